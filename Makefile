@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+
+.DEFAULT_GOAL := all
+MAKEFLAGS += --no-print-directory
+
+include mk/compile.mk
+include mk/library.mk
+include mk/programs.mk
+include mk/module.mk
+
+all: $(LIB_SHARED) $(LIB_STATIC) $(COMMAND) $(EXAMPLES)
+
+# The tests have a make of their own, so that nothing else needs the kernel's source.
+selftests_make = kernel=$$(tools/vm/cache source) && \
+	$(MAKE) -f selftests/Makefile KERNEL_SOURCE="$$kernel" CC='$(CC)'
+selftest_goals := $(filter $(BUILD)/selftests/%,$(MAKECMDGOALS))
+
+selftests: all
+	+@$(selftests_make)
+
+$(selftest_goals): selftest-goals ; @:
+selftest-goals: $(filter all,$(MAKECMDGOALS))
+	+@$(selftests_make) $(selftest_goals)
+
+test:
+	@selftests/run-all
+
+demo:
+	@tools/vm/run tools/examples/demo
+
+lint:
+	@tools/lint $(FILES)
+
+format:
+	@tools/lint --format $(FILES)
+
+clean:
+	rm -rf build
+
+help:
+	@echo 'make             the library, the command and the examples, in build/'
+	@echo 'make modules     emstar.ko for the running kernel, or for KDIR=DIR'
+	@echo 'make demo        sets up a virtual machine and shows modules at work in it'
+	@echo 'make test        every test, on the host and on three kernels'
+	@echo 'make selftests   only builds the tests; or name one: build/selftests/lib/NAME_test'
+	@echo 'make lint        the linters, on the whole tree or on FILES="..."'
+	@echo 'make format      formats the whole tree, or FILES="..."'
+	@echo 'make clean       removes build/'
+	@echo
+	@echo 'Variables: CC, AR, CPPFLAGS, CFLAGS, LDFLAGS, V=1, WERROR=1, SANITIZE=asan|tsan'
+
+.PHONY: all selftests selftest-goals $(selftest_goals) test demo lint format clean help

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: MIT
+# How C is compiled for user space. CPPFLAGS, CFLAGS and LDFLAGS are the user's and come last.
+
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
+
+CFLAGS ?= -O2 -g
+BUILD ?= build$(SANITIZE:%=/%)
+
+sanitize_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+sanitize_tsan := -fsanitize=thread
+sanitize := $(if $(SANITIZE),$(or $(sanitize_$(SANITIZE)),$(error SANITIZE is asan or tsan)))
+
+warnings := -Wall -Wextra -Wformat-security -Wmissing-prototypes -Wshadow -Wstrict-prototypes \
+	    -Wundef -Wvla -Wno-missing-field-initializers -Wno-unused-parameter \
+	    $(if $(WERROR),-Werror)
+
+base_flags := -std=gnu11 -pthread -D_GNU_SOURCE= -Ilib/include -Ikmod/include/uapi
+compile = $(CC) $(base_flags) $(warnings) $(sanitize) $(part_flags) $(CPPFLAGS) $(CFLAGS)
+link = $(CC) -pthread $(sanitize) $(CFLAGS) $(LDFLAGS)
+
+# $(call announce,VERB) begins a recipe's line. V=1 shows the command instead.
+announce = $(if $(V),,@printf '  %-4s %s\n' $(1) $@ &&) mkdir -p $(@D) &&
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+# $(call stamp,NAME,TEXT) names a file that is touched whenever TEXT changes.
+stamp = $(shell f=$(BUILD)/obj/$(1).stamp text='$(subst ','\'',$(2))'; mkdir -p $(BUILD)/obj; \
+	printf '%s\n' "$$text" | cmp -s - $$f || printf '%s\n' "$$text" >$$f; echo $$f)
+
+flags_stamp := $(call stamp,flags,$(compile) $(link))
+
+$(BUILD)/obj/%.o: %.c $(flags_stamp)
+	$(call announce,CC) $(compile) -MMD -MP -c -o $@ $<
+
+# `make clean all` removes the stamps after they were written.
+$(BUILD)/obj/%.stamp: ;
+
+-include $(shell find $(BUILD)/obj -name '*.d')

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: MIT
+# libemstar, shared and static, from the same objects.
+
+LIB_SONAME := libemstar.so.1
+LIB_SHARED := $(BUILD)/lib/libemstar.so
+LIB_STATIC := $(BUILD)/lib/libemstar.a
+LIB_LDLIBS := -luring
+
+lib_layers := base dev loop service task
+lib_objects := $(call objects,$(sort $(wildcard $(lib_layers:%=lib/%/*.c))))
+lib_stamp := $(call stamp,lib,$(lib_objects))
+
+$(lib_objects): part_flags := -Ilib -fPIC -fvisibility=hidden -fno-semantic-interposition
+
+# Calls within the library need not go through the PLT.
+$(BUILD)/lib/$(LIB_SONAME): $(lib_objects) $(lib_stamp)
+	$(call announce,LD) $(link) -shared -Wl,-soname,$(LIB_SONAME) -Wl,-Bsymbolic-functions \
+		-o $@ $(lib_objects) $(LIB_LDLIBS)
+
+$(LIB_SHARED): $(BUILD)/lib/$(LIB_SONAME)
+	$(call announce,LN) ln -sf $(<F) $@
+
+$(LIB_STATIC): $(lib_objects) $(lib_stamp)
+	$(call announce,AR) rm -f $@ && $(AR) rcs $@ $(lib_objects)

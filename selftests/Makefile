@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: MIT
+# Builds the kselftests. The top-level Makefile runs this from the top, and gives KERNEL_SOURCE.
+
+.DEFAULT_GOAL := all
+
+include mk/compile.mk
+include mk/library.mk
+
+sources := $(sort $(wildcard selftests/*/*.c selftests/*/*/*.c))
+helpers := $(filter-out %_test.c,$(sources))
+kselftest := $(KERNEL_SOURCE)/tools/testing/selftests
+
+# The others need the module, and so a VM, where the sanitizers are too slow.
+tested := $(if $(SANITIZE),$(wildcard selftests/lib/*.c),$(sources))
+
+OUTPUT := $(BUILD)/selftests
+TEST_GEN_PROGS := $(patsubst selftests/%.c,%,$(filter %_test.c,$(tested)))
+OVERRIDE_TARGETS := 1
+
+# lib.mk adds to CFLAGS, which the library's rules use too.
+user_cflags := $(CFLAGS)
+include $(kselftest)/lib.mk
+override CFLAGS := $(user_cflags)
+
+$(call objects,$(sources)): part_flags := -Ilib -Iselftests -isystem $(kselftest) \
+	-Wno-sign-compare $(if $(filter asan,$(SANITIZE)),-include selftests/leak_check.h)
+
+# $(call test_parts,FOLDER/NAME_test): the folder's helpers and, but for the raw ABI, the library.
+# It is the static one, so that tests can reach what the shared one hides.
+test_parts = $(call objects,$(filter $(wildcard selftests/$(dir $(1))*.c),$(helpers))) \
+	     $(if $(filter kmod/%,$(1)),,$(LIB_STATIC))
+
+.SECONDEXPANSION:
+$(OUTPUT)/%_test: $(BUILD)/obj/selftests/%_test.o $$(call test_parts,$$*)
+	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm
