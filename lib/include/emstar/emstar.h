@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_EMSTAR_H
+#define EMSTAR_EMSTAR_H
+
+#include <emstar/base.h>
+#include <emstar/buf.h>
+#include <emstar/event.h>
+#include <emstar/fd.h>
+#include <emstar/label.h>
+#include <emstar/log.h>
+#include <emstar/loop.h>
+#include <emstar/notify.h>
+#include <emstar/timer.h>
+
+#endif

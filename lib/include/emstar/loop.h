@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_LOOP_H
+#define EMSTAR_LOOP_H
+
+#include <emstar/base.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * DOC: The loop
+ *
+ * A loop works in rounds. It sleeps until something is ready, runs the handler of each ready
+ * event once, and then runs the notifications that those handlers raised. Handlers run to
+ * completion, one at a time.
+ *
+ * One thread at a time may use a loop and its events. The exceptions are emstar_loop_quit() and
+ * emstar_notify_raise(). A forked child may only destroy the events and free the loop that it
+ * inherited, which does not disturb the parent.
+ */
+struct emstar_loop;
+
+/**
+ * struct emstar_loop_opts - options for emstar_loop_new()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @backend: "epoll" or "io_uring"; by default $EMSTAR_BACKEND, or epoll if that is unset or empty
+ */
+struct emstar_loop_opts {
+	size_t size;
+	const char *backend;
+};
+
+/**
+ * emstar_loop_new() - make a loop
+ * @opts: options, or NULL for the defaults
+ * @loop: receives the loop, which the caller frees with emstar_loop_free(); NULL on failure
+ *
+ * Return: 0, -EINVAL for an unknown back end, -E2BIG, -ENOMEM, -EMFILE, -ENFILE, or the kernel's
+ * error (such as -EPERM or -ENOSYS) if io_uring was asked for and is forbidden.
+ */
+EMSTAR_EXPORT int emstar_loop_new(const struct emstar_loop_opts *opts, struct emstar_loop **loop);
+
+/**
+ * emstar_loop_free() - destroy a loop's events, newest first, and free it
+ * @loop: the loop, or NULL
+ *
+ * The references of the events are set to NULL, so they must still exist. A call from one of
+ * the loop's own callbacks is refused, with a message in the log: quit instead.
+ */
+EMSTAR_EXPORT void emstar_loop_free(struct emstar_loop *loop);
+
+/**
+ * emstar_loop_run() - run a loop until it is told to quit, even if it has no events
+ * @loop: the loop, which may be run again afterwards
+ *
+ * Return: The code given to emstar_loop_quit(), or an error as for emstar_loop_run_once().
+ */
+EMSTAR_EXPORT int emstar_loop_run(struct emstar_loop *loop);
+
+/**
+ * emstar_loop_run_once() - wait until something is ready, and run one round
+ * @loop: the loop
+ * @timeout: the longest wait: 0 for none, EMSTAR_FOREVER for no limit
+ *
+ * A request to quit ends the wait, and stays until emstar_loop_take_quit(). A signal does not
+ * end it.
+ *
+ * Return: The number of events served, which may be 0; -EBUSY from one of the loop's own
+ * callbacks, -ECHILD in a forked child, -EINVAL, or an error of the back end.
+ */
+EMSTAR_EXPORT int emstar_loop_run_once(struct emstar_loop *loop, int64_t timeout);
+
+/**
+ * emstar_loop_quit() - make emstar_loop_run() return at the end of this round
+ * @loop: the loop, or NULL; if it is not running, its next run returns at once
+ * @code: what emstar_loop_run() returns; the first request wins
+ *
+ * Context: Any thread, or a signal handler.
+ */
+EMSTAR_EXPORT void emstar_loop_quit(struct emstar_loop *loop, int code);
+
+/**
+ * emstar_loop_take_quit() - take a request to quit, in place of emstar_loop_run()
+ * @loop: the loop
+ * @code: receives the request's code, if there is one; may be NULL
+ *
+ * Return: Whether there was a request.
+ */
+EMSTAR_EXPORT bool emstar_loop_take_quit(struct emstar_loop *loop, int *code);
+
+/**
+ * emstar_loop_get_fd() - get the fd through which another loop can drive this one
+ * @loop: the loop
+ *
+ * The fd is readable whenever the loop has work, timers included. Poll it, level-triggered and
+ * with no timeout, and call emstar_loop_run_once(loop, 0) when it is readable.
+ *
+ * Return: The fd, which stays the loop's and never changes; or -EMFILE, -ENFILE, -ENOMEM,
+ * -ECHILD or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_loop_get_fd(struct emstar_loop *loop);
+
+/**
+ * emstar_loop_get_backend() - name a loop's back end
+ * @loop: the loop
+ *
+ * Return: A static string, "epoll" or "io_uring".
+ */
+EMSTAR_EXPORT const char *emstar_loop_get_backend(const struct emstar_loop *loop);
+
+/**
+ * emstar_loop_now() - read the clock that a loop's timers follow
+ * @loop: the loop
+ *
+ * Return: The time at this moment, not at the start of the round.
+ */
+EMSTAR_EXPORT int64_t emstar_loop_now(const struct emstar_loop *loop);
+
+/**
+ * emstar_loop_is_inherited() - ask whether a loop was made before this process was forked
+ * @loop: the loop
+ *
+ * If so, a composite's destructor should close its fds and do nothing else to what they share
+ * with the parent.
+ *
+ * Return: Whether the loop belongs to another process.
+ */
+EMSTAR_EXPORT bool emstar_loop_is_inherited(const struct emstar_loop *loop);
+
+EMSTAR_END_DECLS
+
+#endif

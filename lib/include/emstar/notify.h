@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_NOTIFY_H
+#define EMSTAR_NOTIFY_H
+
+#include <emstar/event.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * struct emstar_notify_opts - options for emstar_notify_add()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share
+ * @handler: called in the loop after the notification is raised; required
+ * @data: passed to @handler; stays the caller's
+ */
+struct emstar_notify_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	emstar_event_fn handler;
+	void *data;
+};
+
+/**
+ * emstar_notify_add() - add a notification, which costs no fd
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * Return: 0, or an error common to all constructors.
+ */
+EMSTAR_EXPORT int emstar_notify_add(struct emstar_loop *loop, const struct emstar_notify_opts *opts,
+				    struct emstar_event **ref);
+
+/**
+ * emstar_notify_raise() - have a notification's handler called
+ * @notify: the notification, or NULL
+ *
+ * All raises before the handler starts make one call, which sees what the raisers wrote before
+ * them. Raised from a handler, it runs at the end of this round; raised by one that runs there,
+ * in the next round. This never allocates, and makes a system call only to wake a sleeping loop.
+ *
+ * The owner must stop other threads and signal handlers from raising a notification before it
+ * ends. A raise that the handler has answered counts as finished.
+ *
+ * Context: Any thread, or a signal handler. It leaves errno as it was.
+ * Return: 0, -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_notify_raise(struct emstar_event *notify);
+
+EMSTAR_END_DECLS
+
+#endif

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_TIMER_H
+#define EMSTAR_TIMER_H
+
+#include <emstar/event.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * struct emstar_timer_opts - options for emstar_timer_add()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share
+ * @interval: the time to the first tick, and between ticks. 0 is every round. EMSTAR_FOREVER
+ *            makes a timer that is not set, and waits to be reset.
+ * @at: if not 0, the time of the first tick, on the clock of emstar_loop_now()
+ * @handler: returns EMSTAR_DONE to end the timer, EMSTAR_RENEW for another tick, or the result of
+ *           emstar_timer_renew(). With no handler the timer is a flag, and ends at its first tick.
+ * @data: passed to @handler; stays the caller's
+ *
+ * A timer never fires early. Each tick is due one interval after the last was due, so it does
+ * not drift. Ticks that had already passed when the handler was called are skipped. Timers of
+ * one priority fire in the order of their times, and then in the order in which they were set.
+ */
+struct emstar_timer_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	int64_t interval;
+	int64_t at;
+	emstar_event_fn handler;
+	void *data;
+};
+
+/**
+ * emstar_timer_add() - add a timer
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * Return: 0, -EINVAL for a negative time, or an error common to all constructors.
+ */
+EMSTAR_EXPORT int emstar_timer_add(struct emstar_loop *loop, const struct emstar_timer_opts *opts,
+				   struct emstar_event **ref);
+
+/**
+ * emstar_timer_renew() - renew a timer with another interval, from its handler
+ * @timer: the timer, or NULL
+ * @interval: the new interval, counted from when the present tick was due
+ *
+ * A handler ends with "return emstar_timer_renew(timer, EMSTAR_SEC(5));". Called elsewhere, it
+ * leaves the next tick as it is and sets the interval of those that follow.
+ *
+ * Return: EMSTAR_RENEW, -ENOENT, or -EINVAL (also for a negative interval).
+ */
+EMSTAR_EXPORT int emstar_timer_renew(struct emstar_event *timer, int64_t interval);
+
+/**
+ * emstar_timer_reset() - start a timer again from now
+ * @timer: the timer, or NULL
+ * @interval: its new interval; EMSTAR_FOREVER stops the timer and keeps the event
+ *
+ * A tick that is due and has not run is dropped. A handler that resets its own timer returns
+ * EMSTAR_RENEW to keep it. This never allocates.
+ *
+ * Return: 0, -ENOENT, or -EINVAL (also for a negative interval).
+ */
+EMSTAR_EXPORT int emstar_timer_reset(struct emstar_event *timer, int64_t interval);
+
+/**
+ * emstar_timer_reset_at() - move a timer's next tick to a given time, keeping its interval
+ * @timer: the timer, or NULL
+ * @at: a time on the clock of emstar_loop_now(), or EMSTAR_FOREVER
+ *
+ * Return: As emstar_timer_reset().
+ */
+EMSTAR_EXPORT int emstar_timer_reset_at(struct emstar_event *timer, int64_t at);
+
+/**
+ * emstar_timer_is_set() - ask whether a timer has a tick to come
+ * @timer: the timer, or NULL
+ *
+ * A flag is set until its time has passed, whether or not the loop has run since.
+ *
+ * Return: False for NULL, a stopped timer, and one whose handler is running and has not reset it.
+ */
+EMSTAR_EXPORT bool emstar_timer_is_set(const struct emstar_event *timer);
+
+/**
+ * emstar_timer_remaining() - ask how long it is until a timer's next tick
+ * @timer: the timer, or NULL
+ *
+ * Return: Nanoseconds; 0 if the tick is due or the timer is not set.
+ */
+EMSTAR_EXPORT int64_t emstar_timer_remaining(const struct emstar_event *timer);
+
+EMSTAR_END_DECLS
+
+#endif
