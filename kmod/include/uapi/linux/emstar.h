@@ -1,0 +1,535 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * The interface of emstar.ko.
+ *
+ * There are three sorts of fd: a directory of an emstar mount, the server fd that
+ * EMSTAR_IOC_CREATE returns, and a client fd, which comes from opening a device's node.
+ *
+ * Every structure has one layout for 32- and 64-bit callers. Pointers are __u64. Times are
+ * nanoseconds of CLOCK_MONOTONIC, outside any time namespace. Unknown flags and non-zero reserved
+ * fields give EINVAL. An ioctl that is unknown, or is not for this sort of fd or kind of device,
+ * gives ENOTTY. Fields marked "out" are ignored on the way in.
+ */
+#ifndef _UAPI_LINUX_EMSTAR_H
+#define _UAPI_LINUX_EMSTAR_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+/* f_type in statfs(2) */
+#define EMSTAR_SUPER_MAGIC 0x656d7374
+
+/* The longest value, request, reply or record, unless the device chooses; and its widest choice */
+#define EMSTAR_SIZE_DEFAULT (64 << 10)
+#define EMSTAR_SIZE_MAX	    (1 << 20)
+
+/* The bytes in a stream's ring, unless the device chooses; and its widest choice */
+#define EMSTAR_RING_DEFAULT (256 << 10)
+#define EMSTAR_RING_MAX	    (64 << 20)
+
+/* What one connection may have in flight. A submitted request counts until it is collected. */
+#define EMSTAR_FLIGHT_REQUESTS 1024
+#define EMSTAR_FLIGHT_BYTES    (4 << 20)
+
+/* The most entries in an array that is passed to an ioctl. More give E2BIG. */
+#define EMSTAR_BATCH_MAX 1024
+
+#define EMSTAR_TIMEOUT_DEFAULT 5000000000LL
+#define EMSTAR_ERRNO_MAX       511
+#define EMSTAR_TYPE_SIZE       32
+
+/*
+ * Messages, completions and records come packed in a buffer: a header, its @len bytes, and padding
+ * to a multiple of 8. A buffer must have room for the padding too.
+ */
+#define EMSTAR_PACKED_SIZE(header, len) (sizeof(header) + (((len) + 7) & ~7UL))
+
+/* Give EAGAIN rather than wait, as O_NONBLOCK on the fd does for every call. */
+#define EMSTAR_IOC_NOWAIT (1 << 0)
+
+enum emstar_kind {
+	EMSTAR_KIND_STATUS = 1,
+	EMSTAR_KIND_REQUEST = 2,
+	EMSTAR_KIND_STREAM = 3,
+};
+
+/* Read-only opens make no edge. Not for request devices. */
+#define EMSTAR_DEVICE_PASSIVE	  (1 << 0)
+/* Takes writes; without it, opening for writing gives EACCES. Request devices always have it. */
+#define EMSTAR_DEVICE_WRITABLE	  (1 << 1)
+/* The server receives EMSTAR_MESSAGE_CONNECT and EMSTAR_MESSAGE_DISCONNECT. */
+#define EMSTAR_DEVICE_CONNECTIONS (1 << 2)
+/* The server receives EMSTAR_MESSAGE_CANCEL. */
+#define EMSTAR_DEVICE_CANCELS	  (1 << 3)
+
+#define EMSTAR_VALUE_TEXT   (1 << 0)
+#define EMSTAR_VALUE_BINARY (1 << 1)
+
+/**
+ * struct emstar_ioc_value - the argument of EMSTAR_IOC_PUBLISH, on a status device's server fd
+ * @text: the text view
+ * @binary: the binary view, which only a device with a type has (else EINVAL)
+ * @text_len: its length
+ * @binary_len: its length
+ * @views: EMSTAR_VALUE_*, at least one. A view that is not named keeps its value, sequence number
+ *	   and time, its readers are not woken, and its pointer and length must be 0.
+ * @reserved: 0
+ *
+ * Errors: EMSGSIZE, EDQUOT, ENODEV. After an error nothing has changed.
+ */
+struct emstar_ioc_value {
+	__u64 text;
+	__u64 binary;
+	__u32 text_len;
+	__u32 binary_len;
+	__u32 views;
+	__u32 reserved;
+};
+
+/**
+ * struct emstar_ioc_create - the argument of EMSTAR_IOC_CREATE, on a directory
+ * @name: a string: one component, with no control character and no leading dot
+ * @kind: enum emstar_kind
+ * @flags: EMSTAR_DEVICE_*
+ * @mode: permission bits, 0777 at most; the umask applies
+ * @max_size: the longest value, request, reply or record. 0 is EMSTAR_SIZE_DEFAULT, or what fits
+ *	      in the ring if that is less.
+ * @timeout: the time allowed to a request that has no deadline; 0 is EMSTAR_TIMEOUT_DEFAULT
+ * @ring_size: streams only: bytes, in which records take their EMSTAR_PACKED_SIZE(). It is rounded
+ *	       down to a multiple of 8 and must hold a record of @max_size. 0 is
+ *	       EMSTAR_RING_DEFAULT, or one record of @max_size if that is more.
+ * @reserved: 0
+ * @type: names the layout of a status's binary view, or of a stream's records. Printable ASCII
+ *	  with no spaces, ended and padded with NULs. A status with no type has no binary view.
+ * @value: a status's first value, or a request device's usage text. Views not named start empty.
+ * @reserved2: 0
+ *
+ * Returns the server fd, which is close-on-exec. A device of that name whose owner is dead is ended
+ * and replaced, if the caller could unlink a file there.
+ *
+ * Errors: those of creating a file; EEXIST, EINVAL, ENAMETOOLONG, EMSGSIZE (@max_size, @ring_size
+ * or @value), ENOSPC, EDQUOT.
+ */
+struct emstar_ioc_create {
+	__u64 name;
+	__u32 kind;
+	__u32 flags;
+	__u32 mode;
+	__u32 max_size;
+	__s64 timeout;
+	__u32 ring_size;
+	__u32 reserved;
+	char type[EMSTAR_TYPE_SIZE];
+	struct emstar_ioc_value value;
+	__u64 reserved2[3];
+};
+
+/**
+ * struct emstar_ioc_hop - an edge of a cycle: a device, and the process that owns it
+ * @pid: the owner, or 0 if it is outside the caller's pid namespace
+ * @reserved: 0
+ * @comm: the owner's name; empty if it is hidden or gone
+ * @device: the path below the caller's mount point, cut to fit; empty if it is not below it
+ */
+struct emstar_ioc_hop {
+	__s32 pid;
+	__u32 reserved;
+	char comm[16];
+	char device[296];
+};
+
+/**
+ * struct emstar_ioc_cycle - the argument of EMSTAR_IOC_CYCLE, on a directory
+ * @name: a device in the directory
+ * @hops: out: an array of struct emstar_ioc_hop
+ * @nr_hops: its length, which may be 0
+ * @flags: 0
+ *
+ * Finds a shortest cycle that an edge from the caller to @name would close. The first hop is @name
+ * and its owner, the next is a device on which that owner depends, and the last hop's owner is the
+ * caller. Returns the number of hops, of which the first @nr_hops are stored, or 0 for no cycle.
+ */
+struct emstar_ioc_cycle {
+	__u64 name;
+	__u64 hops;
+	__u32 nr_hops;
+	__u32 flags;
+};
+
+/**
+ * struct emstar_ioc_info - what EMSTAR_IOC_INFO gives, on a server or client fd, ended or not
+ * @instance: no other device has had this id since the system started
+ * @connection: the connection's id, as the server sees it; 0 on a server fd
+ * @sequence: of the newest value in this fd's view, or of the newest record (0 if there is none)
+ * @time: of that value or record
+ * @lost: the records that this reader has lost so far
+ * @timeout: as in struct emstar_ioc_create, with defaults filled in; likewise those below
+ * @kind: enum emstar_kind
+ * @flags: EMSTAR_DEVICE_*
+ * @max_size: the longest value, request, reply or record
+ * @ring_size: 0 unless it is a stream
+ * @owner: a pid in the caller's namespace; 0 if it is outside it, or the device has ended
+ * @reserved: 0
+ * @type: the layout of the binary view or of the records
+ * @reserved2: 0
+ */
+struct emstar_ioc_info {
+	__u64 instance;
+	__u64 connection;
+	__u64 sequence;
+	__s64 time;
+	__u64 lost;
+	__s64 timeout;
+	__u32 kind;
+	__u32 flags;
+	__u32 max_size;
+	__u32 ring_size;
+	__s32 owner;
+	__u32 reserved;
+	char type[EMSTAR_TYPE_SIZE];
+	__u64 reserved2[3];
+};
+
+enum emstar_view {
+	/* A status's text, or the bytes of a stream's records one after another */
+	EMSTAR_VIEW_TEXT = 0,
+	/* A status's binary view */
+	EMSTAR_VIEW_BINARY = 1,
+	/*
+	 * A stream's records, whole and packed, each behind a struct emstar_ioc_record. A read with
+	 * no room for the next record gives EMSGSIZE and takes nothing.
+	 */
+	EMSTAR_VIEW_FRAMED = 2,
+};
+
+/**
+ * struct emstar_ioc_select - the argument of EMSTAR_IOC_SELECT, on a client fd open for reading
+ * @view: enum emstar_view: what reads on this fd give from now on
+ * @reserved: 0
+ * @type: the type that the caller expects, or empty for any
+ *
+ * On a status, the file starts afresh, with the newest value unread.
+ *
+ * Errors: ENODATA (the device has no such view), EPROTOTYPE (it has another type), EBUSY (a record
+ * has been read in part).
+ */
+struct emstar_ioc_select {
+	__u32 view;
+	__u32 reserved;
+	char type[EMSTAR_TYPE_SIZE];
+};
+
+/**
+ * struct emstar_ioc_fetch - the argument of EMSTAR_IOC_FETCH, on a status open for reading
+ * @data: out: the newest value, whole
+ * @size: the room at @data
+ * @flags: 0
+ * @sequence: out: the number of its publication; the first value has 1
+ * @time: out: when it was published
+ * @len: out: its length
+ * @reserved: 0
+ *
+ * As pread(2) at offset 0. If the value does not fit, the error is EMSGSIZE, @len is set, and the
+ * value stays unread. ENODEV: the device has ended and its last value has been read.
+ */
+struct emstar_ioc_fetch {
+	__u64 data;
+	__u32 size;
+	__u32 flags;
+	__u64 sequence;
+	__s64 time;
+	__u32 len;
+	__u32 reserved;
+};
+
+/* The server received the request, so it may have run. */
+#define EMSTAR_OUTCOME_DELIVERED (1 << 0)
+/* The error, or 0, is the server's own answer. */
+#define EMSTAR_OUTCOME_ANSWERED	 (1 << 1)
+/* A progress report: the request is still in flight. */
+#define EMSTAR_OUTCOME_PROGRESS	 (1 << 2)
+
+/**
+ * struct emstar_ioc_call - the argument of EMSTAR_IOC_CALL, on a blocking fd open for writing
+ * @request: the request
+ * @reply: out: the reply, which a failure may have too
+ * @request_len: its length
+ * @reply_size: the room at @reply. If not 0, the fd must be open for reading too; if 0, the reply
+ *		is dropped.
+ * @flags: 0
+ * @reserved: 0
+ * @deadline: an absolute time, or 0 for the device's timeout from now
+ * @label: 0 for a new call, or the label of an interrupted one, to go on waiting for it
+ * @reply_len: out: the reply's length, even if it did not fit
+ * @error: out: 0, or why the request failed; the server's errno stands here unchanged
+ * @outcome: out: EMSTAR_OUTCOME_*
+ * @reserved2: 0
+ *
+ * Sends a request and waits for its answer. It returns 0, or fails as write(2) would:
+ *
+ *   never delivered		ENODEV, ETIME, EDEADLK, EMSGSIZE, EDQUOT
+ *   may have run		ECONNRESET, ETIMEDOUT, ENOBUFS (no room for the reply)
+ *   the server's answer	its errno; but EREMOTEIO for ENODEV, ETIME, EDEADLK, EAGAIN, EINTR,
+ *				ECONNRESET, ETIMEDOUT, ENOBUFS and EOPNOTSUPP
+ *
+ * When a signal handler runs, the call gives EINTR and sets @deadline and @label, so that passing
+ * the structure again carries on. @label is then 0 if the request had not been delivered, and has
+ * been withdrawn. Otherwise the request is in flight until a call with @label has finished; to give
+ * it up, cancel it first. Any other return leaves @label 0 and @deadline as it was.
+ *
+ * Other errors: EBADF, EINVAL (O_NONBLOCK is set), ESTALE (no such interrupted call), EBUSY (another
+ * thread waits for it), ECANCELED.
+ */
+struct emstar_ioc_call {
+	__u64 request;
+	__u64 reply;
+	__u32 request_len;
+	__u32 reply_size;
+	__u32 flags;
+	__u32 reserved;
+	__s64 deadline;
+	__u64 label;
+	__u32 reply_len;
+	__u32 error;
+	__u32 outcome;
+	__u32 reserved2;
+};
+
+/**
+ * struct emstar_ioc_batch - the argument of EMSTAR_IOC_SUBMIT and EMSTAR_IOC_APPEND
+ * @entries: an array of struct emstar_ioc_submission, or of struct emstar_ioc_append
+ * @nr_entries: its length
+ * @flags: EMSTAR_IOC_NOWAIT
+ *
+ * Entries are taken in order until one fails. The ioctl returns how many it took, or the first
+ * one's error. It waits only for room for the first submission, until that one's deadline (ETIME).
+ */
+struct emstar_ioc_batch {
+	__u64 entries;
+	__u32 nr_entries;
+	__u32 flags;
+};
+
+/**
+ * struct emstar_ioc_submission - a request for EMSTAR_IOC_SUBMIT, on an fd open for writing
+ * @data: the request
+ * @len: its length
+ * @flags: 0
+ * @deadline: an absolute time, or 0 for the device's timeout from now
+ * @cookie: the caller's own; it comes back in the completion
+ * @label: out: names the request, to both sides. Never 0, and never used again on this device.
+ *
+ * A request that was taken completes exactly once. While a completion waits, poll(2) gives POLLPRI;
+ * and POLLIN too, unless that stands for values or records on this fd. POLLOUT means that there is
+ * room for a request of any size.
+ *
+ * Errors: EAGAIN, ETIME, ENODEV, EDEADLK, EMSGSIZE, EDQUOT.
+ */
+struct emstar_ioc_submission {
+	__u64 data;
+	__u32 len;
+	__u32 flags;
+	__s64 deadline;
+	__u64 cookie;
+	__u64 label;
+};
+
+/**
+ * struct emstar_ioc_completion - the end of a submitted request, or a report on it
+ * @label: the request's label
+ * @cookie: as submitted
+ * @len: the bytes of reply that follow
+ * @error: 0; the server's errno; or ENODEV, ETIME, ECONNRESET, ETIMEDOUT, ENOBUFS or ECANCELED
+ * @outcome: EMSTAR_OUTCOME_*
+ * @reserved: 0
+ */
+struct emstar_ioc_completion {
+	__u64 label;
+	__u64 cookie;
+	__u32 len;
+	__u32 error;
+	__u32 outcome;
+	__u32 reserved;
+};
+
+/**
+ * struct emstar_ioc_collect - the argument of EMSTAR_IOC_COLLECT, on the fd that submitted
+ * @buffer: out: packed struct emstar_ioc_completion, in the order in which they came about
+ * @size: the room at @buffer
+ * @max: the most completions to take, or 0 for all that fit
+ * @flags: EMSTAR_IOC_NOWAIT
+ * @reserved: 0
+ *
+ * Waits for the first completion, and returns how many it stored. On a request device the fd must
+ * be open for reading too.
+ *
+ * Errors: EAGAIN, EDEADLK, EMSGSIZE (the first does not fit, and stays), ENODEV (the connection has
+ * ended, and all has been collected).
+ */
+struct emstar_ioc_collect {
+	__u64 buffer;
+	__u32 size;
+	__u32 max;
+	__u32 flags;
+	__u32 reserved;
+};
+
+enum emstar_message_type {
+	EMSTAR_MESSAGE_REQUEST = 1,
+	/* Comes before the connection's first request. One that closes first is never heard of. */
+	EMSTAR_MESSAGE_CONNECT = 2,
+	/* The last message of a connection whose EMSTAR_MESSAGE_CONNECT was received */
+	EMSTAR_MESSAGE_DISCONNECT = 3,
+	/* No one waits for a received request now: it was cancelled, timed out or disconnected. */
+	EMSTAR_MESSAGE_CANCEL = 4,
+};
+
+/**
+ * struct emstar_ioc_message - what a server receives. Ids are in the receiver's namespaces.
+ * @label: the request's label; 0 for a connect or a disconnect
+ * @connection: the connection's id: never 0, and never used again on this device
+ * @deadline: the request's deadline
+ * @type: enum emstar_message_type
+ * @len: the bytes of request that follow
+ * @uid: the effective uid of the connection's opener
+ * @gid: its effective gid
+ * @pid: the request's sender, or the connection's opener; 0 if it is outside the namespace
+ * @reserved: 0
+ */
+struct emstar_ioc_message {
+	__u64 label;
+	__u64 connection;
+	__s64 deadline;
+	__u32 type;
+	__u32 len;
+	__u32 uid;
+	__u32 gid;
+	__s32 pid;
+	__u32 reserved;
+};
+
+/*
+ * A report, not the answer; its error must be 0. Only a submitted request gets reports, and only
+ * while its client has room for them. Others are dropped.
+ */
+#define EMSTAR_REPLY_PROGRESS (1 << 0)
+
+/**
+ * struct emstar_ioc_reply - an answer to a request
+ * @label: the request's label
+ * @data: the reply
+ * @len: its length; 0 except on a request device
+ * @error: 0, or an errno up to EMSTAR_ERRNO_MAX
+ * @flags: EMSTAR_REPLY_*
+ * @result: pass 0. Out: if the reply was refused, an errno. ESTALE: it is late, repeated or made
+ *	    up. After EINVAL, EMSGSIZE or EFAULT the request still waits for its answer.
+ */
+struct emstar_ioc_reply {
+	__u64 label;
+	__u64 data;
+	__u32 len;
+	__u32 error;
+	__u32 flags;
+	__u32 result;
+};
+
+/**
+ * struct emstar_ioc_serve - the argument of EMSTAR_IOC_SERVE, on a server fd
+ * @replies: an array of struct emstar_ioc_reply
+ * @buffer: out: packed struct emstar_ioc_message, one from each connection in turn
+ * @nr_replies: the array's length
+ * @size: the room at @buffer, or 0 to receive nothing
+ * @max: the most messages to take, or 0 for all that fit
+ * @flags: EMSTAR_IOC_NOWAIT
+ *
+ * Sends the replies, waits for a message, and returns how many it stored. poll(2) gives POLLIN
+ * while one waits. If there were replies, a failure to receive returns 0, so an error other than
+ * EFAULT means that nothing was done.
+ *
+ * Errors: EAGAIN, EINTR, EPERM (the caller is not the owner), EMSGSIZE (the first message does not
+ * fit, and stays), ENODEV.
+ */
+struct emstar_ioc_serve {
+	__u64 replies;
+	__u64 buffer;
+	__u32 nr_replies;
+	__u32 size;
+	__u32 max;
+	__u32 flags;
+};
+
+/**
+ * struct emstar_ioc_append - a record for EMSTAR_IOC_APPEND, on a stream's server fd
+ * @data: the record
+ * @len: its length, at least 1
+ * @flags: 0
+ * @time: the record's time, or 0 for now
+ *
+ * Errors: EMSGSIZE, ENODEV.
+ */
+struct emstar_ioc_append {
+	__u64 data;
+	__u32 len;
+	__u32 flags;
+	__s64 time;
+};
+
+/**
+ * struct emstar_ioc_record - the header of a record in EMSTAR_VIEW_FRAMED
+ * @sequence: counts from 1, so a gap is the number of records lost
+ * @time: when it was appended, or the time that the server gave
+ * @len: the bytes that follow
+ * @reserved: 0
+ *
+ * A new reader starts at the oldest record. lseek(fd, 0, SEEK_SET) goes back to the oldest,
+ * lseek(fd, 0, SEEK_END) skips to the next to be appended, and lseek(fd, -n, SEEK_END) leaves the
+ * last n to be read. Records that are skipped so are not counted as lost.
+ */
+struct emstar_ioc_record {
+	__u64 sequence;
+	__s64 time;
+	__u32 len;
+	__u32 reserved;
+};
+
+#define EMSTAR_IOC_MAGIC 0xE7
+
+/* Any fd. A bit for each addition to this interface; there are none so far. */
+#define EMSTAR_IOC_FEATURES _IOR(EMSTAR_IOC_MAGIC, 0x00, __u64)
+/* Server and client fds */
+#define EMSTAR_IOC_INFO	    _IOR(EMSTAR_IOC_MAGIC, 0x01, struct emstar_ioc_info)
+
+/* Directories */
+#define EMSTAR_IOC_CREATE _IOW(EMSTAR_IOC_MAGIC, 0x10, struct emstar_ioc_create)
+#define EMSTAR_IOC_CYCLE  _IOW(EMSTAR_IOC_MAGIC, 0x11, struct emstar_ioc_cycle)
+
+/* Server fds. Any holder may publish, append and destroy; only the owner may serve. */
+#define EMSTAR_IOC_PUBLISH _IOW(EMSTAR_IOC_MAGIC, 0x20, struct emstar_ioc_value)
+#define EMSTAR_IOC_APPEND  _IOW(EMSTAR_IOC_MAGIC, 0x21, struct emstar_ioc_batch)
+#define EMSTAR_IOC_SERVE   _IOW(EMSTAR_IOC_MAGIC, 0x22, struct emstar_ioc_serve)
+/*
+ * Makes the caller the owner. Requests that a dead owner held end with ECONNRESET. Errors: EDEADLK,
+ * EBUSY (a living owner holds unanswered requests), ENODEV. The argument is 0, as in all _IO().
+ */
+#define EMSTAR_IOC_ADOPT   _IO(EMSTAR_IOC_MAGIC, 0x23)
+/* Ends the device now, whoever else holds the fd. It may be repeated. */
+#define EMSTAR_IOC_DESTROY _IO(EMSTAR_IOC_MAGIC, 0x24)
+
+/* Client fds */
+#define EMSTAR_IOC_SELECT     _IOW(EMSTAR_IOC_MAGIC, 0x30, struct emstar_ioc_select)
+#define EMSTAR_IOC_FETCH      _IOWR(EMSTAR_IOC_MAGIC, 0x31, struct emstar_ioc_fetch)
+#define EMSTAR_IOC_CALL	      _IOWR(EMSTAR_IOC_MAGIC, 0x32, struct emstar_ioc_call)
+#define EMSTAR_IOC_SUBMIT     _IOW(EMSTAR_IOC_MAGIC, 0x33, struct emstar_ioc_batch)
+#define EMSTAR_IOC_COLLECT    _IOW(EMSTAR_IOC_MAGIC, 0x34, struct emstar_ioc_collect)
+/*
+ * Takes the address of a label: the request completes now, with ECANCELED. ESTALE: it has completed
+ * already, or is not this connection's.
+ */
+#define EMSTAR_IOC_CANCEL     _IOW(EMSTAR_IOC_MAGIC, 0x35, __u64)
+/*
+ * Ends the connection now, whoever else holds the fd. Its edge goes, and its requests complete with
+ * ENODEV or ECONNRESET and can still be collected. It may be repeated.
+ */
+#define EMSTAR_IOC_DISCONNECT _IO(EMSTAR_IOC_MAGIC, 0x36)
+
+#endif /* _UAPI_LINUX_EMSTAR_H */
