@@ -49,3 +49,9 @@ step() {
 	tail -n 40 <<<"$log" >&2
 	die "failed: $what"
 }
+
+# The code name of this Debian release; nothing on another system.
+debian_release() {
+	# shellcheck disable=SC1091
+	(. /etc/os-release && [[ $ID == debian ]] && echo "${VERSION_CODENAME:-sid}") || :
+}

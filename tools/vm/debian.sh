@@ -2,10 +2,15 @@
 # shellcheck shell=bash disable=SC2154
 # Unpacks Debian packages of any suite, through private lists that leave the system's apt alone.
 
-# mirror LABEL: where the machine's apt gets the archive that has this label.
+# mirror LABEL SUITE: where the machine's apt gets an archive. Its label is the surer sign, but
+# is known only after an `apt-get update`.
+# shellcheck disable=SC2016
 mirror() {
-	# shellcheck disable=SC2016
-	apt-get indextargets --format '$(REPO_URI)' "Label: $1" 'Created-By: Packages' | sed -n 1p
+	{
+		apt-get indextargets --format '$(REPO_URI)' "Label: $1"
+		apt-get indextargets --format '$(REPO_URI)' --no-release-info "Release: $2" \
+			'Component: main'
+	} | sed -n 1p
 }
 
 # suite_apt PROGRAM ARG...: apt-get or apt-cache, on the suite that use_suite chose.
@@ -19,14 +24,14 @@ suite_apt() {
 # use_suite SUITE: fetches the suite's lists, with those of its security updates.
 use_suite() {
 	local entry='deb [arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
-	local main security
+	local release main security
 
-	command -v apt-get >/dev/null ||
-		die "kernels are fetched with Debian's apt; without it, give --kernel a path"
-	main=${EMSTAR_MIRROR:-$(mirror Debian)}
-	security=$(mirror Debian-Security)
-	[[ $main ]] ||
-		die "apt knows no Debian mirror: run 'apt-get update', or set EMSTAR_MIRROR to one"
+	release=$(debian_release)
+	[[ $release ]] || die "fetching from Debian's archive needs Debian 12 or 13." \
+		"Elsewhere, give tools/vm/run a kernel of your own: --kernel PATH"
+	main=$(mirror Debian "$release")
+	security=$(mirror Debian-Security "$release-security")
+	[[ $main ]] || die "apt's sources name no Debian mirror"
 
 	apt_dir=$cache/apt/$1
 	mkdir -p "$apt_dir/lists/partial"

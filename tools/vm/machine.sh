@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2154
+# Starts QEMU, by itself or through virtme-ng. The guest writes to files in $work: console, the
+# command's out and err, and events (see guest/main).
+
+cpus=2
+memory=2G
+
+# Some virtual machines have a /dev/kvm that cannot run a guest.
+have_kvm() {
+	[[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo
+}
+
+kernel_options() {
+	echo console=ttyS0 loglevel=5 printk.time=1 panic=-1 oops=panic panic_on_warn=1 \
+		cryptomgr.notests no_timer_check "$append"
+}
+
+# Sets $devices to what both kinds of guest have.
+common_devices() {
+	local port
+
+	devices=(-initrd "$work/initramfs" -pidfile "$work/pid" -device "virtio-serial-pci,id=ports")
+	for port in out err events; do
+		devices+=(-chardev "file,id=emstar-$port,path=${work//,/,,}/$port,append=on"
+			-device "virtserialport,bus=ports.0,name=emstar.$port,chardev=emstar-$port")
+	done
+	[[ ! $terminal ]] || devices+=(-chardev "serial,id=terminal,path=/dev/tty"
+		-device "virtconsole,bus=ports.0,chardev=terminal")
+}
+
+boot_quick() {
+	local accel=(-accel tcg)
+
+	! have_kvm || accel=(-accel kvm -cpu host)
+	common_devices
+	exec qemu-system-x86_64 "${accel[@]}" -smp $cpus -m $memory -nodefaults -display none \
+		-no-reboot -kernel "$image" -append "$(kernel_options)" "${devices[@]}" \
+		-chardev "file,id=console,path=${work//,/,,}/console,append=on" -serial chardev:console \
+		-chardev stdio,id=stdin -device virtserialport,bus=ports.0,name=virtme.stdin,chardev=stdin
+}
+
+boot_virtme() {
+	local options=() words word unpacked
+
+	if [[ $(debian_release) ]]; then
+		unpacked=$("$vm/cache" virtme-ng)
+		export PATH=$unpacked/usr/bin:$PATH PYTHONPATH=$unpacked/usr/lib/python3/dist-packages
+	fi
+	have_kvm || options+=(--disable-kvm)
+	[[ ! $module_root ]] || options+=("--kopt=virtme_link_mods=${module_root}lib/modules/$release")
+	read -ra words < <(kernel_options)
+	for word in "${words[@]}"; do
+		options+=("--kopt=$word")
+	done
+	common_devices
+
+	# Its own streams carry nothing, but the console goes to its standard error.
+	exec virtme-run --kimg "$image" --mods none --force-9p --no-virtme-ng-init --cpus $cpus \
+		--memory $memory --show-boot-console "${options[@]}" \
+		--script-sh 'exec /.vm/busybox sh /.vm/main' --qemu-opts "${devices[@]}"
+}
