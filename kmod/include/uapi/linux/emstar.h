@@ -47,7 +47,7 @@
 /* Give EAGAIN rather than wait, as O_NONBLOCK on the fd does for every call. */
 #define EMSTAR_IOC_NOWAIT (1 << 0)
 
-enum emstar_kind {
+enum emstar_device_kind {
 	EMSTAR_KIND_STATUS = 1,
 	EMSTAR_KIND_REQUEST = 2,
 	EMSTAR_KIND_STREAM = 3,
@@ -89,7 +89,7 @@ struct emstar_ioc_value {
 /**
  * struct emstar_ioc_create - the argument of EMSTAR_IOC_CREATE, on a directory
  * @name: a string: one component, with no control character and no leading dot
- * @kind: enum emstar_kind
+ * @kind: enum emstar_device_kind
  * @flags: EMSTAR_DEVICE_*
  * @mode: permission bits, 0777 at most; the umask applies
  * @max_size: the longest value, request, reply or record. 0 is EMSTAR_SIZE_DEFAULT, or what fits
@@ -164,7 +164,7 @@ struct emstar_ioc_cycle {
  * @time: of that value or record
  * @lost: the records that this reader has lost so far
  * @timeout: as in struct emstar_ioc_create, with defaults filled in; likewise those below
- * @kind: enum emstar_kind
+ * @kind: enum emstar_device_kind
  * @flags: EMSTAR_DEVICE_*
  * @max_size: the longest value, request, reply or record
  * @ring_size: 0 unless it is a stream
