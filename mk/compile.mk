@@ -28,10 +28,12 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 stamp = $(shell f=$(BUILD)/obj/$(1).stamp text='$(subst ','\'',$(2))'; mkdir -p $(BUILD)/obj; \
 	printf '%s\n' "$$text" | cmp -s - $$f || printf '%s\n' "$$text" >$$f; echo $$f)
 
-flags_stamp := $(call stamp,flags,$(compile) $(link))
+flags_stamp := $(call stamp,flags,$(compile) $(link) $(CHECK))
 
-$(BUILD)/obj/%.o: %.c $(flags_stamp)
+# As in kbuild, CHECK is a program that is given each file's flags and name. tools/lint sets it.
+$(BUILD)/obj/%.o: %.c $(flags_stamp) $(CHECK) $(if $(CHECK),.clang-tidy)
 	$(call announce,CC) $(compile) -MMD -MP -c -o $@ $<
+	$(if $(CHECK),@$(CHECK) $(base_flags) $(part_flags) $(CPPFLAGS) $<)
 
 # `make clean all` removes the stamps after they were written.
 $(BUILD)/obj/%.stamp: ;

@@ -3,6 +3,7 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 MODULE_BUILD ?= build/kmod/host
+MODULE_GOALS ?= modules
 
 modules:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -10,6 +11,6 @@ modules:
 	@mkdir -p $(MODULE_BUILD)
 	@find $(MODULE_BUILD) -xtype l -delete
 	@cp -Rsf '$(CURDIR)/Kbuild' '$(CURDIR)/kmod' $(MODULE_BUILD)
-	@$(MAKE) -C '$(KDIR)' M='$(abspath $(MODULE_BUILD))' modules
+	@$(MAKE) -C '$(KDIR)' M='$(abspath $(MODULE_BUILD))' $(MODULE_GOALS)
 
 .PHONY: modules

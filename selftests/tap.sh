@@ -63,7 +63,7 @@ tap_end_case() {
 	done
 }
 
-# tap_main CASE...: runs them, or only those that $TAP_ONLY names, and exits.
+# tap_main CASE...: runs them, or only those that $TAP_ONLY names. It fails if one of them does.
 tap_main() {
 	# shellcheck disable=SC2086
 	[ -z "${TAP_ONLY-}" ] || set -- $TAP_ONLY
@@ -95,5 +95,5 @@ tap_main() {
 	done
 
 	rm -rf "$tap_dir"
-	exit "$tap_status"
+	return "$tap_status"
 }

@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: MIT
 # tools/vm/run, in a checkout of its own whose module is faulty/. Runs on the host.
 
-# shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
 
 checkout=$PWD/build/faulty
@@ -27,6 +26,7 @@ passes_on_arguments_streams_and_status() {
 	# shellcheck disable=SC2016
 	set -- 'a  b' "it's" '"q"' '$HOME `id` \ *' '' 'two
 lines'
+	# shellcheck disable=SC2016
 	vm --quick -- sh -c 'printf "<%s>" "$PWD" "$@"; cat; echo aside >/dev/stderr; exit 7' \
 		sh "$@" <"$tmp/in"
 	assert_status 7

@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: MIT
 # What selftests/run and tap.sh count as a pass. Runs on the host.
 
-# shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
 
 # verdict STATUS TEXT SCRIPT: what selftests/run must make of this test program.

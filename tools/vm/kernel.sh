@@ -59,7 +59,7 @@ kernel_modules() {
 		sed -n 's/^insmod \(.*[^ ]\) *$/\1/p' | awk '!seen[$0]++'
 }
 
-# build_module [VARIABLE=VALUE...]
+# build_module DIR [VARIABLE=VALUE...]
 build_module() {
-	submake -s -C "$top" modules KDIR="$kdir" MODULE_BUILD="$module_build" "$@"
+	submake -s -C "$top" modules KDIR="$kdir" MODULE_BUILD="$1" "${@:2}"
 }

@@ -13,14 +13,16 @@ have_kvm() {
 
 kernel_options() {
 	echo console=ttyS0 loglevel=5 printk.time=1 panic=-1 oops=panic panic_on_warn=1 \
-		cryptomgr.notests no_timer_check "$append"
+		cryptomgr.notests no_timer_check pty.legacy_count=0 "$append"
 }
 
 # Sets $devices to what both kinds of guest have.
 common_devices() {
 	local port
 
-	devices=(-initrd "$work/initramfs" -pidfile "$work/pid" -device "virtio-serial-pci,id=ports")
+	# The guest sets up every port that a controller could have: 9 s for 31, with KASAN.
+	devices=(-initrd "$work/initramfs" -pidfile "$work/pid" -global virtio-serial-pci.max_ports=2
+		-device "virtio-serial-pci,id=ports,max_ports=5")
 	for port in out err events; do
 		devices+=(-chardev "file,id=emstar-$port,path=${work//,/,,}/$port,append=on"
 			-device "virtserialport,bus=ports.0,name=emstar.$port,chardev=emstar-$port")
