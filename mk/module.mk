@@ -6,6 +6,7 @@ MODULE_BUILD ?= build/kmod/host
 MODULE_GOALS ?= modules
 
 modules:
+	$(if $(word 2,$(CURDIR)),$(error kbuild cannot work in a path with spaces: $(CURDIR)))
 	@test -e '$(KDIR)/Makefile' || { \
 		echo "$(KDIR) has no kernel headers: install them, or set KDIR" >&2; exit 1; }
 	@mkdir -p $(MODULE_BUILD)
