@@ -3,6 +3,11 @@
 #define EMSTAR_EMSTAR_H
 
 #include <emstar/base.h>
+#include <emstar/server.h>
+#include <emstar/listing.h>
+#include <emstar/explain.h>
+#include <emstar/device.h>
+#include <emstar/client.h>
 #include <emstar/buf.h>
 #include <emstar/event.h>
 #include <emstar/fd.h>

@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_CLIENT_H
+#define EMSTAR_CLIENT_H
+
+#include <emstar/device.h>
+#include <emstar/label.h>
+
+EMSTAR_BEGIN_DECLS
+
+/*
+ * A connection to one device, with no loop. It never reconnects. One thread at a time may use it,
+ * except where a function says otherwise. Only emstar_client_call() waits.
+ */
+struct emstar_client;
+
+/* A flag in &struct emstar_result: the error, or 0, is the server's own answer. */
+#define EMSTAR_RESULT_ANSWERED (1 << 2)
+
+/**
+ * struct emstar_client_opts - options for emstar_client_open()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @name: the device
+ * @type: if not NULL, passed to emstar_client_select()
+ * @kind: the &enum emstar_dev_kind that the device must have, or 0 for any
+ * @access: an &enum emstar_access. 0 is EMSTAR_ACCESS_CALL if @kind is EMSTAR_REQUEST, and
+ *          otherwise EMSTAR_ACCESS_READ.
+ */
+struct emstar_client_opts {
+	size_t size;
+	const char *name;
+	const char *type;
+	uint32_t kind;
+	uint32_t access;
+};
+
+/**
+ * struct emstar_value - a whole value of a status
+ * @data: its bytes, aligned for any type, with a NUL after them
+ * @len: how many, without the NUL
+ * @sequence: the number of its publication, from 1; a gap means that changes were coalesced
+ * @time: when it was published, on the clock of emstar_now()
+ */
+struct emstar_value {
+	const void *data;
+	size_t len;
+	uint64_t sequence;
+	int64_t time;
+};
+
+/**
+ * emstar_client_open() - connect to a device
+ * @opts: options
+ * @client: receives the client, which the caller frees with emstar_client_close(); or NULL
+ *
+ * A file that is not in an emstar mount is not opened, so a FIFO or a terminal comes to no harm.
+ *
+ * Return: 0, or an error that emstar_explain() can put into words:
+ * * -ENOENT: there is no such device, or it is just ending
+ * * -ENOTTY: the file is not an emstar device
+ * * -EISDIR: it is a directory of devices
+ * * -EACCES: no permission, the device takes no writes, or the mount is nodev
+ * * -EDEADLK: the connection would close a cycle
+ * * -EMEDIUMTYPE: the device is of another kind
+ * * -EINVAL, -ENOMEM, or an error of emstar_client_select() or open(2)
+ */
+EMSTAR_EXPORT int emstar_client_open(const struct emstar_client_opts *opts,
+				     struct emstar_client **client);
+
+/**
+ * emstar_client_wrap() - make a client of a device that is already open
+ * @fd: stays the caller's, and must stay open while the client lives
+ * @client: receives the client, which the caller frees with emstar_client_close(); or NULL
+ *
+ * Return: 0, -EBADF, -ENOTTY if @fd is not a connection to a device, or -ENOMEM.
+ */
+EMSTAR_EXPORT int emstar_client_wrap(int fd, struct emstar_client **client);
+
+/**
+ * emstar_client_close() - free a client
+ * @client: the client, or NULL
+ *
+ * In the process that opened it, the connection ends now, even if a child still has the fd. A child
+ * that inherited the client closes only its own copy. A wrapped fd is left as it is.
+ */
+EMSTAR_EXPORT void emstar_client_close(struct emstar_client *client);
+
+/**
+ * emstar_client_disconnect() - end the connection now, for all who hold it
+ * @client: the client
+ *
+ * Requests in flight end with -ENODEV, or -ECONNRESET if they were delivered, and
+ * emstar_client_next_result() still gives their results. It may be repeated.
+ *
+ * Context: Any thread, or a signal handler. So it can end an emstar_client_call() that waits.
+ * Return: 0, or -EBADF if the fd has been closed.
+ */
+EMSTAR_EXPORT int emstar_client_disconnect(struct emstar_client *client);
+
+/**
+ * emstar_client_get_fd() - get the fd to poll
+ * @client: the client
+ *
+ * Return: The fd, borrowed. It must not be made non-blocking if emstar_client_call() is to work.
+ */
+EMSTAR_EXPORT int emstar_client_get_fd(const struct emstar_client *client);
+
+/**
+ * emstar_client_get_events() - ask what to poll the fd for
+ * @client: the client
+ *
+ * POLLIN announces a value and POLLPRI a result. POLLHUP comes unasked, when the device has ended.
+ *
+ * Return: Events for poll(2) or epoll(7), which stay the same for the life of the client.
+ */
+EMSTAR_EXPORT short emstar_client_get_events(const struct emstar_client *client);
+
+/**
+ * emstar_client_get_info() - ask the kernel about the device, which may have ended
+ * @client: the client
+ *
+ * Return: The facts, borrowed until the client is closed. Each call brings them up to date.
+ */
+EMSTAR_EXPORT const struct emstar_dev_info *emstar_client_get_info(struct emstar_client *client);
+
+/**
+ * emstar_client_select() - choose the view of a status
+ * @client: the client
+ * @type: the type of binary view that the caller understands, "" for a binary view of any type, or
+ *        NULL for the text view, with which a client starts
+ *
+ * The newest value in that view then counts as new.
+ *
+ * Return: 0, -ENODATA if there is no binary view, -EPROTOTYPE if it has another type, -EINVAL if
+ * @type cannot be a type, or -EBADF without read access.
+ */
+EMSTAR_EXPORT int emstar_client_select(struct emstar_client *client, const char *type);
+
+/**
+ * emstar_client_next_value() - get a status's newest value, if this client has not had it
+ * @client: the client
+ * @value: receives the value, or NULL. It is borrowed until the next call that gets a value.
+ *
+ * This is one system call. It does not allocate, and does not wake the server.
+ *
+ * Return: 0, -EAGAIN if nothing is new, -ENODEV if the device has ended and its last value has been
+ * read, -EBADF without read access, -EMEDIUMTYPE if it is not a status, or -EDQUOT.
+ */
+EMSTAR_EXPORT int emstar_client_next_value(struct emstar_client *client,
+					   const struct emstar_value **value);
+
+/**
+ * emstar_client_get_value() - get a status's newest value, new or not
+ * @client: the client
+ * @value: as for emstar_client_next_value()
+ *
+ * Return: As emstar_client_next_value(), but never -EAGAIN.
+ */
+EMSTAR_EXPORT int emstar_client_get_value(struct emstar_client *client,
+					  const struct emstar_value **value);
+
+/**
+ * emstar_client_get_usage() - get a request device's usage text
+ * @client: the client, on whose fd no one has used write(2)
+ * @usage: receives the text, or NULL. It is borrowed until the next emstar_client_call().
+ *
+ * Return: 0, -EBADF without read access, -EMEDIUMTYPE if it is not a request device, or -ENODEV.
+ */
+EMSTAR_EXPORT int emstar_client_get_usage(struct emstar_client *client, const char **usage);
+
+/**
+ * emstar_client_call() - send a request and wait for its answer
+ * @client: a client of a request device, or of any that takes writes
+ * @request: borrowed
+ * @len: its length
+ * @timeout: the time allowed, 0 for the device's own, or EMSTAR_FOREVER
+ * @result: NULL, or is filled in whatever happens. Its error is the server's errno unchanged, and
+ *          its flags tell whether the request was delivered and answered. Its value, which a
+ *          failure may have too, is aligned for any type, has a NUL after it, and is borrowed until
+ *          the next emstar_client_call(). Without read access it is empty.
+ *
+ * This is one system call. A signal neither ends the wait, nor makes it longer, nor makes the
+ * request run twice.
+ *
+ * Return: 0, or:
+ * * -ENODEV, -ETIME, -EDEADLK, -EMSGSIZE, -EDQUOT: never delivered
+ * * -ECONNRESET (the server went), -ETIMEDOUT, -ENOBUFS (no room for the reply): it may have run
+ * * the server's errno; but -EREMOTEIO for one that would pass for a failure to deliver or to reply
+ * * -EBADF without write access; -EINVAL for a negative @timeout or a non-blocking fd
+ */
+EMSTAR_EXPORT int emstar_client_call(struct emstar_client *client, const void *request, size_t len,
+				     int64_t timeout, struct emstar_result *result);
+
+/**
+ * emstar_client_submit() - send a request, and do not wait
+ * @client: as for emstar_client_call(); that of a request device needs read access too
+ * @request: copied
+ * @len: its length
+ * @timeout: the time allowed, 0 for the device's own, or EMSTAR_FOREVER
+ * @me: the caller's label, which comes back with each result; it may be nil
+ * @you: NULL, or receives the request's label, which is nil on failure
+ *
+ * Either this fails and nothing was sent, or emstar_client_next_result() gives any number of
+ * progress reports and then exactly one final result.
+ *
+ * Return: 0, -EAGAIN if too much is in flight (take results, or poll for POLLOUT), -ENODEV,
+ * -EDEADLK, -EMSGSIZE, -EDQUOT, -EBADF without the access, or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_client_submit(struct emstar_client *client, const void *request,
+				       size_t len, int64_t timeout, struct emstar_label me,
+				       struct emstar_label *you);
+
+/**
+ * emstar_client_cancel() - end a submitted request now, with the result -ECANCELED
+ * @client: the client
+ * @you: the request's label
+ *
+ * Context: Any thread.
+ * Return: 0, or -ESTALE if it already has its final result or was never this client's.
+ */
+EMSTAR_EXPORT int emstar_client_cancel(struct emstar_client *client, struct emstar_label you);
+
+/**
+ * emstar_client_next_result() - get the next result of a submitted request
+ * @client: the client
+ * @me: NULL, or receives the label that the caller gave
+ * @you: NULL, or receives the request's label
+ * @result: is filled in. Its value is aligned to 8 bytes, has a NUL after it, and is borrowed until
+ *          the next call of this function.
+ *
+ * Results come from the kernel in batches, and poll(2) knows nothing of those that the client
+ * holds. So go on until -EAGAIN, or until emstar_client_has_result() is false.
+ *
+ * Return: 0 (the request's own error is in @result), -EAGAIN if there is none, -ENODEV if the
+ * connection has ended and all have been given, or -EBADF without the access to submit.
+ */
+EMSTAR_EXPORT int emstar_client_next_result(struct emstar_client *client, struct emstar_label *me,
+					    struct emstar_label *you, struct emstar_result *result);
+
+/**
+ * emstar_client_has_result() - ask, with no system call, whether the client holds results
+ * @client: the client
+ *
+ * Return: False if a level-triggered poll would announce any result that there is.
+ */
+EMSTAR_EXPORT bool emstar_client_has_result(const struct emstar_client *client);
+
+EMSTAR_END_DECLS
+
+#endif

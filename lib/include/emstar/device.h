@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_DEVICE_H
+#define EMSTAR_DEVICE_H
+
+#include <sys/types.h>
+
+#include <emstar/base.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * DOC: Devices without a loop
+ *
+ * A client (<emstar/client.h>) or a server (<emstar/server.h>) has an fd to poll in any loop, and
+ * functions that give the next thing, or -EAGAIN when there is none.
+ *
+ * A name that starts with a slash is a path. Any other is relative to emstar_root().
+ *
+ * Structures that the library lends through a pointer to const may gain members at their end in
+ * later releases.
+ */
+
+/**
+ * enum emstar_dev_kind - what a device offers
+ * @EMSTAR_STATUS: the latest value
+ * @EMSTAR_REQUEST: a question and its answer
+ * @EMSTAR_STREAM: every message
+ */
+enum emstar_dev_kind {
+	EMSTAR_STATUS = 1,
+	EMSTAR_REQUEST = 2,
+	EMSTAR_STREAM = 3,
+};
+
+/**
+ * enum emstar_dev_flags - how a device behaves
+ * @EMSTAR_DEV_PASSIVE: a client that only reads does not depend on it. Not for request devices.
+ * @EMSTAR_DEV_WRITABLE: it takes requests, as a request device always does
+ * @EMSTAR_DEV_CONNECTIONS: its server hears of clients that come and go
+ * @EMSTAR_DEV_CANCELS: its server hears of requests for which no one waits any more
+ */
+enum emstar_dev_flags {
+	EMSTAR_DEV_PASSIVE = 1 << 0,
+	EMSTAR_DEV_WRITABLE = 1 << 1,
+	EMSTAR_DEV_CONNECTIONS = 1 << 2,
+	EMSTAR_DEV_CANCELS = 1 << 3,
+};
+
+/**
+ * enum emstar_access - what a client may do
+ * @EMSTAR_ACCESS_READ: get values and replies
+ * @EMSTAR_ACCESS_WRITE: send requests
+ * @EMSTAR_ACCESS_CALL: both
+ */
+enum emstar_access {
+	EMSTAR_ACCESS_READ = 1 << 0,
+	EMSTAR_ACCESS_WRITE = 1 << 1,
+	EMSTAR_ACCESS_CALL = EMSTAR_ACCESS_READ | EMSTAR_ACCESS_WRITE,
+};
+
+/**
+ * struct emstar_dev_info - facts about a device
+ * @instance: no other device has had this id since the system started, so it shows a restart
+ * @connection: a client's id, as the server sees it; 0 for a server
+ * @sequence: the number of the newest value or record
+ * @time: when that was published, on the clock of emstar_now()
+ * @lost: the records that this client has lost
+ * @timeout: the time allowed to a request whose caller sets none
+ * @max_size: the longest value, request, reply or record
+ * @ring_size: the bytes that a stream keeps
+ * @type: names the layout of the binary view or of the records; empty if there is none
+ * @kind: an &enum emstar_dev_kind
+ * @flags: a set of &enum emstar_dev_flags
+ * @owner: the server's pid; 0 if the device has ended or the pid is outside this namespace
+ */
+struct emstar_dev_info {
+	uint64_t instance;
+	uint64_t connection;
+	uint64_t sequence;
+	int64_t time;
+	uint64_t lost;
+	int64_t timeout;
+	size_t max_size;
+	size_t ring_size;
+	const char *type;
+	uint32_t kind;
+	uint32_t flags;
+	pid_t owner;
+};
+
+/**
+ * emstar_dev_kind_name() - name a kind of device
+ * @kind: an &enum emstar_dev_kind
+ *
+ * Return: A static string: "status", "request", "stream" or "unknown".
+ */
+EMSTAR_EXPORT const char *emstar_dev_kind_name(uint32_t kind);
+
+/**
+ * emstar_root() - get the directory to which names are relative
+ *
+ * Return: $EMSTAR_ROOT, borrowed from the environment; or "/dev/emstar" if that is unset or empty,
+ * or the program is set-user-ID.
+ */
+EMSTAR_EXPORT const char *emstar_root(void);
+
+/**
+ * emstar_path() - turn a name into a path
+ * @name: the name of a device or a directory
+ * @path: receives the path
+ * @size: the room at @path, for which PATH_MAX is enough
+ *
+ * Return: 0, -EINVAL if @name is NULL or empty, or -ENAMETOOLONG.
+ */
+EMSTAR_EXPORT int emstar_path(const char *name, char *path, size_t size);
+
+/**
+ * emstar_mount_check() - ask whether a name lies in an emstar mount
+ * @name: a name, which need not exist yet; or NULL for the root
+ *
+ * A client can use this to tell a device that is worth waiting for from a missing mount.
+ *
+ * Return: 0, -ENOTTY if it does not, or an error of emstar_path() or statfs(2).
+ */
+EMSTAR_EXPORT int emstar_mount_check(const char *name);
+
+EMSTAR_END_DECLS
+
+#endif

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_EXPLAIN_H
+#define EMSTAR_EXPLAIN_H
+
+#include <emstar/buf.h>
+#include <emstar/device.h>
+
+EMSTAR_BEGIN_DECLS
+
+/* Room for an explanation, unless it has a very long name or cycle */
+#define EMSTAR_EXPLAIN_SIZE 2048
+
+/**
+ * enum emstar_action - what failed
+ * @EMSTAR_ACTION_OPEN: connecting to a device, or choosing its view
+ * @EMSTAR_ACTION_READ: getting a value
+ * @EMSTAR_ACTION_CALL: a request
+ * @EMSTAR_ACTION_CREATE: creating a device
+ * @EMSTAR_ACTION_PUBLISH: publishing a value
+ * @EMSTAR_ACTION_LIST: opening or updating a listing
+ */
+enum emstar_action {
+	EMSTAR_ACTION_OPEN = 1,
+	EMSTAR_ACTION_READ = 2,
+	EMSTAR_ACTION_CALL = 3,
+	EMSTAR_ACTION_CREATE = 4,
+	EMSTAR_ACTION_PUBLISH = 5,
+	EMSTAR_ACTION_LIST = 6,
+};
+
+/**
+ * struct emstar_explain_opts - a failure, for emstar_explain()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @name: the device or directory; NULL is the root
+ * @action: an &enum emstar_action
+ * @error: the negative errno; for a request, that of its &struct emstar_result
+ * @result_flags: for a request, the flags of that result
+ * @access: for an open, the &enum emstar_access that was asked for, if it is known
+ */
+struct emstar_explain_opts {
+	size_t size;
+	const char *name;
+	uint32_t action;
+	int error;
+	uint32_t result_flags;
+	uint32_t access;
+};
+
+/**
+ * emstar_explain() - put a failure into words, with the device, the cause and the cure
+ * @opts: the failure
+ * @text: receives one line with no newline, such as "cannot open gps/fix: no such device; start
+ *        its server, or see what there is with 'emstar ls'". One that is cut ends in "...".
+ * @size: the room at @text, at least 1
+ *
+ * It looks at the system to tell apart the causes of one errno, such as a missing device, mount or
+ * kernel module, and to find a cycle. So call it soon, and in the process that failed.
+ *
+ * Context: Any thread. It leaves errno as it was.
+ * Return: @text.
+ */
+EMSTAR_EXPORT const char *emstar_explain(const struct emstar_explain_opts *opts, char *text,
+					 size_t size);
+
+/**
+ * emstar_cycle_print() - describe the cycle that this process would close by opening a device
+ * @buf: has the text added, with no newline
+ * @name: the device
+ *
+ * The text gives the processes and then the device on each edge: "fusion -> gps -> fusion
+ * (fusion[30] needs gps/fix, gps[31] needs fusion/pose)". What the caller may not see is "?".
+ *
+ * Return: The number of edges; 0, with nothing added, if there would be no cycle; -ENOENT, -ENOTTY
+ * if @name is not in an emstar mount, -ENOMEM, or an error of @buf.
+ */
+EMSTAR_EXPORT int emstar_cycle_print(struct emstar_buf *buf, const char *name);
+
+EMSTAR_END_DECLS
+
+#endif

@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_LISTING_H
+#define EMSTAR_LISTING_H
+
+#include <emstar/device.h>
+
+EMSTAR_BEGIN_DECLS
+
+/*
+ * One of a mount's lists, as rows. Their strings are never NULL, and are empty for nothing. A pid
+ * outside the caller's namespace is 0. One thread at a time may use a listing.
+ */
+struct emstar_listing;
+
+/**
+ * enum emstar_listing_kind - which list
+ * @EMSTAR_LIST_DEVICES: rows of &struct emstar_device_row
+ * @EMSTAR_LIST_CONNECTIONS: rows of &struct emstar_connection_row
+ * @EMSTAR_LIST_REQUESTS: rows of &struct emstar_request_row
+ */
+enum emstar_listing_kind {
+	EMSTAR_LIST_DEVICES = 1,
+	EMSTAR_LIST_CONNECTIONS = 2,
+	EMSTAR_LIST_REQUESTS = 3,
+};
+
+/**
+ * struct emstar_device_row - a device
+ * @name: its path below the listing's directory
+ * @type: the layout of its binary view or of its records
+ * @comm: its owner's name
+ * @instance: its id
+ * @clients: open connections
+ * @age: the time since the last publication or record, or -1 if there is none
+ * @updates: publications, the first value included, or records
+ * @requests: requests sent
+ * @failures: those that ended in an error
+ * @waiting: those not yet answered
+ * @lost: records lost, over all readers
+ * @kind: an &enum emstar_dev_kind, or 0 for one that this library does not know
+ * @flags: EMSTAR_DEV_PASSIVE and EMSTAR_DEV_WRITABLE
+ * @pid: its owner
+ */
+struct emstar_device_row {
+	const char *name;
+	const char *type;
+	const char *comm;
+	uint64_t instance;
+	uint64_t clients;
+	int64_t age;
+	uint64_t updates;
+	uint64_t requests;
+	uint64_t failures;
+	uint64_t waiting;
+	uint64_t lost;
+	uint32_t kind;
+	uint32_t flags;
+	pid_t pid;
+};
+
+/**
+ * struct emstar_connection_row - an open connection
+ * @name: the device
+ * @comm: the opener's name
+ * @owner_comm: the name of the device's owner
+ * @id: the connection's id on that device
+ * @waiting: its requests not yet answered
+ * @lost: the records that it has lost
+ * @pid: the opener
+ * @owner_pid: the device's owner
+ * @uid: the opener's user
+ * @access: an &enum emstar_access
+ * @edge: whether the opener depends on the owner; false for a reader of a passive device
+ */
+struct emstar_connection_row {
+	const char *name;
+	const char *comm;
+	const char *owner_comm;
+	uint64_t id;
+	uint64_t waiting;
+	uint64_t lost;
+	pid_t pid;
+	pid_t owner_pid;
+	uid_t uid;
+	uint32_t access;
+	bool edge;
+};
+
+/**
+ * struct emstar_request_row - a request that waits for its answer
+ * @name: the device
+ * @comm: the sender's name
+ * @owner_comm: the name of the device's owner
+ * @connection: the connection's id on that device
+ * @age: the time since it was sent
+ * @left: the time until its deadline
+ * @bytes: its length
+ * @pid: the sender
+ * @owner_pid: the device's owner
+ * @delivered: whether the server has received it
+ */
+struct emstar_request_row {
+	const char *name;
+	const char *comm;
+	const char *owner_comm;
+	uint64_t connection;
+	int64_t age;
+	int64_t left;
+	uint64_t bytes;
+	pid_t pid;
+	pid_t owner_pid;
+	bool delivered;
+};
+
+/**
+ * emstar_listing_open() - open a list and read it
+ * @dir: a directory in an emstar mount, or NULL for emstar_root(). The rows are those of the
+ *       devices below it, with names relative to it, in the order of those names.
+ * @kind: an &enum emstar_listing_kind
+ * @listing: receives the listing, which the caller frees with emstar_listing_close(); or NULL
+ *
+ * Return: 0, -ENOTTY if @dir is not in an emstar mount, -ENOENT, -ENOTDIR, -EXDEV if the root of
+ * the mount is out of reach (as from a bind mount of a directory), -EINVAL, or an error of open(2)
+ * or emstar_listing_update().
+ */
+EMSTAR_EXPORT int emstar_listing_open(const char *dir, int kind, struct emstar_listing **listing);
+
+/**
+ * emstar_listing_close() - free a listing and its rows
+ * @listing: the listing, or NULL
+ */
+EMSTAR_EXPORT void emstar_listing_close(struct emstar_listing *listing);
+
+/**
+ * emstar_listing_get_fd() - get the fd, which gives POLLIN when rows have come or gone
+ * @listing: the listing
+ *
+ * Return: The fd, borrowed.
+ */
+EMSTAR_EXPORT int emstar_listing_get_fd(const struct emstar_listing *listing);
+
+/**
+ * emstar_listing_update() - read the list again, with ages and counters as they are now
+ * @listing: the listing, which allocates only to hold more than it ever has
+ *
+ * Return: 0; or -ENOMEM, -EBADMSG or an error of read(2), after which there are no rows.
+ */
+EMSTAR_EXPORT int emstar_listing_update(struct emstar_listing *listing);
+
+/**
+ * emstar_listing_count() - count the rows
+ * @listing: the listing
+ *
+ * Return: How many there are.
+ */
+EMSTAR_EXPORT size_t emstar_listing_count(const struct emstar_listing *listing);
+
+/**
+ * emstar_listing_device() - get a row of a list of devices
+ * @listing: the listing
+ * @index: from 0
+ *
+ * Return: The row, borrowed until the next update; NULL past the end, or for another kind of list.
+ */
+EMSTAR_EXPORT const struct emstar_device_row *
+emstar_listing_device(const struct emstar_listing *listing, size_t index);
+
+/**
+ * emstar_listing_connection() - get a row of a list of connections
+ * @listing: the listing
+ * @index: from 0
+ *
+ * Return: As emstar_listing_device().
+ */
+EMSTAR_EXPORT const struct emstar_connection_row *
+emstar_listing_connection(const struct emstar_listing *listing, size_t index);
+
+/**
+ * emstar_listing_request() - get a row of a list of requests
+ * @listing: the listing
+ * @index: from 0
+ *
+ * Return: As emstar_listing_device().
+ */
+EMSTAR_EXPORT const struct emstar_request_row *
+emstar_listing_request(const struct emstar_listing *listing, size_t index);
+
+EMSTAR_END_DECLS
+
+#endif

@@ -1,0 +1,294 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_SERVER_H
+#define EMSTAR_SERVER_H
+
+#include <emstar/device.h>
+#include <emstar/label.h>
+
+EMSTAR_BEGIN_DECLS
+
+/*
+ * The serving side of one device, with no loop. One thread at a time may use it, except where a
+ * function says otherwise. Only emstar_server_wait() waits.
+ */
+struct emstar_server;
+
+/**
+ * struct emstar_server_opts - options for emstar_server_create()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @name: the device. No part of it may have a control character or start with a dot.
+ * @kind: an &enum emstar_dev_kind
+ * @flags: a set of &enum emstar_dev_flags
+ * @timeout: the time allowed to a request whose caller sets none; 0 is 5 s
+ * @type: names the layout of a status's binary view or of a stream's records, in at most 31
+ *        printable ASCII characters with no spaces. A status with no type has no binary view.
+ * @text: a status's first value, or a request device's usage text; NULL is empty
+ * @text_len: its length, or 0 if it is a string
+ * @binary: the first value of a status's binary view; NULL is empty
+ * @binary_len: its length
+ * @max_size: the longest value, request, reply or record, up to 1 MiB; 0 is 64 KiB
+ * @ring_size: the bytes that a stream keeps, up to 64 MiB; 0 is 256 KiB
+ * @mode: permission bits, less the umask as in open(2); 0 is 0666
+ * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
+ */
+struct emstar_server_opts {
+	size_t size;
+	const char *name;
+	uint32_t kind;
+	uint32_t flags;
+	int64_t timeout;
+	const char *type;
+	const char *text;
+	size_t text_len;
+	const void *binary;
+	size_t binary_len;
+	size_t max_size;
+	size_t ring_size;
+	uint32_t mode;
+	uint32_t dir_mode;
+};
+
+/**
+ * enum emstar_msg_type - what a server has received; it should ignore types that it does not know
+ * @EMSTAR_MSG_REQUEST: a request, to be answered once
+ * @EMSTAR_MSG_CONNECT: a new client, before its first request. Needs EMSTAR_DEV_CONNECTIONS.
+ * @EMSTAR_MSG_DISCONNECT: the last message of a client whose EMSTAR_MSG_CONNECT was received
+ * @EMSTAR_MSG_CANCEL: no one waits for the request with this label. Needs EMSTAR_DEV_CANCELS.
+ */
+enum emstar_msg_type {
+	EMSTAR_MSG_REQUEST = 1,
+	EMSTAR_MSG_CONNECT = 2,
+	EMSTAR_MSG_DISCONNECT = 3,
+	EMSTAR_MSG_CANCEL = 4,
+};
+
+/**
+ * struct emstar_msg - a request or a notice
+ * @label: names the request; keep it to reply later. Nil for a connect or a disconnect.
+ * @connection: the client's id: never 0, and never used again on this device
+ * @deadline: when the request times out, on the clock of emstar_now()
+ * @data: the request, aligned to 8 bytes, with a NUL after it
+ * @len: its length, without the NUL
+ * @type: an &enum emstar_msg_type
+ * @uid: the effective user of the process that opened the connection
+ * @gid: its effective group
+ * @pid: the sender; 0 if it is outside this pid namespace
+ */
+struct emstar_msg {
+	struct emstar_label label;
+	uint64_t connection;
+	int64_t deadline;
+	const void *data;
+	size_t len;
+	uint32_t type;
+	uid_t uid;
+	gid_t gid;
+	pid_t pid;
+};
+
+/**
+ * emstar_server_create() - create a device, and the directories above it
+ * @opts: options
+ * @server: receives the server, which the caller frees with emstar_server_destroy(); or NULL
+ *
+ * Nothing is ever made outside an emstar mount. A device whose owner is dead is replaced.
+ *
+ * Return: 0, or an error that emstar_explain() can put into words:
+ * * -ENOTTY: the name is not in an emstar mount
+ * * -EEXIST: a living server, or a directory, has the name
+ * * -EACCES, -EROFS, -ENOTDIR, -ENAMETOOLONG: as for creating a file
+ * * -EINVAL: a bad name or option
+ * * -EMSGSIZE: a size or the first value is too large
+ * * -ENOSPC, -EDQUOT, -EMFILE, -ENOMEM
+ */
+EMSTAR_EXPORT int emstar_server_create(const struct emstar_server_opts *opts,
+				       struct emstar_server **server);
+
+/**
+ * emstar_server_wrap() - make a server of a server fd, such as one that was passed over a socket
+ * @fd: stays the caller's, and must stay open while the server lives
+ * @server: receives the server, which the caller frees with emstar_server_destroy(); or NULL
+ *
+ * Return: 0, -EBADF, -ENOTTY if @fd is not a server fd, or -ENOMEM.
+ */
+EMSTAR_EXPORT int emstar_server_wrap(int fd, struct emstar_server **server);
+
+/**
+ * emstar_server_adopt() - become the device's owner, as after fork(2) or emstar_server_wrap()
+ * @server: the server
+ *
+ * Any holder may publish, but only the owner may receive and reply.
+ *
+ * Return: 0, -EDEADLK if that would close a cycle, -EBUSY while a living owner holds unanswered
+ * requests, or -ENODEV.
+ */
+EMSTAR_EXPORT int emstar_server_adopt(struct emstar_server *server);
+
+/**
+ * emstar_server_destroy() - end a device and free its server
+ * @server: the server, or NULL
+ *
+ * In the owner, queued replies are sent and the device ends now, even if a child still has the fd.
+ * Any other process closes only its own copy. A wrapped fd and its device are left as they are,
+ * once the queued replies have gone.
+ */
+EMSTAR_EXPORT void emstar_server_destroy(struct emstar_server *server);
+
+/**
+ * emstar_server_shutdown() - end the device now, whoever owns it, and keep the server
+ * @server: the server
+ *
+ * Queued replies are not sent. It may be repeated.
+ *
+ * Context: Any thread, or a signal handler. So it can end an emstar_server_wait(), with no race.
+ * Return: 0, or -EBADF if the fd has been closed.
+ */
+EMSTAR_EXPORT int emstar_server_shutdown(struct emstar_server *server);
+
+/**
+ * emstar_server_get_fd() - get the fd, to poll for POLLIN
+ * @server: the server
+ *
+ * Return: The fd, borrowed.
+ */
+EMSTAR_EXPORT int emstar_server_get_fd(const struct emstar_server *server);
+
+/**
+ * emstar_server_get_info() - ask the kernel about the device, which may have ended
+ * @server: the server
+ *
+ * Return: The facts, borrowed until the server is destroyed. Each call brings them up to date.
+ */
+EMSTAR_EXPORT const struct emstar_dev_info *emstar_server_get_info(struct emstar_server *server);
+
+/**
+ * emstar_server_publish() - publish a status's text view, exactly as it is given
+ * @server: the server
+ * @text: copied; by custom it ends in a newline. It may be NULL if @len is 0.
+ * @len: its length
+ *
+ * Context: Any thread.
+ * Return: 0, -EMSGSIZE, -EDQUOT, -ENOMEM, -ENODEV, or -EMEDIUMTYPE if the device is not a status.
+ * After an error the old value stands.
+ */
+EMSTAR_EXPORT int emstar_server_publish(struct emstar_server *server, const char *text, size_t len);
+
+/**
+ * emstar_server_publish_views() - publish either view of a status, or both in one step
+ * @server: the server
+ * @text: copied; or NULL to leave the text view alone, and its readers asleep
+ * @text_len: its length
+ * @binary: copied; or NULL to leave the binary view alone
+ * @binary_len: its length
+ *
+ * Context: Any thread.
+ * Return: As emstar_server_publish(); or -EINVAL for no view, or a binary one with no type.
+ */
+EMSTAR_EXPORT int emstar_server_publish_views(struct emstar_server *server, const char *text,
+					      size_t text_len, const void *binary,
+					      size_t binary_len);
+
+/**
+ * emstar_server_next() - get the next message, if there is one
+ * @server: the server
+ * @msg: receives the message, or NULL. It is borrowed until this or emstar_server_wait() is called.
+ *
+ * Messages come from the kernel in batches, and the system call that asks for a batch also sends
+ * the queued replies. poll(2) knows nothing of the messages that the server holds. So go on until
+ * -EAGAIN; or until emstar_server_has_msg() is false, and then call emstar_server_flush().
+ *
+ * Return: 0, -EAGAIN if there is none, -EPERM if the caller is not the owner, or -ENODEV.
+ */
+EMSTAR_EXPORT int emstar_server_next(struct emstar_server *server, const struct emstar_msg **msg);
+
+/**
+ * emstar_server_wait() - get the next message, waiting for it if need be
+ * @server: the server
+ * @msg: as for emstar_server_next()
+ *
+ * A server that alternates this with emstar_server_queue_reply() makes one system call for each
+ * request, or for each batch of them.
+ *
+ * Return: As emstar_server_next(), or -EINTR after a signal, which SA_RESTART does not always
+ * prevent. It gives -EAGAIN only if the fd has been made non-blocking.
+ */
+EMSTAR_EXPORT int emstar_server_wait(struct emstar_server *server, const struct emstar_msg **msg);
+
+/**
+ * emstar_server_has_msg() - ask, with no system call, whether the server holds messages
+ * @server: the server
+ *
+ * Return: False if a level-triggered poll would announce any message that there is.
+ */
+EMSTAR_EXPORT bool emstar_server_has_msg(const struct emstar_server *server);
+
+/**
+ * emstar_server_set_batch() - choose how many messages to take from the kernel at once
+ * @server: the server
+ * @count: from 1 to 1,024; at first it is 64
+ *
+ * A request counts as delivered once it is taken, and a new client waits until the batch is done.
+ * So a server whose requests are slow should take one at a time.
+ *
+ * Return: 0 or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_server_set_batch(struct emstar_server *server, unsigned int count);
+
+/**
+ * emstar_server_reply() - answer a request now
+ * @server: the server
+ * @label: from the request's message, however long ago
+ * @error: 0, or a negative errno down to -511
+ * @data: the reply, copied; it may be NULL if @len is 0
+ * @len: its length, which must be 0 except on a request device
+ *
+ * Context: Any thread of the owner.
+ * Return: 0, -ESTALE if no one waits for it (it is late, repeated or made up), -EPERM or -ENODEV;
+ * or -EINVAL or -EMSGSIZE, after which the request still needs an answer.
+ */
+EMSTAR_EXPORT int emstar_server_reply(struct emstar_server *server, struct emstar_label label,
+				      int error, const void *data, size_t len);
+
+/**
+ * emstar_server_queue_reply() - answer a request along with others, to save system calls
+ * @server: the server
+ * @label: as for emstar_server_reply()
+ * @error: likewise
+ * @data: likewise
+ * @len: likewise
+ *
+ * The reply goes when the server next asks the kernel for messages, is flushed, or has no room for
+ * another. If no one waits for it then, it is dropped.
+ *
+ * Return: 0, or an error of emstar_server_flush(); or -EINVAL or -EMSGSIZE, after which the request
+ * still needs an answer.
+ */
+EMSTAR_EXPORT int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label label,
+					    int error, const void *data, size_t len);
+
+/**
+ * emstar_server_flush() - send the queued replies, in one system call if there are any
+ * @server: the server
+ *
+ * Return: 0, -EPERM or -ENODEV.
+ */
+EMSTAR_EXPORT int emstar_server_flush(struct emstar_server *server);
+
+/**
+ * emstar_server_progress() - report on a request that is not yet answered
+ * @server: the server of a request device
+ * @label: the request's label
+ * @data: the report, copied; it may be NULL if @len is 0
+ * @len: its length
+ *
+ * The report is dropped if the client made a blocking call, or has no room for it.
+ *
+ * Context: Any thread of the owner.
+ * Return: As emstar_server_reply().
+ */
+EMSTAR_EXPORT int emstar_server_progress(struct emstar_server *server, struct emstar_label label,
+					 const void *data, size_t len);
+
+EMSTAR_END_DECLS
+
+#endif
