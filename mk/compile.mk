@@ -28,7 +28,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 stamp = $(shell f=$(BUILD)/obj/$(1).stamp text='$(subst ','\'',$(2))'; mkdir -p $(BUILD)/obj; \
 	printf '%s\n' "$$text" | cmp -s - $$f || printf '%s\n' "$$text" >$$f; echo $$f)
 
-flags_stamp := $(call stamp,flags,$(compile) $(link) $(CHECK))
+flags_stamp := $(call stamp,flags,$(filter-out -Werror,$(compile)) $(link) $(CHECK))
 
 # As in kbuild, CHECK is a program that is given each file's flags and name. tools/lint sets it.
 $(BUILD)/obj/%.o: %.c $(flags_stamp) $(CHECK) $(if $(CHECK),.clang-tidy)

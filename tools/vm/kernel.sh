@@ -59,7 +59,8 @@ kernel_modules() {
 		sed -n 's/^insmod \(.*[^ ]\) *$/\1/p' | awk '!seen[$0]++'
 }
 
-# build_module DIR [VARIABLE=VALUE...]
+# build_module DIR [VARIABLE=VALUE...]: without BTF, which would need pahole.
 build_module() {
-	submake -s -C "$top" modules KDIR="$kdir" MODULE_BUILD="$1" "${@:2}"
+	submake -s -C "$top" modules KDIR="$kdir" MODULE_BUILD="$1" \
+		CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2}"
 }
