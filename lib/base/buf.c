@@ -108,7 +108,8 @@ int emstar_buf_puts(struct emstar_buf *buf, const char *text)
 }
 
 /* Returns the length of the whole text, whether or not it fitted. */
-EMSTAR_PRINTF(2, 0) static size_t try_print(struct emstar_buf *buf, const char *format, va_list args)
+EMSTAR_PRINTF(2, 0)
+static size_t try_print(struct emstar_buf *buf, const char *format, va_list args)
 {
 	va_list copy;
 	int len;

@@ -61,7 +61,8 @@ static int add_free_slot(struct emstar_labels *labels)
 {
 	if (labels->used == labels->room) {
 		uint32_t room = labels->room ? 2 * labels->room : 16;
-		struct slot *slots = room ? reallocarray(labels->slots, room, sizeof(*slots)) : NULL;
+		struct slot *slots = room ? reallocarray(labels->slots, room, sizeof(*slots)) :
+					    NULL;
 
 		if (!slots)
 			return -ENOMEM;

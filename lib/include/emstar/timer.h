@@ -18,7 +18,7 @@ EMSTAR_BEGIN_DECLS
  * @data: passed to @handler; stays the caller's
  *
  * A timer never fires early. Each tick is due one interval after the last was due, so it does
- * not drift. Ticks that had already passed when the handler was called are skipped. Timers of
+ * not drift. Ticks that have already passed when the handler returns are skipped. Timers of
  * one priority fire in the order of their times, and then in the order in which they were set.
  */
 struct emstar_timer_opts {
@@ -34,7 +34,7 @@ struct emstar_timer_opts {
  * emstar_timer_add() - add a timer
  * @loop: the loop
  * @opts: options
- * @ref: the address of the owner's reference, or NULL
+ * @ref: the address of the owner's reference, or NULL; a flag there whose time has passed is ended
  *
  * Return: 0, -EINVAL for a negative time, or an error common to all constructors.
  */

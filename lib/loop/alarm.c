@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Time reaches the loop as a timerfd, not as a timeout. So the back ends know nothing of it, an
+ * outer loop needs only one fd, and the kernel adds no slack.
+ */
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "loop/core.h"
+
+static int ring(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	struct emstar_alarm *alarm = data;
+
+	alarm->rung = true;
+	return EMSTAR_RENEW;
+}
+
+int emstar_alarm_open(struct emstar_alarm *alarm, struct emstar_loop *loop)
+{
+	alarm->at = EMSTAR_FOREVER;
+	alarm->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (alarm->fd < 0)
+		return -errno;
+	return emstar_fd_add_internal(loop, alarm->fd, ring, alarm);
+}
+
+void emstar_alarm_close(struct emstar_alarm *alarm)
+{
+	if (alarm->fd >= 0)
+		close(alarm->fd);
+}
+
+/*
+ * A timeout that is put off in every round would cost a system call in each. So an alarm that is
+ * too early is left to ring, once, unless there is nothing at all to wait for.
+ */
+static bool will_do(const struct emstar_alarm *alarm, int64_t at)
+{
+	return !alarm->rung && (at == EMSTAR_FOREVER ? alarm->at == at : alarm->at <= at);
+}
+
+void emstar_alarm_set(struct emstar_alarm *alarm, int64_t at)
+{
+	struct itimerspec spec = { 0 };
+
+	if (will_do(alarm, at))
+		return;
+	if (at != EMSTAR_FOREVER) {
+		int64_t seconds = at / EMSTAR_SEC(1);
+
+		/* 68 years of uptime are as good as never, and fit any time_t. */
+		spec.it_value.tv_sec = seconds < INT32_MAX ? seconds : INT32_MAX;
+		spec.it_value.tv_nsec = at % EMSTAR_SEC(1);
+	}
+	timerfd_settime(alarm->fd, TFD_TIMER_ABSTIME, &spec, NULL);
+	alarm->at = at;
+	alarm->rung = false;
+}

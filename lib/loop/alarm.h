@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_LOOP_ALARM_H
+#define EMSTAR_LOOP_ALARM_H
+
+#include <emstar/loop.h>
+
+/* What ends the loop's sleep when a time comes on one clock. */
+struct emstar_alarm {
+	int fd;
+	int64_t at; /* EMSTAR_FOREVER if it is off */
+	bool rung; /* the fd stays readable until the alarm is set again */
+};
+
+int emstar_alarm_open(struct emstar_alarm *alarm, struct emstar_loop *loop);
+void emstar_alarm_close(struct emstar_alarm *alarm);
+void emstar_alarm_set(struct emstar_alarm *alarm, int64_t at);
+
+#endif

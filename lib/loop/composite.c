@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+
+#include "base/opts.h"
+#include "loop/core.h"
+
+struct composite {
+	struct emstar_event event;
+	const struct emstar_kind *identity;
+	struct emstar_kind kind; /* a copy, in this library's layout */
+	struct emstar_list children;
+	size_t holds; /* one while it lives, one for each child not yet released, and the users' */
+	max_align_t state[];
+};
+
+#define to_composite(ptr) emstar_container_of(ptr, struct composite, event)
+
+static bool is_composite(const struct emstar_event *event)
+{
+	return event && event->type == EMSTAR_TYPE_COMPOSITE;
+}
+
+void emstar_composite_hold(struct emstar_event *event)
+{
+	if (is_composite(event))
+		to_composite(event)->holds++;
+}
+
+bool emstar_composite_drop(struct emstar_event *event)
+{
+	bool alive = emstar_event_is_alive(event);
+
+	while (is_composite(event) && !--to_composite(event)->holds) {
+		struct composite *composite = to_composite(event);
+
+		if (composite->kind.release)
+			composite->kind.release(composite->state);
+		event = event->parent;
+		free(composite->event.name);
+		free(composite);
+	}
+	return alive;
+}
+
+void emstar_composite_adopt(struct emstar_event *parent, struct emstar_event *child)
+{
+	emstar_composite_hold(parent);
+	emstar_list_append(&to_composite(parent)->children, &child->sibling);
+}
+
+static void composite_stop(struct emstar_event *event)
+{
+	struct composite *composite = to_composite(event);
+
+	event->loop->callbacks++;
+	emstar_event_destroy_all(&composite->children);
+	if (composite->kind.destroy)
+		composite->kind.destroy(event, composite->state);
+	event->loop->callbacks--;
+}
+
+static void composite_release(struct emstar_event *event)
+{
+	emstar_composite_drop(event);
+}
+
+const struct emstar_event_ops emstar_composite_ops = {
+	.name = "composite",
+	.stop = composite_stop,
+	.release = composite_release,
+};
+
+static int run_init(struct composite *composite, const void *arg)
+{
+	struct emstar_event *event = &composite->event;
+	int err;
+
+	emstar_composite_hold(event);
+	event->loop->callbacks++;
+	err = composite->kind.init(event, composite->state, arg);
+	event->loop->callbacks--;
+	if (err < 0)
+		emstar_event_destroy(event);
+	else
+		err = event->dead ? -ECANCELED : 0;
+	emstar_composite_drop(event);
+	return err;
+}
+
+int emstar_composite_add(struct emstar_loop *loop, const struct emstar_composite_opts *given,
+			 struct emstar_event **ref)
+{
+	struct emstar_composite_opts opts;
+	struct composite *composite;
+	struct emstar_kind kind;
+	int err;
+
+	err = emstar_opts_read(&opts, given);
+	if (!err)
+		err = opts.kind ? emstar_opts_read(&kind, opts.kind) : -EINVAL;
+	if (!err)
+		err = emstar_event_check_opts(loop, &opts.event, ref);
+	if (err)
+		return err;
+	if (kind.state_size > PTRDIFF_MAX - sizeof(*composite))
+		return -ENOMEM;
+
+	composite = calloc(1, sizeof(*composite) + kind.state_size);
+	if (!composite)
+		return -ENOMEM;
+	err = emstar_event_init(&composite->event, loop, &opts.event, ref);
+	if (err) {
+		free(composite);
+		return err;
+	}
+	composite->event.type = EMSTAR_TYPE_COMPOSITE;
+	composite->event.data = opts.data;
+	composite->identity = opts.kind;
+	composite->kind = kind;
+	composite->holds = 1;
+	emstar_list_init(&composite->children);
+	return kind.init ? run_init(composite, opts.arg) : 0;
+}
+
+void *emstar_composite_get_state(const struct emstar_event *event, const struct emstar_kind *kind)
+{
+	if (emstar_event_check(event, EMSTAR_TYPE_COMPOSITE) ||
+	    to_composite(event)->identity != kind)
+		return NULL;
+	return to_composite(event)->state;
+}
+
+const char *emstar_composite_kind_name(const struct emstar_event *event)
+{
+	return to_composite(event)->kind.name;
+}

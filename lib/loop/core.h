@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_LOOP_CORE_H
+#define EMSTAR_LOOP_CORE_H
+
+#include <errno.h>
+#include <stdatomic.h>
+
+#include <emstar/fd.h>
+
+#include "base/list.h"
+#include "loop/alarm.h"
+#include "loop/heap.h"
+#include "loop/poller.h"
+#include "loop/pool.h"
+
+#define EMSTAR_NR_PRIORITIES (EMSTAR_PRIORITY_HIGHEST - EMSTAR_PRIORITY_LOWEST + 1)
+
+/* Events hold this in place of a pointer to their operations, to keep timers small. */
+enum emstar_event_type {
+	EMSTAR_TYPE_TIMER,
+	EMSTAR_TYPE_FD,
+	EMSTAR_TYPE_NOTIFY,
+	EMSTAR_TYPE_COMPOSITE,
+};
+
+struct emstar_event {
+	struct emstar_list ready; /* in a queue of the loop, while it waits for its turn */
+	struct emstar_loop *loop;
+	void *data;
+	uint8_t type;
+	int8_t priority;
+	bool dead; /* other threads read this and the type, so they share no byte with the rest */
+	bool running : 1;
+	bool internal : 1; /* the loop's own, which is not counted as work */
+	uint32_t position; /* a timer's place in the heap; it is here to fill the padding */
+	struct emstar_event **ref;
+	struct emstar_event *parent; /* held until this event's memory is released */
+	struct emstar_list sibling; /* among the parent's children, or the loop's */
+	char *name;
+};
+
+/* The size of every event but a composite. A timer also has an entry in the heap. */
+#define EMSTAR_EVENT_SIZE (sizeof(struct emstar_event) + 24)
+
+struct emstar_event_ops {
+	const char *name;
+	/* Call the handler, and return its verdict. */
+	int (*fire)(struct emstar_event *event);
+	/* The event has just died: see that nothing makes it ready again. */
+	void (*stop)(struct emstar_event *event);
+	/* The event is dead and its handler is not running. */
+	void (*release)(struct emstar_event *event);
+};
+
+extern const struct emstar_event_ops emstar_timer_ops, emstar_fd_ops, emstar_notify_ops,
+	emstar_composite_ops;
+
+struct emstar_notify;
+
+struct emstar_loop {
+	struct emstar_list ready[EMSTAR_NR_PRIORITIES]; /* highest first */
+	struct emstar_list raised; /* notifications that will be ready at the next chance */
+	struct emstar_list events; /* those with no parent, oldest first */
+	struct emstar_pool pool;
+	struct emstar_heap timers;
+	struct emstar_alarm alarm;
+	struct emstar_poller poller;
+	unsigned int forks; /* emstar_forks when the loop was made */
+	unsigned int callbacks; /* how many calls that may run the user's code are under way */
+	bool closing;
+
+	/* Shared with other threads and with signal handlers: see wake.c. */
+	_Atomic(struct emstar_notify *) inbox; /* raised, newest first */
+	_Atomic uint64_t quit;
+	atomic_bool asleep;
+	atomic_uint wakers;
+	int wake_fd;
+};
+
+/* event.c */
+int emstar_event_check_opts(struct emstar_loop *loop, const struct emstar_event_opts *opts,
+			    struct emstar_event **ref);
+int emstar_event_init(struct emstar_event *event, struct emstar_loop *loop,
+		      const struct emstar_event_opts *opts, struct emstar_event **ref);
+int emstar_event_new(struct emstar_loop *loop, enum emstar_event_type type,
+		     const struct emstar_event_opts *opts, struct emstar_event **ref,
+		     struct emstar_event **event);
+void emstar_event_free(struct emstar_event *event);
+void emstar_event_destroy_all(struct emstar_list *siblings);
+void emstar_event_serve(struct emstar_event *event);
+
+/* composite.c */
+void emstar_composite_adopt(struct emstar_event *parent, struct emstar_event *child);
+const char *emstar_composite_kind_name(const struct emstar_event *event);
+
+/* timer.c, notify.c and fd.c: each makes its events ready */
+void emstar_timer_collect(struct emstar_loop *loop);
+void emstar_notify_collect(struct emstar_loop *loop);
+void emstar_fd_collect(void *first, uint32_t revents);
+int emstar_fd_add_internal(struct emstar_loop *loop, int fd, emstar_fd_fn handler, void *data);
+
+/* wake.c */
+int emstar_wake_open(struct emstar_loop *loop);
+void emstar_wake_close(struct emstar_loop *loop);
+void emstar_wake_begin(struct emstar_loop *loop);
+void emstar_wake_end(struct emstar_loop *loop);
+void emstar_wake(struct emstar_loop *loop);
+
+/* loop.c: how many forks lie between the first process to make a loop and this one */
+extern unsigned int emstar_forks;
+
+static inline bool emstar_loop_forked(const struct emstar_loop *loop)
+{
+	return loop->forks != emstar_forks;
+}
+
+/* A loop that another drives must run to act on a new timer or fd, so it asks to be run. */
+static inline void emstar_loop_changed(struct emstar_loop *loop)
+{
+	if (loop->poller.outer_fd >= 0)
+		emstar_wake(loop);
+}
+
+/* What a method returns if it cannot act on @event, or 0. */
+static inline int emstar_event_check(const struct emstar_event *event, enum emstar_event_type type)
+{
+	if (!event || event->dead)
+		return -ENOENT;
+	return event->type == type ? 0 : -EINVAL;
+}
+
+static inline void emstar_event_make_ready(struct emstar_event *event)
+{
+	if (emstar_list_empty(&event->ready))
+		emstar_list_append(&event->loop->ready[EMSTAR_PRIORITY_HIGHEST - event->priority],
+				   &event->ready);
+}
+
+#endif

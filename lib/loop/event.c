@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The life of an event. Death and release are separate steps, so that an event can be destroyed
+ * at any moment while code that is using it still finds its memory, and its ancestors', valid.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include <emstar/log.h>
+
+#include "loop/core.h"
+
+static const struct emstar_event_ops *const ops[] = {
+	[EMSTAR_TYPE_TIMER] = &emstar_timer_ops,
+	[EMSTAR_TYPE_FD] = &emstar_fd_ops,
+	[EMSTAR_TYPE_NOTIFY] = &emstar_notify_ops,
+	[EMSTAR_TYPE_COMPOSITE] = &emstar_composite_ops,
+};
+
+int emstar_event_check_opts(struct emstar_loop *loop, const struct emstar_event_opts *opts,
+			    struct emstar_event **ref)
+{
+	const struct emstar_event *parent = opts->parent;
+
+	if (!loop || opts->priority < EMSTAR_PRIORITY_LOWEST ||
+	    opts->priority > EMSTAR_PRIORITY_HIGHEST)
+		return -EINVAL;
+	if (parent && (parent->type != EMSTAR_TYPE_COMPOSITE || parent->loop != loop))
+		return -EINVAL;
+	if (opts->flags || opts->reserved[0] || opts->reserved[1])
+		return -E2BIG;
+	if (ref && *ref)
+		return -EBUSY;
+	if (loop->closing || (parent && parent->dead))
+		return -ECANCELED;
+	return emstar_loop_forked(loop) ? -ECHILD : 0;
+}
+
+/* Bring an event to life, with options that have been checked. The caller sets its type. */
+int emstar_event_init(struct emstar_event *event, struct emstar_loop *loop,
+		      const struct emstar_event_opts *opts, struct emstar_event **ref)
+{
+	struct emstar_event *parent = opts->parent;
+
+	*event = (struct emstar_event){
+		.ready = { &event->ready, &event->ready },
+		.loop = loop,
+		.priority = parent && !opts->priority ? parent->priority : opts->priority,
+		.ref = ref,
+		.parent = parent,
+	};
+	if (opts->name) {
+		event->name = strdup(opts->name);
+		if (!event->name)
+			return -ENOMEM;
+	}
+	if (parent)
+		emstar_composite_adopt(parent, event);
+	else
+		emstar_list_append(&loop->events, &event->sibling);
+	if (ref)
+		*ref = event;
+	return 0;
+}
+
+/* Make an event in the loop's pool. The part after struct emstar_event is not cleared. */
+int emstar_event_new(struct emstar_loop *loop, enum emstar_event_type type,
+		     const struct emstar_event_opts *opts, struct emstar_event **ref,
+		     struct emstar_event **eventp)
+{
+	int err = emstar_event_check_opts(loop, opts, ref);
+	struct emstar_event *event;
+
+	if (err)
+		return err;
+	event = emstar_pool_get(&loop->pool);
+	if (!event)
+		return -ENOMEM;
+	err = emstar_event_init(event, loop, opts, ref);
+	if (err) {
+		emstar_pool_put(&loop->pool, event);
+		return err;
+	}
+	event->type = type;
+	*eventp = event;
+	return 0;
+}
+
+void emstar_event_free(struct emstar_event *event)
+{
+	struct emstar_event *parent = event->parent;
+
+	if (event->name)
+		free(event->name);
+	emstar_pool_put(&event->loop->pool, event);
+	if (parent)
+		emstar_composite_drop(parent);
+}
+
+void emstar_event_destroy(struct emstar_event *event)
+{
+	if (!event || event->dead)
+		return;
+	event->dead = true;
+	if (event->ref)
+		*event->ref = NULL;
+	/* From here on, a signal handler cannot raise it. */
+	atomic_signal_fence(memory_order_seq_cst);
+
+	emstar_list_remove(&event->sibling);
+	ops[event->type]->stop(event);
+	emstar_list_remove(&event->ready);
+	if (!event->running)
+		ops[event->type]->release(event);
+}
+
+/* Newest first, since later events tend to rely on earlier ones. */
+void emstar_event_destroy_all(struct emstar_list *siblings)
+{
+	while (!emstar_list_empty(siblings))
+		emstar_event_destroy(
+			emstar_container_of(siblings->prev, struct emstar_event, sibling));
+}
+
+/* Every handler is called from here. */
+void emstar_event_serve(struct emstar_event *event)
+{
+	int verdict;
+
+	emstar_list_remove(&event->ready);
+	event->running = true;
+	verdict = ops[event->type]->fire(event);
+	if (verdict != EMSTAR_RENEW && !event->dead) {
+		if (verdict != EMSTAR_DONE)
+			emstar_log(
+				EMSTAR_LOG_ERROR,
+				"%s: ended, as its handler returned %d and not EMSTAR_RENEW or EMSTAR_DONE",
+				emstar_event_get_name(event), verdict);
+		emstar_event_destroy(event);
+	}
+	event->running = false;
+	if (event->dead)
+		ops[event->type]->release(event);
+}
+
+bool emstar_event_is_alive(const struct emstar_event *event)
+{
+	return event && !event->dead;
+}
+
+struct emstar_loop *emstar_event_get_loop(const struct emstar_event *event)
+{
+	return event ? event->loop : NULL;
+}
+
+void *emstar_event_get_data(const struct emstar_event *event)
+{
+	return event ? event->data : NULL;
+}
+
+const char *emstar_event_get_name(const struct emstar_event *event)
+{
+	if (!event)
+		return NULL;
+	for (const struct emstar_event *named = event; named; named = named->parent)
+		if (named->name)
+			return named->name;
+	if (event->type == EMSTAR_TYPE_COMPOSITE && emstar_composite_kind_name(event))
+		return emstar_composite_kind_name(event);
+	return ops[event->type]->name;
+}

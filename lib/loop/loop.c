@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: MIT
+#include <pthread.h>
+#include <stdlib.h>
+
+#include <emstar/log.h>
+
+#include "base/opts.h"
+#include "loop/core.h"
+
+/* Set in ->quit, above the code, while a request stands. */
+#define QUIT_REQUESTED (UINT64_C(1) << 32)
+
+unsigned int emstar_forks;
+
+static void count_fork(void)
+{
+	emstar_forks++;
+}
+
+/* Asking for the pid would cost a system call in every round and every constructor. */
+__attribute__((constructor)) static void prepare_for_fork(void)
+{
+	pthread_atfork(NULL, NULL, count_fork);
+}
+
+static void loop_init(struct emstar_loop *loop)
+{
+	for (int level = 0; level < EMSTAR_NR_PRIORITIES; level++)
+		emstar_list_init(&loop->ready[level]);
+	emstar_list_init(&loop->raised);
+	emstar_list_init(&loop->events);
+	loop->pool.size = EMSTAR_EVENT_SIZE;
+	loop->poller.report = emstar_fd_collect;
+	loop->poller.outer_fd = -1;
+	loop->alarm.fd = -1;
+	loop->wake_fd = -1;
+	loop->forks = emstar_forks;
+}
+
+int emstar_loop_new(const struct emstar_loop_opts *given, struct emstar_loop **loopp)
+{
+	struct emstar_loop_opts opts;
+	struct emstar_loop *loop;
+	int err;
+
+	if (!loopp)
+		return -EINVAL;
+	*loopp = NULL;
+	err = emstar_opts_read(&opts, given);
+	if (err)
+		return err;
+	loop = calloc(1, sizeof(*loop));
+	if (!loop)
+		return -ENOMEM;
+	loop_init(loop);
+
+	err = emstar_poller_open(&loop->poller, opts.backend);
+	if (!err)
+		err = emstar_wake_open(loop);
+	if (!err)
+		err = emstar_alarm_open(&loop->alarm, loop);
+	if (err)
+		emstar_loop_free(loop);
+	else
+		*loopp = loop;
+	return err;
+}
+
+void emstar_loop_free(struct emstar_loop *loop)
+{
+	if (!loop)
+		return;
+	/* A child that was forked in a handler will never return to the round. */
+	if (loop->callbacks && !emstar_loop_forked(loop)) {
+		emstar_log(EMSTAR_LOG_ERROR,
+			   "a loop cannot be freed from its own callback: quit, and free it then");
+		return;
+	}
+	loop->closing = true;
+	emstar_event_destroy_all(&loop->events);
+	emstar_wake_close(loop);
+	emstar_alarm_close(&loop->alarm);
+	emstar_poller_close(&loop->poller);
+	emstar_heap_clear(&loop->timers);
+	emstar_pool_clear(&loop->pool);
+	free(loop);
+}
+
+static bool has_raised(struct emstar_loop *loop)
+{
+	return atomic_load(&loop->inbox) || !emstar_list_empty(&loop->raised);
+}
+
+static bool has_passed(const struct emstar_loop *loop, int64_t time)
+{
+	return time != EMSTAR_FOREVER && (!time || time <= emstar_loop_now(loop));
+}
+
+/* Arrange to be woken by the next timer, by @limit and by wakers. False if there is work now. */
+static bool prepare_to_sleep(struct emstar_loop *loop, int64_t limit)
+{
+	int64_t due = emstar_heap_first_due(&loop->timers);
+
+	if (limit < due)
+		due = limit;
+	if (has_raised(loop) || has_passed(loop, due)) {
+		if (loop->alarm.rung)
+			emstar_alarm_set(&loop->alarm, EMSTAR_FOREVER);
+		return false;
+	}
+	emstar_alarm_set(&loop->alarm, due);
+	atomic_store(&loop->asleep, true);
+	return !has_raised(loop);
+}
+
+static int wait_for_work(struct emstar_loop *loop, int64_t limit)
+{
+	bool block = prepare_to_sleep(loop, limit) && !atomic_load(&loop->quit);
+	int err = loop->poller.backend->wait(&loop->poller, block);
+
+	atomic_store_explicit(&loop->asleep, false, memory_order_relaxed);
+	return err;
+}
+
+/* Nothing becomes ready meanwhile, so no event can keep another from its turn. */
+static int serve_ready(struct emstar_loop *loop)
+{
+	int served = 0;
+
+	for (int level = 0; level < EMSTAR_NR_PRIORITIES; level++) {
+		struct emstar_list *queue = &loop->ready[level];
+
+		while (!emstar_list_empty(queue) && !emstar_loop_forked(loop)) {
+			struct emstar_event *event =
+				emstar_container_of(queue->next, struct emstar_event, ready);
+
+			served += !event->internal;
+			emstar_event_serve(event);
+		}
+	}
+	return served;
+}
+
+static int run_round(struct emstar_loop *loop, int64_t limit)
+{
+	int err = wait_for_work(loop, limit);
+	int served;
+
+	emstar_timer_collect(loop);
+	emstar_notify_collect(loop);
+	served = serve_ready(loop);
+	if (has_raised(loop)) {
+		emstar_notify_collect(loop);
+		served += serve_ready(loop);
+	}
+	if (emstar_loop_forked(loop))
+		return -ECHILD;
+	return err ? err : served;
+}
+
+/* Leave the outer fd to become readable exactly when there is work. */
+static void park(struct emstar_loop *loop)
+{
+	if (prepare_to_sleep(loop, EMSTAR_FOREVER) && loop->poller.backend->park(&loop->poller))
+		return;
+	atomic_store(&loop->asleep, true);
+	emstar_wake(loop);
+}
+
+int emstar_loop_run_once(struct emstar_loop *loop, int64_t timeout)
+{
+	int64_t limit = timeout;
+	int served;
+
+	if (!loop || timeout < 0)
+		return -EINVAL;
+	if (emstar_loop_forked(loop))
+		return -ECHILD;
+	if (loop->callbacks)
+		return -EBUSY;
+	if (timeout && timeout != EMSTAR_FOREVER)
+		limit = emstar_time_add(emstar_loop_now(loop), timeout);
+
+	loop->callbacks++;
+	do {
+		served = run_round(loop, limit);
+	} while (!served && !atomic_load(&loop->quit) && !has_passed(loop, limit));
+	loop->callbacks--;
+
+	if (loop->poller.outer_fd >= 0 && served != -ECHILD)
+		park(loop);
+	return served;
+}
+
+int emstar_loop_run(struct emstar_loop *loop)
+{
+	int code;
+
+	if (!loop)
+		return -EINVAL;
+	/* A request to quit is for the run that is under way, not for a nested one. */
+	if (loop->callbacks && !emstar_loop_forked(loop))
+		return -EBUSY;
+	while (!emstar_loop_take_quit(loop, &code)) {
+		int served = emstar_loop_run_once(loop, EMSTAR_FOREVER);
+
+		if (served < 0)
+			return served;
+	}
+	return code;
+}
+
+void emstar_loop_quit(struct emstar_loop *loop, int code)
+{
+	uint64_t none = 0;
+
+	if (!loop)
+		return;
+	emstar_wake_begin(loop);
+	atomic_compare_exchange_strong(&loop->quit, &none, QUIT_REQUESTED | (uint32_t)code);
+	emstar_wake_end(loop);
+}
+
+bool emstar_loop_take_quit(struct emstar_loop *loop, int *code)
+{
+	uint64_t request = atomic_load(&loop->quit) ? atomic_exchange(&loop->quit, 0) : 0;
+
+	if (request && code)
+		*code = (int)(uint32_t)request;
+	return request;
+}
+
+int emstar_loop_get_fd(struct emstar_loop *loop)
+{
+	int err;
+
+	if (!loop)
+		return -EINVAL;
+	if (emstar_loop_forked(loop))
+		return -ECHILD;
+	if (loop->poller.outer_fd < 0) {
+		err = emstar_poller_expose(&loop->poller, loop->wake_fd);
+		if (err)
+			return err;
+		/* Ask for a first round, at the end of which the loop parks. */
+		atomic_store(&loop->asleep, true);
+		emstar_wake(loop);
+	}
+	return loop->poller.outer_fd;
+}
+
+const char *emstar_loop_get_backend(const struct emstar_loop *loop)
+{
+	return loop->poller.backend->name;
+}
+
+int64_t emstar_loop_now(const struct emstar_loop *loop)
+{
+	return emstar_now();
+}
+
+bool emstar_loop_is_inherited(const struct emstar_loop *loop)
+{
+	return emstar_loop_forked(loop);
+}
