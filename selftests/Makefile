@@ -22,8 +22,10 @@ user_cflags := $(CFLAGS)
 include $(kselftest)/lib.mk
 override CFLAGS := $(user_cflags)
 
+# The harness's macros set off these two warnings.
 $(call objects,$(sources)): part_flags := -Ilib -Iselftests -isystem $(kselftest) \
-	-Wno-sign-compare $(if $(filter asan,$(SANITIZE)),-include selftests/leak_check.h)
+	-Wno-missing-prototypes -Wno-sign-compare \
+	$(if $(filter asan,$(SANITIZE)),-include selftests/leak_check.h)
 
 # $(call test_parts,FOLDER/NAME_test): the folder's helpers and, but for the raw ABI, the library.
 # It is the static one, so that tests can reach what the shared one hides.
