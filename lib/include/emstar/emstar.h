@@ -3,18 +3,24 @@
 #define EMSTAR_EMSTAR_H
 
 #include <emstar/base.h>
-#include <emstar/server.h>
-#include <emstar/listing.h>
-#include <emstar/explain.h>
-#include <emstar/device.h>
-#include <emstar/client.h>
 #include <emstar/buf.h>
+#include <emstar/call.h>
+#include <emstar/client.h>
+#include <emstar/device.h>
 #include <emstar/event.h>
+#include <emstar/explain.h>
 #include <emstar/fd.h>
 #include <emstar/label.h>
+#include <emstar/link.h>
+#include <emstar/listing.h>
 #include <emstar/log.h>
 #include <emstar/loop.h>
+#include <emstar/module.h>
 #include <emstar/notify.h>
+#include <emstar/request.h>
+#include <emstar/server.h>
+#include <emstar/status.h>
 #include <emstar/timer.h>
+#include <emstar/watch.h>
 
 #endif

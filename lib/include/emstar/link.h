@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_LINK_H
+#define EMSTAR_LINK_H
+
+#include <emstar/client.h>
+#include <emstar/event.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * DOC: Links
+ *
+ * Every client event keeps a link to its device. It connects in its constructor if it can, waits
+ * for a device and directories that do not exist yet, and connects again when the server restarts.
+ * It tells its report handler how it fares, from the loop and never from the constructor. The first
+ * report is EMSTAR_LINK_UP, EMSTAR_LINK_WAITING or EMSTAR_LINK_REFUSED.
+ *
+ * Waiting causes no wake-ups. The clients of one loop share an inotify instance, which they give
+ * back when none has waited for a second. Where inotify cannot help (a cycle, a directory that may
+ * not be listed, a lack of fds or memory) a link tries again after 0.1 s, and less often down to
+ * every 5 s.
+ */
+
+/**
+ * enum emstar_link_news - what a report says; a handler should ignore what it does not know
+ * @EMSTAR_LINK_WAITING: there is no such device yet
+ * @EMSTAR_LINK_UP: connected, for the first time or again
+ * @EMSTAR_LINK_LOST: the device has ended, and all that it had for this client has been handed
+ *                    over. The link waits for the next device of that name.
+ * @EMSTAR_LINK_REFUSED: connecting failed, as for a cycle (-EDEADLK), a lack of permission (-EACCES)
+ *                       or the wrong kind or type. The link goes on trying, and does not report the
+ *                       same error twice in a row. With no report handler, it is logged.
+ * @EMSTAR_LINK_STALE: a watch has no value within its maximum age
+ */
+enum emstar_link_news {
+	EMSTAR_LINK_WAITING = 1,
+	EMSTAR_LINK_UP = 2,
+	EMSTAR_LINK_LOST = 3,
+	EMSTAR_LINK_REFUSED = 4,
+	EMSTAR_LINK_STALE = 5,
+};
+
+/**
+ * struct emstar_report - news of a link; it may gain members at its end in later releases
+ * @news: an &enum emstar_link_news
+ * @error: for EMSTAR_LINK_REFUSED, the negative errno; otherwise 0
+ * @name: the device, as it was named in the options
+ * @message: the news as one line for people. That of a refusal has the cause and the cure, and the
+ *           path of a cycle.
+ * @info: facts about the device while there is a connection; otherwise NULL
+ */
+struct emstar_report {
+	uint32_t news;
+	int error;
+	const char *name;
+	const char *message;
+	const struct emstar_dev_info *info;
+};
+
+/**
+ * typedef emstar_report_fn - hear news of a link
+ * @event: the client event, valid until the handler returns even if it is destroyed
+ * @report: borrowed, with all that it points to, until the handler returns
+ * @data: from the event's options
+ *
+ * Return: An &enum emstar_verdict.
+ */
+typedef int (*emstar_report_fn)(struct emstar_event *event, const struct emstar_report *report,
+				void *data);
+
+/**
+ * enum emstar_link_flags - how a bare link behaves
+ * @EMSTAR_LINK_OBSERVE: never open the device, and only report that it exists (EMSTAR_LINK_UP, with
+ *                       no info) or has gone. That makes no dependency, and needs no permission on
+ *                       the device.
+ */
+enum emstar_link_flags {
+	EMSTAR_LINK_OBSERVE = 1 << 0,
+};
+
+/**
+ * struct emstar_link_opts - options for emstar_link_add()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share
+ * @name: a device of any kind; copied
+ * @report: hears news of the link; may be NULL
+ * @data: passed to @report; stays the caller's
+ * @access: an &enum emstar_access; 0 is EMSTAR_ACCESS_READ, which makes no dependency on a passive
+ *          device
+ * @flags: a set of &enum emstar_link_flags
+ */
+struct emstar_link_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	const char *name;
+	emstar_report_fn report;
+	void *data;
+	uint32_t access;
+	uint32_t flags;
+};
+
+/**
+ * emstar_link_add() - hold a connection and do nothing with it, or wait for a device to exist
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * A connection that is held declares a dependency: the kernel refuses the opposite one.
+ *
+ * Return: 0; -ENOTTY if the name is not in an emstar mount, or -ENAMETOOLONG, which are also logged
+ * with their cause and cure; or an error common to all constructors.
+ */
+EMSTAR_EXPORT int emstar_link_add(struct emstar_loop *loop, const struct emstar_link_opts *opts,
+				  struct emstar_event **ref);
+
+EMSTAR_END_DECLS
+
+#endif

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_REQUEST_H
+#define EMSTAR_REQUEST_H
+
+#include <emstar/buf.h>
+#include <emstar/event.h>
+#include <emstar/server.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * DOC: Answering requests
+ *
+ * What the handler of a request or of a write returns is both its verdict and its answer:
+ *
+ * * EMSTAR_RENEW: success
+ * * a negative errno, down to -511: failure. The device stays.
+ * * EMSTAR_DEFER: no answer yet. Keep the message's label, and reply with it later.
+ * * EMSTAR_DONE, which is 0: success, and the device ends
+ *
+ * The answers of one round go in one system call, at its end. Every status of the loop that has
+ * been notified is published first, so a client that has its answer can read what it changed.
+ */
+#define EMSTAR_DEFER 2
+
+/**
+ * typedef emstar_request_fn - the handler of a request device
+ * @event: the event, valid until the handler returns even if it is destroyed
+ * @msg: the request and who sent it, borrowed until the handler returns
+ * @reply: an empty buffer for the reply, which a failure may have too; borrowed. If a write to it
+ *         fails, the client gets that error.
+ * @data: from the event's options
+ *
+ * Return: EMSTAR_RENEW, a negative errno, EMSTAR_DEFER or EMSTAR_DONE. A request whose handler
+ * destroys the event without replying fails with ECONNRESET.
+ */
+typedef int (*emstar_request_fn)(struct emstar_event *event, const struct emstar_msg *msg,
+				 struct emstar_buf *reply, void *data);
+
+/**
+ * typedef emstar_notice_fn - hear of a connect, a disconnect or a cancellation
+ * @event: the event, valid until the handler returns even if it is destroyed
+ * @msg: the notice, borrowed until the handler returns. Ignore types that you do not know.
+ * @data: from the event's options
+ *
+ * Return: An &enum emstar_verdict.
+ */
+typedef int (*emstar_notice_fn)(struct emstar_event *event, const struct emstar_msg *msg,
+				void *data);
+
+/**
+ * struct emstar_request_opts - options for emstar_request_add()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share
+ * @name: the device; its directories are made as needed
+ * @usage: what cat(1) shows; copied, with a newline added if it lacks one
+ * @handler: called for each request; required
+ * @notice: if not NULL, hears of clients that come and go, and of cancelled requests
+ * @data: passed to the handlers; stays the caller's
+ * @timeout: the time allowed to a request whose caller sets none; 0 is 5 s
+ * @max_size: the longest request or reply, up to 1 MiB; 0 is 64 KiB
+ * @mode: permission bits, less the umask as in open(2); 0 is 0666
+ * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
+ * @batch: the most requests to take in one round, up to 1,024; 0 is 64. Use 1 for a slow handler.
+ * @flags: must be 0
+ */
+struct emstar_request_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	const char *name;
+	const char *usage;
+	emstar_request_fn handler;
+	emstar_notice_fn notice;
+	void *data;
+	int64_t timeout;
+	size_t max_size;
+	uint32_t mode;
+	uint32_t dir_mode;
+	uint32_t batch;
+	uint32_t flags;
+};
+
+/**
+ * emstar_request_add() - create a request device and serve it until the event ends
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * When the event ends, the answers already given are sent, and other requests fail.
+ *
+ * Return: 0; an error of emstar_server_create(), which is also logged with its cause and cure; or
+ * an error common to all constructors.
+ */
+EMSTAR_EXPORT int emstar_request_add(struct emstar_loop *loop,
+				     const struct emstar_request_opts *opts,
+				     struct emstar_event **ref);
+
+/**
+ * emstar_request_reply() - answer a request that was deferred
+ * @event: the request event, or NULL
+ * @label: from the request's message
+ * @error: 0, or a negative errno down to -511
+ * @reply: copied; may be NULL if @len is 0
+ * @len: its length
+ *
+ * An answer that is late, repeated or made up reaches no one, and is not an error.
+ *
+ * Return: 0 or -ENOENT; or -EINVAL, -EMSGSIZE or -ENOMEM, after which the request still needs an
+ * answer.
+ */
+EMSTAR_EXPORT int emstar_request_reply(struct emstar_event *event, struct emstar_label label,
+				       int error, const void *reply, size_t len);
+
+/**
+ * emstar_request_progress() - report on a request that is not yet answered
+ * @event: the request event, or NULL
+ * @label: from the request's message
+ * @report: copied and sent now; may be NULL if @len is 0
+ * @len: its length
+ *
+ * Return: 0, -ESTALE if no one waits for the request, -EMSGSIZE, -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_request_progress(struct emstar_event *event, struct emstar_label label,
+					  const void *report, size_t len);
+
+EMSTAR_END_DECLS
+
+#endif

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_STATUS_H
+#define EMSTAR_STATUS_H
+
+#include <emstar/request.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * typedef emstar_print_fn - write out one view of a status
+ * @event: the event, valid until the handler returns even if it is destroyed
+ * @buf: an empty buffer for the whole value; borrowed. If a write to it fails, the old value
+ *       stands.
+ * @data: from the event's options
+ */
+typedef void (*emstar_print_fn)(struct emstar_event *event, struct emstar_buf *buf, void *data);
+
+/**
+ * typedef emstar_write_fn - the handler of writes to a device, whose answer is only an errno
+ * @event: the event, valid until the handler returns even if it is destroyed
+ * @msg: what was written, with any newline, and who wrote it; borrowed until the handler returns
+ * @data: from the event's options
+ *
+ * Return: As an &emstar_request_fn does: EMSTAR_RENEW accepts the write.
+ */
+typedef int (*emstar_write_fn)(struct emstar_event *event, const struct emstar_msg *msg,
+			       void *data);
+
+/**
+ * struct emstar_status_opts - options for emstar_status_add()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share
+ * @name: the device; its directories are made as needed
+ * @print: writes the text view; required. Text that is not empty gets a final newline if it lacks
+ *         one.
+ * @type: names the layout of the binary view, in at most 31 printable ASCII characters with no
+ *        spaces; NULL for no binary view
+ * @pack: writes the binary view, which is published in one step with the text; goes with @type
+ * @write: if not NULL, the device takes writes. One that is accepted counts as a change, so the
+ *         status is published before the write is answered.
+ * @notice: if not NULL, hears of clients that come and go, and of cancelled writes
+ * @data: passed to the handlers; stays the caller's
+ * @timeout: the time allowed to a write whose caller sets none; 0 is 5 s
+ * @max_size: the longest value or write, up to 1 MiB; 0 is 64 KiB
+ * @mode: permission bits, less the umask as in open(2); 0 is 0666
+ * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
+ * @batch: the most writes to take in one round, up to 1,024; 0 is 64
+ * @flags: 0, or EMSTAR_DEV_PASSIVE if those who only read should not depend on this process
+ */
+struct emstar_status_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	const char *name;
+	emstar_print_fn print;
+	const char *type;
+	emstar_print_fn pack;
+	emstar_write_fn write;
+	emstar_notice_fn notice;
+	void *data;
+	int64_t timeout;
+	size_t max_size;
+	uint32_t mode;
+	uint32_t dir_mode;
+	uint32_t batch;
+	uint32_t flags;
+};
+
+/**
+ * emstar_status_add() - create a status device and keep it until the event ends
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * This calls the print and pack handlers, so that the device appears with its first value.
+ *
+ * Return: 0; an error of emstar_server_create(), which is also logged with its cause and cure; or
+ * an error common to all constructors.
+ */
+EMSTAR_EXPORT int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts *opts,
+				    struct emstar_event **ref);
+
+/**
+ * emstar_status_notify() - say that a status has changed
+ * @event: the status event, or NULL
+ *
+ * However often this is called, the status is printed and published once, at the end of the round.
+ * If that fails, the old value stands and the cause is logged.
+ *
+ * Return: 0, -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_status_notify(struct emstar_event *event);
+
+/**
+ * emstar_status_publish() - print and publish a status now, as before ending it or before long work
+ * @event: the status event, or NULL
+ *
+ * Return: 0; -EMSGSIZE, -EDQUOT or -ENOMEM, after which the old value stands; -EBUSY from the
+ * status's own print or pack handler; -ENOENT or -EINVAL. Nothing is logged.
+ */
+EMSTAR_EXPORT int emstar_status_publish(struct emstar_event *event);
+
+/**
+ * emstar_status_reply() - answer a write that was deferred
+ * @event: the status event, or NULL
+ * @label: from the write's message
+ * @error: 0, which counts as a change; or a negative errno down to -511
+ *
+ * Return: As emstar_request_reply().
+ */
+EMSTAR_EXPORT int emstar_status_reply(struct emstar_event *event, struct emstar_label label,
+				      int error);
+
+EMSTAR_END_DECLS
+
+#endif

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_WATCH_H
+#define EMSTAR_WATCH_H
+
+#include <emstar/link.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * typedef emstar_value_fn - the handler of a watch
+ * @event: the event, valid until the handler returns even if it is destroyed
+ * @value: a whole value, borrowed until the handler returns
+ * @data: from the event's options
+ *
+ * Return: An &enum emstar_verdict.
+ */
+typedef int (*emstar_value_fn)(struct emstar_event *event, const struct emstar_value *value,
+			       void *data);
+
+/**
+ * struct emstar_watch_opts - options for emstar_watch_add()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share
+ * @name: a status device; copied
+ * @type: NULL for the text view, the type of binary view that the handler understands, or "" for a
+ *        binary view of any type; copied
+ * @handler: called with the value at each connection, and then with each newer one. Changes may
+ *           coalesce, but the last is never missed. It may be NULL.
+ * @report: hears news of the link; may be NULL
+ * @data: passed to the handlers; stays the caller's
+ * @max_age: if not 0, EMSTAR_LINK_STALE is reported when the last value was published this long
+ *           ago, connected or not; or when none has come in this time. It is reported once, until
+ *           there is another value.
+ */
+struct emstar_watch_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	const char *name;
+	const char *type;
+	emstar_value_fn handler;
+	emstar_report_fn report;
+	void *data;
+	int64_t max_age;
+};
+
+/**
+ * emstar_watch_add() - follow a status device, through restarts of its server
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * Return: As emstar_link_add().
+ */
+EMSTAR_EXPORT int emstar_watch_add(struct emstar_loop *loop, const struct emstar_watch_opts *opts,
+				   struct emstar_event **ref);
+
+/**
+ * emstar_watch_get_value() - get a watch's last value, if it can still be trusted
+ * @event: the watch, or NULL
+ *
+ * Return: The value, borrowed until the loop next runs a handler. NULL if none has come on this
+ * connection, the device has ended, the value is past the maximum age, or @event is not a watch.
+ */
+EMSTAR_EXPORT const struct emstar_value *emstar_watch_get_value(const struct emstar_event *event);
+
+EMSTAR_END_DECLS
+
+#endif
