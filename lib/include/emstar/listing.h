@@ -141,7 +141,7 @@ EMSTAR_EXPORT int emstar_listing_get_fd(const struct emstar_listing *listing);
 
 /**
  * emstar_listing_update() - read the list again, with ages and counters as they are now
- * @listing: the listing, which allocates only to hold more than it ever has
+ * @listing: the listing
  *
  * Return: 0; or -ENOMEM, -EBADMSG or an error of read(2), after which there are no rows.
  */

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT
+#include <assert.h>
+#include <string.h>
+
+#include <emstar/server.h>
+
+#include "dev/abi.h"
+
+#define SAME(ours, kernels) static_assert((int)(ours) == (int)(kernels), "passed on unchanged")
+
+SAME(EMSTAR_STATUS, EMSTAR_KIND_STATUS);
+SAME(EMSTAR_REQUEST, EMSTAR_KIND_REQUEST);
+SAME(EMSTAR_STREAM, EMSTAR_KIND_STREAM);
+SAME(EMSTAR_DEV_PASSIVE, EMSTAR_DEVICE_PASSIVE);
+SAME(EMSTAR_DEV_WRITABLE, EMSTAR_DEVICE_WRITABLE);
+SAME(EMSTAR_DEV_CONNECTIONS, EMSTAR_DEVICE_CONNECTIONS);
+SAME(EMSTAR_DEV_CANCELS, EMSTAR_DEVICE_CANCELS);
+SAME(EMSTAR_MSG_REQUEST, EMSTAR_MESSAGE_REQUEST);
+SAME(EMSTAR_MSG_CONNECT, EMSTAR_MESSAGE_CONNECT);
+SAME(EMSTAR_MSG_DISCONNECT, EMSTAR_MESSAGE_DISCONNECT);
+SAME(EMSTAR_MSG_CANCEL, EMSTAR_MESSAGE_CANCEL);
+
+const char *emstar_dev_kind_name(uint32_t kind)
+{
+	switch (kind) {
+	case EMSTAR_STATUS:
+		return "status";
+	case EMSTAR_REQUEST:
+		return "request";
+	case EMSTAR_STREAM:
+		return "stream";
+	default:
+		return "unknown";
+	}
+}
+
+int emstar_facts_read(struct emstar_facts *facts, int fd)
+{
+	struct emstar_ioc_info info = { 0 };
+	int err = emstar_ioctl(fd, EMSTAR_IOC_INFO, &info);
+
+	/* Other drivers refuse an unknown ioctl with all sorts of errors, and a few accept it. */
+	if (err || !info.kind)
+		return err == -EBADF ? err : -ENOTTY;
+
+	memcpy(facts->type, info.type, sizeof(facts->type));
+	facts->info = (struct emstar_dev_info){
+		.instance = info.instance,
+		.connection = info.connection,
+		.sequence = info.sequence,
+		.time = info.time,
+		.lost = info.lost,
+		.timeout = info.timeout,
+		.max_size = info.max_size,
+		.ring_size = info.ring_size,
+		.type = facts->type,
+		.kind = info.kind,
+		.flags = info.flags,
+		.owner = info.owner,
+	};
+	return 0;
+}
+
+int emstar_abi_type(char field[EMSTAR_TYPE_SIZE], const char *type)
+{
+	if (type && !memccpy(field, type, '\0', EMSTAR_TYPE_SIZE))
+		return -EINVAL;
+	return 0;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* What both sides of a device need in order to speak to the kernel. */
+#ifndef EMSTAR_DEV_ABI_H
+#define EMSTAR_DEV_ABI_H
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include <emstar/device.h>
+#include <linux/emstar.h>
+
+struct emstar_facts {
+	struct emstar_dev_info info;
+	char type[EMSTAR_TYPE_SIZE];
+};
+
+/* Gives -EBADF, or -ENOTTY for an fd that is neither a client's nor a server's. */
+int emstar_facts_read(struct emstar_facts *facts, int fd);
+
+/* Fills in a zeroed type field from a string or NULL. Gives -EINVAL if it does not fit. */
+int emstar_abi_type(char field[EMSTAR_TYPE_SIZE], const char *type);
+
+static inline int emstar_ioctl(int fd, unsigned long command, void *arg)
+{
+	int ret = ioctl(fd, command, arg);
+
+	return ret < 0 ? -errno : ret;
+}
+
+/* A length past 32 bits must stay too long, for the kernel to refuse. */
+static inline uint32_t emstar_abi_len(size_t len)
+{
+	return len < UINT32_MAX ? len : UINT32_MAX;
+}
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+/* The life of a client. */
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/opts.h"
+#include "dev/client.h"
+#include "dev/path.h"
+
+/* The answers to writes on a status or a stream are only headers. */
+#define BARE_RESULTS_ROOM (63 * sizeof(struct emstar_ioc_completion))
+
+static const int open_modes[] = {
+	[EMSTAR_ACCESS_READ] = O_RDONLY,
+	[EMSTAR_ACCESS_WRITE] = O_WRONLY,
+	[EMSTAR_ACCESS_CALL] = O_RDWR,
+};
+
+static uint32_t access_of(int fd)
+{
+	int mode = fcntl(fd, F_GETFL) & O_ACCMODE;
+
+	for (uint32_t access = EMSTAR_ACCESS_READ; access <= EMSTAR_ACCESS_CALL; access++)
+		if (open_modes[access] == mode)
+			return access;
+	return 0;
+}
+
+int emstar_client_reserve(struct emstar_client *client, size_t size)
+{
+	char *data = malloc(size + 1);
+
+	if (!data)
+		return -ENOMEM;
+	free(client->data);
+	client->data = data;
+	client->size = size;
+	return 0;
+}
+
+static int make_buffers(struct emstar_client *client)
+{
+	const struct emstar_dev_info *info = &client->facts.info;
+	bool replies = info->kind == EMSTAR_REQUEST;
+
+	if (client->access & EMSTAR_ACCESS_READ) {
+		if (emstar_client_reserve(client, info->max_size))
+			return -ENOMEM;
+	} else if (replies) {
+		return 0;
+	}
+	if (!(client->access & EMSTAR_ACCESS_WRITE))
+		return 0;
+	return emstar_inbox_init(&client->results, sizeof(struct emstar_ioc_completion),
+				 replies ? emstar_batch_room(info->max_size) : BARE_RESULTS_ROOM);
+}
+
+static int attach(struct emstar_client *client, int fd)
+{
+	int err = emstar_facts_read(&client->facts, fd);
+
+	if (err)
+		return err;
+	if (!client->facts.info.connection)
+		return -ENOTTY;
+	client->fd = fd;
+	client->access = access_of(fd);
+	return make_buffers(client);
+}
+
+int emstar_client_wrap(int fd, struct emstar_client **clientp)
+{
+	struct emstar_client *client = calloc(1, sizeof(*client));
+	int err = client ? attach(client, fd) : -ENOMEM;
+
+	*clientp = err ? NULL : client;
+	if (err)
+		emstar_client_close(client);
+	return err;
+}
+
+static int open_device(const char *name, uint32_t access)
+{
+	char path[PATH_MAX];
+	struct stat st;
+	int err, fd;
+
+	err = emstar_path(name, path, sizeof(path));
+	if (err)
+		return err;
+	/* Merely opening a FIFO or a serial port would disturb whatever is at its other end. */
+	err = emstar_path_check(path);
+	if (err)
+		return err;
+	if (stat(path, &st) == 0 && S_ISDIR(st.st_mode))
+		return -EISDIR;
+
+	fd = open(path, open_modes[access] | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return errno == ENODEV ? -ENOENT : -errno;
+	return fd;
+}
+
+static int configure(struct emstar_client *client, const struct emstar_client_opts *opts)
+{
+	if (opts->kind && opts->kind != client->facts.info.kind)
+		return -EMEDIUMTYPE;
+	return opts->type ? emstar_client_select(client, opts->type) : 0;
+}
+
+int emstar_client_open(const struct emstar_client_opts *given, struct emstar_client **clientp)
+{
+	struct emstar_client_opts opts;
+	struct emstar_client *client;
+	int err, fd;
+
+	*clientp = NULL;
+	err = emstar_opts_read(&opts, given);
+	if (err)
+		return err;
+	if (opts.access > EMSTAR_ACCESS_CALL || opts.kind > EMSTAR_STREAM)
+		return -EINVAL;
+	if (!opts.access)
+		opts.access = opts.kind == EMSTAR_REQUEST ? EMSTAR_ACCESS_CALL : EMSTAR_ACCESS_READ;
+
+	fd = open_device(opts.name, opts.access);
+	if (fd < 0)
+		return fd;
+	err = emstar_client_wrap(fd, &client);
+	if (err) {
+		close(fd);
+		return err;
+	}
+	client->opener = getpid();
+
+	err = configure(client, &opts);
+	if (err)
+		emstar_client_close(client);
+	else
+		*clientp = client;
+	return err;
+}
+
+int emstar_client_disconnect(struct emstar_client *client)
+{
+	return emstar_ioctl(client->fd, EMSTAR_IOC_DISCONNECT, NULL);
+}
+
+void emstar_client_close(struct emstar_client *client)
+{
+	if (!client)
+		return;
+	if (client->opener) {
+		if (client->opener == getpid())
+			emstar_client_disconnect(client);
+		close(client->fd);
+	}
+	free(client->results.data);
+	free(client->data);
+	free(client);
+}
+
+int emstar_client_get_fd(const struct emstar_client *client)
+{
+	return client->fd;
+}
+
+short emstar_client_get_events(const struct emstar_client *client)
+{
+	bool values = client->data && client->facts.info.kind != EMSTAR_REQUEST;
+
+	return (values ? POLLIN : 0) | (client->results.data ? POLLPRI : 0);
+}
+
+const struct emstar_dev_info *emstar_client_get_info(struct emstar_client *client)
+{
+	emstar_facts_read(&client->facts, client->fd);
+	return &client->facts.info;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_DEV_CLIENT_H
+#define EMSTAR_DEV_CLIENT_H
+
+#include <emstar/client.h>
+
+#include "dev/inbox.h"
+
+struct emstar_client {
+	int fd;
+	pid_t opener; /* 0 if the fd is the caller's */
+	uint32_t access;
+	struct emstar_facts facts;
+
+	/* A status's value, or a request device's reply; NULL without read access */
+	char *data;
+	size_t size; /* not counting a byte for the NUL */
+	struct emstar_value value;
+
+	struct emstar_inbox results; /* has no data unless the client can submit */
+};
+
+/* Replaces client->data, whose contents are lost. */
+int emstar_client_reserve(struct emstar_client *client, size_t size);
+
+#endif

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+/* What a client sends: blocking calls and submitted requests. */
+#include "dev/client.h"
+
+static int64_t deadline_after(int64_t timeout)
+{
+	return timeout ? emstar_time_add(emstar_now(), timeout) : 0;
+}
+
+static uint32_t result_flags(uint32_t outcome)
+{
+	return (outcome & EMSTAR_OUTCOME_DELIVERED ? EMSTAR_RESULT_DELIVERED : 0) |
+	       (outcome & EMSTAR_OUTCOME_ANSWERED ? EMSTAR_RESULT_ANSWERED : 0) |
+	       (outcome & EMSTAR_OUTCOME_PROGRESS ? EMSTAR_RESULT_PROGRESS : 0);
+}
+
+static int make_call(int fd, struct emstar_ioc_call *call, int64_t timeout)
+{
+	int err;
+
+	if (timeout < 0)
+		return -EINVAL;
+	call->deadline = deadline_after(timeout);
+	/* The kernel leaves in *call the deadline, and the label from which to carry on. */
+	do
+		err = emstar_ioctl(fd, EMSTAR_IOC_CALL, call);
+	while (err == -EINTR);
+	return err;
+}
+
+int emstar_client_call(struct emstar_client *client, const void *request, size_t len,
+		       int64_t timeout, struct emstar_result *result)
+{
+	bool wants_reply = result && client->facts.info.kind == EMSTAR_REQUEST;
+	struct emstar_ioc_call call = {
+		.request = (uintptr_t)request,
+		.request_len = emstar_abi_len(len),
+		.reply = wants_reply ? (uintptr_t)client->data : 0,
+		.reply_size = wants_reply ? client->size : 0,
+	};
+	int err = make_call(client->fd, &call, timeout);
+
+	if (!result)
+		return err;
+	*result = (struct emstar_result){
+		.error = call.outcome & EMSTAR_OUTCOME_ANSWERED && call.error ? -(int)call.error :
+										err,
+		.flags = result_flags(call.outcome),
+		.value = "",
+	};
+	if (call.reply_len && call.reply_len <= call.reply_size) {
+		client->data[call.reply_len] = '\0';
+		result->value = client->data;
+		result->len = call.reply_len;
+	}
+	return err;
+}
+
+int emstar_client_submit(struct emstar_client *client, const void *request, size_t len,
+			 int64_t timeout, struct emstar_label me, struct emstar_label *you)
+{
+	struct emstar_ioc_submission submission = {
+		.data = (uintptr_t)request,
+		.len = emstar_abi_len(len),
+		.cookie = me.value,
+	};
+	struct emstar_ioc_batch batch = {
+		.entries = (uintptr_t)&submission,
+		.nr_entries = 1,
+		.flags = EMSTAR_IOC_NOWAIT,
+	};
+	int taken;
+
+	if (you)
+		*you = EMSTAR_LABEL_NIL;
+	if (!client->results.data)
+		return -EBADF;
+	if (timeout < 0)
+		return -EINVAL;
+
+	submission.deadline = deadline_after(timeout);
+	taken = emstar_ioctl(client->fd, EMSTAR_IOC_SUBMIT, &batch);
+	if (taken < 0)
+		return taken;
+	if (you)
+		you->value = submission.label;
+	return 0;
+}
+
+int emstar_client_cancel(struct emstar_client *client, struct emstar_label you)
+{
+	if (!client->results.data)
+		return -ESTALE;
+	return emstar_ioctl(client->fd, EMSTAR_IOC_CANCEL, &you.value);
+}
+
+static int collect(struct emstar_client *client)
+{
+	struct emstar_ioc_collect collect = {
+		.buffer = (uintptr_t)client->results.data,
+		.size = client->results.size,
+		.flags = EMSTAR_IOC_NOWAIT,
+	};
+	int count;
+
+	if (!client->results.data)
+		return -EBADF;
+	count = emstar_ioctl(client->fd, EMSTAR_IOC_COLLECT, &collect);
+	if (count < 0)
+		return count;
+	emstar_inbox_filled(&client->results, count);
+	return 0;
+}
+
+int emstar_client_next_result(struct emstar_client *client, struct emstar_label *me,
+			      struct emstar_label *you, struct emstar_result *result)
+{
+	int err = client->results.count ? 0 : collect(client);
+	const struct emstar_ioc_completion *done;
+
+	if (err)
+		return err;
+	done = emstar_inbox_header(&client->results);
+	if (me)
+		me->value = done->cookie;
+	if (you)
+		you->value = done->label;
+	*result = (struct emstar_result){
+		.error = -(int)done->error,
+		.flags = result_flags(done->outcome),
+		.value = emstar_inbox_take(&client->results, sizeof(*done), done->len),
+		.len = done->len,
+	};
+	return 0;
+}
+
+bool emstar_client_has_result(const struct emstar_client *client)
+{
+	return client->results.count;
+}

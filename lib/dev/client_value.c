@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+/* What a client reads: values and usage texts. */
+#include <unistd.h>
+
+#include "dev/client.h"
+
+static int check_readable(const struct emstar_client *client, uint32_t kind)
+{
+	if (client->facts.info.kind != kind)
+		return -EMEDIUMTYPE;
+	return client->data ? 0 : -EBADF;
+}
+
+int emstar_client_select(struct emstar_client *client, const char *type)
+{
+	struct emstar_ioc_select select = { .view = type ? EMSTAR_VIEW_BINARY : EMSTAR_VIEW_TEXT };
+	int err = emstar_abi_type(select.type, type);
+
+	if (!err)
+		err = emstar_ioctl(client->fd, EMSTAR_IOC_SELECT, &select);
+	if (err == -ENOTTY)
+		return type ? -ENODATA : 0;
+	if (!err)
+		client->value.sequence = 0;
+	return err;
+}
+
+static int fetch_value(struct emstar_client *client)
+{
+	struct emstar_ioc_fetch fetch = { 0 };
+	int err = check_readable(client, EMSTAR_STATUS);
+
+	/* Only a mount's lists outgrow the size that they declare. */
+	while (!err) {
+		fetch.data = (uintptr_t)client->data;
+		fetch.size = client->size;
+		err = emstar_ioctl(client->fd, EMSTAR_IOC_FETCH, &fetch);
+		if (err != -EMSGSIZE)
+			break;
+		err = emstar_client_reserve(client, fetch.len + (size_t)fetch.len / 2);
+	}
+	if (err)
+		return err;
+
+	client->data[fetch.len] = '\0';
+	client->value = (struct emstar_value){
+		.data = client->data,
+		.len = fetch.len,
+		.sequence = fetch.sequence,
+		.time = fetch.time,
+	};
+	return 0;
+}
+
+int emstar_client_get_value(struct emstar_client *client, const struct emstar_value **value)
+{
+	int err = fetch_value(client);
+
+	*value = err ? NULL : &client->value;
+	return err;
+}
+
+int emstar_client_next_value(struct emstar_client *client, const struct emstar_value **value)
+{
+	uint64_t seen = client->value.sequence;
+	int err = fetch_value(client);
+
+	if (!err && client->value.sequence == seen)
+		err = -EAGAIN;
+	*value = err ? NULL : &client->value;
+	return err;
+}
+
+int emstar_client_get_usage(struct emstar_client *client, const char **usage)
+{
+	int err = check_readable(client, EMSTAR_REQUEST);
+	ssize_t len;
+
+	*usage = NULL;
+	if (err)
+		return err;
+	if (lseek(client->fd, 0, SEEK_SET) < 0)
+		return -errno;
+	len = read(client->fd, client->data, client->size);
+	if (len < 0)
+		return -errno;
+	client->data[len] = '\0';
+	*usage = client->data;
+	return 0;
+}

@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: MIT
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <emstar/client.h>
+#include <emstar/explain.h>
+
+#include "base/opts.h"
+#include "dev/path.h"
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* A longer name is cut, so that it leaves room for the cause. */
+#define NAME_SHOWN 512
+
+#define OPEN (1U << EMSTAR_ACTION_OPEN)
+#define READ (1U << EMSTAR_ACTION_READ)
+#define CALL (1U << EMSTAR_ACTION_CALL)
+#define CREATE (1U << EMSTAR_ACTION_CREATE)
+#define PUBLISH (1U << EMSTAR_ACTION_PUBLISH)
+#define LIST (1U << EMSTAR_ACTION_LIST)
+#define ANY (~0U)
+
+struct failure {
+	struct emstar_explain_opts opts;
+	char path[PATH_MAX]; /* empty if the name makes none */
+	char *text;
+	size_t size;
+	size_t len; /* as if nothing were cut */
+};
+
+EMSTAR_PRINTF(2, 3) static bool say(struct failure *f, const char *format, ...)
+{
+	va_list args;
+	int len;
+
+	if (f->len >= f->size)
+		return true;
+	va_start(args, format);
+	len = vsnprintf(f->text + f->len, f->size - f->len, format, args);
+	va_end(args);
+	f->len += len > 0 ? len : 0;
+	return true;
+}
+
+static bool module_is_missing(void)
+{
+	FILE *file = fopen("/proc/filesystems", "re");
+	bool missing = file;
+	char line[128];
+
+	while (missing && fgets(line, sizeof(line), file))
+		missing = strcmp(line, "nodev\temstar\n") != 0;
+	if (file)
+		fclose(file);
+	return missing;
+}
+
+static bool is_below_root(const char *path)
+{
+	const char *root = emstar_root();
+	size_t len = strlen(root);
+
+	return strncmp(path, root, len) == 0 &&
+	       (!path[len] || path[len] == '/' || root[len - 1] == '/');
+}
+
+static bool say_no_mount(struct failure *f)
+{
+	const char *root = emstar_root();
+
+	if (emstar_mount_check(f->opts.name) != -ENOTTY)
+		return false;
+	if (!is_below_root(f->path) || !emstar_mount_check(NULL))
+		return say(f, "%s; name a device in an emstar mount, such as %s",
+			   f->opts.action == EMSTAR_ACTION_OPEN && !access(f->path, F_OK) ?
+				   "it is not an emstar device" :
+				   "it is not in an emstar mount",
+			   root);
+
+	if (module_is_missing())
+		say(f, "the emstar kernel module is not loaded; as root, run 'modprobe emstar' (or "
+		       "'insmod emstar.ko') and then ");
+	else
+		say(f, "emstar is not mounted on %s; set EMSTAR_ROOT to a mount, or as root run ",
+		    root);
+	return say(f, "'mkdir -p %s && mount -t emstar emstar %s'", root, root);
+}
+
+static bool say_nodev(struct failure *f)
+{
+	struct statvfs fs;
+
+	if (emstar_path_check(f->path) || statvfs(f->path, &fs) || !(fs.f_flag & ST_NODEV))
+		return false;
+	return say(f, "its emstar mount has the nodev option; as root, run 'mount -o remount,dev' "
+		      "on the mount point");
+}
+
+static bool say_mode(struct failure *f, const char *what, const char *path, const char *need)
+{
+	struct stat st;
+
+	if (stat(path, &st))
+		return false;
+	return say(f,
+		   "permission denied: %s has mode %04o, user %u and group %u, and user %u needs "
+		   "to %s it; change its mode or owner, or run as another user",
+		   what, st.st_mode & 07777, st.st_uid, st.st_gid, geteuid(), need);
+}
+
+static bool may(const char *path, int mode)
+{
+	return faccessat(AT_FDCWD, path, mode, AT_EACCESS) == 0;
+}
+
+/* Blames the deepest directory of the path that can be seen. */
+static bool say_directory(struct failure *f)
+{
+	bool creating = f->opts.action == EMSTAR_ACTION_CREATE;
+	char dir[PATH_MAX];
+
+	snprintf(dir, sizeof(dir), "%s", f->path);
+	while (emstar_path_up(dir) && !may(dir, F_OK))
+		continue;
+	if (!may(dir, X_OK))
+		return say_mode(f, dir, dir, "search");
+	if (creating && !may(dir, R_OK | W_OK))
+		return say_mode(f, dir, dir, "read and write");
+	return false;
+}
+
+static bool say_device_mode(struct failure *f)
+{
+	uint32_t access = f->opts.access;
+
+	if (!may(f->path, F_OK))
+		return false;
+	if (access != EMSTAR_ACCESS_WRITE && !may(f->path, R_OK))
+		return say_mode(f, "the device", f->path, "read");
+	if (access == EMSTAR_ACCESS_READ)
+		return false;
+	if (!may(f->path, W_OK))
+		return say_mode(f, "the device", f->path, "write");
+	return say(f, "it is read-only: its server takes no writes; open it only for reading");
+}
+
+static bool say_name_of_directory(struct failure *f)
+{
+	struct stat st;
+
+	if (stat(f->path, &st) || !S_ISDIR(st.st_mode))
+		return false;
+	return say(f, "a directory has that name; choose another name");
+}
+
+static bool say_cycle(struct failure *f)
+{
+	struct emstar_buf *buf;
+
+	say(f, "that would close a dependency cycle");
+	if (!emstar_buf_new(0, &buf) && emstar_cycle_print(buf, f->opts.name) > 0)
+		say(f, ": %s", emstar_buf_data(buf));
+	emstar_buf_free(buf);
+	return say(f,
+		   "; drop one of its connections, or turn one into a watch on a passive status");
+}
+
+/* The first entry that fits, and that has something to say, explains the failure. */
+static const struct cause {
+	unsigned int actions;
+	int error;
+	const char *words;
+	bool (*find)(struct failure *f);
+} causes[] = {
+	/* clang-format off */
+	{ OPEN | CREATE | LIST, ENOENT, .find = say_no_mount },
+	{ OPEN | CREATE | LIST, ENOTTY, .find = say_no_mount },
+	{ OPEN | LIST, EACCES, .find = say_nodev },
+	{ OPEN | CREATE | LIST, EACCES, .find = say_directory },
+	{ OPEN, EACCES, .find = say_device_mode },
+	{ CREATE, EEXIST, .find = say_name_of_directory },
+	{ ANY, EDEADLK, .find = say_cycle },
+
+	{ OPEN, ENOENT, .words =
+	  "no such device; start its server, or see what there is with 'emstar ls'" },
+	{ OPEN, ENOTTY, .words = "it is not an emstar device; see what there is with 'emstar ls'" },
+	{ OPEN, EISDIR, .words = "it is a directory; see the devices in it with 'emstar ls'" },
+	{ OPEN, ENODATA, .words = "it has no binary view; read its text" },
+	{ OPEN, EPROTOTYPE, .words =
+	  "its binary view has another type; build the client and the server for the same one" },
+	{ OPEN | READ | PUBLISH, EMEDIUMTYPE, .words =
+	  "it is another kind of device; see its kind with 'emstar ls'" },
+	{ OPEN | CREATE | LIST, ENOTDIR, .words =
+	  "a part of the name is not a directory; see what there is with 'emstar ls'" },
+	{ OPEN | CREATE | LIST, ENAMETOOLONG, .words =
+	  "the name is too long; each part may have 255 bytes, and the whole path 4095" },
+	{ LIST, ENOENT, .words = "no such directory; see what there is with 'emstar ls'" },
+	{ LIST, EXDEV, .words =
+	  "the lists are in the root of the mount, which is out of reach; look from outside" },
+
+	{ CREATE, EEXIST, .words =
+	  "it already exists; stop its server, which 'emstar ls' shows, or choose another name" },
+	{ CREATE, EINVAL, .words =
+	  "a bad name or option; no part of a name may be empty, start with a dot or have a "
+	  "control character, a type is one word, and a request device cannot be passive" },
+	{ CREATE, EROFS, .words = "the mount is read-only; remount it with -o rw" },
+	{ CREATE, ENOSPC, .words = "the mount is full; remount it with a larger max_nodes=" },
+	{ CREATE, EMSGSIZE, .words =
+	  "a size is too large; the first value must fit in max_size, which is 1 MiB at most" },
+	{ PUBLISH, EMSGSIZE, .words =
+	  "the value is too long; shorten it, or create the device with a larger max_size" },
+
+	{ CALL, ENODEV, .words =
+	  "the device ended before the request was delivered; it is safe to send again once the "
+	  "server is back" },
+	{ CALL, ETIME, .words =
+	  "timed out before the server took the request, so it is safe to send again; see whether "
+	  "the server is stopped or busy, or allow more time" },
+	{ CALL, ETIMEDOUT, .words =
+	  "timed out after the server took the request, so it may have run; see whether the server "
+	  "is stuck, or allow more time" },
+	{ CALL, ECONNRESET, .words =
+	  "the server went away after it took the request; see whether it ran before sending it "
+	  "again" },
+	{ CALL, ENOBUFS, .words =
+	  "the request ran, but there was no room for its reply; take results sooner, or remount "
+	  "with a larger quota=" },
+	{ CALL, EAGAIN, .words = "too many requests are in flight; wait for some to finish" },
+	{ CALL, ECANCELED, .words = "the request was cancelled" },
+	{ CALL, EMSGSIZE, .words =
+	  "the request is too long; shorten it, or have the server choose a larger max_size" },
+	{ CALL, EREMOTEIO, .words = "the server answered with an error of its own" },
+	{ CALL, EBADF, .words = "it is not open for that; open it for reading and writing" },
+	{ READ, EBADF, .words = "it is not open for that; open it for reading" },
+	{ ANY, ENODEV, .words = "the device has ended; start its server again" },
+	{ ANY, EDQUOT, .words =
+	  "this user holds too many bytes on the mount; remount it with a larger quota=" },
+	{ ANY, EMFILE, .words = "too many open files; raise the limit with 'ulimit -n'" },
+	/* clang-format on */
+};
+
+static bool say_known_cause(struct failure *f)
+{
+	for (const struct cause *cause = causes; cause < causes + ARRAY_SIZE(causes); cause++) {
+		if (cause->error != -f->opts.error || !(cause->actions & 1U << f->opts.action))
+			continue;
+		if (cause->words ? say(f, "%s", cause->words) : cause->find(f))
+			return true;
+	}
+	return false;
+}
+
+static void say_cause(struct failure *f)
+{
+	char words[128];
+
+	if (f->opts.result_flags & EMSTAR_RESULT_ANSWERED)
+		say(f, "the server answered: ");
+	else if (say_known_cause(f))
+		return;
+	say(f, "%s", strerror_r(-f->opts.error, words, sizeof(words)));
+}
+
+static void say_failure(struct failure *f)
+{
+	static const char *const verbs[] = {
+		"use",
+		[EMSTAR_ACTION_OPEN] = "open",
+		[EMSTAR_ACTION_READ] = "read",
+		[EMSTAR_ACTION_CALL] = "call",
+		[EMSTAR_ACTION_CREATE] = "create",
+		[EMSTAR_ACTION_PUBLISH] = "publish",
+		[EMSTAR_ACTION_LIST] = "list",
+	};
+	const char *name = f->opts.name ? f->opts.name : emstar_root();
+
+	if (f->opts.action >= ARRAY_SIZE(verbs))
+		f->opts.action = 0;
+	if (emstar_path(f->opts.name ? name : ".", f->path, sizeof(f->path)))
+		f->path[0] = '\0';
+
+	if (!*name) {
+		say(f, "cannot %s a device with an empty name; give a name such as gps/fix",
+		    verbs[f->opts.action]);
+		return;
+	}
+	say(f, "cannot %s %.*s%s: ", verbs[f->opts.action], NAME_SHOWN, name,
+	    strlen(name) > NAME_SHOWN ? "..." : "");
+	say_cause(f);
+}
+
+const char *emstar_explain(const struct emstar_explain_opts *opts, char *text, size_t size)
+{
+	struct failure f = { .text = text, .size = size };
+	int saved_errno = errno;
+
+	if (!size)
+		return text;
+	if (emstar_opts_read(&f.opts, opts))
+		say(&f, "cannot explain the failure: bad options; make them with EMSTAR_OPTS()");
+	else
+		say_failure(&f);
+
+	for (char *c = text; *c; c++)
+		if (iscntrl((unsigned char)*c))
+			*c = '?';
+	if (f.len >= size && size >= sizeof("..."))
+		memcpy(text + size - sizeof("..."), "...", sizeof("..."));
+	errno = saved_errno;
+	return text;
+}

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dev/rows.h"
+
+/* Columns after these are newer than this library. */
+#define MAX_COLUMNS 64
+
+struct emstar_column {
+	const char *name;
+	size_t offset;
+	/* Returns false for a cell that makes no sense. An absent column reads as "-". */
+	bool (*parse)(char *cell, void *member);
+};
+
+static bool is_nothing(const char *cell)
+{
+	return strcmp(cell, "-") == 0;
+}
+
+static bool parse_name(char *cell, void *member)
+{
+	*(const char **)member = cell;
+	return true;
+}
+
+static bool parse_text(char *cell, void *member)
+{
+	*(const char **)member = is_nothing(cell) ? "" : cell;
+	return true;
+}
+
+static bool parse_count(char *cell, void *member)
+{
+	char *end;
+
+	*(uint64_t *)member = strtoull(cell, &end, 10);
+	return (end != cell && !*end) || is_nothing(cell);
+}
+
+static bool parse_time(char *cell, void *member)
+{
+	char *end;
+
+	*(int64_t *)member = is_nothing(cell) ? -1 : strtoll(cell, &end, 10);
+	return is_nothing(cell) || (end != cell && !*end);
+}
+
+/* A pid_t or a uid_t */
+static bool parse_id(char *cell, void *member)
+{
+	uint64_t id;
+	bool valid = parse_count(cell, &id);
+
+	*(uint32_t *)member = id;
+	return valid;
+}
+
+static bool parse_kind(char *cell, void *member)
+{
+	for (uint32_t kind = EMSTAR_STATUS; kind <= EMSTAR_STREAM; kind++)
+		if (strcmp(cell, emstar_dev_kind_name(kind)) == 0)
+			*(uint32_t *)member = kind;
+	return true;
+}
+
+static bool parse_flags(char *cell, void *member)
+{
+	const char *word;
+
+	while ((word = strsep(&cell, ","))) {
+		if (strcmp(word, "passive") == 0)
+			*(uint32_t *)member |= EMSTAR_DEV_PASSIVE;
+		if (strcmp(word, "writable") == 0)
+			*(uint32_t *)member |= EMSTAR_DEV_WRITABLE;
+	}
+	return true;
+}
+
+static bool parse_access(char *cell, void *member)
+{
+	*(uint32_t *)member = (strchr(cell, 'r') ? EMSTAR_ACCESS_READ : 0) |
+			      (strchr(cell, 'w') ? EMSTAR_ACCESS_WRITE : 0);
+	return true;
+}
+
+static bool parse_bit(char *cell, void *member)
+{
+	*(bool *)member = strcmp(cell, "1") == 0;
+	return true;
+}
+
+static bool parse_state(char *cell, void *member)
+{
+	*(bool *)member = strcmp(cell, "delivered") == 0;
+	return true;
+}
+
+/* clang-format off */
+#define COLUMN(row, member, type) { #member, offsetof(struct emstar_##row##_row, member), parse_##type }
+
+static const struct emstar_column device_columns[] = {
+	COLUMN(device, name, name),
+	COLUMN(device, kind, kind),
+	COLUMN(device, flags, flags),
+	COLUMN(device, type, text),
+	COLUMN(device, instance, count),
+	COLUMN(device, pid, id),
+	COLUMN(device, comm, text),
+	COLUMN(device, clients, count),
+	COLUMN(device, age, time),
+	COLUMN(device, updates, count),
+	COLUMN(device, requests, count),
+	COLUMN(device, failures, count),
+	COLUMN(device, waiting, count),
+	COLUMN(device, lost, count),
+	{ 0 },
+};
+
+static const struct emstar_column connection_columns[] = {
+	COLUMN(connection, name, name),
+	COLUMN(connection, id, count),
+	COLUMN(connection, pid, id),
+	COLUMN(connection, comm, text),
+	COLUMN(connection, uid, id),
+	COLUMN(connection, owner_pid, id),
+	COLUMN(connection, owner_comm, text),
+	COLUMN(connection, access, access),
+	COLUMN(connection, edge, bit),
+	COLUMN(connection, waiting, count),
+	COLUMN(connection, lost, count),
+	{ 0 },
+};
+
+static const struct emstar_column request_columns[] = {
+	COLUMN(request, name, name),
+	COLUMN(request, connection, count),
+	COLUMN(request, pid, id),
+	COLUMN(request, comm, text),
+	COLUMN(request, owner_pid, id),
+	COLUMN(request, owner_comm, text),
+	{ "state", offsetof(struct emstar_request_row, delivered), parse_state },
+	COLUMN(request, age, time),
+	COLUMN(request, left, time),
+	COLUMN(request, bytes, count),
+	{ 0 },
+};
+/* clang-format on */
+
+const struct emstar_row_format *emstar_row_format(int kind)
+{
+	static const struct emstar_row_format formats[] = {
+		{ ".devices", sizeof(struct emstar_device_row), device_columns },
+		{ ".connections", sizeof(struct emstar_connection_row), connection_columns },
+		{ ".requests", sizeof(struct emstar_request_row), request_columns },
+	};
+
+	if (kind < EMSTAR_LIST_DEVICES || kind > EMSTAR_LIST_REQUESTS)
+		return NULL;
+	return &formats[kind - EMSTAR_LIST_DEVICES];
+}
+
+static int split(char *line, char *cells[MAX_COLUMNS])
+{
+	int count = 0;
+
+	while (line && count < MAX_COLUMNS)
+		cells[count++] = strsep(&line, "\t");
+	return count;
+}
+
+/* Finds where each of our columns stands in the heading, or -1. Returns the heading's width. */
+static int locate(const struct emstar_column *columns, char *heading, int places[MAX_COLUMNS])
+{
+	char *names[MAX_COLUMNS];
+	int width = split(heading, names);
+
+	for (int i = 0; columns[i].name; i++) {
+		places[i] = width - 1;
+		while (places[i] >= 0 && strcmp(names[places[i]], columns[i].name) != 0)
+			places[i]--;
+	}
+	return width;
+}
+
+static int add_row(const struct emstar_row_format *format, char **cells, const int *places,
+		   struct emstar_buf *rows)
+{
+	char *row = emstar_buf_extend(rows, format->size);
+	char nothing[] = "-";
+
+	if (!row)
+		return emstar_buf_error(rows);
+	memset(row, 0, format->size);
+	for (const struct emstar_column *column = format->columns; column->name; column++, places++)
+		if (!column->parse(*places < 0 ? nothing : cells[*places], row + column->offset))
+			return -EBADMSG;
+	return 0;
+}
+
+int emstar_rows_parse(const struct emstar_row_format *format, char *text, const char *prefix,
+		      struct emstar_buf *rows)
+{
+	int places[MAX_COLUMNS] = { 0 };
+	int width = locate(format->columns, strsep(&text, "\n"), places);
+	size_t skip = strlen(prefix);
+	char *cells[MAX_COLUMNS];
+	int name = places[0];
+	int err = 0;
+
+	if (name < 0 || name >= width)
+		return -EBADMSG;
+	while (!err && text && *text) {
+		if (split(strsep(&text, "\n"), cells) != width)
+			return -EBADMSG;
+		if (strncmp(cells[name], prefix, skip) != 0)
+			continue;
+		cells[name] += skip;
+		err = add_row(format, cells, places, rows);
+	}
+	return err;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* The text of the kernel's lists, turned into rows. */
+#ifndef EMSTAR_DEV_ROWS_H
+#define EMSTAR_DEV_ROWS_H
+
+#include <emstar/buf.h>
+#include <emstar/listing.h>
+
+struct emstar_column;
+
+struct emstar_row_format {
+	const char *file;
+	size_t size; /* of a row, whose first member is the device's name */
+	const struct emstar_column *columns;
+};
+
+/* Returns NULL if @kind is no enum emstar_listing_kind. */
+const struct emstar_row_format *emstar_row_format(int kind);
+
+/*
+ * Adds to @rows those whose names start with @prefix, which is taken off. They point into @text,
+ * which is cut up. Gives -EBADMSG or the error of @rows.
+ */
+int emstar_rows_parse(const struct emstar_row_format *format, char *text, const char *prefix,
+		      struct emstar_buf *rows);
+
+#endif

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: MIT
+/* The life of a server, and its values. */
+#include <unistd.h>
+
+#include "base/opts.h"
+#include "dev/path.h"
+#include "dev/server.h"
+
+#define DEFAULT_BATCH 64
+#define NOTICES_ROOM ((DEFAULT_BATCH - 1) * sizeof(struct emstar_ioc_message))
+
+static struct emstar_ioc_value value_of(const char *text, size_t text_len, const void *binary,
+					size_t binary_len)
+{
+	return (struct emstar_ioc_value){
+		.text = (uintptr_t)text,
+		.text_len = emstar_abi_len(text_len),
+		.binary = (uintptr_t)binary,
+		.binary_len = emstar_abi_len(binary_len),
+		.views = (text ? EMSTAR_VALUE_TEXT : 0) | (binary ? EMSTAR_VALUE_BINARY : 0),
+	};
+}
+
+static int make_buffers(struct emstar_server *server)
+{
+	const struct emstar_dev_info *info = &server->facts.info;
+	struct emstar_outbox *outbox = &server->outbox;
+	size_t room = NOTICES_ROOM;
+
+	if (info->flags & EMSTAR_DEV_WRITABLE) {
+		room = emstar_batch_room(info->max_size);
+		outbox->size = info->kind == EMSTAR_REQUEST ? room : 0;
+		outbox->replies =
+			malloc(EMSTAR_BATCH_MAX * sizeof(*outbox->replies) + outbox->size);
+		if (!outbox->replies)
+			return -ENOMEM;
+		outbox->data = (char *)(outbox->replies + EMSTAR_BATCH_MAX);
+	}
+	return emstar_inbox_init(&server->inbox, sizeof(struct emstar_ioc_message), room);
+}
+
+static int attach(struct emstar_server *server, int fd)
+{
+	int err = emstar_facts_read(&server->facts, fd);
+
+	if (err)
+		return err;
+	if (server->facts.info.connection)
+		return -ENOTTY;
+	server->fd = fd;
+	server->batch = DEFAULT_BATCH;
+	return make_buffers(server);
+}
+
+int emstar_server_wrap(int fd, struct emstar_server **serverp)
+{
+	struct emstar_server *server = calloc(1, sizeof(*server));
+	int err = server ? attach(server, fd) : -ENOMEM;
+
+	*serverp = err ? NULL : server;
+	if (err)
+		emstar_server_destroy(server);
+	return err;
+}
+
+static int create_device(const struct emstar_server_opts *opts)
+{
+	size_t text_len = opts->text && !opts->text_len ? strlen(opts->text) : opts->text_len;
+	struct emstar_ioc_create create = {
+		.kind = opts->kind,
+		.flags = opts->flags,
+		.mode = opts->mode ? opts->mode : 0666,
+		.max_size = emstar_abi_len(opts->max_size),
+		.timeout = opts->timeout,
+		.ring_size = emstar_abi_len(opts->ring_size),
+		.value = value_of(opts->text, text_len, opts->binary, opts->binary_len),
+	};
+	char path[PATH_MAX];
+	const char *leaf;
+	int err, dir, fd;
+
+	err = emstar_abi_type(create.type, opts->type);
+	if (!err)
+		err = emstar_path(opts->name, path, sizeof(path));
+	if (err)
+		return err;
+
+	dir = emstar_path_open_parent(path, opts->dir_mode ? opts->dir_mode : 0777, &leaf);
+	if (dir < 0)
+		return dir;
+	create.name = (uintptr_t)leaf;
+	fd = emstar_ioctl(dir, EMSTAR_IOC_CREATE, &create);
+	close(dir);
+	return fd;
+}
+
+int emstar_server_create(const struct emstar_server_opts *given, struct emstar_server **server)
+{
+	struct emstar_server_opts opts;
+	int err, fd;
+
+	*server = NULL;
+	err = emstar_opts_read(&opts, given);
+	if (err)
+		return err;
+	fd = create_device(&opts);
+	if (fd < 0)
+		return fd;
+	err = emstar_server_wrap(fd, server);
+	if (err)
+		close(fd);
+	else
+		(*server)->owns_fd = true;
+	return err;
+}
+
+int emstar_server_adopt(struct emstar_server *server)
+{
+	return emstar_ioctl(server->fd, EMSTAR_IOC_ADOPT, NULL);
+}
+
+int emstar_server_shutdown(struct emstar_server *server)
+{
+	return emstar_ioctl(server->fd, EMSTAR_IOC_DESTROY, NULL);
+}
+
+void emstar_server_destroy(struct emstar_server *server)
+{
+	if (!server)
+		return;
+	emstar_server_flush(server);
+	if (server->owns_fd) {
+		/* Only the kernel knows whether another process has adopted the device. */
+		if (emstar_server_get_info(server)->owner == getpid())
+			emstar_server_shutdown(server);
+		close(server->fd);
+	}
+	free(server->outbox.replies);
+	free(server->inbox.data);
+	free(server);
+}
+
+int emstar_server_get_fd(const struct emstar_server *server)
+{
+	return server->fd;
+}
+
+const struct emstar_dev_info *emstar_server_get_info(struct emstar_server *server)
+{
+	emstar_facts_read(&server->facts, server->fd);
+	return &server->facts.info;
+}
+
+int emstar_server_publish_views(struct emstar_server *server, const char *text, size_t text_len,
+				const void *binary, size_t binary_len)
+{
+	struct emstar_ioc_value value = value_of(text, text_len, binary, binary_len);
+	int err = emstar_ioctl(server->fd, EMSTAR_IOC_PUBLISH, &value);
+
+	return err == -ENOTTY ? -EMEDIUMTYPE : err;
+}
+
+int emstar_server_publish(struct emstar_server *server, const char *text, size_t len)
+{
+	return emstar_server_publish_views(server, text || len ? text : "", len, NULL, 0);
+}

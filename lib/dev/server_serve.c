@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+/* A server's messages and replies. */
+#include <string.h>
+
+#include "dev/server.h"
+
+static bool is_answer(int error)
+{
+	return error <= 0 && error >= -EMSTAR_ERRNO_MAX;
+}
+
+/* Sends the queued replies along with @serve. After an error no one is left to send them to. */
+static int exchange(struct emstar_server *server, struct emstar_ioc_serve serve)
+{
+	serve.replies = (uintptr_t)server->outbox.replies;
+	serve.nr_replies = server->outbox.count;
+	server->outbox.count = 0;
+	server->outbox.used = 0;
+	return emstar_ioctl(server->fd, EMSTAR_IOC_SERVE, &serve);
+}
+
+static int receive(struct emstar_server *server, uint32_t flags)
+{
+	int count = exchange(server, (struct emstar_ioc_serve){
+					     .buffer = (uintptr_t)server->inbox.data,
+					     .size = server->inbox.size,
+					     .max = server->batch,
+					     .flags = flags,
+				     });
+
+	if (count <= 0)
+		return count ? count : -EAGAIN;
+	emstar_inbox_filled(&server->inbox, count);
+	return 0;
+}
+
+static int receive_waiting(struct emstar_server *server)
+{
+	bool replied = server->outbox.count;
+	int err = receive(server, 0);
+
+	if (err != -EAGAIN || !replied)
+		return err;
+	/*
+	 * A call that has sent replies does not say why it received nothing. Every cause but a
+	 * signal is still there to be asked about.
+	 */
+	err = receive(server, EMSTAR_IOC_NOWAIT);
+	return err == -EAGAIN ? -EINTR : err;
+}
+
+static const struct emstar_msg *take_msg(struct emstar_server *server)
+{
+	const struct emstar_ioc_message *message = emstar_inbox_header(&server->inbox);
+
+	server->msg = (struct emstar_msg){
+		.label = { message->label },
+		.connection = message->connection,
+		.deadline = message->deadline,
+		.data = emstar_inbox_take(&server->inbox, sizeof(*message), message->len),
+		.len = message->len,
+		.type = message->type,
+		.uid = message->uid,
+		.gid = message->gid,
+		.pid = message->pid,
+	};
+	return &server->msg;
+}
+
+int emstar_server_next(struct emstar_server *server, const struct emstar_msg **msg)
+{
+	int err = server->inbox.count ? 0 : receive(server, EMSTAR_IOC_NOWAIT);
+
+	*msg = err ? NULL : take_msg(server);
+	return err;
+}
+
+int emstar_server_wait(struct emstar_server *server, const struct emstar_msg **msg)
+{
+	int err = server->inbox.count ? 0 : receive_waiting(server);
+
+	*msg = err ? NULL : take_msg(server);
+	return err;
+}
+
+bool emstar_server_has_msg(const struct emstar_server *server)
+{
+	return server->inbox.count;
+}
+
+int emstar_server_set_batch(struct emstar_server *server, unsigned int count)
+{
+	if (count < 1 || count > EMSTAR_BATCH_MAX)
+		return -EINVAL;
+	server->batch = count;
+	return 0;
+}
+
+static int send_now(int fd, struct emstar_label label, int error, const void *data, size_t len,
+		    uint32_t flags)
+{
+	struct emstar_ioc_reply reply = {
+		.label = label.value,
+		.data = (uintptr_t)data,
+		.len = emstar_abi_len(len),
+		.error = -error,
+		.flags = flags,
+	};
+	struct emstar_ioc_serve serve = { .replies = (uintptr_t)&reply, .nr_replies = 1 };
+	int err = emstar_ioctl(fd, EMSTAR_IOC_SERVE, &serve);
+
+	return err ? err : -(int)reply.result;
+}
+
+int emstar_server_reply(struct emstar_server *server, struct emstar_label label, int error,
+			const void *data, size_t len)
+{
+	return is_answer(error) ? send_now(server->fd, label, error, data, len, 0) : -EINVAL;
+}
+
+int emstar_server_progress(struct emstar_server *server, struct emstar_label label,
+			   const void *data, size_t len)
+{
+	return send_now(server->fd, label, 0, data, len, EMSTAR_REPLY_PROGRESS);
+}
+
+int emstar_server_flush(struct emstar_server *server)
+{
+	return server->outbox.count ? exchange(server, (struct emstar_ioc_serve){ 0 }) : 0;
+}
+
+int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label label, int error,
+			      const void *data, size_t len)
+{
+	struct emstar_outbox *outbox = &server->outbox;
+	int err;
+
+	/* The kernel's verdict would come when there is no one to tell. */
+	if (!is_answer(error) || !outbox->replies || (len && !outbox->size))
+		return -EINVAL;
+	if (len > server->facts.info.max_size)
+		return -EMSGSIZE;
+
+	if (outbox->count == EMSTAR_BATCH_MAX || len > outbox->size - outbox->used) {
+		err = emstar_server_flush(server);
+		if (err)
+			return err;
+	}
+	outbox->replies[outbox->count++] = (struct emstar_ioc_reply){
+		.label = label.value,
+		.data = len ? (uintptr_t)memcpy(outbox->data + outbox->used, data, len) : 0,
+		.len = len,
+		.error = -error,
+	};
+	outbox->used += len;
+	return 0;
+}
