@@ -37,7 +37,7 @@ enum emstar_result_flags {
 /**
  * struct emstar_result - a progress report or the final result of an asynchronous call
  * @error: 0 or a negative errno; -ECANCELED if the call was cancelled or its client destroyed
- * @flags: a set of &enum emstar_result_flags
+ * @flags: a set of &enum emstar_result_flags; a kind of call may define more
  * @value: the reply or the report, borrowed until the continuation returns; may be NULL if empty
  * @len: bytes at @value
  */
