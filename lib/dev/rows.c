@@ -44,8 +44,12 @@ static bool parse_time(char *cell, void *member)
 {
 	char *end;
 
-	*(int64_t *)member = is_nothing(cell) ? -1 : strtoll(cell, &end, 10);
-	return is_nothing(cell) || (end != cell && !*end);
+	if (is_nothing(cell)) {
+		*(int64_t *)member = -1;
+		return true;
+	}
+	*(int64_t *)member = strtoll(cell, &end, 10);
+	return end != cell && !*end;
 }
 
 /* A pid_t or a uid_t */
