@@ -31,7 +31,7 @@ stamp = $(shell f=$(BUILD)/obj/$(1).stamp text='$(subst ','\'',$(2))'; mkdir -p 
 flags_stamp := $(call stamp,flags,$(filter-out -Werror,$(compile)) $(link) $(CHECK))
 
 # As in kbuild, CHECK is a program that is given each file's flags and name. tools/lint sets it.
-$(BUILD)/obj/%.o: %.c $(flags_stamp) $(CHECK) $(if $(CHECK),.clang-tidy)
+$(BUILD)/obj/%.o: %.c $(flags_stamp) $(CHECK) $(if $(CHECK),.clang-tidy selftests/.clang-tidy)
 	$(call announce,CC) $(compile) -MMD -MP -c -o $@ $<
 	$(if $(CHECK),@$(CHECK) $(base_flags) $(part_flags) $(CPPFLAGS) $<)
 
