@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+
+obj-m := emstar.o
+
+emstar-y := $(addprefix kmod/, \
+	call.o client.o connection.o create.o cycle.o deadline.o device.o dir.o graph.o \
+	listing.o main.o mount.o node.o payload.o plain.o process.o queue.o quota.o receive.o \
+	reply.o request.o ring.o server.o snapshot.o status.o stream.o)
+
+# Distributions ship KUnit as a module, and their users should not load tests with emstar.
+ifeq ($(CONFIG_KUNIT),y)
+emstar-y += $(patsubst $(src)/%.c,%.o,$(wildcard $(src)/kmod/tests/*.c))
+endif
+
+ccflags-y := -I$(src)/kmod -I$(src)/kmod/include/uapi -I$(obj)/kmod
+
+# probes.h defines HAVE_X for each PROBE_X in probes.c that compiles. PROBE_NONE must, so that a
+# broken compiler does not pass for an old kernel.
+probe = $(CC) $(filter-out -Wp%,$(c_flags)) -Werror=implicit-function-declaration \
+	-Werror=incompatible-pointer-types -fsyntax-only -DPROBE_$(1) $<
+
+quiet_cmd_probes = PROBE   $@
+      cmd_probes = $(call probe,NONE) && \
+	for name in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
+		if $(call probe,$$name) 2>/dev/null; then echo "$(pound)define HAVE_$$name"; fi; \
+	done > $@
+
+$(obj)/kmod/probes.h: $(src)/kmod/probes.c $(objtree)/include/generated/autoconf.h FORCE
+	$(call if_changed,probes)
+
+$(addprefix $(obj)/,$(emstar-y)): $(obj)/kmod/probes.h
+
+targets += kmod/probes.h

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "call.h"
+#include "request.h"
+
+static struct emstar_request *start_call(struct emstar_connection *conn,
+					 struct emstar_ioc_call *arg, int *err)
+	__acquires(&conn->dev->lock)
+{
+	struct emstar_request *req;
+
+	req = emstar_request_from_user(conn, EMSTAR_CALLED, arg->request, arg->request_len,
+				       arg->deadline);
+	emstar_device_lock(conn->dev);
+	*err = IS_ERR(req) ? PTR_ERR(req) : emstar_request_send(req, false);
+	return IS_ERR(req) ? NULL : req;
+}
+
+/* Only the sender may resume, since it is the sender that has an edge for this request. */
+static struct emstar_request *resume_call(struct emstar_connection *conn, u64 label, int *err)
+	__acquires(&conn->dev->lock)
+{
+	struct emstar_request *req;
+
+	emstar_device_lock(conn->dev);
+	req = emstar_request_find(conn->dev, label);
+	if (!req || req->conn != conn || req->mode != EMSTAR_CALLED ||
+	    req->sender != task_tgid(current))
+		*err = -ESTALE;
+	else
+		*err = req->awaited ? -EBUSY : 0;
+	return *err ? NULL : emstar_request_get(req);
+}
+
+/* If the request is left in flight, this sets the label by which to come back for it. */
+static int await_call(struct emstar_request *req, u64 *label)
+{
+	int err = 0;
+
+	req->awaited = true;
+	while (!err && req->state != EMSTAR_FINISHED)
+		err = emstar_device_wait(req->conn->dev, &req->wait, TASK_INTERRUPTIBLE, KTIME_MAX);
+	req->awaited = false;
+
+	if (err && req->state == EMSTAR_DELIVERED && !fatal_signal_pending(current)) {
+		*label = req->label;
+		return err;
+	}
+	if (err)
+		emstar_request_abort(req, EINTR, ECANCELED);
+	emstar_request_retire(req);
+	return err;
+}
+
+static int give_answer(struct emstar_request *req, struct emstar_ioc_call *arg)
+{
+	arg->reply_len = req->answer.len;
+	arg->error = req->error;
+	arg->outcome = req->outcome;
+
+	if (!arg->reply_size)
+		return emstar_request_errno(req);
+	if (arg->reply_len > arg->reply_size) {
+		arg->error = ENOBUFS;
+		arg->outcome = EMSTAR_OUTCOME_DELIVERED;
+		return -ENOBUFS;
+	}
+	if (copy_to_user(u64_to_user_ptr(arg->reply), emstar_payload_data(&req->answer),
+			 arg->reply_len)) {
+		arg->error = EFAULT;
+		arg->outcome = EMSTAR_OUTCOME_DELIVERED;
+		return -EFAULT;
+	}
+	return emstar_request_errno(req);
+}
+
+int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
+{
+	const size_t out = offsetof(struct emstar_ioc_call, deadline);
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_ioc_call arg;
+	struct emstar_request *req;
+	int err;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (!conn->writable || (arg.reply_size && !conn->readable))
+		return -EBADF;
+	if (arg.flags || arg.reserved || arg.reserved2 || arg.deadline < 0 ||
+	    file->f_flags & O_NONBLOCK)
+		return -EINVAL;
+
+	req = arg.label ? resume_call(conn, arg.label, &err) : start_call(conn, &arg, &err);
+	arg.label = 0;
+	if (!err)
+		err = await_call(req, &arg.label);
+	emstar_device_unlock(conn->dev);
+
+	arg.reply_len = 0;
+	arg.error = -err;
+	arg.outcome = arg.label ? EMSTAR_OUTCOME_DELIVERED : 0;
+	if (!err) {
+		err = give_answer(req, &arg);
+	} else if (err == -ERESTARTSYS) {
+		/* EINTR if a handler runs. After a stop or a freeze, the call resumes itself. */
+		err = -ERESTARTNOHAND;
+		arg.error = EINTR;
+		arg.deadline = req->deadline;
+	}
+	emstar_request_put(req);
+
+	if (copy_to_user((u8 __user *)uarg + out, (u8 *)&arg + out, sizeof(arg) - out))
+		return -EFAULT;
+	return err;
+}
+
+static int submit_one(struct emstar_connection *conn, struct emstar_ioc_submission __user *uentry,
+		      bool nowait)
+{
+	struct emstar_ioc_submission entry;
+	struct emstar_request *req;
+	int err;
+
+	if (copy_from_user(&entry, uentry, sizeof(entry)))
+		return -EFAULT;
+	if (entry.flags || entry.deadline < 0)
+		return -EINVAL;
+
+	req = emstar_request_from_user(conn, EMSTAR_SUBMITTED, entry.data, entry.len,
+				       entry.deadline);
+	if (IS_ERR(req))
+		return PTR_ERR(req);
+	req->cookie = entry.cookie;
+
+	/* Before sending, so that a fault sends nothing and no completion outruns its label. */
+	err = put_user(req->label, &uentry->label);
+	if (!err) {
+		emstar_device_lock(conn->dev);
+		err = emstar_request_send(req, nowait);
+		emstar_device_unlock(conn->dev);
+	}
+	emstar_request_put(req);
+	return err;
+}
+
+int emstar_submit(struct file *file, const struct emstar_ioc_batch __user *uarg)
+{
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_ioc_submission __user *entries;
+	struct emstar_ioc_batch arg;
+	int i, err = 0;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (!conn->writable)
+		return -EBADF;
+	if (arg.flags & ~EMSTAR_IOC_NOWAIT)
+		return -EINVAL;
+	if (arg.nr_entries > EMSTAR_BATCH_MAX)
+		return -E2BIG;
+
+	entries = u64_to_user_ptr(arg.entries);
+	for (i = 0; i < arg.nr_entries; i++) {
+		err = submit_one(conn, &entries[i], i || emstar_ioctl_nowait(file, arg.flags));
+		if (err)
+			break;
+	}
+	return i ?: err;
+}
+
+/* While it is being copied, the completion is out of other collectors' sight. */
+static int collect_one(struct emstar_connection *conn, struct emstar_ioc_collect *arg)
+	__must_hold(&conn->dev->lock)
+{
+	struct emstar_request *req = list_first_entry(&conn->completions, typeof(*req), node);
+	struct emstar_ioc_completion header = {
+		.label = req->label,
+		.cookie = req->cookie,
+		.len = req->answer.len,
+		.error = req->error,
+		.outcome = req->outcome,
+	};
+	size_t size = EMSTAR_PACKED_SIZE(header, header.len);
+	int err;
+
+	if (size > arg->size)
+		return -EMSGSIZE;
+
+	list_del_init(&req->node);
+	emstar_device_unlock(conn->dev);
+	err = emstar_payload_pack(u64_to_user_ptr(arg->buffer), &header, sizeof(header),
+				  &req->answer);
+	emstar_device_lock(conn->dev);
+
+	if (err) {
+		list_add(&req->node, &conn->completions);
+		emstar_connection_wake(conn, EPOLLPRI | EMSTAR_POLLIN);
+		return err;
+	}
+	emstar_request_retire(req);
+	arg->buffer += size;
+	arg->size -= size;
+	return 0;
+}
+
+int emstar_collect(struct file *file, const struct emstar_ioc_collect __user *uarg)
+{
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_dependency borrowed = {};
+	struct emstar_ioc_collect arg;
+	int count = 0, err = 0;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (!conn->writable || (conn->dev->kind == EMSTAR_KIND_REQUEST && !conn->readable))
+		return -EBADF;
+	if (arg.flags & ~EMSTAR_IOC_NOWAIT || arg.reserved)
+		return -EINVAL;
+
+	emstar_device_lock(conn->dev);
+	while (!err && (!arg.max || count < arg.max)) {
+		if (!list_empty(&conn->completions)) {
+			err = collect_one(conn, &arg);
+			count += !err;
+		} else if (conn->ended) {
+			err = -ENODEV;
+		} else if (count || emstar_ioctl_nowait(file, arg.flags)) {
+			err = -EAGAIN;
+		} else {
+			err = emstar_connection_await(conn, &borrowed);
+		}
+	}
+	if (count && conn->ended)
+		emstar_connection_wake(conn, EPOLLHUP);
+	emstar_device_unlock(conn->dev);
+
+	emstar_dependency_remove(&borrowed);
+	return count ?: err;
+}
+
+int emstar_cancel(struct file *file, const u64 __user *ulabel)
+{
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_request *req;
+	int err = -ESTALE;
+	u64 label;
+
+	if (copy_from_user(&label, ulabel, sizeof(label)))
+		return -EFAULT;
+	if (!conn->writable)
+		return -EBADF;
+
+	emstar_device_lock(conn->dev);
+	req = emstar_request_find(conn->dev, label);
+	if (req && req->conn == conn && req->mode != EMSTAR_WRITTEN &&
+	    req->state != EMSTAR_FINISHED) {
+		emstar_request_abort(req, ECANCELED, ECANCELED);
+		err = 0;
+	}
+	emstar_device_unlock(conn->dev);
+	return err;
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/module.h>
+#include <linux/seq_file.h>
+
+#include "call.h"
+#include "client.h"
+#include "connection.h"
+#include "node.h"
+#include "status.h"
+
+static int client_open(struct inode *inode, struct file *file)
+{
+	struct emstar_device *dev = emstar_node_device(inode);
+	struct emstar_connection *conn;
+
+	if (!dev)
+		return -ENXIO;
+	conn = emstar_connection_open(dev, file);
+	if (IS_ERR(conn))
+		return PTR_ERR(conn);
+
+	file->private_data = conn;
+	/* The other kinds keep their place in the connection, where a write can reset it. */
+	if (dev->kind != EMSTAR_KIND_STATUS)
+		stream_open(inode, file);
+	file->f_mode |= FMODE_NOWAIT | FMODE_LSEEK;
+	return 0;
+}
+
+static int client_release(struct inode *inode, struct file *file)
+{
+	emstar_connection_close(file->private_data);
+	return 0;
+}
+
+static u32 kind_of(const struct file *file)
+{
+	const struct emstar_connection *conn = file->private_data;
+
+	return conn->dev->kind;
+}
+
+static ssize_t client_read(struct kiocb *iocb, struct iov_iter *to)
+{
+	switch (kind_of(iocb->ki_filp)) {
+	case EMSTAR_KIND_STATUS:
+		return emstar_status_read(iocb, to);
+	case EMSTAR_KIND_STREAM:
+		return emstar_stream_read(iocb, to);
+	default:
+		return emstar_plain_read(iocb, to);
+	}
+}
+
+static loff_t client_llseek(struct file *file, loff_t offset, int whence)
+{
+	switch (kind_of(file)) {
+	case EMSTAR_KIND_STATUS:
+		return emstar_status_llseek(file, offset, whence);
+	case EMSTAR_KIND_STREAM:
+		return emstar_stream_llseek(file, offset, whence);
+	default:
+		return emstar_plain_llseek(file, offset, whence);
+	}
+}
+
+static __poll_t client_poll(struct file *file, poll_table *wait)
+{
+	struct emstar_connection *conn = file->private_data;
+	__poll_t events;
+
+	poll_wait(file, &conn->wait, wait);
+
+	emstar_device_lock(conn->dev);
+	emstar_connection_watch(conn);
+	events = emstar_connection_events(conn);
+	emstar_device_unlock(conn->dev);
+	return events;
+}
+
+static int select_view(struct file *file, const struct emstar_ioc_select __user *uarg)
+{
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_device *dev = conn->dev;
+	struct emstar_ioc_select arg;
+
+	if (dev->kind == EMSTAR_KIND_REQUEST)
+		return -ENOTTY;
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (!conn->readable)
+		return -EBADF;
+	if (arg.view > EMSTAR_VIEW_FRAMED || arg.reserved || !emstar_type_is_valid(arg.type))
+		return -EINVAL;
+
+	if (arg.view == EMSTAR_VIEW_BINARY && (dev->kind != EMSTAR_KIND_STATUS || !dev->type[0]))
+		return -ENODATA;
+	if (arg.view == EMSTAR_VIEW_FRAMED && dev->kind != EMSTAR_KIND_STREAM)
+		return -ENODATA;
+	if (arg.type[0] && strcmp(arg.type, dev->type))
+		return -EPROTOTYPE;
+
+	if (dev->kind == EMSTAR_KIND_STREAM)
+		return emstar_stream_select(conn, arg.view);
+	emstar_status_select(file, arg.view);
+	return 0;
+}
+
+static int put_info(struct emstar_connection *conn, struct emstar_ioc_info __user *uinfo)
+{
+	struct emstar_ioc_info info;
+
+	emstar_device_lock(conn->dev);
+	emstar_device_describe(conn->dev, conn->view, &info);
+	info.connection = conn->id;
+	info.lost = emstar_stream_lost(conn);
+	emstar_device_unlock(conn->dev);
+
+	return copy_to_user(uinfo, &info, sizeof(info)) ? -EFAULT : 0;
+}
+
+static long client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	void __user *uarg = (void __user *)arg;
+
+	switch (cmd) {
+	case EMSTAR_IOC_CALL:
+		return emstar_call(file, uarg);
+	case EMSTAR_IOC_SUBMIT:
+		return emstar_submit(file, uarg);
+	case EMSTAR_IOC_COLLECT:
+		return emstar_collect(file, uarg);
+	case EMSTAR_IOC_CANCEL:
+		return emstar_cancel(file, uarg);
+	case EMSTAR_IOC_FETCH:
+		return kind_of(file) == EMSTAR_KIND_STATUS ? emstar_status_fetch(file, uarg) :
+							     -ENOTTY;
+	case EMSTAR_IOC_SELECT:
+		return select_view(file, uarg);
+	case EMSTAR_IOC_DISCONNECT:
+		if (arg)
+			return -EINVAL;
+		emstar_connection_disconnect(file->private_data);
+		return 0;
+	case EMSTAR_IOC_INFO:
+		return put_info(file->private_data, uarg);
+	case EMSTAR_IOC_FEATURES:
+		return emstar_put_features(uarg);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static void client_show_fdinfo(struct seq_file *seq, struct file *file)
+{
+	struct emstar_connection *conn = file->private_data;
+
+	emstar_device_lock(conn->dev);
+	emstar_device_show_fdinfo(conn->dev, seq, "client", conn->ended);
+	seq_printf(seq, "emstar-connection:\t%llu\n", conn->id);
+	seq_printf(seq, "emstar-waiting:\t%u\n", conn->nr_unfinished);
+	seq_printf(seq, "emstar-lost:\t%llu\n", emstar_stream_lost(conn));
+	emstar_device_unlock(conn->dev);
+}
+
+const struct file_operations emstar_client_fops = {
+	.owner = THIS_MODULE,
+	.open = client_open,
+	.release = client_release,
+	.read_iter = client_read,
+	.write_iter = emstar_plain_write,
+	.fsync = emstar_plain_fsync,
+	.llseek = client_llseek,
+	.poll = client_poll,
+	.unlocked_ioctl = client_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.show_fdinfo = client_show_fdinfo,
+};

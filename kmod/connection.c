@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/cred.h>
+#include <linux/memcontrol.h>
+#include <linux/slab.h>
+
+#include "connection.h"
+#include "listing.h"
+#include "request.h"
+#include "status.h"
+
+/* Never sleeps, and never touches the device. */
+void emstar_connection_put(struct emstar_connection *conn)
+{
+	if (!refcount_dec_and_test(&conn->refs))
+		return;
+	emstar_process_put(conn->opener);
+	mem_cgroup_put(conn->memcg);
+	put_cred(conn->cred);
+	kfree(conn);
+}
+
+static struct emstar_connection *connection_alloc(struct emstar_device *dev, struct file *file)
+{
+	struct emstar_connection *conn = kzalloc(sizeof(*conn), GFP_KERNEL_ACCOUNT);
+
+	if (!conn)
+		return NULL;
+
+	refcount_set(&conn->refs, 1);
+	conn->readable = file->f_mode & FMODE_READ;
+	conn->writable = file->f_mode & FMODE_WRITE;
+	conn->dev = dev;
+	conn->cred = get_cred(file->f_cred);
+	conn->memcg = get_mem_cgroup_from_mm(current->mm);
+	conn->hello.type = EMSTAR_MESSAGE_CONNECT;
+	conn->goodbye.type = EMSTAR_MESSAGE_DISCONNECT;
+	init_waitqueue_head(&conn->wait);
+	INIT_LIST_HEAD(&conn->in_watchers);
+	INIT_LIST_HEAD(&conn->requests);
+	INIT_LIST_HEAD(&conn->completions);
+	emstar_lane_init(&conn->lane);
+
+	conn->opener = emstar_process_get_current();
+	conn->account = emstar_account_current(dev->mount);
+	if (!conn->opener || !conn->account) {
+		emstar_connection_put(conn);
+		return NULL;
+	}
+	return conn;
+}
+
+static void notify_server(struct emstar_connection *conn, struct emstar_item *notice)
+{
+	emstar_connection_get(conn);
+	emstar_queue_add(&conn->dev->queue, &conn->lane, notice);
+	emstar_device_wake_server(conn->dev, false);
+}
+
+static void touch_lists(struct emstar_device *dev)
+{
+	emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
+	emstar_listing_touch(dev, EMSTAR_LIST_CONNECTIONS);
+}
+
+static int attach(struct emstar_connection *conn)
+{
+	struct emstar_device *dev = conn->dev;
+
+	lockdep_assert_held(&dev->lock);
+
+	if (dev->ended)
+		return -ENODEV;
+
+	conn->id = ++dev->last_connection;
+	list_add_tail(&conn->in_device, &dev->connections);
+	dev->nr_connections++;
+	if (dev->kind == EMSTAR_KIND_STREAM)
+		emstar_stream_attach(conn);
+	if (dev->flags & EMSTAR_DEVICE_CONNECTIONS)
+		notify_server(conn, &conn->hello);
+	touch_lists(dev);
+	return 0;
+}
+
+struct emstar_connection *emstar_connection_open(struct emstar_device *dev, struct file *file)
+{
+	struct emstar_connection *conn;
+	int err = 0;
+
+	if (file->f_mode & FMODE_WRITE && !(dev->flags & EMSTAR_DEVICE_WRITABLE))
+		return ERR_PTR(-EACCES);
+
+	conn = connection_alloc(dev, file);
+	if (!conn)
+		return ERR_PTR(-ENOMEM);
+
+	if (conn->writable || !(dev->flags & EMSTAR_DEVICE_PASSIVE))
+		err = emstar_dependency_add(&conn->dependency, dev);
+	if (!err) {
+		emstar_device_lock(dev);
+		err = attach(conn);
+		emstar_device_unlock(dev);
+	}
+	if (err) {
+		emstar_dependency_remove(&conn->dependency);
+		emstar_connection_put(conn);
+		return ERR_PTR(err);
+	}
+	return conn;
+}
+
+/* The edge goes first, so that whoever is woken here may at once connect the other way. */
+void emstar_connection_end(struct emstar_connection *conn)
+{
+	struct emstar_device *dev = conn->dev;
+	struct emstar_request *req, *next;
+
+	lockdep_assert_held(&dev->lock);
+
+	conn->ended = true;
+	emstar_edge_cut(&conn->dependency.edge);
+	list_for_each_entry_safe(req, next, &conn->requests, node) {
+		if (req->state != EMSTAR_FINISHED)
+			emstar_request_abort(req, ENODEV, ECONNRESET);
+	}
+
+	list_del(&conn->in_device);
+	list_del_init(&conn->in_watchers);
+	dev->nr_connections--;
+	dev->lost += emstar_stream_lost(conn);
+
+	/* Notices cancel out, so that a storm of opens leaves nothing for a stopped server. */
+	if (conn->hello.lane) {
+		emstar_queue_remove(&conn->hello);
+		refcount_dec(&conn->refs);
+	} else if (dev->flags & EMSTAR_DEVICE_CONNECTIONS && !dev->ended) {
+		notify_server(conn, &conn->goodbye);
+	}
+
+	touch_lists(dev);
+	emstar_connection_wake(conn, 0);
+}
+
+void emstar_connection_disconnect(struct emstar_connection *conn)
+{
+	emstar_device_lock(conn->dev);
+	if (!conn->ended)
+		emstar_connection_end(conn);
+	conn->disconnected = true;
+	emstar_connection_wake(conn, 0);
+	emstar_device_unlock(conn->dev);
+}
+
+/* Lets go of all that needs the device or may sleep, and then of the file's reference. */
+void emstar_connection_close(struct emstar_connection *conn)
+{
+	struct emstar_device *dev = conn->dev;
+	struct emstar_request *req, *next;
+
+	emstar_device_lock(dev);
+	if (!conn->ended)
+		emstar_connection_end(conn);
+	list_splice_init(&conn->completions, &conn->requests);
+	list_for_each_entry_safe(req, next, &conn->requests, node)
+		emstar_request_retire(req);
+	emstar_plain_reset(conn, NULL);
+	emstar_device_unlock(dev);
+
+	if (dev->kind == EMSTAR_KIND_STATUS)
+		emstar_status_close(conn);
+	else if (dev->kind == EMSTAR_KIND_STREAM)
+		emstar_stream_close(conn);
+	emstar_dependency_remove(&conn->dependency);
+	emstar_connection_put(conn);
+}
+
+/* If there is none, the connection will be woken when some is made. */
+bool emstar_connection_has_room(struct emstar_connection *conn, u32 len)
+{
+	if (conn->flight_requests < EMSTAR_FLIGHT_REQUESTS &&
+	    conn->flight_bytes + len <= EMSTAR_FLIGHT_BYTES)
+		return true;
+	conn->cramped = true;
+	return false;
+}
+
+static bool has_unread(struct emstar_connection *conn)
+{
+	if (!conn->readable)
+		return false;
+	if (conn->dev->kind == EMSTAR_KIND_REQUEST)
+		return emstar_plain_has_unread(conn);
+	if (conn->disconnected)
+		return false;
+	if (conn->dev->kind == EMSTAR_KIND_STREAM)
+		return emstar_stream_has_unread(conn);
+	return emstar_cursor_has_unread(&conn->cursor, conn->dev->views[conn->view].sequence);
+}
+
+__poll_t emstar_connection_events(struct emstar_connection *conn)
+{
+	struct emstar_device *dev = conn->dev;
+	bool reads_answers = conn->readable && dev->kind == EMSTAR_KIND_REQUEST;
+	__poll_t events = 0;
+
+	lockdep_assert_held(&dev->lock);
+
+	if (has_unread(conn))
+		events |= EMSTAR_POLLIN;
+	if (!list_empty(&conn->completions))
+		events |= EPOLLPRI | (reads_answers || !conn->readable ? EMSTAR_POLLIN : 0);
+
+	if (conn->ended)
+		events = events ?: EPOLLHUP;
+	else if (conn->writable && !emstar_plain_is_busy(conn) &&
+		 emstar_connection_has_room(conn, dev->max_size))
+		events |= EMSTAR_POLLOUT;
+
+	if (!reads_answers && emstar_plain_has_failed(conn))
+		events |= EPOLLERR;
+	return events;
+}
+
+/*
+ * Wakes the sleepers, and the pollers of those @events that hold. io_uring believes the key, so it
+ * must be true. With a key of 0, every poller looks for itself.
+ */
+void emstar_connection_wake(struct emstar_connection *conn, __poll_t events)
+{
+	/* See emstar_device_wait(). */
+	if (waitqueue_active(&conn->wait))
+		wake_up_interruptible_poll(&conn->wait, events & emstar_connection_events(conn));
+}
+
+/* Has the next publication wake this file. Already be on its wait queue when unlocking. */
+void emstar_connection_watch(struct emstar_connection *conn)
+{
+	lockdep_assert_held(&conn->dev->lock);
+
+	if (conn->readable && !conn->ended && list_empty(&conn->in_watchers))
+		list_add_tail(&conn->in_watchers, &conn->dev->watchers);
+}
+
+/* Readers on which no one waits drop off the list, and cost later publications nothing. */
+void emstar_connection_wake_watchers(struct emstar_device *dev, unsigned int views)
+{
+	struct emstar_connection *conn, *next;
+
+	lockdep_assert_held(&dev->lock);
+
+	list_for_each_entry_safe(conn, next, &dev->watchers, in_watchers) {
+		/* See emstar_device_wait(). */
+		if (!waitqueue_active(&conn->wait))
+			list_del_init(&conn->in_watchers);
+		else if (views & BIT(conn->view))
+			wake_up_interruptible_poll(&conn->wait, EMSTAR_POLLIN);
+	}
+}
+
+/**
+ * emstar_connection_await() - wait for an answer, as emstar_device_wait() does
+ * @conn: the connection
+ * @borrowed: zeroed at first. A process that did not open @conn gets an edge here, which the
+ *	      caller removes when it has finished waiting and has unlocked.
+ *
+ * Return: 0 if the caller should look at its condition again, or an error.
+ */
+int emstar_connection_await(struct emstar_connection *conn, struct emstar_dependency *borrowed)
+	__must_hold(&conn->dev->lock)
+{
+	struct emstar_device *dev = conn->dev;
+	int err;
+
+	if (borrowed->process || emstar_process_is_current(conn->opener))
+		return emstar_device_wait(dev, &conn->wait, TASK_INTERRUPTIBLE, KTIME_MAX);
+
+	emstar_device_unlock(dev);
+	err = emstar_dependency_add(borrowed, dev);
+	emstar_device_lock(dev);
+	return err;
+}

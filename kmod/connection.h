@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* An open file of a device: its edge, its requests, and how far it has read. */
+#ifndef _EMSTAR_CONNECTION_H
+#define _EMSTAR_CONNECTION_H
+
+#include <linux/fs.h>
+
+#include "device.h"
+#include "plain.h"
+#include "stream.h"
+
+/* The file holds a reference. So do requests and notices, which the server may still have. */
+struct emstar_connection {
+	/* Fixed at open */
+	refcount_t refs;
+	bool readable;
+	bool writable;
+	u64 id;
+	struct emstar_device *dev;
+	struct emstar_process *opener;
+	const struct cred *cred;
+	struct emstar_account *account;
+	struct mem_cgroup *memcg;
+	/* None for a read-only open of a passive device */
+	struct emstar_dependency dependency;
+
+	/* Where the file's pollers wait, and all its sleepers but those in a call */
+	wait_queue_head_t wait;
+
+	/* The device's lock guards all below. */
+	struct list_head in_device;
+	struct list_head in_watchers;
+	/* By the device's end or by the client's wish. After the latter, nothing is left to read. */
+	bool ended;
+	bool disconnected;
+	/* Someone found no room for a request, and may be waiting for it */
+	bool cramped;
+	u8 view;
+
+	struct emstar_lane lane;
+	struct emstar_item hello;
+	struct emstar_item goodbye;
+
+	/* Those that are unfinished, and finished calls that have yet to be resumed */
+	struct list_head requests;
+	/* Finished submissions, and reports */
+	struct list_head completions;
+	unsigned int nr_unfinished;
+	unsigned int nr_reports;
+	unsigned int flight_requests;
+	unsigned int flight_bytes;
+
+	struct emstar_exchange exchange;
+	union {
+		struct emstar_cursor cursor;
+		struct emstar_reader reader;
+	};
+};
+
+struct emstar_connection *emstar_connection_open(struct emstar_device *dev, struct file *file);
+void emstar_connection_end(struct emstar_connection *conn);
+void emstar_connection_disconnect(struct emstar_connection *conn);
+void emstar_connection_close(struct emstar_connection *conn);
+void emstar_connection_put(struct emstar_connection *conn);
+
+bool emstar_connection_has_room(struct emstar_connection *conn, u32 len);
+__poll_t emstar_connection_events(struct emstar_connection *conn);
+void emstar_connection_wake(struct emstar_connection *conn, __poll_t events);
+void emstar_connection_watch(struct emstar_connection *conn);
+void emstar_connection_wake_watchers(struct emstar_device *dev, unsigned int views);
+int emstar_connection_await(struct emstar_connection *conn, struct emstar_dependency *borrowed)
+	__must_hold(&conn->dev->lock);
+
+static inline struct emstar_connection *emstar_connection_get(struct emstar_connection *conn)
+{
+	refcount_inc(&conn->refs);
+	return conn;
+}
+
+static inline bool emstar_iocb_nowait(const struct kiocb *iocb)
+{
+	return iocb->ki_flags & IOCB_NOWAIT || iocb->ki_filp->f_flags & O_NONBLOCK;
+}
+
+static inline bool emstar_ioctl_nowait(const struct file *file, u32 flags)
+{
+	return flags & EMSTAR_IOC_NOWAIT || file->f_flags & O_NONBLOCK;
+}
+
+#endif /* _EMSTAR_CONNECTION_H */

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* EMSTAR_IOC_CREATE: checking what is asked for, and giving the new device its name. */
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/fs_struct.h>
+#include <linux/mount.h>
+#include <linux/security.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "device.h"
+#include "dir.h"
+#include "mount.h"
+#include "node.h"
+#include "server.h"
+#include "status.h"
+
+#define DEVICE_FLAGS                                                                  \
+	(EMSTAR_DEVICE_PASSIVE | EMSTAR_DEVICE_WRITABLE | EMSTAR_DEVICE_CONNECTIONS | \
+	 EMSTAR_DEVICE_CANCELS)
+
+static int settle_ring(struct emstar_ioc_create *arg)
+{
+	u32 size = round_down(arg->ring_size, 8);
+
+	if (arg->ring_size > EMSTAR_RING_MAX)
+		return -EMSGSIZE;
+	if (!arg->ring_size)
+		size = max_t(u32, EMSTAR_RING_DEFAULT, emstar_record_size(arg->max_size));
+	if (size < emstar_record_size(arg->max_size ?: 1))
+		return -EINVAL;
+
+	arg->ring_size = size;
+	if (!arg->max_size)
+		arg->max_size = min_t(u32, EMSTAR_SIZE_DEFAULT, size - emstar_record_size(0));
+	return 0;
+}
+
+/* Checks all but the name and the value, and fills in the defaults. */
+static int settle(struct emstar_ioc_create *arg)
+{
+	if (arg->flags & ~DEVICE_FLAGS || arg->mode & ~0777 || arg->timeout < 0 || arg->reserved ||
+	    memchr_inv(arg->reserved2, 0, sizeof(arg->reserved2)) ||
+	    !emstar_type_is_valid(arg->type))
+		return -EINVAL;
+	if (arg->max_size > EMSTAR_SIZE_MAX)
+		return -EMSGSIZE;
+	if (!arg->timeout)
+		arg->timeout = EMSTAR_TIMEOUT_DEFAULT;
+
+	switch (arg->kind) {
+	case EMSTAR_KIND_STATUS:
+		break;
+	case EMSTAR_KIND_REQUEST:
+		if (arg->flags & EMSTAR_DEVICE_PASSIVE || arg->type[0])
+			return -EINVAL;
+		arg->flags |= EMSTAR_DEVICE_WRITABLE;
+		break;
+	case EMSTAR_KIND_STREAM:
+		return memchr_inv(&arg->value, 0, sizeof(arg->value)) ? -EINVAL : settle_ring(arg);
+	default:
+		return -EINVAL;
+	}
+
+	if (!arg->max_size)
+		arg->max_size = EMSTAR_SIZE_DEFAULT;
+	return arg->ring_size ? -EINVAL : 0;
+}
+
+static int may_replace(const struct path *dir, struct dentry *dentry)
+{
+	struct emstar_device *old = emstar_node_device(d_inode(dentry));
+	int err;
+
+	if (!old || !emstar_device_is_abandoned(old))
+		return -EEXIST;
+	err = inode_permission(&nop_mnt_idmap, d_inode(dir->dentry), MAY_WRITE | MAY_EXEC);
+	if (err)
+		return err;
+	if (check_sticky(&nop_mnt_idmap, d_inode(dir->dentry), d_inode(dentry)))
+		return -EPERM;
+	return security_path_unlink(dir, dentry);
+}
+
+/* Returns with the directory locked and @name free in it, or else unlocked with an error. */
+static struct dentry *claim_name(const struct path *dir, const char *name)
+{
+	struct dentry *dentry;
+	int err;
+
+	for (;;) {
+		inode_lock_nested(d_inode(dir->dentry), I_MUTEX_PARENT);
+		dentry = emstar_lookup_one(name, dir->dentry);
+		if (!IS_ERR(dentry) && d_really_is_negative(dentry))
+			return dentry;
+		inode_unlock(d_inode(dir->dentry));
+		if (IS_ERR(dentry))
+			return dentry;
+
+		err = may_replace(dir, dentry);
+		if (!err) {
+			emstar_node_remove_device(dentry);
+			emstar_device_end(emstar_node_device(d_inode(dentry)));
+		}
+		dput(dentry);
+		if (err)
+			return ERR_PTR(err);
+	}
+}
+
+static int make_node(const struct path *dir, const char *name, umode_t mode,
+		     struct emstar_device *dev)
+{
+	struct path node = { .mnt = dir->mnt, .dentry = claim_name(dir, name) };
+	int err;
+
+	if (IS_ERR(node.dentry))
+		return PTR_ERR(node.dentry);
+
+	mode &= ~current_umask();
+	err = security_path_mknod(dir, node.dentry, S_IFREG | mode, 0);
+	if (!err)
+		err = vfs_mkobj(node.dentry, mode, emstar_node_make_device, dev);
+	if (!err) {
+		dev->node = node;
+		path_get(&node);
+	}
+	inode_unlock(d_inode(dir->dentry));
+	dput(node.dentry);
+	return err;
+}
+
+static char *join_path(const struct dentry *dir, const char *name)
+{
+	char *parent = emstar_node_path(dir);
+	char *path;
+
+	if (IS_ERR(parent))
+		return parent;
+	if (strlen(parent) + strlen(name) + 2 >= PATH_MAX)
+		path = ERR_PTR(-ENAMETOOLONG);
+	else
+		path = kasprintf(GFP_KERNEL_ACCOUNT, "%s%s%s", parent, *parent ? "/" : "", name);
+	kfree(parent);
+	return path ?: ERR_PTR(-ENOMEM);
+}
+
+static struct emstar_device *make_device(struct file *dir, const char *name,
+					 const struct emstar_ioc_create *arg)
+{
+	struct dentry *parent = dir->f_path.dentry;
+	char *path = join_path(parent, name);
+	struct emstar_device *dev;
+	int err;
+
+	if (IS_ERR(path))
+		return ERR_CAST(path);
+	dev = emstar_device_alloc(emstar_mount_of(parent->d_sb), path, arg);
+	kfree(path);
+	if (!dev)
+		return ERR_PTR(-ENOMEM);
+
+	err = emstar_device_equip(dev, arg->ring_size);
+	if (!err && dev->kind != EMSTAR_KIND_STREAM)
+		err = emstar_status_init(dev, &arg->value);
+	if (!err && !emstar_account_has_room(dev->account, 0))
+		err = -EDQUOT;
+	if (!err)
+		err = mnt_want_write_file(dir);
+	if (!err) {
+		err = make_node(&dir->f_path, name, arg->mode, dev);
+		mnt_drop_write_file(dir);
+	}
+	if (err) {
+		emstar_device_free(dev);
+		return ERR_PTR(err);
+	}
+	return dev;
+}
+
+/* The fd and the file come first, so that nothing can fail once the node is there. */
+static int make_server(struct file *dir, const char *name, const struct emstar_ioc_create *arg)
+{
+	int fd = get_unused_fd_flags(O_CLOEXEC);
+	struct emstar_device *dev;
+	struct file *file;
+
+	if (fd < 0)
+		return fd;
+	file = anon_inode_getfile("[emstar]", &emstar_server_fops, NULL, O_RDWR);
+	if (IS_ERR(file)) {
+		put_unused_fd(fd);
+		return PTR_ERR(file);
+	}
+
+	dev = make_device(dir, name, arg);
+	if (IS_ERR(dev)) {
+		fput(file);
+		put_unused_fd(fd);
+		return PTR_ERR(dev);
+	}
+	file->private_data = dev;
+	fd_install(fd, file);
+	return fd;
+}
+
+int emstar_create(struct file *dir, const struct emstar_ioc_create __user *uarg)
+{
+	struct emstar_ioc_create arg;
+	char *name;
+	int ret;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	ret = settle(&arg);
+	if (ret)
+		return ret;
+
+	name = emstar_dir_copy_name(arg.name);
+	if (IS_ERR(name))
+		return PTR_ERR(name);
+	ret = emstar_node_check_name(name) ?: make_server(dir, name, &arg);
+	kfree(name);
+	return ret;
+}

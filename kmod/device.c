@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/random.h>
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+
+#include "connection.h"
+#include "device.h"
+#include "listing.h"
+#include "receive.h"
+#include "request.h"
+#include "trace.h"
+
+static atomic64_t last_instance;
+
+/* Devices are made less often than once a microsecond, so ids are new even after a reload. */
+void emstar_device_seed_instances(void)
+{
+	atomic64_set(&last_instance, ktime_to_us(ktime_get_boottime()));
+}
+
+bool emstar_type_is_valid(const char type[EMSTAR_TYPE_SIZE])
+{
+	size_t len = 0;
+
+	while (len < EMSTAR_TYPE_SIZE - 1 && type[len] > ' ' && type[len] <= '~')
+		len++;
+	return !memchr_inv(type + len, 0, EMSTAR_TYPE_SIZE - len);
+}
+
+const char *emstar_device_kind_name(const struct emstar_device *dev)
+{
+	static const char *const names[] = {
+		[EMSTAR_KIND_STATUS] = "status",
+		[EMSTAR_KIND_REQUEST] = "request",
+		[EMSTAR_KIND_STREAM] = "stream",
+	};
+
+	return names[dev->kind];
+}
+
+struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char *path,
+					  const struct emstar_ioc_create *arg)
+{
+	struct emstar_device *dev = kzalloc(sizeof(*dev), GFP_KERNEL_ACCOUNT);
+
+	if (!dev)
+		return NULL;
+	dev->path = kstrdup(path, GFP_KERNEL_ACCOUNT);
+	if (!dev->path) {
+		kfree(dev);
+		return NULL;
+	}
+
+	dev->mount = mount;
+	dev->instance = atomic64_inc_return(&last_instance);
+	dev->timeout = arg->timeout;
+	dev->kind = arg->kind;
+	dev->flags = arg->flags;
+	dev->max_size = arg->max_size;
+	memcpy(dev->type, arg->type, sizeof(dev->type));
+	atomic64_set(&dev->last_label, get_random_u64());
+
+	mutex_init(&dev->append_lock);
+	spin_lock_init(&dev->lock);
+	INIT_LIST_HEAD(&dev->in_mount);
+	INIT_LIST_HEAD(&dev->connections);
+	INIT_LIST_HEAD(&dev->watchers);
+	INIT_LIST_HEAD(&dev->garbage);
+	init_waitqueue_head(&dev->wait);
+	emstar_queue_init(&dev->queue);
+	emstar_deadlines_init(&dev->deadlines);
+	return dev;
+}
+
+/* Gives a new device to the current process, and charges its user. After a failure, free it. */
+int emstar_device_equip(struct emstar_device *dev, u32 ring_size)
+{
+	long cost = sizeof(*dev) + strlen(dev->path) + ring_size;
+
+	dev->owner = emstar_process_get_current();
+	dev->account = emstar_account_current(dev->mount);
+	if (!dev->owner || !dev->account)
+		return -ENOMEM;
+	if (emstar_account_serve(dev->account, cost))
+		return -EDQUOT;
+	dev->charged = cost;
+	return ring_size ? emstar_ring_init(&dev->ring, ring_size) : 0;
+}
+
+/* Comes just before the node appears. No edge leads here yet, so ours closes no cycle. */
+void emstar_device_start(struct emstar_device *dev)
+{
+	emstar_graph_lock();
+	emstar_edge_link(&dev->to_owner, &dev->vertex, &dev->owner->vertex);
+	emstar_graph_unlock();
+
+	mutex_lock(&dev->mount->lock);
+	list_add_tail(&dev->in_mount, &dev->mount->devices);
+	mutex_unlock(&dev->mount->lock);
+	emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
+}
+
+/*
+ * From the first step on nothing is received, answered or published, so the connections can be
+ * ended one at a time. Several callers may be here at once; each returns when all is done.
+ */
+void emstar_device_end(struct emstar_device *dev)
+{
+	mutex_lock(&dev->mount->lock);
+	list_del_init(&dev->in_mount);
+	mutex_unlock(&dev->mount->lock);
+
+	emstar_device_lock(dev);
+	if (!dev->ended) {
+		dev->ended = true;
+		emstar_edge_cut(&dev->to_owner);
+		emstar_account_stop_serving(dev->account, dev->charged);
+		__wake_up(&dev->wait, TASK_NORMAL, 0, poll_to_key(EPOLLHUP));
+	}
+	while (!list_empty(&dev->connections)) {
+		emstar_connection_end(
+			list_first_entry(&dev->connections, struct emstar_connection, in_device));
+		emstar_device_relax(dev);
+	}
+	emstar_receive_discard(dev);
+	emstar_device_unlock(dev);
+
+	emstar_deadlines_stop(&dev->deadlines);
+	emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
+}
+
+/* The server file's last act on a device that has ended. */
+void emstar_device_disown(struct emstar_device *dev)
+{
+	emstar_graph_lock();
+	emstar_edge_unlink(&dev->to_owner);
+	emstar_graph_unlock();
+
+	emstar_process_put(dev->owner);
+	dev->owner = NULL;
+}
+
+void emstar_device_free(struct emstar_device *dev)
+{
+	int view;
+
+	if (dev->ended)
+		emstar_account_release(dev->account, dev->charged);
+	else if (dev->account)
+		emstar_account_serve(dev->account, -dev->charged);
+
+	for (view = 0; view < EMSTAR_NR_VIEWS; view++)
+		emstar_snapshot_put(dev->views[view].snap);
+	emstar_ring_free(&dev->ring);
+	emstar_process_put(dev->owner);
+	kfree(dev->path);
+	kfree(dev);
+}
+
+bool emstar_device_is_abandoned(struct emstar_device *dev)
+{
+	bool abandoned;
+
+	emstar_device_lock(dev);
+	abandoned = dev->ended || !emstar_process_is_alive(dev->owner);
+	emstar_device_unlock(dev);
+	return abandoned;
+}
+
+static int may_adopt(struct emstar_device *dev, struct emstar_process *heir, unsigned int cycle)
+{
+	if (dev->ended)
+		return -ENODEV;
+	if (dev->owner != heir && dev->nr_delivered && emstar_process_is_alive(dev->owner))
+		return -EBUSY;
+	if (cycle) {
+		trace_emstar_refuse(dev, cycle / 2);
+		return -EDEADLK;
+	}
+	return 0;
+}
+
+static void abort_delivered(struct emstar_device *dev)
+{
+	struct emstar_request *req, *next;
+	struct emstar_connection *conn;
+
+	list_for_each_entry(conn, &dev->connections, in_device) {
+		list_for_each_entry_safe(req, next, &conn->requests, node) {
+			if (req->state == EMSTAR_DELIVERED)
+				emstar_request_finish(req, ECONNRESET, false);
+		}
+	}
+}
+
+int emstar_device_adopt(struct emstar_device *dev)
+{
+	struct emstar_process *process = emstar_process_get_current();
+	unsigned int cycle;
+	int err;
+
+	if (!process)
+		return -ENOMEM;
+
+	emstar_graph_lock();
+	cycle = emstar_graph_cycle(&dev->vertex, &process->vertex);
+	emstar_device_lock(dev);
+	err = may_adopt(dev, process, cycle);
+	if (!err && dev->owner != process) {
+		emstar_edge_unlink(&dev->to_owner);
+		emstar_edge_link(&dev->to_owner, &dev->vertex, &process->vertex);
+		swap(dev->owner, process);
+		abort_delivered(dev);
+		/* The old owner's threads must stop waiting. */
+		wake_up_all(&dev->wait);
+		emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
+		emstar_listing_touch(dev, EMSTAR_LIST_CONNECTIONS);
+	}
+	/* In this order, because freeing a request can take the graph lock. */
+	emstar_graph_unlock();
+	emstar_device_unlock(dev);
+
+	emstar_process_put(process);
+	return err;
+}
+
+void emstar_device_describe(struct emstar_device *dev, u32 view, struct emstar_ioc_info *info)
+{
+	bool stream = dev->kind == EMSTAR_KIND_STREAM;
+
+	lockdep_assert_held(&dev->lock);
+
+	*info = (struct emstar_ioc_info){
+		.instance = dev->instance,
+		.sequence = stream ? dev->updates : dev->views[view].sequence,
+		.time = stream ? dev->views[EMSTAR_VIEW_TEXT].time : dev->views[view].time,
+		.timeout = dev->timeout,
+		.kind = dev->kind,
+		.flags = dev->flags,
+		.max_size = dev->max_size,
+		.ring_size = dev->ring.size,
+		.owner = dev->ended || dev->listing ? 0 : pid_vnr(dev->owner->pid),
+	};
+	memcpy(info->type, dev->type, sizeof(info->type));
+}
+
+void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, const char *side,
+			       bool ended)
+{
+	seq_printf(seq, "emstar-device:\t%s\n", dev->path);
+	seq_printf(seq, "emstar-kind:\t%s\n", emstar_device_kind_name(dev));
+	seq_printf(seq, "emstar-instance:\t%llu\n", dev->instance);
+	seq_printf(seq, "emstar-side:\t%s\n", side);
+	seq_printf(seq, "emstar-ended:\t%d\n", ended);
+}
+
+/* Freeing a request can sleep, so it is put off until here. */
+void emstar_device_unlock(struct emstar_device *dev) __releases(&dev->lock)
+{
+	struct emstar_request *req, *next;
+	LIST_HEAD(garbage);
+
+	list_splice_init(&dev->garbage, &garbage);
+	spin_unlock(&dev->lock);
+
+	list_for_each_entry_safe(req, next, &garbage, node)
+		emstar_request_free(req);
+}
+
+/* Lets others in during a long job. */
+void emstar_device_relax(struct emstar_device *dev) __must_hold(&dev->lock)
+{
+	emstar_device_unlock(dev);
+	cond_resched();
+	emstar_device_lock(dev);
+}
+
+/**
+ * emstar_device_wait() - sleep as on a condition variable
+ * @dev: its lock is held, and is dropped during the sleep. Wakers hold it too, which is why a
+ *	 plain waitqueue_active() is enough for them.
+ * @wq: where to wait. On the device's own queue, a message wakes only one thread.
+ * @state: the task state, which says what signals end the wait
+ * @deadline: an absolute time, or KTIME_MAX
+ *
+ * Return: 0 if the caller should look at its condition again, -ETIME, or -ERESTARTSYS. For the
+ * last, the lock has not been dropped, so what the caller saw is still true.
+ */
+int emstar_device_wait(struct emstar_device *dev, wait_queue_head_t *wq, unsigned int state,
+		       ktime_t deadline) __must_hold(&dev->lock)
+{
+	DEFINE_WAIT(wait);
+	int err = 0;
+
+	if (signal_pending_state(state, current))
+		return -ERESTARTSYS;
+
+	if (wq == &dev->wait)
+		prepare_to_wait_exclusive(wq, &wait, state);
+	else
+		prepare_to_wait(wq, &wait, state);
+	spin_unlock(&dev->lock);
+
+	if (deadline == KTIME_MAX)
+		schedule();
+	else if (!schedule_hrtimeout(&deadline, HRTIMER_MODE_ABS))
+		err = -ETIME;
+
+	finish_wait(wq, &wait);
+	spin_lock(&dev->lock);
+	return err;
+}
+
+/* @sync says that the caller is about to sleep, so the server may as well run on this CPU. */
+void emstar_device_wake_server(struct emstar_device *dev, bool sync)
+{
+	lockdep_assert_held(&dev->lock);
+
+	/* See emstar_device_wait(). */
+	if (!waitqueue_active(&dev->wait))
+		return;
+	if (sync)
+		wake_up_interruptible_sync_poll(&dev->wait, EMSTAR_POLLIN);
+	else
+		wake_up_interruptible_poll(&dev->wait, EMSTAR_POLLIN);
+}

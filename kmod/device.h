@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * What all kinds of device share: a life from start to end, an owner, and one lock.
+ *
+ * Locks nest in this order:
+ *
+ *   a directory's inode lock, a device's append_lock, or a stream reader's lock
+ *     the mount's lock, or the graph lock
+ *       a device's lock
+ *         the lock of a list, which is a device in a class of its own
+ *
+ * Nothing is allocated or copied to or from user memory under the last three. So a process that is
+ * short of memory, or whose page fault never ends, holds up no one at the other end of a device.
+ */
+#ifndef _EMSTAR_DEVICE_H
+#define _EMSTAR_DEVICE_H
+
+#include <linux/emstar.h>
+#include <linux/mutex.h>
+#include <linux/path.h>
+#include <linux/poll.h>
+#include <linux/uaccess.h>
+
+#include "deadline.h"
+#include "process.h"
+#include "queue.h"
+#include "quota.h"
+#include "ring.h"
+#include "snapshot.h"
+
+#define EMSTAR_NR_VIEWS 2
+#define EMSTAR_POLLIN (EPOLLIN | EPOLLRDNORM)
+#define EMSTAR_POLLOUT (EPOLLOUT | EPOLLWRNORM)
+
+struct emstar_listing;
+
+/* The text or the binary side of a status. A list has no snapshot: each reader makes its own. */
+struct emstar_value {
+	struct emstar_snapshot *snap;
+	u64 sequence;
+	ktime_t time;
+};
+
+struct emstar_device {
+	/* Fixed once the device has started */
+	struct emstar_mount *mount;
+	struct emstar_account *account;
+	char *path;
+	u64 instance;
+	ktime_t timeout;
+	u32 kind;
+	u32 flags;
+	u32 max_size;
+	char type[EMSTAR_TYPE_SIZE];
+	/* Set if this is one of the mount's lists, which have no account, owner or server */
+	const struct emstar_listing *listing;
+
+	/* The server file's references, for its use alone */
+	struct path node;
+	/* Under the mount's lock */
+	struct list_head in_mount;
+	/* Under the graph lock */
+	struct emstar_vertex vertex;
+	struct emstar_edge to_owner;
+	/* Serializes a stream's writers */
+	struct mutex append_lock;
+	atomic64_t last_label;
+
+	/* Guards all below, and the state of the device's connections and requests */
+	spinlock_t lock;
+	bool ended;
+	/* A list has been read since it last changed. Also read unlocked. */
+	bool fresh;
+	/* Changes under the graph lock too. Not to be used once the device has ended. */
+	struct emstar_process *owner;
+	/* The bytes that stand against @account */
+	long charged;
+
+	struct list_head connections;
+	/* Those that may have someone waiting for a value or a record */
+	struct list_head watchers;
+	unsigned int nr_connections;
+	u64 last_connection;
+
+	/* A request device's text view is its fixed usage; a stream's has only a time. */
+	struct emstar_value views[EMSTAR_NR_VIEWS];
+	struct emstar_ring ring;
+
+	/* Requests and notices that the server has yet to receive, and where it waits for them */
+	struct emstar_queue queue;
+	wait_queue_head_t wait;
+	struct rb_root labels;
+	struct emstar_deadlines deadlines;
+	unsigned int nr_delivered;
+	/* Requests that lost their last reference under the lock, to be freed on unlocking */
+	struct list_head garbage;
+
+	/* For the lists. @lost leaves out what open connections have lost. */
+	ktime_t updated;
+	u64 updates;
+	u64 requests;
+	u64 failures;
+	u64 lost;
+};
+
+void emstar_device_seed_instances(void);
+struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char *path,
+					  const struct emstar_ioc_create *arg);
+int emstar_device_equip(struct emstar_device *dev, u32 ring_size);
+void emstar_device_start(struct emstar_device *dev);
+void emstar_device_end(struct emstar_device *dev);
+void emstar_device_disown(struct emstar_device *dev);
+void emstar_device_free(struct emstar_device *dev);
+
+int emstar_device_adopt(struct emstar_device *dev);
+bool emstar_device_is_abandoned(struct emstar_device *dev);
+void emstar_device_describe(struct emstar_device *dev, u32 view, struct emstar_ioc_info *info);
+void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, const char *side,
+			       bool ended);
+const char *emstar_device_kind_name(const struct emstar_device *dev);
+bool emstar_type_is_valid(const char type[EMSTAR_TYPE_SIZE]);
+
+void emstar_device_unlock(struct emstar_device *dev) __releases(&dev->lock);
+void emstar_device_relax(struct emstar_device *dev) __must_hold(&dev->lock);
+int emstar_device_wait(struct emstar_device *dev, wait_queue_head_t *wq, unsigned int state,
+		       ktime_t deadline) __must_hold(&dev->lock);
+void emstar_device_wake_server(struct emstar_device *dev, bool sync);
+
+static inline void emstar_device_lock(struct emstar_device *dev) __acquires(&dev->lock)
+{
+	spin_lock(&dev->lock);
+}
+
+static inline int emstar_device_may_serve(const struct emstar_device *dev)
+{
+	lockdep_assert_held(&dev->lock);
+
+	if (dev->ended)
+		return -ENODEV;
+	return emstar_process_is_current(dev->owner) ? 0 : -EPERM;
+}
+
+static inline int emstar_put_features(u64 __user *features)
+{
+	return put_user(0, features);
+}
+
+/* Not iscntrl(), which takes bytes of UTF-8 for Latin-1 controls. */
+static inline bool emstar_is_control(u8 c)
+{
+	return c < ' ' || c == 0x7f;
+}
+
+#endif /* _EMSTAR_DEVICE_H */

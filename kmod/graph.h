@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* One directed graph, acyclic at every instant. Users embed its vertices and edges. */
+#ifndef _EMSTAR_GRAPH_H
+#define _EMSTAR_GRAPH_H
+
+#include <linux/compiler.h>
+#include <linux/list.h>
+
+/* All zeros is a vertex with no edges. The graph lock guards every field. */
+struct emstar_vertex {
+	struct hlist_head out;
+	unsigned long nr_in;
+
+	/* The search that last came here, from where, and the next vertex in its queue */
+	u64 search;
+	struct emstar_vertex *via;
+	struct emstar_vertex *next;
+};
+
+/* The graph lock guards all but @cut. Both vertices must outlive the link. */
+struct emstar_edge {
+	struct hlist_node node;
+	struct emstar_vertex *to;
+	bool cut;
+};
+
+void emstar_graph_lock(void);
+void emstar_graph_unlock(void);
+unsigned int emstar_graph_cycle(struct emstar_vertex *from, struct emstar_vertex *to);
+void emstar_edge_link(struct emstar_edge *edge, struct emstar_vertex *from,
+		      struct emstar_vertex *to);
+void emstar_edge_unlink(struct emstar_edge *edge);
+
+/*
+ * Makes an edge count for nothing, from any context. It must still be unlinked later.
+ *
+ * This needs no lock. A search excludes additions and a cut is final, so each edge that a search
+ * follows was whole when the search began, and each that it passes over is cut when it ends. A
+ * cycle that it finds was real at its start; and if it finds none, there is none at its end.
+ */
+static inline void emstar_edge_cut(struct emstar_edge *edge)
+{
+	WRITE_ONCE(edge->cut, true);
+}
+
+#endif /* _EMSTAR_GRAPH_H */

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/cred.h>
+#include <linux/seq_buf.h>
+#include <linux/sizes.h>
+
+#include "listing.h"
+#include "node.h"
+#include "request.h"
+
+#define MAX_LIST_SIZE SZ_1G
+
+struct emstar_listing {
+	const char *name;
+	const char *columns;
+	/* Writes the lines of one device, which is locked and has not ended */
+	void (*show)(struct seq_buf *out, struct emstar_device *dev);
+};
+
+static void show_pid(struct seq_buf *out, struct pid *pid)
+{
+	char comm[TASK_COMM_LEN];
+
+	emstar_pid_comm(pid, comm);
+	seq_buf_printf(out, "\t%d\t%s", pid_vnr(pid), *comm ? comm : "-");
+}
+
+static const char *flag_names(u32 flags)
+{
+	if (flags & EMSTAR_DEVICE_PASSIVE)
+		return flags & EMSTAR_DEVICE_WRITABLE ? "passive,writable" : "passive";
+	return flags & EMSTAR_DEVICE_WRITABLE ? "writable" : "-";
+}
+
+static void show_device(struct seq_buf *out, struct emstar_device *dev)
+{
+	u64 updates = dev->kind == EMSTAR_KIND_REQUEST ? 0 : dev->updates;
+	struct emstar_connection *conn;
+	u64 waiting = 0, lost = dev->lost;
+
+	list_for_each_entry(conn, &dev->connections, in_device) {
+		waiting += conn->nr_unfinished;
+		lost += emstar_stream_lost(conn);
+	}
+
+	seq_buf_printf(out, "%s\t%s\t%s\t%s\t%llu", dev->path, emstar_device_kind_name(dev),
+		       flag_names(dev->flags), dev->type[0] ? dev->type : "-", dev->instance);
+	show_pid(out, dev->owner->pid);
+	seq_buf_printf(out, "\t%u", dev->nr_connections);
+	if (updates)
+		seq_buf_printf(out, "\t%lld", ktime_get() - dev->updated);
+	else
+		seq_buf_printf(out, "\t-");
+	seq_buf_printf(out, "\t%llu\t%llu\t%llu\t%llu\t%llu\n", updates, dev->requests,
+		       dev->failures, waiting, lost);
+}
+
+static const char *access_name(const struct emstar_connection *conn)
+{
+	if (conn->readable)
+		return conn->writable ? "rw" : "r";
+	return conn->writable ? "w" : "-";
+}
+
+static void show_connections(struct seq_buf *out, struct emstar_device *dev)
+{
+	struct emstar_connection *conn;
+
+	list_for_each_entry(conn, &dev->connections, in_device) {
+		if (seq_buf_has_overflowed(out))
+			return;
+		seq_buf_printf(out, "%s\t%llu", dev->path, conn->id);
+		show_pid(out, conn->opener->pid);
+		seq_buf_printf(out, "\t%u", from_kuid_munged(current_user_ns(), conn->cred->euid));
+		show_pid(out, dev->owner->pid);
+		seq_buf_printf(out, "\t%s\t%d\t%u\t%llu\n", access_name(conn),
+			       !!conn->dependency.process, conn->nr_unfinished,
+			       emstar_stream_lost(conn));
+	}
+}
+
+static void show_request(struct seq_buf *out, struct emstar_request *req, ktime_t now)
+{
+	struct emstar_device *dev = req->conn->dev;
+
+	seq_buf_printf(out, "%s\t%llu", dev->path, req->conn->id);
+	show_pid(out, req->sender);
+	show_pid(out, dev->owner->pid);
+	seq_buf_printf(out, "\t%s\t%lld\t%lld\t%u\n",
+		       req->state == EMSTAR_QUEUED ? "queued" : "delivered", now - req->sent,
+		       max_t(s64, req->deadline - now, 0), req->question.len);
+}
+
+static void show_requests(struct seq_buf *out, struct emstar_device *dev)
+{
+	struct emstar_connection *conn;
+	struct emstar_request *req;
+	ktime_t now = ktime_get();
+
+	list_for_each_entry(conn, &dev->connections, in_device) {
+		if (seq_buf_has_overflowed(out))
+			return;
+		list_for_each_entry(req, &conn->requests, node) {
+			if (req->state != EMSTAR_FINISHED)
+				show_request(out, req, now);
+		}
+	}
+}
+
+static const struct emstar_listing listings[EMSTAR_NR_LISTS] = {
+	[EMSTAR_LIST_DEVICES] = {
+		.name = ".devices",
+		.columns = "name\tkind\tflags\ttype\tinstance\tpid\tcomm\tclients\tage\tupdates\t"
+			   "requests\tfailures\twaiting\tlost",
+		.show = show_device,
+	},
+	[EMSTAR_LIST_CONNECTIONS] = {
+		.name = ".connections",
+		.columns = "name\tid\tpid\tcomm\tuid\towner_pid\towner_comm\taccess\tedge\t"
+			   "waiting\tlost",
+		.show = show_connections,
+	},
+	[EMSTAR_LIST_REQUESTS] = {
+		.name = ".requests",
+		.columns = "name\tconnection\tpid\tcomm\towner_pid\towner_comm\tstate\tage\tleft\t"
+			   "bytes",
+		.show = show_requests,
+	},
+};
+
+/* A device leaves the mount's list before it ends. */
+static void show_all(struct seq_buf *out, struct emstar_device *list)
+{
+	struct emstar_device *dev;
+
+	seq_buf_printf(out, "%s\n", list->listing->columns);
+
+	mutex_lock(&list->mount->lock);
+	list_for_each_entry(dev, &list->mount->devices, in_mount) {
+		if (seq_buf_has_overflowed(out))
+			break;
+		emstar_device_lock(dev);
+		list->listing->show(out, dev);
+		spin_unlock(&dev->lock);
+		cond_resched();
+	}
+	mutex_unlock(&list->mount->lock);
+}
+
+/* Nothing may be allocated under the locks, so this starts again until the buffer is big enough. */
+static int render(struct emstar_connection *conn, u32 size, struct emstar_snapshot **made)
+{
+	struct emstar_snapshot *snap;
+	struct seq_buf out;
+
+	for (; size <= MAX_LIST_SIZE && emstar_account_has_room(conn->account, size / 2);
+	     size *= 2) {
+		snap = emstar_snapshot_alloc(size);
+		if (!snap)
+			return -ENOMEM;
+		seq_buf_init(&out, snap->data, size);
+		show_all(&out, conn->dev);
+		if (!seq_buf_has_overflowed(&out)) {
+			snap->len = seq_buf_used(&out);
+			*made = snap;
+			return 0;
+		}
+		emstar_snapshot_put(snap);
+		if (fatal_signal_pending(current))
+			return -EINTR;
+	}
+	return -EDQUOT;
+}
+
+/* The list's lock is dropped meanwhile. */
+int emstar_listing_render(struct emstar_connection *conn, struct emstar_snapshot **made)
+	__must_hold(&conn->dev->lock)
+{
+	struct emstar_device *list = conn->dev;
+	u64 sequence = list->views[EMSTAR_VIEW_TEXT].sequence;
+	u32 last = conn->cursor.held ? conn->cursor.held->len : 0;
+	int err;
+
+	WRITE_ONCE(list->fresh, true);
+	emstar_device_unlock(list);
+	err = render(conn, last + last / 8 + SZ_1K, made);
+	emstar_device_lock(list);
+
+	if (!err) {
+		(*made)->sequence = sequence;
+		(*made)->time = ktime_get();
+	}
+	return err;
+}
+
+void emstar_listing_changed(struct emstar_device *list)
+{
+	emstar_device_lock(list);
+	WRITE_ONCE(list->fresh, false);
+	list->views[EMSTAR_VIEW_TEXT].sequence++;
+	list->views[EMSTAR_VIEW_TEXT].time = ktime_get();
+	emstar_connection_wake_watchers(list, EMSTAR_VALUE_TEXT);
+	spin_unlock(&list->lock);
+}
+
+int emstar_listing_make_all(struct super_block *sb)
+{
+	static const struct emstar_ioc_create shape = {
+		.kind = EMSTAR_KIND_STATUS,
+		.flags = EMSTAR_DEVICE_PASSIVE,
+		.max_size = EMSTAR_SIZE_MAX,
+	};
+	static struct lock_class_key list_class;
+	struct emstar_mount *mount = emstar_mount_of(sb);
+	struct emstar_device *list;
+	int i;
+
+	for (i = 0; i < EMSTAR_NR_LISTS; i++) {
+		list = emstar_device_alloc(mount, listings[i].name, &shape);
+		if (!list)
+			return -ENOMEM;
+		lockdep_set_class(&list->lock, &list_class);
+		list->listing = &listings[i];
+		emstar_listing_changed(list);
+
+		if (emstar_node_make_list(sb, list)) {
+			emstar_device_free(list);
+			return -ENOMEM;
+		}
+		mount->lists[i] = list;
+	}
+	return 0;
+}

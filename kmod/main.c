@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* emstar: processes show their state and offer their services as character devices. */
+#include <linux/emstar.h>
+#include <linux/fs.h>
+#include <linux/module.h>
+
+#include "client.h"
+#include "device.h"
+#include "mount.h"
+#include "node.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+/* No implicit padding, and so one layout for 32- and 64-bit callers. */
+static_assert(sizeof(struct emstar_ioc_append) == 24);
+static_assert(sizeof(struct emstar_ioc_batch) == 16);
+static_assert(sizeof(struct emstar_ioc_call) == 64);
+static_assert(sizeof(struct emstar_ioc_collect) == 24);
+static_assert(sizeof(struct emstar_ioc_completion) == 32);
+static_assert(sizeof(struct emstar_ioc_create) == 128);
+static_assert(sizeof(struct emstar_ioc_cycle) == 24);
+static_assert(sizeof(struct emstar_ioc_fetch) == 40);
+static_assert(sizeof(struct emstar_ioc_hop) == 320);
+static_assert(sizeof(struct emstar_ioc_info) == 128);
+static_assert(sizeof(struct emstar_ioc_message) == 48);
+static_assert(sizeof(struct emstar_ioc_record) == 24);
+static_assert(sizeof(struct emstar_ioc_reply) == 32);
+static_assert(sizeof(struct emstar_ioc_select) == 40);
+static_assert(sizeof(struct emstar_ioc_serve) == 32);
+static_assert(sizeof(struct emstar_ioc_submission) == 40);
+static_assert(sizeof(struct emstar_ioc_value) == 32);
+
+static int __init emstar_init(void)
+{
+	int ret;
+
+	emstar_device_seed_instances();
+
+	ret = __register_chrdev(0, 0, MINORMASK + 1, KBUILD_MODNAME, &emstar_client_fops);
+	if (ret < 0)
+		return ret;
+	emstar_major = ret;
+
+	ret = register_filesystem(&emstar_fs_type);
+	if (ret)
+		__unregister_chrdev(emstar_major, 0, MINORMASK + 1, KBUILD_MODNAME);
+	return ret;
+}
+module_init(emstar_init);
+
+static void __exit emstar_exit(void)
+{
+	unregister_filesystem(&emstar_fs_type);
+	__unregister_chrdev(emstar_major, 0, MINORMASK + 1, KBUILD_MODNAME);
+}
+module_exit(emstar_exit);
+
+MODULE_DESCRIPTION("Status, request and stream devices served by processes");
+MODULE_LICENSE("Dual MIT/GPL");
+MODULE_ALIAS_FS("emstar");

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/cred.h>
+#include <linux/emstar.h>
+#include <linux/fs_context.h>
+#include <linux/fs_parser.h>
+#include <linux/module.h>
+#include <linux/seq_file.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "listing.h"
+#include "mount.h"
+#include "node.h"
+#include "quota.h"
+
+#define DEFAULT_MAX_NODES 65536
+#define DEFAULT_QUOTA SZ_256M
+#define DEFAULT_MODE 0755
+
+/* Sums of an account's counters must not overflow. */
+#define MAX_QUOTA (LONG_MAX / 4)
+
+enum {
+	OPT_UID,
+	OPT_GID,
+	OPT_MODE,
+	OPT_MAX_NODES,
+	OPT_QUOTA
+};
+
+static const struct fs_parameter_spec parameters[] = {
+	fsparam_u32("uid", OPT_UID),	    fsparam_u32("gid", OPT_GID),
+	fsparam_u32oct("mode", OPT_MODE),   fsparam_u32("max_nodes", OPT_MAX_NODES),
+	fsparam_string("quota", OPT_QUOTA), {},
+};
+
+static int show_options(struct seq_file *seq, struct dentry *root)
+{
+	struct emstar_mount *mount = emstar_mount_of(root->d_sb);
+
+	if (!uid_eq(mount->uid, GLOBAL_ROOT_UID))
+		seq_printf(seq, ",uid=%u", from_kuid_munged(&init_user_ns, mount->uid));
+	if (!gid_eq(mount->gid, GLOBAL_ROOT_GID))
+		seq_printf(seq, ",gid=%u", from_kgid_munged(&init_user_ns, mount->gid));
+	if (mount->mode != DEFAULT_MODE)
+		seq_printf(seq, ",mode=%o", mount->mode);
+	if (READ_ONCE(mount->max_nodes) != DEFAULT_MAX_NODES)
+		seq_printf(seq, ",max_nodes=%u", READ_ONCE(mount->max_nodes));
+	if (READ_ONCE(mount->quota) != DEFAULT_QUOTA)
+		seq_printf(seq, ",quota=%ld", READ_ONCE(mount->quota));
+	return 0;
+}
+
+static const struct super_operations super_ops = {
+	.statfs = simple_statfs,
+	.evict_inode = emstar_node_evict,
+	.show_options = show_options,
+};
+
+static int fill_super(struct super_block *sb, struct fs_context *fc)
+{
+	sb->s_blocksize = PAGE_SIZE;
+	sb->s_blocksize_bits = PAGE_SHIFT;
+	sb->s_magic = EMSTAR_SUPER_MAGIC;
+	sb->s_op = &super_ops;
+	sb->s_time_gran = 1;
+	sb->s_iflags |= SB_I_NOEXEC;
+
+	sb->s_root = emstar_node_make_root(sb);
+	if (!sb->s_root)
+		return -ENOMEM;
+	return emstar_listing_make_all(sb);
+}
+
+/* Sizes are digits, so that nothing overflows, and an optional k, m or g. */
+static int parse_quota(const char *text, long *quota)
+{
+	size_t digits = strspn(text, "0123456789");
+	unsigned long long bytes;
+	char *rest;
+
+	if (!digits || digits > (text[digits] ? 9 : 18) || !strchr("kKmMgG", text[digits]))
+		return -EINVAL;
+	bytes = memparse(text, &rest);
+	if (*rest || bytes > MAX_QUOTA)
+		return -EINVAL;
+	*quota = bytes;
+	return 0;
+}
+
+static int parse_param(struct fs_context *fc, struct fs_parameter *param)
+{
+	struct emstar_mount *mount = fc->s_fs_info;
+	struct fs_parse_result result;
+	int opt = fs_parse(fc, parameters, param, &result);
+	bool valid;
+
+	switch (opt) {
+	case OPT_UID:
+		mount->uid = make_kuid(current_user_ns(), result.uint_32);
+		valid = uid_valid(mount->uid);
+		break;
+	case OPT_GID:
+		mount->gid = make_kgid(current_user_ns(), result.uint_32);
+		valid = gid_valid(mount->gid);
+		break;
+	case OPT_MODE:
+		mount->mode = result.uint_32;
+		valid = result.uint_32 <= S_IALLUGO;
+		break;
+	case OPT_MAX_NODES:
+		mount->max_nodes = result.uint_32;
+		valid = result.uint_32 < INT_MAX / 2;
+		break;
+	case OPT_QUOTA:
+		valid = !parse_quota(param->string, &mount->quota);
+		break;
+	default:
+		return opt;
+	}
+	return valid ? 0 : invalfc(fc, "Bad value for '%s'", param->key);
+}
+
+static int get_tree(struct fs_context *fc)
+{
+	return get_tree_nodev(fc, fill_super);
+}
+
+static int reconfigure(struct fs_context *fc)
+{
+	struct emstar_mount *mount = emstar_mount_of(fc->root->d_sb);
+	struct emstar_mount *wanted = fc->s_fs_info;
+
+	WRITE_ONCE(mount->max_nodes, wanted->max_nodes);
+	WRITE_ONCE(mount->quota, wanted->quota);
+	return 0;
+}
+
+static void free_context(struct fs_context *fc)
+{
+	kfree(fc->s_fs_info);
+}
+
+static const struct fs_context_operations context_ops = {
+	.parse_param = parse_param,
+	.get_tree = get_tree,
+	.reconfigure = reconfigure,
+	.free = free_context,
+};
+
+static int init_fs_context(struct fs_context *fc)
+{
+	struct emstar_mount *mount = kzalloc(sizeof(*mount), GFP_KERNEL);
+
+	if (!mount)
+		return -ENOMEM;
+
+	mutex_init(&mount->lock);
+	INIT_LIST_HEAD(&mount->devices);
+	xa_init(&mount->accounts);
+	mount->max_nodes = DEFAULT_MAX_NODES;
+	mount->quota = DEFAULT_QUOTA;
+	mount->uid = current_fsuid();
+	mount->gid = current_fsgid();
+	mount->mode = DEFAULT_MODE;
+
+	if (fc->purpose == FS_CONTEXT_FOR_RECONFIGURE) {
+		mount->max_nodes = READ_ONCE(emstar_mount_of(fc->root->d_sb)->max_nodes);
+		mount->quota = READ_ONCE(emstar_mount_of(fc->root->d_sb)->quota);
+	}
+
+	fc->s_fs_info = mount;
+	fc->ops = &context_ops;
+	return 0;
+}
+
+static void kill_sb(struct super_block *sb)
+{
+	struct emstar_mount *mount = emstar_mount_of(sb);
+
+	kill_anon_super(sb);
+	WARN_ON_ONCE(!list_empty(&mount->devices));
+	emstar_accounts_free(mount);
+	kfree(mount);
+}
+
+struct file_system_type emstar_fs_type = {
+	.owner = THIS_MODULE,
+	.name = "emstar",
+	.init_fs_context = init_fs_context,
+	.parameters = parameters,
+	.kill_sb = kill_sb,
+};

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A mount: one set of devices, with its limits. */
+#ifndef _EMSTAR_MOUNT_H
+#define _EMSTAR_MOUNT_H
+
+#include <linux/fs.h>
+#include <linux/mutex.h>
+#include <linux/xarray.h>
+
+enum emstar_list {
+	EMSTAR_LIST_DEVICES,
+	EMSTAR_LIST_CONNECTIONS,
+	EMSTAR_LIST_REQUESTS,
+	EMSTAR_NR_LISTS,
+};
+
+/* Every server and client fd pins the superblock, and so this. */
+struct emstar_mount {
+	/* Guards @devices, the live ones but for the lists */
+	struct mutex lock;
+	struct list_head devices;
+
+	struct emstar_device *lists[EMSTAR_NR_LISTS];
+	/* struct emstar_account, by uid */
+	struct xarray accounts;
+	atomic_t nr_nodes;
+
+	/* Options. A remount may change the first two at any moment. */
+	unsigned int max_nodes;
+	long quota;
+	kuid_t uid;
+	kgid_t gid;
+	umode_t mode;
+};
+
+extern struct file_system_type emstar_fs_type;
+
+static inline struct emstar_mount *emstar_mount_of(const struct super_block *sb)
+{
+	return sb->s_fs_info;
+}
+
+#endif /* _EMSTAR_MOUNT_H */

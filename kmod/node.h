@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Inodes and their names. A device belongs to its inode, and is freed with it. */
+#ifndef _EMSTAR_NODE_H
+#define _EMSTAR_NODE_H
+
+#include <linux/fs.h>
+
+struct emstar_device;
+
+extern unsigned int emstar_major;
+
+struct dentry *emstar_node_make_root(struct super_block *sb);
+int emstar_node_make_list(struct super_block *sb, struct emstar_device *dev);
+int emstar_node_make_dir(struct dentry *dentry, umode_t mode);
+int emstar_node_make_device(struct dentry *dentry, umode_t mode, void *device);
+int emstar_node_remove_dir(struct inode *dir, struct dentry *dentry);
+void emstar_node_remove_device(struct dentry *dentry);
+void emstar_node_evict(struct inode *inode);
+
+int emstar_node_check_name(const char *name);
+char *emstar_node_path(const struct dentry *dentry);
+struct emstar_device *emstar_node_device(const struct inode *inode);
+
+#endif /* _EMSTAR_NODE_H */

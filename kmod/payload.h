@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The bytes of a request or a reply. Most are short, and need no allocation of their own. */
+#ifndef _EMSTAR_PAYLOAD_H
+#define _EMSTAR_PAYLOAD_H
+
+#include <linux/types.h>
+
+#define EMSTAR_PAYLOAD_SMALL 120
+
+struct emstar_payload {
+	u32 len;
+	union {
+		u8 small[EMSTAR_PAYLOAD_SMALL];
+		u8 *large;
+	};
+};
+
+int emstar_payload_alloc(struct emstar_payload *payload, u32 len, gfp_t gfp);
+void emstar_payload_free(struct emstar_payload *payload);
+int emstar_payload_pack(void __user *to, const void *header, size_t header_len,
+			struct emstar_payload *payload);
+
+static inline bool emstar_payload_is_large(u32 len)
+{
+	return len > EMSTAR_PAYLOAD_SMALL;
+}
+
+/* The bytes that it takes outside its structure */
+static inline u32 emstar_payload_cost(u32 len)
+{
+	return emstar_payload_is_large(len) ? len : 0;
+}
+
+static inline u8 *emstar_payload_data(struct emstar_payload *payload)
+{
+	return emstar_payload_is_large(payload->len) ? payload->large : payload->small;
+}
+
+#endif /* _EMSTAR_PAYLOAD_H */

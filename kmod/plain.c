@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/uio.h>
+
+#include "plain.h"
+#include "request.h"
+
+/* Drops the last exchange, and starts one with @req unless that is NULL. */
+void emstar_plain_reset(struct emstar_connection *conn, struct emstar_request *req)
+{
+	if (conn->exchange.req)
+		emstar_request_put_locked(conn->exchange.req);
+
+	conn->exchange = (struct emstar_exchange){
+		.req = req ? emstar_request_get(req) : NULL,
+		.untold = req,
+		.unread = req,
+		.before_eof = req,
+	};
+}
+
+bool emstar_plain_is_busy(const struct emstar_connection *conn)
+{
+	return conn->exchange.req && conn->exchange.req->state != EMSTAR_FINISHED;
+}
+
+bool emstar_plain_has_unread(const struct emstar_connection *conn)
+{
+	return conn->exchange.unread && !emstar_plain_is_busy(conn);
+}
+
+bool emstar_plain_has_failed(const struct emstar_connection *conn)
+{
+	return conn->exchange.untold && conn->exchange.req->error;
+}
+
+/* Gives the errno of a finished exchange, once. A failure with no text leaves nothing to read. */
+static int tell(struct emstar_connection *conn)
+{
+	struct emstar_exchange *exchange = &conn->exchange;
+
+	if (!emstar_plain_has_failed(conn))
+		return 0;
+
+	exchange->untold = false;
+	if (!exchange->req->answer.len) {
+		exchange->unread = false;
+		exchange->before_eof = false;
+		if (conn->ended)
+			emstar_connection_wake(conn, EPOLLHUP);
+	}
+	return emstar_request_errno(exchange->req);
+}
+
+/*
+ * A write has no way to resume, so once its request may have run only death interrupts it. The
+ * deadline bounds that wait, and the freezer may stop it where it is.
+ */
+static int await_answer(struct emstar_request *req)
+{
+	struct emstar_connection *conn = req->conn;
+	unsigned int state;
+	int err = 0;
+
+	while (req->state != EMSTAR_FINISHED) {
+		state = req->state == EMSTAR_QUEUED ? TASK_INTERRUPTIBLE :
+						      TASK_KILLABLE | TASK_FREEZABLE;
+		err = emstar_device_wait(conn->dev, &req->wait, state, KTIME_MAX);
+		if (err)
+			emstar_request_abort(req, EINTR, ECANCELED);
+	}
+	if (conn->exchange.req == req)
+		tell(conn);
+	return err ?: emstar_request_errno(req);
+}
+
+ssize_t emstar_plain_write(struct kiocb *iocb, struct iov_iter *from)
+{
+	struct emstar_connection *conn = iocb->ki_filp->private_data;
+	bool nonblock = iocb->ki_filp->f_flags & O_NONBLOCK;
+	size_t len = iov_iter_count(from);
+	struct emstar_request *req;
+	int err = -EFAULT;
+
+	/* The write would have to wait for its answer, and whoever retries it must not repeat it. */
+	if (iocb->ki_flags & IOCB_NOWAIT && !nonblock)
+		return -EAGAIN;
+
+	req = emstar_request_alloc(conn, EMSTAR_WRITTEN, len, 0);
+	if (IS_ERR(req))
+		return PTR_ERR(req);
+
+	if (copy_from_iter_full(emstar_payload_data(&req->question), len, from)) {
+		emstar_device_lock(conn->dev);
+		err = emstar_request_send(req, nonblock);
+		if (!err && !nonblock)
+			err = await_answer(req);
+		emstar_device_unlock(conn->dev);
+		if (err)
+			iov_iter_revert(from, len);
+	}
+	emstar_request_put(req);
+	return err ?: (ssize_t)len;
+}
+
+/* Returns with the lock held, and on success with no request outstanding. */
+static int lock_answered(struct emstar_connection *conn, bool nowait,
+			 struct emstar_dependency *borrowed) __acquires(&conn->dev->lock)
+{
+	int err = 0;
+
+	emstar_device_lock(conn->dev);
+	while (!err && emstar_plain_is_busy(conn))
+		err = nowait ? -EAGAIN : emstar_connection_await(conn, borrowed);
+	return err;
+}
+
+int emstar_plain_fsync(struct file *file, loff_t start, loff_t end, int datasync)
+{
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_dependency borrowed = {};
+	int err;
+
+	err = lock_answered(conn, false, &borrowed) ?: tell(conn);
+	emstar_device_unlock(conn->dev);
+	emstar_dependency_remove(&borrowed);
+	return err;
+}
+
+/* What reads give now. It does not change, and lives as long as the request or the device. */
+static const u8 *exchange_text(struct emstar_connection *conn, u32 *len)
+{
+	struct emstar_snapshot *usage = conn->dev->views[EMSTAR_VIEW_TEXT].snap;
+	struct emstar_request *req = conn->exchange.req;
+
+	*len = req ? req->answer.len : usage->len;
+	return req ? emstar_payload_data(&req->answer) : (u8 *)usage->data;
+}
+
+static ssize_t read_text(struct emstar_connection *conn, struct iov_iter *to)
+	__must_hold(&conn->dev->lock)
+{
+	struct emstar_exchange *exchange = &conn->exchange;
+	struct emstar_request *req = exchange->req;
+	loff_t pos = exchange->pos;
+	ssize_t copied = 0;
+	const u8 *text;
+	u32 len;
+
+	if (conn->ended && !exchange->before_eof)
+		return -ENODEV;
+
+	text = exchange_text(conn, &len);
+	if (req)
+		emstar_request_get(req);
+	if (pos < len) {
+		emstar_device_unlock(conn->dev);
+		copied = copy_to_iter(text + pos, len - pos, to) ?: -EFAULT;
+		emstar_device_lock(conn->dev);
+	}
+
+	if (copied >= 0 && exchange->req == req) {
+		exchange->pos = pos + copied;
+		exchange->before_eof &= copied > 0;
+		exchange->unread &= exchange->pos < len;
+		if (conn->ended)
+			emstar_connection_wake(conn, EPOLLHUP);
+	}
+	if (req)
+		emstar_request_put_locked(req);
+	return copied;
+}
+
+ssize_t emstar_plain_read(struct kiocb *iocb, struct iov_iter *to)
+{
+	struct emstar_connection *conn = iocb->ki_filp->private_data;
+	struct emstar_dependency borrowed = {};
+	ssize_t ret;
+
+	if (!iov_iter_count(to))
+		return 0;
+
+	ret = lock_answered(conn, emstar_iocb_nowait(iocb), &borrowed) ?: tell(conn);
+	if (!ret)
+		ret = read_text(conn, to);
+	emstar_device_unlock(conn->dev);
+	emstar_dependency_remove(&borrowed);
+	return ret;
+}
+
+/* Shells and buffered readers take more than they need, and seek back. */
+loff_t emstar_plain_llseek(struct file *file, loff_t offset, int whence)
+{
+	struct emstar_connection *conn = file->private_data;
+	u32 len;
+
+	if (whence > SEEK_END || offset > INT_MAX || offset < INT_MIN)
+		return -EINVAL;
+
+	emstar_device_lock(conn->dev);
+	exchange_text(conn, &len);
+	if (whence != SEEK_SET)
+		offset += whence == SEEK_CUR ? conn->exchange.pos : len;
+	if (offset >= 0 && offset <= INT_MAX)
+		conn->exchange.pos = offset;
+	else
+		offset = -EINVAL;
+	emstar_device_unlock(conn->dev);
+	return offset;
+}

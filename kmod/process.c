@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/hashtable.h>
+#include <linux/pid.h>
+#include <linux/slab.h>
+
+#include "device.h"
+#include "process.h"
+#include "trace.h"
+
+static DEFINE_HASHTABLE(processes, 10);
+static DEFINE_SPINLOCK(processes_lock);
+
+/* Takes a reference on the process of @pid. If there is none, @fresh becomes it, unless NULL. */
+static struct emstar_process *find_or_add(struct pid *pid, struct emstar_process *fresh)
+{
+	struct emstar_process *process;
+
+	spin_lock(&processes_lock);
+	hash_for_each_possible(processes, process, node, (unsigned long)pid) {
+		if (process->pid == pid)
+			break;
+	}
+	if (process) {
+		refcount_inc(&process->refs);
+	} else if (fresh) {
+		process = fresh;
+		process->pid = get_pid(pid);
+		refcount_set(&process->refs, 1);
+		hash_add(processes, &process->node, (unsigned long)pid);
+	}
+	spin_unlock(&processes_lock);
+	return process;
+}
+
+/* Returns NULL when out of memory. */
+struct emstar_process *emstar_process_get_current(void)
+{
+	struct emstar_process *process, *fresh;
+
+	process = find_or_add(task_tgid(current), NULL);
+	if (process)
+		return process;
+
+	fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
+	process = find_or_add(task_tgid(current), fresh);
+	if (process != fresh)
+		kfree(fresh);
+	return process;
+}
+
+void emstar_process_put(struct emstar_process *process)
+{
+	if (!process || !refcount_dec_and_lock(&process->refs, &processes_lock))
+		return;
+	hash_del(&process->node);
+	spin_unlock(&processes_lock);
+
+	put_pid(process->pid);
+	kfree(process);
+}
+
+/* A zombie is dead, but a process whose first thread alone has exited is not. */
+bool emstar_process_is_alive(const struct emstar_process *process)
+{
+	struct task_struct *task;
+	bool alive;
+
+	rcu_read_lock();
+	task = pid_task(process->pid, PIDTYPE_TGID);
+	alive = task && atomic_read(&task->signal->live);
+	rcu_read_unlock();
+	return alive;
+}
+
+/* The name is empty if the process is gone or hidden from the caller. It has no tab or newline. */
+void emstar_pid_comm(struct pid *pid, char comm[TASK_COMM_LEN])
+{
+	struct task_struct *task;
+
+	memset(comm, 0, TASK_COMM_LEN);
+
+	rcu_read_lock();
+	task = pid_task(pid, PIDTYPE_TGID);
+	if (task && pid_vnr(pid))
+		strscpy_pad(comm, task->comm, TASK_COMM_LEN);
+	rcu_read_unlock();
+
+	for (; *comm; comm++) {
+		if (emstar_is_control(*comm))
+			*comm = '?';
+	}
+}
+
+/* Makes the current process depend on @dev, unless that would close a cycle. */
+int emstar_dependency_add(struct emstar_dependency *dep, struct emstar_device *dev)
+{
+	struct emstar_process *process = emstar_process_get_current();
+	unsigned int cycle;
+
+	if (!process)
+		return -ENOMEM;
+
+	emstar_graph_lock();
+	cycle = emstar_graph_cycle(&process->vertex, &dev->vertex);
+	if (!cycle)
+		emstar_edge_link(&dep->edge, &process->vertex, &dev->vertex);
+	emstar_graph_unlock();
+
+	if (cycle) {
+		trace_emstar_refuse(dev, cycle / 2);
+		emstar_process_put(process);
+		return -EDEADLK;
+	}
+	dep->process = process;
+	return 0;
+}
+
+void emstar_dependency_remove(struct emstar_dependency *dep)
+{
+	if (!dep->process)
+		return;
+
+	emstar_graph_lock();
+	emstar_edge_unlink(&dep->edge);
+	emstar_graph_unlock();
+
+	emstar_process_put(dep->process);
+	dep->process = NULL;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A fair queue: items keep their order within a lane, and lanes take turns. The user locks. */
+#ifndef _EMSTAR_QUEUE_H
+#define _EMSTAR_QUEUE_H
+
+#include <linux/list.h>
+
+struct emstar_queue {
+	/* The lanes that have items; the first has the turn */
+	struct list_head lanes;
+};
+
+struct emstar_lane {
+	struct list_head turn;
+	struct list_head items;
+};
+
+/* All zeros is an item in no queue. */
+struct emstar_item {
+	struct list_head node;
+	/* NULL unless the item is queued */
+	struct emstar_lane *lane;
+	/* The user's own */
+	u32 type;
+};
+
+void emstar_queue_init(struct emstar_queue *queue);
+void emstar_lane_init(struct emstar_lane *lane);
+void emstar_queue_add(struct emstar_queue *queue, struct emstar_lane *lane,
+		      struct emstar_item *item);
+void emstar_queue_add_urgent(struct emstar_queue *queue, struct emstar_lane *lane,
+			     struct emstar_item *item);
+void emstar_queue_remove(struct emstar_item *item);
+struct emstar_item *emstar_queue_peek(struct emstar_queue *queue);
+struct emstar_item *emstar_queue_take(struct emstar_queue *queue);
+
+static inline bool emstar_queue_is_empty(const struct emstar_queue *queue)
+{
+	return list_empty(&queue->lanes);
+}
+
+#endif /* _EMSTAR_QUEUE_H */

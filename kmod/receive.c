@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * A queued notice holds a reference on the request or the connection of which it is part. A queued
+ * request is kept by its connection, and gets a reference when it is taken.
+ */
+#include <linux/cred.h>
+
+#include "receive.h"
+#include "request.h"
+
+/* A message on its way to the server */
+struct parcel {
+	struct emstar_ioc_message header;
+	struct emstar_item *item;
+	struct emstar_connection *conn;
+	/* NULL for a connect or a disconnect */
+	struct emstar_request *req;
+};
+
+static void identify(struct parcel *parcel, struct emstar_item *item)
+{
+	bool of_request = item->type == EMSTAR_MESSAGE_REQUEST ||
+			  item->type == EMSTAR_MESSAGE_CANCEL;
+
+	parcel->item = item;
+	parcel->conn = container_of(item->lane, struct emstar_connection, lane);
+	parcel->req = of_request ? container_of(item, struct emstar_request, item) : NULL;
+}
+
+static void write_header(struct parcel *parcel)
+{
+	struct emstar_connection *conn = parcel->conn;
+	struct emstar_request *req = parcel->req;
+	u32 type = parcel->item->type;
+
+	parcel->header = (struct emstar_ioc_message){
+		.label = req ? req->label : 0,
+		.connection = conn->id,
+		.deadline = req ? req->deadline : 0,
+		.type = type,
+		.len = type == EMSTAR_MESSAGE_REQUEST ? req->question.len : 0,
+		.uid = from_kuid_munged(current_user_ns(), conn->cred->euid),
+		.gid = from_kgid_munged(current_user_ns(), conn->cred->egid),
+		.pid = pid_vnr(req ? req->sender : conn->opener->pid),
+	};
+}
+
+static void release(struct parcel *parcel)
+{
+	if (parcel->req)
+		emstar_request_put_locked(parcel->req);
+	else
+		emstar_connection_put(parcel->conn);
+}
+
+/* The copy failed. The message waits for a better buffer, if it still means anything. */
+static void put_back(struct emstar_device *dev, struct parcel *parcel)
+{
+	if (parcel->header.type == EMSTAR_MESSAGE_REQUEST) {
+		if (parcel->req->state == EMSTAR_DELIVERED)
+			emstar_request_undeliver(parcel->req);
+		release(parcel);
+	} else if (dev->ended) {
+		release(parcel);
+	} else {
+		emstar_queue_add_urgent(&dev->queue, &parcel->conn->lane, parcel->item);
+	}
+}
+
+static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg)
+	__must_hold(&dev->lock)
+{
+	struct emstar_payload *payload = NULL;
+	struct parcel parcel;
+	size_t size;
+	int err;
+
+	identify(&parcel, emstar_queue_peek(&dev->queue));
+	write_header(&parcel);
+	size = EMSTAR_PACKED_SIZE(parcel.header, parcel.header.len);
+	if (size > arg->size)
+		return -EMSGSIZE;
+
+	emstar_queue_take(&dev->queue);
+	if (parcel.header.type == EMSTAR_MESSAGE_REQUEST) {
+		emstar_request_deliver(emstar_request_get(parcel.req));
+		payload = &parcel.req->question;
+	}
+
+	emstar_device_unlock(dev);
+	err = emstar_payload_pack(u64_to_user_ptr(arg->buffer), &parcel.header,
+				  sizeof(parcel.header), payload);
+	emstar_device_lock(dev);
+
+	if (err) {
+		put_back(dev, &parcel);
+		return err;
+	}
+	release(&parcel);
+	arg->buffer += size;
+	arg->size -= size;
+	return 0;
+}
+
+/* Returns the number of messages stored, or an error if there were none. */
+int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool nowait)
+{
+	int count = 0, err;
+
+	emstar_device_lock(dev);
+	while (!(err = emstar_device_may_serve(dev))) {
+		if (!emstar_queue_is_empty(&dev->queue)) {
+			err = receive_one(dev, arg);
+			if (!err && ++count == arg->max)
+				break;
+		} else if (count || nowait) {
+			err = -EAGAIN;
+		} else {
+			err = emstar_device_wait(dev, &dev->wait, TASK_INTERRUPTIBLE, KTIME_MAX);
+		}
+		if (err)
+			break;
+	}
+	/* Senders wake one thread, and only for the first message. */
+	if (!emstar_queue_is_empty(&dev->queue) && !dev->ended)
+		emstar_device_wake_server(dev, false);
+	emstar_device_unlock(dev);
+	return count ?: err;
+}
+
+/* All connections have ended, so only notices are left. */
+void emstar_receive_discard(struct emstar_device *dev) __must_hold(&dev->lock)
+{
+	struct emstar_item *item;
+	struct parcel parcel;
+
+	while ((item = emstar_queue_peek(&dev->queue))) {
+		identify(&parcel, item);
+		emstar_queue_remove(item);
+		release(&parcel);
+		emstar_device_relax(dev);
+	}
+}

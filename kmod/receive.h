@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A server takes requests and notices from its queue. */
+#ifndef _EMSTAR_RECEIVE_H
+#define _EMSTAR_RECEIVE_H
+
+#include "device.h"
+
+int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool nowait);
+void emstar_receive_discard(struct emstar_device *dev);
+
+#endif /* _EMSTAR_RECEIVE_H */

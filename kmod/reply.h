@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A server answers a request, or reports progress on it. */
+#ifndef _EMSTAR_REPLY_H
+#define _EMSTAR_REPLY_H
+
+#include "device.h"
+
+int emstar_reply(struct emstar_device *dev, const struct emstar_ioc_reply *reply, bool sync);
+
+#endif /* _EMSTAR_REPLY_H */

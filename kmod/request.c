@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/hash.h>
+#include <linux/slab.h>
+
+#include "listing.h"
+#include "request.h"
+#include "trace.h"
+
+static long request_cost(u32 len)
+{
+	return sizeof(struct emstar_request) + emstar_payload_cost(len);
+}
+
+static struct emstar_request *alloc_charged(struct emstar_connection *conn, u32 len, gfp_t gfp)
+{
+	struct emstar_request *req;
+
+	if (emstar_account_hold(conn->account, request_cost(len)))
+		return ERR_PTR(-EDQUOT);
+
+	req = kmalloc(sizeof(*req), gfp);
+	if (!req || emstar_payload_alloc(&req->question, len, gfp)) {
+		kfree(req);
+		emstar_account_release(conn->account, request_cost(len));
+		return ERR_PTR(-ENOMEM);
+	}
+
+	memset(req, 0, offsetof(struct emstar_request, question));
+	req->answer.len = 0;
+	refcount_set(&req->refs, 1);
+	req->conn = emstar_connection_get(conn);
+	return req;
+}
+
+void emstar_request_free(struct emstar_request *req)
+{
+	if (req->borrowed) {
+		emstar_dependency_remove(req->borrowed);
+		kfree(req->borrowed);
+	}
+	emstar_account_release(req->conn->account, request_cost(req->question.len) +
+							   emstar_payload_cost(req->answer.len));
+	emstar_payload_free(&req->question);
+	emstar_payload_free(&req->answer);
+	emstar_connection_put(req->conn);
+	put_pid(req->sender);
+	kfree(req);
+}
+
+void emstar_request_put_locked(struct emstar_request *req)
+{
+	lockdep_assert_held(&req->conn->dev->lock);
+
+	if (refcount_dec_and_test(&req->refs))
+		list_add(&req->node, &req->conn->dev->garbage);
+}
+
+/*
+ * An odd step visits every 64-bit value before it repeats one, and a large one from a random start
+ * keeps a label that is a little wrong, or another device's, from naming a request.
+ */
+static u64 next_label(struct emstar_device *dev)
+{
+	u64 label = atomic64_add_return(GOLDEN_RATIO_64, &dev->last_label);
+
+	return label ?: atomic64_add_return(GOLDEN_RATIO_64, &dev->last_label);
+}
+
+static int borrow_edge(struct emstar_request *req)
+{
+	req->borrowed = kzalloc(sizeof(*req->borrowed), GFP_KERNEL_ACCOUNT);
+	return req->borrowed ? emstar_dependency_add(req->borrowed, req->conn->dev) : -ENOMEM;
+}
+
+/* The caller fills in the question. A @deadline of 0 is the device's timeout from now. */
+struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
+					    enum emstar_request_mode mode, size_t len,
+					    ktime_t deadline)
+{
+	struct emstar_device *dev = conn->dev;
+	struct emstar_request *req;
+	int err;
+
+	if (len > dev->max_size)
+		return ERR_PTR(-EMSGSIZE);
+	/* Sending checks again. This is so that an ended connection gives no other error. */
+	if (data_race(conn->ended))
+		return ERR_PTR(-ENODEV);
+
+	req = alloc_charged(conn, len, GFP_KERNEL_ACCOUNT);
+	if (IS_ERR(req))
+		return req;
+
+	req->mode = mode;
+	req->sender = get_pid(task_tgid(current));
+	req->label = next_label(dev);
+	req->sent = ktime_get();
+	req->deadline = deadline ?: req->sent + min(dev->timeout, KTIME_MAX - req->sent);
+	req->item.type = EMSTAR_MESSAGE_REQUEST;
+	init_waitqueue_head(&req->wait);
+
+	err = emstar_process_is_current(conn->opener) ? 0 : borrow_edge(req);
+	if (err) {
+		emstar_request_free(req);
+		return ERR_PTR(err);
+	}
+	return req;
+}
+
+struct emstar_request *emstar_request_from_user(struct emstar_connection *conn,
+						enum emstar_request_mode mode, u64 data, u32 len,
+						ktime_t deadline)
+{
+	struct emstar_request *req = emstar_request_alloc(conn, mode, len, deadline);
+
+	if (!IS_ERR(req) &&
+	    copy_from_user(emstar_payload_data(&req->question), u64_to_user_ptr(data), len)) {
+		emstar_request_free(req);
+		return ERR_PTR(-EFAULT);
+	}
+	return req;
+}
+
+/* Returns NULL if the client has no room for it. */
+struct emstar_request *emstar_report_alloc(struct emstar_connection *conn, gfp_t gfp)
+{
+	struct emstar_request *report = alloc_charged(conn, 0, gfp);
+
+	if (IS_ERR(report))
+		return NULL;
+	report->mode = EMSTAR_REPORT;
+	report->state = EMSTAR_FINISHED;
+	report->outcome = EMSTAR_OUTCOME_DELIVERED | EMSTAR_OUTCOME_PROGRESS;
+	return report;
+}
+
+static struct emstar_request *request_of(const struct rb_node *node)
+{
+	return rb_entry_safe(node, struct emstar_request, by_label);
+}
+
+static bool label_less(struct rb_node *a, const struct rb_node *b)
+{
+	return request_of(a)->label < request_of(b)->label;
+}
+
+static int label_cmp(const void *key, const struct rb_node *node)
+{
+	u64 label = *(const u64 *)key;
+
+	return label < request_of(node)->label ? -1 : label > request_of(node)->label;
+}
+
+struct emstar_request *emstar_request_find(struct emstar_device *dev, u64 label)
+{
+	lockdep_assert_held(&dev->lock);
+
+	return request_of(rb_find(&label, &dev->labels, label_cmp));
+}
+
+static int wait_for_room(struct emstar_request *req, bool nowait)
+{
+	struct emstar_connection *conn = req->conn;
+	int err;
+
+	while (!conn->ended) {
+		if (emstar_connection_has_room(conn, req->question.len) &&
+		    !(req->mode == EMSTAR_WRITTEN && emstar_plain_is_busy(conn)))
+			return 0;
+		if (nowait)
+			return -EAGAIN;
+		err = emstar_device_wait(conn->dev, &conn->wait, TASK_INTERRUPTIBLE, req->deadline);
+		if (err)
+			return err;
+	}
+	return -ENODEV;
+}
+
+/* The lock is dropped while waiting for room. The caller keeps its reference. */
+int emstar_request_send(struct emstar_request *req, bool nowait)
+{
+	struct emstar_connection *conn = req->conn;
+	struct emstar_device *dev = conn->dev;
+	bool was_idle;
+	int err;
+
+	lockdep_assert_held(&dev->lock);
+
+	err = wait_for_room(req, nowait);
+	if (err)
+		return err;
+
+	list_add_tail(&emstar_request_get(req)->node, &conn->requests);
+	conn->nr_unfinished++;
+	conn->flight_requests++;
+	conn->flight_bytes += req->question.len;
+	if (req->mode == EMSTAR_WRITTEN)
+		emstar_plain_reset(conn, req);
+
+	was_idle = emstar_queue_is_empty(&dev->queue);
+	emstar_queue_add(&dev->queue, &conn->lane, &req->item);
+	rb_add(&req->by_label, &dev->labels, label_less);
+	emstar_deadline_add(&dev->deadlines, req);
+	dev->requests++;
+	trace_emstar_request(req);
+	emstar_listing_touch(dev, EMSTAR_LIST_REQUESTS);
+
+	/* A receiver that leaves messages behind wakes the next one. */
+	if (req->deadline <= req->sent)
+		emstar_request_finish(req, ETIME, false);
+	else if (was_idle)
+		emstar_device_wake_server(dev, req->mode != EMSTAR_SUBMITTED && !nowait);
+	return 0;
+}
+
+/* The caller has taken it from the queue. */
+void emstar_request_deliver(struct emstar_request *req)
+{
+	struct emstar_device *dev = req->conn->dev;
+
+	req->state = EMSTAR_DELIVERED;
+	dev->nr_delivered++;
+	trace_emstar_deliver(req);
+	emstar_listing_touch(dev, EMSTAR_LIST_REQUESTS);
+}
+
+/* It could not be copied to the server after all. */
+void emstar_request_undeliver(struct emstar_request *req)
+{
+	struct emstar_device *dev = req->conn->dev;
+
+	req->state = EMSTAR_QUEUED;
+	dev->nr_delivered--;
+	emstar_queue_add_urgent(&dev->queue, &req->conn->lane, &req->item);
+	emstar_listing_touch(dev, EMSTAR_LIST_REQUESTS);
+}
+
+/* Hands a finished submission or a report, which is in no list, to EMSTAR_IOC_COLLECT. */
+void emstar_request_complete(struct emstar_request *req)
+{
+	struct emstar_connection *conn = req->conn;
+
+	list_add_tail(&req->node, &conn->completions);
+	if (list_is_singular(&conn->completions))
+		emstar_connection_wake(conn, EPOLLPRI | EMSTAR_POLLIN);
+}
+
+/* @sync says that the caller is about to sleep, so the sender may as well run on this CPU. */
+void emstar_request_finish(struct emstar_request *req, u32 error, bool sync)
+{
+	struct emstar_connection *conn = req->conn;
+	struct emstar_device *dev = conn->dev;
+
+	lockdep_assert_held(&dev->lock);
+
+	if (req->state == EMSTAR_QUEUED) {
+		emstar_queue_remove(&req->item);
+	} else {
+		req->outcome |= EMSTAR_OUTCOME_DELIVERED;
+		dev->nr_delivered--;
+	}
+	if (req->borrowed)
+		emstar_edge_cut(&req->borrowed->edge);
+	emstar_deadline_remove(&dev->deadlines, req);
+	req->state = EMSTAR_FINISHED;
+	req->error = error;
+	conn->nr_unfinished--;
+	dev->failures += !!error;
+	trace_emstar_reply(req);
+	emstar_listing_touch(dev, EMSTAR_LIST_REQUESTS);
+
+	if (req->mode == EMSTAR_SUBMITTED) {
+		list_del(&req->node);
+		emstar_request_complete(req);
+		return;
+	}
+
+	if (sync)
+		__wake_up_sync(&req->wait, TASK_NORMAL);
+	else
+		wake_up(&req->wait);
+	if (req->mode == EMSTAR_WRITTEN) {
+		emstar_request_retire(req);
+		emstar_connection_wake(conn, EMSTAR_POLLIN | EMSTAR_POLLOUT | EPOLLERR);
+	}
+}
+
+/* Finishes a request that has no answer, and tells a server that is working on it. */
+void emstar_request_abort(struct emstar_request *req, u32 if_queued, u32 if_delivered)
+{
+	struct emstar_device *dev = req->conn->dev;
+
+	if (req->state == EMSTAR_QUEUED) {
+		emstar_request_finish(req, if_queued, false);
+		return;
+	}
+
+	if (dev->flags & EMSTAR_DEVICE_CANCELS && !dev->ended) {
+		emstar_request_get(req)->item.type = EMSTAR_MESSAGE_CANCEL;
+		emstar_queue_add_urgent(&dev->queue, &req->conn->lane, &req->item);
+		emstar_device_wake_server(dev, false);
+	}
+	emstar_request_finish(req, if_delivered, false);
+}
+
+/* The connection forgets a finished request. */
+void emstar_request_retire(struct emstar_request *req)
+{
+	struct emstar_connection *conn = req->conn;
+
+	list_del(&req->node);
+	if (req->mode == EMSTAR_REPORT) {
+		conn->nr_reports--;
+	} else {
+		rb_erase(&req->by_label, &conn->dev->labels);
+		conn->flight_requests--;
+		conn->flight_bytes -= req->question.len;
+	}
+	if (conn->cramped) {
+		conn->cramped = false;
+		emstar_connection_wake(conn, EMSTAR_POLLOUT);
+	}
+	emstar_request_put_locked(req);
+}
+
+/* What write() returns. A server must not be able to make a client think it safe to send again. */
+int emstar_request_errno(const struct emstar_request *req)
+{
+	if (!(req->outcome & EMSTAR_OUTCOME_ANSWERED))
+		return -req->error;
+
+	switch (req->error) {
+	case ENODEV:
+	case ETIME:
+	case EDEADLK:
+	case EAGAIN:
+	case EINTR:
+	case ECONNRESET:
+	case ETIMEDOUT:
+	case ENOBUFS:
+	case EOPNOTSUPP:
+		return -EREMOTEIO;
+	default:
+		return -req->error;
+	}
+}

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The life of a request, whichever way it was sent.
+ *
+ *   alloc -> send -> QUEUED -> deliver -> DELIVERED -> finish -> FINISHED -> retire
+ *
+ * It may be finished from either state, and only once, since that happens under the device's lock.
+ * From send to retire, the connection holds a reference and the request takes up room in flight.
+ */
+#ifndef _EMSTAR_REQUEST_H
+#define _EMSTAR_REQUEST_H
+
+#include "connection.h"
+#include "payload.h"
+
+enum emstar_request_state {
+	EMSTAR_QUEUED,
+	EMSTAR_DELIVERED,
+	EMSTAR_FINISHED,
+};
+
+enum emstar_request_mode {
+	/* By write(); retired as it finishes */
+	EMSTAR_WRITTEN,
+	/* By EMSTAR_IOC_CALL; retired by the caller */
+	EMSTAR_CALLED,
+	/* By EMSTAR_IOC_SUBMIT; retired when it is collected */
+	EMSTAR_SUBMITTED,
+	/* Only a progress report, which is collected as a submission is */
+	EMSTAR_REPORT,
+};
+
+struct emstar_request {
+	refcount_t refs;
+
+	/* Fixed once it is sent */
+	enum emstar_request_mode mode;
+	struct emstar_connection *conn;
+	struct pid *sender;
+	/* The edge of a sender that did not open the connection; or NULL */
+	struct emstar_dependency *borrowed;
+	u64 label;
+	u64 cookie;
+	ktime_t sent;
+	ktime_t deadline;
+
+	/* Under the device's lock */
+	enum emstar_request_state state;
+	bool awaited;
+	/* In the server's queue as a request, and maybe later as the notice of its cancellation */
+	struct emstar_item item;
+	/* In one of the connection's lists, and in the end in the device's garbage */
+	struct list_head node;
+	struct rb_node by_label;
+	struct rb_node by_deadline;
+	/* Where its sender sleeps, so that an answer wakes no other thread */
+	wait_queue_head_t wait;
+
+	/* Fixed once it is finished, as @answer is */
+	u32 error;
+	u32 outcome;
+
+	struct emstar_payload question;
+	struct emstar_payload answer;
+};
+
+struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
+					    enum emstar_request_mode mode, size_t len,
+					    ktime_t deadline);
+struct emstar_request *emstar_request_from_user(struct emstar_connection *conn,
+						enum emstar_request_mode mode, u64 data, u32 len,
+						ktime_t deadline);
+struct emstar_request *emstar_report_alloc(struct emstar_connection *conn, gfp_t gfp);
+void emstar_request_free(struct emstar_request *req);
+int emstar_request_errno(const struct emstar_request *req);
+
+/* These need the device's lock. */
+int emstar_request_send(struct emstar_request *req, bool nowait);
+struct emstar_request *emstar_request_find(struct emstar_device *dev, u64 label);
+void emstar_request_deliver(struct emstar_request *req);
+void emstar_request_undeliver(struct emstar_request *req);
+void emstar_request_complete(struct emstar_request *req);
+void emstar_request_finish(struct emstar_request *req, u32 error, bool sync);
+void emstar_request_abort(struct emstar_request *req, u32 if_queued, u32 if_delivered);
+void emstar_request_retire(struct emstar_request *req);
+void emstar_request_put_locked(struct emstar_request *req);
+
+static inline struct emstar_request *emstar_request_get(struct emstar_request *req)
+{
+	refcount_inc(&req->refs);
+	return req;
+}
+
+/* May sleep. */
+static inline void emstar_request_put(struct emstar_request *req)
+{
+	if (req && refcount_dec_and_test(&req->refs))
+		emstar_request_free(req);
+}
+
+#endif /* _EMSTAR_REQUEST_H */

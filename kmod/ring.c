@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/minmax.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "ring.h"
+
+#define HEADER_SIZE sizeof(struct emstar_ioc_record)
+
+int emstar_ring_init(struct emstar_ring *ring, u32 size)
+{
+	*ring = (struct emstar_ring){ .size = size, .oldest.sequence = 1, .next.sequence = 1 };
+	ring->data = kvmalloc(size, GFP_KERNEL_ACCOUNT);
+	return ring->data ? 0 : -ENOMEM;
+}
+
+void emstar_ring_free(struct emstar_ring *ring)
+{
+	kvfree(ring->data);
+}
+
+static u32 wrap(const struct emstar_ring *ring, u32 offset)
+{
+	return offset < ring->size ? offset : offset - ring->size;
+}
+
+static void copy_out(const struct emstar_ring *ring, u32 offset, void *to, u32 len)
+{
+	u32 first = min(len, ring->size - offset);
+
+	memcpy(to, ring->data + offset, first);
+	memcpy(to + first, ring->data, len - first);
+}
+
+/* Offsets and the size are multiples of 8, so no field of a header is split by the wrap. */
+static void *field(const struct emstar_ring *ring, const struct emstar_position *pos, u32 offset)
+{
+	return ring->data + wrap(ring, pos->offset + offset);
+}
+
+static u32 len_at(const struct emstar_ring *ring, const struct emstar_position *pos)
+{
+	return *(u32 *)field(ring, pos, offsetof(struct emstar_ioc_record, len));
+}
+
+void emstar_ring_skip(const struct emstar_ring *ring, struct emstar_position *pos)
+{
+	pos->offset = wrap(ring, pos->offset + emstar_record_size(len_at(ring, pos)));
+	pos->sequence++;
+}
+
+void emstar_ring_reserve(struct emstar_ring *ring, u32 len)
+{
+	while (ring->size - ring->used < emstar_record_size(len)) {
+		ring->used -= emstar_record_size(len_at(ring, &ring->oldest));
+		emstar_ring_skip(ring, &ring->oldest);
+	}
+}
+
+int emstar_ring_fill(struct emstar_ring *ring, const void __user *data, u32 len)
+{
+	u32 offset = wrap(ring, ring->next.offset + HEADER_SIZE);
+	u32 first = min(len, ring->size - offset);
+
+	/* The padding, which framed readers see */
+	*(u64 *)field(ring, &ring->next, emstar_record_size(len) - sizeof(u64)) = 0;
+
+	if (copy_from_user(ring->data + offset, data, first))
+		return -EFAULT;
+	if (len > first && copy_from_user(ring->data, data + first, len - first))
+		return -EFAULT;
+	return 0;
+}
+
+void emstar_ring_commit(struct emstar_ring *ring, u32 len, s64 time)
+{
+	struct emstar_ioc_record header = { ring->next.sequence, time, len };
+	u32 i;
+
+	for (i = 0; i < HEADER_SIZE; i += sizeof(u64))
+		memcpy(field(ring, &ring->next, i), (u8 *)&header + i, sizeof(u64));
+
+	ring->used += emstar_record_size(len);
+	emstar_ring_skip(ring, &ring->next);
+}
+
+/* Moves @pos past what has been overwritten, and returns how many records that was. */
+u64 emstar_ring_catch_up(const struct emstar_ring *ring, struct emstar_position *pos)
+{
+	u64 missed = emstar_ring_missed(ring, pos);
+
+	if (missed)
+		*pos = ring->oldest;
+	return missed;
+}
+
+/* The bytes that emstar_ring_take() would give at @pos, which has caught up; 0 at the end. */
+u32 emstar_ring_peek(const struct emstar_ring *ring, const struct emstar_position *pos, bool framed)
+{
+	if (pos->sequence == ring->next.sequence)
+		return 0;
+	return framed ? emstar_record_size(len_at(ring, pos)) : len_at(ring, pos);
+}
+
+void emstar_ring_take(const struct emstar_ring *ring, struct emstar_position *pos, u8 *to,
+		      bool framed)
+{
+	u32 offset = framed ? pos->offset : wrap(ring, pos->offset + HEADER_SIZE);
+
+	copy_out(ring, offset, to, emstar_ring_peek(ring, pos, framed));
+	emstar_ring_skip(ring, pos);
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The newest records of a stream, packed as a framed read gives them. The user locks. */
+#ifndef _EMSTAR_RING_H
+#define _EMSTAR_RING_H
+
+#include <linux/emstar.h>
+#include <linux/types.h>
+
+/* A record's place. The offset means nothing once the record has been overwritten. */
+struct emstar_position {
+	u64 sequence;
+	u32 offset;
+};
+
+struct emstar_ring {
+	u8 *data;
+	u32 size;
+	u32 used;
+	struct emstar_position oldest;
+	struct emstar_position next;
+};
+
+int emstar_ring_init(struct emstar_ring *ring, u32 size);
+void emstar_ring_free(struct emstar_ring *ring);
+
+/*
+ * One writer at a time appends in these three steps. Readers never look at the reserved space, so
+ * the second needs no lock against them, and may fault. If it fails, leave out the third.
+ */
+void emstar_ring_reserve(struct emstar_ring *ring, u32 len);
+int emstar_ring_fill(struct emstar_ring *ring, const void __user *data, u32 len);
+void emstar_ring_commit(struct emstar_ring *ring, u32 len, s64 time);
+
+u64 emstar_ring_catch_up(const struct emstar_ring *ring, struct emstar_position *pos);
+u32 emstar_ring_peek(const struct emstar_ring *ring, const struct emstar_position *pos,
+		     bool framed);
+void emstar_ring_skip(const struct emstar_ring *ring, struct emstar_position *pos);
+void emstar_ring_take(const struct emstar_ring *ring, struct emstar_position *pos, u8 *to,
+		      bool framed);
+
+static inline u32 emstar_record_size(u32 len)
+{
+	return EMSTAR_PACKED_SIZE(struct emstar_ioc_record, len);
+}
+
+/* The records that were overwritten before a reader at @pos came to them */
+static inline u64 emstar_ring_missed(const struct emstar_ring *ring,
+				     const struct emstar_position *pos)
+{
+	return pos->sequence < ring->oldest.sequence ? ring->oldest.sequence - pos->sequence : 0;
+}
+
+#endif /* _EMSTAR_RING_H */

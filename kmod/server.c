@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/module.h>
+#include <linux/seq_file.h>
+
+#include "connection.h"
+#include "node.h"
+#include "receive.h"
+#include "reply.h"
+#include "server.h"
+#include "status.h"
+
+static int send_replies(struct emstar_device *dev, const struct emstar_ioc_serve *arg, bool sync)
+{
+	struct emstar_ioc_reply __user *replies = u64_to_user_ptr(arg->replies);
+	struct emstar_ioc_reply reply;
+	u32 i;
+	int err;
+
+	emstar_device_lock(dev);
+	err = emstar_device_may_serve(dev);
+	emstar_device_unlock(dev);
+	if (err)
+		return err;
+
+	for (i = 0; i < arg->nr_replies; i++) {
+		if (copy_from_user(&reply, &replies[i], sizeof(reply)))
+			return -EFAULT;
+		err = emstar_reply(dev, &reply, sync);
+		if (err && put_user(-err, &replies[i].result))
+			return -EFAULT;
+		if (i)
+			cond_resched();
+	}
+	return 0;
+}
+
+static int serve(struct file *file, const struct emstar_ioc_serve __user *uarg)
+{
+	struct emstar_device *dev = file->private_data;
+	struct emstar_ioc_serve arg;
+	bool nowait;
+	int ret;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (arg.flags & ~EMSTAR_IOC_NOWAIT)
+		return -EINVAL;
+	if (arg.nr_replies > EMSTAR_BATCH_MAX)
+		return -E2BIG;
+
+	nowait = emstar_ioctl_nowait(file, arg.flags);
+	if (arg.nr_replies || !arg.size) {
+		ret = send_replies(dev, &arg, arg.size && !nowait && arg.nr_replies == 1);
+		if (ret || !arg.size)
+			return ret;
+	}
+
+	/* An error would have the caller, or a restart, send the replies again. */
+	ret = emstar_receive(dev, &arg, nowait);
+	return ret < 0 && ret != -EFAULT && arg.nr_replies ? 0 : ret;
+}
+
+/* The name goes first, so that it is free by the time that a client hears of the end. */
+static void destroy(struct emstar_device *dev)
+{
+	emstar_node_remove_device(dev->node.dentry);
+	emstar_device_end(dev);
+}
+
+static void describe(struct emstar_device *dev, struct emstar_ioc_info *info)
+{
+	emstar_device_lock(dev);
+	emstar_device_describe(dev, EMSTAR_VIEW_TEXT, info);
+	emstar_device_unlock(dev);
+}
+
+static long server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct emstar_device *dev = file->private_data;
+	void __user *uarg = (void __user *)arg;
+	struct emstar_ioc_info info;
+
+	switch (cmd) {
+	case EMSTAR_IOC_SERVE:
+		return serve(file, uarg);
+	case EMSTAR_IOC_PUBLISH:
+		return dev->kind == EMSTAR_KIND_STATUS ? emstar_status_publish(dev, uarg) : -ENOTTY;
+	case EMSTAR_IOC_APPEND:
+		return dev->kind == EMSTAR_KIND_STREAM ? emstar_stream_append(dev, uarg) : -ENOTTY;
+	case EMSTAR_IOC_ADOPT:
+		return arg ? -EINVAL : emstar_device_adopt(dev);
+	case EMSTAR_IOC_DESTROY:
+		if (arg)
+			return -EINVAL;
+		destroy(dev);
+		return 0;
+	case EMSTAR_IOC_INFO:
+		describe(dev, &info);
+		return copy_to_user(uarg, &info, sizeof(info)) ? -EFAULT : 0;
+	case EMSTAR_IOC_FEATURES:
+		return emstar_put_features(uarg);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static __poll_t server_poll(struct file *file, poll_table *wait)
+{
+	struct emstar_device *dev = file->private_data;
+	__poll_t events = EMSTAR_POLLOUT;
+
+	poll_wait(file, &dev->wait, wait);
+
+	emstar_device_lock(dev);
+	if (dev->ended)
+		events = EPOLLHUP;
+	else if (!emstar_queue_is_empty(&dev->queue))
+		events |= EMSTAR_POLLIN;
+	emstar_device_unlock(dev);
+	return events;
+}
+
+static void server_show_fdinfo(struct seq_file *seq, struct file *file)
+{
+	struct emstar_device *dev = file->private_data;
+
+	emstar_device_lock(dev);
+	emstar_device_show_fdinfo(dev, seq, "server", dev->ended);
+	seq_printf(seq, "emstar-clients:\t%u\n", dev->nr_connections);
+	seq_printf(seq, "emstar-delivered:\t%u\n", dev->nr_delivered);
+	emstar_device_unlock(dev);
+}
+
+static int server_release(struct inode *inode, struct file *file)
+{
+	struct emstar_device *dev = file->private_data;
+	struct path node;
+
+	if (!dev)
+		return 0;
+
+	destroy(dev);
+	emstar_device_disown(dev);
+	/* A copy, since the device may go with its dentry. */
+	node = dev->node;
+	path_put(&node);
+	return 0;
+}
+
+const struct file_operations emstar_server_fops = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = server_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.poll = server_poll,
+	.show_fdinfo = server_show_fdinfo,
+	.release = server_release,
+};

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/overflow.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "snapshot.h"
+
+struct emstar_snapshot *emstar_snapshot_alloc(u32 len)
+{
+	struct emstar_snapshot *snap = kvmalloc(struct_size(snap, data, len), GFP_KERNEL_ACCOUNT);
+
+	if (snap) {
+		refcount_set(&snap->refs, 1);
+		snap->len = len;
+	}
+	return snap;
+}
+
+struct emstar_snapshot *emstar_snapshot_from_user(u64 data, u32 len)
+{
+	struct emstar_snapshot *snap = emstar_snapshot_alloc(len);
+
+	if (!snap)
+		return ERR_PTR(-ENOMEM);
+	if (copy_from_user(snap->data, u64_to_user_ptr(data), len)) {
+		kvfree(snap);
+		return ERR_PTR(-EFAULT);
+	}
+	return snap;
+}
+
+/* May sleep. */
+void emstar_snapshot_put(struct emstar_snapshot *snap)
+{
+	if (snap && refcount_dec_and_test(&snap->refs))
+		kvfree(snap);
+}
+
+/**
+ * emstar_cursor_step() - decide from which value a read is to be served
+ * @cursor: the file's state
+ * @read: the read; its position goes back to 0 if it has passed an end of file into a newer value
+ * @newest: the sequence number of the device's value
+ * @ended: there will be no newer one
+ *
+ * Return: the value; for EMSTAR_STEP_NEWEST, the caller makes the cursor hold it.
+ */
+enum emstar_step emstar_cursor_step(const struct emstar_cursor *cursor, struct emstar_read *read,
+				    u64 newest, bool ended)
+{
+	if (cursor->held && read->pos) {
+		if (read->pos < cursor->held->len || !cursor->at_eof || !read->sequential)
+			return EMSTAR_STEP_HELD;
+		if (cursor->held->sequence == newest)
+			return ended ? EMSTAR_STEP_GONE : EMSTAR_STEP_HELD;
+		read->pos = 0;
+	}
+	if (ended && !emstar_cursor_has_unread(cursor, newest))
+		return EMSTAR_STEP_GONE;
+	return EMSTAR_STEP_NEWEST;
+}
+
+/* Notes that @read gave @copied bytes of @snap. */
+void emstar_cursor_advance(struct emstar_cursor *cursor, const struct emstar_snapshot *snap,
+			   const struct emstar_read *read, size_t copied)
+{
+	/* Another thread has moved on; or a pread() past the end, which read nothing. */
+	if (snap != cursor->held || (!copied && read->pos && !read->sequential))
+		return;
+
+	cursor->at_eof = !copied;
+	if (read->pos + copied >= snap->len)
+		cursor->finished = snap->sequence;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Published values, and an open file's way through a succession of them. */
+#ifndef _EMSTAR_SNAPSHOT_H
+#define _EMSTAR_SNAPSHOT_H
+
+#include <linux/ktime.h>
+#include <linux/refcount.h>
+
+/* Never changes once published, so a reference is all that a reader needs. */
+struct emstar_snapshot {
+	refcount_t refs;
+	u32 len;
+	u64 sequence;
+	ktime_t time;
+	char data[];
+};
+
+/* All zeros is a file that has read nothing. The user locks. */
+struct emstar_cursor {
+	/* What the file's offset indexes */
+	struct emstar_snapshot *held;
+	/* The sequence number of the last value that was read to its end */
+	u64 finished;
+	/* The last read gave end of file */
+	bool at_eof;
+};
+
+/* A read, as the cursor sees it */
+struct emstar_read {
+	loff_t pos;
+	/* It is at the file's own offset, as read() is and pread() need not be */
+	bool sequential;
+};
+
+enum emstar_step {
+	EMSTAR_STEP_HELD,
+	EMSTAR_STEP_NEWEST,
+	EMSTAR_STEP_GONE,
+};
+
+struct emstar_snapshot *emstar_snapshot_alloc(u32 len);
+struct emstar_snapshot *emstar_snapshot_from_user(u64 data, u32 len);
+void emstar_snapshot_put(struct emstar_snapshot *snap);
+
+enum emstar_step emstar_cursor_step(const struct emstar_cursor *cursor, struct emstar_read *read,
+				    u64 newest, bool ended);
+void emstar_cursor_advance(struct emstar_cursor *cursor, const struct emstar_snapshot *snap,
+			   const struct emstar_read *read, size_t copied);
+
+static inline struct emstar_snapshot *emstar_snapshot_get(struct emstar_snapshot *snap)
+{
+	refcount_inc(&snap->refs);
+	return snap;
+}
+
+static inline long emstar_snapshot_cost(const struct emstar_snapshot *snap)
+{
+	return snap ? sizeof(*snap) + snap->len : 0;
+}
+
+static inline bool emstar_cursor_has_unread(const struct emstar_cursor *cursor, u64 newest)
+{
+	return cursor->finished != newest;
+}
+
+#endif /* _EMSTAR_SNAPSHOT_H */

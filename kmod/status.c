@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/uio.h>
+
+#include "listing.h"
+#include "status.h"
+#include "trace.h"
+
+static_assert(EMSTAR_VALUE_TEXT == BIT(EMSTAR_VIEW_TEXT));
+static_assert(EMSTAR_VALUE_BINARY == BIT(EMSTAR_VIEW_BINARY));
+
+static u32 all_views(const struct emstar_device *dev)
+{
+	return EMSTAR_VALUE_TEXT | (dev->type[0] ? EMSTAR_VALUE_BINARY : 0);
+}
+
+static int check_value(const struct emstar_device *dev, const struct emstar_ioc_value *value)
+{
+	if (value->views & ~all_views(dev) || value->reserved)
+		return -EINVAL;
+	if (!(value->views & EMSTAR_VALUE_TEXT) && (value->text || value->text_len))
+		return -EINVAL;
+	if (!(value->views & EMSTAR_VALUE_BINARY) && (value->binary || value->binary_len))
+		return -EINVAL;
+	return max(value->text_len, value->binary_len) > dev->max_size ? -EMSGSIZE : 0;
+}
+
+/* Exchanges @snaps for those that they replace. Only the current value is the server's to pay. */
+static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u32 views)
+{
+	long cost = 0;
+	int view;
+
+	lockdep_assert_held(&dev->lock);
+
+	if (dev->ended)
+		return -ENODEV;
+	for (view = 0; view < EMSTAR_NR_VIEWS; view++) {
+		if (snaps[view])
+			cost += emstar_snapshot_cost(snaps[view]) -
+				emstar_snapshot_cost(dev->views[view].snap);
+	}
+	if (cost && emstar_account_serve(dev->account, cost))
+		return -EDQUOT;
+	dev->charged += cost;
+
+	dev->updates++;
+	dev->updated = ktime_get();
+	for (view = 0; view < EMSTAR_NR_VIEWS; view++) {
+		struct emstar_value *value = &dev->views[view];
+
+		if (!snaps[view])
+			continue;
+		swap(value->snap, snaps[view]);
+		value->sequence = dev->updates;
+		value->time = dev->updated;
+		value->snap->sequence = dev->updates;
+		value->snap->time = dev->updated;
+		trace_emstar_publish(dev, view, value->snap->len);
+	}
+	emstar_connection_wake_watchers(dev, views);
+	return 0;
+}
+
+static int publish(struct emstar_device *dev, const struct emstar_ioc_value *value, u32 views)
+{
+	const u64 data[] = { value->text, value->binary };
+	const u32 len[] = { value->text_len, value->binary_len };
+	struct emstar_snapshot *snaps[EMSTAR_NR_VIEWS] = {};
+	int view, err = check_value(dev, value);
+
+	for (view = 0; view < EMSTAR_NR_VIEWS && !err; view++) {
+		if (views & BIT(view))
+			snaps[view] = emstar_snapshot_from_user(data[view], len[view]);
+		err = PTR_ERR_OR_ZERO(snaps[view]);
+	}
+	if (!err) {
+		emstar_device_lock(dev);
+		err = install(dev, snaps, views);
+		emstar_device_unlock(dev);
+	}
+	for (view = 0; view < EMSTAR_NR_VIEWS; view++) {
+		if (!IS_ERR(snaps[view]))
+			emstar_snapshot_put(snaps[view]);
+	}
+	return err;
+}
+
+/* Sets the first value, or a request device's usage text. */
+int emstar_status_init(struct emstar_device *dev, const struct emstar_ioc_value *value)
+{
+	return publish(dev, value, all_views(dev));
+}
+
+int emstar_status_publish(struct emstar_device *dev, const struct emstar_ioc_value __user *uarg)
+{
+	struct emstar_ioc_value value;
+
+	if (copy_from_user(&value, uarg, sizeof(value)))
+		return -EFAULT;
+	return value.views ? publish(dev, &value, value.views) : -EINVAL;
+}
+
+/*
+ * Makes the file hold @snap, or nothing. On success @old has the reference on what it held before,
+ * to be dropped outside the lock.
+ */
+static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
+		struct emstar_snapshot **old)
+{
+	struct emstar_cursor *cursor = &conn->cursor;
+	long cost;
+
+	if (snap == cursor->held)
+		return 0;
+	cost = emstar_snapshot_cost(snap) - emstar_snapshot_cost(cursor->held);
+	if (cost && emstar_account_hold(conn->account, cost))
+		return -EDQUOT;
+
+	*old = cursor->held;
+	cursor->held = snap ? emstar_snapshot_get(snap) : NULL;
+	cursor->at_eof = false;
+	return 0;
+}
+
+/* Returns, with a reference, the snapshot from which to serve @read. */
+static struct emstar_snapshot *begin_read(struct emstar_connection *conn, struct emstar_read *read)
+{
+	struct emstar_snapshot *snap, *old = NULL, *made = NULL;
+	struct emstar_device *dev = conn->dev;
+	enum emstar_step step = EMSTAR_STEP_GONE;
+	struct emstar_value *value;
+	int err = 0;
+
+	emstar_device_lock(dev);
+	value = &dev->views[conn->view];
+	if (!conn->disconnected)
+		step = emstar_cursor_step(&conn->cursor, read, value->sequence, conn->ended);
+
+	if (step == EMSTAR_STEP_GONE) {
+		err = -ENODEV;
+	} else if (step == EMSTAR_STEP_NEWEST) {
+		if (unlikely(dev->listing))
+			err = emstar_listing_render(conn, &made);
+		if (!err)
+			err = hold(conn, made ?: value->snap, &old);
+	}
+	snap = err ? ERR_PTR(err) : emstar_snapshot_get(conn->cursor.held);
+	spin_unlock(&dev->lock);
+
+	if (old)
+		emstar_snapshot_put(old);
+	if (made)
+		emstar_snapshot_put(made);
+	return snap;
+}
+
+static void end_read(struct emstar_connection *conn, struct emstar_snapshot *snap,
+		     const struct emstar_read *read, size_t copied)
+{
+	emstar_device_lock(conn->dev);
+	emstar_cursor_advance(&conn->cursor, snap, read, copied);
+
+	/* An edge-triggered reader stops here, and has used up the wake-up for what comes next. */
+	if (conn->ended ||
+	    (!copied &&
+	     emstar_cursor_has_unread(&conn->cursor, conn->dev->views[conn->view].sequence)))
+		emstar_connection_wake(conn, EMSTAR_POLLIN | EPOLLHUP);
+	spin_unlock(&conn->dev->lock);
+}
+
+ssize_t emstar_status_read(struct kiocb *iocb, struct iov_iter *to)
+{
+	struct emstar_connection *conn = iocb->ki_filp->private_data;
+	struct emstar_read read = { iocb->ki_pos, iocb->ki_pos == READ_ONCE(iocb->ki_filp->f_pos) };
+	struct emstar_snapshot *snap;
+	ssize_t copied = 0;
+
+	if (!iov_iter_count(to))
+		return 0;
+	if (read.pos < 0)
+		return -EINVAL;
+
+	snap = begin_read(conn, &read);
+	if (IS_ERR(snap))
+		return PTR_ERR(snap);
+
+	if (read.pos < snap->len)
+		copied = copy_to_iter(snap->data + read.pos, snap->len - read.pos, to) ?: -EFAULT;
+	if (copied >= 0) {
+		end_read(conn, snap, &read, copied);
+		iocb->ki_pos = read.pos + copied;
+	} else if (read.pos != iocb->ki_pos) {
+		/* The VFS keeps the old offset after an error, but it was in the last value. */
+		WRITE_ONCE(iocb->ki_filp->f_pos, 0);
+	}
+	emstar_snapshot_put(snap);
+	return copied;
+}
+
+int emstar_status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
+{
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_read read = {};
+	struct emstar_ioc_fetch arg;
+	struct emstar_snapshot *snap;
+	int err = 0;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (!conn->readable)
+		return -EBADF;
+	if (arg.flags || arg.reserved)
+		return -EINVAL;
+
+	snap = begin_read(conn, &read);
+	if (IS_ERR(snap))
+		return PTR_ERR(snap);
+
+	arg.sequence = snap->sequence;
+	arg.time = snap->time;
+	arg.len = snap->len;
+	if (copy_to_user(uarg, &arg, sizeof(arg)))
+		err = -EFAULT;
+	else if (snap->len > arg.size)
+		err = -EMSGSIZE;
+	else if (copy_to_user(u64_to_user_ptr(arg.data), snap->data, snap->len))
+		err = -EFAULT;
+	else
+		end_read(conn, snap, &read, snap->len);
+	emstar_snapshot_put(snap);
+	return err;
+}
+
+loff_t emstar_status_llseek(struct file *file, loff_t offset, int whence)
+{
+	struct emstar_connection *conn = file->private_data;
+	/* Not at offset 0, so it takes a value only if the file holds none. */
+	struct emstar_read read = { .pos = 1 };
+	struct emstar_snapshot *snap;
+	u32 len = 0;
+
+	if (whence > SEEK_END)
+		return -EINVAL;
+	if (whence == SEEK_END && conn->readable) {
+		snap = begin_read(conn, &read);
+		if (IS_ERR(snap))
+			return PTR_ERR(snap);
+		len = snap->len;
+		emstar_snapshot_put(snap);
+	}
+	return generic_file_llseek_size(file, offset, whence, INT_MAX, len);
+}
+
+void emstar_status_select(struct file *file, u32 view)
+{
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_snapshot *old = NULL;
+
+	emstar_device_lock(conn->dev);
+	hold(conn, NULL, &old);
+	conn->cursor.finished = 0;
+	conn->view = view;
+	WRITE_ONCE(file->f_pos, 0);
+	emstar_connection_wake(conn, EMSTAR_POLLIN);
+	emstar_device_unlock(conn->dev);
+	emstar_snapshot_put(old);
+}
+
+void emstar_status_close(struct emstar_connection *conn)
+{
+	emstar_account_release(conn->account, emstar_snapshot_cost(conn->cursor.held));
+	emstar_snapshot_put(conn->cursor.held);
+}

@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/uio.h>
+
+#include "connection.h"
+#include "stream.h"
+#include "trace.h"
+
+/* How much a reader copies under the device's lock at a time, unless one record is more */
+#define SPOOL_SIZE SZ_8K
+
+static int append_one(struct emstar_device *dev, const struct emstar_ioc_append __user *uentry,
+		      ktime_t now)
+{
+	struct emstar_ioc_append entry;
+	int err;
+
+	if (copy_from_user(&entry, uentry, sizeof(entry)))
+		return -EFAULT;
+	if (!entry.len || entry.flags || entry.time < 0)
+		return -EINVAL;
+	if (entry.len > dev->max_size)
+		return -EMSGSIZE;
+
+	emstar_device_lock(dev);
+	err = dev->ended ? -ENODEV : 0;
+	if (!err)
+		emstar_ring_reserve(&dev->ring, entry.len);
+	emstar_device_unlock(dev);
+
+	err = err ?: emstar_ring_fill(&dev->ring, u64_to_user_ptr(entry.data), entry.len);
+	if (err)
+		return err;
+
+	emstar_device_lock(dev);
+	err = dev->ended ? -ENODEV : 0;
+	if (!err) {
+		emstar_ring_commit(&dev->ring, entry.len, entry.time ?: now);
+		dev->views[EMSTAR_VIEW_TEXT].time = entry.time ?: now;
+		dev->updated = now;
+		dev->updates++;
+		trace_emstar_publish(dev, EMSTAR_VIEW_FRAMED, entry.len);
+	}
+	emstar_device_unlock(dev);
+	return err;
+}
+
+int emstar_stream_append(struct emstar_device *dev, const struct emstar_ioc_batch __user *uarg)
+{
+	const struct emstar_ioc_append __user *entries;
+	struct emstar_ioc_batch arg;
+	int i, err = 0;
+	ktime_t now;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (arg.flags & ~EMSTAR_IOC_NOWAIT)
+		return -EINVAL;
+	if (arg.nr_entries > EMSTAR_BATCH_MAX)
+		return -E2BIG;
+
+	if (mutex_lock_killable(&dev->append_lock))
+		return -EINTR;
+	now = ktime_get();
+	entries = u64_to_user_ptr(arg.entries);
+	for (i = 0; i < arg.nr_entries; i++) {
+		err = append_one(dev, &entries[i], now);
+		if (err)
+			break;
+		cond_resched();
+	}
+	mutex_unlock(&dev->append_lock);
+
+	if (i) {
+		emstar_device_lock(dev);
+		emstar_connection_wake_watchers(dev, ~0U);
+		emstar_device_unlock(dev);
+	}
+	return i ?: err;
+}
+
+void emstar_stream_attach(struct emstar_connection *conn)
+{
+	mutex_init(&conn->reader.lock);
+	conn->reader.pos = conn->dev->ring.oldest;
+}
+
+void emstar_stream_close(struct emstar_connection *conn)
+{
+	emstar_account_release(conn->account, conn->reader.size);
+	kvfree(conn->reader.spool);
+}
+
+bool emstar_stream_has_unread(const struct emstar_connection *conn)
+{
+	const struct emstar_ring *ring = &conn->dev->ring;
+
+	return conn->reader.start != conn->reader.end ||
+	       max(conn->reader.pos.sequence, ring->oldest.sequence) != ring->next.sequence;
+}
+
+/* For a connection of any kind */
+u64 emstar_stream_lost(const struct emstar_connection *conn)
+{
+	if (conn->dev->kind != EMSTAR_KIND_STREAM || !conn->readable)
+		return 0;
+	return conn->reader.lost + emstar_ring_missed(&conn->dev->ring, &conn->reader.pos);
+}
+
+/* The spool is empty. */
+static int grow_spool(struct emstar_connection *conn, u32 needed)
+{
+	u32 size = max_t(u32, SPOOL_SIZE, roundup_pow_of_two(needed));
+	struct emstar_reader *reader = &conn->reader;
+	u8 *spool;
+
+	size = min(size, conn->dev->ring.size);
+	if (emstar_account_hold(conn->account, size - reader->size))
+		return -EDQUOT;
+	spool = kvmalloc(size, GFP_KERNEL_ACCOUNT);
+	if (!spool) {
+		emstar_account_release(conn->account, size - reader->size);
+		return -ENOMEM;
+	}
+	kvfree(reader->spool);
+	reader->spool = spool;
+	reader->size = size;
+	return 0;
+}
+
+/* Moves to the empty spool as many whole records as fit in @room. */
+static void fill_spool(struct emstar_connection *conn, u32 room)
+{
+	struct emstar_reader *reader = &conn->reader;
+	bool framed = conn->view == EMSTAR_VIEW_FRAMED;
+	struct emstar_ring *ring = &conn->dev->ring;
+	u32 len;
+
+	room = min(room, reader->size);
+	reader->start = 0;
+	reader->end = 0;
+	while ((len = emstar_ring_peek(ring, &reader->pos, framed)) && reader->end + len <= room) {
+		emstar_ring_take(ring, &reader->pos, reader->spool + reader->end, framed);
+		reader->end += len;
+	}
+}
+
+/* On success there is something in the spool, for a buffer with @room. */
+static int refill(struct emstar_connection *conn, size_t room) __must_hold(&conn->dev->lock)
+{
+	struct emstar_reader *reader = &conn->reader;
+	bool framed = conn->view == EMSTAR_VIEW_FRAMED;
+	u32 next;
+	int err;
+
+	while (!conn->disconnected) {
+		if (reader->start != reader->end)
+			return 0;
+
+		reader->lost += emstar_ring_catch_up(&conn->dev->ring, &reader->pos);
+		next = emstar_ring_peek(&conn->dev->ring, &reader->pos, framed);
+		if (!next)
+			return conn->ended ? -ENODEV : -EAGAIN;
+		if (framed && next > room)
+			return -EMSGSIZE;
+		if (next <= reader->size) {
+			fill_spool(conn, max_t(u32, next, min_t(size_t, room, SPOOL_SIZE)));
+			continue;
+		}
+
+		emstar_device_unlock(conn->dev);
+		err = grow_spool(conn, next);
+		emstar_device_lock(conn->dev);
+		if (err)
+			return err;
+	}
+	return -ENODEV;
+}
+
+/* How much of the spool is whole records that fit. It is not all only after a fault. */
+static u32 whole_records(const struct emstar_reader *reader, size_t room)
+{
+	const struct emstar_ioc_record *header;
+	u32 len = 0;
+
+	if (reader->end - reader->start <= room)
+		return reader->end - reader->start;
+	for (;;) {
+		header = (void *)reader->spool + reader->start + len;
+		if (len + emstar_record_size(header->len) > room)
+			return len;
+		len += emstar_record_size(header->len);
+	}
+}
+
+static ssize_t copy_spool(struct emstar_connection *conn, struct iov_iter *to)
+{
+	struct emstar_reader *reader = &conn->reader;
+	u8 *from = reader->spool + reader->start;
+	size_t len, copied;
+
+	if (conn->view != EMSTAR_VIEW_FRAMED)
+		return copy_to_iter(from, reader->end - reader->start, to) ?: -EFAULT;
+
+	len = whole_records(reader, iov_iter_count(to));
+	if (!len)
+		return -EMSGSIZE;
+	copied = copy_to_iter(from, len, to);
+	if (copied == len)
+		return len;
+	iov_iter_revert(to, copied);
+	return -EFAULT;
+}
+
+static ssize_t read_available(struct emstar_connection *conn, struct iov_iter *to)
+{
+	ssize_t ret = 0, total = 0;
+
+	emstar_device_lock(conn->dev);
+	while (iov_iter_count(to)) {
+		ret = refill(conn, iov_iter_count(to));
+		if (ret)
+			break;
+
+		emstar_device_unlock(conn->dev);
+		ret = copy_spool(conn, to);
+		cond_resched();
+		emstar_device_lock(conn->dev);
+		if (ret < 0)
+			break;
+		conn->reader.start += ret;
+		total += ret;
+	}
+	if (total && conn->ended)
+		emstar_connection_wake(conn, EPOLLHUP);
+	emstar_device_unlock(conn->dev);
+	return total ?: ret;
+}
+
+/* Waiting for a publication makes no edge, even on a borrowed fd. */
+static int await_record(struct emstar_connection *conn)
+{
+	int err = 0;
+
+	emstar_device_lock(conn->dev);
+	if (!conn->ended && !emstar_stream_has_unread(conn)) {
+		emstar_connection_watch(conn);
+		err = emstar_device_wait(conn->dev, &conn->wait, TASK_INTERRUPTIBLE, KTIME_MAX);
+	}
+	emstar_device_unlock(conn->dev);
+	return err;
+}
+
+ssize_t emstar_stream_read(struct kiocb *iocb, struct iov_iter *to)
+{
+	struct emstar_connection *conn = iocb->ki_filp->private_data;
+	ssize_t ret;
+
+	do {
+		if (iocb->ki_flags & IOCB_NOWAIT) {
+			if (!mutex_trylock(&conn->reader.lock))
+				return -EAGAIN;
+		} else if (mutex_lock_interruptible(&conn->reader.lock)) {
+			return -ERESTARTSYS;
+		}
+		ret = read_available(conn, to);
+		mutex_unlock(&conn->reader.lock);
+
+		if (ret != -EAGAIN || emstar_iocb_nowait(iocb))
+			break;
+		ret = await_record(conn);
+	} while (!ret);
+	return ret;
+}
+
+/* Finds the place that leaves the @last newest records to be read, or all that there are. */
+static struct emstar_position find_last(struct emstar_device *dev, u64 last) __must_hold(&dev->lock)
+{
+	struct emstar_ring *ring = &dev->ring;
+	struct emstar_position pos = last ? ring->oldest : ring->next;
+	u64 wanted = ring->next.sequence - min(last, ring->next.sequence);
+
+	while (pos.sequence < wanted) {
+		emstar_ring_skip(ring, &pos);
+		if (!(pos.sequence % 1024)) {
+			emstar_device_relax(dev);
+			emstar_ring_catch_up(ring, &pos);
+		}
+	}
+	return pos;
+}
+
+/* As on /dev/kmsg, there is no offset to tell, so buffered readers take this for a pipe. */
+loff_t emstar_stream_llseek(struct file *file, loff_t offset, int whence)
+{
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_reader *reader = &conn->reader;
+
+	if (!(whence == SEEK_SET && !offset) && !(whence == SEEK_END && offset <= 0))
+		return -ESPIPE;
+	if (!conn->readable)
+		return -EBADF;
+	if (mutex_lock_interruptible(&reader->lock))
+		return -ERESTARTSYS;
+
+	emstar_device_lock(conn->dev);
+	reader->pos = find_last(conn->dev, whence == SEEK_SET ? U64_MAX : -(u64)offset);
+	reader->start = reader->end;
+	emstar_connection_wake(conn, EMSTAR_POLLIN | EPOLLHUP);
+	emstar_device_unlock(conn->dev);
+
+	mutex_unlock(&reader->lock);
+	return 0;
+}
+
+int emstar_stream_select(struct emstar_connection *conn, u32 view)
+{
+	struct emstar_reader *reader = &conn->reader;
+	int err = 0;
+
+	if (mutex_lock_interruptible(&reader->lock))
+		return -ERESTARTSYS;
+
+	emstar_device_lock(conn->dev);
+	if (reader->start != reader->end && view != conn->view)
+		err = -EBUSY;
+	else
+		conn->view = view;
+	emstar_device_unlock(conn->dev);
+
+	mutex_unlock(&reader->lock);
+	return err;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Stream devices: the server appends records to a ring, and each reader follows at its own pace. */
+#ifndef _EMSTAR_STREAM_H
+#define _EMSTAR_STREAM_H
+
+#include <linux/fs.h>
+
+#include "device.h"
+
+/*
+ * Records go from the ring to the spool under the device's lock, and from there to the user without
+ * it. So the writer never waits for a reader's page fault, and a record that has been read in part
+ * is finished even if the ring overwrites it.
+ */
+struct emstar_reader {
+	/* Under the device's lock */
+	struct emstar_position pos;
+	u64 lost;
+
+	/* Serializes those who share the file, and guards the spool. It is not held to sleep. */
+	struct mutex lock;
+	u8 *spool;
+	u32 size;
+	/* The unread part of the spool. These change under both locks. */
+	u32 start;
+	u32 end;
+};
+
+struct emstar_connection;
+
+int emstar_stream_append(struct emstar_device *dev, const struct emstar_ioc_batch __user *uarg);
+
+ssize_t emstar_stream_read(struct kiocb *iocb, struct iov_iter *to);
+loff_t emstar_stream_llseek(struct file *file, loff_t offset, int whence);
+int emstar_stream_select(struct emstar_connection *conn, u32 view);
+void emstar_stream_close(struct emstar_connection *conn);
+
+/* These need the device's lock. */
+void emstar_stream_attach(struct emstar_connection *conn);
+bool emstar_stream_has_unread(const struct emstar_connection *conn);
+u64 emstar_stream_lost(const struct emstar_connection *conn);
+
+#endif /* _EMSTAR_STREAM_H */
