@@ -5,13 +5,20 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 MODULE_BUILD ?= build/kmod/host
 MODULE_GOALS ?= modules
 
+# Without what `make -C $KDIR M=$PWD` generated for another kernel: kbuild keeps a .cmd for those.
+module_sources = $(foreach file,$(shell find kmod -name '*.[ch]'), \
+		   $(if $(wildcard $(dir $(file)).$(notdir $(file)).cmd),,$(file)))
+
 modules:
 	$(if $(word 2,$(CURDIR)),$(error kbuild cannot work in a path with spaces: $(CURDIR)))
 	@test -e '$(KDIR)/Makefile' || { \
 		echo "$(KDIR) has no kernel headers: install them, or set KDIR" >&2; exit 1; }
 	@mkdir -p $(MODULE_BUILD)
 	@find $(MODULE_BUILD) -xtype l -delete
-	@cp -Rsf '$(CURDIR)/Kbuild' '$(CURDIR)/kmod' $(MODULE_BUILD)
+	@for file in Kbuild $(module_sources); do \
+		link=$(MODULE_BUILD)/$$file; \
+		test -L $$link || { mkdir -p $${link%/*} && ln -sfr $$file $$link; } || exit; \
+	done
 	@$(MAKE) -C '$(KDIR)' M='$(abspath $(MODULE_BUILD))' $(MODULE_GOALS)
 
 .PHONY: modules
