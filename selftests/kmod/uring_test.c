@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+/* Devices under io_uring. */
+#include <liburing.h>
+
+#include "helpers.h"
+#include "kselftest_harness.h"
+
+FIXTURE(uring)
+{
+	struct io_uring ring;
+	struct peer peer;
+	char text[64];
+};
+
+FIXTURE_SETUP(uring)
+{
+	enter_sandbox();
+	peer_fork(&self->peer);
+	must(io_uring_queue_init(4, &self->ring, 0));
+}
+
+FIXTURE_TEARDOWN(uring)
+{
+	io_uring_queue_exit(&self->ring);
+}
+
+static int next_result(struct io_uring *ring)
+{
+	struct io_uring_cqe *cqe;
+	int result;
+
+	must(io_uring_submit(ring));
+	must(io_uring_wait_cqe(ring, &cqe));
+	result = cqe->res;
+	io_uring_cqe_seen(ring, cqe);
+	return result;
+}
+
+TEST_F(uring, watches_and_reads_a_status)
+{
+	int server = must(peer_create_status(&self->peer, "dev", 0));
+	int fd = must(open("dev", O_RDONLY));
+
+	io_uring_prep_read(io_uring_get_sqe(&self->ring), fd, self->text, sizeof(self->text), 0);
+	EXPECT_EQ(5, next_result(&self->ring));
+	EXPECT_STREQ("first", self->text);
+
+	io_uring_prep_poll_multishot(io_uring_get_sqe(&self->ring), fd, POLLIN);
+	must(io_uring_submit(&self->ring));
+	EXPECT_EQ(0, io_uring_cq_ready(&self->ring));
+	must(peer_do(&self->peer, do_publish, server, .text = "second"));
+	EXPECT_TRUE(next_result(&self->ring) & POLLIN);
+	EXPECT_STREQ("second", pread_text(fd, 64, 0));
+
+	must(peer_close(&self->peer, server));
+	EXPECT_TRUE(next_result(&self->ring) & POLLHUP);
+}
+
+TEST_F(uring, a_write_is_sent_once_and_completes_with_its_answer)
+{
+	int server = must(peer_create_request(&self->peer, "dev"));
+	int fd = must(open("dev", O_RDWR));
+
+	io_uring_prep_write(io_uring_get_sqe(&self->ring), fd, "ask", 3, -1);
+	peer_begin(&self->peer, do_answer, server, ERANGE);
+	EXPECT_EQ(-ERANGE, next_result(&self->ring));
+	must(peer_finish(&self->peer));
+
+	io_uring_prep_write(io_uring_get_sqe(&self->ring), fd, "ask", 3, -1);
+	peer_begin(&self->peer, do_answer, server, .text = "answer");
+	EXPECT_EQ(3, next_result(&self->ring));
+	must(peer_finish(&self->peer));
+	EXPECT_EQ(2, list_number(".devices", "dev", "requests"));
+
+	io_uring_prep_read(io_uring_get_sqe(&self->ring), fd, self->text, sizeof(self->text), -1);
+	EXPECT_EQ(6, next_result(&self->ring));
+	EXPECT_STREQ("answer", self->text);
+}
+
+TEST_F(uring, watches_a_server_fd_and_does_not_delay_destroy)
+{
+	int server = must(create_request("dev"));
+	int fd = must(peer_open(&self->peer, "dev", O_RDWR));
+
+	io_uring_prep_poll_multishot(io_uring_get_sqe(&self->ring), server, POLLIN);
+	must(io_uring_submit(&self->ring));
+	peer_begin(&self->peer, do_write, fd, .text = "ask");
+	EXPECT_TRUE(next_result(&self->ring) & POLLIN);
+
+	must(ioctl(server, EMSTAR_IOC_DESTROY, 0));
+	EXPECT_FALSE(exists("dev"));
+	EXPECT_EQ(-ENODEV, peer_finish(&self->peer));
+}
+
+TEST_HARNESS_MAIN
