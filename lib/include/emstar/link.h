@@ -27,9 +27,9 @@ EMSTAR_BEGIN_DECLS
  * @EMSTAR_LINK_UP: connected, for the first time or again
  * @EMSTAR_LINK_LOST: the device has ended, and all that it had for this client has been handed
  *                    over. The link waits for the next device of that name.
- * @EMSTAR_LINK_REFUSED: connecting failed, as for a cycle (-EDEADLK), a lack of permission (-EACCES)
- *                       or the wrong kind or type. The link goes on trying, and does not report the
- *                       same error twice in a row. With no report handler, it is logged.
+ * @EMSTAR_LINK_REFUSED: connecting failed, as for a cycle (-EDEADLK), a lack of permission
+ *                       (-EACCES) or the wrong kind or type. The link goes on trying, and does not
+ *                       report the same error twice in a row. With no report handler, it is logged.
  * @EMSTAR_LINK_STALE: a watch has no value within its maximum age
  */
 enum emstar_link_news {

@@ -1,0 +1,431 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A call keeps its request until it ends, so that one which a dying server never received can go to
+ * the next. The kernel minds the deadline of a call that has been sent, and the call's own timer
+ * that of any other. Results that arise here also come from that timer, so that no continuation
+ * runs inside a method.
+ */
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <linux/emstar.h>
+
+#include <emstar/call.h>
+#include <emstar/timer.h>
+
+#include "base/opts.h"
+#include "service/kind.h"
+#include "service/link.h"
+
+/* The most memory that calls keep for later requests. */
+#define ROOM_MAX (2 * (size_t)EMSTAR_FLIGHT_BYTES)
+
+struct caller {
+	struct emstar_link link;
+	struct emstar_labels *labels; /* of the unfinished calls */
+	struct emstar_list sent; /* on this connection, with those that came back undelivered */
+	struct emstar_list waiting;
+	struct emstar_list failed;
+	struct emstar_list spare;
+	size_t bytes; /* in unfinished requests */
+	size_t room; /* held for requests, by spare calls too */
+};
+
+struct call {
+	struct emstar_list node; /* in one of the caller's lists, the oldest first */
+	struct caller *caller;
+	struct emstar_event *timer;
+	struct emstar_cont cont;
+	struct emstar_label you;
+	struct emstar_label in_kernel; /* nil unless the kernel has it */
+	int64_t deadline;
+	void *request;
+	size_t len, room;
+	int error; /* of a call that has failed, and waits to be told */
+	bool given_up;
+};
+
+#define to_call(ptr) emstar_container_of(ptr, struct call, node)
+#define to_caller(ptr) emstar_container_of(ptr, struct caller, link)
+
+static void move_to(struct emstar_list *list, struct call *call)
+{
+	emstar_list_remove(&call->node);
+	emstar_list_append(list, &call->node);
+}
+
+static int64_t time_left(const struct call *call)
+{
+	int64_t left;
+
+	if (call->deadline == EMSTAR_FOREVER)
+		return EMSTAR_FOREVER;
+	left = call->deadline - emstar_now();
+	return left > 0 ? left : 0;
+}
+
+static void recycle(struct call *call)
+{
+	struct caller *caller = call->caller;
+
+	emstar_labels_retire(caller->labels, call->you);
+	emstar_timer_reset(call->timer, EMSTAR_FOREVER);
+	move_to(&caller->spare, call);
+	caller->bytes -= call->len;
+	if (caller->room > ROOM_MAX) {
+		caller->room -= call->room;
+		free(call->request);
+		call->request = NULL;
+		call->room = 0;
+	}
+}
+
+static void finish(struct call *call, const struct emstar_result *result)
+{
+	recycle(call);
+	emstar_cont_call(call->cont, call->you, result);
+}
+
+static void finish_unanswered(struct call *call, int error)
+{
+	uint32_t flags = call->in_kernel.value ? EMSTAR_RESULT_DELIVERED : 0;
+
+	finish(call, &(struct emstar_result){ .error = error, .flags = flags, .value = "" });
+}
+
+static void fail_soon(struct call *call, int error)
+{
+	call->error = error;
+	move_to(&call->caller->failed, call);
+	emstar_timer_reset(call->timer, 0);
+}
+
+/* Gives -EAGAIN if the call has to wait. */
+static int submit(struct call *call)
+{
+	struct caller *caller = call->caller;
+	int64_t left = time_left(call);
+	int err;
+
+	if (!caller->link.client || !left)
+		return -EAGAIN;
+	err = emstar_client_submit(caller->link.client, call->request, call->len, left, call->you,
+				   &call->in_kernel);
+	if (err)
+		return err == -ENODEV ? -EAGAIN : err;
+	emstar_timer_reset(call->timer, EMSTAR_FOREVER);
+	move_to(&caller->sent, call);
+	return 0;
+}
+
+static void submit_waiting(struct emstar_link *link)
+{
+	struct caller *caller = to_caller(link);
+
+	while (!emstar_list_empty(&caller->waiting)) {
+		struct call *call = to_call(caller->waiting.next);
+		int err = time_left(call) ? submit(call) : -ETIME;
+
+		if (err == -EAGAIN)
+			break;
+		if (err)
+			fail_soon(call, err);
+	}
+}
+
+static int time_up(struct emstar_event *timer, void *data)
+{
+	struct call *call = data;
+	struct emstar_link *link = &call->caller->link;
+	int refusal = link->error == -ENOENT ? 0 : link->error;
+
+	finish_unanswered(call, call->error ?: refusal ?: -ETIME);
+	/* It may have been holding up others. */
+	if (emstar_event_is_alive(link->event))
+		submit_waiting(link);
+	return EMSTAR_RENEW;
+}
+
+/* To wait for a cycle to open would be to wait in a circle after all. */
+static void fail_on_cycle(struct emstar_link *link)
+{
+	struct caller *caller = to_caller(link);
+
+	while (link->error == -EDEADLK && !emstar_list_empty(&caller->waiting))
+		fail_soon(to_call(caller->waiting.next), -EDEADLK);
+}
+
+static void take_result(struct call *call, const struct emstar_result *result)
+{
+	if (result->flags & EMSTAR_RESULT_PROGRESS) {
+		emstar_cont_call(call->cont, call->you, result);
+	} else if (result->error != -ENODEV || result->flags & EMSTAR_RESULT_DELIVERED) {
+		finish(call, result);
+	} else {
+		call->in_kernel = EMSTAR_LABEL_NIL;
+		if (call->given_up)
+			fail_soon(call, -ECANCELED);
+		else
+			emstar_timer_reset(call->timer, time_left(call));
+	}
+}
+
+/* What the old connection did not deliver is older than what waits, and so goes before it. */
+static void take_back_sent(struct caller *caller)
+{
+	while (!emstar_list_empty(&caller->sent)) {
+		struct call *call = to_call(caller->sent.prev);
+
+		if (call->in_kernel.value)
+			fail_soon(call, -ECONNRESET);
+		else
+			move_to(caller->waiting.next, call);
+	}
+}
+
+static void caller_ready(struct emstar_link *link, uint32_t revents)
+{
+	struct caller *caller = to_caller(link);
+	struct emstar_result result;
+	struct emstar_label me;
+	int err;
+
+	do {
+		err = emstar_client_next_result(link->client, &me, NULL, &result);
+		if (!err)
+			take_result(emstar_labels_get(caller->labels, me), &result);
+		if (!emstar_event_is_alive(link->event))
+			return;
+	} while (!err && emstar_client_has_result(link->client));
+
+	if (err && err != -EAGAIN) {
+		take_back_sent(caller);
+		emstar_link_lose(link, err);
+	} else {
+		submit_waiting(link);
+	}
+}
+
+static const struct emstar_link_ops caller_ops = {
+	.access = EMSTAR_ACCESS_CALL,
+	.events = POLLPRI,
+	.ready = caller_ready,
+	.connected = submit_waiting,
+	.refused = fail_on_cycle,
+};
+
+static int caller_init(struct emstar_event *event, void *state, const void *arg)
+{
+	const struct emstar_call_opts *opts = arg;
+	struct caller *caller = state;
+	int err;
+
+	emstar_list_init(&caller->sent);
+	emstar_list_init(&caller->waiting);
+	emstar_list_init(&caller->failed);
+	emstar_list_init(&caller->spare);
+	err = emstar_link_init(&caller->link, event, &caller_ops,
+			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report), NULL);
+	return err ?: emstar_labels_new(&caller->labels);
+}
+
+static void cancel_all(struct emstar_list *calls, bool call_back)
+{
+	while (!emstar_list_empty(calls)) {
+		if (call_back)
+			finish_unanswered(to_call(calls->next), -ECANCELED);
+		else
+			recycle(to_call(calls->next));
+	}
+}
+
+static void caller_destroy(struct emstar_event *event, void *state)
+{
+	bool call_back = !emstar_loop_is_inherited(emstar_event_get_loop(event));
+	struct caller *caller = state;
+
+	emstar_link_destroy(&caller->link);
+	cancel_all(&caller->failed, call_back);
+	cancel_all(&caller->sent, call_back);
+	cancel_all(&caller->waiting, call_back);
+}
+
+static void caller_release(void *state)
+{
+	struct caller *caller = state;
+	struct emstar_list *next;
+
+	for (struct emstar_list *node = caller->spare.next; node != &caller->spare; node = next) {
+		next = node->next;
+		free(to_call(node)->request);
+		free(to_call(node));
+	}
+	emstar_labels_free(caller->labels);
+	emstar_link_release(&caller->link);
+}
+
+static const struct emstar_kind caller_kind = {
+	.size = sizeof(caller_kind),
+	.name = "call",
+	.state_size = sizeof(struct caller),
+	.init = caller_init,
+	.destroy = caller_destroy,
+	.release = caller_release,
+};
+
+int emstar_call_add(struct emstar_loop *loop, const struct emstar_call_opts *given,
+		    struct emstar_event **ref)
+{
+	struct emstar_call_opts opts;
+	int err = emstar_opts_read(&opts, given);
+
+	if (err)
+		return err;
+	return emstar_kind_add(loop, &caller_kind, opts.name, opts.event, &opts, opts.data, ref);
+}
+
+static int add_spare(struct caller *caller)
+{
+	struct emstar_event *event = caller->link.event;
+	struct call *call = calloc(1, sizeof(*call));
+	int err;
+
+	if (!call)
+		return -ENOMEM;
+	err = emstar_timer_add(emstar_event_get_loop(event),
+			       EMSTAR_OPTS(timer, .event = { .parent = event },
+					   .interval = EMSTAR_FOREVER, .handler = time_up,
+					   .data = call),
+			       &call->timer);
+	if (err) {
+		free(call);
+		return err;
+	}
+	call->caller = caller;
+	emstar_list_append(&caller->spare, &call->node);
+	return 0;
+}
+
+static int copy_request(struct call *call, const void *request, size_t len)
+{
+	if (len > call->room) {
+		void *room = realloc(call->request, len);
+
+		if (!room)
+			return -ENOMEM;
+		call->caller->room += len - call->room;
+		call->request = room;
+		call->room = len;
+	}
+	if (len)
+		memcpy(call->request, request, len);
+	call->len = len;
+	return 0;
+}
+
+/* Make a call, at the end of those that wait. */
+static int begin(struct caller *caller, const void *request, size_t len, struct call **callp)
+{
+	int err = emstar_list_empty(&caller->spare) ? add_spare(caller) : 0;
+	struct call *call;
+
+	if (err)
+		return err;
+	call = to_call(caller->spare.prev);
+	err = copy_request(call, request, len);
+	if (!err)
+		err = emstar_labels_add(caller->labels, call, &call->you);
+	if (err)
+		return err;
+	call->in_kernel = EMSTAR_LABEL_NIL;
+	call->error = 0;
+	call->given_up = false;
+	caller->bytes += len;
+	move_to(&caller->waiting, call);
+	*callp = call;
+	return 0;
+}
+
+static int admit(const struct caller *caller, size_t len)
+{
+	const struct emstar_dev_info *info = caller->link.info;
+
+	if (len > (info ? info->max_size : EMSTAR_SIZE_MAX))
+		return -EMSGSIZE;
+	if (caller->link.error == -EDEADLK)
+		return -EDEADLK;
+	if (emstar_labels_count(caller->labels) >= EMSTAR_FLIGHT_REQUESTS ||
+	    caller->bytes + len > EMSTAR_FLIGHT_BYTES)
+		return -EAGAIN;
+	return 0;
+}
+
+int emstar_call_send(struct emstar_event *event, const void *request, size_t len, int64_t timeout,
+		     struct emstar_cont cont, struct emstar_label *you)
+{
+	struct caller *caller = emstar_composite_get_state(event, &caller_kind);
+	struct call *call;
+	int err;
+
+	if (you)
+		*you = EMSTAR_LABEL_NIL;
+	if (!caller)
+		return emstar_kind_mismatch(event);
+	if (timeout < 0 || (len && !request))
+		return -EINVAL;
+	err = admit(caller, len) ?: begin(caller, request, len, &call);
+	if (err)
+		return err;
+	if (!timeout)
+		timeout = caller->link.info ? caller->link.info->timeout : EMSTAR_TIMEOUT_DEFAULT;
+	call->deadline = emstar_time_add(emstar_now(), timeout);
+	call->cont = cont;
+
+	err = caller->waiting.next == &call->node ? submit(call) : -EAGAIN;
+	if (err == -EAGAIN) {
+		emstar_timer_reset(call->timer, time_left(call));
+	} else if (err) {
+		recycle(call);
+		return err;
+	}
+	if (you)
+		*you = call->you;
+	return 0;
+}
+
+static int find_call(const struct emstar_event *event, struct emstar_label you, struct call **call)
+{
+	struct caller *caller = emstar_composite_get_state(event, &caller_kind);
+
+	*call = caller ? emstar_labels_get(caller->labels, you) : NULL;
+	return caller ? -ESTALE : emstar_kind_mismatch(event);
+}
+
+int emstar_call_cancel(struct emstar_event *event, struct emstar_label you)
+{
+	struct call *call;
+	int err = find_call(event, you, &call);
+
+	if (!call)
+		return err;
+	if (call->error || call->given_up)
+		return -EALREADY;
+	call->given_up = true;
+	if (!call->in_kernel.value) {
+		fail_soon(call, -ECANCELED);
+		return 0;
+	}
+	return emstar_client_cancel(call->caller->link.client, call->in_kernel) ? -EALREADY : 0;
+}
+
+int emstar_call_get_state(const struct emstar_event *event, struct emstar_label you)
+{
+	struct call *call;
+	int err = find_call(event, you, &call);
+
+	if (!call)
+		return err;
+	return call->in_kernel.value ? EMSTAR_CALL_SENT : EMSTAR_CALL_WAITING;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_SERVICE_HUB_H
+#define EMSTAR_SERVICE_HUB_H
+
+#include "base/list.h"
+#include "service/lookout.h"
+
+/* What the device events of one loop share. It lives as long as any of them. */
+struct emstar_hub {
+	struct emstar_list node; /* in the process's hubs */
+	struct emstar_loop *loop;
+	size_t users;
+	struct emstar_list changes; /* those not yet published */
+	struct emstar_inotify inotify;
+};
+
+/* Something to publish before any answer is sent. */
+struct emstar_change {
+	struct emstar_list node;
+	void (*publish)(struct emstar_change *change);
+};
+
+struct emstar_hub *emstar_hub_get(struct emstar_loop *loop);
+void emstar_hub_put(struct emstar_hub *hub);
+void emstar_hub_publish(struct emstar_hub *hub);
+
+#endif

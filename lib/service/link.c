@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <emstar/explain.h>
+#include <emstar/fd.h>
+#include <emstar/log.h>
+#include <emstar/timer.h>
+
+#include "base/opts.h"
+#include "service/kind.h"
+#include "service/link.h"
+
+#define BACKOFF_MIN EMSTAR_MS(100)
+#define BACKOFF_MAX EMSTAR_SEC(5)
+
+/* Returns whether the event lives on. */
+bool emstar_link_report(struct emstar_link *link, uint32_t news, int error, const char *message)
+{
+	const struct emstar_report report = { news, error, link->name, message, link->info };
+	void *data = emstar_event_get_data(link->event);
+
+	if (link->report)
+		return emstar_obey(link->event, link->report(link->event, &report, data));
+	emstar_log(error ? EMSTAR_LOG_ERROR : EMSTAR_LOG_DEBUG, "%s", message);
+	return true;
+}
+
+static bool tell(struct emstar_link *link, uint32_t news, const char *words)
+{
+	char message[EMSTAR_EXPLAIN_SIZE];
+
+	link->told = news;
+	snprintf(message, sizeof(message), "%s: %s", link->name, words);
+	return emstar_link_report(link, news, 0, message);
+}
+
+static void tell_refusal(struct emstar_link *link, uint32_t action)
+{
+	char message[EMSTAR_EXPLAIN_SIZE];
+
+	if (link->ops->refused)
+		link->ops->refused(link);
+	if (link->told == EMSTAR_LINK_REFUSED && link->told_error == link->error)
+		return;
+	link->told = EMSTAR_LINK_REFUSED;
+	link->told_error = link->error;
+	emstar_explain(EMSTAR_OPTS(explain, .name = link->name, .action = action,
+				   .error = link->error, .access = link->access),
+		       message, sizeof(message));
+	emstar_link_report(link, EMSTAR_LINK_REFUSED, link->error, message);
+}
+
+static void tell_failure(struct emstar_link *link)
+{
+	if (link->error != -ENOENT)
+		tell_refusal(link, EMSTAR_ACTION_OPEN);
+	else if (link->told != EMSTAR_LINK_WAITING && link->told != EMSTAR_LINK_LOST)
+		tell(link, EMSTAR_LINK_WAITING, "waiting for the device to appear");
+}
+
+/* Whether an error can go away only by a change on the device's path. */
+static bool lies_on_path(int error)
+{
+	switch (error) {
+	case -ENOENT:
+	case -EACCES:
+	case -EISDIR:
+	case -ENOTDIR:
+	case -EMEDIUMTYPE:
+	case -EPROTOTYPE:
+	case -ENODATA:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void back_off(struct emstar_link *link)
+{
+	emstar_timer_reset(link->check, link->backoff);
+	link->backoff = link->backoff < BACKOFF_MAX / 2 ? 2 * link->backoff : BACKOFF_MAX;
+}
+
+static int pass_on(struct emstar_event *poll, int fd, uint32_t revents, void *data)
+{
+	struct emstar_link *link = data;
+
+	link->ops->ready(link, revents);
+	return EMSTAR_RENEW;
+}
+
+static int open_device(struct emstar_link *link)
+{
+	/* The path stays right if $EMSTAR_ROOT changes, but a relative one would pass for a name. */
+	const char *name = link->path[0] == '/' ? link->path : link->name;
+	int err;
+
+	if (link->client)
+		return 0;
+	err = emstar_client_open(EMSTAR_OPTS(client, .name = name, .type = link->type,
+					     .kind = link->ops->kind, .access = link->access),
+				 &link->client);
+	if (!err)
+		link->info = emstar_client_get_info(link->client);
+	return err;
+}
+
+static int connect_device(struct emstar_link *link)
+{
+	int err = open_device(link);
+
+	if (err)
+		return err;
+	return emstar_fd_add(emstar_event_get_loop(link->event),
+			     EMSTAR_OPTS(fd, .event = { .parent = link->event },
+					 .fd = emstar_client_get_fd(link->client),
+					 .events = link->ops->events, .handler = pass_on,
+					 .data = link),
+			     &link->poll);
+}
+
+static int check_connection(struct emstar_event *timer, void *data)
+{
+	struct emstar_link *link = data;
+	bool sure = true;
+
+	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	link->error = connect_device(link);
+	if (link->error) {
+		/* The device may have come before the lookout was there to see it. */
+		sure = emstar_lookout_post(&link->lookout);
+		link->error = connect_device(link);
+	}
+	if (link->error) {
+		if (!sure || !lies_on_path(link->error))
+			back_off(link);
+		tell_failure(link);
+		return EMSTAR_RENEW;
+	}
+	emstar_lookout_recall(&link->lookout);
+	link->backoff = BACKOFF_MIN;
+	if (link->ops->connected)
+		link->ops->connected(link);
+	tell(link, EMSTAR_LINK_UP, "connected");
+	return EMSTAR_RENEW;
+}
+
+static int find_node(const struct emstar_link *link, ino_t *inode)
+{
+	struct stat node;
+
+	if (stat(link->path, &node))
+		return -errno;
+	if (!S_ISCHR(node.st_mode))
+		return S_ISDIR(node.st_mode) ? -EISDIR : -ENOTTY;
+	*inode = node.st_ino;
+	return 0;
+}
+
+static int check_existence(struct emstar_event *timer, void *data)
+{
+	struct emstar_link *link = data;
+	bool sure = emstar_lookout_post(&link->lookout);
+	ino_t before = link->inode;
+
+	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	link->inode = 0;
+	link->error = find_node(link, &link->inode);
+	if (!sure || (link->error && !lies_on_path(link->error)))
+		back_off(link);
+	if (before && link->inode != before &&
+	    !tell(link, EMSTAR_LINK_LOST, "the device has ended"))
+		return EMSTAR_DONE;
+	if (link->error)
+		tell_failure(link);
+	else if (link->inode != before)
+		tell(link, EMSTAR_LINK_UP, "the device exists");
+	return EMSTAR_RENEW;
+}
+
+/* Give up the connection, with -ENODEV if the device has ended. No value may be borrowed. */
+void emstar_link_lose(struct emstar_link *link, int error)
+{
+	emstar_event_destroy(link->poll);
+	emstar_client_close(link->client);
+	link->client = NULL;
+	link->info = NULL;
+	if (error == -ENODEV) {
+		link->error = -ENOENT;
+		emstar_timer_reset(link->check, 0);
+		tell(link, EMSTAR_LINK_LOST, "the device has ended");
+	} else {
+		/* Connecting would work, and lead straight back here. */
+		link->error = error;
+		emstar_timer_reset(link->check, BACKOFF_MAX);
+		tell_refusal(link, EMSTAR_ACTION_READ);
+	}
+}
+
+static int copy_names(struct emstar_link *link, const char *name, const char *type)
+{
+	char path[PATH_MAX];
+	int err = emstar_path(name, path, sizeof(path));
+
+	if (!err)
+		err = emstar_mount_check(name);
+	/* Other errors, such as a directory that may not be searched, can pass. */
+	if (err == -ENOTTY || err == -ENAMETOOLONG) {
+		emstar_log_failure(name, EMSTAR_ACTION_OPEN, err);
+		return err;
+	}
+	link->name = strdup(name);
+	link->path = strdup(path);
+	link->type = type ? strdup(type) : NULL;
+	return link->name && link->path && (link->type || !type) ? 0 : -ENOMEM;
+}
+
+/* After a failure too, the link needs emstar_link_destroy() and emstar_link_release(). */
+int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
+		     const struct emstar_link_ops *ops, const struct emstar_link_opts *opts,
+		     const char *type)
+{
+	struct emstar_loop *loop = emstar_event_get_loop(event);
+	bool observe = opts->flags & EMSTAR_LINK_OBSERVE;
+	int err;
+
+	link->event = event;
+	link->ops = ops;
+	link->report = opts->report;
+	link->access = opts->access ?: ops->access;
+	link->backoff = BACKOFF_MIN;
+	err = copy_names(link, opts->name, type);
+	if (err)
+		return err;
+	link->hub = emstar_hub_get(loop);
+	if (!link->hub)
+		return -ENOMEM;
+	err = emstar_lookout_init(&link->lookout, &link->hub->inotify, link->path, &link->check);
+	if (!err)
+		err = emstar_timer_add(loop,
+				       EMSTAR_OPTS(timer, .event = { .parent = event },
+						   .handler = observe ? check_existence :
+									check_connection,
+						   .data = link),
+				       &link->check);
+	if (err || observe)
+		return err;
+
+	/* The dependency stands before the module says that it is ready. The news can wait. */
+	link->error = open_device(link);
+	return link->error == -EINVAL ? -EINVAL : 0;
+}
+
+void emstar_link_destroy(struct emstar_link *link)
+{
+	if (link->client && !emstar_loop_is_inherited(emstar_event_get_loop(link->event)))
+		emstar_client_disconnect(link->client);
+	emstar_lookout_free(&link->lookout);
+	emstar_hub_put(link->hub);
+}
+
+/* The client stays until now, since a handler may have been reading from its buffers. */
+void emstar_link_release(struct emstar_link *link)
+{
+	emstar_client_close(link->client);
+	free(link->name);
+	free(link->path);
+	free(link->type);
+}
+
+static void bare_hung_up(struct emstar_link *link, uint32_t revents)
+{
+	emstar_link_lose(link, -ENODEV);
+}
+
+static const struct emstar_link_ops bare_ops = {
+	.access = EMSTAR_ACCESS_READ,
+	.ready = bare_hung_up,
+};
+
+static int bare_init(struct emstar_event *event, void *link, const void *opts)
+{
+	return emstar_link_init(link, event, &bare_ops, opts, NULL);
+}
+
+static void bare_destroy(struct emstar_event *event, void *link)
+{
+	emstar_link_destroy(link);
+}
+
+static void bare_release(void *link)
+{
+	emstar_link_release(link);
+}
+
+static const struct emstar_kind bare_kind = {
+	.size = sizeof(bare_kind),
+	.name = "link",
+	.state_size = sizeof(struct emstar_link),
+	.init = bare_init,
+	.destroy = bare_destroy,
+	.release = bare_release,
+};
+
+int emstar_link_add(struct emstar_loop *loop, const struct emstar_link_opts *given,
+		    struct emstar_event **ref)
+{
+	struct emstar_link_opts opts;
+	int err = emstar_opts_read(&opts, given);
+
+	if (err)
+		return err;
+	if (opts.flags & ~EMSTAR_LINK_OBSERVE || opts.access & ~EMSTAR_ACCESS_CALL)
+		return -EINVAL;
+	return emstar_kind_add(loop, &bare_kind, opts.name, opts.event, &opts, opts.data, ref);
+}

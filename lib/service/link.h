@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_SERVICE_LINK_H
+#define EMSTAR_SERVICE_LINK_H
+
+#include <sys/types.h>
+
+#include <emstar/link.h>
+
+#include "service/hub.h"
+
+struct emstar_link;
+
+/* What a kind of client adds to its link. Only ->ready is required, and only it may call users. */
+struct emstar_link_ops {
+	uint32_t kind; /* of device, or 0 for any */
+	uint32_t access;
+	uint32_t events; /* to poll for */
+	void (*ready)(struct emstar_link *link, uint32_t revents);
+	void (*connected)(struct emstar_link *link);
+	void (*refused)(struct emstar_link *link);
+};
+
+/* The part of a client event's state that finds the device, and finds it again. */
+struct emstar_link {
+	struct emstar_event *event;
+	const struct emstar_link_ops *ops;
+	emstar_report_fn report;
+	char *name, *path, *type;
+	uint32_t access;
+
+	struct emstar_client *client; /* NULL while there is no connection */
+	const struct emstar_dev_info *info; /* likewise */
+	int error; /* of the last attempt to connect */
+	ino_t inode; /* the node that an observer last saw, or 0 */
+
+	uint32_t told; /* the last news of the link itself, or 0 */
+	int told_error;
+
+	struct emstar_hub *hub;
+	struct emstar_lookout lookout;
+	struct emstar_event *check; /* a timer: when to look at the device again */
+	struct emstar_event *poll; /* NULL until the connection has been reported */
+	int64_t backoff;
+};
+
+int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
+		     const struct emstar_link_ops *ops, const struct emstar_link_opts *opts,
+		     const char *type);
+void emstar_link_destroy(struct emstar_link *link);
+void emstar_link_release(struct emstar_link *link);
+void emstar_link_lose(struct emstar_link *link, int error);
+bool emstar_link_report(struct emstar_link *link, uint32_t news, int error, const char *message);
+
+#endif

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+
+#include <emstar/explain.h>
+#include <emstar/request.h>
+
+#include "base/opts.h"
+#include "service/kind.h"
+#include "service/serve.h"
+
+struct request {
+	struct emstar_serve serve;
+	emstar_request_fn handler;
+};
+
+static int call_handler(struct emstar_serve *serve, const struct emstar_msg *msg)
+{
+	struct request *request = emstar_container_of(serve, struct request, serve);
+
+	emstar_buf_reset(serve->reply);
+	return request->handler(serve->event, msg, serve->reply,
+				emstar_event_get_data(serve->event));
+}
+
+static int request_init(struct emstar_event *event, void *state, const void *arg)
+{
+	const struct emstar_request_opts *opts = arg;
+	struct request *request = state;
+	struct emstar_serve *serve = &request->serve;
+	struct emstar_server_opts device = {
+		.size = sizeof(device),
+		.name = opts->name,
+		.kind = EMSTAR_REQUEST,
+		.timeout = opts->timeout,
+		.max_size = opts->max_size,
+		.mode = opts->mode,
+		.dir_mode = opts->dir_mode,
+	};
+	int err;
+
+	request->handler = opts->handler;
+	serve->request = call_handler;
+	serve->notice = opts->notice;
+	serve->batch = opts->batch;
+	err = emstar_serve_init(serve, event) ?:
+						emstar_serve_buf_new(opts->max_size, &serve->reply);
+	if (err)
+		return err;
+
+	emstar_buf_puts(serve->reply, opts->usage ?: "");
+	err = emstar_end_line(serve->reply);
+	if (err) {
+		emstar_log_failure(opts->name, EMSTAR_ACTION_CREATE, err);
+		return err;
+	}
+	device.text = emstar_buf_data(serve->reply);
+	return emstar_serve_create(serve, &device);
+}
+
+static void request_destroy(struct emstar_event *event, void *state)
+{
+	struct request *request = state;
+
+	emstar_serve_destroy(&request->serve);
+}
+
+static void request_release(void *state)
+{
+	struct request *request = state;
+
+	emstar_serve_release(&request->serve);
+}
+
+static const struct emstar_kind request_kind = {
+	.size = sizeof(request_kind),
+	.name = "request",
+	.state_size = sizeof(struct request),
+	.init = request_init,
+	.destroy = request_destroy,
+	.release = request_release,
+};
+
+int emstar_request_add(struct emstar_loop *loop, const struct emstar_request_opts *given,
+		       struct emstar_event **ref)
+{
+	struct emstar_request_opts opts;
+	int err = emstar_opts_read(&opts, given);
+
+	if (err)
+		return err;
+	if (!opts.handler || opts.flags)
+		return -EINVAL;
+	return emstar_kind_add(loop, &request_kind, opts.name, opts.event, &opts, opts.data, ref);
+}
+
+int emstar_request_reply(struct emstar_event *event, struct emstar_label label, int error,
+			 const void *reply, size_t len)
+{
+	struct request *request = emstar_composite_get_state(event, &request_kind);
+
+	if (!request)
+		return emstar_kind_mismatch(event);
+	return emstar_serve_reply(&request->serve, label, error, reply, len);
+}
+
+int emstar_request_progress(struct emstar_event *event, struct emstar_label label,
+			    const void *report, size_t len)
+{
+	struct request *request = emstar_composite_get_state(event, &request_kind);
+
+	if (!request)
+		return emstar_kind_mismatch(event);
+	return emstar_server_progress(request->serve.server, label, report, len);
+}

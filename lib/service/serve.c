@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+/*
+ * No answer may overtake a change of status. So emstar_hub_publish() comes before each call that
+ * can send the queued answers. It runs users' handlers, after which the event may be dead.
+ */
+#include <errno.h>
+#include <string.h>
+
+#include <linux/emstar.h>
+
+#include <emstar/explain.h>
+#include <emstar/fd.h>
+#include <emstar/log.h>
+#include <emstar/notify.h>
+
+#include "dev/server.h"
+#include "service/kind.h"
+#include "service/serve.h"
+
+/* Returns whether the event lives on. */
+static bool publish_changes(struct emstar_serve *serve)
+{
+	if (serve->queued)
+		emstar_hub_publish(serve->hub);
+	return emstar_event_is_alive(serve->event);
+}
+
+static int send_answers(struct emstar_event *flush, void *data)
+{
+	struct emstar_serve *serve = data;
+
+	if (publish_changes(serve)) {
+		serve->queued = false;
+		emstar_server_flush(serve->server);
+	}
+	return EMSTAR_RENEW;
+}
+
+/* Whether another reply can be queued without sending those before it. */
+static bool has_room(const struct emstar_outbox *outbox, size_t len)
+{
+	return outbox->count < EMSTAR_BATCH_MAX && len <= outbox->size - outbox->used;
+}
+
+int emstar_serve_reply(struct emstar_serve *serve, struct emstar_label label, int error,
+		       const void *reply, size_t len)
+{
+	int err = -ENOENT;
+
+	emstar_composite_hold(serve->event);
+	if (has_room(&serve->server->outbox, len) || publish_changes(serve))
+		err = emstar_server_queue_reply(serve->server, label, error, reply, len);
+	if (!err) {
+		serve->queued = true;
+		emstar_notify_raise(serve->flush);
+	}
+	emstar_composite_drop(serve->event);
+	return err;
+}
+
+static void answer(struct emstar_serve *serve, const struct emstar_msg *msg, int error)
+{
+	const struct emstar_buf *reply = serve->reply;
+	int err = reply ? emstar_buf_error(reply) : 0;
+
+	if (reply && !err)
+		err = emstar_serve_reply(serve, msg->label, error, emstar_buf_data(reply),
+					 emstar_buf_len(reply));
+	if ((!reply || err) && emstar_event_is_alive(serve->event))
+		emstar_serve_reply(serve, msg->label, error ?: err, NULL, 0);
+}
+
+/* Returns a plain verdict. */
+static int take_request(struct emstar_serve *serve, const struct emstar_msg *msg)
+{
+	int verdict = serve->request(serve, msg);
+
+	if (verdict == EMSTAR_DEFER || !emstar_event_is_alive(serve->event))
+		return EMSTAR_RENEW;
+	if (verdict < -EMSTAR_ERRNO_MAX || verdict > EMSTAR_RENEW)
+		return verdict;
+	answer(serve, msg, verdict < 0 ? verdict : 0);
+	if (verdict != EMSTAR_DONE)
+		return EMSTAR_RENEW;
+	/* Once the event is dead, its own status can no longer be printed. */
+	if (emstar_event_is_alive(serve->event))
+		publish_changes(serve);
+	return EMSTAR_DONE;
+}
+
+/* Returns whether the event lives on. */
+static bool take_message(struct emstar_serve *serve)
+{
+	struct emstar_event *event = serve->event;
+	const struct emstar_msg *msg;
+	int err = emstar_server_next(serve->server, &msg);
+
+	if (err == -EAGAIN)
+		return true;
+	if (err) {
+		emstar_log(EMSTAR_LOG_ERROR, "%s: ended, as its requests cannot be received: %s",
+			   emstar_event_get_name(event), strerror(-err));
+		return emstar_obey(event, EMSTAR_DONE);
+	}
+	if (msg->type == EMSTAR_MSG_REQUEST)
+		return emstar_obey(event, take_request(serve, msg));
+	if (serve->notice)
+		return emstar_obey(event, serve->notice(event, msg, emstar_event_get_data(event)));
+	return true;
+}
+
+/* One batch in a round, so that a flood starves no other event. */
+static int receive(struct emstar_event *poll, int fd, uint32_t revents, void *data)
+{
+	struct emstar_serve *serve = data;
+
+	if (publish_changes(serve))
+		while (take_message(serve) && emstar_server_has_msg(serve->server))
+			;
+	return EMSTAR_RENEW;
+}
+
+/* After a failure too, @serve needs emstar_serve_destroy() and emstar_serve_release(). */
+int emstar_serve_init(struct emstar_serve *serve, struct emstar_event *event)
+{
+	serve->event = event;
+	serve->hub = emstar_hub_get(emstar_event_get_loop(event));
+	return serve->hub ? 0 : -ENOMEM;
+}
+
+static int listen_for_messages(struct emstar_serve *serve)
+{
+	struct emstar_loop *loop = emstar_event_get_loop(serve->event);
+	const struct emstar_event_opts child = { .parent = serve->event };
+	int err = serve->batch ? emstar_server_set_batch(serve->server, serve->batch) : 0;
+
+	if (!err)
+		err = emstar_notify_add(loop,
+					EMSTAR_OPTS(notify, .event = child, .handler = send_answers,
+						    .data = serve),
+					&serve->flush);
+	if (err)
+		return err;
+	return emstar_fd_add(loop,
+			     EMSTAR_OPTS(fd, .event = child,
+					 .fd = emstar_server_get_fd(serve->server),
+					 .events = POLLIN, .handler = receive, .data = serve),
+			     NULL);
+}
+
+/* This adds to @opts the flags that the handlers call for. */
+int emstar_serve_create(struct emstar_serve *serve, struct emstar_server_opts *opts)
+{
+	int err;
+
+	if (serve->batch > EMSTAR_BATCH_MAX)
+		return -EINVAL;
+	if (serve->request)
+		opts->flags |= EMSTAR_DEV_WRITABLE;
+	if (serve->notice)
+		opts->flags |= EMSTAR_DEV_CONNECTIONS | (serve->request ? EMSTAR_DEV_CANCELS : 0);
+	err = emstar_server_create(opts, &serve->server);
+	if (err) {
+		emstar_log_failure(opts->name, EMSTAR_ACTION_CREATE, err);
+		return err;
+	}
+	return serve->request || serve->notice ? listen_for_messages(serve) : 0;
+}
+
+void emstar_serve_destroy(struct emstar_serve *serve)
+{
+	if (serve->server && !emstar_loop_is_inherited(emstar_event_get_loop(serve->event))) {
+		publish_changes(serve);
+		emstar_server_flush(serve->server);
+		emstar_server_shutdown(serve->server);
+	}
+	emstar_hub_put(serve->hub);
+}
+
+/* The server stays until now, since a handler may have been reading its message. */
+void emstar_serve_release(struct emstar_serve *serve)
+{
+	emstar_server_destroy(serve->server);
+	emstar_buf_free(serve->reply);
+}
+
+/* Make a buffer that holds no more than a device with the option @max_size takes. */
+int emstar_serve_buf_new(size_t max_size, struct emstar_buf **buf)
+{
+	return emstar_buf_new(max_size ?: EMSTAR_SIZE_DEFAULT, buf);
+}
+
+/* Returns the buffer's error. */
+int emstar_end_line(struct emstar_buf *text)
+{
+	size_t len = emstar_buf_len(text);
+
+	if (len && emstar_buf_data(text)[len - 1] != '\n')
+		emstar_buf_puts(text, "\n");
+	return emstar_buf_error(text);
+}

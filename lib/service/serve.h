@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_SERVICE_SERVE_H
+#define EMSTAR_SERVICE_SERVE_H
+
+#include <emstar/request.h>
+
+#include "service/hub.h"
+
+/* The part of a server event's state that has the device, takes its messages and sends answers. */
+struct emstar_serve {
+	struct emstar_event *event;
+	struct emstar_hub *hub;
+	struct emstar_server *server;
+	struct emstar_event *flush; /* a notification: answers are queued */
+	bool queued;
+
+	/* The kind sets these before emstar_serve_create(). */
+	int (*request)(struct emstar_serve *serve, const struct emstar_msg *msg); /* or NULL */
+	emstar_notice_fn notice;
+	struct emstar_buf *reply; /* what ->request leaves here is sent; NULL if only errnos are */
+	uint32_t batch;
+};
+
+int emstar_serve_init(struct emstar_serve *serve, struct emstar_event *event);
+int emstar_serve_create(struct emstar_serve *serve, struct emstar_server_opts *opts);
+void emstar_serve_destroy(struct emstar_serve *serve);
+void emstar_serve_release(struct emstar_serve *serve);
+int emstar_serve_reply(struct emstar_serve *serve, struct emstar_label label, int error,
+		       const void *reply, size_t len);
+
+int emstar_serve_buf_new(size_t max_size, struct emstar_buf **buf);
+int emstar_end_line(struct emstar_buf *text);
+
+#endif

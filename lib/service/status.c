@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <emstar/explain.h>
+#include <emstar/notify.h>
+#include <emstar/status.h>
+
+#include "base/opts.h"
+#include "service/kind.h"
+#include "service/serve.h"
+
+struct status {
+	struct emstar_serve serve;
+	char *name;
+	emstar_print_fn print, pack;
+	emstar_write_fn write;
+	struct emstar_buf *text;
+	struct emstar_buf *binary; /* NULL if there is no such view */
+	struct emstar_change
+		change; /* in the hub's list while the published value is out of date */
+	struct emstar_event *notify;
+	int logged; /* the error of the last publication, so that a run of them is logged once */
+	bool printing;
+};
+
+static int print_views(struct status *status)
+{
+	struct emstar_event *event = status->serve.event;
+	void *data = emstar_event_get_data(event);
+
+	emstar_list_remove(&status->change.node);
+	status->printing = true;
+	emstar_buf_reset(status->text);
+	status->print(event, status->text, data);
+	if (status->binary && emstar_event_is_alive(event)) {
+		emstar_buf_reset(status->binary);
+		status->pack(event, status->binary, data);
+	}
+	status->printing = false;
+	if (!emstar_event_is_alive(event))
+		return -ENOENT;
+	if (status->binary && emstar_buf_error(status->binary))
+		return emstar_buf_error(status->binary);
+	return emstar_end_line(status->text);
+}
+
+static int publish(struct status *status)
+{
+	const struct emstar_buf *text = status->text, *binary = status->binary;
+	int err = print_views(status);
+
+	if (err)
+		return err;
+	return emstar_server_publish_views(status->serve.server, emstar_buf_data(text),
+					   emstar_buf_len(text),
+					   binary ? emstar_buf_data(binary) : NULL,
+					   binary ? emstar_buf_len(binary) : 0);
+}
+
+static void mark_changed(struct status *status)
+{
+	if (!emstar_list_empty(&status->change.node))
+		return;
+	emstar_list_append(&status->serve.hub->changes, &status->change.node);
+	emstar_notify_raise(status->notify);
+}
+
+static void publish_change(struct emstar_change *change)
+{
+	struct status *status = emstar_container_of(change, struct status, change);
+	struct emstar_event *event = status->serve.event;
+	int err;
+
+	if (status->printing) {
+		mark_changed(status);
+		return;
+	}
+	emstar_composite_hold(event);
+	err = publish(status);
+	if (err && err != status->logged && emstar_event_is_alive(event))
+		emstar_log_failure(status->name, EMSTAR_ACTION_PUBLISH, err);
+	status->logged = err;
+	emstar_composite_drop(event);
+}
+
+static int round_ended(struct emstar_event *notify, void *data)
+{
+	struct status *status = data;
+
+	if (!emstar_list_empty(&status->change.node))
+		publish_change(&status->change);
+	return EMSTAR_RENEW;
+}
+
+static int call_write(struct emstar_serve *serve, const struct emstar_msg *msg)
+{
+	struct status *status = emstar_container_of(serve, struct status, serve);
+	int verdict = status->write(serve->event, msg, emstar_event_get_data(serve->event));
+
+	if (verdict == EMSTAR_RENEW || verdict == EMSTAR_DONE)
+		emstar_status_notify(serve->event);
+	return verdict;
+}
+
+static int create_device(struct status *status, const struct emstar_status_opts *opts)
+{
+	struct emstar_server_opts device = {
+		.size = sizeof(device),
+		.name = opts->name,
+		.kind = EMSTAR_STATUS,
+		.flags = opts->flags,
+		.timeout = opts->timeout,
+		.type = opts->type,
+		.max_size = opts->max_size,
+		.mode = opts->mode,
+		.dir_mode = opts->dir_mode,
+	};
+	int err = print_views(status);
+
+	if (!emstar_event_is_alive(status->serve.event))
+		return -ECANCELED;
+	if (err) {
+		emstar_log_failure(opts->name, EMSTAR_ACTION_CREATE, err);
+		return err;
+	}
+	device.text = emstar_buf_data(status->text);
+	device.text_len = emstar_buf_len(status->text);
+	if (status->binary) {
+		device.binary = emstar_buf_data(status->binary);
+		device.binary_len = emstar_buf_len(status->binary);
+	}
+	return emstar_serve_create(&status->serve, &device);
+}
+
+static int status_init(struct emstar_event *event, void *state, const void *arg)
+{
+	const struct emstar_status_opts *opts = arg;
+	struct status *status = state;
+	int err;
+
+	emstar_list_init(&status->change.node);
+	status->change.publish = publish_change;
+	status->print = opts->print;
+	status->pack = opts->pack;
+	status->write = opts->write;
+	status->serve.request = opts->write ? call_write : NULL;
+	status->serve.notice = opts->notice;
+	status->serve.batch = opts->batch;
+	status->name = strdup(opts->name);
+	err = status->name ? emstar_serve_init(&status->serve, event) : -ENOMEM;
+	if (!err)
+		err = emstar_serve_buf_new(opts->max_size, &status->text);
+	if (!err && opts->pack)
+		err = emstar_serve_buf_new(opts->max_size, &status->binary);
+	if (!err)
+		err = emstar_notify_add(emstar_event_get_loop(event),
+					EMSTAR_OPTS(notify, .event = { .parent = event },
+						    .handler = round_ended, .data = status),
+					&status->notify);
+	return err ?: create_device(status, opts);
+}
+
+static void status_destroy(struct emstar_event *event, void *state)
+{
+	struct status *status = state;
+
+	emstar_list_remove(&status->change.node);
+	emstar_serve_destroy(&status->serve);
+}
+
+static void status_release(void *state)
+{
+	struct status *status = state;
+
+	emstar_serve_release(&status->serve);
+	emstar_buf_free(status->text);
+	emstar_buf_free(status->binary);
+	free(status->name);
+}
+
+static const struct emstar_kind status_kind = {
+	.size = sizeof(status_kind),
+	.name = "status",
+	.state_size = sizeof(struct status),
+	.init = status_init,
+	.destroy = status_destroy,
+	.release = status_release,
+};
+
+int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts *given,
+		      struct emstar_event **ref)
+{
+	struct emstar_status_opts opts;
+	int err = emstar_opts_read(&opts, given);
+
+	if (err)
+		return err;
+	if (!opts.print || !opts.pack != !(opts.type && *opts.type) ||
+	    opts.flags & ~EMSTAR_DEV_PASSIVE)
+		return -EINVAL;
+	return emstar_kind_add(loop, &status_kind, opts.name, opts.event, &opts, opts.data, ref);
+}
+
+int emstar_status_notify(struct emstar_event *event)
+{
+	struct status *status = emstar_composite_get_state(event, &status_kind);
+
+	if (!status)
+		return emstar_kind_mismatch(event);
+	mark_changed(status);
+	return 0;
+}
+
+int emstar_status_publish(struct emstar_event *event)
+{
+	struct status *status = emstar_composite_get_state(event, &status_kind);
+	int err;
+
+	if (!status)
+		return emstar_kind_mismatch(event);
+	if (status->printing)
+		return -EBUSY;
+	emstar_composite_hold(event);
+	err = publish(status);
+	emstar_composite_drop(event);
+	return err;
+}
+
+int emstar_status_reply(struct emstar_event *event, struct emstar_label label, int error)
+{
+	struct status *status = emstar_composite_get_state(event, &status_kind);
+
+	if (!status)
+		return emstar_kind_mismatch(event);
+	if (!status->write || !status->serve.server)
+		return -EINVAL;
+	if (!error)
+		mark_changed(status);
+	return emstar_serve_reply(&status->serve, label, error, NULL, 0);
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+
+#include <emstar/explain.h>
+#include <emstar/timer.h>
+#include <emstar/watch.h>
+
+#include "base/opts.h"
+#include "service/kind.h"
+#include "service/link.h"
+
+struct watch {
+	struct emstar_link link;
+	emstar_value_fn handler;
+	const struct emstar_value *value; /* the client's, or NULL */
+	int64_t max_age;
+	struct emstar_event *expiry; /* a timer, if there is a maximum age */
+};
+
+static int64_t time_left(const struct watch *watch)
+{
+	int64_t left = emstar_time_add(watch->value->time, watch->max_age) - emstar_now();
+
+	return left > 0 ? left : 0;
+}
+
+/* Returns whether there was a new value. */
+static bool take_value(struct watch *watch)
+{
+	struct emstar_event *event = watch->link.event;
+	const struct emstar_value *value;
+	int err = emstar_client_next_value(watch->link.client, &value);
+
+	if (err == -EAGAIN)
+		return false;
+	watch->value = value;
+	if (err) {
+		emstar_link_lose(&watch->link, err);
+		return false;
+	}
+	if (watch->expiry)
+		emstar_timer_reset(watch->expiry, time_left(watch));
+	if (watch->handler)
+		emstar_obey(event, watch->handler(event, value, emstar_event_get_data(event)));
+	return true;
+}
+
+static void watch_ready(struct emstar_link *link, uint32_t revents)
+{
+	take_value(emstar_container_of(link, struct watch, link));
+}
+
+static int expire(struct emstar_event *timer, void *data)
+{
+	char message[EMSTAR_EXPLAIN_SIZE];
+	struct watch *watch = data;
+
+	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	/* It may be this loop that was slow, and not the server. */
+	if ((watch->link.poll && take_value(watch)) || !emstar_event_is_alive(watch->link.event))
+		return EMSTAR_RENEW;
+	snprintf(message, sizeof(message), "%s: no new value for %g s", watch->link.name,
+		 (double)watch->max_age / EMSTAR_SEC(1));
+	emstar_link_report(&watch->link, EMSTAR_LINK_STALE, 0, message);
+	return EMSTAR_RENEW;
+}
+
+static const struct emstar_link_ops watch_ops = {
+	.kind = EMSTAR_STATUS,
+	.access = EMSTAR_ACCESS_READ,
+	.events = POLLIN,
+	.ready = watch_ready,
+};
+
+static int watch_init(struct emstar_event *event, void *state, const void *arg)
+{
+	const struct emstar_watch_opts *opts = arg;
+	struct watch *watch = state;
+	int err;
+
+	watch->handler = opts->handler;
+	watch->max_age = opts->max_age;
+	err = emstar_link_init(&watch->link, event, &watch_ops,
+			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report),
+			       opts->type);
+	if (err || !opts->max_age)
+		return err;
+	return emstar_timer_add(emstar_event_get_loop(event),
+				EMSTAR_OPTS(timer, .event = { .parent = event },
+					    .interval = opts->max_age, .handler = expire,
+					    .data = watch),
+				&watch->expiry);
+}
+
+static void watch_destroy(struct emstar_event *event, void *state)
+{
+	struct watch *watch = state;
+
+	emstar_link_destroy(&watch->link);
+}
+
+static void watch_release(void *state)
+{
+	struct watch *watch = state;
+
+	emstar_link_release(&watch->link);
+}
+
+static const struct emstar_kind watch_kind = {
+	.size = sizeof(watch_kind),
+	.name = "watch",
+	.state_size = sizeof(struct watch),
+	.init = watch_init,
+	.destroy = watch_destroy,
+	.release = watch_release,
+};
+
+int emstar_watch_add(struct emstar_loop *loop, const struct emstar_watch_opts *given,
+		     struct emstar_event **ref)
+{
+	struct emstar_watch_opts opts;
+	int err = emstar_opts_read(&opts, given);
+
+	if (err)
+		return err;
+	if (opts.max_age < 0)
+		return -EINVAL;
+	return emstar_kind_add(loop, &watch_kind, opts.name, opts.event, &opts, opts.data, ref);
+}
+
+const struct emstar_value *emstar_watch_get_value(const struct emstar_event *event)
+{
+	const struct watch *watch = emstar_composite_get_state(event, &watch_kind);
+
+	if (!watch || !watch->value || (watch->max_age && !time_left(watch)))
+		return NULL;
+	return watch->value;
+}
