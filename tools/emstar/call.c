@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+
+#include <emstar/device.h>
+
+#include "send.h"
+#include "verbs.h"
+
+static int run_call(int argc, char **argv)
+{
+	return send_request(&call_verb, EMSTAR_ACCESS_CALL, argc, argv);
+}
+
+const struct verb call_verb = {
+	.name = "call",
+	.operands = "[OPTION...] NAME [TEXT...]",
+	.summary = "Send a request and print the reply",
+	.details = "The words are joined by spaces and end in a newline, as from echo. With no\n"
+		   "TEXT, or '-', all of standard input is the request. Put '--' before a TEXT\n"
+		   "that looks like an option. The reply to a request that failed goes to\n"
+		   "standard error.\n",
+	.least = 1,
+	.most = ANY_NUMBER,
+	.run = run_call,
+};

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: MIT
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <emstar/listing.h>
+
+#include "output.h"
+#include "table.h"
+#include "text.h"
+#include "verbs.h"
+
+/**
+ * struct selection - the devices to show
+ * @listing: those below a directory
+ * @prefix: that directory as it was typed, so that the names shown can be given to other verbs
+ * @only: the name of the one device to show, or NULL for all
+ */
+struct selection {
+	struct emstar_listing *listing;
+	char *prefix;
+	const char *only;
+};
+
+static int open_listing(struct selection *selection)
+{
+	return emstar_listing_open(*selection->prefix ? selection->prefix : NULL,
+				   EMSTAR_LIST_DEVICES, &selection->listing);
+}
+
+static int select_devices(struct selection *selection, const char *name)
+{
+	size_t len = strlen(name);
+	int err;
+
+	selection->prefix = must(malloc(len + 2));
+	sprintf(selection->prefix, "%s%s", name, len && name[len - 1] != '/' ? "/" : "");
+	err = open_listing(selection);
+	if (err != -ENOTDIR || !*basename(name))
+		return err;
+
+	selection->only = basename(name);
+	selection->prefix[selection->only - name] = '\0';
+	return open_listing(selection);
+}
+
+static const struct emstar_device_row *next_row(const struct selection *selection, size_t *index)
+{
+	const struct emstar_device_row *row;
+
+	do
+		row = emstar_listing_device(selection->listing, (*index)++);
+	while (row && selection->only && strcmp(row->name, selection->only));
+	return row;
+}
+
+static const char *flag_names(const struct emstar_device_row *row)
+{
+	bool writable = row->flags & EMSTAR_DEV_WRITABLE && row->kind != EMSTAR_REQUEST;
+
+	if (row->flags & EMSTAR_DEV_PASSIVE)
+		return writable ? "passive,writable" : "passive";
+	return writable ? "writable" : "-";
+}
+
+static void list_as_table(const struct selection *selection)
+{
+	static const struct column columns[] = {
+		{ "NAME" },	 { "KIND" },  { "OWNER" }, { "CLIENTS", true },
+		{ "AGE", true }, { "FLAGS" }, {},
+	};
+	struct table *table = table_new(columns);
+	const struct emstar_device_row *row;
+	size_t index = 0;
+
+	while ((row = next_row(selection, &index))) {
+		table_add(table, "%s%s", selection->prefix, row->name);
+		table_add(table, "%s", emstar_dev_kind_name(row->kind));
+		table_add(table, "%s[%d]", *row->comm ? row->comm : "?", row->pid);
+		table_add(table, "%" PRIu64, row->clients);
+		table_add(table, "%s", row->age < 0 ? "-" : format_duration(row->age).text);
+		table_add(table, "%s", flag_names(row));
+	}
+	table_print(table);
+	table_free(table);
+}
+
+static struct json_object *row_as_json(const struct emstar_device_row *row, const char *prefix)
+{
+	struct json_object *json = must(json_object_new_object());
+	char *name = must(malloc(strlen(prefix) + strlen(row->name) + 1));
+
+	stpcpy(stpcpy(name, prefix), row->name);
+	json_set(json, "name", json_name(name));
+	free(name);
+
+	json_set(json, "kind", json_name(emstar_dev_kind_name(row->kind)));
+	json_set_bool(json, "passive", row->flags & EMSTAR_DEV_PASSIVE);
+	json_set_bool(json, "writable", row->flags & EMSTAR_DEV_WRITABLE);
+	json_set(json, "type", json_name(row->type));
+	json_set_number(json, "instance", row->instance);
+	json_set_number(json, "pid", row->pid);
+	json_set(json, "comm", json_name(row->comm));
+	json_set_number(json, "clients", row->clients);
+	json_set(json, "age_ns", row->age < 0 ? NULL : must(json_object_new_int64(row->age)));
+	json_set_number(json, "updates", row->updates);
+	json_set_number(json, "requests", row->requests);
+	json_set_number(json, "failures", row->failures);
+	json_set_number(json, "waiting", row->waiting);
+	json_set_number(json, "lost", row->lost);
+	return json;
+}
+
+static void list_as_json(const struct selection *selection)
+{
+	struct json_object *json = must(json_object_new_array());
+	const struct emstar_device_row *row;
+	size_t index = 0;
+
+	while ((row = next_row(selection, &index)))
+		json_push(json, row_as_json(row, selection->prefix));
+	print_json(json);
+}
+
+static int run_ls(int argc, char **argv)
+{
+	struct selection selection = {};
+	bool json = false;
+	const struct flag flags[] = {
+		{ "json", 'j', NULL, take_switch, &json, "print a JSON array, with all counters" },
+		{},
+	};
+	const char *name = parse_args(&ls_verb, flags, argc, argv).operands.word[0];
+	int err = select_devices(&selection, name ?: "");
+
+	if (err)
+		fail_explained(EMSTAR_OPTS(explain, .name = name, .action = EMSTAR_ACTION_LIST,
+					   .error = err));
+	else if (json)
+		list_as_json(&selection);
+	else
+		list_as_table(&selection);
+
+	emstar_listing_close(selection.listing);
+	free(selection.prefix);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct verb ls_verb = {
+	.name = "ls",
+	.operands = "[OPTION...] [NAME]",
+	.summary = "List the devices",
+	.details = "NAME limits the list to one directory or device. AGE is the time since the\n"
+		   "last publication.\n",
+	.most = 1,
+	.run = run_ls,
+};

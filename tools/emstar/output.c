@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: MIT
+/* Data goes to standard output, and messages to standard error. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "output.h"
+#include "text.h"
+
+void *must(void *pointer)
+{
+	if (pointer)
+		return pointer;
+	fputs("emstar: out of memory\n", stderr);
+	exit(EXIT_FAILURE);
+}
+
+void vsay(const char *format, va_list args)
+{
+	char *text = vformat_printable(format, args);
+
+	fprintf(stderr, "emstar: %s\n", text ?: "out of memory");
+	free(text);
+}
+
+void say(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsay(format, args);
+	va_end(args);
+}
+
+int fail(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsay(format, args);
+	va_end(args);
+	return EXIT_FAILURE;
+}
+
+int fail_explained(const struct emstar_explain_opts *failure)
+{
+	char text[EMSTAR_EXPLAIN_SIZE];
+
+	return fail("%s", emstar_explain(failure, text, sizeof(text)));
+}
+
+int flush_output(void)
+{
+	static bool reported;
+
+	if (!fflush(stdout) && !ferror(stdout))
+		return EXIT_SUCCESS;
+	if (!reported)
+		say("cannot write to standard output: %s", strerror(errno));
+	reported = true;
+	return EXIT_FAILURE;
+}
+
+void print_json(struct json_object *json)
+{
+	int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
+
+	puts(must((char *)json_object_to_json_string_ext(json, flags)));
+	json_object_put(json);
+}
+
+void json_set(struct json_object *object, const char *key, struct json_object *value)
+{
+	if (json_object_object_add(object, key, value))
+		must(NULL);
+}
+
+void json_push(struct json_object *array, struct json_object *value)
+{
+	if (json_object_array_add(array, value))
+		must(NULL);
+}
+
+void json_set_number(struct json_object *object, const char *key, uint64_t number)
+{
+	json_set(object, key, must(json_object_new_uint64(number)));
+}
+
+void json_set_bool(struct json_object *object, const char *key, bool truth)
+{
+	json_set(object, key, must(json_object_new_boolean(truth)));
+}
+
+void print_value_json(const char *name, const struct emstar_value *value)
+{
+	struct json_object *json = must(json_object_new_object());
+	const char *text = value->data;
+	size_t len = value->len;
+
+	if (len && text[len - 1] == '\n')
+		len--;
+	json_set(json, "name", json_name(name));
+	json_set(json, "value", json_text(text, len));
+	json_set_number(json, "sequence", value->sequence);
+	json_set_number(json, "time_ns", value->time);
+	print_json(json);
+}

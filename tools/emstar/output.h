@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef OUTPUT_H
+#define OUTPUT_H
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include <emstar/client.h>
+#include <emstar/explain.h>
+#include <json-c/json_object.h>
+
+/* Returns @pointer, or exits if it is NULL. Not for servers, which outlast a lack of memory. */
+void *must(void *pointer) __attribute__((returns_nonnull));
+
+/* Writes a line to standard error. */
+void say(const char *format, ...) EMSTAR_PRINTF(1, 2);
+void vsay(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
+
+/* These say what went wrong, and return EXIT_FAILURE. */
+int fail(const char *format, ...) EMSTAR_PRINTF(1, 2);
+int fail_explained(const struct emstar_explain_opts *failure);
+
+/* Returns the exit status. A failure to write is sticky, and is reported once. */
+int flush_output(void);
+
+/* Prints @json on one line, and frees it. */
+void print_json(struct json_object *json);
+
+/* These take over @value, which may be NULL for null. */
+void json_set(struct json_object *object, const char *key, struct json_object *value);
+void json_push(struct json_object *array, struct json_object *value);
+
+void json_set_number(struct json_object *object, const char *key, uint64_t number);
+void json_set_bool(struct json_object *object, const char *key, bool truth);
+
+void print_value_json(const char *name, const struct emstar_value *value);
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+/* Names and values are any bytes. Terminals, JSON and DOT want UTF-8. */
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "output.h"
+#include "text.h"
+
+#define REPLACEMENT "\xef\xbf\xbd"
+
+/*
+ * Returns the length of the character at @text, or 0 if it is not valid. mbrtowc() would need a
+ * UTF-8 locale, which a small system may not have, and accepts more than JSON does.
+ */
+static size_t decode(const char *text, size_t len, uint32_t *code)
+{
+	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	unsigned char lead = *text;
+	size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+
+	*code = lead;
+	if (lead < 0x80)
+		return 1;
+	if (lead < 0xc0 || lead > 0xf4 || size > len)
+		return 0;
+
+	*code &= 0x7f >> size;
+	for (size_t i = 1; i < size; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (text[i] & 0x3f);
+	}
+	if (*code < least[size] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return size;
+}
+
+static bool is_control(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code < 0xa0);
+}
+
+char *printable(const char *text)
+{
+	const char *end = text + strlen(text);
+	char *copy = malloc(4 * (end - text) + 1);
+	char *to = copy;
+
+	if (!copy)
+		return NULL;
+	while (text < end) {
+		uint32_t code;
+		size_t size = decode(text, end - text, &code);
+
+		if (size && !is_control(code)) {
+			to = mempcpy(to, text, size);
+			text += size;
+		} else {
+			to += sprintf(to, "\\x%02x", (unsigned char)*text++);
+		}
+	}
+	*to = '\0';
+	return copy;
+}
+
+char *vformat_printable(const char *format, va_list args)
+{
+	char *raw, *text;
+
+	if (vasprintf(&raw, format, args) < 0)
+		return NULL;
+	text = printable(raw);
+	free(raw);
+	return text;
+}
+
+size_t text_width(const char *text)
+{
+	size_t width = 0;
+
+	for (; *text; text++)
+		width += (*text & 0xc0) != 0x80;
+	return width;
+}
+
+struct json_object *json_text(const char *text, size_t len)
+{
+	const char *end = text + len;
+	char *copy = must(malloc(strlen(REPLACEMENT) * len + 1));
+	struct json_object *string;
+	char *to = copy;
+
+	while (text < end) {
+		uint32_t code;
+		size_t size = decode(text, end - text, &code);
+
+		to = size ? mempcpy(to, text, size) : stpcpy(to, REPLACEMENT);
+		text += size ?: 1;
+	}
+	string = must(json_object_new_string_len(copy, to - copy));
+	free(copy);
+	return string;
+}
+
+struct json_object *json_name(const char *name)
+{
+	return name && *name ? json_text(name, strlen(name)) : NULL;
+}
+
+struct duration_text format_duration(int64_t ns)
+{
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = {
+		{ "d", 86400e9 }, { "h", 3600e9 }, { "m", 60e9 }, { "s", 1e9 },
+		{ "ms", 1e6 },	  { "us", 1e3 },   { "ns", 1 },
+	};
+	struct duration_text result = { "0s" };
+
+	for (size_t i = 0; i < sizeof(units) / sizeof(*units); i++) {
+		double number = ns / units[i].ns;
+
+		if (number < 1)
+			continue;
+		snprintf(result.text, sizeof(result.text), number < 10 ? "%.2g%s" : "%.0f%s",
+			 number, units[i].name);
+		break;
+	}
+	return result;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef TEXT_H
+#define TEXT_H
+
+#include <stdarg.h>
+
+#include <emstar/base.h>
+#include <json-c/json_object.h>
+
+/*
+ * These return text in new memory, or NULL if there is none. It has \xNN for control characters and
+ * for what is not UTF-8.
+ */
+char *printable(const char *text);
+char *vformat_printable(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
+
+/* Counts the characters in printable text. */
+size_t text_width(const char *text);
+
+/* Returns a JSON string, with U+FFFD for each byte that is not UTF-8. */
+struct json_object *json_text(const char *text, size_t len);
+
+/* Returns a JSON string, or null for NULL and for an empty one. */
+struct json_object *json_name(const char *name);
+
+struct duration_text {
+	char text[24];
+};
+
+/* Rounds a duration for people: "250ms", "1.5s", "3m". */
+struct duration_text format_duration(int64_t ns);
+
+#endif

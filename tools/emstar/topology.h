@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef TOPOLOGY_H
+#define TOPOLOGY_H
+
+#include <emstar/listing.h>
+
+/**
+ * struct need - the connections of one process to one device
+ * @client: the process
+ * @owner: the device's owner
+ * @device: its name
+ * @connections: how many
+ * @passive: they only read a passive device, so @client does not depend on @owner
+ */
+struct need {
+	struct process *client;
+	struct process *owner;
+	const char *device;
+	size_t connections;
+	bool passive;
+};
+
+struct offer {
+	struct process *owner;
+	const char *device;
+};
+
+/* All that are outside this pid namespace count as one, with the pid 0 and no name. */
+struct process {
+	pid_t pid;
+	const char *comm;
+	struct offer *offers;
+	size_t nr_offers;
+	struct need *needs;
+	size_t nr_needs;
+	bool needed;
+};
+
+/* The processes of a mount in order of pid, and what each offers and needs in order of name */
+struct topology {
+	struct emstar_listing *devices;
+	struct emstar_listing *connections;
+	struct process *processes;
+	size_t nr_processes;
+	struct offer *offers;
+	struct need *needs;
+	size_t nr_needs;
+};
+
+/* Returns 0 or an error of emstar_listing_open(). Release @topology in either case. */
+int topology_read(struct topology *topology);
+void topology_release(struct topology *topology);
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef VERBS_H
+#define VERBS_H
+
+#include "args.h"
+
+extern const struct verb call_verb;
+extern const struct verb get_verb;
+extern const struct verb graph_verb;
+extern const struct verb ls_verb;
+extern const struct verb serve_verb;
+extern const struct verb serve_request_verb;
+extern const struct verb serve_status_verb;
+extern const struct verb set_verb;
+extern const struct verb wait_verb;
+extern const struct verb watch_verb;
+
+#endif
