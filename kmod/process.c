@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <linux/hashtable.h>
 #include <linux/pid.h>
 #include <linux/slab.h>
 
@@ -7,8 +6,26 @@
 #include "process.h"
 #include "trace.h"
 
-static DEFINE_HASHTABLE(processes, 10);
+/* The lock guards the tree, and the count of references in each process. */
+static struct rb_root processes = RB_ROOT;
 static DEFINE_SPINLOCK(processes_lock);
+
+static struct emstar_process *process_of(const struct rb_node *node)
+{
+	return rb_entry_safe(node, struct emstar_process, node);
+}
+
+static int pid_cmp(const void *pid, const struct rb_node *node)
+{
+	const void *other = process_of(node)->pid;
+
+	return pid < other ? -1 : pid > other;
+}
+
+static bool pid_less(struct rb_node *a, const struct rb_node *b)
+{
+	return pid_cmp(process_of(a)->pid, b) < 0;
+}
 
 /* Takes a reference on the process of @pid. If there is none, @fresh becomes it, unless NULL. */
 static struct emstar_process *find_or_add(struct pid *pid, struct emstar_process *fresh)
@@ -16,18 +33,14 @@ static struct emstar_process *find_or_add(struct pid *pid, struct emstar_process
 	struct emstar_process *process;
 
 	spin_lock(&processes_lock);
-	hash_for_each_possible(processes, process, node, (unsigned long)pid) {
-		if (process->pid == pid)
-			break;
-	}
-	if (process) {
-		refcount_inc(&process->refs);
-	} else if (fresh) {
+	process = process_of(rb_find(pid, &processes, pid_cmp));
+	if (!process && fresh) {
 		process = fresh;
 		process->pid = get_pid(pid);
-		refcount_set(&process->refs, 1);
-		hash_add(processes, &process->node, (unsigned long)pid);
+		rb_add(&process->node, &processes, pid_less);
 	}
+	if (process)
+		process->refs++;
 	spin_unlock(&processes_lock);
 	return process;
 }
@@ -50,13 +63,21 @@ struct emstar_process *emstar_process_get_current(void)
 
 void emstar_process_put(struct emstar_process *process)
 {
-	if (!process || !refcount_dec_and_lock(&process->refs, &processes_lock))
+	bool last;
+
+	if (!process)
 		return;
-	hash_del(&process->node);
+
+	spin_lock(&processes_lock);
+	last = !--process->refs;
+	if (last)
+		rb_erase(&process->node, &processes);
 	spin_unlock(&processes_lock);
 
-	put_pid(process->pid);
-	kfree(process);
+	if (last) {
+		put_pid(process->pid);
+		kfree(process);
+	}
 }
 
 /* A zombie is dead, but a process whose first thread alone has exited is not. */

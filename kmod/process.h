@@ -7,7 +7,7 @@
 #ifndef _EMSTAR_PROCESS_H
 #define _EMSTAR_PROCESS_H
 
-#include <linux/refcount.h>
+#include <linux/rbtree.h>
 #include <linux/sched/signal.h>
 
 #include "graph.h"
@@ -16,8 +16,8 @@ struct emstar_device;
 
 struct emstar_process {
 	struct emstar_vertex vertex;
-	struct hlist_node node;
-	refcount_t refs;
+	struct rb_node node;
+	unsigned long refs;
 	struct pid *pid;
 };
 

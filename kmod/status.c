@@ -5,8 +5,8 @@
 #include "status.h"
 #include "trace.h"
 
-static_assert(EMSTAR_VALUE_TEXT == BIT(EMSTAR_VIEW_TEXT));
-static_assert(EMSTAR_VALUE_BINARY == BIT(EMSTAR_VIEW_BINARY));
+static_assert(BIT(EMSTAR_VIEW_TEXT) == EMSTAR_VALUE_TEXT);
+static_assert(BIT(EMSTAR_VIEW_BINARY) == EMSTAR_VALUE_BINARY);
 
 static u32 all_views(const struct emstar_device *dev)
 {
@@ -219,13 +219,13 @@ int emstar_status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
 	arg.sequence = snap->sequence;
 	arg.time = snap->time;
 	arg.len = snap->len;
-	if (copy_to_user(uarg, &arg, sizeof(arg)))
-		err = -EFAULT;
-	else if (snap->len > arg.size)
+	if (snap->len > arg.size)
 		err = -EMSGSIZE;
 	else if (copy_to_user(u64_to_user_ptr(arg.data), snap->data, snap->len))
 		err = -EFAULT;
-	else
+	if (copy_to_user(uarg, &arg, sizeof(arg)))
+		err = -EFAULT;
+	if (!err)
 		end_read(conn, snap, &read, snap->len);
 	emstar_snapshot_put(snap);
 	return err;

@@ -21,22 +21,22 @@
 
 /* The longest value, request, reply or record, unless the device chooses; and its widest choice */
 #define EMSTAR_SIZE_DEFAULT (64 << 10)
-#define EMSTAR_SIZE_MAX	    (1 << 20)
+#define EMSTAR_SIZE_MAX (1 << 20)
 
 /* The bytes in a stream's ring, unless the device chooses; and its widest choice */
 #define EMSTAR_RING_DEFAULT (256 << 10)
-#define EMSTAR_RING_MAX	    (64 << 20)
+#define EMSTAR_RING_MAX (64 << 20)
 
 /* What one connection may have in flight. A submitted request counts until it is collected. */
 #define EMSTAR_FLIGHT_REQUESTS 1024
-#define EMSTAR_FLIGHT_BYTES    (4 << 20)
+#define EMSTAR_FLIGHT_BYTES (4 << 20)
 
 /* The most entries in an array that is passed to an ioctl. More give E2BIG. */
 #define EMSTAR_BATCH_MAX 1024
 
 #define EMSTAR_TIMEOUT_DEFAULT 5000000000LL
-#define EMSTAR_ERRNO_MAX       511
-#define EMSTAR_TYPE_SIZE       32
+#define EMSTAR_ERRNO_MAX 511
+#define EMSTAR_TYPE_SIZE 32
 
 /*
  * Messages, completions and records come packed in a buffer: a header, its @len bytes, and padding
@@ -54,15 +54,15 @@ enum emstar_device_kind {
 };
 
 /* Read-only opens make no edge. Not for request devices. */
-#define EMSTAR_DEVICE_PASSIVE	  (1 << 0)
+#define EMSTAR_DEVICE_PASSIVE (1 << 0)
 /* Takes writes; without it, opening for writing gives EACCES. Request devices always have it. */
-#define EMSTAR_DEVICE_WRITABLE	  (1 << 1)
+#define EMSTAR_DEVICE_WRITABLE (1 << 1)
 /* The server receives EMSTAR_MESSAGE_CONNECT and EMSTAR_MESSAGE_DISCONNECT. */
 #define EMSTAR_DEVICE_CONNECTIONS (1 << 2)
 /* The server receives EMSTAR_MESSAGE_CANCEL. */
-#define EMSTAR_DEVICE_CANCELS	  (1 << 3)
+#define EMSTAR_DEVICE_CANCELS (1 << 3)
 
-#define EMSTAR_VALUE_TEXT   (1 << 0)
+#define EMSTAR_VALUE_TEXT (1 << 0)
 #define EMSTAR_VALUE_BINARY (1 << 1)
 
 /**
@@ -245,9 +245,9 @@ struct emstar_ioc_fetch {
 /* The server received the request, so it may have run. */
 #define EMSTAR_OUTCOME_DELIVERED (1 << 0)
 /* The error, or 0, is the server's own answer. */
-#define EMSTAR_OUTCOME_ANSWERED	 (1 << 1)
+#define EMSTAR_OUTCOME_ANSWERED (1 << 1)
 /* A progress report: the request is still in flight. */
-#define EMSTAR_OUTCOME_PROGRESS	 (1 << 2)
+#define EMSTAR_OUTCOME_PROGRESS (1 << 2)
 
 /**
  * struct emstar_ioc_call - the argument of EMSTAR_IOC_CALL, on a blocking fd open for writing
@@ -497,35 +497,35 @@ struct emstar_ioc_record {
 /* Any fd. A bit for each addition to this interface; there are none so far. */
 #define EMSTAR_IOC_FEATURES _IOR(EMSTAR_IOC_MAGIC, 0x00, __u64)
 /* Server and client fds */
-#define EMSTAR_IOC_INFO	    _IOR(EMSTAR_IOC_MAGIC, 0x01, struct emstar_ioc_info)
+#define EMSTAR_IOC_INFO _IOR(EMSTAR_IOC_MAGIC, 0x01, struct emstar_ioc_info)
 
 /* Directories */
 #define EMSTAR_IOC_CREATE _IOW(EMSTAR_IOC_MAGIC, 0x10, struct emstar_ioc_create)
-#define EMSTAR_IOC_CYCLE  _IOW(EMSTAR_IOC_MAGIC, 0x11, struct emstar_ioc_cycle)
+#define EMSTAR_IOC_CYCLE _IOW(EMSTAR_IOC_MAGIC, 0x11, struct emstar_ioc_cycle)
 
 /* Server fds. Any holder may publish, append and destroy; only the owner may serve. */
 #define EMSTAR_IOC_PUBLISH _IOW(EMSTAR_IOC_MAGIC, 0x20, struct emstar_ioc_value)
-#define EMSTAR_IOC_APPEND  _IOW(EMSTAR_IOC_MAGIC, 0x21, struct emstar_ioc_batch)
-#define EMSTAR_IOC_SERVE   _IOW(EMSTAR_IOC_MAGIC, 0x22, struct emstar_ioc_serve)
+#define EMSTAR_IOC_APPEND _IOW(EMSTAR_IOC_MAGIC, 0x21, struct emstar_ioc_batch)
+#define EMSTAR_IOC_SERVE _IOW(EMSTAR_IOC_MAGIC, 0x22, struct emstar_ioc_serve)
 /*
  * Makes the caller the owner. Requests that a dead owner held end with ECONNRESET. Errors: EDEADLK,
  * EBUSY (a living owner holds unanswered requests), ENODEV. The argument is 0, as in all _IO().
  */
-#define EMSTAR_IOC_ADOPT   _IO(EMSTAR_IOC_MAGIC, 0x23)
+#define EMSTAR_IOC_ADOPT _IO(EMSTAR_IOC_MAGIC, 0x23)
 /* Ends the device now, whoever else holds the fd. It may be repeated. */
 #define EMSTAR_IOC_DESTROY _IO(EMSTAR_IOC_MAGIC, 0x24)
 
 /* Client fds */
-#define EMSTAR_IOC_SELECT     _IOW(EMSTAR_IOC_MAGIC, 0x30, struct emstar_ioc_select)
-#define EMSTAR_IOC_FETCH      _IOWR(EMSTAR_IOC_MAGIC, 0x31, struct emstar_ioc_fetch)
-#define EMSTAR_IOC_CALL	      _IOWR(EMSTAR_IOC_MAGIC, 0x32, struct emstar_ioc_call)
-#define EMSTAR_IOC_SUBMIT     _IOW(EMSTAR_IOC_MAGIC, 0x33, struct emstar_ioc_batch)
-#define EMSTAR_IOC_COLLECT    _IOW(EMSTAR_IOC_MAGIC, 0x34, struct emstar_ioc_collect)
+#define EMSTAR_IOC_SELECT _IOW(EMSTAR_IOC_MAGIC, 0x30, struct emstar_ioc_select)
+#define EMSTAR_IOC_FETCH _IOWR(EMSTAR_IOC_MAGIC, 0x31, struct emstar_ioc_fetch)
+#define EMSTAR_IOC_CALL _IOWR(EMSTAR_IOC_MAGIC, 0x32, struct emstar_ioc_call)
+#define EMSTAR_IOC_SUBMIT _IOW(EMSTAR_IOC_MAGIC, 0x33, struct emstar_ioc_batch)
+#define EMSTAR_IOC_COLLECT _IOW(EMSTAR_IOC_MAGIC, 0x34, struct emstar_ioc_collect)
 /*
  * Takes the address of a label: the request completes now, with ECANCELED. ESTALE: it has completed
  * already, or is not this connection's.
  */
-#define EMSTAR_IOC_CANCEL     _IOW(EMSTAR_IOC_MAGIC, 0x35, __u64)
+#define EMSTAR_IOC_CANCEL _IOW(EMSTAR_IOC_MAGIC, 0x35, __u64)
 /*
  * Ends the connection now, whoever else holds the fd. Its edge goes, and its requests complete with
  * ENODEV or ECONNRESET and can still be collected. It may be repeated.
