@@ -23,6 +23,11 @@ a_skip_fails() {
 	verdict 1 'no cases' 'echo "1..0 # SKIP why"'
 }
 
+no_programs_is_no_pass() {
+	run selftests/run
+	assert_status 2
+}
+
 a_crash_fails() {
 	verdict 1 'planned 2 cases' 'echo 1..2; echo ok 1'
 	verdict 1 'exit status 137' 'echo 1..1; echo ok 1; kill -KILL $$'
@@ -48,5 +53,5 @@ a_shell_case_leaves_no_process() {
 	[ ! -e "/proc/$(cat "$tmp/pid")" ] || fail 'it is still there'
 }
 
-tap_main counts_cases a_skip_fails a_crash_fails a_timeout_fails \
+tap_main counts_cases a_skip_fails no_programs_is_no_pass a_crash_fails a_timeout_fails \
 	a_shell_case_ends_at_its_first_failure a_shell_case_leaves_no_process
