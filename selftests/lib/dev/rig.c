@@ -36,9 +36,10 @@ void rig_mount(void)
 	RIG_CHECK(!setenv("EMSTAR_ROOT", RIG_ROOT, 1));
 }
 
+/* The real user stays, or this process's death could not kill its children. */
 void rig_drop_privileges(void)
 {
-	RIG_CHECK(!setgroups(0, NULL) && !setgid(RIG_USER) && !setuid(RIG_USER));
+	RIG_CHECK(!setgroups(0, NULL) && !setegid(RIG_USER) && !seteuid(RIG_USER));
 	RIG_CHECK(!prctl(PR_SET_PDEATHSIG, SIGKILL));
 }
 
