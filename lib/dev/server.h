@@ -26,4 +26,12 @@ struct emstar_server {
 	struct emstar_msg msg;
 };
 
+/* Whether another reply can be queued without sending those before it */
+static inline bool emstar_server_has_room(const struct emstar_server *server, size_t len)
+{
+	const struct emstar_outbox *outbox = &server->outbox;
+
+	return outbox->count < EMSTAR_BATCH_MAX && len <= outbox->size - outbox->used;
+}
+
 #endif

@@ -141,7 +141,7 @@ int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label 
 	if (len > server->facts.info.max_size)
 		return -EMSGSIZE;
 
-	if (outbox->count == EMSTAR_BATCH_MAX || len > outbox->size - outbox->used) {
+	if (!emstar_server_has_room(server, len)) {
 		err = emstar_server_flush(server);
 		if (err)
 			return err;
