@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/* This program has its own malloc(), to count allocations and to make them fail. */
+#include "event_fixture.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#define REAL(name) __interceptor_##name
+#else
+#define REAL(name) __libc_##name
+#endif
+
+/* The sanitizers allocate before they are ready to check anything. */
+#define UNCHECKED __attribute__((no_sanitize("address", "undefined"), noinline))
+
+void *REAL(malloc)(size_t size);
+void *REAL(calloc)(size_t count, size_t size);
+void *REAL(realloc)(void *old, size_t size);
+
+static volatile long allocations;
+static volatile long failing; /* the number of the one allocation that fails */
+
+UNCHECKED static bool admit(void)
+{
+	if (++allocations != failing)
+		return true;
+	errno = ENOMEM;
+	return false;
+}
+
+UNCHECKED void *malloc(size_t size)
+{
+	return admit() ? REAL(malloc)(size) : NULL;
+}
+
+UNCHECKED void *calloc(size_t nmemb, size_t size)
+{
+	return admit() ? REAL(calloc)(nmemb, size) : NULL;
+}
+
+UNCHECKED void *realloc(void *ptr, size_t size)
+{
+	return admit() ? REAL(realloc)(ptr, size) : NULL;
+}
+
+UNCHECKED void *reallocarray(void *ptr, size_t nmemb, size_t size)
+{
+	return realloc(ptr, nmemb * size);
+}
+
+/* A relay passes each request on to another server, and counts the answers in a status. */
+static struct {
+	struct emstar_event *status, *request, *caller;
+	int answers;
+	long warm; /* the allocations once it had warmed up */
+} relay;
+
+static void print(struct emstar_event *event, struct emstar_buf *buf, void *data)
+{
+	emstar_buf_printf(buf, "%d", relay.answers);
+}
+
+static int accept_write(struct emstar_event *event, const struct emstar_msg *msg, void *data)
+{
+	return EMSTAR_RENEW;
+}
+
+static void pass_back(struct emstar_label me, struct emstar_label you,
+		      const struct emstar_result *result, void *data)
+{
+	RIG_CHECK(!emstar_request_reply(relay.request, me, result->error, result->value,
+					result->len));
+	if (++relay.answers == 3)
+		relay.warm = allocations;
+	emstar_status_notify(relay.status);
+}
+
+static int pass_on(struct emstar_event *event, const struct emstar_msg *msg,
+		   struct emstar_buf *reply, void *data)
+{
+	const struct emstar_cont cont = { pass_back, msg->label };
+
+	return emstar_call_send(relay.caller, msg->data, msg->len, PATIENCE, cont, NULL) ?:
+		       EMSTAR_DEFER;
+}
+
+static int add_relay(struct emstar_loop *loop, struct ear *ear)
+{
+	return emstar_status_add(loop, EMSTAR_OPTS(status, .name = "count", .print = print, .type = "t", .pack = print, .write = accept_write, .flags = EMSTAR_DEV_PASSIVE), &relay.status) ?:
+		       emstar_request_add(loop, EMSTAR_OPTS(request, .name = "relay", .handler = pass_on), &relay.request) ?:
+		       emstar_call_add(loop, EMSTAR_OPTS(call, .name = "echo"), &relay.caller) ?:
+		       add_watch(loop, ear, "count", PATIENCE);
+}
+
+static void use_relay(void *arg)
+{
+	struct emstar_client *request = rig_open("relay", EMSTAR_ACCESS_CALL);
+	struct emstar_client *status = rig_open("count", EMSTAR_ACCESS_WRITE);
+	struct emstar_result result;
+
+	for (int i = 0; i < 100; i++) {
+		RIG_CHECK(!emstar_client_call(request, "hello", 5, PATIENCE, &result));
+		RIG_CHECK(strcmp(result.value, "hello") == 0);
+		RIG_CHECK(!emstar_client_call(status, "x", 1, PATIENCE, NULL));
+	}
+}
+
+TEST_F(events, running_device_events_do_not_allocate)
+{
+	pid_t server = start_server("echo");
+
+	ASSERT_EQ(0, add_relay(self->loop, &self->a));
+	ASSERT_EQ(0, add_link(self->loop, &self->b, "never", 0));
+	ASSERT_EQ(0, run_with_child(self->loop, use_relay, NULL));
+	ASSERT_TRUE(RUN_UNTIL(self->loop, strcmp(self->a.value, "100\n") == 0));
+	ASSERT_GT(relay.warm, 0);
+	ASSERT_EQ(relay.warm, allocations);
+	rig_kill(server);
+}
+
+TEST_F(events, any_one_allocation_may_fail)
+{
+	int fds = count_fds(""), failures = 0;
+	bool failed = true;
+
+	for (long nth = 1; failed; nth++) {
+		int err;
+
+		failing = allocations + nth;
+		err = add_relay(self->loop, &self->a) ?:
+			      emstar_call_send(relay.caller, "x", 1, 0, (struct emstar_cont){ 0 },
+					       NULL);
+		failed = allocations >= failing;
+		failing = 0;
+		ASSERT_TRUE(err == 0 || err == -ENOMEM);
+		failures += err != 0;
+		emstar_event_destroy(self->a.ref);
+		emstar_event_destroy(relay.caller);
+		emstar_event_destroy(relay.request);
+		emstar_event_destroy(relay.status);
+		emstar_buf_reset(self->log);
+	}
+	ASSERT_GT(failures, 20);
+	ASSERT_EQ(fds, count_fds(""));
+}
+
+TEST_HARNESS_MAIN
