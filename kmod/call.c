@@ -9,7 +9,7 @@ static struct emstar_request *start_call(struct emstar_connection *conn,
 	struct emstar_request *req;
 
 	req = emstar_request_from_user(conn, EMSTAR_CALLED, arg->request, arg->request_len,
-				       arg->deadline);
+				       arg->expires ?: arg->deadline);
 	emstar_device_lock(conn->dev);
 	*err = IS_ERR(req) ? PTR_ERR(req) : emstar_request_send(req, false);
 	return IS_ERR(req) ? NULL : req;
@@ -75,7 +75,7 @@ static int give_answer(struct emstar_request *req, struct emstar_ioc_call *arg)
 
 int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 {
-	const size_t out = offsetof(struct emstar_ioc_call, deadline);
+	const size_t out = offsetof(struct emstar_ioc_call, expires);
 	struct emstar_connection *conn = file->private_data;
 	struct emstar_ioc_call arg;
 	struct emstar_request *req;
@@ -85,7 +85,7 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 		return -EFAULT;
 	if (!conn->writable || (arg.reply_size && !conn->readable))
 		return -EBADF;
-	if (arg.flags || arg.reserved || arg.reserved2 || arg.deadline < 0 ||
+	if (arg.flags || arg.reserved || arg.reserved2 || arg.deadline < 0 || arg.expires < 0 ||
 	    file->f_flags & O_NONBLOCK)
 		return -EINVAL;
 
@@ -95,6 +95,7 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 		err = await_call(req, &arg.label);
 	emstar_device_unlock(conn->dev);
 
+	arg.expires = 0;
 	arg.reply_len = 0;
 	arg.error = -err;
 	arg.outcome = arg.label ? EMSTAR_OUTCOME_DELIVERED : 0;
@@ -104,13 +105,19 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 		/* EINTR if a handler runs. After a stop or a freeze, the call resumes itself. */
 		err = -ERESTARTNOHAND;
 		arg.error = EINTR;
-		arg.deadline = req->deadline;
+		arg.expires = emstar_time_to_user(req->deadline);
 	}
 	emstar_request_put(req);
 
 	if (copy_to_user((u8 __user *)uarg + out, (u8 *)&arg + out, sizeof(arg) - out))
 		return -EFAULT;
 	return err;
+}
+
+/* Replies are received, but an answer that is only an errno belongs to the sending. */
+static bool may_submit(const struct emstar_connection *conn)
+{
+	return conn->writable && (conn->readable || conn->dev->kind != EMSTAR_KIND_REQUEST);
 }
 
 static int submit_one(struct emstar_connection *conn, struct emstar_ioc_submission __user *uentry,
@@ -151,7 +158,7 @@ int emstar_submit(struct file *file, const struct emstar_ioc_batch __user *uarg)
 
 	if (copy_from_user(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
-	if (!conn->writable)
+	if (!may_submit(conn))
 		return -EBADF;
 	if (arg.flags & ~EMSTAR_IOC_NOWAIT)
 		return -EINVAL;
@@ -211,7 +218,7 @@ int emstar_collect(struct file *file, const struct emstar_ioc_collect __user *ua
 
 	if (copy_from_user(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
-	if (!conn->writable || (conn->dev->kind == EMSTAR_KIND_REQUEST && !conn->readable))
+	if (!may_submit(conn))
 		return -EBADF;
 	if (arg.flags & ~EMSTAR_IOC_NOWAIT || arg.reserved)
 		return -EINVAL;

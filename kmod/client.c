@@ -102,8 +102,7 @@ static int select_view(struct file *file, const struct emstar_ioc_select __user 
 
 	if (dev->kind == EMSTAR_KIND_STREAM)
 		return emstar_stream_select(conn, arg.view);
-	emstar_status_select(file, arg.view);
-	return 0;
+	return emstar_status_select(file, arg.view);
 }
 
 static int put_info(struct emstar_connection *conn, struct emstar_ioc_info __user *uinfo)

@@ -170,6 +170,10 @@ void emstar_connection_close(struct emstar_connection *conn)
 		emstar_status_close(conn);
 	else if (dev->kind == EMSTAR_KIND_STREAM)
 		emstar_stream_close(conn);
+	if (conn->pinned) {
+		emstar_account_release(conn->account, conn->pinned);
+		emstar_device_unpin(dev);
+	}
 	emstar_dependency_remove(&conn->dependency);
 	emstar_connection_put(conn);
 }
@@ -195,6 +199,27 @@ static bool has_unread(struct emstar_connection *conn)
 	if (conn->dev->kind == EMSTAR_KIND_STREAM)
 		return emstar_stream_has_unread(conn);
 	return emstar_cursor_has_unread(&conn->cursor, conn->dev->views[conn->view].sequence);
+}
+
+/*
+ * Ends a connection because its device has ended. The server no longer pays for the value or the
+ * ring, so a reader that has yet to read them does. If it cannot, it does without.
+ */
+void emstar_connection_outlive(struct emstar_connection *conn)
+{
+	struct emstar_device *dev = conn->dev;
+
+	if (dev->kind != EMSTAR_KIND_REQUEST && has_unread(conn)) {
+		if (!emstar_account_hold(conn->account, dev->charged)) {
+			conn->pinned = dev->charged;
+			refcount_inc(&dev->pins);
+		} else if (dev->kind == EMSTAR_KIND_STREAM) {
+			emstar_stream_lose_all(conn);
+		} else {
+			conn->disconnected = true;
+		}
+	}
+	emstar_connection_end(conn);
 }
 
 __poll_t emstar_connection_events(struct emstar_connection *conn)
@@ -229,7 +254,8 @@ void emstar_connection_wake(struct emstar_connection *conn, __poll_t events)
 {
 	/* See emstar_device_wait(). */
 	if (waitqueue_active(&conn->wait))
-		wake_up_interruptible_poll(&conn->wait, events & emstar_connection_events(conn));
+		__wake_up(&conn->wait, TASK_INTERRUPTIBLE, conn->ended ? 0 : 1,
+			  poll_to_key(events & emstar_connection_events(conn)));
 }
 
 /* Has the next publication wake this file. Already be on its wait queue when unlocking. */

@@ -46,9 +46,12 @@ struct emstar_connection {
 	/* Finished submissions, and reports */
 	struct list_head completions;
 	unsigned int nr_unfinished;
-	unsigned int nr_reports;
+	unsigned int report_bytes;
 	unsigned int flight_requests;
 	unsigned int flight_bytes;
+
+	/* What it pays to keep the storage of an ended device, which it had yet to read; or 0 */
+	long pinned;
 
 	struct emstar_exchange exchange;
 	union {
@@ -59,6 +62,7 @@ struct emstar_connection {
 
 struct emstar_connection *emstar_connection_open(struct emstar_device *dev, struct file *file);
 void emstar_connection_end(struct emstar_connection *conn);
+void emstar_connection_outlive(struct emstar_connection *conn);
 void emstar_connection_disconnect(struct emstar_connection *conn);
 void emstar_connection_close(struct emstar_connection *conn);
 void emstar_connection_put(struct emstar_connection *conn);

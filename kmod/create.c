@@ -72,14 +72,17 @@ static int may_replace(const struct path *dir, struct dentry *dentry)
 	struct emstar_device *old = emstar_node_device(d_inode(dentry));
 	int err;
 
-	if (!old || !emstar_device_is_abandoned(old))
+	if (!old || !emstar_device_is_abandoned(old, false))
 		return -EEXIST;
 	err = inode_permission(&nop_mnt_idmap, d_inode(dir->dentry), MAY_WRITE | MAY_EXEC);
 	if (err)
 		return err;
 	if (check_sticky(&nop_mnt_idmap, d_inode(dir->dentry), d_inode(dentry)))
 		return -EPERM;
-	return security_path_unlink(dir, dentry);
+	err = security_path_unlink(dir, dentry);
+	if (err)
+		return err;
+	return emstar_device_is_abandoned(old, true) ? 0 : -EEXIST;
 }
 
 /* Returns with the directory locked and @name free in it, or else unlocked with an error. */
@@ -163,8 +166,6 @@ static struct emstar_device *make_device(struct file *dir, const char *name,
 	err = emstar_device_equip(dev, arg->ring_size);
 	if (!err && dev->kind != EMSTAR_KIND_STREAM)
 		err = emstar_status_init(dev, &arg->value);
-	if (!err && !emstar_account_has_room(dev->account, 0))
-		err = -EDQUOT;
 	if (!err)
 		err = mnt_want_write_file(dir);
 	if (!err) {
@@ -172,6 +173,7 @@ static struct emstar_device *make_device(struct file *dir, const char *name,
 		mnt_drop_write_file(dir);
 	}
 	if (err) {
+		emstar_device_disown(dev);
 		emstar_device_free(dev);
 		return ERR_PTR(err);
 	}

@@ -40,13 +40,13 @@ static unsigned int trace_cycle(struct report *report, struct emstar_process *ca
 	for (i = nr_hops; i--; at = at->via->via) {
 		struct emstar_process *owner = container_of(at, struct emstar_process, vertex);
 		struct emstar_device *dev = container_of(at->via, struct emstar_device, vertex);
+		const char *path = visible_path(report, dev);
 
-		if (i >= report->nr_hops)
+		if (i >= report->nr_hops || (!*path && owner != caller))
 			continue;
 		report->hops[i].pid = pid_vnr(owner->pid);
 		emstar_pid_comm(owner->pid, report->hops[i].comm);
-		strscpy_pad(report->hops[i].device, visible_path(report, dev),
-			    sizeof(report->hops[i].device));
+		strscpy_pad(report->hops[i].device, path, sizeof(report->hops[i].device));
 	}
 	emstar_graph_unlock();
 	return nr_hops;

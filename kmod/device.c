@@ -62,7 +62,7 @@ struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char
 
 	mutex_init(&dev->append_lock);
 	spin_lock_init(&dev->lock);
-	INIT_LIST_HEAD(&dev->in_mount);
+	refcount_set(&dev->pins, 1);
 	INIT_LIST_HEAD(&dev->connections);
 	INIT_LIST_HEAD(&dev->watchers);
 	INIT_LIST_HEAD(&dev->garbage);
@@ -72,7 +72,7 @@ struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char
 	return dev;
 }
 
-/* Gives a new device to the current process, and charges its user. After a failure, free it. */
+/* Gives a new device to the current process, and charges its user. After a failure, disown it. */
 int emstar_device_equip(struct emstar_device *dev, u32 ring_size)
 {
 	long cost = sizeof(*dev) + strlen(dev->path) + ring_size;
@@ -94,9 +94,7 @@ void emstar_device_start(struct emstar_device *dev)
 	emstar_edge_link(&dev->to_owner, &dev->vertex, &dev->owner->vertex);
 	emstar_graph_unlock();
 
-	mutex_lock(&dev->mount->lock);
-	list_add_tail(&dev->in_mount, &dev->mount->devices);
-	mutex_unlock(&dev->mount->lock);
+	emstar_mount_add(dev);
 	emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
 }
 
@@ -106,19 +104,16 @@ void emstar_device_start(struct emstar_device *dev)
  */
 void emstar_device_end(struct emstar_device *dev)
 {
-	mutex_lock(&dev->mount->lock);
-	list_del_init(&dev->in_mount);
-	mutex_unlock(&dev->mount->lock);
+	emstar_mount_remove(dev);
 
 	emstar_device_lock(dev);
 	if (!dev->ended) {
 		dev->ended = true;
 		emstar_edge_cut(&dev->to_owner);
-		emstar_account_stop_serving(dev->account, dev->charged);
 		__wake_up(&dev->wait, TASK_NORMAL, 0, poll_to_key(EPOLLHUP));
 	}
 	while (!list_empty(&dev->connections)) {
-		emstar_connection_end(
+		emstar_connection_outlive(
 			list_first_entry(&dev->connections, struct emstar_connection, in_device));
 		emstar_device_relax(dev);
 	}
@@ -129,49 +124,56 @@ void emstar_device_end(struct emstar_device *dev)
 	emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
 }
 
-/* The server file's last act on a device that has ended. */
+/* Frees the storage early, since an O_PATH fd can keep the inode for ever at no one's cost. */
+void emstar_device_unpin(struct emstar_device *dev)
+{
+	int view;
+
+	if (!refcount_dec_and_test(&dev->pins))
+		return;
+	for (view = 0; view < EMSTAR_NR_VIEWS; view++)
+		emstar_snapshot_put(dev->views[view].snap);
+	emstar_ring_free(&dev->ring);
+}
+
+/* The server's last act, on a device that has ended or has never started. */
 void emstar_device_disown(struct emstar_device *dev)
 {
-	emstar_graph_lock();
-	emstar_edge_unlink(&dev->to_owner);
-	emstar_graph_unlock();
-
+	if (dev->ended) {
+		emstar_graph_lock();
+		emstar_edge_unlink(&dev->to_owner);
+		emstar_graph_unlock();
+	}
 	emstar_process_put(dev->owner);
-	dev->owner = NULL;
+	if (dev->charged)
+		emstar_account_serve(dev->account, -dev->charged);
+	emstar_device_unpin(dev);
 }
 
 void emstar_device_free(struct emstar_device *dev)
 {
-	int view;
-
-	if (dev->ended)
-		emstar_account_release(dev->account, dev->charged);
-	else if (dev->account)
-		emstar_account_serve(dev->account, -dev->charged);
-
-	for (view = 0; view < EMSTAR_NR_VIEWS; view++)
-		emstar_snapshot_put(dev->views[view].snap);
-	emstar_ring_free(&dev->ring);
-	emstar_process_put(dev->owner);
 	kfree(dev->path);
 	kfree(dev);
 }
 
-bool emstar_device_is_abandoned(struct emstar_device *dev)
+/* With @condemn, an answer of yes is final. */
+bool emstar_device_is_abandoned(struct emstar_device *dev, bool condemn)
 {
 	bool abandoned;
 
 	emstar_device_lock(dev);
-	abandoned = dev->ended || !emstar_process_is_alive(dev->owner);
+	abandoned = dev->ended || !emstar_pid_is_alive(dev->owner->pid);
+	if (abandoned && condemn)
+		dev->condemned = true;
 	emstar_device_unlock(dev);
 	return abandoned;
 }
 
 static int may_adopt(struct emstar_device *dev, struct emstar_process *heir, unsigned int cycle)
 {
-	if (dev->ended)
+	if (dev->ended || dev->condemned)
 		return -ENODEV;
-	if (dev->owner != heir && dev->nr_delivered && emstar_process_is_alive(dev->owner))
+	if (dev->owner != heir && dev->nr_delivered && emstar_pid_is_alive(dev->owner->pid))
 		return -EBUSY;
 	if (cycle) {
 		trace_emstar_refuse(dev, cycle / 2);
@@ -233,7 +235,7 @@ void emstar_device_describe(struct emstar_device *dev, u32 view, struct emstar_i
 	*info = (struct emstar_ioc_info){
 		.instance = dev->instance,
 		.sequence = stream ? dev->updates : dev->views[view].sequence,
-		.time = stream ? dev->views[EMSTAR_VIEW_TEXT].time : dev->views[view].time,
+		.time = emstar_time_to_user(dev->views[stream ? EMSTAR_VIEW_TEXT : view].time),
 		.timeout = dev->timeout,
 		.kind = dev->kind,
 		.flags = dev->flags,

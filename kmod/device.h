@@ -21,6 +21,7 @@
 #include <linux/poll.h>
 #include <linux/uaccess.h>
 
+#include "clock.h"
 #include "deadline.h"
 #include "process.h"
 #include "queue.h"
@@ -58,23 +59,28 @@ struct emstar_device {
 	/* The server file's references, for its use alone */
 	struct path node;
 	/* Under the mount's lock */
-	struct list_head in_mount;
+	struct rb_node in_mount;
 	/* Under the graph lock */
 	struct emstar_vertex vertex;
 	struct emstar_edge to_owner;
 	/* Serializes a stream's writers */
 	struct mutex append_lock;
 	atomic64_t last_label;
+	/* Keep the values and the ring: the server file, and readers that outlive the device */
+	refcount_t pins;
 
 	/* Guards all below, and the state of the device's connections and requests */
 	spinlock_t lock;
 	bool ended;
+	/* It is being replaced, so it is too late to adopt it. */
+	bool condemned;
 	/* A list has been read since it last changed. Also read unlocked. */
 	bool fresh;
 	/* Changes under the graph lock too. Not to be used once the device has ended. */
 	struct emstar_process *owner;
-	/* The bytes that stand against @account */
+	/* The bytes that stand against @account, and those of the snapshots that files hold */
 	long charged;
+	long lent;
 
 	struct list_head connections;
 	/* Those that may have someone waiting for a value or a record */
@@ -110,10 +116,11 @@ int emstar_device_equip(struct emstar_device *dev, u32 ring_size);
 void emstar_device_start(struct emstar_device *dev);
 void emstar_device_end(struct emstar_device *dev);
 void emstar_device_disown(struct emstar_device *dev);
+void emstar_device_unpin(struct emstar_device *dev);
 void emstar_device_free(struct emstar_device *dev);
 
 int emstar_device_adopt(struct emstar_device *dev);
-bool emstar_device_is_abandoned(struct emstar_device *dev);
+bool emstar_device_is_abandoned(struct emstar_device *dev, bool condemn);
 void emstar_device_describe(struct emstar_device *dev, u32 view, struct emstar_ioc_info *info);
 void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, const char *side,
 			       bool ended);

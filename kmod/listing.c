@@ -12,8 +12,9 @@
 struct emstar_listing {
 	const char *name;
 	const char *columns;
-	/* Writes the lines of one device, which is locked and has not ended */
-	void (*show)(struct seq_buf *out, struct emstar_device *dev);
+	/* One of these writes the lines of a live device or connection, under the device's lock. */
+	void (*show_device)(struct seq_buf *out, struct emstar_device *dev);
+	void (*show_connection)(struct seq_buf *out, struct emstar_connection *conn);
 };
 
 static void show_pid(struct seq_buf *out, struct pid *pid)
@@ -61,21 +62,14 @@ static const char *access_name(const struct emstar_connection *conn)
 	return conn->writable ? "w" : "-";
 }
 
-static void show_connections(struct seq_buf *out, struct emstar_device *dev)
+static void show_connection(struct seq_buf *out, struct emstar_connection *conn)
 {
-	struct emstar_connection *conn;
-
-	list_for_each_entry(conn, &dev->connections, in_device) {
-		if (seq_buf_has_overflowed(out))
-			return;
-		seq_buf_printf(out, "%s\t%llu", dev->path, conn->id);
-		show_pid(out, conn->opener->pid);
-		seq_buf_printf(out, "\t%u", from_kuid_munged(current_user_ns(), conn->cred->euid));
-		show_pid(out, dev->owner->pid);
-		seq_buf_printf(out, "\t%s\t%d\t%u\t%llu\n", access_name(conn),
-			       !!conn->dependency.process, conn->nr_unfinished,
-			       emstar_stream_lost(conn));
-	}
+	seq_buf_printf(out, "%s\t%llu", conn->dev->path, conn->id);
+	show_pid(out, conn->opener->pid);
+	seq_buf_printf(out, "\t%u", from_kuid_munged(current_user_ns(), conn->cred->euid));
+	show_pid(out, conn->dev->owner->pid);
+	seq_buf_printf(out, "\t%s\t%d\t%u\t%llu\n", access_name(conn), !!conn->dependency.process,
+		       conn->nr_unfinished, emstar_stream_lost(conn));
 }
 
 static void show_request(struct seq_buf *out, struct emstar_request *req, ktime_t now)
@@ -90,19 +84,14 @@ static void show_request(struct seq_buf *out, struct emstar_request *req, ktime_
 		       max_t(s64, req->deadline - now, 0), req->question.len);
 }
 
-static void show_requests(struct seq_buf *out, struct emstar_device *dev)
+static void show_requests(struct seq_buf *out, struct emstar_connection *conn)
 {
-	struct emstar_connection *conn;
 	struct emstar_request *req;
 	ktime_t now = ktime_get();
 
-	list_for_each_entry(conn, &dev->connections, in_device) {
-		if (seq_buf_has_overflowed(out))
-			return;
-		list_for_each_entry(req, &conn->requests, node) {
-			if (req->state != EMSTAR_FINISHED)
-				show_request(out, req, now);
-		}
+	list_for_each_entry(req, &conn->requests, node) {
+		if (req->state != EMSTAR_FINISHED)
+			show_request(out, req, now);
 	}
 }
 
@@ -111,85 +100,128 @@ static const struct emstar_listing listings[EMSTAR_NR_LISTS] = {
 		.name = ".devices",
 		.columns = "name\tkind\tflags\ttype\tinstance\tpid\tcomm\tclients\tage\tupdates\t"
 			   "requests\tfailures\twaiting\tlost",
-		.show = show_device,
+		.show_device = show_device,
 	},
 	[EMSTAR_LIST_CONNECTIONS] = {
 		.name = ".connections",
 		.columns = "name\tid\tpid\tcomm\tuid\towner_pid\towner_comm\taccess\tedge\t"
 			   "waiting\tlost",
-		.show = show_connections,
+		.show_connection = show_connection,
 	},
 	[EMSTAR_LIST_REQUESTS] = {
 		.name = ".requests",
 		.columns = "name\tconnection\tpid\tcomm\towner_pid\towner_comm\tstate\tage\tleft\t"
 			   "bytes",
-		.show = show_requests,
+		.show_connection = show_requests,
 	},
 };
 
-/* A device leaves the mount's list before it ends. */
-static void show_all(struct seq_buf *out, struct emstar_device *list)
+/* The connection that follows @last, which may be NULL or have ended since. Ids rise. */
+static struct emstar_connection *connection_after(struct emstar_device *dev,
+						  struct emstar_connection *last)
 {
-	struct emstar_device *dev;
+	struct list_head *from = last && !last->ended ? &last->in_device : &dev->connections;
+	struct emstar_connection *conn = list_entry(from, typeof(*conn), in_device);
 
-	seq_buf_printf(out, "%s\n", list->listing->columns);
-
-	mutex_lock(&list->mount->lock);
-	list_for_each_entry(dev, &list->mount->devices, in_mount) {
-		if (seq_buf_has_overflowed(out))
-			break;
-		emstar_device_lock(dev);
-		list->listing->show(out, dev);
-		spin_unlock(&dev->lock);
-		cond_resched();
+	list_for_each_entry_continue(conn, &dev->connections, in_device) {
+		if (!last || conn->id > last->id)
+			return conn;
 	}
-	mutex_unlock(&list->mount->lock);
+	return NULL;
 }
 
-/* Nothing may be allocated under the locks, so this starts again until the buffer is big enough. */
-static int render(struct emstar_connection *conn, u32 size, struct emstar_snapshot **made)
+/* Shows @dev, or its next connection. Returns that connection, with a reference, or NULL. */
+static struct emstar_connection *show_next(struct seq_buf *out,
+					   const struct emstar_listing *listing,
+					   struct emstar_device *dev,
+					   struct emstar_connection *last)
 {
-	struct emstar_snapshot *snap;
+	struct emstar_connection *conn = NULL;
+
+	emstar_device_lock(dev);
+	if (listing->show_device)
+		listing->show_device(out, dev);
+	else
+		conn = connection_after(dev, last);
+	if (conn)
+		listing->show_connection(out, emstar_connection_get(conn));
+	spin_unlock(&dev->lock);
+	return conn;
+}
+
+/* Anyone may read a list, and it may be huge, so no lock is kept from one step to the next. */
+static void show_all(struct seq_buf *out, struct emstar_device *list)
+{
+	struct emstar_connection *last = NULL, *conn;
+	struct emstar_device *dev;
+	u64 instance = 0;
+
+	seq_buf_printf(out, "%s\n", list->listing->columns);
+	do {
+		conn = NULL;
+		mutex_lock(&list->mount->lock);
+		dev = emstar_mount_find_from(list->mount, instance);
+		if (dev && !seq_buf_has_overflowed(out)) {
+			conn = show_next(out, list->listing, dev,
+					 dev->instance == instance ? last : NULL);
+			instance = dev->instance + !conn;
+		}
+		mutex_unlock(&list->mount->lock);
+
+		if (last)
+			emstar_connection_put(last);
+		last = conn;
+		cond_resched();
+	} while (last || (dev && !seq_buf_has_overflowed(out)));
+}
+
+/* Returns NULL if the list takes more than @size bytes. */
+static struct emstar_snapshot *render(struct emstar_connection *conn, u32 size)
+{
+	struct emstar_snapshot *draft, *snap = NULL;
 	struct seq_buf out;
 
-	for (; size <= MAX_LIST_SIZE && emstar_account_has_room(conn->account, size / 2);
-	     size *= 2) {
-		snap = emstar_snapshot_alloc(size);
-		if (!snap)
-			return -ENOMEM;
-		seq_buf_init(&out, snap->data, size);
+	if (fatal_signal_pending(current))
+		return ERR_PTR(-EINTR);
+	if (size > MAX_LIST_SIZE || emstar_account_hold(conn->account, size))
+		return ERR_PTR(-EDQUOT);
+
+	draft = emstar_snapshot_alloc(size);
+	if (draft) {
+		seq_buf_init(&out, draft->data, size);
 		show_all(&out, conn->dev);
-		if (!seq_buf_has_overflowed(&out)) {
-			snap->len = seq_buf_used(&out);
-			*made = snap;
-			return 0;
-		}
-		emstar_snapshot_put(snap);
-		if (fatal_signal_pending(current))
-			return -EINTR;
+		draft->len = seq_buf_used(&out);
+		/* The file is charged for the length, so it must not keep the spare room. */
+		if (!seq_buf_has_overflowed(&out))
+			snap = emstar_snapshot_copy(draft);
+	} else {
+		snap = ERR_PTR(-ENOMEM);
 	}
-	return -EDQUOT;
+	emstar_snapshot_put(draft);
+	emstar_account_release(conn->account, size);
+	return snap;
 }
 
 /* The list's lock is dropped meanwhile. */
-int emstar_listing_render(struct emstar_connection *conn, struct emstar_snapshot **made)
+struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn)
 	__must_hold(&conn->dev->lock)
 {
 	struct emstar_device *list = conn->dev;
 	u64 sequence = list->views[EMSTAR_VIEW_TEXT].sequence;
-	u32 last = conn->cursor.held ? conn->cursor.held->len : 0;
-	int err;
+	u32 size = conn->cursor.held ? conn->cursor.held->len : 0;
+	struct emstar_snapshot *snap = NULL;
 
 	WRITE_ONCE(list->fresh, true);
 	emstar_device_unlock(list);
-	err = render(conn, last + last / 8 + SZ_1K, made);
+	for (size += size / 8 + SZ_1K; !snap; size *= 2)
+		snap = render(conn, size);
 	emstar_device_lock(list);
 
-	if (!err) {
-		(*made)->sequence = sequence;
-		(*made)->time = ktime_get();
+	if (!IS_ERR(snap)) {
+		snap->sequence = sequence;
+		snap->time = ktime_get();
 	}
-	return err;
+	return snap;
 }
 
 void emstar_listing_changed(struct emstar_device *list)

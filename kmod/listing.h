@@ -10,7 +10,7 @@
 #include "mount.h"
 
 int emstar_listing_make_all(struct super_block *sb);
-int emstar_listing_render(struct emstar_connection *conn, struct emstar_snapshot **made)
+struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn)
 	__must_hold(&conn->dev->lock);
 void emstar_listing_changed(struct emstar_device *list);
 

@@ -15,7 +15,7 @@
 /* No implicit padding, and so one layout for 32- and 64-bit callers. */
 static_assert(sizeof(struct emstar_ioc_append) == 24);
 static_assert(sizeof(struct emstar_ioc_batch) == 16);
-static_assert(sizeof(struct emstar_ioc_call) == 64);
+static_assert(sizeof(struct emstar_ioc_call) == 72);
 static_assert(sizeof(struct emstar_ioc_collect) == 24);
 static_assert(sizeof(struct emstar_ioc_completion) == 32);
 static_assert(sizeof(struct emstar_ioc_create) == 128);

@@ -35,6 +35,46 @@ static const struct fs_parameter_spec parameters[] = {
 	fsparam_string("quota", OPT_QUOTA), {},
 };
 
+static struct emstar_device *device_of(const struct rb_node *node)
+{
+	return rb_entry_safe(node, struct emstar_device, in_mount);
+}
+
+static bool is_older(struct rb_node *a, const struct rb_node *b)
+{
+	return device_of(a)->instance < device_of(b)->instance;
+}
+
+void emstar_mount_add(struct emstar_device *dev)
+{
+	mutex_lock(&dev->mount->lock);
+	rb_add(&dev->in_mount, &dev->mount->devices, is_older);
+	mutex_unlock(&dev->mount->lock);
+}
+
+/* May be repeated. */
+void emstar_mount_remove(struct emstar_device *dev)
+{
+	mutex_lock(&dev->mount->lock);
+	if (!RB_EMPTY_NODE(&dev->in_mount))
+		rb_erase(&dev->in_mount, &dev->mount->devices);
+	RB_CLEAR_NODE(&dev->in_mount);
+	mutex_unlock(&dev->mount->lock);
+}
+
+static int is_from(const void *instance, const struct rb_node *node)
+{
+	return device_of(node)->instance < *(const u64 *)instance;
+}
+
+/* The oldest device whose id is at least @instance. It cannot end while the lock is held. */
+struct emstar_device *emstar_mount_find_from(struct emstar_mount *mount, u64 instance)
+{
+	lockdep_assert_held(&mount->lock);
+
+	return device_of(rb_find_first(&instance, &mount->devices, is_from));
+}
+
 static int show_options(struct seq_file *seq, struct dentry *root)
 {
 	struct emstar_mount *mount = emstar_mount_of(root->d_sb);
@@ -157,7 +197,7 @@ static int init_fs_context(struct fs_context *fc)
 		return -ENOMEM;
 
 	mutex_init(&mount->lock);
-	INIT_LIST_HEAD(&mount->devices);
+	mount->devices = RB_ROOT;
 	xa_init(&mount->accounts);
 	mount->max_nodes = DEFAULT_MAX_NODES;
 	mount->quota = DEFAULT_QUOTA;
@@ -180,7 +220,7 @@ static void kill_sb(struct super_block *sb)
 	struct emstar_mount *mount = emstar_mount_of(sb);
 
 	kill_anon_super(sb);
-	WARN_ON_ONCE(!list_empty(&mount->devices));
+	WARN_ON_ONCE(!RB_EMPTY_ROOT(&mount->devices));
 	emstar_accounts_free(mount);
 	kfree(mount);
 }

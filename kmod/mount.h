@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/mutex.h>
+#include <linux/rbtree.h>
 #include <linux/xarray.h>
 
 enum emstar_list {
@@ -16,9 +17,9 @@ enum emstar_list {
 
 /* Every server and client fd pins the superblock, and so this. */
 struct emstar_mount {
-	/* Guards @devices, the live ones but for the lists */
+	/* Guards @devices: the live ones but for the lists, by instance */
 	struct mutex lock;
-	struct list_head devices;
+	struct rb_root devices;
 
 	struct emstar_device *lists[EMSTAR_NR_LISTS];
 	/* struct emstar_account, by uid */
@@ -34,6 +35,10 @@ struct emstar_mount {
 };
 
 extern struct file_system_type emstar_fs_type;
+
+void emstar_mount_add(struct emstar_device *dev);
+void emstar_mount_remove(struct emstar_device *dev);
+struct emstar_device *emstar_mount_find_from(struct emstar_mount *mount, u64 instance);
 
 static inline struct emstar_mount *emstar_mount_of(const struct super_block *sb)
 {

@@ -126,7 +126,7 @@ int emstar_plain_fsync(struct file *file, loff_t start, loff_t end, int datasync
 	return err;
 }
 
-/* What reads give now. It does not change, and lives as long as the request or the device. */
+/* What reads give now. It does not change, and lives as long as the request or the snapshot. */
 static const u8 *exchange_text(struct emstar_connection *conn, u32 *len)
 {
 	struct emstar_snapshot *usage = conn->dev->views[EMSTAR_VIEW_TEXT].snap;
@@ -141,6 +141,7 @@ static ssize_t read_text(struct emstar_connection *conn, struct iov_iter *to)
 {
 	struct emstar_exchange *exchange = &conn->exchange;
 	struct emstar_request *req = exchange->req;
+	struct emstar_snapshot *usage = NULL;
 	loff_t pos = exchange->pos;
 	ssize_t copied = 0;
 	const u8 *text;
@@ -153,8 +154,11 @@ static ssize_t read_text(struct emstar_connection *conn, struct iov_iter *to)
 	if (req)
 		emstar_request_get(req);
 	if (pos < len) {
+		if (!req)
+			usage = emstar_snapshot_get(conn->dev->views[EMSTAR_VIEW_TEXT].snap);
 		emstar_device_unlock(conn->dev);
 		copied = copy_to_iter(text + pos, len - pos, to) ?: -EFAULT;
+		emstar_snapshot_put(usage);
 		emstar_device_lock(conn->dev);
 	}
 
@@ -191,13 +195,14 @@ ssize_t emstar_plain_read(struct kiocb *iocb, struct iov_iter *to)
 loff_t emstar_plain_llseek(struct file *file, loff_t offset, int whence)
 {
 	struct emstar_connection *conn = file->private_data;
-	u32 len;
+	u32 len = 0;
 
 	if (whence > SEEK_END || offset > INT_MAX || offset < INT_MIN)
 		return -EINVAL;
 
 	emstar_device_lock(conn->dev);
-	exchange_text(conn, &len);
+	if (conn->exchange.req || !conn->ended)
+		exchange_text(conn, &len);
 	if (whence != SEEK_SET)
 		offset += whence == SEEK_CUR ? conn->exchange.pos : len;
 	if (offset >= 0 && offset <= INT_MAX)

@@ -81,13 +81,13 @@ void emstar_process_put(struct emstar_process *process)
 }
 
 /* A zombie is dead, but a process whose first thread alone has exited is not. */
-bool emstar_process_is_alive(const struct emstar_process *process)
+bool emstar_pid_is_alive(struct pid *pid)
 {
 	struct task_struct *task;
 	bool alive;
 
 	rcu_read_lock();
-	task = pid_task(process->pid, PIDTYPE_TGID);
+	task = pid_task(pid, PIDTYPE_TGID);
 	alive = task && atomic_read(&task->signal->live);
 	rcu_read_unlock();
 	return alive;

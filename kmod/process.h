@@ -29,7 +29,7 @@ struct emstar_dependency {
 
 struct emstar_process *emstar_process_get_current(void);
 void emstar_process_put(struct emstar_process *process);
-bool emstar_process_is_alive(const struct emstar_process *process);
+bool emstar_pid_is_alive(struct pid *pid);
 void emstar_pid_comm(struct pid *pid, char comm[TASK_COMM_LEN]);
 
 int emstar_dependency_add(struct emstar_dependency *dep, struct emstar_device *dev);

@@ -36,12 +36,6 @@ void emstar_accounts_free(struct emstar_mount *mount)
 	xa_destroy(&mount->accounts);
 }
 
-bool emstar_account_has_room(struct emstar_account *account, long bytes)
-{
-	bytes += atomic_long_read(&account->served) + atomic_long_read(&account->held);
-	return bytes <= READ_ONCE(account->mount->quota);
-}
-
 static int charge(atomic_long_t *counter, long bytes, long limit)
 {
 	long old = atomic_long_read(counter);
@@ -63,11 +57,4 @@ int emstar_account_hold(struct emstar_account *account, long bytes)
 int emstar_account_serve(struct emstar_account *account, long bytes)
 {
 	return charge(&account->served, bytes, READ_ONCE(account->mount->quota));
-}
-
-/* The bytes are held from now on, until they are released. */
-void emstar_account_stop_serving(struct emstar_account *account, long bytes)
-{
-	atomic_long_add(bytes, &account->held);
-	atomic_long_sub(bytes, &account->served);
 }

@@ -9,23 +9,21 @@
 struct emstar_mount;
 
 /*
- * Lives as long as its mount. A publication is measured against @served alone, so that a client
- * cannot make it fail even when it runs as the server's user. All else is measured against the sum.
+ * Lives as long as its mount. A server is measured against @served alone, so that a client cannot
+ * make it fail even when they run as one user. A client is measured against the sum.
  */
 struct emstar_account {
 	struct emstar_mount *mount;
-	/* Live devices, with their current values and rings */
+	/* Devices whose server fds are open, with their current values and rings */
 	atomic_long_t served;
-	/* What the user holds as a client, and ended devices that someone still has open */
+	/* What the user holds as a client */
 	atomic_long_t held;
 };
 
 struct emstar_account *emstar_account_current(struct emstar_mount *mount);
 void emstar_accounts_free(struct emstar_mount *mount);
-bool emstar_account_has_room(struct emstar_account *account, long bytes);
 int emstar_account_hold(struct emstar_account *account, long bytes);
 int emstar_account_serve(struct emstar_account *account, long bytes);
-void emstar_account_stop_serving(struct emstar_account *account, long bytes);
 
 static inline void emstar_account_release(struct emstar_account *account, long bytes)
 {

@@ -36,7 +36,7 @@ static void write_header(struct parcel *parcel)
 	parcel->header = (struct emstar_ioc_message){
 		.label = req ? req->label : 0,
 		.connection = conn->id,
-		.deadline = req ? req->deadline : 0,
+		.deadline = req ? emstar_time_to_user(req->deadline) : 0,
 		.type = type,
 		.len = type == EMSTAR_MESSAGE_REQUEST ? req->question.len : 0,
 		.uid = from_kuid_munged(current_user_ns(), conn->cred->euid),

@@ -74,14 +74,15 @@ static bool hand_over(struct draft *draft, struct emstar_request *req)
 static void report_progress(struct emstar_request *req, struct draft *draft)
 {
 	struct emstar_request *report = draft->report;
+	u32 bytes = req->conn->report_bytes + emstar_report_size(draft->payload.len);
 
-	if (!report || req->mode != EMSTAR_SUBMITTED ||
-	    req->conn->nr_reports >= EMSTAR_FLIGHT_REQUESTS || !hand_over(draft, report))
+	if (!report || req->mode != EMSTAR_SUBMITTED || bytes > EMSTAR_FLIGHT_BYTES ||
+	    !hand_over(draft, report))
 		return;
 
 	report->label = req->label;
 	report->cookie = req->cookie;
-	req->conn->nr_reports++;
+	req->conn->report_bytes = bytes;
 	emstar_request_complete(emstar_request_get(report));
 }
 

@@ -72,7 +72,7 @@ static int borrow_edge(struct emstar_request *req)
 	return req->borrowed ? emstar_dependency_add(req->borrowed, req->conn->dev) : -ENOMEM;
 }
 
-/* The caller fills in the question. A @deadline of 0 is the device's timeout from now. */
+/* The caller fills in the question. @deadline is as the user gave it. */
 struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
 					    enum emstar_request_mode mode, size_t len,
 					    ktime_t deadline)
@@ -95,7 +95,8 @@ struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
 	req->sender = get_pid(task_tgid(current));
 	req->label = next_label(dev);
 	req->sent = ktime_get();
-	req->deadline = deadline ?: req->sent + min(dev->timeout, KTIME_MAX - req->sent);
+	req->deadline = emstar_time_from_user(deadline) ?:
+				req->sent + min(dev->timeout, KTIME_MAX - req->sent);
 	req->item.type = EMSTAR_MESSAGE_REQUEST;
 	init_waitqueue_head(&req->wait);
 
@@ -158,6 +159,20 @@ struct emstar_request *emstar_request_find(struct emstar_device *dev, u64 label)
 	return request_of(rb_find(&label, &dev->labels, label_cmp));
 }
 
+/* A process that died after an interrupted call has left it on a file that others may share. */
+static bool retire_orphans(struct emstar_connection *conn)
+{
+	unsigned int before = conn->flight_requests;
+	struct emstar_request *req, *next;
+
+	list_for_each_entry_safe(req, next, &conn->requests, node) {
+		if (req->state == EMSTAR_FINISHED && !req->awaited &&
+		    !emstar_pid_is_alive(req->sender))
+			emstar_request_retire(req);
+	}
+	return conn->flight_requests != before;
+}
+
 static int wait_for_room(struct emstar_request *req, bool nowait)
 {
 	struct emstar_connection *conn = req->conn;
@@ -167,6 +182,8 @@ static int wait_for_room(struct emstar_request *req, bool nowait)
 		if (emstar_connection_has_room(conn, req->question.len) &&
 		    !(req->mode == EMSTAR_WRITTEN && emstar_plain_is_busy(conn)))
 			return 0;
+		if (retire_orphans(conn))
+			continue;
 		if (nowait)
 			return -EAGAIN;
 		err = emstar_device_wait(conn->dev, &conn->wait, TASK_INTERRUPTIBLE, req->deadline);
@@ -310,7 +327,7 @@ void emstar_request_retire(struct emstar_request *req)
 
 	list_del(&req->node);
 	if (req->mode == EMSTAR_REPORT) {
-		conn->nr_reports--;
+		conn->report_bytes -= emstar_report_size(req->answer.len);
 	} else {
 		rb_erase(&req->by_label, &conn->dev->labels);
 		conn->flight_requests--;

@@ -85,6 +85,11 @@ void emstar_request_abort(struct emstar_request *req, u32 if_queued, u32 if_deli
 void emstar_request_retire(struct emstar_request *req);
 void emstar_request_put_locked(struct emstar_request *req);
 
+static inline u32 emstar_report_size(u32 len)
+{
+	return sizeof(struct emstar_request) + len;
+}
+
 static inline struct emstar_request *emstar_request_get(struct emstar_request *req)
 {
 	refcount_inc(&req->refs);

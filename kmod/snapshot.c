@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/minmax.h>
 #include <linux/overflow.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -12,6 +13,7 @@ struct emstar_snapshot *emstar_snapshot_alloc(u32 len)
 	if (snap) {
 		refcount_set(&snap->refs, 1);
 		snap->len = len;
+		snap->holders = 0;
 	}
 	return snap;
 }
@@ -27,6 +29,18 @@ struct emstar_snapshot *emstar_snapshot_from_user(u64 data, u32 len)
 		return ERR_PTR(-EFAULT);
 	}
 	return snap;
+}
+
+struct emstar_snapshot *emstar_snapshot_copy(const struct emstar_snapshot *snap)
+{
+	struct emstar_snapshot *copy = emstar_snapshot_alloc(snap->len);
+
+	if (!copy)
+		return ERR_PTR(-ENOMEM);
+	copy->sequence = snap->sequence;
+	copy->time = snap->time;
+	memcpy(copy->data, snap->data, snap->len);
+	return copy;
 }
 
 /* May sleep. */
@@ -70,5 +84,5 @@ void emstar_cursor_advance(struct emstar_cursor *cursor, const struct emstar_sna
 
 	cursor->at_eof = !copied;
 	if (read->pos + copied >= snap->len)
-		cursor->finished = snap->sequence;
+		cursor->finished = max(cursor->finished, snap->sequence);
 }

@@ -6,10 +6,12 @@
 #include <linux/ktime.h>
 #include <linux/refcount.h>
 
-/* Never changes once published, so a reference is all that a reader needs. */
+/* The value never changes once published, so a reference is all that a reader needs. */
 struct emstar_snapshot {
 	refcount_t refs;
 	u32 len;
+	/* The files that hold it, under the device's lock. A reader's own copy has none. */
+	unsigned int holders;
 	u64 sequence;
 	ktime_t time;
 	char data[];
@@ -40,6 +42,7 @@ enum emstar_step {
 
 struct emstar_snapshot *emstar_snapshot_alloc(u32 len);
 struct emstar_snapshot *emstar_snapshot_from_user(u64 data, u32 len);
+struct emstar_snapshot *emstar_snapshot_copy(const struct emstar_snapshot *snap);
 void emstar_snapshot_put(struct emstar_snapshot *snap);
 
 enum emstar_step emstar_cursor_step(const struct emstar_cursor *cursor, struct emstar_read *read,

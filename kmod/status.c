@@ -5,6 +5,9 @@
 #include "status.h"
 #include "trace.h"
 
+#define LEND_BYTES 32768L
+#define LEND_VALUES 8
+
 static_assert(BIT(EMSTAR_VIEW_TEXT) == EMSTAR_VALUE_TEXT);
 static_assert(BIT(EMSTAR_VIEW_BINARY) == EMSTAR_VALUE_BINARY);
 
@@ -101,56 +104,94 @@ int emstar_status_publish(struct emstar_device *dev, const struct emstar_ioc_val
 }
 
 /*
- * Makes the file hold @snap, or nothing. On success @old has the reference on what it held before,
- * to be dropped outside the lock.
+ * Makes the file hold @snap, or nothing; @lent says that it is the server's memory. On success @old
+ * has the reference on what the file held before, to be dropped outside the lock.
  */
-static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
+static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap, bool lent,
 		struct emstar_snapshot **old)
 {
-	struct emstar_cursor *cursor = &conn->cursor;
-	long cost;
+	struct emstar_snapshot *held = conn->cursor.held;
+	long cost = emstar_snapshot_cost(snap) - emstar_snapshot_cost(held);
 
-	if (snap == cursor->held)
-		return 0;
-	cost = emstar_snapshot_cost(snap) - emstar_snapshot_cost(cursor->held);
 	if (cost && emstar_account_hold(conn->account, cost))
 		return -EDQUOT;
 
-	*old = cursor->held;
-	cursor->held = snap ? emstar_snapshot_get(snap) : NULL;
-	cursor->at_eof = false;
+	if (held && held->holders && !--held->holders)
+		conn->dev->lent -= emstar_snapshot_cost(held);
+	if (lent && !snap->holders++)
+		conn->dev->lent += emstar_snapshot_cost(snap);
+
+	*old = held;
+	conn->cursor.held = snap ? emstar_snapshot_get(snap) : NULL;
+	conn->cursor.at_eof = false;
 	return 0;
+}
+
+/*
+ * A value stays in the server's cgroup for as long as a file holds it. So that readers cannot fill
+ * that cgroup with old values, a device lends only so much, and further readers make copies.
+ */
+static bool may_lend(const struct emstar_device *dev, const struct emstar_snapshot *snap)
+{
+	return snap->holders ||
+	       dev->lent <= max(LEND_BYTES, LEND_VALUES * emstar_snapshot_cost(snap));
+}
+
+/* The lock is dropped if the reader has to make a value of its own. */
+static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **old)
+	__must_hold(&conn->dev->lock)
+{
+	struct emstar_device *dev = conn->dev;
+	struct emstar_snapshot *own, *snap = dev->views[conn->view].snap;
+	u8 view = conn->view;
+	int err;
+
+	if (unlikely(dev->listing)) {
+		own = emstar_listing_render(conn);
+	} else if (conn->cursor.held && conn->cursor.held->sequence == snap->sequence) {
+		return 0;
+	} else if (may_lend(dev, snap)) {
+		return hold(conn, snap, true, old);
+	} else {
+		emstar_snapshot_get(snap);
+		emstar_device_unlock(dev);
+		own = emstar_snapshot_copy(snap);
+		emstar_snapshot_put(snap);
+		emstar_device_lock(dev);
+	}
+	if (IS_ERR(own))
+		return PTR_ERR(own);
+
+	/* Another thread may have chosen another view meanwhile. */
+	err = view == conn->view ? hold(conn, own, false, old) : -EBUSY;
+	if (err)
+		*old = own;
+	else
+		refcount_dec(&own->refs);
+	return err;
 }
 
 /* Returns, with a reference, the snapshot from which to serve @read. */
 static struct emstar_snapshot *begin_read(struct emstar_connection *conn, struct emstar_read *read)
 {
-	struct emstar_snapshot *snap, *old = NULL, *made = NULL;
+	struct emstar_snapshot *snap, *old = NULL;
 	struct emstar_device *dev = conn->dev;
 	enum emstar_step step = EMSTAR_STEP_GONE;
-	struct emstar_value *value;
 	int err = 0;
 
 	emstar_device_lock(dev);
-	value = &dev->views[conn->view];
 	if (!conn->disconnected)
-		step = emstar_cursor_step(&conn->cursor, read, value->sequence, conn->ended);
-
-	if (step == EMSTAR_STEP_GONE) {
+		step = emstar_cursor_step(&conn->cursor, read, dev->views[conn->view].sequence,
+					  conn->ended);
+	if (step == EMSTAR_STEP_GONE)
 		err = -ENODEV;
-	} else if (step == EMSTAR_STEP_NEWEST) {
-		if (unlikely(dev->listing))
-			err = emstar_listing_render(conn, &made);
-		if (!err)
-			err = hold(conn, made ?: value->snap, &old);
-	}
+	else if (step == EMSTAR_STEP_NEWEST)
+		err = hold_newest(conn, &old);
 	snap = err ? ERR_PTR(err) : emstar_snapshot_get(conn->cursor.held);
 	spin_unlock(&dev->lock);
 
 	if (old)
 		emstar_snapshot_put(old);
-	if (made)
-		emstar_snapshot_put(made);
 	return snap;
 }
 
@@ -217,7 +258,7 @@ int emstar_status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
 		return PTR_ERR(snap);
 
 	arg.sequence = snap->sequence;
-	arg.time = snap->time;
+	arg.time = emstar_time_to_user(snap->time);
 	arg.len = snap->len;
 	if (snap->len > arg.size)
 		err = -EMSGSIZE;
@@ -251,23 +292,31 @@ loff_t emstar_status_llseek(struct file *file, loff_t offset, int whence)
 	return generic_file_llseek_size(file, offset, whence, INT_MAX, len);
 }
 
-void emstar_status_select(struct file *file, u32 view)
+int emstar_status_select(struct file *file, u32 view)
 {
 	struct emstar_connection *conn = file->private_data;
 	struct emstar_snapshot *old = NULL;
+	int err;
 
 	emstar_device_lock(conn->dev);
-	hold(conn, NULL, &old);
-	conn->cursor.finished = 0;
-	conn->view = view;
-	WRITE_ONCE(file->f_pos, 0);
-	emstar_connection_wake(conn, EMSTAR_POLLIN);
+	err = conn->ended ? -ENODEV : hold(conn, NULL, false, &old);
+	if (!err) {
+		conn->cursor.finished = 0;
+		conn->view = view;
+		WRITE_ONCE(file->f_pos, 0);
+		emstar_connection_wake(conn, EMSTAR_POLLIN);
+	}
 	emstar_device_unlock(conn->dev);
 	emstar_snapshot_put(old);
+	return err;
 }
 
 void emstar_status_close(struct emstar_connection *conn)
 {
-	emstar_account_release(conn->account, emstar_snapshot_cost(conn->cursor.held));
-	emstar_snapshot_put(conn->cursor.held);
+	struct emstar_snapshot *old = NULL;
+
+	emstar_device_lock(conn->dev);
+	hold(conn, NULL, false, &old);
+	emstar_device_unlock(conn->dev);
+	emstar_snapshot_put(old);
 }

@@ -22,6 +22,7 @@ static int append_one(struct emstar_device *dev, const struct emstar_ioc_append 
 		return -EINVAL;
 	if (entry.len > dev->max_size)
 		return -EMSGSIZE;
+	entry.time = emstar_time_from_user(entry.time) ?: now;
 
 	emstar_device_lock(dev);
 	err = dev->ended ? -ENODEV : 0;
@@ -36,8 +37,8 @@ static int append_one(struct emstar_device *dev, const struct emstar_ioc_append 
 	emstar_device_lock(dev);
 	err = dev->ended ? -ENODEV : 0;
 	if (!err) {
-		emstar_ring_commit(&dev->ring, entry.len, entry.time ?: now);
-		dev->views[EMSTAR_VIEW_TEXT].time = entry.time ?: now;
+		emstar_ring_commit(&dev->ring, entry.len, entry.time);
+		dev->views[EMSTAR_VIEW_TEXT].time = entry.time;
 		dev->updated = now;
 		dev->updates++;
 		trace_emstar_publish(dev, EMSTAR_VIEW_FRAMED, entry.len);
@@ -100,6 +101,12 @@ bool emstar_stream_has_unread(const struct emstar_connection *conn)
 	       max(conn->reader.pos.sequence, ring->oldest.sequence) != ring->next.sequence;
 }
 
+void emstar_stream_lose_all(struct emstar_connection *conn)
+{
+	conn->reader.lost += conn->dev->ring.next.sequence - conn->reader.pos.sequence;
+	conn->reader.pos = conn->dev->ring.next;
+}
+
 /* For a connection of any kind */
 u64 emstar_stream_lost(const struct emstar_connection *conn)
 {
@@ -141,7 +148,11 @@ static void fill_spool(struct emstar_connection *conn, u32 room)
 	reader->start = 0;
 	reader->end = 0;
 	while ((len = emstar_ring_peek(ring, &reader->pos, framed)) && reader->end + len <= room) {
+		struct emstar_ioc_record *header = (void *)reader->spool + reader->end;
+
 		emstar_ring_take(ring, &reader->pos, reader->spool + reader->end, framed);
+		if (framed)
+			header->time = emstar_time_to_user(header->time);
 		reader->end += len;
 	}
 }
@@ -274,21 +285,29 @@ ssize_t emstar_stream_read(struct kiocb *iocb, struct iov_iter *to)
 	return ret;
 }
 
-/* Finds the place that leaves the @last newest records to be read, or all that there are. */
-static struct emstar_position find_last(struct emstar_device *dev, u64 last) __must_hold(&dev->lock)
+/* Leaves the @last newest records to be read, or all that there are. */
+static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn->dev->lock)
 {
-	struct emstar_ring *ring = &dev->ring;
+	struct emstar_reader *reader = &conn->reader;
+	struct emstar_ring *ring = &conn->dev->ring;
 	struct emstar_position pos = last ? ring->oldest : ring->next;
 	u64 wanted = ring->next.sequence - min(last, ring->next.sequence);
 
-	while (pos.sequence < wanted) {
+	while (!conn->ended && pos.sequence < wanted) {
 		emstar_ring_skip(ring, &pos);
 		if (!(pos.sequence % 1024)) {
-			emstar_device_relax(dev);
+			emstar_device_relax(conn->dev);
 			emstar_ring_catch_up(ring, &pos);
 		}
 	}
-	return pos;
+	if (conn->ended)
+		return -ENODEV;
+
+	reader->lost += emstar_ring_missed(ring, &reader->pos);
+	reader->pos = pos;
+	reader->start = reader->end;
+	emstar_connection_wake(conn, EMSTAR_POLLIN);
+	return 0;
 }
 
 /* As on /dev/kmsg, there is no offset to tell, so buffered readers take this for a pipe. */
@@ -296,6 +315,7 @@ loff_t emstar_stream_llseek(struct file *file, loff_t offset, int whence)
 {
 	struct emstar_connection *conn = file->private_data;
 	struct emstar_reader *reader = &conn->reader;
+	int err;
 
 	if (!(whence == SEEK_SET && !offset) && !(whence == SEEK_END && offset <= 0))
 		return -ESPIPE;
@@ -305,13 +325,11 @@ loff_t emstar_stream_llseek(struct file *file, loff_t offset, int whence)
 		return -ERESTARTSYS;
 
 	emstar_device_lock(conn->dev);
-	reader->pos = find_last(conn->dev, whence == SEEK_SET ? U64_MAX : -(u64)offset);
-	reader->start = reader->end;
-	emstar_connection_wake(conn, EMSTAR_POLLIN | EPOLLHUP);
+	err = seek_last(conn, whence == SEEK_SET ? U64_MAX : -(u64)offset);
 	emstar_device_unlock(conn->dev);
 
 	mutex_unlock(&reader->lock);
-	return 0;
+	return err;
 }
 
 int emstar_stream_select(struct emstar_connection *conn, u32 view)

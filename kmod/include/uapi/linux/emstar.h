@@ -6,9 +6,9 @@
  * EMSTAR_IOC_CREATE returns, and a client fd, which comes from opening a device's node.
  *
  * Every structure has one layout for 32- and 64-bit callers. Pointers are __u64. Times are
- * nanoseconds of CLOCK_MONOTONIC, outside any time namespace. Unknown flags and non-zero reserved
- * fields give EINVAL. An ioctl that is unknown, or is not for this sort of fd or kind of device,
- * gives ENOTTY. Fields marked "out" are ignored on the way in.
+ * nanoseconds of CLOCK_MONOTONIC, in the caller's time namespace. Unknown flags and non-zero
+ * reserved fields give EINVAL. An ioctl that is unknown, or is not for this sort of fd or kind of
+ * device, gives ENOTTY. Fields marked "out" are ignored on the way in.
  */
 #ifndef _UAPI_LINUX_EMSTAR_H
 #define _UAPI_LINUX_EMSTAR_H
@@ -126,7 +126,8 @@ struct emstar_ioc_create {
 
 /**
  * struct emstar_ioc_hop - an edge of a cycle: a device, and the process that owns it
- * @pid: the owner, or 0 if it is outside the caller's pid namespace
+ * @pid: the owner; 0 if it is outside the caller's pid namespace, or if @device is hidden and the
+ *	 owner is not the caller
  * @reserved: 0
  * @comm: the owner's name; empty if it is hidden or gone
  * @device: the path below the caller's mount point, cut to fit; empty if it is not below it
@@ -211,7 +212,7 @@ enum emstar_view {
  * On a status, the file starts afresh, with the newest value unread.
  *
  * Errors: ENODATA (the device has no such view), EPROTOTYPE (it has another type), EBUSY (a record
- * has been read in part).
+ * has been read in part), ENODEV.
  */
 struct emstar_ioc_select {
 	__u32 view;
@@ -259,7 +260,8 @@ struct emstar_ioc_fetch {
  * @flags: 0
  * @reserved: 0
  * @deadline: an absolute time, or 0 for the device's timeout from now
- * @label: 0 for a new call, or the label of an interrupted one, to go on waiting for it
+ * @expires: 0 for a new call; after an interruption, the deadline that is in force
+ * @label: 0 for a new call; after an interruption, the label of the request to go on waiting for
  * @reply_len: out: the reply's length, even if it did not fit
  * @error: out: 0, or why the request failed; the server's errno stands here unchanged
  * @outcome: out: EMSTAR_OUTCOME_*
@@ -267,18 +269,19 @@ struct emstar_ioc_fetch {
  *
  * Sends a request and waits for its answer. It returns 0, or fails as write(2) would:
  *
- *   never delivered		ENODEV, ETIME, EDEADLK, EMSGSIZE, EDQUOT
+ *   never delivered		ENODEV, ETIME, EDEADLK
  *   may have run		ECONNRESET, ETIMEDOUT, ENOBUFS (no room for the reply)
  *   the server's answer	its errno; but EREMOTEIO for ENODEV, ETIME, EDEADLK, EAGAIN, EINTR,
  *				ECONNRESET, ETIMEDOUT, ENOBUFS and EOPNOTSUPP
  *
- * When a signal handler runs, the call gives EINTR and sets @deadline and @label, so that passing
+ * When a signal handler runs, the call gives EINTR and sets @expires and @label, so that passing
  * the structure again carries on. @label is then 0 if the request had not been delivered, and has
  * been withdrawn. Otherwise the request is in flight until a call with @label has finished; to give
- * it up, cancel it first. Any other return leaves @label 0 and @deadline as it was.
+ * it up, cancel it first. Any other return leaves @expires and @label 0.
  *
- * Other errors: EBADF, EINVAL (O_NONBLOCK is set), ESTALE (no such interrupted call), EBUSY (another
- * thread waits for it), ECANCELED.
+ * Other errors: EMSGSIZE, EDQUOT, EBADF, EINVAL (O_NONBLOCK is set), ESTALE (this process has no
+ * such interrupted call), EBUSY (another thread waits for it), ECANCELED. A server may answer with
+ * any of these too; @outcome tells them apart.
  */
 struct emstar_ioc_call {
 	__u64 request;
@@ -288,6 +291,7 @@ struct emstar_ioc_call {
 	__u32 flags;
 	__u32 reserved;
 	__s64 deadline;
+	__s64 expires;
 	__u64 label;
 	__u32 reply_len;
 	__u32 error;
@@ -318,6 +322,8 @@ struct emstar_ioc_batch {
  * @deadline: an absolute time, or 0 for the device's timeout from now
  * @cookie: the caller's own; it comes back in the completion
  * @label: out: names the request, to both sides. Never 0, and never used again on this device.
+ *
+ * On a request device the fd must be open for reading too.
  *
  * A request that was taken completes exactly once. While a completion waits, poll(2) gives POLLPRI;
  * and POLLIN too, unless that stands for values or records on this fd. POLLOUT means that there is
@@ -410,7 +416,8 @@ struct emstar_ioc_message {
 
 /*
  * A report, not the answer; its error must be 0. Only a submitted request gets reports, and only
- * while its client has room for them. Others are dropped.
+ * while its client has room: quota, and under EMSTAR_FLIGHT_BYTES of them uncollected.
+ * Others are dropped.
  */
 #define EMSTAR_REPLY_PROGRESS (1 << 0)
 
@@ -465,7 +472,7 @@ struct emstar_ioc_serve {
  * @flags: 0
  * @time: the record's time, or 0 for now
  *
- * Errors: EMSGSIZE, ENODEV.
+ * Errors: EMSGSIZE, ENODEV. After EFAULT, the oldest records may have gone to make room.
  */
 struct emstar_ioc_append {
 	__u64 data;

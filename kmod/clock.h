@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Times are kept on the host's monotonic clock. Users see them in their own time namespace. */
+#ifndef _EMSTAR_CLOCK_H
+#define _EMSTAR_CLOCK_H
+
+#include <linux/time_namespace.h>
+
+/* 0 means "none" and KTIME_MAX "never", in any namespace, and no other time becomes 0. */
+static inline ktime_t emstar_time_shift(ktime_t time, int sign)
+{
+	struct timespec64 offset = {};
+
+	timens_add_monotonic(&offset);
+	if (likely(!offset.tv_sec && !offset.tv_nsec) || !time || time == KTIME_MAX)
+		return time;
+	if (check_add_overflow(time, sign * timespec64_to_ns(&offset), &time))
+		return KTIME_MAX;
+	return max_t(ktime_t, time, 1);
+}
+
+static inline ktime_t emstar_time_to_user(ktime_t time)
+{
+	return emstar_time_shift(time, 1);
+}
+
+static inline ktime_t emstar_time_from_user(ktime_t time)
+{
+	return emstar_time_shift(time, -1);
+}
+
+#endif /* _EMSTAR_CLOCK_H */
