@@ -99,11 +99,11 @@ TEST_F(report, hides_devices_that_are_not_below_the_mount_point)
 {
 	must(mkdir("/tmp/nav", 0755));
 	must(mount("nav", "/tmp/nav", NULL, MS_BIND, NULL));
-	EXPECT_STREQ("fix:gps :logger pose:fusion", spell("/tmp/nav", "fix"));
+	EXPECT_STREQ("fix:gps : pose:fusion", spell("/tmp/nav", "fix"));
 
 	must(mount_emstar(SECOND_MOUNT, NULL));
 	must(peer_create_request(&self->gps, SECOND_MOUNT "/fix"));
-	EXPECT_STREQ("fix:gps :logger :fusion", spell(SECOND_MOUNT, "fix"));
+	EXPECT_STREQ("fix:gps : :fusion", spell(SECOND_MOUNT, "fix"));
 }
 
 static long do_spell(struct step *step)
