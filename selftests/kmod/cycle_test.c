@@ -167,6 +167,7 @@ TEST_F_TIMEOUT(pair, a_cycle_of_a_thousand_is_refused, 120)
 	struct emstar_ioc_cycle cycle = {};
 	pid_t links[LONG_CYCLE];
 
+	stay_on_one_cpu();
 	must(create_request(link_name(0)));
 	for (int i = 1; i < LONG_CYCLE; i++)
 		links[i] = start_idler(join_chain, i);

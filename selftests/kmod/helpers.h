@@ -50,6 +50,9 @@
 long must_at(long value, const char *what, const char *file, int line);
 void keep_waiting(int64_t since, const char *what, const char *file, int line);
 
+/* For processes that take turns anyway: under emulation, waking another CPU is most of the cost. */
+void stay_on_one_cpu(void);
+
 /* Turns a system call's -1 into a negative errno. */
 long sys(long result);
 int64_t now(void);

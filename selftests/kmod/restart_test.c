@@ -82,6 +82,7 @@ TEST_F_TIMEOUT(restart, all_waiters_wake_each_time_the_server_is_killed, 240)
 {
 	struct peer waiters[2];
 
+	stay_on_one_cpu();
 	for (size_t i = 0; i < ARRAY_SIZE(waiters); i++)
 		peer_fork(&waiters[i]);
 

@@ -26,7 +26,19 @@ void keep_waiting(int64_t since, const char *what, const char *file, int line)
 		fprintf(stderr, "# %s:%d: gave up waiting until %s\n", file, line, what);
 		abort();
 	}
-	usleep(100);
+	if (now() - since < MS(5))
+		sched_yield();
+	else
+		usleep(500);
+}
+
+void stay_on_one_cpu(void)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(must(sched_getcpu()), &cpus);
+	must(sched_setaffinity(0, sizeof(cpus), &cpus));
 }
 
 long sys(long result)
