@@ -210,7 +210,7 @@ static void caller_ready(struct emstar_link *link, uint32_t revents)
 
 static const struct emstar_link_ops caller_ops = {
 	.access = EMSTAR_ACCESS_CALL,
-	.events = POLLPRI,
+	.events = POLLPRI | POLLRDHUP,
 	.ready = caller_ready,
 	.connected = submit_waiting,
 	.refused = fail_on_cycle,

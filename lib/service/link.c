@@ -278,8 +278,10 @@ static void bare_hung_up(struct emstar_link *link, uint32_t revents)
 	emstar_link_lose(link, -ENODEV);
 }
 
+/* POLLHUP would wait for the last value to be read. */
 static const struct emstar_link_ops bare_ops = {
 	.access = EMSTAR_ACCESS_READ,
+	.events = POLLRDHUP,
 	.ready = bare_hung_up,
 };
 

@@ -36,19 +36,13 @@ static int send_answers(struct emstar_event *flush, void *data)
 	return EMSTAR_RENEW;
 }
 
-/* Whether another reply can be queued without sending those before it. */
-static bool has_room(const struct emstar_outbox *outbox, size_t len)
-{
-	return outbox->count < EMSTAR_BATCH_MAX && len <= outbox->size - outbox->used;
-}
-
 int emstar_serve_reply(struct emstar_serve *serve, struct emstar_label label, int error,
 		       const void *reply, size_t len)
 {
 	int err = -ENOENT;
 
 	emstar_composite_hold(serve->event);
-	if (has_room(&serve->server->outbox, len) || publish_changes(serve))
+	if (emstar_server_has_room(serve->server, len) || publish_changes(serve))
 		err = emstar_server_queue_reply(serve->server, label, error, reply, len);
 	if (!err) {
 		serve->queued = true;

@@ -87,6 +87,7 @@ TEST_F(events, a_call_can_write_to_a_status)
 	ASSERT_ENDS(refused, -ERANGE);
 	ASSERT_TRUE(is_idle(self->loop));
 	rig_kill(server);
+	ASSERT_HEARS(self->a, "UL");
 }
 
 TEST_F(events, calls_wait_for_the_device_until_their_deadline)

@@ -345,7 +345,11 @@ static void call_to_the_end(void *name)
 	struct emstar_client *client = rig_open(name, EMSTAR_ACCESS_CALL);
 	int err = call(client, "nonsense", NULL);
 
-	RIG_CHECK(err == -ECONNRESET || err == -ENODEV);
+	/* A status is printed after the write has been accepted. */
+	if (module.suicide[0] == 'p')
+		RIG_CHECK(!err);
+	else
+		RIG_CHECK(err == -ECONNRESET || err == -ENODEV);
 }
 
 TEST_F(events, any_handler_may_destroy_its_device)
