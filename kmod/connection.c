@@ -236,7 +236,7 @@ __poll_t emstar_connection_events(struct emstar_connection *conn)
 		events |= EPOLLPRI | (reads_answers || !conn->readable ? EMSTAR_POLLIN : 0);
 
 	if (conn->ended)
-		events = events ?: EPOLLHUP;
+		events = (events ?: EPOLLHUP) | EPOLLRDHUP;
 	else if (conn->writable && !emstar_plain_is_busy(conn) &&
 		 emstar_connection_has_room(conn, dev->max_size))
 		events |= EMSTAR_POLLOUT;
@@ -248,7 +248,8 @@ __poll_t emstar_connection_events(struct emstar_connection *conn)
 
 /*
  * Wakes the sleepers, and the pollers of those @events that hold. io_uring believes the key, so it
- * must be true. With a key of 0, every poller looks for itself.
+ * must be true. With a key of 0, every poller looks for itself. That is the only way to announce
+ * EPOLLPRI, which io_uring ignores in a key.
  */
 void emstar_connection_wake(struct emstar_connection *conn, __poll_t events)
 {
