@@ -48,6 +48,7 @@ TEST_F(call, gives_the_reply)
 	EXPECT_EQ(ANSWERED, self->args.outcome);
 	EXPECT_EQ(0, self->args.label);
 	EXPECT_EQ(0, self->args.deadline);
+	EXPECT_EQ(0, self->args.expires);
 
 	EXPECT_EQ(0, peer_finish(&self->server));
 	EXPECT_STREQ("ask", self->server.last.message.text);
