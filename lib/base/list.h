@@ -4,7 +4,7 @@
 
 #include <emstar/base.h>
 
-#define emstar_container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
+#define emstar_container_of(ptr, type, member) ((type *)(((char *)(ptr)) - offsetof(type, member)))
 
 /* A circular list's head, or a link in one. A link that is in no list points to itself. */
 struct emstar_list {

@@ -90,7 +90,8 @@ TEST_F(loop, a_forked_child_frees_its_copy_and_the_parent_goes_on)
 	ASSERT_EQ(0, status);
 	ASSERT_FALSE(emstar_loop_is_inherited(self->loop));
 	ASSERT_EQ(1, write(self->pair[1], "x", 1));
-	ASSERT_EQ(1, emstar_loop_run_once(self->loop, PATIENCE));
+	ASSERT_EQ(1, emstar_loop_run_once(self->loop, 0));
+	ASSERT_STREQ("a", trace);
 	ASSERT_EQ(0, emstar_timer_reset(self->b.ref, EMSTAR_MS(1)));
 	ASSERT_TRUE(run_until(self->loop, &self->b, 1));
 }

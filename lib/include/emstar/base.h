@@ -58,9 +58,9 @@ extern "C++" template <typename T> constexpr const T *emstar_opts_address(const 
  * whole or fractional numbers. EMSTAR_FOREVER is a duration that never ends and a time that
  * never comes.
  */
-#define EMSTAR_US(n) ((int64_t)((n)*INT64_C(1000)))
-#define EMSTAR_MS(n) ((int64_t)((n)*INT64_C(1000000)))
-#define EMSTAR_SEC(n) ((int64_t)((n)*INT64_C(1000000000)))
+#define EMSTAR_US(n) ((int64_t)(INT64_C(1000) * (n)))
+#define EMSTAR_MS(n) ((int64_t)(INT64_C(1000000) * (n)))
+#define EMSTAR_SEC(n) ((int64_t)(INT64_C(1000000000) * (n)))
 #define EMSTAR_FOREVER INT64_MAX
 
 EMSTAR_BEGIN_DECLS
