@@ -253,6 +253,9 @@ __poll_t emstar_connection_events(struct emstar_connection *conn)
  */
 void emstar_connection_wake(struct emstar_connection *conn, __poll_t events)
 {
+	if (events & EPOLLPRI)
+		events = 0;
+
 	/* See emstar_device_wait(). */
 	if (waitqueue_active(&conn->wait))
 		__wake_up(&conn->wait, TASK_INTERRUPTIBLE, conn->ended ? 0 : 1,
