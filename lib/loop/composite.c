@@ -53,6 +53,8 @@ static void composite_stop(struct emstar_event *event)
 	struct composite *composite = to_composite(event);
 
 	event->loop->callbacks++;
+	if (composite->kind.stop)
+		composite->kind.stop(event, composite->state);
 	emstar_event_destroy_all(&composite->children);
 	if (composite->kind.destroy)
 		composite->kind.destroy(event, composite->state);

@@ -21,25 +21,6 @@ int emstar_kind_add(struct emstar_loop *loop, const struct emstar_kind *kind, co
 				    ref);
 }
 
-/* The error of a method for which emstar_composite_get_state() gave NULL. */
-int emstar_kind_mismatch(const struct emstar_event *event)
-{
-	return emstar_event_is_alive(event) ? -EINVAL : -ENOENT;
-}
-
-/* Act on what a user's handler returned. Returns whether the event lives on. */
-bool emstar_obey(struct emstar_event *event, int verdict)
-{
-	if (verdict == EMSTAR_RENEW || !emstar_event_is_alive(event))
-		return emstar_event_is_alive(event);
-	if (verdict != EMSTAR_DONE)
-		emstar_log(EMSTAR_LOG_ERROR,
-			   "%s: ended, as its handler returned %d, which is not a verdict",
-			   emstar_event_get_name(event), verdict);
-	emstar_event_destroy(event);
-	return false;
-}
-
 void emstar_log_failure(const char *device, uint32_t action, int error)
 {
 	char text[EMSTAR_EXPLAIN_SIZE];

@@ -10,6 +10,7 @@
 #include <emstar/event.h>
 #include <emstar/explain.h>
 #include <emstar/fd.h>
+#include <emstar/job.h>
 #include <emstar/label.h>
 #include <emstar/link.h>
 #include <emstar/listing.h>
@@ -17,6 +18,7 @@
 #include <emstar/loop.h>
 #include <emstar/module.h>
 #include <emstar/notify.h>
+#include <emstar/queue.h>
 #include <emstar/request.h>
 #include <emstar/server.h>
 #include <emstar/status.h>

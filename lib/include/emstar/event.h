@@ -126,8 +126,10 @@ EMSTAR_EXPORT void *emstar_event_get_data(const struct emstar_event *event);
  * @name: the kind's name, for messages
  * @state_size: bytes of state in each event, zeroed at first and aligned as by malloc()
  * @init: sets up the state and adds the children, with the event as their parent and their
- *        references in the state. Returns 0 or a negative errno. If it fails, @destroy and
- *        @release still run, on the state as it left it.
+ *        references in the state. Returns 0 or a negative errno. If it fails, the next three
+ *        still run, on the state as it left it.
+ * @stop: runs once, as the event ends, while its children still live. Stop here the threads that
+ *        raise their notifications.
  * @destroy: runs once, as the event ends, when its reference is NULL and its children have been
  *           destroyed. Close fds here and make the last callbacks, which may do anything but run
  *           or free the loop.
@@ -144,6 +146,7 @@ struct emstar_kind {
 	const char *name;
 	size_t state_size;
 	int (*init)(struct emstar_event *event, void *state, const void *arg);
+	void (*stop)(struct emstar_event *event, void *state);
 	void (*destroy)(struct emstar_event *event, void *state);
 	void (*release)(void *state);
 };
