@@ -117,14 +117,15 @@ TEST_F(loop, a_loop_can_move_between_threads)
 	}
 }
 
-/* Drive the loop as an outer one would. Any wait that is interrupted or times out fails. */
+/* Drive the loop as an outer one would. The kernel interrupts a wait when it frees a ring. */
 static bool drive_until(struct emstar_loop *loop, const struct probe *probe, int calls)
 {
 	struct epoll_event event = { .events = EPOLLIN };
 	int set = epoll_create1(0);
 
 	epoll_ctl(set, EPOLL_CTL_ADD, emstar_loop_get_fd(loop), &event);
-	while (probe->calls < calls && epoll_wait(set, &event, 1, PATIENCE / EMSTAR_MS(1)) == 1)
+	while (probe->calls < calls &&
+	       TEMP_FAILURE_RETRY(epoll_wait(set, &event, 1, PATIENCE / EMSTAR_MS(1))) == 1)
 		emstar_loop_run_once(loop, 0);
 	close(set);
 	return probe->calls == calls;
