@@ -100,6 +100,17 @@ static void on_signal(int number)
 	emstar_notify_raise(for_signal); /* NOLINT(bugprone-signal-handler) */
 }
 
+/* ThreadSanitizer holds a signal back until io_uring_enter(), which it does not know, returns. */
+static int serve_signal(struct emstar_loop *loop)
+{
+#ifdef __SANITIZE_THREAD__
+	for (int i = 0; i < 1000; i++)
+		if (emstar_loop_run_once(loop, EMSTAR_MS(10)))
+			return 1;
+#endif
+	return emstar_loop_run_once(loop, PATIENCE);
+}
+
 TEST_F(loop, a_signal_handler_can_raise)
 {
 	ASSERT_EQ(0, add_notify(self->loop, &self->a));
@@ -109,7 +120,7 @@ TEST_F(loop, a_signal_handler_can_raise)
 		ASSERT_EQ(0,
 			  setitimer(ITIMER_REAL,
 				    &(struct itimerval){ .it_value.tv_usec = 5L * i * i }, NULL));
-		ASSERT_EQ(1, emstar_loop_run_once(self->loop, PATIENCE));
+		ASSERT_EQ(1, serve_signal(self->loop));
 	}
 }
 
