@@ -13,9 +13,6 @@ EMSTAR_BEGIN_DECLS
  */
 struct emstar_client;
 
-/* A flag in &struct emstar_result: the error, or 0, is the server's own answer. */
-#define EMSTAR_RESULT_ANSWERED (1 << 2)
-
 /**
  * struct emstar_client_opts - options for emstar_client_open()
  * @size: the size of this structure, which EMSTAR_OPTS() sets

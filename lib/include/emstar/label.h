@@ -28,16 +28,18 @@ struct emstar_label {
  * enum emstar_result_flags - what kind of result this is
  * @EMSTAR_RESULT_PROGRESS: a progress report; the final result is still to come
  * @EMSTAR_RESULT_DELIVERED: the work reached whoever does it, so it may have run even if it failed
+ * @EMSTAR_RESULT_ANSWERED: the error, or 0, is the answer of whoever did the work
  */
 enum emstar_result_flags {
 	EMSTAR_RESULT_PROGRESS = 1 << 0,
 	EMSTAR_RESULT_DELIVERED = 1 << 1,
+	EMSTAR_RESULT_ANSWERED = 1 << 2,
 };
 
 /**
  * struct emstar_result - a progress report or the final result of an asynchronous call
  * @error: 0 or a negative errno; -ECANCELED if the call was cancelled or its client destroyed
- * @flags: a set of &enum emstar_result_flags; a kind of call may define more
+ * @flags: a set of &enum emstar_result_flags; later releases may add some
  * @value: the reply or the report, borrowed until the continuation returns; may be NULL if empty
  * @len: bytes at @value
  */
