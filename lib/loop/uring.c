@@ -103,6 +103,12 @@ static void disarm(struct emstar_poller *poller, int fd)
 	slot->armed = false;
 }
 
+/* io_uring ignores the POLLPRI in a wake-up's mask. A socket's has POLLRDBAND beside it. */
+static uint32_t poll_mask(const struct emstar_slot *slot)
+{
+	return slot->events | (slot->events & POLLPRI ? POLLRDBAND : 0);
+}
+
 static int arm_queued(struct emstar_poller *poller)
 {
 	int err = open_ring(poller->state);
@@ -119,9 +125,9 @@ static int arm_queued(struct emstar_poller *poller)
 		if (err)
 			break;
 		if (slot->multishot)
-			io_uring_prep_poll_multishot(sqe, fd, slot->events);
+			io_uring_prep_poll_multishot(sqe, fd, poll_mask(slot));
 		else
-			io_uring_prep_poll_add(sqe, fd, slot->events);
+			io_uring_prep_poll_add(sqe, fd, poll_mask(slot));
 		io_uring_sqe_set_data64(sqe, emstar_poller_token(poller, fd));
 		slot->armed = true;
 	}

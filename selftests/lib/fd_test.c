@@ -15,6 +15,16 @@ TEST_F(loop, ten_bytes_read_singly_make_ten_calls)
 	ASSERT_TRUE(sleeps(self->loop));
 }
 
+TEST_F(loop, urgent_data_wakes_an_event_that_wants_nothing_else)
+{
+	ASSERT_EQ(0, add_fd(self->loop, &self->a, self->pair[0], POLLPRI));
+	ASSERT_EQ(1, write(self->pair[1], "x", 1));
+	ASSERT_TRUE(sleeps(self->loop));
+	ASSERT_EQ(1, send(self->pair[1], "!", 1, MSG_OOB));
+	ASSERT_EQ(1, emstar_loop_run_once(self->loop, PATIENCE));
+	ASSERT_EQ(POLLPRI, self->a.revents);
+}
+
 TEST_F(loop, data_taken_between_rounds_is_not_reported)
 {
 	char byte;
