@@ -21,6 +21,13 @@ int emstar_kind_add(struct emstar_loop *loop, const struct emstar_kind *kind, co
 				    ref);
 }
 
+/* Whether to go on after a user's handler, which may have ended the event, or forked. */
+bool emstar_goes_on(const struct emstar_event *event)
+{
+	return emstar_event_is_alive(event) &&
+	       !emstar_loop_is_inherited(emstar_event_get_loop(event));
+}
+
 void emstar_log_failure(const char *device, uint32_t action, int error)
 {
 	char text[EMSTAR_EXPLAIN_SIZE];

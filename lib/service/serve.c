@@ -69,7 +69,7 @@ static int take_request(struct emstar_serve *serve, const struct emstar_msg *msg
 {
 	int verdict = serve->request(serve, msg);
 
-	if (verdict == EMSTAR_DEFER || !emstar_event_is_alive(serve->event))
+	if (verdict == EMSTAR_DEFER || !emstar_goes_on(serve->event))
 		return EMSTAR_RENEW;
 	if (verdict < -EMSTAR_ERRNO_MAX || verdict > EMSTAR_RENEW)
 		return verdict;
@@ -109,7 +109,8 @@ static int receive(struct emstar_event *poll, int fd, uint32_t revents, void *da
 	struct emstar_serve *serve = data;
 
 	if (publish_changes(serve))
-		while (take_message(serve) && emstar_server_has_msg(serve->server))
+		while (take_message(serve) && emstar_goes_on(serve->event) &&
+		       emstar_server_has_msg(serve->server))
 			;
 	return EMSTAR_RENEW;
 }
