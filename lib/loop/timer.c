@@ -174,7 +174,7 @@ bool emstar_timer_is_set(const struct emstar_event *timer)
 	return next_due(timer) != EMSTAR_FOREVER && !is_lapsed_flag(timer);
 }
 
-int64_t emstar_timer_remaining(const struct emstar_event *timer)
+int64_t emstar_timer_get_remaining(const struct emstar_event *timer)
 {
 	int64_t due = next_due(timer);
 	int64_t left = due == EMSTAR_FOREVER ? 0 : due - emstar_loop_now(timer->loop);

@@ -71,7 +71,7 @@ static int take_request(struct emstar_serve *serve, const struct emstar_msg *msg
 
 	if (verdict == EMSTAR_DEFER || !emstar_goes_on(serve->event))
 		return EMSTAR_RENEW;
-	if (verdict < -EMSTAR_ERRNO_MAX || verdict > EMSTAR_RENEW)
+	if (verdict < -EMSTAR_ERRNO_MAX || verdict > EMSTAR_DONE)
 		return verdict;
 	answer(serve, msg, verdict < 0 ? verdict : 0);
 	if (verdict != EMSTAR_DONE)

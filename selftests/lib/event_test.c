@@ -88,7 +88,8 @@ TEST_F(loop, methods_accept_null_and_check_the_kind)
 	EXPECT_FALSE(emstar_composite_drop(NULL) || emstar_event_is_alive(NULL) ||
 		     emstar_event_get_loop(NULL) || emstar_event_get_name(NULL) ||
 		     emstar_event_get_data(NULL) || emstar_timer_is_set(NULL) ||
-		     emstar_timer_remaining(NULL) || emstar_composite_get_state(NULL, &group_kind));
+		     emstar_timer_get_remaining(NULL) ||
+		     emstar_composite_get_state(NULL, &group_kind));
 	EXPECT_EQ(-ENOENT, emstar_timer_reset(NULL, 0));
 	EXPECT_EQ(-ENOENT, emstar_notify_raise(NULL));
 	EXPECT_EQ(-ENOENT, emstar_fd_set_events(NULL, 0));

@@ -101,8 +101,8 @@ TEST_F(loop, a_handler_renews_with_another_interval)
 	ASSERT_FALSE(was_set);
 	ASSERT_EQ(at + EMSTAR_SEC(3600), due_of(self->a.ref));
 	ASSERT_TRUE(emstar_timer_is_set(self->a.ref));
-	ASSERT_GT(emstar_timer_remaining(self->a.ref), EMSTAR_SEC(3500));
-	ASSERT_LE(emstar_timer_remaining(self->a.ref), EMSTAR_SEC(3600));
+	ASSERT_GT(emstar_timer_get_remaining(self->a.ref), EMSTAR_SEC(3500));
+	ASSERT_LE(emstar_timer_get_remaining(self->a.ref), EMSTAR_SEC(3600));
 }
 
 static void stop_both(struct probe *probe)
@@ -120,7 +120,7 @@ TEST_F(loop, a_reset_drops_a_due_tick_and_a_stopped_timer_restarts)
 	ASSERT_EQ(1, emstar_loop_run_once(self->loop, 0));
 	ASSERT_TRUE(sleeps(self->loop));
 	ASSERT_FALSE(emstar_timer_is_set(self->a.ref));
-	ASSERT_EQ(0, emstar_timer_remaining(self->b.ref));
+	ASSERT_EQ(0, emstar_timer_get_remaining(self->b.ref));
 	ASSERT_EQ(0, emstar_timer_reset(self->b.ref, EMSTAR_MS(1)));
 	ASSERT_TRUE(run_until(self->loop, &self->b, 2));
 	ASSERT_STREQ("abb", trace);

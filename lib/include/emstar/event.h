@@ -26,15 +26,17 @@ struct emstar_event;
 
 /**
  * enum emstar_verdict - what a handler returns
- * @EMSTAR_DONE: end the event
- * @EMSTAR_RENEW: keep it
+ * @EMSTAR_RENEW: keep the event. It is 0, so that returning plain success never ends one.
+ * @EMSTAR_DONE: end it
+ * @EMSTAR_DEFER: only for the handler of a request or a write: keep the event, and answer later
  *
  * Any other value ends the event, with a message in the log. The value does not matter if the
  * handler has destroyed its event.
  */
 enum emstar_verdict {
-	EMSTAR_DONE = 0,
-	EMSTAR_RENEW = 1,
+	EMSTAR_RENEW = 0,
+	EMSTAR_DONE = 1,
+	EMSTAR_DEFER = 2,
 };
 
 /**

@@ -13,15 +13,14 @@ EMSTAR_BEGIN_DECLS
  *
  * What the handler of a request or of a write returns is both its verdict and its answer:
  *
- * * EMSTAR_RENEW: success
+ * * EMSTAR_RENEW, which is 0: success
  * * a negative errno, down to -511: failure. The device stays.
  * * EMSTAR_DEFER: no answer yet. Keep the message's label, and reply with it later.
- * * EMSTAR_DONE, which is 0: success, and the device ends
+ * * EMSTAR_DONE: success, and the device ends
  *
  * The answers of one round go in one system call, at its end. Every status of the loop that has
  * been notified is published first, so a client that has its answer can read what it changed.
  */
-#define EMSTAR_DEFER 2
 
 /**
  * typedef emstar_request_fn - the handler of a request device

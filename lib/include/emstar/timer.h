@@ -85,12 +85,12 @@ EMSTAR_EXPORT int emstar_timer_reset_at(struct emstar_event *timer, int64_t at);
 EMSTAR_EXPORT bool emstar_timer_is_set(const struct emstar_event *timer);
 
 /**
- * emstar_timer_remaining() - ask how long it is until a timer's next tick
+ * emstar_timer_get_remaining() - ask how long it is until a timer's next tick
  * @timer: the timer, or NULL
  *
  * Return: Nanoseconds; 0 if the tick is due or the timer is not set.
  */
-EMSTAR_EXPORT int64_t emstar_timer_remaining(const struct emstar_event *timer);
+EMSTAR_EXPORT int64_t emstar_timer_get_remaining(const struct emstar_event *timer);
 
 EMSTAR_END_DECLS
 
