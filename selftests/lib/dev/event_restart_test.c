@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* One run of kills serves both back ends: a loop of each lives through it. */
+#include <sched.h>
+
 #include "event_ears.h"
 
 #define RESTARTS 1000
@@ -73,6 +75,12 @@ FIXTURE(restarts)
 
 FIXTURE_SETUP(restarts)
 {
+	cpu_set_t cpus;
+
+	/* The processes take turns, and under emulation waking another CPU is most of the cost. */
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
 	rig_mount();
 	start(&self->clients[0], "epoll");
 	start(&self->clients[1], "io_uring");
