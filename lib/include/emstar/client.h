@@ -45,6 +45,41 @@ struct emstar_value {
 };
 
 /**
+ * struct emstar_record - a whole record of a stream
+ * @data: its bytes, aligned to 8 bytes, with a NUL after them
+ * @len: how many, without the NUL
+ * @sequence: its number on this device, from 1
+ * @time: when it was appended, or the time that the server gave it, on the clock of emstar_now()
+ * @lost: exactly how many records this reader lost just before this one
+ */
+struct emstar_record {
+	const void *data;
+	size_t len;
+	uint64_t sequence;
+	int64_t time;
+	uint64_t lost;
+};
+
+/* Every record that a stream still holds */
+#define EMSTAR_BACKLOG_ALL UINT64_MAX
+
+/**
+ * struct emstar_submission - a request for emstar_client_submit_many()
+ * @request: copied
+ * @len: its length
+ * @deadline: a time on the clock of emstar_now(), 0 for the device's timeout, or EMSTAR_FOREVER
+ * @me: the caller's label, which comes back with each result; it may be nil
+ * @you: receives the request's label, or nil if it was not sent
+ */
+struct emstar_submission {
+	const void *request;
+	size_t len;
+	int64_t deadline;
+	struct emstar_label me;
+	struct emstar_label you;
+};
+
+/**
  * emstar_client_open() - connect to a device
  * @opts: options
  * @client: receives the client, which the caller frees with emstar_client_close(); or NULL
@@ -105,7 +140,8 @@ EMSTAR_EXPORT int emstar_client_get_fd(const struct emstar_client *client);
  * emstar_client_get_events() - ask what to poll the fd for
  * @client: the client
  *
- * POLLIN announces a value and POLLPRI a result. POLLHUP comes unasked, when the device has ended.
+ * POLLIN announces a value or a record, and POLLPRI a result. POLLHUP comes unasked, when the
+ * device has ended.
  *
  * Return: Events for poll(2) or epoll(7), which stay the same for the life of the client.
  */
@@ -120,12 +156,12 @@ EMSTAR_EXPORT short emstar_client_get_events(const struct emstar_client *client)
 EMSTAR_EXPORT const struct emstar_dev_info *emstar_client_get_info(struct emstar_client *client);
 
 /**
- * emstar_client_select() - choose the view of a status
+ * emstar_client_select() - choose the view of a status, or check the type of a stream
  * @client: the client
  * @type: the type of binary view that the caller understands, "" for a binary view of any type, or
  *        NULL for the text view, with which a client starts
  *
- * The newest value in that view then counts as new.
+ * The newest value in that view then counts as new. On a stream, NULL and "" both accept any type.
  *
  * Return: 0, -ENODATA if there is no binary view, -EPROTOTYPE if it has another type, -EINVAL if
  * @type cannot be a type, or -EBADF without read access.
@@ -154,6 +190,40 @@ EMSTAR_EXPORT int emstar_client_next_value(struct emstar_client *client,
  */
 EMSTAR_EXPORT int emstar_client_get_value(struct emstar_client *client,
 					  const struct emstar_value **value);
+
+/**
+ * emstar_client_seek() - choose where to go on reading a stream
+ * @client: the client, which starts at the oldest record
+ * @backlog: how many of the newest records to leave unread: 0 to start at the next to be appended,
+ *           or EMSTAR_BACKLOG_ALL to start at the oldest
+ *
+ * Records that are skipped do not count as lost.
+ *
+ * Return: 0, -ENODEV, -EBADF without read access, or -EMEDIUMTYPE if it is not a stream.
+ */
+EMSTAR_EXPORT int emstar_client_seek(struct emstar_client *client, uint64_t backlog);
+
+/**
+ * emstar_client_next_record() - get a stream's next record, if there is one
+ * @client: the client, whose fd no one else reads; this puts it in the framed view
+ * @record: receives the record, or NULL. It is borrowed until the next call of this function.
+ *
+ * Records come from the kernel in batches, and poll(2) knows nothing of those that the client
+ * holds. So go on until -EAGAIN, or until emstar_client_has_record() is false. It does not allocate.
+ *
+ * Return: 0, -EAGAIN if there is none, -ENODEV if the device has ended and all have been given,
+ * -EBADF without read access, -EMEDIUMTYPE if it is not a stream, -EDQUOT or -ENOMEM.
+ */
+EMSTAR_EXPORT int emstar_client_next_record(struct emstar_client *client,
+					    const struct emstar_record **record);
+
+/**
+ * emstar_client_has_record() - ask, with no system call, whether the client holds records
+ * @client: the client
+ *
+ * Return: False if a level-triggered poll would announce any record that there is.
+ */
+EMSTAR_EXPORT bool emstar_client_has_record(const struct emstar_client *client);
 
 /**
  * emstar_client_get_usage() - get a request device's usage text
@@ -205,6 +275,21 @@ EMSTAR_EXPORT int emstar_client_call(struct emstar_client *client, const void *r
 EMSTAR_EXPORT int emstar_client_submit(struct emstar_client *client, const void *request,
 				       size_t len, int64_t timeout, struct emstar_label me,
 				       struct emstar_label *you);
+
+/**
+ * emstar_client_submit_many() - send requests in order, with one system call for every 128
+ * @client: as for emstar_client_submit()
+ * @submissions: borrowed; the label of each is filled in
+ * @count: how many, at most 1,024
+ *
+ * It stops at the first that cannot be sent. Each of those before it gets its results as after
+ * emstar_client_submit().
+ *
+ * Return: How many were sent; if the first was not, its error as from emstar_client_submit(); or
+ * -E2BIG.
+ */
+EMSTAR_EXPORT int emstar_client_submit_many(struct emstar_client *client,
+					    struct emstar_submission *submissions, size_t count);
 
 /**
  * emstar_client_cancel() - end a submitted request now, with the result -ECANCELED

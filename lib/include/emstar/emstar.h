@@ -10,6 +10,7 @@
 #include <emstar/event.h>
 #include <emstar/explain.h>
 #include <emstar/fd.h>
+#include <emstar/follow.h>
 #include <emstar/job.h>
 #include <emstar/label.h>
 #include <emstar/link.h>
@@ -22,6 +23,7 @@
 #include <emstar/request.h>
 #include <emstar/server.h>
 #include <emstar/status.h>
+#include <emstar/stream.h>
 #include <emstar/timer.h>
 #include <emstar/watch.h>
 

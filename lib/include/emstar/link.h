@@ -30,7 +30,7 @@ EMSTAR_BEGIN_DECLS
  * @EMSTAR_LINK_REFUSED: connecting failed, as for a cycle (-EDEADLK), a lack of permission
  *                       (-EACCES) or the wrong kind or type. The link goes on trying, and does not
  *                       report the same error twice in a row. With no report handler, it is logged.
- * @EMSTAR_LINK_STALE: a watch has no value within its maximum age
+ * @EMSTAR_LINK_STALE: there is no value, or no record, within the maximum age
  */
 enum emstar_link_news {
 	EMSTAR_LINK_WAITING = 1,

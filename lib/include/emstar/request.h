@@ -19,7 +19,8 @@ EMSTAR_BEGIN_DECLS
  * * EMSTAR_DONE: success, and the device ends
  *
  * The answers of one round go in one system call, at its end. Every status of the loop that has
- * been notified is published first, so a client that has its answer can read what it changed.
+ * been notified is published first, and every stream's records are appended, so a client that has
+ * its answer can read what it changed.
  */
 
 /**
@@ -62,6 +63,8 @@ typedef int (*emstar_notice_fn)(struct emstar_event *event, const struct emstar_
  * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
  * @batch: the most requests to take in one round, up to 1,024; 0 is 64. Use 1 for a slow handler.
  * @flags: must be 0
+ * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
+ * @forget: if not NULL, cleans up a client's state
  */
 struct emstar_request_opts {
 	size_t size;
@@ -77,6 +80,8 @@ struct emstar_request_opts {
 	uint32_t dir_mode;
 	uint32_t batch;
 	uint32_t flags;
+	size_t state_size;
+	emstar_forget_fn forget;
 };
 
 /**
@@ -121,6 +126,15 @@ EMSTAR_EXPORT int emstar_request_reply(struct emstar_event *event, struct emstar
  */
 EMSTAR_EXPORT int emstar_request_progress(struct emstar_event *event, struct emstar_label label,
 					  const void *report, size_t len);
+
+/**
+ * emstar_request_get_state() - find a client's state, as when deferred work has finished
+ * @event: the request event, or NULL
+ * @connection: from one of the client's messages, however long ago
+ *
+ * Return: The state, borrowed; or NULL if it has been forgotten or @event keeps none.
+ */
+EMSTAR_EXPORT void *emstar_request_get_state(const struct emstar_event *event, uint64_t connection);
 
 EMSTAR_END_DECLS
 

@@ -14,6 +14,16 @@ EMSTAR_BEGIN_DECLS
 struct emstar_server;
 
 /**
+ * typedef emstar_forget_fn - clean up what a server kept for one client
+ * @state: the client's state, which the library frees afterwards
+ * @data: from the server's options
+ *
+ * It is called once for each client: after its EMSTAR_MSG_DISCONNECT, or as the server is
+ * destroyed or its event ends. It is not called in a forked child that has not adopted the device.
+ */
+typedef void (*emstar_forget_fn)(void *state, void *data);
+
+/**
  * struct emstar_server_opts - options for emstar_server_create()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @name: the device. No part of it may have a control character or start with a dot.
@@ -30,6 +40,11 @@ struct emstar_server;
  * @ring_size: the bytes that a stream keeps, up to 64 MiB; 0 is 256 KiB
  * @mode: permission bits, less the umask as in open(2); 0 is 0666
  * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
+ * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg. It
+ *              implies EMSTAR_DEV_CONNECTIONS.
+ * @forget: if not NULL, cleans up a client's state. It may reply and append, but must not receive
+ *          or destroy the server.
+ * @data: passed to @forget; stays the caller's
  */
 struct emstar_server_opts {
 	size_t size;
@@ -46,6 +61,9 @@ struct emstar_server_opts {
 	size_t ring_size;
 	uint32_t mode;
 	uint32_t dir_mode;
+	size_t state_size;
+	emstar_forget_fn forget;
+	void *data;
 };
 
 /**
@@ -73,6 +91,9 @@ enum emstar_msg_type {
  * @uid: the effective user of the process that opened the connection
  * @gid: its effective group
  * @pid: the sender; 0 if it is outside this pid namespace
+ * @state: NULL, or the server's state for this client if its options gave a size. It starts as
+ *         zeroes, is aligned as by malloc(), and stays where it is until it has been forgotten. A
+ *         client for whose state there is no memory is never heard of, and its requests get ENOMEM.
  */
 struct emstar_msg {
 	struct emstar_label label;
@@ -84,6 +105,7 @@ struct emstar_msg {
 	uid_t uid;
 	gid_t gid;
 	pid_t pid;
+	void *state;
 };
 
 /**
@@ -128,9 +150,9 @@ EMSTAR_EXPORT int emstar_server_adopt(struct emstar_server *server);
  * emstar_server_destroy() - end a device and free its server
  * @server: the server, or NULL
  *
- * In the owner, queued replies are sent and the device ends now, even if a child still has the fd.
- * Any other process closes only its own copy. A wrapped fd and its device are left as they are,
- * once the queued replies have gone.
+ * In the owner, what is queued is sent and the device ends now, even if a child still has the fd.
+ * A child that inherited the server sends nothing, and closes only its own copy. A wrapped fd and
+ * its device are left as they are, once what is queued has gone.
  */
 EMSTAR_EXPORT void emstar_server_destroy(struct emstar_server *server);
 
@@ -138,7 +160,7 @@ EMSTAR_EXPORT void emstar_server_destroy(struct emstar_server *server);
  * emstar_server_shutdown() - end the device now, whoever owns it, and keep the server
  * @server: the server
  *
- * Queued replies are not sent. It may be repeated.
+ * Queued records and replies are not sent. It may be repeated.
  *
  * Context: Any thread, or a signal handler. So it can end an emstar_server_wait(), with no race.
  * Return: 0, or -EBADF if the fd has been closed.
@@ -189,6 +211,37 @@ EMSTAR_EXPORT int emstar_server_publish_views(struct emstar_server *server, cons
 					      size_t binary_len);
 
 /**
+ * emstar_server_append() - append a record to a stream now, ahead of any that are queued
+ * @server: the server
+ * @record: copied
+ * @len: its length, at least 1
+ * @time: the record's time on the clock of emstar_now(), or 0 for now
+ *
+ * It never waits for a reader: the oldest records make room.
+ *
+ * Context: Any thread.
+ * Return: 0, -EMSGSIZE, -EINVAL, -ENODEV, or -EMEDIUMTYPE if the device is not a stream.
+ */
+EMSTAR_EXPORT int emstar_server_append(struct emstar_server *server, const void *record, size_t len,
+				       int64_t time);
+
+/**
+ * emstar_server_queue_append() - append a record along with others, to save system calls
+ * @server: the server
+ * @record: as for emstar_server_append()
+ * @len: likewise
+ * @time: likewise; 0 is the time of this call
+ *
+ * The record goes when the server is flushed or destroyed, next asks the kernel for messages, or has
+ * no room for another; and always before the queued replies. There is room for 1,024 records in
+ * 64 KiB, or in the device's greatest size if that is more. It does not allocate.
+ *
+ * Return: As emstar_server_append().
+ */
+EMSTAR_EXPORT int emstar_server_queue_append(struct emstar_server *server, const void *record,
+					     size_t len, int64_t time);
+
+/**
  * emstar_server_next() - get the next message, if there is one
  * @server: the server
  * @msg: receives the message, or NULL. It is borrowed until this or emstar_server_wait() is called.
@@ -221,6 +274,16 @@ EMSTAR_EXPORT int emstar_server_wait(struct emstar_server *server, const struct 
  * Return: False if a level-triggered poll would announce any message that there is.
  */
 EMSTAR_EXPORT bool emstar_server_has_msg(const struct emstar_server *server);
+
+/**
+ * emstar_server_get_state() - find a client's state, as when deferred work has finished
+ * @server: the server
+ * @connection: from one of the client's messages, however long ago
+ *
+ * Return: The state, borrowed; or NULL if it has been forgotten or the server keeps none.
+ */
+EMSTAR_EXPORT void *emstar_server_get_state(const struct emstar_server *server,
+					    uint64_t connection);
 
 /**
  * emstar_server_set_batch() - choose how many messages to take from the kernel at once
@@ -267,7 +330,7 @@ EMSTAR_EXPORT int emstar_server_queue_reply(struct emstar_server *server, struct
 					    int error, const void *data, size_t len);
 
 /**
- * emstar_server_flush() - send the queued replies, in one system call if there are any
+ * emstar_server_flush() - send the queued records and then the replies, in one system call each
  * @server: the server
  *
  * Return: 0, -EPERM or -ENODEV.

@@ -35,7 +35,7 @@ typedef int (*emstar_write_fn)(struct emstar_event *event, const struct emstar_m
  *         one.
  * @type: names the layout of the binary view, in at most 31 printable ASCII characters with no
  *        spaces; NULL for no binary view
- * @pack: writes the binary view, which is published in one step with the text; goes with @type
+ * @pack: writes the binary view, in one step with any text that is published; goes with @type
  * @write: if not NULL, the device takes writes. One that is accepted counts as a change, so the
  *         status is published before the write is answered.
  * @notice: if not NULL, hears of clients that come and go, and of cancelled writes
@@ -46,6 +46,11 @@ typedef int (*emstar_write_fn)(struct emstar_event *event, const struct emstar_m
  * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
  * @batch: the most writes to take in one round, up to 1,024; 0 is 64
  * @flags: 0, or EMSTAR_DEV_PASSIVE if those who only read should not depend on this process
+ * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
+ * @forget: if not NULL, cleans up a client's state
+ * @text_interval: if not 0, the least time between publications of the text view. The binary view
+ *                 still goes out each time. The newest text is printed and held back, and goes out
+ *                 when the time is up, before any answer of this loop, or when the event ends.
  */
 struct emstar_status_opts {
 	size_t size;
@@ -63,6 +68,9 @@ struct emstar_status_opts {
 	uint32_t dir_mode;
 	uint32_t batch;
 	uint32_t flags;
+	size_t state_size;
+	emstar_forget_fn forget;
+	int64_t text_interval;
 };
 
 /**
@@ -93,6 +101,8 @@ EMSTAR_EXPORT int emstar_status_notify(struct emstar_event *event);
 /**
  * emstar_status_publish() - print and publish a status now, as before ending it or before long work
  * @event: the status event, or NULL
+ *
+ * Both views go out, whatever the text's interval.
  *
  * Return: 0; -EMSGSIZE, -EDQUOT or -ENOMEM, after which the old value stands; -EBUSY from the
  * status's own print or pack handler; -ENOENT or -EINVAL. Nothing is logged.

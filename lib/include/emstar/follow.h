@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_FOLLOW_H
+#define EMSTAR_FOLLOW_H
+
+#include <emstar/link.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * typedef emstar_record_fn - the handler of a stream's records
+ * @event: the event, valid until the handler returns even if it is destroyed
+ * @record: a whole record, borrowed until the handler returns
+ * @data: from the event's options
+ *
+ * Return: An &enum emstar_verdict.
+ */
+typedef int (*emstar_record_fn)(struct emstar_event *event, const struct emstar_record *record,
+				void *data);
+
+/**
+ * struct emstar_follow_opts - options for emstar_follow_add()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share
+ * @name: a stream device; copied
+ * @type: the type of record that the handler understands, or NULL for any; copied
+ * @handler: called with each record, once and in order; required
+ * @report: hears news of the link; may be NULL
+ * @data: passed to the handlers; stays the caller's
+ * @backlog: how many of the records that are already there to start with: 0 for none, n for the
+ *           last n, or EMSTAR_BACKLOG_ALL. A device that appears later, as after a restart, is
+ *           always read from its oldest record.
+ * @max_age: if not 0, EMSTAR_LINK_STALE is reported when the last record's time is this long ago,
+ *           connected or not; or when none has come in this time. It is reported once, until there
+ *           is another record.
+ * @record_size: if not 0, the handler gets only records of this length. Others count as lost, and
+ *               the first from each device is logged.
+ */
+struct emstar_follow_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	const char *name;
+	const char *type;
+	emstar_record_fn handler;
+	emstar_report_fn report;
+	void *data;
+	uint64_t backlog;
+	int64_t max_age;
+	size_t record_size;
+};
+
+/**
+ * emstar_follow_add() - follow a stream device, through restarts of its server
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * It takes one batch of records in a round, with one system call. Sequence numbers start again
+ * from 1 with each device. To write to the stream as well, use emstar_call_add().
+ *
+ * Return: As emstar_link_add().
+ */
+EMSTAR_EXPORT int emstar_follow_add(struct emstar_loop *loop, const struct emstar_follow_opts *opts,
+				    struct emstar_event **ref);
+
+/**
+ * emstar_follow_get_lost() - count the records that the handler has missed
+ * @event: the follow event, or NULL
+ *
+ * Return: The sum of the losses that records have shown, and of those after the last record of each
+ * device that has ended. 0 if @event is not a follow event.
+ */
+EMSTAR_EXPORT uint64_t emstar_follow_get_lost(const struct emstar_event *event);
+
+EMSTAR_END_DECLS
+
+#endif

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_STREAM_H
+#define EMSTAR_STREAM_H
+
+#include <emstar/status.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * struct emstar_stream_opts - options for emstar_stream_add()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share
+ * @name: the device; its directories are made as needed
+ * @type: names the layout of the records, in at most 31 printable ASCII characters with no spaces;
+ *        may be NULL
+ * @write: if not NULL, the device takes writes. What the handler appends can be read before the
+ *         write is answered.
+ * @notice: if not NULL, hears of clients that come and go, and of cancelled writes
+ * @data: passed to the handlers; stays the caller's
+ * @timeout: the time allowed to a write whose caller sets none; 0 is 5 s
+ * @max_size: the longest record or write, up to 1 MiB; 0 is 64 KiB, or what fits in the ring
+ * @record_size: in place of @max_size, the one length that every record must have
+ * @ring_size: the bytes that the stream keeps, up to 64 MiB; 0 is 256 KiB. A record takes its
+ *             length, rounded up to a multiple of 8, and 24 more.
+ * @history: in place of @ring_size, how many records of the greatest length it keeps
+ * @mode: permission bits, less the umask as in open(2); 0 is 0666
+ * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
+ * @batch: the most writes to take in one round, up to 1,024; 0 is 64
+ * @flags: 0, or EMSTAR_DEV_PASSIVE if those who only read should not depend on this process
+ * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
+ * @forget: if not NULL, cleans up a client's state
+ */
+struct emstar_stream_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	const char *name;
+	const char *type;
+	emstar_write_fn write;
+	emstar_notice_fn notice;
+	void *data;
+	int64_t timeout;
+	size_t max_size;
+	size_t record_size;
+	size_t ring_size;
+	size_t history;
+	uint32_t mode;
+	uint32_t dir_mode;
+	uint32_t batch;
+	uint32_t flags;
+	size_t state_size;
+	emstar_forget_fn forget;
+};
+
+/**
+ * emstar_stream_add() - create a stream device and keep it until the event ends
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * When the event ends, all that has been appended goes to the readers first.
+ *
+ * Return: 0; an error of emstar_server_create(), which is also logged with its cause and cure; or
+ * an error common to all constructors.
+ */
+EMSTAR_EXPORT int emstar_stream_add(struct emstar_loop *loop, const struct emstar_stream_opts *opts,
+				    struct emstar_event **ref);
+
+/**
+ * emstar_stream_append() - append a record
+ * @event: the stream event, or NULL
+ * @record: copied
+ * @len: its length, at least 1
+ * @time: the record's time on the clock of emstar_now(), or 0 for now
+ *
+ * The records of one round go in one system call, at its end and before any answer of this loop;
+ * or sooner, if there are over 1,024 of them or 64 KiB. This never waits for a reader, allocates,
+ * logs or calls a handler.
+ *
+ * Return: 0; -EMSGSIZE if @len is too great or is not the record size; -ECHILD in a forked child;
+ * -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_stream_append(struct emstar_event *event, const void *record, size_t len,
+				       int64_t time);
+
+/**
+ * emstar_stream_printf() - append formatted text as a record, with a final newline if it lacks one
+ * @event: the stream event, or NULL
+ * @format: as for printf()
+ * @...: its arguments
+ *
+ * This allocates only for a longer text than it has ever had.
+ *
+ * Return: As emstar_stream_append(), or -ENOMEM.
+ */
+EMSTAR_EXPORT int emstar_stream_printf(struct emstar_event *event, const char *format, ...)
+	EMSTAR_PRINTF(2, 3);
+
+/**
+ * emstar_stream_flush() - send this round's records now, as before long work or exit(3)
+ * @event: the stream event, or NULL
+ *
+ * Return: 0, -ECHILD, -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_stream_flush(struct emstar_event *event);
+
+/**
+ * emstar_stream_reply() - answer a write that was deferred
+ * @event: the stream event, or NULL
+ * @label: from the write's message
+ * @error: 0, or a negative errno down to -511
+ *
+ * Return: As emstar_request_reply().
+ */
+EMSTAR_EXPORT int emstar_stream_reply(struct emstar_event *event, struct emstar_label label,
+				      int error);
+
+/**
+ * emstar_stream_pause() - take no more writes or notices, so that writers have to wait
+ * @event: a stream event with a write handler, or NULL
+ *
+ * It holds from the next message on, even within a batch, and may be repeated. Appending goes on.
+ * A write that outlasts its deadline fails with ETIME and never reaches the handler. One that had
+ * already been taken in a batch fails with ETIMEDOUT and still reaches it; a batch of 1 avoids that.
+ *
+ * Return: 0, -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_stream_pause(struct emstar_event *event);
+
+/**
+ * emstar_stream_resume() - take writes again, in the order in which they would have come
+ * @event: a stream event with a write handler, or NULL
+ *
+ * It may be repeated. The handler is called from the loop, not from this function.
+ *
+ * Return: 0; -ENOMEM or -ENOSPC, after which it is still paused; -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_stream_resume(struct emstar_event *event);
+
+EMSTAR_END_DECLS
+
+#endif
