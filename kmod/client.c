@@ -113,6 +113,8 @@ static int put_info(struct emstar_connection *conn, struct emstar_ioc_info __use
 	emstar_device_describe(conn->dev, conn->view, &info);
 	info.connection = conn->id;
 	info.lost = emstar_stream_lost(conn);
+	if (conn->dev->kind == EMSTAR_KIND_STREAM && conn->readable)
+		info.position = conn->reader.pos.sequence;
 	emstar_device_unlock(conn->dev);
 
 	return copy_to_user(uinfo, &info, sizeof(info)) ? -EFAULT : 0;

@@ -172,6 +172,8 @@ struct emstar_ioc_cycle {
  * @owner: a pid in the caller's namespace; 0 if it is outside it, or the device has ended
  * @reserved: 0
  * @type: the layout of the binary view or of the records
+ * @position: the sequence number at which a stream's reader stands, though that record may have
+ *	      been lost; so the gap to the next that it reads is its loss. 0 on other fds.
  * @reserved2: 0
  */
 struct emstar_ioc_info {
@@ -188,7 +190,8 @@ struct emstar_ioc_info {
 	__s32 owner;
 	__u32 reserved;
 	char type[EMSTAR_TYPE_SIZE];
-	__u64 reserved2[3];
+	__u64 position;
+	__u64 reserved2[2];
 };
 
 enum emstar_view {
