@@ -44,6 +44,7 @@ int emstar_facts_read(struct emstar_facts *facts, int fd)
 		return err == -EBADF ? err : -ENOTTY;
 
 	memcpy(facts->type, info.type, sizeof(facts->type));
+	facts->position = info.position;
 	facts->info = (struct emstar_dev_info){
 		.instance = info.instance,
 		.connection = info.connection,

@@ -12,6 +12,7 @@
 struct emstar_facts {
 	struct emstar_dev_info info;
 	char type[EMSTAR_TYPE_SIZE];
+	uint64_t position;
 };
 
 /* Gives -EBADF, or -ENOTTY for an fd that is neither a client's nor a server's. */

@@ -40,13 +40,23 @@ int emstar_client_reserve(struct emstar_client *client, size_t size)
 	return 0;
 }
 
+static int make_read_buffer(struct emstar_client *client)
+{
+	const struct emstar_dev_info *info = &client->facts.info;
+
+	if (info->kind != EMSTAR_STREAM)
+		return emstar_client_reserve(client, info->max_size);
+	return emstar_inbox_init(&client->records, sizeof(struct emstar_ioc_record),
+				 emstar_batch_room(info->max_size));
+}
+
 static int make_buffers(struct emstar_client *client)
 {
 	const struct emstar_dev_info *info = &client->facts.info;
 	bool replies = info->kind == EMSTAR_REQUEST;
 
 	if (client->access & EMSTAR_ACCESS_READ) {
-		if (emstar_client_reserve(client, info->max_size))
+		if (make_read_buffer(client))
 			return -ENOMEM;
 	} else if (replies) {
 		return 0;
@@ -67,6 +77,7 @@ static int attach(struct emstar_client *client, int fd)
 		return -ENOTTY;
 	client->fd = fd;
 	client->access = access_of(fd);
+	client->position = client->facts.position;
 	return make_buffers(client);
 }
 
@@ -107,7 +118,10 @@ static int configure(struct emstar_client *client, const struct emstar_client_op
 {
 	if (opts->kind && opts->kind != client->facts.info.kind)
 		return -EMEDIUMTYPE;
-	return opts->type ? emstar_client_select(client, opts->type) : 0;
+	/* A view cannot be chosen once the device has ended, when records may still be unread. */
+	if (opts->type || client->records.data)
+		return emstar_client_select(client, opts->type);
+	return 0;
 }
 
 int emstar_client_open(const struct emstar_client_opts *given, struct emstar_client **clientp)
@@ -140,7 +154,7 @@ int emstar_client_open(const struct emstar_client_opts *given, struct emstar_cli
 		emstar_client_close(client);
 	else
 		*clientp = client;
-	return err;
+	return err == -ENODEV ? -ENOENT : err;
 }
 
 int emstar_client_disconnect(struct emstar_client *client)
@@ -158,6 +172,7 @@ void emstar_client_close(struct emstar_client *client)
 		close(client->fd);
 	}
 	free(client->results.data);
+	free(client->records.data);
 	free(client->data);
 	free(client);
 }
@@ -169,7 +184,8 @@ int emstar_client_get_fd(const struct emstar_client *client)
 
 short emstar_client_get_events(const struct emstar_client *client)
 {
-	bool values = client->data && client->facts.info.kind != EMSTAR_REQUEST;
+	bool values = client->access & EMSTAR_ACCESS_READ &&
+		      client->facts.info.kind != EMSTAR_REQUEST;
 
 	return (values ? POLLIN : 0) | (client->results.data ? POLLPRI : 0);
 }

@@ -17,6 +17,11 @@ struct emstar_client {
 	size_t size; /* not counting a byte for the NUL */
 	struct emstar_value value;
 
+	struct emstar_inbox records; /* has no data unless the client can read a stream */
+	struct emstar_record record;
+	uint64_t position; /* the next record's sequence number, if none is lost */
+	bool framed;
+
 	struct emstar_inbox results; /* has no data unless the client can submit */
 };
 

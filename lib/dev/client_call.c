@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* What a client sends: blocking calls and submitted requests. */
+#include <sys/param.h>
+
 #include "dev/client.h"
+
+/* The submissions in one system call; they are laid out on the stack, which may be a task's. */
+#define CHUNK 128
 
 static int64_t deadline_after(int64_t timeout)
 {
@@ -56,35 +61,62 @@ int emstar_client_call(struct emstar_client *client, const void *request, size_t
 	return err;
 }
 
-int emstar_client_submit(struct emstar_client *client, const void *request, size_t len,
-			 int64_t timeout, struct emstar_label me, struct emstar_label *you)
+static int submit_chunk(int fd, struct emstar_submission *submissions, unsigned int count)
 {
-	struct emstar_ioc_submission submission = {
-		.data = (uintptr_t)request,
-		.len = emstar_abi_len(len),
-		.cookie = me.value,
-	};
+	struct emstar_ioc_submission entries[CHUNK];
 	struct emstar_ioc_batch batch = {
-		.entries = (uintptr_t)&submission,
-		.nr_entries = 1,
+		.entries = (uintptr_t)entries,
+		.nr_entries = count,
 		.flags = EMSTAR_IOC_NOWAIT,
 	};
 	int taken;
 
-	if (you)
-		*you = EMSTAR_LABEL_NIL;
+	for (unsigned int i = 0; i < count; i++)
+		entries[i] = (struct emstar_ioc_submission){
+			.data = (uintptr_t)submissions[i].request,
+			.len = emstar_abi_len(submissions[i].len),
+			.deadline = submissions[i].deadline,
+			.cookie = submissions[i].me.value,
+		};
+	taken = emstar_ioctl(fd, EMSTAR_IOC_SUBMIT, &batch);
+	for (unsigned int i = 0; i < count && (int)i < taken; i++)
+		submissions[i].you.value = entries[i].label;
+	return taken;
+}
+
+int emstar_client_submit_many(struct emstar_client *client, struct emstar_submission *submissions,
+			      size_t count)
+{
+	int sent = 0, taken = CHUNK;
+
+	for (size_t i = 0; i < count; i++)
+		submissions[i].you = EMSTAR_LABEL_NIL;
 	if (!client->results.data)
 		return -EBADF;
-	if (timeout < 0)
-		return -EINVAL;
+	if (count > EMSTAR_BATCH_MAX)
+		return -E2BIG;
 
-	submission.deadline = deadline_after(timeout);
-	taken = emstar_ioctl(client->fd, EMSTAR_IOC_SUBMIT, &batch);
-	if (taken < 0)
-		return taken;
+	for (; (size_t)sent < count && taken == CHUNK; sent += taken) {
+		taken = submit_chunk(client->fd, submissions + sent, MIN(count - sent, CHUNK));
+		if (taken < 0)
+			return sent ?: taken;
+	}
+	return sent;
+}
+
+int emstar_client_submit(struct emstar_client *client, const void *request, size_t len,
+			 int64_t timeout, struct emstar_label me, struct emstar_label *you)
+{
+	struct emstar_submission submission = { .request = request, .len = len, .me = me };
+	int sent = -EINVAL;
+
+	if (timeout >= 0) {
+		submission.deadline = deadline_after(timeout);
+		sent = emstar_client_submit_many(client, &submission, 1);
+	}
 	if (you)
-		you->value = submission.label;
-	return 0;
+		*you = submission.you;
+	return sent < 0 ? sent : 0;
 }
 
 int emstar_client_cancel(struct emstar_client *client, struct emstar_label you)

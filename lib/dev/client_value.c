@@ -16,13 +16,17 @@ int emstar_client_select(struct emstar_client *client, const char *type)
 	struct emstar_ioc_select select = { .view = type ? EMSTAR_VIEW_BINARY : EMSTAR_VIEW_TEXT };
 	int err = emstar_abi_type(select.type, type);
 
+	if (client->facts.info.kind == EMSTAR_STREAM)
+		select.view = EMSTAR_VIEW_FRAMED;
 	if (!err)
 		err = emstar_ioctl(client->fd, EMSTAR_IOC_SELECT, &select);
 	if (err == -ENOTTY)
 		return type ? -ENODATA : 0;
-	if (!err)
-		client->value.sequence = 0;
-	return err;
+	if (err)
+		return err;
+	client->value.sequence = 0;
+	client->framed = select.view == EMSTAR_VIEW_FRAMED;
+	return 0;
 }
 
 static int fetch_value(struct emstar_client *client)

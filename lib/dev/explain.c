@@ -195,7 +195,7 @@ static const struct cause {
 	{ OPEN, EISDIR, .words = "it is a directory; see the devices in it with 'emstar ls'" },
 	{ OPEN, ENODATA, .words = "it has no binary view; read its text" },
 	{ OPEN, EPROTOTYPE, .words =
-	  "its binary view has another type; build the client and the server for the same one" },
+	  "its binary view or its records have another type; build the client and the server for the same one" },
 	{ OPEN | READ | PUBLISH, EMEDIUMTYPE, .words =
 	  "it is another kind of device; see its kind with 'emstar ls'" },
 	{ OPEN | CREATE | LIST, ENOTDIR, .words =

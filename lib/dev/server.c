@@ -24,30 +24,30 @@ static struct emstar_ioc_value value_of(const char *text, size_t text_len, const
 static int make_buffers(struct emstar_server *server)
 {
 	const struct emstar_dev_info *info = &server->facts.info;
-	struct emstar_outbox *outbox = &server->outbox;
-	size_t room = NOTICES_ROOM;
+	bool writable = info->flags & EMSTAR_DEV_WRITABLE;
+	size_t room = emstar_batch_room(info->max_size);
 
-	if (info->flags & EMSTAR_DEV_WRITABLE) {
-		room = emstar_batch_room(info->max_size);
-		outbox->size = info->kind == EMSTAR_REQUEST ? room : 0;
-		outbox->replies =
-			malloc(EMSTAR_BATCH_MAX * sizeof(*outbox->replies) + outbox->size);
-		if (!outbox->replies)
-			return -ENOMEM;
-		outbox->data = (char *)(outbox->replies + EMSTAR_BATCH_MAX);
-	}
-	return emstar_inbox_init(&server->inbox, sizeof(struct emstar_ioc_message), room);
+	if (writable && emstar_outbox_init(&server->replies, sizeof(struct emstar_ioc_reply),
+					   info->kind == EMSTAR_REQUEST ? room : 0))
+		return -ENOMEM;
+	if (info->kind == EMSTAR_STREAM &&
+	    emstar_outbox_init(&server->records, sizeof(struct emstar_ioc_append), room))
+		return -ENOMEM;
+	return emstar_inbox_init(&server->inbox, sizeof(struct emstar_ioc_message),
+				 writable ? room : NOTICES_ROOM);
 }
 
 static int attach(struct emstar_server *server, int fd)
 {
 	int err = emstar_facts_read(&server->facts, fd);
 
+	emstar_guests_init(&server->guests);
 	if (err)
 		return err;
 	if (server->facts.info.connection)
 		return -ENOTTY;
 	server->fd = fd;
+	server->keeper = getpid();
 	server->batch = DEFAULT_BATCH;
 	return make_buffers(server);
 }
@@ -68,7 +68,7 @@ static int create_device(const struct emstar_server_opts *opts)
 	size_t text_len = opts->text && !opts->text_len ? strlen(opts->text) : opts->text_len;
 	struct emstar_ioc_create create = {
 		.kind = opts->kind,
-		.flags = opts->flags,
+		.flags = opts->flags | (opts->state_size ? EMSTAR_DEVICE_CONNECTIONS : 0),
 		.mode = opts->mode ? opts->mode : 0666,
 		.max_size = emstar_abi_len(opts->max_size),
 		.timeout = opts->timeout,
@@ -103,20 +103,30 @@ int emstar_server_create(const struct emstar_server_opts *given, struct emstar_s
 	err = emstar_opts_read(&opts, given);
 	if (err)
 		return err;
+	if (opts.state_size > PTRDIFF_MAX || (opts.forget && !opts.state_size))
+		return -EINVAL;
 	fd = create_device(&opts);
 	if (fd < 0)
 		return fd;
 	err = emstar_server_wrap(fd, server);
-	if (err)
+	if (err) {
 		close(fd);
-	else
-		(*server)->owns_fd = true;
-	return err;
+		return err;
+	}
+	(*server)->owns_fd = true;
+	(*server)->guests.state_size = opts.state_size;
+	(*server)->guests.forget = opts.forget;
+	(*server)->guests.data = opts.data;
+	return 0;
 }
 
 int emstar_server_adopt(struct emstar_server *server)
 {
-	return emstar_ioctl(server->fd, EMSTAR_IOC_ADOPT, NULL);
+	int err = emstar_ioctl(server->fd, EMSTAR_IOC_ADOPT, NULL);
+
+	if (!err)
+		server->keeper = getpid();
+	return err;
 }
 
 int emstar_server_shutdown(struct emstar_server *server)
@@ -128,14 +138,19 @@ void emstar_server_destroy(struct emstar_server *server)
 {
 	if (!server)
 		return;
-	emstar_server_flush(server);
+	if (server->keeper == getpid()) {
+		emstar_guests_forget_all(&server->guests);
+		emstar_server_flush(server);
+	}
 	if (server->owns_fd) {
 		/* Only the kernel knows whether another process has adopted the device. */
 		if (emstar_server_get_info(server)->owner == getpid())
 			emstar_server_shutdown(server);
 		close(server->fd);
 	}
-	free(server->outbox.replies);
+	emstar_guests_free(&server->guests);
+	free(server->replies.entries);
+	free(server->records.entries);
 	free(server->inbox.data);
 	free(server);
 }

@@ -4,34 +4,28 @@
 
 #include <emstar/server.h>
 
+#include "dev/guests.h"
 #include "dev/inbox.h"
-
-/* Replies that wait for the next system call. A device that takes no requests has no room. */
-struct emstar_outbox {
-	struct emstar_ioc_reply *replies; /* EMSTAR_BATCH_MAX of them */
-	unsigned int count;
-	char *data;
-	size_t size;
-	size_t used;
-};
+#include "dev/outbox.h"
 
 /* Functions that any thread may call use only the fd. */
 struct emstar_server {
 	int fd;
 	bool owns_fd;
+	pid_t keeper; /* the process whose queues and clients these are, and not a child's copies */
 	unsigned int batch;
 	struct emstar_facts facts;
 	struct emstar_inbox inbox;
-	struct emstar_outbox outbox;
+	struct emstar_outbox replies;
+	struct emstar_outbox records;
+	struct emstar_guests guests;
 	struct emstar_msg msg;
 };
 
-/* Whether another reply can be queued without sending those before it */
-static inline bool emstar_server_has_room(const struct emstar_server *server, size_t len)
-{
-	const struct emstar_outbox *outbox = &server->outbox;
+/* Sends the queued records, and leaves the replies. */
+int emstar_server_send_records(struct emstar_server *server);
 
-	return outbox->count < EMSTAR_BATCH_MAX && len <= outbox->size - outbox->used;
-}
+/* One step of emstar_server_next(): it forgets no one, and sets NULL for a message to pass over. */
+int emstar_server_step(struct emstar_server *server, const struct emstar_msg **msg);
 
 #endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A server's messages and replies. */
-#include <string.h>
-
 #include "dev/server.h"
 
 static bool is_answer(int error)
@@ -12,10 +10,11 @@ static bool is_answer(int error)
 /* Sends the queued replies along with @serve. After an error no one is left to send them to. */
 static int exchange(struct emstar_server *server, struct emstar_ioc_serve serve)
 {
-	serve.replies = (uintptr_t)server->outbox.replies;
-	serve.nr_replies = server->outbox.count;
-	server->outbox.count = 0;
-	server->outbox.used = 0;
+	if (server->records.count)
+		emstar_server_send_records(server);
+	serve.replies = (uintptr_t)server->replies.entries;
+	serve.nr_replies = server->replies.count;
+	emstar_outbox_clear(&server->replies);
 	return emstar_ioctl(server->fd, EMSTAR_IOC_SERVE, &serve);
 }
 
@@ -36,7 +35,7 @@ static int receive(struct emstar_server *server, uint32_t flags)
 
 static int receive_waiting(struct emstar_server *server)
 {
-	bool replied = server->outbox.count;
+	bool replied = server->replies.count;
 	int err = receive(server, 0);
 
 	if (err != -EAGAIN || !replied)
@@ -49,6 +48,7 @@ static int receive_waiting(struct emstar_server *server)
 	return err == -EAGAIN ? -EINTR : err;
 }
 
+/* Returns NULL for a message that the server is not to see. */
 static const struct emstar_msg *take_msg(struct emstar_server *server)
 {
 	const struct emstar_ioc_message *message = emstar_inbox_header(&server->inbox);
@@ -64,10 +64,14 @@ static const struct emstar_msg *take_msg(struct emstar_server *server)
 		.gid = message->gid,
 		.pid = message->pid,
 	};
-	return &server->msg;
+	if (emstar_guests_greet(&server->guests, &server->msg))
+		return &server->msg;
+	if (server->msg.type == EMSTAR_MSG_REQUEST)
+		emstar_server_reply(server, server->msg.label, -ENOMEM, NULL, 0);
+	return NULL;
 }
 
-int emstar_server_next(struct emstar_server *server, const struct emstar_msg **msg)
+int emstar_server_step(struct emstar_server *server, const struct emstar_msg **msg)
 {
 	int err = server->inbox.count ? 0 : receive(server, EMSTAR_IOC_NOWAIT);
 
@@ -75,7 +79,7 @@ int emstar_server_next(struct emstar_server *server, const struct emstar_msg **m
 	return err;
 }
 
-int emstar_server_wait(struct emstar_server *server, const struct emstar_msg **msg)
+static int step_waiting(struct emstar_server *server, const struct emstar_msg **msg)
 {
 	int err = server->inbox.count ? 0 : receive_waiting(server);
 
@@ -83,9 +87,37 @@ int emstar_server_wait(struct emstar_server *server, const struct emstar_msg **m
 	return err;
 }
 
+int emstar_server_next(struct emstar_server *server, const struct emstar_msg **msg)
+{
+	int err;
+
+	emstar_guests_see_off(&server->guests);
+	do
+		err = emstar_server_step(server, msg);
+	while (!err && !*msg);
+	return err;
+}
+
+int emstar_server_wait(struct emstar_server *server, const struct emstar_msg **msg)
+{
+	int err;
+
+	emstar_guests_see_off(&server->guests);
+	do
+		err = step_waiting(server, msg);
+	while (!err && !*msg);
+	return err;
+}
+
+/* A client that has left is forgotten only when the next message is asked for. */
 bool emstar_server_has_msg(const struct emstar_server *server)
 {
-	return server->inbox.count;
+	return server->inbox.count || server->guests.leaving;
+}
+
+void *emstar_server_get_state(const struct emstar_server *server, uint64_t connection)
+{
+	return emstar_guests_find(&server->guests, connection);
 }
 
 int emstar_server_set_batch(struct emstar_server *server, unsigned int count)
@@ -126,32 +158,34 @@ int emstar_server_progress(struct emstar_server *server, struct emstar_label lab
 
 int emstar_server_flush(struct emstar_server *server)
 {
-	return server->outbox.count ? exchange(server, (struct emstar_ioc_serve){ 0 }) : 0;
+	if (server->replies.count)
+		return exchange(server, (struct emstar_ioc_serve){ 0 });
+	return emstar_server_send_records(server);
 }
 
 int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label label, int error,
 			      const void *data, size_t len)
 {
-	struct emstar_outbox *outbox = &server->outbox;
+	struct emstar_outbox *outbox = &server->replies;
+	struct emstar_ioc_reply *entries = outbox->entries;
 	int err;
 
 	/* The kernel's verdict would come when there is no one to tell. */
-	if (!is_answer(error) || !outbox->replies || (len && !outbox->size))
+	if (!is_answer(error) || !entries || (len && !outbox->size))
 		return -EINVAL;
 	if (len > server->facts.info.max_size)
 		return -EMSGSIZE;
 
-	if (!emstar_server_has_room(server, len)) {
+	if (!emstar_outbox_has_room(outbox, len)) {
 		err = emstar_server_flush(server);
 		if (err)
 			return err;
 	}
-	outbox->replies[outbox->count++] = (struct emstar_ioc_reply){
+	entries[outbox->count++] = (struct emstar_ioc_reply){
 		.label = label.value,
-		.data = len ? (uintptr_t)memcpy(outbox->data + outbox->used, data, len) : 0,
+		.data = emstar_outbox_copy(outbox, data, len),
 		.len = len,
 		.error = -error,
 	};
-	outbox->used += len;
 	return 0;
 }

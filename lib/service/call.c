@@ -13,6 +13,7 @@
 #include <linux/emstar.h>
 
 #include <emstar/call.h>
+#include <emstar/notify.h>
 #include <emstar/timer.h>
 
 #include "base/opts.h"
@@ -22,8 +23,12 @@
 /* The most memory that calls keep for later requests. */
 #define ROOM_MAX (2 * (size_t)EMSTAR_FLIGHT_BYTES)
 
+/* The calls that go in one system call */
+#define BATCH 128
+
 struct caller {
 	struct emstar_link link;
+	struct emstar_event *notify; /* raised for calls that wait for the end of the round */
 	struct emstar_labels *labels; /* of the unfinished calls */
 	struct emstar_list sent; /* on this connection, with those that came back undelivered */
 	struct emstar_list waiting;
@@ -102,37 +107,56 @@ static void fail_soon(struct call *call, int error)
 	emstar_timer_reset(call->timer, 0);
 }
 
-/* Gives -EAGAIN if the call has to wait. */
-static int submit(struct call *call)
+/* Lay out the first calls that wait, and fail those whose time is up. Returns how many. */
+static size_t gather(struct caller *caller, struct emstar_submission batch[BATCH])
 {
-	struct caller *caller = call->caller;
-	int64_t left = time_left(call);
-	int err;
+	struct emstar_list *node = caller->waiting.next;
+	int64_t now = emstar_now();
+	size_t count = 0;
 
-	if (!caller->link.client || !left)
-		return -EAGAIN;
-	err = emstar_client_submit(caller->link.client, call->request, call->len, left, call->you,
-				   &call->in_kernel);
-	if (err)
-		return err == -ENODEV ? -EAGAIN : err;
-	emstar_timer_reset(call->timer, EMSTAR_FOREVER);
-	move_to(&caller->sent, call);
-	return 0;
+	while (node != &caller->waiting && count < BATCH) {
+		struct call *call = to_call(node);
+
+		node = node->next;
+		if (call->deadline <= now)
+			fail_soon(call, -ETIME);
+		else
+			batch[count++] = (struct emstar_submission){
+				.request = call->request,
+				.len = call->len,
+				.deadline = call->deadline,
+				.me = call->you,
+			};
+	}
+	return count;
 }
 
 static void submit_waiting(struct emstar_link *link)
 {
 	struct caller *caller = to_caller(link);
+	struct emstar_submission batch[BATCH];
 
-	while (!emstar_list_empty(&caller->waiting)) {
-		struct call *call = to_call(caller->waiting.next);
-		int err = time_left(call) ? submit(call) : -ETIME;
+	while (link->client && !emstar_list_empty(&caller->waiting)) {
+		int sent = emstar_client_submit_many(link->client, batch, gather(caller, batch));
 
-		if (err == -EAGAIN)
+		if (!sent || sent == -EAGAIN || sent == -ENODEV)
 			break;
-		if (err)
-			fail_soon(call, err);
+		if (sent < 0)
+			fail_soon(to_call(caller->waiting.next), sent);
+		for (int i = 0; i < sent; i++) {
+			struct call *call = to_call(caller->waiting.next);
+
+			call->in_kernel = batch[i].you;
+			emstar_timer_reset(call->timer, EMSTAR_FOREVER);
+			move_to(&caller->sent, call);
+		}
 	}
+}
+
+static int round_ended(struct emstar_event *notify, void *link)
+{
+	submit_waiting(link);
+	return EMSTAR_RENEW;
 }
 
 static int time_up(struct emstar_event *timer, void *data)
@@ -228,6 +252,11 @@ static int caller_init(struct emstar_event *event, void *state, const void *arg)
 	emstar_list_init(&caller->spare);
 	err = emstar_link_init(&caller->link, event, &caller_ops,
 			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report), NULL);
+	if (!err)
+		err = emstar_notify_add(emstar_event_get_loop(event),
+					EMSTAR_OPTS(notify, .event = { .parent = event },
+						    .handler = round_ended, .data = &caller->link),
+					&caller->notify);
 	return err ?: emstar_labels_new(&caller->labels);
 }
 
@@ -383,15 +412,22 @@ int emstar_call_send(struct emstar_event *event, const void *request, size_t len
 	call->deadline = emstar_time_add(emstar_now(), timeout);
 	call->cont = cont;
 
-	err = caller->waiting.next == &call->node ? submit(call) : -EAGAIN;
-	if (err == -EAGAIN) {
-		emstar_timer_reset(call->timer, time_left(call));
-	} else if (err) {
-		recycle(call);
-		return err;
-	}
+	emstar_timer_reset_at(call->timer, call->deadline);
+	emstar_notify_raise(caller->notify);
 	if (you)
 		*you = call->you;
+	return 0;
+}
+
+int emstar_call_flush(struct emstar_event *event)
+{
+	struct caller *caller = emstar_composite_get_state(event, &caller_kind);
+
+	if (!caller)
+		return emstar_kind_mismatch(event);
+	if (emstar_loop_is_inherited(emstar_event_get_loop(event)))
+		return -ECHILD;
+	submit_waiting(&caller->link);
 	return 0;
 }
 

@@ -105,9 +105,12 @@ static int open_device(struct emstar_link *link)
 	err = emstar_client_open(EMSTAR_OPTS(client, .name = name, .type = link->type,
 					     .kind = link->ops->kind, .access = link->access),
 				 &link->client);
-	if (!err)
-		link->info = emstar_client_get_info(link->client);
-	return err;
+	if (err)
+		return err;
+	link->info = emstar_client_get_info(link->client);
+	if (link->ops->opened)
+		link->ops->opened(link);
+	return 0;
 }
 
 static int connect_device(struct emstar_link *link)

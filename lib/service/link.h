@@ -16,6 +16,7 @@ struct emstar_link_ops {
 	uint32_t access;
 	uint32_t events; /* to poll for */
 	void (*ready)(struct emstar_link *link, uint32_t revents);
+	void (*opened)(struct emstar_link *link); /* at once, which may be in the constructor */
 	void (*connected)(struct emstar_link *link);
 	void (*refused)(struct emstar_link *link);
 };

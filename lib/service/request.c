@@ -35,6 +35,8 @@ static int request_init(struct emstar_event *event, void *state, const void *arg
 		.max_size = opts->max_size,
 		.mode = opts->mode,
 		.dir_mode = opts->dir_mode,
+		.state_size = opts->state_size,
+		.forget = opts->forget,
 	};
 	int err;
 
@@ -111,4 +113,11 @@ int emstar_request_progress(struct emstar_event *event, struct emstar_label labe
 	if (!request)
 		return emstar_kind_mismatch(event);
 	return emstar_server_progress(request->serve.server, label, report, len);
+}
+
+void *emstar_request_get_state(const struct emstar_event *event, uint64_t connection)
+{
+	const struct request *request = emstar_composite_get_state(event, &request_kind);
+
+	return request ? emstar_server_get_state(request->serve.server, connection) : NULL;
 }

@@ -25,24 +25,13 @@ static bool publish_changes(struct emstar_serve *serve)
 	return emstar_event_is_alive(serve->event);
 }
 
-static int send_answers(struct emstar_event *flush, void *data)
-{
-	struct emstar_serve *serve = data;
-
-	if (publish_changes(serve)) {
-		serve->queued = false;
-		emstar_server_flush(serve->server);
-	}
-	return EMSTAR_RENEW;
-}
-
 int emstar_serve_reply(struct emstar_serve *serve, struct emstar_label label, int error,
 		       const void *reply, size_t len)
 {
 	int err = -ENOENT;
 
 	emstar_composite_hold(serve->event);
-	if (emstar_server_has_room(serve->server, len) || publish_changes(serve))
+	if (emstar_outbox_has_room(&serve->server->replies, len) || publish_changes(serve))
 		err = emstar_server_queue_reply(serve->server, label, error, reply, len);
 	if (!err) {
 		serve->queued = true;
@@ -82,25 +71,30 @@ static int take_request(struct emstar_serve *serve, const struct emstar_msg *msg
 	return EMSTAR_DONE;
 }
 
-/* Returns whether the event lives on. */
-static bool take_message(struct emstar_serve *serve)
+static void take_message(struct emstar_serve *serve)
 {
 	struct emstar_event *event = serve->event;
 	const struct emstar_msg *msg;
-	int err = emstar_server_next(serve->server, &msg);
+	int err = emstar_server_step(serve->server, &msg);
 
-	if (err == -EAGAIN)
-		return true;
-	if (err) {
+	if (err && err != -EAGAIN) {
 		emstar_log(EMSTAR_LOG_ERROR, "%s: ended, as its requests cannot be received: %s",
 			   emstar_event_get_name(event), strerror(-err));
-		return emstar_obey(event, EMSTAR_DONE);
+		emstar_event_destroy(event);
+	} else if (msg && msg->type == EMSTAR_MSG_REQUEST) {
+		emstar_obey(event, take_request(serve, msg));
+	} else if (msg && serve->notice) {
+		emstar_obey(event, serve->notice(event, msg, emstar_event_get_data(event)));
 	}
-	if (msg->type == EMSTAR_MSG_REQUEST)
-		return emstar_obey(event, take_request(serve, msg));
-	if (serve->notice)
-		return emstar_obey(event, serve->notice(event, msg, emstar_event_get_data(event)));
-	return true;
+	if (emstar_goes_on(event))
+		emstar_guests_see_off(&serve->server->guests);
+}
+
+static void finish_batch(struct emstar_serve *serve)
+{
+	while (emstar_goes_on(serve->event) && !serve->paused &&
+	       emstar_server_has_msg(serve->server))
+		take_message(serve);
 }
 
 /* One batch in a round, so that a flood starves no other event. */
@@ -108,11 +102,42 @@ static int receive(struct emstar_event *poll, int fd, uint32_t revents, void *da
 {
 	struct emstar_serve *serve = data;
 
-	if (publish_changes(serve))
-		while (take_message(serve) && emstar_goes_on(serve->event) &&
-		       emstar_server_has_msg(serve->server))
-			;
+	/* The end of the device is reported in every round, even to one who asks for nothing. */
+	if (revents & POLLHUP)
+		serve->paused = false;
+	if (publish_changes(serve) && !serve->paused) {
+		take_message(serve);
+		finish_batch(serve);
+	}
 	return EMSTAR_RENEW;
+}
+
+static int round_ended(struct emstar_event *flush, void *data)
+{
+	struct emstar_serve *serve = data;
+
+	/* No poll announces the rest of a batch that a pause cut short. */
+	finish_batch(serve);
+	if (emstar_goes_on(serve->event) && publish_changes(serve)) {
+		serve->queued = false;
+		emstar_server_flush(serve->server);
+	}
+	return EMSTAR_RENEW;
+}
+
+int emstar_serve_set_paused(struct emstar_serve *serve, bool paused)
+{
+	int err;
+
+	if (serve->paused == paused)
+		return 0;
+	err = emstar_fd_set_events(serve->poll, paused ? 0 : POLLIN);
+	if (err)
+		return err;
+	serve->paused = paused;
+	if (!paused && emstar_server_has_msg(serve->server))
+		emstar_notify_raise(serve->flush);
+	return 0;
 }
 
 /* After a failure too, @serve needs emstar_serve_destroy() and emstar_serve_release(). */
@@ -131,7 +156,7 @@ static int listen_for_messages(struct emstar_serve *serve)
 
 	if (!err)
 		err = emstar_notify_add(loop,
-					EMSTAR_OPTS(notify, .event = child, .handler = send_answers,
+					EMSTAR_OPTS(notify, .event = child, .handler = round_ended,
 						    .data = serve),
 					&serve->flush);
 	if (err)
@@ -140,10 +165,10 @@ static int listen_for_messages(struct emstar_serve *serve)
 			     EMSTAR_OPTS(fd, .event = child,
 					 .fd = emstar_server_get_fd(serve->server),
 					 .events = POLLIN, .handler = receive, .data = serve),
-			     NULL);
+			     &serve->poll);
 }
 
-/* This adds to @opts the flags that the handlers call for. */
+/* This adds to @opts the flags and the data that the handlers call for. */
 int emstar_serve_create(struct emstar_serve *serve, struct emstar_server_opts *opts)
 {
 	int err;
@@ -154,12 +179,13 @@ int emstar_serve_create(struct emstar_serve *serve, struct emstar_server_opts *o
 		opts->flags |= EMSTAR_DEV_WRITABLE;
 	if (serve->notice)
 		opts->flags |= EMSTAR_DEV_CONNECTIONS | (serve->request ? EMSTAR_DEV_CANCELS : 0);
+	opts->data = emstar_event_get_data(serve->event);
 	err = emstar_server_create(opts, &serve->server);
 	if (err) {
 		emstar_log_failure(opts->name, EMSTAR_ACTION_CREATE, err);
 		return err;
 	}
-	return serve->request || serve->notice ? listen_for_messages(serve) : 0;
+	return serve->request || serve->notice || opts->state_size ? listen_for_messages(serve) : 0;
 }
 
 void emstar_serve_destroy(struct emstar_serve *serve)
@@ -168,6 +194,7 @@ void emstar_serve_destroy(struct emstar_serve *serve)
 		publish_changes(serve);
 		emstar_server_flush(serve->server);
 		emstar_server_shutdown(serve->server);
+		emstar_guests_forget_all(&serve->server->guests);
 	}
 	emstar_hub_put(serve->hub);
 }

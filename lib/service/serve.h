@@ -12,7 +12,9 @@ struct emstar_serve {
 	struct emstar_hub *hub;
 	struct emstar_server *server;
 	struct emstar_event *flush; /* a notification: answers are queued */
+	struct emstar_event *poll;
 	bool queued;
+	bool paused;
 
 	/* The kind sets these before emstar_serve_create(). */
 	int (*request)(struct emstar_serve *serve, const struct emstar_msg *msg); /* or NULL */
@@ -27,6 +29,7 @@ void emstar_serve_destroy(struct emstar_serve *serve);
 void emstar_serve_release(struct emstar_serve *serve);
 int emstar_serve_reply(struct emstar_serve *serve, struct emstar_label label, int error,
 		       const void *reply, size_t len);
+int emstar_serve_set_paused(struct emstar_serve *serve, bool paused);
 
 int emstar_serve_buf_new(size_t max_size, struct emstar_buf **buf);
 int emstar_end_line(struct emstar_buf *text);

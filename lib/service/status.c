@@ -6,6 +6,7 @@
 #include <emstar/explain.h>
 #include <emstar/notify.h>
 #include <emstar/status.h>
+#include <emstar/timer.h>
 
 #include "base/opts.h"
 #include "service/kind.h"
@@ -18,11 +19,17 @@ struct status {
 	emstar_write_fn write;
 	struct emstar_buf *text;
 	struct emstar_buf *binary; /* NULL if there is no such view */
-	struct emstar_change
-		change; /* in the hub's list while the published value is out of date */
+	struct emstar_change change; /* in the hub's list until the value is printed again */
 	struct emstar_event *notify;
 	int logged; /* the error of the last publication, so that a run of them is logged once */
 	bool printing;
+
+	/* Text is printed even if it must wait, as no handler may run once the event has ended. */
+	int64_t text_interval;
+	int64_t text_due;
+	struct emstar_buf *held;
+	struct emstar_change lag; /* in the hub's list while ->held is the newest text */
+	struct emstar_event *pace; /* a timer, for ->text_due */
 };
 
 static int print_views(struct status *status)
@@ -46,17 +53,74 @@ static int print_views(struct status *status)
 	return emstar_end_line(status->text);
 }
 
-static int publish(struct status *status)
+static int send_views(struct status *status, const struct emstar_buf *text,
+		      const struct emstar_buf *binary)
 {
-	const struct emstar_buf *text = status->text, *binary = status->binary;
+	int err = emstar_server_publish_views(status->serve.server,
+					      text ? emstar_buf_data(text) : NULL,
+					      text ? emstar_buf_len(text) : 0,
+					      binary ? emstar_buf_data(binary) : NULL,
+					      binary ? emstar_buf_len(binary) : 0);
+
+	if (!err && text && status->text_interval) {
+		status->text_due = emstar_time_add(emstar_now(), status->text_interval);
+		emstar_list_remove(&status->lag.node);
+		emstar_timer_reset(status->pace, EMSTAR_FOREVER);
+	}
+	return err;
+}
+
+static int hold_text(struct status *status)
+{
+	int err = status->binary ? send_views(status, NULL, status->binary) : 0;
+	struct emstar_buf *text = status->text;
+
+	if (err)
+		return err;
+	status->text = status->held;
+	status->held = text;
+	if (emstar_list_empty(&status->lag.node)) {
+		emstar_list_append(&status->serve.hub->changes, &status->lag.node);
+		emstar_timer_reset_at(status->pace, status->text_due);
+	}
+	return 0;
+}
+
+static int publish(struct status *status, bool may_hold)
+{
 	int err = print_views(status);
 
 	if (err)
 		return err;
-	return emstar_server_publish_views(status->serve.server, emstar_buf_data(text),
-					   emstar_buf_len(text),
-					   binary ? emstar_buf_data(binary) : NULL,
-					   binary ? emstar_buf_len(binary) : 0);
+	if (may_hold && status->text_interval && emstar_now() < status->text_due)
+		return hold_text(status);
+	return send_views(status, status->text, status->binary);
+}
+
+static void note_outcome(struct status *status, int err)
+{
+	bool news = err && err != status->logged;
+
+	status->logged = err;
+	if (news && emstar_event_is_alive(status->serve.event))
+		emstar_log_failure(status->name, EMSTAR_ACTION_PUBLISH, err);
+}
+
+static void release_text(struct emstar_change *lag)
+{
+	struct status *status = emstar_container_of(lag, struct status, lag);
+
+	emstar_list_remove(&lag->node);
+	emstar_timer_reset(status->pace, EMSTAR_FOREVER);
+	note_outcome(status, send_views(status, status->held, NULL));
+}
+
+static int text_is_due(struct emstar_event *timer, void *data)
+{
+	struct status *status = data;
+
+	release_text(&status->lag);
+	return EMSTAR_RENEW;
 }
 
 static void mark_changed(struct status *status)
@@ -67,22 +131,22 @@ static void mark_changed(struct status *status)
 	emstar_notify_raise(status->notify);
 }
 
-static void publish_change(struct emstar_change *change)
+static void update(struct status *status, bool may_hold)
 {
-	struct status *status = emstar_container_of(change, struct status, change);
 	struct emstar_event *event = status->serve.event;
-	int err;
 
 	if (status->printing) {
 		mark_changed(status);
 		return;
 	}
 	emstar_composite_hold(event);
-	err = publish(status);
-	if (err && err != status->logged && emstar_event_is_alive(event))
-		emstar_log_failure(status->name, EMSTAR_ACTION_PUBLISH, err);
-	status->logged = err;
+	note_outcome(status, publish(status, may_hold));
 	emstar_composite_drop(event);
+}
+
+static void publish_change(struct emstar_change *change)
+{
+	update(emstar_container_of(change, struct status, change), false);
 }
 
 static int round_ended(struct emstar_event *notify, void *data)
@@ -90,7 +154,7 @@ static int round_ended(struct emstar_event *notify, void *data)
 	struct status *status = data;
 
 	if (!emstar_list_empty(&status->change.node))
-		publish_change(&status->change);
+		update(status, true);
 	return EMSTAR_RENEW;
 }
 
@@ -116,6 +180,8 @@ static int create_device(struct status *status, const struct emstar_status_opts 
 		.max_size = opts->max_size,
 		.mode = opts->mode,
 		.dir_mode = opts->dir_mode,
+		.state_size = opts->state_size,
+		.forget = opts->forget,
 	};
 	int err = print_views(status);
 
@@ -134,6 +200,21 @@ static int create_device(struct status *status, const struct emstar_status_opts 
 	return emstar_serve_create(&status->serve, &device);
 }
 
+static int add_pace(struct status *status, const struct emstar_status_opts *opts)
+{
+	struct emstar_event *event = status->serve.event;
+	int err = emstar_serve_buf_new(opts->max_size, &status->held);
+
+	if (err)
+		return err;
+	status->text_interval = opts->text_interval;
+	return emstar_timer_add(emstar_event_get_loop(event),
+				EMSTAR_OPTS(timer, .event = { .parent = event },
+					    .interval = EMSTAR_FOREVER, .handler = text_is_due,
+					    .data = status),
+				&status->pace);
+}
+
 static int status_init(struct emstar_event *event, void *state, const void *arg)
 {
 	const struct emstar_status_opts *opts = arg;
@@ -142,6 +223,8 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 
 	emstar_list_init(&status->change.node);
 	status->change.publish = publish_change;
+	emstar_list_init(&status->lag.node);
+	status->lag.publish = release_text;
 	status->print = opts->print;
 	status->pack = opts->pack;
 	status->write = opts->write;
@@ -154,6 +237,8 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 		err = emstar_serve_buf_new(opts->max_size, &status->text);
 	if (!err && opts->pack)
 		err = emstar_serve_buf_new(opts->max_size, &status->binary);
+	if (!err && opts->text_interval)
+		err = add_pace(status, opts);
 	if (!err)
 		err = emstar_notify_add(emstar_event_get_loop(event),
 					EMSTAR_OPTS(notify, .event = { .parent = event },
@@ -166,6 +251,10 @@ static void status_destroy(struct emstar_event *event, void *state)
 {
 	struct status *status = state;
 
+	if (!emstar_list_empty(&status->lag.node) &&
+	    !emstar_loop_is_inherited(emstar_event_get_loop(event)))
+		release_text(&status->lag);
+	emstar_list_remove(&status->lag.node);
 	emstar_list_remove(&status->change.node);
 	emstar_serve_destroy(&status->serve);
 }
@@ -177,6 +266,7 @@ static void status_release(void *state)
 	emstar_serve_release(&status->serve);
 	emstar_buf_free(status->text);
 	emstar_buf_free(status->binary);
+	emstar_buf_free(status->held);
 	free(status->name);
 }
 
@@ -198,7 +288,7 @@ int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts 
 	if (err)
 		return err;
 	if (!opts.print || !opts.pack != !(opts.type && *opts.type) ||
-	    opts.flags & ~EMSTAR_DEV_PASSIVE)
+	    opts.flags & ~EMSTAR_DEV_PASSIVE || opts.text_interval < 0)
 		return -EINVAL;
 	return emstar_kind_add(loop, &status_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
@@ -223,7 +313,7 @@ int emstar_status_publish(struct emstar_event *event)
 	if (status->printing)
 		return -EBUSY;
 	emstar_composite_hold(event);
-	err = publish(status);
+	err = publish(status, false);
 	emstar_composite_drop(event);
 	return err;
 }

@@ -24,7 +24,7 @@ struct emstar_call_opts {
 
 /**
  * enum emstar_call_state - where an unfinished call is
- * @EMSTAR_CALL_WAITING: in this process, waiting for the device
+ * @EMSTAR_CALL_WAITING: in this process, waiting for the device or for the end of the round
  * @EMSTAR_CALL_SENT: with the kernel or the server
  */
 enum emstar_call_state {
@@ -57,24 +57,36 @@ EMSTAR_EXPORT int emstar_call_add(struct emstar_loop *loop, const struct emstar_
  *        function has returned. A result's value has a NUL after it.
  * @you: NULL, or receives the call's label, which is nil on failure
  *
- * Calls are sent in order. One that a server never received is sent to the next; one that may have
+ * The calls of one round are sent at its end, in order, with one system call for every 128.
+ *
+ * One that a server never received is sent to the next; one that may have
  * run is never sent again. The final error is the server's own if the result has
  * EMSTAR_RESULT_ANSWERED, and otherwise:
  *
  * * -ETIME: it was not delivered in time. If the link stood refused, that error takes its place.
  * * -EDEADLK: the connection would close a cycle; the call does not wait for that to change
- * * -EMSGSIZE, -EDQUOT: the device, once it had come, could not take it
+ * * -EMSGSIZE, -EDQUOT: the device could not take it
  * * -ECONNRESET (the server went), -ETIMEDOUT, -ENOBUFS: it may have run
  * * -ECANCELED
  *
  * This allocates only to hold more calls, or longer ones, than it ever has.
  *
  * Return: 0; or, with no callback, -EAGAIN if 1,024 calls or 4 MiB of requests are unfinished,
- * -EMSGSIZE, -EDEADLK, -EDQUOT, -ENOMEM, -ENOENT or -EINVAL.
+ * -EMSGSIZE, -EDEADLK, -ENOMEM, -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_call_send(struct emstar_event *event, const void *request, size_t len,
 				   int64_t timeout, struct emstar_cont cont,
 				   struct emstar_label *you);
+
+/**
+ * emstar_call_flush() - send this round's calls now, as before long work
+ * @event: the call event, or NULL
+ *
+ * Those that have to wait for the device go on waiting. No continuation is called.
+ *
+ * Return: 0, -ECHILD in a forked child, -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_call_flush(struct emstar_event *event);
 
 /**
  * emstar_call_cancel() - give up a call

@@ -35,8 +35,10 @@ static void record(struct emstar_label me, struct emstar_label you,
 static int send_bytes(struct ear *ear, const void *bytes, size_t len, int64_t timeout,
 		      struct answer *answer)
 {
-	return emstar_call_send(ear->ref, bytes, len, timeout,
-				(struct emstar_cont){ record, { 7 }, answer }, &answer->you);
+	int err = emstar_call_send(ear->ref, bytes, len, timeout,
+				   (struct emstar_cont){ record, { 7 }, answer }, &answer->you);
+
+	return err ?: emstar_call_flush(ear->ref);
 }
 
 static int send_text(struct ear *ear, const char *text, struct answer *answer)

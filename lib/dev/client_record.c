@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: MIT
+/* What a client reads from a stream. */
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "dev/client.h"
+
+static int check_readable(const struct emstar_client *client)
+{
+	if (client->facts.info.kind != EMSTAR_STREAM)
+		return -EMEDIUMTYPE;
+	return client->records.data ? 0 : -EBADF;
+}
+
+int emstar_client_seek(struct emstar_client *client, uint64_t backlog)
+{
+	/* No ring holds as many records as this, and it fits in any off_t. */
+	off_t last = backlog < EMSTAR_RING_MAX ? (off_t)backlog : EMSTAR_RING_MAX;
+	int err = check_readable(client);
+
+	if (err)
+		return err;
+	while (lseek(client->fd, -last, SEEK_END) < 0)
+		if (errno != EINTR)
+			return -errno;
+	client->records.count = 0;
+	err = emstar_facts_read(&client->facts, client->fd);
+	client->position = client->facts.position;
+	return err;
+}
+
+static int read_batch(struct emstar_client *client)
+{
+	struct emstar_inbox *inbox = &client->records;
+	const struct iovec room = { inbox->data, inbox->size };
+	const struct emstar_ioc_record *header;
+	int err = check_readable(client);
+	unsigned int count = 0;
+	ssize_t len;
+
+	if (!err && !client->framed)
+		err = emstar_client_select(client, NULL);
+	if (err)
+		return err;
+	/* O_NONBLOCK would stand in the way of emstar_client_call(). */
+	len = preadv2(client->fd, &room, 1, -1, RWF_NOWAIT);
+	if (len <= 0)
+		return len ? -errno : -EAGAIN;
+
+	for (size_t at = 0; at < (size_t)len; at += EMSTAR_PACKED_SIZE(*header, header->len)) {
+		header = (const void *)(inbox->data + at);
+		count++;
+	}
+	emstar_inbox_filled(inbox, count);
+	return 0;
+}
+
+int emstar_client_next_record(struct emstar_client *client, const struct emstar_record **record)
+{
+	int err = client->records.count ? 0 : read_batch(client);
+	const struct emstar_ioc_record *header;
+
+	*record = NULL;
+	if (err)
+		return err;
+	header = emstar_inbox_header(&client->records);
+	client->record = (struct emstar_record){
+		.data = emstar_inbox_take(&client->records, sizeof(*header), header->len),
+		.len = header->len,
+		.sequence = header->sequence,
+		.time = header->time,
+		.lost = header->sequence - client->position,
+	};
+	client->position = header->sequence + 1;
+	*record = &client->record;
+	return 0;
+}
+
+bool emstar_client_has_record(const struct emstar_client *client)
+{
+	return client->records.count;
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+
+#include <emstar/explain.h>
+#include <emstar/follow.h>
+#include <emstar/log.h>
+#include <emstar/timer.h>
+
+#include "base/opts.h"
+#include "dev/client.h"
+#include "service/kind.h"
+#include "service/link.h"
+
+struct follow {
+	struct emstar_link link;
+	emstar_record_fn handler;
+	size_t record_size;
+	uint64_t backlog; /* for the next device */
+	int64_t max_age;
+	struct emstar_event *expiry; /* a timer, if there is a maximum age */
+	uint64_t lost;
+
+	/* These outlast a connection that fails while its device lives on. */
+	uint64_t instance;
+	uint64_t position; /* follows the last record that the handler got */
+	bool warned;
+};
+
+#define to_follow(ptr) emstar_container_of(ptr, struct follow, link)
+
+static void find_start(struct emstar_link *link)
+{
+	struct follow *follow = to_follow(link);
+
+	if (follow->instance == link->info->instance)
+		return;
+	/* This fails only if the device has just ended, which the first read will tell. */
+	if (follow->backlog != EMSTAR_BACKLOG_ALL)
+		emstar_client_seek(link->client, follow->backlog);
+	follow->backlog = EMSTAR_BACKLOG_ALL;
+	follow->instance = link->info->instance;
+	follow->position = link->client->position;
+	follow->warned = false;
+}
+
+static bool is_wanted(struct follow *follow, const struct emstar_record *record)
+{
+	if (record->sequence < follow->position)
+		return false;
+	if (!follow->record_size || record->len == follow->record_size)
+		return true;
+	if (!follow->warned) {
+		follow->warned = true;
+		emstar_log(EMSTAR_LOG_ERROR, "%s: dropping records of %zu bytes, not %zu; %s",
+			   follow->link.name, record->len, follow->record_size,
+			   "build the client and the server for the same type");
+	}
+	return false;
+}
+
+static void note_time(struct follow *follow, int64_t time)
+{
+	int64_t now = emstar_now();
+
+	/* A server's own times may lie ahead, which must not hide that it has stopped. */
+	emstar_timer_reset_at(follow->expiry, emstar_time_add(time > 0 && time < now ? time : now,
+							      follow->max_age));
+}
+
+static void hand_over(struct follow *follow, struct emstar_record record)
+{
+	struct emstar_event *event = follow->link.event;
+
+	record.lost = record.sequence - follow->position;
+	follow->lost += record.lost;
+	follow->position = record.sequence + 1;
+	emstar_obey(event, follow->handler(event, &record, emstar_event_get_data(event)));
+}
+
+static void lose(struct follow *follow, int error)
+{
+	if (error == -ENODEV)
+		follow->lost += emstar_client_get_info(follow->link.client)->sequence + 1 -
+				follow->position;
+	emstar_link_lose(&follow->link, error);
+}
+
+/* One batch in a round, so that a flood starves no other event. Returns whether any was wanted. */
+static bool take_batch(struct follow *follow)
+{
+	struct emstar_link *link = &follow->link;
+	const struct emstar_record *record;
+	bool taken = false;
+	int64_t time = 0;
+	int err;
+
+	do {
+		err = emstar_client_next_record(link->client, &record);
+		if (!err && is_wanted(follow, record)) {
+			taken = true;
+			time = record->time;
+			hand_over(follow, *record);
+		}
+	} while (!err && emstar_goes_on(link->event) && emstar_client_has_record(link->client));
+
+	if (taken && follow->expiry)
+		note_time(follow, time);
+	if (err && err != -EAGAIN)
+		lose(follow, err);
+	return taken;
+}
+
+static void follow_ready(struct emstar_link *link, uint32_t revents)
+{
+	take_batch(to_follow(link));
+}
+
+static int expire(struct emstar_event *timer, void *data)
+{
+	char message[EMSTAR_EXPLAIN_SIZE];
+	struct follow *follow = data;
+
+	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	/* It may be this loop that was slow, and not the server. */
+	if ((follow->link.poll && take_batch(follow)) || !emstar_goes_on(follow->link.event))
+		return EMSTAR_RENEW;
+	snprintf(message, sizeof(message), "%s: no new record for %g s", follow->link.name,
+		 (double)follow->max_age / EMSTAR_SEC(1));
+	emstar_link_report(&follow->link, EMSTAR_LINK_STALE, 0, message);
+	return EMSTAR_RENEW;
+}
+
+static const struct emstar_link_ops follow_ops = {
+	.kind = EMSTAR_STREAM,
+	.access = EMSTAR_ACCESS_READ,
+	.events = POLLIN,
+	.ready = follow_ready,
+	.opened = find_start,
+};
+
+static int follow_init(struct emstar_event *event, void *state, const void *arg)
+{
+	const struct emstar_follow_opts *opts = arg;
+	struct follow *follow = state;
+	int err;
+
+	follow->handler = opts->handler;
+	follow->record_size = opts->record_size;
+	follow->backlog = opts->backlog;
+	follow->max_age = opts->max_age;
+	err = emstar_link_init(&follow->link, event, &follow_ops,
+			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report),
+			       opts->type);
+	if (follow->link.error == -ENOENT)
+		follow->backlog = EMSTAR_BACKLOG_ALL;
+	if (err || !opts->max_age)
+		return err;
+	return emstar_timer_add(emstar_event_get_loop(event),
+				EMSTAR_OPTS(timer, .event = { .parent = event },
+					    .interval = opts->max_age, .handler = expire,
+					    .data = follow),
+				&follow->expiry);
+}
+
+static void follow_destroy(struct emstar_event *event, void *state)
+{
+	struct follow *follow = state;
+
+	emstar_link_destroy(&follow->link);
+}
+
+static void follow_release(void *state)
+{
+	struct follow *follow = state;
+
+	emstar_link_release(&follow->link);
+}
+
+static const struct emstar_kind follow_kind = {
+	.size = sizeof(follow_kind),
+	.name = "follow",
+	.state_size = sizeof(struct follow),
+	.init = follow_init,
+	.destroy = follow_destroy,
+	.release = follow_release,
+};
+
+int emstar_follow_add(struct emstar_loop *loop, const struct emstar_follow_opts *given,
+		      struct emstar_event **ref)
+{
+	struct emstar_follow_opts opts;
+	int err = emstar_opts_read(&opts, given);
+
+	if (err)
+		return err;
+	if (!opts.handler || opts.max_age < 0)
+		return -EINVAL;
+	return emstar_kind_add(loop, &follow_kind, opts.name, opts.event, &opts, opts.data, ref);
+}
+
+uint64_t emstar_follow_get_lost(const struct emstar_event *event)
+{
+	const struct follow *follow = emstar_composite_get_state(event, &follow_kind);
+
+	return follow ? follow->lost : 0;
+}
