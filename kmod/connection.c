@@ -127,7 +127,8 @@ void emstar_connection_end(struct emstar_connection *conn)
 	list_del(&conn->in_device);
 	list_del_init(&conn->in_watchers);
 	dev->nr_connections--;
-	dev->lost += emstar_stream_lost(conn);
+	if (dev->kind == EMSTAR_KIND_STREAM)
+		emstar_stream_detach(conn);
 
 	/* Notices cancel out, so that a storm of opens leaves nothing for a stopped server. */
 	if (conn->hello.lane) {

@@ -87,6 +87,13 @@ void emstar_stream_attach(struct emstar_connection *conn)
 	conn->reader.pos = conn->dev->ring.oldest;
 }
 
+/* Settles the count, since what is appended from now on is not this reader's to lose. */
+void emstar_stream_detach(struct emstar_connection *conn)
+{
+	conn->reader.lost += emstar_ring_catch_up(&conn->dev->ring, &conn->reader.pos);
+	conn->dev->lost += emstar_stream_lost(conn);
+}
+
 void emstar_stream_close(struct emstar_connection *conn)
 {
 	emstar_account_release(conn->account, conn->reader.size);
@@ -112,6 +119,8 @@ u64 emstar_stream_lost(const struct emstar_connection *conn)
 {
 	if (conn->dev->kind != EMSTAR_KIND_STREAM || !conn->readable)
 		return 0;
+	if (conn->ended)
+		return conn->reader.lost;
 	return conn->reader.lost + emstar_ring_missed(&conn->dev->ring, &conn->reader.pos);
 }
 
@@ -303,7 +312,9 @@ static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn
 	if (conn->ended)
 		return -ENODEV;
 
-	reader->lost += emstar_ring_missed(ring, &reader->pos);
+	/* With no spool it has read nothing, and is only now choosing where to start. */
+	if (reader->spool)
+		reader->lost += emstar_ring_missed(ring, &reader->pos);
 	reader->pos = pos;
 	reader->start = reader->end;
 	emstar_connection_wake(conn, EMSTAR_POLLIN);
@@ -341,7 +352,9 @@ int emstar_stream_select(struct emstar_connection *conn, u32 view)
 		return -ERESTARTSYS;
 
 	emstar_device_lock(conn->dev);
-	if (reader->start != reader->end && view != conn->view)
+	if (conn->ended)
+		err = -ENODEV;
+	else if (reader->start != reader->end && view != conn->view)
 		err = -EBUSY;
 	else
 		conn->view = view;

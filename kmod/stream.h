@@ -37,6 +37,7 @@ void emstar_stream_close(struct emstar_connection *conn);
 
 /* These need the device's lock. */
 void emstar_stream_attach(struct emstar_connection *conn);
+void emstar_stream_detach(struct emstar_connection *conn);
 void emstar_stream_lose_all(struct emstar_connection *conn);
 bool emstar_stream_has_unread(const struct emstar_connection *conn);
 u64 emstar_stream_lost(const struct emstar_connection *conn);

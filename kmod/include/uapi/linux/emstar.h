@@ -493,7 +493,8 @@ struct emstar_ioc_append {
  *
  * A new reader starts at the oldest record. lseek(fd, 0, SEEK_SET) goes back to the oldest,
  * lseek(fd, 0, SEEK_END) skips to the next to be appended, and lseek(fd, -n, SEEK_END) leaves the
- * last n to be read. Records that are skipped so are not counted as lost.
+ * last n to be read. Records that are skipped so are not counted as lost; nor, after a seek that
+ * comes before the first read, are those that were overwritten since the open.
  */
 struct emstar_ioc_record {
 	__u64 sequence;
