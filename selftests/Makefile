@@ -35,3 +35,11 @@ test_parts = $(call objects,$(filter $(wildcard selftests/$(dir $(1))*.c),$(help
 .SECONDEXPANSION:
 $(OUTPUT)/%_test: $(BUILD)/obj/selftests/%_test.o $$(call test_parts,$$*)
 	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm
+
+# compat_test pairs a 32-bit and a 64-bit build of one program. The guest has no 32-bit libraries.
+party := $(addprefix selftests/kmod/,compat/party.c device.c records.c sandbox.c)
+
+$(OUTPUT)/kmod/compat_test: | $(OUTPUT)/kmod/party32 $(OUTPUT)/kmod/party64
+
+$(OUTPUT)/kmod/party%: $(party) $(wildcard selftests/kmod/*.h) kmod/include/uapi/linux/emstar.h
+	$(call announce,CC) $(compile) -m$* -static -Iselftests -o $@ $(party)

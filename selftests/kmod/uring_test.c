@@ -2,8 +2,8 @@
 /* Devices under io_uring. */
 #include <liburing.h>
 
-#include "helpers.h"
 #include "kselftest_harness.h"
+#include "records.h"
 
 FIXTURE(uring)
 {
@@ -90,6 +90,98 @@ TEST_F(uring, watches_a_server_fd_and_does_not_delay_destroy)
 	must(ioctl(server, EMSTAR_IOC_DESTROY, 0));
 	EXPECT_FALSE(exists("dev"));
 	EXPECT_EQ(-ENODEV, peer_finish(&self->peer));
+}
+
+TEST_F(uring, a_stream_read_waits_for_a_record_or_the_end)
+{
+	int server = must(peer_do(&self->peer, do_stream_create, .text = "dev"));
+	int fd = must(open("dev", O_RDONLY));
+	struct short_record record;
+
+	io_uring_prep_read(io_uring_get_sqe(&self->ring), fd, self->text, sizeof(self->text), -1);
+	must(io_uring_submit(&self->ring));
+	EXPECT_EQ(0, io_uring_cq_ready(&self->ring));
+	must(peer_do(&self->peer, do_stream_append, server, .text = "one"));
+	EXPECT_EQ(3, next_result(&self->ring));
+	EXPECT_STREQ("one", self->text);
+
+	must(view_select(fd, EMSTAR_VIEW_FRAMED, ""));
+	io_uring_prep_poll_add(io_uring_get_sqe(&self->ring), fd, POLLIN);
+	must(io_uring_submit(&self->ring));
+	EXPECT_EQ(0, io_uring_cq_ready(&self->ring));
+	must(peer_do(&self->peer, do_stream_append, server, .text = "two"));
+	EXPECT_TRUE(next_result(&self->ring) & POLLIN);
+	io_uring_prep_read(io_uring_get_sqe(&self->ring), fd, &record, sizeof(record), 0);
+	EXPECT_EQ(SLOT, next_result(&self->ring));
+	EXPECT_EQ(2, record.head.sequence);
+
+	io_uring_prep_read(io_uring_get_sqe(&self->ring), fd, &record, sizeof(record), -1);
+	must(io_uring_submit(&self->ring));
+	must(peer_close(&self->peer, server));
+	EXPECT_EQ(-ENODEV, next_result(&self->ring));
+}
+
+TEST_F(uring, reads_at_the_files_offset_give_a_value_whole)
+{
+	static const char *const pieces[] = { "fir", "st", "", "new" };
+	int server = must(peer_create_status(&self->peer, "dev", 0));
+	int fd = must(open("dev", O_RDONLY));
+
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++) {
+		io_uring_prep_read(io_uring_get_sqe(&self->ring), fd, self->text, 3, -1);
+		self->text[must(next_result(&self->ring))] = '\0';
+		EXPECT_STREQ(pieces[i], self->text);
+		must(peer_do(&self->peer, do_publish, server, .text = "new"));
+	}
+}
+
+/* io_uring first tries without waiting, polls and tries again, and then hands over to a thread. */
+TEST_F(uring, a_blocking_write_runs_once_on_any_kind)
+{
+	static const char *const names[] = { "status", "request", "stream" };
+	const int servers[] = {
+		must(peer_create_status(&self->peer, "status", EMSTAR_DEVICE_WRITABLE)),
+		must(peer_create_request(&self->peer, "request")),
+		must(peer_do(&self->peer, do_stream_create, .arg = EMSTAR_DEVICE_WRITABLE,
+			     .text = "stream")),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		int fd = must(open(names[i], O_WRONLY));
+
+		/* EAGAIN from a server would be io_uring's cue to write again. */
+		for (int round = 0; round < 4; round++) {
+			struct io_uring_sqe *sqe = io_uring_get_sqe(&self->ring);
+			int error = round & 1 ? EAGAIN : 0;
+
+			io_uring_prep_write(sqe, fd, "ask", 3, -1);
+			io_uring_sqe_set_flags(sqe, round & 2 ? IOSQE_ASYNC : 0);
+			peer_begin(&self->peer, do_answer, servers[i], error);
+			EXPECT_EQ(error ? -EREMOTEIO : 3, next_result(&self->ring));
+			must(peer_finish(&self->peer));
+			EXPECT_STREQ("ask", self->peer.last.message.text);
+			EXPECT_EQ(getpid(), self->peer.last.message.head.pid);
+		}
+		EXPECT_EQ(4, list_number(".devices", names[i], "requests"));
+	}
+}
+
+TEST_F(uring, a_nonblocking_write_completes_at_once_and_a_poll_announces_the_answer)
+{
+	int server = must(peer_create_request(&self->peer, "dev"));
+	int fd = must(open("dev", O_RDWR | O_NONBLOCK));
+
+	io_uring_prep_write(io_uring_get_sqe(&self->ring), fd, "ask", 3, -1);
+	EXPECT_EQ(3, next_result(&self->ring));
+	io_uring_prep_poll_add(io_uring_get_sqe(&self->ring), fd, POLLIN);
+	must(io_uring_submit(&self->ring));
+	EXPECT_EQ(0, io_uring_cq_ready(&self->ring));
+
+	must(peer_do(&self->peer, do_answer, server, .text = "answer"));
+	EXPECT_TRUE(next_result(&self->ring) & POLLIN);
+	io_uring_prep_read(io_uring_get_sqe(&self->ring), fd, self->text, sizeof(self->text), -1);
+	EXPECT_EQ(6, next_result(&self->ring));
+	EXPECT_EQ(1, list_number(".devices", "dev", "requests"));
 }
 
 TEST_HARNESS_MAIN

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+/* A server or a client, for compat_test. Between them they use every ioctl. */
+#include <string.h>
+
+#include "kmod/records.h"
+
+#define check(condition) must((condition) ? 0 : -1)
+
+/* These do not fit in 32 bits. */
+#define STAMP 0x1122334455667788LL
+#define COOKIE 0x8877665544332211ULL
+
+static int create_published(void)
+{
+	struct emstar_ioc_create args = { .kind = EMSTAR_KIND_STATUS, .mode = 0666, .type = "t" };
+	struct emstar_ioc_value value = {
+		.binary = (uintptr_t) "binary",
+		.binary_len = 6,
+		.views = EMSTAR_VALUE_BINARY,
+	};
+	int server;
+
+	args.value = text_value("text");
+	server = must(create_with("status", args));
+	must(ioctl(server, EMSTAR_IOC_PUBLISH, &value));
+	return server;
+}
+
+static void be_server(void)
+{
+	struct emstar_ioc_append entries[] = {
+		{ .data = (uintptr_t) "one", .len = 3 },
+		{ .data = (uintptr_t) "two", .len = 3, .time = STAMP },
+	};
+	struct emstar_ioc_create args = {
+		.kind = EMSTAR_KIND_REQUEST,
+		.flags = EMSTAR_DEVICE_CONNECTIONS,
+		.mode = 0666,
+		.timeout = LONG_TIMEOUT,
+	};
+	int status = create_published();
+	struct message message;
+	int server;
+
+	check(stream_append_batch(must(stream_create("stream", 0, 0)), entries, 2) == 2);
+	must(ioctl(status, EMSTAR_IOC_ADOPT, 0));
+	server = must(create_with("request", args));
+
+	do {
+		must(receive(server, 0, &message));
+		if (message.head.type == EMSTAR_MESSAGE_REQUEST) {
+			check(!strcmp(message.text, "ping") && message.head.deadline > now());
+			must(reply(server, message.head.label, 0, "pong"));
+		}
+	} while (message.head.type != EMSTAR_MESSAGE_DISCONNECT);
+	must(ioctl(status, EMSTAR_IOC_DESTROY, 0));
+	check(!exists("status"));
+}
+
+static void use_directory(void)
+{
+	struct emstar_ioc_hop hop;
+	struct emstar_ioc_cycle cycle = { (uintptr_t) "own", (uintptr_t)&hop, 1 };
+	int directory = must(open(".", O_RDONLY));
+	int server = must(create_request("own"));
+	uint64_t features = ~0ULL;
+
+	must(ioctl(directory, EMSTAR_IOC_FEATURES, &features));
+	check(features == 0);
+	check(ioctl(directory, EMSTAR_IOC_CYCLE, &cycle) == 1);
+	check(hop.pid == getpid() && !strcmp(hop.device, "own"));
+	close(server);
+}
+
+static void use_status(void)
+{
+	char data[8] = {};
+	struct emstar_ioc_fetch fetch = { .data = (uintptr_t)data, .size = sizeof(data) };
+	int fd = must(open("status", O_RDONLY));
+
+	check(!strcmp(pread_text(fd, 64, 0), "text"));
+	must(view_select(fd, EMSTAR_VIEW_BINARY, "t"));
+	must(ioctl(fd, EMSTAR_IOC_FETCH, &fetch));
+	check(!strcmp(data, "binary") && fetch.len == 6 && fetch.sequence == 2);
+	check(fetch.time == info_of(fd).time);
+}
+
+static void use_stream(void)
+{
+	int fd = view_open("stream", EMSTAR_VIEW_FRAMED);
+	struct short_record record;
+
+	must(lseek(fd, -1, SEEK_END));
+	check(read(fd, &record, sizeof(record)) == SLOT);
+	check(record.head.sequence == 2 && record.head.time == STAMP);
+	check(!strcmp(record.text, "two"));
+}
+
+static void use_submissions(int fd)
+{
+	struct emstar_ioc_submission entry = { (uintptr_t) "ping", 4, .cookie = COOKIE };
+	struct emstar_ioc_batch batch = { (uintptr_t)&entry, 1 };
+	struct {
+		struct emstar_ioc_completion head;
+		char text[8];
+	} done = {};
+	struct emstar_ioc_collect args = { (uintptr_t)&done, sizeof(done) };
+
+	check(ioctl(fd, EMSTAR_IOC_SUBMIT, &batch) == 1);
+	check(ioctl(fd, EMSTAR_IOC_COLLECT, &args) == 1);
+	check(done.head.label == entry.label && done.head.cookie == COOKIE);
+	check(!strcmp(done.text, "pong"));
+	check(sys(ioctl(fd, EMSTAR_IOC_CANCEL, &entry.label)) == -ESTALE);
+}
+
+static void use_request(void)
+{
+	char answer[8] = {};
+	struct emstar_ioc_call call = { (uintptr_t) "ping", (uintptr_t)answer, 4, sizeof(answer) };
+	int fd = must(open("request", O_RDWR));
+
+	check(info_of(fd).timeout == LONG_TIMEOUT);
+	must(write_text(fd, "ping"));
+	check(!strcmp(read_text(fd, 64), "pong"));
+	must(ioctl(fd, EMSTAR_IOC_CALL, &call));
+	check(!strcmp(answer, "pong") && call.reply_len == 4);
+	use_submissions(fd);
+	must(ioctl(fd, EMSTAR_IOC_DISCONNECT, 0));
+}
+
+/* The exit status is the width of a pointer, which shows that the build was the one asked for. */
+int main(int argc, char **argv)
+{
+	if (argc == 2 && !strcmp(argv[1], "server")) {
+		be_server();
+	} else {
+		use_directory();
+		use_status();
+		use_stream();
+		use_request();
+	}
+	return sizeof(void *) * 8;
+}
