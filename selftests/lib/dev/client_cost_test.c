@@ -165,6 +165,43 @@ TEST(a_batch_is_one_to_receive_one_to_reply_and_one_to_collect)
 	EXPECT_EQ(1, count_system_calls(client));
 }
 
+static void append_and_read(void *unused)
+{
+	struct emstar_server *server = rig_create(EMSTAR_OPTS(
+		server, .name = "s", .kind = EMSTAR_STREAM, .flags = EMSTAR_DEV_PASSIVE));
+	struct emstar_client *client = rig_open("s", 0);
+	const struct emstar_record *record;
+
+	start_counting();
+	for (int i = 0; i < ROUNDS; i++)
+		RIG_CHECK(!emstar_server_queue_append(server, "hello", 5, 1));
+	RIG_CHECK(!emstar_server_flush(server));
+	for (int i = 0; i < ROUNDS; i++)
+		RIG_CHECK(!emstar_client_next_record(client, &record));
+}
+
+TEST(a_batch_of_records_is_one_to_append_and_one_to_read)
+{
+	rig_mount();
+	EXPECT_EQ(2, count_system_calls(start(append_and_read)));
+}
+
+static void submit_many(void *unused)
+{
+	struct emstar_client *client = rig_open("r", EMSTAR_ACCESS_CALL);
+	struct emstar_submission batch[128] = { 0 };
+
+	start_counting();
+	RIG_CHECK(emstar_client_submit_many(client, batch, 128) == 128);
+}
+
+TEST(a_batch_of_submissions_is_one)
+{
+	rig_mount();
+	rig_serve(EMSTAR_OPTS(server, .name = "r", .kind = EMSTAR_REQUEST));
+	EXPECT_EQ(1, count_system_calls(start(submit_many)));
+}
+
 static long pages_touched(void)
 {
 	struct rusage usage;

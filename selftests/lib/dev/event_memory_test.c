@@ -48,8 +48,8 @@ UNCHECKED void *reallocarray(void *ptr, size_t nmemb, size_t size)
 
 /* A relay passes each request on to another server, and counts the answers in a status. */
 static struct {
-	struct emstar_event *status, *request, *caller;
-	int answers;
+	struct emstar_event *status, *request, *caller, *stream, *follow;
+	int answers, records;
 	long warm; /* the allocations once it had warmed up */
 } relay;
 
@@ -68,6 +68,7 @@ static void pass_back(struct emstar_label me, struct emstar_label you,
 {
 	RIG_CHECK(!emstar_request_reply(relay.request, me, result->error, result->value,
 					result->len));
+	RIG_CHECK(!emstar_stream_printf(relay.stream, "answered"));
 	if (++relay.answers == 3)
 		relay.warm = allocations;
 	emstar_status_notify(relay.status);
@@ -82,12 +83,38 @@ static int pass_on(struct emstar_event *event, const struct emstar_msg *msg,
 		       EMSTAR_DEFER;
 }
 
+static int count_record(struct emstar_event *event, const struct emstar_record *record, void *data)
+{
+	relay.records++;
+	return EMSTAR_RENEW;
+}
+
 static int add_relay(struct emstar_loop *loop, struct ear *ear)
 {
-	return emstar_status_add(loop, EMSTAR_OPTS(status, .name = "count", .print = print, .type = "t", .pack = print, .write = accept_write, .flags = EMSTAR_DEV_PASSIVE), &relay.status) ?:
-		       emstar_request_add(loop, EMSTAR_OPTS(request, .name = "relay", .handler = pass_on), &relay.request) ?:
-		       emstar_call_add(loop, EMSTAR_OPTS(call, .name = "echo"), &relay.caller) ?:
-		       add_watch(loop, ear, "count", PATIENCE);
+	int err = emstar_status_add(loop,
+				    EMSTAR_OPTS(status, .name = "count", .print = print,
+						.type = "t", .pack = print, .write = accept_write,
+						.flags = EMSTAR_DEV_PASSIVE,
+						.text_interval = EMSTAR_MS(1)),
+				    &relay.status);
+
+	if (!err)
+		err = emstar_request_add(loop,
+					 EMSTAR_OPTS(request, .name = "relay", .handler = pass_on,
+						     .state_size = 8),
+					 &relay.request);
+	if (!err)
+		err = emstar_stream_add(
+			loop, EMSTAR_OPTS(stream, .name = "trace", .flags = EMSTAR_DEV_PASSIVE),
+			&relay.stream);
+	if (!err)
+		err = emstar_follow_add(loop,
+					EMSTAR_OPTS(follow, .name = "trace",
+						    .handler = count_record, .max_age = PATIENCE),
+					&relay.follow);
+	if (!err)
+		err = emstar_call_add(loop, EMSTAR_OPTS(call, .name = "echo"), &relay.caller);
+	return err ?: add_watch(loop, ear, "count", PATIENCE);
 }
 
 static void use_relay(void *arg)
@@ -111,9 +138,37 @@ TEST_F(events, running_device_events_do_not_allocate)
 	ASSERT_EQ(0, add_link(self->loop, &self->b, "never", 0));
 	ASSERT_EQ(0, run_with_child(self->loop, use_relay, NULL));
 	ASSERT_TRUE(RUN_UNTIL(self->loop, strcmp(self->a.value, "100\n") == 0));
+	ASSERT_TRUE(RUN_UNTIL(self->loop, relay.records == 100));
 	ASSERT_GT(relay.warm, 0);
 	ASSERT_EQ(relay.warm, allocations);
 	rig_kill(server);
+}
+
+static void call_twice(void *unused)
+{
+	RIG_CHECK(emstar_client_call(rig_open("r", EMSTAR_ACCESS_CALL), "", 0, PATIENCE, NULL) ==
+		  -ENOMEM);
+	RIG_CHECK(!emstar_client_call(rig_open("r", EMSTAR_ACCESS_CALL), "", 0, PATIENCE, NULL));
+}
+
+TEST(a_client_for_whose_state_there_is_no_memory_is_refused)
+{
+	struct emstar_server *server;
+	const struct emstar_msg *msg;
+	pid_t client;
+
+	rig_mount();
+	server = rig_create(
+		EMSTAR_OPTS(server, .name = "r", .kind = EMSTAR_REQUEST, .state_size = 8));
+	client = rig_fork(call_twice, NULL);
+	failing = allocations + 1;
+	do {
+		ASSERT_EQ(0, emstar_server_wait(server, &msg));
+		ASSERT_NE(NULL, msg->state);
+	} while (msg->type != EMSTAR_MSG_REQUEST);
+	ASSERT_EQ(0, emstar_server_reply(server, msg->label, 0, NULL, 0));
+	ASSERT_EQ(0, rig_join(client));
+	emstar_server_destroy(server);
 }
 
 TEST_F(events, any_one_allocation_may_fail)
@@ -134,6 +189,8 @@ TEST_F(events, any_one_allocation_may_fail)
 		failures += err != 0;
 		emstar_event_destroy(self->a.ref);
 		emstar_event_destroy(relay.caller);
+		emstar_event_destroy(relay.follow);
+		emstar_event_destroy(relay.stream);
 		emstar_event_destroy(relay.request);
 		emstar_event_destroy(relay.status);
 		emstar_buf_reset(self->log);
