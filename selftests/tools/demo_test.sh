@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# The demo and its two modules.
+# The demo and the examples.
 # shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
 
@@ -54,5 +54,13 @@ second_thermometer_says_why_it_cannot_start() {
 	assert_contains 'cannot create thermo/temp' "$err"
 }
 
+sensor_can_be_followed() {
+	use_own_root
+	spawn sensor follow >"$tmp/samples"
+	spawn sensor
+	wait_until grep -q '^[0-9]*: pitch .*, roll ' "$tmp/samples"
+}
+
 tap_main demo_shows_each_step_and_leaves_nothing demo_fails_when_a_step_does \
-	thermostat_keeps_its_target_after_a_bad_one second_thermometer_says_why_it_cannot_start
+	thermostat_keeps_its_target_after_a_bad_one second_thermometer_says_why_it_cannot_start \
+	sensor_can_be_followed

@@ -31,13 +31,15 @@ static int serve(struct emstar_loop *loop)
 {
 	int err = emstar_stream_add(loop,
 				    EMSTAR_OPTS(stream, .name = NAME, .type = TYPE,
-						.record_size = sizeof(struct tilt), .history = 1000),
+						.record_size = sizeof(struct tilt),
+						.history = 1000),
 				    &stream);
 
 	if (err)
 		return err;
-	return emstar_timer_add(
-		loop, EMSTAR_OPTS(timer, .interval = EMSTAR_MS(10), .handler = measure), NULL);
+	return emstar_timer_add(loop,
+				EMSTAR_OPTS(timer, .interval = EMSTAR_MS(10), .handler = measure),
+				NULL);
 }
 
 static int show(struct emstar_event *event, const struct emstar_record *record, void *data)
