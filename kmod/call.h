@@ -7,6 +7,7 @@
 #include <linux/fs.h>
 
 int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg);
+int emstar_call_flush(struct file *file, fl_owner_t id);
 int emstar_submit(struct file *file, const struct emstar_ioc_batch __user *uarg);
 int emstar_collect(struct file *file, const struct emstar_ioc_collect __user *uarg);
 int emstar_cancel(struct file *file, const u64 __user *ulabel);

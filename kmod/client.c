@@ -167,6 +167,7 @@ static void client_show_fdinfo(struct seq_file *seq, struct file *file)
 const struct file_operations emstar_client_fops = {
 	.owner = THIS_MODULE,
 	.open = client_open,
+	.flush = emstar_call_flush,
 	.release = client_release,
 	.read_iter = client_read,
 	.write_iter = emstar_plain_write,

@@ -159,16 +159,21 @@ struct emstar_request *emstar_request_find(struct emstar_device *dev, u64 label)
 	return request_of(rb_find(&label, &dev->labels, label_cmp));
 }
 
-/* A process that died after an interrupted call has left it on a file that others may share. */
-static bool retire_orphans(struct emstar_connection *conn)
+/*
+ * A process that dies after an interrupted call leaves it on a file that others may share, where no
+ * one can resume it. Returns true if there were any such.
+ */
+bool emstar_request_drop_orphans(struct emstar_connection *conn)
 {
 	unsigned int before = conn->flight_requests;
 	struct emstar_request *req, *next;
 
 	list_for_each_entry_safe(req, next, &conn->requests, node) {
-		if (req->state == EMSTAR_FINISHED && !req->awaited &&
-		    !emstar_pid_is_alive(req->sender))
-			emstar_request_retire(req);
+		if (req->mode != EMSTAR_CALLED || req->awaited || emstar_pid_is_alive(req->sender))
+			continue;
+		if (req->state != EMSTAR_FINISHED)
+			emstar_request_abort(req, ECANCELED, ECANCELED);
+		emstar_request_retire(req);
 	}
 	return conn->flight_requests != before;
 }
@@ -182,7 +187,7 @@ static int wait_for_room(struct emstar_request *req, bool nowait)
 		if (emstar_connection_has_room(conn, req->question.len) &&
 		    !(req->mode == EMSTAR_WRITTEN && emstar_plain_is_busy(conn)))
 			return 0;
-		if (retire_orphans(conn))
+		if (emstar_request_drop_orphans(conn))
 			continue;
 		if (nowait)
 			return -EAGAIN;

@@ -83,6 +83,7 @@ void emstar_request_complete(struct emstar_request *req);
 void emstar_request_finish(struct emstar_request *req, u32 error, bool sync);
 void emstar_request_abort(struct emstar_request *req, u32 if_queued, u32 if_delivered);
 void emstar_request_retire(struct emstar_request *req);
+bool emstar_request_drop_orphans(struct emstar_connection *conn);
 void emstar_request_put_locked(struct emstar_request *req);
 
 static inline u32 emstar_report_size(u32 len)
