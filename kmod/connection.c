@@ -250,11 +250,11 @@ __poll_t emstar_connection_events(struct emstar_connection *conn)
 /*
  * Wakes the sleepers, and the pollers of those @events that hold. io_uring believes the key, so it
  * must be true. With a key of 0, every poller looks for itself. That is the only way to announce
- * EPOLLPRI, which io_uring ignores in a key.
+ * EPOLLPRI, which io_uring ignores in a key, and it keeps EPOLLHUP from coming without EPOLLRDHUP.
  */
 void emstar_connection_wake(struct emstar_connection *conn, __poll_t events)
 {
-	if (events & EPOLLPRI)
+	if (events & (EPOLLPRI | EPOLLHUP))
 		events = 0;
 
 	/* See emstar_device_wait(). */
