@@ -2,8 +2,13 @@
 /* What the verbs that run a loop have in common. */
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <emstar/fd.h>
 
 #include "events.h"
 #include "output.h"
@@ -51,6 +56,25 @@ int quit(struct emstar_event *event, int status)
 {
 	emstar_loop_quit(emstar_event_get_loop(event), status);
 	return EMSTAR_DONE;
+}
+
+/* Ends as the next write would, which may be long in coming: "emstar watch NAME | head -1". */
+static int on_reader_gone(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	raise(SIGPIPE);
+	return quit(event, fail("cannot write to standard output: %s", strerror(EPIPE)));
+}
+
+int watch_reader(struct emstar_loop *loop)
+{
+	struct stat output;
+	int err;
+
+	if (fstat(STDOUT_FILENO, &output) || !S_ISFIFO(output.st_mode))
+		return EXIT_SUCCESS;
+	err = emstar_fd_add(loop, EMSTAR_OPTS(fd, .fd = STDOUT_FILENO, .handler = on_reader_gone),
+			    NULL);
+	return err ? fail("cannot watch standard output: %s", strerror(-err)) : EXIT_SUCCESS;
 }
 
 int check_client(const char *name, int err)

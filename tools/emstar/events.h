@@ -15,6 +15,9 @@ int run_loop(struct emstar_loop *loop, int64_t timeout);
 /* Quits the loop of @event, and returns EMSTAR_DONE. */
 int quit(struct emstar_event *event, int status);
 
+/* Ends the process when no one reads its output any more. Returns an exit status. */
+int watch_reader(struct emstar_loop *loop);
+
 /* Returns the exit status for what the constructor of a client of @name returned. */
 int check_client(const char *name, int err);
 

@@ -68,8 +68,8 @@ static const char *flag_names(const struct emstar_device_row *row)
 static void list_as_table(const struct selection *selection)
 {
 	static const struct column columns[] = {
-		{ "NAME" },	 { "KIND" },  { "OWNER" }, { "CLIENTS", true },
-		{ "AGE", true }, { "FLAGS" }, {},
+		{ "NAME" },	 { "KIND" }, { "OWNER" }, { "CLIENTS", true },
+		{ "AGE", true }, { "TYPE" }, { "FLAGS" }, {},
 	};
 	struct table *table = table_new(columns);
 	const struct emstar_device_row *row;
@@ -78,39 +78,14 @@ static void list_as_table(const struct selection *selection)
 	while ((row = next_row(selection, &index))) {
 		table_add(table, "%s%s", selection->prefix, row->name);
 		table_add(table, "%s", emstar_dev_kind_name(row->kind));
-		table_add(table, "%s[%d]", *row->comm ? row->comm : "?", row->pid);
+		table_add(table, "%s", format_process(row->comm, row->pid).text);
 		table_add(table, "%" PRIu64, row->clients);
 		table_add(table, "%s", row->age < 0 ? "-" : format_duration(row->age).text);
+		table_add(table, "%s", *row->type ? row->type : "-");
 		table_add(table, "%s", flag_names(row));
 	}
-	table_print(table);
+	table_print(table, stdout, UNLIMITED);
 	table_free(table);
-}
-
-static struct json_object *row_as_json(const struct emstar_device_row *row, const char *prefix)
-{
-	struct json_object *json = must(json_object_new_object());
-	char *name = must(malloc(strlen(prefix) + strlen(row->name) + 1));
-
-	stpcpy(stpcpy(name, prefix), row->name);
-	json_set(json, "name", json_name(name));
-	free(name);
-
-	json_set(json, "kind", json_name(emstar_dev_kind_name(row->kind)));
-	json_set_bool(json, "passive", row->flags & EMSTAR_DEV_PASSIVE);
-	json_set_bool(json, "writable", row->flags & EMSTAR_DEV_WRITABLE);
-	json_set(json, "type", json_name(row->type));
-	json_set_number(json, "instance", row->instance);
-	json_set_number(json, "pid", row->pid);
-	json_set(json, "comm", json_name(row->comm));
-	json_set_number(json, "clients", row->clients);
-	json_set(json, "age_ns", row->age < 0 ? NULL : must(json_object_new_int64(row->age)));
-	json_set_number(json, "updates", row->updates);
-	json_set_number(json, "requests", row->requests);
-	json_set_number(json, "failures", row->failures);
-	json_set_number(json, "waiting", row->waiting);
-	json_set_number(json, "lost", row->lost);
-	return json;
 }
 
 static void list_as_json(const struct selection *selection)
@@ -120,7 +95,7 @@ static void list_as_json(const struct selection *selection)
 	size_t index = 0;
 
 	while ((row = next_row(selection, &index)))
-		json_push(json, row_as_json(row, selection->prefix));
+		json_push(json, json_device(row, selection->prefix));
 	print_json(json);
 }
 
@@ -153,7 +128,7 @@ const struct verb ls_verb = {
 	.operands = "[OPTION...] [NAME]",
 	.summary = "List the devices",
 	.details = "NAME limits the list to one directory or device. AGE is the time since the\n"
-		   "last publication.\n",
+		   "last publication or record. TYPE names the layout of binary data.\n",
 	.most = 1,
 	.run = run_ls,
 };

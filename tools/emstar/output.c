@@ -16,6 +16,11 @@ void *must(void *pointer)
 	exit(EXIT_FAILURE);
 }
 
+void *new_array(size_t count, size_t size)
+{
+	return must(calloc(count ?: 1, size));
+}
+
 void vsay(const char *format, va_list args)
 {
 	char *text = vformat_printable(format, args);
@@ -87,9 +92,40 @@ void json_set_number(struct json_object *object, const char *key, uint64_t numbe
 	json_set(object, key, must(json_object_new_uint64(number)));
 }
 
+void json_set_duration(struct json_object *object, const char *key, int64_t ns)
+{
+	json_set(object, key, ns < 0 ? NULL : must(json_object_new_int64(ns)));
+}
+
 void json_set_bool(struct json_object *object, const char *key, bool truth)
 {
 	json_set(object, key, must(json_object_new_boolean(truth)));
+}
+
+struct json_object *json_device(const struct emstar_device_row *row, const char *prefix)
+{
+	struct json_object *json = must(json_object_new_object());
+	char *name = must(malloc(strlen(prefix) + strlen(row->name) + 1));
+
+	stpcpy(stpcpy(name, prefix), row->name);
+	json_set(json, "name", json_name(name));
+	free(name);
+
+	json_set(json, "kind", json_name(emstar_dev_kind_name(row->kind)));
+	json_set_bool(json, "passive", row->flags & EMSTAR_DEV_PASSIVE);
+	json_set_bool(json, "writable", row->flags & EMSTAR_DEV_WRITABLE);
+	json_set(json, "type", json_name(row->type));
+	json_set_number(json, "instance", row->instance);
+	json_set_number(json, "pid", row->pid);
+	json_set(json, "comm", json_name(row->comm));
+	json_set_number(json, "clients", row->clients);
+	json_set_duration(json, "age_ns", row->age);
+	json_set_number(json, "updates", row->updates);
+	json_set_number(json, "requests", row->requests);
+	json_set_number(json, "failures", row->failures);
+	json_set_number(json, "waiting", row->waiting);
+	json_set_number(json, "lost", row->lost);
+	return json;
 }
 
 void print_value_json(const char *name, const struct emstar_value *value)

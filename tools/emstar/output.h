@@ -7,10 +7,14 @@
 
 #include <emstar/client.h>
 #include <emstar/explain.h>
+#include <emstar/listing.h>
 #include <json-c/json_object.h>
 
 /* Returns @pointer, or exits if it is NULL. Not for servers, which outlast a lack of memory. */
 void *must(void *pointer) __attribute__((returns_nonnull));
+
+/* Returns zeroed memory, or exits. */
+void *new_array(size_t count, size_t size) __attribute__((returns_nonnull));
 
 /* Writes a line to standard error. */
 void say(const char *format, ...) EMSTAR_PRINTF(1, 2);
@@ -31,7 +35,11 @@ void json_set(struct json_object *object, const char *key, struct json_object *v
 void json_push(struct json_object *array, struct json_object *value);
 
 void json_set_number(struct json_object *object, const char *key, uint64_t number);
+void json_set_duration(struct json_object *object, const char *key, int64_t ns); /* null if < 0 */
 void json_set_bool(struct json_object *object, const char *key, bool truth);
+
+/* Describes a device, whose name gets @prefix. */
+struct json_object *json_device(const struct emstar_device_row *row, const char *prefix);
 
 void print_value_json(const char *name, const struct emstar_value *value);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 
+#include <errno.h>
 #include <string.h>
 
 #include <emstar/status.h>
@@ -16,6 +17,7 @@ struct status_server {
 	char *value;
 	size_t len;
 	bool passive;
+	bool writable;
 };
 
 static void print(struct emstar_event *status, struct emstar_buf *buf, void *data)
@@ -38,6 +40,25 @@ static void take_line(const char *line, size_t len, void *data)
 					   .action = EMSTAR_ACTION_PUBLISH, .error = err));
 }
 
+/* As with a line of the input, the value ends in a newline, whether it had CRLF or nothing. */
+static int on_write(struct emstar_event *status, const struct emstar_msg *msg, void *data)
+{
+	struct status_server *server = data;
+	const char *text = msg->data;
+	size_t len = msg->len;
+
+	if (len && text[len - 1] == '\n')
+		len--;
+	if (len && text[len - 1] == '\r')
+		len--;
+	if (len >= server->serving.max_size)
+		return -EMSGSIZE;
+	memcpy(server->value, text, len);
+	server->value[len] = '\n';
+	server->len = len + 1;
+	return EMSTAR_RENEW;
+}
+
 static int create(void *data)
 {
 	struct status_server *server = data;
@@ -49,6 +70,7 @@ static int create(void *data)
 		return EXIT_FAILURE;
 	err = emstar_status_add(serving->loop,
 				EMSTAR_OPTS(status, .name = serving->name, .print = print,
+					    .write = server->writable ? on_write : NULL,
 					    .data = server, .max_size = serving->max_size,
 					    .mode = serving->mode, .dir_mode = serving->dir_mode,
 					    .flags = server->passive ? EMSTAR_DEV_PASSIVE : 0),
@@ -63,6 +85,8 @@ static int run_serve_status(int argc, char **argv)
 		SERVING_FLAGS(&server.serving),
 		{ "passive", 'p', NULL, take_switch, &server.passive,
 		  "readers do not depend on this process" },
+		{ "writable", 'w', NULL, take_switch, &server.writable,
+		  "what a client writes becomes the value" },
 		{},
 	};
 	int status;

@@ -3,11 +3,15 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "output.h"
 #include "table.h"
 #include "text.h"
+
+#define GAP "  "
+#define NARROWEST 12
 
 struct table {
 	const struct column *columns;
@@ -51,19 +55,56 @@ void table_add(struct table *table, const char *format, ...)
 	*width = MAX(*width, text_width(cell));
 }
 
-void table_print(const struct table *table)
+/* Takes from the widest columns first. */
+static void narrow(struct table *table, size_t room)
 {
-	for (size_t i = 0; i < table->nr_cells; i++) {
-		size_t column = i % table->nr_columns;
-		int padding = table->widths[column] - text_width(table->cells[i]);
-		bool last = column == table->nr_columns - 1;
+	size_t total = strlen(GAP) * (table->nr_columns - 1);
 
-		if (table->columns[column].right)
-			printf("%*s%s", padding, "", table->cells[i]);
-		else
-			printf("%s%*s", table->cells[i], last ? 0 : padding, "");
-		fputs(last ? "\n" : "  ", stdout);
+	for (size_t i = 0; i < table->nr_columns; i++)
+		total += table->widths[i];
+	for (; total > room; total--) {
+		size_t least = NARROWEST, *widest = &least;
+
+		for (size_t i = 0; i < table->nr_columns; i++)
+			if (table->columns[i].cut && table->widths[i] > *widest)
+				widest = &table->widths[i];
+		if (widest == &least)
+			break;
+		--*widest;
 	}
+}
+
+static void print_cell(const struct table *table, size_t index, FILE *to)
+{
+	const struct column *column = &table->columns[index % table->nr_columns];
+	int width = table->widths[index % table->nr_columns];
+	const char *cell = table->cells[index];
+	int padding = width - (int)text_width(cell);
+	bool last = !column[1].title;
+
+	if (padding < 0 && column->cut == CUT_START)
+		fprintf(to, "~%s", text_skip(cell, 1 - padding));
+	else if (padding < 0)
+		fprintf(to, "%.*s~", (int)(text_skip(cell, width - 1) - cell), cell);
+	else if (column->right)
+		fprintf(to, "%*s%s", padding, "", cell);
+	else
+		fprintf(to, "%s%*s", cell, last ? 0 : padding, "");
+	fputs(last ? "\n" : GAP, to);
+}
+
+size_t table_print(struct table *table, FILE *to, struct extent room)
+{
+	size_t all = table->nr_cells / table->nr_columns;
+	size_t shown = all <= room.lines ? all : MAX(room.lines, 2) - 1;
+
+	narrow(table, room.width);
+	for (size_t i = 0; i < shown * table->nr_columns; i++)
+		print_cell(table, i, to);
+	if (shown == all)
+		return all;
+	fprintf(to, "(%zu more)\n", all - shown);
+	return shown + 1;
 }
 
 void table_free(struct table *table)

@@ -85,6 +85,13 @@ size_t text_width(const char *text)
 	return width;
 }
 
+const char *text_skip(const char *text, size_t count)
+{
+	while (*text && ((*text & 0xc0) == 0x80 || count--))
+		text++;
+	return text;
+}
+
 struct json_object *json_text(const char *text, size_t len)
 {
 	const char *end = text + len;
@@ -107,6 +114,14 @@ struct json_object *json_text(const char *text, size_t len)
 struct json_object *json_name(const char *name)
 {
 	return name && *name ? json_text(name, strlen(name)) : NULL;
+}
+
+struct process_text format_process(const char *comm, pid_t pid)
+{
+	struct process_text result;
+
+	snprintf(result.text, sizeof(result.text), "%s[%d]", *comm ? comm : "?", pid);
+	return result;
 }
 
 struct duration_text format_duration(int64_t ns)

@@ -3,6 +3,7 @@
 #define TEXT_H
 
 #include <stdarg.h>
+#include <sys/types.h>
 
 #include <emstar/base.h>
 #include <json-c/json_object.h>
@@ -17,11 +18,21 @@ char *vformat_printable(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
 /* Counts the characters in printable text. */
 size_t text_width(const char *text);
 
+/* Returns what follows the first @count characters of printable text. */
+const char *text_skip(const char *text, size_t count);
+
 /* Returns a JSON string, with U+FFFD for each byte that is not UTF-8. */
 struct json_object *json_text(const char *text, size_t len);
 
 /* Returns a JSON string, or null for NULL and for an empty one. */
 struct json_object *json_name(const char *name);
+
+struct process_text {
+	char text[48];
+};
+
+/* "gps[20]", which is not yet printable */
+struct process_text format_process(const char *comm, pid_t pid);
 
 struct duration_text {
 	char text[24];

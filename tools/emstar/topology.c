@@ -6,11 +6,6 @@
 #include "output.h"
 #include "topology.h"
 
-static void *new_array(size_t count, size_t size)
-{
-	return must(calloc(count ?: 1, size));
-}
-
 static int compare_processes(const void *left, const void *right)
 {
 	const struct process *a = left, *b = right;

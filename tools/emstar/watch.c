@@ -54,25 +54,6 @@ static int on_report(struct emstar_event *watch, const struct emstar_report *rep
 	return tell_report(watch, report, &watching->down);
 }
 
-/* Ends as the next write would, which may be long in coming: "emstar watch NAME | head -1". */
-static int on_reader_gone(struct emstar_event *event, int fd, uint32_t revents, void *data)
-{
-	raise(SIGPIPE);
-	return quit(event, fail("cannot write to standard output: %s", strerror(EPIPE)));
-}
-
-static int watch_reader(struct emstar_loop *loop)
-{
-	struct stat output;
-	int err;
-
-	if (fstat(STDOUT_FILENO, &output) || !S_ISFIFO(output.st_mode))
-		return EXIT_SUCCESS;
-	err = emstar_fd_add(loop, EMSTAR_OPTS(fd, .fd = STDOUT_FILENO, .handler = on_reader_gone),
-			    NULL);
-	return err ? fail("cannot watch standard output: %s", strerror(-err)) : EXIT_SUCCESS;
-}
-
 static int time_is_up(const struct watching *watching)
 {
 	if (!watching->seen)
