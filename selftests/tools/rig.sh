@@ -46,6 +46,12 @@ stop() {
 	assert_eq 0 "$status"
 }
 
+# halt PID: returns once it has stopped.
+halt() {
+	kill -STOP "$1"
+	wait_until has '(stopped)' "/proc/$1/status"
+}
+
 # value_is VALUE NAME
 value_is() {
 	IFS= read -r rig_value <"$EMSTAR_ROOT/$2" && [ "$rig_value" = "$1" ]

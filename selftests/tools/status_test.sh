@@ -43,7 +43,7 @@ a_line_past_the_limit_is_skipped() {
 	printf 'tail\nnext\n' >&7
 	wait_until value_is next temp
 	run emstar get --json temp
-	assert_contains '{"name":"temp","value":"next","sequence":3,' "$out"
+	assert_contains '{"name":"temp","event":"value","value":"next","sequence":3,' "$out"
 	assert_eq 2 "$(wc -l <"$tmp/log")"
 }
 
@@ -100,9 +100,9 @@ ls_shows_all_a_directory_or_one() {
 	asker=$server
 	serve_value 1 gps/fix --passive
 	run emstar ls
-	assert_eq "NAME KIND OWNER CLIENTS AGE FLAGS
-gps/ask request emstar[$asker] 0 - -
-gps/fix status emstar[$server] 0 TIME passive" \
+	assert_eq "NAME KIND OWNER CLIENTS AGE TYPE FLAGS
+gps/ask request emstar[$asker] 0 - - -
+gps/fix status emstar[$server] 0 TIME - passive" \
 		"$(sed -E 's/ +/ /g; s/ [0-9.]+[mun]?s / TIME /' "$tmp/out")"
 
 	serve_value 1 other
@@ -121,7 +121,7 @@ a_mode_is_exact_and_the_default_obeys_the_umask() {
 
 output_that_cannot_be_written_is_a_failure() {
 	serve_value 1 temp
-	for verb in ls 'get temp' 'watch temp' graph; do
+	for verb in ls 'get temp' 'watch temp' graph 'top -i 1ms'; do
 		refuse 1 'cannot write to standard output: No space' \
 			sh -c "exec emstar $verb >/dev/full"
 	done

@@ -29,7 +29,8 @@ every_verb_has_help() {
 	run emstar --help
 	assert_status 0
 	verbs=$out
-	for verb in ls get set watch call wait serve 'serve status' 'serve request' graph; do
+	for verb in ls get set watch call wait serve 'serve status' 'serve stream' 'serve request' \
+		graph top; do
 		assert_contains "  ${verb% *} " "$verbs"
 		# shellcheck disable=SC2086
 		run emstar $verb --help
@@ -64,6 +65,10 @@ bad_values_are_refused() {
 	wrong "not '649'" serve status a --mode 649
 	wrong "not '1000'" serve status a --mode 1000
 	wrong "not '1025k'" serve status a --connect b --max-size 1025k
+	wrong "not '31'" serve stream a --ring-size 31
+	wrong "not '65m'" serve stream a --ring-size 65m
+	wrong 'no line longer than 1000' serve stream a --ring-size 1k --max-size 1001
+	wrong "not '-1'" get a --last -1
 }
 
 every_verb_says_how_to_get_a_mount() {
@@ -73,6 +78,9 @@ every_verb_says_how_to_get_a_mount() {
 	unmounted set a -5 --timeout 1.5S
 	unmounted call -t '500 ms' a -- --help
 	unmounted graph --dot
+	unmounted top
+	unmounted watch
+	unmounted serve stream a --ring-size 1k --max-size 1000
 	unmounted wait a b --timeout=1e30
 	export EMSTAR_ROOT="$tmp/missing"
 	unmounted watch a -n1

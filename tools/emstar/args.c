@@ -87,6 +87,14 @@ const char *take_count(const char *text, void *to)
 	return NULL;
 }
 
+const char *take_backlog(const char *text, void *to)
+{
+	*(uint64_t *)to = strcasecmp(text, "all") ? 0 : EMSTAR_BACKLOG_ALL;
+	if (*(uint64_t *)to || !strcmp(text, "0") || !take_count(text, to))
+		return NULL;
+	return "a whole number, or 'all'";
+}
+
 static void print_usage(FILE *to, const struct verb *verb)
 {
 	fprintf(to, "usage: emstar %s%s%s\n", verb->name, *verb->name ? " " : "", verb->operands);

@@ -66,6 +66,7 @@ const char *take_text(const char *text, void *to); /* const char * */
 const char *take_duration(const char *text, void *to); /* int64_t nanoseconds */
 const char *take_deadline(const char *text, void *to); /* likewise, but not 0 */
 const char *take_count(const char *text, void *to); /* uint64_t, at least 1 */
+const char *take_backlog(const char *text, void *to); /* uint64_t: 0 or more, or "all" */
 
 /*
  * Reorders @argv, into which the result points. Like all that follow, it exits after --help and

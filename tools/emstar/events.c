@@ -17,7 +17,7 @@
  * Rounds that are run after the time is up. A client needs them to report what was already so, and
  * that makes a timeout of 0 a test.
  */
-#define LAST_ROUNDS 3
+#define LAST_ROUNDS 5
 
 struct emstar_loop *new_loop(void)
 {

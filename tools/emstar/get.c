@@ -1,59 +1,120 @@
 // SPDX-License-Identifier: MIT
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "connect.h"
+#include "item.h"
 #include "output.h"
 #include "verbs.h"
 
-static int print_value(struct emstar_client *client, const char *name, bool json)
-{
-	const struct emstar_value *value;
-	int err;
+struct getting {
+	uint64_t last;
+	bool binary;
+	bool json;
+};
 
-	if (emstar_client_get_info(client)->kind == EMSTAR_REQUEST)
-		return fail("cannot read %s: a request device has no value; ask it with "
-			    "'emstar call', or see its usage with 'cat'",
-			    name);
-	err = emstar_client_get_value(client, &value);
-	if (err)
-		return fail_explained(EMSTAR_OPTS(explain, .name = name,
-						  .action = EMSTAR_ACTION_READ, .error = err));
-	if (json)
-		print_value_json(name, value);
+static void print_item(const struct getting *getting, const struct item *item)
+{
+	if (getting->json)
+		item_print_json(item);
+	else if (*item->type && (!getting->binary || isatty(STDOUT_FILENO)))
+		item_print_lines(item, false);
 	else
-		fwrite(value->data, 1, value->len, stdout);
-	return flush_output();
+		fwrite(item->value.data, 1, item->value.len, stdout);
 }
 
-static int get(const char *name, bool json)
+static int fail_to(uint32_t action, const char *name, int err)
+{
+	return fail_explained(EMSTAR_OPTS(explain, .name = name, .action = action, .error = err));
+}
+
+static int get_value(const struct getting *getting, struct emstar_client *client, const char *name)
+{
+	const char *type = getting->binary ? emstar_client_get_info(client)->type : "";
+	const struct emstar_value *value;
+	int err = getting->binary ? emstar_client_select(client, "") : 0;
+
+	if (err)
+		return fail_to(EMSTAR_ACTION_OPEN, name, err);
+	err = emstar_client_get_value(client, &value);
+	if (err)
+		return fail_to(EMSTAR_ACTION_READ, name, err);
+	print_item(getting, &(struct item){ name, type, EMSTAR_STATUS, *value });
+	return EXIT_SUCCESS;
+}
+
+/* Ends with what was the newest record at the start, however fast others come. */
+static int get_records(const struct getting *getting, struct emstar_client *client,
+		       const char *name)
+{
+	int err = emstar_client_seek(client, getting->last);
+	const struct emstar_dev_info *info = emstar_client_get_info(client);
+	const struct emstar_record *record;
+
+	for (uint64_t left = getting->last; left && !err; left--) {
+		struct item item;
+
+		err = emstar_client_next_record(client, &record);
+		if (err)
+			break;
+		if (record->lost && left != getting->last)
+			say("%s: lost %" PRIu64 " records", name, record->lost);
+		item = item_of_record(name, info->type, record);
+		print_item(getting, &item);
+		if (record->sequence >= info->sequence)
+			break;
+	}
+	return err && err != -EAGAIN ? fail_to(EMSTAR_ACTION_READ, name, err) : EXIT_SUCCESS;
+}
+
+static int get_any(const struct getting *getting, struct emstar_client *client, const char *name)
+{
+	switch (emstar_client_get_info(client)->kind) {
+	case EMSTAR_REQUEST:
+		return fail_no_value(name);
+	case EMSTAR_STREAM:
+		return get_records(getting, client, name);
+	default:
+		return get_value(getting, client, name);
+	}
+}
+
+static int get(const struct getting *getting, const char *name)
 {
 	struct emstar_client *client = connect_to(name, EMSTAR_ACCESS_READ);
-	int status = client ? print_value(client, name, json) : EXIT_FAILURE;
+	int status = client ? get_any(getting, client, name) : EXIT_FAILURE;
 
 	emstar_client_close(client);
-	return status;
+	return status ?: flush_output();
 }
 
 static int run_get(int argc, char **argv)
 {
-	bool json = false;
+	struct getting getting = { .last = 1 };
 	const struct flag flags[] = {
-		{ "json", 'j', NULL, take_switch, &json, "print a line of JSON for each value" },
+		{ "last", 'l', "N", take_backlog, &getting.last,
+		  "print the last N records of a stream, or 'all' (default: 1)" },
+		{ "binary", 'b', NULL, take_switch, &getting.binary,
+		  "print a status's binary view, or typed records, as bytes" },
+		{ "json", 'j', NULL, take_switch, &getting.json,
+		  "print a line of JSON for each value or record" },
 		{},
 	};
 	struct words names = parse_args(&get_verb, flags, argc, argv).operands;
 	int status = EXIT_SUCCESS;
 
 	for (int i = 0; i < names.count; i++)
-		status = get(names.word[i], json) ?: status;
+		status = get(&getting, names.word[i]) ?: status;
 	return status;
 }
 
 const struct verb get_verb = {
 	.name = "get",
 	.operands = "[OPTION...] NAME...",
-	.summary = "Print the value of a status",
+	.summary = "Print the value of a status, or the last record of a stream",
 	.details = "It never waits: the kernel has the value, even if the server is stopped.\n",
 	.least = 1,
 	.most = ANY_NUMBER,

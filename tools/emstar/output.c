@@ -55,6 +55,13 @@ int fail_explained(const struct emstar_explain_opts *failure)
 	return fail("%s", emstar_explain(failure, text, sizeof(text)));
 }
 
+int fail_no_value(const char *request_device)
+{
+	return fail("cannot read %s: a request device has no value; ask it with 'emstar call', "
+		    "or see its usage with 'cat'",
+		    request_device);
+}
+
 int flush_output(void)
 {
 	static bool reported;
@@ -126,19 +133,4 @@ struct json_object *json_device(const struct emstar_device_row *row, const char 
 	json_set_number(json, "waiting", row->waiting);
 	json_set_number(json, "lost", row->lost);
 	return json;
-}
-
-void print_value_json(const char *name, const struct emstar_value *value)
-{
-	struct json_object *json = must(json_object_new_object());
-	const char *text = value->data;
-	size_t len = value->len;
-
-	if (len && text[len - 1] == '\n')
-		len--;
-	json_set(json, "name", json_name(name));
-	json_set(json, "value", json_text(text, len));
-	json_set_number(json, "sequence", value->sequence);
-	json_set_number(json, "time_ns", value->time);
-	print_json(json);
 }

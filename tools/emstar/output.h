@@ -23,6 +23,7 @@ void vsay(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
 /* These say what went wrong, and return EXIT_FAILURE. */
 int fail(const char *format, ...) EMSTAR_PRINTF(1, 2);
 int fail_explained(const struct emstar_explain_opts *failure);
+int fail_no_value(const char *request_device);
 
 /* Returns the exit status. A failure to write is sticky, and is reported once. */
 int flush_output(void);
@@ -40,7 +41,5 @@ void json_set_bool(struct json_object *object, const char *key, bool truth);
 
 /* Describes a device, whose name gets @prefix. */
 struct json_object *json_device(const struct emstar_device_row *row, const char *prefix);
-
-void print_value_json(const char *name, const struct emstar_value *value);
 
 #endif

@@ -51,15 +51,22 @@ const char *take_mode(const char *text, void *to)
 	return NULL;
 }
 
-const char *take_max_size(const char *text, void *to)
+bool parse_size(const char *text, size_t least, size_t most, size_t *size)
 {
 	char *end;
-	long size = strtol(text, &end, 10);
+	long number = strtol(text, &end, 10);
 	int shift = !strcasecmp(end, "m") ? 20 : !strcasecmp(end, "k") ? 10 : 0;
 
-	if ((*end && !shift) || size < 1 || size > MAX_SIZE_LIMIT >> shift)
+	if ((*end && !shift) || number < 1 || (size_t)number > most >> shift)
+		return false;
+	*size = (size_t)number << shift;
+	return *size >= least;
+}
+
+const char *take_max_size(const char *text, void *to)
+{
+	if (!parse_size(text, 1, MAX_SIZE_LIMIT, to))
 		return "a number of bytes such as 4096 or 256k, up to 1m";
-	*(size_t *)to = size << shift;
 	return NULL;
 }
 
@@ -156,14 +163,14 @@ int serve(struct serving *serving, int (*create)(void *data), void *data)
 
 static int run_serve(int argc, char **argv)
 {
-	static const struct verb *const kinds[] = { &serve_status_verb, &serve_request_verb, NULL };
+	static const struct verb *const kinds[] = { &serve_status_verb, &serve_stream_verb, &serve_request_verb, NULL };
 
 	return run_verb(&serve_verb, kinds, argc, argv);
 }
 
 const struct verb serve_verb = {
 	.name = "serve",
-	.operands = "status|request [OPTION...] NAME ...",
+	.operands = "status|stream|request [OPTION...] NAME ...",
 	.summary = "Serve a device, until signalled",
 	.details = "'emstar serve KIND --help' tells more.\n",
 	.run = run_serve,

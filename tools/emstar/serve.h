@@ -9,7 +9,7 @@
 struct dependency;
 
 /**
- * struct serving - what all kinds of serve share; it starts as SERVING_DEFAULTS
+ * struct serving - what all kinds of serve share
  * @name: the device
  * @max_size: its longest value, request or reply
  * @mode: its exact permissions, which serve() works out if they are 0
@@ -28,8 +28,10 @@ struct serving {
 	struct emstar_loop *loop;
 };
 
+#define MAX_SIZE_DEFAULT (64 << 10)
+
 /* clang-format off */
-#define SERVING_DEFAULTS { .max_size = 64 << 10 }
+#define SERVING_DEFAULTS { .max_size = MAX_SIZE_DEFAULT }
 
 #define SERVING_FLAGS(serving)								\
 	{ "connect", 'c', "DEV", take_dependency, (serving),				\
@@ -39,6 +41,9 @@ struct serving {
 	{ "max-size", 's', "SIZE", take_max_size, &(serving)->max_size,			\
 	  "the longest message, up to 1m (default: 64k)" }
 /* clang-format on */
+
+/* Reads "4096", "256k" or "1m". Returns whether it is such a size, and within the bounds. */
+bool parse_size(const char *text, size_t least, size_t most, size_t *size);
 
 const char *take_dependency(const char *text, void *to);
 const char *take_mode(const char *text, void *to);

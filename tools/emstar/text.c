@@ -37,6 +37,15 @@ static size_t decode(const char *text, size_t len, uint32_t *code)
 	return size;
 }
 
+bool is_utf8(const char *text, size_t len)
+{
+	uint32_t code;
+
+	for (size_t size; len && (size = decode(text, len, &code)); text += size)
+		len -= size;
+	return !len;
+}
+
 static bool is_control(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code < 0xa0);

@@ -15,6 +15,8 @@
 char *printable(const char *text);
 char *vformat_printable(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
 
+bool is_utf8(const char *text, size_t len);
+
 /* Counts the characters in printable text. */
 size_t text_width(const char *text);
 

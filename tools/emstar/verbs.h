@@ -11,6 +11,7 @@ extern const struct verb ls_verb;
 extern const struct verb serve_verb;
 extern const struct verb serve_request_verb;
 extern const struct verb serve_status_verb;
+extern const struct verb serve_stream_verb;
 extern const struct verb set_verb;
 extern const struct verb top_verb;
 extern const struct verb wait_verb;

@@ -1,0 +1,72 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# serve stream, writable servers, and watch on streams, several devices and directories.
+
+# shellcheck source=selftests/tools/rig.sh
+. "${0%/*}/rig.sh"
+
+every_line_is_a_record_and_they_stay() {
+	{ seq 5000 && printf 'crlf\r\n\nlast'; } >"$tmp/in"
+	{ seq 5000 && printf 'crlf\n\nlast\n'; } >"$tmp/clean"
+	serve stream log <"$tmp/in"
+	emstar watch log --count 5003 --timeout 60 | cmp - "$tmp/clean"
+	emstar get log --last all | cmp - "$tmp/clean"
+	expect last emstar get log
+	expect crlf emstar watch log --last 3 --count 1 --timeout 0
+	stop TERM
+}
+
+a_reader_that_falls_behind_counts_its_losses() {
+	serve stream log --ring-size 128 --writable </dev/null
+	expect '' emstar get log
+	echo 0 >"$EMSTAR_ROOT/log"
+	spawn emstar watch log --count 5 >"$tmp/seen" 2>&1
+	watcher=$!
+	wait_until has 0 "$tmp/seen"
+	halt "$watcher"
+	for number in 1 2 3 4 5 6 7; do
+		echo "$number" >"$EMSTAR_ROOT/log"
+	done
+	run emstar top --count 1 --interval 1ms
+	assert_contains "emstar[$watcher] log 3" "$(tr -s ' ' <"$tmp/out")"
+	kill -CONT "$watcher"
+	finish "$watcher"
+	assert_eq '0 0 emstar: log: lost 3 records 4 5 6 7' \
+		"$status $(cut -d ';' -f 1 "$tmp/seen" | xargs)"
+}
+
+a_write_becomes_the_value() {
+	serve status rate --writable --max-size 8 </dev/null
+	for number in $(seq 200); do
+		echo "$number" >"$EMSTAR_ROOT/rate"
+		value_is "$number" rate
+	done
+	printf '1234567\r' >"$EMSTAR_ROOT/rate"
+	refuse 1 rate emstar set rate --no-newline 12345678
+	value_is 1234567 rate
+}
+
+a_directory_is_watched_with_all_that_comes_below_it() {
+	serve_value 1 car/speed --writable
+	serve_value 2 other
+	serve_value 3 cargo
+	serve request car/ask -- cat
+	refuse 1 'a request device has no value' emstar watch car/ask
+	spawn emstar watch car other later --count 6 >"$tmp/seen" 2>"$tmp/news"
+	watcher=$!
+	wait_until has 'car/speed: 1' "$tmp/seen"
+	printf 'two\nlines' | emstar set car/speed -
+	echo early >"$tmp/in"
+	serve stream car/deep/log <"$tmp/in"
+	wait_until has early "$tmp/seen"
+	stop TERM
+	serve_value again car/deep/log
+	serve_value 4 later/on
+	finish "$watcher"
+	assert_eq "0 car/deep/log: again car/deep/log: early car/speed: 1 car/speed: lines \
+car/speed: two later/on: 4 other: 2" "$status $(sort "$tmp/seen" | xargs)"
+	has 'car/deep/log: the device has ended' "$tmp/news"
+}
+
+tap_main every_line_is_a_record_and_they_stay a_reader_that_falls_behind_counts_its_losses \
+	a_write_becomes_the_value a_directory_is_watched_with_all_that_comes_below_it

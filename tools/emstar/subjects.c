@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A name may come to stand for a status, a stream or a directory, and for another after a restart.
+ * So each is taken for a status, until a refusal shows what it is.
+ */
+
+#include <errno.h>
+#include <search.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <emstar/fd.h>
+#include <emstar/follow.h>
+#include <emstar/notify.h>
+#include <emstar/watch.h>
+
+#include "events.h"
+#include "output.h"
+#include "subjects.h"
+
+/**
+ * struct subject - one name
+ * @name: as it was typed, or that of its directory and then the rest
+ * @all: the set that it is in
+ * @directory: the subject in which it was found, or NULL if it was named
+ * @event: its watch, its follow event, or the fd event of @listing
+ * @binary: its watch takes the binary view
+ * @late: its device was not there at the start; or it is a directory that has been scanned
+ * @type: of the data that @event gets from the present device
+ * @lost: the losses of @event that have been passed on
+ * @listing: a directory's devices
+ * @rescan: a directory's notification
+ */
+struct subject {
+	char *name;
+	struct subjects *all;
+	struct subject *directory;
+	struct emstar_event *event;
+	bool binary;
+	bool late;
+	char type[32];
+	uint64_t lost;
+	struct emstar_listing *listing;
+	struct emstar_event *rescan;
+};
+
+static int listen_to(struct subject *subject, uint32_t kind);
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct subject *a = left, *b = right;
+
+	return strcmp(a->name, b->name);
+}
+
+/* Takes over @name. Returns NULL if it is already a subject. */
+static struct subject *subject_new(struct subjects *all, char *name)
+{
+	struct subject *subject;
+
+	if (tfind(&(struct subject){ .name = name }, &all->tree, compare_names)) {
+		free(name);
+		return NULL;
+	}
+	subject = must(malloc(sizeof(*subject)));
+	*subject = (struct subject){ .name = name, .all = all, .binary = all->binary };
+	must(tsearch(subject, &all->tree, compare_names));
+	return subject;
+}
+
+static void subject_free(void *data)
+{
+	struct subject *subject = data;
+
+	emstar_event_destroy(subject->rescan);
+	emstar_event_destroy(subject->event);
+	emstar_listing_close(subject->listing);
+	free(subject->name);
+	free(subject);
+}
+
+/* A directory keeps nothing of devices that have gone, since their names may never come back. */
+static int forget(struct subject *subject)
+{
+	tdelete(subject, &subject->all->tree, compare_names);
+	subject_free(subject);
+	return EMSTAR_DONE;
+}
+
+static int add_member(struct subject *directory, const struct emstar_device_row *row)
+{
+	size_t len = strlen(directory->name);
+	const char *slash = len && directory->name[len - 1] != '/' ? "/" : "";
+	struct subject *member;
+	char *name;
+
+	if (row->kind != EMSTAR_STATUS && row->kind != EMSTAR_STREAM)
+		return EXIT_SUCCESS;
+	if (asprintf(&name, "%s%s%s", directory->name, slash, row->name) < 0)
+		name = NULL;
+	member = subject_new(directory->all, must(name));
+	if (!member)
+		return EXIT_SUCCESS;
+	member->directory = directory;
+	member->late = directory->late;
+	member->binary &= !!*row->type;
+	return listen_to(member, row->kind);
+}
+
+/* @err is the result of reading the listing. */
+static int add_members(struct subject *directory, int err)
+{
+	const char *name = *directory->name ? directory->name : NULL;
+
+	if (err)
+		return fail_explained(
+			EMSTAR_OPTS(explain, .name = name, .action = EMSTAR_ACTION_LIST, .error = err));
+	for (size_t i = 0; i < emstar_listing_count(directory->listing); i++)
+		if (add_member(directory, emstar_listing_device(directory->listing, i)))
+			return EXIT_FAILURE;
+	directory->late = true;
+	return EXIT_SUCCESS;
+}
+
+static int on_rescan(struct emstar_event *event, void *data)
+{
+	struct subject *directory = data;
+
+	if (add_members(directory, emstar_listing_update(directory->listing)))
+		return quit(event, EXIT_FAILURE);
+	return EMSTAR_RENEW;
+}
+
+static int on_listing_changed(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	struct subject *directory = data;
+
+	emstar_notify_raise(directory->rescan);
+	return EMSTAR_RENEW;
+}
+
+static int open_directory(struct subject *directory)
+{
+	const char *name = *directory->name ? directory->name : NULL;
+	struct emstar_loop *loop = directory->all->loop;
+	int err = emstar_listing_open(name, EMSTAR_LIST_DEVICES, &directory->listing);
+
+	directory->all->has_directory = true;
+	if (err)
+		return add_members(directory, err);
+	err = emstar_notify_add(loop, EMSTAR_OPTS(notify, .handler = on_rescan, .data = directory),
+				&directory->rescan);
+	if (!err)
+		err = emstar_fd_add(loop,
+				    EMSTAR_OPTS(fd, .fd = emstar_listing_get_fd(directory->listing),
+						.events = POLLIN, .handler = on_listing_changed,
+						.data = directory),
+				    &directory->event);
+	return add_members(directory, err);
+}
+
+/* A device that has gone again counts as a status, which is then awaited. */
+static uint32_t kind_of(const char *name)
+{
+	struct emstar_client *client;
+	uint32_t kind = EMSTAR_STATUS;
+
+	if (!emstar_client_open(EMSTAR_OPTS(client, .name = name), &client))
+		kind = emstar_client_get_info(client)->kind;
+	emstar_client_close(client);
+	return kind;
+}
+
+/* Gives a subject that was named the event that its name now needs. Returns an exit status. */
+static int change_kind(struct subject *subject, int error)
+{
+	uint32_t kind;
+
+	emstar_event_destroy(subject->event);
+	if (error == -EISDIR)
+		return open_directory(subject);
+	kind = kind_of(subject->name);
+	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
+		return fail_no_value(subject->name);
+	return listen_to(subject, kind);
+}
+
+static int on_refusal(struct subject *subject, const struct emstar_report *report)
+{
+	struct emstar_loop *loop = subject->all->loop;
+	bool other_kind = report->error == -EMEDIUMTYPE || report->error == -EISDIR;
+
+	if (subject->directory && other_kind) {
+		emstar_notify_raise(subject->directory->rescan);
+		return forget(subject);
+	}
+	/* One that may not be read does not spoil a directory. Its event goes on trying. */
+	if (subject->directory) {
+		say("%s", report->message);
+		subject->late = true;
+		return EMSTAR_RENEW;
+	}
+	if (other_kind ? change_kind(subject, report->error) : fail("%s", report->message))
+		emstar_loop_quit(loop, EXIT_FAILURE);
+	return EMSTAR_DONE;
+}
+
+static void tell_loss(struct subject *subject, uint64_t count)
+{
+	subject->lost += count;
+	if (count)
+		subject->all->on_loss(subject->name, count, subject->all->data);
+}
+
+static int on_report(struct emstar_event *event, const struct emstar_report *report, void *data)
+{
+	struct subject *subject = data;
+	struct subjects *all = subject->all;
+
+	switch (report->news) {
+	case EMSTAR_LINK_REFUSED:
+		return on_refusal(subject, report);
+	case EMSTAR_LINK_UP:
+		snprintf(subject->type, sizeof(subject->type), "%s", report->info->type);
+		if (subject->late)
+			all->on_news(report, all->data);
+		return EMSTAR_RENEW;
+	case EMSTAR_LINK_WAITING:
+		if (subject->directory)
+			return forget(subject);
+		break;
+	case EMSTAR_LINK_LOST:
+		tell_loss(subject, emstar_follow_get_lost(event) - subject->lost);
+		break;
+	default:
+		return EMSTAR_RENEW;
+	}
+	subject->late = true;
+	all->on_news(report, all->data);
+	if (!subject->directory)
+		return EMSTAR_RENEW;
+	/* The last scan may have passed over its successor. */
+	emstar_notify_raise(subject->directory->rescan);
+	return forget(subject);
+}
+
+static int on_value(struct emstar_event *event, const struct emstar_value *value, void *data)
+{
+	struct subject *subject = data;
+	const struct item item = { subject->name, subject->binary ? subject->type : "",
+				   EMSTAR_STATUS, *value };
+
+	subject->all->on_item(&item, subject->all->data);
+	return EMSTAR_RENEW;
+}
+
+static int on_record(struct emstar_event *event, const struct emstar_record *record, void *data)
+{
+	struct subject *subject = data;
+	const struct item item = item_of_record(subject->name, subject->type, record);
+
+	tell_loss(subject, record->lost);
+	subject->all->on_item(&item, subject->all->data);
+	return EMSTAR_RENEW;
+}
+
+static int listen_to(struct subject *subject, uint32_t kind)
+{
+	uint64_t backlog = subject->late ? EMSTAR_BACKLOG_ALL : subject->all->backlog;
+	struct emstar_loop *loop = subject->all->loop;
+	int err;
+
+	subject->lost = 0;
+	if (kind == EMSTAR_STREAM)
+		err = emstar_follow_add(loop,
+					EMSTAR_OPTS(follow, .name = subject->name,
+						    .handler = on_record, .report = on_report,
+						    .data = subject, .backlog = backlog),
+					&subject->event);
+	else
+		err = emstar_watch_add(loop,
+				       EMSTAR_OPTS(watch, .name = subject->name,
+						   .type = subject->binary ? "" : NULL,
+						   .handler = on_value, .report = on_report,
+						   .data = subject),
+				       &subject->event);
+	return check_client(subject->name, err);
+}
+
+int subjects_add(struct subjects *subjects, const char *name)
+{
+	struct subject *subject = subject_new(subjects, must(strdup(name)));
+
+	if (!subject)
+		return EXIT_SUCCESS;
+	return *name ? listen_to(subject, EMSTAR_STATUS) : open_directory(subject);
+}
+
+void subjects_release(struct subjects *subjects)
+{
+	tdestroy(subjects->tree, subject_free);
+}
