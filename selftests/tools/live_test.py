@@ -34,7 +34,7 @@ def first(process, condition=bool):
     return next(filter(condition, map(json.loads, process.stdout)))
 
 
-def halt(process):
+def freeze(process):
     process.send_signal(signal.SIGSTOP)
     os.waitpid(process.pid, os.WUNTRACED)
 
@@ -46,7 +46,7 @@ def stuck_chain():
         serve("request", "back", "-t", "1h", "--", "cat") as back,
         serve("request", "front", "-t", "1h", "--", "emstar", "call", "back") as front,
     ):
-        halt(back)
+        freeze(back)
         with open(os.open(path("front"), os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as device:
             device.write(b"hello\n")
             wait_until(lambda: value(".requests").count(b"\n") == 3)
@@ -146,7 +146,7 @@ def watch_tells_in_json_of_all_that_happens():
         expect(name="first", event="value", value="", newline=False, sequence=1)
         with serve("stream", "a/log", "--ring-size", "64") as server:
             expect(name="a/log", event="up", kind="stream", pid=server.pid)
-            halt(watch)
+            freeze(watch)
             server.stdin.write(b"1\n2\n\xff\0\n")
             wait_until(lambda: output("emstar", "get", "a/log") == b"\xff\0\n")
         watch.send_signal(signal.SIGCONT)

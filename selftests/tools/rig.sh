@@ -46,8 +46,8 @@ stop() {
 	assert_eq 0 "$status"
 }
 
-# halt PID: returns once it has stopped.
-halt() {
+# freeze PID: returns once it has stopped.
+freeze() {
 	kill -STOP "$1"
 	wait_until has '(stopped)' "/proc/$1/status"
 }

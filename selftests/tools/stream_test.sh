@@ -23,7 +23,7 @@ a_reader_that_falls_behind_counts_its_losses() {
 	spawn emstar watch log --count 5 >"$tmp/seen" 2>&1
 	watcher=$!
 	wait_until has 0 "$tmp/seen"
-	halt "$watcher"
+	freeze "$watcher"
 	for number in 1 2 3 4 5 6 7; do
 		echo "$number" >"$EMSTAR_ROOT/log"
 	done

@@ -90,8 +90,8 @@ static void set_text(struct json_object *json, const struct emstar_value *value)
 
 void item_print_json(const struct item *item)
 {
-	struct json_object *json =
-		json_event(item->name, item->kind == EMSTAR_STREAM ? "record" : "value");
+	struct json_object *json = json_event(item->name,
+					      item->kind == EMSTAR_STREAM ? "record" : "value");
 
 	if (*item->type) {
 		json_set(json, "type", json_name(item->type));

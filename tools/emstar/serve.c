@@ -163,7 +163,8 @@ int serve(struct serving *serving, int (*create)(void *data), void *data)
 
 static int run_serve(int argc, char **argv)
 {
-	static const struct verb *const kinds[] = { &serve_status_verb, &serve_stream_verb, &serve_request_verb, NULL };
+	static const struct verb *const kinds[] = { &serve_status_verb, &serve_stream_verb,
+						    &serve_request_verb, NULL };
 
 	return run_verb(&serve_verb, kinds, argc, argv);
 }

@@ -113,8 +113,8 @@ static int add_members(struct subject *directory, int err)
 	const char *name = *directory->name ? directory->name : NULL;
 
 	if (err)
-		return fail_explained(
-			EMSTAR_OPTS(explain, .name = name, .action = EMSTAR_ACTION_LIST, .error = err));
+		return fail_explained(EMSTAR_OPTS(explain, .name = name,
+						  .action = EMSTAR_ACTION_LIST, .error = err));
 	for (size_t i = 0; i < emstar_listing_count(directory->listing); i++)
 		if (add_member(directory, emstar_listing_device(directory->listing, i)))
 			return EXIT_FAILURE;

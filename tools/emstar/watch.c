@@ -43,7 +43,8 @@ static void on_item(const struct item *item, void *data)
 	if (watching->json)
 		item_print_json(item);
 	else
-		item_print_lines(item, watching->names.count > 1 || watching->subjects.has_directory);
+		item_print_lines(item,
+				 watching->names.count > 1 || watching->subjects.has_directory);
 	emstar_notify_raise(watching->flush);
 	watching->seen++;
 	if (has_enough(watching))
@@ -132,7 +133,8 @@ static int add_names(struct watching *watching)
 
 static int watch(struct emstar_loop *loop, struct watching *watching)
 {
-	int err = emstar_notify_add(loop, EMSTAR_OPTS(notify, .handler = on_flush), &watching->flush);
+	int err = emstar_notify_add(loop, EMSTAR_OPTS(notify, .handler = on_flush),
+				    &watching->flush);
 	int status;
 
 	if (err)
