@@ -6,6 +6,7 @@
 #include <emstar/buf.h>
 #include <emstar/call.h>
 #include <emstar/client.h>
+#include <emstar/command.h>
 #include <emstar/device.h>
 #include <emstar/event.h>
 #include <emstar/explain.h>
@@ -16,9 +17,12 @@
 #include <emstar/link.h>
 #include <emstar/listing.h>
 #include <emstar/log.h>
+#include <emstar/logger.h>
 #include <emstar/loop.h>
 #include <emstar/module.h>
 #include <emstar/notify.h>
+#include <emstar/option.h>
+#include <emstar/param.h>
 #include <emstar/queue.h>
 #include <emstar/request.h>
 #include <emstar/server.h>

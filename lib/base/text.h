@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Text as people type it. Nothing here depends on the locale. */
+#ifndef EMSTAR_BASE_TEXT_H
+#define EMSTAR_BASE_TEXT_H
+
+#include <string.h>
+
+#include <emstar/buf.h>
+
+/* A piece of text that need not end in a NUL */
+struct emstar_text {
+	const char *data;
+	size_t len;
+};
+
+static inline struct emstar_text emstar_text_of(const char *string)
+{
+	return (struct emstar_text){ string, strlen(string) };
+}
+
+/* Cuts the first @len bytes off @text, and returns them. */
+static inline struct emstar_text emstar_text_take(struct emstar_text *text, size_t len)
+{
+	text->data += len;
+	text->len -= len;
+	return (struct emstar_text){ text->data - len, len };
+}
+
+/* The length of the space that @text starts with, or 0. Line ends and byte-order marks count. */
+size_t emstar_text_space(struct emstar_text text);
+struct emstar_text emstar_text_trim(struct emstar_text text);
+/* Compares, ignoring the case of ASCII letters. */
+bool emstar_text_equal(struct emstar_text a, struct emstar_text b);
+/* Gives NULL for one line with no control character but tab, and else says what is wrong. */
+const char *emstar_text_flaw(struct emstar_text text);
+/* Adds @text in quotes, cut short if it is long. */
+void emstar_text_quote(struct emstar_buf *buf, struct emstar_text text);
+
+/* Writes @from as one line, with no control character but tab. It may grow fourfold. */
+void emstar_text_escape(char *to, const char *from);
+
+#endif

@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_OPTION_H
+#define EMSTAR_OPTION_H
+
+#include <emstar/event.h>
+#include <emstar/param.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * DOC: Option devices
+ *
+ * An option is a typed setting in a passive status device: `cat rate`, `echo 10 > rate`. A write
+ * that is refused fails with EINVAL, ERANGE or the change handler's errno, the cause is logged, and
+ * the old value stands. One that is accepted is published before it is answered.
+ *
+ * A saved option starts with the value in its file. If that is damaged, out of range or refused,
+ * the cause is logged, the default is used, and the next save keeps the file under another name.
+ * A save that fails is logged, and tried again at the next change and when the option ends.
+ */
+
+/**
+ * typedef emstar_change_fn - accept and apply an option's new value, or refuse it
+ * @event: the event, valid until the handler returns even if it is destroyed; NULL without a loop
+ * @value: the new value, of the right type and in range; borrowed until the handler returns
+ * @data: from the options
+ *
+ * The first call comes from the constructor, with the saved value or the default. During later
+ * ones the option still has its old value. If an accepted value cannot be published, for lack of
+ * memory, the handler is called again with the old one.
+ *
+ * Return: EMSTAR_RENEW to accept, or a negative errno, down to -511, to refuse. EMSTAR_DONE accepts
+ * and ends the event, if there is one. The answer cannot be deferred.
+ */
+typedef int (*emstar_change_fn)(struct emstar_event *event, const struct emstar_scalar *value,
+				void *data);
+
+/**
+ * enum emstar_option_flags - how an option behaves
+ * @EMSTAR_OPTION_SAVED: each change is saved, and is back after a restart
+ */
+enum emstar_option_flags {
+	EMSTAR_OPTION_SAVED = 1 << 0,
+};
+
+/**
+ * struct emstar_option_opts - options for emstar_option_add() and emstar_option_server_create()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share; not used without a loop
+ * @name: the device; its directories are made as needed
+ * @param: the type, the default and the range; copied. With no default, the option starts as 0,
+ *         false, empty or the first choice.
+ * @change: if not NULL, hears of each value and may refuse it
+ * @data: passed to @change; stays the caller's
+ * @directory: where a saved option is kept, made as needed; NULL is the first directory in
+ *             $STATE_DIRECTORY. With neither, a warning is logged and nothing is saved.
+ * @mode: permission bits, less the umask as in open(2); 0 is 0666
+ * @dir_mode: likewise, for the device's directories that have to be made; 0 is 0777
+ * @flags: a set of &enum emstar_option_flags
+ */
+struct emstar_option_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	const char *name;
+	struct emstar_param param;
+	emstar_change_fn change;
+	void *data;
+	const char *directory;
+	uint32_t mode;
+	uint32_t dir_mode;
+	uint64_t flags;
+};
+
+/**
+ * emstar_option_add() - create an option and serve it until the event ends
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * A worker thread saves, so a write is answered before its value is on the disk. Changes that come
+ * during a save make one more. Ending the event, or freeing its loop, waits for the last save.
+ *
+ * Return: 0, or an error common to all constructors; or, logged with its cause:
+ * * -EINVAL: the type, the range, the choices or the default is wrong
+ * * -ENAMETOOLONG: the name is too long for a saved option's file
+ * * the errno with which the change handler refused the default
+ * * an error of emstar_server_create()
+ */
+EMSTAR_EXPORT int emstar_option_add(struct emstar_loop *loop, const struct emstar_option_opts *opts,
+				    struct emstar_event **ref);
+
+/**
+ * emstar_option_get() - get an option's value
+ * @event: the option event, or NULL
+ *
+ * Return: The value, borrowed until it changes or the event ends. Never NULL: for anything but a
+ * living option it is zero, with an empty text.
+ */
+EMSTAR_EXPORT const struct emstar_scalar *emstar_option_get(const struct emstar_event *event);
+
+/**
+ * emstar_option_set() - change an option, just as a write would
+ * @event: the option event, or NULL
+ * @text: the value; copied
+ *
+ * Return: 0; -EINVAL, -ERANGE or the change handler's errno; -EBUSY from that handler, and
+ * -ECANCELED if it destroys the event; an error of emstar_server_publish(); or -ENOENT.
+ */
+EMSTAR_EXPORT int emstar_option_set(struct emstar_event *event, const char *text);
+
+/* An option with no loop. One thread at a time may use it, and that thread does the saving. */
+struct emstar_option_server;
+
+/**
+ * emstar_option_server_create() - create an option, to be served from any loop
+ * @opts: options
+ * @server: receives the option, which the caller frees with emstar_option_server_destroy(); or NULL
+ *
+ * Return: As emstar_option_add().
+ */
+EMSTAR_EXPORT int emstar_option_server_create(const struct emstar_option_opts *opts,
+					      struct emstar_option_server **server);
+
+/**
+ * emstar_option_server_destroy() - end an option and free it, but not from its change handler
+ * @server: the option, or NULL
+ */
+EMSTAR_EXPORT void emstar_option_server_destroy(struct emstar_option_server *server);
+
+/**
+ * emstar_option_server_get_fd() - get the fd, to poll for POLLIN, level-triggered
+ * @server: the option
+ *
+ * Return: The fd, borrowed.
+ */
+EMSTAR_EXPORT int emstar_option_server_get_fd(const struct emstar_option_server *server);
+
+/**
+ * emstar_option_server_process() - answer a batch of the writes that wait, if any do
+ * @server: the option
+ *
+ * A saved option that has changed is then saved, once, which waits for the disk.
+ *
+ * Return: The number of writes, -EBUSY from the change handler, or -EPERM or -ENODEV as from
+ * emstar_server_next().
+ */
+EMSTAR_EXPORT int emstar_option_server_process(struct emstar_option_server *server);
+
+/**
+ * emstar_option_server_get() - get an option's value
+ * @server: the option
+ *
+ * Return: The value, borrowed until it changes or the option is destroyed.
+ */
+EMSTAR_EXPORT const struct emstar_scalar *
+emstar_option_server_get(const struct emstar_option_server *server);
+
+/**
+ * emstar_option_server_set() - change an option just as a write would, and wait for any save
+ * @server: the option
+ * @text: the value; copied
+ *
+ * Return: As emstar_option_set().
+ */
+EMSTAR_EXPORT int emstar_option_server_set(struct emstar_option_server *server, const char *text);
+
+EMSTAR_END_DECLS
+
+#endif
