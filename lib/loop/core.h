@@ -20,6 +20,7 @@ enum emstar_event_type {
 	EMSTAR_TYPE_TIMER,
 	EMSTAR_TYPE_FD,
 	EMSTAR_TYPE_NOTIFY,
+	EMSTAR_TYPE_PREPARE,
 	EMSTAR_TYPE_COMPOSITE,
 };
 
@@ -53,13 +54,14 @@ struct emstar_event_ops {
 };
 
 extern const struct emstar_event_ops emstar_timer_ops, emstar_fd_ops, emstar_notify_ops,
-	emstar_composite_ops;
+	emstar_prepare_ops, emstar_composite_ops;
 
 struct emstar_notify;
 
 struct emstar_loop {
 	struct emstar_list ready[EMSTAR_NR_PRIORITIES]; /* highest first */
 	struct emstar_list raised; /* notifications that will be ready at the next chance */
+	struct emstar_list prepares; /* the events that run before every wait */
 	struct emstar_list events; /* those with no parent, oldest first */
 	struct emstar_pool pool;
 	struct emstar_heap timers;
@@ -93,9 +95,10 @@ void emstar_event_serve(struct emstar_event *event);
 void emstar_composite_adopt(struct emstar_event *parent, struct emstar_event *child);
 const char *emstar_composite_kind_name(const struct emstar_event *event);
 
-/* timer.c, notify.c and fd.c: each makes its events ready */
+/* timer.c, notify.c, prepare.c and fd.c: each makes its events ready */
 void emstar_timer_collect(struct emstar_loop *loop);
 void emstar_notify_collect(struct emstar_loop *loop);
+void emstar_prepare_collect(struct emstar_loop *loop);
 void emstar_fd_collect(void *first, uint32_t revents);
 int emstar_fd_add_internal(struct emstar_loop *loop, int fd, emstar_fd_fn handler, void *data);
 

@@ -28,6 +28,7 @@ static void loop_init(struct emstar_loop *loop)
 	for (int level = 0; level < EMSTAR_NR_PRIORITIES; level++)
 		emstar_list_init(&loop->ready[level]);
 	emstar_list_init(&loop->raised);
+	emstar_list_init(&loop->prepares);
 	emstar_list_init(&loop->events);
 	loop->pool.size = EMSTAR_EVENT_SIZE;
 	loop->poller.report = emstar_fd_collect;
@@ -141,9 +142,20 @@ static int serve_ready(struct emstar_loop *loop)
 	return served;
 }
 
+static int serve_prepares(struct emstar_loop *loop)
+{
+	if (emstar_list_empty(&loop->prepares))
+		return 0;
+	loop->callbacks++;
+	emstar_prepare_collect(loop);
+	serve_ready(loop);
+	loop->callbacks--;
+	return emstar_loop_forked(loop) ? -ECHILD : 0;
+}
+
 static int run_round(struct emstar_loop *loop, int64_t limit)
 {
-	int err = wait_for_work(loop, limit);
+	int err = serve_prepares(loop) ?: wait_for_work(loop, limit);
 	int served;
 
 	emstar_timer_collect(loop);
@@ -161,6 +173,8 @@ static int run_round(struct emstar_loop *loop, int64_t limit)
 /* Leave the outer fd to become readable exactly when there is work. */
 static void park(struct emstar_loop *loop)
 {
+	if (serve_prepares(loop))
+		return;
 	if (prepare_to_sleep(loop, EMSTAR_FOREVER) && loop->poller.backend->park(&loop->poller))
 		return;
 	atomic_store(&loop->asleep, true);

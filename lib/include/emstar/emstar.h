@@ -23,6 +23,7 @@
 #include <emstar/notify.h>
 #include <emstar/option.h>
 #include <emstar/param.h>
+#include <emstar/prepare.h>
 #include <emstar/queue.h>
 #include <emstar/request.h>
 #include <emstar/server.h>
