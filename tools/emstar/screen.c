@@ -144,8 +144,11 @@ int screen_show(char *text)
 	borrow();
 	for (size_t row = 1; row <= size.lines; row++) {
 		const char *line = strsep(&text, "\n") ?: "";
+		bool cut = text_width(line) > size.width;
+		int len = text_skip(line, size.width - cut) - line;
 
-		printf(CLEAR_LINE "%.*s", row, (int)(text_skip(line, size.width) - line), line);
+		/* With no mark, the start of a number would pass for all of it. */
+		printf(CLEAR_LINE "%.*s%s", row, len, line, cut ? "~" : "");
 	}
 	return flush_output();
 }
