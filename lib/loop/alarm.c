@@ -16,19 +16,25 @@ static int ring(struct emstar_event *event, int fd, uint32_t revents, void *data
 	return EMSTAR_RENEW;
 }
 
-int emstar_alarm_open(struct emstar_alarm *alarm, struct emstar_loop *loop)
+int emstar_alarm_open(struct emstar_alarm *alarm, struct emstar_loop *loop, clockid_t clock)
 {
+	int err;
+
 	alarm->at = EMSTAR_FOREVER;
-	alarm->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	alarm->fd = timerfd_create(clock, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (alarm->fd < 0)
 		return -errno;
-	return emstar_fd_add_internal(loop, alarm->fd, ring, alarm);
+	err = emstar_fd_add_internal(loop, alarm->fd, ring, alarm);
+	if (err)
+		emstar_alarm_close(alarm);
+	return err;
 }
 
 void emstar_alarm_close(struct emstar_alarm *alarm)
 {
 	if (alarm->fd >= 0)
 		close(alarm->fd);
+	alarm->fd = -1;
 }
 
 /*
@@ -49,8 +55,8 @@ void emstar_alarm_set(struct emstar_alarm *alarm, int64_t at)
 	if (at != EMSTAR_FOREVER) {
 		int64_t seconds = at / EMSTAR_SEC(1);
 
-		/* 68 years of uptime are as good as never, and fit any time_t. */
-		spec.it_value.tv_sec = seconds < INT32_MAX ? seconds : INT32_MAX;
+		/* The clock itself ends where a 32-bit time_t does. */
+		spec.it_value.tv_sec = seconds == (time_t)seconds ? seconds : INT32_MAX;
 		spec.it_value.tv_nsec = at % EMSTAR_SEC(1);
 	}
 	timerfd_settime(alarm->fd, TFD_TIMER_ABSTIME, &spec, NULL);

@@ -2,6 +2,8 @@
 #ifndef EMSTAR_LOOP_ALARM_H
 #define EMSTAR_LOOP_ALARM_H
 
+#include <time.h>
+
 #include <emstar/loop.h>
 
 /* What ends the loop's sleep when a time comes on one clock. */
@@ -11,7 +13,7 @@ struct emstar_alarm {
 	bool rung; /* the fd stays readable until the alarm is set again */
 };
 
-int emstar_alarm_open(struct emstar_alarm *alarm, struct emstar_loop *loop);
+int emstar_alarm_open(struct emstar_alarm *alarm, struct emstar_loop *loop, clockid_t clock);
 void emstar_alarm_close(struct emstar_alarm *alarm);
 void emstar_alarm_set(struct emstar_alarm *alarm, int64_t at);
 

@@ -48,6 +48,11 @@ void emstar_composite_adopt(struct emstar_event *parent, struct emstar_event *ch
 	emstar_list_append(&to_composite(parent)->children, &child->sibling);
 }
 
+struct emstar_list *emstar_composite_children(struct emstar_event *event)
+{
+	return is_composite(event) ? &to_composite(event)->children : NULL;
+}
+
 static void composite_stop(struct emstar_event *event)
 {
 	struct composite *composite = to_composite(event);

@@ -8,8 +8,7 @@
 #include <emstar/fd.h>
 
 #include "base/list.h"
-#include "loop/alarm.h"
-#include "loop/heap.h"
+#include "loop/clock.h"
 #include "loop/poller.h"
 #include "loop/pool.h"
 
@@ -21,6 +20,7 @@ enum emstar_event_type {
 	EMSTAR_TYPE_FD,
 	EMSTAR_TYPE_NOTIFY,
 	EMSTAR_TYPE_PREPARE,
+	EMSTAR_TYPE_POST,
 	EMSTAR_TYPE_COMPOSITE,
 };
 
@@ -33,7 +33,12 @@ struct emstar_event {
 	bool dead; /* other threads read this and the type, so they share no byte with the rest */
 	bool running : 1;
 	bool internal : 1; /* the loop's own, which is not counted as work */
-	uint32_t position; /* a timer's place in the heap; it is here to fill the padding */
+	bool inherits : 1; /* its priority is its parent's */
+	bool paused : 1;
+	bool held : 1; /* it or an ancestor is paused */
+	bool catches_up : 1; /* this and the next two are a timer's, and fill the padding */
+	uint8_t clock : 2;
+	uint32_t position; /* in the heap */
 	struct emstar_event **ref;
 	struct emstar_event *parent; /* held until this event's memory is released */
 	struct emstar_list sibling; /* among the parent's children, or the loop's */
@@ -47,6 +52,10 @@ struct emstar_event_ops {
 	const char *name;
 	/* Call the handler, and return its verdict. */
 	int (*fire)(struct emstar_event *event);
+	/* Optional. By default, the turn of a paused event waits in the loop's held list. */
+	void (*pause)(struct emstar_event *event);
+	int (*resume)(struct emstar_event *event);
+	void (*reprioritize)(struct emstar_event *event);
 	/* The event has just died: see that nothing makes it ready again. */
 	void (*stop)(struct emstar_event *event);
 	/* The event is dead and its handler is not running. */
@@ -54,24 +63,32 @@ struct emstar_event_ops {
 };
 
 extern const struct emstar_event_ops emstar_timer_ops, emstar_fd_ops, emstar_notify_ops,
-	emstar_prepare_ops, emstar_composite_ops;
+	emstar_prepare_ops, emstar_post_ops, emstar_composite_ops;
 
 struct emstar_notify;
+struct emstar_post;
+struct emstar_stats;
 
 struct emstar_loop {
 	struct emstar_list ready[EMSTAR_NR_PRIORITIES]; /* highest first */
-	struct emstar_list raised; /* notifications that will be ready at the next chance */
+	struct emstar_list raised; /* notifications and resumed events, ready at the next chance */
+	struct emstar_list held; /* paused events that would be ready */
+	struct emstar_list tasks[EMSTAR_NR_PRIORITIES]; /* highest first */
+	size_t nr_tasks;
 	struct emstar_list prepares; /* the events that run before every wait */
 	struct emstar_list events; /* those with no parent, oldest first */
 	struct emstar_pool pool;
-	struct emstar_heap timers;
-	struct emstar_alarm alarm;
+	struct emstar_clocks clocks;
+	int64_t tick_due; /* this and the next are of the timer whose handler is running */
+	uint64_t ticks_missed;
+	struct emstar_stats *stats; /* NULL while they are off */
 	struct emstar_poller poller;
 	unsigned int forks; /* emstar_forks when the loop was made */
 	unsigned int callbacks; /* how many calls that may run the user's code are under way */
-	bool closing;
 
 	/* Shared with other threads and with signal handlers: see wake.c. */
+	atomic_bool closing;
+	_Atomic(struct emstar_post *) mailbox; /* posted, newest first */
 	_Atomic(struct emstar_notify *) inbox; /* raised, newest first */
 	_Atomic uint64_t quit;
 	atomic_bool asleep;
@@ -82,6 +99,9 @@ struct emstar_loop {
 /* event.c */
 int emstar_event_check_opts(struct emstar_loop *loop, const struct emstar_event_opts *opts,
 			    struct emstar_event **ref);
+const struct emstar_event_ops *emstar_event_ops(const struct emstar_event *event);
+int emstar_event_prepare(struct emstar_event *event, struct emstar_loop *loop,
+			 const struct emstar_event_opts *opts);
 int emstar_event_init(struct emstar_event *event, struct emstar_loop *loop,
 		      const struct emstar_event_opts *opts, struct emstar_event **ref);
 int emstar_event_new(struct emstar_loop *loop, enum emstar_event_type type,
@@ -93,6 +113,7 @@ void emstar_event_serve(struct emstar_event *event);
 
 /* composite.c */
 void emstar_composite_adopt(struct emstar_event *parent, struct emstar_event *child);
+struct emstar_list *emstar_composite_children(struct emstar_event *event);
 const char *emstar_composite_kind_name(const struct emstar_event *event);
 
 /* timer.c, notify.c, prepare.c and fd.c: each makes its events ready */
@@ -101,6 +122,14 @@ void emstar_notify_collect(struct emstar_loop *loop);
 void emstar_prepare_collect(struct emstar_loop *loop);
 void emstar_fd_collect(void *first, uint32_t revents);
 int emstar_fd_add_internal(struct emstar_loop *loop, int fd, emstar_fd_fn handler, void *data);
+
+/* post.c */
+void emstar_post_collect(struct emstar_loop *loop);
+int emstar_post_serve_one(struct emstar_loop *loop);
+
+/* stats.c, and what it needs of timer.c */
+int emstar_stats_fire(struct emstar_event *event, int (*fire)(struct emstar_event *event));
+int64_t emstar_timer_lateness(const struct emstar_event *event);
 
 /* wake.c */
 int emstar_wake_open(struct emstar_loop *loop);
@@ -132,10 +161,18 @@ static inline int emstar_event_check(const struct emstar_event *event, enum emst
 	return event->type == type ? 0 : -EINVAL;
 }
 
+static inline int emstar_event_level(const struct emstar_event *event)
+{
+	return EMSTAR_PRIORITY_HIGHEST - event->priority;
+}
+
 static inline void emstar_event_make_ready(struct emstar_event *event)
 {
+	struct emstar_loop *loop = event->loop;
+
 	if (emstar_list_empty(&event->ready))
-		emstar_list_append(&event->loop->ready[EMSTAR_PRIORITY_HIGHEST - event->priority],
+		emstar_list_append(event->held ? &loop->held :
+						 &loop->ready[emstar_event_level(event)],
 				   &event->ready);
 }
 

@@ -11,12 +11,15 @@
 #include "loop/core.h"
 
 static const struct emstar_event_ops *const ops[] = {
-	[EMSTAR_TYPE_TIMER] = &emstar_timer_ops,
-	[EMSTAR_TYPE_FD] = &emstar_fd_ops,
-	[EMSTAR_TYPE_NOTIFY] = &emstar_notify_ops,
-	[EMSTAR_TYPE_PREPARE] = &emstar_prepare_ops,
-	[EMSTAR_TYPE_COMPOSITE] = &emstar_composite_ops,
+	[EMSTAR_TYPE_TIMER] = &emstar_timer_ops,   [EMSTAR_TYPE_FD] = &emstar_fd_ops,
+	[EMSTAR_TYPE_NOTIFY] = &emstar_notify_ops, [EMSTAR_TYPE_PREPARE] = &emstar_prepare_ops,
+	[EMSTAR_TYPE_POST] = &emstar_post_ops,	   [EMSTAR_TYPE_COMPOSITE] = &emstar_composite_ops,
 };
+
+const struct emstar_event_ops *emstar_event_ops(const struct emstar_event *event)
+{
+	return ops[event->type];
+}
 
 int emstar_event_check_opts(struct emstar_loop *loop, const struct emstar_event_opts *opts,
 			    struct emstar_event **ref)
@@ -37,24 +40,35 @@ int emstar_event_check_opts(struct emstar_loop *loop, const struct emstar_event_
 	return emstar_loop_forked(loop) ? -ECHILD : 0;
 }
 
-/* Bring an event to life, with options that have been checked. The caller sets its type. */
-int emstar_event_init(struct emstar_event *event, struct emstar_loop *loop,
-		      const struct emstar_event_opts *opts, struct emstar_event **ref)
+/* Fill in an event from options that have been checked, without touching the loop. */
+int emstar_event_prepare(struct emstar_event *event, struct emstar_loop *loop,
+			 const struct emstar_event_opts *opts)
 {
 	struct emstar_event *parent = opts->parent;
+	bool inherits = parent && !opts->priority;
 
 	*event = (struct emstar_event){
 		.ready = { &event->ready, &event->ready },
 		.loop = loop,
-		.priority = parent && !opts->priority ? parent->priority : opts->priority,
-		.ref = ref,
+		.priority = inherits ? parent->priority : opts->priority,
+		.inherits = inherits,
+		.held = parent && parent->held,
 		.parent = parent,
+		.name = opts->name ? strdup(opts->name) : NULL,
 	};
-	if (opts->name) {
-		event->name = strdup(opts->name);
-		if (!event->name)
-			return -ENOMEM;
-	}
+	return opts->name && !event->name ? -ENOMEM : 0;
+}
+
+/* Bring an event to life. The caller sets its type. */
+int emstar_event_init(struct emstar_event *event, struct emstar_loop *loop,
+		      const struct emstar_event_opts *opts, struct emstar_event **ref)
+{
+	struct emstar_event *parent = opts->parent;
+	int err = emstar_event_prepare(event, loop, opts);
+
+	if (err)
+		return err;
+	event->ref = ref;
 	if (parent)
 		emstar_composite_adopt(parent, event);
 	else
@@ -130,7 +144,10 @@ void emstar_event_serve(struct emstar_event *event)
 
 	emstar_list_remove(&event->ready);
 	event->running = true;
-	verdict = ops[event->type]->fire(event);
+	if (event->loop->stats && !event->internal)
+		verdict = emstar_stats_fire(event, ops[event->type]->fire);
+	else
+		verdict = ops[event->type]->fire(event);
 	if (verdict != EMSTAR_RENEW && !event->dead) {
 		if (verdict != EMSTAR_DONE)
 			emstar_log(

@@ -9,7 +9,7 @@ struct fd_event {
 	struct emstar_event event;
 	emstar_fd_fn handler;
 	struct fd_event *next; /* on the same fd, newer */
-	int fd; /* -1 until it is in the chain */
+	int fd; /* -1 until it has been added; then in the chain unless it is held */
 	uint16_t events; /* always with POLLERR and POLLHUP */
 	uint16_t revents;
 };
@@ -58,13 +58,14 @@ static int fd_fire(struct emstar_event *event)
 	return self->handler(event, self->fd, self->revents, event->data);
 }
 
-static void fd_stop(struct emstar_event *event)
+static void detach(struct emstar_event *event)
 {
 	struct emstar_poller *poller = &event->loop->poller;
 	struct fd_event *self = to_fd_event(event);
 	struct fd_event *rest;
 
-	if (self->fd < 0)
+	emstar_list_remove(&event->ready);
+	if (self->fd < 0 || event->held)
 		return;
 	relink(poller, self->fd, self, self->next);
 	/* What the kernel holds is shared with the parent. */
@@ -78,13 +79,6 @@ static void fd_stop(struct emstar_event *event)
 	emstar_loop_changed(event->loop);
 }
 
-const struct emstar_event_ops emstar_fd_ops = {
-	.name = "fd",
-	.fire = fd_fire,
-	.stop = fd_stop,
-	.release = emstar_event_free,
-};
-
 static int attach(struct fd_event *self, int fd)
 {
 	struct emstar_poller *poller = &self->event.loop->poller;
@@ -93,10 +87,26 @@ static int attach(struct fd_event *self, int fd)
 	if (err)
 		return err;
 	self->fd = fd;
+	self->next = NULL;
 	relink(poller, fd, NULL, self);
 	emstar_loop_changed(self->event.loop);
 	return 0;
 }
+
+static int fd_resume(struct emstar_event *event)
+{
+	return attach(to_fd_event(event), to_fd_event(event)->fd);
+}
+
+/* A paused event leaves the poller, which would go on reporting a hang-up. */
+const struct emstar_event_ops emstar_fd_ops = {
+	.name = "fd",
+	.fire = fd_fire,
+	.pause = detach,
+	.resume = fd_resume,
+	.stop = detach,
+	.release = emstar_event_free,
+};
 
 int emstar_fd_add(struct emstar_loop *loop, const struct emstar_fd_opts *given,
 		  struct emstar_event **ref)
@@ -117,10 +127,12 @@ int emstar_fd_add(struct emstar_loop *loop, const struct emstar_fd_opts *given,
 	event->data = opts.data;
 	self = to_fd_event(event);
 	self->handler = opts.handler;
-	self->next = NULL;
 	self->fd = -1;
 	self->events = opts.events | POLLERR | POLLHUP;
-	err = attach(self, opts.fd);
+	if (event->held)
+		self->fd = opts.fd;
+	else
+		err = attach(self, opts.fd);
 	if (err)
 		emstar_event_destroy(event);
 	return err;
@@ -159,6 +171,8 @@ int emstar_fd_set_events(struct emstar_event *event, uint32_t events)
 	self = to_fd_event(event);
 	before = self->events;
 	self->events = events | POLLERR | POLLHUP;
+	if (event->held)
+		return 0;
 	err = emstar_poller_change(poller, self->fd, wanted_by(poller->slots[self->fd].owner));
 	if (err) {
 		self->events = before;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include <emstar/log.h>
+#include <emstar/stats.h>
 
 #include "base/opts.h"
 #include "loop/core.h"
@@ -25,15 +26,17 @@ __attribute__((constructor)) static void prepare_for_fork(void)
 
 static void loop_init(struct emstar_loop *loop)
 {
-	for (int level = 0; level < EMSTAR_NR_PRIORITIES; level++)
+	for (int level = 0; level < EMSTAR_NR_PRIORITIES; level++) {
 		emstar_list_init(&loop->ready[level]);
+		emstar_list_init(&loop->tasks[level]);
+	}
 	emstar_list_init(&loop->raised);
 	emstar_list_init(&loop->prepares);
+	emstar_list_init(&loop->held);
 	emstar_list_init(&loop->events);
 	loop->pool.size = EMSTAR_EVENT_SIZE;
 	loop->poller.report = emstar_fd_collect;
 	loop->poller.outer_fd = -1;
-	loop->alarm.fd = -1;
 	loop->wake_fd = -1;
 	loop->forks = emstar_forks;
 }
@@ -50,16 +53,19 @@ int emstar_loop_new(const struct emstar_loop_opts *given, struct emstar_loop **l
 	err = emstar_opts_read(&opts, given);
 	if (err)
 		return err;
+	if (opts.flags & ~(uint64_t)EMSTAR_LOOP_VIRTUAL_CLOCK)
+		return -EINVAL;
 	loop = calloc(1, sizeof(*loop));
 	if (!loop)
 		return -ENOMEM;
 	loop_init(loop);
+	emstar_clocks_init(&loop->clocks, opts.flags & EMSTAR_LOOP_VIRTUAL_CLOCK);
 
 	err = emstar_poller_open(&loop->poller, opts.backend);
 	if (!err)
 		err = emstar_wake_open(loop);
 	if (!err)
-		err = emstar_alarm_open(&loop->alarm, loop);
+		err = emstar_clock_use(loop, EMSTAR_CLOCK_MONOTONIC);
 	if (err)
 		emstar_loop_free(loop);
 	else
@@ -78,11 +84,12 @@ void emstar_loop_free(struct emstar_loop *loop)
 		return;
 	}
 	loop->closing = true;
+	emstar_post_collect(loop);
 	emstar_event_destroy_all(&loop->events);
 	emstar_wake_close(loop);
-	emstar_alarm_close(&loop->alarm);
+	emstar_clocks_close(&loop->clocks);
 	emstar_poller_close(&loop->poller);
-	emstar_heap_clear(&loop->timers);
+	emstar_stats_stop(loop);
 	emstar_pool_clear(&loop->pool);
 	free(loop);
 }
@@ -90,6 +97,11 @@ void emstar_loop_free(struct emstar_loop *loop)
 static bool has_raised(struct emstar_loop *loop)
 {
 	return atomic_load(&loop->inbox) || !emstar_list_empty(&loop->raised);
+}
+
+static bool has_work(struct emstar_loop *loop)
+{
+	return has_raised(loop) || loop->nr_tasks || atomic_load(&loop->mailbox);
 }
 
 static bool has_passed(const struct emstar_loop *loop, int64_t time)
@@ -100,18 +112,12 @@ static bool has_passed(const struct emstar_loop *loop, int64_t time)
 /* Arrange to be woken by the next timer, by @limit and by wakers. False if there is work now. */
 static bool prepare_to_sleep(struct emstar_loop *loop, int64_t limit)
 {
-	int64_t due = emstar_heap_first_due(&loop->timers);
-
-	if (limit < due)
-		due = limit;
-	if (has_raised(loop) || has_passed(loop, due)) {
-		if (loop->alarm.rung)
-			emstar_alarm_set(&loop->alarm, EMSTAR_FOREVER);
+	if (has_work(loop) || !emstar_clocks_arm(loop, limit)) {
+		emstar_clocks_quiet(&loop->clocks);
 		return false;
 	}
-	emstar_alarm_set(&loop->alarm, due);
 	atomic_store(&loop->asleep, true);
-	return !has_raised(loop);
+	return !has_work(loop);
 }
 
 static int wait_for_work(struct emstar_loop *loop, int64_t limit)
@@ -153,18 +159,35 @@ static int serve_prepares(struct emstar_loop *loop)
 	return emstar_loop_forked(loop) ? -ECHILD : 0;
 }
 
+static int serve_raised(struct emstar_loop *loop)
+{
+	if (!has_raised(loop))
+		return 0;
+	emstar_notify_collect(loop);
+	return serve_ready(loop);
+}
+
+static bool is_idle(struct emstar_loop *loop)
+{
+	for (int level = 0; level < EMSTAR_NR_PRIORITIES; level++)
+		if (!emstar_list_empty(&loop->ready[level]))
+			return false;
+	return !has_work(loop) && !atomic_load(&loop->quit);
+}
+
 static int run_round(struct emstar_loop *loop, int64_t limit)
 {
 	int err = serve_prepares(loop) ?: wait_for_work(loop, limit);
 	int served;
 
+	if (loop->clocks.is_virtual && is_idle(loop))
+		emstar_clocks_jump(loop, limit);
 	emstar_timer_collect(loop);
 	emstar_notify_collect(loop);
 	served = serve_ready(loop);
-	if (has_raised(loop)) {
-		emstar_notify_collect(loop);
-		served += serve_ready(loop);
-	}
+	served += serve_raised(loop);
+	if (emstar_post_serve_one(loop))
+		served += 1 + serve_raised(loop);
 	if (emstar_loop_forked(loop))
 		return -ECHILD;
 	return err ? err : served;
@@ -266,11 +289,6 @@ int emstar_loop_get_fd(struct emstar_loop *loop)
 const char *emstar_loop_get_backend(const struct emstar_loop *loop)
 {
 	return loop->poller.backend->name;
-}
-
-int64_t emstar_loop_now(const struct emstar_loop *loop)
-{
-	return emstar_now();
 }
 
 bool emstar_loop_is_inherited(const struct emstar_loop *loop)

@@ -88,13 +88,20 @@ static int drain(struct emstar_event *arrival, void *data)
 	struct queue *queue = data;
 	struct message *message;
 
-	swap_batches(queue);
+	/* A pause has cut the last batch short, and may have absorbed the next one's wake-up. */
+	if (queue->draining.next != queue->draining.end)
+		emstar_notify_raise(arrival);
+	else
+		swap_batches(queue);
+
 	while ((message = batch_take(&queue->draining))) {
 		int verdict = queue->opts.handler(queue->event, message->bytes, message->len,
 						  queue->opts.data);
 
 		if (!emstar_obey(queue->event, verdict) || queue->shared->forks != emstar_forks)
 			break;
+		if (emstar_event_is_paused(queue->event))
+			return emstar_notify_raise(arrival);
 	}
 	return EMSTAR_RENEW;
 }

@@ -6,6 +6,16 @@
 
 #define to_timer(ptr) emstar_container_of(ptr, struct emstar_timer, event)
 
+static struct emstar_timeline *line_of(const struct emstar_event *event)
+{
+	return &event->loop->clocks.lines[event->clock];
+}
+
+static int64_t now_of(const struct emstar_event *event)
+{
+	return emstar_loop_get_time(event->loop, event->clock);
+}
+
 static bool in_heap(const struct emstar_timer *timer)
 {
 	return timer->event.position != EMSTAR_NOT_IN_HEAP;
@@ -17,71 +27,92 @@ static int64_t next_due(const struct emstar_event *event)
 	if (emstar_event_check(event, EMSTAR_TYPE_TIMER))
 		return EMSTAR_FOREVER;
 	if (in_heap(to_timer(event)))
-		return event->loop->timers.entries[event->position].due;
+		return line_of(event)->timers.entries[event->position].due;
 	return event->running ? EMSTAR_FOREVER : to_timer(event)->due;
 }
 
 static void set(struct emstar_timer *timer, int64_t due)
 {
 	emstar_list_remove(&timer->event.ready);
-	emstar_heap_set(&timer->event.loop->timers, timer, due);
+	emstar_heap_set(&line_of(&timer->event)->timers, timer, due);
 	emstar_loop_changed(timer->event.loop);
 }
 
 /* The clock is read anew: the round may be old, and a timer set by its time would be early. */
-static int64_t from_now(const struct emstar_loop *loop, int64_t interval)
+static int64_t from_now(const struct emstar_event *event, int64_t interval)
 {
 	if (interval == EMSTAR_FOREVER)
 		return EMSTAR_FOREVER;
-	return emstar_time_add(emstar_loop_now(loop), interval);
+	return emstar_time_add(now_of(event), interval);
 }
 
-/* The first tick after the one just served that is not in the past. */
-static int64_t following_tick(const struct emstar_timer *timer)
+/* Of the ticks that were due when this round began, pass over all but the last. */
+static uint64_t skip_ticks(struct emstar_timer *timer)
 {
-	int64_t due = emstar_time_add(timer->due, timer->interval);
-	int64_t now = emstar_loop_now(timer->event.loop);
+	int64_t late = line_of(&timer->event)->seen - timer->due;
 
-	if (due >= now)
-		return due;
-	if (!timer->interval)
-		return now;
-	return now + (timer->interval - 1 - (now - due - 1) % timer->interval);
+	if (timer->event.catches_up || !timer->interval || late < timer->interval)
+		return 0;
+	timer->due += late - late % timer->interval;
+	return late / timer->interval;
 }
 
 static int timer_fire(struct emstar_event *event)
 {
+	struct emstar_timeline *line = line_of(event);
 	struct emstar_timer *timer = to_timer(event);
-	int verdict = timer->handler ? timer->handler(event, event->data) : EMSTAR_DONE;
+	int verdict;
+
+	if (!timer->handler)
+		return EMSTAR_DONE;
+	event->loop->ticks_missed = skip_ticks(timer);
+	event->loop->tick_due = timer->due;
+	verdict = timer->handler(event, event->data);
 
 	if (verdict == EMSTAR_RENEW && !event->dead && !in_heap(timer))
-		emstar_heap_set(&event->loop->timers, timer, following_tick(timer));
+		emstar_heap_set(&line->timers, timer,
+				timer->interval ? emstar_time_add(timer->due, timer->interval) :
+						  now_of(event));
 	return verdict;
+}
+
+int64_t emstar_timer_lateness(const struct emstar_event *event)
+{
+	return now_of(event) - to_timer(event)->due;
+}
+
+/* A tick that has been waiting goes back to the heap, to be collected with the time as it is now. */
+static int timer_resume(struct emstar_event *event)
+{
+	if (!in_heap(to_timer(event)) && !event->running)
+		set(to_timer(event), to_timer(event)->due);
+	return 0;
 }
 
 static void timer_stop(struct emstar_event *event)
 {
 	if (in_heap(to_timer(event)))
-		emstar_heap_remove(&event->loop->timers, to_timer(event));
-	emstar_heap_unreserve(&event->loop->timers);
+		emstar_heap_remove(&line_of(event)->timers, to_timer(event));
+	emstar_heap_unreserve(&line_of(event)->timers);
 }
 
 const struct emstar_event_ops emstar_timer_ops = {
 	.name = "timer",
 	.fire = timer_fire,
+	.resume = timer_resume,
 	.stop = timer_stop,
 	.release = emstar_event_free,
 };
 
-void emstar_timer_collect(struct emstar_loop *loop)
+static void collect(struct emstar_loop *loop, enum emstar_clock clock)
 {
-	struct emstar_heap *heap = &loop->timers;
-	int64_t now;
+	struct emstar_timeline *line = &loop->clocks.lines[clock];
+	struct emstar_heap *heap = &line->timers;
 
 	if (emstar_heap_first_due(heap) == EMSTAR_FOREVER)
 		return;
-	now = emstar_loop_now(loop);
-	while (emstar_heap_first_due(heap) <= now) {
+	line->seen = emstar_loop_get_time(loop, clock);
+	while (emstar_heap_first_due(heap) <= line->seen) {
 		struct emstar_heap_entry first = heap->entries[0];
 
 		emstar_heap_remove(heap, first.timer);
@@ -90,12 +121,17 @@ void emstar_timer_collect(struct emstar_loop *loop)
 	}
 }
 
+void emstar_timer_collect(struct emstar_loop *loop)
+{
+	for (int clock = 0; clock < loop->clocks.nr_lines; clock++)
+		collect(loop, clock);
+}
+
 static bool is_lapsed_flag(const struct emstar_event *event)
 {
 	int64_t due = next_due(event);
 
-	return due != EMSTAR_FOREVER && !to_timer(event)->handler &&
-	       due <= emstar_loop_now(event->loop);
+	return due != EMSTAR_FOREVER && !to_timer(event)->handler && due <= now_of(event);
 }
 
 int emstar_timer_add(struct emstar_loop *loop, const struct emstar_timer_opts *given,
@@ -104,31 +140,38 @@ int emstar_timer_add(struct emstar_loop *loop, const struct emstar_timer_opts *g
 	struct emstar_timer_opts opts;
 	struct emstar_event *event;
 	struct emstar_timer *timer;
+	struct emstar_heap *heap;
 	int err;
 
 	err = emstar_opts_read(&opts, given);
 	if (err)
 		return err;
-	if (!loop || !given || opts.interval < 0 || opts.at < 0)
+	if (!loop || !given || opts.interval < 0 || opts.at < 0 || opts.clock >= EMSTAR_NR_CLOCKS ||
+	    opts.flags & ~EMSTAR_TIMER_CATCH_UP)
 		return -EINVAL;
 	/* Its owner has been told that it is not set, though the loop has yet to end it. */
 	if (ref && is_lapsed_flag(*ref))
 		emstar_event_destroy(*ref);
 
-	err = emstar_heap_reserve(&loop->timers);
+	heap = &loop->clocks.lines[opts.clock].timers;
+	err = opts.clock ? emstar_clock_use(loop, opts.clock) : 0;
+	if (!err)
+		err = emstar_heap_reserve(heap);
 	if (err)
 		return err;
 	err = emstar_event_new(loop, EMSTAR_TYPE_TIMER, &opts.event, ref, &event);
 	if (err) {
-		emstar_heap_unreserve(&loop->timers);
+		emstar_heap_unreserve(heap);
 		return err;
 	}
 	event->data = opts.data;
+	event->clock = opts.clock;
+	event->catches_up = opts.flags & EMSTAR_TIMER_CATCH_UP;
 	event->position = EMSTAR_NOT_IN_HEAP;
 	timer = to_timer(event);
 	timer->handler = opts.handler;
 	timer->interval = opts.interval;
-	set(timer, opts.at ? opts.at : from_now(loop, opts.interval));
+	set(timer, opts.at ? opts.at : from_now(event, opts.interval));
 	return 0;
 }
 
@@ -156,7 +199,7 @@ int emstar_timer_reset(struct emstar_event *timer, int64_t interval)
 	if (err)
 		return err;
 	to_timer(timer)->interval = interval;
-	set(to_timer(timer), from_now(timer->loop, interval));
+	set(to_timer(timer), from_now(timer, interval));
 	return 0;
 }
 
@@ -177,7 +220,22 @@ bool emstar_timer_is_set(const struct emstar_event *timer)
 int64_t emstar_timer_get_remaining(const struct emstar_event *timer)
 {
 	int64_t due = next_due(timer);
-	int64_t left = due == EMSTAR_FOREVER ? 0 : due - emstar_loop_now(timer->loop);
+	int64_t left = due == EMSTAR_FOREVER ? 0 : due - now_of(timer);
 
 	return left > 0 ? left : 0;
+}
+
+static bool is_ticking(const struct emstar_event *timer)
+{
+	return timer && timer->type == EMSTAR_TYPE_TIMER && timer->running;
+}
+
+int64_t emstar_timer_get_due(const struct emstar_event *timer)
+{
+	return is_ticking(timer) ? timer->loop->tick_due : next_due(timer);
+}
+
+uint64_t emstar_timer_get_missed(const struct emstar_event *timer)
+{
+	return is_ticking(timer) ? timer->loop->ticks_missed : 0;
 }

@@ -61,13 +61,18 @@ static void move_to(struct emstar_list *list, struct call *call)
 	emstar_list_append(list, &call->node);
 }
 
+static int64_t now_of(const struct caller *caller)
+{
+	return emstar_loop_now(emstar_event_get_loop(caller->link.event));
+}
+
 static int64_t time_left(const struct call *call)
 {
 	int64_t left;
 
 	if (call->deadline == EMSTAR_FOREVER)
 		return EMSTAR_FOREVER;
-	left = call->deadline - emstar_now();
+	left = call->deadline - now_of(call->caller);
 	return left > 0 ? left : 0;
 }
 
@@ -111,7 +116,7 @@ static void fail_soon(struct call *call, int error)
 static size_t gather(struct caller *caller, struct emstar_submission batch[BATCH])
 {
 	struct emstar_list *node = caller->waiting.next;
-	int64_t now = emstar_now();
+	int64_t now = now_of(caller);
 	size_t count = 0;
 
 	while (node != &caller->waiting && count < BATCH) {
@@ -409,7 +414,7 @@ int emstar_call_send(struct emstar_event *event, const void *request, size_t len
 		return err;
 	if (!timeout)
 		timeout = caller->link.info ? caller->link.info->timeout : EMSTAR_TIMEOUT_DEFAULT;
-	call->deadline = emstar_time_add(emstar_now(), timeout);
+	call->deadline = emstar_time_add(now_of(caller), timeout);
 	call->cont = cont;
 
 	emstar_timer_reset_at(call->timer, call->deadline);

@@ -62,11 +62,12 @@ static bool is_wanted(struct follow *follow, const struct emstar_record *record)
 
 static void note_time(struct follow *follow, int64_t time)
 {
-	int64_t now = emstar_now();
-
 	/* A server's own times may lie ahead, which must not hide that it has stopped. */
-	emstar_timer_reset_at(follow->expiry, emstar_time_add(time > 0 && time < now ? time : now,
-							      follow->max_age));
+	int64_t now = emstar_now(), age = time > 0 && time < now ? now - time : 0;
+
+	if (follow->max_age != EMSTAR_FOREVER)
+		emstar_timer_reset(follow->expiry,
+				   age < follow->max_age ? follow->max_age - age : 0);
 }
 
 static void hand_over(struct follow *follow, struct emstar_record record)

@@ -63,7 +63,9 @@ static int send_views(struct status *status, const struct emstar_buf *text,
 					      binary ? emstar_buf_len(binary) : 0);
 
 	if (!err && text && status->text_interval) {
-		status->text_due = emstar_time_add(emstar_now(), status->text_interval);
+		status->text_due =
+			emstar_time_add(emstar_loop_now(emstar_event_get_loop(status->serve.event)),
+					status->text_interval);
 		emstar_list_remove(&status->lag.node);
 		emstar_timer_reset(status->pace, EMSTAR_FOREVER);
 	}
@@ -92,7 +94,8 @@ static int publish(struct status *status, bool may_hold)
 
 	if (err)
 		return err;
-	if (may_hold && status->text_interval && emstar_now() < status->text_due)
+	if (may_hold && status->text_interval &&
+	    emstar_loop_now(emstar_event_get_loop(status->serve.event)) < status->text_due)
 		return hold_text(status);
 	return send_views(status, status->text, status->binary);
 }

@@ -13,6 +13,7 @@
 #include <emstar/fd.h>
 #include <emstar/log.h>
 #include <emstar/notify.h>
+#include <emstar/post.h>
 #include <emstar/timer.h>
 
 #include "kselftest_harness.h"
@@ -83,6 +84,24 @@ static inline int add_notify(struct emstar_loop *loop, struct probe *probe)
 				 EMSTAR_OPTS(notify, .event = probe->opts, .handler = probe_event,
 					     .data = probe),
 				 &probe->ref);
+}
+
+static inline void probe_task(struct emstar_loop *loop, void *probe)
+{
+	probe_event(NULL, probe);
+}
+
+static inline void probe_discarded(void *data)
+{
+	trace_add('-');
+}
+
+static inline int add_task(struct emstar_loop *loop, struct probe *probe)
+{
+	return emstar_post_add(loop,
+			       EMSTAR_OPTS(post, .event = probe->opts, .handler = probe_task,
+					   .discard = probe_discarded, .data = probe),
+			       &probe->ref);
 }
 
 static inline void read_byte(struct probe *probe)
@@ -168,6 +187,16 @@ FIXTURE_SETUP(loop)
 	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, self->pair));
 	ASSERT_EQ(0, emstar_buf_new(0, &self->log));
 	emstar_log_set_sink(log_to_buf, self->log);
+}
+
+/* Replace the fixture's loop by one with a virtual clock. */
+static inline int make_virtual(struct emstar_loop **loop)
+{
+	const char *backend = emstar_loop_get_backend(*loop);
+
+	emstar_loop_free(*loop);
+	return emstar_loop_new(
+		EMSTAR_OPTS(loop, .backend = backend, .flags = EMSTAR_LOOP_VIRTUAL_CLOCK), loop);
 }
 
 FIXTURE_TEARDOWN(loop)

@@ -109,6 +109,32 @@ TEST_F(loop, a_full_queue_refuses_until_the_loop_has_run)
 	emstar_sender_free(writer.sender);
 }
 
+static void pause_own(struct probe *probe)
+{
+	emstar_event_pause(probe->ref);
+}
+
+TEST_F(loop, a_queue_can_be_paused_in_the_middle_of_a_batch)
+{
+	struct tally tally = { .probe.action = pause_own };
+	struct writer writer = { 0 };
+
+	ASSERT_EQ(0, add_queue(self->loop, &tally, 2));
+	ASSERT_EQ(0, emstar_sender_new(tally.probe.ref, &writer.sender));
+	ASSERT_EQ(0, send_next(&writer, 0));
+	ASSERT_EQ(0, send_next(&writer, 0));
+	ASSERT_TRUE(run_until(self->loop, &tally.probe, 1));
+	ASSERT_EQ(0, send_next(&writer, 0));
+	ASSERT_TRUE(sleeps(self->loop));
+	ASSERT_EQ(1, tally.probe.calls);
+
+	tally.probe.action = NULL;
+	ASSERT_EQ(0, emstar_event_resume(tally.probe.ref));
+	ASSERT_TRUE(run_until(self->loop, &tally.probe, 3));
+	emstar_event_destroy(tally.probe.ref);
+	emstar_sender_free(writer.sender);
+}
+
 TEST_F(loop, each_thread_s_messages_all_come_in_order)
 {
 	struct writer writers[NR_SENDERS];

@@ -11,12 +11,6 @@ static void work_for(int64_t time)
 		;
 }
 
-/* The exact time of the next tick, which the public calls give only relative to a moving clock. */
-static int64_t due_of(const struct emstar_event *timer)
-{
-	return timer->loop->timers.entries[timer->position].due;
-}
-
 TEST_F(loop, a_timer_fires_once_and_not_early)
 {
 	int64_t start = emstar_now();
@@ -40,15 +34,15 @@ TEST_F(loop, a_periodic_timer_does_not_drift)
 
 	self->a.action = work_3_ms;
 	ASSERT_EQ(0, add_timer(self->loop, &self->a, EMSTAR_MS(10)));
-	first = due_of(self->a.ref);
+	first = emstar_timer_get_due(self->a.ref);
 	for (int i = 0; i < 10; i++) {
-		int64_t due = due_of(self->a.ref);
+		int64_t due = emstar_timer_get_due(self->a.ref);
 
 		ASSERT_EQ(1, emstar_loop_run_once(self->loop, PATIENCE));
 		ASSERT_GE(emstar_now(), due + EMSTAR_MS(3));
-		ASSERT_GT(due_of(self->a.ref), due);
-		ASSERT_LE(due_of(self->a.ref), emstar_now() + EMSTAR_MS(10));
-		ASSERT_EQ(0, (due_of(self->a.ref) - first) % EMSTAR_MS(10));
+		ASSERT_GT(emstar_timer_get_due(self->a.ref), due);
+		ASSERT_LE(emstar_timer_get_due(self->a.ref), emstar_now() + EMSTAR_MS(10));
+		ASSERT_EQ(0, (emstar_timer_get_due(self->a.ref) - first) % EMSTAR_MS(10));
 	}
 }
 
@@ -59,8 +53,8 @@ TEST_F(loop, ticks_missed_in_a_stall_are_skipped)
 	ASSERT_EQ(0, add_timer(self->loop, &self->a, EMSTAR_MS(100)));
 	ASSERT_EQ(0, emstar_timer_reset_at(self->a.ref, at));
 	ASSERT_EQ(1, emstar_loop_run_once(self->loop, 0));
-	ASSERT_GE(due_of(self->a.ref), at + EMSTAR_MS(400));
-	ASSERT_EQ(0, (due_of(self->a.ref) - at) % EMSTAR_MS(100));
+	ASSERT_GE(emstar_timer_get_due(self->a.ref), at + EMSTAR_MS(400));
+	ASSERT_EQ(0, (emstar_timer_get_due(self->a.ref) - at) % EMSTAR_MS(100));
 }
 
 static int64_t armed_at;
@@ -99,7 +93,7 @@ TEST_F(loop, a_handler_renews_with_another_interval)
 				      &self->a.ref));
 	ASSERT_EQ(1, emstar_loop_run_once(self->loop, 0));
 	ASSERT_FALSE(was_set);
-	ASSERT_EQ(at + EMSTAR_SEC(3600), due_of(self->a.ref));
+	ASSERT_EQ(at + EMSTAR_SEC(3600), emstar_timer_get_due(self->a.ref));
 	ASSERT_TRUE(emstar_timer_is_set(self->a.ref));
 	ASSERT_GT(emstar_timer_get_remaining(self->a.ref), EMSTAR_SEC(3500));
 	ASSERT_LE(emstar_timer_get_remaining(self->a.ref), EMSTAR_SEC(3600));

@@ -23,10 +23,12 @@
 #include <emstar/notify.h>
 #include <emstar/option.h>
 #include <emstar/param.h>
+#include <emstar/post.h>
 #include <emstar/prepare.h>
 #include <emstar/queue.h>
 #include <emstar/request.h>
 #include <emstar/server.h>
+#include <emstar/stats.h>
 #include <emstar/status.h>
 #include <emstar/stream.h>
 #include <emstar/timer.h>

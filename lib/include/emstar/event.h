@@ -115,6 +115,52 @@ EMSTAR_EXPORT struct emstar_loop *emstar_event_get_loop(const struct emstar_even
 EMSTAR_EXPORT const char *emstar_event_get_name(const struct emstar_event *event);
 
 /**
+ * emstar_event_set_name() - rename an event
+ * @event: the event, or NULL
+ * @name: copied; NULL for none
+ *
+ * Return: 0, -ENOMEM, -ECHILD or -ENOENT.
+ */
+EMSTAR_EXPORT int emstar_event_set_name(struct emstar_event *event, const char *name);
+
+/**
+ * emstar_event_set_priority() - change an event's priority, and that of children with none of their own
+ * @event: the event, or NULL
+ * @priority: an &enum emstar_priority. A turn that the event already has in this round stands.
+ *
+ * Return: 0, -EINVAL, -ECHILD or -ENOENT.
+ */
+EMSTAR_EXPORT int emstar_event_set_priority(struct emstar_event *event, int priority);
+
+/**
+ * emstar_event_pause() - keep an event's handler, and its children's, from being called
+ * @event: the event, or NULL
+ *
+ * Nothing is lost: a tick that falls due, a notification and a task all wait, and an fd is not
+ * polled. Pauses do not nest. A device event that is paused by its own handler first finishes the
+ * batch that it has taken from the kernel.
+ *
+ * Return: 0, -ECHILD or -ENOENT.
+ */
+EMSTAR_EXPORT int emstar_event_pause(struct emstar_event *event);
+
+/**
+ * emstar_event_resume() - undo emstar_event_pause()
+ * @event: the event, or NULL. It still waits while its parent is paused.
+ *
+ * Return: 0, -ECHILD or -ENOENT; or an error of emstar_fd_add(), and the event stays paused.
+ */
+EMSTAR_EXPORT int emstar_event_resume(struct emstar_event *event);
+
+/**
+ * emstar_event_is_paused() - ask whether an event, or one of its ancestors, is paused
+ * @event: the event, or NULL
+ *
+ * Return: False for NULL.
+ */
+EMSTAR_EXPORT bool emstar_event_is_paused(const struct emstar_event *event);
+
+/**
  * emstar_event_get_data() - get the data from an event's options
  * @event: the event, or NULL
  *

@@ -10,23 +10,47 @@ EMSTAR_BEGIN_DECLS
  * DOC: The loop
  *
  * A loop works in rounds. It sleeps until something is ready, runs the handler of each ready
- * event once, and then runs the notifications that those handlers raised. Handlers run to
- * completion, one at a time.
+ * event once, then the notifications that those handlers raised, and then one posted task.
+ * Handlers run to completion, one at a time.
  *
- * One thread at a time may use a loop and its events. The exceptions are emstar_loop_quit() and
- * emstar_notify_raise(). A forked child may only destroy the events and free the loop that it
- * inherited, which does not disturb the parent.
+ * One thread at a time may use a loop and its events. The exceptions are emstar_loop_quit(),
+ * emstar_loop_post() and emstar_notify_raise(). A forked child may only destroy the events and free
+ * the loop that it inherited, which does not disturb the parent.
  */
 struct emstar_loop;
+
+/**
+ * enum emstar_clock - the clocks that timers can follow
+ * @EMSTAR_CLOCK_MONOTONIC: the default; it stands still while the system is suspended
+ * @EMSTAR_CLOCK_BOOT: also counts the time spent suspended
+ * @EMSTAR_CLOCK_WALL: nanoseconds since 1970, UTC; timers follow it when it is set
+ */
+enum emstar_clock {
+	EMSTAR_CLOCK_MONOTONIC = 0,
+	EMSTAR_CLOCK_BOOT = 1,
+	EMSTAR_CLOCK_WALL = 2,
+};
+
+/**
+ * enum emstar_loop_flags - kinds of loop
+ * @EMSTAR_LOOP_VIRTUAL_CLOCK: time moves only through emstar_loop_spend(), and by jumping to the
+ *                             next timer or timeout when nothing is ready. It starts at 0, and its
+ *                             wall clock at the real time.
+ */
+enum emstar_loop_flags {
+	EMSTAR_LOOP_VIRTUAL_CLOCK = 1 << 0,
+};
 
 /**
  * struct emstar_loop_opts - options for emstar_loop_new()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @backend: "epoll" or "io_uring"; by default $EMSTAR_BACKEND, or epoll if that is unset or empty
+ * @flags: a set of &enum emstar_loop_flags
  */
 struct emstar_loop_opts {
 	size_t size;
 	const char *backend;
+	uint64_t flags;
 };
 
 /**
@@ -108,12 +132,32 @@ EMSTAR_EXPORT int emstar_loop_get_fd(struct emstar_loop *loop);
 EMSTAR_EXPORT const char *emstar_loop_get_backend(const struct emstar_loop *loop);
 
 /**
- * emstar_loop_now() - read the clock that a loop's timers follow
+ * emstar_loop_now() - read a loop's monotonic clock, real or virtual
  * @loop: the loop
  *
  * Return: The time at this moment, not at the start of the round.
  */
 EMSTAR_EXPORT int64_t emstar_loop_now(const struct emstar_loop *loop);
+
+/**
+ * emstar_loop_get_time() - read any of a loop's clocks
+ * @loop: the loop
+ * @clock: an &enum emstar_clock
+ *
+ * Return: The time, or -EINVAL.
+ */
+EMSTAR_EXPORT int64_t emstar_loop_get_time(const struct emstar_loop *loop, uint32_t clock);
+
+/**
+ * emstar_loop_spend() - let time pass, as work would
+ * @loop: the loop
+ * @duration: how long
+ *
+ * A virtual clock moves on at once. On a real one the CPU is kept busy. No handler runs meanwhile.
+ *
+ * Return: 0, or -EINVAL for a duration that is negative or has no end.
+ */
+EMSTAR_EXPORT int emstar_loop_spend(struct emstar_loop *loop, int64_t duration);
 
 /**
  * emstar_loop_is_inherited() - ask whether a loop was made before this process was forked

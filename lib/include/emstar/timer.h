@@ -7,19 +7,30 @@
 EMSTAR_BEGIN_DECLS
 
 /**
+ * enum emstar_timer_flags - what a timer does after a stall
+ * @EMSTAR_TIMER_CATCH_UP: serve every tick, one in each round. By default only the latest of those
+ *                         that are due is served, and emstar_timer_get_missed() counts the rest.
+ */
+enum emstar_timer_flags {
+	EMSTAR_TIMER_CATCH_UP = 1 << 0,
+};
+
+/**
  * struct emstar_timer_opts - options for emstar_timer_add()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @interval: the time to the first tick, and between ticks. 0 is every round. EMSTAR_FOREVER
  *            makes a timer that is not set, and waits to be reset.
- * @at: if not 0, the time of the first tick, on the clock of emstar_loop_now()
+ * @at: if not 0, the time of the first tick, on @clock
  * @handler: returns EMSTAR_DONE to end the timer, EMSTAR_RENEW for another tick, or the result of
  *           emstar_timer_renew(). With no handler the timer is a flag, and ends at its first tick.
  * @data: passed to @handler; stays the caller's
+ * @clock: an &enum emstar_clock
+ * @flags: a set of &enum emstar_timer_flags
  *
  * A timer never fires early. Each tick is due one interval after the last was due, so it does
- * not drift. Ticks that have already passed when the handler returns are skipped. Timers of
- * one priority fire in the order of their times, and then in the order in which they were set.
+ * not drift. Timers of one clock and priority fire in the order of their times, and then in the
+ * order in which they were set.
  */
 struct emstar_timer_opts {
 	size_t size;
@@ -28,6 +39,8 @@ struct emstar_timer_opts {
 	int64_t at;
 	emstar_event_fn handler;
 	void *data;
+	uint32_t clock;
+	uint32_t flags;
 };
 
 /**
@@ -36,7 +49,8 @@ struct emstar_timer_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL; a flag there whose time has passed is ended
  *
- * Return: 0, -EINVAL for a negative time, or an error common to all constructors.
+ * Return: 0, -EINVAL for a negative time, -EMFILE or -ENFILE for the first timer on a clock, or an
+ * error common to all constructors.
  */
 EMSTAR_EXPORT int emstar_timer_add(struct emstar_loop *loop, const struct emstar_timer_opts *opts,
 				   struct emstar_event **ref);
@@ -68,7 +82,7 @@ EMSTAR_EXPORT int emstar_timer_reset(struct emstar_event *timer, int64_t interva
 /**
  * emstar_timer_reset_at() - move a timer's next tick to a given time, keeping its interval
  * @timer: the timer, or NULL
- * @at: a time on the clock of emstar_loop_now(), or EMSTAR_FOREVER
+ * @at: a time on the timer's clock, or EMSTAR_FOREVER
  *
  * Return: As emstar_timer_reset().
  */
@@ -91,6 +105,23 @@ EMSTAR_EXPORT bool emstar_timer_is_set(const struct emstar_event *timer);
  * Return: Nanoseconds; 0 if the tick is due or the timer is not set.
  */
 EMSTAR_EXPORT int64_t emstar_timer_get_remaining(const struct emstar_event *timer);
+
+/**
+ * emstar_timer_get_due() - ask when a timer's tick is due
+ * @timer: the timer, or NULL
+ *
+ * Return: A time on the timer's clock: in its handler, that of the tick being served; elsewhere,
+ * that of the next, or EMSTAR_FOREVER if it is not set.
+ */
+EMSTAR_EXPORT int64_t emstar_timer_get_due(const struct emstar_event *timer);
+
+/**
+ * emstar_timer_get_missed() - ask, in a timer's handler, how many ticks were skipped before this one
+ * @timer: the timer, or NULL
+ *
+ * Return: The number; 0 outside the handler, and for a timer that catches up.
+ */
+EMSTAR_EXPORT uint64_t emstar_timer_get_missed(const struct emstar_event *timer);
 
 EMSTAR_END_DECLS
 

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_LOOP_CLOCK_H
+#define EMSTAR_LOOP_CLOCK_H
+
+#include "loop/alarm.h"
+#include "loop/heap.h"
+
+#define EMSTAR_NR_CLOCKS (EMSTAR_CLOCK_WALL + 1)
+
+/* The timers of one clock. Its alarm is opened when the first comes, and never if it is virtual. */
+struct emstar_timeline {
+	struct emstar_heap timers;
+	struct emstar_alarm alarm;
+	int64_t seen; /* the time at which this round collected its timers */
+};
+
+struct emstar_clocks {
+	struct emstar_timeline lines[EMSTAR_NR_CLOCKS];
+	int nr_lines; /* those after these have never been used */
+	bool is_virtual;
+	int64_t virtual_now;
+	int64_t virtual_epoch; /* the wall clock's time when ->virtual_now was 0 */
+};
+
+void emstar_clocks_init(struct emstar_clocks *clocks, bool is_virtual);
+void emstar_clocks_close(struct emstar_clocks *clocks);
+int emstar_clock_use(struct emstar_loop *loop, enum emstar_clock clock);
+bool emstar_clocks_arm(struct emstar_loop *loop, int64_t limit);
+void emstar_clocks_quiet(struct emstar_clocks *clocks);
+void emstar_clocks_jump(struct emstar_loop *loop, int64_t limit);
+
+#endif

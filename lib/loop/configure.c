@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+/* Renaming, pausing and changing the priority of an event, and so of the children that follow it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "loop/core.h"
+
+#define to_event(link) emstar_container_of(link, struct emstar_event, sibling)
+
+static int check(const struct emstar_event *event)
+{
+	if (!emstar_event_is_alive(event))
+		return -ENOENT;
+	return emstar_loop_forked(event->loop) ? -ECHILD : 0;
+}
+
+/* The event after @at in a walk through @top and all below it, parents first; or NULL. */
+static struct emstar_event *next_below(struct emstar_event *top, struct emstar_event *at)
+{
+	struct emstar_list *children = emstar_composite_children(at);
+
+	if (children && !emstar_list_empty(children))
+		return to_event(children->next);
+	for (; at != top; at = at->parent)
+		if (at->sibling.next != emstar_composite_children(at->parent))
+			return to_event(at->sibling.next);
+	return NULL;
+}
+
+int emstar_event_set_name(struct emstar_event *event, const char *name)
+{
+	int err = check(event);
+	char *copy;
+
+	if (err)
+		return err;
+	copy = name ? strdup(name) : NULL;
+	if (name && !copy)
+		return -ENOMEM;
+	free(event->name);
+	event->name = copy;
+	return 0;
+}
+
+int emstar_event_set_priority(struct emstar_event *top, int priority)
+{
+	int err = check(top);
+
+	if (err)
+		return err;
+	if (priority < EMSTAR_PRIORITY_LOWEST || priority > EMSTAR_PRIORITY_HIGHEST)
+		return -EINVAL;
+
+	top->inherits = top->parent && !priority;
+	for (struct emstar_event *event = top; event; event = next_below(top, event)) {
+		int8_t before = event->priority;
+
+		if (event->inherits)
+			event->priority = event->parent->priority;
+		else if (event == top)
+			event->priority = (int8_t)priority;
+		if (event->priority != before && emstar_event_ops(event)->reprioritize)
+			emstar_event_ops(event)->reprioritize(event);
+	}
+	return 0;
+}
+
+static void hold(struct emstar_event *event)
+{
+	if (emstar_event_ops(event)->pause) {
+		emstar_event_ops(event)->pause(event);
+	} else if (!emstar_list_empty(&event->ready)) {
+		emstar_list_remove(&event->ready);
+		emstar_list_append(&event->loop->held, &event->ready);
+	}
+	event->held = true;
+}
+
+/* Not straight to a ready queue, where two events that resume each other could starve the rest. */
+static int let_go(struct emstar_event *event)
+{
+	int err = 0;
+
+	if (emstar_event_ops(event)->resume) {
+		err = emstar_event_ops(event)->resume(event);
+	} else if (!emstar_list_empty(&event->ready)) {
+		emstar_list_remove(&event->ready);
+		emstar_list_append(&event->loop->raised, &event->ready);
+	}
+	event->held = err != 0;
+	return err;
+}
+
+static int set_paused(struct emstar_event *top, bool paused)
+{
+	int err = 0;
+
+	top->paused = paused;
+	for (struct emstar_event *event = top; event && !err; event = next_below(top, event)) {
+		bool held = event->paused || (event->parent && event->parent->held);
+
+		if (held && !event->held)
+			hold(event);
+		else if (!held && event->held)
+			err = let_go(event);
+	}
+	emstar_loop_changed(top->loop);
+	return err;
+}
+
+int emstar_event_pause(struct emstar_event *event)
+{
+	int err = check(event);
+
+	return err ? err : set_paused(event, true);
+}
+
+int emstar_event_resume(struct emstar_event *event)
+{
+	int err = check(event);
+
+	if (err)
+		return err;
+	err = set_paused(event, false);
+	if (err)
+		set_paused(event, true);
+	return err;
+}
+
+bool emstar_event_is_paused(const struct emstar_event *event)
+{
+	return emstar_event_is_alive(event) && event->held;
+}
