@@ -5,10 +5,12 @@ MAKEFLAGS += --no-print-directory
 
 include mk/compile.mk
 include mk/library.mk
+include mk/glib.mk
 include mk/programs.mk
 include mk/module.mk
 
 all: $(LIB_SHARED) $(LIB_STATIC) $(COMMAND) $(EXAMPLES)
+all: $(if $(with_glib),$(GLIB_SHARED) $(GLIB_STATIC))
 
 # The tests have a make of their own, so that nothing else needs the kernel's source.
 selftests_make = kernel=$$(tools/vm/cache source) && \
@@ -38,7 +40,7 @@ clean:
 	rm -rf build
 
 help:
-	@echo 'make             the library, the command and the examples, in build/'
+	@echo 'make             the libraries, the command and the examples, in build/'
 	@echo 'make modules     emstar.ko for the running kernel, or for KDIR=DIR'
 	@echo 'make demo        sets up a virtual machine and shows modules at work in it'
 	@echo 'make test        every test, on the host and on three kernels'
@@ -47,6 +49,7 @@ help:
 	@echo 'make format      formats the whole tree, or FILES="..."'
 	@echo 'make clean       removes build/'
 	@echo
-	@echo 'Variables: CC, AR, CPPFLAGS, CFLAGS, LDFLAGS, V=1, WERROR=1, SANITIZE=asan|tsan'
+	@echo 'Variables: CC, AR, CPPFLAGS, CFLAGS, LDFLAGS, V=1, WERROR=1, SANITIZE=asan|tsan,'
+	@echo '           GLIB=0 (without libemstar-glib)'
 
 .PHONY: all selftests selftest-goals $(selftest_goals) test demo lint format clean help

@@ -5,13 +5,15 @@
 
 include mk/compile.mk
 include mk/library.mk
+include mk/glib.mk
 
 sources := $(sort $(wildcard selftests/*/*.c selftests/*/*/*.c))
 helpers := $(filter-out %_test.c,$(sources))
 kselftest := $(KERNEL_SOURCE)/tools/testing/selftests
 
 # The others need the module, and so a VM, where the sanitizers are too slow.
-tested := $(if $(SANITIZE),$(wildcard selftests/lib/*.c),$(sources))
+tested := $(if $(SANITIZE),$(wildcard selftests/lib/*.c selftests/glib/*.c),$(sources))
+tested := $(filter-out $(if $(with_glib),,selftests/glib/%),$(tested))
 
 OUTPUT := $(BUILD)/selftests
 TEST_GEN_PROGS := $(patsubst selftests/%.c,%,$(filter %_test.c,$(tested)))
@@ -27,9 +29,14 @@ $(call objects,$(sources)): part_flags := -Ilib -Iselftests -isystem $(kselftest
 	-Wno-missing-prototypes -Wno-sign-compare \
 	$(if $(filter asan,$(SANITIZE)),-include selftests/leak_check.h)
 
+$(call objects,$(filter selftests/glib/%,$(sources))): \
+	part_flags += $(call glib_flags,--cflags,gio-2.0)
+$(OUTPUT)/glib/%_test: LIB_LDLIBS += $(call glib_flags,--libs,gio-2.0)
+
 # $(call test_parts,FOLDER/NAME_test): the folder's helpers and, but for the raw ABI, the library.
 # It is the static one, so that tests can reach what the shared one hides.
 test_parts = $(call objects,$(filter $(wildcard selftests/$(dir $(1))*.c),$(helpers))) \
+	     $(if $(filter glib/%,$(1)),$(GLIB_STATIC)) \
 	     $(if $(filter kmod/%,$(1)),,$(LIB_STATIC))
 
 .SECONDEXPANSION:

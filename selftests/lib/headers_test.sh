@@ -10,6 +10,8 @@ strict="-Wall -Wextra -Wpedantic -Werror -Ilib/include"
 # each_header COMPILER ARGUMENT...
 each_header() {
 	for header in lib/include/emstar/*.h; do
+		# It needs GLib, and selftests/glib/link_test.sh checks it.
+		[ "${header##*/}" != glib.h ] || continue
 		# shellcheck disable=SC2086
 		printf '#include <emstar/%s>\nint main(void) { return 0; }\n' "${header##*/}" |
 			"$@" $strict -fsyntax-only -
