@@ -5,12 +5,14 @@
 #include <emstar/base.h>
 #include <emstar/buf.h>
 #include <emstar/call.h>
+#include <emstar/child.h>
 #include <emstar/client.h>
 #include <emstar/command.h>
 #include <emstar/device.h>
 #include <emstar/event.h>
 #include <emstar/explain.h>
 #include <emstar/fd.h>
+#include <emstar/file.h>
 #include <emstar/follow.h>
 #include <emstar/job.h>
 #include <emstar/label.h>
@@ -28,6 +30,7 @@
 #include <emstar/queue.h>
 #include <emstar/request.h>
 #include <emstar/server.h>
+#include <emstar/signal.h>
 #include <emstar/stats.h>
 #include <emstar/status.h>
 #include <emstar/stream.h>

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_FILE_H
+#define EMSTAR_FILE_H
+
+#include <emstar/event.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * enum emstar_file_change - how a path differs from what the handler last heard
+ * @EMSTAR_FILE_CREATED: there was no file, and now there is; its writer may not have finished
+ * @EMSTAR_FILE_CHANGED: the file's contents or attributes may have changed
+ * @EMSTAR_FILE_REPLACED: the path leads to another file, so open it again
+ * @EMSTAR_FILE_REMOVED: the path leads to no file
+ */
+enum emstar_file_change {
+	EMSTAR_FILE_CREATED = 1,
+	EMSTAR_FILE_CHANGED = 2,
+	EMSTAR_FILE_REPLACED = 3,
+	EMSTAR_FILE_REMOVED = 4,
+};
+
+/**
+ * typedef emstar_file_fn - the handler of a file event
+ * @event: the event, valid until the handler returns even if it is destroyed
+ * @path: the path from the options, made absolute; borrowed from the event
+ * @change: an &enum emstar_file_change
+ * @data: from the event's options
+ *
+ * Return: An &enum emstar_verdict.
+ */
+typedef int (*emstar_file_fn)(struct emstar_event *event, const char *path, int change, void *data);
+
+/**
+ * struct emstar_file_opts - options for emstar_file_add()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share
+ * @path: copied; if relative, to the present directory. Neither it nor its directories need exist.
+ *        A directory changes when any of its entries does.
+ * @settle: if not 0, wait until the path has been left alone for this long, so that the several
+ *          steps of saving a file make one call
+ * @handler: required
+ * @data: passed to @handler; stays the caller's
+ */
+struct emstar_file_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	const char *path;
+	int64_t settle;
+	emstar_file_fn handler;
+	void *data;
+};
+
+/**
+ * emstar_file_add() - hear when the file at a path changes
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * The event follows the path, through renames and changes of symbolic links anywhere along it.
+ * Changes coalesce, and a call always follows the last, even if the kernel's queue overflows. There
+ * is no call for the first state: add the event, and then read the file. If the path later cannot
+ * be watched, that is logged and it is tried again every second.
+ *
+ * Like inotify(7), of which each event has an instance, it sees neither new mounts nor changes made
+ * through mmap(2) or by another machine.
+ *
+ * Return: 0, -EACCES if the file or its directory cannot be read, -ENAMETOOLONG, -ELOOP, -EMFILE
+ * (also past fs.inotify.max_user_instances), -ENOSPC (past fs.inotify.max_user_watches), an error
+ * of getcwd(3), or an error common to all constructors.
+ */
+EMSTAR_EXPORT int emstar_file_add(struct emstar_loop *loop, const struct emstar_file_opts *opts,
+				  struct emstar_event **ref);
+
+EMSTAR_END_DECLS
+
+#endif

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A signal can be read only once, so its events share one signalfd. Each of them watches it, and
+ * the first to be served passes what it reads to all.
+ */
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <emstar/fd.h>
+#include <emstar/notify.h>
+#include <emstar/signal.h>
+
+#include "base/list.h"
+#include "base/opts.h"
+#include "loop/kind.h"
+
+struct source {
+	struct emstar_list listeners;
+	int fd;
+};
+
+struct listener {
+	struct emstar_event *event, *arrival;
+	struct emstar_signal_opts opts;
+	struct source *source;
+	struct emstar_list link;
+	struct signalfd_siginfo info;
+	bool pending;
+};
+
+static struct claim {
+	_Atomic(struct emstar_loop *) loop; /* which alone may touch the rest */
+	struct source *source;
+	bool must_unblock;
+} claims[NSIG];
+
+static int atfork_error;
+
+static sigset_t set_of(int signo)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, signo);
+	return set;
+}
+
+static void give_up_claim(int signo)
+{
+	struct claim *claim = &claims[signo];
+	sigset_t set = set_of(signo);
+
+	if (claim->must_unblock)
+		pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+	claim->must_unblock = false;
+	claim->source = NULL;
+	atomic_store(&claim->loop, NULL);
+}
+
+/* A child cannot run the loop, and its mask outlives exec: it would be deaf to these for good. */
+static void give_up_claims(void)
+{
+	for (int signo = 1; signo < NSIG; signo++)
+		if (atomic_load(&claims[signo].loop))
+			give_up_claim(signo);
+}
+
+static void register_atfork(void)
+{
+	atfork_error = -pthread_atfork(NULL, NULL, give_up_claims);
+}
+
+static int open_source(struct claim *claim, int signo)
+{
+	struct source *source = malloc(sizeof(*source));
+	sigset_t set = set_of(signo), before;
+
+	if (!source)
+		return -ENOMEM;
+	source->fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (source->fd < 0) {
+		int err = -errno;
+
+		free(source);
+		return err;
+	}
+	emstar_list_init(&source->listeners);
+	pthread_sigmask(SIG_BLOCK, &set, &before);
+	claim->must_unblock = !sigismember(&before, signo);
+	claim->source = source;
+	return 0;
+}
+
+static int join_source(struct listener *listener, struct emstar_loop *loop)
+{
+	int signo = listener->opts.signo;
+	struct claim *claim = &claims[signo];
+	struct emstar_loop *owner = NULL;
+
+	if (atomic_compare_exchange_strong(&claim->loop, &owner, loop)) {
+		int err = open_source(claim, signo);
+
+		if (err) {
+			give_up_claim(signo);
+			return err;
+		}
+	} else if (owner != loop) {
+		return -EEXIST;
+	}
+	listener->source = claim->source;
+	emstar_list_append(&listener->source->listeners, &listener->link);
+	return 0;
+}
+
+static bool take_signal(int fd, struct signalfd_siginfo *info)
+{
+	return read(fd, info, sizeof(*info)) == sizeof(*info);
+}
+
+static int on_readable(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	struct listener *listener = data;
+	struct emstar_list *all = &listener->source->listeners;
+	struct signalfd_siginfo info;
+
+	/* If another listener has read one in this round, the next waits for the next round. */
+	if (listener->pending || !take_signal(fd, &info))
+		return EMSTAR_RENEW;
+	for (struct emstar_list *link = all->next; link != all; link = link->next) {
+		struct listener *each = emstar_container_of(link, struct listener, link);
+
+		each->info = info;
+		each->pending = true;
+		emstar_notify_raise(each->arrival);
+	}
+	return EMSTAR_RENEW;
+}
+
+static int on_arrival(struct emstar_event *arrival, void *data)
+{
+	struct listener *listener = data;
+
+	listener->pending = false;
+	emstar_obey(listener->event,
+		    listener->opts.handler(listener->event, &listener->info, listener->opts.data));
+	return EMSTAR_RENEW;
+}
+
+static int signal_init(struct emstar_event *event, void *state, const void *arg)
+{
+	struct emstar_loop *loop = emstar_event_get_loop(event);
+	struct listener *listener = state;
+	int err;
+
+	listener->event = event;
+	listener->opts = *(const struct emstar_signal_opts *)arg;
+	err = emstar_notify_add(loop,
+				EMSTAR_OPTS(notify, .event.parent = event, .handler = on_arrival,
+					    .data = listener),
+				&listener->arrival);
+	if (!err)
+		err = join_source(listener, loop);
+	if (err)
+		return err;
+	return emstar_fd_add(loop,
+			     EMSTAR_OPTS(fd, .event.parent = event, .fd = listener->source->fd,
+					 .events = POLLIN, .handler = on_readable,
+					 .data = listener),
+			     NULL);
+}
+
+static void signal_destroy(struct emstar_event *event, void *state)
+{
+	struct listener *listener = state;
+	struct source *source = listener->source;
+	int signo = listener->opts.signo;
+	struct signalfd_siginfo info;
+
+	if (!source)
+		return;
+	emstar_list_remove(&listener->link);
+	if (!emstar_list_empty(&source->listeners))
+		return;
+	if (!emstar_loop_is_inherited(emstar_event_get_loop(event))) {
+		/* These were sent to a process that had a handler. Unblocked, they would kill it. */
+		while (claims[signo].must_unblock && take_signal(source->fd, &info))
+			;
+		give_up_claim(signo);
+	}
+	close(source->fd);
+	free(source);
+}
+
+static const struct emstar_kind signal_kind = {
+	.size = sizeof(signal_kind),
+	.name = "signal",
+	.state_size = sizeof(struct listener),
+	.init = signal_init,
+	.destroy = signal_destroy,
+};
+
+/* The C library refuses numbers that are out of range, and those that it keeps for itself. */
+static bool can_block(int signo)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	return !sigaddset(&set, signo) && signo != SIGKILL && signo != SIGSTOP;
+}
+
+int emstar_signal_add(struct emstar_loop *loop, const struct emstar_signal_opts *given,
+		      struct emstar_event **ref)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct emstar_signal_opts opts;
+	int err = emstar_opts_read(&opts, given);
+
+	if (err)
+		return err;
+	if (!opts.handler || opts.flags || !can_block(opts.signo))
+		return -EINVAL;
+	pthread_once(&once, register_atfork);
+	if (atfork_error)
+		return atfork_error;
+	return emstar_composite_add(loop,
+				    EMSTAR_OPTS(composite, .event = opts.event,
+						.kind = &signal_kind, .arg = &opts,
+						.data = opts.data),
+				    ref);
+}
