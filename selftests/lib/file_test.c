@@ -193,6 +193,23 @@ FILE_TEST(a_path_that_cannot_be_followed_is_refused_or_logged)
 	ASSERT_STREQ("+", heard(self->loop));
 }
 
+FILE_TEST(a_file_that_could_not_be_read_is_tried_again)
+{
+	bool root = !geteuid();
+
+	must(!root || (!chown(".", 4242, 4242) && !seteuid(4242)));
+	ASSERT_EQ(0, add_file(self->loop, &self->a, "conf", 0));
+	must(!close(creat("conf", 0)));
+	ASSERT_EQ(-EACCES, add_file(self->loop, &self->b, "conf", 0));
+	ASSERT_TRUE(run_until(self->loop, &self->a, 1));
+	must(!chmod("conf", 0600));
+	ASSERT_TRUE(run_until(self->loop, &self->a, 2));
+	ASSERT_STREQ("+~", trace);
+	put("conf");
+	ASSERT_TRUE(run_until(self->loop, &self->a, 3));
+	must(!root || !seteuid(0));
+}
+
 FILE_TEST(a_forked_child_leaves_the_watches_alone)
 {
 	pid_t pid;

@@ -65,6 +65,19 @@ TEST_F(loop, every_event_gets_every_queued_signal_in_order_of_priority)
 	ASSERT_STREQ("1b1a2b2a3b3a", trace);
 }
 
+TEST_F(loop, a_paused_event_holds_up_no_other_and_keeps_the_latest)
+{
+	ASSERT_EQ(0, add_signal(self->loop, &self->a, SIGRTMIN));
+	ASSERT_EQ(0, add_signal(self->loop, &self->b, SIGRTMIN));
+	ASSERT_EQ(0, emstar_event_pause(self->a.ref));
+	for (int value = '1'; value <= '2'; value++)
+		ASSERT_EQ(0, sigqueue(getpid(), SIGRTMIN, (union sigval){ .sival_int = value }));
+	ASSERT_TRUE(run_until(self->loop, &self->b, 2));
+	ASSERT_EQ(0, emstar_event_resume(self->a.ref));
+	ASSERT_TRUE(run_until(self->loop, &self->a, 1));
+	ASSERT_STREQ("1b2b2a", trace);
+}
+
 TEST_F(loop, a_handler_ends_itself_and_another_event_of_its_signal)
 {
 	self->a.action = destroy_other;
