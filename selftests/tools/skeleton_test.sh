@@ -1,0 +1,23 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+
+# shellcheck source=selftests/tap.sh
+. "${0%/*}/../tap.sh"
+
+device=/dev/emstar/skeleton/status
+
+the_skeleton_works_takes_a_write_and_stops_cleanly() {
+	spawn skeleton
+	pid=$!
+	wait_until grep -q 'ticks: [1-9]' $device
+	echo reset >$device
+	if echo other >$device; then
+		fail "a bad write was accepted"
+	fi
+	kill -TERM $pid
+	wait $pid
+	[ ! -e $device ] || fail "the device is still there"
+	rmdir "${device%/*}"
+}
+
+tap_main the_skeleton_works_takes_a_write_and_stops_cleanly
