@@ -6,10 +6,10 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <emstar/child.h>
 #include <emstar/fd.h>
 
 #include "child.h"
@@ -21,7 +21,6 @@ struct child {
 	void *data;
 	/* 0 once it has been reaped, after which the number may be another process's */
 	pid_t pid;
-	int pidfd;
 	int output_fd;
 };
 
@@ -112,50 +111,47 @@ static int on_output(struct emstar_event *event, int fd, uint32_t revents, void 
 }
 
 /* The end of the pipe is no sign of the end: what the program left running may hold it open. */
-static int on_exited(struct emstar_event *event, int fd, uint32_t revents, void *data)
+static void on_exited(struct emstar_event *event, pid_t pid, int status, void *data)
 {
 	struct child *child = data;
-	int status = 0;
 
 	kill_all(child);
 	drain(child);
-	waitpid(child->pid, &status, 0);
 	child->pid = 0;
 
 	emstar_event_destroy(child->event);
 	child->done(status, child->output, child->data);
-	return EMSTAR_DONE;
 }
 
-static int watch(struct child *child, int fd, emstar_fd_fn handler)
+static int watch(struct child *child)
 {
-	return emstar_fd_add(emstar_event_get_loop(child->event),
-			     EMSTAR_OPTS(fd, .event = { .parent = child->event }, .fd = fd,
-					 .events = POLLIN, .handler = handler, .data = child),
-			     NULL);
+	struct emstar_loop *loop = emstar_event_get_loop(child->event);
+	int err = emstar_fd_add(loop,
+				EMSTAR_OPTS(fd, .event.parent = child->event,
+					    .fd = child->output_fd, .events = POLLIN,
+					    .handler = on_output, .data = child),
+				NULL);
+
+	if (err)
+		return err;
+	return emstar_child_add(loop,
+				EMSTAR_OPTS(child, .event.parent = child->event, .pid = child->pid,
+					    .handler = on_exited, .data = child),
+				NULL);
 }
 
 static int child_init(struct emstar_event *event, void *state, const void *arg)
 {
 	const struct child_opts *opts = arg;
 	struct child *child = state;
-	int err;
 
 	*child = (struct child){
 		.event = event,
 		.done = opts->done,
 		.data = opts->data,
-		.pidfd = -1,
 		.output_fd = -1,
 	};
-	err = emstar_buf_new(opts->limit, &child->output) ?: start(child, opts);
-	if (err)
-		return err;
-
-	child->pidfd = syscall(SYS_pidfd_open, child->pid, 0);
-	if (child->pidfd < 0)
-		return -errno;
-	return watch(child, child->output_fd, on_output) ?: watch(child, child->pidfd, on_exited);
+	return emstar_buf_new(opts->limit, &child->output) ?: start(child, opts) ?: watch(child);
 }
 
 static void child_destroy(struct emstar_event *event, void *state)
@@ -164,8 +160,6 @@ static void child_destroy(struct emstar_event *event, void *state)
 
 	if (child->pid && kill_all(child))
 		TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
-	if (child->pidfd >= 0)
-		close(child->pidfd);
 	if (child->output_fd >= 0)
 		close(child->output_fd);
 }
