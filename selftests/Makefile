@@ -12,8 +12,10 @@ helpers := $(filter-out %_test.c,$(sources))
 kselftest := $(KERNEL_SOURCE)/tools/testing/selftests
 
 # The others need the module, and so a VM, where the sanitizers are too slow.
-tested := $(if $(SANITIZE),$(wildcard selftests/lib/*.c selftests/glib/*.c),$(sources))
-tested := $(filter-out $(if $(with_glib),,selftests/glib/%),$(tested))
+tested := $(if $(SANITIZE),$(wildcard selftests/lib/*.c),$(filter-out selftests/glib/%,$(sources)))
+
+# These run only on the host, under ASan.
+tested += $(if $(and $(with_glib),$(filter asan,$(SANITIZE))),$(wildcard selftests/glib/*.c))
 
 OUTPUT := $(BUILD)/selftests
 TEST_GEN_PROGS := $(patsubst selftests/%.c,%,$(filter %_test.c,$(tested)))

@@ -9,6 +9,9 @@
  * clears. So every iteration, ours or not, begins by ending all the watches. That also keeps them
  * off the fds that its callbacks close.
  */
+#include <sys/timerfd.h>
+#include <unistd.h>
+
 #include <emstar/fd.h>
 #include <emstar/glib.h>
 #include <emstar/log.h>
@@ -24,8 +27,15 @@ _Static_assert(G_IO_IN == POLLIN && G_IO_OUT == POLLOUT && G_IO_PRI == POLLPRI,
 	       "events pass between GLib and the loop as they are");
 
 struct gcontext {
-	struct emstar_event *event, *timer;
-	struct emstar_event *watches; /* the parent of the fd events, if there are any */
+	struct emstar_event *event;
+	struct emstar_event *timer; /* due at once if the context has work, and else stopped */
+	/*
+	 * The parent of the fd events, if there are any. It is no child of ours, since a child that
+	 * was paused cannot resume once GLib has closed its fd.
+	 */
+	struct emstar_event *watches;
+	int alarm_fd; /* for GLib's timeouts, which are real even if the loop's clock is virtual */
+	bool alarm_set;
 	GMainContext *context;
 	GSource *sentinel;
 	GArray *wanted, *watched; /* of GPollFD */
@@ -76,9 +86,14 @@ static int iterate(struct emstar_event *child, void *data)
 	return EMSTAR_RENEW;
 }
 
-static int fd_ready(struct emstar_event *child, int fd, uint32_t revents, void *data)
+static int fd_ready(struct emstar_event *watch, int fd, uint32_t revents, void *data)
 {
-	return iterate(child, data);
+	struct gcontext *self = data;
+
+	/* The timer has the event's priority, and waits if it is paused. */
+	emstar_timer_reset(self->timer, 0);
+	emstar_event_destroy(self->watches);
+	return EMSTAR_RENEW;
 }
 
 static GPollFD *poll_fds(const GArray *array)
@@ -125,9 +140,7 @@ static int add_watches(struct gcontext *self)
 	struct emstar_loop *loop = emstar_event_get_loop(self->event);
 	int err;
 
-	err = emstar_composite_add(
-		loop, EMSTAR_OPTS(composite, .event.parent = self->event, .kind = &group),
-		&self->watches);
+	err = emstar_composite_add(loop, EMSTAR_OPTS(composite, .kind = &group), &self->watches);
 	for (guint i = 0; !err && i < self->wanted->len; i++) {
 		const GPollFD *each = &poll_fds(self->wanted)[i];
 		uint32_t events = each->events & (POLLIN | POLLOUT | POLLPRI | POLLRDHUP);
@@ -164,6 +177,19 @@ static int rewatch(struct gcontext *self, int timeout)
 	return timeout < 0 ? RETRY_MS : MIN(timeout, RETRY_MS);
 }
 
+static void set_timeout(struct gcontext *self, int timeout)
+{
+	struct itimerspec when = { 0 };
+
+	emstar_timer_reset(self->timer, timeout ? EMSTAR_FOREVER : 0);
+	if (timeout > 0)
+		when.it_value = (struct timespec){ timeout / 1000, EMSTAR_MS(timeout % 1000) };
+	/* This also clears an alarm that has rung. */
+	if (timeout > 0 || self->alarm_set)
+		timerfd_settime(self->alarm_fd, 0, &when, NULL);
+	self->alarm_set = timeout > 0;
+}
+
 static int prepare(struct emstar_event *child, void *data)
 {
 	struct gcontext *self = data;
@@ -176,7 +202,7 @@ static int prepare(struct emstar_event *child, void *data)
 		return EMSTAR_RENEW;
 	if (timeout && !is_watching(self))
 		timeout = rewatch(self, timeout);
-	emstar_timer_reset(self->timer, timeout < 0 ? EMSTAR_FOREVER : EMSTAR_MS(timeout));
+	set_timeout(self, timeout);
 	return EMSTAR_RENEW;
 }
 
@@ -208,6 +234,15 @@ static int gcontext_init(struct emstar_event *event, void *state, const void *ar
 	self->event = event;
 	self->wanted = g_array_new(FALSE, FALSE, sizeof(GPollFD));
 	self->watched = g_array_new(FALSE, FALSE, sizeof(GPollFD));
+	self->alarm_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (self->alarm_fd < 0)
+		return -errno;
+	err = emstar_fd_add(loop,
+			    EMSTAR_OPTS(fd, .event.parent = event, .fd = self->alarm_fd,
+					.events = POLLIN, .handler = fd_ready, .data = self),
+			    NULL);
+	if (err)
+		return err;
 	err = emstar_timer_add(
 		loop, EMSTAR_OPTS(timer, .event.parent = event, .handler = iterate, .data = self),
 		&self->timer);
@@ -226,6 +261,9 @@ static void gcontext_destroy(struct emstar_event *event, void *state)
 {
 	struct gcontext *self = state;
 
+	emstar_event_destroy(self->watches);
+	if (self->alarm_fd >= 0)
+		close(self->alarm_fd);
 	if (!self->context)
 		return;
 	((struct sentinel *)self->sentinel)->owner = NULL;

@@ -152,6 +152,40 @@ TEST_F(loop, works_in_a_loop_that_a_third_drives)
 	}
 }
 
+TEST_F(loop, resumes_after_a_watched_fd_was_closed)
+{
+	guint source = g_unix_fd_add(self->pair[0], G_IO_IN, probe_unix_fd, &self->b);
+
+	ASSERT_EQ(0, add_context(self->loop, NULL, &self->c.ref));
+	settle(self->loop);
+	ASSERT_EQ(0, emstar_event_pause(self->c.ref));
+	g_source_remove(source);
+	close(self->pair[0]);
+	self->a.limit = 1;
+	g_idle_add(probe_source, &self->a);
+	settle(self->loop);
+	EXPECT_TRUE(sleeps(self->loop));
+	EXPECT_EQ(0, self->a.calls);
+	ASSERT_EQ(0, emstar_event_resume(self->c.ref));
+	EXPECT_TRUE(run_until(self->loop, &self->a, 1));
+}
+
+TEST_F(loop, a_timeout_leaves_a_virtual_clock_alone)
+{
+	struct emstar_loop *loop;
+
+	ASSERT_EQ(0, emstar_loop_new(EMSTAR_OPTS(loop, .backend = variant->backend,
+						 .flags = EMSTAR_LOOP_VIRTUAL_CLOCK),
+				     &loop));
+	ASSERT_EQ(0, add_context(loop, NULL, NULL));
+	self->a.limit = 1;
+	g_timeout_add(30, probe_source, &self->a);
+	while (!self->a.calls)
+		ASSERT_LT(0, emstar_loop_run_once(loop, EMSTAR_FOREVER));
+	EXPECT_EQ(0, emstar_loop_now(loop));
+	emstar_loop_free(loop);
+}
+
 static void destroy_own_ref(struct probe *probe)
 {
 	emstar_event_destroy(probe->ref);

@@ -53,6 +53,7 @@ struct emstar_gsource_opts {
  *
  * Each dispatch of the source is one round. From this call on, the loop belongs to the thread that
  * iterates the context. Destroying the event, or freeing the loop, removes the source.
+ * Pausing the event has no effect.
  *
  * Return: 0, -EMFILE, -ENFILE, or an error common to all constructors.
  */
@@ -86,15 +87,15 @@ struct emstar_gcontext_opts {
  * @opts: options, or NULL for the defaults
  * @ref: the address of the owner's reference, or NULL
  *
- * A round in which the context has work iterates it once. Sources may be added and removed by
+ * While the context has work, each round iterates it once. Sources may be added and removed by
  * handlers, by callbacks, between runs and by other threads.
  *
  * The calling thread owns the context, as by g_main_context_acquire(), until the event ends. So
  * it must be the one that runs the loop and destroys the event. If another runs the loop, the
  * event ends with a message in the log. The thread-default context is left as it is.
  *
- * Return: 0, -EPERM if another thread owns the context, -EEXIST if a loop already serves it, or
- * an error common to all constructors.
+ * Return: 0, -EPERM if another thread owns the context, -EEXIST if a loop already serves it,
+ * -EMFILE, -ENFILE, or an error common to all constructors.
  */
 EMSTAR_EXPORT int emstar_gcontext_add(struct emstar_loop *loop,
 				      const struct emstar_gcontext_opts *opts,
