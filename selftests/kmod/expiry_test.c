@@ -2,11 +2,12 @@
 /* Requests that time out leave nothing behind. */
 #include "flight.h"
 #include "kselftest_harness.h"
+#include "rounds.h"
 
 #define CGROUPS "/tmp/cgroups"
 #define CGROUP CGROUPS "/emstar-expiry"
 
-#define REQUESTS 100000
+#define REQUESTS rounds(100000)
 #define ROUND 1000
 #define BATCH 50
 

@@ -6,8 +6,9 @@
 
 #include "helpers.h"
 #include "kselftest_harness.h"
+#include "rounds.h"
 
-#define RESTARTS 1000
+#define RESTARTS rounds(1000)
 #define LIVES 200
 #define THREADS 3
 

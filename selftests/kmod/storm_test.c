@@ -6,8 +6,9 @@
 
 #include "flight.h"
 #include "kselftest_harness.h"
+#include "rounds.h"
 
-#define INCREMENTS 10000
+#define INCREMENTS rounds(10000)
 
 FIXTURE(storm)
 {

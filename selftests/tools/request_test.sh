@@ -28,7 +28,7 @@ words_are_sent_as_echo_would() {
 	expect '' emstar call show </dev/null
 	expect '' emstar set show 1
 	refuse 1 "show: a request device has no value; ask it with 'emstar call'" emstar get show
-	refuse 1 'show: it is another kind of device' emstar watch show
+	refuse 1 'show: a request device has no value' emstar watch show
 }
 
 there_is_no_shell() {

@@ -3,8 +3,9 @@
 #include <sched.h>
 
 #include "event_ears.h"
+#include "rounds.h"
 
-#define RESTARTS 1000
+#define RESTARTS rounds(1000)
 
 struct client {
 	struct emstar_loop *loop;
