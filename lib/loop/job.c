@@ -165,8 +165,11 @@ static int deliver(struct emstar_event *notify, void *data)
 	count = workers->nr_news;
 	pthread_mutex_unlock(&workers->lock);
 
-	while (count-- && emstar_event_is_alive(workers->event) && !is_inherited(workers))
+	while (count-- && emstar_event_is_alive(workers->event) && !is_inherited(workers)) {
+		if (emstar_event_is_paused(workers->event))
+			return emstar_notify_raise(notify);
 		deliver_one(workers);
+	}
 	return EMSTAR_RENEW;
 }
 

@@ -189,6 +189,34 @@ TEST_F(loop, a_continuation_may_end_the_pool)
 	ASSERT_EQ(-ENOENT, start(&self->a, square, &waiting));
 }
 
+static void pause_pool(struct emstar_label me, struct emstar_label you,
+		       const struct emstar_result *result, void *data)
+{
+	struct probe *pool = data;
+
+	emstar_event_pause(pool->ref);
+	trace_add('p');
+}
+
+TEST_F(loop, a_pool_can_be_paused_between_two_results)
+{
+	const struct emstar_cont pausing = { .fn = pause_pool, .data = &self->a };
+	struct order first = { 0 }, second = { .letter = 'b' };
+
+	ASSERT_EQ(0, add_workers(self->loop, &self->a, 1));
+	ASSERT_EQ(0, emstar_job_start(self->a.ref, square, &first, pausing, NULL));
+	ASSERT_EQ(0, start(&self->a, square, &second));
+	while (emstar_job_get_state(self->a.ref, second.you) != EMSTAR_JOB_ENDED)
+		sched_yield();
+	ASSERT_GT(emstar_loop_run_once(self->loop, PATIENCE), 0);
+	ASSERT_STREQ("p", trace);
+	ASSERT_TRUE(sleeps(self->loop));
+
+	ASSERT_EQ(0, emstar_event_resume(self->a.ref));
+	ASSERT_TRUE(run_until_set(self->loop, &second.finals));
+	ASSERT_STREQ("pb", trace);
+}
+
 TEST_F(loop, freeing_the_loop_waits_for_jobs_but_not_in_a_child)
 {
 	struct order order = { 0 };
