@@ -69,11 +69,13 @@ void emstar_vlog(int level, const char *format, va_list args)
 	if (level > emstar_log_get_level())
 		return;
 	len = vsnprintf(message, sizeof(message), format, args);
+	if (len < 0)
+		len = snprintf(message, sizeof(message), "%s", format);
 	if (len > EMSTAR_LOG_MAX)
 		memset(message + EMSTAR_LOG_MAX - 3, '.', 3);
 	else if (len > 0 && message[len - 1] == '\n')
 		message[len - 1] = '\0';
-	deliver(level, len < 0 ? format : message);
+	deliver(level, message);
 	errno = saved_errno;
 }
 

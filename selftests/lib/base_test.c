@@ -171,4 +171,20 @@ TEST(messages_are_filtered_cut_and_sent_to_the_sink)
 	emstar_buf_free(buf);
 }
 
+static void measure(int level, const char *message, void *len)
+{
+	*(size_t *)len = strlen(message);
+}
+
+TEST(a_format_that_cannot_be_printed_is_cut_too)
+{
+	size_t len = 0;
+
+	/* The C locale has no way to write this character. */
+	emstar_log_set_sink(measure, &len);
+#define TEN(text) text text text text text text text text text text
+	emstar_log(EMSTAR_LOG_ERROR, "%ls" TEN(TEN(TEN("xxx"))), L"\x20ac");
+	EXPECT_EQ(EMSTAR_LOG_MAX, len);
+}
+
 TEST_HARNESS_MAIN
