@@ -21,6 +21,7 @@ enum emstar_event_type {
 	EMSTAR_TYPE_NOTIFY,
 	EMSTAR_TYPE_PREPARE,
 	EMSTAR_TYPE_POST,
+	EMSTAR_TYPE_FLOW,
 	EMSTAR_TYPE_COMPOSITE,
 };
 
@@ -63,7 +64,7 @@ struct emstar_event_ops {
 };
 
 extern const struct emstar_event_ops emstar_timer_ops, emstar_fd_ops, emstar_notify_ops,
-	emstar_prepare_ops, emstar_post_ops, emstar_composite_ops;
+	emstar_prepare_ops, emstar_post_ops, emstar_flow_ops, emstar_composite_ops;
 
 struct emstar_notify;
 struct emstar_post;

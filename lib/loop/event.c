@@ -11,9 +11,13 @@
 #include "loop/core.h"
 
 static const struct emstar_event_ops *const ops[] = {
-	[EMSTAR_TYPE_TIMER] = &emstar_timer_ops,   [EMSTAR_TYPE_FD] = &emstar_fd_ops,
-	[EMSTAR_TYPE_NOTIFY] = &emstar_notify_ops, [EMSTAR_TYPE_PREPARE] = &emstar_prepare_ops,
-	[EMSTAR_TYPE_POST] = &emstar_post_ops,	   [EMSTAR_TYPE_COMPOSITE] = &emstar_composite_ops,
+	[EMSTAR_TYPE_TIMER] = &emstar_timer_ops,
+	[EMSTAR_TYPE_FD] = &emstar_fd_ops,
+	[EMSTAR_TYPE_NOTIFY] = &emstar_notify_ops,
+	[EMSTAR_TYPE_PREPARE] = &emstar_prepare_ops,
+	[EMSTAR_TYPE_POST] = &emstar_post_ops,
+	[EMSTAR_TYPE_FLOW] = &emstar_flow_ops,
+	[EMSTAR_TYPE_COMPOSITE] = &emstar_composite_ops,
 };
 
 const struct emstar_event_ops *emstar_event_ops(const struct emstar_event *event)

@@ -13,6 +13,7 @@
 #include <emstar/explain.h>
 #include <emstar/fd.h>
 #include <emstar/file.h>
+#include <emstar/flow.h>
 #include <emstar/follow.h>
 #include <emstar/job.h>
 #include <emstar/label.h>
