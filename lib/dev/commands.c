@@ -200,16 +200,17 @@ static void take_request(const struct emstar_msg *msg, void *data)
 	const struct service *service = data;
 	struct emstar_buf *reply = service->commands->reply;
 	int verdict = emstar_commands_run(service->commands, NULL, msg, reply, service->data);
-	int err = emstar_buf_error(reply);
+	int error = 0, err = emstar_buf_error(reply);
 
 	if (verdict == EMSTAR_DEFER)
 		return;
+	if (verdict < 0)
+		error = verdict < -EMSTAR_ERRNO_MAX ? -EINVAL : verdict;
 	if (!err)
-		err = emstar_server_queue_reply(service->server, msg->label,
-						verdict < 0 ? verdict : 0, emstar_buf_data(reply),
-						emstar_buf_len(reply));
+		err = emstar_server_queue_reply(service->server, msg->label, error,
+						emstar_buf_data(reply), emstar_buf_len(reply));
 	if (err)
-		emstar_server_queue_reply(service->server, msg->label, err, NULL, 0);
+		emstar_server_queue_reply(service->server, msg->label, error ?: err, NULL, 0);
 }
 
 int emstar_commands_serve(struct emstar_commands *commands, struct emstar_server *server,

@@ -32,6 +32,8 @@ static int command_init(struct emstar_event *event, void *state, const void *arg
 		.max_size = opts->max_size,
 		.mode = opts->mode,
 		.dir_mode = opts->dir_mode,
+		.state_size = opts->state_size,
+		.forget = opts->forget,
 	};
 	int err;
 

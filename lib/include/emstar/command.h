@@ -87,6 +87,8 @@ EMSTAR_EXPORT const struct emstar_scalar *emstar_args_get(const struct emstar_ar
  * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
  * @batch: the most requests to take in one round, up to 1,024; 0 is 64
  * @flags: must be 0
+ * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
+ * @forget: if not NULL, cleans up a client's state
  */
 struct emstar_command_opts {
 	size_t size;
@@ -101,6 +103,8 @@ struct emstar_command_opts {
 	uint32_t dir_mode;
 	uint32_t batch;
 	uint32_t flags;
+	size_t state_size;
+	emstar_forget_fn forget;
 };
 
 /**

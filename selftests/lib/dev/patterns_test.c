@@ -162,6 +162,67 @@ static void use_commands(void *arg)
 	RIG_CHECK(answers(client, "defer", -EIO, "later"));
 }
 
+static int count(struct emstar_event *event, const struct emstar_args *args,
+		 struct emstar_buf *reply, void *data)
+{
+	return emstar_buf_printf(reply, "%d", ++*(int *)args->msg->state);
+}
+
+static void add_up(void *state, void *total)
+{
+	*(int *)total += *(int *)state;
+}
+
+static const struct emstar_command counting[] = { { .name = "count", .handler = count }, { 0 } };
+
+static void count_apart(void *arg)
+{
+	struct emstar_client *one = rig_open("control", EMSTAR_ACCESS_CALL);
+	struct emstar_client *other = rig_open("control", EMSTAR_ACCESS_CALL);
+
+	RIG_CHECK(answers(one, "count", 0, "1"));
+	RIG_CHECK(answers(one, "count", 0, "2"));
+	RIG_CHECK(answers(other, "count", 0, "1"));
+}
+
+TEST_F(events, commands_have_state_for_each_client)
+{
+	int total = 0;
+
+	ASSERT_EQ(0, emstar_command_add(self->loop,
+					EMSTAR_OPTS(command, .name = "control",
+						    .commands = counting, .data = &total,
+						    .state_size = sizeof(int), .forget = add_up),
+					&ref));
+	ASSERT_EQ(0, run_with_child(self->loop, count_apart, NULL));
+	emstar_event_destroy(ref);
+	ASSERT_EQ(3, total);
+}
+
+static void send_nonsense(void *arg)
+{
+	RIG_CHECK(answers(rig_open("control", EMSTAR_ACCESS_CALL), "wave", -EINVAL, ""));
+}
+
+TEST(a_refusal_keeps_its_errno_when_its_text_does_not_fit)
+{
+	struct emstar_commands *parser;
+	struct emstar_server *server;
+	pid_t pid;
+
+	rig_mount();
+	ASSERT_EQ(0, emstar_commands_new(commands, &parser));
+	server = rig_create(
+		EMSTAR_OPTS(server, .name = "control", .kind = EMSTAR_REQUEST, .max_size = 8));
+	pid = rig_fork(send_nonsense, NULL);
+	ASSERT_EQ(1, poll(&(struct pollfd){ .fd = emstar_server_get_fd(server), .events = POLLIN },
+			  1, PATIENCE / EMSTAR_MS(1)));
+	ASSERT_EQ(1, emstar_commands_serve(parser, server, NULL));
+	ASSERT_EQ(0, rig_join(pid));
+	emstar_server_destroy(server);
+	emstar_commands_free(parser);
+}
+
 TEST_F(events, commands_are_answered_now_or_later)
 {
 	pid_t pid;
