@@ -53,12 +53,12 @@ int emstar_event_set_priority(struct emstar_event *top, int priority)
 
 	top->inherits = top->parent && !priority;
 	for (struct emstar_event *event = top; event; event = next_below(top, event)) {
-		int8_t before = event->priority;
+		int before = event->priority;
 
 		if (event->inherits)
 			event->priority = event->parent->priority;
 		else if (event == top)
-			event->priority = (int8_t)priority;
+			event->priority = priority;
 		if (event->priority != before && emstar_event_ops(event)->reprioritize)
 			emstar_event_ops(event)->reprioritize(event);
 	}
@@ -97,7 +97,8 @@ static int set_paused(struct emstar_event *top, bool paused)
 
 	top->paused = paused;
 	for (struct emstar_event *event = top; event && !err; event = next_below(top, event)) {
-		bool held = event->paused || (event->parent && event->parent->held);
+		bool held = event->paused ||
+			    (event->parent && event->parent->held && !event->ignores_pause);
 
 		if (held && !event->held)
 			hold(event);

@@ -30,8 +30,9 @@ struct emstar_event {
 	struct emstar_loop *loop;
 	void *data;
 	uint8_t type;
-	int8_t priority;
 	bool dead; /* other threads read this and the type, so they share no byte with the rest */
+	signed int priority : 3;
+	bool ignores_pause : 1;
 	bool running : 1;
 	bool internal : 1; /* the loop's own, which is not counted as work */
 	bool inherits : 1; /* its priority is its parent's */

@@ -35,7 +35,7 @@ int emstar_event_check_opts(struct emstar_loop *loop, const struct emstar_event_
 		return -EINVAL;
 	if (parent && (parent->type != EMSTAR_TYPE_COMPOSITE || parent->loop != loop))
 		return -EINVAL;
-	if (opts->flags || opts->reserved[0] || opts->reserved[1])
+	if (opts->flags & ~EMSTAR_EVENT_IGNORE_PAUSE || opts->reserved[0] || opts->reserved[1])
 		return -E2BIG;
 	if (ref && *ref)
 		return -EBUSY;
@@ -56,7 +56,8 @@ int emstar_event_prepare(struct emstar_event *event, struct emstar_loop *loop,
 		.loop = loop,
 		.priority = inherits ? parent->priority : opts->priority,
 		.inherits = inherits,
-		.held = parent && parent->held,
+		.ignores_pause = opts->flags & EMSTAR_EVENT_IGNORE_PAUSE,
+		.held = parent && parent->held && !(opts->flags & EMSTAR_EVENT_IGNORE_PAUSE),
 		.parent = parent,
 		.name = opts->name ? strdup(opts->name) : NULL,
 	};

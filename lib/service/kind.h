@@ -5,6 +5,12 @@
 
 #include "loop/kind.h"
 
+/* For a child that sends out what the owner has already said, which a pause must not hold back. */
+#define EMSTAR_OUTPUT_OF(event)                                       \
+	{                                                             \
+		.parent = (event), .flags = EMSTAR_EVENT_IGNORE_PAUSE \
+	}
+
 int emstar_kind_add(struct emstar_loop *loop, const struct emstar_kind *kind, const char *device,
 		    struct emstar_event_opts event, const void *opts, void *data,
 		    struct emstar_event **ref);

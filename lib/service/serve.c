@@ -93,8 +93,13 @@ static void take_message(struct emstar_serve *serve)
 static void finish_batch(struct emstar_serve *serve)
 {
 	while (emstar_goes_on(serve->event) && !serve->paused &&
-	       emstar_server_has_msg(serve->server))
+	       emstar_server_has_msg(serve->server)) {
+		if (emstar_event_is_paused(serve->event)) {
+			emstar_notify_raise(serve->rest);
+			return;
+		}
 		take_message(serve);
+	}
 }
 
 /* One batch in a round, so that a flood starves no other event. */
@@ -136,7 +141,7 @@ int emstar_serve_set_paused(struct emstar_serve *serve, bool paused)
 		return err;
 	serve->paused = paused;
 	if (!paused && emstar_server_has_msg(serve->server))
-		emstar_notify_raise(serve->flush);
+		emstar_notify_raise(serve->rest);
 	return 0;
 }
 
@@ -158,6 +163,11 @@ static int listen_for_messages(struct emstar_serve *serve)
 		err = emstar_notify_add(loop,
 					EMSTAR_OPTS(notify, .event = child, .handler = round_ended,
 						    .data = serve),
+					&serve->rest);
+	if (!err)
+		err = emstar_notify_add(loop,
+					EMSTAR_OPTS(notify, .event = EMSTAR_OUTPUT_OF(serve->event),
+						    .handler = round_ended, .data = serve),
 					&serve->flush);
 	if (err)
 		return err;

@@ -9,6 +9,8 @@
 /* The part of a server event's state that has the device, takes its messages and sends answers. */
 struct emstar_serve {
 	struct emstar_event *event;
+	struct emstar_event
+		*rest; /* a notification that goes on with a batch that a pause cut short */
 	struct emstar_hub *hub;
 	struct emstar_server *server;
 	struct emstar_event *flush; /* a notification: answers are queued */

@@ -212,7 +212,7 @@ static int add_pace(struct status *status, const struct emstar_status_opts *opts
 		return err;
 	status->text_interval = opts->text_interval;
 	return emstar_timer_add(emstar_event_get_loop(event),
-				EMSTAR_OPTS(timer, .event = { .parent = event },
+				EMSTAR_OPTS(timer, .event = EMSTAR_OUTPUT_OF(event),
 					    .interval = EMSTAR_FOREVER, .handler = text_is_due,
 					    .data = status),
 				&status->pace);
@@ -244,7 +244,7 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 		err = add_pace(status, opts);
 	if (!err)
 		err = emstar_notify_add(emstar_event_get_loop(event),
-					EMSTAR_OPTS(notify, .event = { .parent = event },
+					EMSTAR_OPTS(notify, .event = EMSTAR_OUTPUT_OF(event),
 						    .handler = round_ended, .data = status),
 					&status->notify);
 	return err ?: create_device(status, opts);

@@ -84,7 +84,7 @@ static int stream_init(struct emstar_event *event, void *state, const void *arg)
 		err = emstar_serve_buf_new(max_size, &stream->text);
 	if (!err)
 		err = emstar_notify_add(emstar_event_get_loop(event),
-					EMSTAR_OPTS(notify, .event = { .parent = event },
+					EMSTAR_OPTS(notify, .event = EMSTAR_OUTPUT_OF(event),
 						    .handler = round_ended, .data = stream),
 					&stream->notify);
 	return err ?: emstar_serve_create(&stream->serve, &device);
@@ -201,7 +201,7 @@ int emstar_stream_reply(struct emstar_event *event, struct emstar_label label, i
 	return err ?: emstar_serve_reply(&stream->serve, label, error, NULL, 0);
 }
 
-int emstar_stream_pause(struct emstar_event *event)
+int emstar_stream_pause_writes(struct emstar_event *event)
 {
 	struct stream *stream;
 	int err = find_writable(event, &stream);
@@ -209,7 +209,7 @@ int emstar_stream_pause(struct emstar_event *event)
 	return err ?: emstar_serve_set_paused(&stream->serve, true);
 }
 
-int emstar_stream_resume(struct emstar_event *event)
+int emstar_stream_resume_writes(struct emstar_event *event)
 {
 	struct stream *stream;
 	int err = find_writable(event, &stream);

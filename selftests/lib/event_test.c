@@ -113,7 +113,7 @@ TEST_F(loop, bad_shared_options_are_refused)
 	EXPECT_EQ(-EINVAL, add_timer(self->loop, &self->b, 0));
 	self->b.opts = (struct emstar_event_opts){ .priority = 3 };
 	EXPECT_EQ(-EINVAL, add_timer(self->loop, &self->b, 0));
-	self->b.opts = (struct emstar_event_opts){ .flags = 1 };
+	self->b.opts = (struct emstar_event_opts){ .flags = 1U << 31 };
 	EXPECT_EQ(-E2BIG, add_timer(self->loop, &self->b, 0));
 	EXPECT_EQ(NULL, self->b.ref);
 }

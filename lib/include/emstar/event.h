@@ -56,11 +56,19 @@ enum emstar_priority {
 };
 
 /**
+ * enum emstar_event_flags - how an event follows its parent
+ * @EMSTAR_EVENT_IGNORE_PAUSE: go on while the parent is paused, as to send what is already queued
+ */
+enum emstar_event_flags {
+	EMSTAR_EVENT_IGNORE_PAUSE = 1 << 0,
+};
+
+/**
  * struct emstar_event_opts - the options that all events share
  * @name: a name for messages; copied
  * @parent: a composite event in the same loop, with which this one will be destroyed
  * @priority: an &enum emstar_priority
- * @flags: must be 0
+ * @flags: a set of &enum emstar_event_flags
  * @reserved: must be 0
  *
  * The options of every constructor have these as their second member, named event:
@@ -137,8 +145,9 @@ EMSTAR_EXPORT int emstar_event_set_priority(struct emstar_event *event, int prio
  * @event: the event, or NULL
  *
  * Nothing is lost: a tick that falls due, a notification and a task all wait, and an fd is not
- * polled. Pauses do not nest. A device event that is paused by its own handler first finishes the
- * batch that it has taken from the kernel.
+ * polled. Pauses do not nest. A paused server takes no requests, but still sends what its owner
+ * gives it, so a status that is notified is still printed. A client that is paused by its own
+ * handler first finishes the batch that it has taken from the kernel.
  *
  * Return: 0, -ECHILD or -ENOENT.
  */

@@ -115,7 +115,7 @@ EMSTAR_EXPORT int emstar_stream_reply(struct emstar_event *event, struct emstar_
 				      int error);
 
 /**
- * emstar_stream_pause() - take no more writes or notices, so that writers have to wait
+ * emstar_stream_pause_writes() - take no more writes or notices, so that writers have to wait
  * @event: a stream event with a write handler, or NULL
  *
  * It holds from the next message on, even within a batch, and may be repeated. Appending goes on.
@@ -124,17 +124,17 @@ EMSTAR_EXPORT int emstar_stream_reply(struct emstar_event *event, struct emstar_
  *
  * Return: 0, -ENOENT or -EINVAL.
  */
-EMSTAR_EXPORT int emstar_stream_pause(struct emstar_event *event);
+EMSTAR_EXPORT int emstar_stream_pause_writes(struct emstar_event *event);
 
 /**
- * emstar_stream_resume() - take writes again, in the order in which they would have come
+ * emstar_stream_resume_writes() - take writes again, in the order in which they would have come
  * @event: a stream event with a write handler, or NULL
  *
  * It may be repeated. The handler is called from the loop, not from this function.
  *
  * Return: 0; -ENOMEM or -ENOSPC, after which it is still paused; -ENOENT or -EINVAL.
  */
-EMSTAR_EXPORT int emstar_stream_resume(struct emstar_event *event);
+EMSTAR_EXPORT int emstar_stream_resume_writes(struct emstar_event *event);
 
 EMSTAR_END_DECLS
 

@@ -5,7 +5,7 @@
 static struct {
 	struct emstar_event *status, *request;
 	char text[32];
-	int prints;
+	int prints, nr_requests;
 	struct emstar_label held;
 	char notices[8];
 	const char *suicide; /* the handler that destroys its event */
@@ -49,6 +49,7 @@ static int on_write(struct emstar_event *event, const struct emstar_msg *msg, vo
 static int on_request(struct emstar_event *event, const struct emstar_msg *msg,
 		      struct emstar_buf *reply, void *data)
 {
+	module.nr_requests++;
 	maybe_destroy(event, "request");
 	if (is(msg, "hold")) {
 		module.held = msg->label;
@@ -59,6 +60,8 @@ static int on_request(struct emstar_event *event, const struct emstar_msg *msg,
 		RIG_CHECK(!emstar_request_reply(event, module.held, 0, "at last", 7));
 		RIG_CHECK(!emstar_request_reply(event, module.held, 0, "again", 5));
 	}
+	if (is(msg, "pause"))
+		RIG_CHECK(!emstar_event_pause(event));
 	if (is(msg, "accept"))
 		RIG_CHECK(!emstar_status_reply(module.status, module.held, 0));
 	if (is(msg, "large"))
@@ -311,6 +314,33 @@ static void ask(void *arg)
 	RIG_CHECK(strcmp(next_result(client).value, "at last") == 0);
 	RIG_CHECK(!call(client, "done", &result) && strncmp(result.value, "done", 4) == 0);
 	RIG_CHECK(rig_poll(emstar_client_get_fd(client), 0) & POLLHUP);
+}
+
+static void pause_and_ask_on(void *data)
+{
+	struct emstar_client *client = rig_open("dir/request", EMSTAR_ACCESS_CALL);
+	struct emstar_submission both[] = {
+		{ .request = "pause", .len = 5, .deadline = EMSTAR_FOREVER },
+		{ .request = "next", .len = 4, .deadline = EMSTAR_FOREVER }
+	};
+
+	RIG_CHECK(emstar_client_submit_many(client, both, 2) == 2);
+	RIG_CHECK(!strncmp(next_result(client).value, "pause", 5));
+	RIG_CHECK(!call(rig_open("dir/status", EMSTAR_ACCESS_CALL), "resume", NULL));
+	RIG_CHECK(!strncmp(next_result(client).value, "next", 4));
+}
+
+static int resume_requests(struct emstar_event *event, const struct emstar_msg *msg, void *data)
+{
+	return module.nr_requests == 1 ? emstar_event_resume(module.request) : -EPROTO;
+}
+
+TEST_F(events, a_paused_server_sends_its_answers_and_takes_no_more_requests)
+{
+	ASSERT_EQ(0, ADD_REQUEST(.usage = ""));
+	ASSERT_EQ(0, ADD_STATUS(.write = resume_requests));
+	ASSERT_EQ(0, run_with_child(self->loop, pause_and_ask_on, NULL));
+	ASSERT_EQ(2, module.nr_requests);
 }
 
 TEST_F(events, requests_are_answered_at_once_or_later)

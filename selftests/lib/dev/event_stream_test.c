@@ -158,7 +158,8 @@ TEST_F(events, a_handler_may_end_its_event_within_a_batch)
 static int take_packet(struct emstar_event *event, const struct emstar_msg *msg, void *ear)
 {
 	hear(ear, *(const char *)msg->data);
-	return emstar_stream_append(event, msg->data, msg->len, 0) ?: emstar_stream_pause(event);
+	return emstar_stream_append(event, msg->data, msg->len, 0) ?:
+		       emstar_stream_pause_writes(event);
 }
 
 static void send_packets(void *unused)
@@ -192,10 +193,10 @@ TEST_F(events, a_paused_stream_holds_its_writers_back_and_loses_no_packet)
 	rig_resume(writer);
 	rig_await(writer);
 	ASSERT_TRUE(is_idle(self->loop));
-	ASSERT_EQ(0, emstar_stream_resume(stream));
+	ASSERT_EQ(0, emstar_stream_resume_writes(stream));
 	ASSERT_HEARS(self->a, "ab");
 	ASSERT_TRUE(is_idle(self->loop));
-	ASSERT_EQ(0, emstar_stream_resume(stream));
+	ASSERT_EQ(0, emstar_stream_resume_writes(stream));
 	ASSERT_HEARS(self->a, "abc");
 	rig_resume(writer);
 	ASSERT_EQ(0, rig_join(writer));
