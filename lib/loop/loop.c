@@ -167,10 +167,18 @@ static int serve_raised(struct emstar_loop *loop)
 	return serve_ready(loop);
 }
 
+static bool holds_work(struct emstar_list *queue)
+{
+	for (struct emstar_list *at = queue->next; at != queue; at = at->next)
+		if (!emstar_container_of(at, struct emstar_event, ready)->internal)
+			return true;
+	return false;
+}
+
 static bool is_idle(struct emstar_loop *loop)
 {
 	for (int level = 0; level < EMSTAR_NR_PRIORITIES; level++)
-		if (!emstar_list_empty(&loop->ready[level]))
+		if (holds_work(&loop->ready[level]))
 			return false;
 	return !has_work(loop) && !atomic_load(&loop->quit);
 }
@@ -180,8 +188,10 @@ static int run_round(struct emstar_loop *loop, int64_t limit)
 	int err = serve_prepares(loop) ?: wait_for_work(loop, limit);
 	int served;
 
+	/* An outer loop never gives a timeout, and virtual time must move all the same. */
 	if (loop->clocks.is_virtual && is_idle(loop))
-		emstar_clocks_jump(loop, limit);
+		emstar_clocks_jump(loop,
+				   !limit && loop->poller.outer_fd >= 0 ? EMSTAR_FOREVER : limit);
 	emstar_timer_collect(loop);
 	emstar_notify_collect(loop);
 	served = serve_ready(loop);

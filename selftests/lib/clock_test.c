@@ -123,6 +123,22 @@ TEST_F(loop, virtual_time_jumps_across_all_clocks_but_not_past_a_ready_fd)
 	ASSERT_STREQ("ffbca", trace);
 }
 
+TEST_F(loop, virtual_time_moves_when_an_outer_loop_drives)
+{
+	int fd;
+
+	ASSERT_EQ(0, make_virtual(&self->loop));
+	fd = emstar_loop_get_fd(self->loop);
+	self->a.limit = 3;
+	ASSERT_EQ(0, add_timer(self->loop, &self->a, EMSTAR_SEC(60)));
+	for (int rounds = 0; readable(fd, 0); rounds++) {
+		ASSERT_GT(20, rounds);
+		ASSERT_LE(0, emstar_loop_run_once(self->loop, 0));
+	}
+	EXPECT_EQ(3, self->a.calls);
+	EXPECT_EQ(EMSTAR_SEC(180), emstar_loop_now(self->loop));
+}
+
 TEST_F(loop, handlers_are_timed_by_name_and_a_slow_one_is_logged)
 {
 	struct ticks ticks = { .work = EMSTAR_MS(1) };

@@ -116,7 +116,8 @@ EMSTAR_EXPORT bool emstar_loop_take_quit(struct emstar_loop *loop, int *code);
  * @loop: the loop
  *
  * The fd is readable whenever the loop has work, timers included. Poll it, level-triggered and
- * with no timeout, and call emstar_loop_run_once(loop, 0) when it is readable.
+ * with no timeout, and call emstar_loop_run_once(loop, 0) when it is readable. From then on,
+ * that call moves a virtual clock to the next timer if nothing is ready.
  *
  * Return: The fd, which stays the loop's and never changes; or -EMFILE, -ENFILE, -ENOMEM,
  * -ECHILD or -EINVAL.
