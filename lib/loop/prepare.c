@@ -16,8 +16,13 @@ _Static_assert(sizeof(struct prepare) <= EMSTAR_EVENT_SIZE, "it fits in the pool
 
 void emstar_prepare_collect(struct emstar_loop *loop)
 {
-	for (struct emstar_list *at = loop->prepares.next; at != &loop->prepares; at = at->next)
-		emstar_event_make_ready(&emstar_container_of(at, struct prepare, link)->event);
+	for (struct emstar_list *at = loop->prepares.next; at != &loop->prepares; at = at->next) {
+		struct emstar_event *event = &emstar_container_of(at, struct prepare, link)->event;
+
+		/* One that has just been resumed is in line for a turn after the wait. */
+		emstar_list_remove(&event->ready);
+		emstar_event_make_ready(event);
+	}
 }
 
 static int prepare_fire(struct emstar_event *event)

@@ -55,6 +55,18 @@ TEST_F(loop, runs_before_an_outer_loop_waits)
 	EXPECT_STREQ("aba", trace);
 }
 
+TEST_F(loop, a_pause_leaves_it_no_turn_to_make_up)
+{
+	ASSERT_EQ(0, add_prepare(self->loop, &self->a));
+	ASSERT_EQ(0, emstar_event_pause(self->a.ref));
+	EXPECT_EQ(0, emstar_loop_run_once(self->loop, 0));
+	ASSERT_EQ(0, emstar_event_resume(self->a.ref));
+	self->b.opts.priority = EMSTAR_PRIORITY_HIGH;
+	ASSERT_EQ(0, add_timer(self->loop, &self->b, 0));
+	EXPECT_EQ(1, emstar_loop_run_once(self->loop, 0));
+	EXPECT_STREQ("ab", trace);
+}
+
 TEST_F(loop, needs_a_handler)
 {
 	EXPECT_EQ(-EINVAL, emstar_prepare_add(self->loop, NULL, NULL));
