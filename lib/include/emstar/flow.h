@@ -28,6 +28,8 @@ typedef int (*emstar_flow_fn)(struct emstar_event *flow, void *data);
  * @flow: the flow, which this function may cancel or destroy
  * @report: borrowed until this function returns
  * @data: that of the flow or sub-flow which made the call
+ *
+ * The callee calls it, so reports come even while the flow is paused.
  */
 typedef void (*emstar_flow_progress_fn)(struct emstar_event *flow,
 					const struct emstar_result *report, void *data);
