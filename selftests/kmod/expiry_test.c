@@ -1,45 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Requests that time out leave nothing behind. */
+#include "cgroup.h"
 #include "flight.h"
 #include "kselftest_harness.h"
 #include "rounds.h"
 
-#define CGROUPS "/tmp/cgroups"
-#define CGROUP CGROUPS "/emstar-expiry"
+#define CGROUP "emstar-expiry"
 
 #define REQUESTS rounds(100000)
 #define ROUND 1000
 #define BATCH 50
-
-static void write_to(const char *path, const char *text)
-{
-	int fd = must(open(path, O_WRONLY));
-
-	must(write_text(fd, text));
-	close(fd);
-}
-
-/* A cgroup counts the kernel's memory too, and leaves out what KASAN keeps in quarantine. */
-static void enter_cgroup(void)
-{
-	must(mkdir(CGROUPS, 0755));
-	must(mount("cgroup2", CGROUPS, "cgroup2", 0, NULL));
-	write_to(CGROUPS "/cgroup.subtree_control", "+memory");
-	if (!exists(CGROUP))
-		must(mkdir(CGROUP, 0755));
-	write_to(CGROUP "/cgroup.procs", "0");
-}
-
-static void leave_cgroup(void)
-{
-	write_to(CGROUPS "/cgroup.procs", "0");
-	must(rmdir(CGROUP));
-}
-
-static long memory_used(void)
-{
-	return strtol(read_file(CGROUP "/memory.current"), NULL, 10);
-}
 
 /* Receives all that it can, and answers nothing. */
 static long do_swallow(struct step *step)
@@ -66,13 +36,13 @@ FIXTURE_SETUP(expiry)
 	must(mount(NULL, FIRST_MOUNT, NULL, MS_REMOUNT, "quota=4m"));
 	remote_start(&self->server, EMSTAR_KIND_REQUEST, EMSTAR_DEVICE_CANCELS);
 	peer_begin(&self->server.peer, do_swallow, self->server.fd);
-	enter_cgroup();
+	cgroup_enter(CGROUP, 0);
 	self->fd = must(open("dev", O_RDWR));
 }
 
 FIXTURE_TEARDOWN(expiry)
 {
-	leave_cgroup();
+	cgroup_leave(CGROUP, 0);
 }
 
 static void submit_round(int fd)
@@ -108,13 +78,13 @@ TEST_F_TIMEOUT(expiry, memory_stays_flat_over_a_hundred_thousand, 200)
 				delivered += done[i].error == ETIMEDOUT;
 			}
 		}
-		settled = settled ?: memory_used();
+		settled = settled ?: cgroup_memory(CGROUP);
 	}
 
 	EXPECT_EQ(REQUESTS, queued + delivered);
 	EXPECT_LT(0, queued);
 	EXPECT_LT(0, delivered);
-	EXPECT_GT(settled + (1 << 20), memory_used());
+	EXPECT_GT(settled + (1 << 20), cgroup_memory(CGROUP));
 	EXPECT_EQ(0, list_rows(".requests", "dev"));
 }
 

@@ -71,6 +71,7 @@ bool exists(const char *path);
 
 /* The text lasts until the next call. */
 const char *read_file(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void write_file(const char *path, const char *text);
 
 /* device.c */
 

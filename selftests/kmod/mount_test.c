@@ -104,6 +104,17 @@ TEST(max_nodes_counts_devices_and_directories)
 	EXPECT_EQ(-ENOSPC, create_request("e"));
 }
 
+/* A mount shows only the options that differ from their defaults. */
+TEST(the_default_limits_are_65536_nodes_and_256_mib)
+{
+	enter_sandbox();
+	must(mount_emstar(SECOND_MOUNT, "max_nodes=65536,quota=256m"));
+	EXPECT_EQ(NULL, strstr(read_file("/proc/self/mounts"), "max_nodes="));
+	EXPECT_EQ(NULL, strstr(read_file("/proc/self/mounts"), "quota="));
+	must(mount(NULL, SECOND_MOUNT, NULL, MS_REMOUNT, "max_nodes=65537,quota=257M"));
+	EXPECT_NE(NULL, strstr(read_file("/proc/self/mounts"), "max_nodes=65537,quota=269484032"));
+}
+
 TEST(a_user_namespace_may_not_mount)
 {
 	enter_sandbox();

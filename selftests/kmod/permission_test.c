@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Who may serve where, and who may read and call. */
+#include <sys/syscall.h>
+
+#include <linux/landlock.h>
+
 #include "helpers.h"
 #include "kselftest_harness.h"
 
@@ -185,6 +189,22 @@ TEST(replacing_needs_the_right_to_unlink)
 
 	act_as(ALICE, ALICE);
 	EXPECT_LE(0, create_request("sticky/dev"));
+}
+
+/* The debug kernel has no Landlock, and there both are allowed. */
+TEST(a_security_hook_treats_a_device_as_it_does_a_file)
+{
+	struct landlock_ruleset_attr rules = { .handled_access_fs = LANDLOCK_ACCESS_FS_MAKE_REG };
+	long ruleset = syscall(SYS_landlock_create_ruleset, &rules, sizeof(rules), 0);
+	long file, device;
+
+	enter_sandbox();
+	if (ruleset >= 0)
+		must(syscall(SYS_landlock_restrict_self, ruleset, 0));
+	file = sys(creat("/tmp/file", 0600));
+	device = create_request("device");
+	EXPECT_EQ(ruleset >= 0, file == -EACCES);
+	EXPECT_EQ(file < 0 ? file : 0, device < 0 ? device : 0);
 }
 
 TEST_HARNESS_MAIN

@@ -112,3 +112,11 @@ const char *read_file(const char *format, ...)
 	text[len] = '\0';
 	return text;
 }
+
+void write_file(const char *path, const char *text)
+{
+	int fd = must(open(path, O_WRONLY));
+
+	must(write_text(fd, text));
+	close(fd);
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+/* Whose cgroup pays. A peer serves, and the test is its client. */
+#include "cgroup.h"
+#include "flight.h"
+#include "kselftest_harness.h"
+
+#define SERVER "emstar-server"
+#define CLIENT "emstar-client"
+
+/* Enough of them to stand out from the charges that each CPU takes in advance */
+#define SIZE (60 << 10)
+#define COUNT 64
+#define MOST (COUNT * SIZE * 3L / 4)
+#define LITTLE (COUNT * SIZE / 2L)
+
+static char bytes[SIZE + 1];
+
+static long do_publish_large(struct step *step)
+{
+	return publish(step->fd, bytes);
+}
+
+static long do_create_ring(struct step *step)
+{
+	struct emstar_ioc_create args = { .kind = EMSTAR_KIND_STREAM, .ring_size = COUNT * SIZE };
+
+	return create_with("ring", args);
+}
+
+FIXTURE(cgroups)
+{
+	struct remote server;
+};
+
+FIXTURE_SETUP(cgroups)
+{
+	memset(bytes, 'x', SIZE);
+	enter_sandbox();
+	stay_on_one_cpu();
+	remote_start(&self->server, EMSTAR_KIND_REQUEST, 0);
+	cgroup_enter(SERVER, self->server.peer.pid);
+	cgroup_enter(CLIENT, 0);
+}
+
+FIXTURE_TEARDOWN(cgroups)
+{
+	cgroup_leave(SERVER, self->server.peer.pid);
+	cgroup_leave(CLIENT, 0);
+}
+
+TEST_F(cgroups, the_server_pays_for_a_ring)
+{
+	must(peer_do(&self->server.peer, do_create_ring));
+	EXPECT_GT(cgroup_memory(SERVER), MOST);
+	EXPECT_LT(cgroup_memory(CLIENT), LITTLE);
+}
+
+TEST_F(cgroups, the_client_pays_for_requests)
+{
+	ASSERT_EQ(COUNT, flight_fill(must(open("dev", O_RDWR)), COUNT, SIZE));
+	EXPECT_GT(cgroup_memory(CLIENT), MOST);
+	EXPECT_LT(cgroup_memory(SERVER), LITTLE);
+}
+
+static void answer_all(struct remote *server)
+{
+	for (int i = 0; i < COUNT; i++)
+		must(remote_reply_zeros(server, remote_await(server).head.label, SIZE, 0));
+}
+
+TEST_F(cgroups, the_client_pays_for_replies)
+{
+	ASSERT_EQ(COUNT, flight_fill(must(open("dev", O_RDWR)), COUNT, 1));
+	answer_all(&self->server);
+	EXPECT_GT(cgroup_memory(CLIENT), MOST);
+	EXPECT_LT(cgroup_memory(SERVER), LITTLE);
+}
+
+TEST_F(cgroups, a_reply_past_the_limit_of_the_client_fails_for_it_alone)
+{
+	static char buffer[SIZE + 64];
+	const struct emstar_ioc_completion *done = (void *)buffer;
+	int fd = must(open("dev", O_RDWR)), refused = 0;
+
+	/* The connection keeps its cgroup. The test moves out of the OOM killer's way. */
+	ASSERT_EQ(COUNT, flight_fill(fd, COUNT, 1));
+	cgroup_enter(SERVER, 0);
+	cgroup_limit(CLIENT, LITTLE);
+	answer_all(&self->server);
+
+	for (int i = 0; i < COUNT; i++) {
+		ASSERT_EQ(1, flight_collect(fd, buffer, sizeof(buffer), 1, 0));
+		refused += done->error == ENOBUFS;
+		ASSERT_EQ(done->error == ENOBUFS ? 0 : SIZE, done->len);
+	}
+	EXPECT_GT(refused, COUNT / 4);
+	EXPECT_LT(refused, COUNT);
+	cgroup_limit(CLIENT, 1L << 30);
+	cgroup_enter(CLIENT, 0);
+}
+
+TEST_F(cgroups, a_reader_that_hoards_old_values_pays_for_them)
+{
+	int status = must(peer_create_status(&self->server.peer, "status", 0));
+
+	for (int i = 0; i < COUNT; i++) {
+		must(peer_do(&self->server.peer, do_publish_large, status));
+		ASSERT_STREQ("x", read_text(must(open("status", O_RDONLY)), 1));
+	}
+	EXPECT_GT(cgroup_memory(CLIENT), MOST);
+	EXPECT_LT(cgroup_memory(SERVER), LITTLE);
+}
+
+TEST_HARNESS_MAIN
