@@ -188,7 +188,8 @@ const char *emstar_event_get_name(const struct emstar_event *event)
 	for (const struct emstar_event *named = event; named; named = named->parent)
 		if (named->name)
 			return named->name;
-	if (event->type == EMSTAR_TYPE_COMPOSITE && emstar_composite_kind_name(event))
-		return emstar_composite_kind_name(event);
+	for (const struct emstar_event *whole = event; whole; whole = whole->parent)
+		if (whole->type == EMSTAR_TYPE_COMPOSITE && emstar_composite_kind_name(whole))
+			return emstar_composite_kind_name(whole);
 	return ops[event->type]->name;
 }

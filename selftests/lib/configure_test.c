@@ -108,6 +108,7 @@ TEST_F(loop, children_follow_a_new_priority_unless_they_have_their_own)
 	ASSERT_EQ(0, add_task(self->loop, &self->c));
 	ASSERT_EQ(-EINVAL, emstar_event_set_priority(group, 3));
 	ASSERT_EQ(0, emstar_event_set_priority(group, EMSTAR_PRIORITY_HIGH));
+	ASSERT_STREQ("group", emstar_event_get_name(self->c.ref));
 	ASSERT_EQ(0, emstar_event_set_name(group, "family"));
 	ASSERT_STREQ("family", emstar_event_get_name(self->c.ref));
 	ASSERT_TRUE(run_until(self->loop, &self->b, 1));

@@ -117,8 +117,9 @@ EMSTAR_EXPORT struct emstar_loop *emstar_event_get_loop(const struct emstar_even
  * emstar_event_get_name() - get an event's name
  * @event: the event, or NULL
  *
- * Return: Its own name, or else that of its nearest named ancestor, or else that of its kind;
- * borrowed from the event. NULL for NULL.
+ * Return: Its own name, or else that of its nearest named ancestor, or else that of the kind of
+ * composite that it is or is part of, or else that of its own kind; borrowed from the event.
+ * NULL for NULL.
  */
 EMSTAR_EXPORT const char *emstar_event_get_name(const struct emstar_event *event);
 
@@ -144,8 +145,8 @@ EMSTAR_EXPORT int emstar_event_set_priority(struct emstar_event *event, int prio
  * emstar_event_pause() - keep an event's handler, and its children's, from being called
  * @event: the event, or NULL
  *
- * Nothing is lost: a tick that falls due, a notification and a task all wait, and an fd is not
- * polled. Pauses do not nest. A paused server takes no requests, but still sends what its owner
+ * A tick that falls due, a notification and a task all wait, and an fd is not polled. Signals may
+ * coalesce. Pauses do not nest. A paused server takes no requests, but still sends what its owner
  * gives it, so a status that is notified is still printed. A client that is paused by its own
  * handler first finishes the batch that it has taken from the kernel.
  *
