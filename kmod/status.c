@@ -146,12 +146,13 @@ static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **
 	u8 view = conn->view;
 	int err;
 
-	if (unlikely(dev->listing)) {
-		own = emstar_listing_render(conn);
-	} else if (conn->cursor.held && conn->cursor.held->sequence == snap->sequence) {
+	if (snap && conn->cursor.held && conn->cursor.held->sequence == snap->sequence)
 		return 0;
-	} else if (may_lend(dev, snap)) {
+	if (snap && may_lend(dev, snap))
 		return hold(conn, snap, true, old);
+
+	if (dev->listing) {
+		own = emstar_listing_render(conn);
 	} else {
 		emstar_snapshot_get(snap);
 		emstar_device_unlock(dev);
