@@ -2,13 +2,101 @@
 #ifndef EMSTAR_MODULE_H
 #define EMSTAR_MODULE_H
 
-#include <emstar/loop.h>
+#include <emstar/event.h>
 
 EMSTAR_BEGIN_DECLS
 
 /**
+ * DOC: A module's life
+ *
+ * A module event gives a process what every module needs, in the same way under `emstar run`, under
+ * systemd or alone:
+ *
+ * * The devices NAME/log and NAME/log-level, as of emstar_logger_add(), and NAME/loop, a passive
+ *   status with the table of emstar_stats_print(). If they cannot be made, as when nothing is
+ *   mounted, the cause is logged and the module runs without them.
+ * * An orderly stop on SIGTERM and SIGINT.
+ * * "WATCHDOG=1" from the loop, twice in every $WATCHDOG_USEC, unless $WATCHDOG_PID names another
+ *   process. A handler that is stuck therefore starves the watchdog.
+ * * The arguments --name NAME, --log-level LEVEL, --verbose, --version and --help.
+ */
+
+/**
+ * typedef emstar_shutdown_fn - the handler that is called, once, when a module is to stop
+ * @event: the module event, valid until the handler returns even if it is destroyed
+ * @data: from the event's options
+ *
+ * Return: EMSTAR_DONE or EMSTAR_RENEW to quit the loop now; EMSTAR_DEFER to keep it running until
+ * emstar_module_finish(); or a negative errno, which is logged, to quit it with the code 1.
+ */
+typedef int (*emstar_shutdown_fn)(struct emstar_event *event, void *data);
+
+/**
+ * enum emstar_module_flags - what a module does without
+ * @EMSTAR_MODULE_NO_LOGGER: no NAME/log or NAME/log-level; the log's sink is left alone
+ * @EMSTAR_MODULE_NO_STATS: no NAME/loop, and handlers are not timed
+ */
+enum emstar_module_flags {
+	EMSTAR_MODULE_NO_LOGGER = 1 << 0,
+	EMSTAR_MODULE_NO_STATS = 1 << 1,
+};
+
+/**
+ * struct emstar_module_opts - options for emstar_module_add()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @event: the options that all events share
+ * @name: the directory of the module's devices; copied. --name comes before it, and NULL is the
+ *        program's name.
+ * @argc: the address of main()'s count, or NULL to read no arguments
+ * @argv: main()'s arguments. The common ones are taken out, and the rest keep their order. "--" and
+ *        all after it stay.
+ * @version: what --version prints; NULL is "unknown"
+ * @usage: what --help prints before the common arguments, or NULL
+ * @shutdown: if NULL, the module stops at once
+ * @data: passed to @shutdown; stays the caller's
+ * @flags: a set of &enum emstar_module_flags
+ */
+struct emstar_module_opts {
+	size_t size;
+	struct emstar_event_opts event;
+	const char *name;
+	int *argc;
+	char **argv;
+	const char *version;
+	const char *usage;
+	emstar_shutdown_fn shutdown;
+	void *data;
+	uint64_t flags;
+};
+
+/**
+ * emstar_module_add() - make this process a module until the event ends
+ * @loop: the loop
+ * @opts: options
+ * @ref: the address of the owner's reference, or NULL
+ *
+ * Call this first, before starting any thread, as emstar_signal_add() explains. Call
+ * emstar_loop_free() before the process exits: that waits until saved options are on the disk.
+ *
+ * Return: 0, an error of emstar_signal_add(), or:
+ * * -ESHUTDOWN: --help or --version has been answered, and the program should exit with 0
+ * * -EINVAL: a common argument is wrong, which is logged
+ * * -EBUSY: the process has a module event
+ */
+EMSTAR_EXPORT int emstar_module_add(struct emstar_loop *loop, const struct emstar_module_opts *opts,
+				    struct emstar_event **ref);
+
+/**
+ * emstar_module_get_name() - get a module's name, to put its other devices in the same directory
+ * @event: the module event, or NULL
+ *
+ * Return: The name, borrowed until the event ends; NULL for anything but a living module event.
+ */
+EMSTAR_EXPORT const char *emstar_module_get_name(const struct emstar_event *event);
+
+/**
  * emstar_module_ready() - tell the supervisor, if there is one, that this module's devices exist
- * @loop: the module's loop
+ * @loop: the module's loop, which need not have a module event
  *
  * This sends "READY=1" to $NOTIFY_SOCKET, as systemd's notify protocol has it. The variable is the
  * path of a datagram socket, or '@' and an abstract name. If it is unset or empty, or the program
@@ -18,6 +106,25 @@ EMSTAR_BEGIN_DECLS
  * form of address, -ENAMETOOLONG, or an error of socket(2) or sendto(2).
  */
 EMSTAR_EXPORT int emstar_module_ready(struct emstar_loop *loop);
+
+/**
+ * emstar_module_stop() - begin to stop a module, as SIGTERM does
+ * @event: the module event, or NULL
+ *
+ * This sends "STOPPING=1" and calls the shutdown handler, unless the module is already stopping.
+ *
+ * Return: 0, -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_module_stop(struct emstar_event *event);
+
+/**
+ * emstar_module_finish() - end a shutdown that was deferred, or stop with no call of the handler
+ * @event: the module event, or NULL
+ * @code: for emstar_loop_quit(). The first that is given stands.
+ *
+ * Return: 0, -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_module_finish(struct emstar_event *event, int code);
 
 EMSTAR_END_DECLS
 
