@@ -58,6 +58,49 @@ c_and_cxx_units_share_the_loop_and_its_events() {
 	assert_status 42
 }
 
+emrun_init_has_a_shutdown_that_finishes_later() {
+	cat >"$tmp/main.c" <<-'END'
+		#include <signal.h>
+
+		#include <emstar/classic.h>
+
+		static int finish(void *code, int interval, g_event_t *event)
+		{
+			emstar_loop_quit(emstar_classic_get_loop(), *(int *)code);
+			return TIMER_DONE;
+		}
+
+		static void begin(void *code)
+		{
+			g_timer_add(1, finish, code, NULL, NULL);
+		}
+
+		static void check(void)
+		{
+			puts(emstar_classic_loop ? "not freed" : "freed");
+		}
+
+		int main(int argc, char **argv)
+		{
+			int code = 42;
+			emrun_opts_t options = { .shutdown = begin, .data = &code };
+
+			if (emrun_init(argc > 1 ? &options : NULL) < 0 || atexit(check))
+				return 1;
+			raise(SIGTERM);
+			g_main();
+		}
+	END
+	"${CC:-cc}" -Wall -Werror -Ilib/include "$tmp/main.c" -Lbuild/lib -lemstar -o "$tmp/a.out"
+	export LD_LIBRARY_PATH=build/lib EMSTAR_ROOT="$tmp"
+	run env NOTIFY_SOCKET="$tmp/none" timeout 30 "$tmp/a.out" later
+	assert_status 42
+	assert_eq freed "$out"
+	assert_contains READY=1 "$err"
+	run timeout 30 "$tmp/a.out"
+	assert_status 0
+}
+
 the_library_exports_no_classic_name() {
 	nm -D --defined-only build/lib/libemstar.so >"$tmp/names"
 	grep -q ' emstar_loop_new' "$tmp/names"
@@ -65,4 +108,5 @@ the_library_exports_no_classic_name() {
 }
 
 tap_main countdown_exits_by_itself countdown_has_a_version_and_a_usage \
-	c_and_cxx_units_share_the_loop_and_its_events the_library_exports_no_classic_name
+	c_and_cxx_units_share_the_loop_and_its_events emrun_init_has_a_shutdown_that_finishes_later \
+	the_library_exports_no_classic_name

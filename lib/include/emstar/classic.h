@@ -12,6 +12,7 @@
 #include <emstar/buf.h>
 #include <emstar/fd.h>
 #include <emstar/log.h>
+#include <emstar/module.h>
 #include <emstar/status.h>
 #include <emstar/timer.h>
 
@@ -79,6 +80,19 @@ typedef struct status_dev_opts {
 	int (*write)(status_context_t *context, char *command, size_t size);
 } status_dev_opts_t;
 
+/**
+ * struct emrun_opts - options for emrun_init()
+ * @shutdown: called on SIGTERM or SIGINT. It ends the process, then or later, with
+ *            emstar_loop_quit() or exit(). With NULL, g_main() exits with 0.
+ * @data: passed to @shutdown; stays the caller's
+ * @silent: not used, as a module that has no supervisor never says so
+ */
+typedef struct emrun_opts {
+	void (*shutdown)(void *data);
+	void *data;
+	int silent;
+} emrun_opts_t;
+
 /* A classic event is a composite, with one child whose handlers translate. */
 struct emstar_classic {
 	struct emstar_event *event, *child;
@@ -89,6 +103,7 @@ struct emstar_classic {
 	g_event_cb_t on_fd;
 	int fd, conditions;
 	status_dev_opts_t status;
+	void (*on_shutdown)(void *data);
 };
 
 static inline int emstar_classic_init(struct emstar_event *event, void *state, const void *arg)
@@ -418,11 +433,52 @@ static inline void misc_init(int *argc, char **argv, const char *version)
 	*argc = kept;
 }
 
+static inline int emstar_classic_on_shutdown(struct emstar_event *module, void *data)
+{
+	struct emstar_classic *self = (struct emstar_classic *)data;
+
+	(void)module;
+	self->on_shutdown(self->data);
+	return EMSTAR_DEFER;
+}
+
+static inline int emstar_classic_add_module(struct emstar_loop *loop, struct emstar_classic *self)
+{
+	struct emstar_module_opts opts;
+
+	EMSTAR_CLASSIC_OPTS(opts, self->event);
+	opts.shutdown = self->on_shutdown ? emstar_classic_on_shutdown : NULL;
+	opts.data = self;
+	return emstar_module_add(loop, &opts, &self->child);
+}
+
+/**
+ * emrun_init() - become a module, named after the program, and tell any supervisor that it is ready
+ * @options: options, or NULL; not kept
+ *
+ * Call this once the program's devices exist, and before it starts any thread.
+ *
+ * Return: 0, or -1 with an errno of emstar_module_add() or emstar_loop_new().
+ */
+static inline int emrun_init(const emrun_opts_t *options)
+{
+	struct emstar_classic state;
+
+	memset(&state, 0, sizeof(state));
+	state.add_child = emstar_classic_add_module;
+	state.on_shutdown = options ? options->shutdown : NULL;
+	state.data = options ? options->data : NULL;
+	if (emstar_classic_add(&state, NULL, NULL) < 0)
+		return -1;
+	emstar_module_ready(emstar_classic_loop);
+	return 0;
+}
+
 /**
  * g_main() - run the loop, and never return
  *
  * The process exits with the code given to emstar_loop_quit(), or with 1 and a message if the loop
- * fails.
+ * fails. The loop is freed first, so that saved options reach the disk.
  */
 static inline __attribute__((noreturn)) void g_main(void)
 {
@@ -430,6 +486,8 @@ static inline __attribute__((noreturn)) void g_main(void)
 
 	if (code < 0)
 		emstar_log(EMSTAR_LOG_CRIT, "the loop failed: %s", strerror(-code));
+	emstar_loop_free(emstar_classic_loop);
+	emstar_classic_loop = NULL;
 	exit(code < 0 ? EXIT_FAILURE : code);
 }
 

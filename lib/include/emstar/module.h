@@ -15,7 +15,7 @@ EMSTAR_BEGIN_DECLS
  * * The devices NAME/log and NAME/log-level, as of emstar_logger_add(), and NAME/loop, a passive
  *   status with the table of emstar_stats_print(). If they cannot be made, as when nothing is
  *   mounted, the cause is logged and the module runs without them.
- * * An orderly stop on SIGTERM and SIGINT.
+ * * An orderly stop on SIGTERM and SIGINT. A second SIGINT quits the loop at once, with the code 1.
  * * "WATCHDOG=1" from the loop, twice in every $WATCHDOG_USEC, unless $WATCHDOG_PID names another
  *   process. A handler that is stuck therefore starves the watchdog.
  * * The arguments --name NAME, --log-level LEVEL, --verbose, --version and --help.
@@ -78,7 +78,7 @@ struct emstar_module_opts {
  * Call this first, before starting any thread, as emstar_signal_add() explains. Call
  * emstar_loop_free() before the process exits: that waits until saved options are on the disk.
  *
- * Return: 0, an error of emstar_signal_add(), or:
+ * Return: 0, an error of emstar_signal_add() or of writing to standard output, or:
  * * -ESHUTDOWN: --help or --version has been answered, and the program should exit with 0
  * * -EINVAL: a common argument is wrong, which is logged
  * * -EBUSY: the process has a module event
@@ -113,7 +113,7 @@ EMSTAR_EXPORT int emstar_module_ready(struct emstar_loop *loop);
  *
  * This sends "STOPPING=1" and calls the shutdown handler, unless the module is already stopping.
  *
- * Return: 0, -ENOENT or -EINVAL.
+ * Return: 0, -ECHILD, -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_module_stop(struct emstar_event *event);
 
@@ -122,7 +122,7 @@ EMSTAR_EXPORT int emstar_module_stop(struct emstar_event *event);
  * @event: the module event, or NULL
  * @code: for emstar_loop_quit(). The first that is given stands.
  *
- * Return: 0, -ENOENT or -EINVAL.
+ * Return: 0, -ECHILD, -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_module_finish(struct emstar_event *event, int code);
 

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* The parts of a module event. */
+#ifndef EMSTAR_SERVICE_MODULE_H
+#define EMSTAR_SERVICE_MODULE_H
+
+#include <emstar/module.h>
+
+/* The name of the watchdog's timer in the loop's statistics */
+#define EMSTAR_WATCHDOG_NAME "(watchdog)"
+
+/* module_args.c */
+struct emstar_module_args {
+	const char *name;
+	int level;
+};
+
+/* Changes nothing but @args. Gives -ESHUTDOWN once it has answered --help or --version. */
+int emstar_module_args_read(const struct emstar_module_opts *opts, struct emstar_module_args *args);
+void emstar_module_args_remove(int *argc, char **argv);
+
+/* module_notify.c */
+struct emstar_watchdog {
+	int64_t interval;
+	int logged; /* the error of the last feeding, so that a run of them is logged once */
+};
+
+/* Adds a child to @module, if the supervisor has asked this process for a watchdog. */
+int emstar_watchdog_start(struct emstar_watchdog *watchdog, struct emstar_event *module);
+void emstar_module_say_stopping(void);
+
+/* module_stats.c */
+int emstar_stats_device_add(struct emstar_event *module, const char *name);
+
+#endif
