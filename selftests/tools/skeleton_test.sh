@@ -20,4 +20,18 @@ the_skeleton_works_takes_a_write_and_stops_cleanly() {
 	rmdir "${device%/*}"
 }
 
-tap_main the_skeleton_works_takes_a_write_and_stops_cleanly
+the_skeleton_has_a_help_and_a_version() {
+	run skeleton --help
+	assert_status 0
+	assert_contains "usage: skeleton" "$out"
+	assert_contains "--log-level" "$out"
+	run skeleton --version
+	assert_status 0
+	assert_eq "skeleton 1.0" "$out"
+	run skeleton --bogus
+	assert_status 1
+	assert_contains "--bogus" "$err"
+	rmdir "${device%/*}"
+}
+
+tap_main the_skeleton_works_takes_a_write_and_stops_cleanly the_skeleton_has_a_help_and_a_version

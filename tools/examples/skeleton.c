@@ -4,13 +4,15 @@
  * there, and stops cleanly on SIGTERM or SIGINT. Build a copy with: cc skeleton.c -lemstar
  */
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include <emstar/emstar.h>
 
 /* All the module's state, with the references of the events that it needs to reach */
 struct skeleton {
-	struct emstar_event *status;
+	struct emstar_event *module, *status;
 	unsigned long ticks;
 };
 
@@ -41,33 +43,32 @@ static int on_tick(struct emstar_event *timer, void *data)
 	return EMSTAR_RENEW;
 }
 
-static int on_stop(struct emstar_event *event, const struct signalfd_siginfo *info, void *data)
+/* To finish later, return EMSTAR_DEFER and call emstar_module_finish() then. */
+static int on_shutdown(struct emstar_event *module, void *data)
 {
-	emstar_loop_quit(emstar_event_get_loop(event), 0);
-	return EMSTAR_RENEW;
-}
+	struct skeleton *s = data;
 
-static int stop_on(struct emstar_loop *loop, int signo)
-{
-	return emstar_signal_add(loop, EMSTAR_OPTS(signal, .signo = signo, .handler = on_stop),
-				 NULL);
+	emstar_log(EMSTAR_LOG_INFO, "stopping after %lu ticks", s->ticks);
+	return EMSTAR_DONE;
 }
 
 static int run(struct emstar_loop *loop, struct skeleton *s)
 {
-	int err = stop_on(loop, SIGTERM);
+	char name[PATH_MAX];
+	int err;
 
-	if (!err)
-		err = stop_on(loop, SIGINT);
-	if (!err)
-		err = emstar_status_add(loop,
-					EMSTAR_OPTS(status, .name = "skeleton/status",
-						    .print = print, .write = on_write, .data = s),
-					&s->status);
+	(void)snprintf(name, sizeof(name), "%s/status", emstar_module_get_name(s->module));
+	err = emstar_status_add(loop,
+				EMSTAR_OPTS(status, .name = name, .print = print, .write = on_write,
+					    .data = s),
+				&s->status);
+	if (err == -ENOTTY) /* nothing is mounted, which the log says; the work can go on */
+		err = 0;
 	if (!err)
 		err = emstar_timer_add(loop,
-				       EMSTAR_OPTS(timer, .interval = EMSTAR_SEC(1),
-						   .handler = on_tick, .data = s),
+				       EMSTAR_OPTS(timer, .event.name = "tick",
+						   .interval = EMSTAR_SEC(1), .handler = on_tick,
+						   .data = s),
 				       NULL);
 	if (err)
 		return err;
@@ -75,15 +76,28 @@ static int run(struct emstar_loop *loop, struct skeleton *s)
 	return emstar_loop_run(loop);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	struct skeleton s = { 0 };
 	struct emstar_loop *loop;
 	int err = emstar_loop_new(NULL, &loop);
 
 	if (!err)
+		err = emstar_module_add(loop,
+					EMSTAR_OPTS(module, .name = "skeleton", .argc = &argc,
+						    .argv = argv, .version = "skeleton 1.0",
+						    .usage = "usage: skeleton [OPTION]...",
+						    .shutdown = on_shutdown, .data = &s),
+					&s.module);
+	if (!err && argc > 1) {
+		emstar_log(EMSTAR_LOG_ERROR, "unknown argument '%s'; try --help", argv[1]);
+		err = -EINVAL;
+	}
+	if (!err)
 		err = run(loop, &s);
-	if (err)
+	if (err == -ESHUTDOWN) /* --help or --version */
+		err = 0;
+	if (err < 0)
 		emstar_log(EMSTAR_LOG_CRIT, "cannot run: %s", strerror(-err));
 	emstar_loop_free(loop);
 	return err ? 1 : 0;
