@@ -9,7 +9,7 @@ EXAMPLES := $(patsubst tools/examples/%.c,$(BUILD)/examples/%,$(wildcard tools/e
 with_library := -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lemstar
 
 $(BUILD)/bin/emstar: $(command_objects) $(LIB_SHARED)
-	$(call announce,LD) $(link) -o $@ $(command_objects) $(with_library) -ljson-c
+	$(call announce,LD) $(link) -o $@ $(command_objects) $(with_library) -ljson-c -linih
 
 $(EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/tools/examples/%.o $(LIB_SHARED)
 	$(call announce,LD) $(link) -o $@ $< $(with_library) -lm

@@ -12,10 +12,12 @@ helpers := $(filter-out %_test.c,$(sources))
 kselftest := $(KERNEL_SOURCE)/tools/testing/selftests
 
 # The others need the module, and so a VM, where the sanitizers are too slow.
-tested := $(if $(SANITIZE),$(wildcard selftests/lib/*.c),$(filter-out selftests/glib/%,$(sources)))
+tested := $(if $(SANITIZE),$(wildcard selftests/lib/*.c),\
+	  $(filter-out selftests/glib/% selftests/system/%,$(sources)))
 
 # These run only on the host, under ASan.
 tested += $(if $(and $(with_glib),$(filter asan,$(SANITIZE))),$(wildcard selftests/glib/*.c))
+tested += $(if $(filter asan,$(SANITIZE)),$(wildcard selftests/system/*.c))
 
 OUTPUT := $(BUILD)/selftests
 TEST_GEN_PROGS := $(patsubst selftests/%.c,%,$(filter %_test.c,$(tested)))
@@ -35,10 +37,17 @@ $(call objects,$(filter selftests/glib/%,$(sources))): \
 	part_flags += $(call glib_flags,--cflags,gio-2.0)
 $(OUTPUT)/glib/%_test: LIB_LDLIBS += $(call glib_flags,--libs,gio-2.0)
 
+# The reader of system files is a part of the command.
+system_parts := $(call objects,$(wildcard $(patsubst %,tools/emstar/%.c,system* args output text)))
+
+$(call objects,$(filter selftests/system/%,$(sources))): part_flags += -Itools/emstar
+$(OUTPUT)/system/%_test: LIB_LDLIBS += -ljson-c -linih
+
 # $(call test_parts,FOLDER/NAME_test): the folder's helpers and, but for the raw ABI, the library.
 # It is the static one, so that tests can reach what the shared one hides.
 test_parts = $(call objects,$(filter $(wildcard selftests/$(dir $(1))*.c),$(helpers))) \
 	     $(if $(filter glib/%,$(1)),$(GLIB_STATIC)) \
+	     $(if $(filter system/%,$(1)),$(system_parts)) \
 	     $(if $(filter kmod/%,$(1)),,$(LIB_STATIC))
 
 .SECONDEXPANSION:

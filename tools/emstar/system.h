@@ -10,6 +10,7 @@
 #define SYSTEM_LINE_MAX (1 << 20)
 #define SYSTEM_MODULES_MAX 65536
 #define SYSTEM_NAME_MAX 255
+#define SYSTEM_HOURS_MAX 10000
 
 /* Room for any message of system_load() but one with a very long path, which is cut to fit */
 #define SYSTEM_ERROR_MAX 8192
@@ -43,7 +44,7 @@ struct module_list {
  * @ready: what shows that it is ready
  * @ready_device: for READY_DEVICE, a name as the other verbs take it; otherwise NULL
  * @restart: when it is started again
- * @start_timeout: nanoseconds, above 0; EMSTAR_FOREVER for no limit
+ * @start_timeout: nanoseconds, at least a millisecond; EMSTAR_FOREVER for no limit
  * @stop_timeout: likewise
  * @watchdog: nanoseconds, at least a millisecond; 0 for no watchdog
  * @user: a name or a number, which has not been looked up; or NULL
@@ -71,12 +72,14 @@ struct module {
  * struct system - the modules of a file
  * @modules: in start order
  * @count: at least 1
- * @names: private to system_find()
+ * @names: private: finds a module's section
+ * @memory: private: all that the pointers in the system point to
  */
 struct system {
 	struct module *modules;
 	size_t count;
-	struct system_names *names;
+	struct lh_table *names;
+	struct system_block *memory;
 };
 
 /*
