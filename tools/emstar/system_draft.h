@@ -12,6 +12,10 @@
 /* Quotes the file's text in a message, and leaves room for what follows. */
 #define QUOTED "'%.255s'"
 
+/* Text pasted from a page has these, which look like what parts two words. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define NO_BREAK_SPACE_ERROR "there is a no-break space, U+00A0: use a plain one"
+
 /* A word of "needs" or of "env" */
 struct mention {
 	struct mention *next;

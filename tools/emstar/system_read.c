@@ -37,6 +37,8 @@ static bool check_name(struct draft *draft, const char *name)
 				  SYSTEM_NAME_MAX, len);
 	if (!is_utf8(name, len))
 		return draft_fail(draft, "the name '%s' is not UTF-8", name);
+	if (strstr(name, NO_BREAK_SPACE))
+		return draft_fail(draft, NO_BREAK_SPACE_ERROR);
 	if (*name == '.' || *name == '-')
 		return draft_fail(draft, "the name '%s' may not begin with '%c'", name, *name);
 	for (const char *at = name; *at; at++)
@@ -132,6 +134,8 @@ static int take_key(void *data, const char *section, const char *key, const char
 {
 	struct draft *draft = data;
 
+	if (strstr(key, NO_BREAK_SPACE))
+		return draft_fail(draft, NO_BREAK_SPACE_ERROR);
 	if (!draft->last)
 		return draft_fail(draft, QUOTED " comes before any [module]", key);
 	return section_set(draft, key, value);

@@ -20,6 +20,8 @@ static bool move_word(struct draft *draft, char **from, char **to)
 	for (; *in && (quote || !isblank((unsigned char)*in)); in++) {
 		if (iscntrl((unsigned char)*in) && *in != '\t')
 			return draft_fail(draft, "there is a control character, 0x%02x", *in);
+		if (!quote && !strncmp(in, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+			return draft_fail(draft, NO_BREAK_SPACE_ERROR ", or put it in quotes");
 		if (*in == quote) {
 			quote = 0;
 		} else if (!quote && (*in == '"' || *in == '\'')) {
