@@ -7,12 +7,7 @@
 
 #include <emstar/emstar.h>
 
-#define NAME "imu/tilt"
-#define TYPE "tilt/1"
-
-struct tilt {
-	double pitch, roll;
-};
+#include "tilt.h"
 
 static struct emstar_event *stream;
 
@@ -30,7 +25,7 @@ static int measure(struct emstar_event *timer, void *data)
 static int serve(struct emstar_loop *loop)
 {
 	int err = emstar_stream_add(loop,
-				    EMSTAR_OPTS(stream, .name = NAME, .type = TYPE,
+				    EMSTAR_OPTS(stream, .name = TILT_DEVICE, .type = TILT_TYPE,
 						.record_size = sizeof(struct tilt),
 						.history = 1000),
 				    &stream);
@@ -56,8 +51,9 @@ static int show(struct emstar_event *event, const struct emstar_record *record, 
 static int follow(struct emstar_loop *loop)
 {
 	return emstar_follow_add(loop,
-				 EMSTAR_OPTS(follow, .name = NAME, .type = TYPE, .handler = show,
-					     .backlog = 5, .record_size = sizeof(struct tilt)),
+				 EMSTAR_OPTS(follow, .name = TILT_DEVICE, .type = TILT_TYPE,
+					     .handler = show, .backlog = 5,
+					     .record_size = sizeof(struct tilt)),
 				 NULL);
 }
 

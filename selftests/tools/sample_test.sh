@@ -1,0 +1,36 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# The sample system.
+# shellcheck source=selftests/tap.sh
+. "${0%/*}/../tap.sh"
+
+near() {
+	[ "$(tail -n 1 "$tmp/near")" = "$1" ]
+}
+
+the_client_hears_of_a_silent_node_and_of_its_own_module_going() {
+	export EMSTAR_ROOT="/dev/emstar/sample-$$/a"
+	mkdir -p "$EMSTAR_ROOT" "$EMSTAR_ROOT/../b" "$EMSTAR_ROOT/../c"
+	spawn nearby >"$tmp/near"
+	spawn neighbours 127.255.255.255 a
+	a=$!
+	spawn env EMSTAR_ROOT="${EMSTAR_ROOT%a}c" neighbours 127.255.255.255 c
+	spawn env EMSTAR_ROOT="${EMSTAR_ROOT%a}b" neighbours 127.255.255.255 b
+	wait_until near '2 near: b c'
+	kill -KILL $!
+	wait_until near '1 near: c'
+	kill -KILL "$a"
+	wait_until near '0 near:'
+}
+
+neighbours_sends_nowhere_unless_told() {
+	run neighbours
+	assert_status 2
+	assert_contains BROADCAST-ADDRESS "$err"
+	run unshare --net sh -c 'ip link set lo up && exec neighbours 198.51.100.255 a'
+	assert_status 1
+	assert_contains 'cannot listen on 198.51.100.255' "$err"
+}
+
+tap_main the_client_hears_of_a_silent_node_and_of_its_own_module_going \
+	neighbours_sends_nowhere_unless_told
