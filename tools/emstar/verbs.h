@@ -8,6 +8,7 @@ extern const struct verb call_verb;
 extern const struct verb get_verb;
 extern const struct verb graph_verb;
 extern const struct verb ls_verb;
+extern const struct verb run_system_verb;
 extern const struct verb serve_verb;
 extern const struct verb serve_request_verb;
 extern const struct verb serve_status_verb;

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+/* The verb that supervises a system. run.h says which file does what. */
+
+#include <stdio.h>
+#include <string.h>
+
+#include <emstar/notify.h>
+#include <emstar/signal.h>
+
+#include "events.h"
+#include "output.h"
+#include "run.h"
+#include "run_console.h"
+#include "verbs.h"
+
+static int on_signal(struct emstar_event *event, const struct signalfd_siginfo *info, void *data)
+{
+	struct supervisor *supervisor = data;
+
+	if (supervisor->stopping)
+		return EMSTAR_RENEW;
+	if (info->ssi_signo == SIGHUP) {
+		reload_begin(supervisor);
+		return EMSTAR_RENEW;
+	}
+	console_say("stopping all modules");
+	supervisor->stopping = true;
+	order_changed(supervisor);
+	return EMSTAR_RENEW;
+}
+
+static int add_events(struct supervisor *supervisor)
+{
+	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
+	int err = emstar_notify_add(supervisor->loop,
+				    EMSTAR_OPTS(notify, .handler = order_apply, .data = supervisor),
+				    &supervisor->changed);
+
+	for (size_t i = 0; !err && i < sizeof(signals) / sizeof(*signals); i++) {
+		sigset_t set;
+
+		/* Blocked beforehand, a second signal stays harmless when its event has ended. */
+		sigemptyset(&set);
+		sigaddset(&set, signals[i]);
+		pthread_sigmask(SIG_BLOCK, &set, NULL);
+		err = emstar_signal_add(supervisor->loop,
+					EMSTAR_OPTS(signal, .signo = signals[i],
+						    .handler = on_signal, .data = supervisor),
+					NULL);
+	}
+	return err;
+}
+
+/* Modules have directories of their own, and must still mean the same mount. */
+static void anchor_root(void)
+{
+	char *root = *emstar_root() == '/' ? NULL : realpath(emstar_root(), NULL);
+
+	if (root)
+		setenv("EMSTAR_ROOT", root, 1);
+	free(root);
+}
+
+static void prepare_process(struct supervisor *supervisor)
+{
+	struct rlimit *files = &supervisor->files;
+
+	getrlimit(RLIMIT_NOFILE, files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files->rlim_max, files->rlim_max });
+	/* If this were left ignored, no exit status could be had. */
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	anchor_root();
+}
+
+static int run_units(struct supervisor *supervisor)
+{
+	int ret = add_events(supervisor) ?: reload_first(supervisor);
+
+	if (!ret) {
+		order_changed(supervisor);
+		ret = devices_add(supervisor) ?: emstar_loop_run(supervisor->loop);
+	}
+	if (ret >= 0)
+		return ret;
+	console_say("cannot supervise: %s", strerror(-ret));
+	return EXIT_FAILURE;
+}
+
+static void free_units(struct supervisor *supervisor)
+{
+	/* A status that ends prints once more, if it has changed. */
+	emstar_event_destroy(supervisor->status);
+	for (size_t i = supervisor->system->count; supervisor->units && i--;)
+		unit_free(supervisor->units[i]);
+	free(supervisor->units);
+}
+
+static int supervise(struct supervisor *supervisor)
+{
+	int status;
+
+	prepare_process(supervisor);
+	supervisor->loop = new_loop();
+	if (!supervisor->loop || console_open()) {
+		emstar_loop_free(supervisor->loop);
+		return EXIT_FAILURE;
+	}
+	status = run_units(supervisor);
+	free_units(supervisor);
+	emstar_loop_free(supervisor->loop);
+	console_close();
+	return status;
+}
+
+static int print_order(const struct system *system)
+{
+	for (size_t i = 0; i < system->count; i++)
+		puts(system->modules[i].name);
+	return EXIT_SUCCESS;
+}
+
+static int run_run(int argc, char **argv)
+{
+	bool check = false;
+	const struct flag flags[] = {
+		{ "check", 'c', NULL, take_switch, &check, "only print the start order" },
+		{},
+	};
+	struct args args = parse_args(&run_system_verb, flags, argc, argv);
+	struct supervisor supervisor = { .path = args.operands.word[0] };
+	char error[SYSTEM_ERROR_MAX];
+	int status;
+
+	supervisor.system = system_load(supervisor.path, error);
+	if (!supervisor.system)
+		return fail("%s", error);
+	status = check ? print_order(supervisor.system) : supervise(&supervisor);
+	system_free(supervisor.next);
+	system_free(supervisor.system);
+	return status;
+}
+
+const struct verb run_system_verb = {
+	.name = "run",
+	.operands = "[OPTION...] FILE",
+	.summary = "Start, watch and stop a system of modules",
+	.details =
+		"SIGTERM and SIGINT stop the modules in reverse order, and SIGHUP reloads FILE.\n"
+		"run/status shows them, run/log/NAME has their output, and run/control takes\n"
+		"'start NAME', 'stop NAME' and 'restart NAME'.\n",
+	.least = 1,
+	.most = 1,
+	.run = run_run,
+};

@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef RUN_H
+#define RUN_H
+
+#include <sys/resource.h>
+
+#include <emstar/event.h>
+
+#include "run_keeper.h"
+#include "system.h"
+
+#define OUTPUT_LINE_MAX 4096
+#define LAST_LINE_MAX 120
+
+enum unit_state {
+	UNIT_WAITING,
+	UNIT_STARTING,
+	UNIT_READY,
+	UNIT_STOPPING,
+	UNIT_BACKOFF,
+	UNIT_DONE,
+	UNIT_FAILED,
+};
+
+/* An fd, or -1, and the event that reads it */
+struct channel {
+	int fd;
+	struct emstar_event *event;
+};
+
+/**
+ * struct attempt - one run of a module, from the fork to the end of its last process
+ * @keeper: the parent of its tree, or 0 between runs; not reaped until the run is over
+ * @pid: its main process, or 0 until that has executed the program
+ * @uid: the user of that
+ * @status: how that ended, as from wait(2)
+ * @exited: whether the keeper has told @status
+ * @asked: whether it was asked to end, so that its end is no failure
+ * @terminated: whether it has had SIGTERM or SIGKILL
+ * @failure: what run/status shows in place of @status, or NULL
+ * @ready_at: when it became ready, or 0
+ * @reports: from the keeper
+ * @output: its standard output and error
+ * @notify: its notify socket
+ * @device: waits for the device by which it is ready
+ * @line: output that is not yet a whole line
+ * @line_len: the length of that
+ */
+struct attempt {
+	pid_t keeper;
+	pid_t pid;
+	uid_t uid;
+	int status;
+	bool exited;
+	bool asked;
+	bool terminated;
+	const char *failure;
+	int64_t ready_at;
+	struct channel reports;
+	struct channel output;
+	struct channel notify;
+	struct emstar_event *device;
+	char line[OUTPUT_LINE_MAX + 1];
+	size_t line_len;
+};
+
+/**
+ * struct unit - what is kept of a module across its runs and across reloads
+ * @supervisor: its owner
+ * @module: its section, in the supervisor's system
+ * @state: what it is doing
+ * @held: run/control has stopped it
+ * @bounced: run/control wants this run ended, and another started
+ * @outdated: the next system lacks it, or defines it otherwise
+ * @outlived: something that needs it, at any distance, has to stop first; see order_apply()
+ * @wanted: marks what a start command reaches; see order_start()
+ * @starts: how often it has been started
+ * @delay: its last back-off, or 0
+ * @timer: the one time limit of its state
+ * @log: run/log/NAME, or NULL
+ * @last_exit: for run/status
+ * @last_line: likewise
+ * @attempt: the present run
+ */
+struct unit {
+	struct supervisor *supervisor;
+	const struct module *module;
+	enum unit_state state;
+	bool held;
+	bool bounced;
+	bool outdated;
+	bool outlived;
+	bool wanted;
+	uint64_t starts;
+	int64_t delay;
+	struct emstar_event *timer;
+	struct emstar_event *log;
+	char last_exit[24];
+	char last_line[LAST_LINE_MAX + 1];
+	struct attempt attempt;
+};
+
+/**
+ * struct supervisor - a system that is being run
+ * @path: its file
+ * @loop: the loop
+ * @system: what is in force
+ * @units: one for each module of that, in the same order
+ * @next: a system that comes into force once the outdated units have stopped, or NULL
+ * @files: the limit on fds that modules get
+ * @stopping: everything is to end
+ * @announced: it has been said that all modules are ready
+ * @changed: has order_apply() called after this round
+ * @status: run/status, or NULL if there are no devices
+ * @status_timer: publishes that after a module's output
+ * @control: run/control, or NULL
+ */
+struct supervisor {
+	const char *path;
+	struct emstar_loop *loop;
+	struct system *system;
+	struct unit **units;
+	struct system *next;
+	struct rlimit files;
+	bool stopping;
+	bool announced;
+	struct emstar_event *changed;
+	struct emstar_event *status;
+	struct emstar_event *status_timer;
+	struct emstar_event *control;
+};
+
+/* run_unit.c: the states of one module */
+
+/* Returns NULL if there is no memory. */
+struct unit *unit_new(struct supervisor *supervisor, const struct module *module);
+void unit_free(struct unit *unit);
+bool unit_is_running(const struct unit *unit);
+bool unit_is_leaving(const struct unit *unit);
+void unit_start(struct unit *unit);
+void unit_stop(struct unit *unit);
+
+/* Forgets failures and back-off, so that a unit that is not running starts as soon as it may. */
+void unit_reset(struct unit *unit);
+
+void unit_on_started(struct unit *unit);
+void unit_on_error(struct unit *unit, const char *cause);
+void unit_on_ready(struct unit *unit);
+void unit_on_alive(struct unit *unit);
+void unit_on_stuck(struct unit *unit);
+void unit_on_stopping(struct unit *unit);
+void unit_on_extend(struct unit *unit, int64_t time);
+void unit_on_ended(struct unit *unit);
+
+/* run_order.c: what starts and stops when */
+
+void order_changed(struct supervisor *supervisor);
+int order_apply(struct emstar_event *event, void *data);
+void order_start(struct unit *unit);
+
+/* run_reload.c: from one system to the next */
+
+/* Returns NULL if the system in force has no such module. */
+struct unit *find_unit(const struct supervisor *supervisor, const char *name);
+
+/* Makes units for the first system. Returns 0 or -ENOMEM. */
+int reload_first(struct supervisor *supervisor);
+void reload_begin(struct supervisor *supervisor);
+
+/* Puts the next system in force, if there is one and nothing outdated is running. */
+void reload_finish(struct supervisor *supervisor);
+
+/* run_attempt.c: the supervisor's side of a keeper */
+
+/* Returns 0 or a negative errno. Either way, attempt_close() follows. */
+int attempt_open(struct unit *unit);
+void attempt_close(struct unit *unit);
+void attempt_order(const struct attempt *attempt, enum keeper_order order);
+
+/* run_notify.c: systemd's notify protocol */
+
+/* Returns a new socket, with its $NOTIFY_SOCKET in @name; or a negative errno. */
+int notify_open(char name[NOTIFY_NAME_SIZE]);
+void notify_read(struct unit *unit);
+
+/* run_output.c: what modules print */
+
+/* Reads once. Returns as read(2) does. */
+ssize_t output_read(struct unit *unit);
+void output_drain(struct unit *unit);
+
+/* Keeps a line, which has no newline, in run/log/NAME and run/status. */
+void output_keep(struct unit *unit, const char *line, size_t len);
+
+/* run_devices.c: what the supervisor serves */
+
+/* Fails only if another supervisor has the devices. Returns an exit status. */
+int devices_add(struct supervisor *supervisor);
+void devices_add_log(struct unit *unit);
+void devices_update_soon(struct supervisor *supervisor);
+
+#endif

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: MIT
+/* run/status, run/control and run/log/NAME */
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include <emstar/command.h>
+#include <emstar/stream.h>
+#include <emstar/timer.h>
+
+#include "run.h"
+#include "run_console.h"
+#include "text.h"
+
+#define STATUS_SIZE (1 << 20)
+#define STATUS_LAG EMSTAR_MS(100)
+#define LOG_SIZE (64 << 10)
+
+static const char *state_name(const struct unit *unit)
+{
+	static const char *const names[] = {
+		[UNIT_WAITING] = "waiting",   [UNIT_STARTING] = "starting", [UNIT_READY] = "ready",
+		[UNIT_STOPPING] = "stopping", [UNIT_BACKOFF] = "backoff",   [UNIT_DONE] = "done",
+		[UNIT_FAILED] = "failed",
+	};
+
+	if (unit->state == UNIT_WAITING && (unit->held || unit->supervisor->stopping))
+		return "stopped";
+	return names[unit->state];
+}
+
+static void print_unit(struct emstar_buf *buf, const struct unit *unit, int width)
+{
+	char *line = printable(unit->last_line);
+	char pid[16] = "-";
+
+	if (unit->attempt.pid)
+		snprintf(pid, sizeof(pid), "%d", unit->attempt.pid);
+	emstar_buf_printf(buf, "%-*s  %-8s  %7s  %8" PRIu64 "  %-13s  %s\n", width,
+			  unit->module->name, state_name(unit), pid, (unit->starts ?: 1) - 1,
+			  *unit->last_exit ? unit->last_exit : "-", line && *line ? line : "-");
+	free(line);
+}
+
+static void print_status(struct emstar_event *event, struct emstar_buf *buf, void *data)
+{
+	const struct supervisor *supervisor = data;
+	const struct system *system = supervisor->system;
+	size_t width = strlen("NAME");
+
+	for (size_t i = 0; i < system->count; i++)
+		width = MAX(width, strlen(system->modules[i].name));
+	emstar_buf_printf(buf, "%-*s  %-8s  %7s  %8s  %-13s  %s\n", (int)width, "NAME", "STATE",
+			  "PID", "RESTARTS", "EXIT", "LOG");
+	for (size_t i = 0; i < system->count; i++)
+		print_unit(buf, supervisor->units[i], (int)width);
+}
+
+static int on_status_due(struct emstar_event *timer, void *data)
+{
+	struct supervisor *supervisor = data;
+
+	emstar_status_notify(supervisor->status);
+	return EMSTAR_DONE;
+}
+
+/* Otherwise one talkative module would have the whole table printed in every round. */
+void devices_update_soon(struct supervisor *supervisor)
+{
+	if (!supervisor->status || supervisor->status_timer)
+		return;
+	if (emstar_timer_add(supervisor->loop,
+			     EMSTAR_OPTS(timer, .interval = STATUS_LAG, .handler = on_status_due,
+					 .data = supervisor),
+			     &supervisor->status_timer))
+		emstar_status_notify(supervisor->status);
+}
+
+static void stop(struct unit *unit)
+{
+	unit->held = true;
+	unit_reset(unit);
+	order_changed(unit->supervisor);
+}
+
+static void restart(struct unit *unit)
+{
+	unit->bounced = unit_is_running(unit);
+	order_start(unit);
+}
+
+static int command(struct supervisor *supervisor, const struct emstar_args *args,
+		   struct emstar_buf *reply, void (*action)(struct unit *unit))
+{
+	const char *name = emstar_args_get(args, "name")->text;
+	struct unit *unit = find_unit(supervisor, name);
+
+	if (!unit) {
+		emstar_buf_printf(reply, "no module '%s'\n", name);
+		return -ENOENT;
+	}
+	if (supervisor->stopping) {
+		emstar_buf_puts(reply, "the system is stopping\n");
+		return -ESHUTDOWN;
+	}
+	action(unit);
+	/* So the status that goes out before the answer shows the command at work. */
+	order_apply(supervisor->changed, supervisor);
+	return EMSTAR_RENEW;
+}
+
+static int on_start(struct emstar_event *event, const struct emstar_args *args,
+		    struct emstar_buf *reply, void *data)
+{
+	return command(data, args, reply, order_start);
+}
+
+static int on_stop(struct emstar_event *event, const struct emstar_args *args,
+		   struct emstar_buf *reply, void *data)
+{
+	return command(data, args, reply, stop);
+}
+
+static int on_restart(struct emstar_event *event, const struct emstar_args *args,
+		      struct emstar_buf *reply, void *data)
+{
+	return command(data, args, reply, restart);
+}
+
+static const struct emstar_param module_params[] = {
+	{
+		.name = "name",
+		.type = EMSTAR_PARAM_STRING,
+		.flags = EMSTAR_PARAM_REQUIRED | EMSTAR_PARAM_POSITIONAL,
+		.help = "a module",
+	},
+	{},
+};
+
+static const struct emstar_command commands[] = {
+	{ "start", on_start, "start a module, and what it needs", module_params },
+	{ "stop", on_stop, "stop a module, and keep it stopped", module_params },
+	{ "restart", on_restart, "stop a module, and start it again", module_params },
+	{},
+};
+
+/* The library says why a device could not be made, and modules run as well without it. */
+void devices_add_log(struct unit *unit)
+{
+	char name[sizeof("run/log/") + SYSTEM_NAME_MAX];
+
+	if (!unit->supervisor->status)
+		return;
+	snprintf(name, sizeof(name), "run/log/%s", unit->module->name);
+	emstar_stream_add(unit->supervisor->loop,
+			  EMSTAR_OPTS(stream, .name = name, .max_size = OUTPUT_LINE_MAX + 1,
+				      .ring_size = LOG_SIZE, .flags = EMSTAR_DEV_PASSIVE),
+			  &unit->log);
+}
+
+int devices_add(struct supervisor *supervisor)
+{
+	int err = emstar_status_add(supervisor->loop,
+				    EMSTAR_OPTS(status, .name = "run/status", .print = print_status,
+						.data = supervisor, .max_size = STATUS_SIZE,
+						.flags = EMSTAR_DEV_PASSIVE),
+				    &supervisor->status);
+
+	if (err == -EEXIST) {
+		console_say("another system is running; stop it, or set EMSTAR_ROOT for this one");
+		return EXIT_FAILURE;
+	}
+	if (err) {
+		console_say("running without run/status, run/control and run/log");
+		return EXIT_SUCCESS;
+	}
+
+	for (size_t i = 0; i < supervisor->system->count; i++)
+		devices_add_log(supervisor->units[i]);
+	emstar_command_add(supervisor->loop,
+			   EMSTAR_OPTS(command, .name = "run/control", .commands = commands,
+				       .data = supervisor, .mode = 0660),
+			   &supervisor->control);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+/* What a module's process does before its program: session, user, directory and environment. */
+
+#include <errno.h>
+#include <grp.h>
+#include <inttypes.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "run_keeper.h"
+
+/* A number that no account has stands for itself, as user and as group. */
+static int become_number(uid_t uid)
+{
+	if (uid == geteuid())
+		return 0;
+	return setgroups(0, NULL) || setgid(uid) || setuid(uid) ? -1 : 0;
+}
+
+static int become_account(const struct passwd *account)
+{
+	uid_t uid = account->pw_uid;
+	gid_t gid = account->pw_gid;
+
+	if (setenv("HOME", account->pw_dir, 1) || setenv("USER", account->pw_name, 1) ||
+	    setenv("LOGNAME", account->pw_name, 1))
+		return -1;
+	if (uid == geteuid())
+		return 0;
+	return initgroups(getenv("USER"), gid) || setgid(gid) || setuid(uid) ? -1 : 0;
+}
+
+/* Fails with an errno of 0 if there is no such user. */
+static int become(const char *user)
+{
+	unsigned long long number = strtoull(user, NULL, 10);
+	bool is_number = !user[strspn(user, "0123456789")] && number < (uid_t)-1;
+	const struct passwd *account = is_number ? getpwuid(number) : getpwnam(user);
+
+	errno = 0;
+	if (!account && !is_number)
+		return -1;
+	/* Otherwise a script could not open /dev/stderr. */
+	if (fchown(STDOUT_FILENO, account ? account->pw_uid : number, -1))
+		return -1;
+	return account ? become_account(account) : become_number(number);
+}
+
+static int set_number(const char *name, int64_t number)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%" PRId64, number);
+	return setenv(name, text, 1);
+}
+
+static int set_environment(const struct launch *launch)
+{
+	const struct module *module = launch->module;
+
+	if (setenv("PWD", module->directory, 1))
+		return -1;
+	for (char **each = module->env; *each; each++)
+		if (putenv(*each))
+			return -1;
+	if (setenv("NOTIFY_SOCKET", launch->notify, 1))
+		return -1;
+	if (!module->watchdog)
+		return unsetenv("WATCHDOG_USEC") ?: unsetenv("WATCHDOG_PID");
+	return set_number("WATCHDOG_USEC", module->watchdog / 1000) ?:
+		       set_number("WATCHDOG_PID", getpid());
+}
+
+static void reset_signals(void)
+{
+	sigset_t none;
+
+	for (int signo = 1; signo < NSIG; signo++)
+		signal(signo, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void exec_module(const struct launch *launch, int fd)
+{
+	const struct module *module = launch->module;
+	struct keeper_report report = { .news = KEEPER_STARTED, .pid = getpid() };
+	const char *program = module->argv[0];
+	pid_t keeper = getppid();
+
+	setsid();
+	reset_signals();
+	if (setrlimit(RLIMIT_NOFILE, &launch->files))
+		keeper_fail(fd, "set its limit on fds");
+	if (module->user && become(module->user))
+		keeper_fail(fd, "become user %s", module->user);
+	/* A change of user would clear this. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (chdir(module->directory))
+		keeper_fail(fd, "enter %s", module->directory);
+	if (set_environment(launch))
+		keeper_fail(fd, "set its environment");
+
+	report.uid = getuid();
+	if (getppid() != keeper || write(fd, &report, sizeof(report)) < 0)
+		_exit(EXIT_FAILURE);
+	/* execvp() would hand a program for another machine to the shell. */
+	if (strchr(program, '/'))
+		execv(program, module->argv);
+	else
+		execvp(program, module->argv);
+	keeper_fail(fd, "run %s", program);
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef RUN_KEEPER_H
+#define RUN_KEEPER_H
+
+#include <signal.h>
+#include <stdnoreturn.h>
+#include <sys/resource.h>
+
+#include "system.h"
+
+/* '@', the five digits that the kernel chooses, and room to spare */
+#define NOTIFY_NAME_SIZE 16
+
+/* The signals by which the supervisor, and no one else, commands a keeper */
+enum keeper_order {
+	KEEPER_TERMINATE = SIGUSR1,
+	KEEPER_KILL = SIGUSR2,
+};
+
+enum keeper_news {
+	KEEPER_STARTED = 1,
+	KEEPER_ERROR,
+	KEEPER_EXITED,
+};
+
+/**
+ * struct keeper_report - news of a module, small enough to pass through a pipe in one piece
+ * @news: what has happened
+ * @pid: the main process, for KEEPER_STARTED
+ * @uid: its user, likewise
+ * @status: as from wait(2), for KEEPER_EXITED
+ * @cause: why it could not be started, for KEEPER_ERROR
+ */
+struct keeper_report {
+	enum keeper_news news;
+	pid_t pid;
+	uid_t uid;
+	int status;
+	char cause[1008];
+};
+
+/**
+ * struct launch - all that it takes to start a module
+ * @module: its section
+ * @files: its limit on fds
+ * @notify: its $NOTIFY_SOCKET
+ * @output: the pipe for its output
+ * @reports: the pipe for its keeper's reports, which is closed when the whole tree has gone
+ */
+struct launch {
+	const struct module *module;
+	struct rlimit files;
+	char notify[NOTIFY_NAME_SIZE];
+	int output;
+	int reports;
+};
+
+/* Returns the keeper's pid, or a negative errno. The caller still has both fds to close. */
+pid_t keeper_spawn(const struct launch *launch);
+
+/* Sends a KEEPER_ERROR that ends with the text for errno, and exits. */
+noreturn void keeper_fail(int fd, const char *format, ...) EMSTAR_PRINTF(2, 3);
+
+/*
+ * Turns a keeper's child into the module. Of the reports that it writes to @fd, which is closed on
+ * exec, the last one holds.
+ */
+noreturn void exec_module(const struct launch *launch, int fd);
+
+#endif
