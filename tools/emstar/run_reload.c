@@ -89,12 +89,11 @@ static size_t free_removed(struct supervisor *supervisor)
 	return removed;
 }
 
-static void switch_to(struct supervisor *supervisor, struct unit **units)
+static void switch_to(struct supervisor *supervisor, struct system *next, struct unit **units)
 {
-	size_t added = 0, changed = 0, removed = free_removed(supervisor);
-	struct system *next = supervisor->next;
+	size_t count = next->count, added = 0, changed = 0, removed = free_removed(supervisor);
 
-	for (size_t i = 0; i < next->count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct unit *unit = units[i];
 
 		if (unit->module == &next->modules[i]) {
@@ -121,17 +120,18 @@ static void switch_to(struct supervisor *supervisor, struct unit **units)
 
 void reload_finish(struct supervisor *supervisor)
 {
+	struct system *next = supervisor->next;
 	struct unit **units;
 
-	if (!supervisor->next)
+	if (!next)
 		return;
 	for (size_t i = 0; i < supervisor->system->count; i++)
 		if (supervisor->units[i]->outdated && unit_is_running(supervisor->units[i]))
 			return;
 
-	units = match_units(supervisor, supervisor->next);
+	units = match_units(supervisor, next);
 	if (units) {
-		switch_to(supervisor, units);
+		switch_to(supervisor, next, units);
 	} else {
 		console_say("not reloaded: out of memory");
 		aim_at(supervisor, NULL);
