@@ -13,11 +13,11 @@ kselftest := $(KERNEL_SOURCE)/tools/testing/selftests
 
 # The others need the module, and so a VM, where the sanitizers are too slow.
 tested := $(if $(SANITIZE),$(wildcard selftests/lib/*.c),\
-	  $(filter-out selftests/glib/% selftests/system/%,$(sources)))
+	  $(filter-out selftests/glib/% selftests/system/% selftests/supervisor/%,$(sources)))
 
 # These run only on the host, under ASan.
 tested += $(if $(and $(with_glib),$(filter asan,$(SANITIZE))),$(wildcard selftests/glib/*.c))
-tested += $(if $(filter asan,$(SANITIZE)),$(wildcard selftests/system/*.c))
+tested += $(if $(filter asan,$(SANITIZE)),$(wildcard selftests/system/*.c selftests/supervisor/*.c))
 
 OUTPUT := $(BUILD)/selftests
 TEST_GEN_PROGS := $(patsubst selftests/%.c,%,$(filter %_test.c,$(tested)))
@@ -61,3 +61,12 @@ $(OUTPUT)/kmod/compat_test: | $(OUTPUT)/kmod/party32 $(OUTPUT)/kmod/party64
 
 $(OUTPUT)/kmod/party%: $(party) $(wildcard selftests/kmod/*.h) kmod/include/uapi/linux/emstar.h
 	$(call announce,CC) $(compile) -m$* -static -Iselftests -o $@ $(party)
+
+# The supervisor's tests run hundreds of these at once, so it has no sanitizers.
+actor := $(OUTPUT)/supervisor/actor
+
+$(patsubst selftests/%.c,$(OUTPUT)/%,$(wildcard selftests/supervisor/*_test.c)): | $(actor)
+
+$(actor): sanitize :=
+$(actor): selftests/supervisor/actor/actor.c selftests/supervisor/journal.h
+	$(call announce,CC) $(compile) $(LDFLAGS) -o $@ $<

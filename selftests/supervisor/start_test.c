@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+/* When modules start, when they count as ready, and what they are given. */
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "fixture.h"
+
+static bool has_variable(const char *name, const char *assignment)
+{
+	char line[128];
+
+	snprintf(line, sizeof(line), "\n%s", assignment);
+	return strstr(proc_file(pid_of(name), "environ"), line);
+}
+
+/* Whether /proc/PID/LINK leads to the file. */
+static bool leads_to(const char *name, const char *link, const char *file)
+{
+	struct stat found, expected;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid_of(name), link);
+	return stat(path, &found) == 0 && stat(file, &expected) == 0 &&
+	       found.st_dev == expected.st_dev && found.st_ino == expected.st_ino;
+}
+
+TEST_F(run, modules_start_in_parallel_each_after_all_that_it_needs)
+{
+	add_actor("fusion", "ready", "needs = gps, imu");
+	add_actor("gps", "wait ready", "");
+	add_actor("imu", "wait ready", "");
+	add_actor("map", "ready", "needs = gps");
+	launch();
+	ASSERT_TRUE(await("gps", STARTED, 1) && await("imu", STARTED, 1));
+
+	ASSERT_TRUE(cue("gps") && says("map: ready"));
+	EXPECT_TRUE(precedes("gps", READY, "map", STARTED));
+	EXPECT_EQ(0, times_said(ALL_READY));
+
+	ASSERT_TRUE(cue("imu") && says(ALL_READY));
+	EXPECT_TRUE(precedes("imu", READY, "fusion", STARTED));
+	EXPECT_EQ(4, count(NULL, STARTED));
+}
+
+TEST_F(run, only_a_whole_ready_line_counts)
+{
+	add_actor("a", "notify=READY=10 notify=STATUS=READY=1 notify=READY=0 notify= wait ready",
+		  "");
+	add_actor("b", "ready", "needs = a");
+	launch();
+	ASSERT_TRUE(await("a", STARTED, 1));
+	nap(A_WHILE);
+	ASSERT_TRUE(cue("a") && says(ALL_READY));
+	EXPECT_TRUE(precedes("a", READY, "b", STARTED));
+}
+
+TEST_F(run, a_started_module_need_say_nothing)
+{
+	add_actor("silent", "", "ready = started");
+	add_actor("next", "ready", "needs = silent");
+	launch();
+	EXPECT_TRUE(says(ALL_READY));
+}
+
+TEST_F(run, a_notice_does_not_stand_in_for_a_device)
+{
+	add_actor("a", "ready", "ready = device a/fix");
+	add_actor("b", "ready", "needs = a");
+	launch();
+	ASSERT_TRUE(await("a", READY, 1));
+	nap(A_WHILE);
+	EXPECT_EQ(0, count("b", STARTED));
+}
+
+TEST_F(run, a_step_of_setting_up_must_succeed)
+{
+	add_actor("good", "wait exit=0", "restart = never");
+	add_actor("bad", "exit=1", "restart = never");
+	add_actor("lucky", "ready", "needs = good");
+	add_actor("unlucky", "ready", "needs = bad");
+	launch();
+	ASSERT_TRUE(says("bad: exited with status 1") && cue("good") && says("lucky: ready"));
+	EXPECT_TRUE(precedes("good", EXITED, "lucky", STARTED));
+	EXPECT_EQ(0, count("unlucky", STARTED));
+}
+
+TEST_F(run, one_that_is_not_ready_in_time_is_stopped_and_tried_again)
+{
+	int64_t begun = now();
+
+	add_actor("slow", "", "start-timeout = 200ms\nrestart = on-failure");
+	add_actor("next", "ready", "needs = slow");
+	launch();
+	ASSERT_TRUE(await("slow", TERMINATED, 1) && await("slow", STARTED, 2));
+	EXPECT_GE(entry_of("slow", TERMINATED, 1).time - begun, 200 * MS);
+	EXPECT_TRUE(says("slow: not ready after 200ms"));
+	EXPECT_EQ(0, count("next", STARTED));
+}
+
+TEST_F(run, the_start_timeout_ends_with_readiness_and_can_be_extended)
+{
+	add_actor("quick", "ready", "start-timeout = 700ms");
+	add_actor("slow", "notify=EXTEND_TIMEOUT_USEC=60000000", "start-timeout = 700ms");
+	add_actor("clock", "", "start-timeout = 200ms\nrestart = never\nneeds = quick");
+	launch();
+	ASSERT_TRUE(says("clock: not ready"));
+	nap(600 * MS);
+	EXPECT_EQ(1, times_said("not ready"));
+}
+
+TEST_F(run, what_cannot_start_says_why_and_is_not_ready)
+{
+	add_text("[lost]\nexec = /nonexistent/gps\nready = started\n");
+	add_actor("homeless", "ready", "directory = /nonexistent");
+	add_actor("nameless", "ready", "user = no-such-user");
+	add_actor("next", "ready", "needs = lost");
+	launch();
+	EXPECT_TRUE(says("lost: cannot run /nonexistent/gps: No such file or directory"));
+	EXPECT_TRUE(says("homeless: cannot enter /nonexistent: No such file or directory"));
+	EXPECT_TRUE(says("nameless: cannot become user no-such-user: no such user"));
+	EXPECT_TRUE(says("lost: restarting in 40ms"));
+	EXPECT_EQ(0, count(NULL, STARTED));
+}
+
+TEST_F(run, a_bad_file_starts_nothing)
+{
+	add_actor("good", "ready", "");
+	add_actor("bad", "ready", "needs = nobody");
+	launch();
+	EXPECT_EQ(W_EXITCODE(1, 0), finish());
+	EXPECT_TRUE(says("system.ini:6:"));
+	EXPECT_EQ(0, count(NULL, STARTED));
+}
+
+TEST_F(run, each_has_its_own_environment_and_directory)
+{
+	ASSERT_EQ(0, mkdir("work", 0700));
+	setenv("SHARED", "outer", 1);
+	setenv("WATCHDOG_USEC", "5", 1);
+	add_actor("own", "ready", "directory = work\nenv = SHARED=inner\nenv = EXTRA=$HOME");
+	add_actor("plain", "ready", "needs = own");
+	launch();
+	ASSERT_TRUE(says(ALL_READY));
+
+	EXPECT_TRUE(leads_to("own", "cwd", "work"));
+	EXPECT_TRUE(has_variable("own", "SHARED=inner\n"));
+	EXPECT_TRUE(has_variable("own", "EXTRA=$HOME\n"));
+	EXPECT_FALSE(has_variable("own", "SHARED=outer"));
+
+	EXPECT_TRUE(leads_to("plain", "cwd", "."));
+	EXPECT_TRUE(has_variable("plain", "SHARED=outer\n"));
+	EXPECT_FALSE(has_variable("plain", "EXTRA="));
+	EXPECT_FALSE(has_variable("plain", "WATCHDOG_USEC="));
+}
+
+TEST_F(run, a_module_inherits_no_signals_session_or_fds)
+{
+	int stray = open("journal", O_RDONLY);
+
+	ASSERT_EQ(77, dup2(stray, 77));
+	signal(SIGQUIT, SIG_IGN);
+	add_text(
+		"[signals]\nexec = grep -E \"^Sig(Blk|Ign)\" /proc/self/status\nrestart = never\n");
+	add_actor("a", "ready", "");
+	launch();
+	ASSERT_TRUE(says(ALL_READY));
+	EXPECT_TRUE(says("signals: SigIgn:"));
+	EXPECT_EQ(2, times_said("0000000000000000\n"));
+	EXPECT_EQ(pid_of("a"), getsid(pid_of("a")));
+	EXPECT_TRUE(leads_to("a", "fd/0", "/dev/null"));
+	EXPECT_FALSE(leads_to("a", "fd/77", "journal"));
+	/* An actor's first fd of its own. */
+	EXPECT_TRUE(leads_to("a", "fd/3", "journal"));
+}
+
+TEST_F(run, without_a_mount_it_says_what_is_missing)
+{
+	add_actor("a", "say=100%s ready", "");
+	launch();
+	EXPECT_TRUE(says(ALL_READY));
+	EXPECT_TRUE(says("\na: 100%s\n"));
+	EXPECT_EQ(1, times_said("running without run/status, run/control and run/log"));
+}
+
+TEST_F(run, it_reports_to_its_own_supervisor_once_all_are_ready)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	char text[256] = "";
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/notify", getenv("EMSTAR_ROOT"));
+	ASSERT_EQ(0, bind(fd, (struct sockaddr *)&address, sizeof(address)));
+	setenv("NOTIFY_SOCKET", address.sun_path, 1);
+	add_actor("first", "ready", "");
+	add_actor("last", "wait ready", "needs = first");
+	launch();
+	ASSERT_TRUE(await("last", STARTED, 1));
+	EXPECT_EQ(-1, recv(fd, text, sizeof(text) - 1, 0));
+	ASSERT_TRUE(cue("last"));
+	ASSERT_TRUE(eventually(recv(fd, text, sizeof(text) - 1, 0) > 0));
+	EXPECT_NE(NULL, strstr(text, "READY=1"));
+}
+
+TEST_HARNESS_MAIN
