@@ -1,0 +1,125 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# What of the supervisor needs a mount or root. The rest is in selftests/supervisor/.
+
+# shellcheck source=selftests/tools/rig.sh
+. "${0%/*}/rig.sh"
+
+# supervise: the system on standard input. $server is the supervisor's pid.
+supervise() {
+	cat >"$tmp/system.ini"
+	spawn emstar run "$tmp/system.ini" 2>"$tmp/log"
+	server=$!
+	wait_until test -c "$EMSTAR_ROOT/run/control"
+}
+
+# shows PATTERN: a line of run/status, in which one space stands for many.
+shows() {
+	tr -s ' ' <"$EMSTAR_ROOT/run/status" | grep -qx "$1"
+}
+
+pid_of() {
+	awk -v name="$1" '$1 == name { print $3 }' "$EMSTAR_ROOT/run/status"
+}
+
+a_device_shows_readiness_and_is_never_opened() {
+	supervise <<-'EOF'
+		[fusion]
+		exec = emstar serve status fusion/pose --connect gps/fix
+		needs = gps
+		[gps]
+		exec = sleep 1000
+		ready = device gps/fix
+	EOF
+	supervisor=$server
+	wait_until shows 'gps starting [0-9]* 0 - -'
+	shows 'NAME STATE PID RESTARTS EXIT LOG'
+	shows 'fusion waiting - 0 - -'
+	serve_value 1 gps/fix
+	wait_until shows 'fusion ready [0-9]* 0 - .*'
+
+	run emstar graph --json
+	assert_contains "\"from\":$(pid_of fusion),\"to\":$server," "$out"
+	assert_eq server "$(cat /proc/"$supervisor"/fdinfo/* | sed -n 's/^emstar-side:.//p' | uniq)"
+	refuse 1 run/status emstar run "$tmp/system.ini"
+	server=$supervisor
+	stop TERM
+	test ! -e "$EMSTAR_ROOT/run/status"
+	test ! -e "$EMSTAR_ROOT/fusion/pose"
+}
+
+control_stops_starts_and_restarts() {
+	supervise <<-'EOF'
+		[base]
+		exec = sleep 1000
+		ready = started
+		[top]
+		exec = sleep 1000
+		ready = started
+		needs = base
+	EOF
+	wait_until shows 'top ready .*'
+	top=$(pid_of top)
+	expect '' emstar call run/control stop base
+	wait_until shows 'base stopped - 0 signal:TERM -'
+	kill -HUP "$server"
+	wait_until has reloaded "$tmp/log"
+	shows 'base stopped .*'
+	shows "top ready $top 0 - -"
+
+	printf 'restart top\r\n' >"$EMSTAR_ROOT/run/control"
+	wait_until shows 'top ready [0-9]* 1 .*'
+	shows 'base ready [0-9]* 1 .*'
+	ended "$top"
+
+	echo stop top >"$EMSTAR_ROOT/run/control"
+	wait_until shows 'top stopped .*'
+	echo start top >"$EMSTAR_ROOT/run/control"
+	wait_until shows 'top ready [0-9]* 2 .*'
+	refuse 1 "no module 'nobody'" emstar call run/control start nobody
+	stop INT
+}
+
+a_log_outlasts_crashes_and_goes_with_its_module() {
+	cat >"$tmp/talk" <<-'EOF'
+		echo "life $$"
+		printf 'last 100%%s' >&2
+		exec sleep 1000
+	EOF
+	supervise <<-'EOF'
+		[talk]
+		exec = sh talk
+		ready = started
+	EOF
+	wait_until shows 'talk ready [0-9]* 0 - life [0-9]*'
+	first=$(pid_of talk)
+	wait_until grep -q ^sleep "/proc/$first/cmdline"
+	kill -USR1 "$first"
+	wait_until shows 'talk ready \([0-9]*\) 1 signal:USR1 life \1'
+	run emstar watch run/log/talk --count 3 --timeout 60
+	assert_eq "life $first|last 100%s|life $(pid_of talk)|" "$(tr '\n' '|' <"$tmp/out")"
+
+	printf '[lost]\nexec = /nonexistent\nrestart = never\n' >"$tmp/system.ini"
+	kill -HUP "$server"
+	wait_until shows 'lost failed - 0 error .*/nonexistent.*'
+	assert_contains /nonexistent "$(emstar get run/log/lost)"
+	wait_until test ! -e "$EMSTAR_ROOT/run/log/talk"
+	stop TERM
+}
+
+a_module_runs_as_its_user_and_ends_with_the_supervisor() {
+	supervise <<-'EOF'
+		[guest]
+		exec = sh -c 'echo $(id -u) $(id -G) $USER; exec sleep 1000'
+		ready = started
+		user = nobody
+	EOF
+	wait_until shows 'guest ready [0-9]* 0 - 65534 65534 nobody'
+	guest=$(pid_of guest)
+	kill -KILL "$server"
+	wait_until ended "$guest"
+}
+
+tap_main a_device_shows_readiness_and_is_never_opened control_stops_starts_and_restarts \
+	a_log_outlasts_crashes_and_goes_with_its_module \
+	a_module_runs_as_its_user_and_ends_with_the_supervisor
