@@ -30,7 +30,7 @@ every_verb_has_help() {
 	assert_status 0
 	verbs=$out
 	for verb in ls get set watch call wait serve 'serve status' 'serve stream' 'serve request' \
-		graph top; do
+		graph top run; do
 		assert_contains "  ${verb% *} " "$verbs"
 		# shellcheck disable=SC2086
 		run emstar $verb --help
