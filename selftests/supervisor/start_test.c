@@ -204,4 +204,23 @@ TEST_F(run, it_reports_to_its_own_supervisor_once_all_are_ready)
 	EXPECT_NE(NULL, strstr(text, "READY=1"));
 }
 
+TEST_F(run, a_notice_from_outside_the_tree_is_ignored)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	const char *variable;
+	socklen_t len;
+
+	add_actor("a", "wait ready", "");
+	launch();
+	ASSERT_TRUE(await("a", STARTED, 1));
+	variable = strstr(proc_file(pid_of("a"), "environ"), "\nNOTIFY_SOCKET=@") ?: "";
+	ASSERT_EQ(1, sscanf(variable, " NOTIFY_SOCKET=@%100s", address.sun_path + 1));
+	len = sizeof(sa_family_t) + 1 + strlen(address.sun_path + 1);
+	ASSERT_EQ(7, sendto(fd, "READY=1", 7, 0, (struct sockaddr *)&address, len));
+	nap(A_WHILE);
+	EXPECT_EQ(0, times_said("a: ready"));
+	EXPECT_TRUE(cue("a") && says("a: ready"));
+}
+
 TEST_HARNESS_MAIN

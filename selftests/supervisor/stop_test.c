@@ -119,4 +119,13 @@ TEST_F(run, a_module_whose_keeper_is_killed_ends_and_comes_back)
 	EXPECT_TRUE(eventually(!is_alive(first) && !is_alive(entry_of("a", FORKED, 1).pid)));
 }
 
+TEST_F(run, a_module_that_says_it_is_stopping_has_only_so_long)
+{
+	add_actor("a", "ready wait notify=STOPPING=1",
+		  "stop-timeout = 100ms\nrestart = on-failure");
+	launch();
+	ASSERT_TRUE(says(ALL_READY) && cue("a"));
+	EXPECT_TRUE(says("a: still running after 100ms") && await("a", READY, 2));
+}
+
 TEST_HARNESS_MAIN
