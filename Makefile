@@ -28,7 +28,7 @@ test:
 	@selftests/run-all
 
 demo:
-	@tools/vm/run tools/examples/demo
+	@tools/vm/run sh -c 'tools/examples/demo && tools/examples/demo-nodes'
 
 lint:
 	@tools/lint $(FILES)

@@ -1,8 +1,15 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# The sample system.
+# The sample system. The demo's case needs iproute2, which a --quick guest lacks.
 # shellcheck source=selftests/tap.sh
 . "${0%/*}/../tap.sh"
+
+three_nodes_find_each_other_and_notice_a_stop() {
+	run tools/examples/demo-nodes
+	assert_status 0
+	assert_contains 'c 198.51.100.3' "$out"
+	assert_contains '1 near: b' "$out"
+}
 
 near() {
 	[ "$(tail -n 1 "$tmp/near")" = "$1" ]
@@ -32,5 +39,6 @@ neighbours_sends_nowhere_unless_told() {
 	assert_contains 'cannot listen on 198.51.100.255' "$err"
 }
 
-tap_main the_client_hears_of_a_silent_node_and_of_its_own_module_going \
+tap_main three_nodes_find_each_other_and_notice_a_stop \
+	the_client_hears_of_a_silent_node_and_of_its_own_module_going \
 	neighbours_sends_nowhere_unless_told
