@@ -125,6 +125,23 @@ TEST_F(run, what_cannot_start_says_why_and_is_not_ready)
 	EXPECT_EQ(0, count(NULL, STARTED));
 }
 
+TEST_F(run, a_program_in_the_path_never_goes_to_a_shell)
+{
+	FILE *file = fopen("foreign", "w");
+
+	ASSERT_NE(NULL, file);
+	fputs("exit 0\n", file);
+	ASSERT_EQ(0, fclose(file));
+	ASSERT_EQ(0, chmod("foreign", 0755));
+	add_text("[a]\nexec = foreign\nenv = PATH=/nonexistent:.:/bin\n");
+	add_text("[b]\nexec = foreign\nenv = PATH=/bin\n");
+	add_text("[c]\nexec = true\nenv = PATH=/nonexistent:/bin\n");
+	launch();
+	EXPECT_TRUE(says("a: cannot run foreign: Exec format error"));
+	EXPECT_TRUE(says("b: cannot run foreign: No such file or directory"));
+	EXPECT_TRUE(says("c: exited with status 0"));
+}
+
 TEST_F(run, a_bad_file_starts_nothing)
 {
 	add_actor("good", "ready", "");

@@ -128,4 +128,12 @@ TEST_F(run, a_module_that_says_it_is_stopping_has_only_so_long)
 	EXPECT_TRUE(says("a: still running after 100ms") && await("a", READY, 2));
 }
 
+TEST_F(run, a_helper_that_says_it_is_stopping_speaks_only_for_itself)
+{
+	add_actor("a", "helper=STOPPING=1 helper=READY=1", "stop-timeout = 100ms");
+	launch();
+	EXPECT_TRUE(says(ALL_READY));
+	EXPECT_EQ(1, count("a", STARTED));
+}
+
 TEST_HARNESS_MAIN

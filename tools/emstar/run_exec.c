@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <grp.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <paths.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,6 +87,27 @@ static void reset_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+/* execvp() would hand a program for another machine to the shell. */
+static void exec_in_path(char **argv)
+{
+	const char *search = getenv("PATH") ?: _PATH_DEFPATH;
+	char *rest = strdupa(search);
+	int cause = ENOENT;
+
+	for (char *each; (each = strsep(&rest, ":"));) {
+		char path[PATH_MAX];
+
+		if (snprintf(path, sizeof(path), "%s/%s", *each ? each : ".", argv[0]) >= PATH_MAX)
+			continue;
+		execv(path, argv);
+		if (errno == EACCES)
+			cause = EACCES;
+		else if (errno != ENOENT && errno != ENOTDIR)
+			return;
+	}
+	errno = cause;
+}
+
 void exec_module(const struct launch *launch, int fd)
 {
 	const struct module *module = launch->module;
@@ -108,10 +131,9 @@ void exec_module(const struct launch *launch, int fd)
 	report.uid = getuid();
 	if (getppid() != keeper || write(fd, &report, sizeof(report)) < 0)
 		_exit(EXIT_FAILURE);
-	/* execvp() would hand a program for another machine to the shell. */
 	if (strchr(program, '/'))
 		execv(program, module->argv);
 	else
-		execvp(program, module->argv);
+		exec_in_path(module->argv);
 	keeper_fail(fd, "run %s", program);
 }

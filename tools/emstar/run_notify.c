@@ -68,7 +68,8 @@ static void extend(struct unit *unit, const char *text)
 		unit_on_extend(unit, usec < EMSTAR_FOREVER / 1000 ? usec * 1000 : EMSTAR_FOREVER);
 }
 
-static void obey(struct unit *unit, const char *line)
+/* A helper that is built as a module says STOPPING=1 when it ends, and means only itself. */
+static void obey(struct unit *unit, const char *line, pid_t sender)
 {
 	static const char extend_key[] = "EXTEND_TIMEOUT_USEC=";
 
@@ -78,7 +79,7 @@ static void obey(struct unit *unit, const char *line)
 		unit_on_alive(unit);
 	else if (!strcmp(line, "WATCHDOG=trigger"))
 		unit_on_stuck(unit);
-	else if (!strcmp(line, "STOPPING=1"))
+	else if (!strcmp(line, "STOPPING=1") && sender == unit->attempt.pid)
 		unit_on_stopping(unit);
 	else if (!strncmp(line, extend_key, strlen(extend_key)))
 		extend(unit, line + strlen(extend_key));
@@ -111,7 +112,7 @@ static bool read_message(struct unit *unit)
 
 	text[len] = '\0';
 	while (rest)
-		obey(unit, strsep(&rest, "\r\n"));
+		obey(unit, strsep(&rest, "\r\n"), sender.pid);
 	return true;
 }
 

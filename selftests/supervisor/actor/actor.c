@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "../journal.h"
@@ -84,6 +85,19 @@ static void step_ready(const char *text)
 {
 	note(READY);
 	notify(*text ? text : "READY=1");
+}
+
+/* A child sends the notice. */
+static void step_helper(const char *text)
+{
+	pid_t pid = fork();
+
+	if (!pid) {
+		notify(text);
+		_exit(0);
+	}
+	if (pid < 0 || waitpid(pid, NULL, 0) < 0)
+		err(BROKEN, "helper");
 }
 
 static void step_wait(const char *unused)
@@ -184,10 +198,10 @@ static const struct {
 	const char *name;
 	void (*take)(const char *argument);
 } steps[] = {
-	{ "ready", step_ready },   { "notify", notify },    { "wait", step_wait },
-	{ "linger", step_linger }, { "exit", step_exit },   { "fail", step_fail },
-	{ "feed", step_feed },	   { "flood", step_flood }, { "fork", step_fork },
-	{ "say", step_say },
+	{ "ready", step_ready },   { "notify", notify },      { "wait", step_wait },
+	{ "linger", step_linger }, { "exit", step_exit },     { "fail", step_fail },
+	{ "feed", step_feed },	   { "flood", step_flood },   { "fork", step_fork },
+	{ "say", step_say },	   { "helper", step_helper },
 };
 
 /* A step is NAME or NAME=ARGUMENT. */
