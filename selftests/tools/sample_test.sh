@@ -39,6 +39,23 @@ neighbours_sends_nowhere_unless_told() {
 	assert_contains 'cannot listen on 198.51.100.255' "$err"
 }
 
+the_sensor_is_a_module() {
+	export EMSTAR_ROOT="/dev/emstar/sensor-$$"
+	mkdir "$EMSTAR_ROOT"
+	run sensor --help
+	assert_status 0
+	assert_contains --log-level "$out"
+	run sensor folow
+	assert_status 2
+	assert_contains 'sensor follow' "$err"
+
+	spawn sensor
+	wait_until test -c "$EMSTAR_ROOT/imu/tilt"
+	test -c "$EMSTAR_ROOT/sensor/loop"
+	kill -TERM $!
+	wait $!
+}
+
 tap_main three_nodes_find_each_other_and_notice_a_stop \
 	the_client_hears_of_a_silent_node_and_of_its_own_module_going \
-	neighbours_sends_nowhere_unless_told
+	neighbours_sends_nowhere_unless_told the_sensor_is_a_module

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* "sensor" serves 100 samples a second as imu/tilt; "sensor follow" prints the last 5 and on. */
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -8,6 +9,8 @@
 #include <emstar/emstar.h>
 
 #include "tilt.h"
+
+#define USAGE "usage: sensor [OPTION]... | sensor follow"
 
 static struct emstar_event *stream;
 
@@ -22,19 +25,26 @@ static int measure(struct emstar_event *timer, void *data)
 	return EMSTAR_RENEW;
 }
 
-static int serve(struct emstar_loop *loop)
+static int serve(struct emstar_loop *loop, int argc, char **argv)
 {
-	int err = emstar_stream_add(loop,
-				    EMSTAR_OPTS(stream, .name = TILT_DEVICE, .type = TILT_TYPE,
-						.record_size = sizeof(struct tilt),
-						.history = 1000),
-				    &stream);
+	int err = emstar_module_add(
+		loop, EMSTAR_OPTS(module, .argc = &argc, .argv = argv, .usage = USAGE), NULL);
 
 	if (err)
-		return err;
-	return emstar_timer_add(loop,
-				EMSTAR_OPTS(timer, .interval = EMSTAR_MS(10), .handler = measure),
-				NULL);
+		return err == -ESHUTDOWN ? 0 : 2;
+	if (argc > 1) {
+		emstar_log(EMSTAR_LOG_ERROR, USAGE);
+		return 2;
+	}
+	if (emstar_stream_add(loop,
+			      EMSTAR_OPTS(stream, .name = TILT_DEVICE, .type = TILT_TYPE,
+					  .record_size = sizeof(struct tilt), .history = 1000),
+			      &stream) ||
+	    emstar_timer_add(
+		    loop, EMSTAR_OPTS(timer, .interval = EMSTAR_MS(10), .handler = measure), NULL))
+		return 1;
+	emstar_module_ready(loop);
+	return emstar_loop_run(loop);
 }
 
 static int show(struct emstar_event *event, const struct emstar_record *record, void *data)
@@ -48,26 +58,28 @@ static int show(struct emstar_event *event, const struct emstar_record *record, 
 	return EMSTAR_RENEW;
 }
 
+/* A plain client, so that any number can run, and none takes the module's name. */
 static int follow(struct emstar_loop *loop)
 {
-	return emstar_follow_add(loop,
-				 EMSTAR_OPTS(follow, .name = TILT_DEVICE, .type = TILT_TYPE,
-					     .handler = show, .backlog = 5,
-					     .record_size = sizeof(struct tilt)),
-				 NULL);
+	if (emstar_follow_add(loop,
+			      EMSTAR_OPTS(follow, .name = TILT_DEVICE, .type = TILT_TYPE,
+					  .handler = show, .backlog = 5,
+					  .record_size = sizeof(struct tilt)),
+			      NULL))
+		return 1;
+	emstar_module_ready(loop);
+	return emstar_loop_run(loop);
 }
 
 int main(int argc, char **argv)
 {
 	bool follows = argc == 2 && strcmp(argv[1], "follow") == 0;
 	struct emstar_loop *loop;
+	int status;
 
-	if (argc > 1 && !follows) {
-		fputs("usage: sensor [follow]\n", stderr);
-		return 2;
-	}
-	if (emstar_loop_new(NULL, &loop) || (follows ? follow(loop) : serve(loop)))
+	if (emstar_loop_new(NULL, &loop))
 		return 1;
-	emstar_module_ready(loop);
-	return emstar_loop_run(loop);
+	status = follows ? follow(loop) : serve(loop, argc, argv);
+	emstar_loop_free(loop);
+	return status;
 }
