@@ -87,8 +87,11 @@ static int on_beacon(struct emstar_event *event, int fd, uint32_t revents, void 
 	socklen_t len = sizeof(from);
 	char text[128] = "", word[8], more;
 	struct node *n = data;
+	ssize_t size;
 
-	if (recvfrom(fd, text, sizeof(text) - 1, 0, (struct sockaddr *)&from, &len) < 0 ||
+	/* The string is shorter than the datagram if that was cut, or holds a NUL. */
+	size = recvfrom(fd, text, sizeof(text) - 1, MSG_TRUNC, (struct sockaddr *)&from, &len);
+	if (size != (ssize_t)strlen(text) ||
 	    sscanf(text, "%7s %64[" NAME_CHARS "] %c", word, sender.who.name, &more) != 2 ||
 	    strcmp(sender.who.name, n->name) == 0)
 		return EMSTAR_RENEW;
