@@ -120,6 +120,92 @@ a_module_runs_as_its_user_and_ends_with_the_supervisor() {
 	wait_until ended "$guest"
 }
 
+# flooded_past NUMBER: run/status has a later line of the flood.
+flooded_past() {
+	awk -v mark="$1" '$1 == "flood" && $6 > mark { found = 1 } END { exit !found }' \
+		"$EMSTAR_ROOT/run/status"
+}
+
+memory_of() {
+	awk '$1 == "RssAnon:" { print $2 }' "/proc/$1/status"
+}
+
+a_flood_costs_no_memory_and_holds_up_no_device() {
+	cat >"$tmp/system.ini" <<-'EOF'
+		[flood]
+		exec = awk 'BEGIN { for (;;) printf "%d %01000d\n", ++n, 0 }'
+		ready = started
+		[quiet]
+		exec = sh -c 'echo hello; exec sleep 1000'
+		ready = started
+	EOF
+	spawn emstar run "$tmp/system.ini" 2>/dev/null
+	server=$!
+	wait_until test -c "$EMSTAR_ROOT/run/control"
+	# A reader that never reads.
+	exec 7<"$EMSTAR_ROOT/run/log/flood"
+	wait_until flooded_past 1000
+	kib=$(memory_of "$server")
+	mark=$(awk '$1 == "flood" { print $6 }' "$EMSTAR_ROOT/run/status")
+
+	wait_until shows 'quiet ready [0-9]* 0 - hello'
+	expect '' emstar call run/control restart quiet
+	wait_until shows 'quiet ready [0-9]* 1 .*'
+	wait_until flooded_past $((mark + 4000))
+	grown=$(($(memory_of "$server") - kib))
+	[ "$grown" -lt 1024 ] || fail "it grew by $grown KiB"
+
+	expect '' emstar call run/control stop flood
+	wait_until shows 'flood stopped .*'
+	# The log has whole lines, in order, and only the latest. The signal may cut the last.
+	emstar watch run/log/flood --count 32 --timeout 60 >"$tmp/kept"
+	assert_eq 32 "$(awk -v mark="$mark" 'NR == 1 { first = $1 }
+		first > mark && $1 == first + NR - 1 && length($2) == 1000 { whole++ }
+		END { print whole }' "$tmp/kept")"
+	expect "$(printf 'hello\nhello')" emstar watch run/log/quiet --count 2 --timeout 60
+	stop TERM
+}
+
+control_refuses_commands_while_the_system_stops() {
+	mkfifo "$tmp/cue"
+	cat >"$tmp/linger" <<-'EOF'
+		trap 'read -r _ <cue; exit' TERM
+		echo trapped
+		sleep 1000 &
+		wait
+	EOF
+	supervise <<-'EOF'
+		[base]
+		exec = sleep 1000
+		ready = started
+		[slow]
+		exec = sh linger
+		ready = started
+		needs = base
+		stop-timeout = 1h
+	EOF
+	wait_until shows 'slow ready [0-9]* 0 - trapped'
+	base=$(pid_of base)
+	kill -TERM "$server"
+	wait_until shows 'slow stopping .*'
+
+	for verb in start stop restart; do
+		refuse 1 'the system is stopping' emstar call run/control "$verb" base
+	done
+	# A plain writer sees only the errno, ESHUTDOWN.
+	# shellcheck disable=SC2016
+	refuse 1 'after transport endpoint shutdown' \
+		bash -c 'echo start base >"$EMSTAR_ROOT/run/control"'
+	shows "base ready $base 0 - -"
+
+	echo >"$tmp/cue"
+	finish "$server"
+	assert_eq 0 "$status"
+	ended "$base"
+}
+
 tap_main a_device_shows_readiness_and_is_never_opened control_stops_starts_and_restarts \
 	a_log_outlasts_crashes_and_goes_with_its_module \
-	a_module_runs_as_its_user_and_ends_with_the_supervisor
+	a_module_runs_as_its_user_and_ends_with_the_supervisor \
+	a_flood_costs_no_memory_and_holds_up_no_device \
+	control_refuses_commands_while_the_system_stops
