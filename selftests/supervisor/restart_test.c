@@ -119,6 +119,20 @@ TEST_F(run, a_frozen_module_misses_its_watchdog)
 	EXPECT_FALSE(is_alive(entry_of("dog", STARTED, 1).pid));
 }
 
+TEST_F(run, a_late_supervisor_judges_a_module_by_how_it_ended)
+{
+	add_actor("bad", "ready wait notify=WATCHDOG=trigger exit=0",
+		  "watchdog = 1s\nrestart = on-failure");
+	add_actor("good", "ready wait exit=0", "watchdog = 1s\nrestart = on-failure");
+	launch();
+	ASSERT_TRUE(says(ALL_READY) && freeze_supervisor());
+	ASSERT_TRUE(cue("good") && cue("bad") && await(NULL, EXITED, 2));
+	nap(1000 * MS);
+	ASSERT_EQ(0, kill(supervisor, SIGCONT));
+	EXPECT_TRUE(says("good: exited with status 0"));
+	EXPECT_TRUE(await("bad", READY, 2));
+}
+
 TEST_F(run, a_module_can_trigger_its_watchdog)
 {
 	add_actor("dog", "ready wait notify=WATCHDOG=trigger", "watchdog = 1h");

@@ -197,6 +197,12 @@ int stop_with(int signal)
 	return supervisor && kill(supervisor, signal) == 0 ? finish() : -1;
 }
 
+bool freeze_supervisor(void)
+{
+	return supervisor && kill(supervisor, SIGSTOP) == 0 &&
+	       waitpid(supervisor, NULL, WUNTRACED) == supervisor;
+}
+
 int times_said(const char *text)
 {
 	int times = 0;

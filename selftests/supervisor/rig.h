@@ -39,6 +39,8 @@ void reload(void);
 /* The supervisor's wait status, or -1 if it does not end. */
 int finish(void);
 int stop_with(int signal);
+/* Until SIGCONT. */
+bool freeze_supervisor(void);
 int times_said(const char *text);
 /* Waits for it. */
 bool says(const char *text);

@@ -84,6 +84,8 @@ TEST_F(run, a_step_of_setting_up_must_succeed)
 	launch();
 	ASSERT_TRUE(says("bad: exited with status 1") && cue("good") && says("lucky: ready"));
 	EXPECT_TRUE(precedes("good", EXITED, "lucky", STARTED));
+	EXPECT_TRUE(says("unlucky: waiting for bad, which has failed"));
+	EXPECT_EQ(1, times_said("waiting for"));
 	EXPECT_EQ(0, count("unlucky", STARTED));
 }
 
@@ -98,6 +100,16 @@ TEST_F(run, one_that_is_not_ready_in_time_is_stopped_and_tried_again)
 	EXPECT_GE(entry_of("slow", TERMINATED, 1).time - begun, 200 * MS);
 	EXPECT_TRUE(says("slow: not ready after 200ms"));
 	EXPECT_EQ(0, count("next", STARTED));
+}
+
+TEST_F(run, a_start_timeout_says_what_was_awaited)
+{
+	add_actor("mute", "", "start-timeout = 50ms");
+	add_actor("imu", "", "start-timeout = 50ms\nready = device imu/samples");
+	launch();
+	EXPECT_TRUE(says("mute: not ready after 50ms: it has not sent READY=1; if it never does, "
+			 "give it 'ready = started'\n"));
+	EXPECT_TRUE(says("imu: not ready after 50ms: there is no device imu/samples\n"));
 }
 
 TEST_F(run, the_start_timeout_ends_with_readiness_and_can_be_extended)
@@ -140,6 +152,46 @@ TEST_F(run, a_program_in_the_path_never_goes_to_a_shell)
 	EXPECT_TRUE(says("a: cannot run foreign: Exec format error"));
 	EXPECT_TRUE(says("b: cannot run foreign: No such file or directory"));
 	EXPECT_TRUE(says("c: exited with status 0"));
+}
+
+TEST_F(run, a_missing_interpreter_is_not_a_missing_program)
+{
+	FILE *file = fopen("script", "w");
+
+	ASSERT_NE(NULL, file);
+	fputs("#!/bin/sh\r\n", file);
+	ASSERT_EQ(0, fclose(file));
+	ASSERT_EQ(0, chmod("script", 0755));
+	add_text("[a]\nexec = ./script\n[b]\nexec = script\nenv = PATH=.:/bin\n");
+	launch();
+	EXPECT_TRUE(says("a: cannot run the interpreter of /"));
+	EXPECT_TRUE(says("b: cannot run the interpreter of ./script: No such file or directory"));
+}
+
+TEST_F(run, a_module_is_told_its_name)
+{
+	setenv("EMSTAR_NAME", "outer", 1);
+	add_actor("left", "ready", "");
+	add_actor("right", "ready", "env = EMSTAR_NAME=other");
+	launch();
+	ASSERT_TRUE(says(ALL_READY));
+	EXPECT_TRUE(has_variable("left", "EMSTAR_NAME=left\n"));
+	EXPECT_TRUE(has_variable("right", "EMSTAR_NAME=other\n"));
+}
+
+TEST_F(run, a_long_line_is_split_between_characters)
+{
+	add_text("[a]\nexec = printf %%4094s€uro\nrestart = never\n");
+	launch();
+	EXPECT_TRUE(says("\na: €uro\n"));
+}
+
+TEST_F(run, the_longest_line_may_end_in_crlf)
+{
+	add_text("[a]\nexec = printf '%%4095sx\\r\\nnext\\n'\nrestart = never\n");
+	launch();
+	ASSERT_TRUE(says("a: next\n"));
+	EXPECT_EQ(2, times_said("\na: "));
 }
 
 TEST_F(run, a_bad_file_starts_nothing)

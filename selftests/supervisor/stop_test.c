@@ -59,6 +59,22 @@ TEST_F(run, one_that_will_not_stop_is_killed_after_its_time)
 	EXPECT_TRUE(nothing_is_left());
 }
 
+TEST_F(run, one_that_stopped_in_time_is_not_blamed_by_a_late_supervisor)
+{
+	add_actor("a", "linger ready", "stop-timeout = 1s");
+	launch();
+	ASSERT_TRUE(says(ALL_READY));
+
+	pid_t keeper = (pid_t)proc_status(pid_of("a"), "PPid");
+
+	ASSERT_EQ(0, kill(supervisor, SIGTERM));
+	ASSERT_TRUE(await("a", TERMINATED, 1) && freeze_supervisor());
+	ASSERT_TRUE(cue("a") && eventually(!is_alive(keeper)));
+	nap(1000 * MS);
+	EXPECT_EQ(0, stop_with(SIGCONT));
+	EXPECT_EQ(0, times_said("still running"));
+}
+
 TEST_F(run, nothing_starts_once_the_system_stops)
 {
 	add_actor("base", "ready", "");

@@ -43,7 +43,7 @@ struct channel {
  * @output: its standard output and error
  * @notify: its notify socket
  * @device: waits for the device by which it is ready
- * @line: output that is not yet a whole line
+ * @line: output that is not yet a whole line, with room for the longest and its CRLF
  * @line_len: the length of that
  */
 struct attempt {
@@ -60,7 +60,7 @@ struct attempt {
 	struct channel output;
 	struct channel notify;
 	struct emstar_event *device;
-	char line[OUTPUT_LINE_MAX + 1];
+	char line[OUTPUT_LINE_MAX + 2];
 	size_t line_len;
 };
 
@@ -176,6 +176,9 @@ void reload_finish(struct supervisor *supervisor);
 int attempt_open(struct unit *unit);
 void attempt_close(struct unit *unit);
 void attempt_order(const struct attempt *attempt, enum keeper_order order);
+
+/* Takes the reports and notices that are waiting, which may end the run. */
+void attempt_catch_up(struct unit *unit);
 
 /* run_notify.c: systemd's notify protocol */
 

@@ -95,18 +95,19 @@ static void on_started(struct unit *unit, const struct keeper_report *report)
 	unit_on_error(unit, cause);
 }
 
-static int on_report(struct emstar_event *event, int fd, uint32_t revents, void *data)
+/* Returns whether there may be more. */
+static bool read_report(struct unit *unit)
 {
-	struct unit *unit = data;
 	struct keeper_report report;
-	ssize_t len = read(fd, &report, sizeof(report));
+	ssize_t len = read(unit->attempt.reports.fd, &report, sizeof(report));
 
 	if (len < 0)
-		return EMSTAR_RENEW;
+		return false;
 	if (!len) {
+		notify_read(unit);
 		attempt_close(unit);
 		unit_on_ended(unit);
-		return EMSTAR_DONE;
+		return false;
 	}
 
 	switch (report.news) {
@@ -121,7 +122,20 @@ static int on_report(struct emstar_event *event, int fd, uint32_t revents, void 
 		unit->attempt.exited = true;
 		break;
 	}
-	return EMSTAR_RENEW;
+	return true;
+}
+
+static int on_report(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	read_report(data);
+	return unit_is_running(data) ? EMSTAR_RENEW : EMSTAR_DONE;
+}
+
+void attempt_catch_up(struct unit *unit)
+{
+	while (unit_is_running(unit) && read_report(unit))
+		;
+	notify_read(unit);
 }
 
 static int open_channels(struct unit *unit, struct launch *launch)

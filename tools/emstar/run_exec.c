@@ -64,7 +64,7 @@ static int set_environment(const struct launch *launch)
 {
 	const struct module *module = launch->module;
 
-	if (setenv("PWD", module->directory, 1))
+	if (setenv("PWD", module->directory, 1) || setenv("EMSTAR_NAME", module->name, 1))
 		return -1;
 	for (char **each = module->env; *each; each++)
 		if (putenv(*each))
@@ -87,8 +87,16 @@ static void reset_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+/* The kernel gives ENOENT for a missing interpreter or dynamic loader too. */
+static void exec_file(const char *path, char **argv, int fd)
+{
+	execv(path, argv);
+	if (errno == ENOENT && !access(path, F_OK))
+		keeper_fail(fd, "run the interpreter of %s", path);
+}
+
 /* execvp() would hand a program for another machine to the shell. */
-static void exec_in_path(char **argv)
+static void exec_in_path(char **argv, int fd)
 {
 	const char *search = getenv("PATH") ?: _PATH_DEFPATH;
 	char *rest = strdupa(search);
@@ -99,7 +107,7 @@ static void exec_in_path(char **argv)
 
 		if (snprintf(path, sizeof(path), "%s/%s", *each ? each : ".", argv[0]) >= PATH_MAX)
 			continue;
-		execv(path, argv);
+		exec_file(path, argv, fd);
 		if (errno == EACCES)
 			cause = EACCES;
 		else if (errno != ENOENT && errno != ENOTDIR)
@@ -132,8 +140,8 @@ void exec_module(const struct launch *launch, int fd)
 	if (getppid() != keeper || write(fd, &report, sizeof(report)) < 0)
 		_exit(EXIT_FAILURE);
 	if (strchr(program, '/'))
-		execv(program, module->argv);
+		exec_file(program, module->argv, fd);
 	else
-		exec_in_path(module->argv);
+		exec_in_path(module->argv, fd);
 	keeper_fail(fd, "run %s", program);
 }

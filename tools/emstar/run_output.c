@@ -11,13 +11,20 @@
 #include "run.h"
 #include "run_console.h"
 
-/* Makes a string of as much as fits in @size, with no character cut in two. */
-static void to_string(char *to, size_t size, const char *line, size_t len)
+/* Returns how much of @line fits in @room, with no character cut in two. */
+static size_t fit(const char *line, size_t len, size_t room)
 {
-	size_t kept = MIN(len, size - 1);
+	size_t kept = MIN(len, room);
 
 	for (int i = 0; i < 3 && kept < len && (line[kept] & 0xc0) == 0x80; i++)
 		kept--;
+	return kept;
+}
+
+static void to_string(char *to, size_t size, const char *line, size_t len)
+{
+	size_t kept = fit(line, len, size - 1);
+
 	for (size_t i = 0; i < kept; i++)
 		to[i] = line[i] && line[i] != '\t' ? line[i] : ' ';
 	to[kept] = '\0';
@@ -48,15 +55,17 @@ static void take_line(struct unit *unit, const char *line, size_t len)
 static void take_lines(struct unit *unit)
 {
 	struct attempt *attempt = &unit->attempt;
-	const char *line = attempt->line, *end = line + attempt->line_len, *newline;
+	const char *line = attempt->line, *end = line + attempt->line_len;
 
-	while ((newline = memchr(line, '\n', end - line))) {
-		take_line(unit, line, newline - line - (newline > line && newline[-1] == '\r'));
-		line = newline + 1;
-	}
-	if (end - line > OUTPUT_LINE_MAX) {
-		take_line(unit, line, OUTPUT_LINE_MAX);
-		line += OUTPUT_LINE_MAX;
+	for (;;) {
+		const char *newline = memchr(line, '\n', end - line), *stop = newline ?: end;
+		size_t len = stop - line - (stop > line && stop[-1] == '\r');
+		size_t taken = fit(line, len, OUTPUT_LINE_MAX);
+
+		if (taken == len && !newline)
+			break;
+		take_line(unit, line, taken);
+		line = taken < len ? line + taken : newline + 1;
 	}
 	attempt->line_len = end - line;
 	memmove(attempt->line, line, attempt->line_len);
@@ -84,6 +93,6 @@ void output_drain(struct unit *unit)
 	while (left > 0 && (len = output_read(unit)) > 0)
 		left -= len;
 	if (attempt->line_len)
-		take_line(unit, attempt->line, attempt->line_len);
+		take_line(unit, attempt->line, MIN(attempt->line_len, OUTPUT_LINE_MAX));
 	attempt->line_len = 0;
 }

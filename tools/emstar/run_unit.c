@@ -188,6 +188,19 @@ static void back_off(struct unit *unit)
 	enter(unit, UNIT_BACKOFF, unit->delay);
 }
 
+static void give_up(struct unit *unit)
+{
+	const struct module_list *dependents = &unit->module->dependents;
+
+	for (size_t i = 0; i < dependents->count; i++) {
+		const struct unit *other = unit->supervisor->units[dependents->index[i]];
+
+		if (other->state == UNIT_WAITING && !unit_is_leaving(other))
+			tell(other, "waiting for %s, which has failed", unit->module->name);
+	}
+	enter(unit, UNIT_FAILED, EMSTAR_FOREVER);
+}
+
 void unit_on_ended(struct unit *unit)
 {
 	enum module_restart restart = unit->module->restart;
@@ -199,9 +212,27 @@ void unit_on_ended(struct unit *unit)
 		enter(unit, UNIT_WAITING, EMSTAR_FOREVER);
 	else if (restart == RESTART_ALWAYS || (restart == RESTART_ON_FAILURE && failed))
 		back_off(unit);
+	else if (failed)
+		give_up(unit);
 	else
-		enter(unit, failed ? UNIT_FAILED : UNIT_DONE, EMSTAR_FOREVER);
+		enter(unit, UNIT_DONE, EMSTAR_FOREVER);
 	unit->bounced = false;
+}
+
+static void tell_not_ready(const struct unit *unit)
+{
+	const struct module *module = unit->module;
+	const char *cause = "it has not sent READY=1; if it never does, give it 'ready = started'";
+	const char *device = "";
+
+	if (!unit->attempt.pid) {
+		cause = "its program has not been executed";
+	} else if (module->ready == READY_DEVICE) {
+		cause = "there is no device ";
+		device = module->ready_device;
+	}
+	tell(unit, "not ready after %s: %s%s", format_duration(module->start_timeout).text, cause,
+	     device);
 }
 
 static int on_time_limit(struct emstar_event *timer, void *data)
@@ -210,13 +241,13 @@ static int on_time_limit(struct emstar_event *timer, void *data)
 	const struct module *module = unit->module;
 	enum unit_state state = unit->state;
 
-	/* It may be the supervisor that was late, and the module's word is waiting. */
-	notify_read(unit);
+	/* It may be the supervisor that was late, and news of the module is waiting. */
+	attempt_catch_up(unit);
 	if (unit->state != state || emstar_timer_is_set(timer))
 		return EMSTAR_RENEW;
 
 	if (state == UNIT_STARTING) {
-		tell(unit, "not ready after %s", format_duration(module->start_timeout).text);
+		tell_not_ready(unit);
 		blame(unit, "start-timeout");
 		terminate(unit);
 	} else if (state == UNIT_READY) {
