@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* SIGHUP. */
 
+#include <sys/stat.h>
+
 #include "fixture.h"
 
 TEST_F(run, a_reload_touches_only_what_changed)
@@ -50,6 +52,16 @@ TEST_F(run, a_bad_or_missing_file_changes_nothing)
 	ASSERT_TRUE(says("0 added, 0 changed, 0 removed"));
 	EXPECT_EQ(0, count(NULL, TERMINATED));
 	EXPECT_EQ(2, count(NULL, STARTED));
+}
+
+TEST_F(run, a_reload_does_not_wait_for_a_pipe)
+{
+	add_actor("a", "ready", "");
+	launch();
+	ASSERT_TRUE(says(ALL_READY));
+	ASSERT_EQ(0, mkfifo("next.ini", 0600));
+	reload();
+	EXPECT_TRUE(says("not reloaded: system.ini: it is not a regular file"));
 }
 
 TEST_F(run, a_reload_mends_a_module_that_had_failed)

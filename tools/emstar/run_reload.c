@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "run.h"
 #include "run_console.h"
@@ -68,8 +69,15 @@ static void aim_at(struct supervisor *supervisor, struct system *next)
 void reload_begin(struct supervisor *supervisor)
 {
 	char error[SYSTEM_ERROR_MAX];
-	struct system *next = system_load(supervisor->path, error);
+	struct system *next;
+	struct stat status;
 
+	/* To wait for a pipe or a terminal would leave the modules unwatched. */
+	if (!stat(supervisor->path, &status) && !S_ISREG(status.st_mode)) {
+		console_say("not reloaded: %s: it is not a regular file", supervisor->path);
+		return;
+	}
+	next = system_load(supervisor->path, error);
 	if (next)
 		aim_at(supervisor, next);
 	else
