@@ -2,6 +2,7 @@
 /* The arguments that all modules take. getopt() would reorder the others, and has global state. */
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include <emstar/log.h>
 
@@ -110,12 +111,21 @@ static int read_one(const struct emstar_module_opts *opts, struct cursor *at,
 	}
 }
 
+static const char *default_name(const struct emstar_module_opts *opts)
+{
+	const char *given = secure_getenv("EMSTAR_NAME");
+
+	if (given && *given)
+		return given;
+	return opts->name ?: program_invocation_short_name;
+}
+
 int emstar_module_args_read(const struct emstar_module_opts *opts, struct emstar_module_args *args)
 {
 	struct cursor at;
 	int err = 0;
 
-	args->name = opts->name ?: program_invocation_short_name;
+	args->name = default_name(opts);
 	args->level = emstar_log_get_level();
 	if (!opts->argc || *opts->argc < 2)
 		return 0;

@@ -371,6 +371,32 @@ TEST_F(module, the_common_arguments_are_taken_out_and_the_rest_keep_their_order)
 	ASSERT_EQ(EMSTAR_LOG_DEBUG, emstar_log_get_level());
 }
 
+TEST_F(module, the_environment_names_it_unless_an_argument_does)
+{
+	static const struct {
+		const char *variable, *argument, *own, *expected;
+	} cases[] = {
+		{ "left", NULL, NULL, "left" },
+		{ "left", NULL, "own", "left" },
+		{ "left", "--name=right", "own", "right" },
+		{ "", NULL, "own", "own" },
+		{ "", NULL, NULL, "module_test" },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		char *argv[] = { "p", (char *)cases[i].argument, NULL };
+		int argc = argv[1] ? 2 : 1;
+
+		ASSERT_EQ(0, setenv("EMSTAR_NAME", cases[i].variable, 1));
+		ASSERT_EQ(0, emstar_module_add(self->loop,
+					       EMSTAR_OPTS(module, .name = cases[i].own,
+							   .argc = &argc, .argv = argv),
+					       &self->ref));
+		EXPECT_STREQ(cases[i].expected, emstar_module_get_name(self->ref));
+		emstar_event_destroy(self->ref);
+	}
+}
+
 TEST_F(module, a_bad_argument_is_named_and_changes_nothing)
 {
 	char level[] = "p --verbose --log-level loud", name[] = "p --verbose --name";

@@ -120,6 +120,20 @@ a_module_runs_as_its_user_and_ends_with_the_supervisor() {
 	wait_until ended "$guest"
 }
 
+two_sections_run_one_program_under_their_own_names() {
+	supervise <<-'EOF'
+		[left]
+		exec = skeleton
+		[right]
+		exec = skeleton
+	EOF
+	wait_until has 'all modules are ready' "$tmp/log"
+	test -c "$EMSTAR_ROOT/left/status"
+	test -c "$EMSTAR_ROOT/right/status"
+	test -c "$EMSTAR_ROOT/right/log"
+	stop TERM
+}
+
 # flooded_past NUMBER: run/status has a later line of the flood.
 flooded_past() {
 	awk -v mark="$1" '$1 == "flood" && $6 > mark { found = 1 } END { exit !found }' \
@@ -207,5 +221,6 @@ control_refuses_commands_while_the_system_stops() {
 tap_main a_device_shows_readiness_and_is_never_opened control_stops_starts_and_restarts \
 	a_log_outlasts_crashes_and_goes_with_its_module \
 	a_module_runs_as_its_user_and_ends_with_the_supervisor \
+	two_sections_run_one_program_under_their_own_names \
 	a_flood_costs_no_memory_and_holds_up_no_device \
 	control_refuses_commands_while_the_system_stops

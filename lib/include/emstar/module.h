@@ -45,8 +45,9 @@ enum emstar_module_flags {
  * struct emstar_module_opts - options for emstar_module_add()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
- * @name: the directory of the module's devices; copied. --name comes before it, and NULL is the
- *        program's name.
+ * @name: the directory of the module's devices; copied. --name comes before it, and then
+ *        $EMSTAR_NAME unless that is empty or the program is set-user-ID. NULL is the program's
+ *        name.
  * @argc: the address of main()'s count, or NULL to read no arguments
  * @argv: main()'s arguments. The common ones are taken out, and the rest keep their order. "--" and
  *        all after it stay.
