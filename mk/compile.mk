@@ -22,7 +22,7 @@ link = $(CC) -pthread $(sanitize) $(CFLAGS) $(LDFLAGS)
 # $(call announce,VERB) begins a recipe's line. V=1 shows the command instead.
 announce = $(if $(V),,@printf '  %-4s %s\n' $(1) $@ &&) mkdir -p $(@D) &&
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
 # $(call stamp,NAME,TEXT) names a file that is touched whenever TEXT changes.
 stamp = $(shell f=$(BUILD)/obj/$(1).stamp text='$(subst ','\'',$(2))'; mkdir -p $(BUILD)/obj; \
@@ -34,6 +34,9 @@ flags_stamp := $(call stamp,flags,$(filter-out -Werror,$(compile)) $(link) $(CHE
 $(BUILD)/obj/%.o: %.c $(flags_stamp) $(CHECK) $(if $(CHECK),.clang-tidy selftests/.clang-tidy)
 	$(call announce,CC) $(compile) -MMD -MP -c -o $@ $<
 	$(if $(CHECK),@$(CHECK) $(base_flags) $(part_flags) $(CPPFLAGS) $<)
+
+$(BUILD)/obj/%.o: %.S $(flags_stamp)
+	$(call announce,AS) $(compile) -MMD -MP -c -o $@ $<
 
 # `make clean all` removes the stamps after they were written.
 $(BUILD)/obj/%.stamp: ;

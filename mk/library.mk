@@ -7,7 +7,7 @@ LIB_STATIC := $(BUILD)/lib/libemstar.a
 LIB_LDLIBS := -luring
 
 lib_layers := base dev loop service task
-lib_objects := $(call objects,$(sort $(wildcard $(lib_layers:%=lib/%/*.c))))
+lib_objects := $(call objects,$(sort $(wildcard $(lib_layers:%=lib/%/*.[cS]))))
 lib_stamp := $(call stamp,lib,$(lib_objects))
 
 $(lib_objects): part_flags := -Ilib -fPIC -fvisibility=hidden -fno-semantic-interposition

@@ -30,6 +30,23 @@ static inline void emstar_list_append(struct emstar_list *list, struct emstar_li
 	list->prev = link;
 }
 
+static inline void emstar_list_prepend(struct emstar_list *list, struct emstar_list *link)
+{
+	emstar_list_append(list->next, link);
+}
+
+/* Move all of @from to the end of @list. */
+static inline void emstar_list_splice(struct emstar_list *list, struct emstar_list *from)
+{
+	if (emstar_list_empty(from))
+		return;
+	from->next->prev = list->prev;
+	from->prev->next = list;
+	list->prev->next = from->next;
+	list->prev = from->prev;
+	emstar_list_init(from);
+}
+
 static inline void emstar_list_remove(struct emstar_list *link)
 {
 	link->prev->next = link->next;

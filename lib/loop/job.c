@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 
 #include "base/list.h"
 #include "base/opts.h"
+#include "base/thread.h"
 #include "loop/kind.h"
 
 #define MAX_THREADS 1024
@@ -104,18 +104,12 @@ static void *work(void *data)
 	return NULL;
 }
 
-/* The thread is born with its signals blocked, so it can take none that the loop waits for. */
 static int add_thread(struct workers *workers)
 {
-	sigset_t all, old;
-	int err;
+	int err = emstar_thread_start(&workers->threads[workers->nr_threads], work, workers);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	err = pthread_create(&workers->threads[workers->nr_threads], NULL, work, workers);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	workers->nr_threads += !err;
-	return -err;
+	return err;
 }
 
 /* Hands on the oldest piece of news. The continuation may do anything, even end the pool. */

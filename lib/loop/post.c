@@ -6,10 +6,9 @@
  */
 #include <stdlib.h>
 
-#include <emstar/post.h>
-
 #include "base/opts.h"
 #include "loop/core.h"
+#include "loop/post.h"
 
 struct emstar_post {
 	struct emstar_event event;
@@ -163,10 +162,11 @@ int emstar_post_add(struct emstar_loop *loop, const struct emstar_post_opts *giv
 	return 0;
 }
 
-int emstar_loop_post(struct emstar_loop *loop, const struct emstar_post_opts *given)
+int emstar_post_prepare(struct emstar_loop *loop, const struct emstar_post_opts *given,
+			struct emstar_event **event)
 {
 	struct emstar_post_opts opts;
-	struct emstar_post *post, *newest;
+	struct emstar_post *post;
 	int err = read_opts(&opts, given);
 
 	if (!err)
@@ -180,6 +180,20 @@ int emstar_loop_post(struct emstar_loop *loop, const struct emstar_post_opts *gi
 		return -ENOMEM;
 	}
 	fill(post, &opts);
+	*event = &post->event;
+	return 0;
+}
+
+void emstar_post_abandon(struct emstar_event *event)
+{
+	to_post(event)->on_heap = true;
+	post_release(event);
+}
+
+void emstar_post_send(struct emstar_event *event)
+{
+	struct emstar_post *post = to_post(event), *newest;
+	struct emstar_loop *loop = event->loop;
 
 	emstar_wake_begin(loop);
 	newest = atomic_load_explicit(&loop->mailbox, memory_order_relaxed);
@@ -187,5 +201,14 @@ int emstar_loop_post(struct emstar_loop *loop, const struct emstar_post_opts *gi
 		post->next = newest;
 	} while (!atomic_compare_exchange_weak(&loop->mailbox, &newest, post));
 	emstar_wake_end(loop);
-	return 0;
+}
+
+int emstar_loop_post(struct emstar_loop *loop, const struct emstar_post_opts *opts)
+{
+	struct emstar_event *event;
+	int err = emstar_post_prepare(loop, opts, &event);
+
+	if (!err)
+		emstar_post_send(event);
+	return err;
 }

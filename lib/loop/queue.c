@@ -11,6 +11,7 @@
 #include <emstar/queue.h>
 
 #include "base/opts.h"
+#include "base/thread.h"
 #include "loop/core.h"
 #include "loop/kind.h"
 
@@ -236,15 +237,10 @@ static bool is_full(const struct emstar_sender *sender)
 static void wait_for_room(struct emstar_sender *sender, int64_t timeout)
 {
 	int64_t deadline = emstar_time_add(emstar_now(), timeout);
-	struct timespec until = { deadline / EMSTAR_SEC(1), deadline % EMSTAR_SEC(1) };
 
-	while (is_full(sender)) {
-		if (deadline == EMSTAR_FOREVER)
-			pthread_cond_wait(&sender->room, &sender->lock);
-		else if (pthread_cond_clockwait(&sender->room, &sender->lock, CLOCK_MONOTONIC,
-						&until))
+	while (is_full(sender))
+		if (emstar_thread_wait(&sender->room, &sender->lock, deadline))
 			return;
-	}
 }
 
 int emstar_sender_send(struct emstar_sender *sender, const void *msg, size_t len, int64_t timeout)

@@ -3,6 +3,7 @@
 #define EMSTAR_EMSTAR_H
 
 #include <emstar/base.h>
+#include <emstar/board.h>
 #include <emstar/buf.h>
 #include <emstar/call.h>
 #include <emstar/child.h>
@@ -35,6 +36,7 @@
 #include <emstar/stats.h>
 #include <emstar/status.h>
 #include <emstar/stream.h>
+#include <emstar/task.h>
 #include <emstar/timer.h>
 #include <emstar/watch.h>
 

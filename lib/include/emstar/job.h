@@ -17,7 +17,7 @@ struct emstar_job;
  * @reply: an empty buffer for the result's value; borrowed. If a write to it fails, the job fails.
  * @arg: as given to emstar_job_start()
  *
- * Context: A worker thread, with all signals blocked. It must not use the loop.
+ * Context: A worker thread, which blocks all signals but those of faults. It must not use the loop.
  * Return: 0 or a negative errno, which becomes the result's error.
  */
 typedef int (*emstar_job_fn)(struct emstar_job *job, struct emstar_buf *reply, void *arg);

@@ -1,0 +1,320 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_TASK_H
+#define EMSTAR_TASK_H
+
+#include <poll.h>
+
+#include <emstar/board.h>
+#include <emstar/client.h>
+#include <emstar/label.h>
+#include <emstar/server.h>
+
+EMSTAR_BEGIN_DECLS
+
+/**
+ * enum emstar_task_queue - where a task runs
+ * @EMSTAR_TASK_SECONDARY: the default: on the secondaries in turn, or on the primary if there are
+ *                         none. Until it has started, any idle executor may take it.
+ * @EMSTAR_TASK_PRIMARY: on the primary, in order
+ * @EMSTAR_TASK_PRIORITY: at the head of the primary's queue, to which it returns after a yield or
+ *                        a wait. So the primary runs no other task while it has work to do.
+ */
+enum emstar_task_queue {
+	EMSTAR_TASK_SECONDARY = 0,
+	EMSTAR_TASK_PRIMARY = 1,
+	EMSTAR_TASK_PRIORITY = 2,
+};
+
+/**
+ * enum emstar_task_flags - how a task behaves
+ * @EMSTAR_TASK_YIELD_TO_TAIL: a priority task goes to the tail of the queue when it yields
+ * @EMSTAR_TASK_BACKLOG: if the board is full, wait in its backlog for room
+ * @EMSTAR_TASK_CATCH_CANCEL: the yield or wait at which the task would end returns -ECANCELED, so
+ *                            that it can clean up and return. After a cancel it may wait as usual.
+ *                            After a kill, one more yield or wait ends it.
+ */
+enum emstar_task_flags {
+	EMSTAR_TASK_YIELD_TO_TAIL = 1 << 0,
+	EMSTAR_TASK_BACKLOG = 1 << 1,
+	EMSTAR_TASK_CATCH_CANCEL = 1 << 2,
+};
+
+/**
+ * struct emstar_task_opts - options for emstar_task_start()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @fn: the function; required
+ * @arg: passed to @fn
+ * @destroy: if not NULL, gets @arg once the task has ended, even if it never ran, and before the
+ *           final result. It is not called if the task is refused.
+ * @name: what the history calls @fn, unless it has a name already; copied
+ * @request: for emstar_task_get_request(); copied, and may be NULL if @len is 0
+ * @len: its length
+ * @queue: an &enum emstar_task_queue
+ * @flags: a set of &enum emstar_task_flags
+ * @cont: gets exactly one final result, with a NUL after its value. That has
+ *        EMSTAR_RESULT_DELIVERED if @fn was called, and EMSTAR_RESULT_ANSWERED if the error is
+ *        the one that it returned.
+ * @loop: where @cont is called, at the latest when the loop is freed. Free it only after that call,
+ *        or once the board has been idle or killed. With NULL, @cont is called by an executor,
+ *        outside any task, and possibly before emstar_task_start() has returned.
+ */
+struct emstar_task_opts {
+	size_t size;
+	emstar_task_fn fn;
+	void *arg;
+	void (*destroy)(void *arg);
+	const char *name;
+	const void *request;
+	size_t len;
+	uint32_t queue;
+	uint32_t flags;
+	struct emstar_cont cont;
+	struct emstar_loop *loop;
+};
+
+/**
+ * enum emstar_task_state - where an unfinished task is
+ * @EMSTAR_TASK_WAITING: in the backlog or in a queue, and not yet started
+ * @EMSTAR_TASK_RUNNING: started, though it may be suspended
+ */
+enum emstar_task_state {
+	EMSTAR_TASK_WAITING = 1,
+	EMSTAR_TASK_RUNNING = 2,
+};
+
+/**
+ * emstar_task_start() - put a task on a board
+ * @board: the board
+ * @opts: options
+ * @you: NULL, or receives the task's label before the task can run; nil on failure
+ *
+ * The task takes a stack when it first runs, and ends with -ENOMEM if there is none to be had.
+ *
+ * Context: Any thread or task, but not a signal handler.
+ * Return: 0; or, with no callback, -EAGAIN if the board or its backlog is full, -EMSGSIZE,
+ * -ESHUTDOWN if the board has been killed, -ENOMEM, -ECHILD, -E2BIG or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_task_start(struct emstar_board *board, const struct emstar_task_opts *opts,
+				    struct emstar_label *you);
+
+/**
+ * emstar_task_cancel() - give up a task
+ * @board: the board
+ * @you: the task's label
+ *
+ * A task that has not started never runs. Any other ends in its present or next yield or wait,
+ * which does not return: its scope is destroyed, its destructor is called, and its stack is
+ * dropped. A child that it waits for is cancelled, and ends first.
+ *
+ * Context: Any thread or task.
+ * Return: 0, and the result will be -ECANCELED; -EALREADY if it has been cancelled or killed;
+ * -ESTALE if it has ended or the label is not this board's; -ECHILD or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_task_cancel(struct emstar_board *board, struct emstar_label you);
+
+/**
+ * emstar_task_get_state() - ask after a task
+ * @board: the board
+ * @you: the task's label
+ *
+ * Context: Any thread or task.
+ * Return: An &enum emstar_task_state; -ESTALE if it has ended or the label is not this board's;
+ * -ECHILD or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_task_get_state(struct emstar_board *board, struct emstar_label you);
+
+/**
+ * emstar_task_answer() - have a task answer a request, from the handler of a request device
+ * @board: the board
+ * @opts: options, with no request, continuation or loop
+ * @event: the handler's event, whose loop becomes that of the task's options
+ * @msg: the handler's message, which becomes the task's request
+ * @you: as for emstar_task_start()
+ *
+ * The task's result is the answer. It runs on if the client gives up or the device ends.
+ *
+ * Return: What the handler should return: EMSTAR_DEFER, or an error of emstar_task_start().
+ */
+EMSTAR_EXPORT int emstar_task_answer(struct emstar_board *board,
+				     const struct emstar_task_opts *opts,
+				     struct emstar_event *event, const struct emstar_msg *msg,
+				     struct emstar_label *you);
+
+/**
+ * DOC: Inside a task
+ *
+ * The rest may be called only by the task itself. Those that yield or wait keep errno, and give
+ * -EPERM if they are called from elsewhere, such as a handler. They do not return if the task is
+ * cancelled or killed, unless it has EMSTAR_TASK_CATCH_CANCEL.
+ *
+ * A timeout is a duration or EMSTAR_FOREVER, and a negative one is 0. A result's value has a NUL
+ * after it, and is borrowed until the task next gets a result, or ends.
+ */
+
+/**
+ * emstar_task_get_board() - get a task's board
+ * @task: the task
+ *
+ * Return: The board, borrowed.
+ */
+EMSTAR_EXPORT struct emstar_board *emstar_task_get_board(const struct emstar_task *task);
+
+/**
+ * emstar_task_get_executor() - ask where a task runs
+ * @task: the task
+ *
+ * Return: 0 for the primary, and from 1 for the secondaries.
+ */
+EMSTAR_EXPORT unsigned int emstar_task_get_executor(const struct emstar_task *task);
+
+/**
+ * emstar_task_get_loop() - get the loop of a task's executor
+ * @task: the task
+ *
+ * Its handlers run between the turns of tasks. Do not run, quit or free it.
+ *
+ * Return: The loop, borrowed until the board is killed.
+ */
+EMSTAR_EXPORT struct emstar_loop *emstar_task_get_loop(const struct emstar_task *task);
+
+/**
+ * emstar_task_get_scope() - get an event that ends with a task, however that ends
+ * @task: the task
+ * @scope: receives a composite in the task's loop, borrowed, to be the parent of its events. One
+ *         whose reference is a local variable must be destroyed before that function returns.
+ *
+ * Return: 0 or -ENOMEM.
+ */
+EMSTAR_EXPORT int emstar_task_get_scope(struct emstar_task *task, struct emstar_event **scope);
+
+/**
+ * emstar_task_get_request() - get the request with which a task was started
+ * @task: the task
+ * @len: NULL, or receives its length
+ *
+ * Return: The request, with a NUL after it, borrowed until the task ends. Never NULL.
+ */
+EMSTAR_EXPORT const void *emstar_task_get_request(const struct emstar_task *task, size_t *len);
+
+/**
+ * emstar_task_is_cancelled() - ask, without yielding, whether a task's result is still wanted
+ * @task: the task
+ *
+ * Return: Whether the task has been cancelled or its board killed.
+ */
+EMSTAR_EXPORT bool emstar_task_is_cancelled(const struct emstar_task *task);
+
+/**
+ * emstar_task_yield() - let the executor's other tasks and its loop have a turn
+ * @task: the task
+ *
+ * Return: 0, -ECANCELED or -EPERM.
+ */
+EMSTAR_EXPORT int emstar_task_yield(struct emstar_task *task);
+
+/**
+ * emstar_task_sleep() - wait for a while
+ * @task: the task
+ * @duration: the least time to wait
+ *
+ * Return: 0, -ENOMEM, -ECANCELED or -EPERM.
+ */
+EMSTAR_EXPORT int emstar_task_sleep(struct emstar_task *task, int64_t duration);
+
+/**
+ * emstar_task_sleep_until() - wait for a time to come
+ * @task: the task
+ * @time: on the clock of emstar_now()
+ *
+ * Return: As emstar_task_sleep().
+ */
+EMSTAR_EXPORT int emstar_task_sleep_until(struct emstar_task *task, int64_t time);
+
+/**
+ * emstar_task_wait_fd() - wait for an fd to be ready
+ * @task: the task
+ * @fd: stays the caller's, and open until the wait is over
+ * @events: as in &struct emstar_fd_opts
+ * @timeout: the longest wait
+ *
+ * Return: The events that are ready; -ETIMEDOUT, an error of emstar_fd_add(), -ECANCELED or -EPERM.
+ */
+EMSTAR_EXPORT int emstar_task_wait_fd(struct emstar_task *task, int fd, uint32_t events,
+				      int64_t timeout);
+
+/**
+ * emstar_task_run() - run a child task, and wait for it to end
+ * @task: the parent
+ * @opts: the child's options, with no continuation or loop. Its argument may point into the
+ *        parent's stack, since the child always ends first.
+ * @result: NULL, or receives the child's result
+ *
+ * The child takes its waiting parent's room, so a full board does not refuse it.
+ *
+ * Return: The result's error; -ELOOP if the child would have 1,024 ancestors; another error of
+ * emstar_task_start(); -ECANCELED or -EPERM.
+ */
+EMSTAR_EXPORT int emstar_task_run(struct emstar_task *task, const struct emstar_task_opts *opts,
+				  struct emstar_result *result);
+
+/**
+ * emstar_task_expect() - make a continuation for any labelled call, to be awaited
+ * @task: the task, which may expect many results at once
+ * @cont: receives the continuation. Any thread may call it until the board is freed, even after
+ *        the task has ended. It drops progress reports.
+ *
+ * Return: 0, -ENOMEM or -EPERM.
+ */
+EMSTAR_EXPORT int emstar_task_expect(struct emstar_task *task, struct emstar_cont *cont);
+
+/**
+ * emstar_task_await() - wait for the final result of a labelled call
+ * @task: the task
+ * @me: the label in a continuation from emstar_task_expect(); stale afterwards
+ * @timeout: the longest wait. The callee then goes on, unless the task cancels it.
+ * @result: NULL, or receives the result, whose error is always what this returns
+ *
+ * Return: The result's error; -ETIMEDOUT, -ESTALE, -ENOMEM, -ECANCELED or -EPERM.
+ */
+EMSTAR_EXPORT int emstar_task_await(struct emstar_task *task, struct emstar_label me,
+				    int64_t timeout, struct emstar_result *result);
+
+/**
+ * emstar_task_forget() - stop expecting a result, as when its call has failed at once
+ * @task: the task, whose end does this too
+ * @me: the label in a continuation from emstar_task_expect(); a stale one is ignored
+ */
+EMSTAR_EXPORT void emstar_task_forget(struct emstar_task *task, struct emstar_label me);
+
+/**
+ * emstar_task_call() - call a request device, and wait for the answer
+ * @task: the task, which stays connected to the device until it ends
+ * @name: the device
+ * @request: may be NULL if @len is 0
+ * @len: its length
+ * @timeout: as for emstar_call_send(), so 0 is that of the device
+ * @result: NULL, or receives the result, whose error is always what this returns
+ *
+ * Return: An error of emstar_call_add() or emstar_call_send(), or that of its result; -ECANCELED
+ * or -EPERM.
+ */
+EMSTAR_EXPORT int emstar_task_call(struct emstar_task *task, const char *name, const void *request,
+				   size_t len, int64_t timeout, struct emstar_result *result);
+
+/**
+ * emstar_task_watch() - wait for a value of a status device that this task has not yet had
+ * @task: the task, which follows the device through restarts of its server until it ends
+ * @name: the device
+ * @type: the view, as in &struct emstar_watch_opts
+ * @timeout: the longest wait, for the device too
+ * @value: receives the newest value, borrowed until the task next watches this view, or ends
+ *
+ * Return: 0; -ETIMEDOUT; the error for which the connection is refused, such as -EDEADLK; an error
+ * of emstar_watch_add(); -ECANCELED or -EPERM.
+ */
+EMSTAR_EXPORT int emstar_task_watch(struct emstar_task *task, const char *name, const char *type,
+				    int64_t timeout, struct emstar_value *value);
+
+EMSTAR_END_DECLS
+
+#endif

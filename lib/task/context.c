@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT
+/*
+ * ASan and ThreadSanitizer must be told of every switch. Their functions are weak here, so that a
+ * program built with either works with a library that was not.
+ */
+#include "task/context.h"
+
+#define WEAK __attribute__((weak, visibility("default")))
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+WEAK void __sanitizer_start_switch_fiber(void **fake_stack, const void *base, size_t size);
+WEAK void __sanitizer_finish_switch_fiber(void *fake_stack, const void **base, size_t *size);
+WEAK void __asan_unpoison_memory_region(const volatile void *address, size_t size);
+WEAK void *__tsan_get_current_fiber(void);
+WEAK void *__tsan_create_fiber(unsigned int flags);
+WEAK void __tsan_destroy_fiber(void *fiber);
+WEAK void __tsan_switch_to_fiber(void *fiber, unsigned int flags);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* ThreadSanitizer would see the call begin in one fiber and return in another. */
+static inline __attribute__((always_inline)) void depart(struct emstar_context_side *from,
+							 struct emstar_context_side *to,
+							 void **fake_stack)
+{
+	if (__sanitizer_start_switch_fiber)
+		__sanitizer_start_switch_fiber(fake_stack, to->base, to->size);
+	if (__tsan_switch_to_fiber) {
+		from->fiber = __tsan_get_current_fiber();
+		__tsan_switch_to_fiber(to->fiber, 0);
+	}
+	emstar_switch(&from->registers, &to->registers);
+}
+
+static void arrive(struct emstar_context_side *here, struct emstar_context_side *from)
+{
+	if (__sanitizer_finish_switch_fiber)
+		__sanitizer_finish_switch_fiber(here->fake_stack, &from->base, &from->size);
+}
+
+void emstar_context_cross(struct emstar_context_side *from, struct emstar_context_side *to)
+{
+	depart(from, to, &from->fake_stack);
+	arrive(from, to);
+}
+
+static void start(void *arg)
+{
+	struct emstar_context *context = arg;
+
+	arrive(&context->inner, &context->outer);
+	context->fn(context);
+}
+
+void emstar_context_init(struct emstar_context *context, void *base, size_t size,
+			 void (*fn)(struct emstar_context *context))
+{
+	context->inner.base = base;
+	context->inner.size = size;
+	context->inner.fake_stack = NULL;
+	context->inner.fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : NULL;
+	context->fn = fn;
+	context->sanitized = __sanitizer_start_switch_fiber || __tsan_switch_to_fiber;
+	emstar_switch_prepare(&context->inner.registers, base, size, start, context);
+}
+
+void emstar_context_exit(struct emstar_context *context)
+{
+	depart(&context->inner, &context->outer, NULL);
+	__builtin_unreachable();
+}
+
+/* Frames that never returned have left their red zones on the stack. */
+void emstar_context_clear(struct emstar_context *context)
+{
+	if (__asan_unpoison_memory_region)
+		__asan_unpoison_memory_region(context->inner.base, context->inner.size);
+	if (__tsan_destroy_fiber)
+		__tsan_destroy_fiber(context->inner.fiber);
+}

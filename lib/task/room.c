@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+/*
+ * How many tasks are live, and who waits for room. Each executor counts its own ends, so that a
+ * stream of small tasks does not pass a counter back and forth between CPUs.
+ */
+#include "task/core.h"
+
+static size_t count_live(struct emstar_board *board)
+{
+	board->ended_seen = 0;
+	for (unsigned int i = 0; i < board->nr_executors; i++)
+		board->ended_seen += board->executors[i].ended;
+	return board->admitted - board->ended_seen;
+}
+
+static bool has_room(struct emstar_board *board)
+{
+	return board->admitted - board->ended_seen < board->opts.max_tasks ||
+	       count_live(board) < board->opts.max_tasks;
+}
+
+bool emstar_room_is_unused(const struct emstar_board *board)
+{
+	return board->settled == board->admitted && !board->nr_backlog;
+}
+
+/* Returns 0 if a task may enter now, 1 if it must wait, or -EAGAIN. */
+int emstar_room_check(struct emstar_board *board, unsigned int flags)
+{
+	emstar_room_refill(board);
+	if (!board->nr_backlog && has_room(board))
+		return 0;
+	return flags & EMSTAR_TASK_BACKLOG && board->nr_backlog < board->opts.backlog ? 1 : -EAGAIN;
+}
+
+void emstar_room_enter(struct emstar_board *board, struct emstar_ticket *ticket, bool waits)
+{
+	ticket->in_backlog = waits;
+	if (waits) {
+		emstar_list_append(&board->backlog, &ticket->link);
+		board->nr_backlog++;
+	} else {
+		board->admitted++;
+		emstar_mail_ticket(board, ticket);
+	}
+}
+
+/* Let a ticket in from the backlog, whether or not there is room. */
+void emstar_room_hurry(struct emstar_board *board, struct emstar_ticket *ticket)
+{
+	emstar_list_remove(&ticket->link);
+	board->nr_backlog--;
+	emstar_room_enter(board, ticket, false);
+}
+
+void emstar_room_refill(struct emstar_board *board)
+{
+	while (board->nr_backlog && (board->killed || has_room(board)))
+		emstar_room_hurry(board, emstar_ticket_of(board->backlog.next));
+}
+
+size_t emstar_board_count(struct emstar_board *board)
+{
+	size_t live;
+
+	if (emstar_board_check(board))
+		return 0;
+	pthread_mutex_lock(&board->lock);
+	live = count_live(board);
+	pthread_mutex_unlock(&board->lock);
+	return live;
+}

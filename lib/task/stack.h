@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_TASK_STACK_H
+#define EMSTAR_TASK_STACK_H
+
+#include "base/list.h"
+
+/* Below each stack. A frame that is larger could step over it. */
+#define EMSTAR_GUARD_SIZE ((size_t)64 * 1024)
+
+struct emstar_stack {
+	char *base;
+	struct emstar_list link; /* in ->warm or ->cold, while it is free */
+	struct emstar_list lease; /* in ->leases, while its guard is a mapping of its own */
+	unsigned int valgrind_id;
+	bool guarded;
+};
+
+/* One thread's pool. */
+struct emstar_stacks {
+	size_t size;
+	struct emstar_slab *slabs;
+	struct emstar_list warm, cold; /* those that have memory, and those that gave it back */
+	struct emstar_list leases; /* oldest first */
+	size_t nr_warm, nr_leases;
+};
+
+void emstar_stacks_init(struct emstar_stacks *stacks, size_t size);
+void emstar_stacks_clear(struct emstar_stacks *stacks);
+struct emstar_stack *emstar_stack_get(struct emstar_stacks *stacks);
+void emstar_stack_put(struct emstar_stacks *stacks, struct emstar_stack *stack);
+
+/* For a stack that is about to run and is not guarded. It may take the guard of any other. */
+int emstar_stack_guard(struct emstar_stacks *stacks, struct emstar_stack *stack);
+
+#endif

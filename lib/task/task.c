@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: MIT
+/* A task's life on its executor. It is ended from the executor's stack, while its own still stands. */
+#include "task/core.h"
+
+#define MAX_SPARE_REPLY 4096
+
+static void task_main(struct emstar_context *context)
+{
+	struct emstar_task *task = emstar_container_of(context, struct emstar_task, context);
+
+	task->error = task->ticket->function->fn(task, task->reply, task->ticket->arg);
+	task->phase = EMSTAR_PHASE_RETURNED;
+	emstar_context_exit(context);
+}
+
+int emstar_task_begin(struct emstar_executor *executor, struct emstar_ticket *ticket)
+{
+	size_t size = (executor->stacks.size - sizeof(struct emstar_task)) & -EMSTAR_CACHE_LINE;
+	struct emstar_board *board = executor->board;
+	struct emstar_stack *stack;
+	struct emstar_task *task;
+
+	if (ticket->cancelled || board->killed)
+		return -ECANCELED;
+	if (!executor->spare_reply && emstar_buf_new(board->opts.max_size, &executor->spare_reply))
+		return -ENOMEM;
+	stack = emstar_stack_get(&executor->stacks);
+	if (!stack)
+		return -ENOMEM;
+
+	task = (struct emstar_task *)(stack->base + size);
+	*task = (struct emstar_task){
+		.ticket = ticket,
+		.executor = executor,
+		.stack = stack,
+		.tally = &ticket->function->tallies[executor->index],
+		.reply = executor->spare_reply,
+	};
+	executor->spare_reply = NULL;
+	emstar_list_init(&task->poke);
+	emstar_list_init(&task->expected);
+	emstar_list_append(&executor->started, &task->sibling);
+	emstar_context_init(&task->context, stack->base, size, task_main);
+	emstar_tally_add(&task->tally->runs, 1);
+
+	ticket->task = task;
+	if (ticket->parcel)
+		ticket->parcel->task = task;
+	return 0;
+}
+
+static struct emstar_result result_of(struct emstar_task *task)
+{
+	struct emstar_result result = { .error = -ECANCELED, .flags = EMSTAR_RESULT_DELIVERED };
+
+	if (task->phase == EMSTAR_PHASE_RETURNED) {
+		emstar_tally_add(&task->tally->completions, 1);
+		result.error = task->error < 0 ? task->error : emstar_buf_error(task->reply);
+		result.flags |= EMSTAR_RESULT_ANSWERED;
+	}
+	/* Half a reply is worse than none. */
+	if (task->phase != EMSTAR_PHASE_RETURNED || emstar_buf_error(task->reply))
+		emstar_buf_reset(task->reply);
+	return result;
+}
+
+static void put_reply(struct emstar_executor *executor, struct emstar_buf *reply)
+{
+	if (!reply || executor->spare_reply || emstar_buf_len(reply) > MAX_SPARE_REPLY) {
+		emstar_buf_free(reply);
+		return;
+	}
+	emstar_buf_reset(reply);
+	executor->spare_reply = reply;
+}
+
+void emstar_task_end(struct emstar_task *task)
+{
+	struct emstar_executor *executor = task->executor;
+
+	emstar_event_destroy(task->scope);
+	emstar_event_destroy(task->fd);
+	if (task->has_expected)
+		emstar_task_forget_all(task);
+	emstar_list_remove(&task->sibling);
+	emstar_ticket_close(executor, task->ticket, result_of(task), &task->reply);
+
+	put_reply(executor, task->reply);
+	emstar_context_clear(&task->context);
+	emstar_stack_put(&executor->stacks, task->stack);
+}
+
+/* Only in the task's own thread. Every wait checks why it was woken. */
+void emstar_task_wake(struct emstar_task *task)
+{
+	if (task->phase != EMSTAR_PHASE_SUSPENDED)
+		return;
+	task->phase = EMSTAR_PHASE_READY;
+	if (task->ticket->queue == EMSTAR_TASK_PRIORITY)
+		emstar_list_prepend(&task->executor->ready, &task->ticket->link);
+	else
+		emstar_list_append(&task->executor->ready, &task->ticket->link);
+}
+
+void emstar_task_suspend(struct emstar_task *task)
+{
+	emstar_tally_add(&task->tally->waits, 1);
+	task->phase = EMSTAR_PHASE_SUSPENDED;
+	emstar_context_suspend(&task->context);
+}
+
+/* Whether a cancel or a kill has yet to act. */
+bool emstar_task_has_notice(const struct emstar_task *task)
+{
+	return task->executor->board->killed || (task->ticket->cancelled && !task->knows_cancel);
+}
+
+/* Let a cancel or a kill act: this returns 0, -ECANCELED or not at all. */
+int emstar_task_check(struct emstar_task *task)
+{
+	if (!emstar_task_has_notice(task))
+		return 0;
+	if (task->ticket->flags & EMSTAR_TASK_CATCH_CANCEL && !task->knows_kill) {
+		task->knows_kill = task->executor->board->killed;
+		task->knows_cancel = true;
+		return -ECANCELED;
+	}
+	task->phase = EMSTAR_PHASE_ABANDONED;
+	emstar_context_exit(&task->context);
+}
+
+int emstar_task_yield(struct emstar_task *task)
+{
+	EMSTAR_KEEP_ERRNO();
+
+	if (!emstar_task_is_current(task))
+		return -EPERM;
+	emstar_tally_add(&task->tally->yields, 1);
+	if (!emstar_task_has_notice(task))
+		emstar_context_suspend(&task->context);
+	return emstar_task_check(task);
+}
+
+bool emstar_task_is_cancelled(const struct emstar_task *task)
+{
+	return task->ticket->cancelled || task->executor->board->killed;
+}
+
+struct emstar_board *emstar_task_get_board(const struct emstar_task *task)
+{
+	return task->executor->board;
+}
+
+unsigned int emstar_task_get_executor(const struct emstar_task *task)
+{
+	return task->executor->index;
+}
+
+struct emstar_loop *emstar_task_get_loop(const struct emstar_task *task)
+{
+	return task->executor->loop;
+}
+
+int emstar_task_get_scope(struct emstar_task *task, struct emstar_event **scope)
+{
+	static const struct emstar_kind kind = { .size = sizeof(kind) };
+	int err = 0;
+
+	if (!task->scope)
+		err = emstar_composite_add(task->executor->loop,
+					   EMSTAR_OPTS(composite, .kind = &kind), &task->scope);
+	*scope = task->scope;
+	return err;
+}
+
+const void *emstar_task_get_request(const struct emstar_task *task, size_t *len)
+{
+	const struct emstar_parcel *parcel = task->ticket->parcel;
+
+	if (len)
+		*len = parcel ? parcel->len : 0;
+	return parcel ? (const void *)parcel->request : "";
+}
