@@ -50,6 +50,6 @@ help:
 	@echo 'make clean       removes build/'
 	@echo
 	@echo 'Variables: CC, AR, CPPFLAGS, CFLAGS, LDFLAGS, V=1, WERROR=1, SANITIZE=asan|tsan,'
-	@echo '           GLIB=0 (without libemstar-glib)'
+	@echo '           GLIB=0 (without libemstar-glib), URING=0 (without the io_uring back end)'
 
 .PHONY: all selftests selftest-goals $(selftest_goals) test demo lint format clean help

@@ -15,7 +15,10 @@ warnings := -Wall -Wextra -Wformat-security -Wmissing-prototypes -Wshadow -Wstri
 	    -Wundef -Wvla -Wno-missing-field-initializers -Wno-unused-parameter \
 	    $(if $(WERROR),-Werror)
 
-base_flags := -std=gnu11 -pthread -D_GNU_SOURCE= -Ilib/include -Ikmod/include/uapi
+without_uring := $(filter 0,$(URING))
+
+base_flags := -std=gnu11 -pthread -D_GNU_SOURCE= -Ilib/include -Ikmod/include/uapi \
+	      $(if $(without_uring),-DEMSTAR_NO_URING)
 compile = $(CC) $(base_flags) $(warnings) $(sanitize) $(part_flags) $(CPPFLAGS) $(CFLAGS)
 link = $(CC) -pthread $(sanitize) $(CFLAGS) $(LDFLAGS)
 

@@ -4,10 +4,11 @@
 LIB_SONAME := libemstar.so.1
 LIB_SHARED := $(BUILD)/lib/libemstar.so
 LIB_STATIC := $(BUILD)/lib/libemstar.a
-LIB_LDLIBS := -luring
+LIB_LDLIBS := $(if $(without_uring),,-luring)
 
 lib_layers := base dev loop service task
-lib_objects := $(call objects,$(sort $(wildcard $(lib_layers:%=lib/%/*.[cS]))))
+lib_sources := $(sort $(wildcard $(lib_layers:%=lib/%/*.[cS])))
+lib_objects := $(call objects,$(filter-out $(if $(without_uring),%/uring.c),$(lib_sources)))
 lib_stamp := $(call stamp,lib,$(lib_objects))
 
 $(lib_objects): part_flags := -Ilib -fPIC -fvisibility=hidden -fno-semantic-interposition

@@ -60,7 +60,8 @@ party := $(addprefix selftests/kmod/,compat/party.c device.c records.c sandbox.c
 $(OUTPUT)/kmod/compat_test: | $(OUTPUT)/kmod/party32 $(OUTPUT)/kmod/party64
 
 $(OUTPUT)/kmod/party%: $(party) $(wildcard selftests/kmod/*.h) kmod/include/uapi/linux/emstar.h
-	$(call announce,CC) $(compile) -m$* -static -Iselftests -o $@ $(party)
+	$(call announce,CC) $(compile) -m$* -static -Iselftests \
+		-idirafter /usr/include/x86_64-linux-gnu -o $@ $(party)
 
 # The supervisor's tests run hundreds of these at once, so it has no sanitizers.
 actor := $(OUTPUT)/supervisor/actor

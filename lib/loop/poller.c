@@ -13,6 +13,16 @@
 
 #define SPACES " \t\r\n"
 
+#ifdef EMSTAR_NO_URING
+static int refuse_uring(struct emstar_poller *poller)
+{
+	emstar_log(EMSTAR_LOG_ERROR, "this libemstar was built without io_uring: use epoll");
+	return -ENOSYS;
+}
+
+const struct emstar_backend emstar_uring_backend = { .name = "io_uring", .open = refuse_uring };
+#endif
+
 /* The first is the default. */
 static const struct emstar_backend *const backends[] = {
 	&emstar_epoll_backend,

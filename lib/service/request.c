@@ -95,6 +95,12 @@ int emstar_request_add(struct emstar_loop *loop, const struct emstar_request_opt
 	return emstar_kind_add(loop, &request_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
 
+/* Returns 0 for a live request event, and otherwise what its methods would. */
+int emstar_request_check(const struct emstar_event *event)
+{
+	return emstar_composite_get_state(event, &request_kind) ? 0 : emstar_kind_mismatch(event);
+}
+
 int emstar_request_reply(struct emstar_event *event, struct emstar_label label, int error,
 			 const void *reply, size_t len)
 {

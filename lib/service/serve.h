@@ -36,4 +36,7 @@ int emstar_serve_set_paused(struct emstar_serve *serve, bool paused);
 int emstar_serve_buf_new(size_t max_size, struct emstar_buf **buf);
 int emstar_end_line(struct emstar_buf *text);
 
+/* request.c */
+int emstar_request_check(const struct emstar_event *event);
+
 #endif

@@ -181,6 +181,28 @@ static void outlast_child(struct emstar_expectation *expectation, struct emstar_
 	}
 }
 
+static int issue_child(struct emstar_task *task, struct emstar_task_opts *opts,
+		       struct emstar_label *child)
+{
+	int err;
+
+	if (!emstar_task_is_current(task))
+		return -EPERM;
+	if (emstar_task_has_notice(task))
+		return -ECANCELED;
+	if (opts->cont.fn || opts->loop)
+		return -EINVAL;
+	if (task->ticket->depth + 1 >= MAX_DEPTH)
+		return -ELOOP;
+	err = emstar_task_expect(task, &opts->cont);
+	if (err)
+		return err;
+	err = emstar_ticket_issue(task->executor->board, opts, task->ticket->depth + 1, child);
+	if (err)
+		emstar_task_forget(task, opts->cont.me);
+	return err;
+}
+
 int emstar_task_run(struct emstar_task *task, const struct emstar_task_opts *given,
 		    struct emstar_result *result)
 {
@@ -190,23 +212,19 @@ int emstar_task_run(struct emstar_task *task, const struct emstar_task_opts *giv
 	EMSTAR_KEEP_ERRNO();
 	int err;
 
-	if (!emstar_task_is_current(task))
-		return emstar_task_fail(result, -EPERM);
-	err = emstar_task_check(task) ?: emstar_opts_read(&opts, given);
-	if (!err && (opts.cont.fn || opts.loop))
-		err = -EINVAL;
-	if (!err)
-		err = task->ticket->depth + 1 < MAX_DEPTH ? emstar_task_expect(task, &opts.cont) :
-							    -ELOOP;
+	err = emstar_opts_read(&opts, given);
+	if (!err) {
+		err = issue_child(task, &opts, &child);
+		/* The caller cannot be left to do this, since the check below may not return. */
+		if (err && opts.destroy)
+			opts.destroy(opts.arg);
+	}
+	if (err && emstar_task_is_current(task))
+		err = emstar_task_check(task) ?: err;
 	if (err)
 		return emstar_task_fail(result, err);
 
 	expectation = emstar_container_of(task->expected.prev, struct emstar_expectation, link);
-	err = emstar_ticket_issue(task->executor->board, &opts, task->ticket->depth + 1, &child);
-	if (err) {
-		drop(expectation, false);
-		return emstar_task_fail(result, err);
-	}
 	outlast_child(expectation, child);
 	return await(expectation, EMSTAR_FOREVER, result);
 }

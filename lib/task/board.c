@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +37,9 @@ static void board_release(struct emstar_board *board)
 	emstar_history_clear(&board->functions);
 	emstar_labels_free(board->tickets);
 	emstar_labels_free(board->expectations);
+	emstar_labels_free(board->messages);
+	emstar_labels_free(board->requests);
+	tdestroy(board->registry, free);
 	emstar_pool_clear(&board->pool);
 	pthread_cond_destroy(&board->quiet);
 	free(board);
@@ -50,7 +54,8 @@ static int board_init(struct emstar_board *board)
 	board->pool.size = sizeof(struct emstar_ticket);
 	emstar_list_init(&board->spare);
 	emstar_list_init(&board->backlog);
-	if (emstar_labels_new(&board->tickets) || emstar_labels_new(&board->expectations))
+	if (emstar_labels_new(&board->tickets) || emstar_labels_new(&board->expectations) ||
+	    emstar_labels_new(&board->messages) || emstar_labels_new(&board->requests))
 		return -ENOMEM;
 
 	while (board->nr_executors <= board->opts.secondaries) {

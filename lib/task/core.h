@@ -122,7 +122,9 @@ struct emstar_board {
 	struct emstar_functions functions;
 	struct emstar_list backlog;
 	struct emstar_labels *tickets, *expectations;
-	struct emstar_remote *remote; /* remote.c */
+	struct emstar_remote *remote; /* this and the next two: remote.h */
+	struct emstar_labels *messages, *requests;
+	void *registry;
 	pthread_cond_t quiet;
 
 	pthread_mutex_t life; /* held to start or end the threads, outside the other locks */

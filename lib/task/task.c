@@ -56,7 +56,8 @@ static struct emstar_result result_of(struct emstar_task *task)
 	if (task->phase == EMSTAR_PHASE_RETURNED) {
 		emstar_tally_add(&task->tally->completions, 1);
 		result.error = task->error < 0 ? task->error : emstar_buf_error(task->reply);
-		result.flags |= EMSTAR_RESULT_ANSWERED;
+		if (task->error < 0 || !result.error)
+			result.flags |= EMSTAR_RESULT_ANSWERED;
 	}
 	/* Half a reply is worse than none. */
 	if (task->phase != EMSTAR_PHASE_RETURNED || emstar_buf_error(task->reply))

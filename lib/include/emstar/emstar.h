@@ -30,6 +30,7 @@
 #include <emstar/post.h>
 #include <emstar/prepare.h>
 #include <emstar/queue.h>
+#include <emstar/remote.h>
 #include <emstar/request.h>
 #include <emstar/server.h>
 #include <emstar/signal.h>

@@ -131,9 +131,12 @@ EMSTAR_EXPORT int emstar_task_get_state(struct emstar_board *board, struct emsta
  * @msg: the handler's message, which becomes the task's request
  * @you: as for emstar_task_start()
  *
- * The task's result is the answer. It runs on if the client gives up or the device ends.
+ * The task's result is the answer. It runs on if the client gives up or the device ends, so kill
+ * the board before freeing the loop. A reply that is too long for the device is dropped, and turns
+ * success into -EMSGSIZE. An error below -511 is logged, and becomes -EIO.
  *
- * Return: What the handler should return: EMSTAR_DEFER, or an error of emstar_task_start().
+ * Return: What the handler should return: EMSTAR_DEFER; an error of emstar_task_start(); or
+ * -ENOENT or -EINVAL if @event is not a live request event.
  */
 EMSTAR_EXPORT int emstar_task_answer(struct emstar_board *board,
 				     const struct emstar_task_opts *opts,
@@ -249,7 +252,8 @@ EMSTAR_EXPORT int emstar_task_wait_fd(struct emstar_task *task, int fd, uint32_t
  *        parent's stack, since the child always ends first.
  * @result: NULL, or receives the child's result
  *
- * The child takes its waiting parent's room, so a full board does not refuse it.
+ * The child takes its waiting parent's room, so a full board does not refuse it. Its destructor is
+ * called even if it is refused for another reason, unless the size of @opts is wrong.
  *
  * Return: The result's error; -ELOOP if the child would have 1,024 ancestors; another error of
  * emstar_task_start(); -ECANCELED or -EPERM.
@@ -307,7 +311,11 @@ EMSTAR_EXPORT int emstar_task_call(struct emstar_task *task, const char *name, c
  * @name: the device
  * @type: the view, as in &struct emstar_watch_opts
  * @timeout: the longest wait, for the device too
- * @value: receives the newest value, borrowed until the task next watches this view, or ends
+ * @value: receives the newest value, borrowed until the task next watches this view, or ends. It is
+ *         empty after a failure.
+ *
+ * A refusal is logged, and returned at once. While it stands, later calls wait for it to pass, and
+ * return it in place of -ETIMEDOUT.
  *
  * Return: 0; -ETIMEDOUT; the error for which the connection is refused, such as -EDEADLK; an error
  * of emstar_watch_add(); -ECANCELED or -EPERM.

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: MIT
+/* A task's connections to devices. They are in its scope, and so end with it however it ends. */
+#include <stdlib.h>
+#include <string.h>
+
+#include <emstar/call.h>
+#include <emstar/log.h>
+#include <emstar/watch.h>
+
+#include "task/core.h"
+
+struct key {
+	struct emstar_task *task;
+	const char *name, *type;
+	bool watches;
+};
+
+struct emstar_client_of_task {
+	struct emstar_client_of_task *next;
+	struct key key; /* with its own copies of the names */
+	struct emstar_event *event; /* a call or a watch */
+
+	/* A watch's values are copied, since the task may keep one across other waits. */
+	struct emstar_value newest, lent;
+	int error; /* why there is no newer value, or 0 */
+	atomic_bool has_news; /* a value or an error that the task has not had */
+};
+
+static void forget_value(struct emstar_value *value)
+{
+	free((void *)value->data);
+	value->data = NULL;
+}
+
+static void tell(struct emstar_client_of_task *client, int error)
+{
+	client->error = error;
+	client->has_news = error || client->newest.data;
+	if (client->has_news)
+		emstar_task_wake(client->key.task);
+}
+
+static int on_value(struct emstar_event *watch, const struct emstar_value *value, void *data)
+{
+	struct emstar_client_of_task *client = data;
+	void *copy = malloc(value->len + 1);
+
+	forget_value(&client->newest);
+	client->newest = *value;
+	client->newest.data = copy ? memcpy(copy, value->data, value->len + 1) : NULL;
+	tell(client, copy ? 0 : -ENOMEM);
+	return EMSTAR_RENEW;
+}
+
+static int on_report(struct emstar_event *watch, const struct emstar_report *report, void *data)
+{
+	/* An errno cannot show the path of a cycle. */
+	emstar_log(report->error ? EMSTAR_LOG_ERROR : EMSTAR_LOG_DEBUG, "%s", report->message);
+	tell(data, report->error);
+	return EMSTAR_RENEW;
+}
+
+static int client_init(struct emstar_event *event, void *state, const void *arg)
+{
+	struct emstar_loop *loop = emstar_event_get_loop(event);
+	struct emstar_client_of_task *client = state;
+	const struct key *key = arg;
+
+	client->key = *key;
+	client->key.name = strdup(key->name);
+	client->key.type = key->type ? strdup(key->type) : NULL;
+	client->next = key->task->clients;
+	key->task->clients = client;
+	if (!client->key.name || (key->type && !client->key.type))
+		return -ENOMEM;
+
+	if (!key->watches)
+		return emstar_call_add(
+			loop, EMSTAR_OPTS(call, .event = { .parent = event }, .name = key->name),
+			&client->event);
+	return emstar_watch_add(loop,
+				EMSTAR_OPTS(watch, .event = { .parent = event }, .name = key->name,
+					    .type = key->type, .handler = on_value,
+					    .report = on_report, .data = client),
+				&client->event);
+}
+
+static void client_destroy(struct emstar_event *event, void *state)
+{
+	struct emstar_client_of_task *client = state, **at = &client->key.task->clients;
+
+	while (*at != client)
+		at = &(*at)->next;
+	*at = client->next;
+	forget_value(&client->newest);
+	forget_value(&client->lent);
+	free((void *)client->key.name);
+	free((void *)client->key.type);
+}
+
+static const struct emstar_kind client_kind = {
+	.size = sizeof(client_kind),
+	.name = "task's client",
+	.state_size = sizeof(struct emstar_client_of_task),
+	.init = client_init,
+	.destroy = client_destroy,
+};
+
+static bool is_same(const struct key *a, const struct key *b)
+{
+	return a->watches == b->watches && !strcmp(a->name, b->name) &&
+	       (a->type && b->type ? !strcmp(a->type, b->type) : a->type == b->type);
+}
+
+static int get_client(const struct key *key, struct emstar_client_of_task **client)
+{
+	struct emstar_task *task = key->task;
+	struct emstar_event *scope;
+	int err = emstar_task_is_current(task) ? emstar_task_check(task) : -EPERM;
+
+	if (err)
+		return err;
+	if (!key->name)
+		return -EINVAL;
+	for (*client = task->clients; *client; *client = (*client)->next)
+		if (is_same(&(*client)->key, key))
+			return 0;
+
+	err = emstar_task_get_scope(task, &scope);
+	if (err)
+		return err;
+	err = emstar_composite_add(task->executor->loop,
+				   EMSTAR_OPTS(composite, .event = { .parent = scope },
+					       .kind = &client_kind, .arg = key),
+				   NULL);
+	*client = task->clients;
+	return err;
+}
+
+int emstar_task_call(struct emstar_task *task, const char *name, const void *request, size_t len,
+		     int64_t timeout, struct emstar_result *result)
+{
+	struct emstar_client_of_task *client;
+	struct emstar_label call;
+	struct emstar_cont cont;
+	EMSTAR_KEEP_ERRNO();
+	int err;
+
+	err = get_client(&(struct key){ .task = task, .name = name }, &client);
+	if (!err)
+		err = emstar_task_expect(task, &cont);
+	if (err)
+		return emstar_task_fail(result, err);
+	err = emstar_call_send(client->event, request, len, timeout < 0 ? 0 : timeout, cont, &call);
+	if (err) {
+		emstar_task_forget(task, cont.me);
+		return emstar_task_fail(result, err);
+	}
+
+	/* The call keeps its own deadline, and knows whether the request was delivered. */
+	err = emstar_task_await(task, cont.me, EMSTAR_FOREVER, result);
+	if (err == -ECANCELED)
+		emstar_call_cancel(client->event, call);
+	return err;
+}
+
+int emstar_task_watch(struct emstar_task *task, const char *name, const char *type, int64_t timeout,
+		      struct emstar_value *value)
+{
+	const struct key key = { .task = task, .name = name, .type = type, .watches = true };
+	struct emstar_client_of_task *client;
+	EMSTAR_KEEP_ERRNO();
+	int err;
+
+	if (!value)
+		return -EINVAL;
+	*value = (struct emstar_value){ .data = "" };
+	err = get_client(&key, &client);
+	if (err)
+		return err;
+
+	/* An old refusal is no news: a task that tried again would spin, and starve the link. */
+	err = emstar_task_wait_for(task, &client->has_news, emstar_task_deadline(timeout));
+	if (err)
+		return err == -ETIMEDOUT && client->error ? client->error : err;
+	if (!client->newest.data) {
+		client->has_news = false;
+		return client->error;
+	}
+	forget_value(&client->lent);
+	*value = client->lent = client->newest;
+	client->newest.data = NULL;
+	client->has_news = client->error;
+	return 0;
+}

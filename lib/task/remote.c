@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+#include <emstar/notify.h>
+#include <emstar/timer.h>
+
+#include "base/opts.h"
+#include "task/remote.h"
+
+int emstar_crossing_enter(struct emstar_crossing *crossing, struct emstar_remote *remote,
+			  struct emstar_labels *labels)
+{
+	int err = emstar_labels_add(labels, crossing, &crossing->label);
+
+	if (err)
+		return err;
+	crossing->remote = remote;
+	emstar_list_init(&crossing->news);
+	emstar_list_append(&remote->crossings, &crossing->sibling);
+	return 0;
+}
+
+void emstar_crossing_leave(struct emstar_crossing *crossing, struct emstar_labels *labels)
+{
+	emstar_labels_retire(labels, crossing->label);
+	emstar_list_remove(&crossing->sibling);
+	emstar_list_remove(&crossing->news);
+}
+
+/* Have it served. A remote that has left its board is about to close it instead. */
+void emstar_crossing_post(struct emstar_crossing *crossing)
+{
+	struct emstar_remote *remote = crossing->remote;
+
+	if (remote->opts.board->remote != remote || !emstar_list_empty(&crossing->news))
+		return;
+	emstar_list_append(&remote->news, &crossing->news);
+	emstar_notify_raise(remote->notify);
+}
+
+static int on_deadline(struct emstar_event *timer, void *data)
+{
+	struct emstar_crossing *crossing = data;
+
+	crossing->ops->expire(crossing);
+	return EMSTAR_DONE;
+}
+
+/* By an interval, since the loop's clock may be virtual. */
+int emstar_crossing_set_deadline(struct emstar_crossing *crossing, int64_t deadline)
+{
+	struct emstar_event *event = crossing->remote->event;
+	int64_t left;
+
+	if (deadline == EMSTAR_FOREVER)
+		return 0;
+	left = emstar_time_add(deadline, -emstar_now());
+	if (left <= 0)
+		return -ETIMEDOUT;
+	return emstar_timer_add(emstar_event_get_loop(event),
+				EMSTAR_OPTS(timer, .event.parent = event, .interval = left,
+					    .handler = on_deadline, .data = crossing),
+				&crossing->timer);
+}
+
+/* Returns NULL in a forked child, which must leave the board's lock alone. */
+static struct emstar_list *take_first(struct emstar_board *board, struct emstar_list *list)
+{
+	struct emstar_list *first;
+
+	if (emstar_board_check(board))
+		return NULL;
+	pthread_mutex_lock(&board->lock);
+	first = list->next;
+	emstar_list_remove(first);
+	pthread_mutex_unlock(&board->lock);
+	return first == list ? NULL : first;
+}
+
+/* Only what has come so far, so that busy tasks cannot keep the loop here. */
+static int on_news(struct emstar_event *notify, void *data)
+{
+	struct emstar_remote *remote = data;
+	struct emstar_board *board = remote->opts.board;
+
+	pthread_mutex_lock(&board->lock);
+	emstar_list_splice(&remote->due, &remote->news);
+	pthread_mutex_unlock(&board->lock);
+
+	while (emstar_event_is_alive(remote->event)) {
+		struct emstar_crossing *crossing;
+		struct emstar_list *link;
+
+		if (emstar_event_is_paused(remote->event))
+			return emstar_notify_raise(notify);
+		link = take_first(board, &remote->due);
+		if (!link)
+			break;
+		crossing = emstar_container_of(link, struct emstar_crossing, news);
+		crossing->ops->serve(crossing);
+	}
+	return EMSTAR_RENEW;
+}
+
+static int remote_init(struct emstar_event *event, void *state, const void *arg)
+{
+	const struct emstar_remote_opts *opts = arg;
+	struct emstar_board *board = opts->board;
+	struct emstar_remote *remote = state;
+	int err;
+
+	remote->event = event;
+	remote->opts = *opts;
+	emstar_list_init(&remote->crossings);
+	emstar_list_init(&remote->news);
+	emstar_list_init(&remote->due);
+	err = emstar_notify_add(emstar_event_get_loop(event),
+				EMSTAR_OPTS(notify, .event.parent = event, .handler = on_news,
+					    .data = remote),
+				&remote->notify);
+	if (err)
+		return err;
+
+	pthread_mutex_lock(&board->lock);
+	if (board->remote)
+		err = -EEXIST;
+	else
+		board->remote = remote;
+	pthread_mutex_unlock(&board->lock);
+	return err;
+}
+
+static void remote_stop(struct emstar_event *event, void *state)
+{
+	struct emstar_remote *remote = state;
+	struct emstar_board *board = remote->opts.board;
+
+	if (emstar_board_check(board))
+		return;
+	pthread_mutex_lock(&board->lock);
+	if (board->remote == remote)
+		board->remote = NULL;
+	pthread_mutex_unlock(&board->lock);
+}
+
+static void remote_destroy(struct emstar_event *event, void *state)
+{
+	struct emstar_remote *remote = state;
+	struct emstar_list *link;
+
+	while ((link = take_first(remote->opts.board, &remote->crossings))) {
+		struct emstar_crossing *crossing;
+
+		crossing = emstar_container_of(link, struct emstar_crossing, sibling);
+		crossing->ops->close(crossing);
+	}
+}
+
+static const struct emstar_kind remote_kind = {
+	.size = sizeof(remote_kind),
+	.name = "remote",
+	.state_size = sizeof(struct emstar_remote),
+	.init = remote_init,
+	.stop = remote_stop,
+	.destroy = remote_destroy,
+};
+
+int emstar_remote_add(struct emstar_loop *loop, const struct emstar_remote_opts *given,
+		      struct emstar_event **ref)
+{
+	struct emstar_remote_opts opts;
+	int err = emstar_opts_read(&opts, given);
+
+	if (!err)
+		err = opts.send ? emstar_board_check(opts.board) : -EINVAL;
+	if (err)
+		return err;
+	opts.capacity = opts.capacity ?: opts.board->opts.max_tasks;
+	return emstar_composite_add(loop,
+				    EMSTAR_OPTS(composite, .event = opts.event,
+						.kind = &remote_kind, .arg = &opts,
+						.data = opts.data),
+				    ref);
+}
+
+int emstar_remote_get(const struct emstar_event *event, struct emstar_remote **remote)
+{
+	*remote = emstar_composite_get_state(event, &remote_kind);
+	if (!*remote)
+		return emstar_event_is_alive(event) ? -EINVAL : -ENOENT;
+	return emstar_board_check((*remote)->opts.board);
+}

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: MIT
+/* Messages from tasks to the controller. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "task/remote.h"
+
+struct message {
+	struct emstar_crossing crossing;
+	struct emstar_remote_msg msg;
+	struct emstar_label you; /* the adapter's */
+	bool sent, withdrawn; /* set under the board's lock */
+	bool sending, finished; /* it is not freed under the adapter's send() */
+	max_align_t value[];
+};
+
+/* A task's interest in its message: a part of its scope, so that it ends however the task does. */
+struct interest {
+	struct emstar_board *board;
+	struct emstar_label label;
+};
+
+#define to_message(ptr) emstar_container_of(ptr, struct message, crossing)
+
+static void finish(struct message *message, struct emstar_result result, bool cancel)
+{
+	struct emstar_remote *remote = message->crossing.remote;
+	struct emstar_board *board = remote->opts.board;
+	struct emstar_cont cont = message->crossing.cont;
+	struct emstar_label you = message->you;
+	struct emstar_event *event = remote->event;
+
+	pthread_mutex_lock(&board->lock);
+	emstar_crossing_leave(&message->crossing, board->messages);
+	remote->nr_messages--;
+	pthread_mutex_unlock(&board->lock);
+
+	emstar_event_destroy(message->crossing.timer);
+	cancel = cancel && !message->sending && remote->opts.cancel;
+	message->finished = true;
+	if (!message->sending)
+		free(message);
+	if (cancel)
+		remote->opts.cancel(event, you, remote->opts.data);
+	emstar_cont_call(cont, EMSTAR_LABEL_NIL, &result);
+}
+
+static void give_up(struct message *message, int error)
+{
+	uint32_t flags = message->sent ? EMSTAR_RESULT_DELIVERED : 0;
+
+	finish(message, (struct emstar_result){ error, flags, "", 0 }, message->sent);
+}
+
+static void on_response(struct emstar_label me, struct emstar_label you,
+			const struct emstar_result *given, void *data)
+{
+	struct emstar_result result = *given;
+	struct emstar_board *board = data;
+	struct emstar_crossing *crossing;
+
+	if (result.flags & EMSTAR_RESULT_PROGRESS || emstar_board_check(board))
+		return;
+	pthread_mutex_lock(&board->lock);
+	crossing = emstar_labels_get(board->messages, me);
+	pthread_mutex_unlock(&board->lock);
+	if (!crossing)
+		return;
+
+	if (result.len > board->opts.max_size)
+		result = (struct emstar_result){ -EMSGSIZE, EMSTAR_RESULT_DELIVERED, "", 0 };
+	if (!result.error || result.flags & EMSTAR_RESULT_ANSWERED)
+		result.flags |= EMSTAR_RESULT_DELIVERED;
+	finish(to_message(crossing), result, false);
+}
+
+static void hand_over(struct message *message)
+{
+	struct emstar_remote *remote = message->crossing.remote;
+	struct emstar_cont cont = { on_response, message->crossing.label, remote->opts.board };
+	int err;
+
+	message->sending = true;
+	err = remote->opts.send(remote->event, &message->msg, cont, &message->you,
+				remote->opts.data);
+	message->sending = false;
+	if (message->finished)
+		free(message);
+	else if (err < 0)
+		finish(message, (struct emstar_result){ .error = err, .value = "" }, false);
+}
+
+/* It is served when it is new, and again if it is withdrawn. */
+static void message_serve(struct emstar_crossing *crossing)
+{
+	struct emstar_board *board = crossing->remote->opts.board;
+	struct message *message = to_message(crossing);
+	int err = message->sent ? 0 : emstar_crossing_set_deadline(crossing, message->msg.deadline);
+
+	pthread_mutex_lock(&board->lock);
+	if (message->withdrawn)
+		err = -ECANCELED;
+	message->sent |= !err;
+	pthread_mutex_unlock(&board->lock);
+	if (err)
+		give_up(message, err);
+	else
+		hand_over(message);
+}
+
+static void message_expire(struct emstar_crossing *crossing)
+{
+	give_up(to_message(crossing), -ETIMEDOUT);
+}
+
+static void message_close(struct emstar_crossing *crossing)
+{
+	give_up(to_message(crossing), -ENOTCONN);
+}
+
+static const struct emstar_crossing_ops message_ops = {
+	.serve = message_serve,
+	.expire = message_expire,
+	.close = message_close,
+};
+
+static int enqueue(struct emstar_board *board, struct message *message, struct emstar_label *label)
+{
+	struct emstar_remote *remote = board->remote;
+	int err;
+
+	if (!remote)
+		return -ENOTCONN;
+	if (remote->nr_messages >= remote->opts.capacity)
+		return -EAGAIN;
+	err = emstar_crossing_enter(&message->crossing, remote, board->messages);
+	if (err)
+		return err;
+	remote->nr_messages++;
+	*label = message->crossing.label;
+	emstar_crossing_post(&message->crossing);
+	return 0;
+}
+
+static int submit(struct emstar_board *board, struct emstar_remote_msg msg, int64_t timeout,
+		  struct emstar_cont cont, struct emstar_label *label)
+{
+	struct message *message;
+	int err;
+
+	if (msg.len && !msg.value)
+		return -EINVAL;
+	if (msg.len > board->opts.max_size)
+		return -EMSGSIZE;
+	if (timeout <= 0)
+		return -ETIMEDOUT;
+	message = malloc(sizeof(*message) + msg.len + 1);
+	if (!message)
+		return -ENOMEM;
+	*message = (struct message){
+		.crossing = { .ops = &message_ops, .cont = cont },
+		.msg = { message->value, msg.len, emstar_task_deadline(timeout), msg.flags },
+	};
+	*(char *)mempcpy(message->value, msg.value ?: "", msg.len) = '\0';
+
+	pthread_mutex_lock(&board->lock);
+	err = enqueue(board, message, label);
+	pthread_mutex_unlock(&board->lock);
+	if (err)
+		free(message);
+	return err;
+}
+
+int emstar_task_tell(struct emstar_task *task, const void *value, size_t len, int64_t timeout,
+		     const struct emstar_cont *cont)
+{
+	struct emstar_remote_msg msg = { value, len, .flags = EMSTAR_REMOTE_ONE_WAY };
+	struct emstar_label label;
+
+	if (!emstar_task_is_current(task))
+		return -EPERM;
+	return submit(task->executor->board, msg, timeout, cont ? *cont : (struct emstar_cont){ 0 },
+		      &label);
+}
+
+/* Returns whether the adapter may have had the message. */
+static bool withdraw(struct interest *interest)
+{
+	struct emstar_board *board = interest->board;
+	struct emstar_crossing *crossing;
+	bool sent = true;
+
+	if (!interest->label.value)
+		return false;
+	pthread_mutex_lock(&board->lock);
+	crossing = emstar_labels_get(board->messages, interest->label);
+	if (crossing) {
+		to_message(crossing)->withdrawn = true;
+		sent = to_message(crossing)->sent;
+		emstar_crossing_post(crossing);
+	}
+	pthread_mutex_unlock(&board->lock);
+	return sent;
+}
+
+static void interest_destroy(struct emstar_event *event, void *interest)
+{
+	withdraw(interest);
+}
+
+static const struct emstar_kind interest_kind = {
+	.size = sizeof(interest_kind),
+	.name = "ask",
+	.state_size = sizeof(struct interest),
+	.destroy = interest_destroy,
+};
+
+static int ask(struct emstar_task *task, struct interest *interest, struct emstar_remote_msg msg,
+	       int64_t timeout, struct emstar_result *result)
+{
+	struct emstar_cont cont;
+	int err = emstar_task_expect(task, &cont);
+
+	interest->board = task->executor->board;
+	if (!err)
+		err = submit(interest->board, msg, timeout, cont, &interest->label);
+	if (err) {
+		emstar_task_forget(task, cont.me);
+		return emstar_task_fail(result, err);
+	}
+	err = emstar_task_await(task, cont.me, timeout, result);
+	/* With these, it may be the wait that has ended and not the message. */
+	if ((err == -ETIMEDOUT || err == -ECANCELED || err == -ENOMEM) && withdraw(interest))
+		result->flags |= EMSTAR_RESULT_DELIVERED;
+	interest->label = EMSTAR_LABEL_NIL;
+	return err;
+}
+
+int emstar_task_ask(struct emstar_task *task, const void *value, size_t len, int64_t timeout,
+		    struct emstar_result *result)
+{
+	struct emstar_remote_msg msg = { .value = value, .len = len };
+	struct emstar_event *scope = NULL, *event = NULL;
+	struct emstar_result unwanted;
+	EMSTAR_KEEP_ERRNO();
+	int err = emstar_task_is_current(task) ? emstar_task_check(task) : -EPERM;
+
+	if (!err)
+		err = emstar_task_get_scope(task, &scope);
+	if (!err)
+		err = emstar_composite_add(task->executor->loop,
+					   EMSTAR_OPTS(composite, .event.parent = scope,
+						       .kind = &interest_kind),
+					   &event);
+	if (err)
+		return emstar_task_fail(result, err);
+	err = ask(task, emstar_composite_get_state(event, &interest_kind), msg, timeout,
+		  result ?: &unwanted);
+	emstar_event_destroy(event);
+	return err;
+}

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+/* Requests from the controller, each of which starts a task. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/opts.h"
+#include "task/remote.h"
+
+struct request {
+	struct emstar_crossing crossing;
+	struct emstar_label task;
+	bool expired; /* it has had its result, and stays only to be counted until its task ends */
+	struct emstar_result result; /* this and the next are set under the board's lock */
+	char *value;
+};
+
+#define to_request(ptr) emstar_container_of(ptr, struct request, crossing)
+
+/* This runs in an executor. */
+static void on_task_end(struct emstar_label me, struct emstar_label you,
+			const struct emstar_result *given, void *data)
+{
+	char *value = given->len ? malloc(given->len + 1) : NULL;
+	struct emstar_result result = *given;
+	struct emstar_board *board = data;
+	struct emstar_crossing *crossing;
+
+	if (value)
+		memcpy(value, given->value, given->len + 1);
+	else if (given->len)
+		result = (struct emstar_result){ -ENOMEM, EMSTAR_RESULT_DELIVERED, NULL, 0 };
+	result.value = value ?: "";
+
+	pthread_mutex_lock(&board->lock);
+	crossing = emstar_labels_get(board->requests, me);
+	if (crossing) {
+		to_request(crossing)->result = result;
+		to_request(crossing)->value = value;
+		emstar_crossing_post(crossing);
+	}
+	pthread_mutex_unlock(&board->lock);
+	if (!crossing)
+		free(value);
+}
+
+static void leave(struct request *request)
+{
+	struct emstar_remote *remote = request->crossing.remote;
+	struct emstar_board *board = remote->opts.board;
+
+	pthread_mutex_lock(&board->lock);
+	emstar_crossing_leave(&request->crossing, board->requests);
+	remote->nr_requests--;
+	pthread_mutex_unlock(&board->lock);
+	emstar_event_destroy(request->crossing.timer);
+}
+
+static void request_serve(struct emstar_crossing *crossing)
+{
+	struct request *request = to_request(crossing);
+
+	leave(request);
+	if (!request->expired)
+		emstar_cont_call(crossing->cont, crossing->label, &request->result);
+	free(request->value);
+	free(request);
+}
+
+/* This does not wait for the task, whose executor may be held up for ever. */
+static void request_expire(struct emstar_crossing *crossing)
+{
+	static const struct emstar_result result = { -ETIMEDOUT, EMSTAR_RESULT_DELIVERED, "", 0 };
+	struct request *request = to_request(crossing);
+
+	if (emstar_task_cancel(crossing->remote->opts.board, request->task) == -ESTALE)
+		return;
+	request->expired = true;
+	emstar_cont_call(crossing->cont, crossing->label, &result);
+}
+
+static void request_close(struct emstar_crossing *crossing)
+{
+	emstar_task_cancel(crossing->remote->opts.board, to_request(crossing)->task);
+	request_serve(crossing);
+}
+
+static const struct emstar_crossing_ops request_ops = {
+	.serve = request_serve,
+	.expire = request_expire,
+	.close = request_close,
+};
+
+/* A cancelled task leaves the backlog at once, so that alone does not bound the requests. */
+static int enter(struct emstar_remote *remote, struct request *request)
+{
+	struct emstar_board *board = remote->opts.board;
+	size_t room = board->opts.max_tasks;
+	int err = -EAGAIN;
+
+	pthread_mutex_lock(&board->lock);
+	if (remote->nr_requests < room || remote->nr_requests - room < board->opts.backlog)
+		err = emstar_crossing_enter(&request->crossing, remote, board->requests);
+	remote->nr_requests += !err;
+	pthread_mutex_unlock(&board->lock);
+	return err;
+}
+
+static int launch(struct request *request, const struct emstar_remote_start_opts *opts)
+{
+	struct emstar_board *board = request->crossing.remote->opts.board;
+	struct emstar_task_opts task = {
+		.size = sizeof(task),
+		.request = opts->request,
+		.len = opts->len,
+		.flags = EMSTAR_TASK_BACKLOG,
+		.cont = { on_task_end, request->crossing.label, board },
+	};
+	int err = emstar_registry_find(board, opts->name, &task);
+
+	if (!err && opts->deadline)
+		err = emstar_crossing_set_deadline(&request->crossing, opts->deadline);
+	return err ?: emstar_task_start(board, &task, &request->task);
+}
+
+int emstar_remote_start(struct emstar_event *event, const struct emstar_remote_start_opts *given,
+			struct emstar_label *you)
+{
+	struct emstar_remote_start_opts opts;
+	struct emstar_remote *remote;
+	struct request *request;
+	int err = emstar_remote_get(event, &remote);
+
+	if (you)
+		*you = EMSTAR_LABEL_NIL;
+	if (!err)
+		err = emstar_opts_read(&opts, given);
+	if (err)
+		return err;
+	if (!opts.name || opts.deadline < 0)
+		return -EINVAL;
+	request = malloc(sizeof(*request));
+	if (!request)
+		return -ENOMEM;
+	*request = (struct request){
+		.crossing = { .ops = &request_ops, .cont = opts.cont },
+		/* This stands if the remote ends before the task does. */
+		.result = { -ECANCELED, EMSTAR_RESULT_DELIVERED, "", 0 },
+	};
+
+	err = enter(remote, request);
+	if (!err) {
+		err = launch(request, &opts);
+		if (err)
+			leave(request);
+	}
+	if (err)
+		free(request);
+	else if (you)
+		*you = request->crossing.label;
+	return err;
+}
+
+int emstar_remote_cancel(struct emstar_event *event, struct emstar_label you)
+{
+	struct emstar_crossing *crossing;
+	struct emstar_remote *remote;
+	struct emstar_board *board;
+	int err = emstar_remote_get(event, &remote);
+
+	if (err)
+		return err;
+	board = remote->opts.board;
+	pthread_mutex_lock(&board->lock);
+	crossing = emstar_labels_get(board->requests, you);
+	if (!crossing || crossing->remote != remote || to_request(crossing)->expired)
+		err = -ESTALE;
+	pthread_mutex_unlock(&board->lock);
+	if (err)
+		return err;
+	return emstar_task_cancel(board, to_request(crossing)->task) ? -EALREADY : 0;
+}
