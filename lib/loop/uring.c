@@ -14,6 +14,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/sanitizer.h"
 #include "loop/poller.h"
 
 #define SQ_ENTRIES 256
@@ -32,6 +33,22 @@ struct uring {
 	size_t nr_woken;
 };
 
+/*
+ * liburing maps a ring with a raw system call. So ThreadSanitizer must be told that the use of one
+ * ring comes before that of the next, which another thread may get at the same address.
+ */
+static char ring_handover;
+
+static void close_ring(struct uring *uring)
+{
+	if (!uring->open)
+		return;
+	if (__tsan_release)
+		__tsan_release(&ring_handover);
+	io_uring_queue_exit(&uring->ring);
+	uring->open = false;
+}
+
 static int open_ring(struct uring *uring)
 {
 	int err;
@@ -43,11 +60,13 @@ static int open_ring(struct uring *uring)
 					  IORING_SETUP_DEFER_TASKRUN);
 	if (err)
 		return err;
+	uring->open = true;
+	if (__tsan_acquire)
+		__tsan_acquire(&ring_handover);
 	if (uring->signal_fd >= 0)
 		err = io_uring_register_eventfd(&uring->ring, uring->signal_fd);
 	if (err)
-		io_uring_queue_exit(&uring->ring);
-	uring->open = !err;
+		close_ring(uring);
 	return err;
 }
 
@@ -56,9 +75,7 @@ static void drop_ring(struct emstar_poller *poller)
 {
 	struct uring *uring = poller->state;
 
-	if (uring->open)
-		io_uring_queue_exit(&uring->ring);
-	uring->open = false;
+	close_ring(uring);
 	uring->nr_cancelled = 0;
 	for (size_t fd = 0; fd < poller->nr_slots; fd++) {
 		poller->slots[fd].armed = false;
@@ -312,8 +329,7 @@ static void uring_close(struct emstar_poller *poller)
 {
 	struct uring *uring = poller->state;
 
-	if (uring->open)
-		io_uring_queue_exit(&uring->ring);
+	close_ring(uring);
 	if (uring->signal_fd >= 0)
 		close(uring->signal_fd);
 	free(uring);

@@ -1,21 +1,8 @@
 // SPDX-License-Identifier: MIT
-/*
- * ASan and ThreadSanitizer must be told of every switch. Their functions are weak here, so that a
- * program built with either works with a library that was not.
- */
+/* ASan and ThreadSanitizer must be told of every switch. */
 #include "task/context.h"
 
-#define WEAK __attribute__((weak, visibility("default")))
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-WEAK void __sanitizer_start_switch_fiber(void **fake_stack, const void *base, size_t size);
-WEAK void __sanitizer_finish_switch_fiber(void *fake_stack, const void **base, size_t *size);
-WEAK void __asan_unpoison_memory_region(const volatile void *address, size_t size);
-WEAK void *__tsan_get_current_fiber(void);
-WEAK void *__tsan_create_fiber(unsigned int flags);
-WEAK void __tsan_destroy_fiber(void *fiber);
-WEAK void __tsan_switch_to_fiber(void *fiber, unsigned int flags);
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#include "base/sanitizer.h"
 
 /* ThreadSanitizer would see the call begin in one fiber and return in another. */
 static inline __attribute__((always_inline)) void depart(struct emstar_context_side *from,
@@ -63,8 +50,11 @@ void emstar_context_init(struct emstar_context *context, void *base, size_t size
 	emstar_switch_prepare(&context->inner.registers, base, size, start, context);
 }
 
+/* ASan keeps local variables aside, and frees them at the last switch, so that must come later. */
 void emstar_context_exit(struct emstar_context *context)
 {
+	if (__sanitizer_start_switch_fiber)
+		emstar_context_cross(&context->inner, &context->outer);
 	depart(&context->inner, &context->outer, NULL);
 	__builtin_unreachable();
 }
@@ -72,6 +62,8 @@ void emstar_context_exit(struct emstar_context *context)
 /* Frames that never returned have left their red zones on the stack. */
 void emstar_context_clear(struct emstar_context *context)
 {
+	if (__sanitizer_start_switch_fiber)
+		emstar_context_cross(&context->outer, &context->inner);
 	if (__asan_unpoison_memory_region)
 		__asan_unpoison_memory_region(context->inner.base, context->inner.size);
 	if (__tsan_destroy_fiber)
