@@ -145,8 +145,11 @@ static int await(struct emstar_expectation *expectation, int64_t deadline,
 	int err = emstar_task_wait_for(expectation->task, &expectation->done, deadline);
 
 	if (err) {
+		emstar_task_fail(result, err);
+		if (result && expectation->done)
+			result->flags = expectation->result.flags & EMSTAR_RESULT_DELIVERED;
 		drop(expectation, false);
-		return emstar_task_fail(result, err);
+		return err;
 	}
 	if (result)
 		*result = expectation->result;

@@ -148,10 +148,10 @@ int emstar_task_call(struct emstar_task *task, const char *name, const void *req
 
 	err = get_client(&(struct key){ .task = task, .name = name }, &client);
 	if (!err)
-		err = emstar_task_expect(task, &cont);
+		err = timeout < 0 ? -ETIMEDOUT : emstar_task_expect(task, &cont);
 	if (err)
 		return emstar_task_fail(result, err);
-	err = emstar_call_send(client->event, request, len, timeout < 0 ? 0 : timeout, cont, &call);
+	err = emstar_call_send(client->event, request, len, timeout, cont, &call);
 	if (err) {
 		emstar_task_forget(task, cont.me);
 		return emstar_task_fail(result, err);
@@ -159,8 +159,8 @@ int emstar_task_call(struct emstar_task *task, const char *name, const void *req
 
 	/* The call keeps its own deadline, and knows whether the request was delivered. */
 	err = emstar_task_await(task, cont.me, EMSTAR_FOREVER, result);
-	if (err == -ECANCELED)
-		emstar_call_cancel(client->event, call);
+	if (err == -ECANCELED && emstar_call_cancel(client->event, call) != -ESTALE && result)
+		result->flags |= EMSTAR_RESULT_DELIVERED;
 	return err;
 }
 

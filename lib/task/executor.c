@@ -62,14 +62,17 @@ static bool is_set(const atomic_bool *flag)
 	return atomic_load_explicit(flag, memory_order_relaxed);
 }
 
-/* It goes behind any task that it has started. */
+/* It goes behind any task that it has started, or from the head behind any newer priority task. */
 static void requeue(struct emstar_executor *executor, struct emstar_ticket *ticket)
 {
+	bool to_head = ticket->queue == EMSTAR_TASK_PRIORITY &&
+		       !(ticket->flags & EMSTAR_TASK_YIELD_TO_TAIL);
+
+	if (to_head)
+		emstar_list_prepend(&executor->ready, &ticket->link);
 	if (is_set(&executor->has_mail))
 		emstar_mail_collect(executor);
-	if (ticket->queue == EMSTAR_TASK_PRIORITY && !(ticket->flags & EMSTAR_TASK_YIELD_TO_TAIL))
-		emstar_list_prepend(&executor->ready, &ticket->link);
-	else
+	if (!to_head)
 		emstar_list_append(&executor->ready, &ticket->link);
 }
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <emstar/log.h>
+
 #include "task/remote.h"
 
 struct message {
@@ -115,6 +117,8 @@ static void message_expire(struct emstar_crossing *crossing)
 
 static void message_close(struct emstar_crossing *crossing)
 {
+	if (!crossing->cont.fn && !to_message(crossing)->sent)
+		emstar_log(EMSTAR_LOG_WARNING, "a task's message is lost: the remote ended first");
 	give_up(to_message(crossing), -ENOTCONN);
 }
 

@@ -6,6 +6,7 @@
  * the page tables instead, which costs no mapping and stays for good.
  */
 #include <errno.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -94,6 +95,16 @@ static int add_slab(struct emstar_stacks *stacks)
 	return 0;
 }
 
+/* qemu-user takes the advice and does nothing, so a pool has the kernel write to its first mark. */
+static bool mark_guard(struct emstar_stacks *stacks, void *guard)
+{
+	if (stacks->marks_are_fake || madvise(guard, EMSTAR_GUARD_SIZE, MADV_GUARD_INSTALL))
+		return false;
+	if (!stacks->slabs->next && guard == stacks->slabs->memory)
+		stacks->marks_are_fake = !sigpending(guard);
+	return !stacks->marks_are_fake;
+}
+
 static struct emstar_stack *make_stack(struct emstar_stacks *stacks)
 {
 	struct emstar_stack *stack;
@@ -104,7 +115,8 @@ static struct emstar_stack *make_stack(struct emstar_stacks *stacks)
 	guard = stacks->slabs->memory + stacks->slabs->used * stride(stacks);
 	stack = &stacks->slabs->stacks[stacks->slabs->used++];
 	stack->base = guard + EMSTAR_GUARD_SIZE;
-	stack->guarded = !madvise(guard, EMSTAR_GUARD_SIZE, MADV_GUARD_INSTALL);
+	stack->guarded = mark_guard(stacks, guard);
+	emstar_list_init(&stack->lease);
 	stack->valgrind_id = VALGRIND_STACK_REGISTER(stack->base, stack->base + stacks->size - 1);
 	return stack;
 }
@@ -138,34 +150,40 @@ struct emstar_stack *emstar_stack_get(struct emstar_stacks *stacks)
 	return stack;
 }
 
-void emstar_stack_put(struct emstar_stacks *stacks, struct emstar_stack *stack)
-{
-	if (stacks->nr_warm < MAX_WARM) {
-		emstar_list_prepend(&stacks->warm, &stack->link);
-		stacks->nr_warm++;
-	} else {
-		madvise(stack->base, stacks->size, MADV_DONTNEED);
-		emstar_list_prepend(&stacks->cold, &stack->link);
-	}
-}
-
 static int protect(struct emstar_stack *stack, int protection)
 {
 	return mprotect(stack->base - EMSTAR_GUARD_SIZE, EMSTAR_GUARD_SIZE, protection);
 }
 
-static bool end_oldest_lease(struct emstar_stacks *stacks)
+static bool end_lease(struct emstar_stacks *stacks, struct emstar_stack *stack)
 {
-	struct emstar_stack *stack = emstar_container_of(stacks->leases.next, struct emstar_stack,
-							 lease);
-
-	if (!stacks->nr_leases || protect(stack, PROT_READ | PROT_WRITE))
+	if (emstar_list_empty(&stack->lease) || protect(stack, PROT_READ | PROT_WRITE))
 		return false;
 	stack->guarded = false;
 	emstar_list_remove(&stack->lease);
 	stacks->nr_leases--;
 	nr_leases--;
 	return true;
+}
+
+static bool end_oldest_lease(struct emstar_stacks *stacks)
+{
+	return stacks->nr_leases &&
+	       end_lease(stacks,
+			 emstar_container_of(stacks->leases.next, struct emstar_stack, lease));
+}
+
+/* No other pool can take the lease of a free stack, so those are left only half of them. */
+void emstar_stack_put(struct emstar_stacks *stacks, struct emstar_stack *stack)
+{
+	bool warm = stacks->nr_warm < MAX_WARM;
+
+	if (!warm || (stacks->nr_warm >= MIN_LEASES && nr_leases > MAX_LEASES / 2))
+		end_lease(stacks, stack);
+	if (!warm)
+		madvise(stack->base, stacks->size, MADV_DONTNEED);
+	emstar_list_prepend(warm ? &stacks->warm : &stacks->cold, &stack->link);
+	stacks->nr_warm += warm;
 }
 
 int emstar_stack_guard(struct emstar_stacks *stacks, struct emstar_stack *stack)

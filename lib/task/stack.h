@@ -22,6 +22,7 @@ struct emstar_stacks {
 	struct emstar_list warm, cold; /* those that have memory, and those that gave it back */
 	struct emstar_list leases; /* oldest first */
 	size_t nr_warm, nr_leases;
+	bool marks_are_fake;
 };
 
 void emstar_stacks_init(struct emstar_stacks *stacks, size_t size);

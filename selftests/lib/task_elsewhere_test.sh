@@ -15,7 +15,8 @@ build() {
 	folder=$1
 	shift
 	# shellcheck disable=SC2086
-	make -s -j"$(nproc)" BUILD="$folder" URING=0 SANITIZE= "$@" $tests
+	make -s -j"$(nproc)" BUILD="$folder" URING=0 SANITIZE= "$@" $tests \
+		"$folder/selftests/lib/task_process_test"
 }
 
 # pass COMMAND...: every case of every test passes when it is run by that command.
@@ -37,6 +38,9 @@ clean_under_valgrind() {
 the_arm64_switch_works() {
 	build build/arm64 CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar LDFLAGS=-static
 	pass qemu-aarch64
+	run qemu-aarch64 build/arm64/selftests/lib/task_process_test \
+		-r guards.as_the_kernel_allows.an_overflow_is_a_fault
+	assert_contains 'pass:1 fail:0' "$out"
 }
 
 the_portable_switch_works() {

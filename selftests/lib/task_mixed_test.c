@@ -1,11 +1,20 @@
 // SPDX-License-Identifier: MIT
 /* Every kind of task at once, each working out the length of a Collatz chain. */
 #include <dirent.h>
+#include <pthread.h>
+
+#include <emstar/log.h>
 
 #include "rounds.h"
 #include "task_controller.h"
 
 #define N 40 /* tasks of each kind */
+
+#ifdef __SANITIZE_THREAD__
+#define KILLS 150 /* each of its fibers takes a millisecond to make */
+#else
+#define KILLS 1000
+#endif
 
 static struct {
 	atomic_long issued, destroyed; /* arguments */
@@ -213,6 +222,22 @@ static long stacks_kib(void)
 	return sum;
 }
 
+static void *kill_board(void *board)
+{
+	emstar_board_kill(board);
+	return NULL;
+}
+
+/* So that the kill meets the adapter at work. */
+static void kill_from_a_thread(struct emstar_board *board)
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, kill_board, board));
+	while (pthread_tryjoin_np(thread, NULL))
+		emstar_loop_run_once(far.loop, EMSTAR_US(50));
+}
+
 static void kill_at_random(const char *backend, unsigned int *seed)
 {
 	struct emstar_board *board;
@@ -226,6 +251,8 @@ static void kill_at_random(const char *backend, unsigned int *seed)
 	RUN_UNTIL(&far, count.results >= moment);
 	for (pause += emstar_now(); emstar_now() < pause;)
 		;
+	if (rand_r(seed) % 2)
+		kill_from_a_thread(board);
 	emstar_board_kill(board);
 	CHECK(!emstar_board_count(board));
 	emstar_event_destroy(far.remote);
@@ -240,10 +267,12 @@ TEST_F_TIMEOUT(board, a_kill_at_any_moment_leaves_nothing, 280)
 	long mapped;
 	int fds;
 
+	/* Most kills leave some message unsent. */
+	emstar_log_set_level(EMSTAR_LOG_ERROR);
 	kill_at_random(variant->backend, &seed);
 	fds = count_entries("/proc/self/fd");
 	mapped = stacks_kib();
-	for (int i = 0; i < rounds(1000); i++)
+	for (int i = 0; i < rounds(KILLS); i++)
 		kill_at_random(variant->backend, &seed);
 	EXPECT_EQ(fds, count_entries("/proc/self/fd"));
 	if (!sanitized)

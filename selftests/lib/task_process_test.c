@@ -184,6 +184,34 @@ TEST_F_TIMEOUT(guards, a_full_board_takes_at_most_12_kib_a_task, 120)
 	EXPECT_EQ(-EAGAIN, emstar_task_start(self->board, EMSTAR_OPTS(task, .fn = doze), NULL));
 }
 
+TASK(turn_once)
+{
+	return emstar_task_yield(task);
+}
+
+static int count_mappings(void)
+{
+	FILE *file = fopen("/proc/self/maps", "r");
+	int lines = 0, c;
+
+	while ((c = getc(file)) != EOF)
+		lines += c == '\n';
+	fclose(file);
+	return lines;
+}
+
+TEST_F(guards, a_burst_gives_its_guards_back)
+{
+	int before = count_mappings();
+
+	ASSERT_EQ(0, emstar_board_new(NULL, &self->board));
+	for (int i = 0; i < 6000; i++)
+		CHECK(!emstar_task_start(self->board, EMSTAR_OPTS(task, .fn = turn_once), NULL));
+	ASSERT_EQ(0, emstar_board_start(self->board));
+	WAIT_IDLE();
+	EXPECT_GT(before + 2 * 1500, count_mappings());
+}
+
 static __attribute__((noinline)) int recurse(int depth)
 {
 	volatile char frame[1024] = { 1 };

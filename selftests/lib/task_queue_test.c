@@ -49,6 +49,19 @@ TEST_F(board, a_priority_task_can_yield_to_the_tail)
 	EXPECT_ORDER("baba");
 }
 
+TEST_F(board, a_newer_priority_task_passes_one_that_yields)
+{
+	RUN_BOARD();
+	START(&self->a, .fn = yield_until_go, .queue = EMSTAR_TASK_PRIORITY);
+	WAIT_UNTIL(self->a.steps);
+	for (int i = 0; i < 50; i++) {
+		struct probe probe = { 0 };
+
+		START(&probe, .fn = step, .queue = EMSTAR_TASK_PRIORITY);
+		EXPECT_END(&probe, 0, RETURNED);
+	}
+}
+
 TEST_F(board, a_priority_task_holds_up_the_primary_only)
 {
 	RUN_BOARD(.secondaries = 1);

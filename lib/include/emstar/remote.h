@@ -19,8 +19,8 @@ EMSTAR_BEGIN_DECLS
 
 /**
  * enum emstar_function_flags - how a registered function runs
- * @EMSTAR_FUNCTION_SIDE_EFFECTS: on the primary, in the order of the requests. Any other runs as a
- *                                secondary task.
+ * @EMSTAR_FUNCTION_SIDE_EFFECTS: on the primary, started in the order of the requests. Any other
+ *                                runs as a secondary task.
  * @EMSTAR_FUNCTION_CATCH_CANCEL: with EMSTAR_TASK_CATCH_CANCEL
  */
 enum emstar_function_flags {
@@ -75,7 +75,8 @@ EMSTAR_EXPORT int emstar_task_ask(struct emstar_task *task, const void *message,
 
 /**
  * emstar_task_tell() - send a message that needs no response, and go on
- * @task: the calling task, which does not yield. The message outlives it, and a kill.
+ * @task: the calling task, which does not yield. The message outlives it, and a kill, but is
+ *        sent only if the remote's loop runs.
  * @message: copied, and may be NULL if @len is 0
  * @len: its length
  * @timeout: how long the adapter may take to pass it on
@@ -146,7 +147,7 @@ struct emstar_remote_opts {
  *
  * As the event ends, every message and request gets its final result: -ENOTCONN for a message, and
  * -ECANCELED for a request whose task had not ended, which is cancelled. Another remote may then be
- * added. A paused remote sends nothing and gives no results, but the tasks run on.
+ * added. A paused remote sends no messages and gives no results of requests; the tasks run on.
  *
  * Return: 0, -EEXIST if the board has a remote, or an error common to all constructors.
  */

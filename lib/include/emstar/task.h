@@ -151,7 +151,8 @@ EMSTAR_EXPORT int emstar_task_answer(struct emstar_board *board,
  * cancelled or killed, unless it has EMSTAR_TASK_CATCH_CANCEL.
  *
  * A timeout is a duration or EMSTAR_FOREVER, and a negative one is 0. A result's value has a NUL
- * after it, and is borrowed until the task next gets a result, or ends.
+ * after it, and is borrowed until the task next gets a result, or ends. A call that fails at
+ * once does not yield, so sleep before you try it again.
  */
 
 /**
@@ -252,8 +253,8 @@ EMSTAR_EXPORT int emstar_task_wait_fd(struct emstar_task *task, int fd, uint32_t
  *        parent's stack, since the child always ends first.
  * @result: NULL, or receives the child's result
  *
- * The child takes its waiting parent's room, so a full board does not refuse it. Its destructor is
- * called even if it is refused for another reason, unless the size of @opts is wrong.
+ * A full board admits the child, and counts it past its limit. Its destructor is called even if it
+ * is refused for another reason, unless the size of @opts is wrong.
  *
  * Return: The result's error; -ELOOP if the child would have 1,024 ancestors; another error of
  * emstar_task_start(); -ECANCELED or -EPERM.
@@ -296,8 +297,10 @@ EMSTAR_EXPORT void emstar_task_forget(struct emstar_task *task, struct emstar_la
  * @name: the device
  * @request: may be NULL if @len is 0
  * @len: its length
- * @timeout: as for emstar_call_send(), so 0 is that of the device
- * @result: NULL, or receives the result, whose error is always what this returns
+ * @timeout: as for emstar_call_send(), so 0 is that of the device. With a negative one, nothing is
+ *           sent, and the result is -ETIMEDOUT.
+ * @result: NULL, or receives the result, whose error is always what this returns. After a cancel,
+ *          it has EMSTAR_RESULT_DELIVERED if the server may have got the request.
  *
  * Return: An error of emstar_call_add() or emstar_call_send(), or that of its result; -ECANCELED
  * or -EPERM.
