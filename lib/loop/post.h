@@ -5,7 +5,7 @@
 
 #include <emstar/post.h>
 
-int emstar_post_prepare(struct emstar_loop *loop, const struct emstar_post_opts *opts,
+int emstar_post_prepare(struct emstar_loop *loop, const struct emstar_post_opts *given,
 			struct emstar_event **event);
 void emstar_post_send(struct emstar_event *event);
 void emstar_post_abandon(struct emstar_event *event);

@@ -43,7 +43,7 @@ static int issue_locked(struct emstar_board *board, const struct emstar_task_opt
 		.flags = opts->flags,
 		.depth = depth,
 	};
-	if (you)
+	if (you && parcel)
 		*you = parcel->label;
 	emstar_room_enter(board, ticket, waits);
 	return 0;

@@ -143,7 +143,8 @@ TASK(watch_own)
 
 TEST_F(events, a_refused_cycle_is_an_error_and_is_named)
 {
-	struct emstar_server *server = own_status("dev", "mine");
+	struct emstar_server *server =
+		rig_create(EMSTAR_OPTS(server, .name = "dev", .kind = EMSTAR_STATUS));
 	struct end end = { 0 };
 
 	start(self->loop, watch_own, &end);
@@ -181,7 +182,8 @@ static void ask_the_tasks(void *arg)
 	RIG_CHECK(emstar_client_call(client, "123456789", 9, PATIENCE, &result) == -EMSGSIZE);
 	RIG_CHECK(emstar_client_call(client, "odd", 3, PATIENCE, &result) == -EIO);
 	RIG_CHECK(emstar_client_call(client, "forever", 7, EMSTAR_SEC(1), &result) == -ETIMEDOUT);
-	RIG_CHECK(emstar_client_call(client, "full", 4, PATIENCE, &result) == -EAGAIN);
+	RIG_CHECK(emstar_client_call(client, "full", 4, PATIENCE, &result) == -EREMOTEIO);
+	RIG_CHECK(result.error == -EAGAIN);
 }
 
 TEST_F(events, a_handler_can_be_a_task_that_outlives_the_device)
