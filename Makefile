@@ -6,11 +6,13 @@ MAKEFLAGS += --no-print-directory
 include mk/compile.mk
 include mk/library.mk
 include mk/glib.mk
+include mk/mqtt.mk
 include mk/programs.mk
 include mk/module.mk
 
 all: $(LIB_SHARED) $(LIB_STATIC) $(COMMAND) $(EXAMPLES)
 all: $(if $(with_glib),$(GLIB_SHARED) $(GLIB_STATIC))
+all: $(if $(with_mqtt),$(MQTT_SHARED) $(MQTT_STATIC) $(BRIDGE) $(MQTT_EXAMPLES))
 
 # The tests have a make of their own, so that nothing else needs the kernel's source.
 selftests_make = kernel=$$(tools/vm/cache source) && \
@@ -50,6 +52,7 @@ help:
 	@echo 'make clean       removes build/'
 	@echo
 	@echo 'Variables: CC, AR, CPPFLAGS, CFLAGS, LDFLAGS, V=1, WERROR=1, SANITIZE=asan|tsan,'
-	@echo '           GLIB=0 (without libemstar-glib), URING=0 (without the io_uring back end)'
+	@echo '           GLIB=0 (without libemstar-glib), URING=0 (without the io_uring back end),'
+	@echo '           MQTT=0 (without libemstar-mqtt and the bridge)'
 
 .PHONY: all selftests selftest-goals $(selftest_goals) test demo lint format clean help

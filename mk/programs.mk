@@ -2,14 +2,30 @@
 # The command and the examples. They link with the shared library, so they see only its interface.
 
 command_objects := $(call objects,$(sort $(wildcard tools/emstar/*.c)))
+bridge_objects := $(call objects,$(sort $(wildcard tools/bridge/*.c)))
 
-COMMAND := $(if $(command_objects),$(BUILD)/bin/emstar)
-EXAMPLES := $(patsubst tools/examples/%.c,$(BUILD)/examples/%,$(wildcard tools/examples/*.c))
+# $(call examples,SOURCE...)
+examples = $(patsubst tools/examples/%.c,$(BUILD)/examples/%,$(1))
+
+COMMAND := $(BUILD)/bin/emstar
+BRIDGE := $(BUILD)/bin/emstar-bridge
+MQTT_EXAMPLES := $(call examples,tools/examples/controller.c tools/examples/worker.c)
+EXAMPLES := $(filter-out $(MQTT_EXAMPLES),$(call examples,$(wildcard tools/examples/*.c)))
 
 with_library := -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lemstar
 
-$(BUILD)/bin/emstar: $(command_objects) $(LIB_SHARED)
+$(COMMAND): $(command_objects) $(LIB_SHARED)
 	$(call announce,LD) $(link) -o $@ $(command_objects) $(with_library) -ljson-c -linih
+
+$(bridge_objects): part_flags := -Itools/emstar
+
+# It is a program of its own, so that the command needs neither libmosquitto nor OpenSSL.
+$(BRIDGE): $(bridge_objects) $(call objects,$(addprefix tools/emstar/,args events output text)) \
+	   $(MQTT_SHARED)
+	$(call announce,LD) $(link) -o $@ $(filter %.o,$^) $(with_library) -lemstar-mqtt -ljson-c
 
 $(EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/tools/examples/%.o $(LIB_SHARED)
 	$(call announce,LD) $(link) -o $@ $< $(with_library) -lm
+
+$(MQTT_EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/tools/examples/%.o $(MQTT_SHARED)
+	$(call announce,LD) $(link) -o $@ $< $(with_library) -lemstar-mqtt

@@ -6,6 +6,7 @@
 include mk/compile.mk
 include mk/library.mk
 include mk/glib.mk
+include mk/mqtt.mk
 
 sources := $(sort $(wildcard selftests/*/*.c selftests/*/*/*.c))
 helpers := $(filter-out %_test.c,$(sources))
@@ -13,11 +14,13 @@ kselftest := $(KERNEL_SOURCE)/tools/testing/selftests
 
 # The others need the module, and so a VM, where the sanitizers are too slow.
 tested := $(if $(SANITIZE),$(wildcard selftests/lib/*.c),\
-	  $(filter-out selftests/glib/% selftests/system/% selftests/supervisor/%,$(sources)))
+	  $(filter-out $(patsubst %,selftests/%/%,bridge glib mqtt system supervisor),$(sources)))
 
 # These run only on the host, under ASan.
 tested += $(if $(and $(with_glib),$(filter asan,$(SANITIZE))),$(wildcard selftests/glib/*.c))
 tested += $(if $(filter asan,$(SANITIZE)),$(wildcard selftests/system/*.c selftests/supervisor/*.c))
+tested += $(if $(and $(with_mqtt),$(SANITIZE)),$(wildcard selftests/mqtt/*.c))
+tested += $(if $(and $(with_mqtt),$(if $(SANITIZE),,plain)),$(wildcard selftests/bridge/*.c))
 
 OUTPUT := $(BUILD)/selftests
 TEST_GEN_PROGS := $(patsubst selftests/%.c,%,$(filter %_test.c,$(tested)))
@@ -37,6 +40,10 @@ $(call objects,$(filter selftests/glib/%,$(sources))): \
 	part_flags += $(call glib_flags,--cflags,gio-2.0)
 $(OUTPUT)/glib/%_test: LIB_LDLIBS += $(call glib_flags,--libs,gio-2.0)
 
+$(OUTPUT)/mqtt/%_test: LIB_LDLIBS += $(MQTT_LDLIBS)
+$(OUTPUT)/bridge/%_test: LIB_LDLIBS += $(MQTT_LDLIBS)
+$(call objects,$(wildcard tools/bridge/*.c)): part_flags := -Itools/emstar
+
 # The reader of system files is a part of the command.
 system_parts := $(call objects,$(wildcard $(patsubst %,tools/emstar/%.c,system* args output text)))
 
@@ -47,6 +54,8 @@ $(OUTPUT)/system/%_test: LIB_LDLIBS += -ljson-c -linih
 # It is the static one, so that tests can reach what the shared one hides.
 test_parts = $(call objects,$(filter $(wildcard selftests/$(dir $(1))*.c),$(helpers))) \
 	     $(if $(filter glib/%,$(1)),$(GLIB_STATIC)) \
+	     $(if $(filter bridge/%,$(1)),$(call objects,selftests/mqtt/rig.c)) \
+	     $(if $(filter bridge/% mqtt/%,$(1)),$(MQTT_STATIC)) \
 	     $(if $(filter system/%,$(1)),$(system_parts)) \
 	     $(if $(filter kmod/%,$(1)),,$(LIB_STATIC))
 

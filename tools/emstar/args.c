@@ -118,9 +118,9 @@ static void print_flag(const struct flag *flag)
 
 	snprintf(form, sizeof(form), "%s %s", flag->name, flag->value ?: "");
 	if (flag->letter)
-		printf("  -%c, --%-16s %s\n", flag->letter, form, flag->help);
+		printf("  -%c, --%-20s %s\n", flag->letter, form, flag->help);
 	else
-		printf("      --%-16s %s\n", form, flag->help);
+		printf("      --%-20s %s\n", form, flag->help);
 }
 
 static noreturn void help_with_flags(const struct verb *verb, const struct flag *flags)
@@ -210,6 +210,8 @@ static void check_args(const struct verb *verb, const struct args *args)
 {
 	const struct words *operands = &args->operands;
 
+	if (verb->noun && verb->least && (!operands->count || !*operands->word[0]))
+		usage_error(verb, "a %s is missing", verb->noun);
 	if (operands->count < verb->least)
 		usage_error(verb, "%s is missing",
 			    operands->count ? "a value" : "the name of a device");
@@ -245,14 +247,12 @@ struct args parse_args(const struct verb *verb, const struct flag *flags, int ar
 
 int run_verb(const struct verb *parent, const struct verb *const *verbs, int argc, char **argv)
 {
-	const char *noun = *parent->name ? "kind of device" : "verb";
-
 	if (argc < 2)
-		usage_error(parent, "a %s is missing", noun);
+		usage_error(parent, "a %s is missing", parent->noun);
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
 		help_with_verbs(parent, verbs);
 	for (; *verbs; verbs++)
 		if (!strcmp(argv[1], last_word((*verbs)->name)))
 			return (*verbs)->run(argc - 1, argv + 1);
-	usage_error(parent, "unknown %s '%s'", noun, argv[1]);
+	usage_error(parent, "unknown %s '%s'", parent->noun, argv[1]);
 }

@@ -16,6 +16,7 @@
  * @operands: what follows those, for the usage line
  * @summary: one line, for lists of verbs
  * @details: the rest of its help
+ * @noun: what its first operand is, if that is not a device's name
  * @least: the fewest operands that it takes
  * @most: the most, or ANY_NUMBER
  * @runs_command: what follows "--" is a command, not more operands
@@ -26,6 +27,7 @@ struct verb {
 	const char *operands;
 	const char *summary;
 	const char *details;
+	const char *noun;
 	int least;
 	int most;
 	bool runs_command;

@@ -9,17 +9,18 @@
 #include "verbs.h"
 
 static const struct verb *const verbs[] = {
-	&ls_verb,    &get_verb,	  &set_verb, &watch_verb,      &call_verb, &wait_verb,
-	&serve_verb, &graph_verb, &top_verb, &run_system_verb, NULL,
+	&ls_verb,    &get_verb,	  &set_verb, &watch_verb,      &call_verb,   &wait_verb,
+	&serve_verb, &graph_verb, &top_verb, &run_system_verb, &bridge_verb, NULL,
 };
 
 static const struct verb emstar = {
 	.name = "",
-	.operands = "ls|get|set|watch|call|wait|serve|graph|top|run [ARGUMENT...]",
+	.operands = "ls|get|set|watch|call|wait|serve|graph|top|run|bridge [ARGUMENT...]",
 	.summary = "Look at, use and serve emstar devices",
 	.details = "'emstar VERB --help' tells more. A device's name is relative to $EMSTAR_ROOT,\n"
 		   "by default /dev/emstar, unless it starts with a slash.\n"
 		   "The exit status is 0, 1 for a failure, or 2 for wrong usage.\n",
+	.noun = "verb",
 };
 
 /* Otherwise a device could take the number of a closed stream, and get our output as requests. */
@@ -31,18 +32,13 @@ static int fill_closed_streams(void)
 	return EXIT_SUCCESS;
 }
 
-static void say_logged(int level, const char *message, void *data)
-{
-	say("%s", message);
-}
-
 int main(int argc, char **argv)
 {
 	int status = fill_closed_streams();
 
 	if (status)
 		return status;
-	emstar_log_set_sink(say_logged, NULL);
+	emstar_log_set_sink(say_from_log, NULL);
 	status = run_verb(&emstar, verbs, argc, argv);
 	return flush_output() ?: status;
 }

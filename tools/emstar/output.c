@@ -8,6 +8,8 @@
 #include "output.h"
 #include "text.h"
 
+#define LINES_IN_A_SECOND 20
+
 void *must(void *pointer)
 {
 	if (pointer)
@@ -36,6 +38,30 @@ void say(const char *format, ...)
 	va_start(args, format);
 	vsay(format, args);
 	va_end(args);
+}
+
+void say_sparingly(const char *format, ...)
+{
+	static unsigned long lines;
+	static int64_t until;
+	va_list args;
+
+	if (emstar_now() > until) {
+		if (lines > LINES_IN_A_SECOND)
+			say("%lu messages were left out", lines - LINES_IN_A_SECOND);
+		until = emstar_now() + EMSTAR_SEC(1);
+		lines = 0;
+	}
+	if (++lines > LINES_IN_A_SECOND)
+		return;
+	va_start(args, format);
+	vsay(format, args);
+	va_end(args);
+}
+
+void say_from_log(int level, const char *message, void *data)
+{
+	say("%s", message);
 }
 
 int fail(const char *format, ...)

@@ -20,6 +20,12 @@ void *new_array(size_t count, size_t size) __attribute__((returns_nonnull));
 void say(const char *format, ...) EMSTAR_PRINTF(1, 2);
 void vsay(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
 
+/* For what others can cause at any rate: at most 20 lines a second, and then a count of the rest. */
+void say_sparingly(const char *format, ...) EMSTAR_PRINTF(1, 2);
+
+/* A sink for the library's log */
+void say_from_log(int level, const char *message, void *data);
+
 /* These say what went wrong, and return EXIT_FAILURE. */
 int fail(const char *format, ...) EMSTAR_PRINTF(1, 2);
 int fail_explained(const struct emstar_explain_opts *failure);

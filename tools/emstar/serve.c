@@ -174,5 +174,6 @@ const struct verb serve_verb = {
 	.operands = "status|stream|request [OPTION...] NAME ...",
 	.summary = "Serve a device, until signalled",
 	.details = "'emstar serve KIND --help' tells more.\n",
+	.noun = "kind of device",
 	.run = run_serve,
 };

@@ -4,6 +4,7 @@
 
 #include "args.h"
 
+extern const struct verb bridge_verb;
 extern const struct verb call_verb;
 extern const struct verb get_verb;
 extern const struct verb graph_verb;

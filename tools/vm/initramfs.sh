@@ -36,7 +36,7 @@ add_drivers() {
 
 # All that a --quick guest has beside busybox, at the same paths as on the host.
 add_programs() {
-	local files=(/bin/bash "$top"/build/lib/libemstar.so.*) path
+	local files=(/bin/bash "$top"/build/lib/libemstar*.so.*) path
 
 	for path in build/{bin,examples,selftests} selftests tools/examples; do
 		[[ ! -e $top/$path ]] || files+=("$top/$path")

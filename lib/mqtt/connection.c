@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: MIT
+/* The connection's event: it dials, drives the client until that is lost, and dials again. */
+#include <errno.h>
+#include <fcntl.h>
+#include <mqtt_protocol.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <emstar/fd.h>
+#include <emstar/log.h>
+#include <emstar/notify.h>
+#include <emstar/timer.h>
+
+#include "base/opts.h"
+#include "mqtt/core.h"
+
+#define FIRST_DELAY EMSTAR_MS(100)
+#define STEADY EMSTAR_SEC(10) /* a connection that lasts this long starts the delays afresh */
+#define READS_IN_A_ROUND 64
+#define MAX_SIZE ((size_t)64 << 20)
+
+void emstar_mqtt_obey(struct emstar_event *event, int verdict)
+{
+	if (verdict == EMSTAR_RENEW || !emstar_event_is_alive(event))
+		return;
+	if (verdict != EMSTAR_DONE)
+		emstar_log(EMSTAR_LOG_ERROR, "%s: its handler returned %d, so it ends",
+			   emstar_event_get_name(event), verdict);
+	emstar_event_destroy(event);
+}
+
+static void report(struct emstar_mqtt *mqtt, uint32_t news, int error, const char *what,
+		   const char *cause)
+{
+	char message[EMSTAR_LOG_MAX];
+	struct emstar_report report = { news, error, mqtt->dialer->settings.broker, message };
+
+	if (!emstar_event_is_alive(mqtt->event))
+		return;
+	snprintf(message, sizeof(message), "%s the broker %s%s%s", what, report.name,
+		 *cause ? ": " : "", cause);
+	if (mqtt->opts.report)
+		emstar_mqtt_obey(mqtt->event,
+				 mqtt->opts.report(mqtt->event, &report, mqtt->opts.data));
+	else if (news != EMSTAR_LINK_UP)
+		emstar_log(EMSTAR_LOG_WARNING, "%s", message);
+}
+
+/* Up to a quarter is left to chance, so that the clients of one broker do not return in step. */
+static void retry_later(struct emstar_mqtt *mqtt)
+{
+	int64_t delay = mqtt->delay < mqtt->opts.max_delay ? mqtt->delay : mqtt->opts.max_delay;
+
+	mqtt->delay = emstar_time_add(delay, delay);
+	emstar_timer_reset(mqtt->retry, delay - delay / 1024 * (emstar_now() / 1000 % 256));
+}
+
+static void refuse(struct emstar_mqtt *mqtt, int error, const char *cause)
+{
+	retry_later(mqtt);
+	if (!strcmp(mqtt->refusal, cause))
+		return;
+	snprintf(mqtt->refusal, sizeof(mqtt->refusal), "%s", cause);
+	report(mqtt, EMSTAR_LINK_REFUSED, error, "cannot connect to", cause);
+}
+
+/* The broker must see the end even if a child has the socket. */
+static void hang_up(struct emstar_mqtt *mqtt)
+{
+	mosquitto_destroy(mqtt->client);
+	mqtt->client = NULL;
+	if (mqtt->fd >= 0) {
+		shutdown(mqtt->fd, SHUT_RDWR);
+		close(mqtt->fd);
+	}
+}
+
+/* Takes what libmosquitto returned. Returns whether the event and its connection are still there. */
+static bool check(struct emstar_mqtt *mqtt, int rc)
+{
+	const char *cause;
+
+	if (!emstar_event_is_alive(mqtt->event))
+		return false;
+	if (!rc && mosquitto_socket(mqtt->client) >= 0)
+		return true;
+	if (rc == MOSQ_ERR_KEEPALIVE)
+		cause = "it does not answer";
+	else
+		cause = rc ? mosquitto_strerror(rc) : mosquitto_reason_string(mqtt->reason);
+
+	emstar_event_destroy(mqtt->socket);
+	emstar_event_destroy(mqtt->tick);
+	hang_up(mqtt);
+	if (emstar_now() - mqtt->since > STEADY)
+		mqtt->delay = FIRST_DELAY;
+	retry_later(mqtt);
+	report(mqtt, EMSTAR_LINK_LOST, 0, "lost", cause);
+	emstar_subscriptions_lose(mqtt);
+	emstar_outbox_lose(mqtt);
+	return false;
+}
+
+static void on_message(struct mosquitto *client, void *data,
+		       const struct mosquitto_message *message,
+		       const mosquitto_property *properties)
+{
+	struct emstar_mqtt *mqtt = data;
+
+	mqtt->progress = true;
+	emstar_subscriptions_deliver(mqtt, message, properties);
+}
+
+static void on_puback(struct mosquitto *client, void *data, int mid, int reason,
+		      const mosquitto_property *properties)
+{
+	struct emstar_mqtt *mqtt = data;
+
+	mqtt->progress = true;
+	emstar_outbox_acknowledge(mqtt, mid, reason);
+}
+
+static void on_suback(struct mosquitto *client, void *data, int mid, int count, const int *reasons)
+{
+	struct emstar_mqtt *mqtt = data;
+
+	mqtt->progress = true;
+	if (count)
+		emstar_subscriptions_acknowledge(mqtt, mid, reasons[0]);
+}
+
+static void on_disconnect(struct mosquitto *client, void *data, int reason)
+{
+	((struct emstar_mqtt *)data)->reason = reason;
+}
+
+/* libmosquitto stops reading at any EAGAIN, even one of a handler's, with data left in TLS. */
+static bool receive(struct emstar_mqtt *mqtt)
+{
+	for (int i = 0; mqtt->has_more && i < READS_IN_A_ROUND; i++) {
+		if (emstar_event_is_paused(mqtt->event))
+			break;
+		mqtt->progress = false;
+		if (!check(mqtt, mosquitto_loop_read(mqtt->client, 1)))
+			return false;
+		mqtt->has_more = mqtt->progress;
+	}
+	if (mqtt->has_more)
+		emstar_notify_raise(mqtt->pump);
+	return true;
+}
+
+static int on_pump(struct emstar_event *pump, void *data)
+{
+	struct emstar_mqtt *mqtt = data;
+
+	if (!mqtt->client || !receive(mqtt) || !check(mqtt, emstar_subscriptions_send(mqtt)))
+		return EMSTAR_RENEW;
+	emstar_outbox_send(mqtt);
+	if (check(mqtt, 0) && check(mqtt, mosquitto_loop_write(mqtt->client, 1)))
+		emstar_fd_set_events(mqtt->socket,
+				     POLLIN | (mosquitto_want_write(mqtt->client) ? POLLOUT : 0));
+	return EMSTAR_RENEW;
+}
+
+static int on_socket(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	struct emstar_mqtt *mqtt = data;
+
+	mqtt->has_more |= revents != POLLOUT;
+	emstar_notify_raise(mqtt->pump);
+	return EMSTAR_RENEW;
+}
+
+static int on_tick(struct emstar_event *timer, void *data)
+{
+	struct emstar_mqtt *mqtt = data;
+
+	if (check(mqtt, mosquitto_loop_misc(mqtt->client)))
+		emstar_notify_raise(mqtt->pump);
+	return EMSTAR_RENEW;
+}
+
+static int take_over(struct emstar_mqtt *mqtt, const struct emstar_mqtt_attempt *attempt)
+{
+	struct emstar_loop *loop = emstar_event_get_loop(mqtt->event);
+	struct mosquitto *client = attempt->client;
+	int err;
+
+	mosquitto_user_data_set(client, mqtt);
+	mosquitto_message_v5_callback_set(client, on_message);
+	mosquitto_publish_v5_callback_set(client, on_puback);
+	mosquitto_subscribe_callback_set(client, on_suback);
+	mosquitto_disconnect_callback_set(client, on_disconnect);
+	mqtt->client = client;
+	mqtt->since = emstar_now();
+	mqtt->fd = fcntl(mosquitto_socket(client), F_DUPFD_CLOEXEC, 0);
+	if (mqtt->fd < 0)
+		return -errno;
+
+	err = emstar_timer_add(loop,
+			       EMSTAR_OPTS(timer, .event.parent = mqtt->event,
+					   .interval = EMSTAR_SEC(attempt->keepalive) / 4,
+					   .handler = on_tick, .data = mqtt),
+			       &mqtt->tick);
+	return err   ?:
+		       emstar_fd_add(loop,
+				     EMSTAR_OPTS(fd, .event.parent = mqtt->event, .fd = mqtt->fd,
+						 .events = POLLIN, .handler = on_socket,
+						 .data = mqtt),
+				     &mqtt->socket);
+}
+
+static int on_dialed(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	struct emstar_mqtt_attempt attempt;
+	struct emstar_mqtt *mqtt = data;
+	int err;
+
+	if (!emstar_mqtt_dialer_collect(mqtt->dialer, &attempt))
+		return EMSTAR_RENEW;
+	if (attempt.error) {
+		refuse(mqtt, attempt.error, attempt.cause);
+		return EMSTAR_RENEW;
+	}
+	err = take_over(mqtt, &attempt);
+	if (err) {
+		emstar_event_destroy(mqtt->tick);
+		hang_up(mqtt);
+		refuse(mqtt, err, strerror(-err));
+		return EMSTAR_RENEW;
+	}
+	*mqtt->refusal = '\0';
+	emstar_notify_raise(mqtt->pump);
+	report(mqtt, EMSTAR_LINK_UP, 0, "connected to", "");
+	return EMSTAR_RENEW;
+}
+
+static int on_retry(struct emstar_event *timer, void *data)
+{
+	struct emstar_mqtt *mqtt = data;
+	int err = emstar_mqtt_dialer_start(mqtt->dialer);
+
+	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	if (err)
+		refuse(mqtt, err, "no thread can be made");
+	return EMSTAR_RENEW;
+}
+
+static int mqtt_init(struct emstar_event *event, void *state, const void *arg)
+{
+	struct emstar_loop *loop = emstar_event_get_loop(event);
+	struct emstar_mqtt *mqtt = state;
+	int err;
+
+	mqtt->event = event;
+	mqtt->opts = *(const struct emstar_mqtt_opts *)arg;
+	mqtt->pid = getpid();
+	mqtt->delay = FIRST_DELAY;
+	emstar_outbox_init(&mqtt->outbox);
+	emstar_list_init(&mqtt->subscriptions);
+
+	err = emstar_mqtt_dialer_new(&mqtt->opts, &mqtt->dialer);
+	if (!err)
+		err = emstar_fd_add(loop,
+				    EMSTAR_OPTS(fd, .event.parent = event, .fd = mqtt->dialer->fd,
+						.events = POLLIN, .handler = on_dialed,
+						.data = mqtt),
+				    NULL);
+	if (!err)
+		err = emstar_notify_add(loop,
+					EMSTAR_OPTS(notify, .event.parent = event,
+						    .handler = on_pump, .data = mqtt),
+					&mqtt->pump);
+	return err   ?:
+		       emstar_timer_add(loop,
+					EMSTAR_OPTS(timer, .event.parent = event,
+						    .handler = on_retry, .data = mqtt),
+					&mqtt->retry);
+}
+
+static void mqtt_destroy(struct emstar_event *event, void *state)
+{
+	emstar_subscriptions_close(state);
+	emstar_outbox_close(state);
+}
+
+/* In a forked child, even freeing the client would write to the parent's TLS session. */
+static void mqtt_release(void *state)
+{
+	struct emstar_mqtt *mqtt = state;
+
+	if (emstar_mqtt_is_inherited(mqtt)) {
+		if (mqtt->client) {
+			close(mosquitto_socket(mqtt->client));
+			close(mqtt->fd);
+		}
+		return;
+	}
+	if (mqtt->client) {
+		mosquitto_disconnect_v5(mqtt->client, MQTT_RC_DISCONNECT_WITH_WILL_MSG, NULL);
+		mosquitto_loop_write(mqtt->client, 1);
+		hang_up(mqtt);
+	}
+	if (mqtt->dialer)
+		emstar_mqtt_dialer_abandon(mqtt->dialer);
+}
+
+static const struct emstar_kind mqtt_kind = {
+	.size = sizeof(mqtt_kind),
+	.name = "mqtt",
+	.state_size = sizeof(struct emstar_mqtt),
+	.init = mqtt_init,
+	.destroy = mqtt_destroy,
+	.release = mqtt_release,
+};
+
+int emstar_mqtt_add(struct emstar_loop *loop, const struct emstar_mqtt_opts *given,
+		    struct emstar_event **ref)
+{
+	struct emstar_mqtt_opts opts;
+	int err = emstar_opts_read(&opts, given);
+
+	if (err)
+		return err;
+	if (opts.flags & ~(EMSTAR_MQTT_TLS | EMSTAR_MQTT_RETAIN_WILL) || opts.max_delay < 0 ||
+	    opts.max_size > MAX_SIZE)
+		return -EINVAL;
+	opts.keepalive = opts.keepalive ?: EMSTAR_SEC(15);
+	opts.max_delay = opts.max_delay ?: EMSTAR_SEC(10);
+	opts.max_size = opts.max_size ?: 1 << 20;
+	opts.capacity = opts.capacity ?: 4096;
+	opts.max_bytes = opts.max_bytes ?: 16 * opts.max_size;
+	return emstar_composite_add(loop,
+				    EMSTAR_OPTS(composite, .event = opts.event, .kind = &mqtt_kind,
+						.arg = &opts, .data = opts.data),
+				    ref);
+}
+
+int emstar_mqtt_get(const struct emstar_event *event, struct emstar_mqtt **mqtt)
+{
+	*mqtt = emstar_composite_get_state(event, &mqtt_kind);
+	if (*mqtt)
+		return 0;
+	return emstar_event_is_alive(event) ? -EINVAL : -ENOENT;
+}
+
+bool emstar_mqtt_is_connected(const struct emstar_event *event)
+{
+	struct emstar_mqtt *mqtt;
+
+	return !emstar_mqtt_get(event, &mqtt) && mqtt->client;
+}
+
+bool emstar_mqtt_is_inherited(const struct emstar_mqtt *mqtt)
+{
+	return mqtt->pid != getpid();
+}
+
+/* Add a composite that uses the connection @mqtt. */
+int emstar_mqtt_part_add(struct emstar_loop *loop, struct emstar_event *mqtt,
+			 const struct emstar_composite_opts *given, struct emstar_event **ref)
+{
+	struct emstar_composite_opts opts = *given;
+	struct emstar_mqtt *state;
+	int err = emstar_mqtt_get(mqtt, &state);
+
+	if (err || emstar_event_get_loop(mqtt) != loop)
+		return err ?: -EINVAL;
+	opts.event.parent = opts.event.parent ?: mqtt;
+	return emstar_composite_add(loop, &opts, ref);
+}

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Each connection to the broker has a libmosquitto client of its own, which is given only what it
+ * can send soon. What must outlast it, messages and subscriptions, is kept here.
+ *
+ * Users' handlers run inside libmosquitto's callbacks. They may destroy anything, so the client is
+ * freed only outside those: on a loss, or when the event is released.
+ */
+#ifndef EMSTAR_MQTT_CORE_H
+#define EMSTAR_MQTT_CORE_H
+
+#include "base/list.h"
+#include "mqtt/dialer.h"
+
+#define EMSTAR_MQTT_MAX_PROPERTIES 64
+
+/* A flag beside the public ones: the deadline is only the sender's, and does not go along. */
+#define EMSTAR_LETTER_OWN_DEADLINE (1ULL << 63)
+
+/* A message on its way out */
+struct emstar_letter {
+	struct emstar_list link;
+	struct emstar_mqtt *mqtt;
+	struct emstar_letter **ref; /* NULL, or is cleared when it has its result */
+	struct emstar_event *timer;
+	struct emstar_cont cont;
+	int64_t deadline;
+	uint64_t flags;
+	int mid; /* not 0 while the client has it */
+	unsigned int losses;
+	bool delivered; /* the broker may have passed it on */
+	bool settled; /* it has had its result, and stays only until the client is done with it */
+	size_t len, correlation_len, cost;
+	char *correlation, *topic, *response_topic, *pairs; /* in this order, after the payload */
+	char payload[];
+};
+
+struct emstar_outbox {
+	struct emstar_list waiting, flying, unheard, failed;
+	struct emstar_event *insist; /* a timer, set while any is unheard */
+	size_t count, bytes, nr_flying;
+	uint64_t dropped;
+	bool has_warned; /* of a drop, since it was last empty */
+	bool is_closed;
+};
+
+struct emstar_mqtt {
+	struct emstar_event *event;
+	struct emstar_mqtt_opts opts; /* not its strings */
+	struct emstar_mqtt_dialer *dialer;
+	pid_t pid;
+
+	struct mosquitto *client; /* NULL while there is no connection */
+	int fd; /* a copy of its socket, which it may close at any time */
+	struct emstar_event *socket, *tick, *retry;
+	struct emstar_event *pump; /* raised when there is something to send */
+	int64_t since, delay;
+	bool progress; /* a callback has run */
+	bool has_more; /* to read, perhaps where poll() cannot see it */
+	int reason; /* of the broker's DISCONNECT */
+	char refusal[EMSTAR_MQTT_CAUSE_SIZE]; /* the last that was reported */
+
+	struct emstar_outbox outbox;
+	struct emstar_list subscriptions;
+	uint32_t last_id;
+};
+
+/* connection.c */
+int emstar_mqtt_get(const struct emstar_event *event, struct emstar_mqtt **mqtt);
+bool emstar_mqtt_is_inherited(const struct emstar_mqtt *mqtt);
+int emstar_mqtt_part_add(struct emstar_loop *loop, struct emstar_event *mqtt,
+			 const struct emstar_composite_opts *opts, struct emstar_event **ref);
+void emstar_mqtt_obey(struct emstar_event *event, int verdict);
+
+/* letter.c */
+int emstar_letter_new(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
+		      struct emstar_letter **letter);
+void emstar_letter_free(struct emstar_letter *letter);
+int emstar_letter_send(struct emstar_letter *letter);
+
+/* outbox.c */
+void emstar_outbox_init(struct emstar_outbox *outbox);
+int emstar_outbox_post(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
+		       struct emstar_letter **ref);
+bool emstar_outbox_withdraw(struct emstar_letter *letter);
+void emstar_outbox_send(struct emstar_mqtt *mqtt);
+void emstar_outbox_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason);
+void emstar_outbox_lose(struct emstar_mqtt *mqtt);
+void emstar_outbox_close(struct emstar_mqtt *mqtt);
+
+/* subscription.c */
+int emstar_subscriptions_send(struct emstar_mqtt *mqtt);
+void emstar_subscriptions_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason);
+void emstar_subscriptions_deliver(struct emstar_mqtt *mqtt, const struct mosquitto_message *message,
+				  const mosquitto_property *properties);
+void emstar_subscriptions_lose(struct emstar_mqtt *mqtt);
+void emstar_subscriptions_close(struct emstar_mqtt *mqtt);
+
+/* message.c */
+struct emstar_mqtt_parsed {
+	struct emstar_mqtt_msg msg;
+	char *response_topic;
+	void *correlation;
+	char *properties[2 * EMSTAR_MQTT_MAX_PROPERTIES + 1];
+};
+
+const char *emstar_mqtt_parse(struct emstar_mqtt_parsed *parsed,
+			      const struct mosquitto_message *message,
+			      const mosquitto_property *properties);
+void emstar_mqtt_parsed_clear(struct emstar_mqtt_parsed *parsed);
+
+/* topic.c */
+bool emstar_mqtt_is_text(const char *text);
+bool emstar_mqtt_is_topic(const char *topic);
+bool emstar_mqtt_is_filter(const char *filter);
+
+#endif

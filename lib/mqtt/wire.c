@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+/* An errno crosses by its name, since the numbers differ between architectures. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "mqtt/wire.h"
+
+#define MAX_ERRNO 4095
+#define MAX_NAMED 255
+
+void emstar_mqtt_verdict_write(struct emstar_mqtt_verdict *verdict,
+			       const struct emstar_result *result)
+{
+	int number = result->error < -MAX_ERRNO ? EIO : -result->error;
+
+	*verdict = (struct emstar_mqtt_verdict){ 0 };
+	if (!number)
+		return;
+	snprintf(verdict->number, sizeof(verdict->number), "%d", number);
+	verdict->properties[0] = "errno";
+	verdict->properties[1] = strerrorname_np(number) ?: verdict->number;
+	if (result->flags & EMSTAR_RESULT_ANSWERED)
+		return;
+	verdict->properties[2] = "outcome";
+	verdict->properties[3] = result->flags & EMSTAR_RESULT_DELIVERED ? "unknown" : "refused";
+}
+
+/* Returns a positive errno, or -1 if @text is none. */
+static int read_errno(const char *text)
+{
+	size_t digits = strspn(text, "0123456789");
+	long number = strtol(text, NULL, 10);
+
+	if (digits)
+		return !text[digits] && number <= MAX_ERRNO ? (int)number : -1;
+	for (int i = 1; i <= MAX_NAMED; i++) {
+		const char *name = strerrorname_np(i);
+
+		if (name && !strcasecmp(text, name))
+			return i;
+	}
+	return -1;
+}
+
+struct emstar_result emstar_mqtt_verdict_read(const struct emstar_mqtt_msg *reply)
+{
+	const char *outcome = emstar_mqtt_get_property(reply, "outcome");
+	int number = read_errno(emstar_mqtt_get_property(reply, "errno") ?: "0");
+	struct emstar_result result = { -number, EMSTAR_RESULT_DELIVERED, reply->payload,
+					reply->len };
+
+	if (number < 0)
+		return (struct emstar_result){ -EBADMSG, EMSTAR_RESULT_DELIVERED, "", 0 };
+	if (!number || !outcome)
+		result.flags |= EMSTAR_RESULT_ANSWERED;
+	else if (!strcmp(outcome, "refused"))
+		result.flags = 0;
+	return result;
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+
+#include <string.h>
+
+#include <json-c/json_tokener.h>
+
+#include "catalogue.h"
+#include "names.h"
+#include "output.h"
+#include "text.h"
+
+#define VERSION 1
+#define MAX_USAGE 65536
+
+struct json_object *entry_write(const struct entry *entry)
+{
+	struct json_object *json = must(json_object_new_object());
+	const struct emstar_dev_info *info = &entry->info;
+
+	json_set(json, "name", json_name(entry->key));
+	json_set(json, "kind", json_name(emstar_dev_kind_name(info->kind)));
+	json_set(json, "id", json_name(entry->id));
+	json_set_bool(json, "passive", info->flags & EMSTAR_DEV_PASSIVE);
+	json_set_bool(json, "writable", info->flags & EMSTAR_DEV_WRITABLE);
+	json_set_number(json, "max_size", info->max_size);
+	json_set_duration(json, "timeout_ns", info->timeout);
+	if (info->ring_size)
+		json_set_number(json, "ring_size", info->ring_size);
+	if (*info->type)
+		json_set(json, "type", json_name(info->type));
+	if (*entry->usage)
+		json_set(json, "usage", json_text(entry->usage, strnlen(entry->usage, MAX_USAGE)));
+	return json;
+}
+
+char *catalogue_write(struct json_object *entries)
+{
+	int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
+	struct json_object *json = must(json_object_new_object());
+	char *text;
+
+	json_set_number(json, "version", VERSION);
+	json_set(json, "devices", entries);
+	text = must(strdup(must((char *)json_object_to_json_string_ext(json, flags))));
+	json_object_put(json);
+	return text;
+}
+
+/* These give a default for what is absent, and clear @ok for what is wrong. */
+
+static struct json_object *get(struct json_object *json, const char *name, enum json_type type,
+			       bool *ok)
+{
+	struct json_object *value = json_object_object_get(json, name);
+
+	if (json_object_is_type(value, type))
+		return value;
+	*ok &= !value;
+	return NULL;
+}
+
+static const char *get_text(struct json_object *json, const char *name, bool *ok)
+{
+	struct json_object *value = get(json, name, json_type_string, ok);
+	const char *text = json_object_get_string(value) ?: "";
+
+	*ok &= strlen(text) == (size_t)json_object_get_string_len(value);
+	return text;
+}
+
+static int64_t get_number(struct json_object *json, const char *name, int64_t most, bool *ok)
+{
+	int64_t number = json_object_get_int64(get(json, name, json_type_int, ok));
+
+	*ok &= number >= 0 && number <= most;
+	return number;
+}
+
+static bool get_truth(struct json_object *json, const char *name, bool *ok)
+{
+	return json_object_get_boolean(get(json, name, json_type_boolean, ok));
+}
+
+const char *catalogue_read(const char *text, size_t len, struct json_object **entries)
+{
+	struct json_tokener *tokener = must(json_tokener_new());
+	struct json_object *json;
+	const char *flaw = NULL;
+	bool ok = true;
+
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	json = json_tokener_parse_ex(tokener, text, (int)len);
+	*entries = get(json, "devices", json_type_array, &ok);
+	if (!json_object_is_type(json, json_type_object))
+		flaw = "it is not a JSON object";
+	else if (get_number(json, "version", INT64_MAX, &ok) != VERSION)
+		flaw = "its version is unknown";
+	else if (!*entries)
+		flaw = "it has no array of devices";
+	*entries = flaw ? NULL : json_object_get(*entries);
+	json_object_put(json);
+	json_tokener_free(tokener);
+	return flaw;
+}
+
+static uint32_t read_kind(const char *name)
+{
+	for (uint32_t kind = EMSTAR_STATUS; kind <= EMSTAR_STREAM; kind++)
+		if (!strcmp(name, emstar_dev_kind_name(kind)))
+			return kind;
+	return 0;
+}
+
+/* The kernel judges the sizes and the type. */
+const char *entry_read(struct json_object *json, struct entry *entry)
+{
+	struct emstar_dev_info *info = &entry->info;
+	bool ok = true;
+	char *name;
+
+	*entry = (struct entry){ .key = get_text(json, "name", &ok) };
+	entry->id = get_text(json, "id", &ok);
+	entry->usage = get_text(json, "usage", &ok);
+	info->kind = read_kind(get_text(json, "kind", &ok));
+	info->type = get_text(json, "type", &ok);
+	info->max_size = get_number(json, "max_size", INT32_MAX, &ok);
+	info->ring_size = get_number(json, "ring_size", INT32_MAX, &ok);
+	info->timeout = get_number(json, "timeout_ns", INT64_MAX, &ok);
+	info->flags |= get_truth(json, "passive", &ok) ? EMSTAR_DEV_PASSIVE : 0;
+	info->flags |= get_truth(json, "writable", &ok) ? EMSTAR_DEV_WRITABLE : 0;
+	if (!ok || strlen(entry->id) >= ID_SIZE)
+		return "its entry is malformed";
+	if (!info->kind)
+		return "its kind is unknown";
+	name = name_unescape(entry->key);
+	ok = name;
+	free(name);
+	return ok ? NULL : "no device can have that name";
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* A node's catalogue: JSON that tells which devices it exports. */
+#ifndef CATALOGUE_H
+#define CATALOGUE_H
+
+#include <emstar/device.h>
+#include <json-c/json_object.h>
+
+#define ID_SIZE 64
+
+/**
+ * struct entry - a device in a catalogue
+ * @key: its name, escaped
+ * @id: changes whenever the device or the exporter starts again; shorter than ID_SIZE
+ * @usage: a request device's; otherwise empty
+ * @info: only its kind, flags, type, sizes and timeout
+ */
+struct entry {
+	const char *key;
+	const char *id;
+	const char *usage;
+	struct emstar_dev_info info;
+};
+
+struct json_object *entry_write(const struct entry *entry);
+
+/* Takes over @entries, an array. Returns new memory. */
+char *catalogue_write(struct json_object *entries);
+
+/* Returns NULL, and an array for the caller to put; or what is wrong. */
+const char *catalogue_read(const char *text, size_t len, struct json_object **entries);
+
+/* Returns NULL, or what is wrong. @entry borrows from @json, and has a key in either case. */
+const char *entry_read(struct json_object *json, struct entry *entry);
+
+#endif

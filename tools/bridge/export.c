@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: MIT
+/*
+ * "emstar bridge export" keeps the broker in step with the mount. The values of new devices go out
+ * before the catalogue that names them, and those of old ones are cleared after it. So whoever
+ * follows the catalogue never sees a device without its value.
+ */
+
+#include <errno.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include <emstar/module.h>
+#include <emstar/timer.h>
+
+#include "export.h"
+#include "names.h"
+#include "output.h"
+
+#define REST EMSTAR_MS(20) /* between catalogues, so that a burst of new devices makes few */
+#define RETRY EMSTAR_SEC(1)
+#define FAREWELL EMSTAR_SEC(2)
+#define CAPACITY (1 << 18)
+
+void exporter_retry(struct exporter *exporter)
+{
+	exporter->must_retry = true;
+	if (!emstar_timer_is_set(exporter->rest))
+		emstar_timer_reset(exporter->rest, RETRY);
+}
+
+static int retain(struct exporter *exporter, const char *topic, const char *text, emstar_cont_fn fn)
+{
+	return emstar_mqtt_publish(exporter->bridge.mqtt,
+				   EMSTAR_OPTS(mqtt_publish, .topic = topic, .payload = text,
+					       .len = strlen(text),
+					       .cont = { .fn = fn, .data = exporter },
+					       .flags = EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NO_HOLD));
+}
+
+static void clear_if_vacant(struct exporter *exporter, const char *topic)
+{
+	bool binary = false;
+	char *key = topic_key(topic, exporter->bridge.values, &binary);
+	struct export *export = roster_find(&exporter->exports, key);
+
+	if (key && (!export || export->kind != EMSTAR_STATUS ||
+		    !(binary ? export->binary.client : export->text.client)))
+		retain(exporter, topic, "", NULL);
+	free(key);
+}
+
+/* What an earlier exporter left when it was killed comes as each connection starts. */
+static int on_leftover(struct emstar_event *event, const struct emstar_mqtt_msg *msg,
+		       void *exporter)
+{
+	if (msg->len && msg->flags & EMSTAR_MQTT_RETAIN)
+		clear_if_vacant(exporter, msg->topic);
+	return EMSTAR_RENEW;
+}
+
+static void on_catalogue_sent(struct emstar_label me, struct emstar_label you,
+			      const struct emstar_result *result, void *data)
+{
+	struct exporter *exporter = data;
+
+	if (result->error && emstar_mqtt_is_connected(exporter->bridge.mqtt))
+		say("cannot publish on %s: %s", exporter->bridge.catalogue,
+		    strerror(-result->error));
+	emstar_timer_reset(exporter->rest, REST);
+}
+
+static void send_catalogue(struct exporter *exporter)
+{
+	struct json_object *entries = must(json_object_new_array());
+	char *text;
+	int err;
+
+	roster_for_each(export, each, &exporter->exports)
+		if (each->entry)
+			json_push(entries, json_object_get(each->entry));
+	text = catalogue_write(entries);
+	err = retain(exporter, exporter->bridge.catalogue, text, on_catalogue_sent);
+	if (err) {
+		say_sparingly("cannot publish a catalogue of %zu bytes: %s", strlen(text),
+			      strerror(-err));
+		exporter_retry(exporter);
+	}
+	exporter->catalogue_is_owed = err;
+	free(text);
+}
+
+static void pump_all(struct exporter *exporter, uint32_t kind)
+{
+	roster_for_each(export, each, &exporter->exports) {
+		if (each->kind != kind)
+			continue;
+		tap_pump(&each->text);
+		tap_pump(&each->binary);
+	}
+}
+
+static void catch_up(struct exporter *exporter)
+{
+	struct roster vacated = {};
+	int err;
+
+	emstar_event_pause(exporter->changes);
+	exporter->must_retry = false;
+	if (!emstar_mqtt_is_connected(exporter->bridge.mqtt))
+		return;
+	err = survey(exporter, &vacated);
+	if (err) {
+		say_sparingly("cannot list the devices: %s", strerror(-err));
+		exporter_retry(exporter);
+		return;
+	}
+	pump_all(exporter, EMSTAR_STATUS);
+	if (exporter->catalogue_is_owed)
+		send_catalogue(exporter);
+	else if (!exporter->must_retry)
+		emstar_timer_reset(exporter->rest, REST);
+	roster_for_each(member, each, &vacated) {
+		clear_if_vacant(exporter, each->key);
+		roster_remove(&vacated, each);
+	}
+	pump_all(exporter, EMSTAR_STREAM);
+}
+
+static int on_change(struct emstar_event *event, int fd, uint32_t revents, void *exporter)
+{
+	catch_up(exporter);
+	return EMSTAR_RENEW;
+}
+
+static int on_rested(struct emstar_event *timer, void *data)
+{
+	struct exporter *exporter = data;
+
+	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	if (emstar_event_resume(exporter->changes) || exporter->must_retry)
+		catch_up(exporter);
+	return EMSTAR_RENEW;
+}
+
+static int on_report(struct emstar_event *mqtt, const struct emstar_report *report, void *data)
+{
+	struct exporter *exporter = data;
+
+	say("%s", report->message);
+	if (report->news != EMSTAR_LINK_UP)
+		return EMSTAR_RENEW;
+	exporter->catalogue_is_owed = true;
+	roster_for_each(export, each, &exporter->exports)
+		if (each->kind == EMSTAR_STATUS)
+			each->text.is_owed = each->binary.is_owed = true;
+	catch_up(exporter);
+	return EMSTAR_RENEW;
+}
+
+static void on_farewell_sent(struct emstar_label me, struct emstar_label you,
+			     const struct emstar_result *result, void *exporter)
+{
+	emstar_module_finish(((struct exporter *)exporter)->bridge.module, EXIT_SUCCESS);
+}
+
+static int on_farewell_late(struct emstar_event *timer, void *module)
+{
+	emstar_module_finish(module, EXIT_SUCCESS);
+	return EMSTAR_DONE;
+}
+
+/* A will can clear only the catalogue. */
+static int on_shutdown(struct emstar_event *module, void *data)
+{
+	struct exporter *exporter = data;
+	int err;
+
+	exporter->is_stopping = true;
+	catch_up(exporter);
+	err = retain(exporter, exporter->bridge.catalogue, "", on_farewell_sent);
+	if (!err)
+		err = emstar_timer_add(exporter->bridge.loop,
+				       EMSTAR_OPTS(timer, .interval = FAREWELL,
+						   .handler = on_farewell_late, .data = module),
+				       NULL);
+	return err ? EMSTAR_DONE : EMSTAR_DEFER;
+}
+
+/* What a stream held before now may have been sent by an earlier exporter. */
+static int start(struct exporter *exporter)
+{
+	struct bridge *bridge = &exporter->bridge;
+	char *filter = join(bridge->values, "#", "");
+	int err = emstar_mqtt_subscription_add(bridge->loop,
+					       EMSTAR_OPTS(mqtt_subscription, .mqtt = bridge->mqtt,
+							   .filter = filter, .handler = on_leftover,
+							   .data = exporter,
+							   .flags = EMSTAR_MQTT_NO_LOCAL),
+					       NULL);
+
+	free(filter);
+	if (!err && getrandom(&exporter->session, sizeof(exporter->session), GRND_INSECURE) < 0)
+		err = -errno;
+	if (!err)
+		err = emstar_fd_add(bridge->loop,
+				    EMSTAR_OPTS(fd, .fd = emstar_listing_get_fd(exporter->listing),
+						.events = POLLIN, .handler = on_change,
+						.data = exporter),
+				    &exporter->changes);
+	if (!err)
+		err = emstar_timer_add(bridge->loop,
+				       EMSTAR_OPTS(timer, .interval = EMSTAR_FOREVER,
+						   .handler = on_rested, .data = exporter),
+				       &exporter->rest);
+	err = err ?: emstar_labels_new(&exporter->taps);
+	err = err ?: calls_serve(exporter);
+	err = err ?: survey(exporter, NULL);
+	roster_for_each(export, each, &exporter->exports)
+		if (each->kind == EMSTAR_STREAM && each->entry)
+			emstar_client_seek(each->text.client, 0);
+	return err;
+}
+
+static int export_devices(struct exporter *exporter)
+{
+	struct bridge *bridge = &exporter->bridge;
+	int err = emstar_listing_open(NULL, EMSTAR_LIST_DEVICES, &exporter->listing);
+	char *client_id;
+	int status;
+
+	if (err)
+		return fail_explained(EMSTAR_OPTS(explain, .name = emstar_root(),
+						  .action = EMSTAR_ACTION_LIST, .error = err));
+	/* With the same id, a new connection has the broker send the old one's will first. */
+	client_id = join("emstar-export-", bridge->node_level, "");
+	bridge->opts.client_id = client_id;
+	bridge->opts.will_topic = bridge->catalogue;
+	bridge->opts.flags |= EMSTAR_MQTT_RETAIN_WILL;
+	bridge->opts.capacity = CAPACITY;
+	bridge->opts.report = on_report;
+	bridge->opts.data = exporter;
+	status = bridge_open(bridge, on_shutdown);
+	free(client_id);
+	return status ?: bridge_run(bridge, start(exporter));
+}
+
+static const char *take_pattern(const char *text, void *to)
+{
+	struct patterns *patterns = to;
+	size_t len = strlen(text);
+
+	if (!len || *text == '/')
+		return "a pattern that is relative to the root, such as 'gps/*'";
+	patterns->pattern =
+		must(reallocarray(patterns->pattern, patterns->count + 1, sizeof(char *)));
+	patterns->pattern[patterns->count++] = must(strndup(text, len - (text[len - 1] == '/')));
+	return NULL;
+}
+
+static void free_patterns(struct patterns *patterns)
+{
+	while (patterns->count)
+		free(patterns->pattern[--patterns->count]);
+	free(patterns->pattern);
+}
+
+static int run_export(int argc, char **argv)
+{
+	struct exporter exporter = {};
+	struct flag own = { "allow-calls",	0,
+			    "PATTERN",		take_pattern,
+			    &exporter.callable, "let the network write to these; may be repeated" };
+	struct args args = bridge_parse(&exporter.bridge, &export_verb, own, argc, argv);
+	int status;
+
+	for (char **word = args.operands.word; *word; word++) {
+		const char *expected = take_pattern(*word, &exporter.exported);
+
+		if (expected)
+			usage_error(&export_verb, "'%s' is not %s", *word, expected);
+	}
+	status = export_devices(&exporter);
+
+	roster_for_each(export, each, &exporter.exports)
+		export_remove(each, NULL);
+	bridge_close(&exporter.bridge);
+	emstar_labels_free(exporter.taps);
+	emstar_listing_close(exporter.listing);
+	free_patterns(&exporter.exported);
+	free_patterns(&exporter.callable);
+	return status;
+}
+
+const struct verb export_verb = {
+	.name = "bridge export",
+	.operands = "--broker HOST:PORT --node NODE [OPTION...] PATTERN...",
+	.summary = "Publish the devices that match, now and later, until signalled",
+	.details =
+		"A pattern is a device, a directory, or either with the shell's wildcards, in quotes.\n"
+		"The topics are emstar/NODE/DEVICE, emstar-call/NODE/DEVICE and emstar-catalogue/NODE.\n",
+	.noun = "pattern",
+	.least = 1,
+	.most = ANY_NUMBER,
+	.run = run_export,
+};

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EXPORT_H
+#define EXPORT_H
+
+#include <emstar/fd.h>
+#include <emstar/listing.h>
+
+#include "bridge.h"
+#include "catalogue.h"
+#include "roster.h"
+
+/* One connection to an exported device. It is closed while it has no client. */
+struct tap {
+	struct export *export;
+	struct emstar_client *client;
+	struct emstar_event *event; /* paused while nothing can be sent */
+	struct emstar_label label;
+	char *topic;
+	const struct emstar_record *record; /* the last that was read */
+	unsigned int flying; /* messages that the broker does not have yet */
+	bool is_owed; /* the present value, or that record, has yet to be sent */
+	int refusal; /* the last that was logged */
+};
+
+struct export
+{
+	struct member member;
+	struct exporter *exporter;
+	char *name;
+	char id[ID_SIZE];
+	uint64_t instance;
+	uint32_t kind;
+	struct json_object *entry; /* NULL while the device cannot be opened */
+	struct tap text, binary, calls;
+	int error; /* of the last attempt to open it */
+	bool allows_calls, is_listed;
+};
+
+struct patterns {
+	char **pattern;
+	int count;
+};
+
+struct exporter {
+	struct bridge bridge;
+	struct patterns exported, callable;
+	struct roster exports;
+	struct emstar_labels *taps;
+	struct emstar_listing *listing;
+	struct emstar_event *changes; /* paused from a change until its catalogue has gone */
+	struct emstar_event *rest, *service;
+	uint64_t session;
+	bool catalogue_is_owed, must_retry, is_stopping;
+};
+
+/* export.c */
+void exporter_retry(struct exporter *exporter);
+
+/* export_survey.c. @vacated gets the topics of statuses that have gone, unless it is NULL. */
+int survey(struct exporter *exporter, struct roster *vacated);
+void export_remove(struct export *export, struct roster *vacated);
+
+/* export_tap.c */
+int tap_open(struct tap *tap, struct export *export, const struct emstar_client_opts *opts,
+	     emstar_fd_fn handler);
+int tap_open_reader(struct tap *tap, struct export *export, bool binary);
+void tap_pump(struct tap *tap);
+void tap_drain(struct tap *tap);
+void tap_close(struct tap *tap);
+
+/* export_calls.c */
+int calls_serve(struct exporter *exporter);
+void calls_close(struct export *export);
+
+#endif

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: MIT
+/* Which devices are exported: the mount's list, seen through the patterns. */
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "export.h"
+#include "names.h"
+#include "output.h"
+
+static bool matches(const struct patterns *patterns, const char *name)
+{
+	for (int i = 0; i < patterns->count; i++)
+		if (!fnmatch(patterns->pattern[i], name, FNM_PATHNAME | FNM_LEADING_DIR))
+			return true;
+	return false;
+}
+
+/* The owner's name gives away an import whose bridge has another root than ours. */
+static bool is_wanted(const struct exporter *exporter, const struct emstar_device_row *row)
+{
+	return row->kind && strncmp(row->name, IMPORT_DIR, strlen(IMPORT_DIR)) &&
+	       strcmp(row->comm, "emstar-bridge") && matches(&exporter->exported, row->name);
+}
+
+static void close_taps(struct export *export)
+{
+	tap_close(&export->text);
+	tap_close(&export->binary);
+	calls_close(export);
+}
+
+static int open_taps(struct export *export, struct entry *entry)
+{
+	struct tap *text = &export->text;
+	int err;
+
+	if (export->kind == EMSTAR_REQUEST)
+		err = tap_open(text, export, EMSTAR_OPTS(client, .name = export->name), NULL) ?:
+			      emstar_client_get_usage(text->client, &entry->usage);
+	else
+		err = tap_open_reader(text, export, false);
+	if (err)
+		return err;
+	entry->info = *emstar_client_get_info(text->client);
+	if (!export->allows_calls)
+		entry->info.flags &= ~EMSTAR_DEV_WRITABLE;
+	if (export->kind == EMSTAR_STATUS && *entry->info.type)
+		return tap_open_reader(&export->binary, export, true);
+	return 0;
+}
+
+/* Returns whether it has joined the catalogue. */
+static bool try_to_open(struct export *export)
+{
+	struct entry entry = { .key = export->member.key, .id = export->id, .usage = "" };
+	int err = open_taps(export, &entry);
+	bool has_ended = err == -ENOENT || err == -ENODEV;
+
+	if (!err)
+		export->entry = entry_write(&entry);
+	if (err || export->kind == EMSTAR_REQUEST)
+		close_taps(export);
+	if (err && err != export->error && !has_ended)
+		fail_explained(EMSTAR_OPTS(explain, .name = export->name,
+					   .action = EMSTAR_ACTION_OPEN, .error = err));
+	export->error = err;
+	return !err;
+}
+
+static struct export *export_add(struct exporter *exporter, const char *key,
+				 const struct emstar_device_row *row)
+{
+	struct export *export = roster_add(&exporter->exports, key, sizeof(*export));
+
+	export->exporter = exporter;
+	export->name = must(strdup(row->name));
+	export->instance = row->instance;
+	export->kind = row->kind;
+	export->allows_calls = matches(&exporter->callable, row->name);
+	snprintf(export->id, sizeof(export->id), "%016" PRIx64 "-%" PRIu64, exporter->session,
+		 row->instance);
+	return export;
+}
+
+static void retire(struct tap *tap, struct roster *vacated)
+{
+	tap_drain(tap);
+	if (vacated && tap->topic && tap->export->kind == EMSTAR_STATUS)
+		roster_add(vacated, tap->topic, sizeof(struct member));
+}
+
+void export_remove(struct export *export, struct roster *vacated)
+{
+	struct exporter *exporter = export->exporter;
+
+	retire(&export->text, vacated);
+	retire(&export->binary, vacated);
+	close_taps(export);
+	exporter->catalogue_is_owed |= !!export->entry;
+	json_object_put(export->entry);
+	free(export->name);
+	roster_remove(&exporter->exports, &export->member);
+}
+
+static void visit(struct exporter *exporter, const struct emstar_device_row *row,
+		  struct roster *vacated)
+{
+	char *key = name_escape(row->name);
+	struct export *export = roster_find(&exporter->exports, key);
+
+	if (export && export->instance != row->instance) {
+		export_remove(export, vacated);
+		export = NULL;
+	}
+	export = export ?: export_add(exporter, key, row);
+	export->is_listed = true;
+	if (!export->entry && try_to_open(export))
+		exporter->catalogue_is_owed = true;
+	free(key);
+}
+
+int survey(struct exporter *exporter, struct roster *vacated)
+{
+	int err = emstar_listing_update(exporter->listing);
+	size_t count = exporter->is_stopping ? 0 : emstar_listing_count(exporter->listing);
+
+	if (err)
+		return err;
+	for (size_t i = 0; i < count; i++) {
+		const struct emstar_device_row *row = emstar_listing_device(exporter->listing, i);
+
+		if (is_wanted(exporter, row))
+			visit(exporter, row, vacated);
+	}
+	roster_for_each(export, each, &exporter->exports) {
+		if (each->is_listed)
+			each->is_listed = false;
+		else
+			export_remove(each, vacated);
+	}
+	return 0;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef IMPORT_H
+#define IMPORT_H
+
+#include <emstar/server.h>
+
+#include "bridge.h"
+#include "catalogue.h"
+#include "roster.h"
+
+/* A value or a record, as its message has it */
+struct update {
+	char id[ID_SIZE];
+	uint64_t sequence;
+	int64_t time;
+	const void *data;
+	size_t len;
+};
+
+struct view {
+	uint64_t sequence; /* of the last update, or 0 if none is known */
+	bool is_empty;
+	bool is_heard; /* on this connection */
+};
+
+struct import {
+	struct member member;
+	struct importer *importer;
+	char *name;
+	char id[ID_SIZE];
+	uint32_t kind;
+	struct emstar_server *server;
+	struct emstar_event *event;
+	struct view text, binary;
+	LIST_HEAD(, forward) forwards;
+	bool is_listed;
+};
+
+struct importer {
+	struct bridge bridge;
+	int64_t grace;
+	char *dir; /* "nodes/NODE/" */
+	struct roster imports;
+	struct roster mirror; /* the broker's retained values, by topic */
+	size_t mirror_bytes;
+	struct emstar_event *caller, *expiry;
+};
+
+/* import_mirror.c */
+void mirror_store(struct importer *importer, const char *topic, const struct update *update);
+struct update mirror_find(struct importer *importer, const struct entry *entry, bool binary);
+void mirror_clear(struct importer *importer);
+
+/* import_device.c */
+void import_add(struct importer *importer, const struct entry *entry);
+void import_remove(struct import *import);
+void import_update(struct import *import, bool binary, const struct update *update);
+void import_settle(struct import *import);
+
+/* import_calls.c */
+int forwards_start(struct import *import);
+void forwards_end(struct import *import);
+
+#endif

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+/* "emstar bridge" runs this program. Here is what its two directions have in common. */
+
+#include <string.h>
+#include <sys/resource.h>
+
+#include <emstar/log.h>
+#include <emstar/module.h>
+
+#include "bridge.h"
+#include "events.h"
+#include "names.h"
+#include "output.h"
+
+static const char *take_node(const char *text, void *to)
+{
+	if (!is_component(text, strlen(text)))
+		return "a name of 1 to 255 bytes with no slash, leading dot or control character";
+	return take_text(text, to);
+}
+
+struct args bridge_parse(struct bridge *bridge, const struct verb *verb, struct flag own, int argc,
+			 char **argv)
+{
+	struct emstar_mqtt_opts *opts = &bridge->opts;
+	bool tls = false;
+	const struct flag flags[] = {
+		{ "broker", 'b', "HOST:PORT", take_text, &opts->broker,
+		  "the broker; the port is 1883, or 8883 with TLS" },
+		{ "node", 'n', "NODE", take_node, &bridge->node,
+		  "the name of the exporting machine" },
+		own,
+		{ "user", 'u', "NAME", take_text, &opts->user,
+		  "log in, with $EMSTAR_MQTT_PASSWORD if that is set" },
+		{ "password-file", 0, "FILE", take_text, &opts->password_file,
+		  "take the password from its first line instead" },
+		{ "tls", 0, NULL, take_switch, &tls,
+		  "use TLS, and trust the system's authorities" },
+		{ "ca-file", 0, "FILE", take_text, &opts->ca_file,
+		  "use TLS, and trust only these authorities" },
+		{ "cert-file", 0, "FILE", take_text, &opts->cert_file, "show this certificate" },
+		{ "key-file", 0, "FILE", take_text, &opts->key_file, "the certificate's key" },
+		{ "keepalive", 0, "TIME", take_deadline, &opts->keepalive,
+		  "a peer that is silent for twice this is gone (15s)" },
+		{},
+	};
+	struct args args = parse_args(verb, flags, argc, argv);
+
+	if (!opts->broker || !bridge->node)
+		usage_error(verb, "%s is missing", opts->broker ? "--node" : "--broker");
+	opts->size = sizeof(*opts);
+	opts->flags = tls ? EMSTAR_MQTT_TLS : 0;
+	opts->max_delay = EMSTAR_SEC(5);
+	opts->max_size = BRIDGE_MAX_SIZE;
+	opts->max_bytes = BRIDGE_MAX_BYTES;
+	bridge->node_level = name_escape(bridge->node);
+	bridge->values = join("emstar/", bridge->node_level, "/");
+	bridge->calls = join("emstar-call/", bridge->node_level, "/");
+	bridge->catalogue = join("emstar-catalogue/", bridge->node_level, "");
+	return args;
+}
+
+/* Each device takes up to three. */
+static void allow_many_fds(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int bridge_open(struct bridge *bridge, emstar_event_fn shutdown)
+{
+	int err;
+
+	allow_many_fds();
+	bridge->loop = new_loop();
+	if (!bridge->loop)
+		return EXIT_FAILURE;
+	err = emstar_module_add(bridge->loop,
+				EMSTAR_OPTS(module, .shutdown = shutdown, .data = bridge->opts.data,
+					    .flags = EMSTAR_MODULE_NO_LOGGER |
+						     EMSTAR_MODULE_NO_STATS),
+				&bridge->module);
+	err = err ?: emstar_mqtt_add(bridge->loop, &bridge->opts, &bridge->mqtt);
+	return err ? bridge_run(bridge, err) : EXIT_SUCCESS;
+}
+
+/* It is ready with no broker, since a system must be able to start while its network is down. */
+int bridge_run(struct bridge *bridge, int err)
+{
+	if (err)
+		return fail("cannot start the bridge: %s", strerror(-err));
+	emstar_module_ready(bridge->loop);
+	return run_loop(bridge->loop, EMSTAR_FOREVER);
+}
+
+void bridge_close(struct bridge *bridge)
+{
+	emstar_loop_free(bridge->loop);
+	free(bridge->node_level);
+	free(bridge->values);
+	free(bridge->calls);
+	free(bridge->catalogue);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct verb *const directions[] = { &export_verb, &import_verb, NULL };
+	static const struct verb bridge = {
+		.name = "bridge",
+		.operands = "export|import --broker HOST:PORT --node NODE ...",
+		.summary = "Carry devices between machines, over MQTT",
+		.details =
+			"'emstar bridge export --help' and 'emstar bridge import --help' tell more.\n",
+		.noun = "direction",
+	};
+
+	emstar_log_set_sink(say_from_log, NULL);
+	return run_verb(&bridge, directions, argc, argv);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* A device's key is its name with each part escaped. It ends the device's topics. */
+#ifndef NAMES_H
+#define NAMES_H
+
+#include <emstar/base.h>
+
+/* Whether this can be one part of a device's name */
+bool is_component(const char *text, size_t len);
+
+/* These return new memory. */
+char *join(const char *first, const char *second, const char *third);
+char *name_escape(const char *name);
+
+/* Returns NULL unless @key stands for a name that a device can have. */
+char *name_unescape(const char *key);
+
+/* Returns the key in a topic that starts with @prefix, or NULL. @binary tells the view. */
+char *topic_key(const char *topic, const char *prefix, bool *binary);
+
+#endif

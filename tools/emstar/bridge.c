@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: MIT
+/* The bridge is a program of its own, which lies beside this one. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "output.h"
+#include "verbs.h"
+
+#define PROGRAM "emstar-bridge"
+
+static int run_bridge(int argc, char **argv)
+{
+	char path[PATH_MAX + sizeof(PROGRAM)];
+
+	if (!realpath("/proc/self/exe", path))
+		return fail("cannot find this program through /proc/self/exe: %m");
+	memcpy(strrchr(path, '/') + 1, PROGRAM, sizeof(PROGRAM));
+	argv[0] = path;
+	execv(path, argv);
+	return fail("cannot run %s: %m%s", path,
+		    errno == ENOENT ? "; install it, or build without MQTT=0" : "");
+}
+
+const struct verb bridge_verb = {
+	.name = "bridge",
+	.summary = "Carry devices between machines, over MQTT",
+	.run = run_bridge,
+};
