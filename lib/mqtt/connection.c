@@ -153,16 +153,40 @@ static bool receive(struct emstar_mqtt *mqtt)
 	return true;
 }
 
-static int on_pump(struct emstar_event *pump, void *data)
+/* In a forked child, even freeing the client would write to the parent's TLS session. */
+static void take_leave(struct emstar_mqtt *mqtt)
 {
-	struct emstar_mqtt *mqtt = data;
+	if (!mqtt->client)
+		return;
+	if (emstar_mqtt_is_inherited(mqtt)) {
+		close(mosquitto_socket(mqtt->client));
+		close(mqtt->fd);
+		return;
+	}
+	mosquitto_disconnect_v5(mqtt->client, MQTT_RC_DISCONNECT_WITH_WILL_MSG, NULL);
+	mosquitto_loop_write(mqtt->client, 1);
+	hang_up(mqtt);
+}
 
+static void exchange(struct emstar_mqtt *mqtt)
+{
 	if (!mqtt->client || !receive(mqtt) || !check(mqtt, emstar_subscriptions_send(mqtt)))
-		return EMSTAR_RENEW;
+		return;
 	emstar_outbox_send(mqtt);
 	if (check(mqtt, 0) && check(mqtt, mosquitto_loop_write(mqtt->client, 1)))
 		emstar_fd_set_events(mqtt->socket,
 				     POLLIN | (mosquitto_want_write(mqtt->client) ? POLLOUT : 0));
+}
+
+static int on_pump(struct emstar_event *pump, void *data)
+{
+	struct emstar_mqtt *mqtt = data;
+
+	mqtt->is_pumping = true;
+	exchange(mqtt);
+	mqtt->is_pumping = false;
+	if (!emstar_event_is_alive(mqtt->event))
+		take_leave(mqtt);
 	return EMSTAR_RENEW;
 }
 
@@ -206,12 +230,12 @@ static int take_over(struct emstar_mqtt *mqtt, const struct emstar_mqtt_attempt 
 					   .interval = EMSTAR_SEC(attempt->keepalive) / 4,
 					   .handler = on_tick, .data = mqtt),
 			       &mqtt->tick);
-	return err   ?:
-		       emstar_fd_add(loop,
-				     EMSTAR_OPTS(fd, .event.parent = mqtt->event, .fd = mqtt->fd,
-						 .events = POLLIN, .handler = on_socket,
-						 .data = mqtt),
-				     &mqtt->socket);
+	if (err)
+		return err;
+	return emstar_fd_add(loop,
+			     EMSTAR_OPTS(fd, .event.parent = mqtt->event, .fd = mqtt->fd,
+					 .events = POLLIN, .handler = on_socket, .data = mqtt),
+			     &mqtt->socket);
 }
 
 static int on_dialed(struct emstar_event *event, int fd, uint32_t revents, void *data)
@@ -222,6 +246,7 @@ static int on_dialed(struct emstar_event *event, int fd, uint32_t revents, void 
 
 	if (!emstar_mqtt_dialer_collect(mqtt->dialer, &attempt))
 		return EMSTAR_RENEW;
+	emstar_timer_reset(mqtt->retry, EMSTAR_FOREVER);
 	if (attempt.error) {
 		refuse(mqtt, attempt.error, attempt.cause);
 		return EMSTAR_RENEW;
@@ -239,14 +264,22 @@ static int on_dialed(struct emstar_event *event, int fd, uint32_t revents, void 
 	return EMSTAR_RENEW;
 }
 
+/* While an attempt is under way, this timer is its deadline. */
 static int on_retry(struct emstar_event *timer, void *data)
 {
 	struct emstar_mqtt *mqtt = data;
-	int err = emstar_mqtt_dialer_start(mqtt->dialer);
+	int err;
 
-	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	if (mqtt->dialer->dial) {
+		emstar_mqtt_dialer_abandon(mqtt->dialer);
+		refuse(mqtt, -ETIMEDOUT, "it does not answer");
+		return EMSTAR_RENEW;
+	}
+	err = emstar_mqtt_dialer_start(mqtt->dialer);
 	if (err)
 		refuse(mqtt, err, "no thread can be made");
+	else
+		emstar_timer_reset(timer, mqtt->opts.keepalive);
 	return EMSTAR_RENEW;
 }
 
@@ -275,38 +308,31 @@ static int mqtt_init(struct emstar_event *event, void *state, const void *arg)
 					EMSTAR_OPTS(notify, .event.parent = event,
 						    .handler = on_pump, .data = mqtt),
 					&mqtt->pump);
-	return err   ?:
-		       emstar_timer_add(loop,
-					EMSTAR_OPTS(timer, .event.parent = event,
-						    .handler = on_retry, .data = mqtt),
-					&mqtt->retry);
+	if (err)
+		return err;
+	return emstar_timer_add(
+		loop, EMSTAR_OPTS(timer, .event.parent = event, .handler = on_retry, .data = mqtt),
+		&mqtt->retry);
 }
 
 static void mqtt_destroy(struct emstar_event *event, void *state)
 {
-	emstar_subscriptions_close(state);
-	emstar_outbox_close(state);
+	struct emstar_mqtt *mqtt = state;
+
+	emstar_subscriptions_close(mqtt);
+	emstar_outbox_close(mqtt);
+	if (!mqtt->is_pumping)
+		take_leave(mqtt);
+	if (mqtt->dialer && !emstar_mqtt_is_inherited(mqtt))
+		emstar_mqtt_dialer_abandon(mqtt->dialer);
 }
 
-/* In a forked child, even freeing the client would write to the parent's TLS session. */
 static void mqtt_release(void *state)
 {
 	struct emstar_mqtt *mqtt = state;
 
-	if (emstar_mqtt_is_inherited(mqtt)) {
-		if (mqtt->client) {
-			close(mosquitto_socket(mqtt->client));
-			close(mqtt->fd);
-		}
-		return;
-	}
-	if (mqtt->client) {
-		mosquitto_disconnect_v5(mqtt->client, MQTT_RC_DISCONNECT_WITH_WILL_MSG, NULL);
-		mosquitto_loop_write(mqtt->client, 1);
-		hang_up(mqtt);
-	}
-	if (mqtt->dialer)
-		emstar_mqtt_dialer_abandon(mqtt->dialer);
+	if (mqtt->dialer && !emstar_mqtt_is_inherited(mqtt))
+		emstar_mqtt_dialer_put(mqtt->dialer);
 }
 
 static const struct emstar_kind mqtt_kind = {

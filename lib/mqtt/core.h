@@ -4,7 +4,7 @@
  * can send soon. What must outlast it, messages and subscriptions, is kept here.
  *
  * Users' handlers run inside libmosquitto's callbacks. They may destroy anything, so the client is
- * freed only outside those: on a loss, or when the event is released.
+ * freed only outside those: on a loss, or once the event has ended and the pump has returned.
  */
 #ifndef EMSTAR_MQTT_CORE_H
 #define EMSTAR_MQTT_CORE_H
@@ -55,6 +55,7 @@ struct emstar_mqtt {
 	struct emstar_event *socket, *tick, *retry;
 	struct emstar_event *pump; /* raised when there is something to send */
 	int64_t since, delay;
+	bool is_pumping;
 	bool progress; /* a callback has run */
 	bool has_more; /* to read, perhaps where poll() cannot see it */
 	int reason; /* of the broker's DISCONNECT */

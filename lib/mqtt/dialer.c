@@ -2,7 +2,7 @@
 /*
  * Even libmosquitto's asynchronous connect waits for the name lookup and loads certificates. So a
  * thread takes each new client as far as the broker's CONNACK, and then hands it to the loop.
- * A lookup cannot be interrupted, so no one joins that thread.
+ * Neither a lookup nor its connect() can be interrupted, so no one joins that thread.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +10,7 @@
 #include <netdb.h>
 #include <openssl/crypto.h>
 #include <openssl/x509.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,19 +24,32 @@
 #define PENDING 1 /* in place of an error */
 #define POLL_MS 100
 #define HEADER_ROOM (128 * 1024)
+#define MAX_THREADS 16
+
+/* One attempt. The loop has a reference until it collects or abandons it, and so has the thread. */
+struct emstar_mqtt_dial {
+	atomic_int refs;
+	atomic_bool abandoned, over;
+	struct emstar_mqtt_dialer *dialer;
+	struct emstar_mqtt_attempt attempt; /* the thread's until it is over */
+};
 
 static void init_libraries(void)
 {
+	struct sigaction pipe;
+
+	/* OpenSSL writes with no MSG_NOSIGNAL. */
+	if (!sigaction(SIGPIPE, NULL, &pipe) && pipe.sa_handler == SIG_DFL)
+		signal(SIGPIPE, SIG_IGN);
 	/* Otherwise exit() would free OpenSSL's state under a thread that is connecting. */
 	OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
 	mosquitto_lib_init();
 }
 
-static void put(struct emstar_mqtt_dialer *dialer)
+void emstar_mqtt_dialer_put(struct emstar_mqtt_dialer *dialer)
 {
 	if (--dialer->refs)
 		return;
-	mosquitto_destroy(dialer->attempt.client);
 	emstar_mqtt_settings_clear(&dialer->settings);
 	if (dialer->fd >= 0)
 		close(dialer->fd);
@@ -55,16 +69,28 @@ int emstar_mqtt_dialer_new(const struct emstar_mqtt_opts *opts, struct emstar_mq
 	new->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	err = new->fd < 0 ? -errno : emstar_mqtt_settings_init(&new->settings, opts);
 	if (err)
-		put(new);
+		emstar_mqtt_dialer_put(new);
 	else
 		*dialer = new;
 	return err;
 }
 
+static void put_dial(struct emstar_mqtt_dial *dial)
+{
+	if (--dial->refs)
+		return;
+	mosquitto_destroy(dial->attempt.client);
+	emstar_mqtt_dialer_put(dial->dialer);
+	free(dial);
+}
+
 void emstar_mqtt_dialer_abandon(struct emstar_mqtt_dialer *dialer)
 {
-	dialer->abandoned = true;
-	put(dialer);
+	if (!dialer->dial)
+		return;
+	dialer->dial->abandoned = true;
+	put_dial(dialer->dial);
+	dialer->dial = NULL;
 }
 
 /* The first cause is the true one. */
@@ -179,14 +205,14 @@ static void open_socket(struct emstar_mqtt_attempt *attempt,
  * What we write here always fits in the socket, so this waits only to read. libmosquitto 2.0.11 takes
  * a hang-up during the TLS handshake for a reason to try again.
  */
-static void greet(struct emstar_mqtt_dialer *dialer, struct emstar_mqtt_attempt *attempt)
+static void greet(struct emstar_mqtt_dial *dial)
 {
-	int64_t deadline = emstar_now() + EMSTAR_SEC(attempt->keepalive);
+	struct emstar_mqtt_attempt *attempt = &dial->attempt;
 	struct pollfd peer = { mosquitto_socket(attempt->client), POLLIN | POLLRDHUP };
 
 	while (attempt->error == PENDING) {
-		if (dialer->abandoned || emstar_now() > deadline) {
-			fail(attempt, -ETIMEDOUT, "it does not answer");
+		if (dial->abandoned) {
+			fail(attempt, -ECANCELED, "no one waits for it");
 			return;
 		}
 		check(attempt, mosquitto_loop_write(attempt->client, 1));
@@ -197,10 +223,11 @@ static void greet(struct emstar_mqtt_dialer *dialer, struct emstar_mqtt_attempt 
 	}
 }
 
-static void *dial(void *arg)
+static void *run_dial(void *arg)
 {
-	struct emstar_mqtt_dialer *dialer = arg;
-	struct emstar_mqtt_attempt *attempt = &dialer->attempt;
+	struct emstar_mqtt_dial *dial = arg;
+	struct emstar_mqtt_dialer *dialer = dial->dialer;
+	struct emstar_mqtt_attempt *attempt = &dial->attempt;
 
 	attempt->error = PENDING;
 	attempt->keepalive = dialer->settings.keepalive;
@@ -209,7 +236,7 @@ static void *dial(void *arg)
 		open_socket(attempt, &dialer->settings);
 	else
 		check(attempt, MOSQ_ERR_ERRNO);
-	greet(dialer, attempt);
+	greet(dial);
 
 	if (attempt->error) {
 		mosquitto_destroy(attempt->client);
@@ -218,24 +245,34 @@ static void *dial(void *arg)
 		mosquitto_log_callback_set(attempt->client, NULL);
 		mosquitto_connect_v5_callback_set(attempt->client, NULL);
 	}
-	dialer->over = true;
+	dial->over = true;
 	eventfd_write(dialer->fd, 1);
-	put(dialer);
+	put_dial(dial);
 	return NULL;
 }
 
 int emstar_mqtt_dialer_start(struct emstar_mqtt_dialer *dialer)
 {
+	struct emstar_mqtt_dial *dial;
 	pthread_t thread;
 	int err;
 
+	if (dialer->refs > MAX_THREADS)
+		return -EAGAIN;
+	dial = malloc(sizeof(*dial));
+	if (!dial)
+		return -ENOMEM;
+	*dial = (struct emstar_mqtt_dial){ .refs = 2, .dialer = dialer };
 	dialer->refs++;
-	err = emstar_thread_start(&thread, dial, dialer);
-	if (err)
+	err = emstar_thread_start(&thread, run_dial, dial);
+	if (err) {
 		dialer->refs--;
-	else
-		pthread_detach(thread);
-	return err;
+		free(dial);
+		return err;
+	}
+	pthread_detach(thread);
+	dialer->dial = dial;
+	return 0;
 }
 
 bool emstar_mqtt_dialer_collect(struct emstar_mqtt_dialer *dialer,
@@ -243,9 +280,11 @@ bool emstar_mqtt_dialer_collect(struct emstar_mqtt_dialer *dialer,
 {
 	eventfd_t count;
 
-	if (eventfd_read(dialer->fd, &count) || !atomic_exchange(&dialer->over, false))
+	eventfd_read(dialer->fd, &count);
+	if (!dialer->dial || !dialer->dial->over)
 		return false;
-	*attempt = dialer->attempt;
-	dialer->attempt.client = NULL;
+	*attempt = dialer->dial->attempt;
+	dialer->dial->attempt.client = NULL;
+	emstar_mqtt_dialer_abandon(dialer);
 	return true;
 }

@@ -27,13 +27,14 @@ struct emstar_mqtt_attempt {
 	char cause[EMSTAR_MQTT_CAUSE_SIZE];
 };
 
-/* Makes one attempt at a time, on a thread that may outlive the connection's event. */
+struct emstar_mqtt_dial;
+
+/* Makes each attempt on a thread, which may outlive the attempt and the connection's event. */
 struct emstar_mqtt_dialer {
 	atomic_int refs;
 	struct emstar_mqtt_settings settings;
-	int fd; /* an eventfd, readable when the attempt is over */
-	atomic_bool abandoned, over;
-	struct emstar_mqtt_attempt attempt; /* the thread's until it is over */
+	int fd; /* an eventfd, readable when an attempt is over */
+	struct emstar_mqtt_dial *dial; /* the attempt that the loop waits for, or NULL */
 };
 
 /* settings.c */
@@ -43,8 +44,9 @@ void emstar_mqtt_settings_clear(struct emstar_mqtt_settings *settings);
 
 /* dialer.c */
 int emstar_mqtt_dialer_new(const struct emstar_mqtt_opts *opts, struct emstar_mqtt_dialer **dialer);
-void emstar_mqtt_dialer_abandon(struct emstar_mqtt_dialer *dialer);
+void emstar_mqtt_dialer_put(struct emstar_mqtt_dialer *dialer);
 int emstar_mqtt_dialer_start(struct emstar_mqtt_dialer *dialer);
+void emstar_mqtt_dialer_abandon(struct emstar_mqtt_dialer *dialer);
 bool emstar_mqtt_dialer_collect(struct emstar_mqtt_dialer *dialer,
 				struct emstar_mqtt_attempt *attempt);
 

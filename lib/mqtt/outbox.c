@@ -203,6 +203,18 @@ uint64_t emstar_mqtt_get_dropped(const struct emstar_event *event)
 	return emstar_mqtt_get(event, &mqtt) ? 0 : mqtt->outbox.dropped;
 }
 
+static int launch(struct emstar_letter *letter)
+{
+	struct emstar_outbox *outbox = &letter->mqtt->outbox;
+	int err = emstar_letter_send(letter);
+
+	if (!err) {
+		outbox->nr_flying++;
+		move(letter, &outbox->flying);
+	}
+	return err;
+}
+
 /* A continuation that publishes again, and fails again, must not keep the loop here. */
 void emstar_outbox_send(struct emstar_mqtt *mqtt)
 {
@@ -212,15 +224,12 @@ void emstar_outbox_send(struct emstar_mqtt *mqtt)
 		struct emstar_letter *letter = to_letter(outbox->waiting.next);
 		int err;
 
-		if (emstar_list_empty(&outbox->waiting) || outbox->nr_flying == MAX_FLYING)
+		if (emstar_list_empty(&outbox->waiting) || outbox->nr_flying >= MAX_FLYING)
 			return;
-		err = emstar_letter_send(letter);
+		err = launch(letter);
 		if (err) {
 			settle(letter, err);
 			emstar_notify_raise(mqtt->pump);
-		} else {
-			outbox->nr_flying++;
-			move(letter, &outbox->flying);
 		}
 	}
 }
@@ -229,7 +238,7 @@ static int on_insist(struct emstar_event *timer, void *data)
 {
 	struct emstar_mqtt *mqtt = data;
 
-	put_first(&mqtt->outbox, &mqtt->outbox.unheard);
+	emstar_list_splice(&mqtt->outbox.waiting, &mqtt->outbox.unheard);
 	emstar_notify_raise(mqtt->pump);
 	return EMSTAR_DONE;
 }
@@ -309,14 +318,25 @@ void emstar_outbox_lose(struct emstar_mqtt *mqtt)
 	}
 }
 
-/* What the client still takes goes out with its farewell. */
+/* A broker that cannot send an acknowledgement reads no further, so these ask for none. */
+static void send_last_words(struct emstar_outbox *outbox)
+{
+	while (!emstar_list_empty(&outbox->waiting)) {
+		struct emstar_letter *letter = to_letter(outbox->waiting.next);
+
+		letter->flags |= EMSTAR_MQTT_NO_ACK;
+		if (launch(letter))
+			move(letter, &outbox->failed);
+	}
+}
+
 void emstar_outbox_close(struct emstar_mqtt *mqtt)
 {
 	struct emstar_outbox *outbox = &mqtt->outbox;
 
 	outbox->is_closed = true;
 	if (mqtt->client && !emstar_mqtt_is_inherited(mqtt))
-		emstar_outbox_send(mqtt);
+		send_last_words(outbox);
 	gather(outbox);
 	put_first(outbox, &outbox->failed);
 	while (!emstar_list_empty(&outbox->waiting)) {

@@ -121,15 +121,15 @@ static int adapter_init(struct emstar_event *event, void *state, const void *arg
 					     EMSTAR_OPTS(mqtt_caller, .event.parent = event,
 							 .mqtt = opts->mqtt, .capacity = SIZE_MAX),
 					     &adapter->caller);
-	return err   ?:
-		       emstar_mqtt_service_add(
-			       loop,
-			       EMSTAR_OPTS(mqtt_service, .event.parent = event, .mqtt = opts->mqtt,
-					   .filter = emstar_buf_data(adapter->scratch),
-					   .handler = on_request,
-					   .report = opts->report ? on_report : NULL,
-					   .data = adapter, .capacity = capacity),
-			       &adapter->service);
+	if (err)
+		return err;
+	return emstar_mqtt_service_add(
+		loop,
+		EMSTAR_OPTS(mqtt_service, .event.parent = event, .mqtt = opts->mqtt,
+			    .filter = emstar_buf_data(adapter->scratch), .handler = on_request,
+			    .report = opts->report ? on_report : NULL, .data = adapter,
+			    .capacity = capacity),
+		&adapter->service);
 }
 
 /* The remote goes first, while the service can still pass on its last results. */

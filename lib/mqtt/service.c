@@ -171,15 +171,15 @@ static int service_init(struct emstar_event *event, void *state, const void *arg
 	service->mqtt = mqtt;
 	err = emstar_labels_new(&service->unanswered) ?:
 		      emstar_buf_new(mqtt->opts.max_size, &service->reply);
-	return err   ?:
-		       emstar_mqtt_subscription_add(
-			       emstar_event_get_loop(event),
-			       EMSTAR_OPTS(mqtt_subscription, .event.parent = event,
-					   .mqtt = opts->mqtt, .filter = opts->filter,
-					   .handler = on_message,
-					   .report = opts->report ? on_report : NULL,
-					   .data = service),
-			       NULL);
+	if (err)
+		return err;
+	return emstar_mqtt_subscription_add(
+		emstar_event_get_loop(event),
+		EMSTAR_OPTS(mqtt_subscription, .event.parent = event, .mqtt = opts->mqtt,
+			    .filter = opts->filter, .handler = on_message,
+			    .report = opts->report ? on_report : NULL, .data = service,
+			    .flags = EMSTAR_MQTT_AT_MOST_ONCE),
+		NULL);
 }
 
 static void service_destroy(struct emstar_event *event, void *state)

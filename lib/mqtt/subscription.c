@@ -65,6 +65,7 @@ static void report(struct subscription *subscription, uint32_t news, int error, 
 
 static int subscribe(struct subscription *subscription)
 {
+	int qos = subscription->opts.flags & EMSTAR_MQTT_AT_MOST_ONCE ? 0 : 1;
 	int options = MQTT_SUB_OPT_RETAIN_AS_PUBLISHED;
 	mosquitto_property *properties = NULL;
 	int rc;
@@ -74,7 +75,7 @@ static int subscribe(struct subscription *subscription)
 	rc = mosquitto_property_add_varint(&properties, MQTT_PROP_SUBSCRIPTION_IDENTIFIER,
 					   subscription->id) ?:
 		     mosquitto_subscribe_v5(subscription->mqtt->client, &subscription->mid,
-					    subscription->filter, 1, options, properties);
+					    subscription->filter, qos, options, properties);
 	mosquitto_property_free_all(&properties);
 	subscription->phase = SENT;
 	return rc;
@@ -232,14 +233,14 @@ static bool is_valid(const struct emstar_mqtt_subscription_opts *opts)
 	const char *group;
 	size_t len;
 
-	if (!opts->handler || opts->flags & ~EMSTAR_MQTT_NO_LOCAL ||
+	if (!opts->handler || opts->flags & ~(EMSTAR_MQTT_NO_LOCAL | EMSTAR_MQTT_AT_MOST_ONCE) ||
 	    !emstar_mqtt_is_filter(opts->filter))
 		return false;
 	if (strcmp(opts->filter, "$share") && strncmp(opts->filter, "$share/", 7))
 		return true;
 	group = opts->filter + 6 + !!opts->filter[6];
 	len = strcspn(group, "/+#");
-	return !opts->flags && len && group[len] == '/' && group[len + 1];
+	return !(opts->flags & EMSTAR_MQTT_NO_LOCAL) && len && group[len] == '/' && group[len + 1];
 }
 
 int emstar_mqtt_subscription_add(struct emstar_loop *loop,

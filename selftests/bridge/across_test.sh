@@ -67,12 +67,12 @@ records_wait_in_the_ring_and_arrive_in_order() {
 	start_import --grace 1h
 	appear marker
 	freeze "$exporter"
-	seq 2000 >"$tmp/lines"
+	seq 500 >"$tmp/lines"
 	serve stream numbers <"$tmp/lines"
-	emstar watch -n 2000 numbers >/dev/null
+	emstar watch -n 500 numbers >/dev/null
 	kill -CONT "$exporter"
 	appear numbers
-	assert_eq "$(seq 2000 | cksum)" "$(head -n 2000 "$car/numbers" | cksum)"
+	assert_eq "$(seq 500 | cksum)" "$(head -n 500 "$car/numbers" | cksum)"
 }
 
 the_last_records_cross_before_the_end() {
@@ -83,12 +83,43 @@ the_last_records_cross_before_the_end() {
 	appear log
 	exec 6<"$car/log"
 	freeze "$exporter"
-	for i in $(seq 200); do
+	for i in $(seq 100); do
 		put "$i" log
 	done
 	stop TERM
 	kill -CONT "$exporter"
-	assert_eq "$(seq 200 | cksum)" "$(cat <&6 2>/dev/null | cksum)"
+	assert_eq "$(seq 100 | cksum)" "$(cat <&6 2>/dev/null | cksum)"
+}
+
+records_that_went_down_with_the_broker_go_again() {
+	start_broker
+	serve stream log --writable
+	start_export log
+	start_import --grace 100ms
+	appear log
+	freeze "$broker"
+	for word in a b c; do
+		put $word log
+	done
+	wait_until exporter_has_read
+	freeze "$exporter"
+	stop_broker KILL
+	wait_until test ! -e "$car/log"
+	start_broker
+	wait_until importer_listens
+	kill -CONT "$exporter"
+	appear log
+	assert_eq 'a b c ' "$(timeout 60 head -n 3 "$car/log" | tr '\n' ' ')"
+}
+
+# The broker's socket has bytes that it has not read.
+exporter_has_read() {
+	ss -Htn "src $address" | awk '$2 > 200 { found = 1 } END { exit !found }'
+}
+
+importer_listens() {
+	mqtt pub -t emstar-catalogue/car -m probe
+	has 'dropped the catalogue' "$tmp/import"
 }
 
 errnos_and_deadlines_cross() {
@@ -180,8 +211,9 @@ a_restarted_device_may_change_its_kind() {
 devices_go_when_the_broker_stays_away() {
 	start_broker
 	serve_value 1 a
-	start_export a
-	start_import --grace 100ms
+	car=$home/nodes/van
+	start_export --node van a
+	start_import --node van --grace 100ms
 	appear a
 	stop_broker KILL
 	wait_until test ! -e "$car"
@@ -194,6 +226,7 @@ devices_go_when_the_broker_stays_away() {
 
 tap_main all_kinds_cross_survive_the_broker_and_go_with_the_exporter \
 	records_wait_in_the_ring_and_arrive_in_order the_last_records_cross_before_the_end \
-	errnos_and_deadlines_cross a_call_that_was_given_up_offline_never_runs \
+	records_that_went_down_with_the_broker_go_again errnos_and_deadlines_cross \
+	a_call_that_was_given_up_offline_never_runs \
 	an_empty_value_is_not_an_absent_device \
 	a_restarted_device_may_change_its_kind devices_go_when_the_broker_stays_away

@@ -28,7 +28,8 @@ FIXTURE_SETUP(bridge)
 						      rig->address, "-n", "car", "--allow-calls",
 						      "*", "*", NULL });
 	self->halves[1] = rig_spawn((const char *[]){ "emstar", "bridge", "import", "-b",
-						      rig->address, "-n", "car", NULL });
+						      rig->address, "-n", "car", "--keepalive",
+						      "10", NULL });
 }
 
 FIXTURE_TEARDOWN(bridge)
@@ -156,6 +157,64 @@ TEST_F(bridge, a_request_keeps_its_deadline_and_an_answer_its_errno)
 	ASSERT_TRUE(has_news(self->client));
 	ASSERT_EQ(0, emstar_client_next_result(self->client, NULL, NULL, &result));
 	EXPECT_EQ(-ECONNRESET, result.error);
+}
+
+TEST_F(bridge, an_answer_does_not_overtake_a_change)
+{
+	const struct emstar_value *value;
+	struct emstar_result result;
+
+	ASSERT_EQ(0, emstar_server_create(EMSTAR_OPTS(server, .name = "d", .kind = EMSTAR_STATUS,
+						      .flags = EMSTAR_DEV_WRITABLE),
+					  &self->server));
+	ASSERT_EQ(0, open_import(&self->rig, NULL, EMSTAR_ACCESS_CALL, &self->client));
+	for (char text[] = "a"; *text <= 'z'; ++*text) {
+		const struct emstar_msg *msg = pass_request(self->client, self->server, PATIENCE);
+
+		ASSERT_NE(NULL, msg);
+		/* The first is still on its way when the second comes. */
+		kill(self->rig.broker, SIGSTOP);
+		ASSERT_EQ(0, emstar_server_publish(self->server, "?", 1));
+		usleep(10000);
+		ASSERT_EQ(0, emstar_server_publish(self->server, text, 1));
+		ASSERT_EQ(0, emstar_server_reply(self->server, msg->label, 0, NULL, 0));
+		usleep(10000);
+		kill(self->rig.broker, SIGCONT);
+		ASSERT_TRUE(becomes_ready(emstar_client_get_fd(self->client), POLLPRI));
+		ASSERT_EQ(0, emstar_client_get_value(self->client, &value));
+		ASSERT_STREQ(text, value->data);
+		ASSERT_EQ(0, emstar_client_next_result(self->client, NULL, NULL, &result));
+	}
+}
+
+TEST_F_TIMEOUT(bridge, a_value_that_the_broker_dropped_is_fetched_later, 120)
+{
+	static const char filler[4096];
+	struct witness mqtt = {}, last = {};
+	const struct emstar_value *value;
+	struct rig *rig = &self->rig;
+
+	ASSERT_EQ(0, emstar_server_create(EMSTAR_OPTS(server, .name = "d", .kind = EMSTAR_STATUS),
+					  &self->server));
+	ASSERT_EQ(0, open_import(rig, NULL, 0, &self->client));
+	ASSERT_EQ(0, emstar_client_next_value(self->client, &value));
+	ASSERT_EQ(0, rig_connect(rig, &mqtt, (struct emstar_mqtt_opts){}));
+	ASSERT_EQ(0, rig_subscribe(rig, &mqtt, &last, "emstar/car/d"));
+
+	kill(self->halves[1], SIGSTOP);
+	for (int i = 0; i < 3000; i++)
+		emstar_mqtt_publish(mqtt.ref, EMSTAR_OPTS(mqtt_publish, .topic = "emstar/car/flood",
+							  .payload = filler, .len = sizeof(filler),
+							  .cont = witness_cont(&mqtt)));
+	EXPECT_TRUE(run_until(rig, mqtt.results == 3000));
+	EXPECT_EQ(0, emstar_server_publish(self->server, "new", 3));
+	EXPECT_TRUE(run_until(rig, strstr(last.text, "new")));
+	kill(self->halves[1], SIGCONT);
+	emstar_event_destroy(mqtt.ref);
+
+	ASSERT_TRUE(has_news(self->client) || has_news(self->client));
+	ASSERT_EQ(0, emstar_client_next_value(self->client, &value));
+	EXPECT_STREQ("new", value->data);
 }
 
 TEST_HARNESS_MAIN

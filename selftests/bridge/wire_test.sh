@@ -46,6 +46,16 @@ values_are_cleared_when_their_devices_go() {
 	retained_are ''
 }
 
+a_device_that_may_not_be_opened_is_tried_again() {
+	start_broker
+	serve_value 1 a --mode 200
+	spawn setpriv --bounding-set -all emstar bridge export -b "$address" -n car a 2>"$tmp/export"
+	wait_until has 'connected to' "$tmp/export"
+	assert_contains 'cannot open a' "$(cat "$tmp/export")"
+	chmod 600 "$EMSTAR_ROOT/a"
+	expect 1 mqtt sub -t emstar/car/a -C 1
+}
+
 odd_names_stay_text() {
 	start_broker
 	odd=$(printf 'a+/#/$%%s_\377"..')
@@ -149,5 +159,6 @@ tls_and_passwords_reach_the_library() {
 
 tap_main the_manuals_commands_work a_retained_or_repeated_request_does_not_run_again \
 	values_are_cleared_when_their_devices_go odd_names_stay_text an_import_is_never_exported \
+	a_device_that_may_not_be_opened_is_tried_again \
 	a_catalogue_cannot_leave_its_directory malformed_and_oversized_messages_are_logged_and_dropped \
 	tls_and_passwords_reach_the_library

@@ -297,6 +297,26 @@ TEST_F(mqtt, bad_options_are_named)
 	EXPECT_TRUE(rig_logged(RIG, "absent.pem: No such file"));
 }
 
+/* A listener whose queue is full drops what comes, as a dead link does. */
+TEST(an_attempt_has_a_deadline)
+{
+	struct sockaddr_in address;
+	socklen_t len = sizeof(address);
+	struct witness mqtt = {};
+	struct rig rig;
+	int listener;
+
+	rig_open(&rig, NULL);
+	listener = listen_in_silence(&rig);
+	ASSERT_EQ(0,
+		  listen(listener, 0) ?: getsockname(listener, (struct sockaddr *)&address, &len));
+	ASSERT_EQ(0, connect(socket(AF_INET, SOCK_STREAM, 0), (struct sockaddr *)&address, len));
+	EXPECT_EQ(0, rig_connect(&rig, &mqtt,
+				 (struct emstar_mqtt_opts){ .keepalive = EMSTAR_SEC(5) }));
+	EXPECT_TRUE(run_until(&rig, mqtt.error == -ETIMEDOUT));
+	rig_close(&rig);
+}
+
 /* It takes three keep-alive times, so it runs on one back end. */
 TEST(a_broker_that_falls_silent_is_given_up)
 {

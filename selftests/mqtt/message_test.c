@@ -188,6 +188,30 @@ TEST_F(mqtt, a_handler_may_destroy_the_connection)
 	EXPECT_STREQ("x ", self->mqtt.text);
 }
 
+TEST_F(mqtt, last_messages_go_out_though_a_caller_outlives_the_connection)
+{
+	static const struct emstar_kind owner = { .size = sizeof(owner), .name = "owner" };
+	struct emstar_event *parent = NULL;
+
+	rig_start_broker(RIG, NULL);
+	ASSERT_EQ(0, rig_connect(RIG, &self->mqtt, DEFAULTS));
+	ASSERT_EQ(0, rig_connect(RIG, &self->other, DEFAULTS));
+	ASSERT_EQ(0, rig_subscribe(RIG, &self->mqtt, &self->a, "t"));
+	ASSERT_EQ(0,
+		  emstar_composite_add(RIG->loop, EMSTAR_OPTS(composite, .kind = &owner), &parent));
+	ASSERT_EQ(0, emstar_mqtt_caller_add(RIG->loop,
+					    EMSTAR_OPTS(mqtt_caller, .event.parent = parent,
+							.mqtt = self->other.ref),
+					    NULL));
+	ASSERT_EQ(0, rig_subscribe(RIG, &self->other, &self->b, "last"));
+	ASSERT_SOON(self->a.ups && self->b.ups);
+	for (int i = 0; i < 100; i++)
+		publish(&self->other, "t", "x", 0);
+	emstar_event_destroy(self->other.ref);
+	EXPECT_TRUE(run_until(RIG, self->a.messages == 100));
+	emstar_event_destroy(parent);
+}
+
 TEST_F(mqtt, an_escaped_name_is_one_level_and_comes_back)
 {
 	static const char *const aliases[] = { "%2b", "%41", "+", "%", "%2", "$x", "\xff" };

@@ -46,6 +46,9 @@ int bridge_open(struct bridge *bridge, emstar_event_fn shutdown);
 /* Runs the loop, unless @err tells that an event could not be added. */
 int bridge_run(struct bridge *bridge, int err);
 
+/* Adds one that is not set, whose handler gets the data of @bridge->opts. Returns an errno. */
+int bridge_timer_add(struct bridge *bridge, emstar_event_fn handler, struct emstar_event **ref);
+
 void bridge_close(struct bridge *bridge);
 
 #endif

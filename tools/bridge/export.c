@@ -17,15 +17,14 @@
 #include "output.h"
 
 #define REST EMSTAR_MS(20) /* between catalogues, so that a burst of new devices makes few */
-#define RETRY EMSTAR_SEC(1)
+#define RETRY EMSTAR_SEC(3)
 #define FAREWELL EMSTAR_SEC(2)
 #define CAPACITY (1 << 18)
 
 void exporter_retry(struct exporter *exporter)
 {
-	exporter->must_retry = true;
-	if (!emstar_timer_is_set(exporter->rest))
-		emstar_timer_reset(exporter->rest, RETRY);
+	if (!emstar_timer_is_set(exporter->retry))
+		emstar_timer_reset(exporter->retry, RETRY);
 }
 
 static int retain(struct exporter *exporter, const char *topic, const char *text, emstar_cont_fn fn)
@@ -105,7 +104,6 @@ static void catch_up(struct exporter *exporter)
 	int err;
 
 	emstar_event_pause(exporter->changes);
-	exporter->must_retry = false;
 	if (!emstar_mqtt_is_connected(exporter->bridge.mqtt))
 		return;
 	err = survey(exporter, &vacated);
@@ -117,7 +115,7 @@ static void catch_up(struct exporter *exporter)
 	pump_all(exporter, EMSTAR_STATUS);
 	if (exporter->catalogue_is_owed)
 		send_catalogue(exporter);
-	else if (!exporter->must_retry)
+	else
 		emstar_timer_reset(exporter->rest, REST);
 	roster_for_each(member, each, &vacated) {
 		clear_if_vacant(exporter, each->key);
@@ -137,8 +135,15 @@ static int on_rested(struct emstar_event *timer, void *data)
 	struct exporter *exporter = data;
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
-	if (emstar_event_resume(exporter->changes) || exporter->must_retry)
-		catch_up(exporter);
+	if (emstar_event_resume(exporter->changes))
+		exporter_retry(exporter);
+	return EMSTAR_RENEW;
+}
+
+static int on_retry(struct emstar_event *timer, void *exporter)
+{
+	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	catch_up(exporter);
 	return EMSTAR_RENEW;
 }
 
@@ -207,11 +212,8 @@ static int start(struct exporter *exporter)
 						.events = POLLIN, .handler = on_change,
 						.data = exporter),
 				    &exporter->changes);
-	if (!err)
-		err = emstar_timer_add(bridge->loop,
-				       EMSTAR_OPTS(timer, .interval = EMSTAR_FOREVER,
-						   .handler = on_rested, .data = exporter),
-				       &exporter->rest);
+	err = err ?: bridge_timer_add(bridge, on_rested, &exporter->rest);
+	err = err ?: bridge_timer_add(bridge, on_retry, &exporter->retry);
 	err = err ?: emstar_labels_new(&exporter->taps);
 	err = err ?: calls_serve(exporter);
 	err = err ?: survey(exporter, NULL);

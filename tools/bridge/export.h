@@ -17,6 +17,9 @@ struct tap {
 	struct emstar_label label;
 	char *topic;
 	const struct emstar_record *record; /* the last that was read */
+	uint64_t sent; /* the number of the last that was sent */
+	uint64_t resend; /* if not 0, that of the first that went down with a connection */
+	bool must_rewind;
 	unsigned int flying; /* messages that the broker does not have yet */
 	bool is_owed; /* the present value, or that record, has yet to be sent */
 	int refusal; /* the last that was logged */
@@ -30,6 +33,7 @@ struct export
 	char id[ID_SIZE];
 	uint64_t instance;
 	uint32_t kind;
+	pid_t owner;
 	struct json_object *entry; /* NULL while the device cannot be opened */
 	struct tap text, binary, calls;
 	int error; /* of the last attempt to open it */
@@ -48,9 +52,9 @@ struct exporter {
 	struct emstar_labels *taps;
 	struct emstar_listing *listing;
 	struct emstar_event *changes; /* paused from a change until its catalogue has gone */
-	struct emstar_event *rest, *service;
+	struct emstar_event *rest, *retry, *service;
 	uint64_t session;
-	bool catalogue_is_owed, must_retry, is_stopping;
+	bool catalogue_is_owed, is_stopping;
 };
 
 /* export.c */
@@ -65,6 +69,7 @@ int tap_open(struct tap *tap, struct export *export, const struct emstar_client_
 	     emstar_fd_fn handler);
 int tap_open_reader(struct tap *tap, struct export *export, bool binary);
 void tap_pump(struct tap *tap);
+void tap_hurry(struct tap *tap);
 void tap_drain(struct tap *tap);
 void tap_close(struct tap *tap);
 

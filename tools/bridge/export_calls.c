@@ -9,16 +9,33 @@
 #include "names.h"
 #include "output.h"
 
+/* As on one machine, no answer overtakes a change that its server made to a status before it. */
+static void send_changes(const struct export *served)
+{
+	roster_for_each(export, each, &served->exporter->exports) {
+		if (each->kind != EMSTAR_STATUS || each->owner != served->owner)
+			continue;
+		tap_hurry(&each->text);
+		tap_hurry(&each->binary);
+	}
+}
+
 static int relay_results(struct tap *tap)
 {
 	struct emstar_result result;
 	struct emstar_label label;
-	int err;
 
-	while (!(err = emstar_client_next_result(tap->client, &label, NULL, &result)))
+	for (;;) {
+		bool is_new_batch = !emstar_client_has_result(tap->client);
+		int err = emstar_client_next_result(tap->client, &label, NULL, &result);
+
+		if (err)
+			return err;
+		if (is_new_batch)
+			send_changes(tap->export);
 		if (!(result.flags & EMSTAR_RESULT_PROGRESS))
 			emstar_mqtt_relay(tap->export->exporter->service, label, &result);
-	return err;
+	}
 }
 
 static int on_results(struct emstar_event *event, int fd, uint32_t revents, void *tap)

@@ -67,6 +67,8 @@ static bool try_to_open(struct export *export)
 	if (err && err != export->error && !has_ended)
 		fail_explained(EMSTAR_OPTS(explain, .name = export->name,
 					   .action = EMSTAR_ACTION_OPEN, .error = err));
+	if (err)
+		exporter_retry(export->exporter);
 	export->error = err;
 	return !err;
 }
@@ -118,6 +120,7 @@ static void visit(struct exporter *exporter, const struct emstar_device_row *row
 	}
 	export = export ?: export_add(exporter, key, row);
 	export->is_listed = true;
+	export->owner = row->pid;
 	if (!export->entry && try_to_open(export))
 		exporter->catalogue_is_owed = true;
 	free(key);

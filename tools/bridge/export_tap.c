@@ -52,8 +52,6 @@ void tap_close(struct tap *tap)
 
 static void note_outcome(struct tap *tap, int error)
 {
-	if (error == -ENOTCONN || error == -ECONNRESET || error == -ECANCELED)
-		return;
 	if (error && error != tap->refusal)
 		say("cannot publish on %s: %s", tap->topic, strerror(-error));
 	tap->refusal = error;
@@ -66,12 +64,17 @@ static void on_published(struct emstar_label me, struct emstar_label you,
 
 	if (!tap)
 		return;
+	if (emstar_mqtt_is_connected(tap->export->exporter->bridge.mqtt)) {
+		note_outcome(tap, result->error);
+	} else if (!tap->must_rewind) {
+		tap->must_rewind = true;
+		tap->resend = tap->sent - tap->flying + 1;
+	}
 	tap->flying--;
-	note_outcome(tap, result->error);
 	tap_pump(tap);
 }
 
-/* A value needs no holding, since each new connection is owed the newest. */
+/* Nothing is held for the next connection, on which it would overtake the catalogue. */
 static int publish(struct tap *tap, const struct emstar_record *item, emstar_cont_fn fn)
 {
 	struct exporter *exporter = tap->export->exporter;
@@ -90,9 +93,10 @@ static int publish(struct tap *tap, const struct emstar_record *item, emstar_con
 		EMSTAR_OPTS(mqtt_publish, .topic = tap->topic, .payload = item->data,
 			    .len = item->len, .properties = properties,
 			    .cont = { fn, tap->label, exporter->taps },
-			    .flags = is_value ? EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NO_HOLD : 0));
+			    .flags = EMSTAR_MQTT_NO_HOLD | (is_value ? EMSTAR_MQTT_RETAIN : 0)));
 	tap->is_owed = err;
 	tap->flying += !err;
+	tap->sent = err ? tap->sent : item->sequence;
 	return err;
 }
 
@@ -110,19 +114,33 @@ static int send_value(struct tap *tap, emstar_cont_fn fn)
 		       fn);
 }
 
+static int read_record(struct tap *tap)
+{
+	uint64_t lost;
+	int err;
+
+	do
+		err = emstar_client_next_record(tap->client, &tap->record);
+	while (!err && tap->record->sequence < tap->resend);
+	if (err)
+		return err == -EAGAIN ? DRY : err;
+	lost = tap->resend ? tap->record->sequence - tap->resend : tap->record->lost;
+	if (lost)
+		say_sparingly("%s: %" PRIu64 " records went before they could be sent",
+			      tap->export->name, lost);
+	tap->resend = 0;
+	return 0;
+}
+
 static int send_record(struct tap *tap, emstar_cont_fn fn)
 {
-	if (!tap->is_owed) {
-		int err = emstar_client_next_record(tap->client, &tap->record);
+	int err;
 
-		if (err)
-			return err == -EAGAIN ? DRY : err;
-		if (tap->record->lost)
-			say_sparingly("%s: %" PRIu64
-				      " records were overwritten before they could be sent",
-				      tap->export->name, tap->record->lost);
-	}
-	return publish(tap, tap->record, fn);
+	if (tap->must_rewind && !emstar_client_seek(tap->client, EMSTAR_BACKLOG_ALL))
+		tap->is_owed = false;
+	tap->must_rewind = false;
+	err = tap->is_owed ? 0 : read_record(tap);
+	return err ?: publish(tap, tap->record, fn);
 }
 
 static int send_up_to(struct tap *tap, unsigned int records, unsigned int values, emstar_cont_fn fn)
@@ -149,6 +167,13 @@ void tap_pump(struct tap *tap)
 		note_outcome(tap, err);
 		exporter_retry(tap->export->exporter);
 	}
+}
+
+/* Sends a new value without waiting for the last to land. */
+void tap_hurry(struct tap *tap)
+{
+	if (tap->topic)
+		send_up_to(tap, 0, tap->flying + 1, on_published);
 }
 
 /* These have no continuation, so a full connection drops them before a catalogue. */

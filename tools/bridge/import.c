@@ -15,6 +15,18 @@
 #define WILL_DELAY EMSTAR_MS(250)
 #define CAPACITY 4096
 
+/*
+ * A broker drops in silence what it cannot queue for a slow client: mosquitto does when this many
+ * messages wait. So once so many have come, we ask again for all that is retained.
+ */
+#define BROKERS_QUEUE 1000
+
+static void audit_later(struct importer *importer)
+{
+	if (!emstar_timer_is_set(importer->audit))
+		emstar_timer_reset(importer->audit, importer->bridge.opts.keepalive);
+}
+
 static void remove_unlisted(struct importer *importer)
 {
 	roster_for_each(import, each, &importer->imports) {
@@ -45,8 +57,8 @@ static void apply(struct importer *importer, struct json_object *entries)
 		import_settle(each);
 	for (size_t i = 0; i < count; i++)
 		if (!entry_read(json_object_array_get_idx(entries, i), &entry) &&
-		    !roster_find(&importer->imports, entry.key))
-			import_add(importer, &entry);
+		    !roster_find(&importer->imports, entry.key) && import_add(importer, &entry))
+			audit_later(importer);
 }
 
 static int on_catalogue(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data)
@@ -55,6 +67,7 @@ static int on_catalogue(struct emstar_event *event, const struct emstar_mqtt_msg
 	struct json_object *entries;
 	const char *flaw;
 
+	emstar_event_destroy(importer->values_again);
 	if (!msg->len) {
 		emstar_timer_reset(importer->expiry, WILL_DELAY);
 		return EMSTAR_RENEW;
@@ -103,7 +116,7 @@ static bool read_update(const struct emstar_mqtt_msg *msg, struct update *update
 }
 
 /* One with another id is for a device that the catalogue has yet to name, or clears an old one. */
-static int on_update(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data)
+static int take_update(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data)
 {
 	struct importer *importer = data;
 	struct import *import;
@@ -142,34 +155,73 @@ static int on_report(struct emstar_event *mqtt, const struct emstar_report *repo
 	return emstar_timer_reset(importer->expiry, importer->grace);
 }
 
-static int subscribe(struct importer *importer, const char *filter, emstar_mqtt_msg_fn handler)
+static int on_update(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data)
 {
-	return emstar_mqtt_subscription_add(
+	struct importer *importer = data;
+
+	if (++importer->unaudited >= BROKERS_QUEUE)
+		audit_later(importer);
+	return take_update(event, msg, importer);
+}
+
+static int on_value_again(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data)
+{
+	return msg->flags & EMSTAR_MQTT_RETAIN ? take_update(event, msg, data) : EMSTAR_RENEW;
+}
+
+static int subscribe(struct importer *importer, const char *prefix, const char *rest,
+		     emstar_mqtt_msg_fn handler, struct emstar_event **ref)
+{
+	char *filter = join(prefix, rest, "");
+	int err = emstar_mqtt_subscription_add(
 		importer->bridge.loop,
 		EMSTAR_OPTS(mqtt_subscription, .mqtt = importer->bridge.mqtt, .filter = filter,
 			    .handler = handler, .data = importer),
-		NULL);
+		ref);
+
+	free(filter);
+	return err;
 }
 
-/* The broker sends what it has retained in the order of the subscriptions. */
+/* The broker sends what it has retained in the order of the subscriptions, so this comes last. */
+static int subscribe_to_catalogue(struct importer *importer)
+{
+	return subscribe(importer, importer->bridge.catalogue, "", on_catalogue,
+			 &importer->catalogue);
+}
+
+/* The first subscription stays, so that no record is missed. If no catalogue comes, a will was. */
+static int on_audit(struct emstar_event *timer, void *data)
+{
+	struct importer *importer = data;
+
+	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	importer->unaudited = 0;
+	emstar_event_destroy(importer->values_again);
+	emstar_event_destroy(importer->catalogue);
+	if (subscribe(importer, importer->bridge.values, "+/#", on_value_again,
+		      &importer->values_again) ||
+	    subscribe_to_catalogue(importer))
+		audit_later(importer);
+	if (!emstar_timer_is_set(importer->expiry))
+		emstar_timer_reset(importer->expiry,
+				   MAX(importer->grace, 2 * importer->bridge.opts.keepalive));
+	return EMSTAR_RENEW;
+}
+
 static int start(struct importer *importer)
 {
 	struct bridge *bridge = &importer->bridge;
-	char *filter = join(bridge->values, "#", "");
-	int err = subscribe(importer, filter, on_update) ?:
-			  subscribe(importer, bridge->catalogue, on_catalogue);
+	int err = subscribe(importer, bridge->values, "#", on_update, NULL);
 
-	free(filter);
-	if (!err)
-		err = emstar_mqtt_caller_add(bridge->loop,
-					     EMSTAR_OPTS(mqtt_caller, .mqtt = bridge->mqtt,
-							 .capacity = CAPACITY),
-					     &importer->caller);
-	return err   ?:
-		       emstar_timer_add(bridge->loop,
-					EMSTAR_OPTS(timer, .interval = EMSTAR_FOREVER,
-						    .handler = on_expiry, .data = importer),
-					&importer->expiry);
+	err = err ?: subscribe_to_catalogue(importer);
+	err = err ?: bridge_timer_add(bridge, on_expiry, &importer->expiry);
+	err = err ?: bridge_timer_add(bridge, on_audit, &importer->audit);
+	if (err)
+		return err;
+	return emstar_mqtt_caller_add(
+		bridge->loop, EMSTAR_OPTS(mqtt_caller, .mqtt = bridge->mqtt, .capacity = CAPACITY),
+		&importer->caller);
 }
 
 static int run_import(int argc, char **argv)

@@ -44,6 +44,9 @@ struct importer {
 	struct roster mirror; /* the broker's retained values, by topic */
 	size_t mirror_bytes;
 	struct emstar_event *caller, *expiry;
+	struct emstar_event *audit; /* a timer */
+	struct emstar_event *catalogue, *values_again; /* subscriptions */
+	unsigned int unaudited; /* messages */
 };
 
 /* import_mirror.c */
@@ -52,7 +55,7 @@ struct update mirror_find(struct importer *importer, const struct entry *entry, 
 void mirror_clear(struct importer *importer);
 
 /* import_device.c */
-void import_add(struct importer *importer, const struct entry *entry);
+int import_add(struct importer *importer, const struct entry *entry);
 void import_remove(struct import *import);
 void import_update(struct import *import, bool binary, const struct update *update);
 void import_settle(struct import *import);

@@ -41,7 +41,7 @@ static int create(struct import *import, const struct entry *entry)
 		&import->server);
 }
 
-void import_add(struct importer *importer, const struct entry *entry)
+int import_add(struct importer *importer, const struct entry *entry)
 {
 	struct import *import = roster_add(&importer->imports, entry->key, sizeof(*import));
 	char *name = must(name_unescape(entry->key));
@@ -54,10 +54,11 @@ void import_add(struct importer *importer, const struct entry *entry)
 	free(name);
 	err = create(import, entry) ?: forwards_start(import);
 	if (!err)
-		return;
+		return 0;
 	fail_explained(EMSTAR_OPTS(explain, .name = import->name, .action = EMSTAR_ACTION_CREATE,
 				   .error = err));
 	import_remove(import);
+	return err;
 }
 
 /* All but "nodes" itself, which other bridges use too */

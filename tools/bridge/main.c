@@ -6,6 +6,7 @@
 
 #include <emstar/log.h>
 #include <emstar/module.h>
+#include <emstar/timer.h>
 
 #include "bridge.h"
 #include "events.h"
@@ -50,6 +51,7 @@ struct args bridge_parse(struct bridge *bridge, const struct verb *verb, struct 
 		usage_error(verb, "%s is missing", opts->broker ? "--node" : "--broker");
 	opts->size = sizeof(*opts);
 	opts->flags = tls ? EMSTAR_MQTT_TLS : 0;
+	opts->keepalive = opts->keepalive ?: EMSTAR_SEC(15);
 	opts->max_delay = EMSTAR_SEC(5);
 	opts->max_size = BRIDGE_MAX_SIZE;
 	opts->max_bytes = BRIDGE_MAX_BYTES;
@@ -94,6 +96,14 @@ int bridge_run(struct bridge *bridge, int err)
 		return fail("cannot start the bridge: %s", strerror(-err));
 	emstar_module_ready(bridge->loop);
 	return run_loop(bridge->loop, EMSTAR_FOREVER);
+}
+
+int bridge_timer_add(struct bridge *bridge, emstar_event_fn handler, struct emstar_event **ref)
+{
+	return emstar_timer_add(bridge->loop,
+				EMSTAR_OPTS(timer, .interval = EMSTAR_FOREVER, .handler = handler,
+					    .data = bridge->opts.data),
+				ref);
 }
 
 void bridge_close(struct bridge *bridge)

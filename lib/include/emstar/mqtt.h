@@ -14,7 +14,8 @@ EMSTAR_BEGIN_DECLS
  * and then ends; all else happens in the loop. Each connection starts a clean session, so the
  * broker keeps nothing for a client that is away. The broker must support subscription identifiers.
  *
- * libmosquitto sets SIGPIPE to be ignored, in the whole process, each time that it connects.
+ * The first connection has the process ignore SIGPIPE, unless that has a handler. Older releases of
+ * libmosquitto replace even a handler.
  *
  * Events that use a connection are its children, unless they are given another parent. In a forked
  * child, destroying any of them sends nothing and calls no continuation.
@@ -53,6 +54,7 @@ enum emstar_mqtt_flags {
  *          handler, bad news is logged.
  * @data: passed to @report; stays the caller's
  * @keepalive: from 5 s to 18 h; 0 is 15 s. Either side gives up a silent peer in about twice this.
+ *             It is also the time allowed to an attempt, its lookup included.
  * @max_delay: the longest pause between attempts, which starts at 0.1 s and doubles; 0 is 10 s
  * @max_size: the longest payload, up to 64 MiB; 0 is 1 MiB. A longer one that arrives is logged and
  *            dropped. The broker is asked not to send those that are much longer.
@@ -233,9 +235,12 @@ typedef int (*emstar_mqtt_msg_fn)(struct emstar_event *event, const struct emsta
 /**
  * enum emstar_mqtt_subscription_flags - what a subscription leaves out
  * @EMSTAR_MQTT_NO_LOCAL: what this connection publishes. Not for a shared subscription.
+ * @EMSTAR_MQTT_AT_MOST_ONCE: acknowledgements (QoS 0). So the broker never gives a shared message to
+ *                            a second member, when it has lost the first.
  */
 enum emstar_mqtt_subscription_flags {
 	EMSTAR_MQTT_NO_LOCAL = 1 << 0,
+	EMSTAR_MQTT_AT_MOST_ONCE = 1 << 1,
 };
 
 /**
