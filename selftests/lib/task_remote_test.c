@@ -222,7 +222,9 @@ TEST_F(board, a_request_comes_back_after_a_deadline_a_kill_or_the_remotes_end)
 	EXPECT_ORDER(&self->a, -ETIMEDOUT, RAN);
 	WAIT_IDLE();
 
+	sleeper.steps = 0;
 	ASSERT_EQ(0, order(&self->b, "sleep", "", 0));
+	WAIT_UNTIL(sleeper.steps);
 	emstar_event_destroy(far.remote);
 	EXPECT_END(&self->b, -ECANCELED, RAN);
 	WAIT_IDLE();

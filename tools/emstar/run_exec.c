@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "run_keeper.h"
@@ -77,12 +78,14 @@ static int set_environment(const struct launch *launch)
 		       set_number("WATCHDOG_PID", getpid());
 }
 
+/* signal() refuses the C library's own two, which posix_spawn() leaves ignored. */
 static void reset_signals(void)
 {
+	static const unsigned long by_default[8];
 	sigset_t none;
 
 	for (int signo = 1; signo < NSIG; signo++)
-		signal(signo, SIG_DFL);
+		syscall(SYS_rt_sigaction, signo, by_default, NULL, NSIG / 8);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
