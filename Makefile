@@ -8,6 +8,7 @@ include mk/library.mk
 include mk/glib.mk
 include mk/mqtt.mk
 include mk/programs.mk
+include mk/bench.mk
 include mk/module.mk
 
 all: $(LIB_SHARED) $(LIB_STATIC) $(COMMAND) $(EXAMPLES)
@@ -29,6 +30,9 @@ selftest-goals: $(filter all,$(MAKECMDGOALS))
 test:
 	@selftests/run-all
 
+bench:
+	@tools/bench/run
+
 demo:
 	@tools/vm/run sh -c 'tools/examples/demo && tools/examples/demo-nodes'
 
@@ -46,6 +50,7 @@ help:
 	@echo 'make modules     emstar.ko for the running kernel, or for KDIR=DIR'
 	@echo 'make demo        sets up a virtual machine and shows modules at work in it'
 	@echo 'make test        every test, on the host and on three kernels'
+	@echo 'make bench       emstar beside its peers, with a verdict on each target'
 	@echo 'make selftests   only builds the tests; or name one: build/selftests/lib/NAME_test'
 	@echo 'make lint        the linters, on the whole tree or on FILES="..."'
 	@echo 'make format      formats the whole tree, or FILES="..."'
@@ -55,4 +60,4 @@ help:
 	@echo '           GLIB=0 (without libemstar-glib), URING=0 (without the io_uring back end),'
 	@echo '           MQTT=0 (without libemstar-mqtt and the bridge)'
 
-.PHONY: all selftests selftest-goals $(selftest_goals) test demo lint format clean help
+.PHONY: all selftests selftest-goals $(selftest_goals) test bench demo lint format clean help

@@ -64,8 +64,7 @@ static int give_answer(struct emstar_request *req, struct emstar_ioc_call *arg)
 		arg->outcome = EMSTAR_OUTCOME_DELIVERED;
 		return -ENOBUFS;
 	}
-	if (copy_to_user(u64_to_user_ptr(arg->reply), emstar_payload_data(&req->answer),
-			 arg->reply_len)) {
+	if (emstar_payload_to_user(&req->answer, arg->reply)) {
 		arg->error = EFAULT;
 		arg->outcome = EMSTAR_OUTCOME_DELIVERED;
 		return -EFAULT;
@@ -81,7 +80,7 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 	struct emstar_request *req;
 	int err;
 
-	if (copy_from_user(&arg, uarg, sizeof(arg)))
+	if (emstar_copy_in(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
 	if (!conn->writable || (arg.reply_size && !conn->readable))
 		return -EBADF;
@@ -109,7 +108,7 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 	}
 	emstar_request_put(req);
 
-	if (copy_to_user((u8 __user *)uarg + out, (u8 *)&arg + out, sizeof(arg) - out))
+	if (emstar_copy_out((u8 __user *)uarg + out, (u8 *)&arg + out, sizeof(arg) - out))
 		return -EFAULT;
 	return err;
 }
@@ -133,41 +132,67 @@ static bool may_submit(const struct emstar_connection *conn)
 	return conn->writable && (conn->readable || conn->dev->kind != EMSTAR_KIND_REQUEST);
 }
 
-static int submit_one(struct emstar_connection *conn, struct emstar_ioc_submission __user *uentry,
-		      bool nowait)
+static struct emstar_request *prepare_one(struct emstar_connection *conn,
+					  struct emstar_ioc_submission __user *uentry)
 {
 	struct emstar_ioc_submission entry;
 	struct emstar_request *req;
-	int err;
 
-	if (copy_from_user(&entry, uentry, sizeof(entry)))
-		return -EFAULT;
+	if (emstar_copy_in(&entry, uentry, sizeof(entry)))
+		return ERR_PTR(-EFAULT);
 	if (entry.flags || entry.deadline < 0)
-		return -EINVAL;
+		return ERR_PTR(-EINVAL);
 
 	req = emstar_request_from_user(conn, EMSTAR_SUBMITTED, entry.data, entry.len,
 				       entry.deadline);
 	if (IS_ERR(req))
-		return PTR_ERR(req);
+		return req;
 	req->cookie = entry.cookie;
 
 	/* Before sending, so that a fault sends nothing and no completion outruns its label. */
-	err = put_user(req->label, &uentry->label);
-	if (!err) {
-		emstar_device_lock(conn->dev);
-		err = emstar_request_send(req, nowait);
-		emstar_device_unlock(conn->dev);
+	if (put_user(req->label, &uentry->label)) {
+		emstar_request_free(req);
+		return ERR_PTR(-EFAULT);
 	}
-	emstar_request_put(req);
-	return err;
+	return req;
+}
+
+/*
+ * Goes on from entry *@sent, with as many as are sent under one hold of the lock. Otherwise the
+ * server would be woken by the first, and take the CPU before the second.
+ */
+static int submit_some(struct emstar_connection *conn, const struct emstar_ioc_batch *arg,
+		       bool nowait, u32 *sent)
+{
+	struct emstar_ioc_submission __user *entries = u64_to_user_ptr(arg->entries);
+	u32 i, count = 0, bytes = 0, most = min_t(u32, arg->nr_entries - *sent, EMSTAR_BURST);
+	struct emstar_request *reqs[EMSTAR_BURST];
+	int unprepared = 0, err = 0;
+
+	for (; count < most && bytes < EMSTAR_BURST_BYTES; count++) {
+		reqs[count] = prepare_one(conn, &entries[*sent + count]);
+		unprepared = PTR_ERR_OR_ZERO(reqs[count]);
+		if (unprepared)
+			break;
+		bytes += reqs[count]->question.len;
+	}
+
+	emstar_device_lock(conn->dev);
+	for (i = 0; i < count; i++) {
+		err = err ?: emstar_request_send(reqs[i], nowait || *sent);
+		*sent += !err;
+		emstar_request_put_locked(reqs[i]);
+	}
+	emstar_device_unlock(conn->dev);
+	return err ?: unprepared;
 }
 
 int emstar_submit(struct file *file, const struct emstar_ioc_batch __user *uarg)
 {
 	struct emstar_connection *conn = file->private_data;
-	struct emstar_ioc_submission __user *entries;
 	struct emstar_ioc_batch arg;
-	int i, err = 0;
+	u32 sent = 0;
+	int err = 0;
 
 	if (copy_from_user(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
@@ -178,13 +203,9 @@ int emstar_submit(struct file *file, const struct emstar_ioc_batch __user *uarg)
 	if (arg.nr_entries > EMSTAR_BATCH_MAX)
 		return -E2BIG;
 
-	entries = u64_to_user_ptr(arg.entries);
-	for (i = 0; i < arg.nr_entries; i++) {
-		err = submit_one(conn, &entries[i], i || emstar_ioctl_nowait(file, arg.flags));
-		if (err)
-			break;
-	}
-	return i ?: err;
+	while (!err && sent < arg.nr_entries)
+		err = submit_some(conn, &arg, emstar_ioctl_nowait(file, arg.flags), &sent);
+	return sent ?: err;
 }
 
 /* While it is being copied, the completion is out of other collectors' sight. */
@@ -207,8 +228,7 @@ static int collect_one(struct emstar_connection *conn, struct emstar_ioc_collect
 
 	list_del_init(&req->node);
 	emstar_device_unlock(conn->dev);
-	err = emstar_payload_pack(u64_to_user_ptr(arg->buffer), &header, sizeof(header),
-				  &req->answer);
+	err = emstar_payload_pack(arg->buffer, &header, sizeof(header), &req->answer);
 	emstar_device_lock(conn->dev);
 
 	if (err) {

@@ -78,7 +78,7 @@ static __poll_t client_poll(struct file *file, poll_table *wait)
 	return events;
 }
 
-static int select_view(struct file *file, const struct emstar_ioc_select __user *uarg)
+static noinline int select_view(struct file *file, const struct emstar_ioc_select __user *uarg)
 {
 	struct emstar_connection *conn = file->private_data;
 	struct emstar_device *dev = conn->dev;
@@ -105,7 +105,7 @@ static int select_view(struct file *file, const struct emstar_ioc_select __user 
 	return emstar_status_select(file, arg.view);
 }
 
-static int put_info(struct emstar_connection *conn, struct emstar_ioc_info __user *uinfo)
+static noinline int put_info(struct emstar_connection *conn, struct emstar_ioc_info __user *uinfo)
 {
 	struct emstar_ioc_info info;
 

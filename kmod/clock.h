@@ -5,15 +5,25 @@
 
 #include <linux/time_namespace.h>
 
+static inline const struct timespec64 *emstar_time_offset(void)
+{
+#ifdef CONFIG_TIME_NS
+	return &current->nsproxy->time_ns->offsets.monotonic;
+#else
+	static const struct timespec64 none;
+
+	return &none;
+#endif
+}
+
 /* 0 means "none" and KTIME_MAX "never", in any namespace, and no other time becomes 0. */
 static inline ktime_t emstar_time_shift(ktime_t time, int sign)
 {
-	struct timespec64 offset = {};
+	const struct timespec64 *offset = emstar_time_offset();
 
-	timens_add_monotonic(&offset);
-	if (likely(!offset.tv_sec && !offset.tv_nsec) || !time || time == KTIME_MAX)
+	if (likely(!offset->tv_sec && !offset->tv_nsec) || !time || time == KTIME_MAX)
 		return time;
-	if (check_add_overflow(time, sign * timespec64_to_ns(&offset), &time))
+	if (check_add_overflow(time, sign * timespec64_to_ns(offset), &time))
 		return KTIME_MAX;
 	return max_t(ktime_t, time, 1);
 }

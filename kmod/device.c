@@ -257,7 +257,7 @@ void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, 
 }
 
 /* Freeing a request can sleep, so it is put off until here. */
-void emstar_device_unlock(struct emstar_device *dev) __releases(&dev->lock)
+void emstar_device_unlock_and_free(struct emstar_device *dev) __releases(&dev->lock)
 {
 	struct emstar_request *req, *next;
 	LIST_HEAD(garbage);

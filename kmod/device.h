@@ -127,7 +127,7 @@ void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, 
 const char *emstar_device_kind_name(const struct emstar_device *dev);
 bool emstar_type_is_valid(const char type[EMSTAR_TYPE_SIZE]);
 
-void emstar_device_unlock(struct emstar_device *dev) __releases(&dev->lock);
+void emstar_device_unlock_and_free(struct emstar_device *dev) __releases(&dev->lock);
 void emstar_device_relax(struct emstar_device *dev) __must_hold(&dev->lock);
 int emstar_device_wait(struct emstar_device *dev, wait_queue_head_t *wq, unsigned int state,
 		       ktime_t deadline) __must_hold(&dev->lock);
@@ -136,6 +136,14 @@ void emstar_device_wake_server(struct emstar_device *dev, bool sync);
 static inline void emstar_device_lock(struct emstar_device *dev) __acquires(&dev->lock)
 {
 	spin_lock(&dev->lock);
+}
+
+static inline void emstar_device_unlock(struct emstar_device *dev) __releases(&dev->lock)
+{
+	if (list_empty(&dev->garbage))
+		spin_unlock(&dev->lock);
+	else
+		emstar_device_unlock_and_free(dev);
 }
 
 static inline int emstar_device_may_serve(const struct emstar_device *dev)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <linux/slab.h>
-#include <linux/uaccess.h>
 
 #include "payload.h"
 
@@ -22,15 +21,4 @@ void emstar_payload_free(struct emstar_payload *payload)
 {
 	if (emstar_payload_is_large(payload->len))
 		kvfree(payload->large);
-}
-
-/* Copies out a header and then @payload, which may be NULL. */
-int emstar_payload_pack(void __user *to, const void *header, size_t header_len,
-			struct emstar_payload *payload)
-{
-	if (copy_to_user(to, header, header_len))
-		return -EFAULT;
-	if (payload && copy_to_user(to + header_len, emstar_payload_data(payload), payload->len))
-		return -EFAULT;
-	return 0;
 }

@@ -3,7 +3,7 @@
 #ifndef _EMSTAR_PAYLOAD_H
 #define _EMSTAR_PAYLOAD_H
 
-#include <linux/types.h>
+#include "copy.h"
 
 #define EMSTAR_PAYLOAD_SMALL 120
 
@@ -17,8 +17,6 @@ struct emstar_payload {
 
 int emstar_payload_alloc(struct emstar_payload *payload, u32 len, gfp_t gfp);
 void emstar_payload_free(struct emstar_payload *payload);
-int emstar_payload_pack(void __user *to, const void *header, size_t header_len,
-			struct emstar_payload *payload);
 
 static inline bool emstar_payload_is_large(u32 len)
 {
@@ -34,6 +32,25 @@ static inline u32 emstar_payload_cost(u32 len)
 static inline u8 *emstar_payload_data(struct emstar_payload *payload)
 {
 	return emstar_payload_is_large(payload->len) ? payload->large : payload->small;
+}
+
+static inline int emstar_payload_from_user(struct emstar_payload *payload, u64 data)
+{
+	return emstar_copy_in(emstar_payload_data(payload), u64_to_user_ptr(data), payload->len);
+}
+
+static inline int emstar_payload_to_user(struct emstar_payload *payload, u64 data)
+{
+	return emstar_copy_out(u64_to_user_ptr(data), emstar_payload_data(payload), payload->len);
+}
+
+/* Copies out a header and then @payload, which may be NULL. */
+static __always_inline int emstar_payload_pack(u64 to, const void *header, u32 header_len,
+					       struct emstar_payload *payload)
+{
+	if (emstar_copy_out(u64_to_user_ptr(to), header, header_len))
+		return -EFAULT;
+	return payload ? emstar_payload_to_user(payload, to + header_len) : 0;
 }
 
 #endif /* _EMSTAR_PAYLOAD_H */

@@ -31,6 +31,9 @@ static void write_header(struct parcel *parcel)
 {
 	struct emstar_connection *conn = parcel->conn;
 	struct emstar_request *req = parcel->req;
+	struct user_namespace *ns = current_user_ns();
+	const struct cred *cred = conn->cred;
+	bool is_host = ns == &init_user_ns;
 	u32 type = parcel->item->type;
 
 	parcel->header = (struct emstar_ioc_message){
@@ -39,8 +42,8 @@ static void write_header(struct parcel *parcel)
 		.deadline = req ? emstar_time_to_user(req->deadline) : 0,
 		.type = type,
 		.len = type == EMSTAR_MESSAGE_REQUEST ? req->question.len : 0,
-		.uid = from_kuid_munged(current_user_ns(), conn->cred->euid),
-		.gid = from_kgid_munged(current_user_ns(), conn->cred->egid),
+		.uid = is_host ? __kuid_val(cred->euid) : from_kuid_munged(ns, cred->euid),
+		.gid = is_host ? __kgid_val(cred->egid) : from_kgid_munged(ns, cred->egid),
 		.pid = pid_vnr(req ? req->sender : conn->opener->pid),
 	};
 }
@@ -88,8 +91,7 @@ static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg)
 	}
 
 	emstar_device_unlock(dev);
-	err = emstar_payload_pack(u64_to_user_ptr(arg->buffer), &parcel.header,
-				  sizeof(parcel.header), payload);
+	err = emstar_payload_pack(arg->buffer, &parcel.header, sizeof(parcel.header), payload);
 	emstar_device_lock(dev);
 
 	if (err) {

@@ -5,6 +5,7 @@
  */
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
+#include <linux/slab.h>
 
 #include "reply.h"
 #include "request.h"
@@ -14,10 +15,12 @@
 
 /* A reply, made ready outside the lock */
 struct draft {
+	struct emstar_ioc_reply reply;
 	struct emstar_payload payload;
 	/* Carries the payload, if that is progress */
 	struct emstar_request *report;
 	bool no_room;
+	int err;
 };
 
 static struct emstar_request *find_delivered(struct emstar_device *dev, u64 label)
@@ -30,9 +33,9 @@ static struct emstar_request *find_delivered(struct emstar_device *dev, u64 labe
 	return req && req->state == EMSTAR_DELIVERED ? req : NULL;
 }
 
-static int alloc_for_client(struct emstar_device *dev, const struct emstar_ioc_reply *reply,
-			    struct draft *draft)
+static int alloc_for_client(struct emstar_device *dev, struct draft *draft)
 {
+	const struct emstar_ioc_reply *reply = &draft->reply;
 	struct emstar_connection *conn;
 	struct emstar_request *req;
 	struct mem_cgroup *own;
@@ -86,17 +89,13 @@ static void report_progress(struct emstar_request *req, struct draft *draft)
 	emstar_request_complete(emstar_request_get(report));
 }
 
-static int commit(struct emstar_device *dev, const struct emstar_ioc_reply *reply,
-		  struct draft *draft, bool sync)
+static int commit(struct emstar_device *dev, struct draft *draft, bool sync)
 {
-	struct emstar_request *req;
+	const struct emstar_ioc_reply *reply = &draft->reply;
+	struct emstar_request *req = find_delivered(dev, reply->label);
 
-	emstar_device_lock(dev);
-	req = find_delivered(dev, reply->label);
-	if (!req) {
-		emstar_device_unlock(dev);
+	if (!req)
 		return -ESTALE;
-	}
 
 	if (reply->flags & EMSTAR_REPLY_PROGRESS) {
 		report_progress(req, draft);
@@ -106,7 +105,6 @@ static int commit(struct emstar_device *dev, const struct emstar_ioc_reply *repl
 	} else {
 		emstar_request_finish(req, ENOBUFS, sync);
 	}
-	emstar_device_unlock(dev);
 	return 0;
 }
 
@@ -119,24 +117,76 @@ static int check(const struct emstar_device *dev, const struct emstar_ioc_reply 
 	return reply->len > dev->max_size ? -EMSGSIZE : 0;
 }
 
-/* @sync says that the server is about to sleep. */
-int emstar_reply(struct emstar_device *dev, const struct emstar_ioc_reply *reply, bool sync)
+static int prepare(struct emstar_device *dev, struct draft *draft)
 {
-	struct draft draft = { .payload.len = reply->len };
+	const struct emstar_ioc_reply *reply = &draft->reply;
 	int err = check(dev, reply);
 
-	if (!err && (emstar_payload_is_large(reply->len) || reply->flags & EMSTAR_REPLY_PROGRESS))
-		err = alloc_for_client(dev, reply, &draft);
+	draft->payload.len = 0;
+	draft->report = NULL;
+	draft->no_room = false;
 	if (err)
 		return err;
 
-	if (copy_from_user(emstar_payload_data(&draft.payload), u64_to_user_ptr(reply->data),
-			   draft.payload.len))
-		err = -EFAULT;
+	if (emstar_payload_is_large(reply->len) || reply->flags & EMSTAR_REPLY_PROGRESS)
+		err = alloc_for_client(dev, draft);
 	else
-		err = commit(dev, reply, &draft, sync);
+		draft->payload.len = reply->len;
+	return err ?: emstar_payload_from_user(&draft->payload, reply->data);
+}
 
-	emstar_payload_free(&draft.payload);
-	emstar_request_put(draft.report);
-	return err;
+/* Returns how many of the @most replies it has dealt with, or an error. */
+static int reply_to_some(struct emstar_device *dev, struct emstar_ioc_reply __user *replies,
+			 struct draft *drafts, u32 most, bool sync)
+{
+	u32 i, count = 0, bytes = 0;
+	int err = 0;
+
+	for (; count < most && bytes < EMSTAR_BURST_BYTES; count++) {
+		struct draft *draft = &drafts[count];
+
+		err = emstar_copy_in(&draft->reply, &replies[count], sizeof(draft->reply));
+		if (err)
+			break;
+		draft->err = prepare(dev, draft);
+		bytes += draft->payload.len;
+	}
+
+	emstar_device_lock(dev);
+	for (i = 0; i < count; i++)
+		drafts[i].err = drafts[i].err ?: commit(dev, &drafts[i], sync);
+	emstar_device_unlock(dev);
+
+	for (i = 0; i < count; i++) {
+		emstar_payload_free(&drafts[i].payload);
+		emstar_request_put(drafts[i].report);
+		if (drafts[i].err && put_user(-drafts[i].err, &replies[i].result))
+			err = -EFAULT;
+	}
+	return err ?: count;
+}
+
+/*
+ * Replies go in bursts, or else a client would be woken by the first and take the CPU before the
+ * second. With no memory for a burst they go one by one. @sync says that the server is about to sleep.
+ */
+int emstar_reply(struct emstar_device *dev, struct emstar_ioc_reply __user *replies, u32 count,
+		 bool sync)
+{
+	u32 room = min_t(u32, count, EMSTAR_BURST), done = 0;
+	struct draft single, *burst = NULL;
+	int ret = 0;
+
+	if (room > 1)
+		burst = kmalloc_array(room, sizeof(*burst),
+				      GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+	while (ret >= 0 && done < count) {
+		if (done)
+			cond_resched();
+		ret = reply_to_some(dev, replies + done, burst ?: &single,
+				    burst ? min(room, count - done) : 1, sync);
+		done += ret;
+	}
+	kfree(burst);
+	return min(ret, 0);
 }

@@ -5,6 +5,7 @@
 
 #include "device.h"
 
-int emstar_reply(struct emstar_device *dev, const struct emstar_ioc_reply *reply, bool sync);
+int emstar_reply(struct emstar_device *dev, struct emstar_ioc_reply __user *replies, u32 count,
+		 bool sync);
 
 #endif /* _EMSTAR_REPLY_H */

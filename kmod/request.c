@@ -18,15 +18,13 @@ static struct emstar_request *alloc_charged(struct emstar_connection *conn, u32 
 	if (emstar_account_hold(conn->account, request_cost(len)))
 		return ERR_PTR(-EDQUOT);
 
-	req = kmalloc(sizeof(*req), gfp);
+	req = kzalloc(sizeof(*req), gfp);
 	if (!req || emstar_payload_alloc(&req->question, len, gfp)) {
 		kfree(req);
 		emstar_account_release(conn->account, request_cost(len));
 		return ERR_PTR(-ENOMEM);
 	}
 
-	memset(req, 0, offsetof(struct emstar_request, question));
-	req->answer.len = 0;
 	refcount_set(&req->refs, 1);
 	req->conn = emstar_connection_get(conn);
 	return req;
@@ -114,8 +112,7 @@ struct emstar_request *emstar_request_from_user(struct emstar_connection *conn,
 {
 	struct emstar_request *req = emstar_request_alloc(conn, mode, len, deadline);
 
-	if (!IS_ERR(req) &&
-	    copy_from_user(emstar_payload_data(&req->question), u64_to_user_ptr(data), len)) {
+	if (!IS_ERR(req) && emstar_payload_from_user(&req->question, data)) {
 		emstar_request_free(req);
 		return ERR_PTR(-EFAULT);
 	}

@@ -13,6 +13,10 @@
 #include "connection.h"
 #include "payload.h"
 
+/* The most requests or replies that are made ready, and then handed over under one hold of the lock */
+#define EMSTAR_BURST 64
+#define EMSTAR_BURST_BYTES (256 << 10)
+
 enum emstar_request_state {
 	EMSTAR_QUEUED,
 	EMSTAR_DELIVERED,

@@ -3,6 +3,7 @@
 #include <linux/seq_file.h>
 
 #include "connection.h"
+#include "copy.h"
 #include "node.h"
 #include "receive.h"
 #include "reply.h"
@@ -11,27 +12,12 @@
 
 static int send_replies(struct emstar_device *dev, const struct emstar_ioc_serve *arg, bool sync)
 {
-	struct emstar_ioc_reply __user *replies = u64_to_user_ptr(arg->replies);
-	struct emstar_ioc_reply reply;
-	u32 i;
 	int err;
 
 	emstar_device_lock(dev);
 	err = emstar_device_may_serve(dev);
 	emstar_device_unlock(dev);
-	if (err)
-		return err;
-
-	for (i = 0; i < arg->nr_replies; i++) {
-		if (copy_from_user(&reply, &replies[i], sizeof(reply)))
-			return -EFAULT;
-		err = emstar_reply(dev, &reply, sync);
-		if (err && put_user(-err, &replies[i].result))
-			return -EFAULT;
-		if (i)
-			cond_resched();
-	}
-	return 0;
+	return err ?: emstar_reply(dev, u64_to_user_ptr(arg->replies), arg->nr_replies, sync);
 }
 
 static int serve(struct file *file, const struct emstar_ioc_serve __user *uarg)
@@ -41,7 +27,7 @@ static int serve(struct file *file, const struct emstar_ioc_serve __user *uarg)
 	bool nowait;
 	int ret;
 
-	if (copy_from_user(&arg, uarg, sizeof(arg)))
+	if (emstar_copy_in(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
 	if (arg.flags & ~EMSTAR_IOC_NOWAIT)
 		return -EINVAL;
@@ -67,18 +53,20 @@ static void destroy(struct emstar_device *dev)
 	emstar_device_end(dev);
 }
 
-static void describe(struct emstar_device *dev, struct emstar_ioc_info *info)
+static noinline int put_info(struct emstar_device *dev, struct emstar_ioc_info __user *uinfo)
 {
+	struct emstar_ioc_info info;
+
 	emstar_device_lock(dev);
-	emstar_device_describe(dev, EMSTAR_VIEW_TEXT, info);
+	emstar_device_describe(dev, EMSTAR_VIEW_TEXT, &info);
 	emstar_device_unlock(dev);
+	return copy_to_user(uinfo, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
 static long server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct emstar_device *dev = file->private_data;
 	void __user *uarg = (void __user *)arg;
-	struct emstar_ioc_info info;
 
 	switch (cmd) {
 	case EMSTAR_IOC_SERVE:
@@ -95,8 +83,7 @@ static long server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		destroy(dev);
 		return 0;
 	case EMSTAR_IOC_INFO:
-		describe(dev, &info);
-		return copy_to_user(uarg, &info, sizeof(info)) ? -EFAULT : 0;
+		return put_info(dev, uarg);
 	case EMSTAR_IOC_FEATURES:
 		return emstar_put_features(uarg);
 	default:

@@ -2,8 +2,8 @@
 #include <linux/minmax.h>
 #include <linux/overflow.h>
 #include <linux/slab.h>
-#include <linux/uaccess.h>
 
+#include "copy.h"
 #include "snapshot.h"
 
 struct emstar_snapshot *emstar_snapshot_alloc(u32 len)
@@ -24,7 +24,7 @@ struct emstar_snapshot *emstar_snapshot_from_user(u64 data, u32 len)
 
 	if (!snap)
 		return ERR_PTR(-ENOMEM);
-	if (copy_from_user(snap->data, u64_to_user_ptr(data), len)) {
+	if (emstar_copy_in(snap->data, u64_to_user_ptr(data), len)) {
 		kvfree(snap);
 		return ERR_PTR(-EFAULT);
 	}
@@ -41,13 +41,6 @@ struct emstar_snapshot *emstar_snapshot_copy(const struct emstar_snapshot *snap)
 	copy->time = snap->time;
 	memcpy(copy->data, snap->data, snap->len);
 	return copy;
-}
-
-/* May sleep. */
-void emstar_snapshot_put(struct emstar_snapshot *snap)
-{
-	if (snap && refcount_dec_and_test(&snap->refs))
-		kvfree(snap);
 }
 
 /**

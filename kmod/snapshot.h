@@ -5,6 +5,7 @@
 
 #include <linux/ktime.h>
 #include <linux/refcount.h>
+#include <linux/slab.h>
 
 /* The value never changes once published, so a reference is all that a reader needs. */
 struct emstar_snapshot {
@@ -32,6 +33,8 @@ struct emstar_read {
 	loff_t pos;
 	/* It is at the file's own offset, as read() is and pread() need not be */
 	bool sequential;
+	/* Out: whatever bytes it gives, the cursor will not change */
+	bool is_repeat;
 };
 
 enum emstar_step {
@@ -43,7 +46,6 @@ enum emstar_step {
 struct emstar_snapshot *emstar_snapshot_alloc(u32 len);
 struct emstar_snapshot *emstar_snapshot_from_user(u64 data, u32 len);
 struct emstar_snapshot *emstar_snapshot_copy(const struct emstar_snapshot *snap);
-void emstar_snapshot_put(struct emstar_snapshot *snap);
 
 enum emstar_step emstar_cursor_step(const struct emstar_cursor *cursor, struct emstar_read *read,
 				    u64 newest, bool ended);
@@ -54,6 +56,13 @@ static inline struct emstar_snapshot *emstar_snapshot_get(struct emstar_snapshot
 {
 	refcount_inc(&snap->refs);
 	return snap;
+}
+
+/* May sleep. */
+static inline void emstar_snapshot_put(struct emstar_snapshot *snap)
+{
+	if (snap && refcount_dec_and_test(&snap->refs))
+		kvfree(snap);
 }
 
 static inline long emstar_snapshot_cost(const struct emstar_snapshot *snap)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <linux/uio.h>
 
+#include "copy.h"
 #include "listing.h"
 #include "status.h"
 #include "trace.h"
@@ -137,6 +138,13 @@ static bool may_lend(const struct emstar_device *dev, const struct emstar_snapsh
 	       dev->lent <= max(LEND_BYTES, LEND_VALUES * emstar_snapshot_cost(snap));
 }
 
+static bool holds_newest(const struct emstar_connection *conn)
+{
+	const struct emstar_snapshot *snap = conn->dev->views[conn->view].snap;
+
+	return snap && conn->cursor.held && conn->cursor.held->sequence == snap->sequence;
+}
+
 /* The lock is dropped if the reader has to make a value of its own. */
 static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **old)
 	__must_hold(&conn->dev->lock)
@@ -146,8 +154,6 @@ static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **
 	u8 view = conn->view;
 	int err;
 
-	if (snap && conn->cursor.held && conn->cursor.held->sequence == snap->sequence)
-		return 0;
 	if (snap && may_lend(dev, snap))
 		return hold(conn, snap, true, old);
 
@@ -172,33 +178,49 @@ static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **
 	return err;
 }
 
+/* Makes the file hold the value from which to serve @read. @old is as for hold(). */
+static int step_to_value(struct emstar_connection *conn, struct emstar_read *read,
+			 struct emstar_snapshot **old) __must_hold(&conn->dev->lock)
+{
+	enum emstar_step step = EMSTAR_STEP_GONE;
+
+	if (!conn->disconnected)
+		step = emstar_cursor_step(&conn->cursor, read,
+					  conn->dev->views[conn->view].sequence, conn->ended);
+	if (step == EMSTAR_STEP_GONE)
+		return -ENODEV;
+	return step == EMSTAR_STEP_NEWEST && !holds_newest(conn) ? hold_newest(conn, old) : 0;
+}
+
 /* Returns, with a reference, the snapshot from which to serve @read. */
-static struct emstar_snapshot *begin_read(struct emstar_connection *conn, struct emstar_read *read)
+static __always_inline struct emstar_snapshot *begin_read(struct emstar_connection *conn,
+							  struct emstar_read *read)
 {
 	struct emstar_snapshot *snap, *old = NULL;
 	struct emstar_device *dev = conn->dev;
-	enum emstar_step step = EMSTAR_STEP_GONE;
-	int err = 0;
+	int err;
 
 	emstar_device_lock(dev);
-	if (!conn->disconnected)
-		step = emstar_cursor_step(&conn->cursor, read, dev->views[conn->view].sequence,
-					  conn->ended);
-	if (step == EMSTAR_STEP_GONE)
-		err = -ENODEV;
-	else if (step == EMSTAR_STEP_NEWEST)
-		err = hold_newest(conn, &old);
+	if (likely(!read->pos && !conn->ended && holds_newest(conn))) {
+		snap = emstar_snapshot_get(conn->cursor.held);
+		read->is_repeat = conn->cursor.finished == snap->sequence && !conn->cursor.at_eof;
+		spin_unlock(&dev->lock);
+		return snap;
+	}
+	err = step_to_value(conn, read, &old);
 	snap = err ? ERR_PTR(err) : emstar_snapshot_get(conn->cursor.held);
 	spin_unlock(&dev->lock);
 
-	if (old)
-		emstar_snapshot_put(old);
+	emstar_snapshot_put(old);
 	return snap;
 }
 
-static void end_read(struct emstar_connection *conn, struct emstar_snapshot *snap,
-		     const struct emstar_read *read, size_t copied)
+static __always_inline void end_read(struct emstar_connection *conn, struct emstar_snapshot *snap,
+				     const struct emstar_read *read, size_t copied)
 {
+	if (read->is_repeat && copied)
+		return;
+
 	emstar_device_lock(conn->dev);
 	emstar_cursor_advance(&conn->cursor, snap, read, copied);
 
@@ -241,13 +263,14 @@ ssize_t emstar_status_read(struct kiocb *iocb, struct iov_iter *to)
 
 int emstar_status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
 {
+	const size_t out = offsetof(struct emstar_ioc_fetch, sequence);
 	struct emstar_connection *conn = file->private_data;
 	struct emstar_read read = {};
 	struct emstar_ioc_fetch arg;
 	struct emstar_snapshot *snap;
-	int err = 0;
+	int err;
 
-	if (copy_from_user(&arg, uarg, sizeof(arg)))
+	if (emstar_copy_in(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
 	if (!conn->readable)
 		return -EBADF;
@@ -263,9 +286,9 @@ int emstar_status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
 	arg.len = snap->len;
 	if (snap->len > arg.size)
 		err = -EMSGSIZE;
-	else if (copy_to_user(u64_to_user_ptr(arg.data), snap->data, snap->len))
-		err = -EFAULT;
-	if (copy_to_user(uarg, &arg, sizeof(arg)))
+	else
+		err = emstar_copy_out(u64_to_user_ptr(arg.data), snap->data, snap->len);
+	if (emstar_copy_out((u8 __user *)uarg + out, (u8 *)&arg + out, sizeof(arg) - out))
 		err = -EFAULT;
 	if (!err)
 		end_read(conn, snap, &read, snap->len);

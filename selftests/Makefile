@@ -7,6 +7,7 @@ include mk/compile.mk
 include mk/library.mk
 include mk/glib.mk
 include mk/mqtt.mk
+include mk/bench.mk
 
 sources := $(sort $(wildcard selftests/*/*.c selftests/*/*/*.c))
 helpers := $(filter-out %_test.c,$(sources))

@@ -29,7 +29,7 @@ int emstar_client_select(struct emstar_client *client, const char *type)
 	return 0;
 }
 
-static int fetch_value(struct emstar_client *client)
+static inline int fetch_value(struct emstar_client *client)
 {
 	struct emstar_ioc_fetch fetch = { 0 };
 	int err = check_readable(client, EMSTAR_STATUS);

@@ -46,7 +46,7 @@ int emstar_clock_use(struct emstar_loop *loop, enum emstar_clock clock)
 }
 
 /* When the clock next has work. @limit, of which 0 has always passed, is on the monotonic one. */
-static int64_t first_due(const struct emstar_loop *loop, enum emstar_clock clock, int64_t limit)
+static int64_t first_due(struct emstar_loop *loop, enum emstar_clock clock, int64_t limit)
 {
 	int64_t due = emstar_heap_first_due(&loop->clocks.lines[clock].timers);
 

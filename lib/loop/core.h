@@ -38,7 +38,8 @@ struct emstar_event {
 	bool inherits : 1; /* its priority is its parent's */
 	bool paused : 1;
 	bool held : 1; /* it or an ancestor is paused */
-	bool catches_up : 1; /* this and the next two are a timer's, and fill the padding */
+	bool catches_up : 1; /* this and the next three are a timer's, and fill the padding */
+	bool stopped : 1; /* though it is still in the heap */
 	uint8_t clock : 2;
 	uint32_t position; /* in the heap */
 	struct emstar_event **ref;

@@ -18,8 +18,8 @@ struct emstar_heap_entry {
 struct emstar_heap {
 	struct emstar_heap_entry *entries;
 	uint32_t len;
-	uint32_t
-		reserved; /* one place for each timer, in the heap or not, so setting cannot fail */
+	uint32_t nr_stopped; /* of those */
+	uint32_t reserved; /* a place for each timer, so that setting one cannot fail */
 	uint32_t room;
 	uint64_t next_order;
 };
@@ -28,10 +28,13 @@ int emstar_heap_reserve(struct emstar_heap *heap);
 void emstar_heap_unreserve(struct emstar_heap *heap);
 void emstar_heap_set(struct emstar_heap *heap, struct emstar_timer *timer, int64_t due);
 void emstar_heap_remove(struct emstar_heap *heap, struct emstar_timer *timer);
+void emstar_heap_tidy(struct emstar_heap *heap);
 void emstar_heap_clear(struct emstar_heap *heap);
 
-static inline int64_t emstar_heap_first_due(const struct emstar_heap *heap)
+static inline int64_t emstar_heap_first_due(struct emstar_heap *heap)
 {
+	if (heap->nr_stopped)
+		emstar_heap_tidy(heap);
 	return heap->len ? heap->entries[0].due : EMSTAR_FOREVER;
 }
 

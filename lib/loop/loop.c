@@ -141,6 +141,9 @@ static int serve_ready(struct emstar_loop *loop)
 			struct emstar_event *event =
 				emstar_container_of(queue->next, struct emstar_event, ready);
 
+			/* The next event comes into the cache while this one is served. */
+			__builtin_prefetch(event->ready.next);
+			__builtin_prefetch((char *)event->ready.next + EMSTAR_EVENT_SIZE - 1);
 			served += !event->internal;
 			emstar_event_serve(event);
 		}

@@ -17,6 +17,7 @@
 
 #define DEFAULT_CAPACITY 1024
 #define DEFAULT_MAX_SIZE 256
+#define PREFETCH_AHEAD 512
 #define MAX_BUFFER ((size_t)512 << 20)
 
 struct message {
@@ -99,7 +100,7 @@ static int drain(struct emstar_event *arrival, void *data)
 		int verdict = queue->opts.handler(queue->event, message->bytes, message->len,
 						  queue->opts.data);
 
-		if (!emstar_obey(queue->event, verdict) || queue->shared->forks != emstar_forks)
+		if (!emstar_obey(queue->event, verdict) || emstar_loop_forked(arrival->loop))
 			break;
 		if (emstar_event_is_paused(queue->event))
 			return emstar_notify_raise(arrival);
@@ -268,6 +269,8 @@ int emstar_sender_send(struct emstar_sender *sender, const void *msg, size_t len
 		if (len)
 			memcpy(message->bytes, msg, len);
 		sender->filling.end += message_size(len);
+		/* The loop had these lines last, and the next unlock would wait for them. */
+		__builtin_prefetch(sender->filling.end + PREFETCH_AHEAD, 1);
 		/* Under the lock, which is what keeps the notification from ending meanwhile. */
 		if (!sender->count++)
 			emstar_notify_raise(sender->arrival);

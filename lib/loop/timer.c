@@ -24,17 +24,27 @@ static bool in_heap(const struct emstar_timer *timer)
 /* When the next tick is due, or EMSTAR_FOREVER if there is none or this is not a live timer. */
 static int64_t next_due(const struct emstar_event *event)
 {
-	if (emstar_event_check(event, EMSTAR_TYPE_TIMER))
+	if (emstar_event_check(event, EMSTAR_TYPE_TIMER) || event->stopped)
 		return EMSTAR_FOREVER;
 	if (in_heap(to_timer(event)))
 		return line_of(event)->timers.entries[event->position].due;
 	return event->running ? EMSTAR_FOREVER : to_timer(event)->due;
 }
 
-static void set(struct emstar_timer *timer, int64_t due)
+static inline void set(struct emstar_timer *timer, int64_t due)
 {
-	emstar_list_remove(&timer->event.ready);
-	emstar_heap_set(&line_of(&timer->event)->timers, timer, due);
+	struct emstar_heap *heap = &line_of(&timer->event)->timers;
+
+	if (!emstar_list_empty(&timer->event.ready))
+		emstar_list_remove(&timer->event.ready);
+	if (due != EMSTAR_FOREVER) {
+		emstar_heap_set(heap, timer, due);
+	} else if (in_heap(timer)) {
+		heap->nr_stopped += !timer->event.stopped;
+		timer->event.stopped = true;
+	} else {
+		timer->due = EMSTAR_FOREVER;
+	}
 	emstar_loop_changed(timer->event.loop);
 }
 
@@ -59,7 +69,6 @@ static uint64_t skip_ticks(struct emstar_timer *timer)
 
 static int timer_fire(struct emstar_event *event)
 {
-	struct emstar_timeline *line = line_of(event);
 	struct emstar_timer *timer = to_timer(event);
 	int verdict;
 
@@ -69,10 +78,10 @@ static int timer_fire(struct emstar_event *event)
 	event->loop->tick_due = timer->due;
 	verdict = timer->handler(event, event->data);
 
-	if (verdict == EMSTAR_RENEW && !event->dead && !in_heap(timer))
-		emstar_heap_set(&line->timers, timer,
-				timer->interval ? emstar_time_add(timer->due, timer->interval) :
-						  now_of(event));
+	if (verdict == EMSTAR_RENEW && !event->dead && !in_heap(timer) &&
+	    timer->due != EMSTAR_FOREVER)
+		set(timer,
+		    timer->interval ? emstar_time_add(timer->due, timer->interval) : now_of(event));
 	return verdict;
 }
 

@@ -4,14 +4,14 @@
 
 #include "loop/core.h"
 
-/* A live timer is in the heap, even if it is stopped, except while its tick is being served. */
+/* A timer that is set is in the heap, except while its tick is being served. */
 struct emstar_timer {
 	struct emstar_event event;
 	emstar_event_fn handler;
 	int64_t interval;
 	union {
 		uint64_t order; /* in the heap: breaks ties */
-		int64_t due; /* out of it: when the tick was due */
+		int64_t due; /* out of it: when the tick was due, or EMSTAR_FOREVER if it is stopped */
 	};
 };
 

@@ -152,6 +152,7 @@ struct emstar_ticket *emstar_mail_take_fresh(struct emstar_executor *owner, bool
 	if (!emstar_list_empty(&owner->fresh)) {
 		ticket = emstar_ticket_of(owner->fresh.next);
 		emstar_list_remove(&ticket->link);
+		__builtin_prefetch(owner->fresh.next->next, 1);
 	}
 	pthread_mutex_unlock(&owner->fresh_lock);
 	return ticket;

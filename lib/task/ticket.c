@@ -11,6 +11,8 @@ static struct emstar_ticket *take_spare(struct emstar_board *board)
 	if (emstar_list_empty(&board->spare))
 		return emstar_pool_get(&board->pool);
 	emstar_list_remove(link);
+	/* An executor had it last. */
+	__builtin_prefetch(board->spare.next->next, 1);
 	return emstar_ticket_of(link);
 }
 

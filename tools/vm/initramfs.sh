@@ -38,7 +38,7 @@ add_drivers() {
 add_programs() {
 	local files=(/bin/bash "$top"/build/lib/libemstar*.so.*) path
 
-	for path in build/{bin,examples,selftests} selftests tools/examples; do
+	for path in build/{bench,bin,examples,selftests} selftests tools/examples; do
 		[[ ! -e $top/$path ]] || files+=("$top/$path")
 	done
 	[[ ${1-} != */* ]] || path=$(cd "$top" && realpath -s -- "$1")
@@ -57,7 +57,8 @@ add_programs() {
 	printf '%s\n' root:x:0: nogroup:x:65534: >"$work/root/etc/group"
 }
 
-# make_initramfs CMD...: writes $work/initramfs.
+# make_initramfs CMD...: writes $work/initramfs. With --icount an idle guest's clock leaps, so only the
+# host keeps the time limit.
 make_initramfs() {
 	mkdir -p "$work"/root/{.vm/drivers,dev,proc,sys}
 	add_busybox
@@ -66,7 +67,7 @@ make_initramfs() {
 	cat >"$work/root/.vm/settings" <<-EOF
 		top=$(quote "$top")
 		quick=$quick
-		timeout=$timeout
+		timeout=$((icount ? 0 : timeout))
 		terminal=$(quote "$terminal")
 		term=$(quote "${TERM:-dumb}")
 		set -- $(quote "$@")

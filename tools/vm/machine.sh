@@ -3,12 +3,11 @@
 # Starts QEMU, by itself or through virtme-ng. The guest writes to files in $work: console, the
 # command's out and err, and events (see guest/main).
 
-cpus=2
 memory=2G
 
 # Some virtual machines have a /dev/kvm that cannot run a guest.
 have_kvm() {
-	[[ -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo
+	[[ ! $icount && -r /dev/kvm && -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo
 }
 
 kernel_options() {
@@ -16,7 +15,7 @@ kernel_options() {
 		cryptomgr.notests no_timer_check pty.legacy_count=0 "$append"
 }
 
-# Sets $devices to what both kinds of guest have.
+# Sets $cpus, and $devices to what both kinds of guest have.
 common_devices() {
 	local port
 
@@ -27,6 +26,8 @@ common_devices() {
 		devices+=(-chardev "file,id=emstar-$port,path=${work//,/,,}/$port,append=on"
 			-device "virtserialport,bus=ports.0,name=emstar.$port,chardev=emstar-$port")
 	done
+	cpus=$((icount ? 1 : 2))
+	[[ ! $icount ]] || devices+=(-icount "shift=0,sleep=off")
 	[[ ! $terminal ]] || devices+=(-chardev "serial,id=terminal,path=/dev/tty"
 		-device "virtconsole,bus=ports.0,chardev=terminal")
 }
@@ -36,7 +37,7 @@ boot_quick() {
 
 	! have_kvm || accel=(-accel kvm -cpu host)
 	common_devices
-	exec qemu-system-x86_64 "${accel[@]}" -smp $cpus -m $memory -nodefaults -display none \
+	exec qemu-system-x86_64 "${accel[@]}" -smp "$cpus" -m $memory -nodefaults -display none \
 		-no-reboot -kernel "$image" -append "$(kernel_options)" "${devices[@]}" \
 		-chardev "file,id=console,path=${work//,/,,}/console,append=on" -serial chardev:console \
 		-chardev stdio,id=stdin -device virtserialport,bus=ports.0,name=virtme.stdin,chardev=stdin
@@ -58,7 +59,7 @@ boot_virtme() {
 	common_devices
 
 	# Its own streams carry nothing, but the console goes to its standard error.
-	exec virtme-run --kimg "$image" --mods none --force-9p --no-virtme-ng-init --cpus $cpus \
+	exec virtme-run --kimg "$image" --mods none --force-9p --no-virtme-ng-init --cpus "$cpus" \
 		--memory $memory --show-boot-console "${options[@]}" \
 		--script-sh 'exec /.vm/busybox sh /.vm/main' --qemu-opts "${devices[@]}"
 }

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Short copies to and from user memory. Hardened usercopy looks up the kernel's object for each copy
+ * of variable length, which costs four times as much as moving 64 bytes. Callers of these know
+ * that the object holds @len bytes, since the length is stored with it.
+ */
+#ifndef _EMSTAR_COPY_H
+#define _EMSTAR_COPY_H
+
+#include <linux/uaccess.h>
+
+/* Longer copies are faster in the architecture's own routine. */
+#define EMSTAR_COPY_SHORT 128
+
+/* @from is aligned for a long. */
+static __always_inline int emstar_copy_out(void __user *to, const void *from, u32 len)
+{
+	size_t i;
+
+	if (len > EMSTAR_COPY_SHORT)
+		return copy_to_user(to, from, len) ? -EFAULT : 0;
+	if (!user_write_access_begin(to, len))
+		return len ? -EFAULT : 0;
+#pragma GCC unroll 16
+	for (i = 0; i < len / sizeof(long); i++)
+		unsafe_put_user(((const long *)from)[i], (long __user *)to + i, fault);
+	for (i *= sizeof(long); i < len; i++)
+		unsafe_put_user(((const u8 *)from)[i], (u8 __user *)to + i, fault);
+	user_write_access_end();
+	return 0;
+fault:
+	user_write_access_end();
+	return -EFAULT;
+}
+
+/* @to is aligned for a long. After a failure, it holds nothing that may be shown to anyone. */
+static __always_inline int emstar_copy_in(void *to, const void __user *from, u32 len)
+{
+	size_t i;
+
+	if (len > EMSTAR_COPY_SHORT)
+		return copy_from_user(to, from, len) ? -EFAULT : 0;
+	if (!user_read_access_begin(from, len))
+		return len ? -EFAULT : 0;
+#pragma GCC unroll 16
+	for (i = 0; i < len / sizeof(long); i++)
+		unsafe_get_user(((long *)to)[i], (const long __user *)from + i, fault);
+	for (i *= sizeof(long); i < len; i++)
+		unsafe_get_user(((u8 *)to)[i], (const u8 __user *)from + i, fault);
+	user_read_access_end();
+	return 0;
+fault:
+	user_read_access_end();
+	return -EFAULT;
+}
+
+#endif /* _EMSTAR_COPY_H */

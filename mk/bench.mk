@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: MIT
+# The benchmark's programs, one for each folder. They and the peers are all linked dynamically.
+
+BENCHES := $(addprefix $(BUILD)/bench/,devices library memory)
+
+bench_objects = $(call objects,$(sort $(wildcard tools/bench/*.c tools/bench/$(1)/*.c)))
+
+$(call objects,$(wildcard tools/bench/library/*.c)): part_flags = $(call glib_flags,--cflags,glib-2.0)
+
+$(BUILD)/bench/devices: $(call bench_objects,devices)
+$(BUILD)/bench/devices: peers = -lfuse3 -lsystemd
+$(BUILD)/bench/library: $(call bench_objects,library)
+$(BUILD)/bench/library: peers = -lev -luv -lsystemd $(call glib_flags,--libs,glib-2.0)
+$(BUILD)/bench/memory: $(call bench_objects,memory)
+
+$(BENCHES): $(LIB_SHARED)
+	$(call announce,LD) $(link) -o $@ $(filter %.o,$^) -L$(BUILD)/lib \
+		-Wl,-rpath,'$$ORIGIN/../lib' -lemstar $(peers)
