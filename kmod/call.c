@@ -165,11 +165,16 @@ static int submit_some(struct emstar_connection *conn, const struct emstar_ioc_b
 		       bool nowait, u32 *sent)
 {
 	struct emstar_ioc_submission __user *entries = u64_to_user_ptr(arg->entries);
-	u32 i, count = 0, bytes = 0, most = min_t(u32, arg->nr_entries - *sent, EMSTAR_BURST);
+	u32 most = min3(arg->nr_entries - *sent, (u32)EMSTAR_BURST,
+			EMSTAR_FLIGHT_REQUESTS - data_race(conn->flight_requests));
+	u32 room = min_t(u32, EMSTAR_BURST_BYTES,
+			 EMSTAR_FLIGHT_BYTES - data_race(conn->flight_bytes));
 	struct emstar_request *reqs[EMSTAR_BURST];
+	u32 i, count = 0, bytes = 0;
 	int unprepared = 0, err = 0;
 
-	for (; count < most && bytes < EMSTAR_BURST_BYTES; count++) {
+	/* One that has to wait for room goes alone, so that the time of the rest does not run. */
+	for (; !count || (count < most && bytes < room); count++) {
 		reqs[count] = prepare_one(conn, &entries[*sent + count]);
 		unprepared = PTR_ERR_OR_ZERO(reqs[count]);
 		if (unprepared)

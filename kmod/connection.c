@@ -8,6 +8,20 @@
 #include "request.h"
 #include "status.h"
 
+/* kmalloc() would round a connection up by a quarter. */
+static struct kmem_cache *cache;
+
+int __init emstar_connections_init(void)
+{
+	cache = KMEM_CACHE(emstar_connection, SLAB_ACCOUNT);
+	return cache ? 0 : -ENOMEM;
+}
+
+void emstar_connections_exit(void)
+{
+	kmem_cache_destroy(cache);
+}
+
 /* Never sleeps, and never touches the device. */
 void emstar_connection_put(struct emstar_connection *conn)
 {
@@ -16,12 +30,12 @@ void emstar_connection_put(struct emstar_connection *conn)
 	emstar_process_put(conn->opener);
 	mem_cgroup_put(conn->memcg);
 	put_cred(conn->cred);
-	kfree(conn);
+	kmem_cache_free(cache, conn);
 }
 
 static struct emstar_connection *connection_alloc(struct emstar_device *dev, struct file *file)
 {
-	struct emstar_connection *conn = kzalloc(sizeof(*conn), GFP_KERNEL_ACCOUNT);
+	struct emstar_connection *conn = kmem_cache_zalloc(cache, GFP_KERNEL);
 
 	if (!conn)
 		return NULL;

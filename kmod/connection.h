@@ -60,6 +60,9 @@ struct emstar_connection {
 	};
 };
 
+int emstar_connections_init(void);
+void emstar_connections_exit(void);
+
 struct emstar_connection *emstar_connection_open(struct emstar_device *dev, struct file *file);
 void emstar_connection_end(struct emstar_connection *conn);
 void emstar_connection_outlive(struct emstar_connection *conn);

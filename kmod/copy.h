@@ -7,19 +7,24 @@
 #ifndef _EMSTAR_COPY_H
 #define _EMSTAR_COPY_H
 
+#include <linux/fault-inject-usercopy.h>
 #include <linux/uaccess.h>
 
-/* Longer copies are faster in the architecture's own routine. */
-#define EMSTAR_COPY_SHORT 128
+/* Longer copies are faster in the architecture's own routine. Elsewhere that may go for all. */
+static __always_inline bool emstar_copy_is_short(u32 len)
+{
+	might_fault();
+	return IS_ENABLED(CONFIG_X86) && len <= 128;
+}
 
 /* @from is aligned for a long. */
 static __always_inline int emstar_copy_out(void __user *to, const void *from, u32 len)
 {
 	size_t i;
 
-	if (len > EMSTAR_COPY_SHORT)
+	if (!emstar_copy_is_short(len))
 		return copy_to_user(to, from, len) ? -EFAULT : 0;
-	if (!user_write_access_begin(to, len))
+	if (should_fail_usercopy() || !user_write_access_begin(to, len))
 		return len ? -EFAULT : 0;
 #pragma GCC unroll 16
 	for (i = 0; i < len / sizeof(long); i++)
@@ -38,9 +43,9 @@ static __always_inline int emstar_copy_in(void *to, const void __user *from, u32
 {
 	size_t i;
 
-	if (len > EMSTAR_COPY_SHORT)
+	if (!emstar_copy_is_short(len))
 		return copy_from_user(to, from, len) ? -EFAULT : 0;
-	if (!user_read_access_begin(from, len))
+	if (should_fail_usercopy() || !user_read_access_begin(from, len))
 		return len ? -EFAULT : 0;
 #pragma GCC unroll 16
 	for (i = 0; i < len / sizeof(long); i++)

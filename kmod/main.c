@@ -5,7 +5,7 @@
 #include <linux/module.h>
 
 #include "client.h"
-#include "device.h"
+#include "connection.h"
 #include "mount.h"
 #include "node.h"
 
@@ -37,14 +37,24 @@ static int __init emstar_init(void)
 
 	emstar_device_seed_instances();
 
+	ret = emstar_connections_init();
+	if (ret)
+		return ret;
+
 	ret = __register_chrdev(0, 0, MINORMASK + 1, KBUILD_MODNAME, &emstar_client_fops);
 	if (ret < 0)
-		return ret;
+		goto err_connections;
 	emstar_major = ret;
 
 	ret = register_filesystem(&emstar_fs_type);
 	if (ret)
-		__unregister_chrdev(emstar_major, 0, MINORMASK + 1, KBUILD_MODNAME);
+		goto err_chrdev;
+	return 0;
+
+err_chrdev:
+	__unregister_chrdev(emstar_major, 0, MINORMASK + 1, KBUILD_MODNAME);
+err_connections:
+	emstar_connections_exit();
 	return ret;
 }
 module_init(emstar_init);
@@ -53,6 +63,7 @@ static void __exit emstar_exit(void)
 {
 	unregister_filesystem(&emstar_fs_type);
 	__unregister_chrdev(emstar_major, 0, MINORMASK + 1, KBUILD_MODNAME);
+	emstar_connections_exit();
 }
 module_exit(emstar_exit);
 

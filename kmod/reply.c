@@ -146,10 +146,11 @@ static int reply_to_some(struct emstar_device *dev, struct emstar_ioc_reply __us
 		struct draft *draft = &drafts[count];
 
 		err = emstar_copy_in(&draft->reply, &replies[count], sizeof(draft->reply));
-		if (err)
+		/* A report is charged at once, and must not take the quota of an earlier answer. */
+		if (err || (bytes && draft->reply.flags & EMSTAR_REPLY_PROGRESS))
 			break;
 		draft->err = prepare(dev, draft);
-		bytes += draft->payload.len;
+		bytes += emstar_payload_cost(draft->payload.len);
 	}
 
 	emstar_device_lock(dev);
@@ -179,7 +180,7 @@ int emstar_reply(struct emstar_device *dev, struct emstar_ioc_reply __user *repl
 
 	if (room > 1)
 		burst = kmalloc_array(room, sizeof(*burst),
-				      GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+				      GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN);
 	while (ret >= 0 && done < count) {
 		if (done)
 			cond_resched();

@@ -26,6 +26,7 @@ static int make_buffers(struct emstar_server *server)
 	const struct emstar_dev_info *info = &server->facts.info;
 	bool writable = info->flags & EMSTAR_DEV_WRITABLE;
 	size_t room = emstar_batch_room(info->max_size);
+	size_t notices = info->flags & EMSTAR_DEV_CONNECTIONS ? NOTICES_ROOM : 0;
 
 	if (writable && emstar_outbox_init(&server->replies, sizeof(struct emstar_ioc_reply),
 					   info->kind == EMSTAR_REQUEST ? room : 0))
@@ -34,7 +35,7 @@ static int make_buffers(struct emstar_server *server)
 	    emstar_outbox_init(&server->records, sizeof(struct emstar_ioc_append), room))
 		return -ENOMEM;
 	return emstar_inbox_init(&server->inbox, sizeof(struct emstar_ioc_message),
-				 writable ? room : NOTICES_ROOM);
+				 writable ? room : notices);
 }
 
 static int attach(struct emstar_server *server, int fd)

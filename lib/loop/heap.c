@@ -58,7 +58,7 @@ static inline void sift_up(struct emstar_heap *heap, size_t at, struct emstar_he
 }
 
 /* Most entries belong near the bottom. So the hole goes all the way down, and the entry rises. */
-static inline void fill(struct emstar_heap *heap, size_t hole, struct emstar_heap_entry entry)
+static void fill(struct emstar_heap *heap, size_t hole, struct emstar_heap_entry entry)
 {
 	for (size_t first; (first = hole * ARITY + 1) < heap->len;) {
 		size_t least;
@@ -94,12 +94,16 @@ void emstar_heap_set(struct emstar_heap *heap, struct emstar_timer *timer, int64
 
 	unmark(heap, timer);
 	timer->order = heap->next_order++;
-	if (at == EMSTAR_NOT_IN_HEAP)
-		sift_up(heap, heap->len++, entry);
-	else if (due < heap->entries[at].due)
-		sift_up(heap, at, entry);
-	else
+	if (at == EMSTAR_NOT_IN_HEAP) {
+		at = heap->len++;
+	} else if (due >= heap->entries[at].due) {
 		fill(heap, at, entry);
+		return;
+	}
+	/* It is the newest, so it loses every tie. */
+	for (; at && due < heap->entries[parent_of(at)].due; at = parent_of(at))
+		place(heap, at, heap->entries[parent_of(at)]);
+	place(heap, at, entry);
 }
 
 void emstar_heap_remove(struct emstar_heap *heap, struct emstar_timer *timer)
@@ -124,6 +128,7 @@ void emstar_heap_tidy(struct emstar_heap *heap)
 	for (uint32_t i = 0; i < len; i++) {
 		struct emstar_heap_entry entry = heap->entries[i];
 
+		__builtin_prefetch(&heap->entries[MIN(i + 8, len - 1)].timer->event.position, 1);
 		if (entry.timer->event.stopped)
 			let_go(heap, entry.timer);
 		else

@@ -201,6 +201,35 @@ TEST_F(loop, timers_fire_by_time_and_then_by_order_of_setting)
 	ASSERT_EQ(live, emstar_loop_run_once(self->loop, 0));
 }
 
+/* A stopped timer leaves the heap at its top, or in a sweep, or not before it is set again. */
+TEST_F(loop, stopped_timers_do_not_fire_or_disturb_the_order)
+{
+	unsigned int seed = 1;
+	int live = 0;
+
+	ASSERT_EQ(0, make_virtual(&self->loop));
+	for (int i = 0; i < 2000; i++)
+		ASSERT_EQ(0,
+			  emstar_timer_add(self->loop,
+					   EMSTAR_OPTS(timer, .interval = EMSTAR_FOREVER,
+						       .data = &model[i], .handler = check_order),
+					   &model[i].ref));
+	for (int step = 0; step < 28000; step++) {
+		struct modelled *each = &model[rand_r(&seed) % 2000];
+		bool stops = rand_r(&seed) % 10 < (step / 4000 % 2 ? 9 : 3);
+		int64_t at = 1 + rand_r(&seed) % 300;
+
+		live += !stops - emstar_timer_is_set(each->ref);
+		each->key = at << 32 | step;
+		ASSERT_EQ(0, emstar_timer_reset_at(each->ref, stops ? EMSTAR_FOREVER : at));
+		ASSERT_EQ(!stops, emstar_timer_is_set(each->ref));
+		if (step % 3000 == 0)
+			ASSERT_EQ(0, emstar_loop_run_once(self->loop, 0));
+	}
+	emstar_loop_spend(self->loop, 300);
+	ASSERT_EQ(live, emstar_loop_run_once(self->loop, 0));
+}
+
 TEST_F(loop, negative_times_are_refused_and_huge_ones_never_come)
 {
 	ASSERT_EQ(-EINVAL, add_timer(self->loop, &self->a, -1));

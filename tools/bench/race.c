@@ -169,12 +169,15 @@ static void run_race(const struct race *race, char **patterns)
 		if (is_chosen(race, each, patterns))
 			runners[count++] = enter(race, each);
 	}
+	/* The order changes, since each leaves the caches and the scheduler in its own state. */
 	for (int round = 0; round < rounds; round++) {
 		for (int i = 0; i < count; i++) {
-			int64_t time = run_round(&runners[i]);
+			struct runner *runner =
+				&runners[(round + (round % 2 ? count - i : i)) % count];
+			int64_t time = run_round(runner);
 
-			if (time < runners[i].best)
-				runners[i].best = time;
+			if (time < runner->best)
+				runner->best = time;
 		}
 	}
 	for (int i = 0; i < count; i++)

@@ -106,5 +106,6 @@ const struct race call_races[] = {
 	{ "call-loop", 64, 500, CLOCK_MONOTONIC, in_loop },
 	{ "call-many", 64, 32L * BATCH, CLOCK_MONOTONIC, many },
 	{ "call-many", 4096, 8L * BATCH, CLOCK_MONOTONIC, many },
+	{ "call-many", 65536, 2L * BATCH, CLOCK_MONOTONIC, many },
 	{},
 };

@@ -24,9 +24,11 @@ static void on_read(fuse_req_t req, size_t len, off_t offset, struct fuse_file_i
 	fuse_reply_buf(req, message(0), size);
 }
 
+/* The reply takes the place of the request, so it has to differ. */
 static void on_ioctl(fuse_req_t req, int cmd, void *arg, struct fuse_file_info *file,
 		     unsigned int flags, const void *in, size_t in_len, size_t out_len)
 {
+	*(long *)in += 256;
 	fuse_reply_ioctl(req, 0, in, in_len);
 }
 
@@ -75,6 +77,6 @@ void cuse_call(long ops)
 	while (ops--) {
 		stamp(message(0), ops);
 		check(!ioctl(fd, _IOC(_IOC_READ | _IOC_WRITE, 'B', 1, size), message(0)) &&
-		      is_stamped(message(0), size, ops));
+		      is_stamped(message(0), size, ops + 256));
 	}
 }

@@ -91,6 +91,8 @@ void socket_call_many(long ops)
 		for (int i = 0; i < BATCH; i++)
 			stamp(message(i), first + i);
 		check(sendmmsg(pair[0], batch, BATCH, 0) == BATCH);
+		for (int i = 0; i < BATCH; i++)
+			stamp(message(i), -1);
 		check(recvmmsg(pair[0], batch, BATCH, 0, NULL) == BATCH);
 		for (int i = 0; i < BATCH; i++)
 			check(is_stamped(message(i), batch[i].msg_len, first + i));

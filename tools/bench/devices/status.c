@@ -84,9 +84,33 @@ static void publish(long ops)
 	check(emstar_server_get_info(server)->sequence == last);
 }
 
+/* The cost of reading a new value is that of this with the read, less that without. */
+static void open_both(void)
+{
+	choose_name();
+	check(!emstar_server_create(EMSTAR_OPTS(server, .name = device_name, .kind = EMSTAR_STATUS,
+						.flags = EMSTAR_DEV_PASSIVE),
+				    &server));
+	client = new_client(device_name, EMSTAR_STATUS);
+}
+
+static void publish_and_get(long ops)
+{
+	const struct emstar_value *value;
+
+	while (ops--) {
+		stamp(message(0), ops);
+		check(!emstar_server_publish(server, message(0), size));
+		check(variant || (!emstar_client_get_value(client, &value) &&
+				  is_stamped(value->data, (long)value->len, ops)));
+	}
+}
+
 static const struct contender readers[] = {
 	{ "emstar", open_reader, get_values },
 	{ "emstar-pread", open_reader, pread_values },
+	{ "emstar-new", open_both, publish_and_get, NULL, 64 },
+	{ "publish-alone", open_both, publish_and_get, "alone", 64 },
 	{ "/dev/zero", open_zero, read_zero },
 	{ "CUSE", cuse_open, cuse_read },
 	{},

@@ -106,5 +106,6 @@ static const struct contender writers[] = {
 const struct race stream_races[] = {
 	{ "stream", 64, 16L * BATCH, CLOCK_MONOTONIC, writers },
 	{ "stream", 4096, 4L * BATCH, CLOCK_MONOTONIC, writers },
+	{ "stream", 65536, BATCH, CLOCK_MONOTONIC, writers },
 	{},
 };

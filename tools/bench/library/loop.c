@@ -31,7 +31,7 @@ static void open_loop(void)
 }
 
 /* Every contender gets the same numbers. */
-static void open_timers(int64_t least, int64_t spread)
+static void open_timers(void)
 {
 	unsigned short seed[3] = { 1, 2, 3 };
 
@@ -40,7 +40,7 @@ static void open_timers(int64_t least, int64_t spread)
 	for (int i = 0; i < size; i++) {
 		long other = nrand48(seed) % (i + 1);
 
-		delays[i] = least + (int64_t)(erand48(seed) * (double)spread);
+		delays[i] = (int64_t)(erand48(seed) * SPREAD);
 		shuffle[i] = shuffle[other];
 		shuffle[other] = i;
 	}
@@ -48,14 +48,17 @@ static void open_timers(int64_t least, int64_t spread)
 	loop->make_timers();
 }
 
+/* First they are near, to see that cancelling works. */
 static void open_far_timers(void)
 {
-	open_timers(EMSTAR_SEC(100), EMSTAR_SEC(100));
-}
-
-static void open_near_timers(void)
-{
-	open_timers(0, SPREAD);
+	open_timers();
+	loop->arm();
+	loop->cancel();
+	usleep(2 * SPREAD / 1000);
+	loop->turn(false);
+	check(!fired);
+	for (int i = 0; i < size; i++)
+		delays[i] = EMSTAR_SEC(100) + delays[i] * (EMSTAR_SEC(100) / SPREAD);
 }
 
 /* The rounds bring in whatever a loop has put off. */
@@ -67,7 +70,6 @@ static void arm_and_cancel(long ops)
 		loop->cancel();
 		loop->turn(false);
 	}
-	check(!fired);
 }
 
 /* The sleep costs no CPU time, and spares every loop its wake-ups. */
@@ -122,7 +124,7 @@ static void pass_tokens(long ops)
 /* clang-format on */
 
 static const struct contender cancelling[] = { EACH_LIBRARY(open_far_timers, arm_and_cancel), {} };
-static const struct contender firing[] = { EACH_LIBRARY(open_near_timers, arm_and_fire), {} };
+static const struct contender firing[] = { EACH_LIBRARY(open_timers, arm_and_fire), {} };
 
 static const struct contender hopping[] = {
 	EACH_LIBRARY(open_pairs, pass_tokens),

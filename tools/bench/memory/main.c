@@ -111,13 +111,15 @@ static void await_calm(void)
 
 static void measure_kernel(void)
 {
-	struct rlimit files = { 1 << 16, 1 << 16 };
+	struct rlimit files = { 1 << 17, 1 << 17 };
 
 	check(!setrlimit(RLIMIT_NOFILE, &files));
 	check(!mkdir(RAMFS, 0700) && !mount("ramfs", RAMFS, "ramfs", 0, NULL));
+	/* The table of fds grows by doubling, so it does all that now. */
+	check(dup2(STDIN_FILENO, (int)files.rlim_cur - 1) >= 0);
 	spawn(serve_target);
 	await_calm();
-	for (size = 1000; size <= 10000; size *= 10) {
+	for (size = 3000; size <= 30000; size *= 10) {
 		report("device",
 		       cost_of(make_device, kernel_bytes) - cost_of(make_inode, kernel_bytes));
 		report("connection",
