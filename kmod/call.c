@@ -165,10 +165,11 @@ static int submit_some(struct emstar_connection *conn, const struct emstar_ioc_b
 		       bool nowait, u32 *sent)
 {
 	struct emstar_ioc_submission __user *entries = u64_to_user_ptr(arg->entries);
+	/* Only hints, since sending checks again */
+	u32 flying = data_race(conn->flight_requests), flying_bytes = data_race(conn->flight_bytes);
 	u32 most = min3(arg->nr_entries - *sent, (u32)EMSTAR_BURST,
-			EMSTAR_FLIGHT_REQUESTS - data_race(conn->flight_requests));
-	u32 room = min_t(u32, EMSTAR_BURST_BYTES,
-			 EMSTAR_FLIGHT_BYTES - data_race(conn->flight_bytes));
+			EMSTAR_FLIGHT_REQUESTS - flying);
+	u32 room = min_t(u32, EMSTAR_BURST_BYTES, EMSTAR_FLIGHT_BYTES - flying_bytes);
 	struct emstar_request *reqs[EMSTAR_BURST];
 	u32 i, count = 0, bytes = 0;
 	int unprepared = 0, err = 0;

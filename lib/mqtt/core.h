@@ -70,7 +70,7 @@ struct emstar_mqtt {
 int emstar_mqtt_get(const struct emstar_event *event, struct emstar_mqtt **mqtt);
 bool emstar_mqtt_is_inherited(const struct emstar_mqtt *mqtt);
 int emstar_mqtt_part_add(struct emstar_loop *loop, struct emstar_event *mqtt,
-			 const struct emstar_composite_opts *opts, struct emstar_event **ref);
+			 const struct emstar_composite_opts *given, struct emstar_event **ref);
 void emstar_mqtt_obey(struct emstar_event *event, int verdict);
 
 /* letter.c */

@@ -46,14 +46,18 @@ static void init_libraries(void)
 	mosquitto_lib_init();
 }
 
-void emstar_mqtt_dialer_put(struct emstar_mqtt_dialer *dialer)
+static void free_dialer(struct emstar_mqtt_dialer *dialer)
 {
-	if (--dialer->refs)
-		return;
 	emstar_mqtt_settings_clear(&dialer->settings);
 	if (dialer->fd >= 0)
 		close(dialer->fd);
 	free(dialer);
+}
+
+void emstar_mqtt_dialer_put(struct emstar_mqtt_dialer *dialer)
+{
+	if (!--dialer->refs)
+		free_dialer(dialer);
 }
 
 int emstar_mqtt_dialer_new(const struct emstar_mqtt_opts *opts, struct emstar_mqtt_dialer **dialer)
@@ -69,7 +73,7 @@ int emstar_mqtt_dialer_new(const struct emstar_mqtt_opts *opts, struct emstar_mq
 	new->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	err = new->fd < 0 ? -errno : emstar_mqtt_settings_init(&new->settings, opts);
 	if (err)
-		emstar_mqtt_dialer_put(new);
+		free_dialer(new);
 	else
 		*dialer = new;
 	return err;

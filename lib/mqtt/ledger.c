@@ -10,7 +10,7 @@
 #define MAX_ANSWERED 16384
 #define MAX_BYTES ((size_t)16 << 20)
 
-#define oldest(ledger) emstar_container_of((ledger)->answered.next, struct emstar_entry, link)
+#define entry_at(at) emstar_container_of(at, struct emstar_entry, link)
 
 static int compare(const void *left, const void *right)
 {
@@ -39,19 +39,29 @@ void emstar_ledger_forget(struct emstar_ledger *ledger, struct emstar_entry *ent
 	free(entry);
 }
 
+/* Oldest first: those that were answered before @time, and more while there are too many. */
+static void forget_until(struct emstar_ledger *ledger, int64_t time)
+{
+	struct emstar_list *at = ledger->answered.next;
+
+	while (at != &ledger->answered &&
+	       (ledger->count > MAX_ANSWERED || ledger->bytes > MAX_BYTES ||
+		entry_at(at)->answered_at < time)) {
+		struct emstar_entry *entry = entry_at(at);
+
+		at = at->next;
+		emstar_ledger_forget(ledger, entry);
+	}
+}
+
 void emstar_ledger_clear(struct emstar_ledger *ledger)
 {
-	while (ledger->count)
-		emstar_ledger_forget(ledger, oldest(ledger));
+	forget_until(ledger, EMSTAR_FOREVER);
 }
 
 static void prune(struct emstar_ledger *ledger)
 {
-	int64_t now = emstar_now();
-
-	while (ledger->count && (ledger->count > MAX_ANSWERED || ledger->bytes > MAX_BYTES ||
-				 now - oldest(ledger)->answered_at > MAX_AGE))
-		emstar_ledger_forget(ledger, oldest(ledger));
+	forget_until(ledger, emstar_now() - MAX_AGE);
 }
 
 static struct emstar_entry *entry_new(const struct emstar_mqtt_msg *msg)

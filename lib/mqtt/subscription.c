@@ -34,9 +34,9 @@ struct subscription {
 
 #define to_subscription(at) emstar_container_of(at, struct subscription, link)
 
-#define for_each_subscription(each, mqtt)                                             \
-	for (struct subscription *each = to_subscription((mqtt)->subscriptions.next); \
-	     &each->link != &(mqtt)->subscriptions; each = to_subscription(each->link.next))
+#define for_each_subscription(each, mqtt)                                                \
+	for (struct subscription * (each) = to_subscription((mqtt)->subscriptions.next); \
+	     &(each)->link != &(mqtt)->subscriptions; (each) = to_subscription((each)->link.next))
 
 /* A connection that a handler has paused still finishes what it is reading. */
 static bool is_deaf(const struct subscription *subscription)

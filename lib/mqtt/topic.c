@@ -69,8 +69,8 @@ static void decode(struct emstar_buf *name, const char *level, size_t len)
 		char byte = level[at];
 
 		if (byte == '%' && len - at > 2) {
-			high = memchr(hex, level[at + 1], 16);
-			low = memchr(hex, level[at + 2], 16);
+			high = memchr(hex, level[at + 1], sizeof(hex) - 1);
+			low = memchr(hex, level[at + 2], sizeof(hex) - 1);
 		}
 		if (high && low) {
 			byte = (char)((high - hex) << 4 | (low - hex));

@@ -22,7 +22,7 @@ caught_up() {
 }
 
 all_kinds_cross_survive_the_broker_and_go_with_the_exporter() {
-	start_broker
+	start_broker open
 	serve_value start gps/fix --writable
 	serve stream gps/track --writable
 	start_export --allow-calls twice gps twice
@@ -39,7 +39,7 @@ all_kinds_cross_survive_the_broker_and_go_with_the_exporter() {
 
 	stop_broker KILL
 	expect one cat "$car/gps/fix"
-	start_broker
+	start_broker open
 	caught_up back
 	all_work two
 	assert_eq 'record one record two ' "$(tr '\n' ' ' <"$tmp/track")"
@@ -48,7 +48,7 @@ all_kinds_cross_survive_the_broker_and_go_with_the_exporter() {
 	freeze "$importer"
 	stop_broker TERM
 	kill -CONT "$importer"
-	start_broker
+	start_broker open
 	caught_up again
 	all_work three
 
@@ -61,7 +61,7 @@ all_kinds_cross_survive_the_broker_and_go_with_the_exporter() {
 }
 
 records_wait_in_the_ring_and_arrive_in_order() {
-	start_broker
+	start_broker open
 	serve_value 1 marker --writable
 	start_export '*'
 	start_import --grace 1h
@@ -76,7 +76,7 @@ records_wait_in_the_ring_and_arrive_in_order() {
 }
 
 the_last_records_cross_before_the_end() {
-	start_broker
+	start_broker open
 	serve stream log --writable
 	start_export log
 	start_import
@@ -92,7 +92,7 @@ the_last_records_cross_before_the_end() {
 }
 
 records_that_went_down_with_the_broker_go_again() {
-	start_broker
+	start_broker open
 	serve stream log --writable
 	start_export log
 	start_import --grace 100ms
@@ -105,7 +105,7 @@ records_that_went_down_with_the_broker_go_again() {
 	freeze "$exporter"
 	stop_broker KILL
 	wait_until test ! -e "$car/log"
-	start_broker
+	start_broker open
 	wait_until importer_listens
 	kill -CONT "$exporter"
 	appear log
@@ -123,7 +123,7 @@ importer_listens() {
 }
 
 errnos_and_deadlines_cross() {
-	start_broker
+	start_broker open
 	spawn env STATE_DIRECTORY="$tmp" heater
 	serve_value 1 locked --writable
 	serve request private -- touch "$tmp/ran"
@@ -153,7 +153,7 @@ errnos_and_deadlines_cross() {
 }
 
 a_call_that_was_given_up_offline_never_runs() {
-	start_broker
+	start_broker open
 	serve request note -- tee -a "$tmp/notes"
 	start_export --allow-calls note note
 	start_import --grace 1h
@@ -165,13 +165,13 @@ a_call_that_was_given_up_offline_never_runs() {
 	wait_until has note "$home/.requests"
 	kill -KILL $caller
 	finish $caller
-	start_broker
+	start_broker open
 	expect late emstar call -t 60 "$car/note" late
 	expect late cat "$tmp/notes"
 }
 
 an_empty_value_is_not_an_absent_device() {
-	start_broker
+	start_broker open
 	serve_value full tank --writable
 	start_export tank
 	start_import --grace 1h
@@ -185,14 +185,14 @@ an_empty_value_is_not_an_absent_device() {
 	freeze "$importer"
 	stop_broker KILL
 	emstar set -n tank ''
-	start_broker
+	start_broker open
 	mqtt sub -t emstar-catalogue/car -C 1 >/dev/null
 	kill -CONT "$importer"
 	wait_until shows '' tank
 }
 
 a_restarted_device_may_change_its_kind() {
-	start_broker
+	start_broker open
 	serve_value 1 a/b
 	start_export a
 	start_import
@@ -209,7 +209,7 @@ a_restarted_device_may_change_its_kind() {
 }
 
 devices_go_when_the_broker_stays_away() {
-	start_broker
+	start_broker open
 	serve_value 1 a
 	car=$home/nodes/van
 	start_export --node van a
@@ -217,7 +217,7 @@ devices_go_when_the_broker_stays_away() {
 	appear a
 	stop_broker KILL
 	wait_until test ! -e "$car"
-	start_broker
+	start_broker open
 	appear a
 	server=$importer
 	stop TERM

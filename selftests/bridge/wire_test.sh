@@ -7,7 +7,7 @@
 . "${0%/*}/nodes.sh"
 
 the_manuals_commands_work() {
-	start_broker
+	start_broker open
 	serve_value '52.1 4.3' gps/fix
 	serve request shout -- tr a-z A-Z
 	start_export --allow-calls shout 'gps/*' shout
@@ -18,7 +18,7 @@ the_manuals_commands_work() {
 }
 
 a_retained_or_repeated_request_does_not_run_again() {
-	start_broker
+	start_broker open
 	serve request note -- tee -a "$tmp/notes"
 	mqtt pub -r -q 1 -t emstar-call/car/note -m retained
 	start_export --allow-calls note note
@@ -30,7 +30,7 @@ a_retained_or_repeated_request_does_not_run_again() {
 }
 
 values_are_cleared_when_their_devices_go() {
-	start_broker
+	start_broker open
 	for name in a b c; do
 		serve_value 1 $name
 	done
@@ -47,7 +47,7 @@ values_are_cleared_when_their_devices_go() {
 }
 
 a_device_that_may_not_be_opened_is_tried_again() {
-	start_broker
+	start_broker open
 	serve_value 1 a --mode 200
 	spawn setpriv --bounding-set -all emstar bridge export -b "$address" -n car a 2>"$tmp/export"
 	wait_until has 'connected to' "$tmp/export"
@@ -57,7 +57,7 @@ a_device_that_may_not_be_opened_is_tried_again() {
 }
 
 odd_names_stay_text() {
-	start_broker
+	start_broker open
 	odd=$(printf 'a+/#/$%%s_\377"..')
 	serve_value odd "$odd" --writable
 	serve_value other plain
@@ -73,7 +73,7 @@ odd_names_stay_text() {
 }
 
 an_import_is_never_exported() {
-	start_broker
+	start_broker open
 	serve_value 1 a
 	start_export a
 	start_import
@@ -95,7 +95,7 @@ catalogue() {
 }
 
 a_catalogue_cannot_leave_its_directory() {
-	start_broker
+	start_broker open
 	start_import
 	entries=
 	for name in ../up a/../../../up %2E%2E/up /up a%2Fb a//b .hidden a%00b 'a\u0000b' a%0Ab '' '#'; do
@@ -118,7 +118,7 @@ value() {
 }
 
 malformed_and_oversized_messages_are_logged_and_dropped() {
-	start_broker
+	start_broker open
 	start_import
 	catalogue '{"name":"a","kind":"stream","id":"x","max_size":8}'
 	appear a

@@ -7,7 +7,7 @@ port=18830
 # shellcheck disable=SC2034
 address=$host:$port
 
-# start_broker [tls|misnamed|password]: returns once it listens. $broker is its pid.
+# start_broker open|tls|misnamed|password: returns once it listens. $broker is its pid.
 # shellcheck disable=SC2154
 start_broker() {
 	: >"$tmp/broker.log"

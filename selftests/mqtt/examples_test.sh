@@ -17,7 +17,7 @@ start_worker() {
 }
 
 mosquitto_rr_starts_a_task() {
-	start_broker
+	start_broker open
 	start_worker a
 	assert_eq 111 "$(from_manual emstar-task/demo/collatz)"
 	assert_eq 'errno:EINVAL give a number from 1 to 1000000000' \
@@ -28,7 +28,7 @@ mosquitto_rr_starts_a_task() {
 }
 
 the_controller_prints_each_task_once() {
-	start_broker
+	start_broker open
 	for name in a b c d; do
 		start_worker $name
 	done
@@ -40,7 +40,7 @@ the_controller_prints_each_task_once() {
 	read -r first <&7
 	kill -KILL "$worker"
 	stop_broker KILL
-	start_broker
+	start_broker open
 	{ echo "$first" && cat <&7; } | sort -n >"$tmp/lines"
 	wait $controller
 	assert_eq "$(seq 10000 | cksum)" "$(cut -d ' ' -f 1 "$tmp/lines" | cksum)"

@@ -143,14 +143,14 @@ TEST_F_TIMEOUT(pool, each_task_has_one_outcome_and_runs_at_most_once, 120)
 
 	for (int i = 0; i < TASKS; i++) {
 		ASSERT_EQ(1, controller.outcomes[i]);
-		ASSERT_GE(1, shared->runs[i]);
+		ASSERT_GE(1, (int)shared->runs[i]);
 	}
 	EXPECT_EQ(0, controller.wrong);
-	EXPECT_EQ(1, shared->runs[FATAL_TASK]);
+	EXPECT_EQ(1, (int)shared->runs[FATAL_TASK]);
 	EXPECT_LE(1, controller.unknown);
 	EXPECT_GE(2 * AT_ONCE, controller.unknown);
 	for (int i = 0; i < WORKERS; i++)
-		EXPECT_LT(500, shared->by_worker[i]);
+		EXPECT_LT(500, (int)shared->by_worker[i]);
 	TH_LOG("%d of %d outcomes were unknown", controller.unknown, TASKS);
 }
 

@@ -49,8 +49,8 @@ bool rig_logged(const struct rig *rig, const char *part);
 		(bool)(condition);                                                 \
 	})
 
-int witness_report(struct emstar_event *event, const struct emstar_report *report, void *witness);
-int witness_message(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *witness);
+int witness_report(struct emstar_event *event, const struct emstar_report *report, void *data);
+int witness_message(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data);
 struct emstar_cont witness_cont(struct witness *witness);
 
 /* @opts need no size, report or data, and no broker if it is the rig's. */

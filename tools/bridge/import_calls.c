@@ -71,9 +71,9 @@ static void forward_request(struct import *import, const struct emstar_msg *msg)
 }
 
 /* A request that is still waiting for the broker must not run after its client has given up. */
-static void abandon(struct forward *forward)
+static void abandon(struct import *import, struct forward *forward)
 {
-	emstar_mqtt_cancel(forward->import->importer->caller, forward->call);
+	emstar_mqtt_cancel(import->importer->caller, forward->call);
 	LIST_REMOVE(forward, link);
 	forward->import = NULL;
 }
@@ -85,7 +85,7 @@ static void cancel_request(struct import *import, struct emstar_label request)
 	while (forward && forward->request.value != request.value)
 		forward = LIST_NEXT(forward, link);
 	if (forward)
-		abandon(forward);
+		abandon(import, forward);
 }
 
 static int on_messages(struct emstar_event *event, int fd, uint32_t revents, void *data)
@@ -118,5 +118,5 @@ void forwards_end(struct import *import)
 {
 	emstar_event_destroy(import->event);
 	while (!LIST_EMPTY(&import->forwards))
-		abandon(LIST_FIRST(&import->forwards));
+		abandon(import, LIST_FIRST(&import->forwards));
 }
