@@ -8,6 +8,8 @@ checkout=$PWD/build/faulty
 mkdir -p "$checkout/tools"
 cp -a Makefile mk selftests/vm/faulty/* "$checkout"
 cp -a tools/vm "$checkout/tools"
+# It has no sources for the bridge.
+export MQTT=0
 
 # shellcheck disable=SC2016
 commit='for fault; do echo $fault >/sys/module/emstar/parameters/fault; done'
