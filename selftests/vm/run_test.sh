@@ -8,7 +8,8 @@ checkout=$PWD/build/faulty
 mkdir -p "$checkout/tools"
 cp -a Makefile mk selftests/vm/faulty/* "$checkout"
 cp -a tools/vm "$checkout/tools"
-# It has no sources for the bridge.
+# It has no sources but the module's.
+: >"$checkout/mk/programs.mk"
 export MQTT=0
 
 # shellcheck disable=SC2016
