@@ -12,7 +12,7 @@ MQTT_LDLIBS := -lmosquitto -lcrypto
 mqtt_objects := $(call objects,$(sort $(wildcard lib/mqtt/*.c)))
 
 # The shared libemstar hides these helpers. They have no state, so a second copy does no harm.
-mqtt_borrowed := $(call objects,lib/base/opts.c lib/base/thread.c)
+mqtt_borrowed := $(call objects,lib/base/opts.c lib/base/thread.c lib/loop/kind.c)
 
 $(mqtt_objects): part_flags := -Ilib -fPIC -fvisibility=hidden
 

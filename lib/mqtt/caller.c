@@ -204,7 +204,7 @@ static int start(struct emstar_event *event, struct call model, const char *topi
 	if (you)
 		*you = EMSTAR_LABEL_NIL;
 	if (!caller)
-		return emstar_event_is_alive(event) ? -EINVAL : -ENOENT;
+		return emstar_kind_mismatch(event);
 	if (!emstar_event_is_alive(caller->mqtt->event))
 		return -ENOENT;
 	if (timeout < 0)
@@ -243,7 +243,7 @@ int emstar_mqtt_cancel(struct emstar_event *event, struct emstar_label you)
 	struct call *call;
 
 	if (!caller)
-		return emstar_event_is_alive(event) ? -EINVAL : -ENOENT;
+		return emstar_kind_mismatch(event);
 	call = emstar_labels_get(caller->calls, you);
 	if (!call || call->cancelled)
 		return call ? -EALREADY : -ESTALE;

@@ -22,16 +22,6 @@
 #define READS_IN_A_ROUND 64
 #define MAX_SIZE ((size_t)64 << 20)
 
-void emstar_mqtt_obey(struct emstar_event *event, int verdict)
-{
-	if (verdict == EMSTAR_RENEW || !emstar_event_is_alive(event))
-		return;
-	if (verdict != EMSTAR_DONE)
-		emstar_log(EMSTAR_LOG_ERROR, "%s: its handler returned %d, so it ends",
-			   emstar_event_get_name(event), verdict);
-	emstar_event_destroy(event);
-}
-
 static void report(struct emstar_mqtt *mqtt, uint32_t news, int error, const char *what,
 		   const char *cause)
 {
@@ -43,8 +33,7 @@ static void report(struct emstar_mqtt *mqtt, uint32_t news, int error, const cha
 	snprintf(message, sizeof(message), "%s the broker %s%s%s", what, report.name,
 		 *cause ? ": " : "", cause);
 	if (mqtt->opts.report)
-		emstar_mqtt_obey(mqtt->event,
-				 mqtt->opts.report(mqtt->event, &report, mqtt->opts.data));
+		emstar_obey(mqtt->event, mqtt->opts.report(mqtt->event, &report, mqtt->opts.data));
 	else if (news != EMSTAR_LINK_UP)
 		emstar_log(EMSTAR_LOG_WARNING, "%s", message);
 }
@@ -371,7 +360,7 @@ int emstar_mqtt_get(const struct emstar_event *event, struct emstar_mqtt **mqtt)
 	*mqtt = emstar_composite_get_state(event, &mqtt_kind);
 	if (*mqtt)
 		return 0;
-	return emstar_event_is_alive(event) ? -EINVAL : -ENOENT;
+	return emstar_kind_mismatch(event);
 }
 
 bool emstar_mqtt_is_connected(const struct emstar_event *event)

@@ -10,6 +10,7 @@
 #define EMSTAR_MQTT_CORE_H
 
 #include "base/list.h"
+#include "loop/kind.h"
 #include "mqtt/dialer.h"
 
 #define EMSTAR_MQTT_MAX_PROPERTIES 64
@@ -71,7 +72,6 @@ int emstar_mqtt_get(const struct emstar_event *event, struct emstar_mqtt **mqtt)
 bool emstar_mqtt_is_inherited(const struct emstar_mqtt *mqtt);
 int emstar_mqtt_part_add(struct emstar_loop *loop, struct emstar_event *mqtt,
 			 const struct emstar_composite_opts *given, struct emstar_event **ref);
-void emstar_mqtt_obey(struct emstar_event *event, int verdict);
 
 /* letter.c */
 int emstar_letter_new(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,

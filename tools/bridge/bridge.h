@@ -12,9 +12,6 @@
 /* The most that either direction holds of values and records */
 #define BRIDGE_MAX_BYTES ((size_t)256 << 20)
 
-/* That of a device that does not choose */
-#define DEFAULT_MAX_SIZE ((size_t)64 << 10)
-
 #define IMPORT_DIR "nodes/"
 
 /* Follows the topic of a status. No part of a device's name starts with a dot. */

@@ -3,6 +3,7 @@
 #define IMPORT_H
 
 #include <emstar/server.h>
+#include <linux/emstar.h>
 
 #include "bridge.h"
 #include "catalogue.h"

@@ -10,8 +10,6 @@
 #include "names.h"
 #include "output.h"
 
-#define MAX_ERRNO 511
-
 /* Lives until the call has its result. */
 struct forward {
 	LIST_ENTRY(forward) link;
@@ -22,7 +20,7 @@ struct forward {
 static void answer(struct import *import, struct emstar_label request, int error, const void *reply,
 		   size_t len)
 {
-	if (error < -MAX_ERRNO)
+	if (error < -EMSTAR_ERRNO_MAX)
 		error = -EREMOTEIO;
 	if (import->kind != EMSTAR_REQUEST)
 		len = 0;

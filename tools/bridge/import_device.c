@@ -25,7 +25,7 @@ static int create(struct import *import, const struct entry *entry)
 	if (info->kind == EMSTAR_STATUS && *info->type)
 		binary = mirror_find(import->importer, entry, true);
 	if (info->kind == EMSTAR_REQUEST) {
-		text.len = strnlen(entry->usage, info->max_size ?: DEFAULT_MAX_SIZE);
+		text.len = strnlen(entry->usage, info->max_size ?: EMSTAR_SIZE_DEFAULT);
 		text.data = entry->usage;
 	}
 	if (info->kind == EMSTAR_REQUEST || flags & EMSTAR_DEV_WRITABLE)

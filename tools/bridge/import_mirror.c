@@ -50,7 +50,7 @@ struct update mirror_find(struct importer *importer, const struct entry *entry, 
 
 	free(topic);
 	if (retained && !strcmp(retained->update.id, entry->id) &&
-	    retained->update.len <= (entry->info.max_size ?: DEFAULT_MAX_SIZE))
+	    retained->update.len <= (entry->info.max_size ?: EMSTAR_SIZE_DEFAULT))
 		return retained->update;
 	return (struct update){};
 }
