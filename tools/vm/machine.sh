@@ -15,9 +15,9 @@ kernel_options() {
 		cryptomgr.notests no_timer_check pty.legacy_count=0 "$append"
 }
 
-# Sets $cpus, and $devices to what both kinds of guest have.
+# Puts QEMU on the PATH, and sets $cpus, and $devices to what both kinds of guest have.
 common_devices() {
-	local port
+	local port qemu
 
 	# The guest sets up every port that a controller could have: 9 s for 31, with KASAN.
 	devices=(-initrd "$work/initramfs" -pidfile "$work/pid" -global virtio-serial-pci.max_ports=2
@@ -26,6 +26,11 @@ common_devices() {
 		devices+=(-chardev "file,id=emstar-$port,path=${work//,/,,}/$port,append=on"
 			-device "virtserialport,bus=ports.0,name=emstar.$port,chardev=emstar-$port")
 	done
+	if [[ $(debian_release) == bookworm ]]; then
+		qemu=$("$vm/cache" qemu)
+		PATH=$qemu/usr/bin:$PATH
+		devices+=(-L "$qemu/usr/share/qemu" -L "$qemu/usr/share/seabios")
+	fi
 	cpus=$((icount ? 1 : 2))
 	[[ ! $icount ]] || devices+=(-icount "shift=0,sleep=off")
 	[[ ! $terminal ]] || devices+=(-chardev "serial,id=terminal,path=/dev/tty"
