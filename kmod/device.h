@@ -68,6 +68,8 @@ struct emstar_device {
 	atomic64_t last_label;
 	/* Keep the values and the ring: the server file, and readers that outlive the device */
 	refcount_t pins;
+	/* The bytes of the values that were lent to readers, and still exist */
+	atomic_long_t loans;
 
 	/* Guards all below, and the state of the device's connections and requests */
 	spinlock_t lock;
@@ -78,9 +80,8 @@ struct emstar_device {
 	bool fresh;
 	/* Changes under the graph lock too. Not to be used once the device has ended. */
 	struct emstar_process *owner;
-	/* The bytes that stand against @account, and those of the snapshots that files hold */
+	/* The bytes that stand against @account */
 	long charged;
-	long lent;
 
 	struct list_head connections;
 	/* Those that may have someone waiting for a value or a record */

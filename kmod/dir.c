@@ -56,12 +56,48 @@ static long dir_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	}
 }
 
+struct dir_walk {
+	struct dir_context ctx;
+	struct dir_context *reader;
+	struct inode *dir;
+};
+
+/*
+ * The reader's page fault may never end, and devices must still come and go. The entry cannot
+ * change meanwhile: dcache_readdir() has a reference to it, and nothing here is ever renamed.
+ */
+static bool emit_unlocked(struct dir_context *ctx, const char *name, int len, loff_t pos, u64 ino,
+			  unsigned int type)
+{
+	struct dir_walk *walk = container_of(ctx, struct dir_walk, ctx);
+	bool more;
+
+	walk->reader->pos = pos;
+	inode_unlock_shared(walk->dir);
+	more = dir_emit(walk->reader, name, len, ino, type);
+	inode_lock_shared(walk->dir);
+	return more;
+}
+
+static int dir_iterate(struct file *file, struct dir_context *reader)
+{
+	struct dir_walk walk = {
+		.ctx = { .actor = emit_unlocked, .pos = reader->pos },
+		.reader = reader,
+		.dir = file_inode(file),
+	};
+	int err = dcache_readdir(file, &walk.ctx);
+
+	reader->pos = walk.ctx.pos;
+	return err;
+}
+
 const struct file_operations emstar_dir_fops = {
 	.open = dcache_dir_open,
 	.release = dcache_dir_close,
 	.llseek = dcache_dir_lseek,
 	.read = generic_read_dir,
-	.iterate_shared = dcache_readdir,
+	.iterate_shared = dir_iterate,
 	.fsync = noop_fsync,
 	.unlocked_ioctl = dir_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,

@@ -13,9 +13,16 @@ struct emstar_snapshot *emstar_snapshot_alloc(u32 len)
 	if (snap) {
 		refcount_set(&snap->refs, 1);
 		snap->len = len;
-		snap->holders = 0;
+		snap->loans = NULL;
 	}
 	return snap;
+}
+
+void emstar_snapshot_free(struct emstar_snapshot *snap)
+{
+	if (snap->loans)
+		atomic_long_sub(emstar_snapshot_cost(snap), snap->loans);
+	kvfree(snap);
 }
 
 struct emstar_snapshot *emstar_snapshot_from_user(u64 data, u32 len)

@@ -11,8 +11,8 @@
 struct emstar_snapshot {
 	refcount_t refs;
 	u32 len;
-	/* The files that hold it, under the device's lock. A reader's own copy has none. */
-	unsigned int holders;
+	/* Once it has been lent, under the device's lock: the sum in which it counts until freed */
+	atomic_long_t *loans;
 	u64 sequence;
 	ktime_t time;
 	char data[];
@@ -44,6 +44,7 @@ enum emstar_step {
 };
 
 struct emstar_snapshot *emstar_snapshot_alloc(u32 len);
+void emstar_snapshot_free(struct emstar_snapshot *snap);
 struct emstar_snapshot *emstar_snapshot_from_user(u64 data, u32 len);
 struct emstar_snapshot *emstar_snapshot_copy(const struct emstar_snapshot *snap);
 
@@ -62,7 +63,7 @@ static inline struct emstar_snapshot *emstar_snapshot_get(struct emstar_snapshot
 static inline void emstar_snapshot_put(struct emstar_snapshot *snap)
 {
 	if (snap && refcount_dec_and_test(&snap->refs))
-		kvfree(snap);
+		emstar_snapshot_free(snap);
 }
 
 static inline long emstar_snapshot_cost(const struct emstar_snapshot *snap)

@@ -105,10 +105,10 @@ int emstar_status_publish(struct emstar_device *dev, const struct emstar_ioc_val
 }
 
 /*
- * Makes the file hold @snap, or nothing; @lent says that it is the server's memory. On success @old
- * has the reference on what the file held before, to be dropped outside the lock.
+ * Makes the file hold @snap, or nothing. On success @old has the reference on what the file held
+ * before, to be dropped outside the lock.
  */
-static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap, bool lent,
+static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
 		struct emstar_snapshot **old)
 {
 	struct emstar_snapshot *held = conn->cursor.held;
@@ -117,11 +117,6 @@ static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap, bo
 	if (cost && emstar_account_hold(conn->account, cost))
 		return -EDQUOT;
 
-	if (held && held->holders && !--held->holders)
-		conn->dev->lent -= emstar_snapshot_cost(held);
-	if (lent && !snap->holders++)
-		conn->dev->lent += emstar_snapshot_cost(snap);
-
 	*old = held;
 	conn->cursor.held = snap ? emstar_snapshot_get(snap) : NULL;
 	conn->cursor.at_eof = false;
@@ -129,13 +124,21 @@ static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap, bo
 }
 
 /*
- * A value stays in the server's cgroup for as long as a file holds it. So that readers cannot fill
- * that cgroup with old values, a device lends only so much, and further readers make copies.
+ * A value stays in the server's cgroup for as long as a file or a read holds it. So that readers
+ * cannot fill that cgroup with old values, a device lends only so much, and others make copies.
  */
-static bool may_lend(const struct emstar_device *dev, const struct emstar_snapshot *snap)
+static bool lend(struct emstar_device *dev, struct emstar_snapshot *snap)
 {
-	return snap->holders ||
-	       dev->lent <= max(LEND_BYTES, LEND_VALUES * emstar_snapshot_cost(snap));
+	long cost = emstar_snapshot_cost(snap);
+
+	if (snap->loans)
+		return true;
+	if (atomic_long_read(&dev->loans) > max(LEND_BYTES, LEND_VALUES * cost))
+		return false;
+
+	snap->loans = &dev->loans;
+	atomic_long_add(cost, snap->loans);
+	return true;
 }
 
 static bool holds_newest(const struct emstar_connection *conn)
@@ -154,8 +157,8 @@ static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **
 	u8 view = conn->view;
 	int err;
 
-	if (snap && may_lend(dev, snap))
-		return hold(conn, snap, true, old);
+	if (snap && lend(dev, snap))
+		return hold(conn, snap, old);
 
 	if (dev->listing) {
 		own = emstar_listing_render(conn);
@@ -170,7 +173,7 @@ static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **
 		return PTR_ERR(own);
 
 	/* Another thread may have chosen another view meanwhile. */
-	err = view == conn->view ? hold(conn, own, false, old) : -EBUSY;
+	err = view == conn->view ? hold(conn, own, old) : -EBUSY;
 	if (err)
 		*old = own;
 	else
@@ -323,7 +326,7 @@ int emstar_status_select(struct file *file, u32 view)
 	int err;
 
 	emstar_device_lock(conn->dev);
-	err = conn->ended ? -ENODEV : hold(conn, NULL, false, &old);
+	err = conn->ended ? -ENODEV : hold(conn, NULL, &old);
 	if (!err) {
 		conn->cursor.finished = 0;
 		conn->view = view;
@@ -340,7 +343,7 @@ void emstar_status_close(struct emstar_connection *conn)
 	struct emstar_snapshot *old = NULL;
 
 	emstar_device_lock(conn->dev);
-	hold(conn, NULL, false, &old);
+	hold(conn, NULL, &old);
 	emstar_device_unlock(conn->dev);
 	emstar_snapshot_put(old);
 }
