@@ -99,6 +99,9 @@ ssize_t emstar_plain_write(struct kiocb *iocb, struct iov_iter *from)
 			iov_iter_revert(from, len);
 	}
 	emstar_request_put(req);
+
+	/* The VFS stores this offset, and another thread may have read on while we waited. */
+	iocb->ki_pos = READ_ONCE(iocb->ki_filp->f_pos);
 	return err ?: (ssize_t)len;
 }
 
@@ -120,10 +123,16 @@ int emstar_plain_fsync(struct file *file, loff_t start, loff_t end, int datasync
 	struct emstar_dependency borrowed = {};
 	int err;
 
+	/* AIO would wait in a worker of the kernel's, which has no place in the graph. */
+	if (current->flags & PF_KTHREAD)
+		return -EINVAL;
+
 	err = lock_answered(conn, false, &borrowed) ?: tell(conn);
 	emstar_device_unlock(conn->dev);
 	emstar_dependency_remove(&borrowed);
-	return err;
+
+	/* io_uring translates this for reads and writes, but would hand it out here. */
+	return err == -ERESTARTSYS && current->flags & PF_IO_WORKER ? -EINTR : err;
 }
 
 /* What reads give now. It does not change, and lives as long as the request or the snapshot. */

@@ -128,4 +128,24 @@ TEST_F(threads, each_request_goes_to_one_and_the_end_wakes_all)
 	EXPECT_EQ(0, peer_finish(&self->server.peer));
 }
 
+TEST(a_write_that_returns_does_not_undo_the_reads_made_meanwhile)
+{
+	struct peer server, writer;
+	int status, fd;
+
+	enter_sandbox();
+	peer_fork(&server);
+	status = must(peer_create_status(&server, "dev", EMSTAR_DEVICE_WRITABLE));
+	fd = must(open("dev", O_RDWR));
+	EXPECT_STREQ("f", read_text(fd, 1));
+
+	peer_fork_heir(&writer);
+	peer_begin(&writer, do_write, fd, .text = "set");
+	ASSERT_TRUE(peer_blocks(&writer));
+	EXPECT_STREQ("ir", read_text(fd, 2));
+	must(peer_do(&server, do_answer, status));
+	must(peer_finish(&writer));
+	EXPECT_STREQ("st", read_text(fd, 64));
+}
+
 TEST_HARNESS_MAIN

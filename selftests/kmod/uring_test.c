@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Devices under io_uring. */
+/* Devices under io_uring and AIO. */
+#include <glob.h>
 #include <liburing.h>
+#include <linux/aio_abi.h>
+#include <sys/syscall.h>
 
 #include "kselftest_harness.h"
 #include "records.h"
@@ -182,6 +185,59 @@ TEST_F(uring, a_nonblocking_write_completes_at_once_and_a_poll_announces_the_ans
 	io_uring_prep_read(io_uring_get_sqe(&self->ring), fd, self->text, sizeof(self->text), -1);
 	EXPECT_EQ(6, next_result(&self->ring));
 	EXPECT_EQ(1, list_number(".devices", "dev", "requests"));
+}
+
+/* Returns a client whose request stays unanswered. */
+static int ask_in_vain(struct peer *server)
+{
+	int fd;
+
+	must(peer_create_request(server, "dev"));
+	fd = must(open("dev", O_RDWR | O_NONBLOCK));
+	must(write_text(fd, "ask"));
+	return fd;
+}
+
+static bool worker_sleeps_in_fsync(void)
+{
+	bool found = false;
+	glob_t calls;
+
+	if (glob("/proc/self/task/*/wchan", 0, NULL, &calls))
+		return false;
+	for (size_t i = 0; i < calls.gl_pathc; i++)
+		found |= !!strstr(read_file("%s", calls.gl_pathv[i]), "emstar");
+	globfree(&calls);
+	return found;
+}
+
+TEST_F(uring, a_cancelled_fsync_gives_eintr)
+{
+	struct io_uring_sqe *sqe = io_uring_get_sqe(&self->ring);
+	int first, second;
+
+	io_uring_prep_fsync(sqe, ask_in_vain(&self->peer), 0);
+	io_uring_sqe_set_data64(sqe, 1);
+	must(io_uring_submit(&self->ring));
+	wait_until(worker_sleeps_in_fsync());
+
+	io_uring_prep_cancel64(io_uring_get_sqe(&self->ring), 1, 0);
+	first = next_result(&self->ring);
+	second = next_result(&self->ring);
+	EXPECT_TRUE(first == -EINTR || second == -EINTR);
+}
+
+TEST_F(uring, aio_cannot_make_a_kernel_worker_wait_for_an_answer)
+{
+	struct iocb sync = { .aio_lio_opcode = IOCB_CMD_FSYNC,
+			     .aio_fildes = ask_in_vain(&self->peer) };
+	aio_context_t context = 0;
+	struct io_event done;
+
+	must(syscall(SYS_io_setup, 1, &context));
+	must(syscall(SYS_io_submit, context, 1, (struct iocb *[]){ &sync }));
+	ASSERT_EQ(1, syscall(SYS_io_getevents, context, 1, 1, &done, NULL));
+	EXPECT_EQ(-EINVAL, done.res);
 }
 
 TEST_HARNESS_MAIN
