@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cgroup.h"
 
@@ -48,4 +49,14 @@ long cgroup_memory(const char *name)
 void cgroup_limit(const char *name, long bytes)
 {
 	put_number(path_of(name, "memory.max"), bytes);
+}
+
+void cgroup_freeze(const char *name, bool frozen)
+{
+	put_number(path_of(name, "cgroup.freeze"), frozen);
+}
+
+bool cgroup_is_frozen(const char *name)
+{
+	return strstr(read_file("%s", path_of(name, "cgroup.events")), "frozen 1");
 }

@@ -14,4 +14,8 @@ void cgroup_leave(const char *name, pid_t pid);
 long cgroup_memory(const char *name);
 void cgroup_limit(const char *name, long bytes);
 
+/* Asks for the change, which is done when cgroup_is_frozen() says so. */
+void cgroup_freeze(const char *name, bool frozen);
+bool cgroup_is_frozen(const char *name);
+
 #endif /* SELFTESTS_KMOD_CGROUP_H */

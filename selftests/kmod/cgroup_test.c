@@ -111,4 +111,35 @@ TEST_F(cgroups, a_reader_that_hoards_old_values_pays_for_them)
 	EXPECT_LT(cgroup_memory(SERVER), LITTLE);
 }
 
+static long do_hoard(struct step *step)
+{
+	while (flight_fill(must(open("dev", O_RDWR)), COUNT, SIZE) == COUNT)
+		continue;
+	return 0;
+}
+
+/* The OOM killer ends it, or else a submission fails. Its quota is far away. */
+TEST_F(cgroups, a_client_that_hoards_is_stopped_by_its_own_limit)
+{
+	struct peer hoarder;
+	struct message message;
+	int fd = must(open("dev", O_RDWR));
+
+	peer_fork(&hoarder);
+	cgroup_enter("emstar-hoarder", hoarder.pid);
+	cgroup_limit("emstar-hoarder", 4 * LITTLE);
+	peer_begin(&hoarder, do_hoard);
+	must(poll(&(struct pollfd){ hoarder.results, POLLIN }, 1, -1));
+	EXPECT_LE(cgroup_memory("emstar-hoarder"), 5 * LITTLE);
+	EXPECT_LT(cgroup_memory(SERVER), LITTLE);
+	peer_kill(&hoarder);
+	cgroup_leave("emstar-hoarder", self->server.peer.pid);
+
+	flight_send(fd, "ask");
+	message = remote_await(&self->server);
+	EXPECT_STREQ("ask", message.text);
+	ASSERT_EQ(0, remote_reply(&self->server, message.head.label, 0, "answer"));
+	EXPECT_STREQ("answer", flight_await(fd).text);
+}
+
 TEST_HARNESS_MAIN

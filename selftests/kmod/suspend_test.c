@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* No wait keeps the system from suspending, and none notices that it did. */
+/* Requests survive the freezers, that of a suspend and that of a cgroup. */
+#include "cgroup.h"
 #include "flight.h"
 #include "kselftest_harness.h"
 
@@ -56,6 +57,64 @@ TEST(requests_in_flight_survive_and_run_once)
 	}
 	EXPECT_EQ(0, remote_take(&server).head.label);
 	EXPECT_TRUE(peer_blocks(&idle));
+}
+
+#define FRIDGE "emstar-frozen"
+
+/* A delivered write cannot be restarted, so it is the one wait that this freezer must sit out. */
+TEST(requests_of_a_frozen_cgroup_run_once)
+{
+	long (*const ways[])(struct step * step) = { do_write, do_call, do_submit_and_collect };
+	struct remote server;
+
+	enter_sandbox();
+	remote_start(&server, EMSTAR_KIND_REQUEST, 0);
+	for (int i = 0; i < 6; i++) {
+		bool delivered = i < 3;
+		struct peer client;
+		uint64_t label = 0;
+
+		begin_asking(&client, ways[i % 3]);
+		cgroup_enter(FRIDGE, client.pid);
+		if (delivered)
+			label = remote_await(&server).head.label;
+		cgroup_freeze(FRIDGE, true);
+		if (!delivered || ways[i % 3] != do_write)
+			wait_until(cgroup_is_frozen(FRIDGE));
+		if (delivered)
+			ASSERT_EQ(0, remote_reply(&server, label, EDOM, ""));
+		wait_until(cgroup_is_frozen(FRIDGE));
+
+		cgroup_freeze(FRIDGE, false);
+		if (!delivered)
+			ASSERT_EQ(0, remote_reply(&server, remote_await(&server).head.label, EDOM,
+						  ""));
+		EXPECT_EQ(-EDOM, peer_finish(&client));
+		EXPECT_EQ(0, remote_take(&server).head.label);
+		cgroup_leave(FRIDGE, client.pid);
+	}
+}
+
+TEST(a_frozen_server_answers_when_it_thaws)
+{
+	struct remote server;
+	int fd;
+
+	enter_sandbox();
+	remote_start(&server, EMSTAR_KIND_REQUEST, 0);
+	cgroup_enter(FRIDGE, server.peer.pid);
+	peer_begin(&server.peer, do_answer, server.fd, .text = "answer");
+	ASSERT_TRUE(peer_blocks(&server.peer));
+	cgroup_freeze(FRIDGE, true);
+	wait_until(cgroup_is_frozen(FRIDGE));
+
+	fd = must(open("dev", O_RDWR));
+	flight_send(fd, "ask");
+	cgroup_freeze(FRIDGE, false);
+	EXPECT_STREQ("answer", flight_await(fd).text);
+	EXPECT_EQ(0, peer_finish(&server.peer));
+	EXPECT_EQ(0, remote_take(&server).head.label);
+	cgroup_leave(FRIDGE, server.peer.pid);
 }
 
 TEST_HARNESS_MAIN
