@@ -30,6 +30,12 @@ selftest-goals: $(filter all,$(MAKECMDGOALS))
 test:
 	@selftests/run-all
 
+torture:
+	@selftests/torture/run
+
+coverage:
+	@selftests/coverage/run
+
 bench:
 	@tools/bench/run
 
@@ -50,6 +56,8 @@ help:
 	@echo 'make modules     emstar.ko for the running kernel, or for KDIR=DIR'
 	@echo 'make demo        sets up a virtual machine and shows modules at work in it'
 	@echo 'make test        every test, on the host and on three kernels'
+	@echo 'make torture     tries to break the module in a VM, for DURATION=SECONDS from SEED=N'
+	@echo 'make coverage    the share of the lines in kmod/ and lib/ that the tests run'
 	@echo 'make bench       emstar beside its peers, with a verdict on each target'
 	@echo 'make selftests   only builds the tests; or name one: build/selftests/lib/NAME_test'
 	@echo 'make lint        the linters, on the whole tree or on FILES="..."'
@@ -60,4 +68,5 @@ help:
 	@echo '           GLIB=0 (without libemstar-glib), URING=0 (without the io_uring back end),'
 	@echo '           MQTT=0 (without libemstar-mqtt and the bridge)'
 
-.PHONY: all selftests selftest-goals $(selftest_goals) test bench demo lint format clean help
+.PHONY: all selftests selftest-goals $(selftest_goals) test torture coverage bench demo \
+	lint format clean help

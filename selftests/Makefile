@@ -73,6 +73,15 @@ $(OUTPUT)/kmod/party%: $(party) $(wildcard selftests/kmod/*.h) kmod/include/uapi
 	$(call announce,CC) $(compile) -m$* -static -Iselftests \
 		-idirafter /usr/include/x86_64-linux-gnu -o $@ $(party)
 
+# The model's actors exec it all the time, which is far cheaper without the dynamic linker.
+torture := $(OUTPUT)/torture/torture
+
+all: $(if $(SANITIZE),,$(torture))
+
+$(torture): $(call objects,$(filter selftests/torture/%,$(sources))) \
+	    $(call objects,$(filter $(wildcard selftests/kmod/*.c),$(helpers)))
+	$(call announce,LD) $(link) -static-pie -o $@ $^
+
 # The supervisor's tests run hundreds of these at once, so it has no sanitizers.
 actor := $(OUTPUT)/supervisor/actor
 

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Two processes of an ordinary user make calls that start out right and are then spoilt. Nearly any
+ * error will do for them. What counts is that the kernel stays sound, that they can be killed, and
+ * that another user's server and client go on.
+ */
+#ifndef SELFTESTS_TORTURE_ABUSE_H
+#define SELFTESTS_TORTURE_ABUSE_H
+
+#include "torture/torture.h"
+
+/* An abuser's files, which its threads replace under each other's feet */
+#define SERVERS_FD 100
+#define CLIENTS_FD 110
+#define DIRECTORY_FD 120
+#define NR_FDS 4
+
+#define HONEST_NAME "honest"
+
+/* playground.c: the only memory of an abuser that the kernel is told about */
+
+void playground_start(void);
+
+/* Gives the address of a copy of @data, or of as much room. Either may have been spoilt. */
+uint64_t place(const void *data, size_t len);
+
+#define place_struct(type, ...) place(&(struct type){ __VA_ARGS__ }, sizeof(struct type))
+
+/* What stands at an address that place() gave, or 0 */
+uint64_t peek(uint64_t address);
+uint64_t odd_number(void);
+uint32_t any_length(void);
+
+/* Changes or unmaps, for a moment, what a call is probably using. */
+void playground_meddle(void);
+
+/* ioctls.c */
+
+struct tally {
+	atomic_bool worked[32], failed[32];
+};
+
+void abuse_ioctl(struct tally *tally);
+
+/* An ioctl that has not yet both worked and failed, or NULL */
+const char *untried_ioctl(const struct tally *tally);
+uint64_t any_name(void);
+
+/* files.c */
+
+void abuse_file(void);
+
+/* Counts an operation, and gives what sys() does. */
+long judge(long result);
+
+/* Makes @fd, unless it is an error, one of the files from @first on. */
+void keep_fd(long fd, int first);
+
+#endif /* SELFTESTS_TORTURE_ABUSE_H */

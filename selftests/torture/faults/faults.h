@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A story is told again and again, and each time the next of the allocations and user copies in its
+ * attempts fails. That one must then fail cleanly, and must work when it is repeated.
+ */
+#ifndef SELFTESTS_TORTURE_FAULTS_H
+#define SELFTESTS_TORTURE_FAULTS_H
+
+#include "kmod/flight.h"
+#include "kmod/records.h"
+#include "torture/torture.h"
+
+/* Too long to be stored in a request, and too short for kvmalloc() to have a second way */
+#define LARGE 4000
+
+/* Gives the result of @call, a system call or a helper that gives a negative errno. */
+#define attempt(call)                                     \
+	({                                                \
+		long result_;                             \
+		do {                                      \
+			attempt_begin();                  \
+			result_ = (call);                 \
+		} while (attempt_failed(result_, #call)); \
+		result_;                                  \
+	})
+
+void attempt_begin(void);
+bool attempt_failed(long result, const char *what);
+
+/* stories.c */
+extern void (*const stories[])(void);
+
+#endif /* SELFTESTS_TORTURE_FAULTS_H */

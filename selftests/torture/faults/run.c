@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+/* Drives the kernel's fault injection. */
+#include "faults.h"
+
+#define DEBUGFS "/tmp/debugfs"
+
+static int control;
+
+/* The attempts' nth allocation or copy from here on is to fail; 0 when one has. */
+static long countdown;
+
+/* Until it is 0, the count may run out in these calls too. */
+static void set_count(long count)
+{
+	char text[24];
+	int len = snprintf(text, sizeof(text), "%ld", count);
+
+	while (allow(pwrite(control, text, len, 0), EFAULT) < 0)
+		continue;
+}
+
+void attempt_begin(void)
+{
+	if (countdown)
+		set_count(countdown);
+}
+
+bool attempt_failed(long result, const char *what)
+{
+	bool was_armed = countdown;
+	char text[24] = "1";
+
+	if (result == -1)
+		result = -errno;
+	if (was_armed) {
+		allow(pread(control, text, sizeof(text) - 1, 0), EFAULT);
+		set_count(0);
+		countdown = strtol(text, NULL, 10);
+	}
+	score->operations++;
+	check(result >= 0 || (was_armed && !countdown && (result == -ENOMEM || result == -EFAULT)),
+	      "%s gave %s", what, error_name(result));
+	return result < 0;
+}
+
+/* Each telling has a mount of its own, whose end shows whether all quota was given back. */
+static bool tell(void (*story)(void), long nth)
+{
+	must(mount_emstar(SECOND_MOUNT, "mode=777"));
+	must(chdir(SECOND_MOUNT));
+	countdown = nth;
+	story();
+	must(close_range(control + 1, ~0U, 0));
+	must(chdir("/"));
+	allow(umount(SECOND_MOUNT));
+	return !countdown;
+}
+
+void faults_run(uint64_t seed, int64_t end)
+{
+	control = open("/proc/thread-self/fail-nth", O_RDWR);
+	check(control >= 0, "this kernel has no fault injection");
+	must(mkdir(DEBUGFS, 0755));
+	must(mount("debugfs", DEBUGFS, "debugfs", 0, NULL));
+	write_file(DEBUGFS "/failslab/ignore-gfp-wait", "N");
+	write_file(DEBUGFS "/failslab/verbose", "0");
+	write_file(DEBUGFS "/fail_usercopy/verbose", "0");
+	stay_on_one_cpu();
+
+	for (int i = 0; stories[i]; i++) {
+		long nth = 1;
+
+		while (tell(stories[i], nth))
+			nth++;
+		check(nth > 1, "nothing failed in story %d", i);
+	}
+}

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+/* Between them, these reach each allocation and user copy of a loaded module. */
+#include <dirent.h>
+
+#include "faults.h"
+
+static _Alignas(struct blob) char sent[LARGE], got[2 * LARGE];
+
+static uint32_t fill(uint32_t id)
+{
+	while (blob_fill(sent, id, 300) <= 150)
+		continue;
+	return ((struct blob *)sent)->len;
+}
+
+static void expect(const void *data, size_t len, uint32_t id)
+{
+	check(blob_check(data, len, "what came after a fault")->id == id, "%u was lost", id);
+}
+
+static void of_a_mount(void)
+{
+	must(mkdir("folder", 0755));
+	attempt(mount("emstar", "folder", "emstar", 0,
+		      "uid=1,gid=1,mode=700,max_nodes=1,quota=1m"));
+	attempt(mount(NULL, "folder", NULL, MS_REMOUNT, "quota=2m"));
+	attempt(mkdir("folder/only", 0755));
+	attempt(getdents64(must(open("folder", O_RDONLY)), got, sizeof(got)));
+	must(umount2("folder", MNT_DETACH));
+}
+
+static void of_a_status(void)
+{
+	struct emstar_ioc_value value = { (uintptr_t)sent, (uintptr_t)sent, .views = 3 };
+	struct emstar_ioc_fetch fetch = { (uintptr_t)got, sizeof(got) };
+	struct emstar_ioc_create args = { .kind = EMSTAR_KIND_STATUS,
+					  .type = "blob",
+					  .mode = 0666 };
+	int server, client;
+
+	args.flags = EMSTAR_DEVICE_PASSIVE;
+	args.value = text_value("first");
+	server = attempt(create_with("status", args));
+	act_as(ALICE, ALICE);
+	client = attempt(open("status", O_RDONLY));
+	act_as(0, 0);
+
+	value.text_len = value.binary_len = fill(1);
+	attempt(ioctl(server, EMSTAR_IOC_PUBLISH, &value));
+	expect(got, attempt(read(client, got, sizeof(got))), 1);
+	attempt(view_select(client, EMSTAR_VIEW_BINARY, "blob"));
+	attempt(ioctl(client, EMSTAR_IOC_FETCH, &fetch));
+	expect(got, fetch.len, 1);
+	attempt(ioctl(client, EMSTAR_IOC_INFO, got));
+	attempt(ioctl(server, EMSTAR_IOC_INFO, got));
+	attempt(ioctl(server, EMSTAR_IOC_FEATURES, got));
+}
+
+/* The device lends no more, so the last reader makes a copy. */
+static void of_a_hoard(void)
+{
+	int server = must(create_status("status", EMSTAR_DEVICE_PASSIVE, "")), client = -1;
+
+	memset(sent, 'x', LARGE - 1);
+	for (int i = 0; i < 12; i++) {
+		read_text(client, 1);
+		client = must(open("status", O_RDONLY));
+		must(publish(server, sent));
+	}
+	check(attempt(lseek(client, 0, SEEK_END)) == LARGE - 1, "a value was cut");
+}
+
+static void of_a_stream(void)
+{
+	struct emstar_ioc_append entry = { (uintptr_t)sent, fill(1) };
+	const struct emstar_ioc_record *record = (void *)got;
+	int server = attempt(stream_create("stream", 0, LARGE));
+	int text = must(open("stream", O_RDONLY | O_NONBLOCK));
+	int framed = must(view_open("stream", EMSTAR_VIEW_FRAMED));
+
+	attempt(stream_append_batch(server, &entry, 1));
+	expect(got, attempt(read(text, got, sizeof(got))), 1);
+	attempt(read(framed, got, sizeof(got)));
+	expect(record + 1, record->len, 1);
+	check(!ready(text, POLLIN) && record->sequence == 1, "a record was appended twice");
+}
+
+static void of_the_lists(void)
+{
+	struct emstar_ioc_cycle cycle = { (uintptr_t) "dev", (uintptr_t)got, 1 };
+	int list = must(open(".devices", O_RDONLY)), directory = must(open(".", O_RDONLY));
+
+	must(create_request("dev"));
+	check(memmem(got, attempt(read(list, got, sizeof(got))), "\ndev\t", 5),
+	      "a list lost a row");
+	check(attempt(ioctl(directory, EMSTAR_IOC_CYCLE, &cycle)) == 1, "a cycle was not found");
+}
+
+static long do_echo(struct step *step)
+{
+	const struct emstar_ioc_message *message = (void *)got;
+	struct emstar_ioc_reply reply = { .data = (uintptr_t)(message + 1) };
+	struct emstar_ioc_serve args = { (uintptr_t)&reply, (uintptr_t)got, 0, sizeof(got), 1 };
+
+	for (;; args.nr_replies = 1) {
+		must(serve(step->fd, args));
+		reply = (struct emstar_ioc_reply){ message->label, reply.data, message->len };
+	}
+	return 0;
+}
+
+static void of_a_client(void)
+{
+	struct emstar_ioc_call call = { (uintptr_t)sent, (uintptr_t)got, fill(1), sizeof(got) };
+	struct emstar_ioc_submission entry = { (uintptr_t)sent, call.request_len };
+	const struct emstar_ioc_completion *done = (void *)got;
+	struct remote server;
+	int fd;
+
+	remote_start(&server, EMSTAR_KIND_REQUEST, 0);
+	peer_begin(&server.peer, do_echo, server.fd);
+	fd = attempt(open("dev", O_RDWR));
+	attempt(write(fd, sent, entry.len));
+	expect(got, attempt(read(fd, got, sizeof(got))), 1);
+	attempt(ioctl(fd, EMSTAR_IOC_CALL, &call));
+	expect(got, call.reply_len, 1);
+	attempt(flight_submit(fd, &entry, 1, 0));
+	attempt(flight_collect(fd, got, sizeof(got), 0, 0));
+	expect(done + 1, done->len, 1);
+
+	peer_stop(&server.peer);
+	check(!flight_take(fd).head.label, "a request completed twice");
+	entry.label = flight_send(fd, "ask");
+	attempt(flight_cancel(fd, entry.label));
+	peer_kill(&server.peer);
+}
+
+/* The teller has no file of its own, so the module must first take note of its process. */
+static void of_a_borrower(void)
+{
+	struct remote server;
+	struct peer opener;
+	int fd;
+
+	remote_start(&server, EMSTAR_KIND_REQUEST, 0);
+	peer_fork(&opener);
+	fd = peer_take_fd(&opener, must(peer_open(&opener, "dev", O_RDWR | O_NONBLOCK)));
+	attempt(write(fd, "ask", 3));
+	check(remote_take(&server).head.len == 3 && !remote_take(&server).head.label,
+	      "a request did not arrive once");
+	close(fd);
+	peer_kill(&opener);
+
+	fd = peer_take_fd(&server.peer, server.fd);
+	attempt(ioctl(fd, EMSTAR_IOC_ADOPT, 0));
+	peer_kill(&server.peer);
+}
+
+/* A reply that was refused says so in its own result. ESTALE follows a fault after it was taken. */
+static long send_replies(int fd, struct emstar_ioc_reply *replies, uint32_t count)
+{
+	long result;
+
+	for (uint32_t i = 0; i < count; i++)
+		replies[i].result = 0;
+	result = serve(fd, (struct emstar_ioc_serve){ (uintptr_t)replies, 0, count });
+	for (uint32_t i = 0; i < count && !result; i++)
+		result = replies[i].result == ESTALE ? 0 : -(long)replies[i].result;
+	return result;
+}
+
+static long do_await_answer(struct step *step)
+{
+	const struct emstar_ioc_completion *done = (void *)got;
+
+	do
+		must(flight_collect(step->fd, got, sizeof(got), 1, EMSTAR_IOC_NOWAIT));
+	while (done->outcome & EMSTAR_OUTCOME_PROGRESS);
+	if (!done->error)
+		expect(done + 1, done->len, 1);
+	return done->error == ENOBUFS ? 0 : -(long)done->error;
+}
+
+static void of_a_server(void)
+{
+	struct emstar_ioc_create args = { .kind = EMSTAR_KIND_REQUEST, .mode = 0666 };
+	struct emstar_ioc_reply replies[2] = { { .data = (uintptr_t)sent, .len = fill(1) } };
+	struct message message;
+	struct peer client;
+	int server, fd;
+
+	args.flags = EMSTAR_DEVICE_CONNECTIONS;
+	args.timeout = LONG_TIMEOUT;
+	server = must(create_with("dev", args));
+	peer_fork(&client);
+	fd = must(peer_open(&client, "dev", O_RDWR));
+	must(peer_do(&client, do_flight_send, fd, .text = "ask"));
+
+	attempt(receive(server, EMSTAR_IOC_NOWAIT, &message));
+	check(message.head.type == EMSTAR_MESSAGE_CONNECT, "a notice was lost");
+	attempt(receive(server, EMSTAR_IOC_NOWAIT, &message));
+	replies[0].label = message.head.label;
+	replies[1] = replies[0];
+	replies[0].flags = EMSTAR_REPLY_PROGRESS;
+	attempt(send_replies(server, replies, 2));
+	check(!peer_do(&client, do_await_answer, fd), "a reply was lost");
+	peer_kill(&client);
+}
+
+void (*const stories[])(void) = {
+	of_a_mount,  of_a_status,   of_a_hoard,	 of_a_stream, of_the_lists,
+	of_a_client, of_a_borrower, of_a_server, NULL,
+};

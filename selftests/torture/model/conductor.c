@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: MIT
+/* Starts actors, disturbs them, and now and then calms them to see whether any is left waiting. */
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "model.h"
+
+#define MIN_ACTORS 5
+
+struct world *world;
+
+static int nr_actors(void)
+{
+	int count = 0;
+
+	for_each_slot(slot)
+		count += !!slot->life;
+	return count;
+}
+
+static void start_actor(void)
+{
+	struct slot *slot = slot_claim();
+	pid_t pid;
+
+	if (!slot)
+		return;
+	pid = must(fork());
+	if (!pid)
+		actor_run(slot, NR_THREADS);
+	slot->pid = pid;
+}
+
+/* All its files have been closed. */
+static void free_slot(struct slot *slot)
+{
+	unsigned int index = slot - world->slots;
+
+	world->changes++;
+	for_each_file(file) {
+		unsigned int adopter = index + 1;
+
+		atomic_compare_exchange_strong(&file->adopter, &adopter, 0);
+		file->keepers &= ~(1U << index);
+		file->holders &= ~(1U << index);
+	}
+	memset(slot->threads, 0, sizeof(slot->threads));
+	slot->appending = 0;
+	slot->parent = 0;
+	slot->pid = 0;
+	slot->life = 0;
+}
+
+static void reap(void)
+{
+	int status;
+	pid_t pid;
+
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+		struct slot *dead = world->slots;
+
+		if (score->failures)
+			_exit(1);
+		while (dead->pid != pid)
+			dead++;
+		check(dead->doomed, "an actor ended with wait status %#x", status);
+		for_each_slot(unborn)
+			if (unborn->parent == dead - world->slots + 1 && !unborn->pid)
+				free_slot(unborn);
+		free_slot(dead);
+	}
+}
+
+static void signal_slot(struct slot *slot, int number)
+{
+	pid_t pid = slot->pid;
+
+	if (!pid)
+		return;
+	if (number == SIGKILL) {
+		slot->doomed = true;
+		world->changes++;
+	}
+	must(kill(pid, number));
+}
+
+static void disturb(void)
+{
+	struct slot *slot = &one_of(world->slots);
+
+	if (one_in(150))
+		signal_slot(slot, SIGKILL);
+	else if (one_in(30))
+		signal_slot(slot, SIGSTOP);
+	else
+		signal_slot(slot, SIGCONT);
+
+	for (int i = 0; i < 4; i++) {
+		slot = &one_of(world->slots);
+		tgkill(slot->pid, one_of(slot->threads).tid, one_in(3) ? RESTART : INTERRUPT);
+	}
+}
+
+/* While it looks at a file the conductor holds it, which the model's graph does not show. */
+static void calm_down(void)
+{
+	const struct thread *busy;
+	int64_t since = now();
+
+	world->calm = true;
+	world->changes++;
+	for_each_slot(slot)
+		signal_slot(slot, SIGCONT);
+
+	/* Twice, since the last to come to rest may have given news to one that was passed. */
+	while ((busy = wait_find_busy() ?: wait_find_busy())) {
+		check(now() - since < FOREVER, "a thread is left waiting, in %s",
+		      action_name(busy->action));
+		usleep(1000);
+		reap();
+	}
+	world->changes++;
+	world->calm = false;
+}
+
+static void kill_all(void)
+{
+	int64_t since = now();
+
+	while (nr_actors()) {
+		check(now() - since < FOREVER, "an actor cannot be killed");
+		for_each_slot(slot)
+			signal_slot(slot, SIGKILL);
+		usleep(1000);
+		reap();
+	}
+}
+
+/* However short the round or slow the machine, the checks must have had something to judge. */
+static bool goes_on(int64_t end)
+{
+	if (world->answers >= 20 && world->refusals >= 5)
+		return now() < end && world->last_id < NR_IDS / 2;
+	check(now() < end + 4 * FOREVER, "only %ld answers and %ld refusals could be checked",
+	      world->answers, world->refusals);
+	return true;
+}
+
+void model_run(uint64_t seed, int64_t end)
+{
+	int mail[2];
+
+	world = share(WORLD_FD, sizeof(*world), true);
+	world->seed = seed;
+	must(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, mail));
+	must(dup2(mail[0], MAIL_IN_FD));
+	must(dup2(mail[1], MAIL_OUT_FD));
+	must(mount_emstar(SECOND_MOUNT, NULL));
+
+	while (goes_on(end)) {
+		reap();
+		if (nr_actors() < MIN_ACTORS)
+			start_actor();
+		if (one_in(50))
+			calm_down();
+		disturb();
+		usleep(2000);
+	}
+	calm_down();
+	kill_all();
+	while (!allow(umount(SECOND_MOUNT), EINVAL))
+		continue;
+}

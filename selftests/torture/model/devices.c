@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: MIT
+/* How devices, connections and mounts begin and end. */
+#include <dirent.h>
+
+#include "model.h"
+
+struct name name_of(int index)
+{
+	static const struct name sorts[] = {
+		{ .kind = EMSTAR_KIND_REQUEST },
+		{ .kind = EMSTAR_KIND_STATUS, .flags = EMSTAR_DEVICE_PASSIVE },
+		{ .kind = EMSTAR_KIND_STREAM, .flags = EMSTAR_DEVICE_PASSIVE },
+		{ .kind = EMSTAR_KIND_REQUEST },
+		{ .kind = EMSTAR_KIND_STATUS },
+		{ .kind = EMSTAR_KIND_STREAM },
+	};
+	struct name name = sorts[index % ARRAY_SIZE(sorts)];
+
+	name.directory = index < NR_NAMES * 3 / 4 ? FIRST_MOUNT : SECOND_MOUNT;
+	name.base[0] = 'a' + index;
+	return name;
+}
+
+/* Between two mounts, the second's directory is an ordinary one. */
+static int create(const struct name *name)
+{
+	_Alignas(struct blob) char value[BLOB_MAX];
+	struct emstar_ioc_create args = {
+		.name = (uintptr_t)name->base,
+		.kind = name->kind,
+		.flags = name->flags | EMSTAR_DEVICE_WRITABLE |
+			 (chance() & (EMSTAR_DEVICE_CONNECTIONS | EMSTAR_DEVICE_CANCELS)),
+		.mode = 0666,
+		.timeout = MS(1 + below(100)),
+	};
+	int directory = allow(open(name->directory, O_RDONLY | O_CLOEXEC)), fd;
+
+	if (name->kind == EMSTAR_KIND_STREAM) {
+		args.ring_size = BLOB_MAX + 32 + below(BLOB_MAX);
+	} else {
+		args.value.views = EMSTAR_VALUE_TEXT;
+		args.value.text = (uintptr_t)value;
+		args.value.text_len = blob_fill(value, 0, BLOB_MAX);
+	}
+	if (name->kind == EMSTAR_KIND_STATUS) {
+		strcpy(args.type, "blob");
+		args.value.views |= EMSTAR_VALUE_BINARY;
+		args.value.binary = args.value.text;
+		args.value.binary_len = args.value.text_len;
+	}
+	fd = allow(ioctl(directory, EMSTAR_IOC_CREATE, &args), EEXIST, ENOTTY);
+	close(directory);
+	return fd;
+}
+
+void act_create(struct file *none)
+{
+	struct file *file = table_begin_open();
+	struct name name;
+	int fd;
+
+	if (!file)
+		return;
+	file->name = below(NR_NAMES);
+	file->is_server = file->has_edge = true;
+	file->life = my_slot->life;
+	file->lives = life_bit(my_slot->life);
+
+	name = name_of(file->name);
+	fd = create(&name);
+	if (fd >= 0)
+		file->instance = info_of(fd).instance;
+	table_end_open(file, fd);
+}
+
+static void start_reading(struct file *file, int fd)
+{
+	struct emstar_ioc_info info = info_of(fd);
+	struct emstar_ioc_select framed = { .view = EMSTAR_VIEW_FRAMED };
+
+	file->instance = info.instance;
+	if (info.kind != EMSTAR_KIND_STREAM || (file->access & O_ACCMODE) == O_WRONLY)
+		return;
+	/* An ending may already have moved the position, and counted that as lost. */
+	file->is_framed = !allow(ioctl(fd, EMSTAR_IOC_SELECT, &framed), ENODEV);
+	file->next_record = info.position;
+}
+
+void act_open(struct file *none)
+{
+	struct file *file = table_begin_open();
+	unsigned int changes = world->changes;
+	struct name name;
+	char path[32];
+	int fd;
+
+	if (!file)
+		return;
+	file->name = below(NR_NAMES);
+	name = name_of(file->name);
+	file->access = (one_in(3) ? O_RDONLY : O_RDWR) | (one_in(4) ? O_NONBLOCK : 0);
+	file->has_edge = file->access & O_RDWR || !(name.flags & EMSTAR_DEVICE_PASSIVE);
+	file->life = my_slot->life;
+
+	snprintf(path, sizeof(path), "%s/%s", name.directory, name.base);
+	fd = allow(open(path, file->access), ENOENT, ENODEV, EDEADLK);
+	if (fd == -EDEADLK) {
+		check(file->has_edge, "an open that makes no edge was refused");
+		graph_check_refusal(file, changes);
+	} else if (fd >= 0) {
+		start_reading(file, fd);
+	}
+	table_end_open(file, fd);
+	if (fd >= 0)
+		graph_check_acyclic();
+}
+
+void act_end(struct file *file)
+{
+	file->cut = true;
+	world->changes++;
+	allow(ioctl(fd_of(file), file->is_server ? EMSTAR_IOC_DESTROY : EMSTAR_IOC_DISCONNECT, 0));
+	world->changes++;
+	file->gone = true;
+}
+
+void act_adopt(struct file *file)
+{
+	unsigned int no_one = 0, owner, changes;
+	uint64_t owners;
+	int err;
+
+	if (!atomic_compare_exchange_strong(&file->adopter, &no_one, my_slot - world->slots + 1))
+		return;
+	owners = atomic_fetch_or(&file->lives, life_bit(my_slot->life));
+	owner = atomic_exchange(&file->life, 0);
+	changes = ++world->changes;
+
+	err = allow(ioctl(fd_of(file), EMSTAR_IOC_ADOPT, 0), EDEADLK, EBUSY, ENODEV);
+	if (err == -EDEADLK)
+		graph_check_adoption_refusal(file, changes);
+
+	world->changes++;
+	file->lives = err ? owners : life_bit(my_slot->life);
+	file->life = err ? owner : my_slot->life;
+	file->adopter = 0;
+	graph_check_acyclic();
+}
+
+/* The devices of the old mount go on. */
+void act_remount(struct file *none)
+{
+	allow(umount2(SECOND_MOUNT, MNT_DETACH), EINVAL);
+	allow(mount("emstar", SECOND_MOUNT, "emstar", 0, NULL), ENOENT);
+	score->operations++;
+}
+
+void act_look(struct file *none)
+{
+	static const char *const lists[] = { ".", ".devices", ".connections", ".requests" };
+	const char *list = one_of(lists);
+	int fd = allow(open(list, O_RDONLY | O_CLOEXEC));
+	char text[500];
+
+	while (allow(list[1] ? read(fd, text, sizeof(text)) : getdents64(fd, text, 100)))
+		continue;
+	close(fd);
+	allow(one_in(2) ? mkdir("folder", 0777) : rmdir("folder"), EEXIST, ENOENT);
+	score->operations++;
+}

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Actors do random things to shared devices, and a conductor signals, stops and kills them. What
+ * each is about to do, or has done, stands in a model in shared memory, against which they check
+ * the kernel's answers. An actor may die between any two instructions, so the model has no locks.
+ */
+#ifndef SELFTESTS_TORTURE_MODEL_H
+#define SELFTESTS_TORTURE_MODEL_H
+
+#include "torture/torture.h"
+
+#define NR_SLOTS 8
+#define NR_THREADS 3
+#define NR_FILES 80
+#define NR_NAMES 16
+#define NR_IDS (1 << 22)
+
+/* These are the same in every process. */
+#define WORLD_FD 51
+#define MAIL_IN_FD 52
+#define MAIL_OUT_FD 53
+#define FIRST_FILE_FD 100
+
+/* A holder of a file, beside the slots: it is on its way through the socket. */
+#define IN_MAIL (1U << NR_SLOTS)
+
+/* A life numbers a process. No two living ones have the same slot, and so none the same bit. */
+#define life_slot(life) ((life) % NR_SLOTS)
+#define life_bit(life) (1ULL << (life) % 64)
+
+/* An open file, from before it is opened until after its last close */
+struct file {
+	/* Slots that may hold it, or 0 if this record is free; and those that surely do */
+	atomic_uint holders, keepers;
+
+	atomic_int name;
+	atomic_int access;
+	atomic_bool is_server, has_edge, is_framed;
+	/* 0 until it is known */
+	atomic_ulong instance;
+
+	/* The opener; or the owner, 0 while that is uncertain */
+	atomic_uint life;
+	/* The bits of those who have borrowed it; or of those who may own it */
+	atomic_ulong lives;
+	/* Set before, and after, a disconnect or a destroy */
+	atomic_bool cut, gone;
+	/* 1 more than the slot that is adopting it */
+	atomic_uint adopter;
+
+	/* Someone may have used it without keeping the counts below. */
+	atomic_bool shared;
+	atomic_int uncollected;
+	atomic_ulong publications;
+	atomic_ulong next_record, lost_records;
+};
+
+struct thread {
+	atomic_int tid;
+	/* 1 more than the index of its action, or 0 at rest */
+	atomic_int action;
+	/* In a wait with no deadline: what must end it */
+	atomic_int fd, events;
+};
+
+struct slot {
+	/* 0 if the slot is free */
+	atomic_uint life;
+	/* 1 more than the slot that is forking it */
+	atomic_uint parent;
+	atomic_int pid;
+	/* Set before it is killed, or exits */
+	atomic_bool doomed;
+	/* Threads whose records may be readable, though no one has been woken yet */
+	atomic_int appending;
+	struct thread threads[NR_THREADS];
+};
+
+struct world {
+	uint64_t seed;
+	/* Rises just before an edge is taken away, and again just after */
+	atomic_uint changes;
+	/* Actors rest after their present action. */
+	atomic_bool calm;
+	atomic_uint generations, last_id;
+	atomic_long answers, refusals;
+	struct slot slots[NR_SLOTS];
+	struct file files[NR_FILES];
+	/* What has become of each request */
+	atomic_uchar fates[NR_IDS];
+};
+
+/* A name is always that of the same sort of device. */
+struct name {
+	const char *directory;
+	char base[2];
+	uint32_t kind, flags;
+};
+
+extern struct world *world;
+extern struct slot *my_slot;
+extern _Thread_local struct thread *my_thread;
+
+#define my_bit (1U << (my_slot - world->slots))
+#define fd_of(file) (FIRST_FILE_FD + (int)((file)-world->files))
+#define for_each_file(at) \
+	for (struct file * (at) = world->files; (at) < world->files + NR_FILES; (at)++)
+#define for_each_slot(at) \
+	for (struct slot * (at) = world->slots; (at) < world->slots + NR_SLOTS; (at)++)
+
+/* actor.c */
+struct slot *slot_claim(void);
+_Noreturn void actor_run(struct slot *slot, int nr_threads);
+const char *action_name(int action);
+
+/* table.c: the files that this process holds */
+enum need {
+	NEED_SERVER = 1 << 0,
+	NEED_CLIENT = 1 << 1,
+	NEED_READ = 1 << 2,
+	NEED_WRITE = 1 << 3,
+	NEED_STATUS = 1 << 4,
+	NEED_REQUEST = 1 << 5,
+	NEED_STREAM = 1 << 6,
+	/* No other thread may use it meanwhile. */
+	NEED_ALONE = 1 << 7,
+};
+
+void table_start(void);
+void table_freeze(void);
+void table_thaw(void);
+struct file *table_begin_open(void);
+void table_end_open(struct file *file, int fd);
+struct file *table_take(unsigned int needs);
+void table_put(struct file *file);
+void act_close(struct file *file);
+void act_send_fd(struct file *file);
+void act_receive_fd(struct file *none);
+
+/* graph.c */
+void graph_check_acyclic(void);
+/* @changes is world->changes from before the call that gave EDEADLK. */
+void graph_check_refusal(const struct file *client, unsigned int changes);
+void graph_check_adoption_refusal(const struct file *server, unsigned int changes);
+
+/* devices.c */
+struct name name_of(int index);
+void act_create(struct file *none);
+void act_open(struct file *none);
+void act_end(struct file *file);
+void act_adopt(struct file *file);
+void act_remount(struct file *none);
+void act_look(struct file *none);
+
+/* ask.c */
+void act_write(struct file *file);
+void act_read_answer(struct file *file);
+void act_call(struct file *file);
+void act_submit(struct file *file);
+void act_collect(struct file *file);
+void check_all_complete(struct file *file);
+
+/* serve.c */
+void act_serve(struct file *file);
+
+/* fates.c */
+struct blob *fate_new(void *buffer, uint32_t most);
+uint32_t fate_error(uint32_t id);
+void fate_received(uint32_t id);
+void fate_answered(uint32_t id);
+void fate_ended(uint32_t id, uint32_t error, uint32_t outcome);
+
+/* values.c */
+void act_publish(struct file *file);
+void act_fetch(struct file *file);
+void act_cat(struct file *file);
+void act_append(struct file *file);
+void act_follow(struct file *file);
+void act_reposition(struct file *file);
+
+/* waits.c */
+void wait_begin(const struct file *file, int events);
+void act_poll(struct file *file);
+void act_epoll(struct file *file);
+/* The conductor's: a thread that is neither at rest nor rightly waiting, or NULL */
+const struct thread *wait_find_busy(void);
+
+#endif /* SELFTESTS_TORTURE_MODEL_H */

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+/* Statuses and streams: no value is torn or stale, and no record is lost without being counted. */
+#include "model.h"
+
+#define BATCH 8
+
+void act_publish(struct file *file)
+{
+	_Alignas(struct blob) char buffer[BLOB_MAX];
+	struct emstar_ioc_value value = { .views = EMSTAR_VALUE_TEXT | EMSTAR_VALUE_BINARY };
+
+	value.text = value.binary = (uintptr_t)buffer;
+	value.text_len = value.binary_len = blob_fill(buffer, 0, BLOB_MAX);
+	if (!allow(ioctl(fd_of(file), EMSTAR_IOC_PUBLISH, &value), ENODEV))
+		file->publications++;
+}
+
+/* At least so many have followed the first value. */
+static uint64_t publications_of(const struct file *client)
+{
+	for_each_file(file) {
+		if (file->instance == client->instance && file->is_server) {
+			uint64_t count = file->publications;
+
+			return file->instance == client->instance ? count : 0;
+		}
+	}
+	return 0;
+}
+
+/* EBUSY says that another thread has just chosen another view. */
+void act_fetch(struct file *file)
+{
+	_Alignas(struct blob) char buffer[BLOB_MAX];
+	struct emstar_ioc_fetch fetch = { .data = (uintptr_t)buffer, .size = sizeof(buffer) };
+	uint64_t publications = publications_of(file);
+
+	if (allow(ioctl(fd_of(file), EMSTAR_IOC_FETCH, &fetch), ENODEV, EBUSY))
+		return;
+	blob_check(buffer, fetch.len, "a value");
+	check(fetch.sequence > publications, "a reader got value %llu after value %lu",
+	      fetch.sequence, publications + 1);
+}
+
+void act_cat(struct file *file)
+{
+	_Alignas(struct blob) char buffer[2 * BLOB_MAX];
+	long got = allow(lseek(fd_of(file), 0, SEEK_SET)), len = 0;
+
+	do {
+		len += got;
+		got = allow(read(fd_of(file), buffer + len, 1 + below(len + 60)), ENODEV, EBUSY);
+	} while (got > 0 && len + got < BLOB_MAX);
+	if (!file->shared && (len || got >= 0))
+		blob_check(buffer, len, "a value that was read in pieces");
+}
+
+void act_append(struct file *file)
+{
+	_Alignas(struct blob) char buffers[BATCH][BLOB_MAX];
+	struct emstar_ioc_append entries[BATCH] = {};
+	struct emstar_ioc_batch batch = { (uintptr_t)entries, 1 + below(BATCH) };
+
+	for (uint32_t i = 0; i < batch.nr_entries; i++) {
+		entries[i].data = (uintptr_t)buffers[i];
+		entries[i].len = blob_fill(buffers[i], 0, BLOB_MAX);
+	}
+	my_slot->appending++;
+	allow(ioctl(fd_of(file), EMSTAR_IOC_APPEND, &batch), ENODEV);
+	my_slot->appending--;
+}
+
+/* Only whole records have been counted as lost before, and all that were lost are counted after. */
+void act_follow(struct file *file)
+{
+	_Alignas(struct emstar_ioc_record) char buffer[2 * BLOB_MAX];
+	uint64_t lost_before = info_of(fd_of(file)).lost;
+	bool waits = one_in(20);
+	long len;
+
+	if (!file->is_framed || (!waits && !ready(fd_of(file), POLLIN)))
+		return;
+	wait_begin(file, POLLIN | POLLRDHUP);
+	len = allow(read(fd_of(file), buffer, one_in(2) ? sizeof(buffer) : 300), EAGAIN, EINTR,
+		    EMSGSIZE, ENODEV);
+
+	for (long at = 0; at < len;) {
+		const struct emstar_ioc_record *record = (void *)(buffer + at);
+
+		blob_check(record + 1, record->len, "a record");
+		check(record->sequence >= file->next_record || file->shared,
+		      "record %llu came again", record->sequence);
+		file->lost_records += record->sequence - file->next_record;
+		file->next_record = record->sequence + 1;
+		at += EMSTAR_PACKED_SIZE(*record, record->len);
+	}
+	if (len > 0 && !(file->cut || file->shared)) {
+		struct emstar_ioc_info info = info_of(fd_of(file));
+
+		check(file->lost_records <= info.lost || file->shared, "a loss was not counted");
+		check(file->lost_records >= lost_before || !info.owner || file->shared,
+		      "a record was counted as lost, and then read");
+	}
+}
+
+void act_reposition(struct file *file)
+{
+	struct emstar_ioc_select select = { .view = below(2) };
+	uint32_t kind = name_of(file->name).kind;
+
+	if (kind == EMSTAR_KIND_STATUS) {
+		allow(ioctl(fd_of(file), EMSTAR_IOC_SELECT, &select), ENODEV);
+	} else if (kind == EMSTAR_KIND_STREAM) {
+		file->shared = true;
+		allow(lseek(fd_of(file), -below(20), SEEK_END), ENODEV, EINTR);
+	}
+}
