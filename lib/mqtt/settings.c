@@ -54,37 +54,46 @@ static int cannot_read(const char *what, const char *path, int err)
 	return err;
 }
 
-static int read_first_line(FILE *file, char *line, int size)
+/* @line is zeroed. A NUL, as in a file of UTF-16, would cut the password short. */
+static int read_first_line(FILE *file, char line[MAX_PASSWORD + 1])
 {
-	do {
-		if (!fgets(line, size, file))
-			return ferror(file) ? -errno : -ENODATA;
-		if (!strncmp(line, BYTE_ORDER_MARK, 3))
-			memmove(line, line + 3, strlen(line + 3) + 1);
-	} while (*line && !line[strspn(line, "\r\n")]);
-	line[strcspn(line, "\r\n")] = '\0';
-	if (strlen(line) > MAX_PASSWORD)
-		return -EFBIG;
-	return *line ? 0 : -ENODATA;
+	size_t len = 0;
+	int c;
+
+	while ((c = getc(file)) != EOF) {
+		if (c == '\r' || c == '\n') {
+			if (len)
+				return 0;
+			continue;
+		}
+		if (!c || len == MAX_PASSWORD)
+			return c ? -EFBIG : -EILSEQ;
+		line[len++] = c;
+		if (!strcmp(line, BYTE_ORDER_MARK)) {
+			memset(line, 0, len);
+			len = 0;
+		}
+	}
+	if (ferror(file))
+		return -errno;
+	return len ? 0 : -ENODATA;
 }
 
 static int read_password(struct emstar_mqtt_settings *settings, const char *path)
 {
-	const int size = MAX_PASSWORD + sizeof(BYTE_ORDER_MARK) + 1;
 	FILE *file;
 	int err;
 
 	if (!path)
 		return copy(&settings->password,
 			    settings->user ? secure_getenv("EMSTAR_MQTT_PASSWORD") : NULL);
-	settings->password = malloc(size);
+	settings->password = calloc(1, MAX_PASSWORD + 1);
 	if (!settings->password)
 		return -ENOMEM;
-	*settings->password = '\0';
 	file = fopen(path, "re");
 	if (!file)
 		return cannot_read("password", path, -errno);
-	err = read_first_line(file, settings->password, size);
+	err = read_first_line(file, settings->password);
 	fclose(file);
 	return err ? cannot_read("password", path, err) : 0;
 }

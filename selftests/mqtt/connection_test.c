@@ -253,13 +253,15 @@ TEST_F(mqtt, a_certificate_for_another_host_is_refused)
 	EXPECT_EQ(-EKEYREJECTED, try_to_connect(RIG, trusting(RIG, "right.pem")));
 }
 
-static int try_password_file(struct rig *rig, const char *contents)
+#define try_password_file(rig, literal) try_password_bytes(rig, literal, sizeof(literal) - 1)
+
+static int try_password_bytes(struct rig *rig, const char *contents, size_t len)
 {
 	struct emstar_mqtt_opts opts = { .user = "tester",
 					 .password_file = rig_path(rig, "secret") };
 	FILE *file = fopen(opts.password_file, "w");
 
-	if (!file || fputs(contents, file) < 0 || fclose(file))
+	if (!file || fwrite(contents, 1, len, file) != len || fclose(file))
 		abort();
 	return try_to_connect(rig, opts);
 }
@@ -279,6 +281,8 @@ TEST_F(mqtt, a_password_comes_from_a_file_or_the_environment)
 	EXPECT_EQ(0, try_password_file(RIG, "open sesame"));
 	EXPECT_EQ(0, try_password_file(RIG, "\xef\xbb\xbfopen sesame\r\n\r\n"));
 	EXPECT_EQ(0, try_password_file(RIG, "\n\r\nopen sesame\n"));
+	EXPECT_EQ(0, try_password_file(RIG, "\ropen sesame\r"));
+	EXPECT_EQ(-EILSEQ, try_password_file(RIG, "\xff\xfeo\0p\0"));
 	EXPECT_FALSE(rig_logged(RIG, "open "));
 }
 

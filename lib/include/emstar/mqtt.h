@@ -39,8 +39,9 @@ enum emstar_mqtt_flags {
  * @broker: "HOST", "HOST:PORT" or "[ADDRESS]:PORT"; the port is 1883, or 8883 with TLS
  * @client_id: NULL to let the broker choose. A client displaces any other that has its id.
  * @user: NULL for none
- * @password_file: its first line that is not empty, less the line end, is the password. If NULL, a
- *                 @user's password is $EMSTAR_MQTT_PASSWORD, unless the program is set-user-ID.
+ * @password_file: its first line that is not empty, less the line end, is the password; a NUL in
+ *                 it gives -EILSEQ. If NULL, a @user's password is $EMSTAR_MQTT_PASSWORD, unless
+ *                 the program is set-user-ID.
  * @ca_file: the authorities to trust, in PEM; NULL for those of the system
  * @cert_file: NULL, or this client's certificate, in PEM
  * @key_file: its key, with no pass phrase
