@@ -64,6 +64,9 @@ line_ends_and_marks_make_no_difference() {
 		order 'b a' "$text"
 		bad "8: unknown key 'x'" "$text${end}x=1"
 	done
+	mark='\0357\0273\0277'
+	order 'a b' "$mark${mark}[a]\nexec=a\n ${mark}[b]\nexec=b"
+	bad "1: module 'a' has no 'exec'" "$mark${mark}[a]\n[b]\nexec=b"
 }
 
 long_names_and_lines_are_whole() {
@@ -111,6 +114,7 @@ bad_values_are_named() {
 	bad_key 'the quote " is not closed' 'exec = a "b'
 	bad_key 'a value cannot go on to the next line' 'exec = a \0134'
 	bad_key 'there is a control character, 0x1b' 'exec = a \033'
+	bad_key 'there is a control character, 0x1b' 'exec = a \0134\033'
 	bad_key 'there is a no-break space' 'exec = a\0302\0240-v'
 	bad_key 'there is a no-break space' '\0302\0240user = a'
 	bad '1: there is a no-break space' '[a\0302\0240]'

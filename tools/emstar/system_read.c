@@ -106,6 +106,17 @@ static bool check_line(struct draft *draft, const char *line, size_t len)
 	return true;
 }
 
+/* On the first line inih would skip a mark that was left, and take what follows for a heading. */
+static const char *skip_indentation(const char *at)
+{
+	for (;;) {
+		at += strspn(at, " \t\v\f");
+		if (strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+			return at;
+		at += strlen(BYTE_ORDER_MARK);
+	}
+}
+
 /* What inih calls in place of fgets() */
 static char *read_line(char *line, int size, void *data)
 {
@@ -116,16 +127,13 @@ static char *read_line(char *line, int size, void *data)
 	if (start == reader->end)
 		return NULL;
 	draft->line++;
-	if (!strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		start += strlen(BYTE_ORDER_MARK);
+	start = skip_indentation(start);
 	for (end = start; end < reader->end && *end != '\r' && *end != '\n';)
 		end++;
 	if (!check_line(draft, start, end - start))
 		return NULL;
 	reader->next = end + (end < reader->end) + (end[0] == '\r' && end[1] == '\n');
 
-	while (start < end && isspace((unsigned char)*start))
-		start++;
 	*(char *)mempcpy(line, start, end - start) = '\0';
 	return *line != '[' || take_heading(draft, line) ? line : NULL;
 }

@@ -6,8 +6,15 @@
 
 #include "system_draft.h"
 
+static bool is_control(char c)
+{
+	return iscntrl((unsigned char)c) && c != '\t';
+}
+
 static bool escapes(char quote, char next)
 {
+	if (next && is_control(next))
+		return false;
 	return !quote || (quote == '"' && (next == '"' || next == '\\'));
 }
 
@@ -18,7 +25,7 @@ static bool move_word(struct draft *draft, char **from, char **to)
 	char quote = 0;
 
 	for (; *in && (quote || !isblank((unsigned char)*in)); in++) {
-		if (iscntrl((unsigned char)*in) && *in != '\t')
+		if (is_control(*in))
 			return draft_fail(draft, "there is a control character, 0x%02x", *in);
 		if (!quote && !strncmp(in, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
 			return draft_fail(draft, NO_BREAK_SPACE_ERROR ", or put it in quotes");
