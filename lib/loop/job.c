@@ -29,6 +29,7 @@ struct workers {
 	struct emstar_list waiting;
 	struct emstar_list news; /* jobs with a report or a final result for the loop */
 	size_t nr_news;
+	struct emstar_buf *draft; /* of a report, so that one which fails spoils no other */
 	size_t nr_busy; /* jobs that are waiting or running */
 	bool stopping;
 };
@@ -194,7 +195,7 @@ static int workers_init(struct emstar_event *event, void *state, const void *arg
 
 	workers->threads = calloc(workers->opts.threads, sizeof(*workers->threads));
 	if (!workers->threads || emstar_labels_new(&workers->jobs) ||
-	    emstar_buf_new(0, &workers->report))
+	    emstar_buf_new(0, &workers->report) || emstar_buf_new(0, &workers->draft))
 		return -ENOMEM;
 	return emstar_notify_add(emstar_event_get_loop(event),
 				 EMSTAR_OPTS(notify, .event.parent = event, .handler = deliver,
@@ -237,6 +238,7 @@ static void workers_release(void *state)
 
 	emstar_labels_free(workers->jobs);
 	emstar_buf_free(workers->report);
+	emstar_buf_free(workers->draft);
 	free(workers->threads);
 }
 
@@ -372,17 +374,25 @@ bool emstar_job_is_cancelled(const struct emstar_job *job)
 	return atomic_load_explicit(&job->cancelled, memory_order_relaxed);
 }
 
+static int replace_report(struct emstar_job *job, const void *report, size_t len)
+{
+	struct emstar_buf *draft = job->workers->draft;
+
+	emstar_buf_reset(draft);
+	if (emstar_buf_append(draft, report, len))
+		return emstar_buf_error(draft);
+	job->workers->draft = job->report;
+	job->report = draft;
+	post_news(job);
+	return 0;
+}
+
 int emstar_job_progress(struct emstar_job *job, const void *report, size_t len)
 {
-	int err = -ECANCELED;
+	int err;
 
 	pthread_mutex_lock(&job->workers->lock);
-	if (!emstar_job_is_cancelled(job)) {
-		emstar_buf_reset(job->report);
-		err = emstar_buf_append(job->report, report, len);
-	}
-	if (!err)
-		post_news(job);
+	err = emstar_job_is_cancelled(job) ? -ECANCELED : replace_report(job, report, len);
 	pthread_mutex_unlock(&job->workers->lock);
 	return err;
 }

@@ -121,7 +121,7 @@ EMSTAR_EXPORT bool emstar_job_is_cancelled(const struct emstar_job *job);
  * This never waits for the loop. A report replaces one that the loop has not yet seen.
  *
  * Context: The job's function.
- * Return: 0, -ECANCELED if the job has been cancelled, or -ENOMEM.
+ * Return: 0, -ECANCELED if the job has been cancelled, or -ENOMEM, which replaces no report.
  */
 EMSTAR_EXPORT int emstar_job_progress(struct emstar_job *job, const void *report, size_t len);
 
