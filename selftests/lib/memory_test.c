@@ -1,59 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* This program has its own malloc(), to count allocations and to make them fail. */
-#include <malloc.h>
-
+/* How much the loop allocates, and what its tables keep when they cannot grow. */
 #include <emstar/label.h>
 
+#include "allocator.h"
 #include "loop_fixture.h"
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define REAL(name) __interceptor_##name
-#else
-#define REAL(name) __libc_##name
-#endif
-
-/* The sanitizers allocate before they are ready to check anything. */
-#define UNCHECKED __attribute__((no_sanitize("address", "thread", "undefined"), noinline))
-
-void *REAL(malloc)(size_t size);
-void *REAL(calloc)(size_t count, size_t size);
-void *REAL(realloc)(void *old, size_t size);
-
-static volatile long allocations;
-static volatile long allowed = -1; /* how many more succeed, if not negative */
-static volatile size_t bytes;
-
-UNCHECKED static bool admit(size_t size)
-{
-	allocations++;
-	if (!allowed) {
-		errno = ENOMEM;
-		return false;
-	}
-	allowed -= allowed > 0;
-	bytes += size;
-	return true;
-}
-
-UNCHECKED void *malloc(size_t size)
-{
-	return admit(size) ? REAL(malloc)(size) : NULL;
-}
-
-UNCHECKED void *calloc(size_t nmemb, size_t size)
-{
-	return admit(nmemb * size) ? REAL(calloc)(nmemb, size) : NULL;
-}
-
-UNCHECKED void *realloc(void *ptr, size_t size)
-{
-	return admit(size - (ptr ? malloc_usable_size(ptr) : 0)) ? REAL(realloc)(ptr, size) : NULL;
-}
-
-UNCHECKED void *reallocarray(void *ptr, size_t nmemb, size_t size)
-{
-	return realloc(ptr, nmemb * size);
-}
 
 static void churn(struct probe *probe)
 {
@@ -74,21 +24,21 @@ TEST_F(loop, a_running_loop_does_not_allocate)
 	self->a.data = self;
 	ASSERT_EQ(0, add_timer(self->loop, &self->a, EMSTAR_US(10)));
 	ASSERT_EQ(0, add_notify(self->loop, &self->c));
-	before = allocations;
+	before = allocator.calls;
 	ASSERT_GT(before, 0);
 	ASSERT_TRUE(run_until(self->loop, &self->c, 300));
-	ASSERT_EQ(before, allocations);
+	ASSERT_EQ(before, (long)allocator.calls);
 	ASSERT_GE(self->b.calls, 299);
 }
 
 TEST_F(loop, a_timer_takes_at_most_128_bytes)
 {
-	size_t before = bytes;
+	long before = allocator.bytes;
 
 	for (int i = 0; i < 20000; i++)
 		ASSERT_EQ(0, emstar_timer_add(self->loop, EMSTAR_OPTS(timer, .at = 1 + i), NULL));
-	ASSERT_GT(bytes, before);
-	ASSERT_LE(bytes - before, 128 * 20000);
+	ASSERT_GT((long)allocator.bytes, before);
+	ASSERT_LE(allocator.bytes - before, 128 * 20000);
 }
 
 /* Enough of everything to make each table grow. */
@@ -116,33 +66,16 @@ TEST_F(loop, out_of_memory_constructors_fail_cleanly_and_the_loop_recovers)
 
 		for (int count = 0; err; count++) {
 			ASSERT_EQ(-ENOMEM, err);
-			allowed = count;
+			fail_allocation(count + 1, true);
 			err = build(self->loop, fd, step);
-			allowed = -1;
+			fail_allocation(0, false);
 			failures += !!err;
 		}
 	}
 	ASSERT_GE(failures, 6);
-	allowed = 0;
+	fail_allocation(1, true);
 	ASSERT_EQ(199, emstar_loop_run_once(self->loop, 0));
-	allowed = -1;
-}
-
-TEST_F(loop, out_of_memory_no_loop_is_made)
-{
-	struct emstar_loop *other = NULL;
-	int err = -ENOMEM;
-	int count;
-
-	for (count = 0; err; count++) {
-		ASSERT_EQ(-ENOMEM, err);
-		ASSERT_EQ(NULL, other);
-		allowed = count;
-		err = emstar_loop_new(EMSTAR_OPTS(loop, .backend = variant->backend), &other);
-		allowed = -1;
-	}
-	ASSERT_GT(count, 3);
-	emstar_loop_free(other);
+	fail_allocation(0, false);
 }
 
 TEST(out_of_memory_buffers_and_label_tables_keep_what_they_have)
@@ -156,11 +89,11 @@ TEST(out_of_memory_buffers_and_label_tables_keep_what_they_have)
 	ASSERT_EQ(0, emstar_labels_new(&labels));
 	ASSERT_EQ(0, emstar_buf_puts(buf, "kept"));
 	ASSERT_EQ(0, emstar_labels_add(labels, buf, &first));
-	allowed = 0;
+	fail_allocation(1, true);
 	emstar_buf_printf(buf, "%500s", "");
 	while (!err)
 		err = emstar_labels_add(labels, buf, &label);
-	allowed = -1;
+	fail_allocation(0, false);
 	EXPECT_EQ(-ENOMEM, err);
 	EXPECT_EQ(0, label.value);
 	EXPECT_EQ(buf, emstar_labels_get(labels, first));

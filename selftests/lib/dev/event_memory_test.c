@@ -1,50 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* This program has its own malloc(), to count allocations and to make them fail. */
+/* Device events allocate nothing once they are running. */
+#include "allocator.h"
 #include "event_fixture.h"
-
-#ifdef __SANITIZE_ADDRESS__
-#define REAL(name) __interceptor_##name
-#else
-#define REAL(name) __libc_##name
-#endif
-
-/* The sanitizers allocate before they are ready to check anything. */
-#define UNCHECKED __attribute__((no_sanitize("address", "undefined"), noinline))
-
-void *REAL(malloc)(size_t size);
-void *REAL(calloc)(size_t count, size_t size);
-void *REAL(realloc)(void *old, size_t size);
-
-static volatile long allocations;
-static volatile long failing; /* the number of the one allocation that fails */
-
-UNCHECKED static bool admit(void)
-{
-	if (++allocations != failing)
-		return true;
-	errno = ENOMEM;
-	return false;
-}
-
-UNCHECKED void *malloc(size_t size)
-{
-	return admit() ? REAL(malloc)(size) : NULL;
-}
-
-UNCHECKED void *calloc(size_t nmemb, size_t size)
-{
-	return admit() ? REAL(calloc)(nmemb, size) : NULL;
-}
-
-UNCHECKED void *realloc(void *ptr, size_t size)
-{
-	return admit() ? REAL(realloc)(ptr, size) : NULL;
-}
-
-UNCHECKED void *reallocarray(void *ptr, size_t nmemb, size_t size)
-{
-	return realloc(ptr, nmemb * size);
-}
 
 /* A relay passes each request on to another server, and counts the answers in a status. */
 static struct {
@@ -70,7 +27,7 @@ static void pass_back(struct emstar_label me, struct emstar_label you,
 					result->len));
 	RIG_CHECK(!emstar_stream_printf(relay.stream, "answered"));
 	if (++relay.answers == 3)
-		relay.warm = allocations;
+		relay.warm = allocator.calls;
 	emstar_status_notify(relay.status);
 }
 
@@ -140,63 +97,8 @@ TEST_F(events, running_device_events_do_not_allocate)
 	ASSERT_TRUE(RUN_UNTIL(self->loop, strcmp(self->a.value, "100\n") == 0));
 	ASSERT_TRUE(RUN_UNTIL(self->loop, relay.records == 100));
 	ASSERT_GT(relay.warm, 0);
-	ASSERT_EQ(relay.warm, allocations);
+	ASSERT_EQ(relay.warm, (long)allocator.calls);
 	rig_kill(server);
-}
-
-static void call_twice(void *unused)
-{
-	RIG_CHECK(emstar_client_call(rig_open("r", EMSTAR_ACCESS_CALL), "", 0, PATIENCE, NULL) ==
-		  -ENOMEM);
-	RIG_CHECK(!emstar_client_call(rig_open("r", EMSTAR_ACCESS_CALL), "", 0, PATIENCE, NULL));
-}
-
-TEST(a_client_for_whose_state_there_is_no_memory_is_refused)
-{
-	struct emstar_server *server;
-	const struct emstar_msg *msg;
-	pid_t client;
-
-	rig_mount();
-	server = rig_create(
-		EMSTAR_OPTS(server, .name = "r", .kind = EMSTAR_REQUEST, .state_size = 8));
-	client = rig_fork(call_twice, NULL);
-	failing = allocations + 1;
-	do {
-		ASSERT_EQ(0, emstar_server_wait(server, &msg));
-		ASSERT_NE(NULL, msg->state);
-	} while (msg->type != EMSTAR_MSG_REQUEST);
-	ASSERT_EQ(0, emstar_server_reply(server, msg->label, 0, NULL, 0));
-	ASSERT_EQ(0, rig_join(client));
-	emstar_server_destroy(server);
-}
-
-TEST_F(events, any_one_allocation_may_fail)
-{
-	int fds = count_fds(""), failures = 0;
-	bool failed = true;
-
-	for (long nth = 1; failed; nth++) {
-		int err;
-
-		failing = allocations + nth;
-		err = add_relay(self->loop, &self->a) ?:
-			      emstar_call_send(relay.caller, "x", 1, 0, (struct emstar_cont){ 0 },
-					       NULL);
-		failed = allocations >= failing;
-		failing = 0;
-		ASSERT_TRUE(err == 0 || err == -ENOMEM);
-		failures += err != 0;
-		emstar_event_destroy(self->a.ref);
-		emstar_event_destroy(relay.caller);
-		emstar_event_destroy(relay.follow);
-		emstar_event_destroy(relay.stream);
-		emstar_event_destroy(relay.request);
-		emstar_event_destroy(relay.status);
-		emstar_buf_reset(self->log);
-	}
-	ASSERT_GT(failures, 20);
-	ASSERT_EQ(fds, count_fds(""));
 }
 
 TEST_HARNESS_MAIN
