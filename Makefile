@@ -20,7 +20,7 @@ selftests_make = kernel=$$(tools/vm/cache source) && \
 	$(MAKE) -f selftests/Makefile KERNEL_SOURCE="$$kernel" CC='$(CC)'
 selftest_goals := $(filter $(BUILD)/selftests/%,$(MAKECMDGOALS))
 
-selftests: all
+selftests: $(if $(fuzzing),,all)
 	+@$(selftests_make)
 
 $(selftest_goals): selftest-goals ; @:
@@ -64,7 +64,7 @@ help:
 	@echo 'make format      formats the whole tree, or FILES="..."'
 	@echo 'make clean       removes build/'
 	@echo
-	@echo 'Variables: CC, AR, CPPFLAGS, CFLAGS, LDFLAGS, V=1, WERROR=1, SANITIZE=asan|tsan,'
+	@echo 'Variables: CC, AR, CPPFLAGS, CFLAGS, LDFLAGS, V=1, WERROR=1, SANITIZE=asan|tsan|fuzz,'
 	@echo '           GLIB=0 (without libemstar-glib), URING=0 (without the io_uring back end),'
 	@echo '           MQTT=0 (without libemstar-mqtt and the bridge)'
 

@@ -9,7 +9,16 @@ BUILD ?= build$(SANITIZE:%=/%)
 
 sanitize_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 sanitize_tsan := -fsanitize=thread
-sanitize := $(if $(SANITIZE),$(or $(sanitize_$(SANITIZE)),$(error SANITIZE is asan or tsan)))
+# The stack's depth varies with its address, so as coverage it would make no two runs alike.
+sanitize_fuzz := $(sanitize_asan) -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth
+sanitize := $(if $(SANITIZE),$(or $(sanitize_$(SANITIZE)),$(error SANITIZE is asan, tsan or fuzz)))
+
+# Only clang has libFuzzer.
+FUZZ_CC ?= clang
+fuzzing := $(filter fuzz,$(SANITIZE))
+ifdef fuzzing
+override CC := $(FUZZ_CC)
+endif
 
 warnings := -Wall -Wextra -Wformat-security -Wmissing-prototypes -Wshadow -Wstrict-prototypes \
 	    -Wundef -Wvla -Wno-missing-field-initializers -Wno-unused-parameter \

@@ -23,8 +23,12 @@ tested += $(if $(filter asan,$(SANITIZE)),$(wildcard selftests/system/*.c selfte
 tested += $(if $(and $(with_mqtt),$(SANITIZE)),$(wildcard selftests/mqtt/*.c))
 tested += $(if $(and $(with_mqtt),$(if $(SANITIZE),,plain)),$(wildcard selftests/bridge/*.c))
 
+# SANITIZE=fuzz builds these and nothing else.
+fuzzers := $(filter-out $(if $(with_mqtt),,selftests/fuzz/mqtt_% selftests/fuzz/bridge_%),\
+	   $(wildcard selftests/fuzz/*_fuzz.c))
+
 OUTPUT := $(BUILD)/selftests
-TEST_GEN_PROGS := $(patsubst selftests/%.c,%,$(filter %_test.c,$(tested)))
+TEST_GEN_PROGS := $(patsubst selftests/%.c,%,$(if $(fuzzing),$(fuzzers),$(filter %_test.c,$(tested))))
 OVERRIDE_TARGETS := 1
 
 # lib.mk adds to CFLAGS, which the library's rules use too.
@@ -63,6 +67,20 @@ test_parts = $(call objects,$(filter $(wildcard selftests/$(dir $(1))*.c),$(help
 .SECONDEXPANSION:
 $(OUTPUT)/%_test: $(BUILD)/obj/selftests/%_test.o $$(call test_parts,$$*)
 	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm
+
+$(call objects,$(filter selftests/fuzz/%,$(sources))): part_flags += -Itools/emstar -Itools/bridge
+$(OUTPUT)/fuzz/mqtt_% $(OUTPUT)/fuzz/bridge_%: LIB_LDLIBS += $(MQTT_LDLIBS)
+
+.SECONDARY: $(system_parts)
+
+# $(call fuzzer_parts,NAME)
+fuzzer_parts = $(call objects,selftests/fuzz/fuzz.c) $(system_parts) \
+	       $(if $(filter bridge_%,$(1)),$(call objects,$(addprefix tools/bridge/,catalogue names))) \
+	       $(if $(filter bridge_% mqtt_%,$(1)),$(MQTT_STATIC)) $(LIB_STATIC)
+
+$(OUTPUT)/fuzz/%_fuzz: $(BUILD)/obj/selftests/fuzz/%_fuzz.o $$(call fuzzer_parts,$$*)
+	$(call announce,LD) $(link) -fsanitize=fuzzer -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) \
+		-ljson-c -linih
 
 # compat_test pairs a 32-bit and a 64-bit build of one program. The guest has no 32-bit libraries.
 party := $(addprefix selftests/kmod/,compat/party.c device.c records.c sandbox.c)

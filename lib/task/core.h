@@ -204,6 +204,6 @@ static inline void emstar_restore_errno(const int *saved)
 
 /* Other tasks use the thread's errno while this one waits. */
 #define EMSTAR_KEEP_ERRNO() \
-	const int kept_errno __attribute__((cleanup(emstar_restore_errno))) = errno
+	const int kept_errno __attribute__((cleanup(emstar_restore_errno), unused)) = errno
 
 #endif

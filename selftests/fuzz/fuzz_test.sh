@@ -1,0 +1,34 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# Runs each fuzzer that `make SANITIZE=fuzz selftests` has built, on the same inputs every time.
+
+# shellcheck source=selftests/tap.sh
+. "${0%/*}/../tap.sh"
+
+# fuzz NAME RUNS: in $tmp, where libFuzzer leaves what fails. The report has that in Base64.
+fuzz() {
+	program=$(realpath "${0%/*}/../../build/fuzz/selftests/fuzz/$1_fuzz")
+	# A folder would be read in the filesystem's order, and again as time passes.
+	seeds=$(realpath "${0%/*}/seeds/$1"/* | LC_ALL=C sort | paste -sd ,)
+	cd "$tmp"
+	TMPDIR=$tmp run "$program" -seed=1 -runs="$2" -seed_inputs="$seeds" -max_len=1024 \
+		-timeout=30 -purge_allocator_interval=-1
+	[ "$status" = 0 ] || fail "$(grep -v '^#[0-9]' "$tmp/err")"
+	assert_contains "Done $2 runs" "$err"
+}
+
+system_files() { fuzz system 4000; }
+commands() { fuzz command 30000; }
+options() { fuzz option 8000; }
+arguments() { fuzz arguments 30000; }
+lists() { fuzz rows 20000; }
+text() { fuzz text 30000; }
+topics() { fuzz mqtt_topic 20000; }
+messages() { fuzz mqtt_message 20000; }
+addresses_and_passwords() { fuzz mqtt_settings 8000; }
+catalogues() { fuzz bridge_catalogue 20000; }
+device_names() { fuzz bridge_names 20000; }
+
+set -- system_files commands options arguments lists text
+[ "${MQTT-}" = 0 ] || set -- "$@" topics messages addresses_and_passwords catalogues device_names
+tap_main "$@"
