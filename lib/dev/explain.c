@@ -193,6 +193,9 @@ static const struct cause {
 	  "no such device; start its server, or see what there is with 'emstar ls'" },
 	{ OPEN, ENOTTY, .words = "it is not an emstar device; see what there is with 'emstar ls'" },
 	{ OPEN, EISDIR, .words = "it is a directory; see the devices in it with 'emstar ls'" },
+	{ OPEN, EPERM, .words =
+	  "a device cgroup or a security module forbids it; in a container or a service, allow the "
+	  "character devices that /proc/devices calls emstar" },
 	{ OPEN, ENODATA, .words = "it has no binary view; read its text" },
 	{ OPEN, EPROTOTYPE, .words =
 	  "its binary view or its records have another type; build the client and the server for the same one" },

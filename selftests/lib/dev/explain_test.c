@@ -73,6 +73,12 @@ TEST(says_which_permission_is_missing)
 	EXPECT_SAYS(RIG_ROOT " has mode 0755", why_not_create("new/s"));
 }
 
+TEST(blames_a_device_cgroup_for_eperm)
+{
+	EXPECT_SAYS("a device cgroup",
+		    EXPLAIN(.action = EMSTAR_ACTION_OPEN, .name = "s", .error = -EPERM));
+}
+
 TEST(says_what_has_the_name)
 {
 	rig_mount();
