@@ -220,7 +220,8 @@ UNCHECKED FILE *fopen(const char *filename, const char *modes)
 
 UNCHECKED void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
-	void *memory = must_fail(CALLER) ? MAP_FAILED : NEXT(mmap)(addr, len, prot, flags, fd, offset);
+	void *memory = must_fail(CALLER) ? MAP_FAILED :
+					   NEXT(mmap)(addr, len, prot, flags, fd, offset);
 
 	return memory == MAP_FAILED ? memory : track(CALLER, memory);
 }

@@ -28,16 +28,16 @@ static struct {
 #define REQUIRE(condition) ((condition) ? (void)0 : fail_trial(__FILE__, __LINE__, #condition))
 
 /* For a step that gives 0 or a negative errno. It may fail once, and only for lack of memory. */
-#define RETRY(step)                                             \
-	for (int err_, tries_ = 0; (err_ = (step)); tries_++)   \
+#define RETRY(step)                                           \
+	for (int err_, tries_ = 0; (err_ = (step)); tries_++) \
 	REQUIRE(is_shortage(err_) && !tries_ && end_shortage())
 
 /* A lasting shortage ends after the round in which it began. */
-#define RUN_TO(loop, condition)                                              \
+#define RUN_TO(loop, condition)                                               \
 	for (int64_t limit_ = emstar_now() + TRIAL_PATIENCE; !(condition);) { \
-		REQUIRE(emstar_now() < limit_);                              \
-		REQUIRE(emstar_loop_run_once(loop, EMSTAR_MS(20)) >= 0);     \
-		end_shortage();                                              \
+		REQUIRE(emstar_now() < limit_);                               \
+		REQUIRE(emstar_loop_run_once(loop, EMSTAR_MS(20)) >= 0);      \
+		end_shortage();                                               \
 	}
 
 static inline _Noreturn void fail_trial(const char *file, int line, const char *condition)

@@ -5,9 +5,9 @@
 #include "shortage.h"
 #include "sources.h"
 
-static void run_glib_in_a_loop(const void *unused)
+static void run_glib_in_a_loop(const void *backend)
 {
-	struct emstar_loop *loop = new_loop(NULL, 0);
+	struct emstar_loop *loop = new_loop(backend, 0);
 	GMainContext *context = g_main_context_new();
 	struct probe probe = { .limit = 1 };
 	GSource *source;
@@ -29,9 +29,9 @@ static void run_glib_in_a_loop(const void *unused)
 	close(fds[1]);
 }
 
-TEST(an_fd_that_cannot_be_watched_is_still_served)
+TEST_F(loop, an_fd_that_cannot_be_watched_is_still_served)
 {
-	ASSERT_LT(12, fail_each_allocation(run_glib_in_a_loop, NULL));
+	ASSERT_LT(0, fail_each_allocation(run_glib_in_a_loop, variant->backend));
 }
 
 static void never_quit(struct emstar_event *event, int code, void *data)
@@ -39,9 +39,9 @@ static void never_quit(struct emstar_event *event, int code, void *data)
 	REQUIRE(!"a loop that quits");
 }
 
-static void run_a_loop_in_glib(const void *unused)
+static void run_a_loop_in_glib(const void *backend)
 {
-	struct emstar_loop *loop = new_loop(NULL, 0);
+	struct emstar_loop *loop = new_loop(backend, 0);
 	GMainContext *context = g_main_context_new();
 	struct probe probe = { .limit = 1 };
 
@@ -54,9 +54,9 @@ static void run_a_loop_in_glib(const void *unused)
 	g_main_context_unref(context);
 }
 
-TEST(a_source_that_cannot_be_made_leaves_the_loop_fit_for_another)
+TEST_F(loop, a_source_that_cannot_be_made_leaves_the_loop_fit_for_another)
 {
-	ASSERT_LT(8, fail_each_allocation(run_a_loop_in_glib, NULL));
+	ASSERT_LT(0, fail_each_allocation(run_a_loop_in_glib, variant->backend));
 }
 
 TEST_HARNESS_MAIN

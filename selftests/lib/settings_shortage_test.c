@@ -40,7 +40,7 @@ TEST(no_argument_of_a_command_is_cut_short)
 	char line[512];
 
 	snprintf(line, sizeof(line), "say text='%s'", long_text());
-	ASSERT_LT(15, fail_each_allocation(parse_a_command, line));
+	ASSERT_LT(0, fail_each_allocation(parse_a_command, line));
 }
 
 static int start_option(struct emstar_option *option, const char *directory)

@@ -31,7 +31,8 @@ static int run_task(struct emstar_board *board, emstar_task_fn fn)
 	int64_t limit = emstar_now() + 2 * TRIAL_PATIENCE;
 	atomic_int error = 0;
 	int err = emstar_task_start(
-		board, EMSTAR_OPTS(task, .fn = fn, .cont = { .fn = note_end, .data = &error }), NULL);
+		board, EMSTAR_OPTS(task, .fn = fn, .cont = { .fn = note_end, .data = &error }),
+		NULL);
 
 	while (emstar_board_wait_idle(board, EMSTAR_MS(5))) {
 		REQUIRE(emstar_now() < limit);
@@ -104,7 +105,8 @@ static void answer_by_a_task(const void *unused)
 	struct outcome outcome;
 
 	RETRY(emstar_request_add(
-		loop, EMSTAR_OPTS(request, .name = "r", .handler = hand_to_task, .data = board), NULL));
+		loop, EMSTAR_OPTS(request, .name = "r", .handler = hand_to_task, .data = board),
+		NULL));
 	RETRY(visit(loop, "r", long_text(), &outcome));
 	REQUIRE(!strcmp(outcome.value, long_text()));
 	RETRY(emstar_history_add(loop, EMSTAR_OPTS(history, .name = "h", .board = board), NULL));
