@@ -89,6 +89,11 @@ fails_on_a_lockdep_report() {
 	assert_refused 'circular locking'
 }
 
+fails_on_a_leak() {
+	vm --quick --kernel debug --append 'kunit.enable=0 kmemleak=on' -- sh -c "$commit" sh leak
+	assert_refused 'new suspected memory leaks'
+}
+
 refuses_bad_arguments() {
 	vm --kernel 2.6 -- true
 	assert_refused "no kernel '2.6'"
@@ -102,4 +107,4 @@ refuses_bad_arguments() {
 tap_main passes_on_arguments_streams_and_status ends_what_the_command_left_running \
 	fails_on_a_warning fails_on_an_oops fails_on_a_hung_command fails_on_a_hung_kernel \
 	fails_if_the_module_stays fails_if_the_machine_does_not_boot fails_on_a_kunit_failure \
-	fails_on_a_kasan_report fails_on_a_lockdep_report refuses_bad_arguments
+	fails_on_a_kasan_report fails_on_a_lockdep_report fails_on_a_leak refuses_bad_arguments

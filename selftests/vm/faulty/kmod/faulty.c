@@ -27,6 +27,16 @@ static void use_after_free(void)
 	pr_info("read %d\n", READ_ONCE(*alias));
 }
 
+/* More than one, since a stale pointer on a stack could hide it. */
+static void leak(void)
+{
+	for (int i = 0; i < 16; i++) {
+		void *lost = kzalloc(64, GFP_KERNEL);
+
+		barrier_data(lost);
+	}
+}
+
 static void lock_both(struct mutex *outer, struct mutex *inner)
 {
 	mutex_lock(outer);
@@ -50,6 +60,8 @@ static int commit_fault(const char *name, const struct kernel_param *param)
 		__module_get(THIS_MODULE);
 	} else if (sysfs_streq(name, "use-after-free")) {
 		use_after_free();
+	} else if (sysfs_streq(name, "leak")) {
+		leak();
 	} else if (sysfs_streq(name, "lock-order")) {
 		lock_both(&first, &second);
 		lock_both(&second, &first);
