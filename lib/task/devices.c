@@ -18,7 +18,7 @@ struct key {
 struct emstar_client_of_task {
 	struct emstar_client_of_task *next;
 	struct key key; /* with its own copies of the names */
-	struct emstar_event *event; /* a call or a watch */
+	struct emstar_event *self, *event; /* the second is a call or a watch */
 
 	/* A watch's values are copied, since the task may keep one across other waits. */
 	struct emstar_value newest, lent;
@@ -66,6 +66,7 @@ static int client_init(struct emstar_event *event, void *state, const void *arg)
 	struct emstar_client_of_task *client = state;
 	const struct key *key = arg;
 
+	client->self = event;
 	client->key = *key;
 	client->key.name = strdup(key->name);
 	client->key.type = key->type ? strdup(key->type) : NULL;
@@ -185,7 +186,11 @@ int emstar_task_watch(struct emstar_task *task, const char *name, const char *ty
 		return err == -ETIMEDOUT && client->error ? client->error : err;
 	if (!client->newest.data) {
 		client->has_news = false;
-		return client->error;
+		err = client->error;
+		/* A watch gives each value once, so the next try needs a new one. */
+		if (err == -ENOMEM)
+			emstar_event_destroy(client->self);
+		return err;
 	}
 	forget_value(&client->lent);
 	*value = client->lent = client->newest;

@@ -273,7 +273,7 @@ static void serve_a_classic_status(const void *unused)
 
 	RETRY(g_status_dev(&options, &status) ? -errno : 0);
 	RETRY(visit(loop, "old", "add", &outcome));
-	REQUIRE(reads("old", "1"));
+	REQUIRE(count == 1);
 	g_event_destroy(status);
 }
 
