@@ -20,12 +20,15 @@ static void expect(const void *data, size_t len, uint32_t id)
 
 static void of_a_mount(void)
 {
+	int directory;
+
 	must(mkdir("folder", 0755));
 	attempt(mount("emstar", "folder", "emstar", 0,
 		      "uid=1,gid=1,mode=700,max_nodes=1,quota=1m"));
 	attempt(mount(NULL, "folder", NULL, MS_REMOUNT, "quota=2m"));
 	attempt(mkdir("folder/only", 0755));
-	attempt(getdents64(must(open("folder", O_RDONLY)), got, sizeof(got)));
+	directory = attempt(open("folder", O_RDONLY));
+	attempt(getdents64(directory, got, sizeof(got)));
 	must(umount2("folder", MNT_DETACH));
 }
 
