@@ -26,6 +26,8 @@ struct emstar_connection {
 
 	/* Where the file's pollers wait, and all its sleepers but those in a call */
 	wait_queue_head_t wait;
+	/* The replies to it that the server is still copying */
+	atomic_long_t draft_bytes;
 
 	/* The device's lock guards all below. */
 	struct list_head in_device;

@@ -19,6 +19,8 @@ struct draft {
 	struct emstar_payload payload;
 	/* Carries the payload, if that is progress */
 	struct emstar_request *report;
+	/* Set, with a reference, if it counts in the client's draft_bytes */
+	struct emstar_connection *client;
 	bool no_room;
 	int err;
 };
@@ -33,12 +35,22 @@ static struct emstar_request *find_delivered(struct emstar_device *dev, u64 labe
 	return req && req->state == EMSTAR_DELIVERED ? req : NULL;
 }
 
+static long draft_cost(const struct draft *draft)
+{
+	return emstar_report_size(draft->reply.len);
+}
+
+/*
+ * The server's copy may never end, so a client pays for only so many drafts at a time, and the
+ * server for the rest.
+ */
 static int alloc_for_client(struct emstar_device *dev, struct draft *draft)
 {
 	const struct emstar_ioc_reply *reply = &draft->reply;
 	struct emstar_connection *conn;
 	struct emstar_request *req;
 	struct mem_cgroup *own;
+	long drafted;
 
 	emstar_device_lock(dev);
 	req = find_delivered(dev, reply->label);
@@ -47,14 +59,24 @@ static int alloc_for_client(struct emstar_device *dev, struct draft *draft)
 	if (!conn)
 		return -ESTALE;
 
-	own = set_active_memcg(conn->memcg);
+	draft->client = conn;
+	drafted = atomic_long_fetch_add(draft_cost(draft), &conn->draft_bytes);
+	own = set_active_memcg(drafted < EMSTAR_FLIGHT_BYTES ? conn->memcg : NULL);
 	draft->no_room = emstar_payload_alloc(&draft->payload, reply->len, GFP_FOR_CLIENT);
 	if (reply->flags & EMSTAR_REPLY_PROGRESS)
 		draft->report = emstar_report_alloc(conn, GFP_FOR_CLIENT);
 	set_active_memcg(own);
-
-	emstar_connection_put(conn);
 	return 0;
+}
+
+static void discard(struct draft *draft)
+{
+	if (!draft->client)
+		return;
+	emstar_payload_free(&draft->payload);
+	emstar_request_put(draft->report);
+	atomic_long_sub(draft_cost(draft), &draft->client->draft_bytes);
+	emstar_connection_put(draft->client);
 }
 
 /* Moves the payload to @req, if the client's quota allows. */
@@ -124,6 +146,7 @@ static int prepare(struct emstar_device *dev, struct draft *draft)
 
 	draft->payload.len = 0;
 	draft->report = NULL;
+	draft->client = NULL;
 	draft->no_room = false;
 	if (err)
 		return err;
@@ -158,10 +181,12 @@ static int reply_to_some(struct emstar_device *dev, struct emstar_ioc_reply __us
 		drafts[i].err = drafts[i].err ?: commit(dev, &drafts[i], sync);
 	emstar_device_unlock(dev);
 
+	for (i = 0; i < count; i++)
+		discard(&drafts[i]);
 	for (i = 0; i < count; i++) {
-		emstar_payload_free(&drafts[i].payload);
-		emstar_request_put(drafts[i].report);
-		if (drafts[i].err && put_user(-drafts[i].err, &replies[i].result))
+		u32 result = -drafts[i].err;
+
+		if (result && copy_to_user(&replies[i].result, &result, sizeof(result)))
 			err = -EFAULT;
 	}
 	return err ?: count;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A process whose page fault never ends, in any operation, holds up no other. */
 #include <linux/userfaultfd.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -231,6 +232,59 @@ TEST(stuck_reads_cannot_fill_the_cgroup_of_the_server)
 	}
 	EXPECT_LT(cgroup_memory(SERVER), COUNT * SIZE / 2L);
 	cgroup_leave(SERVER, server.pid);
+}
+
+#define CLIENT "emstar-client"
+#define REPLIES 16
+
+static void *reply_from_hole(void *label)
+{
+	struct emstar_ioc_reply answer = { *(uint64_t *)label, HOLE, HOLE_SIZE };
+
+	serve(serves[REQUEST], *ARG(serve, .replies = (uintptr_t)&answer, .nr_replies = 1));
+	return NULL;
+}
+
+static long do_start_replies(struct step *step)
+{
+	static uint64_t label;
+	pthread_t thread;
+
+	must(receive(serves[REQUEST], 0, &step->message));
+	label = step->message.head.label;
+	for (int i = 0; i < REPLIES; i++)
+		must(-pthread_create(&thread, NULL, reply_from_hole, &label));
+	return 0;
+}
+
+static long do_create_roomy(struct step *step)
+{
+	serves[REQUEST] = must(
+		create_with(names[REQUEST], *ARG(create, .kind = EMSTAR_KIND_REQUEST, .mode = 0666,
+						 .max_size = HOLE_SIZE, .timeout = LONG_TIMEOUT)));
+	return 0;
+}
+
+TEST(stuck_replies_cannot_fill_the_cgroup_of_the_client)
+{
+	struct peer server, client;
+	int faults;
+
+	enter_sandbox();
+	peer_fork(&server);
+	peer_fork(&client);
+	cgroup_enter(CLIENT, client.pid);
+	must(peer_do(&server, do_create_roomy));
+	faults = peer_take_fd(&server, must(peer_do(&server, do_dig_hole)));
+	must(peer_do(&client, do_flight_send, must(peer_open(&client, names[REQUEST], O_RDWR)),
+		     .text = "ask"));
+
+	must(peer_do(&server, do_start_replies));
+	for (int i = 0; i < REPLIES; i++)
+		await_fault(faults);
+	EXPECT_GT(cgroup_memory(CLIENT), HOLE_SIZE);
+	EXPECT_LT(cgroup_memory(CLIENT), REPLIES * HOLE_SIZE / 2L);
+	cgroup_leave(CLIENT, client.pid);
 }
 
 TEST_HARNESS_MAIN
