@@ -150,7 +150,7 @@ static struct emstar_request *prepare_one(struct emstar_connection *conn,
 	req->cookie = entry.cookie;
 
 	/* Before sending, so that a fault sends nothing and no completion outruns its label. */
-	if (put_user(req->label, &uentry->label)) {
+	if (emstar_copy_out(&uentry->label, &req->label, sizeof(req->label))) {
 		emstar_request_free(req);
 		return ERR_PTR(-EFAULT);
 	}

@@ -158,7 +158,9 @@ static inline int emstar_device_may_serve(const struct emstar_device *dev)
 
 static inline int emstar_put_features(u64 __user *features)
 {
-	return put_user(0, features);
+	const u64 none = 0;
+
+	return copy_to_user(features, &none, sizeof(none)) ? -EFAULT : 0;
 }
 
 /* Not iscntrl(), which takes bytes of UTF-8 for Latin-1 controls. */

@@ -88,6 +88,21 @@ static void of_a_stream(void)
 	check(!ready(text, POLLIN) && record->sequence == 1, "a record was appended twice");
 }
 
+/* Before long a record lies across the end of the ring, and is copied in two parts. */
+static void of_a_full_ring(void)
+{
+	struct emstar_ioc_append entry = { (uintptr_t)sent, LARGE - 1000 };
+	int server = must(stream_create("stream", 0, LARGE));
+	int text = must(open("stream", O_RDONLY | O_NONBLOCK));
+
+	for (int i = 0; i < 4; i++) {
+		memset(sent, 'a' + i, entry.len);
+		attempt(stream_append_batch(server, &entry, 1));
+		check(read(text, got, sizeof(got)) == entry.len && !memcmp(got, sent, entry.len),
+		      "record %d was spoilt", i);
+	}
+}
+
 static void of_the_lists(void)
 {
 	struct emstar_ioc_cycle cycle = { (uintptr_t) "dev", (uintptr_t)got, 1 };
@@ -159,6 +174,30 @@ static void of_a_borrower(void)
 	peer_kill(&server.peer);
 }
 
+static long do_echo_to_a_sleeper(struct step *step)
+{
+	peer_blocks(&(struct peer){ .pid = getppid(), .results = -1 });
+	return do_echo(step);
+}
+
+/* It needs an edge only while it waits. */
+static void of_a_waiting_borrower(void)
+{
+	struct remote server;
+	struct peer opener;
+	int fd;
+
+	remote_start(&server, EMSTAR_KIND_REQUEST, 0);
+	peer_fork(&opener);
+	fd = must(peer_open(&opener, "dev", O_RDWR));
+	must(peer_do(&opener, do_flight_send, fd, .text = "ask"));
+	fd = peer_take_fd(&opener, fd);
+	peer_begin(&server.peer, do_echo_to_a_sleeper, server.fd);
+	attempt(flight_collect(fd, got, sizeof(got), 0, 0));
+	peer_kill(&opener);
+	peer_kill(&server.peer);
+}
+
 /* A reply that was refused says so in its own result. ESTALE follows a fault after it was taken. */
 static long send_replies(int fd, struct emstar_ioc_reply *replies, uint32_t count)
 {
@@ -211,6 +250,7 @@ static void of_a_server(void)
 }
 
 void (*const stories[])(void) = {
-	of_a_mount,  of_a_status,   of_a_hoard,	 of_a_stream, of_the_lists,
-	of_a_client, of_a_borrower, of_a_server, NULL,
+	of_a_mount,   of_a_status, of_a_hoard,	  of_a_stream,		 of_a_full_ring,
+	of_the_lists, of_a_client, of_a_borrower, of_a_waiting_borrower, of_a_server,
+	NULL,
 };

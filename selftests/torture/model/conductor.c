@@ -14,7 +14,7 @@ static int nr_actors(void)
 	int count = 0;
 
 	for_each_slot(slot)
-		count += !!slot->life;
+		count += !!slot->pid;
 	return count;
 }
 
@@ -155,6 +155,8 @@ void model_run(uint64_t seed, int64_t end)
 	must(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, mail));
 	must(dup2(mail[0], MAIL_IN_FD));
 	must(dup2(mail[1], MAIL_OUT_FD));
+	close(mail[0]);
+	close(mail[1]);
 	must(mount_emstar(SECOND_MOUNT, NULL));
 
 	while (goes_on(end)) {
@@ -168,6 +170,8 @@ void model_run(uint64_t seed, int64_t end)
 	}
 	calm_down();
 	kill_all();
+	/* Files may still be in the mail. */
+	must(close_range(WORLD_FD + 1, ~0U, 0));
 	while (!allow(umount(SECOND_MOUNT), EINVAL))
 		continue;
 }

@@ -29,8 +29,10 @@ void act_poll(struct file *file)
 	allow(poll(&entry, 1, -1), EINTR);
 }
 
-static bool anyone_appends(void)
+static bool wake_up_may_be_due(const struct file *file)
 {
+	if (file->is_server || name_of(file->name).kind != EMSTAR_KIND_STREAM)
+		return false;
 	for_each_slot(slot)
 		if (slot->appending)
 			return true;
@@ -46,7 +48,7 @@ void act_epoll(struct file *file)
 
 	allow(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event));
 	if (allow(epoll_wait(epoll, &got, 1, 1 + below(4)), EINTR) <= 0) {
-		while (ready(fd, event.events) && !anyone_appends() && !take_events(epoll))
+		while (ready(fd, event.events) && !wake_up_may_be_due(file) && !take_events(epoll))
 			check(++doubts < PROOF, "epoll missed the events %#x of device %s",
 			      ready(fd, event.events), name_of(file->name).base);
 	}
