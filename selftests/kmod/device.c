@@ -134,7 +134,7 @@ int ready(int fd, int events)
 {
 	struct pollfd entry = { .fd = fd, .events = events };
 
-	must(poll(&entry, 1, 0));
+	must(TEMP_FAILURE_RETRY(poll(&entry, 1, 0)));
 	return entry.revents;
 }
 

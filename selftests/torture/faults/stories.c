@@ -18,6 +18,15 @@ static void expect(const void *data, size_t len, uint32_t id)
 	check(blob_check(data, len, "what came after a fault")->id == id, "%u was lost", id);
 }
 
+/* The directory is opened beforehand, since that is no part of the attempt. */
+static int attempt_create(const char *name, struct emstar_ioc_create args)
+{
+	int directory = must(open(".", O_RDONLY));
+
+	args.name = (uintptr_t)name;
+	return attempt(ioctl(directory, EMSTAR_IOC_CREATE, &args));
+}
+
 static void of_a_mount(void)
 {
 	int directory;
@@ -43,7 +52,7 @@ static void of_a_status(void)
 
 	args.flags = EMSTAR_DEVICE_PASSIVE;
 	args.value = text_value("first");
-	server = attempt(create_with("status", args));
+	server = attempt_create("status", args);
 	act_as(ALICE, ALICE);
 	client = attempt(open("status", O_RDONLY));
 	act_as(0, 0);
@@ -77,7 +86,11 @@ static void of_a_stream(void)
 {
 	struct emstar_ioc_append entry = { (uintptr_t)sent, fill(1) };
 	const struct emstar_ioc_record *record = (void *)got;
-	int server = attempt(stream_create("stream", 0, LARGE));
+	struct emstar_ioc_create args = { .kind = EMSTAR_KIND_STREAM,
+					  .flags = EMSTAR_DEVICE_PASSIVE,
+					  .mode = 0666,
+					  .ring_size = LARGE };
+	int server = attempt_create("stream", args);
 	int text = must(open("stream", O_RDONLY | O_NONBLOCK));
 	int framed = must(view_open("stream", EMSTAR_VIEW_FRAMED));
 
