@@ -4,6 +4,18 @@
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 
+include mk/version.mk
+
+# ?= would not replace make's own defaults.
+ifdef CROSS_COMPILE
+ifeq ($(origin CC),default)
+CC := $(CROSS_COMPILE)gcc
+endif
+ifeq ($(origin AR),default)
+AR := $(CROSS_COMPILE)ar
+endif
+endif
+
 CFLAGS ?= -O2 -g
 BUILD ?= build$(SANITIZE:%=/%)
 
@@ -27,7 +39,7 @@ warnings := -Wall -Wextra -Wformat-security -Wmissing-prototypes -Wshadow -Wstri
 without_uring := $(filter 0,$(URING))
 
 base_flags := -std=gnu11 -pthread -D_GNU_SOURCE= -Ilib/include -Ikmod/include/uapi \
-	      $(if $(without_uring),-DEMSTAR_NO_URING)
+	      -DEMSTAR_VERSION='"$(EMSTAR_VERSION)"' $(if $(without_uring),-DEMSTAR_NO_URING)
 compile = $(CC) $(base_flags) $(warnings) $(sanitize) $(part_flags) $(CPPFLAGS) $(CFLAGS)
 link = $(CC) -pthread $(sanitize) $(CFLAGS) $(LDFLAGS)
 

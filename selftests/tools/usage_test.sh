@@ -30,7 +30,7 @@ every_verb_has_help() {
 	assert_status 0
 	verbs=$out
 	for verb in ls get set watch call wait serve 'serve status' 'serve stream' 'serve request' \
-		graph top run; do
+		graph top run doctor; do
 		assert_contains "  ${verb% *} " "$verbs"
 		# shellcheck disable=SC2086
 		run emstar $verb --help
@@ -103,6 +103,13 @@ other_files_are_left_alone() {
 	assert_eq precious "$(cat "$tmp/file")"
 }
 
+the_doctor_fails_with_a_cure() {
+	run env EMSTAR_ROOT="$tmp" emstar doctor
+	assert_status 1
+	assert_contains 'cure: ' "$out"
+	assert_eq '' "$err"
+}
+
 help_that_cannot_be_written_is_a_failure() {
 	run sh -c 'exec emstar ls --help >/dev/full'
 	assert_status 1
@@ -117,5 +124,5 @@ an_unknown_back_end_is_named() {
 }
 
 tap_main every_verb_has_help wrong_usage_is_named bad_values_are_refused \
-	every_verb_says_how_to_get_a_mount other_files_are_left_alone \
+	every_verb_says_how_to_get_a_mount other_files_are_left_alone the_doctor_fails_with_a_cure \
 	help_that_cannot_be_written_is_a_failure an_unknown_back_end_is_named

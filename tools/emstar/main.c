@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 
 #include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include <emstar/log.h>
@@ -9,13 +11,14 @@
 #include "verbs.h"
 
 static const struct verb *const verbs[] = {
-	&ls_verb,    &get_verb,	  &set_verb, &watch_verb,      &call_verb,   &wait_verb,
-	&serve_verb, &graph_verb, &top_verb, &run_system_verb, &bridge_verb, NULL,
+	&ls_verb,     &get_verb,    &set_verb,	 &watch_verb, &call_verb,
+	&wait_verb,   &serve_verb,  &graph_verb, &top_verb,   &run_system_verb,
+	&bridge_verb, &doctor_verb, NULL,
 };
 
 static const struct verb emstar = {
 	.name = "",
-	.operands = "ls|get|set|watch|call|wait|serve|graph|top|run|bridge [ARGUMENT...]",
+	.operands = "ls|get|set|watch|call|wait|serve|graph|top|run|bridge|doctor [ARGUMENT...]",
 	.summary = "Look at, use and serve emstar devices",
 	.details = "'emstar VERB --help' tells more. A device's name is relative to $EMSTAR_ROOT,\n"
 		   "by default /dev/emstar, unless it starts with a slash.\n"
@@ -39,6 +42,9 @@ int main(int argc, char **argv)
 	if (status)
 		return status;
 	emstar_log_set_sink(say_from_log, NULL);
-	status = run_verb(&emstar, verbs, argc, argv);
+	if (argc == 2 && !strcmp(argv[1], "--version"))
+		puts("emstar " EMSTAR_VERSION);
+	else
+		status = run_verb(&emstar, verbs, argc, argv);
 	return flush_output() ?: status;
 }

@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: MIT
+/* Finds what keeps this user from using emstar here. It changes nothing. */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/klog.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <emstar/log.h>
+#include <emstar/loop.h>
+
+#include "output.h"
+#include "text.h"
+#include "verbs.h"
+
+#define SYSLOG_ACTION_READ_ALL 3
+#define KERNEL_LOG_SIZE (4 << 20)
+
+/* Only @problem is for programs. The texts are printable, and @cure is NULL if all is well. */
+struct finding {
+	const char *problem;
+	char *text;
+	char *cure;
+	bool is_harmless;
+};
+
+EMSTAR_PRINTF(1, 2) static char *words(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = must(vformat_printable(format, args));
+	va_end(args);
+	return text;
+}
+
+static bool file_has(const char *path, const char *part)
+{
+	FILE *file = fopen(path, "re");
+	bool found = false;
+	char line[256];
+
+	if (!file)
+		return false;
+	while (!found && fgets(line, sizeof(line), file))
+		found = strstr(line, part);
+	fclose(file);
+	return found;
+}
+
+enum presence {
+	UNKNOWN,
+	ABSENT,
+	UNSIGNED,
+	SIGNED
+};
+
+static enum presence find_module(void)
+{
+	/* NOLINTNEXTLINE(cert-env33-c): the command is constant */
+	FILE *modinfo = popen("PATH=$PATH:/usr/sbin:/sbin modinfo -F signer emstar 2>&-", "re");
+	enum presence found = UNSIGNED;
+	int status;
+
+	if (!modinfo)
+		return UNKNOWN;
+	for (int c; (c = fgetc(modinfo)) != EOF;)
+		if (c != '\n')
+			found = SIGNED;
+	status = pclose(modinfo);
+	if (!status)
+		return found;
+	return WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE ? ABSENT : UNKNOWN;
+}
+
+/* Secure Boot turns on one or the other, depending on the distribution. */
+static bool needs_signature(void)
+{
+	const char *lockdown = "/sys/kernel/security/lockdown";
+
+	return file_has("/sys/module/module/parameters/sig_enforce", "Y") ||
+	       file_has(lockdown, "[integrity]") || file_has(lockdown, "[confidentiality]");
+}
+
+/* The kernel does not say whose key it was, and often lets only root read this. */
+static bool key_was_rejected(void)
+{
+	char *log = new_array(KERNEL_LOG_SIZE + 1, 1);
+	bool found = klogctl(SYSLOG_ACTION_READ_ALL, log, KERNEL_LOG_SIZE) > 0 &&
+		     (strstr(log, "module with unavailable key is rejected") ||
+		      strstr(log, "unsigned module loading is restricted"));
+
+	free(log);
+	return found;
+}
+
+static struct finding check_module(void)
+{
+	static const char enrol[] =
+		"as root, run 'mokutil --import /var/lib/dkms/mok.pub' (or your own key), and "
+		"confirm it at the next boot";
+	struct utsname kernel;
+	enum presence module;
+
+	uname(&kernel);
+	if (file_has("/proc/filesystems", "\temstar\n"))
+		return (struct finding){ .text = words("loaded in Linux %s", kernel.release) };
+	module = find_module();
+	if (module == UNKNOWN)
+		return (struct finding){
+			"not-loaded",
+			words("not loaded; with no modinfo, it may not be built either"),
+			words("as root, run 'modprobe emstar'; for a container, on its host")
+		};
+	if (module == ABSENT)
+		return (struct finding){
+			"not-built", words("not built for this kernel, %s", kernel.release),
+			words("as root, install linux-headers-%s and run 'dkms autoinstall', or "
+			      "'make modules_install' in emstar's source; for a container, on its host",
+			      kernel.release)
+		};
+	if (!needs_signature())
+		return (struct finding){ "not-loaded", words("not loaded"),
+					 words("as root, run 'modprobe emstar'") };
+	if (module == UNSIGNED)
+		return (struct finding){
+			"secure-boot",
+			words("refused: Secure Boot or the kernel wants a signature, and it has none"),
+			words("build it with DKMS, which signs it; then, %s", enrol)
+		};
+	if (key_was_rejected())
+		return (struct finding){
+			"secure-boot",
+			words("not loaded, and Secure Boot or the kernel has rejected a module's key"),
+			words("if 'modprobe emstar' is rejected too, then, %s", enrol)
+		};
+	return (struct finding){
+		"not-loaded", words("not loaded, and this kernel checks signatures"),
+		words("as root, run 'modprobe emstar'; if the key is rejected, then, %s", enrol)
+	};
+}
+
+static struct finding check_mount(void)
+{
+	const char *root = emstar_root();
+	int err = emstar_mount_check(NULL);
+	struct statvfs fs;
+
+	if (err == -ENOTTY)
+		return (struct finding){
+			"not-mounted", words("not mounted on %s", root),
+			words("set EMSTAR_ROOT to a mount; or, as root, run 'systemctl start "
+			      "dev-emstar.mount' or 'mkdir -p %s && mount -t emstar emstar %s'",
+			      root, root)
+		};
+	if (!err && access(root, F_OK) && errno == ENOENT)
+		return (struct finding){ "no-directory", words("%s does not exist yet", root),
+					 words("start a server, which makes it, or run mkdir") };
+	if (err || statvfs(root, &fs))
+		return (struct finding){
+			(err ?: -errno) == -EACCES ? "no-permission" : "not-mounted",
+			words("cannot look at %s: %s", root, strerror(err ? -err : errno)),
+			words("set EMSTAR_ROOT to a mount or a directory in one, which this user can reach")
+		};
+	if (fs.f_flag & ST_NODEV)
+		return (struct finding){
+			"nodev", words("%s is mounted nodev, so no device can be opened", root),
+			words("as root, run 'mount -o remount,dev' on the mount point")
+		};
+	return (struct finding){ .text = words("%s", root) };
+}
+
+static char *cure_for_mode(const char *root)
+{
+	const struct passwd *user = getpwuid(geteuid());
+	const struct group *group = NULL;
+	struct stat st;
+
+	if (!stat(root, &st) && st.st_gid && (st.st_mode & S_IRWXG) == S_IRWXG)
+		group = getgrgid(st.st_gid);
+	if (!user || !group)
+		return words("as root, run 'chown %u %s', or make a directory there for this user",
+			     geteuid(), root);
+	for (char **member = group->gr_mem; *member; member++)
+		if (!strcmp(*member, user->pw_name))
+			return words("log in again, to take up the group %s", group->gr_name);
+	return words("as root, run 'usermod -aG %s %s'; then log in again", group->gr_name,
+		     user->pw_name);
+}
+
+/* A list is a device like any other, and opening one makes no dependency. */
+static bool devices_are_forbidden(void)
+{
+	struct emstar_listing *listing = NULL;
+	int err = emstar_listing_open(NULL, EMSTAR_LISTING_DEVICES, &listing);
+
+	emstar_listing_close(listing);
+	return err == -EPERM;
+}
+
+static struct finding check_access(void)
+{
+	const char *root = emstar_root();
+
+	if (devices_are_forbidden())
+		return (struct finding){
+			"no-permission",
+			words("no permission: a device cgroup or a security module forbids the devices"),
+			words("allow the character devices that /proc/devices calls emstar, as with "
+			      "'DeviceAllow=char-emstar rw' or docker's --device-cgroup-rule")
+		};
+	if (!eaccess(root, R_OK | W_OK | X_OK))
+		return (struct finding){ .text = words("user %u may serve devices", geteuid()) };
+	if (errno == EROFS)
+		return (struct finding){
+			"no-permission", words("no permission to serve: %s is read-only", root),
+			words("as root, run 'mount -o remount,rw' on the mount point")
+		};
+	return (struct finding){ "no-permission",
+				 words("no permission: user %u may not serve devices in %s",
+				       geteuid(), root),
+				 cure_for_mode(root) };
+}
+
+static char *cure_for_uring(int err)
+{
+	const char *setting = "/proc/sys/kernel/io_uring_disabled";
+
+	if (file_has(setting, "1") || file_has(setting, "2"))
+		return words("as root, run 'sysctl kernel.io_uring_disabled=0'");
+	if (err == -EPERM || err == -EACCES)
+		return words("allow it in the seccomp filter or the security policy");
+	return words("use a kernel, a seccomp filter and a libemstar that all have it");
+}
+
+/* The failure is the finding. */
+static void ignore_log(int level, const char *message, void *data)
+{
+}
+
+static struct finding check_uring(void)
+{
+	const char *backend = getenv("EMSTAR_BACKEND");
+	bool is_needed = backend && !strcmp(backend, "io_uring");
+	struct emstar_loop *loop;
+	int err;
+
+	emstar_log_set_sink(ignore_log, NULL);
+	err = emstar_loop_new(EMSTAR_OPTS(loop, .backend = "io_uring"), &loop);
+	emstar_loop_free(loop);
+	if (!err)
+		return (struct finding){ .text = words("allowed") };
+	return (struct finding){ "io_uring-forbidden",
+				 words("forbidden (%s); %s", strerror(-err),
+				       is_needed ? "unset EMSTAR_BACKEND to use epoll" :
+						   "only EMSTAR_BACKEND=io_uring needs it"),
+				 cure_for_uring(err), .is_harmless = !is_needed };
+}
+
+static const struct check {
+	const char *name;
+	struct finding (*run)(void);
+	/* It is left out after a failure, which would be its cause too. */
+	bool follows;
+} checks[] = {
+	{ "module", check_module },
+	{ "mount", check_mount, true },
+	{ "access", check_access, true },
+	{ "io_uring", check_uring },
+	{},
+};
+
+static void show(const char *check, const struct finding *found, struct json_object *array)
+{
+	const char *verdict = !found->problem ? "ok" : found->is_harmless ? "note" : "fail";
+	struct json_object *object;
+
+	if (!array) {
+		printf("%-4s  %s: %s\n", verdict, check, found->text);
+		if (found->cure)
+			printf("      cure: %s\n", found->cure);
+		return;
+	}
+	object = must(json_object_new_object());
+	json_set(object, "check", json_name(check));
+	json_set(object, "verdict", json_name(verdict));
+	json_set(object, "problem", json_name(found->problem));
+	json_set(object, "text", json_name(found->text));
+	json_set(object, "cure", json_name(found->cure));
+	json_push(array, object);
+}
+
+static int run_doctor(int argc, char **argv)
+{
+	bool json = false, failed = false;
+	const struct flag flags[] = {
+		{ "json", 'j', NULL, take_switch, &json, "print an array of findings" },
+		{},
+	};
+	struct json_object *array;
+
+	parse_args(&doctor_verb, flags, argc, argv);
+	array = json ? must(json_object_new_array()) : NULL;
+	for (const struct check *check = checks; check->name; check++) {
+		struct finding found;
+
+		if (failed && check->follows)
+			continue;
+		found = check->run();
+		show(check->name, &found, array);
+		failed |= found.problem && !found.is_harmless;
+		free(found.text);
+		free(found.cure);
+	}
+	if (array)
+		print_json(array);
+	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct verb doctor_verb = {
+	.name = "doctor",
+	.operands = "[OPTION...]",
+	.summary = "Find out why emstar does not work here, and say the cure",
+	.details = "It checks the kernel module, the mount, this user's permission and io_uring,\n"
+		   "and changes nothing. The exit status is 1 if a check fails.\n",
+	.run = run_doctor,
+};
