@@ -57,7 +57,7 @@ int emstar_facts_read(struct emstar_facts *facts, int fd)
 		.type = facts->type,
 		.kind = info.kind,
 		.flags = info.flags,
-		.owner = info.owner,
+		.owner_pid = info.owner,
 	};
 	return 0;
 }

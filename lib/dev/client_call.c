@@ -51,11 +51,11 @@ int emstar_client_call(struct emstar_client *client, const void *request, size_t
 		.error = call.outcome & EMSTAR_OUTCOME_ANSWERED && call.error ? -(int)call.error :
 										err,
 		.flags = result_flags(call.outcome),
-		.value = "",
+		.data = "",
 	};
 	if (call.reply_len && call.reply_len <= call.reply_size) {
 		client->data[call.reply_len] = '\0';
-		result->value = client->data;
+		result->data = client->data;
 		result->len = call.reply_len;
 	}
 	return err;
@@ -160,7 +160,7 @@ int emstar_client_next_result(struct emstar_client *client, struct emstar_label 
 	*result = (struct emstar_result){
 		.error = -(int)done->error,
 		.flags = result_flags(done->outcome),
-		.value = emstar_inbox_take(&client->results, sizeof(*done), done->len),
+		.data = emstar_inbox_take(&client->results, sizeof(*done), done->len),
 		.len = done->len,
 	};
 	return 0;

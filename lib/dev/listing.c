@@ -175,17 +175,17 @@ static const void *row_at(const struct emstar_listing *listing, int kind, size_t
 const struct emstar_device_row *emstar_listing_device(const struct emstar_listing *listing,
 						      size_t index)
 {
-	return row_at(listing, EMSTAR_LIST_DEVICES, index);
+	return row_at(listing, EMSTAR_LISTING_DEVICES, index);
 }
 
 const struct emstar_connection_row *emstar_listing_connection(const struct emstar_listing *listing,
 							      size_t index)
 {
-	return row_at(listing, EMSTAR_LIST_CONNECTIONS, index);
+	return row_at(listing, EMSTAR_LISTING_CONNECTIONS, index);
 }
 
 const struct emstar_request_row *emstar_listing_request(const struct emstar_listing *listing,
 							size_t index)
 {
-	return row_at(listing, EMSTAR_LIST_REQUESTS, index);
+	return row_at(listing, EMSTAR_LISTING_REQUESTS, index);
 }

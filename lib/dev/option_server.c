@@ -44,7 +44,7 @@ void emstar_option_server_destroy(struct emstar_option_server *server)
 		return;
 	/* A forked child's value may be out of date. */
 	if (server->option.unsaved &&
-	    emstar_server_get_info(server->option.server)->owner == getpid())
+	    emstar_server_get_info(server->option.server)->owner_pid == getpid())
 		emstar_option_save(&server->option);
 	emstar_server_destroy(server->option.server);
 	emstar_option_release(&server->option);
@@ -79,7 +79,8 @@ int emstar_option_server_process(struct emstar_option_server *server)
 	return ret;
 }
 
-const struct emstar_scalar *emstar_option_server_get(const struct emstar_option_server *server)
+const struct emstar_scalar *
+emstar_option_server_get_value(const struct emstar_option_server *server)
 {
 	return &server->option.value;
 }

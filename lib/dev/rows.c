@@ -161,9 +161,9 @@ const struct emstar_row_format *emstar_row_format(int kind)
 		{ ".requests", sizeof(struct emstar_request_row), request_columns },
 	};
 
-	if (kind < EMSTAR_LIST_DEVICES || kind > EMSTAR_LIST_REQUESTS)
+	if (kind < EMSTAR_LISTING_DEVICES || kind > EMSTAR_LISTING_REQUESTS)
 		return NULL;
-	return &formats[kind - EMSTAR_LIST_DEVICES];
+	return &formats[kind - EMSTAR_LISTING_DEVICES];
 }
 
 static int split(char *line, char *cells[MAX_COLUMNS])

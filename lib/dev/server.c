@@ -145,7 +145,7 @@ void emstar_server_destroy(struct emstar_server *server)
 	}
 	if (server->owns_fd) {
 		/* Only the kernel knows whether another process has adopted the device. */
-		if (emstar_server_get_info(server)->owner == getpid())
+		if (emstar_server_get_info(server)->owner_pid == getpid())
 			emstar_server_shutdown(server);
 		close(server->fd);
 	}

@@ -136,7 +136,7 @@ static bool is_watching(const struct gcontext *self)
 
 static int add_watches(struct gcontext *self)
 {
-	static const struct emstar_kind group = { .size = sizeof(group), .name = "gcontext" };
+	static const struct emstar_event_kind group = { .size = sizeof(group), .name = "gcontext" };
 	struct emstar_loop *loop = emstar_event_get_loop(self->event);
 	int err;
 
@@ -285,7 +285,7 @@ static void gcontext_release(void *state)
 	g_array_unref(self->watched);
 }
 
-static const struct emstar_kind gcontext_kind = {
+static const struct emstar_event_kind gcontext_kind = {
 	.size = sizeof(gcontext_kind),
 	.name = "gcontext",
 	.state_size = sizeof(struct gcontext),

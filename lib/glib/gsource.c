@@ -82,7 +82,7 @@ static void gsource_destroy(struct emstar_event *event, void *state)
 	g_main_context_unref(self->context);
 }
 
-static const struct emstar_kind gsource_kind = {
+static const struct emstar_event_kind gsource_kind = {
 	.size = sizeof(gsource_kind),
 	.name = "gsource",
 	.state_size = sizeof(struct gsource),

@@ -97,7 +97,7 @@ static void child_release(void *state)
 		close(child->pidfd);
 }
 
-static const struct emstar_kind child_kind = {
+static const struct emstar_event_kind child_kind = {
 	.size = sizeof(child_kind),
 	.name = "child",
 	.state_size = sizeof(struct child),

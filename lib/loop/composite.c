@@ -6,8 +6,8 @@
 
 struct composite {
 	struct emstar_event event;
-	const struct emstar_kind *identity;
-	struct emstar_kind kind; /* a copy, in this library's layout */
+	const struct emstar_event_kind *identity;
+	struct emstar_event_kind kind; /* a copy, in this library's layout */
 	struct emstar_list children;
 	size_t holds; /* one while it lives, one for each child not yet released, and the users' */
 	max_align_t state[];
@@ -99,7 +99,7 @@ int emstar_composite_add(struct emstar_loop *loop, const struct emstar_composite
 {
 	struct emstar_composite_opts opts;
 	struct composite *composite;
-	struct emstar_kind kind;
+	struct emstar_event_kind kind;
 	int err;
 
 	err = emstar_opts_read(&opts, given);
@@ -129,7 +129,8 @@ int emstar_composite_add(struct emstar_loop *loop, const struct emstar_composite
 	return kind.init ? run_init(composite, opts.arg) : 0;
 }
 
-void *emstar_composite_get_state(const struct emstar_event *event, const struct emstar_kind *kind)
+void *emstar_composite_get_state(const struct emstar_event *event,
+				 const struct emstar_event_kind *kind)
 {
 	if (emstar_event_check(event, EMSTAR_TYPE_COMPOSITE) ||
 	    to_composite(event)->identity != kind)

@@ -187,7 +187,7 @@ static void file_release(void *state)
 	free(file->path);
 }
 
-static const struct emstar_kind file_kind = {
+static const struct emstar_event_kind file_kind = {
 	.size = sizeof(file_kind),
 	.name = "file",
 	.state_size = sizeof(struct file),

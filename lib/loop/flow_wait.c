@@ -79,7 +79,7 @@ static void wake_waiters(struct emstar_event *event, void *state)
 	}
 }
 
-static const struct emstar_kind condition_kind = {
+static const struct emstar_event_kind condition_kind = {
 	.size = sizeof(condition_kind),
 	.name = "condition",
 	.state_size = sizeof(struct emstar_list),
@@ -163,9 +163,9 @@ static int keep_result(struct emstar_flow_annex *annex, const struct emstar_resu
 		annex->value_room = result->len + 1;
 	}
 	annex->result = *result;
-	annex->result.value = "";
+	annex->result.data = "";
 	if (result->len) {
-		annex->result.value = memcpy(annex->value, result->value, result->len);
+		annex->result.data = memcpy(annex->value, result->data, result->len);
 		annex->value[result->len] = '\0';
 	}
 	annex->call = EMSTAR_FLOW_CALL_ANSWERED;

@@ -44,7 +44,7 @@ struct emstar_job {
 	atomic_bool cancelled; /* set under the lock */
 
 	struct emstar_list link; /* in ->waiting or ->news, or neither */
-	enum emstar_job_state state;
+	enum emstar_job_stage state;
 	struct emstar_buf *report;
 	bool has_run;
 	int error;
@@ -136,7 +136,7 @@ static void deliver_one(struct workers *workers)
 		       (final ? 0 : EMSTAR_RESULT_PROGRESS);
 	pthread_mutex_unlock(&workers->lock);
 
-	result.value = emstar_buf_data(value);
+	result.data = emstar_buf_data(value);
 	result.len = emstar_buf_len(value);
 	if (final)
 		emstar_labels_retire(workers->jobs, job->label);
@@ -242,7 +242,7 @@ static void workers_release(void *state)
 	free(workers->threads);
 }
 
-static const struct emstar_kind workers_kind = {
+static const struct emstar_event_kind workers_kind = {
 	.size = sizeof(workers_kind),
 	.name = "workers",
 	.state_size = sizeof(struct workers),
@@ -364,7 +364,7 @@ static int job_state(struct emstar_job *job)
 	return job->state;
 }
 
-int emstar_job_get_state(const struct emstar_event *event, struct emstar_label you)
+int emstar_job_get_stage(const struct emstar_event *event, struct emstar_label you)
 {
 	return with_job(event, you, job_state);
 }

@@ -178,7 +178,7 @@ static void queue_release(void *state)
 	emstar_sender_free(queue->shared);
 }
 
-static const struct emstar_kind queue_kind = {
+static const struct emstar_event_kind queue_kind = {
 	.size = sizeof(queue_kind),
 	.name = "queue",
 	.state_size = sizeof(struct queue),

@@ -194,7 +194,7 @@ static void signal_destroy(struct emstar_event *event, void *state)
 	free(source);
 }
 
-static const struct emstar_kind signal_kind = {
+static const struct emstar_event_kind signal_kind = {
 	.size = sizeof(signal_kind),
 	.name = "signal",
 	.state_size = sizeof(struct listener),

@@ -120,7 +120,7 @@ static int post(struct call *call, const char *topic, const void *request, size_
 	snprintf(id, sizeof(id), "%016" PRIx64, call->label.value);
 	return emstar_outbox_post(
 		caller->mqtt,
-		EMSTAR_OPTS(mqtt_publish, .topic = topic, .payload = request, .len = len,
+		EMSTAR_OPTS(mqtt_publish, .topic = topic, .data = request, .len = len,
 			    .response_topic = call->one_way ? NULL : caller->topic,
 			    .correlation = id, .correlation_len = call->one_way ? 0 : ID_DIGITS,
 			    .deadline = emstar_time_add(emstar_now(), timeout),
@@ -173,7 +173,7 @@ static void caller_release(void *state)
 		emstar_composite_drop(caller->mqtt->event);
 }
 
-static const struct emstar_kind caller_kind = {
+static const struct emstar_event_kind caller_kind = {
 	.size = sizeof(caller_kind),
 	.name = "mqtt caller",
 	.state_size = sizeof(struct caller),

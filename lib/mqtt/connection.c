@@ -324,7 +324,7 @@ static void mqtt_release(void *state)
 		emstar_mqtt_dialer_put(mqtt->dialer);
 }
 
-static const struct emstar_kind mqtt_kind = {
+static const struct emstar_event_kind mqtt_kind = {
 	.size = sizeof(mqtt_kind),
 	.name = "mqtt",
 	.state_size = sizeof(struct emstar_mqtt),

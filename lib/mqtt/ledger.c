@@ -35,7 +35,7 @@ void emstar_ledger_forget(struct emstar_ledger *ledger, struct emstar_entry *ent
 		ledger->count--;
 		ledger->bytes -= entry->key_len + entry->result.len;
 	}
-	free((void *)entry->result.value);
+	free((void *)entry->result.data);
 	free(entry);
 }
 
@@ -118,7 +118,7 @@ void emstar_ledger_answer(struct emstar_ledger *ledger, struct emstar_entry *ent
 	value = malloc(result->len + 1);
 	if (value) {
 		entry->result = *result;
-		entry->result.value = memcpy(value, result->value ?: "", result->len);
+		entry->result.data = memcpy(value, result->data ?: "", result->len);
 	} else {
 		entry->result = (struct emstar_result){ -ENOBUFS, EMSTAR_RESULT_DELIVERED };
 	}

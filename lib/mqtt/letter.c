@@ -27,7 +27,7 @@ static int errno_of(int rc)
 
 static bool is_valid(const struct emstar_mqtt_publish_opts *opts)
 {
-	if ((opts->len && !opts->payload) || opts->deadline < 0 ||
+	if ((opts->len && !opts->data) || opts->deadline < 0 ||
 	    (opts->correlation_len && !opts->correlation) || opts->correlation_len > UINT16_MAX)
 		return false;
 	for (const char *const *pair = opts->properties; pair && *pair; pair += 2)
@@ -51,7 +51,7 @@ static void pack(struct emstar_letter *letter, const struct emstar_mqtt_publish_
 {
 	char *at;
 
-	letter->correlation = mempcpy(letter->payload, opts->payload ?: "", opts->len);
+	letter->correlation = mempcpy(letter->payload, opts->data ?: "", opts->len);
 	letter->topic = mempcpy(letter->correlation, opts->correlation ?: "",
 				opts->correlation_len);
 	letter->response_topic = stpcpy(letter->topic, opts->topic) + 1;

@@ -85,7 +85,7 @@ const char *emstar_mqtt_parse(struct emstar_mqtt_parsed *parsed,
 {
 	*parsed = (struct emstar_mqtt_parsed){
 		.msg.topic = message->topic,
-		.msg.payload = message->payload ?: "",
+		.msg.data = message->payload ?: "",
 		.msg.len = message->payloadlen,
 		.msg.properties = (const char *const *)parsed->properties,
 		.msg.flags = message->retain ? EMSTAR_MQTT_RETAIN : 0,

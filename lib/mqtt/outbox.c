@@ -80,7 +80,7 @@ static void count_drop(struct emstar_letter *letter, int error)
 /* The continuation may do anything. */
 static void settle(struct emstar_letter *letter, int error)
 {
-	struct emstar_result result = { .error = error, .value = "" };
+	struct emstar_result result = { .error = error, .data = "" };
 	struct emstar_cont cont = letter->cont;
 	struct emstar_mqtt *mqtt = letter->mqtt;
 	bool tells = !letter->settled && !emstar_mqtt_is_inherited(mqtt);

@@ -29,9 +29,9 @@ static int send_message(struct emstar_event *remote, const struct emstar_remote_
 	if (timeout <= 0)
 		return -ETIMEDOUT;
 	if (msg->flags & EMSTAR_REMOTE_ONE_WAY)
-		return emstar_mqtt_tell(adapter->caller, topic, msg->value, msg->len, timeout, cont,
+		return emstar_mqtt_tell(adapter->caller, topic, msg->data, msg->len, timeout, cont,
 					you);
-	return emstar_mqtt_call(adapter->caller, topic, msg->value, msg->len, timeout, cont, you);
+	return emstar_mqtt_call(adapter->caller, topic, msg->data, msg->len, timeout, cont, you);
 }
 
 static void cancel_message(struct emstar_event *remote, struct emstar_label you, void *data)
@@ -57,7 +57,7 @@ static int start_task(struct adapter *adapter, const struct emstar_mqtt_msg *msg
 		return -ENOSYS;
 	return emstar_remote_start(adapter->remote,
 				   EMSTAR_OPTS(remote_start, .name = emstar_buf_data(name),
-					       .request = msg->payload, .len = msg->len,
+					       .request = msg->data, .len = msg->len,
 					       .deadline = msg->deadline,
 					       .cont = { on_result, label, adapter }),
 				   NULL);
@@ -146,7 +146,7 @@ static void adapter_release(void *state)
 	emstar_buf_free(adapter->scratch);
 }
 
-static const struct emstar_kind adapter_kind = {
+static const struct emstar_event_kind adapter_kind = {
 	.size = sizeof(adapter_kind),
 	.name = "mqtt remote",
 	.state_size = sizeof(struct adapter),

@@ -36,7 +36,7 @@ static void send_reply(struct service *service, const struct emstar_entry *entry
 	emstar_mqtt_verdict_write(&verdict, result);
 	err = emstar_outbox_post(
 		service->mqtt,
-		EMSTAR_OPTS(mqtt_publish, .topic = entry->response_topic, .payload = result->value,
+		EMSTAR_OPTS(mqtt_publish, .topic = entry->response_topic, .data = result->data,
 			    .len = result->len, .correlation = entry->correlation,
 			    .correlation_len = entry->correlation_len,
 			    .properties = verdict.properties, .deadline = now + left,
@@ -202,7 +202,7 @@ static void service_release(void *state)
 	emstar_composite_drop(service->opts.mqtt);
 }
 
-static const struct emstar_kind service_kind = {
+static const struct emstar_event_kind service_kind = {
 	.size = sizeof(service_kind),
 	.name = "mqtt service",
 	.state_size = sizeof(struct service),
@@ -234,7 +234,7 @@ int emstar_mqtt_relay(struct emstar_event *event, struct emstar_label label,
 
 	if (!service)
 		return emstar_kind_mismatch(event);
-	if (result->error > 0 || (result->len && !result->value) ||
+	if (result->error > 0 || (result->len && !result->data) ||
 	    result->flags & EMSTAR_RESULT_PROGRESS)
 		return -EINVAL;
 	entry = emstar_labels_retire(service->unanswered, label);

@@ -218,7 +218,7 @@ static void subscription_release(void *state)
 	free(((struct subscription *)state)->filter);
 }
 
-static const struct emstar_kind subscription_kind = {
+static const struct emstar_event_kind subscription_kind = {
 	.size = sizeof(subscription_kind),
 	.name = "mqtt subscription",
 	.state_size = sizeof(struct subscription),

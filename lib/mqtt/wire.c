@@ -48,8 +48,7 @@ struct emstar_result emstar_mqtt_verdict_read(const struct emstar_mqtt_msg *repl
 {
 	const char *outcome = emstar_mqtt_get_property(reply, "outcome");
 	int number = read_errno(emstar_mqtt_get_property(reply, "errno") ?: "0");
-	struct emstar_result result = { -number, EMSTAR_RESULT_DELIVERED, reply->payload,
-					reply->len };
+	struct emstar_result result = { -number, EMSTAR_RESULT_DELIVERED, reply->data, reply->len };
 
 	if (number < 0)
 		return (struct emstar_result){ -EBADMSG, EMSTAR_RESULT_DELIVERED, "", 0 };

@@ -102,7 +102,7 @@ static void finish_unanswered(struct call *call, int error)
 {
 	uint32_t flags = call->in_kernel.value ? EMSTAR_RESULT_DELIVERED : 0;
 
-	finish(call, &(struct emstar_result){ .error = error, .flags = flags, .value = "" });
+	finish(call, &(struct emstar_result){ .error = error, .flags = flags, .data = "" });
 }
 
 static void fail_soon(struct call *call, int error)
@@ -300,7 +300,7 @@ static void caller_release(void *state)
 	emstar_link_release(&caller->link);
 }
 
-static const struct emstar_kind caller_kind = {
+static const struct emstar_event_kind caller_kind = {
 	.size = sizeof(caller_kind),
 	.name = "call",
 	.state_size = sizeof(struct caller),
@@ -461,7 +461,7 @@ int emstar_call_cancel(struct emstar_event *event, struct emstar_label you)
 	return emstar_client_cancel(call->caller->link.client, call->in_kernel) ? -EALREADY : 0;
 }
 
-int emstar_call_get_state(const struct emstar_event *event, struct emstar_label you)
+int emstar_call_get_stage(const struct emstar_event *event, struct emstar_label you)
 {
 	struct call *call;
 	int err = find_call(event, you, &call);

@@ -66,7 +66,7 @@ static void command_release(void *state)
 	emstar_commands_free(command->commands);
 }
 
-static const struct emstar_kind command_kind = {
+static const struct emstar_event_kind command_kind = {
 	.size = sizeof(command_kind),
 	.name = "command",
 	.state_size = sizeof(struct command),

@@ -179,7 +179,7 @@ static void follow_release(void *state)
 	emstar_link_release(&follow->link);
 }
 
-static const struct emstar_kind follow_kind = {
+static const struct emstar_event_kind follow_kind = {
 	.size = sizeof(follow_kind),
 	.name = "follow",
 	.state_size = sizeof(struct follow),

@@ -7,9 +7,9 @@
 #include "service/kind.h"
 
 /* Add a composite that is named after its device, unless the user has named it. */
-int emstar_kind_add(struct emstar_loop *loop, const struct emstar_kind *kind, const char *device,
-		    struct emstar_event_opts event, const void *opts, void *data,
-		    struct emstar_event **ref)
+int emstar_kind_add(struct emstar_loop *loop, const struct emstar_event_kind *kind,
+		    const char *device, struct emstar_event_opts event, const void *opts,
+		    void *data, struct emstar_event **ref)
 {
 	if (!device || !*device)
 		return -EINVAL;

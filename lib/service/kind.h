@@ -11,9 +11,9 @@
 		.parent = (event), .flags = EMSTAR_EVENT_IGNORE_PAUSE \
 	}
 
-int emstar_kind_add(struct emstar_loop *loop, const struct emstar_kind *kind, const char *device,
-		    struct emstar_event_opts event, const void *opts, void *data,
-		    struct emstar_event **ref);
+int emstar_kind_add(struct emstar_loop *loop, const struct emstar_event_kind *kind,
+		    const char *device, struct emstar_event_opts event, const void *opts,
+		    void *data, struct emstar_event **ref);
 bool emstar_goes_on(const struct emstar_event *event);
 void emstar_log_failure(const char *device, uint32_t action, int error);
 

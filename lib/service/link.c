@@ -303,7 +303,7 @@ static void bare_release(void *link)
 	emstar_link_release(link);
 }
 
-static const struct emstar_kind bare_kind = {
+static const struct emstar_event_kind bare_kind = {
 	.size = sizeof(bare_kind),
 	.name = "link",
 	.state_size = sizeof(struct emstar_link),

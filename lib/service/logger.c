@@ -18,7 +18,7 @@ static void logger_destroy(struct emstar_event *event, void *state)
 	emstar_log_stream_close(state);
 }
 
-static const struct emstar_kind logger_kind = {
+static const struct emstar_event_kind logger_kind = {
 	.size = sizeof(logger_kind),
 	.name = "logger",
 	.state_size = sizeof(struct emstar_log_stream),

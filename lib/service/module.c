@@ -178,7 +178,7 @@ static void module_release(void *state)
 	free(module->name);
 }
 
-static const struct emstar_kind module_kind = {
+static const struct emstar_event_kind module_kind = {
 	.size = sizeof(module_kind),
 	.name = "module",
 	.state_size = sizeof(struct module),
@@ -212,6 +212,13 @@ const char *emstar_module_get_name(const struct emstar_event *event)
 	const struct module *module = emstar_composite_get_state(event, &module_kind);
 
 	return module ? module->name : NULL;
+}
+
+bool emstar_module_is_stopping(const struct emstar_event *event)
+{
+	const struct module *module = emstar_composite_get_state(event, &module_kind);
+
+	return module && module->stopping;
 }
 
 int emstar_module_stop(struct emstar_event *event)

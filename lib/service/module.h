@@ -31,4 +31,6 @@ void emstar_module_say_stopping(void);
 /* module_stats.c */
 int emstar_stats_device_add(struct emstar_event *module, const char *name);
 
+bool emstar_module_is_stopping(const struct emstar_event *event);
+
 #endif

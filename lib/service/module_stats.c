@@ -96,7 +96,7 @@ static int stats_device_init(struct emstar_event *event, void *state, const void
 		&device->look);
 }
 
-static const struct emstar_kind stats_device_kind = {
+static const struct emstar_event_kind stats_device_kind = {
 	.size = sizeof(stats_device_kind),
 	.name = "statistics",
 	.state_size = sizeof(struct stats_device),

@@ -147,7 +147,7 @@ static void option_release(void *state)
 	free(option->saving);
 }
 
-static const struct emstar_kind option_kind = {
+static const struct emstar_event_kind option_kind = {
 	.size = sizeof(option_kind),
 	.name = "option",
 	.state_size = sizeof(struct option),
@@ -167,7 +167,7 @@ int emstar_option_add(struct emstar_loop *loop, const struct emstar_option_opts 
 	return emstar_kind_add(loop, &option_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
 
-const struct emstar_scalar *emstar_option_get(const struct emstar_event *event)
+const struct emstar_scalar *emstar_option_get_value(const struct emstar_event *event)
 {
 	const struct option *option = emstar_composite_get_state(event, &option_kind);
 

@@ -73,7 +73,7 @@ static void request_release(void *state)
 	emstar_serve_release(&request->serve);
 }
 
-static const struct emstar_kind request_kind = {
+static const struct emstar_event_kind request_kind = {
 	.size = sizeof(request_kind),
 	.name = "request",
 	.state_size = sizeof(struct request),

@@ -273,7 +273,7 @@ static void status_release(void *state)
 	free(status->name);
 }
 
-static const struct emstar_kind status_kind = {
+static const struct emstar_event_kind status_kind = {
 	.size = sizeof(status_kind),
 	.name = "status",
 	.state_size = sizeof(struct status),

@@ -106,7 +106,7 @@ static void stream_release(void *state)
 	emstar_buf_free(stream->text);
 }
 
-static const struct emstar_kind stream_kind = {
+static const struct emstar_event_kind stream_kind = {
 	.size = sizeof(stream_kind),
 	.name = "stream",
 	.state_size = sizeof(struct stream),

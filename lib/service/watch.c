@@ -108,7 +108,7 @@ static void watch_release(void *state)
 	emstar_link_release(&watch->link);
 }
 
-static const struct emstar_kind watch_kind = {
+static const struct emstar_event_kind watch_kind = {
 	.size = sizeof(watch_kind),
 	.name = "watch",
 	.state_size = sizeof(struct watch),

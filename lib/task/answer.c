@@ -20,7 +20,7 @@ static void reply(struct emstar_event *event, struct emstar_label request,
 			   emstar_event_get_name(event), error);
 		error = -EIO;
 	}
-	err = emstar_request_reply(event, request, error, result->value, result->len);
+	err = emstar_request_reply(event, request, error, result->data, result->len);
 	if (err)
 		emstar_request_reply(event, request, error ?: err, NULL, 0);
 }

@@ -33,14 +33,14 @@ static void fulfil(struct emstar_label me, struct emstar_label you,
 	if (result.len) {
 		value = malloc(result.len + 1);
 		if (value)
-			*(char *)mempcpy(value, result.value, result.len) = '\0';
+			*(char *)mempcpy(value, result.data, result.len) = '\0';
 		else
 			result = (struct emstar_result){
 				.error = -ENOMEM,
 				.flags = result.flags & EMSTAR_RESULT_DELIVERED,
 			};
 	}
-	result.value = value ?: "";
+	result.data = value ?: "";
 
 	pthread_mutex_lock(&board->lock);
 	expectation = emstar_labels_get(board->expectations, me);
@@ -135,7 +135,7 @@ void emstar_task_forget_all(struct emstar_task *task)
 int emstar_task_fail(struct emstar_result *result, int error)
 {
 	if (result)
-		*result = (struct emstar_result){ .error = error, .value = "" };
+		*result = (struct emstar_result){ .error = error, .data = "" };
 	return error;
 }
 

@@ -99,7 +99,7 @@ static void client_destroy(struct emstar_event *event, void *state)
 	free((void *)client->key.type);
 }
 
-static const struct emstar_kind client_kind = {
+static const struct emstar_event_kind client_kind = {
 	.size = sizeof(client_kind),
 	.name = "task's client",
 	.state_size = sizeof(struct emstar_client_of_task),

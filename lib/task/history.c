@@ -76,9 +76,9 @@ void emstar_history_clear(struct emstar_functions *functions)
 }
 
 static int fill(const struct emstar_board *board, const struct emstar_function *function,
-		struct emstar_history *row)
+		struct emstar_history_row *row)
 {
-	struct emstar_history sum = { 0 };
+	struct emstar_history_row sum = { 0 };
 
 	if (!row || row->size < sizeof(sum))
 		return -EINVAL;
@@ -102,7 +102,7 @@ static int fill(const struct emstar_board *board, const struct emstar_function *
 	return 0;
 }
 
-int emstar_history_get(struct emstar_board *board, size_t index, struct emstar_history *row)
+int emstar_history_get(struct emstar_board *board, size_t index, struct emstar_history_row *row)
 {
 	const struct emstar_function *function;
 	int err = emstar_board_check(board);
@@ -115,7 +115,8 @@ int emstar_history_get(struct emstar_board *board, size_t index, struct emstar_h
 	return fill(board, function, row);
 }
 
-int emstar_history_find(struct emstar_board *board, emstar_task_fn fn, struct emstar_history *row)
+int emstar_history_find(struct emstar_board *board, emstar_task_fn fn,
+			struct emstar_history_row *row)
 {
 	const struct emstar_function *function;
 	int err = emstar_board_check(board);
@@ -128,7 +129,7 @@ int emstar_history_find(struct emstar_board *board, emstar_task_fn fn, struct em
 	return fill(board, function, row);
 }
 
-static void print_name(struct emstar_buf *buf, const struct emstar_history *row)
+static void print_name(struct emstar_buf *buf, const struct emstar_history_row *row)
 {
 	size_t start = emstar_buf_len(buf);
 	char *text;
@@ -146,7 +147,7 @@ static void print_name(struct emstar_buf *buf, const struct emstar_history *row)
 
 int emstar_history_print(struct emstar_board *board, struct emstar_buf *buf)
 {
-	struct emstar_history row = { .size = sizeof(row) };
+	struct emstar_history_row row = { .size = sizeof(row) };
 	int err = buf ? emstar_board_check(board) : -EINVAL;
 
 	if (err)

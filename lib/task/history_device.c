@@ -75,7 +75,7 @@ static void history_release(void *state)
 	emstar_buf_free(history->draft);
 }
 
-static const struct emstar_kind history_kind = {
+static const struct emstar_event_kind history_kind = {
 	.size = sizeof(history_kind),
 	.name = "history",
 	.state_size = sizeof(struct history),

@@ -56,7 +56,7 @@ void emstar_parcel_deliver(struct emstar_parcel *parcel, struct emstar_result re
 			   struct emstar_buf **reply)
 {
 	result.len = *reply ? emstar_buf_len(*reply) : 0;
-	result.value = result.len ? emstar_buf_data(*reply) : "";
+	result.data = result.len ? emstar_buf_data(*reply) : "";
 	parcel->result = result;
 	if (!parcel->post) {
 		unpack(parcel);

@@ -154,7 +154,7 @@ static void remote_destroy(struct emstar_event *event, void *state)
 	}
 }
 
-static const struct emstar_kind remote_kind = {
+static const struct emstar_event_kind remote_kind = {
 	.size = sizeof(remote_kind),
 	.name = "remote",
 	.state_size = sizeof(struct emstar_remote),

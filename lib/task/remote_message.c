@@ -89,7 +89,7 @@ static void hand_over(struct message *message)
 	if (message->finished)
 		free(message);
 	else if (err < 0)
-		finish(message, (struct emstar_result){ .error = err, .value = "" }, false);
+		finish(message, (struct emstar_result){ .error = err, .data = "" }, false);
 }
 
 /* It is served when it is new, and again if it is withdrawn. */
@@ -152,7 +152,7 @@ static int submit(struct emstar_board *board, struct emstar_remote_msg msg, int6
 	struct message *message;
 	int err;
 
-	if (msg.len && !msg.value)
+	if (msg.len && !msg.data)
 		return -EINVAL;
 	if (msg.len > board->opts.max_size)
 		return -EMSGSIZE;
@@ -165,7 +165,7 @@ static int submit(struct emstar_board *board, struct emstar_remote_msg msg, int6
 		.crossing = { .ops = &message_ops, .cont = cont },
 		.msg = { message->value, msg.len, emstar_task_deadline(timeout), msg.flags },
 	};
-	*(char *)mempcpy(message->value, msg.value ?: "", msg.len) = '\0';
+	*(char *)mempcpy(message->value, msg.data ?: "", msg.len) = '\0';
 
 	pthread_mutex_lock(&board->lock);
 	err = enqueue(board, message, label);
@@ -176,15 +176,14 @@ static int submit(struct emstar_board *board, struct emstar_remote_msg msg, int6
 }
 
 int emstar_task_tell(struct emstar_task *task, const void *value, size_t len, int64_t timeout,
-		     const struct emstar_cont *cont)
+		     struct emstar_cont cont)
 {
 	struct emstar_remote_msg msg = { value, len, .flags = EMSTAR_REMOTE_ONE_WAY };
 	struct emstar_label label;
 
 	if (!emstar_task_is_current(task))
 		return -EPERM;
-	return submit(task->executor->board, msg, timeout, cont ? *cont : (struct emstar_cont){ 0 },
-		      &label);
+	return submit(task->executor->board, msg, timeout, cont, &label);
 }
 
 /* Returns whether the adapter may have had the message. */
@@ -212,7 +211,7 @@ static void interest_destroy(struct emstar_event *event, void *interest)
 	withdraw(interest);
 }
 
-static const struct emstar_kind interest_kind = {
+static const struct emstar_event_kind interest_kind = {
 	.size = sizeof(interest_kind),
 	.name = "ask",
 	.state_size = sizeof(struct interest),
@@ -243,7 +242,7 @@ static int ask(struct emstar_task *task, struct interest *interest, struct emsta
 int emstar_task_ask(struct emstar_task *task, const void *value, size_t len, int64_t timeout,
 		    struct emstar_result *result)
 {
-	struct emstar_remote_msg msg = { .value = value, .len = len };
+	struct emstar_remote_msg msg = { .data = value, .len = len };
 	struct emstar_event *scope = NULL, *event = NULL;
 	struct emstar_result unwanted;
 	EMSTAR_KEEP_ERRNO();

@@ -26,10 +26,10 @@ static void on_task_end(struct emstar_label me, struct emstar_label you,
 	struct emstar_crossing *crossing;
 
 	if (value)
-		memcpy(value, given->value, given->len + 1);
+		memcpy(value, given->data, given->len + 1);
 	else if (given->len)
 		result = (struct emstar_result){ -ENOMEM, EMSTAR_RESULT_DELIVERED, NULL, 0 };
-	result.value = value ?: "";
+	result.data = value ?: "";
 
 	pthread_mutex_lock(&board->lock);
 	crossing = emstar_labels_get(board->requests, me);

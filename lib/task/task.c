@@ -164,7 +164,7 @@ struct emstar_loop *emstar_task_get_loop(const struct emstar_task *task)
 
 int emstar_task_get_scope(struct emstar_task *task, struct emstar_event **scope)
 {
-	static const struct emstar_kind kind = { .size = sizeof(kind) };
+	static const struct emstar_event_kind kind = { .size = sizeof(kind) };
 	int err = 0;
 
 	if (!task->scope)

@@ -172,7 +172,7 @@ int emstar_task_cancel(struct emstar_board *board, struct emstar_label you)
 	return with_ticket(board, you, cancel);
 }
 
-int emstar_task_get_state(struct emstar_board *board, struct emstar_label you)
+int emstar_task_get_stage(struct emstar_board *board, struct emstar_label you)
 {
 	return with_ticket(board, you, get_state);
 }

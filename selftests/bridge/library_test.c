@@ -147,7 +147,7 @@ TEST_F(bridge, a_request_keeps_its_deadline_and_an_answer_its_errno)
 	ASSERT_EQ(0, emstar_client_next_result(self->client, NULL, NULL, &result));
 	EXPECT_EQ(-ETIMEDOUT, result.error);
 	EXPECT_TRUE(result.flags & EMSTAR_RESULT_ANSWERED);
-	EXPECT_STREQ("why", result.value);
+	EXPECT_STREQ("why", result.data);
 
 	/* A server that ends leaves no one waiting, even with no deadline. */
 	msg = pass_request(self->client, self->server, EMSTAR_FOREVER);
@@ -204,7 +204,7 @@ TEST_F_TIMEOUT(bridge, a_value_that_the_broker_dropped_is_fetched_later, 120)
 	kill(self->halves[1], SIGSTOP);
 	for (int i = 0; i < 3000; i++)
 		emstar_mqtt_publish(mqtt.ref, EMSTAR_OPTS(mqtt_publish, .topic = "emstar/car/flood",
-							  .payload = filler, .len = sizeof(filler),
+							  .data = filler, .len = sizeof(filler),
 							  .cont = witness_cont(&mqtt)));
 	EXPECT_TRUE(run_until(rig, mqtt.results == 3000));
 	EXPECT_EQ(0, emstar_server_publish(self->server, "new", 3));

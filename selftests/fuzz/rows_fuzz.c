@@ -44,6 +44,6 @@ static void check(const struct emstar_row_format *format, struct emstar_text tex
 
 void fuzz(struct emstar_text input)
 {
-	for (int kind = EMSTAR_LIST_DEVICES; kind <= EMSTAR_LIST_REQUESTS; kind++)
+	for (int kind = EMSTAR_LISTING_DEVICES; kind <= EMSTAR_LISTING_REQUESTS; kind++)
 		check(emstar_row_format(kind), input);
 }

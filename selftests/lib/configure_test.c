@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "loop_fixture.h"
 
-static const struct emstar_kind group_kind = { .size = sizeof(group_kind), .name = "group" };
+static const struct emstar_event_kind group_kind = { .size = sizeof(group_kind), .name = "group" };
 
 static int add_group(struct emstar_loop *loop, struct emstar_event *parent,
 		     struct emstar_event **ref)

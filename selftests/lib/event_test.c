@@ -50,7 +50,7 @@ static void ticker_release(void *state)
 	free(ticker->scratch);
 }
 
-static const struct emstar_kind ticker_kind = {
+static const struct emstar_event_kind ticker_kind = {
 	.size = sizeof(ticker_kind),
 	.name = "ticker",
 	.state_size = sizeof(struct ticker),
@@ -59,7 +59,7 @@ static const struct emstar_kind ticker_kind = {
 	.release = ticker_release,
 };
 
-static const struct emstar_kind group_kind = { .size = sizeof(group_kind) };
+static const struct emstar_event_kind group_kind = { .size = sizeof(group_kind) };
 
 static int add_ticker(struct emstar_loop *loop, struct probe *probe, int64_t interval)
 {

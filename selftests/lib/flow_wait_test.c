@@ -105,7 +105,7 @@ TEST_F(flow, a_condition_or_its_waiter_may_end_first)
 
 static void on_progress(struct emstar_event *flow, const struct emstar_result *report, void *s)
 {
-	note(s, "(%.*s)", (int)report->len, (const char *)report->value);
+	note(s, "(%.*s)", (int)report->len, (const char *)report->data);
 }
 
 static void answer(struct emstar_cont cont, uint32_t flags, int error, const char *text)
@@ -126,7 +126,7 @@ static void note_result(struct scene *s, struct emstar_event *flow)
 
 	note_status(s, flow);
 	if (result)
-		note(s, "'%s'", (const char *)result->value);
+		note(s, "'%s'", (const char *)result->data);
 }
 
 static int take(struct scene *s, struct emstar_cont cont)

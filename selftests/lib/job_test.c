@@ -35,7 +35,7 @@ static void take(struct emstar_label me, struct emstar_label you,
 		trace_add(order->letter);
 	}
 	snprintf(order->value, sizeof(order->value), "%.*s", (int)result->len,
-		 (const char *)result->value);
+		 (const char *)result->data);
 }
 
 static int start(struct probe *pool, emstar_job_fn fn, struct order *order)
@@ -122,7 +122,7 @@ TEST_F(loop, one_thread_runs_jobs_in_order_and_then_sleeps)
 	ASSERT_EQ(0, a.error);
 	ASSERT_EQ(EMSTAR_RESULT_DELIVERED, a.flags);
 	ASSERT_EQ(-EDOM, b.error);
-	ASSERT_EQ(-ESTALE, emstar_job_get_state(self->a.ref, a.you));
+	ASSERT_EQ(-ESTALE, emstar_job_get_stage(self->a.ref, a.you));
 	ASSERT_EQ(-ESTALE, emstar_job_cancel(self->a.ref, a.you));
 	ASSERT_TRUE(sleeps(self->loop));
 }
@@ -156,8 +156,8 @@ TEST_F(loop, a_cancelled_job_ends_only_when_its_function_has)
 	ASSERT_EQ(0, start(&self->a, square, &third));
 	ASSERT_EQ(-EAGAIN, start(&self->a, square, &refused));
 	sem_wait(&running.started);
-	ASSERT_EQ(EMSTAR_JOB_RUNNING, emstar_job_get_state(self->a.ref, running.you));
-	ASSERT_EQ(EMSTAR_JOB_WAITING, emstar_job_get_state(self->a.ref, waiting.you));
+	ASSERT_EQ(EMSTAR_JOB_RUNNING, emstar_job_get_stage(self->a.ref, running.you));
+	ASSERT_EQ(EMSTAR_JOB_WAITING, emstar_job_get_stage(self->a.ref, waiting.you));
 
 	ASSERT_EQ(0, emstar_job_cancel(self->a.ref, running.you));
 	ASSERT_EQ(0, emstar_job_cancel(self->a.ref, waiting.you));
@@ -206,7 +206,7 @@ TEST_F(loop, a_pool_can_be_paused_between_two_results)
 	ASSERT_EQ(0, add_workers(self->loop, &self->a, 1));
 	ASSERT_EQ(0, emstar_job_start(self->a.ref, square, &first, pausing, NULL));
 	ASSERT_EQ(0, start(&self->a, square, &second));
-	while (emstar_job_get_state(self->a.ref, second.you) != EMSTAR_JOB_ENDED)
+	while (emstar_job_get_stage(self->a.ref, second.you) != EMSTAR_JOB_ENDED)
 		sched_yield();
 	ASSERT_GT(emstar_loop_run_once(self->loop, PATIENCE), 0);
 	ASSERT_STREQ("p", trace);

@@ -44,7 +44,7 @@ TEST_F(loop, a_timer_takes_at_most_128_bytes)
 /* Enough of everything to make each table grow. */
 static int build(struct emstar_loop *loop, int fd, int step)
 {
-	static const struct emstar_kind kind = { .size = sizeof(kind), .state_size = 8 };
+	static const struct emstar_event_kind kind = { .size = sizeof(kind), .state_size = 8 };
 	static struct probe probes[200];
 
 	probes[step].opts.name = step % 3 ? NULL : "named";

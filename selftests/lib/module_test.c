@@ -410,4 +410,31 @@ TEST_F(module, a_bad_argument_is_named_and_changes_nothing)
 	ASSERT_EQ(NULL, self->ref);
 }
 
+/* A result of 0 lets the module run, until it quits with 42. */
+static int start_with(struct emstar_loop *loop, struct emstar_event *module, void *result)
+{
+	emstar_module_finish(module, 42);
+	return *(int *)result;
+}
+
+TEST_F(module, run_gives_an_exit_status)
+{
+	static const struct {
+		const char *argument;
+		int result, status;
+	} cases[] = { { NULL, 0, 42 }, { NULL, 3, 3 }, { NULL, -EIO, 1 }, { "--name", 0, 2 } };
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		char *argv[] = { "p", (char *)cases[i].argument, NULL };
+		int argc = argv[1] ? 2 : 1, result = cases[i].result;
+
+		EXPECT_EQ(cases[i].status,
+			  emstar_module_run(EMSTAR_OPTS(module, .argc = &argc, .argv = argv,
+							.data = &result),
+					    start_with));
+	}
+	ASSERT_LOGGED("cannot run: Input/output error");
+	EXPECT_EQ(2, emstar_module_run(NULL, start_with));
+}
+
 TEST_HARNESS_MAIN

@@ -312,7 +312,7 @@ static int wait_for_condition(struct emstar_event *flow, void *data)
 static int answer_at_once(struct emstar_cont cont)
 {
 	emstar_cont_call(cont, EMSTAR_LABEL_NIL,
-			 &(struct emstar_result){ .value = "answer", .len = 6 });
+			 &(struct emstar_result){ .data = "answer", .len = 6 });
 	return 0;
 }
 
@@ -323,7 +323,7 @@ static int wait_for_call(struct emstar_event *flow, void *data)
 	EMSTAR_FLOW_BEGIN(flow);
 	EMSTAR_FLOW_CALL(flow, answer_at_once(emstar_flow_cont(flow, NULL)), EMSTAR_FOREVER);
 	result = emstar_flow_get_result(flow);
-	REQUIRE(emstar_flow_get_status(flow) ? !result : !strcmp(result->value, "answer"));
+	REQUIRE(emstar_flow_get_status(flow) ? !result : !strcmp(result->data, "answer"));
 	return emstar_flow_get_status(flow);
 }
 

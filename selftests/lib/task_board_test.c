@@ -84,7 +84,7 @@ TEST_F(board, a_full_one_refuses_tasks_or_keeps_them_waiting)
 	EXPECT_EQ(-EAGAIN,
 		  START_ON(self->board, &self->d, .fn = step, .flags = EMSTAR_TASK_BACKLOG));
 	EXPECT_EQ(1, emstar_board_count(self->board));
-	EXPECT_EQ(EMSTAR_TASK_WAITING, emstar_task_get_state(self->board, self->b.you));
+	EXPECT_EQ(EMSTAR_TASK_WAITING, emstar_task_get_stage(self->board, self->b.you));
 
 	EXPECT_EQ(0, emstar_task_cancel(self->board, self->b.you));
 	EXPECT_END(&self->b, -ECANCELED, 0);
@@ -150,7 +150,7 @@ TASK(ask_other_board)
 		((struct probe *)arg)->data,
 		EMSTAR_OPTS(task, .fn = echo_twice, .request = "x", .len = 1, .cont = cont), NULL));
 	return emstar_task_await(task, cont.me, PATIENCE, &result) ?:
-		       emstar_buf_puts(reply, result.value);
+		       emstar_buf_puts(reply, result.data);
 }
 
 TEST_F(board, boards_are_independent)
@@ -167,7 +167,7 @@ TEST_F(board, boards_are_independent)
 	EXPECT_END(&self->a, 0, RETURNED);
 	EXPECT_STREQ("xx", self->a.value);
 	emstar_board_kill(self->board);
-	EXPECT_EQ(EMSTAR_TASK_RUNNING, emstar_task_get_state(other, self->b.you));
+	EXPECT_EQ(EMSTAR_TASK_RUNNING, emstar_task_get_stage(other, self->b.you));
 	emstar_board_free(other);
 }
 
@@ -186,7 +186,7 @@ TASK(work)
 
 TEST_F(board, the_history_is_readable_after_a_kill)
 {
-	struct emstar_history row = { .size = sizeof(row) };
+	struct emstar_history_row row = { .size = sizeof(row) };
 	struct emstar_buf *text;
 
 	RUN_BOARD(.secondaries = 2);

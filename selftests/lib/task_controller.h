@@ -59,20 +59,20 @@ static inline int controller_take(struct emstar_event *remote, const struct emst
 	struct controller *controller = data;
 	char text[24] = "";
 
-	CHECK(strlen(msg->value) == msg->len);
-	if (!strcmp(msg->value, "refuse"))
+	CHECK(strlen(msg->data) == msg->len);
+	if (!strcmp(msg->data, "refuse"))
 		return -EHOSTDOWN;
-	if (!strcmp(msg->value, "hold")) {
+	if (!strcmp(msg->data, "hold")) {
 		controller->held = cont;
 		you->value = ++controller->nr_held;
 		return 0;
 	}
 	if (msg->flags & EMSTAR_REMOTE_ONE_WAY) {
 		controller->nr_told++;
-		controller->last_told = number_in(msg->value);
+		controller->last_told = number_in(msg->data);
 		controller->told += controller->last_told;
 	} else {
-		snprintf(text, sizeof(text), "%ld", collatz_length(number_in(msg->value)));
+		snprintf(text, sizeof(text), "%ld", collatz_length(number_in(msg->data)));
 	}
 	respond(cont, 0, text);
 	return 0;

@@ -76,9 +76,9 @@ static inline void probe_end(struct emstar_label me, struct emstar_label you,
 
 	CHECK(probe->destroyed == 1);
 	CHECK(!memcmp(&you, &probe->you, sizeof(you)));
-	CHECK(!((const char *)result->value)[result->len]);
+	CHECK(!((const char *)result->data)[result->len]);
 	probe->result = *result;
-	snprintf(probe->value, sizeof(probe->value), "%s", (const char *)result->value);
+	snprintf(probe->value, sizeof(probe->value), "%s", (const char *)result->data);
 	probe->ends++;
 }
 
@@ -145,9 +145,9 @@ static inline int yield_until_go(struct emstar_task *task, struct emstar_buf *re
 	return err;
 }
 
-static inline struct emstar_history history_of(struct emstar_board *board, emstar_task_fn fn)
+static inline struct emstar_history_row history_of(struct emstar_board *board, emstar_task_fn fn)
 {
-	struct emstar_history row = { .size = sizeof(row) };
+	struct emstar_history_row row = { .size = sizeof(row) };
 
 	emstar_history_find(board, fn, &row);
 	return row;

@@ -43,7 +43,7 @@ static void check_length(struct emstar_label me, struct emstar_label you,
 			 const struct emstar_result *result, void *data)
 {
 	CHECK(result->error == -ECANCELED || result->error == -ESHUTDOWN ||
-	      (!result->error && number_in(result->value) == collatz_length((long)me.value)));
+	      (!result->error && number_in(result->data) == collatz_length((long)me.value)));
 	count.right += !result->error;
 	count.results++;
 }
@@ -111,7 +111,7 @@ TASK(waiter)
 	if (n == 1)
 		return emstar_buf_puts(reply, "0");
 	err = emstar_task_run(task, EMSTAR_OPTS(task, .fn = waiter, .arg = &next), &result);
-	return err ?: emstar_buf_printf(reply, "%ld", 1 + number_in(result.value));
+	return err ?: emstar_buf_printf(reply, "%ld", 1 + number_in(result.data));
 }
 
 TASK(asker)
@@ -120,9 +120,9 @@ TASK(asker)
 	char text[24];
 	int len = snprintf(text, sizeof(text), "%ld", *(long *)arg);
 
-	CHECK(!emstar_task_tell(task, text, len, PATIENCE, NULL));
+	CHECK(!emstar_task_tell(task, text, len, PATIENCE, EMSTAR_CONT_NIL));
 	CHECK(!emstar_task_ask(task, text, len, PATIENCE, &result));
-	return emstar_buf_append(reply, result.value, result.len);
+	return emstar_buf_append(reply, result.data, result.len);
 }
 
 TASK(ordered)
@@ -157,13 +157,13 @@ static void load(struct emstar_board *board, long tasks)
 	}
 }
 
-#define EXPECT_HISTORY(fn, its_runs, its_completions, its_yields)        \
-	do {                                                             \
-		struct emstar_history row = history_of(self->board, fn); \
-                                                                         \
-		EXPECT_EQ(its_runs, row.runs);                           \
-		EXPECT_EQ(its_completions, row.completions);             \
-		EXPECT_EQ(its_yields, row.yields);                       \
+#define EXPECT_HISTORY(fn, its_runs, its_completions, its_yields)            \
+	do {                                                                 \
+		struct emstar_history_row row = history_of(self->board, fn); \
+                                                                             \
+		EXPECT_EQ(its_runs, row.runs);                               \
+		EXPECT_EQ(its_completions, row.completions);                 \
+		EXPECT_EQ(its_yields, row.yields);                           \
 	} while (0)
 
 TEST_F_TIMEOUT(board, every_result_and_count_is_right, 120)

@@ -17,7 +17,7 @@ TASK(ask)
 				  question->timeout ?: PATIENCE, &result);
 
 	question->flags = result.flags;
-	emstar_buf_append(reply, result.value, result.len);
+	emstar_buf_append(reply, result.data, result.len);
 	return err;
 }
 
@@ -119,8 +119,8 @@ TASK(tell)
 
 	for (int i = 1; i <= 100; i++)
 		CHECK(!emstar_task_tell(task, text, snprintf(text, sizeof(text), "%d", i), PATIENCE,
-					NULL));
-	return emstar_task_tell(task, "1", 1, PATIENCE, NULL);
+					EMSTAR_CONT_NIL));
+	return emstar_task_tell(task, "1", 1, PATIENCE, EMSTAR_CONT_NIL);
 }
 
 TEST_F(board, messages_that_need_no_response_outlive_a_kill)

@@ -60,7 +60,7 @@ TASK(parent)
 	struct emstar_result result;
 	int err = emstar_task_run(task, EMSTAR_OPTS(task, .fn = child), &result);
 
-	emstar_buf_append(reply, result.value, result.len);
+	emstar_buf_append(reply, result.data, result.len);
 	return err;
 }
 
@@ -88,9 +88,9 @@ TASK(consult)
 	struct emstar_cont told;
 
 	RETRY(emstar_task_ask(task, emstar_task_get_request(task, NULL), 2, PATIENCE, &result));
-	emstar_buf_puts(reply, result.value);
-	RETRY(emstar_task_expect(task, &told)			      ?:
-		      emstar_task_tell(task, "5", 1, PATIENCE, &told) ?:
+	emstar_buf_puts(reply, result.data);
+	RETRY(emstar_task_expect(task, &told)			     ?:
+		      emstar_task_tell(task, "5", 1, PATIENCE, told) ?:
 		      emstar_task_await(task, told.me, EMSTAR_FOREVER, NULL));
 	++*(int *)arg;
 	return 0;

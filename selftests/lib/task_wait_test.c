@@ -59,7 +59,7 @@ TEST_F(board, tasks_wait_for_one_fd_without_blocking_the_thread)
 static void answer(struct emstar_cont cont, const char *text, uint32_t flags)
 {
 	emstar_cont_call(cont, EMSTAR_LABEL_NIL,
-			 &(struct emstar_result){ .flags = flags, .value = text, .len = 2 });
+			 &(struct emstar_result){ .flags = flags, .data = text, .len = 2 });
 }
 
 TASK(await_three)
@@ -70,12 +70,12 @@ TASK(await_three)
 	for (int i = 0; i < 4; i++)
 		CHECK(!emstar_task_expect(task, &conts[i]));
 	CHECK(emstar_task_await(task, conts[2].me, 0, &result) == -ETIMEDOUT);
-	CHECK(result.error == -ETIMEDOUT && !*(const char *)result.value);
+	CHECK(result.error == -ETIMEDOUT && !*(const char *)result.data);
 	emstar_task_forget(task, conts[3].me);
 	step(task, reply, arg);
 	for (int i = 0; i < 2; i++) {
 		CHECK(!emstar_task_await(task, conts[i].me, PATIENCE, &result));
-		emstar_buf_puts(reply, result.value);
+		emstar_buf_puts(reply, result.data);
 	}
 	for (int i = 0; i < 4; i++)
 		CHECK(emstar_task_await(task, conts[i].me, PATIENCE, NULL) == -ESTALE);
@@ -113,7 +113,7 @@ TASK(descend)
 			      EMSTAR_OPTS(task, .fn = descend, .arg = &left, .queue = left % 3),
 			      &result);
 	CHECK(err == result.error);
-	return err ?: emstar_buf_printf(reply, "%ld", strtol(result.value, NULL, 10) + 1);
+	return err ?: emstar_buf_printf(reply, "%ld", strtol(result.data, NULL, 10) + 1);
 }
 
 TASK(ancestor)
@@ -198,7 +198,7 @@ TEST_F(board, a_cancel_or_a_kill_acts_in_every_wait)
 		RUN_BOARD(.secondaries = 1);
 		START(&probe, .fn = wait_in_scope, .flags = catches ? EMSTAR_TASK_CATCH_CANCEL : 0);
 		WAIT_UNTIL(probe.steps);
-		EXPECT_EQ(EMSTAR_TASK_RUNNING, emstar_task_get_state(self->board, probe.you));
+		EXPECT_EQ(EMSTAR_TASK_RUNNING, emstar_task_get_stage(self->board, probe.you));
 		if (kills)
 			emstar_board_kill(self->board);
 		else
@@ -222,7 +222,7 @@ TEST_F(board, a_cancel_that_races_with_the_start_is_not_lost)
 
 		START(&probe, .fn = i % 2 ? sleep_for_ever : wait_for_child);
 		for (int j = 0; j < i; j++)
-			emstar_task_get_state(self->board, probe.you);
+			emstar_task_get_stage(self->board, probe.you);
 		ASSERT_EQ(0, emstar_task_cancel(self->board, probe.you));
 		WAIT_IDLE();
 		ASSERT_EQ(-ECANCELED, probe.result.error);

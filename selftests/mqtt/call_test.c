@@ -14,10 +14,10 @@ static int on_request(struct emstar_event *event, const struct emstar_mqtt_msg *
 	witness_message(event, msg, data);
 	time_left = msg->deadline - emstar_now();
 	deferred = label;
-	if (!strcmp(msg->payload, "later"))
+	if (!strcmp(msg->data, "later"))
 		return EMSTAR_DEFER;
-	emstar_buf_printf(reply, "%s#%d", (const char *)msg->payload, service.messages);
-	return strcmp(msg->payload, "bad") ? 0 : -ERANGE;
+	emstar_buf_printf(reply, "%s#%d", (const char *)msg->data, service.messages);
+	return strcmp(msg->data, "bad") ? 0 : -ERANGE;
 }
 
 static int serve(struct rig *rig, struct witness *mqtt, const char *filter)
@@ -58,7 +58,7 @@ static int send_raw(struct witness *mqtt, const char *text, const char *response
 		    const char *id)
 {
 	return emstar_mqtt_publish(
-		mqtt->ref, EMSTAR_OPTS(mqtt_publish, .topic = "ask", .payload = text,
+		mqtt->ref, EMSTAR_OPTS(mqtt_publish, .topic = "ask", .data = text,
 				       .len = strlen(text), .response_topic = response_topic,
 				       .correlation = id, .correlation_len = strlen(id)));
 }
@@ -191,9 +191,8 @@ TEST_F(mqtt, a_reply_cannot_be_aimed_at_a_device)
 static int reply_badly_first(struct emstar_event *event, const struct emstar_mqtt_msg *msg,
 			     void *mqtt)
 {
-	struct emstar_mqtt_publish_opts reply = *EMSTAR_OPTS(mqtt_publish,
-							     .topic = msg->response_topic,
-							     .payload = "wrong", .len = 5);
+	struct emstar_mqtt_publish_opts reply =
+		*EMSTAR_OPTS(mqtt_publish, .topic = msg->response_topic, .data = "wrong", .len = 5);
 
 	emstar_mqtt_publish(mqtt, &reply);
 	reply.correlation = "0123456789abcdef";
@@ -201,9 +200,9 @@ static int reply_badly_first(struct emstar_event *event, const struct emstar_mqt
 	emstar_mqtt_publish(mqtt, &reply);
 	reply.correlation = msg->correlation;
 	reply.correlation_len = msg->correlation_len;
-	reply.payload = "right";
+	reply.data = "right";
 	emstar_mqtt_publish(mqtt, &reply);
-	reply.payload = "twice";
+	reply.data = "twice";
 	return emstar_mqtt_publish(mqtt, &reply);
 }
 
@@ -227,10 +226,10 @@ static int consult(struct emstar_task *task, struct emstar_buf *reply, void *arg
 	size_t len;
 	const void *request = emstar_task_get_request(task, &len);
 	struct emstar_result result;
-	int err = emstar_task_tell(task, "hello", 5, PATIENCE, NULL) ?:
+	int err = emstar_task_tell(task, "hello", 5, PATIENCE, EMSTAR_CONT_NIL) ?:
 			  emstar_task_ask(task, request, len, PATIENCE, &result);
 
-	return err ?: emstar_buf_append(reply, result.value, result.len);
+	return err ?: emstar_buf_append(reply, result.data, result.len);
 }
 
 TEST_F(mqtt, tasks_are_started_and_talk_to_their_controller)

@@ -7,7 +7,7 @@ static int check_all_parts(struct emstar_event *event, const struct emstar_mqtt_
 {
 	int64_t left = msg->deadline - emstar_now();
 
-	if (!strcmp(msg->topic, "a/b") && msg->len == 3 && !memcmp(msg->payload, "x\0y", 4) &&
+	if (!strcmp(msg->topic, "a/b") && msg->len == 3 && !memcmp(msg->data, "x\0y", 4) &&
 	    !strcmp(msg->response_topic, "back") && msg->correlation_len == 2 &&
 	    !memcmp(msg->correlation, "\0\1", 2) &&
 	    !strcmp(emstar_mqtt_get_property(msg, "unit"), "m/s") &&
@@ -28,13 +28,13 @@ TEST_F(mqtt, a_message_arrives_whole)
 			     EMSTAR_OPTS(mqtt_subscription, .mqtt = self->mqtt.ref, .filter = "a/+",
 					 .handler = check_all_parts, .data = &self->a),
 			     &self->a.ref));
-	ASSERT_EQ(0, emstar_mqtt_publish(
-			     self->mqtt.ref,
-			     EMSTAR_OPTS(mqtt_publish, .topic = "a/b", .payload = "x\0y", .len = 3,
-					 .response_topic = "back", .correlation = "\0\1",
-					 .correlation_len = 2, .properties = properties,
-					 .deadline = emstar_now() + EMSTAR_SEC(3600),
-					 .cont = witness_cont(&self->b))));
+	ASSERT_EQ(0, emstar_mqtt_publish(self->mqtt.ref,
+					 EMSTAR_OPTS(mqtt_publish, .topic = "a/b", .data = "x\0y",
+						     .len = 3, .response_topic = "back",
+						     .correlation = "\0\1", .correlation_len = 2,
+						     .properties = properties,
+						     .deadline = emstar_now() + EMSTAR_SEC(3600),
+						     .cont = witness_cont(&self->b))));
 	EXPECT_EQ(0, self->b.results);
 	ASSERT_SOON(!self->a.ref && self->b.results);
 	EXPECT_EQ(1, self->a.messages);
@@ -77,8 +77,8 @@ TEST_F(mqtt, offline_it_keeps_the_newest_and_counts_the_rest)
 
 TEST_F(mqtt, a_message_with_a_continuation_is_never_dropped)
 {
-	struct emstar_mqtt_publish_opts opts = *EMSTAR_OPTS(mqtt_publish, .topic = "t",
-							    .payload = RIG, .len = 40,
+	struct emstar_mqtt_publish_opts opts = *EMSTAR_OPTS(mqtt_publish, .topic = "t", .data = RIG,
+							    .len = 40,
 							    .cont = witness_cont(&self->a));
 
 	ASSERT_EQ(0, rig_connect(RIG, &self->mqtt, (struct emstar_mqtt_opts){ .max_bytes = 100 }));
@@ -144,9 +144,9 @@ TEST_F(mqtt, a_long_message_fills_the_socket_and_arrives)
 	rig_start_broker(RIG, NULL);
 	EXPECT_EQ(0, rig_connect(RIG, &self->mqtt, (struct emstar_mqtt_opts){ .max_size = size }));
 	EXPECT_EQ(0, rig_subscribe(RIG, &self->mqtt, &self->a, "t"));
-	EXPECT_EQ(0, emstar_mqtt_publish(self->mqtt.ref,
-					 EMSTAR_OPTS(mqtt_publish, .topic = "t", .payload = payload,
-						     .len = size)));
+	EXPECT_EQ(0,
+		  emstar_mqtt_publish(self->mqtt.ref, EMSTAR_OPTS(mqtt_publish, .topic = "t",
+								  .data = payload, .len = size)));
 	free(payload);
 	ASSERT_SOON(self->a.messages);
 }
@@ -190,7 +190,7 @@ TEST_F(mqtt, a_handler_may_destroy_the_connection)
 
 TEST_F(mqtt, last_messages_go_out_though_a_caller_outlives_the_connection)
 {
-	static const struct emstar_kind owner = { .size = sizeof(owner), .name = "owner" };
+	static const struct emstar_event_kind owner = { .size = sizeof(owner), .name = "owner" };
 	struct emstar_event *parent = NULL;
 
 	rig_start_broker(RIG, NULL);

@@ -71,7 +71,7 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 	controller.outcomes[n]++;
 	controller.finished++;
 	if (!result->error)
-		controller.wrong += strtoull(result->value, NULL, 10) != n * n || !shared->runs[n];
+		controller.wrong += strtoull(result->data, NULL, 10) != n * n || !shared->runs[n];
 	else if (result->error == -ETIMEDOUT && result->flags == EMSTAR_RESULT_DELIVERED)
 		controller.unknown++;
 	else

@@ -138,7 +138,7 @@ int witness_message(struct emstar_event *event, const struct emstar_mqtt_msg *ms
 
 	witness->messages++;
 	witness->flags = msg->flags;
-	add_text(witness, msg->payload, msg->len);
+	add_text(witness, msg->data, msg->len);
 	return EMSTAR_RENEW;
 }
 
@@ -150,7 +150,7 @@ static void witness_result(struct emstar_label me, struct emstar_label you,
 	witness->results++;
 	witness->error = result->error;
 	witness->flags = result->flags;
-	add_text(witness, result->value, result->len);
+	add_text(witness, result->data, result->len);
 }
 
 struct emstar_cont witness_cont(struct witness *witness)
@@ -182,6 +182,6 @@ int rig_subscribe(struct rig *rig, struct witness *mqtt, struct witness *subscri
 int publish(struct witness *mqtt, const char *topic, const char *text, uint64_t flags)
 {
 	return emstar_mqtt_publish(mqtt->ref,
-				   EMSTAR_OPTS(mqtt_publish, .topic = topic, .payload = text,
+				   EMSTAR_OPTS(mqtt_publish, .topic = topic, .data = text,
 					       .len = strlen(text), .flags = flags));
 }

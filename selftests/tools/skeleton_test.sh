@@ -29,7 +29,7 @@ the_skeleton_has_a_help_and_a_version() {
 	assert_status 0
 	assert_eq "skeleton 1.0" "$out"
 	run skeleton --bogus
-	assert_status 1
+	assert_status 2
 	assert_contains "--bogus" "$err"
 	rmdir "${device%/*}"
 }

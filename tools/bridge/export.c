@@ -30,7 +30,7 @@ void exporter_retry(struct exporter *exporter)
 static int retain(struct exporter *exporter, const char *topic, const char *text, emstar_cont_fn fn)
 {
 	return emstar_mqtt_publish(exporter->bridge.mqtt,
-				   EMSTAR_OPTS(mqtt_publish, .topic = topic, .payload = text,
+				   EMSTAR_OPTS(mqtt_publish, .topic = topic, .data = text,
 					       .len = strlen(text),
 					       .cont = { .fn = fn, .data = exporter },
 					       .flags = EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NO_HOLD));
@@ -226,7 +226,7 @@ static int start(struct exporter *exporter)
 static int export_devices(struct exporter *exporter)
 {
 	struct bridge *bridge = &exporter->bridge;
-	int err = emstar_listing_open(NULL, EMSTAR_LIST_DEVICES, &exporter->listing);
+	int err = emstar_listing_open(NULL, EMSTAR_LISTING_DEVICES, &exporter->listing);
 	char *client_id;
 	int status;
 

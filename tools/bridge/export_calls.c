@@ -67,7 +67,7 @@ static int submit(struct export *export, const struct emstar_mqtt_msg *msg,
 		return err == -ENOENT ? -ENODEV : err;
 	if (msg->deadline != EMSTAR_FOREVER)
 		timeout = MAX(msg->deadline - emstar_now(), 1);
-	return emstar_client_submit(export->calls.client, msg->payload, msg->len, timeout, label,
+	return emstar_client_submit(export->calls.client, msg->data, msg->len, timeout, label,
 				    NULL);
 }
 

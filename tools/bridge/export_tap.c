@@ -90,9 +90,8 @@ static int publish(struct tap *tap, const struct emstar_record *item, emstar_con
 	snprintf(age, sizeof(age), "%" PRId64, now - MIN(MAX(item->time, 0), now));
 	err = emstar_mqtt_publish(
 		exporter->bridge.mqtt,
-		EMSTAR_OPTS(mqtt_publish, .topic = tap->topic, .payload = item->data,
-			    .len = item->len, .properties = properties,
-			    .cont = { fn, tap->label, exporter->taps },
+		EMSTAR_OPTS(mqtt_publish, .topic = tap->topic, .data = item->data, .len = item->len,
+			    .properties = properties, .cont = { fn, tap->label, exporter->taps },
 			    .flags = EMSTAR_MQTT_NO_HOLD | (is_value ? EMSTAR_MQTT_RETAIN : 0)));
 	tap->is_owed = err;
 	tap->flying += !err;

@@ -72,7 +72,7 @@ static int on_catalogue(struct emstar_event *event, const struct emstar_mqtt_msg
 		emstar_timer_reset(importer->expiry, WILL_DELAY);
 		return EMSTAR_RENEW;
 	}
-	flaw = catalogue_read(msg->payload, msg->len, &entries);
+	flaw = catalogue_read(msg->data, msg->len, &entries);
 	if (flaw) {
 		say_sparingly("dropped the catalogue on %s: %s", msg->topic, flaw);
 		return EMSTAR_RENEW;
@@ -108,7 +108,7 @@ static bool read_update(const struct emstar_mqtt_msg *msg, struct update *update
 	int64_t now = emstar_now();
 	uint64_t age;
 
-	*update = (struct update){ .data = msg->payload, .len = msg->len };
+	*update = (struct update){ .data = msg->data, .len = msg->len };
 	if (!read_number(msg, "age-ns", &age) || !read_number(msg, "sequence", &update->sequence))
 		return false;
 	update->time = now - (int64_t)MIN(age, (uint64_t)now - 1);

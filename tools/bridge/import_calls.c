@@ -39,7 +39,7 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 	if (forward->import) {
 		LIST_REMOVE(forward, link);
 		if (!is_late)
-			answer(forward->import, forward->request, result->error, result->value,
+			answer(forward->import, forward->request, result->error, result->data,
 			       result->len);
 	}
 	free(forward);

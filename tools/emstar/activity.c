@@ -156,10 +156,10 @@ int activity_sample(struct activity *activity)
 {
 	int64_t now = emstar_now();
 	double seconds = activity->time ? (double)(now - activity->time) / EMSTAR_SEC(1) : NAN;
-	int err = read_list(&activity->devices, EMSTAR_LIST_DEVICES);
+	int err = read_list(&activity->devices, EMSTAR_LISTING_DEVICES);
 
-	err = err ?: read_list(&activity->requests, EMSTAR_LIST_REQUESTS);
-	err = err ?: read_list(&activity->connections, EMSTAR_LIST_CONNECTIONS);
+	err = err ?: read_list(&activity->requests, EMSTAR_LISTING_REQUESTS);
+	err = err ?: read_list(&activity->connections, EMSTAR_LISTING_CONNECTIONS);
 	if (err)
 		return err;
 

@@ -171,8 +171,8 @@ static void child_release(void *state)
 	emstar_buf_free(child->output);
 }
 
-static const struct emstar_kind child_kind = {
-	.size = sizeof(struct emstar_kind),
+static const struct emstar_event_kind child_kind = {
+	.size = sizeof(struct emstar_event_kind),
 	.name = "child",
 	.state_size = sizeof(struct child),
 	.init = child_init,

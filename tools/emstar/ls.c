@@ -27,7 +27,7 @@ struct selection {
 static int open_listing(struct selection *selection)
 {
 	return emstar_listing_open(*selection->prefix ? selection->prefix : NULL,
-				   EMSTAR_LIST_DEVICES, &selection->listing);
+				   EMSTAR_LISTING_DEVICES, &selection->listing);
 }
 
 static int select_devices(struct selection *selection, const char *name)

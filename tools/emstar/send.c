@@ -63,7 +63,7 @@ static int compose(struct emstar_buf *request, const struct sending *sending, si
 /* Bytes for programs stay exact, but a prompt or a message should start on a line of its own. */
 static void print_reply(FILE *to, const struct emstar_result *result)
 {
-	const char *reply = result->value;
+	const char *reply = result->data;
 
 	if (!result->len)
 		return;

@@ -143,7 +143,7 @@ static int open_directory(struct subject *directory)
 {
 	const char *name = *directory->name ? directory->name : NULL;
 	struct emstar_loop *loop = directory->all->loop;
-	int err = emstar_listing_open(name, EMSTAR_LIST_DEVICES, &directory->listing);
+	int err = emstar_listing_open(name, EMSTAR_LISTING_DEVICES, &directory->listing);
 
 	directory->all->has_directory = true;
 	if (err)

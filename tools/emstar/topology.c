@@ -130,9 +130,9 @@ int topology_read(struct topology *topology)
 	int err;
 
 	*topology = (struct topology){};
-	err = emstar_listing_open(NULL, EMSTAR_LIST_DEVICES, &topology->devices);
+	err = emstar_listing_open(NULL, EMSTAR_LISTING_DEVICES, &topology->devices);
 	if (!err)
-		err = emstar_listing_open(NULL, EMSTAR_LIST_CONNECTIONS, &topology->connections);
+		err = emstar_listing_open(NULL, EMSTAR_LISTING_CONNECTIONS, &topology->connections);
 	if (err)
 		return err;
 

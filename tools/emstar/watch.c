@@ -87,7 +87,7 @@ static void on_news(const struct emstar_report *report, void *data)
 	if (report->info) {
 		json_set(json, "kind", json_name(emstar_dev_kind_name(report->info->kind)));
 		json_set_number(json, "instance", report->info->instance);
-		json_set_number(json, "pid", report->info->owner);
+		json_set_number(json, "pid", report->info->owner_pid);
 	}
 	json_set_number(json, "time_ns", emstar_now());
 	print_json(json);

@@ -66,7 +66,7 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 	if (result->error)
 		printf("%" PRIu64 " failed: %s\n", me.value, strerror(-result->error));
 	else
-		printf("%" PRIu64 " takes %s steps\n", me.value, (const char *)result->value);
+		printf("%" PRIu64 " takes %s steps\n", me.value, (const char *)result->data);
 	if (++controller->finished == controller->count)
 		emstar_loop_quit(controller->loop, 0);
 	start_more(controller);
@@ -76,7 +76,7 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 static int on_news(struct emstar_event *service, const struct emstar_mqtt_msg *msg,
 		   struct emstar_label label, struct emstar_buf *reply, void *data)
 {
-	emstar_log(EMSTAR_LOG_INFO, "a worker says: %s", (const char *)msg->payload);
+	emstar_log(EMSTAR_LOG_INFO, "a worker says: %s", (const char *)msg->data);
 	return 0;
 }
 

@@ -66,7 +66,7 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 	if (result->error == -ECANCELED) {
 		f->cancelled++;
 	} else if (!result->error) {
-		memcpy(&f->estimate, result->value, sizeof(f->estimate));
+		memcpy(&f->estimate, result->data, sizeof(f->estimate));
 		f->finished++;
 	}
 	emstar_status_notify(f->status);
@@ -78,7 +78,7 @@ static void start_search(struct fusion *f)
 	int err;
 
 	memcpy(f->search.samples, f->window, sizeof(f->window));
-	f->search.grid = emstar_option_get(f->grid)->integer;
+	f->search.grid = emstar_option_get_value(f->grid)->integer;
 	err = emstar_job_start(f->workers, search, &f->search, cont, &f->job);
 	if (err)
 		emstar_log(EMSTAR_LOG_WARNING, "cannot start a search: %s", strerror(-err));

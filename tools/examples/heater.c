@@ -25,7 +25,7 @@ static int end_boost(struct emstar_event *timer, void *data)
 {
 	struct heater *h = data;
 
-	emstar_log(EMSTAR_LOG_INFO, "back to %s", emstar_option_get(h->target)->text);
+	emstar_log(EMSTAR_LOG_INFO, "back to %s", emstar_option_get_value(h->target)->text);
 	return EMSTAR_DONE;
 }
 

@@ -51,7 +51,7 @@ static int nearby_init(struct emstar_event *event, void *state, const void *arg)
 				NULL);
 }
 
-static const struct emstar_kind nearby_kind = {
+static const struct emstar_event_kind nearby_kind = {
 	.size = sizeof(nearby_kind),
 	.name = "nearby",
 	.state_size = sizeof(struct nearby),

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
  * A module to copy. It works on a timer, shows its state as skeleton/status, takes "reset" written
- * there, and stops cleanly on SIGTERM or SIGINT. Build a copy with: cc skeleton.c -lemstar
+ * there, and stops cleanly on SIGTERM or SIGINT. Build a copy with:
+ *
+ *	cc skeleton.c $(pkg-config --cflags --libs emstar)
  */
 #include <errno.h>
 #include <limits.h>
@@ -12,7 +14,9 @@
 
 /* All the module's state, with the references of the events that it needs to reach */
 struct skeleton {
-	struct emstar_event *module, *status;
+	struct emstar_event *status;
+	int argc;
+	char **argv;
 	unsigned long ticks;
 };
 
@@ -52,53 +56,37 @@ static int on_shutdown(struct emstar_event *module, void *data)
 	return EMSTAR_DONE;
 }
 
-static int run(struct emstar_loop *loop, struct skeleton *s)
+static int start(struct emstar_loop *loop, struct emstar_event *module, void *data)
 {
+	struct skeleton *s = data;
 	char name[PATH_MAX];
 	int err;
 
-	(void)snprintf(name, sizeof(name), "%s/status", emstar_module_get_name(s->module));
+	if (s->argc > 1) {
+		emstar_log(EMSTAR_LOG_ERROR, "unknown argument '%s'; try --help", s->argv[1]);
+		return 2;
+	}
+	(void)snprintf(name, sizeof(name), "%s/status", emstar_module_get_name(module));
 	err = emstar_status_add(loop,
 				EMSTAR_OPTS(status, .name = name, .print = print, .write = on_write,
 					    .data = s),
 				&s->status);
-	if (err == -ENOTTY) /* nothing is mounted, which the log says; the work can go on */
-		err = 0;
-	if (!err)
-		err = emstar_timer_add(loop,
-				       EMSTAR_OPTS(timer, .event.name = "tick",
-						   .interval = EMSTAR_SEC(1), .handler = on_tick,
-						   .data = s),
-				       NULL);
-	if (err)
+	/* With nothing mounted, which the log says, the work can go on. */
+	if (err && err != -ENOTTY)
 		return err;
-	emstar_module_ready(loop);
-	return emstar_loop_run(loop);
+	return emstar_timer_add(loop,
+				EMSTAR_OPTS(timer, .event.name = "tick", .interval = EMSTAR_SEC(1),
+					    .handler = on_tick, .data = s),
+				NULL);
 }
 
 int main(int argc, char **argv)
 {
-	struct skeleton s = { 0 };
-	struct emstar_loop *loop;
-	int err = emstar_loop_new(NULL, &loop);
+	struct skeleton s = { .argc = argc, .argv = argv };
 
-	if (!err)
-		err = emstar_module_add(loop,
-					EMSTAR_OPTS(module, .name = "skeleton", .argc = &argc,
-						    .argv = argv, .version = "skeleton 1.0",
-						    .usage = "usage: skeleton [OPTION]...",
-						    .shutdown = on_shutdown, .data = &s),
-					&s.module);
-	if (!err && argc > 1) {
-		emstar_log(EMSTAR_LOG_ERROR, "unknown argument '%s'; try --help", argv[1]);
-		err = -EINVAL;
-	}
-	if (!err)
-		err = run(loop, &s);
-	if (err == -ESHUTDOWN) /* --help or --version */
-		err = 0;
-	if (err < 0)
-		emstar_log(EMSTAR_LOG_CRIT, "cannot run: %s", strerror(-err));
-	emstar_loop_free(loop);
-	return err ? 1 : 0;
+	return emstar_module_run(EMSTAR_OPTS(module, .name = "skeleton", .argc = &s.argc,
+					     .argv = argv, .version = "skeleton 1.0",
+					     .usage = "usage: skeleton [OPTION]...",
+					     .shutdown = on_shutdown, .data = &s),
+				 start);
 }

@@ -29,7 +29,7 @@ static int collatz(struct emstar_task *task, struct emstar_buf *reply, void *arg
 		n = n % 2 ? 3 * n + 1 : n / 2;
 	if (steps >= VERY_LONG) {
 		snprintf(news, sizeof(news), "%" PRIu64 " has a very long chain", start);
-		emstar_task_tell(task, news, strlen(news), EMSTAR_SEC(5), NULL);
+		emstar_task_tell(task, news, strlen(news), EMSTAR_SEC(5), EMSTAR_CONT_NIL);
 	}
 	return emstar_buf_printf(reply, "%d", steps);
 }

@@ -24,7 +24,7 @@ struct emstar_task;
 /**
  * typedef emstar_task_fn - the work of a task
  * @task: valid until the function returns, and only in the function's own flow of control
- * @reply: an empty buffer for the result's value; borrowed. If a write to it fails, as past the
+ * @reply: an empty buffer for the result's data; borrowed. If a write to it fails, as past the
  *         board's longest message, the task fails.
  * @arg: from the task's options
  *
@@ -127,7 +127,7 @@ EMSTAR_EXPORT void emstar_board_free(struct emstar_board *board);
 EMSTAR_EXPORT size_t emstar_board_count(struct emstar_board *board);
 
 /**
- * struct emstar_history - what the tasks of one function have done
+ * struct emstar_history_row - what the tasks of one function have done
  * @size: the size of this structure, which the caller sets
  * @fn: the function
  * @name: the first that it was given, or "" if it has none; borrowed until the board is freed
@@ -138,7 +138,7 @@ EMSTAR_EXPORT size_t emstar_board_count(struct emstar_board *board);
  * @cpu_time: in nanoseconds. An executor reads its CPU clock about every 0.1 ms, or after a longer
  *            turn, and shares that out by the time that each function took.
  */
-struct emstar_history {
+struct emstar_history_row {
 	size_t size;
 	emstar_task_fn fn;
 	const char *name;
@@ -158,7 +158,7 @@ struct emstar_history {
  * Return: 0, -ENOENT past the last, or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_history_get(struct emstar_board *board, size_t index,
-				     struct emstar_history *row);
+				     struct emstar_history_row *row);
 
 /**
  * emstar_history_find() - get the history of one function
@@ -169,7 +169,7 @@ EMSTAR_EXPORT int emstar_history_get(struct emstar_board *board, size_t index,
  * Return: 0, -ENOENT if the board has not met the function, or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_history_find(struct emstar_board *board, emstar_task_fn fn,
-				      struct emstar_history *row);
+				      struct emstar_history_row *row);
 
 /**
  * emstar_history_print() - write the number of live tasks, and the history as a table

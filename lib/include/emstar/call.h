@@ -23,11 +23,11 @@ struct emstar_call_opts {
 };
 
 /**
- * enum emstar_call_state - where an unfinished call is
+ * enum emstar_call_stage - where an unfinished call is
  * @EMSTAR_CALL_WAITING: in this process, waiting for the device or for the end of the round
  * @EMSTAR_CALL_SENT: with the kernel or the server
  */
-enum emstar_call_state {
+enum emstar_call_stage {
 	EMSTAR_CALL_WAITING = 1,
 	EMSTAR_CALL_SENT = 2,
 };
@@ -54,7 +54,7 @@ EMSTAR_EXPORT int emstar_call_add(struct emstar_loop *loop, const struct emstar_
  * @timeout: the time allowed from now, any wait for the device included; or EMSTAR_FOREVER. 0 is
  *           that of the device, or 5 s while there is none.
  * @cont: gets any number of progress reports and then exactly one final result, never before this
- *        function has returned. A result's value has a NUL after it.
+ *        function has returned. A result's data has a NUL after it.
  * @you: NULL, or receives the call's label, which is nil on failure
  *
  * The calls of one round are sent at its end, in order, with one system call for every 128.
@@ -101,14 +101,14 @@ EMSTAR_EXPORT int emstar_call_flush(struct emstar_event *event);
 EMSTAR_EXPORT int emstar_call_cancel(struct emstar_event *event, struct emstar_label you);
 
 /**
- * emstar_call_get_state() - ask after a call
+ * emstar_call_get_stage() - ask after a call
  * @event: the call event, or NULL
  * @you: the call's label
  *
- * Return: An &enum emstar_call_state; -ESTALE if the final result has come or the label is not this
+ * Return: An &enum emstar_call_stage; -ESTALE if the final result has come or the label is not this
  * event's; -ENOENT or -EINVAL.
  */
-EMSTAR_EXPORT int emstar_call_get_state(const struct emstar_event *event, struct emstar_label you);
+EMSTAR_EXPORT int emstar_call_get_stage(const struct emstar_event *event, struct emstar_label you);
 
 EMSTAR_END_DECLS
 

@@ -117,7 +117,7 @@ static inline int emstar_classic_init(struct emstar_event *event, void *state, c
 
 /* These are weak so that all of a program's translation units share one of each. */
 EMSTAR_EXPORT __attribute__((weak)) struct emstar_loop *emstar_classic_loop;
-EMSTAR_EXPORT __attribute__((weak)) struct emstar_kind emstar_classic_kind;
+EMSTAR_EXPORT __attribute__((weak)) struct emstar_event_kind emstar_classic_kind;
 
 /* Not every C++ has the designated initializers that EMSTAR_OPTS() needs. */
 #define EMSTAR_CLASSIC_OPTS(opts, composite)                           \

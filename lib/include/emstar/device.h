@@ -71,7 +71,7 @@ enum emstar_access {
  * @type: names the layout of the binary view or of the records; empty if there is none
  * @kind: an &enum emstar_dev_kind
  * @flags: a set of &enum emstar_dev_flags
- * @owner: the server's pid; 0 if the device has ended or the pid is outside this namespace
+ * @owner_pid: the server; 0 if the device has ended or the pid is outside this namespace
  */
 struct emstar_dev_info {
 	uint64_t instance;
@@ -85,7 +85,7 @@ struct emstar_dev_info {
 	const char *type;
 	uint32_t kind;
 	uint32_t flags;
-	pid_t owner;
+	pid_t owner_pid;
 };
 
 /**

@@ -179,7 +179,7 @@ EMSTAR_EXPORT bool emstar_event_is_paused(const struct emstar_event *event);
 EMSTAR_EXPORT void *emstar_event_get_data(const struct emstar_event *event);
 
 /**
- * struct emstar_kind - a kind of composite event; its address is its identity
+ * struct emstar_event_kind - a kind of composite event; its address is its identity
  * @size: the size of this structure
  * @name: the kind's name, for messages
  * @state_size: bytes of state in each event, zeroed at first and aligned as by malloc()
@@ -199,7 +199,7 @@ EMSTAR_EXPORT void *emstar_event_get_data(const struct emstar_event *event);
  * So a child's handler may call the user's code, and need only ask emstar_event_is_alive()
  * afterwards. A method that calls the user's code takes a hold for the same effect.
  */
-struct emstar_kind {
+struct emstar_event_kind {
 	size_t size;
 	const char *name;
 	size_t state_size;
@@ -220,7 +220,7 @@ struct emstar_kind {
 struct emstar_composite_opts {
 	size_t size;
 	struct emstar_event_opts event;
-	const struct emstar_kind *kind;
+	const struct emstar_event_kind *kind;
 	const void *arg;
 	void *data;
 };
@@ -246,7 +246,7 @@ EMSTAR_EXPORT int emstar_composite_add(struct emstar_loop *loop,
  * Return: The state, borrowed; NULL if @event is NULL, has ended or is of another kind.
  */
 EMSTAR_EXPORT void *emstar_composite_get_state(const struct emstar_event *event,
-					       const struct emstar_kind *kind);
+					       const struct emstar_event_kind *kind);
 
 /**
  * emstar_composite_hold() - keep a composite's memory valid, even if it is destroyed

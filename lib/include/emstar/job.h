@@ -14,7 +14,7 @@ struct emstar_job;
 /**
  * typedef emstar_job_fn - the work of a job
  * @job: valid until the function returns
- * @reply: an empty buffer for the result's value; borrowed. If a write to it fails, the job fails.
+ * @reply: an empty buffer for the result's data; borrowed. If a write to it fails, the job fails.
  * @arg: as given to emstar_job_start()
  *
  * Context: A worker thread, which blocks all signals but those of faults. It must not use the loop.
@@ -38,12 +38,12 @@ struct emstar_workers_opts {
 };
 
 /**
- * enum emstar_job_state - where an unfinished job is
+ * enum emstar_job_stage - where an unfinished job is
  * @EMSTAR_JOB_WAITING: waiting for a thread
  * @EMSTAR_JOB_RUNNING: in its function
  * @EMSTAR_JOB_ENDED: over, with its final result on the way
  */
-enum emstar_job_state {
+enum emstar_job_stage {
 	EMSTAR_JOB_WAITING = 1,
 	EMSTAR_JOB_RUNNING = 2,
 	EMSTAR_JOB_ENDED = 3,
@@ -94,14 +94,14 @@ EMSTAR_EXPORT int emstar_job_start(struct emstar_event *workers, emstar_job_fn f
 EMSTAR_EXPORT int emstar_job_cancel(struct emstar_event *workers, struct emstar_label you);
 
 /**
- * emstar_job_get_state() - ask after a job
+ * emstar_job_get_stage() - ask after a job
  * @workers: the pool, or NULL
  * @you: the job's label
  *
- * Return: An &enum emstar_job_state; -ESTALE if the final result has come or the label is not this
+ * Return: An &enum emstar_job_stage; -ESTALE if the final result has come or the label is not this
  * pool's; -ECHILD, -ENOENT or -EINVAL.
  */
-EMSTAR_EXPORT int emstar_job_get_state(const struct emstar_event *workers, struct emstar_label you);
+EMSTAR_EXPORT int emstar_job_get_stage(const struct emstar_event *workers, struct emstar_label you);
 
 /**
  * emstar_job_is_cancelled() - ask whether a job's result is still wanted

@@ -40,13 +40,13 @@ enum emstar_result_flags {
  * struct emstar_result - a progress report or the final result of an asynchronous call
  * @error: 0 or a negative errno; -ECANCELED if the call was cancelled or its client destroyed
  * @flags: a set of &enum emstar_result_flags; later releases may add some
- * @value: the reply or the report, borrowed until the continuation returns; may be NULL if empty
- * @len: bytes at @value
+ * @data: the reply or the report, borrowed until the continuation returns; may be NULL if empty
+ * @len: bytes at @data
  */
 struct emstar_result {
 	int error;
 	uint32_t flags;
-	const void *value;
+	const void *data;
 	size_t len;
 };
 
@@ -78,6 +78,15 @@ struct emstar_cont {
 	struct emstar_label me;
 	void *data;
 };
+
+/* The continuation that drops all results */
+/* clang-format off */
+#ifdef __cplusplus
+#define EMSTAR_CONT_NIL (emstar_cont{})
+#else
+#define EMSTAR_CONT_NIL ((struct emstar_cont){ .fn = NULL })
+#endif
+/* clang-format on */
 
 /**
  * emstar_cont_call() - hand a result to a continuation

@@ -14,14 +14,14 @@ struct emstar_listing;
 
 /**
  * enum emstar_listing_kind - which list
- * @EMSTAR_LIST_DEVICES: rows of &struct emstar_device_row
- * @EMSTAR_LIST_CONNECTIONS: rows of &struct emstar_connection_row
- * @EMSTAR_LIST_REQUESTS: rows of &struct emstar_request_row
+ * @EMSTAR_LISTING_DEVICES: rows of &struct emstar_device_row
+ * @EMSTAR_LISTING_CONNECTIONS: rows of &struct emstar_connection_row
+ * @EMSTAR_LISTING_REQUESTS: rows of &struct emstar_request_row
  */
 enum emstar_listing_kind {
-	EMSTAR_LIST_DEVICES = 1,
-	EMSTAR_LIST_CONNECTIONS = 2,
-	EMSTAR_LIST_REQUESTS = 3,
+	EMSTAR_LISTING_DEVICES = 1,
+	EMSTAR_LISTING_CONNECTIONS = 2,
+	EMSTAR_LISTING_REQUESTS = 3,
 };
 
 /**

@@ -88,6 +88,29 @@ EMSTAR_EXPORT int emstar_module_add(struct emstar_loop *loop, const struct emsta
 				    struct emstar_event **ref);
 
 /**
+ * typedef emstar_start_fn - add a module's own events
+ * @loop: the loop
+ * @module: the module event, which lives until emstar_module_run() returns unless it is destroyed
+ * @data: from the module's options
+ *
+ * Return: 0; a negative errno, which is logged; or an exit status, with which the module ends.
+ */
+typedef int (*emstar_start_fn)(struct emstar_loop *loop, struct emstar_event *module, void *data);
+
+/**
+ * emstar_module_run() - be the whole of a module's main()
+ * @opts: as for emstar_module_add()
+ * @start: called once, when the common arguments have been taken out
+ *
+ * This makes a loop and a module event, calls @start, says that the module is ready, runs the loop
+ * until it quits, and frees it. Every failure is logged.
+ *
+ * Return: Not an errno, but an exit status: the code with which the loop quit; 0 after --help or
+ * --version; 2 if a common argument or @opts is wrong; or 1 for another failure.
+ */
+EMSTAR_EXPORT int emstar_module_run(const struct emstar_module_opts *opts, emstar_start_fn start);
+
+/**
  * emstar_module_get_name() - get a module's name, to put its other devices in the same directory
  * @event: the module event, or NULL
  *

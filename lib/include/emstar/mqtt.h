@@ -140,7 +140,7 @@ enum emstar_mqtt_msg_flags {
  * struct emstar_mqtt_publish_opts - a message for emstar_mqtt_publish(); all of it is copied
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @topic: with no wildcard and at most 200 levels; see emstar_mqtt_escape()
- * @payload: may be NULL if @len is 0
+ * @data: may be NULL if @len is 0
  * @len: its length
  * @response_topic: may be NULL
  * @correlation: may be NULL if @correlation_len is 0
@@ -154,7 +154,7 @@ enum emstar_mqtt_msg_flags {
 struct emstar_mqtt_publish_opts {
 	size_t size;
 	const char *topic;
-	const void *payload;
+	const void *data;
 	size_t len;
 	const char *response_topic;
 	const void *correlation;
@@ -190,7 +190,7 @@ EMSTAR_EXPORT int emstar_mqtt_publish(struct emstar_event *mqtt,
 /**
  * struct emstar_mqtt_msg - a message that has arrived; it may gain members at its end
  * @topic: its topic
- * @payload: with a NUL after it; never NULL
+ * @data: with a NUL after it; never NULL
  * @len: its length, without the NUL
  * @response_topic: NULL if it has none
  * @correlation: NULL if it has none
@@ -202,7 +202,7 @@ EMSTAR_EXPORT int emstar_mqtt_publish(struct emstar_event *mqtt,
  */
 struct emstar_mqtt_msg {
 	const char *topic;
-	const void *payload;
+	const void *data;
 	size_t len;
 	const char *response_topic;
 	const void *correlation;

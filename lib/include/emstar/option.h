@@ -90,13 +90,13 @@ EMSTAR_EXPORT int emstar_option_add(struct emstar_loop *loop, const struct emsta
 				    struct emstar_event **ref);
 
 /**
- * emstar_option_get() - get an option's value
+ * emstar_option_get_value() - get an option's value
  * @event: the option event, or NULL
  *
  * Return: The value, borrowed until it changes or the event ends. Never NULL: for anything but a
  * living option it is zero, with an empty text.
  */
-EMSTAR_EXPORT const struct emstar_scalar *emstar_option_get(const struct emstar_event *event);
+EMSTAR_EXPORT const struct emstar_scalar *emstar_option_get_value(const struct emstar_event *event);
 
 /**
  * emstar_option_set() - change an option, just as a write would
@@ -147,13 +147,13 @@ EMSTAR_EXPORT int emstar_option_server_get_fd(const struct emstar_option_server 
 EMSTAR_EXPORT int emstar_option_server_process(struct emstar_option_server *server);
 
 /**
- * emstar_option_server_get() - get an option's value
+ * emstar_option_server_get_value() - get an option's value
  * @server: the option
  *
  * Return: The value, borrowed until it changes or the option is destroyed.
  */
 EMSTAR_EXPORT const struct emstar_scalar *
-emstar_option_server_get(const struct emstar_option_server *server);
+emstar_option_server_get_value(const struct emstar_option_server *server);
 
 /**
  * emstar_option_server_set() - change an option just as a write would, and wait for any save

@@ -80,8 +80,8 @@ EMSTAR_EXPORT int emstar_task_ask(struct emstar_task *task, const void *message,
  * @message: copied, and may be NULL if @len is 0
  * @len: its length
  * @timeout: how long the adapter may take to pass it on
- * @cont: NULL, or learns whether it did, with the errors of emstar_task_ask() and a nil label;
- *        copied. It is called in the remote's loop, and may come from emstar_task_expect().
+ * @cont: EMSTAR_CONT_NIL, or learns whether it did, with the errors of emstar_task_ask() and a nil
+ *        label. It is called in the remote's loop, and may come from emstar_task_expect().
  *
  * Messages reach the adapter in the order in which they were sent.
  *
@@ -89,7 +89,7 @@ EMSTAR_EXPORT int emstar_task_ask(struct emstar_task *task, const void *message,
  * -ENOMEM, -EINVAL or -EPERM.
  */
 EMSTAR_EXPORT int emstar_task_tell(struct emstar_task *task, const void *message, size_t len,
-				   int64_t timeout, const struct emstar_cont *cont);
+				   int64_t timeout, struct emstar_cont cont);
 
 /**
  * enum emstar_remote_msg_flags - what a message needs
@@ -101,13 +101,13 @@ enum emstar_remote_msg_flags {
 
 /**
  * struct emstar_remote_msg - a task's message, as the adapter gets it
- * @value: the bytes, with a NUL after them
+ * @data: the bytes, with a NUL after them
  * @len: how many there are
  * @deadline: when the remote will cancel it, or EMSTAR_FOREVER
  * @flags: a set of &enum emstar_remote_msg_flags
  */
 struct emstar_remote_msg {
-	const void *value;
+	const void *data;
 	size_t len;
 	int64_t deadline;
 	uint64_t flags;

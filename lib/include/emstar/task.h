@@ -73,11 +73,11 @@ struct emstar_task_opts {
 };
 
 /**
- * enum emstar_task_state - where an unfinished task is
+ * enum emstar_task_stage - where an unfinished task is
  * @EMSTAR_TASK_WAITING: in the backlog or in a queue, and not yet started
  * @EMSTAR_TASK_RUNNING: started, though it may be suspended
  */
-enum emstar_task_state {
+enum emstar_task_stage {
 	EMSTAR_TASK_WAITING = 1,
 	EMSTAR_TASK_RUNNING = 2,
 };
@@ -113,15 +113,15 @@ EMSTAR_EXPORT int emstar_task_start(struct emstar_board *board, const struct ems
 EMSTAR_EXPORT int emstar_task_cancel(struct emstar_board *board, struct emstar_label you);
 
 /**
- * emstar_task_get_state() - ask after a task
+ * emstar_task_get_stage() - ask after a task
  * @board: the board
  * @you: the task's label
  *
  * Context: Any thread or task.
- * Return: An &enum emstar_task_state; -ESTALE if it has ended or the label is not this board's;
+ * Return: An &enum emstar_task_stage; -ESTALE if it has ended or the label is not this board's;
  * -ECHILD or -EINVAL.
  */
-EMSTAR_EXPORT int emstar_task_get_state(struct emstar_board *board, struct emstar_label you);
+EMSTAR_EXPORT int emstar_task_get_stage(struct emstar_board *board, struct emstar_label you);
 
 /**
  * emstar_task_answer() - have a task answer a request, from the handler of a request device
@@ -150,7 +150,7 @@ EMSTAR_EXPORT int emstar_task_answer(struct emstar_board *board,
  * -EPERM if they are called from elsewhere, such as a handler. They do not return if the task is
  * cancelled or killed, unless it has EMSTAR_TASK_CATCH_CANCEL.
  *
- * A timeout is a duration or EMSTAR_FOREVER, and a negative one is 0. A result's value has a NUL
+ * A timeout is a duration or EMSTAR_FOREVER, and a negative one is 0. A result's data has a NUL
  * after it, and is borrowed until the task next gets a result, or ends. A call that fails at
  * once does not yield, so sleep before you try it again.
  */

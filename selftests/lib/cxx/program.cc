@@ -39,7 +39,7 @@ struct module {
 
 	void on_result(emstar::label me, emstar::label you, const emstar_result &result)
 	{
-		std::string value(static_cast<const char *>(result.value), result.len);
+		std::string value(static_cast<const char *>(result.data), result.len);
 
 		if (you && callees[me] == you)
 			std::printf("%s ",

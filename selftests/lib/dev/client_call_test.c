@@ -69,12 +69,12 @@ TEST_F(call, gives_the_reply_as_a_string)
 
 	ASSERT_EQ(0, call(self, "a long request", EMSTAR_FOREVER));
 	ASSERT_EQ(0, call(self, "hello", 0));
-	EXPECT_STREQ("hello", self->result.value);
+	EXPECT_STREQ("hello", self->result.data);
 	EXPECT_EQ(5, self->result.len);
 	EXPECT_EQ(0, self->result.error);
 	EXPECT_EQ(ANSWER, self->result.flags);
 	ASSERT_EQ(0, call(self, "", 0));
-	EXPECT_STREQ("", self->result.value);
+	EXPECT_STREQ("", self->result.data);
 
 	for (int i = 0; i < 2; i++) {
 		ASSERT_EQ(0, emstar_client_get_usage(self->client, &usage));
@@ -89,7 +89,7 @@ TEST_F(call, the_servers_errno_never_passes_for_a_failure_to_deliver)
 	snprintf(request, sizeof(request), "fail %d", ERANGE);
 	EXPECT_EQ(-ERANGE, call(self, request, 0));
 	EXPECT_EQ(-ERANGE, self->result.error);
-	EXPECT_STREQ("why", self->result.value);
+	EXPECT_STREQ("why", self->result.data);
 
 	snprintf(request, sizeof(request), "fail %d", EINTR);
 	EXPECT_EQ(-EREMOTEIO, call(self, request, 0));
@@ -119,10 +119,10 @@ TEST_F(call, the_largest_request_passes_and_no_larger)
 
 	memset(big, 'x', sizeof(big));
 	ASSERT_EQ(0, emstar_client_call(self->client, big, 65536, 0, &self->result));
-	EXPECT_EQ(65536, strspn(self->result.value, "x"));
+	EXPECT_EQ(65536, strspn(self->result.data, "x"));
 	ASSERT_EQ(0, emstar_client_submit(self->client, big, 65536, 0, self->me, NULL));
 	ASSERT_EQ(0, next_result(self));
-	EXPECT_EQ(65536, strspn(self->result.value, "x"));
+	EXPECT_EQ(65536, strspn(self->result.data, "x"));
 
 	EXPECT_EQ(-EMSGSIZE, emstar_client_call(self->client, big, 65537, 0, &self->result));
 	EXPECT_EQ(-EMSGSIZE, self->result.error);
@@ -182,7 +182,7 @@ TEST_F(call, runs_once_under_signals)
 		start_signal_storm(flags);
 		for (signals = 0; signals < 150;) {
 			ASSERT_EQ(0, call(self, "count", 0));
-			ASSERT_EQ(++count, *(const unsigned int *)self->result.value);
+			ASSERT_EQ(++count, *(const unsigned int *)self->result.data);
 		}
 	}
 }
@@ -224,10 +224,10 @@ TEST_F(call, reports_come_before_the_result)
 
 	ASSERT_EQ(0, next_result(self));
 	EXPECT_TRUE(self->result.flags & EMSTAR_RESULT_PROGRESS);
-	EXPECT_STREQ("half", self->result.value);
+	EXPECT_STREQ("half", self->result.data);
 	ASSERT_EQ(0, next_result(self));
 	EXPECT_EQ(ANSWER, self->result.flags);
-	EXPECT_STREQ("report", self->result.value);
+	EXPECT_STREQ("report", self->result.data);
 	EXPECT_EQ(7, self->me.value);
 	EXPECT_EQ(you.value, self->you.value);
 }
@@ -243,7 +243,7 @@ TEST_F(call, every_length_in_a_batch_ends_in_a_nul)
 		ASSERT_EQ(len > 0, emstar_client_has_result(self->client));
 		ASSERT_EQ(0, next_result(self));
 		EXPECT_EQ(len, self->me.value);
-		EXPECT_STREQ(text + len, self->result.value);
+		EXPECT_STREQ(text + len, self->result.data);
 		EXPECT_EQ(-ESTALE, emstar_client_cancel(self->client, self->you));
 	}
 	EXPECT_FALSE(emstar_client_has_result(self->client));
@@ -271,7 +271,7 @@ TEST_F(call, a_full_flight_completes_exactly_once)
 		labels[self->me.value] = EMSTAR_LABEL_NIL;
 		ASSERT_EQ(self->me.value % 3 == 1 ? -ECANCELED : 0, self->result.error);
 		if (!self->result.error && self->me.value < IN_FLIGHT - 1)
-			ASSERT_EQ(self->you.value, *(const uint64_t *)self->result.value);
+			ASSERT_EQ(self->you.value, *(const uint64_t *)self->result.data);
 	}
 	EXPECT_EQ(-EAGAIN, emstar_client_next_result(self->client, NULL, NULL, &self->result));
 }

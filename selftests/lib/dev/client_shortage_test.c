@@ -59,7 +59,7 @@ static void list_devices(const void *unused)
 {
 	struct emstar_listing *listing;
 
-	RETRY(emstar_listing_open(NULL, EMSTAR_LIST_DEVICES, &listing));
+	RETRY(emstar_listing_open(NULL, EMSTAR_LISTING_DEVICES, &listing));
 	REQUIRE(emstar_listing_count(listing) == 3);
 	REQUIRE(!strcmp(emstar_listing_device(listing, 2)->name, "two"));
 	emstar_listing_close(listing);

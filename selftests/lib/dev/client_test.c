@@ -135,12 +135,12 @@ TEST(info_describes_the_device_and_shows_a_restart)
 	EXPECT_STREQ("t/1", info->type);
 	EXPECT_EQ(99, info->max_size);
 	EXPECT_EQ(7, info->timeout);
-	EXPECT_EQ(getpid(), info->owner);
+	EXPECT_EQ(getpid(), info->owner_pid);
 	EXPECT_EQ(emstar_server_get_info(server)->instance, info->instance);
 
 	emstar_server_destroy(server);
 	server = rig_create(PASSIVE(.name = "s"));
-	EXPECT_EQ(0, emstar_client_get_info(client)->owner);
+	EXPECT_EQ(0, emstar_client_get_info(client)->owner_pid);
 	EXPECT_NE(emstar_server_get_info(server)->instance, info->instance);
 }
 

@@ -29,7 +29,7 @@ static void record(struct emstar_label me, struct emstar_label you,
 	}
 	if (answer->destroys)
 		emstar_event_destroy(*answer->destroys);
-	snprintf(answer->text, sizeof(answer->text), "%s", (const char *)result->value);
+	snprintf(answer->text, sizeof(answer->text), "%s", (const char *)result->data);
 }
 
 static int send_bytes(struct ear *ear, const void *bytes, size_t len, int64_t timeout,
@@ -59,11 +59,11 @@ TEST_F(events, a_call_gets_reports_and_then_one_result)
 
 	ASSERT_EQ(0, add_caller(self->loop, &self->a, "dev"));
 	ASSERT_EQ(0, send_text(&self->a, "report", &slow));
-	ASSERT_EQ(EMSTAR_CALL_SENT, emstar_call_get_state(self->a.ref, slow.you));
+	ASSERT_EQ(EMSTAR_CALL_SENT, emstar_call_get_stage(self->a.ref, slow.you));
 	ASSERT_ENDS(slow, 0);
 	ASSERT_EQ(1, slow.reports);
 	ASSERT_STREQ("report", slow.text);
-	ASSERT_EQ(-ESTALE, emstar_call_get_state(self->a.ref, slow.you));
+	ASSERT_EQ(-ESTALE, emstar_call_get_stage(self->a.ref, slow.you));
 
 	/* The server's own ENODEV must not pass for a request that can be sent again. */
 	ASSERT_EQ(0, send_text(&self->a, "fail 19", &failed));
@@ -104,7 +104,7 @@ TEST_F(events, calls_wait_for_the_device_until_their_deadline)
 	ASSERT_EQ(0, send_text(&self->a, "count", &cancelled));
 	ASSERT_EQ(0, send_text(&self->a, "too long for it", &large));
 	ASSERT_EQ(0, send_bytes(&self->a, "count", 5, EMSTAR_FOREVER, &second));
-	ASSERT_EQ(EMSTAR_CALL_WAITING, emstar_call_get_state(self->a.ref, first.you));
+	ASSERT_EQ(EMSTAR_CALL_WAITING, emstar_call_get_stage(self->a.ref, first.you));
 	ASSERT_EQ(0, emstar_call_cancel(self->a.ref, cancelled.you));
 	ASSERT_EQ(-EALREADY, emstar_call_cancel(self->a.ref, cancelled.you));
 	ASSERT_EQ(0, cancelled.finals);
@@ -149,7 +149,7 @@ TEST_F(events, only_what_the_server_never_received_goes_to_the_next)
 	ASSERT_EQ(EMSTAR_RESULT_DELIVERED, held.flags);
 	ASSERT_ENDS(given_up, -ECANCELED);
 	ASSERT_HEARS(self->a, "UL");
-	ASSERT_EQ(EMSTAR_CALL_WAITING, emstar_call_get_state(self->a.ref, first.you));
+	ASSERT_EQ(EMSTAR_CALL_WAITING, emstar_call_get_stage(self->a.ref, first.you));
 
 	server = start_server("dev");
 	ASSERT_ENDS(third, 0);

@@ -29,7 +29,7 @@ static char swap(struct emstar_client *client, const char *letter)
 	struct emstar_result result;
 
 	RIG_CHECK(!emstar_client_call(client, letter, 1, PATIENCE, &result));
-	return *(const char *)result.value;
+	return *(const char *)result.data;
 }
 
 static void come_and_go(void *unused)

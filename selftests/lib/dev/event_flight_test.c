@@ -70,7 +70,7 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 
 	RIG_CHECK(!job->finals && you.value == job->you.value);
 	RIG_CHECK(emstar_labels_get(table, me) == (job->abandoned ? NULL : job));
-	RIG_CHECK(result->error || *(const int *)result->value == job->number);
+	RIG_CHECK(result->error || *(const int *)result->data == job->number);
 	if (result->flags & EMSTAR_RESULT_PROGRESS)
 		return;
 	RIG_CHECK(is_possible(job, result->error));
@@ -114,13 +114,13 @@ TEST_F(events, a_thousand_calls_each_end_once_and_rightly)
 					   job->hasty ? 1 + random_below(EMSTAR_MS(100)) : PATIENCE,
 					   (struct emstar_cont){ on_result, job->me, job },
 					   &job->you));
-		ASSERT_EQ(EMSTAR_CALL_WAITING, emstar_call_get_state(self->a.ref, job->you));
+		ASSERT_EQ(EMSTAR_CALL_WAITING, emstar_call_get_stage(self->a.ref, job->you));
 		if (!random_below(10))
 			job->abandoned = emstar_labels_retire(table, job->me);
 	}
 	cancel_some(self->a.ref);
 	emstar_loop_run_once(self->loop, 0);
-	ASSERT_EQ(EMSTAR_CALL_SENT, emstar_call_get_state(self->a.ref, jobs[CALLS - 1].you));
+	ASSERT_EQ(EMSTAR_CALL_SENT, emstar_call_get_stage(self->a.ref, jobs[CALLS - 1].you));
 	rig_await(server);
 	ASSERT_TRUE(RUN_UNTIL(self->loop, hasty_are_done()));
 	rig_resume(server);

@@ -23,8 +23,8 @@ static int accept_write(struct emstar_event *event, const struct emstar_msg *msg
 static void pass_back(struct emstar_label me, struct emstar_label you,
 		      const struct emstar_result *result, void *data)
 {
-	RIG_CHECK(!emstar_request_reply(relay.request, me, result->error, result->value,
-					result->len));
+	RIG_CHECK(
+		!emstar_request_reply(relay.request, me, result->error, result->data, result->len));
 	RIG_CHECK(!emstar_stream_printf(relay.stream, "answered"));
 	if (++relay.answers == 3)
 		relay.warm = allocator.calls;
@@ -82,7 +82,7 @@ static void use_relay(void *arg)
 
 	for (int i = 0; i < 100; i++) {
 		RIG_CHECK(!emstar_client_call(request, "hello", 5, PATIENCE, &result));
-		RIG_CHECK(strcmp(result.value, "hello") == 0);
+		RIG_CHECK(strcmp(result.data, "hello") == 0);
 		RIG_CHECK(!emstar_client_call(status, "x", 1, PATIENCE, NULL));
 	}
 }

@@ -305,14 +305,14 @@ static void ask(void *arg)
 	client = rig_open("dir/request", EMSTAR_ACCESS_CALL);
 	RIG_CHECK(!emstar_client_get_usage(client, &usage) && strcmp(usage, "100%s\n") == 0);
 	snprintf(expected, sizeof(expected), "bad from %d as %d", getpid(), RIG_USER);
-	RIG_CHECK(call(client, "bad", &result) == -ERANGE && strcmp(result.value, expected) == 0);
+	RIG_CHECK(call(client, "bad", &result) == -ERANGE && strcmp(result.data, expected) == 0);
 	RIG_CHECK(call(client, "large", &result) == -EMSGSIZE && !result.len);
 
 	submit(client, "hold", NULL);
 	RIG_CHECK(next_result(client).flags & EMSTAR_RESULT_PROGRESS);
 	RIG_CHECK(!call(client, "release", NULL));
-	RIG_CHECK(strcmp(next_result(client).value, "at last") == 0);
-	RIG_CHECK(!call(client, "done", &result) && strncmp(result.value, "done", 4) == 0);
+	RIG_CHECK(strcmp(next_result(client).data, "at last") == 0);
+	RIG_CHECK(!call(client, "done", &result) && strncmp(result.data, "done", 4) == 0);
 	RIG_CHECK(rig_poll(emstar_client_get_fd(client), 0) & POLLHUP);
 }
 
@@ -325,9 +325,9 @@ static void pause_and_ask_on(void *data)
 	};
 
 	RIG_CHECK(emstar_client_submit_many(client, both, 2) == 2);
-	RIG_CHECK(!strncmp(next_result(client).value, "pause", 5));
+	RIG_CHECK(!strncmp(next_result(client).data, "pause", 5));
 	RIG_CHECK(!call(rig_open("dir/status", EMSTAR_ACCESS_CALL), "resume", NULL));
-	RIG_CHECK(!strncmp(next_result(client).value, "next", 4));
+	RIG_CHECK(!strncmp(next_result(client).data, "next", 4));
 }
 
 static int resume_requests(struct emstar_event *event, const struct emstar_msg *msg, void *data)

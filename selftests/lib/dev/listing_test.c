@@ -35,7 +35,7 @@ TEST(devices_come_in_order_of_name)
 	emstar_server_publish(server, "1", 1);
 	rig_open("d/two words", 0);
 
-	listing = list(NULL, EMSTAR_LIST_DEVICES);
+	listing = list(NULL, EMSTAR_LISTING_DEVICES);
 	ASSERT_EQ(3, emstar_listing_count(listing));
 	EXPECT_STREQ("-", emstar_listing_device(listing, 0)->name);
 	row = emstar_listing_device(listing, 1);
@@ -73,7 +73,7 @@ TEST(connections_and_requests_show_who_waits_on_whom)
 					  NULL));
 	ASSERT_EQ(0, emstar_client_call(client, "", 0, 0, NULL));
 
-	listing = list(NULL, EMSTAR_LIST_CONNECTIONS);
+	listing = list(NULL, EMSTAR_LISTING_CONNECTIONS);
 	ASSERT_EQ(1, emstar_listing_count(listing));
 	connection = emstar_listing_connection(listing, 0);
 	EXPECT_STREQ("r", connection->name);
@@ -86,7 +86,7 @@ TEST(connections_and_requests_show_who_waits_on_whom)
 	EXPECT_EQ(1, connection->waiting);
 	EXPECT_TRUE(connection->edge);
 
-	listing = list(NULL, EMSTAR_LIST_REQUESTS);
+	listing = list(NULL, EMSTAR_LISTING_REQUESTS);
 	ASSERT_EQ(1, emstar_listing_count(listing));
 	request = emstar_listing_request(listing, 0);
 	EXPECT_STREQ("fusion", request->comm);
@@ -106,7 +106,7 @@ TEST(follows_changes_and_grows)
 	int fd;
 
 	rig_mount();
-	listing = list(NULL, EMSTAR_LIST_DEVICES);
+	listing = list(NULL, EMSTAR_LISTING_DEVICES);
 	fd = emstar_listing_get_fd(listing);
 	EXPECT_EQ(0, emstar_listing_count(listing));
 	EXPECT_EQ(0, rig_peek(fd, POLLIN));
@@ -134,26 +134,26 @@ TEST(a_directory_shows_only_what_is_below_it)
 	rig_mount();
 	rig_create(STATUS(.name = "a/b/c"));
 	rig_create(STATUS(.name = "ab"));
-	listing = list("a/", EMSTAR_LIST_DEVICES);
+	listing = list("a/", EMSTAR_LISTING_DEVICES);
 	ASSERT_EQ(1, emstar_listing_count(listing));
 	EXPECT_STREQ("b/c", emstar_listing_device(listing, 0)->name);
 
-	EXPECT_EQ(-ENOENT, emstar_listing_open("b", EMSTAR_LIST_DEVICES, &listing));
-	EXPECT_EQ(-ENOTDIR, emstar_listing_open("ab", EMSTAR_LIST_DEVICES, &listing));
-	EXPECT_EQ(-ENOTTY, emstar_listing_open(RIG_DIR, EMSTAR_LIST_DEVICES, &listing));
+	EXPECT_EQ(-ENOENT, emstar_listing_open("b", EMSTAR_LISTING_DEVICES, &listing));
+	EXPECT_EQ(-ENOTDIR, emstar_listing_open("ab", EMSTAR_LISTING_DEVICES, &listing));
+	EXPECT_EQ(-ENOTTY, emstar_listing_open(RIG_DIR, EMSTAR_LISTING_DEVICES, &listing));
 	EXPECT_EQ(-EINVAL, emstar_listing_open(NULL, 0, &listing));
 
 	setenv("EMSTAR_ROOT", RIG_ROOT "/a/b", 1);
-	EXPECT_STREQ("c", emstar_listing_device(list(NULL, EMSTAR_LIST_DEVICES), 0)->name);
+	EXPECT_STREQ("c", emstar_listing_device(list(NULL, EMSTAR_LISTING_DEVICES), 0)->name);
 
 	ASSERT_EQ(0, mkdir(RIG_DIR "/bind", 0755));
 	ASSERT_EQ(0, mount(RIG_ROOT "/a", RIG_DIR "/bind", NULL, MS_BIND, NULL));
-	EXPECT_EQ(-EXDEV, emstar_listing_open(RIG_DIR "/bind", EMSTAR_LIST_DEVICES, &listing));
+	EXPECT_EQ(-EXDEV, emstar_listing_open(RIG_DIR "/bind", EMSTAR_LISTING_DEVICES, &listing));
 }
 
 TEST(columns_are_found_by_name)
 {
-	const struct emstar_row_format *format = emstar_row_format(EMSTAR_LIST_DEVICES);
+	const struct emstar_row_format *format = emstar_row_format(EMSTAR_LISTING_DEVICES);
 	char text[] = "colour\tpid\tname\tflags\tkind\nred\t7\ta\tshiny,passive\tqueue\n";
 	char no_name[] = "pid\n7\n", short_row[] = "name\tpid\na\n",
 	     no_number[] = "name\tpid\na\tx\n";

@@ -79,7 +79,7 @@ TEST_F(events, an_option_is_published_at_once_and_saved_soon)
 	ASSERT_EQ(0, emstar_option_add(self->loop, &rate, &ref));
 	ASSERT_EQ(0, run_with_child(self->loop, use_rate, NULL));
 	ASSERT_LOGGED("gps/rate: not changed: '100' is above the maximum, 99");
-	ASSERT_EQ(10, emstar_option_get(ref)->integer);
+	ASSERT_EQ(10, emstar_option_get_value(ref)->integer);
 	ASSERT_TRUE(RUN_UNTIL(self->loop, holds(RATE_FILE, "10\n")));
 	/* It is passive, so even its own process may read it. */
 	ASSERT_STREQ("10\n", cat(RIG_ROOT "/gps/rate"));
@@ -93,7 +93,7 @@ TEST_F(events, the_last_change_is_saved_however_the_option_ends)
 	ASSERT_FALSE(holds(RATE_FILE, "2\n") || holds(RATE_FILE, "3\n"));
 	emstar_event_destroy(ref);
 	ASSERT_STREQ("3\n", cat(RATE_FILE));
-	ASSERT_STREQ("", emstar_option_get(ref)->text);
+	ASSERT_STREQ("", emstar_option_get_value(ref)->text);
 	ASSERT_EQ(-ENOENT, emstar_option_set(ref, "4"));
 
 	ASSERT_EQ(0, emstar_option_add(self->loop, &rate, &ref));
@@ -148,7 +148,7 @@ static bool answers(struct emstar_client *client, const char *text, int error, c
 	struct emstar_result result;
 
 	return emstar_client_call(client, text, strlen(text), PATIENCE, &result) == error &&
-	       strstr(result.value, reply);
+	       strstr(result.data, reply);
 }
 
 static void use_commands(void *arg)
@@ -334,7 +334,7 @@ TEST(all_three_work_without_a_loop)
 	ASSERT_EQ(0, emstar_server_reply(server, held, -EIO, "later", 5));
 	ASSERT_EQ(0, rig_join(pid));
 	ASSERT_EQ(EMSTAR_LOG_DEBUG, emstar_log_get_level());
-	ASSERT_EQ(10, emstar_option_server_get(option)->integer);
+	ASSERT_EQ(10, emstar_option_server_get_value(option)->integer);
 	ASSERT_STREQ("10\n", cat(RATE_FILE));
 	ASSERT_EQ(0, emstar_option_server_set(option, "11"));
 	ASSERT_STREQ("11\n", cat(RATE_FILE));

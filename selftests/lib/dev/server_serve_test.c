@@ -29,7 +29,7 @@ static void call_for_pong(void *unused)
 	rig_drop_privileges();
 	RIG_CHECK(!emstar_client_call(rig_open("r", EMSTAR_ACCESS_CALL), "ping", 4, EMSTAR_SEC(20),
 				      &result));
-	RIG_CHECK(strcmp(result.value, "pong") == 0);
+	RIG_CHECK(strcmp(result.data, "pong") == 0);
 }
 
 static struct emstar_server *create_for_all(const struct emstar_server_opts *opts)
@@ -152,7 +152,7 @@ static void submit_alphabet(void *unused)
 	rig_pause();
 	for (size_t i = 0; i < sizeof(alphabet); i++) {
 		result = await_result(client, &me);
-		RIG_CHECK(!result.error && strcmp(result.value, alphabet + me.value) == 0);
+		RIG_CHECK(!result.error && strcmp(result.data, alphabet + me.value) == 0);
 	}
 }
 

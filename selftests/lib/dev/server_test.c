@@ -159,12 +159,12 @@ TEST(a_child_that_adopts_keeps_the_device)
 	server = rig_create(EMSTAR_OPTS(server, .name = "r", .kind = EMSTAR_REQUEST));
 	child = rig_fork(adopt_and_answer, server);
 	rig_await(child);
-	EXPECT_EQ(child, emstar_server_get_info(server)->owner);
+	EXPECT_EQ(child, emstar_server_get_info(server)->owner_pid);
 	emstar_server_destroy(server);
 	rig_resume(child);
 
 	ASSERT_EQ(0, emstar_client_call(rig_open("r", EMSTAR_ACCESS_CALL), "", 0, 0, &result));
-	EXPECT_STREQ("adopted", result.value);
+	EXPECT_STREQ("adopted", result.data);
 	EXPECT_EQ(0, rig_join(child));
 }
 

@@ -51,8 +51,8 @@ TASK(hold)
 {
 	struct emstar_result result;
 
-	RIG_CHECK(!call(task, "hello", &result) && !strcmp(result.value, "hello"));
-	RIG_CHECK(call(task, "fail 33", &result) == -EDOM && !strcmp(result.value, "why"));
+	RIG_CHECK(!call(task, "hello", &result) && !strcmp(result.data, "hello"));
+	RIG_CHECK(call(task, "fail 33", &result) == -EDOM && !strcmp(result.data, "why"));
 	stage = 1;
 	return call(task, "hold", NULL);
 }
@@ -178,7 +178,7 @@ static void ask_the_tasks(void *arg)
 	struct emstar_result result;
 
 	RIG_CHECK(!emstar_client_call(client, "ab", 2, PATIENCE, &result));
-	RIG_CHECK(!strcmp(result.value, "abab"));
+	RIG_CHECK(!strcmp(result.data, "abab"));
 	RIG_CHECK(emstar_client_call(client, "123456789", 9, PATIENCE, &result) == -EMSGSIZE);
 	RIG_CHECK(emstar_client_call(client, "odd", 3, PATIENCE, &result) == -EIO);
 	RIG_CHECK(emstar_client_call(client, "forever", 7, EMSTAR_SEC(1), &result) == -ETIMEDOUT);

@@ -54,7 +54,7 @@ TASK(call)
 	struct emstar_result result;
 
 	RETRY(emstar_task_call(task, "echo", "hi", 2, TRIAL_PATIENCE, &result));
-	REQUIRE(!strcmp(result.value, "hi"));
+	REQUIRE(!strcmp(result.data, "hi"));
 	return 0;
 }
 

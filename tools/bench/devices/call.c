@@ -47,7 +47,7 @@ static void call(long ops)
 	while (ops--) {
 		stamp(message(0), ops);
 		check(!emstar_client_call(client, message(0), size, 0, &result) &&
-		      is_stamped(result.value, (long)result.len, ops));
+		      is_stamped(result.data, (long)result.len, ops));
 	}
 }
 
@@ -60,7 +60,7 @@ static void collect_batch(long first)
 		if (!emstar_client_has_result(client))
 			check(poll(&results, 1, -1) == 1);
 		check(!emstar_client_next_result(client, NULL, NULL, &result) && !result.error &&
-		      is_stamped(result.value, (long)result.len, first + i));
+		      is_stamped(result.data, (long)result.len, first + i));
 	}
 }
 
