@@ -7,13 +7,16 @@ include mk/compile.mk
 include mk/library.mk
 include mk/glib.mk
 include mk/mqtt.mk
+include mk/install.mk
 include mk/programs.mk
 include mk/bench.mk
 include mk/module.mk
 
-all: $(LIB_SHARED) $(LIB_STATIC) $(COMMAND) $(EXAMPLES)
-all: $(if $(with_glib),$(GLIB_SHARED) $(GLIB_STATIC))
-all: $(if $(with_mqtt),$(MQTT_SHARED) $(MQTT_STATIC) $(BRIDGE) $(MQTT_EXAMPLES))
+all: libraries $(COMMAND) $(EXAMPLES) $(if $(with_mqtt),$(BRIDGE) $(MQTT_EXAMPLES))
+
+libraries: $(LIB_SHARED) $(LIB_STATIC)
+libraries: $(if $(with_glib),$(GLIB_SHARED) $(GLIB_STATIC))
+libraries: $(if $(with_mqtt),$(MQTT_SHARED) $(MQTT_STATIC))
 
 # The tests have a make of their own, so that nothing else needs the kernel's source.
 selftests_make = kernel=$$(tools/vm/cache source) && \
@@ -29,6 +32,9 @@ selftest-goals: $(filter all,$(MAKECMDGOALS))
 
 test:
 	@selftests/run-all
+
+test-packages:
+	@selftests/run-all package clone dkms
 
 torture:
 	@selftests/torture/run
@@ -53,9 +59,16 @@ clean:
 
 help:
 	@echo 'make             the libraries, the command and the examples, in build/'
+	@echo 'make libraries   only the libraries'
 	@echo 'make modules     emstar.ko for the running kernel, or for KDIR=DIR'
+	@echo 'make install     all but the module, under PREFIX; make uninstall removes it'
+	@echo 'make modules_install'
+	@echo '                 emstar.ko, under /lib/modules'
+	@echo 'make deb         Debian packages, in build/deb/'
 	@echo 'make demo        sets up a virtual machine and shows modules at work in it'
 	@echo 'make test        every test, on the host and on three kernels'
+	@echo 'make test-packages'
+	@echo '                 the tests of installing, with slow ones that install in a VM'
 	@echo 'make torture     tries to break the module in a VM, for DURATION=SECONDS from SEED=N'
 	@echo 'make coverage    the share of the lines in kmod/ and lib/ that the tests run'
 	@echo 'make bench       emstar beside its peers, with a verdict on each target'
@@ -66,7 +79,8 @@ help:
 	@echo
 	@echo 'Variables: CC, AR, CPPFLAGS, CFLAGS, LDFLAGS, V=1, WERROR=1, SANITIZE=asan|tsan|fuzz,'
 	@echo '           GLIB=0 (without libemstar-glib), URING=0 (without the io_uring back end),'
-	@echo '           MQTT=0 (without libemstar-mqtt and the bridge)'
+	@echo '           MQTT=0 (without libemstar-mqtt and the bridge), CROSS_COMPILE, ARCH'
+	@echo 'To install: PREFIX, BINDIR, LIBDIR, INCLUDEDIR, DESTDIR, MAN=0, RPATH=0'
 
-.PHONY: all selftests selftest-goals $(selftest_goals) test torture coverage bench demo \
-	lint format clean help
+.PHONY: all libraries selftests selftest-goals $(selftest_goals) test test-packages torture \
+	coverage bench demo lint format clean help

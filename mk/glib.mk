@@ -2,7 +2,7 @@
 # libemstar-glib, shared and static. GLIB=0 leaves it and its tests out.
 
 GLIB ?= 1
-PKG_CONFIG ?= pkg-config
+PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
 with_glib := $(filter-out 0,$(GLIB))
 
 GLIB_SONAME := libemstar-glib.so.1
@@ -18,9 +18,9 @@ glib_objects := $(call objects,$(sort $(wildcard lib/glib/*.c)))
 # With no -Ilib, and against the shared libemstar, so that it sees only the public interface.
 $(glib_objects): part_flags = -fPIC -fvisibility=hidden $(call glib_flags,--cflags,glib-2.0)
 
-$(BUILD)/lib/$(GLIB_SONAME): $(glib_objects) $(LIB_SHARED)
-	$(call announce,LD) $(link) -shared -Wl,-soname,$(GLIB_SONAME) -Wl,-rpath,'$$ORIGIN' \
-		-o $@ $(glib_objects) -L$(@D) -lemstar $(call glib_flags,--libs,glib-2.0)
+$(BUILD)/lib/$(GLIB_SONAME): $(glib_objects) $(LIB_SHARED) lib/glib/libemstar-glib.map
+	$(call announce,LD) $(link) -shared -Wl,-soname,$(GLIB_SONAME) $(library_rpath) \
+		$(version_script) -o $@ $(glib_objects) -L$(@D) -lemstar $(call glib_flags,--libs,glib-2.0)
 
 $(GLIB_SHARED): $(BUILD)/lib/$(GLIB_SONAME)
 	$(call announce,LN) ln -sf $(<F) $@

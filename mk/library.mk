@@ -13,10 +13,17 @@ lib_stamp := $(call stamp,lib,$(lib_objects))
 
 $(lib_objects): part_flags := -Ilib -fPIC -fvisibility=hidden -fno-semantic-interposition
 
+# RPATH=0 is for packages, whose libraries are where the dynamic linker looks.
+with_rpath := $(filter-out 0,$(or $(RPATH),1))
+library_rpath := $(if $(with_rpath),-Xlinker -rpath='$$ORIGIN')
+
+# For recipes, which have it among their prerequisites
+version_script = -Wl,--version-script=$(filter %.map,$^)
+
 # Calls within the library need not go through the PLT.
-$(BUILD)/lib/$(LIB_SONAME): $(lib_objects) $(lib_stamp)
+$(BUILD)/lib/$(LIB_SONAME): $(lib_objects) $(lib_stamp) lib/libemstar.map
 	$(call announce,LD) $(link) -shared -Wl,-soname,$(LIB_SONAME) -Wl,-Bsymbolic-functions \
-		-o $@ $(lib_objects) $(LIB_LDLIBS)
+		$(version_script) -o $@ $(lib_objects) $(LIB_LDLIBS)
 
 $(LIB_SHARED): $(BUILD)/lib/$(LIB_SONAME)
 	$(call announce,LN) ln -sf $(<F) $@

@@ -2,8 +2,12 @@
 # emstar.ko. Before Linux 6.13, kbuild writes beside the sources, so it is given a tree of links.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
-MODULE_BUILD ?= build/kmod/host
+MODULE_BUILD ?= $(BUILD)/kmod/host
 MODULE_GOALS ?= modules
+
+kbuild_flags = -C '$(KDIR)' M='$(abspath $(MODULE_BUILD))'
+module_root = $(call absolute,$(or $(INSTALL_MOD_PATH),$(DESTDIR)))
+absolute = $(if $(1),$(shell realpath -ms -- '$(1)'))
 
 # Without what `make -C $KDIR M=$PWD` generated for another kernel: kbuild keeps a .cmd for those.
 module_sources = $(foreach file,$(shell find kmod -name '*.[ch]'), \
@@ -19,6 +23,11 @@ modules:
 		link=$(MODULE_BUILD)/$$file; \
 		test -L $$link || { mkdir -p $${link%/*} && ln -sfr $$file $$link; } || exit; \
 	done
-	@$(MAKE) -C '$(KDIR)' M='$(abspath $(MODULE_BUILD))' $(MODULE_GOALS)
+	@$(MAKE) $(kbuild_flags) $(MODULE_GOALS)
 
-.PHONY: modules
+# kbuild skips depmod if the headers come without System.map, as a distribution's do.
+modules_install: modules
+	@$(MAKE) $(kbuild_flags) INSTALL_MOD_PATH='$(module_root)' modules_install
+	$(if $(module_root),,depmod "$$(cut -d'"' -f2 '$(KDIR)/include/generated/utsrelease.h')")
+
+.PHONY: modules modules_install

@@ -17,9 +17,10 @@ mqtt_borrowed := $(call objects,lib/base/opts.c lib/base/thread.c lib/loop/kind.
 $(mqtt_objects): part_flags := -Ilib -fPIC -fvisibility=hidden
 
 # A thread that is looking up a name may outlast its connection, so the code must stay loaded.
-$(BUILD)/lib/$(MQTT_SONAME): $(mqtt_objects) $(mqtt_borrowed) $(LIB_SHARED)
-	$(call announce,LD) $(link) -shared -Wl,-soname,$(MQTT_SONAME) -Wl,-rpath,'$$ORIGIN' \
-		-Wl,-z,nodelete -o $@ $(filter %.o,$^) -L$(@D) -lemstar $(MQTT_LDLIBS)
+$(BUILD)/lib/$(MQTT_SONAME): $(mqtt_objects) $(mqtt_borrowed) $(LIB_SHARED) \
+			     lib/mqtt/libemstar-mqtt.map
+	$(call announce,LD) $(link) -shared -Wl,-soname,$(MQTT_SONAME) $(library_rpath) \
+		$(version_script) -Wl,-z,nodelete -o $@ $(filter %.o,$^) -L$(@D) -lemstar $(MQTT_LDLIBS)
 
 $(MQTT_SHARED): $(BUILD)/lib/$(MQTT_SONAME)
 	$(call announce,LN) ln -sf $(<F) $@

@@ -9,10 +9,13 @@ examples = $(patsubst tools/examples/%.c,$(BUILD)/examples/%,$(1))
 
 COMMAND := $(BUILD)/bin/emstar
 BRIDGE := $(BUILD)/bin/emstar-bridge
-MQTT_EXAMPLES := $(call examples,tools/examples/controller.c tools/examples/worker.c)
+MQTT_EXAMPLES := $(call examples,tools/examples/controller.c tools/examples/worker.c \
+		 $(wildcard tools/examples/gateway/*.c))
 EXAMPLES := $(filter-out $(MQTT_EXAMPLES),$(call examples,$(wildcard tools/examples/*.c)))
 
-with_library := -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lemstar
+with_library := -L$(BUILD)/lib $(if $(with_rpath),-Xlinker -rpath='$(rpath)') -lemstar
+
+$(COMMAND) $(BRIDGE) $(EXAMPLES) $(MQTT_EXAMPLES): $(call stamp,programs,$(with_library))
 
 $(COMMAND): $(command_objects) $(LIB_SHARED)
 	$(call announce,LD) $(link) -o $@ $(command_objects) $(with_library) -ljson-c -linih
@@ -28,4 +31,6 @@ $(EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/tools/examples/%.o $(LIB_SHARED)
 	$(call announce,LD) $(link) -o $@ $< $(with_library) -lm
 
 $(MQTT_EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/tools/examples/%.o $(MQTT_SHARED)
-	$(call announce,LD) $(link) -o $@ $< $(with_library) -lemstar-mqtt
+	$(call announce,LD) $(link) -o $@ $< $(with_library) -lemstar-mqtt -lm
+
+$(BUILD)/examples/gateway/%: private with_library += -Wl,-rpath,'$$ORIGIN/../../lib'

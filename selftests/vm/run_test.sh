@@ -10,6 +10,10 @@ cp -a Makefile mk selftests/vm/faulty/* "$checkout"
 cp -a tools/vm "$checkout/tools"
 # It has no sources but the module's.
 : >"$checkout/mk/programs.mk"
+mkdir -p "$checkout/lib/glib"
+for map in lib/libemstar.map lib/glib/libemstar-glib.map; do
+	echo '{ local: *; };' >"$checkout/$map"
+done
 export MQTT=0
 
 # shellcheck disable=SC2016

@@ -17,13 +17,14 @@ mirror() {
 suite_apt() {
 	"$1" -q -o Dir::Etc::sourcelist="$apt_dir/sources.list" -o Dir::Etc::sourceparts=- \
 		-o Dir::State::lists="$apt_dir/lists" -o Dir::State::status=/dev/null \
-		-o Dir::Cache="$apt_dir" -o APT::Default-Release= \
+		-o Dir::Cache="$apt_dir" -o APT::Default-Release= -o APT::Architecture="$apt_arch" \
 		-o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none "${@:2}"
 }
 
-# use_suite SUITE: fetches the suite's lists, with those of its security updates.
+# use_suite SUITE [ARCHITECTURE]: fetches the suite's lists, with those of its security updates.
 use_suite() {
-	local entry='deb [arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
+	apt_arch=${2:-amd64}
+	local entry="deb [arch=$apt_arch signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
 	local release main security
 
 	release=$(debian_release)
@@ -33,7 +34,7 @@ use_suite() {
 	security=$(mirror Debian-Security "$release-security")
 	[[ $main ]] || die "apt's sources name no Debian mirror"
 
-	apt_dir=$cache/apt/$1
+	apt_dir=$cache/apt/$1${2:+-$2}
 	mkdir -p "$apt_dir/lists/partial"
 	{
 		echo "$entry $main $1 main"
@@ -47,13 +48,18 @@ depends() {
 	suite_apt apt-cache depends --important "$1" | sed -nE "s/^ *\|?Depends: ($2)$/\1/p"
 }
 
+# download DIR PACKAGE...
+download() {
+	mkdir -p "$1"
+	(cd "$1" && step "downloading ${*:2}" suite_apt apt-get download "${@:2}")
+}
+
 # unpack DIR PACKAGE...
 unpack() {
 	local dir=$1 deb
 
 	shift
-	mkdir -p "$dir/debs"
-	(cd "$dir/debs" && step "downloading $*" suite_apt apt-get download "$@") || return
+	download "$dir/debs" "$@" || return
 	for deb in "$dir"/debs/*.deb; do
 		dpkg-deb -x "$deb" "$dir" || return
 	done
