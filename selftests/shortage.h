@@ -94,7 +94,7 @@ static inline void keep_outcome(struct emstar_label me, struct emstar_label you,
 	outcome->error = result->error;
 	outcome->flags = result->flags;
 	snprintf(outcome->value, sizeof(outcome->value), "%.*s", (int)result->len,
-		 result->len ? (const char *)result->value : "");
+		 result->len ? (const char *)result->data : "");
 }
 
 static inline struct emstar_cont expect_outcome(struct outcome *outcome)
