@@ -13,6 +13,8 @@ umount /dev/emstar && rmdir /dev/emstar && rmmod emstar || exit
 modules=/lib/modules/$(uname -r)
 cached=$(realpath "$modules")
 rm "$modules" && mkdir "$modules" && mount --bind "$cached" "$modules" || exit
+# It also mounts a stand-in on this file, which useradd must replace.
+cp /etc/shadow /etc/shadow.vm && umount /etc/shadow && mv /etc/shadow.vm /etc/shadow || exit
 useradd -m alice || exit
 
 as_alice() {
