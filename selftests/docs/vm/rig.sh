@@ -42,7 +42,7 @@ late_stand_in() {
 # close_cycle EDGES: lets it go on, once the others have made that many.
 close_cycle() {
 	until [ "$(emstar graph | grep -c -- '->')" = "$1" ]; do pause; done
-	kill -CONT $late
+	kill -CONT "$late"
 }
 
 mount -t emstar emstar /dev/emstar

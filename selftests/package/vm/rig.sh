@@ -6,7 +6,9 @@
 . "${0%/*}/../../tap.sh"
 
 export PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
-grep -qs QEMU /sys/class/dmi/id/sys_vendor && [ -e /.vm/emstar.ko ] || fail 'this is for the VM only'
+if ! grep -qs QEMU /sys/class/dmi/id/sys_vendor || [ ! -e /.vm/emstar.ko ]; then
+	fail 'this is for the VM only'
+fi
 umount /dev/emstar && rmdir /dev/emstar && rmmod emstar || exit
 
 # modprobe and DKMS would not follow the link that virtme-ng makes.
