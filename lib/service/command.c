@@ -25,15 +25,9 @@ static int command_init(struct emstar_event *event, void *state, const void *arg
 	struct command *command = state;
 	struct emstar_serve *serve = &command->serve;
 	struct emstar_server_opts device = {
-		.size = sizeof(device),
-		.name = opts->name,
+		EMSTAR_SERVE_OPTS(opts),
 		.kind = EMSTAR_REQUEST,
-		.timeout = opts->timeout,
 		.max_size = opts->max_size,
-		.mode = opts->mode,
-		.dir_mode = opts->dir_mode,
-		.state_size = opts->state_size,
-		.forget = opts->forget,
 	};
 	int err;
 

@@ -28,15 +28,9 @@ static int request_init(struct emstar_event *event, void *state, const void *arg
 	struct request *request = state;
 	struct emstar_serve *serve = &request->serve;
 	struct emstar_server_opts device = {
-		.size = sizeof(device),
-		.name = opts->name,
+		EMSTAR_SERVE_OPTS(opts),
 		.kind = EMSTAR_REQUEST,
-		.timeout = opts->timeout,
 		.max_size = opts->max_size,
-		.mode = opts->mode,
-		.dir_mode = opts->dir_mode,
-		.state_size = opts->state_size,
-		.forget = opts->forget,
 	};
 	int err;
 

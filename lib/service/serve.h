@@ -9,8 +9,7 @@
 /* The part of a server event's state that has the device, takes its messages and sends answers. */
 struct emstar_serve {
 	struct emstar_event *event;
-	struct emstar_event
-		*rest; /* a notification that goes on with a batch that a pause cut short */
+	struct emstar_event *rest; /* a notification: goes on with a batch that a pause cut short */
 	struct emstar_hub *hub;
 	struct emstar_server *server;
 	struct emstar_event *flush; /* a notification: answers are queued */
@@ -24,6 +23,12 @@ struct emstar_serve {
 	struct emstar_buf *reply; /* what ->request leaves here is sent; NULL if only errnos are */
 	uint32_t batch;
 };
+
+/* Initializes those members of a struct emstar_server_opts that each kind's options have. */
+#define EMSTAR_SERVE_OPTS(opts)                                                         \
+	.size = sizeof(struct emstar_server_opts), .name = (opts)->name,                \
+	.timeout = (opts)->timeout, .mode = (opts)->mode, .dir_mode = (opts)->dir_mode, \
+	.state_size = (opts)->state_size, .forget = (opts)->forget
 
 int emstar_serve_init(struct emstar_serve *serve, struct emstar_event *event);
 int emstar_serve_create(struct emstar_serve *serve, struct emstar_server_opts *opts);

@@ -174,17 +174,8 @@ static int call_write(struct emstar_serve *serve, const struct emstar_msg *msg)
 static int create_device(struct status *status, const struct emstar_status_opts *opts)
 {
 	struct emstar_server_opts device = {
-		.size = sizeof(device),
-		.name = opts->name,
-		.kind = EMSTAR_STATUS,
-		.flags = opts->flags,
-		.timeout = opts->timeout,
-		.type = opts->type,
-		.max_size = opts->max_size,
-		.mode = opts->mode,
-		.dir_mode = opts->dir_mode,
-		.state_size = opts->state_size,
-		.forget = opts->forget,
+		EMSTAR_SERVE_OPTS(opts), .kind = EMSTAR_STATUS,	     .flags = opts->flags,
+		.type = opts->type,	 .max_size = opts->max_size,
 	};
 	int err = print_views(status);
 

@@ -56,18 +56,12 @@ static int stream_init(struct emstar_event *event, void *state, const void *arg)
 	const struct emstar_stream_opts *opts = arg;
 	size_t max_size = opts->record_size ?: opts->max_size;
 	struct emstar_server_opts device = {
-		.size = sizeof(device),
-		.name = opts->name,
+		EMSTAR_SERVE_OPTS(opts),
 		.kind = EMSTAR_STREAM,
 		.flags = opts->flags,
-		.timeout = opts->timeout,
 		.type = opts->type,
 		.max_size = max_size,
 		.ring_size = opts->ring_size ?: ring_for(opts->history, max_size),
-		.mode = opts->mode,
-		.dir_mode = opts->dir_mode,
-		.state_size = opts->state_size,
-		.forget = opts->forget,
 	};
 	struct stream *stream = state;
 	int err;
