@@ -28,17 +28,19 @@ in_systemd() {
 	nsenter -t "$(pgrep -P "$starter")" -m -p "$@"
 }
 
-# It gets namespaces of its own, since the VM has another first process.
+# It gets namespaces of its own, since the VM has another first process. An empty $container
+# tells it to disregard the signs of a container among the host's files.
 systemd_mounts_and_runs_a_system() {
-	printf '[shout]\nexec = emstar serve request shout -- tr a-z A-Z\n' >/etc/emstar/robot.ini
+	printf '%s\n' '[shout]' 'exec = emstar serve request shout -- tr a-z A-Z' \
+		'ready = device shout' >/etc/emstar/robot.ini
 	mkdir -p /etc/systemd/system/emstar@.service.d
 	printf '[Unit]\nDefaultDependencies=no\n' >/etc/systemd/system/emstar@.service.d/alone.conf
 	printf '[Unit]\nWants=emstar@robot.service\nAllowIsolate=yes\n' >/etc/systemd/system/try.target
 	spawn unshare --mount --pid --cgroup --fork --kill-child --mount-proc \
-		env -i SYSTEMD_GENERATOR_PATH=/none /lib/systemd/systemd --unit=try.target
+		env -i container= SYSTEMD_GENERATOR_PATH=/none /lib/systemd/systemd --unit=try.target
 	starter=$!
 	wait_until in_systemd test -e /run/systemd/private
-	in_systemd systemctl start emstar@robot
+	in_systemd timeout 300 systemctl start emstar@robot
 	assert_eq 'emstar 3775' "$(in_systemd stat -c '%G %a' /dev/emstar)"
 	assert_eq HELLO "$(in_systemd emstar call --timeout 60 shout hello)"
 	assert_eq emstar "$(in_systemd stat -c %U /dev/emstar/shout)"
