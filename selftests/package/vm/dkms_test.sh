@@ -11,14 +11,14 @@ rm -f /var/lib/man-db/auto-update
 
 they_install_where_the_module_cannot_be_built() {
 	mv "$modules/build" "$modules/hidden"
-	dpkg -i "$DKMS_DEB" build/deb/*.deb
+	find build/deb -maxdepth 1 -name '*.deb' ! -name '*-dbgsym_*' -exec dpkg -i "$DKMS_DEB" {} +
 	mv "$modules/hidden" "$modules/build"
 	getent group emstar
 	doctor_finds not-built
 }
 
 dkms_builds_the_module() {
-	dpkg -i build/deb/emstar-dkms_*.deb
+	dpkg -i build/deb/emstar-dkms_*.deb || fail "$(cat /var/lib/dkms/emstar/*/build/make.log)"
 	assert_contains ': installed' "$(dkms status emstar)"
 	doctor_finds not-loaded
 }
