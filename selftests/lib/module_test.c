@@ -434,7 +434,7 @@ TEST_F(module, run_gives_an_exit_status)
 					    start_with));
 	}
 	ASSERT_LOGGED("cannot run: Input/output error");
-	EXPECT_EQ(2, emstar_module_run(NULL, start_with));
+	EXPECT_EQ(2, emstar_module_run(NULL, NULL));
 }
 
 TEST_HARNESS_MAIN

@@ -72,7 +72,7 @@ struct module {
 						 EMSTAR_FOREVER);
 			}
 		}
-		std::printf("%s ", static_cast<const char *>(emstar_flow_get_result(self)->value));
+		std::printf("%s ", static_cast<const char *>(emstar_flow_get_result(self)->data));
 		EMSTAR_FLOW_RUN(self, emstar::handler<&module::give_up>, this);
 		return 0;
 out:
