@@ -72,6 +72,10 @@ the_mount_is_nodev() {
 
 # shellcheck disable=SC2086
 each_lack_of_permission_has_its_cure() {
+	# The checkout may be in a home that others cannot enter.
+	cp build/bin/emstar build/lib/libemstar.so.1 "$tmp"
+	export PATH="$tmp:$PATH" LD_LIBRARY_PATH="$tmp"
+
 	finds no-permission "chown 65534 $EMSTAR_ROOT" $nobody emstar doctor
 	chgrp 77 "$EMSTAR_ROOT"
 	chmod 3775 "$EMSTAR_ROOT"
