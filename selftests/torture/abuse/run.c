@@ -107,7 +107,7 @@ static void await_honest_call(void)
 
 void abuse_run(uint64_t seed, int64_t end)
 {
-	pid_t server, client, abusers[2];
+	pid_t server, client, abusers[2] = {};
 	const char *untried;
 
 	arena = share(ARENA_FD, sizeof(*arena), true);
