@@ -121,7 +121,7 @@ static void reap_a_child(const void *unused)
 	int status = 0;
 
 	if (!pid)
-		_exit(7);
+		(_exit)(7); /* not gcov's macro, which allocates */
 	RETRY(emstar_child_add(loop,
 			       EMSTAR_OPTS(child, .pid = pid, .flags = EMSTAR_CHILD_OWN,
 					   .handler = keep_status, .data = &status),

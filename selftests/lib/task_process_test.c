@@ -112,6 +112,7 @@ TEST(a_switch_makes_no_system_call)
 	emstar_context_init(&context, stack, sizeof(stack), bounce);
 	for (int i = 0; i < 1000; i++)
 		emstar_context_resume(&context);
+	(_exit)(0); /* not gcov's macro, which writes files */
 }
 
 static long status_kib(const char *key)
