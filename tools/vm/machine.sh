@@ -11,8 +11,12 @@ have_kvm() {
 }
 
 kernel_options() {
+	local more=$append
+
+	# The slab's sheaves keep stale pointers, which hide leaks. A cache with red zones has none.
+	[[ " $append " != *' kmemleak=on '* ]] || more="slab_debug=Z $more"
 	echo console=ttyS0 loglevel=5 printk.time=1 panic=-1 oops=panic panic_on_warn=1 \
-		cryptomgr.notests no_timer_check pty.legacy_count=0 "$append"
+		cryptomgr.notests no_timer_check pty.legacy_count=0 "$more"
 }
 
 # Puts QEMU on the PATH, and sets $cpus, and $devices to what both kinds of guest have.
