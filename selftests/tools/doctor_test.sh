@@ -40,7 +40,7 @@ unloaded() {
 		"$tmp/enforce" "$@"
 }
 
-nobody='setpriv --reuid=nobody --regid=nogroup --clear-groups'
+nobody='setpriv --reuid=nobody --regid=65534 --clear-groups'
 
 all_is_well() {
 	expect "ok    module: loaded in Linux $(uname -r)
@@ -72,10 +72,6 @@ the_mount_is_nodev() {
 
 # shellcheck disable=SC2086
 each_lack_of_permission_has_its_cure() {
-	# The checkout may be in a home that others cannot enter.
-	cp build/bin/emstar build/lib/libemstar.so.1 "$tmp"
-	export PATH="$tmp:$PATH" LD_LIBRARY_PATH="$tmp"
-
 	finds no-permission "chown 65534 $EMSTAR_ROOT" $nobody emstar doctor
 	chgrp 77 "$EMSTAR_ROOT"
 	chmod 3775 "$EMSTAR_ROOT"
