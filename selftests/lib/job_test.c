@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include <dirent.h>
 #include <semaphore.h>
 #include <signal.h>
 
 #include <emstar/job.h>
 
+#include "entries.h"
 #include "loop_fixture.h"
 
 struct order {
@@ -62,14 +62,7 @@ static bool run_until_set(struct emstar_loop *loop, const int *count)
 
 static int count_threads(void)
 {
-	DIR *dir = opendir("/proc/self/task");
-	int count = -2;
-
-	while (dir && readdir(dir))
-		count++;
-	if (dir)
-		closedir(dir);
-	return count;
+	return count_entries("/proc/self/task");
 }
 
 static int square(struct emstar_job *job, struct emstar_buf *reply, void *arg)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Every kind of task at once, each working out the length of a Collatz chain. */
-#include <dirent.h>
 #include <pthread.h>
 
 #include <emstar/log.h>
 
+#include "entries.h"
 #include "rounds.h"
 #include "task_controller.h"
 
@@ -191,17 +191,6 @@ TEST_F_TIMEOUT(board, every_result_and_count_is_right, 120)
 	EXPECT_HISTORY(ordered, N, N, steps);
 	EXPECT_LT(0, history_of(self->board, endless).cpu_time);
 	emstar_loop_free(far.loop);
-}
-
-static int count_entries(const char *path)
-{
-	DIR *dir = opendir(path);
-	int entries = 0;
-
-	while (readdir(dir))
-		entries++;
-	closedir(dir);
-	return entries;
 }
 
 /* Only tasks' stacks, and a sanitizer's shadow, are neither reserved nor fit for huge pages. */

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Brokers that are slow, silent, restarted or not to be trusted. */
 #include <arpa/inet.h>
-#include <dirent.h>
 #include <dlfcn.h>
 #include <netdb.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <time.h>
 
+#include "entries.h"
 #include "fixture.h"
 
 #define SLOW_HOST "slow.invalid"
@@ -40,18 +40,6 @@ static int start_ticks(struct rig *rig, struct witness *ticks)
 				EMSTAR_OPTS(timer, .interval = EMSTAR_MS(10), .handler = count_tick,
 					    .data = ticks),
 				&ticks->ref);
-}
-
-static int count_entries(const char *path)
-{
-	DIR *dir = opendir(path);
-	int count = -2;
-
-	while (dir && readdir(dir))
-		count++;
-	if (dir)
-		closedir(dir);
-	return count;
 }
 
 /* The kernel accepts for it. */

@@ -55,3 +55,14 @@ debian_release() {
 	# shellcheck disable=SC1091
 	(. /etc/os-release && [[ $ID == debian ]] && echo "${VERSION_CODENAME:-sid}") || :
 }
+
+# programs BUILD FOLDER...: the test programs of these folders of selftests/.
+programs() {
+	local folder source
+
+	for folder in "${@:2}"; do
+		for source in selftests/"$folder"/*_test.c; do
+			echo "$1/${source%.c}"
+		done
+	done
+}
