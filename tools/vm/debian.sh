@@ -21,7 +21,8 @@ suite_apt() {
 		-o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none "${@:2}"
 }
 
-# use_suite SUITE [ARCHITECTURE]: fetches the suite's lists, with those of its security updates.
+# use_suite SUITE [ARCHITECTURE]: fetches the suite's lists, with those of its security updates if
+# apt's sources have them or $need_security is set.
 use_suite() {
 	apt_arch=${2:-amd64}
 	local entry="deb [arch=$apt_arch signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
@@ -33,6 +34,10 @@ use_suite() {
 	main=$(mirror Debian "$release")
 	security=$(mirror Debian-Security "$release-security")
 	[[ $main ]] || die "apt's sources name no Debian mirror"
+	if [[ ${need_security-} && ! $security ]]; then
+		security=${main%/}-security
+		say "apt's sources lack Debian's security updates; looking for them at $security"
+	fi
 
 	apt_dir=$cache/apt/$1${2:+-$2}
 	mkdir -p "$apt_dir/lists/partial"
