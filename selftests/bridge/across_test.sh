@@ -29,10 +29,10 @@ all_kinds_cross_survive_the_broker_and_go_with_the_exporter() {
 	start_import --grace 1h
 	# One that appears later
 	appear gps/fix gps/track
-	serve request twice --usage 'says it twice' -- sh -c 'read -r word; echo "$word $word"'
+	serve request twice --usage 'says it 2×' -- sh -c 'read -r word; echo "$word $word"'
 	appear twice
 	expect start cat "$car/gps/fix"
-	expect 'says it twice' cat "$car/twice"
+	expect 'says it 2×' cat "$car/twice"
 	spawn cat "$car/gps/track" >"$tmp/track"
 	reader=$!
 	all_work one

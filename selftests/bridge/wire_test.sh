@@ -122,7 +122,8 @@ malformed_and_oversized_messages_are_logged_and_dropped() {
 	start_import
 	catalogue '{"name":"a","kind":"stream","id":"x","max_size":8}'
 	appear a
-	for text in '{"version":1,"devices":[' '{"version":2,"devices":[]}' '{"version":1}'; do
+	for text in '{"version":1,"devices":[' '{"version":2,"devices":[]}' '{"version":1}' \
+		'{"version":1,"devices":[]} x'; do
 		mqtt pub -q 1 -t emstar-catalogue/car -m "$text"
 	done
 	value 1 -D publish user-property sequence 1
@@ -132,8 +133,9 @@ malformed_and_oversized_messages_are_logged_and_dropped() {
 	mqtt pub -q 1 -t emstar/car/a -m stranger
 	value 5 -D publish user-property sequence 5
 	expect 15 head -c 2 "$car/a"
-	for part in 'not a JSON object' 'version is unknown' 'no array of devices' '9 bytes for nodes/car/a' \
-		'properties are malformed' 'writes go to emstar-call/car/a' '3 records were lost'; do
+	for part in 'not a JSON object' 'version is unknown' 'no array of devices' 'more follows' \
+		'9 bytes for nodes/car/a' 'properties are malformed' 'writes go to emstar-call/car/a' \
+		'3 records were lost'; do
 		assert_contains "$part" "$(cat "$tmp/import")"
 	done
 }

@@ -88,11 +88,13 @@ const char *catalogue_read(const char *text, size_t len, struct json_object **en
 	const char *flaw = NULL;
 	bool ok = true;
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	/* Not JSON_TOKENER_STRICT, under which json-c 0.18 refuses all text beyond ASCII. */
 	json = json_tokener_parse_ex(tokener, text, (int)len);
 	*entries = get(json, "devices", json_type_array, &ok);
 	if (!json_object_is_type(json, json_type_object))
 		flaw = "it is not a JSON object";
+	else if (json_tokener_get_parse_end(tokener) != len)
+		flaw = "more follows its JSON object";
 	else if (get_number(json, "version", INT64_MAX, &ok) != VERSION)
 		flaw = "its version is unknown";
 	else if (!*entries)
