@@ -299,14 +299,29 @@ static int uring_expose(struct emstar_poller *poller)
 	return 0;
 }
 
+/*
+ * Some kernels, such as 6.12.117, give a deferred signal only once for each registration of an
+ * eventfd. So register it anew after every signal.
+ */
+static void take_signal(struct emstar_poller *poller)
+{
+	struct uring *uring = poller->state;
+	eventfd_t count;
+
+	if (eventfd_read(uring->signal_fd, &count) || !uring->open)
+		return;
+	if (io_uring_unregister_eventfd(&uring->ring) ||
+	    io_uring_register_eventfd(&uring->ring, uring->signal_fd))
+		drop_ring(poller);
+}
+
 static bool uring_park(struct emstar_poller *poller)
 {
 	struct __kernel_timespec no_wait = { 0 };
 	struct uring *uring = poller->state;
 	struct io_uring_cqe *cqe;
-	eventfd_t count;
 
-	eventfd_read(uring->signal_fd, &count);
+	take_signal(poller);
 	/* Only the first piece of deferred work signals. Asking for a full ring runs it all. */
 	return !arm_queued(poller) &&
 	       !check(poller, io_uring_submit_and_wait_timeout(&uring->ring, &cqe, CQ_ENTRIES,
