@@ -25,8 +25,9 @@ start_import() {
 	importer=$!
 }
 
-# shows VALUE NAME: of an imported status.
+# shows VALUE NAME: of an imported status, which may appear just after the read.
 shows() {
+	rig_value='(unread)'
 	{ IFS= read -r rig_value <"$car/$2" || :; } 2>/dev/null
 	[ -c "$car/$2" ] && [ "$rig_value" = "$1" ]
 }
