@@ -47,6 +47,15 @@ each_function_has_a_man_page() {
 	assert_contains watchdog "$(man 5 emstar-system)"
 }
 
+the_manual_links_only_to_installed_files() {
+	cd "$prefix/share/doc/emstar"
+	grep -oE '\]\([^)#: ]+[)#]' README.md docs/*.md | sed -E 's/:..(.*).$/ \1/' >"$tmp/links"
+	assert_contains 'README.md docs/tutorial.md' "$(cat "$tmp/links")"
+	while read -r page target; do
+		[ -e "$(dirname "$page")/$target" ] || fail "$page links to $target"
+	done <"$tmp/links"
+}
+
 # completes EXPECTED WORD...
 completes() {
 	expected=$1
@@ -82,5 +91,6 @@ a_relative_prefix_is_refused() {
 }
 
 tap_main it_installs_below_the_prefix_only a_program_builds_with_pkg_config \
-	each_function_has_a_man_page bash_completes_verbs_options_and_devices \
-	uninstall_leaves_only_what_others_put_there a_relative_prefix_is_refused
+	each_function_has_a_man_page the_manual_links_only_to_installed_files \
+	bash_completes_verbs_options_and_devices uninstall_leaves_only_what_others_put_there \
+	a_relative_prefix_is_refused
