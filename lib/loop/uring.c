@@ -20,6 +20,7 @@
 #define SQ_ENTRIES 256
 #define CQ_ENTRIES (2 * SQ_ENTRIES)
 #define CANCEL_TOKEN (UINT64_MAX - 1) /* liburing keeps UINT64_MAX for itself */
+#define SINCE_LINUX_6_12 (1U << 15) /* IORING_FEAT_MIN_TIMEOUT, which liburing 2.3 lacks */
 
 /* Newer kernels run only 20 pieces of task work in a call, and do not say that more are left. */
 #define MAYBE_MORE 16
@@ -301,14 +302,16 @@ static int uring_expose(struct emstar_poller *poller)
 
 /*
  * Some kernels, such as 6.12.117, give a deferred signal only once for each registration of an
- * eventfd. So register it anew after every signal.
+ * eventfd. So register it anew after every signal. Older ones need no help and must get none:
+ * 6.1 leaks a registration that ends while a signal is pending.
  */
 static void take_signal(struct emstar_poller *poller)
 {
 	struct uring *uring = poller->state;
 	eventfd_t count;
 
-	if (eventfd_read(uring->signal_fd, &count) || !uring->open)
+	if (eventfd_read(uring->signal_fd, &count) || !uring->open ||
+	    !(uring->ring.features & SINCE_LINUX_6_12))
 		return;
 	if (io_uring_unregister_eventfd(&uring->ring) ||
 	    io_uring_register_eventfd(&uring->ring, uring->signal_fd))

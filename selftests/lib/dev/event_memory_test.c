@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Device events allocate nothing once they are running. */
+/* Device events allocate nothing once they are running, and a loop leaves nothing in the kernel. */
+#include <emstar/notify.h>
+
 #include "allocator.h"
 #include "event_fixture.h"
 
@@ -99,6 +101,57 @@ TEST_F(events, running_device_events_do_not_allocate)
 	ASSERT_GT(relay.warm, 0);
 	ASSERT_EQ(relay.warm, (long)allocator.calls);
 	rig_kill(server);
+}
+
+/* Where Linux 6.1 keeps the registration of a ring's eventfd. */
+#define SLAB "/sys/kernel/slab/kmalloc-64/"
+
+static long small_kernel_objects(void)
+{
+	int shrink = open(SLAB "shrink", O_WRONLY);
+	int objects = open(SLAB "objects", O_RDONLY);
+	char text[64] = "";
+
+	/* This empties the caches of each CPU, and KASAN's quarantine. */
+	RIG_CHECK(write(shrink, "1", 1) == 1);
+	RIG_CHECK(read(objects, text, sizeof(text) - 1) > 0);
+	close(shrink);
+	close(objects);
+	return strtol(text, NULL, 10);
+}
+
+static int count_notice(struct emstar_event *event, void *count)
+{
+	++*(int *)count;
+	return EMSTAR_RENEW;
+}
+
+TEST_F(events, waking_an_embedded_loop_leaks_no_kernel_memory)
+{
+	const int wakes = 4000;
+	int fd = emstar_loop_get_fd(self->loop);
+	long limit = small_kernel_objects() + wakes / 4;
+	struct emstar_event *notify;
+	int64_t deadline;
+	int count = 0;
+
+	ASSERT_GE(fd, 0);
+	ASSERT_EQ(0, emstar_notify_add(self->loop,
+				       EMSTAR_OPTS(notify, .handler = count_notice, .data = &count),
+				       &notify));
+	for (int i = 0; i < wakes; i++) {
+		emstar_notify_raise(notify);
+		while (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) == 1)
+			ASSERT_GE(emstar_loop_run_once(self->loop, 0), 0);
+	}
+	ASSERT_EQ(wakes, count);
+	emstar_event_destroy(notify);
+
+	/* Some are freed only after an RCU grace period. */
+	deadline = emstar_now() + PATIENCE;
+	while (small_kernel_objects() > limit && emstar_now() < deadline)
+		emstar_loop_run_once(self->loop, EMSTAR_MS(10));
+	ASSERT_LE(small_kernel_objects(), limit);
 }
 
 TEST_HARNESS_MAIN
