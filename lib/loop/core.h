@@ -48,8 +48,9 @@ struct emstar_event {
 	char *name;
 };
 
-/* The size of every event but a composite. A timer also has an entry in the heap. */
+/* The sizes of all events but composites. A timer also has an entry in the heap. */
 #define EMSTAR_EVENT_SIZE (sizeof(struct emstar_event) + 24)
+#define EMSTAR_FD_EVENT_SIZE (sizeof(struct emstar_event) + 32)
 
 struct emstar_event_ops {
 	const char *name;
@@ -80,7 +81,7 @@ struct emstar_loop {
 	size_t nr_tasks;
 	struct emstar_list prepares; /* the events that run before every wait */
 	struct emstar_list events; /* those with no parent, oldest first */
-	struct emstar_pool pool;
+	struct emstar_pool pool, fd_pool;
 	struct emstar_clocks clocks;
 	int64_t tick_due; /* this and the next are of the timer whose handler is running */
 	uint64_t ticks_missed;

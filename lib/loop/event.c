@@ -83,7 +83,12 @@ int emstar_event_init(struct emstar_event *event, struct emstar_loop *loop,
 	return 0;
 }
 
-/* Make an event in the loop's pool. The part after struct emstar_event is not cleared. */
+static struct emstar_pool *pool_for(struct emstar_loop *loop, enum emstar_event_type type)
+{
+	return type == EMSTAR_TYPE_FD ? &loop->fd_pool : &loop->pool;
+}
+
+/* Make an event in a pool of the loop. The part after struct emstar_event is not cleared. */
 int emstar_event_new(struct emstar_loop *loop, enum emstar_event_type type,
 		     const struct emstar_event_opts *opts, struct emstar_event **ref,
 		     struct emstar_event **eventp)
@@ -93,12 +98,12 @@ int emstar_event_new(struct emstar_loop *loop, enum emstar_event_type type,
 
 	if (err)
 		return err;
-	event = emstar_pool_get(&loop->pool);
+	event = emstar_pool_get(pool_for(loop, type));
 	if (!event)
 		return -ENOMEM;
 	err = emstar_event_init(event, loop, opts, ref);
 	if (err) {
-		emstar_pool_put(&loop->pool, event);
+		emstar_pool_put(pool_for(loop, type), event);
 		return err;
 	}
 	event->type = type;
@@ -112,7 +117,7 @@ void emstar_event_free(struct emstar_event *event)
 
 	if (event->name)
 		free(event->name);
-	emstar_pool_put(&event->loop->pool, event);
+	emstar_pool_put(pool_for(event->loop, event->type), event);
 	if (parent)
 		emstar_composite_drop(parent);
 }

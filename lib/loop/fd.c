@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* The events of one fd form a chain, and the poller waits for all that any of them wants. */
+/*
+ * The events of one fd form a ring, whose oldest owns the fd's slot. The poller waits for all that
+ * any of them wants. The slot counts those that want each thing, so adding, changing or ending an
+ * event takes the same time however many share its fd.
+ */
 #include "base/opts.h"
 #include "loop/core.h"
 
@@ -8,47 +12,72 @@
 struct fd_event {
 	struct emstar_event event;
 	emstar_fd_fn handler;
-	struct fd_event *next; /* on the same fd, newer */
-	int fd; /* -1 until it has been added; then in the chain unless it is held */
+	struct emstar_list ring;
+	int fd; /* -1 until it has been added; then in the ring unless it is held */
 	uint16_t events; /* always with POLLERR and POLLHUP */
 	uint16_t revents;
 };
 
-_Static_assert(sizeof(struct fd_event) <= EMSTAR_EVENT_SIZE, "it fits in the pool");
+_Static_assert(sizeof(struct fd_event) <= EMSTAR_FD_EVENT_SIZE, "it fits in the pool");
 
 #define to_fd_event(ptr) emstar_container_of(ptr, struct fd_event, event)
 
-static uint32_t wanted_by(const struct fd_event *chain)
-{
-	uint32_t events = 0;
+static const uint16_t optional_events[EMSTAR_NR_OPTIONAL_EVENTS] = { POLLIN, POLLOUT, POLLPRI,
+								     POLLRDHUP };
 
-	for (; chain; chain = chain->next)
-		events |= chain->events;
+static void count_wants(struct emstar_slot *slot, uint32_t events, int change)
+{
+	for (int i = 0; i < EMSTAR_NR_OPTIONAL_EVENTS; i++)
+		if (events & optional_events[i])
+			slot->nr_wanting[i] += change;
+}
+
+static uint32_t wanted_in(const struct emstar_slot *slot)
+{
+	uint32_t events = POLLERR | POLLHUP;
+
+	for (int i = 0; i < EMSTAR_NR_OPTIONAL_EVENTS; i++)
+		if (slot->nr_wanting[i])
+			events |= optional_events[i];
 	return events;
 }
 
-/* Put @to in the place of @from, which is NULL for the end, in the chain of @fd. */
-static void relink(struct emstar_poller *poller, int fd, struct fd_event *from, struct fd_event *to)
+static struct fd_event *next_in_ring(const struct fd_event *self)
 {
-	struct fd_event *before = poller->slots[fd].owner;
+	return emstar_container_of(self->ring.next, struct fd_event, ring);
+}
 
-	if (before == from) {
-		poller->slots[fd].owner = to;
-		return;
-	}
-	while (before->next != from)
-		before = before->next;
-	before->next = to;
+static void join_ring(struct emstar_slot *slot, struct fd_event *self)
+{
+	struct fd_event *oldest = slot->owner;
+
+	emstar_list_init(&self->ring);
+	if (oldest)
+		emstar_list_append(&oldest->ring, &self->ring);
+	else
+		slot->owner = self;
+	count_wants(slot, self->events, 1);
+}
+
+static void leave_ring(struct emstar_slot *slot, struct fd_event *self)
+{
+	if (slot->owner == self)
+		slot->owner = emstar_list_empty(&self->ring) ? NULL : next_in_ring(self);
+	emstar_list_remove(&self->ring);
+	count_wants(slot, self->events, -1);
 }
 
 void emstar_fd_collect(void *first, uint32_t revents)
 {
-	for (struct fd_event *each = first; each; each = each->next) {
-		if (!(revents & each->events))
-			continue;
-		each->revents = revents & each->events;
-		emstar_event_make_ready(&each->event);
-	}
+	struct fd_event *each = first;
+
+	do {
+		if (revents & each->events) {
+			each->revents = revents & each->events;
+			emstar_event_make_ready(&each->event);
+		}
+		each = next_in_ring(each);
+	} while (each != first);
 }
 
 static int fd_fire(struct emstar_event *event)
@@ -62,18 +91,18 @@ static void detach(struct emstar_event *event)
 {
 	struct emstar_poller *poller = &event->loop->poller;
 	struct fd_event *self = to_fd_event(event);
-	struct fd_event *rest;
+	struct emstar_slot *slot;
 
 	emstar_list_remove(&event->ready);
 	if (self->fd < 0 || event->held)
 		return;
-	relink(poller, self->fd, self, self->next);
+	slot = &poller->slots[self->fd];
+	leave_ring(slot, self);
 	/* What the kernel holds is shared with the parent. */
 	if (emstar_loop_forked(event->loop))
 		return;
-	rest = poller->slots[self->fd].owner;
-	if (rest)
-		emstar_poller_change(poller, self->fd, wanted_by(rest));
+	if (slot->owner)
+		emstar_poller_change(poller, self->fd, wanted_in(slot));
 	else
 		emstar_poller_remove(poller, self->fd);
 	emstar_loop_changed(event->loop);
@@ -87,8 +116,7 @@ static int attach(struct fd_event *self, int fd)
 	if (err)
 		return err;
 	self->fd = fd;
-	self->next = NULL;
-	relink(poller, fd, NULL, self);
+	join_ring(&poller->slots[fd], self);
 	emstar_loop_changed(self->event.loop);
 	return 0;
 }
@@ -153,12 +181,31 @@ int emstar_fd_add_internal(struct emstar_loop *loop, int fd, emstar_fd_fn handle
 	return err;
 }
 
+static void replace_wants(struct emstar_slot *slot, struct fd_event *self, uint32_t events)
+{
+	count_wants(slot, self->events, -1);
+	self->events = events;
+	count_wants(slot, self->events, 1);
+}
+
+static int change_attached(struct fd_event *self, uint32_t events)
+{
+	struct emstar_poller *poller = &self->event.loop->poller;
+	struct emstar_slot *slot = &poller->slots[self->fd];
+	uint32_t before = self->events;
+	int err;
+
+	replace_wants(slot, self, events);
+	err = emstar_poller_change(poller, self->fd, wanted_in(slot));
+	if (err)
+		replace_wants(slot, self, before);
+	return err;
+}
+
 int emstar_fd_set_events(struct emstar_event *event, uint32_t events)
 {
 	int err = emstar_event_check(event, EMSTAR_TYPE_FD);
-	struct emstar_poller *poller;
 	struct fd_event *self;
-	uint16_t before;
 
 	if (err)
 		return err;
@@ -167,17 +214,15 @@ int emstar_fd_set_events(struct emstar_event *event, uint32_t events)
 	if (emstar_loop_forked(event->loop))
 		return -ECHILD;
 
-	poller = &event->loop->poller;
 	self = to_fd_event(event);
-	before = self->events;
-	self->events = events | POLLERR | POLLHUP;
-	if (event->held)
+	events |= POLLERR | POLLHUP;
+	if (event->held) {
+		self->events = events;
 		return 0;
-	err = emstar_poller_change(poller, self->fd, wanted_by(poller->slots[self->fd].owner));
-	if (err) {
-		self->events = before;
-		return err;
 	}
+	err = change_attached(self, events);
+	if (err)
+		return err;
 	if (!emstar_list_empty(&event->ready)) {
 		self->revents &= self->events;
 		if (!self->revents)

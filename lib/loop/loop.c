@@ -35,6 +35,7 @@ static void loop_init(struct emstar_loop *loop)
 	emstar_list_init(&loop->held);
 	emstar_list_init(&loop->events);
 	loop->pool.size = EMSTAR_EVENT_SIZE;
+	loop->fd_pool.size = EMSTAR_FD_EVENT_SIZE;
 	loop->poller.report = emstar_fd_collect;
 	loop->poller.outer_fd = -1;
 	loop->wake_fd = -1;
@@ -91,6 +92,7 @@ void emstar_loop_free(struct emstar_loop *loop)
 	emstar_poller_close(&loop->poller);
 	emstar_stats_stop(loop);
 	emstar_pool_clear(&loop->pool);
+	emstar_pool_clear(&loop->fd_pool);
 	free(loop);
 }
 

@@ -6,9 +6,12 @@
 
 struct emstar_poller;
 
+#define EMSTAR_NR_OPTIONAL_EVENTS 4 /* all but POLLERR and POLLHUP */
+
 /* What is known of one fd number. */
 struct emstar_slot {
 	void *owner; /* for emstar_poller's report; NULL if the number is not in use */
+	int nr_wanting[EMSTAR_NR_OPTIONAL_EVENTS]; /* fd.c: how many events want each */
 	uint32_t generation; /* tells the kernel's news of this use from that of earlier ones */
 	uint16_t events;
 	bool queued : 1;
