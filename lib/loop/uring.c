@@ -11,8 +11,11 @@
 #include <liburing.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+
+#include <emstar/log.h>
 
 #include "base/sanitizer.h"
 #include "loop/poller.h"
@@ -240,7 +243,7 @@ static size_t reap(struct emstar_poller *poller, bool report)
 	return count;
 }
 
-static int uring_wait(struct emstar_poller *poller, bool block)
+static int wait_in_ring(struct emstar_poller *poller, bool block)
 {
 	struct uring *uring = poller->state;
 	struct io_uring *ring = &uring->ring;
@@ -251,8 +254,15 @@ static int uring_wait(struct emstar_poller *poller, bool block)
 					    io_uring_submit_and_get_events(ring));
 	while (!err && reap(poller, true) >= MAYBE_MORE && uring->open)
 		err = check(poller, io_uring_get_events(ring));
+	return err;
+}
+
+static int uring_wait(struct emstar_poller *poller, bool block)
+{
+	int err = wait_in_ring(poller, block);
+
 	/* The ring was another thread's. The next will be ours. */
-	return err == -EEXIST ? uring_wait(poller, block) : err;
+	return err == -EEXIST ? wait_in_ring(poller, block) : err;
 }
 
 static int uring_change(struct emstar_poller *poller, int fd)
@@ -332,6 +342,39 @@ static bool uring_park(struct emstar_poller *poller)
 	       !io_uring_cq_ready(&uring->ring);
 }
 
+/* A seccomp filter may also answer 0 for a call that it has not made, so look for the effect. */
+static int try_enter(struct io_uring *ring)
+{
+	struct io_uring_sqe *sqe = io_uring_get_sqe(ring);
+	int submitted;
+
+	io_uring_prep_nop(sqe);
+	submitted = io_uring_submit(ring);
+	if (submitted != 1)
+		return submitted < 0 ? submitted : -EPERM;
+	/* It has completed within the call. */
+	io_uring_cq_advance(ring, io_uring_cq_ready(ring));
+	return 0;
+}
+
+static int try_register(struct io_uring *ring)
+{
+	struct io_uring_probe probe = {};
+	int err = io_uring_register_probe(ring, &probe, 0);
+
+	return err < 0 ? err : probe.last_op ? 0 : -EPERM;
+}
+
+static int explain(const char *call, int err)
+{
+	if (err && err != -ENOMEM && err != -EMFILE && err != -ENFILE)
+		emstar_log(EMSTAR_LOG_ERROR,
+			   "io_uring is forbidden (%s: %s): allow it, or use epoll", call,
+			   strerror(-err));
+	return err;
+}
+
+/* Each system call can be forbidden by itself, and a loop that lacks one would fail only later. */
 static int uring_open(struct emstar_poller *poller)
 {
 	struct uring *uring = calloc(1, sizeof(*uring));
@@ -340,7 +383,9 @@ static int uring_open(struct emstar_poller *poller)
 		return -ENOMEM;
 	uring->signal_fd = -1;
 	poller->state = uring;
-	return open_ring(uring);
+	return explain("io_uring_setup", open_ring(uring))		  ?:
+		       explain("io_uring_enter", try_enter(&uring->ring)) ?:
+		       explain("io_uring_register", try_register(&uring->ring));
 }
 
 static void uring_close(struct emstar_poller *poller)

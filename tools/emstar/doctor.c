@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/klog.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
@@ -238,7 +240,8 @@ static char *cure_for_uring(int err)
 	if (file_has(setting, "1") || file_has(setting, "2"))
 		return words("as root, run 'sysctl kernel.io_uring_disabled=0'");
 	if (err == -EPERM || err == -EACCES)
-		return words("allow it in the seccomp filter or the security policy");
+		return words("allow io_uring_setup, io_uring_enter and io_uring_register in the "
+			     "seccomp filter or the security policy");
 	return words("use a kernel, a seccomp filter and a libemstar that all have it");
 }
 
@@ -247,20 +250,42 @@ static void ignore_log(int level, const char *message, void *data)
 {
 }
 
+/* Returns a wait status, with an errno as the exit code. A seccomp filter may kill its caller. */
+static int try_uring_in_child(void)
+{
+	struct emstar_loop *loop;
+	int status;
+	pid_t pid;
+
+	/* If it is ignored, the kernel drops the child's status. */
+	signal(SIGCHLD, SIG_DFL);
+	pid = fork();
+	if (!pid) {
+		prctl(PR_SET_DUMPABLE, 0);
+		emstar_log_set_sink(ignore_log, NULL);
+		_exit(-emstar_loop_new(EMSTAR_OPTS(loop, .backend = "io_uring"), &loop));
+	}
+	return pid < 0 || waitpid(pid, &status, 0) < 0 ? -errno : status;
+}
+
 static struct finding check_uring(void)
 {
 	const char *backend = getenv("EMSTAR_BACKEND");
-	bool is_needed = backend && !strcmp(backend, "io_uring");
-	struct emstar_loop *loop;
-	int err;
+	bool is_needed = backend && strcasestr(backend, "io_uring");
+	int status = try_uring_in_child();
+	int err = WIFEXITED(status) ? -WEXITSTATUS(status) : -EPERM;
 
-	emstar_log_set_sink(ignore_log, NULL);
-	err = emstar_loop_new(EMSTAR_OPTS(loop, .backend = "io_uring"), &loop);
-	emstar_loop_free(loop);
-	if (!err)
+	if (!status)
 		return (struct finding){ .text = words("allowed") };
+	if (status < 0)
+		return (struct finding){ "io_uring-unknown",
+					 words("not checked: no process (%s)", strerror(-status)),
+					 words("raise the limit on processes"),
+					 .is_harmless = true };
 	return (struct finding){ "io_uring-forbidden",
-				 words("forbidden (%s); %s", strerror(-err),
+				 words("forbidden (%s); %s",
+				       WIFEXITED(status) ? strerror(-err) :
+							   strsignal(WTERMSIG(status)),
 				       is_needed ? "unset EMSTAR_BACKEND to use epoll" :
 						   "only EMSTAR_BACKEND=io_uring needs it"),
 				 cure_for_uring(err), .is_harmless = !is_needed };

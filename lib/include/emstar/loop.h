@@ -59,8 +59,8 @@ struct emstar_loop_opts {
  * @loop: receives the loop, which the caller frees with emstar_loop_free(); NULL on failure
  *
  * Return: 0, -EINVAL for an unknown back end, -E2BIG, -ENOMEM, -EMFILE, -ENFILE, or the kernel's
- * error (such as -EPERM or -ENOSYS) if io_uring was asked for and is forbidden. A library that was
- * built without that back end gives -ENOSYS.
+ * error (such as -EPERM or -ENOSYS) if io_uring was asked for and any of its system calls is
+ * forbidden, which is also logged. A library that was built without that back end gives -ENOSYS.
  */
 EMSTAR_EXPORT int emstar_loop_new(const struct emstar_loop_opts *opts, struct emstar_loop **loop);
 
