@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Many modules, much output, and nothing to do. */
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 
@@ -68,6 +69,55 @@ TEST_F(run, two_hundred_start_in_order_and_stop_in_reverse)
 	EXPECT_EQ(0, stop_with(SIGTERM));
 	EXPECT_EQ(MODULES, count(NULL, STARTED));
 	EXPECT_EQ(0, dependencies_out_of_order());
+}
+
+/* The size of a keeper's table of fds shows how many its fork had to copy. */
+TEST_F(run, the_last_start_copies_no_more_fds_than_the_first)
+{
+	ASSERT_TRUE(launch_many());
+
+	long long first = proc_status((pid_t)proc_status(entry_of(NULL, STARTED, 1).pid, "PPid"),
+				      "FDSize");
+	pid_t last = entry_of(NULL, STARTED, MODULES).pid;
+
+	ASSERT_GT(first, 0);
+	EXPECT_EQ(first, proc_status((pid_t)proc_status(last, "PPid"), "FDSize"));
+}
+
+static pid_t find_spawner(void)
+{
+	DIR *proc = opendir("/proc");
+	struct dirent *entry;
+	pid_t found = 0;
+
+	while (proc && !found && (entry = readdir(proc))) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (proc_status(pid, "PPid") == supervisor &&
+		    strstr(proc_file(pid, "comm"), "emstar-spawner"))
+			found = pid;
+	}
+	if (proc)
+		closedir(proc);
+	return found;
+}
+
+TEST_F(run, a_spawner_that_is_stopped_or_killed_holds_up_no_start)
+{
+	add_actor("a", "ready", "");
+	launch();
+	ASSERT_TRUE(says(ALL_READY));
+
+	pid_t spawner = find_spawner();
+
+	ASSERT_GT(spawner, 0);
+	ASSERT_EQ(0, kill(spawner, SIGSTOP));
+	ASSERT_TRUE(signal_actor("a", SIGKILL) && await("a", READY, 2));
+	ASSERT_EQ(0, kill(spawner, SIGKILL));
+	ASSERT_TRUE(eventually(!is_alive(spawner)));
+	ASSERT_TRUE(is_alive(pid_of("a")));
+	ASSERT_TRUE(signal_actor("a", SIGKILL) && await("a", READY, 3));
+	EXPECT_EQ(0, times_said("cannot start"));
 }
 
 TEST_F(run, random_kills_always_leave_it_whole)

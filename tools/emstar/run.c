@@ -25,7 +25,7 @@ static int on_signal(struct emstar_event *event, const struct signalfd_siginfo *
 	}
 	console_say("stopping all modules");
 	supervisor->stopping = true;
-	order_changed(supervisor);
+	order_reset(supervisor);
 	return EMSTAR_RENEW;
 }
 
@@ -71,6 +71,8 @@ static void prepare_process(struct supervisor *supervisor)
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
 	anchor_root();
+	/* If this fails, the first start tries again and tells why. */
+	spawner_open(&supervisor->spawner);
 }
 
 static int run_units(struct supervisor *supervisor)
@@ -78,7 +80,7 @@ static int run_units(struct supervisor *supervisor)
 	int ret = add_events(supervisor) ?: reload_first(supervisor);
 
 	if (!ret) {
-		order_changed(supervisor);
+		order_reset(supervisor);
 		ret = devices_add(supervisor) ?: emstar_loop_run(supervisor->loop);
 	}
 	if (ret >= 0)
@@ -100,7 +102,6 @@ static int supervise(struct supervisor *supervisor)
 {
 	int status;
 
-	prepare_process(supervisor);
 	supervisor->loop = new_loop();
 	if (!supervisor->loop || console_open()) {
 		emstar_loop_free(supervisor->loop);
@@ -132,10 +133,14 @@ static int run_run(int argc, char **argv)
 	char error[SYSTEM_ERROR_MAX];
 	int status;
 
+	if (!check)
+		prepare_process(&supervisor);
 	supervisor.system = system_load(supervisor.path, error);
 	if (!supervisor.system)
-		return fail("%s", error);
-	status = check ? print_order(supervisor.system) : supervise(&supervisor);
+		status = fail("%s", error);
+	else
+		status = check ? print_order(supervisor.system) : supervise(&supervisor);
+	spawner_close(&supervisor.spawner);
 	system_free(supervisor.next);
 	system_free(supervisor.system);
 	return status;

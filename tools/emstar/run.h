@@ -6,7 +6,7 @@
 
 #include <emstar/event.h>
 
-#include "run_keeper.h"
+#include "run_spawner.h"
 #include "system.h"
 
 #define OUTPUT_LINE_MAX 4096
@@ -64,6 +64,47 @@ struct attempt {
 	size_t line_len;
 };
 
+enum order_queue {
+	QUEUE_COUNT, /* units that have changed since they were counted */
+	QUEUE_ACT, /* units that have been counted, and may have to start or stop */
+	QUEUES
+};
+
+struct unit_queue {
+	struct unit *first;
+	struct unit *last;
+};
+
+/**
+ * struct unit_order - what run_order.c knows of a unit. The flags say how it was last counted.
+ * @next: the unit after it in each queue
+ * @queued: whether it is in each queue
+ * @up: it was up
+ * @running: it was running
+ * @outdated: it was running and outdated
+ * @stops_first: it, or a unit that needs it at any distance, has to stop before its needs may
+ * @needs_up: how many of its needs have @up
+ * @dependents_first: how many of its dependents have @stops_first
+ */
+struct unit_order {
+	struct unit *next[QUEUES];
+	bool queued[QUEUES];
+	bool up;
+	bool running;
+	bool outdated;
+	bool stops_first;
+	int needs_up;
+	int dependents_first;
+};
+
+/* The queues, and how many units have each flag of struct unit_order */
+struct system_order {
+	struct unit_queue queues[QUEUES];
+	int up;
+	int running;
+	int outdated;
+};
+
 /**
  * struct unit - what is kept of a module across its runs and across reloads
  * @supervisor: its owner
@@ -72,8 +113,8 @@ struct attempt {
  * @held: run/control has stopped it
  * @bounced: run/control wants this run ended, and another started
  * @outdated: the next system lacks it, or defines it otherwise
- * @outlived: something that needs it, at any distance, has to stop first; see order_apply()
  * @wanted: marks what a start command reaches; see order_start()
+ * @order: its place in starting and stopping
  * @starts: how often it has been started
  * @delay: its last back-off, or 0
  * @timer: the one time limit of its state
@@ -89,8 +130,8 @@ struct unit {
 	bool held;
 	bool bounced;
 	bool outdated;
-	bool outlived;
 	bool wanted;
+	struct unit_order order;
 	uint64_t starts;
 	int64_t delay;
 	struct emstar_event *timer;
@@ -108,11 +149,15 @@ struct unit {
  * @units: one for each module of that, in the same order
  * @next: a system that comes into force once the outdated units have stopped, or NULL
  * @files: the limit on fds that modules get
+ * @spawner: forks the keepers
+ * @order: what is to start and stop
  * @stopping: everything is to end
  * @announced: it has been said that all modules are ready
  * @changed: has order_apply() called after this round
  * @status: run/status, or NULL if there are no devices
- * @status_timer: publishes that after a module's output
+ * @status_timer: publishes that when it is next due
+ * @status_time: when it was last printed
+ * @status_cost: the CPU time that this took
  * @control: run/control, or NULL
  */
 struct supervisor {
@@ -122,11 +167,15 @@ struct supervisor {
 	struct unit **units;
 	struct system *next;
 	struct rlimit files;
+	struct spawner spawner;
+	struct system_order order;
 	bool stopping;
 	bool announced;
 	struct emstar_event *changed;
 	struct emstar_event *status;
 	struct emstar_event *status_timer;
+	int64_t status_time;
+	int64_t status_cost;
 	struct emstar_event *control;
 };
 
@@ -137,6 +186,10 @@ struct unit *unit_new(struct supervisor *supervisor, const struct module *module
 void unit_free(struct unit *unit);
 bool unit_is_running(const struct unit *unit);
 bool unit_is_leaving(const struct unit *unit);
+
+/* Whether it is ready or done, and is to stay so */
+bool unit_is_up(const struct unit *unit);
+
 void unit_start(struct unit *unit);
 void unit_stop(struct unit *unit);
 
@@ -154,7 +207,11 @@ void unit_on_ended(struct unit *unit);
 
 /* run_order.c: what starts and stops when */
 
-void order_changed(struct supervisor *supervisor);
+void order_changed(struct unit *unit);
+
+/* Counts all units afresh, after a change to the graph or to all of them. */
+void order_reset(struct supervisor *supervisor);
+
 int order_apply(struct emstar_event *event, void *data);
 void order_start(struct unit *unit);
 
@@ -167,7 +224,7 @@ struct unit *find_unit(const struct supervisor *supervisor, const char *name);
 int reload_first(struct supervisor *supervisor);
 void reload_begin(struct supervisor *supervisor);
 
-/* Puts the next system in force, if there is one and nothing outdated is running. */
+/* Puts the next system in force. Nothing outdated may be running. */
 void reload_finish(struct supervisor *supervisor);
 
 /* run_attempt.c: the supervisor's side of a keeper */
@@ -200,6 +257,8 @@ void output_keep(struct unit *unit, const char *line, size_t len);
 /* Fails only if another supervisor has the devices. Returns an exit status. */
 int devices_add(struct supervisor *supervisor);
 void devices_add_log(struct unit *unit);
-void devices_update_soon(struct supervisor *supervisor);
+
+/* Has run/status published, no sooner than @interval after the last time. */
+void devices_update(struct supervisor *supervisor, int64_t interval);
 
 #endif

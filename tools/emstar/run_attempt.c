@@ -161,7 +161,8 @@ int attempt_open(struct unit *unit)
 	int ret;
 
 	unit->attempt = (struct attempt){ .reports.fd = -1, .output.fd = -1, .notify.fd = -1 };
-	ret = open_channels(unit, &launch) ?: keeper_spawn(&launch);
+	ret = open_channels(unit, &launch) ?:
+		      spawner_start_keeper(&unit->supervisor->spawner, &launch);
 	if (launch.output >= 0)
 		close(launch.output);
 	if (launch.reports >= 0)

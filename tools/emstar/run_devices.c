@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include <emstar/command.h>
 #include <emstar/stream.h>
@@ -17,8 +18,13 @@
 #include "text.h"
 
 #define STATUS_SIZE (1 << 20)
-#define STATUS_LAG EMSTAR_MS(100)
 #define LOG_SIZE (64 << 10)
+
+/*
+ * The table grows with the system, and so does the number of changes. So the pause after printing
+ * it is this many times the CPU time that it took.
+ */
+#define STATUS_PAUSE_FACTOR 30
 
 static const char *state_name(const struct unit *unit)
 {
@@ -46,11 +52,20 @@ static void print_unit(struct emstar_buf *buf, const struct unit *unit, int widt
 	free(line);
 }
 
+static int64_t cpu_time(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return EMSTAR_SEC(time.tv_sec) + time.tv_nsec;
+}
+
 static void print_status(struct emstar_event *event, struct emstar_buf *buf, void *data)
 {
-	const struct supervisor *supervisor = data;
+	struct supervisor *supervisor = data;
 	const struct system *system = supervisor->system;
 	size_t width = strlen("NAME");
+	int64_t begun = cpu_time();
 
 	for (size_t i = 0; i < system->count; i++)
 		width = MAX(width, strlen(system->modules[i].name));
@@ -58,6 +73,9 @@ static void print_status(struct emstar_event *event, struct emstar_buf *buf, voi
 			  "PID", "RESTARTS", "EXIT", "LOG");
 	for (size_t i = 0; i < system->count; i++)
 		print_unit(buf, supervisor->units[i], (int)width);
+	supervisor->status_cost = cpu_time() - begun;
+	supervisor->status_time = emstar_now();
+	emstar_event_destroy(supervisor->status_timer);
 }
 
 static int on_status_due(struct emstar_event *timer, void *data)
@@ -68,23 +86,30 @@ static int on_status_due(struct emstar_event *timer, void *data)
 	return EMSTAR_DONE;
 }
 
-/* Otherwise one talkative module would have the whole table printed in every round. */
-void devices_update_soon(struct supervisor *supervisor)
+void devices_update(struct supervisor *supervisor, int64_t interval)
 {
-	if (!supervisor->status || supervisor->status_timer)
+	int64_t pause = MAX(interval, STATUS_PAUSE_FACTOR * supervisor->status_cost);
+	int64_t wait = supervisor->status_time + pause - emstar_now();
+
+	if (!supervisor->status)
 		return;
-	if (emstar_timer_add(supervisor->loop,
-			     EMSTAR_OPTS(timer, .interval = STATUS_LAG, .handler = on_status_due,
-					 .data = supervisor),
-			     &supervisor->status_timer))
+	if (supervisor->status_timer) {
+		if (wait < emstar_timer_get_remaining(supervisor->status_timer))
+			emstar_timer_reset(supervisor->status_timer, MAX(wait, 0));
+	} else if (wait <= 0 ||
+		   emstar_timer_add(supervisor->loop,
+				    EMSTAR_OPTS(timer, .interval = wait, .handler = on_status_due,
+						.data = supervisor),
+				    &supervisor->status_timer)) {
 		emstar_status_notify(supervisor->status);
+	}
 }
 
 static void stop(struct unit *unit)
 {
 	unit->held = true;
 	unit_reset(unit);
-	order_changed(unit->supervisor);
+	order_changed(unit);
 }
 
 static void restart(struct unit *unit)
@@ -110,6 +135,7 @@ static int command(struct supervisor *supervisor, const struct emstar_args *args
 	action(unit);
 	/* So the status that goes out before the answer shows the command at work. */
 	order_apply(supervisor->changed, supervisor);
+	emstar_status_notify(supervisor->status);
 	return EMSTAR_RENEW;
 }
 

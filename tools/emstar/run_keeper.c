@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * The keeper: a process between the supervisor and one module. As a subreaper it inherits every
- * orphan of the module, so it can end the whole tree, and it does so when the supervisor dies. It
- * cannot use the loop that it inherited, and needs none.
+ * orphan of the module, so it can end the whole tree, and it does so when the supervisor dies.
  */
 
 #include <dirent.h>
@@ -171,7 +170,6 @@ static void watch(struct keeper *keeper)
 	}
 }
 
-/* To hold one of the supervisor's fds would keep its devices and other modules' pipes open. */
 static void arrange_fds(const struct launch *launch)
 {
 	if (dup2(launch->output, STDOUT_FILENO) < 0 || dup2(launch->output, STDERR_FILENO) < 0 ||
@@ -198,17 +196,17 @@ static void fork_module(struct keeper *keeper, const struct launch *launch)
 	keeper->launch = ends[0];
 }
 
-static noreturn void keep(const struct launch *launch, pid_t supervisor, const sigset_t *all)
+void keeper_run(const struct launch *launch, pid_t supervisor)
 {
 	struct keeper keeper = { .supervisor = supervisor, .status = SIGKILL };
+	sigset_t all;
 
-	/* The library has unblocked the signals of its events. */
-	sigprocmask(SIG_SETMASK, all, NULL);
+	sigfillset(&all);
 	arrange_fds(launch);
-	/* In the supervisor's group, one SIGKILL for both would leave the tree behind. */
+	/* In the spawner's group, one SIGKILL for all would leave the tree behind. */
 	setsid();
 	prctl(PR_SET_NAME, "emstar-keeper");
-	keeper.signals = signalfd(-1, all, SFD_CLOEXEC);
+	keeper.signals = signalfd(-1, &all, SFD_CLOEXEC);
 	if (keeper.signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) ||
 	    prctl(PR_SET_PDEATHSIG, KEEPER_KILL))
 		keeper_fail(REPORTS_FD, "set up its keeper");
@@ -223,21 +221,4 @@ static noreturn void keep(const struct launch *launch, pid_t supervisor, const s
 	send_report(REPORTS_FD,
 		    &(struct keeper_report){ .news = KEEPER_EXITED, .status = keeper.status });
 	_exit(EXIT_SUCCESS);
-}
-
-pid_t keeper_spawn(const struct launch *launch)
-{
-	pid_t supervisor = getpid(), pid;
-	sigset_t all, before;
-
-	/* An order may come before the keeper has run. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	pid = fork();
-	if (!pid)
-		keep(launch, supervisor, &all);
-	if (pid < 0)
-		pid = -errno;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return pid;
 }

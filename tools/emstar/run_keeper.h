@@ -55,8 +55,14 @@ struct launch {
 	int reports;
 };
 
-/* Returns the keeper's pid, or a negative errno. The caller still has both fds to close. */
-pid_t keeper_spawn(const struct launch *launch);
+/* Returns a new fd for launch_unpack(), or a negative errno. */
+int launch_pack(const struct launch *launch);
+
+/* Fills in all but the fds, from memory that is never freed. Returns 0, or -1 with errno set. */
+int launch_unpack(int fd, struct launch *launch, struct module *module);
+
+/* Turns a child of @supervisor, which has all signals blocked, into a keeper. */
+noreturn void keeper_run(const struct launch *launch, pid_t supervisor);
 
 /* Sends a KEEPER_ERROR that ends with the text for errno, and exits. */
 noreturn void keeper_fail(int fd, const char *format, ...) EMSTAR_PRINTF(2, 3);

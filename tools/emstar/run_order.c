@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * What starts and stops when. Handlers only change a unit and call order_changed(). The units are in
- * start order, so one pass backwards then finds all that may stop, and one forwards all that may
- * start.
+ * What starts and stops when. Handlers only change a unit and call order_changed(). Each unit keeps
+ * count of the neighbours that hold it back, so a change costs only the edges that it touches.
  */
 
 #include <stdlib.h>
@@ -14,93 +13,162 @@
 #include "run.h"
 #include "run_console.h"
 
-void order_changed(struct supervisor *supervisor)
+/* Between these, the modules that have started get their output read and their watchdogs fed. */
+#define STARTS_PER_ROUND 16
+
+static void push(struct unit *unit, enum order_queue which)
 {
-	emstar_notify_raise(supervisor->changed);
-	emstar_status_notify(supervisor->status);
+	struct unit_queue *queue = &unit->supervisor->order.queues[which];
+
+	if (unit->order.queued[which])
+		return;
+	unit->order.queued[which] = true;
+	unit->order.next[which] = NULL;
+	*(queue->first ? &queue->last->order.next[which] : &queue->first) = unit;
+	queue->last = unit;
 }
 
-static bool is_up(const struct unit *unit)
+static struct unit *pop(struct supervisor *supervisor, enum order_queue which)
 {
-	return (unit->state == UNIT_READY || unit->state == UNIT_DONE) && !unit_is_leaving(unit);
+	struct unit_queue *queue = &supervisor->order.queues[which];
+	struct unit *unit = queue->first;
+
+	if (unit) {
+		queue->first = unit->order.next[which];
+		unit->order.queued[which] = false;
+	}
+	return unit;
 }
 
-static bool may_start(const struct unit *unit)
+void order_changed(struct unit *unit)
 {
-	const struct module_list *needs = &unit->module->needs;
-
-	if (unit->state != UNIT_WAITING || unit_is_leaving(unit))
-		return false;
-	for (size_t i = 0; i < needs->count; i++)
-		if (!is_up(unit->supervisor->units[needs->index[i]]))
-			return false;
-	return true;
+	push(unit, QUEUE_COUNT);
+	emstar_notify_raise(unit->supervisor->changed);
 }
 
-/* This looks through a dependent that is down, or stays, to those that need that. */
-static bool is_outlived(const struct unit *unit)
+void order_reset(struct supervisor *supervisor)
+{
+	supervisor->order = (struct system_order){};
+	for (size_t i = 0; i < supervisor->system->count; i++) {
+		supervisor->units[i]->order = (struct unit_order){};
+		order_changed(supervisor->units[i]);
+	}
+}
+
+/* Returns what to add to a count of such flags: 1, 0 or -1. */
+static int set_flag(bool *flag, bool value)
+{
+	int change = value - *flag;
+
+	*flag = value;
+	return change;
+}
+
+static void tell_dependents(struct unit *unit, int up)
 {
 	const struct module_list *dependents = &unit->module->dependents;
 
-	for (size_t i = 0; i < dependents->count; i++) {
-		const struct unit *other = unit->supervisor->units[dependents->index[i]];
+	for (size_t i = 0; up && i < dependents->count; i++) {
+		struct unit *other = unit->supervisor->units[dependents->index[i]];
 
-		if (other->outlived || (unit_is_running(other) && unit_is_leaving(other)))
+		other->order.needs_up += up;
+		push(other, QUEUE_COUNT);
+	}
+}
+
+static void tell_needs(struct unit *unit, int stops_first)
+{
+	const struct module_list *needs = &unit->module->needs;
+
+	for (size_t i = 0; stops_first && i < needs->count; i++) {
+		struct unit *other = unit->supervisor->units[needs->index[i]];
+
+		other->order.dependents_first += stops_first;
+		push(other, QUEUE_COUNT);
+	}
+}
+
+static void count(struct unit *unit)
+{
+	struct system_order *all = &unit->supervisor->order;
+	struct unit_order *own = &unit->order;
+	bool running = unit_is_running(unit);
+	/* This looks through a unit that is down, or stays, to those that need it. */
+	bool stops_first = own->dependents_first || (running && unit_is_leaving(unit));
+	int up = set_flag(&own->up, unit_is_up(unit));
+
+	all->up += up;
+	all->running += set_flag(&own->running, running);
+	all->outdated += set_flag(&own->outdated, running && unit->outdated);
+	tell_dependents(unit, up);
+	tell_needs(unit, set_flag(&own->stops_first, stops_first));
+}
+
+/* Returns a unit that may have to start or stop, or NULL. All counts are right when it returns. */
+static struct unit *next_to_act(struct supervisor *supervisor)
+{
+	struct unit *unit;
+
+	while ((unit = pop(supervisor, QUEUE_COUNT))) {
+		count(unit);
+		push(unit, QUEUE_ACT);
+	}
+	return pop(supervisor, QUEUE_ACT);
+}
+
+/* Returns whether it has started the unit. */
+static bool act(struct unit *unit)
+{
+	if (unit_is_leaving(unit)) {
+		if (!unit->order.dependents_first || !unit_is_running(unit))
+			unit_stop(unit);
+		return false;
+	}
+	if (unit->state != UNIT_WAITING || unit->order.needs_up < (int)unit->module->needs.count)
+		return false;
+	unit_start(unit);
+	return true;
+}
+
+/* Returns whether it has done all that there was to do. */
+static bool act_on_changes(struct supervisor *supervisor)
+{
+	for (int starts = 0; starts < STARTS_PER_ROUND;) {
+		struct unit *unit = next_to_act(supervisor);
+
+		if (!unit)
 			return true;
+		starts += act(unit);
 	}
 	return false;
 }
 
-/* Returns whether any unit is still running. */
-static bool stop_units(struct supervisor *supervisor)
+static void announce(struct supervisor *supervisor)
 {
-	bool running = false;
-
-	for (size_t i = supervisor->system->count; i--;) {
-		struct unit *unit = supervisor->units[i];
-
-		unit->outlived = is_outlived(unit);
-		if (unit_is_leaving(unit) && !(unit->outlived && unit_is_running(unit)))
-			unit_stop(unit);
-		running |= unit_is_running(unit);
-	}
-	return running;
-}
-
-/* Returns whether all units are up. */
-static bool start_units(struct supervisor *supervisor)
-{
-	bool up = true;
-
-	for (size_t i = 0; i < supervisor->system->count; i++) {
-		struct unit *unit = supervisor->units[i];
-
-		if (may_start(unit))
-			unit_start(unit);
-		up &= is_up(unit);
-	}
-	return up;
+	if (supervisor->order.up < (int)supervisor->system->count || supervisor->announced)
+		return;
+	supervisor->announced = true;
+	/* Whoever hears of this may look at once. */
+	emstar_status_publish(supervisor->status);
+	console_say("all modules are ready");
+	emstar_module_ready(supervisor->loop);
 }
 
 int order_apply(struct emstar_event *event, void *data)
 {
 	struct supervisor *supervisor = data;
-	bool running = stop_units(supervisor);
 
-	if (supervisor->stopping) {
-		if (!running)
+	if (!act_on_changes(supervisor)) {
+		emstar_notify_raise(event);
+	} else if (supervisor->stopping) {
+		if (!supervisor->order.running)
 			emstar_loop_quit(supervisor->loop, EXIT_SUCCESS);
-		return EMSTAR_RENEW;
+	} else if (supervisor->next && !supervisor->order.outdated) {
+		reload_finish(supervisor);
+	} else {
+		announce(supervisor);
 	}
-
-	reload_finish(supervisor);
-	if (start_units(supervisor) && !supervisor->announced) {
-		supervisor->announced = true;
-		/* Whoever hears of this may look at once. */
-		emstar_status_publish(supervisor->status);
-		console_say("all modules are ready");
-		emstar_module_ready(supervisor->loop);
-	}
+	devices_update(supervisor, 0);
 	return EMSTAR_RENEW;
 }
 
@@ -119,8 +187,8 @@ void order_start(struct unit *unit)
 		each->held = false;
 		if (each == unit || each->state != UNIT_DONE)
 			unit_reset(each);
+		order_changed(each);
 		for (size_t j = 0; j < needs->count; j++)
 			supervisor->units[needs->index[j]]->wanted = true;
 	}
-	order_changed(supervisor);
 }

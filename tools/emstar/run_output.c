@@ -11,6 +11,9 @@
 #include "run.h"
 #include "run_console.h"
 
+/* Otherwise one talkative module would have run/status published in every round. */
+#define STATUS_LAG EMSTAR_MS(100)
+
 /* Returns how much of @line fits in @room, with no character cut in two. */
 static size_t fit(const char *line, size_t len, size_t room)
 {
@@ -40,7 +43,7 @@ void output_keep(struct unit *unit, const char *line, size_t len)
 	if (!len)
 		return;
 	to_string(unit->last_line, sizeof(unit->last_line), line, len);
-	devices_update_soon(unit->supervisor);
+	devices_update(unit->supervisor, STATUS_LAG);
 }
 
 static void take_line(struct unit *unit, const char *line, size_t len)

@@ -62,8 +62,8 @@ static void aim_at(struct supervisor *supervisor, struct system *next)
 		bool same = new &&system_same_module(supervisor->system, unit->module, next, new);
 
 		unit->outdated = next && !same;
+		order_changed(unit);
 	}
-	order_changed(supervisor);
 }
 
 void reload_begin(struct supervisor *supervisor)
@@ -121,7 +121,7 @@ static void switch_to(struct supervisor *supervisor, struct system *next, struct
 	supervisor->system = next;
 	supervisor->next = NULL;
 	supervisor->announced = false;
-	order_changed(supervisor);
+	order_reset(supervisor);
 	console_say("reloaded %s: %zu added, %zu changed, %zu removed", supervisor->path, added,
 		    changed, removed);
 }
@@ -129,15 +129,8 @@ static void switch_to(struct supervisor *supervisor, struct system *next, struct
 void reload_finish(struct supervisor *supervisor)
 {
 	struct system *next = supervisor->next;
-	struct unit **units;
+	struct unit **units = match_units(supervisor, next);
 
-	if (!next)
-		return;
-	for (size_t i = 0; i < supervisor->system->count; i++)
-		if (supervisor->units[i]->outdated && unit_is_running(supervisor->units[i]))
-			return;
-
-	units = match_units(supervisor, next);
 	if (units) {
 		switch_to(supervisor, next, units);
 	} else {

@@ -23,7 +23,7 @@ static void enter(struct unit *unit, enum unit_state state, int64_t time_limit)
 {
 	unit->state = state;
 	emstar_timer_reset(unit->timer, time_limit);
-	order_changed(unit->supervisor);
+	order_changed(unit);
 }
 
 bool unit_is_running(const struct unit *unit)
@@ -34,6 +34,11 @@ bool unit_is_running(const struct unit *unit)
 bool unit_is_leaving(const struct unit *unit)
 {
 	return unit->supervisor->stopping || unit->held || unit->bounced || unit->outdated;
+}
+
+bool unit_is_up(const struct unit *unit)
+{
+	return (unit->state == UNIT_READY || unit->state == UNIT_DONE) && !unit_is_leaving(unit);
 }
 
 static void blame(struct unit *unit, const char *failure)
@@ -95,7 +100,7 @@ void unit_reset(struct unit *unit)
 void unit_on_started(struct unit *unit)
 {
 	tell(unit, "started, pid %d", unit->attempt.pid);
-	order_changed(unit->supervisor);
+	order_changed(unit);
 	if (unit->module->ready == READY_STARTED)
 		unit_on_ready(unit);
 }
