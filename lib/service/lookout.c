@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <limits.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -18,7 +19,8 @@
 
 #include "service/lookout.h"
 
-#define CHANGES (IN_CREATE | IN_DELETE | IN_ATTRIB | IN_ONLYDIR)
+/* Without IN_MASK_ADD, asking again for a watch clears its mask for a moment, and loses events. */
+#define CHANGES (IN_CREATE | IN_DELETE | IN_ATTRIB | IN_ONLYDIR | IN_MASK_ADD)
 
 /*
  * A user has only 128 instances, so an idle one is given back. But not at once: closing it just
@@ -27,28 +29,102 @@
 #define LINGER EMSTAR_SEC(1)
 
 #define to_lookout(ptr) emstar_container_of(ptr, struct emstar_lookout, node)
+#define to_subscription(ptr) emstar_container_of(ptr, struct emstar_subscription, node)
 
-/* With no @name, any step that has the watch counts. */
-static bool has_step(const struct emstar_lookout *lookout, int wd, const char *name)
+/* The subscriptions to one name in a watched directory; with an empty name, to the directory. */
+struct emstar_topic {
+	int wd;
+	const char *name;
+	size_t len;
+	struct emstar_list subscriptions;
+	char copy[]; /* of the name */
+};
+
+static int compare_topics(const void *one, const void *other)
 {
-	for (size_t i = 0; i < lookout->nr_steps; i++) {
-		const struct emstar_step *step = &lookout->steps[i];
+	const struct emstar_topic *a = one, *b = other;
 
-		if (step->wd == wd &&
-		    (!name || (strncmp(name, step->name, step->len) == 0 && !name[step->len])))
-			return true;
-	}
-	return false;
+	if (a->wd != b->wd)
+		return a->wd < b->wd ? -1 : 1;
+	if (a->len != b->len)
+		return a->len < b->len ? -1 : 1;
+	return strncmp(a->name, b->name, a->len);
 }
 
-static void alert(struct emstar_inotify *inotify, const struct inotify_event *news)
+static struct emstar_topic *find_topic(struct emstar_inotify *inotify, int wd, const char *name,
+				       size_t len)
+{
+	const struct emstar_topic key = { wd, name, len };
+	struct emstar_topic **found = tfind(&key, &inotify->topics, compare_topics);
+
+	return found ? *found : NULL;
+}
+
+static struct emstar_topic *add_topic(struct emstar_inotify *inotify, int wd, const char *name,
+				      size_t len)
+{
+	struct emstar_topic *topic = malloc(sizeof(*topic) + len);
+
+	if (!topic)
+		return NULL;
+	*topic = (struct emstar_topic){ wd, topic->copy, len };
+	memcpy(topic->copy, name, len);
+	emstar_list_init(&topic->subscriptions);
+	if (tsearch(topic, &inotify->topics, compare_topics))
+		return topic;
+	free(topic);
+	return NULL;
+}
+
+/* Returns false for lack of memory. */
+static bool subscribe(struct emstar_lookout *lookout, struct emstar_subscription *subscription,
+		      int wd, const char *name, size_t len)
+{
+	struct emstar_topic *topic = find_topic(lookout->inotify, wd, name, len) ?:
+					     add_topic(lookout->inotify, wd, name, len);
+
+	if (!topic)
+		return false;
+	subscription->lookout = lookout;
+	subscription->topic = topic;
+	emstar_list_append(&topic->subscriptions, &subscription->node);
+	return true;
+}
+
+static void unsubscribe(struct emstar_subscription *subscription)
+{
+	struct emstar_topic *topic = subscription->topic;
+
+	if (!topic)
+		return;
+	subscription->topic = NULL;
+	emstar_list_remove(&subscription->node);
+	if (emstar_list_empty(&topic->subscriptions)) {
+		tdelete(topic, &subscription->lookout->inotify->topics, compare_topics);
+		free(topic);
+	}
+}
+
+static void alert_all(struct emstar_inotify *inotify)
 {
 	const struct emstar_list *all = &inotify->lookouts;
 
 	for (struct emstar_list *node = all->next; node != all; node = node->next)
-		if (news->mask & IN_Q_OVERFLOW ||
-		    has_step(to_lookout(node), news->wd, news->len ? news->name : NULL))
-			emstar_timer_reset(*to_lookout(node)->timer, 0);
+		emstar_timer_reset(*to_lookout(node)->timer, 0);
+}
+
+static void alert(struct emstar_inotify *inotify, const struct inotify_event *news)
+{
+	const char *name = news->len ? news->name : "";
+	struct emstar_topic *topic = find_topic(inotify, news->wd, name, strlen(name));
+
+	if (news->mask & IN_Q_OVERFLOW)
+		alert_all(inotify);
+	if (!topic)
+		return;
+	for (struct emstar_list *node = topic->subscriptions.next; node != &topic->subscriptions;
+	     node = node->next)
+		emstar_timer_reset(*to_subscription(node)->lookout->timer, 0);
 }
 
 static int read_news(struct emstar_event *reader, int fd, uint32_t revents, void *inotify)
@@ -110,18 +186,30 @@ static int inotify_open(struct emstar_inotify *inotify)
 }
 
 /* The kernel gives one watch for a directory, however many ask for it. */
-static void set_watch(struct emstar_inotify *inotify, struct emstar_step *step, int wd)
+static void drop_watch_if_unused(struct emstar_inotify *inotify, int wd)
 {
-	const struct emstar_list *all = &inotify->lookouts;
-	int old = step->wd;
+	if (wd >= 0 && !find_topic(inotify, wd, "", 0) && !emstar_loop_is_inherited(inotify->loop))
+		inotify_rm_watch(inotify->fd, wd);
+}
 
-	step->wd = wd;
-	if (old < 0 || old == wd || emstar_loop_is_inherited(inotify->loop))
-		return;
-	for (struct emstar_list *node = all->next; node != all; node = node->next)
-		if (has_step(to_lookout(node), old, NULL))
-			return;
-	inotify_rm_watch(inotify->fd, old);
+/* A negative @wd is no watch. Returns whether the step has one, for which it needs memory. */
+static bool set_watch(struct emstar_lookout *lookout, struct emstar_step *step, int wd)
+{
+	int old = step->entry.topic ? step->entry.topic->wd : -1;
+
+	if (old == wd)
+		return wd >= 0;
+	unsubscribe(&step->directory);
+	unsubscribe(&step->entry);
+	drop_watch_if_unused(lookout->inotify, old);
+	if (wd < 0)
+		return false;
+	if (subscribe(lookout, &step->directory, wd, "", 0) &&
+	    subscribe(lookout, &step->entry, wd, step->name, step->len))
+		return true;
+	unsubscribe(&step->directory);
+	drop_watch_if_unused(lookout->inotify, wd);
+	return false;
 }
 
 /* Returns a watch, -ENOENT if the path cannot be followed this far, or another negative errno. */
@@ -158,7 +246,7 @@ int emstar_lookout_init(struct emstar_lookout *lookout, struct emstar_inotify *i
 	for (path += strspn(path, "/"); *path; path += strspn(path, "/")) {
 		size_t len = strcspn(path, "/");
 
-		lookout->steps[lookout->nr_steps++] = (struct emstar_step){ path, len, -1 };
+		lookout->steps[lookout->nr_steps++] = (struct emstar_step){ path, len };
 		path += len;
 	}
 	return 0;
@@ -179,7 +267,7 @@ void emstar_lookout_free(struct emstar_lookout *lookout)
  */
 bool emstar_lookout_post(struct emstar_lookout *lookout)
 {
-	bool sure = false;
+	bool sure = false, watched;
 	int wd = 0;
 
 	if (inotify_open(lookout->inotify))
@@ -189,9 +277,9 @@ bool emstar_lookout_post(struct emstar_lookout *lookout)
 	for (size_t i = 0; i < lookout->nr_steps; i++) {
 		if (wd != -ENOENT)
 			wd = watch_directory(lookout, &lookout->steps[i]);
+		watched = set_watch(lookout, &lookout->steps[i], wd);
 		if (wd != -ENOENT)
-			sure = wd >= 0;
-		set_watch(lookout->inotify, &lookout->steps[i], wd < 0 ? -1 : wd);
+			sure = watched;
 	}
 	return sure;
 }
@@ -203,7 +291,7 @@ void emstar_lookout_recall(struct emstar_lookout *lookout)
 	if (emstar_list_empty(&lookout->node))
 		return;
 	for (size_t i = 0; i < lookout->nr_steps; i++)
-		set_watch(inotify, &lookout->steps[i], -1);
+		set_watch(lookout, &lookout->steps[i], -1);
 	emstar_list_remove(&lookout->node);
 	if (emstar_list_empty(&inotify->lookouts) && !emstar_loop_is_inherited(inotify->loop))
 		emstar_timer_reset(inotify->linger, LINGER);

@@ -10,16 +10,25 @@
 struct emstar_inotify {
 	struct emstar_loop *loop;
 	struct emstar_list lookouts; /* those that are posted */
+	void *topics; /* of tsearch(3): who is to hear of an event, by its watch and its name */
 	struct emstar_event *reader;
 	struct emstar_event *linger;
 	int fd;
+};
+
+/* A lookout's interest in the events of one watch that have one name */
+struct emstar_subscription {
+	struct emstar_list node; /* in the topic */
+	struct emstar_topic *topic; /* or NULL */
+	struct emstar_lookout *lookout;
 };
 
 /* One component of a path, and the watch on the directory that holds it. */
 struct emstar_step {
 	const char *name;
 	size_t len;
-	int wd; /* or -1 */
+	struct emstar_subscription entry; /* for events that have this name */
+	struct emstar_subscription directory; /* for those of the directory itself */
 };
 
 /* Sets off a timer when something on a path is made, removed, or given another mode or owner. */

@@ -79,6 +79,61 @@ TEST_F(events, links_share_one_inotify_instance_and_give_it_back)
 	emstar_server_destroy(server);
 }
 
+static unsigned long nr_comparisons;
+
+/* The library compares the names in inotify's events with this. */
+int strncmp(const char *s1, const char *s2, size_t n)
+{
+	nr_comparisons++;
+	for (; n && *s1 && *s1 == *s2; n--)
+		s1++, s2++;
+	return n ? (unsigned char)*s1 - (unsigned char)*s2 : 0;
+}
+
+static int count_report(struct emstar_event *event, const struct emstar_report *report, void *count)
+{
+	++*(int *)count;
+	return EMSTAR_RENEW;
+}
+
+/* Returns how many names are compared while @count waiting links find their devices. */
+static unsigned long comparisons_for(struct emstar_loop *loop, int count)
+{
+	struct emstar_server *servers[200];
+	struct emstar_event *links[200] = {};
+	char names[200][32];
+	int reports = 0;
+
+	RIG_CHECK(!mkdir(RIG_ROOT "/dir", 0755) || errno == EEXIST);
+	for (int i = 0; i < count; i++) {
+		snprintf(names[i], sizeof(names[i]), "dir/%03d", i);
+		RIG_CHECK(!emstar_link_add(loop,
+					   EMSTAR_OPTS(link, .name = names[i],
+						       .report = count_report, .data = &reports),
+					   &links[i]));
+	}
+	RIG_CHECK(RUN_UNTIL(loop, reports == count));
+	for (int i = 0; i < count; i++)
+		servers[i] = own_status(names[i], "");
+	nr_comparisons = 0;
+	RIG_CHECK(RUN_UNTIL(loop, reports == 2 * count));
+	for (int i = 0; i < count; i++) {
+		emstar_event_destroy(links[i]);
+		emstar_server_destroy(servers[i]);
+	}
+	return nr_comparisons;
+}
+
+TEST_F(events, a_new_device_is_not_compared_with_every_waiting_link)
+{
+	unsigned long few = comparisons_for(self->loop, 20);
+	unsigned long many = comparisons_for(self->loop, 200);
+
+	/* A search in a tree grows 20 times, and one in a list 100 times. */
+	ASSERT_LT(0, few);
+	ASSERT_LT(many, 30 * few);
+}
+
 static void act_as(uid_t uid)
 {
 	RIG_CHECK(!seteuid(uid));
