@@ -68,5 +68,56 @@ car/speed: two later/on: 4 other: 2" "$status $(sort "$tmp/seen" | xargs)"
 	has 'car/deep/log: the device has ended' "$tmp/news"
 }
 
+# bytes_read PID
+bytes_read() {
+	sed -n 's/^rchar: //p' "/proc/$1/io"
+}
+
+is_asleep() {
+	has '(sleeping)' "/proc/$1/status"
+}
+
+the_watcher_of_a_directory_reads_nothing_for_what_happens_elsewhere() {
+	serve_value 1 quiet/value --writable
+	serve_value 2 elsewhere/busy
+	spawn emstar watch quiet >"$tmp/seen"
+	watcher=$!
+	wait_until has 'quiet/value: 1' "$tmp/seen"
+	wait_until is_asleep "$watcher"
+	before=$(bytes_read "$watcher")
+	for _ in $(seq 20); do
+		value_is 2 elsewhere/busy
+		value_is 1 quiet/value
+	done
+	serve_value 3 elsewhere/new
+	echo 4 >"$EMSTAR_ROOT/quiet/value"
+	wait_until has 'quiet/value: 4' "$tmp/seen"
+	assert_eq "$before" "$(bytes_read "$watcher")"
+}
+
+a_watched_directory_may_be_removed_and_made_again() {
+	serve_value 1 far/near/value
+	spawn emstar watch far/near >"$tmp/seen" 2>&1
+	wait_until has 'value: 1' "$tmp/seen"
+	stop TERM
+	rmdir "$EMSTAR_ROOT/far/near" "$EMSTAR_ROOT/far"
+	serve_value 2 far/near/value
+	wait_until has 'value: 2' "$tmp/seen"
+	serve_value 3 far/near/next
+	wait_until has 'next: 3' "$tmp/seen"
+}
+
+a_directory_that_cannot_be_listed_is_watched_too() {
+	serve_value 1 shut/value
+	mkdir -m 711 "$EMSTAR_ROOT/shut/in"
+	spawn setpriv --reuid 4242 emstar watch shut >"$tmp/seen" 2>&1
+	wait_until has 'value: 1' "$tmp/seen"
+	serve_value 2 shut/in/value
+	wait_until has 'in/value: 2' "$tmp/seen"
+}
+
 tap_main every_line_is_a_record_and_they_stay a_reader_that_falls_behind_counts_its_losses \
-	a_write_becomes_the_value a_directory_is_watched_with_all_that_comes_below_it
+	a_write_becomes_the_value a_directory_is_watched_with_all_that_comes_below_it \
+	the_watcher_of_a_directory_reads_nothing_for_what_happens_elsewhere \
+	a_watched_directory_may_be_removed_and_made_again \
+	a_directory_that_cannot_be_listed_is_watched_too

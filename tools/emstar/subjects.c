@@ -5,15 +5,18 @@
  */
 
 #include <errno.h>
+#include <limits.h>
 #include <search.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <emstar/fd.h>
 #include <emstar/follow.h>
 #include <emstar/notify.h>
 #include <emstar/watch.h>
 
+#include "arrivals.h"
 #include "events.h"
 #include "output.h"
 #include "subjects.h"
@@ -29,6 +32,7 @@
  * @type: of the data that @event gets from the present device
  * @lost: the losses of @event that have been passed on
  * @listing: a directory's devices
+ * @arrivals: tells a directory when to read @listing again
  * @rescan: a directory's notification
  */
 struct subject {
@@ -41,6 +45,7 @@ struct subject {
 	char type[32];
 	uint64_t lost;
 	struct emstar_listing *listing;
+	struct arrivals arrivals;
 	struct emstar_event *rescan;
 };
 
@@ -74,16 +79,27 @@ static void subject_free(void *data)
 
 	emstar_event_destroy(subject->rescan);
 	emstar_event_destroy(subject->event);
+	arrivals_release(&subject->arrivals);
 	emstar_listing_close(subject->listing);
 	free(subject->name);
 	free(subject);
 }
 
-/* A directory keeps nothing of devices that have gone, since their names may never come back. */
-static int forget(struct subject *subject)
+static bool exists(const char *name)
 {
-	tdelete(subject, &subject->all->tree, compare_names);
-	subject_free(subject);
+	char path[PATH_MAX];
+
+	return !emstar_path(name, path, sizeof(path)) && !access(path, F_OK);
+}
+
+/* A directory keeps nothing of devices that have gone, since their names may never come back. */
+static int end_member(struct subject *member)
+{
+	/* The last scan may have passed over its successor. */
+	if (exists(member->name))
+		emstar_notify_raise(member->directory->rescan);
+	tdelete(member, &member->all->tree, compare_names);
+	subject_free(member);
 	return EMSTAR_DONE;
 }
 
@@ -119,7 +135,9 @@ static int add_members(struct subject *directory, int err)
 		if (add_member(directory, emstar_listing_device(directory->listing, i)))
 			return EXIT_FAILURE;
 	directory->late = true;
-	return EXIT_SUCCESS;
+	/* The list changes far more often than devices come, but it misses none. */
+	err = emstar_fd_set_events(directory->event, directory->arrivals.complete ? 0 : POLLIN);
+	return check_client(directory->name, err);
 }
 
 static int on_rescan(struct emstar_event *event, void *data)
@@ -139,13 +157,23 @@ static int on_listing_changed(struct emstar_event *event, int fd, uint32_t reven
 	return EMSTAR_RENEW;
 }
 
+static void on_arrival(const char *name, void *data)
+{
+	struct subject *directory = data;
+
+	emstar_notify_raise(directory->rescan);
+}
+
 static int open_directory(struct subject *directory)
 {
 	const char *name = *directory->name ? directory->name : NULL;
 	struct emstar_loop *loop = directory->all->loop;
-	int err = emstar_listing_open(name, EMSTAR_LISTING_DEVICES, &directory->listing);
+	int err;
 
 	directory->all->has_directory = true;
+	directory->arrivals = (struct arrivals){ .on_arrival = on_arrival, .data = directory };
+	arrivals_start(&directory->arrivals, loop, directory->name);
+	err = emstar_listing_open(name, EMSTAR_LISTING_DEVICES, &directory->listing);
 	if (err)
 		return add_members(directory, err);
 	err = emstar_notify_add(loop, EMSTAR_OPTS(notify, .handler = on_rescan, .data = directory),
@@ -190,10 +218,8 @@ static int on_refusal(struct subject *subject, const struct emstar_report *repor
 	struct emstar_loop *loop = subject->all->loop;
 	bool other_kind = report->error == -EMEDIUMTYPE || report->error == -EISDIR;
 
-	if (subject->directory && other_kind) {
-		emstar_notify_raise(subject->directory->rescan);
-		return forget(subject);
-	}
+	if (subject->directory && other_kind)
+		return end_member(subject);
 	/* One that may not be read does not spoil a directory. Its event goes on trying. */
 	if (subject->directory) {
 		say("%s", report->message);
@@ -227,7 +253,7 @@ static int on_report(struct emstar_event *event, const struct emstar_report *rep
 		return EMSTAR_RENEW;
 	case EMSTAR_LINK_WAITING:
 		if (subject->directory)
-			return forget(subject);
+			return end_member(subject);
 		break;
 	case EMSTAR_LINK_LOST:
 		tell_loss(subject, emstar_follow_get_lost(event) - subject->lost);
@@ -239,9 +265,7 @@ static int on_report(struct emstar_event *event, const struct emstar_report *rep
 	all->on_news(report, all->data);
 	if (!subject->directory)
 		return EMSTAR_RENEW;
-	/* The last scan may have passed over its successor. */
-	emstar_notify_raise(subject->directory->rescan);
-	return forget(subject);
+	return end_member(subject);
 }
 
 static int on_value(struct emstar_event *event, const struct emstar_value *value, void *data)
