@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The benchmark's programs, one for each folder. They and the peers are all linked dynamically.
 
-BENCHES := $(addprefix $(BUILD)/bench/,devices library memory)
+BENCHES := $(addprefix $(BUILD)/bench/,devices growth library memory)
 
 bench_objects = $(call objects,$(sort $(wildcard tools/bench/*.c tools/bench/$(1)/*.c)))
 
@@ -9,6 +9,7 @@ $(call objects,$(wildcard tools/bench/library/*.c)): part_flags = $(call glib_fl
 
 $(BUILD)/bench/devices: $(call bench_objects,devices)
 $(BUILD)/bench/devices: peers = -lfuse3 -lsystemd
+$(BUILD)/bench/growth: $(call bench_objects,growth)
 $(BUILD)/bench/library: $(call bench_objects,library)
 $(BUILD)/bench/library: peers = -lev -luv -lsystemd $(call glib_flags,--libs,glib-2.0)
 $(BUILD)/bench/memory: $(call bench_objects,memory)

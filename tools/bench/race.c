@@ -36,7 +36,7 @@ void give_up(const char *what, const char *file, int line)
 	_exit(EXIT_FAILURE);
 }
 
-static pid_t fork_tied(void)
+pid_t fork_tied(void)
 {
 	pid_t pid = fork();
 

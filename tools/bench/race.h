@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/types.h>
 #include <time.h>
 
 #include <emstar/base.h>
@@ -49,6 +50,9 @@ extern const char *variant;
 
 /* Runs what the arguments choose from @tables, which ends with NULL. */
 int race_main(const struct race *const *tables, int argc, char **argv);
+
+/* As fork(), but the child ends with its parent. */
+pid_t fork_tied(void);
 
 /* Runs @fn in a child that ends with its parent, and returns once that has called ready(). */
 void spawn(void (*fn)(void));
