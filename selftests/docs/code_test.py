@@ -20,7 +20,8 @@ COMPILERS = {
 }
 # A handler that is not used has not had its type checked, so that warning stays.
 FLAGS = """-Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers
-    -Wno-unused-variable -Wno-unused-but-set-variable -I. -Ilib/include -Ikmod/include/uapi""".split()
+    -Wno-unused-variable -Wno-unused-but-set-variable
+    -I. -Ilib/include -Ikmod/include/uapi""".split()
 LIBRARY = ["-Lbuild/lib", f"-Wl,-rpath,{os.getcwd()}/build/lib", "-lemstar", "-lm"]
 DEFINITION = re.compile(r"(?m)^(#|static |typedef |struct \w+ \{|\w+ \**\w+\(.*[^;\n]$)")
 FIRST = "#ifdef FIRST_STATEMENT\nFIRST_STATEMENT;\n#endif\n"
@@ -69,10 +70,11 @@ def compiles(section):
 
 
 def is_run(example):
-    blocks = [block for page in manual.PAGES for each in manual.sections(page) for block in each.checked_by("vm")]
-    texts = [block.text for block in blocks]
+    sections = [section for page in manual.PAGES for section in manual.sections(page)]
+    texts = [block.text for section in sections for block in section.checked_by("vm")]
     texts += [path.read_text() for path in Path("selftests").glob("*/*_test.sh")]
-    return any(re.search(rf"(?m)(^\$ |& |spawn |examples/){example.stem}\s", text) for text in texts)
+    command = rf"(?m)(^\$ |& |spawn |examples/){example.stem}\s"
+    return any(re.search(command, text) for text in texts)
 
 
 def is_an_excerpt(section):

@@ -8,11 +8,14 @@ VARYING = [r"\[\d+\]", r"pid \d+", r"\b\d+(?:\.\d+)?[mun]?s\b"]
 
 
 def pattern(shown, section):
-    varying = VARYING + [line for block in section.given("varies") for line in block.text.splitlines()]
+    blocks = section.given("varies")
+    varying = VARYING + [line for block in blocks for line in block.text.splitlines()]
     rules = [(r"\s*\.\.\.\s*", r"(?s:.*)"), *((each, each) for each in varying), (r"\s+", r"\s+")]
 
     def translate(match):
-        return f"(?:{rules[int(match.lastgroup[1:])][1]})" if match.lastgroup else re.escape(match[0])
+        if not match.lastgroup:
+            return re.escape(match[0])
+        return f"(?:{rules[int(match.lastgroup[1:])][1]})"
 
     finder = "|".join(f"(?P<r{index}>{rule[0]})" for index, rule in enumerate(rules))
     return re.sub(finder + "|.", translate, shown.strip())

@@ -87,7 +87,8 @@ def links_resolve():
 def code(*patterns):
     """Without its comments, where an old name could linger."""
     text = "".join(path.read_text() for pattern in patterns for path in Path().glob(pattern))
-    return re.sub(rf"({STRING})|/\*.*?\*/|//[^\n]*", lambda match: match[1] or " ", text, flags=re.S)
+    string_or_comment = rf"({STRING})|/\*.*?\*/|//[^\n]*"
+    return re.sub(string_or_comment, lambda match: match[1] or " ", text, flags=re.S)
 
 
 def mentions(pattern):
@@ -108,7 +109,9 @@ def names_exist():
         known = inside if page.name == "architecture.md" else public
         return name in known or name.endswith("_") and any(each.startswith(name) for each in known)
 
-    refuse(f"{page}:{line}: {name}" for page, line, name in mentions(NAME) if not exists(page, name))
+    refuse(
+        f"{page}:{line}: {name}" for page, line, name in mentions(NAME) if not exists(page, name)
+    )
 
 
 def paths_exist():
