@@ -4,7 +4,7 @@
 
 #include "base/list.h"
 
-/* Below each stack. A frame that is larger could step over it. */
+/* Below each stack. emstar.pc has the compiler probe larger frames; GCC on arm64 counts on 64 KiB. */
 #define EMSTAR_GUARD_SIZE ((size_t)64 * 1024)
 
 struct emstar_stack {

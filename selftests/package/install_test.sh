@@ -33,6 +33,31 @@ a_program_builds_with_pkg_config() {
 	[ "${MQTT-}" = 0 ] || make -s -C gateway uplink
 }
 
+# steps_on_the_guard COMPILER LIBRARY [EMULATOR]: with pkg-config's flags, and only with them.
+# shellcheck disable=SC2046,SC2086
+steps_on_the_guard() {
+	ln -s "$stage" "$tmp/root"
+	export PKG_CONFIG_PATH="$tmp/root/opt/em/lib/pkgconfig" PKG_CONFIG_SYSROOT_DIR="$tmp/root"
+	build="$1 -O2 -static -fno-stack-clash-protection selftests/package/programs/large_frame.c"
+	$build $(pkg-config --cflags-only-I emstar) $2 -o "$tmp/bare"
+	$build $(pkg-config --cflags emstar) $2 -o "$tmp/protected"
+	run ${3-} "$tmp/bare"
+	assert_eq "the frame overwrote another task's stack" "$out"
+	run ${3-} "$tmp/protected"
+	assert_contains 'the stack of task large has overflowed' "$err"
+	assert_status 139
+}
+
+a_large_frame_cannot_step_over_the_guard() {
+	steps_on_the_guard cc 'build/lib/libemstar.a -luring'
+}
+
+nor_can_it_on_arm64() {
+	make -s -j"$(nproc)" BUILD=build/arm64 URING=0 CC=aarch64-linux-gnu-gcc \
+		AR=aarch64-linux-gnu-ar LDFLAGS=-static build/arm64/lib/libemstar.a
+	steps_on_the_guard aarch64-linux-gnu-gcc build/arm64/lib/libemstar.a qemu-aarch64
+}
+
 each_function_has_a_man_page() {
 	for name in $(nm -D --defined-only "$prefix"/lib/*.so | sed -nE 's/.* T (.*)@@.*/\1/p'); do
 		# These are only for the macros of flows.
@@ -84,6 +109,19 @@ uninstall_leaves_only_what_others_put_there() {
 	assert_eq "$prefix/bin/other" "$(find "$stage" ! -type d -o -name '*emstar*' -path "$prefix/*")"
 }
 
+without_lowdown_all_but_its_pages_are_installed() {
+	mkdir "$tmp/path"
+	ln -s /usr/bin/* "$tmp/path"
+	rm "$tmp/path/lowdown"
+	run env PATH="$tmp/path" make -s install DESTDIR="$tmp" PREFIX=/em
+	assert_status 0
+	assert_contains lowdown "$err"
+	assert_contains emstar "$("$tmp/em/bin/emstar" --version)"
+	assert_eq man3 "$(ls "$tmp/em/share/man")"
+	make -s install DESTDIR="$tmp/whole" PREFIX=/em
+	assert_eq '' "$(diff -r "$tmp/em" "$tmp/whole/em" | grep -v '/share/man: man[157]$')"
+}
+
 a_relative_prefix_is_refused() {
 	run make -s install DESTDIR="$tmp/" PREFIX=here
 	assert_status 2
@@ -91,6 +129,7 @@ a_relative_prefix_is_refused() {
 }
 
 tap_main it_installs_below_the_prefix_only a_program_builds_with_pkg_config \
+	a_large_frame_cannot_step_over_the_guard nor_can_it_on_arm64 \
 	each_function_has_a_man_page the_manual_links_only_to_installed_files \
 	bash_completes_verbs_options_and_devices uninstall_leaves_only_what_others_put_there \
-	a_relative_prefix_is_refused
+	without_lowdown_all_but_its_pages_are_installed a_relative_prefix_is_refused

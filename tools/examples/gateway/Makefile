@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # For an emstar that is installed. For one that is only built, in the checkout TOP:
-#   make EMSTAR_CFLAGS=-I$TOP/lib/include \
+#   make EMSTAR_CFLAGS="-I$TOP/lib/include -fstack-clash-protection" \
 #        EMSTAR_LIBS="-L$TOP/build/lib -Wl,-rpath,$TOP/build/lib -lemstar-mqtt -lemstar"
 
 EMSTAR_CFLAGS ?= $(shell pkg-config --cflags emstar emstar-mqtt)
