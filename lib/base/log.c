@@ -60,6 +60,16 @@ static void deliver(int level, const char *message)
 	pthread_mutex_unlock(&sink_lock);
 }
 
+/* Between two characters, since some readers refuse text that is not valid UTF-8. */
+static void cut(char *message)
+{
+	char *end = message + EMSTAR_LOG_MAX - strlen("...");
+
+	for (int i = 0; i < 3 && (*end & 0xc0) == 0x80; i++)
+		end--;
+	memcpy(end, "...", sizeof("..."));
+}
+
 void emstar_vlog(int level, const char *format, va_list args)
 {
 	char message[EMSTAR_LOG_MAX + 1];
@@ -72,7 +82,7 @@ void emstar_vlog(int level, const char *format, va_list args)
 	if (len < 0)
 		len = snprintf(message, sizeof(message), "%s", format);
 	if (len > EMSTAR_LOG_MAX)
-		memset(message + EMSTAR_LOG_MAX - 3, '.', 3);
+		cut(message);
 	else if (len > 0 && message[len - 1] == '\n')
 		message[len - 1] = '\0';
 	deliver(level, message);

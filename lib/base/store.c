@@ -37,24 +37,51 @@ static int name_file(struct emstar_store *store, const char *device)
 	return store->file ? 0 : -ENOMEM;
 }
 
-/* The program may change its working directory before it saves. */
-static int name_directory(struct emstar_store *store, const char *directory, size_t len)
+/* Gives @prefix and then the absolute form of @path, as the working directory may change. */
+static int name_directory(struct emstar_store *store, const char *prefix, const char *path,
+			  size_t len)
 {
-	char cwd[PATH_MAX] = "", *path;
+	char cwd[PATH_MAX] = "", *name;
 
-	if (*directory != '/' && !getcwd(cwd, sizeof(cwd)))
+	if (len && *path != '/' && !getcwd(cwd, sizeof(cwd)))
 		return -errno;
-	if (asprintf(&path, "%s%s%.*s", cwd, *cwd ? "/" : "", (int)len, directory) < 0)
+	if (asprintf(&name, "%s%s%s%.*s", prefix, cwd, *cwd ? "/" : "", (int)len, path) < 0)
 		return -ENOMEM;
-	store->directory = path;
+	store->directory = name;
 	return 0;
 }
 
-int emstar_store_init(struct emstar_store *store, const char *directory, const char *device,
-		      mode_t mode)
+/* The XDG Base Directory Specification says to ignore a relative path. */
+static const char *get_absolute(const char *variable)
+{
+	const char *path = secure_getenv(variable);
+
+	return path && *path == '/' ? path : NULL;
+}
+
+/* The directory's name ends in the path of @root, so that each mount has its own. */
+static int name_default_directory(struct emstar_store *store, const char *root)
+{
+	const char *state = get_absolute("XDG_STATE_HOME"), *home = get_absolute("HOME");
+	char prefix[PATH_MAX];
+
+	if (!state && !home)
+		return -ENOENT;
+	if (snprintf(prefix, sizeof(prefix), "%s%s/emstar/options", state ?: home,
+		     state ? "" : "/.local/state") >= PATH_MAX)
+		return -ENAMETOOLONG;
+	store->is_default = true;
+	return name_directory(store, prefix, root, strlen(root));
+}
+
+int emstar_store_init(struct emstar_store *store, const char *directory, const char *root,
+		      const char *device, mode_t mode)
 {
 	size_t len = directory ? strlen(directory) : 0;
+	int err = name_file(store, device);
 
+	if (err)
+		return err;
 	if (!len) {
 		directory = secure_getenv("STATE_DIRECTORY") ?: "";
 		directory += strspn(directory, ":");
@@ -62,7 +89,9 @@ int emstar_store_init(struct emstar_store *store, const char *directory, const c
 	}
 	/* Whoever may not read the device may not read the file. */
 	store->mode = 0600 | (mode ? mode & 0044 : 0044);
-	return name_file(store, device) ?: len ? name_directory(store, directory, len) : -ENOENT;
+	if (len)
+		return name_directory(store, "", directory, len);
+	return name_default_directory(store, *device == '/' ? "" : root);
 }
 
 void emstar_store_release(struct emstar_store *store)
@@ -101,7 +130,7 @@ int emstar_store_load(const struct emstar_store *store, struct emstar_buf *buf)
 }
 
 /* Makes the directory, and those above it, to last. Returns its fd. */
-static int open_directory(const char *path)
+static int open_directory(const char *path, mode_t mode)
 {
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	int parent, err = 0;
@@ -110,11 +139,11 @@ static int open_directory(const char *path)
 	if (fd >= 0 || errno != ENOENT)
 		return fd < 0 ? -errno : fd;
 	copy = strdup(path);
-	parent = copy ? open_directory(dirname(copy)) : -ENOMEM;
+	parent = copy ? open_directory(dirname(copy), mode) : -ENOMEM;
 	free(copy);
 	if (parent < 0)
 		return parent;
-	if ((mkdir(path, 0777) && errno != EEXIST) || fsync(parent))
+	if ((mkdir(path, mode) && errno != EEXIST) || fsync(parent))
 		err = -errno;
 	close(parent);
 	if (err)
@@ -135,21 +164,65 @@ static int write_all(int fd, const char *text)
 	return 0;
 }
 
-static int write_draft(int dir, const char *draft, mode_t mode, const char *text)
+/* The directory and the draft's name, for one step of a save */
+struct draft {
+	int dir;
+	char name[NAME_MAX + 1];
+};
+
+static int open_draft(const struct emstar_store *store, struct draft *draft)
+{
+	snprintf(draft->name, sizeof(draft->name), "%s.new", store->file);
+	draft->dir = open_directory(store->directory, store->is_default ? 0700 : 0777);
+	return draft->dir < 0 ? draft->dir : 0;
+}
+
+/* Returns @error. A step that has failed leaves no draft. */
+static int close_draft(struct draft *draft, int error)
+{
+	if (draft->dir < 0)
+		return error;
+	if (error)
+		unlinkat(draft->dir, draft->name, 0);
+	close(draft->dir);
+	return error;
+}
+
+/* Sets *@sync_error apart: after that failure alone, the draft still reads as it should. */
+static int write_draft(const struct draft *draft, mode_t mode, const char *text, int *sync_error)
 {
 	int fd, err;
 
 	/* A kill may have left one, with another mode. */
-	unlinkat(dir, draft, 0);
-	fd = openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	unlinkat(draft->dir, draft->name, 0);
+	fd = openat(draft->dir, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (fd < 0)
 		return -errno;
 	err = write_all(fd, text) ?: write_all(fd, "\n");
 	if (!err && fsync(fd))
-		err = -errno;
+		*sync_error = -errno;
 	if (close(fd) && !err)
 		err = -errno;
 	return err;
+}
+
+int emstar_store_draft(const struct emstar_store *store, const char *text)
+{
+	struct draft draft;
+	int sync_error = 0;
+	int err = open_draft(store, &draft) ?: write_draft(&draft, store->mode, text, &sync_error);
+
+	return close_draft(&draft, err ?: sync_error);
+}
+
+int emstar_store_discard(const struct emstar_store *store)
+{
+	struct draft draft;
+	int err = open_draft(store, &draft);
+
+	if (!err && unlinkat(draft.dir, draft.name, 0))
+		err = -errno;
+	return close_draft(&draft, err);
 }
 
 static int set_aside(struct emstar_store *store, int dir)
@@ -167,22 +240,39 @@ static int set_aside(struct emstar_store *store, int dir)
 	return 0;
 }
 
-int emstar_store_save(struct emstar_store *store, const char *text)
+static int rename_draft(const struct draft *draft, const char *file)
 {
-	int dir = open_directory(store->directory);
-	char draft[NAME_MAX + 1];
-	int err;
+	return renameat(draft->dir, draft->name, draft->dir, file) ? -errno : 0;
+}
 
-	if (dir < 0)
-		return dir;
-	snprintf(draft, sizeof(draft), "%s.new", store->file);
-	err = write_draft(dir, draft, store->mode, text);
+int emstar_store_commit(struct emstar_store *store)
+{
+	struct draft draft;
+	int err = open_draft(store, &draft);
+
 	if (!err && store->rejected)
-		err = set_aside(store, dir);
-	if (!err && (renameat(dir, draft, dir, store->file) || fsync(dir)))
+		err = set_aside(store, draft.dir);
+	if (!err)
+		err = rename_draft(&draft, store->file);
+	store->replaced = !err;
+	if (!err && fsync(draft.dir))
 		err = -errno;
-	if (err)
-		unlinkat(dir, draft, 0);
-	close(dir);
-	return err;
+	return close_draft(&draft, err);
+}
+
+/* It goes on if the disk cannot sync, so that a restart of the program finds the old value. */
+int emstar_store_undo(const struct emstar_store *store, const char *text)
+{
+	struct draft draft;
+	int sync_error = 0;
+	int err = open_draft(store, &draft);
+
+	if (!err && text)
+		err = write_draft(&draft, store->mode, text, &sync_error) ?:
+			      rename_draft(&draft, store->file);
+	else if (!err && unlinkat(draft.dir, store->file, 0))
+		err = -errno;
+	if (!err && fsync(draft.dir))
+		err = -errno;
+	return close_draft(&draft, err ?: sync_error);
 }

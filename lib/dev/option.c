@@ -34,78 +34,186 @@ static int ask(struct emstar_option *option, const struct emstar_scalar *value)
 	return ret < -EMSTAR_ERRNO_MAX ? -EINVAL : ret;
 }
 
-static int make_line(struct emstar_option *option, const struct emstar_scalar *value)
+static int make_line(struct emstar_option *option)
 {
 	emstar_buf_reset(option->line);
-	return emstar_buf_printf(option->line, "%s\n", value->text);
+	return emstar_buf_printf(option->line, "%s\n", option->value.text);
 }
 
-static int publish(struct emstar_option *option, const struct emstar_scalar *value)
+/* Makes @text the other value. After an error, ->offer has the cause. */
+static int parse(struct emstar_option *option, struct emstar_text text, bool given)
 {
-	int err = make_line(option, value);
+	int err = emstar_param_read(&option->param, emstar_text_trim(text), option->offer,
+				    &option->other);
+
+	option->other.given = given;
+	return err;
+}
+
+static void swap_values(struct emstar_option *option)
+{
+	struct emstar_scalar value = option->value;
+	struct emstar_buf *text = option->text;
+
+	option->value = option->other;
+	option->text = option->offer;
+	option->other = value;
+	option->offer = text;
+}
+
+/* Puts the other value in force, if the handler agrees. After an error, ->offer has the cause. */
+static int apply(struct emstar_option *option)
+{
+	int err = ask(option, &option->other);
 
 	if (err)
-		return err;
-	return emstar_server_publish(option->server, emstar_buf_data(option->line),
-				     emstar_buf_len(option->line));
+		emstar_buf_printf(option->offer, " is refused: %s", strerror(-err));
+	else
+		swap_values(option);
+	return err;
 }
 
-/* After an error, ->offer has the cause. */
 static int take(struct emstar_option *option, struct emstar_text text, bool given)
 {
-	struct emstar_buf *offer = option->offer;
-	struct emstar_scalar value;
-	int err = emstar_param_read(&option->param, emstar_text_trim(text), offer, &value);
+	return parse(option, text, given) ?: apply(option);
+}
 
+/* Puts the old value back in force. */
+static void revert(struct emstar_option *option)
+{
+	int err = ask(option, &option->other);
+
+	swap_values(option);
 	if (err)
-		return err;
-	value.given = given;
-	err = ask(option, &value);
-	if (err) {
-		emstar_buf_printf(offer, " is refused: %s", strerror(-err));
-		return err;
+		emstar_log(EMSTAR_LOG_ERROR, "%s: its handler did not take the old value back: %s",
+			   option->name, strerror(-err));
+}
+
+static int publish(struct emstar_option *option)
+{
+	int err = make_line(option);
+
+	if (!err && option->server)
+		err = emstar_server_publish(option->server, emstar_buf_data(option->line),
+					    emstar_buf_len(option->line));
+	if (err)
+		emstar_log(EMSTAR_LOG_ERROR, "%s: not changed: the value cannot be published: %s",
+			   option->name, strerror(-err));
+	return err;
+}
+
+static void log_refusal(const struct emstar_option *option)
+{
+	emstar_log(EMSTAR_LOG_NOTICE, "%s: not changed: %s", option->name,
+		   emstar_buf_data(option->offer));
+}
+
+static void log_failed_save(const struct emstar_option *option)
+{
+	const struct emstar_store *store = &option->store;
+
+	emstar_log(EMSTAR_LOG_ERROR, "%s: not changed: cannot save to %s/%s: %s%s", option->name,
+		   store->directory, store->file, strerror(-option->error),
+		   store->is_default ? "; set $STATE_DIRECTORY to save elsewhere" : "");
+}
+
+void emstar_option_begin(struct emstar_option *option, struct emstar_text text)
+{
+	bool saved = emstar_option_is_saved(option);
+
+	option->error = saved ? parse(option, text, true) : take(option, text, true);
+	if (option->error) {
+		log_refusal(option);
+	} else if (saved) {
+		option->store.replaced = false;
+		option->step = EMSTAR_OPTION_DRAFT;
+	} else {
+		option->error = publish(option);
+		if (option->error)
+			revert(option);
 	}
-	err = option->server ? publish(option, &value) : 0;
-	if (err) {
-		emstar_buf_printf(offer, " cannot be published: %s", strerror(-err));
-		ask(option, &option->value);
-		return err;
+}
+
+int emstar_option_work(struct emstar_option *option)
+{
+	const struct emstar_scalar *other = &option->other;
+
+	switch (option->step) {
+	case EMSTAR_OPTION_DRAFT:
+		return emstar_store_draft(&option->store, other->text);
+	case EMSTAR_OPTION_COMMIT:
+		return emstar_store_commit(&option->store);
+	case EMSTAR_OPTION_DISCARD:
+		return emstar_store_discard(&option->store);
+	case EMSTAR_OPTION_UNDO:
+		return emstar_store_undo(&option->store, other->given ? other->text : NULL);
+	default:
+		return 0;
 	}
-	option->offer = option->text;
-	option->text = offer;
-	option->value = value;
-	return 0;
+}
+
+static enum emstar_option_step after_draft(struct emstar_option *option, int result)
+{
+	option->error = result;
+	if (result) {
+		log_failed_save(option);
+		return EMSTAR_OPTION_IDLE;
+	}
+	option->error = apply(option);
+	if (!option->error)
+		return EMSTAR_OPTION_COMMIT;
+	log_refusal(option);
+	return EMSTAR_OPTION_DISCARD;
+}
+
+static enum emstar_option_step after_commit(struct emstar_option *option, int result)
+{
+	option->error = result ?: publish(option);
+	if (result)
+		log_failed_save(option);
+	if (option->error && option->store.replaced)
+		return EMSTAR_OPTION_UNDO;
+	if (option->error)
+		revert(option);
+	return EMSTAR_OPTION_IDLE;
+}
+
+static enum emstar_option_step after_undo(struct emstar_option *option, int result)
+{
+	if (result)
+		emstar_log(EMSTAR_LOG_ERROR, "%s: %s/%s may hold the value that failed: %s",
+			   option->name, option->store.directory, option->store.file,
+			   strerror(-result));
+	revert(option);
+	return EMSTAR_OPTION_IDLE;
+}
+
+void emstar_option_advance(struct emstar_option *option, int result)
+{
+	switch (option->step) {
+	case EMSTAR_OPTION_DRAFT:
+		option->step = after_draft(option, result);
+		break;
+	case EMSTAR_OPTION_COMMIT:
+		option->step = after_commit(option, result);
+		break;
+	case EMSTAR_OPTION_UNDO:
+		option->step = after_undo(option, result);
+		break;
+	default:
+		/* A draft that could not be discarded is never read, and the next replaces it. */
+		option->step = EMSTAR_OPTION_IDLE;
+	}
 }
 
 int emstar_option_change(struct emstar_option *option, struct emstar_text text)
 {
-	int err;
-
 	if (option->changing)
 		return -EBUSY;
-	err = take(option, text, true);
-	if (err)
-		emstar_log(EMSTAR_LOG_NOTICE, "%s: not changed: %s", option->name,
-			   emstar_buf_data(option->offer));
-	else
-		option->unsaved = option->store.directory;
-	return err;
-}
-
-void emstar_option_save_failed(struct emstar_option *option, int error)
-{
-	option->unsaved = true;
-	emstar_log(EMSTAR_LOG_ERROR, "%s: cannot save to %s/%s: %s", option->name,
-		   option->store.directory, option->store.file, strerror(-error));
-}
-
-void emstar_option_save(struct emstar_option *option)
-{
-	int err = option->unsaved ? emstar_store_save(&option->store, option->value.text) : 0;
-
-	option->unsaved = false;
-	if (err)
-		emstar_option_save_failed(option, err);
+	emstar_option_begin(option, text);
+	while (option->step)
+		emstar_option_advance(option, emstar_option_work(option));
+	return option->error;
 }
 
 /* Gives -ENOENT if the default is to be used. */
@@ -115,7 +223,8 @@ static int restore(struct emstar_option *option)
 	int err = emstar_store_load(&option->store, file);
 	const char *cause;
 
-	if (err == -ENOENT || err == -ENOMEM)
+	/* A shortage is no fault of the file's, and must not bring the default back. */
+	if (err == -ENOENT || err == -ENOMEM || err == -EMFILE || err == -ENFILE)
 		return err;
 	if (err) {
 		cause = strerror(-err);
@@ -136,18 +245,18 @@ static int restore(struct emstar_option *option)
 	return -ENOENT;
 }
 
-/* Returns as restore() does. */
-static int open_store(struct emstar_option *option, const struct emstar_option_opts *opts)
+static int find_store(struct emstar_option *option, const struct emstar_option_opts *opts)
 {
-	int err = emstar_store_init(&option->store, opts->directory, opts->name, opts->mode);
+	int err = emstar_store_init(&option->store, opts->directory, emstar_root(), opts->name,
+				    opts->mode);
 
 	if (err == -ENOENT)
-		emstar_log(EMSTAR_LOG_WARNING,
-			   "%s: changes will not be saved; set $STATE_DIRECTORY to keep them",
+		emstar_log(EMSTAR_LOG_ERROR,
+			   "%s: there is no directory to save it in; set $STATE_DIRECTORY or $HOME",
 			   opts->name);
 	else if (err)
 		emstar_log(EMSTAR_LOG_ERROR, "%s: cannot be saved: %s", opts->name, strerror(-err));
-	return err ?: restore(option);
+	return err;
 }
 
 static bool copy_string(const char **to, const char *from)
@@ -197,17 +306,20 @@ static int check(struct emstar_option *option, const struct emstar_param *param)
 int emstar_option_init(struct emstar_option *option, const struct emstar_option_opts *opts,
 		       struct emstar_server_opts *device)
 {
+	bool saved = opts->flags & EMSTAR_OPTION_SAVED;
 	int err = allocate(option, opts) ?: check(option, &opts->param);
 
+	if (!err && saved)
+		err = find_store(option, opts);
 	if (err)
 		return err;
-	err = opts->flags & EMSTAR_OPTION_SAVED ? open_store(option, opts) : -ENOENT;
+	err = saved ? restore(option) : -ENOENT;
 	if (err == -ENOENT) {
 		err = take(option, emstar_param_initial(&opts->param), false);
 		if (err)
 			return bad_default(option, err);
 	}
-	err = err ?: make_line(option, &option->value);
+	err = err ?: make_line(option);
 	*device = (struct emstar_server_opts){
 		.size = sizeof(*device),
 		.name = opts->name,

@@ -2,14 +2,12 @@
 /* An option with no loop. */
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "dev/option.h"
 #include "dev/pattern.h"
 
 struct emstar_option_server {
 	struct emstar_option option;
-	bool changed; /* by the batch in hand */
 };
 
 int emstar_option_server_create(const struct emstar_option_opts *given,
@@ -31,6 +29,9 @@ int emstar_option_server_create(const struct emstar_option_opts *given,
 	err = emstar_option_init(&server->option, &opts, &device);
 	if (!err)
 		err = emstar_pattern_create(&device, &server->option.server);
+	/* No answer is to wait for the saves of later writes. */
+	if (!err && emstar_option_is_saved(&server->option))
+		err = emstar_server_set_batch(server->option.server, 1);
 	if (err)
 		emstar_option_server_destroy(server);
 	else
@@ -42,10 +43,6 @@ void emstar_option_server_destroy(struct emstar_option_server *server)
 {
 	if (!server)
 		return;
-	/* A forked child's value may be out of date. */
-	if (server->option.unsaved &&
-	    emstar_server_get_info(server->option.server)->owner_pid == getpid())
-		emstar_option_save(&server->option);
 	emstar_server_destroy(server->option.server);
 	emstar_option_release(&server->option);
 	free(server);
@@ -62,21 +59,14 @@ static void take_write(const struct emstar_msg *msg, void *data)
 	int err = emstar_option_change(&server->option,
 				       (struct emstar_text){ msg->data, msg->len });
 
-	server->changed |= !err;
 	emstar_server_queue_reply(server->option.server, msg->label, err, NULL, 0);
 }
 
 int emstar_option_server_process(struct emstar_option_server *server)
 {
-	int ret;
-
 	if (server->option.changing)
 		return -EBUSY;
-	server->changed = false;
-	ret = emstar_pattern_process(server->option.server, take_write, server);
-	if (server->changed)
-		emstar_option_save(&server->option);
-	return ret;
+	return emstar_pattern_process(server->option.server, take_write, server);
 }
 
 const struct emstar_scalar *
@@ -87,9 +77,5 @@ emstar_option_server_get_value(const struct emstar_option_server *server)
 
 int emstar_option_server_set(struct emstar_option_server *server, const char *text)
 {
-	int err = text ? emstar_option_change(&server->option, emstar_text_of(text)) : -EINVAL;
-
-	if (!err)
-		emstar_option_save(&server->option);
-	return err;
+	return text ? emstar_option_change(&server->option, emstar_text_of(text)) : -EINVAL;
 }

@@ -84,14 +84,13 @@ static void check_write(struct emstar_option *option, const struct emstar_param 
 
 	if (err) {
 		REQUIRE(err == -EINVAL || err == -ERANGE);
-		REQUIRE(!strcmp(option->value.text, before) && !option->unsaved);
+		REQUIRE(!strcmp(option->value.text, before));
 		REQUIRE(emstar_buf_len(option->offer) && emstar_buf_len(fuzz_log));
 		return;
 	}
 	REQUIRE(isfinite(option->value.real) && !strpbrk(option->value.text, "\r\n"));
 	REQUIRE(!param->min || option->value.real >= strtod(param->min, NULL));
 	REQUIRE(!param->max || option->value.real <= strtod(param->max, NULL));
-	emstar_option_save(option);
 	check_restored(param, &option->value);
 }
 

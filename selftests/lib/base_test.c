@@ -187,4 +187,14 @@ TEST(a_format_that_cannot_be_printed_is_cut_too)
 	EXPECT_EQ(EMSTAR_LOG_MAX, len);
 }
 
+TEST(a_message_is_not_cut_inside_a_character)
+{
+	size_t len = 0;
+
+	/* Only two of the first euro sign's three bytes would fit before the dots. */
+	emstar_log_set_sink(measure, &len);
+	emstar_log(EMSTAR_LOG_ERROR, "%*s\xe2\x82\xac\xe2\x82\xac", EMSTAR_LOG_MAX - 5, "");
+	EXPECT_EQ(EMSTAR_LOG_MAX - 2, len);
+}
+
 TEST_HARNESS_MAIN

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -47,7 +48,6 @@ static void set(const char *text)
 {
 	if (emstar_option_change(&option, emstar_text_of(text)))
 		abort();
-	emstar_option_save(&option);
 }
 
 static void put(const char *path, const char *text)
@@ -111,11 +111,61 @@ TEST_F(saved, a_value_is_kept_in_the_first_state_directory)
 
 	put("one/deep/gps.rate.option", "\xef\xbb\xbf 17 \r\n\r\n");
 	EXPECT_EQ(17, restart("gps/rate", NULL));
+}
 
-	unsetenv("STATE_DIRECTORY");
-	EXPECT_EQ(5, restart("gps/rate", NULL));
-	EXPECT_TRUE(LOGGED("set $STATE_DIRECTORY"));
+static void set_path(const char *variable, const char *dir, const char *below)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "%s/%s", dir, below);
+	setenv(variable, path, 1);
+}
+
+TEST_F(saved, with_no_state_directory_a_value_is_kept_in_the_users_own)
+{
+	struct stat st;
+
+	clearenv();
+	set_path("HOME", self->dir, "home");
+	setenv("STATE_DIRECTORY", "", 1);
+	setenv("XDG_STATE_HOME", "relative", 1);
+	ASSERT_EQ(5, restart("gps/rate", NULL));
 	set("6");
+	EXPECT_STREQ("6\n",
+		     contents("home/.local/state/emstar/options/dev/emstar/gps.rate.option"));
+	ASSERT_EQ(0, stat("home/.local/state", &st));
+	EXPECT_EQ(0700, st.st_mode & 0777);
+
+	set_path("XDG_STATE_HOME", self->dir, "xdg");
+	ASSERT_EQ(5, restart("gps/rate", NULL));
+	set("7");
+	EXPECT_STREQ("7\n", contents("xdg/emstar/options/dev/emstar/gps.rate.option"));
+	setenv("EMSTAR_ROOT", "/dev//emstar/", 1);
+	EXPECT_EQ(7, restart("gps/rate", NULL));
+
+	/* A name that is a path does not depend on the root, and a relative root is no one place. */
+	ASSERT_EQ(5, restart("/mnt/rate", NULL));
+	set("8");
+	setenv("EMSTAR_ROOT", "mount", 1);
+	EXPECT_EQ(8, restart("/mnt/rate", NULL));
+	ASSERT_EQ(5, restart("gps/rate", NULL));
+	set("9");
+	EXPECT_EQ(9, restart("gps/rate", NULL));
+	ASSERT_EQ(0, chdir("home"));
+	EXPECT_EQ(5, restart("gps/rate", NULL));
+}
+
+TEST_F(saved, having_no_place_to_save_is_an_error_that_names_the_cure)
+{
+	clearenv();
+	EXPECT_EQ(-ENOENT, restart("rate", NULL));
+	EXPECT_TRUE(LOGGED("set $STATE_DIRECTORY or $HOME"));
+
+	set_path("HOME", self->dir, "home");
+	ASSERT_EQ(5, restart("rate", NULL));
+	put("home", "in the way");
+	EXPECT_EQ(-ENOTDIR, emstar_option_change(&option, emstar_text_of("6")));
+	EXPECT_TRUE(LOGGED("Not a directory; set $STATE_DIRECTORY"));
 }
 
 TEST_F(saved, no_two_names_share_a_file)
@@ -166,15 +216,25 @@ TEST_F(saved, a_bad_file_is_reported_and_kept)
 	EXPECT_TRUE(LOGGED("too large"));
 }
 
-TEST_F(saved, a_failed_save_is_logged_and_tried_again)
+TEST_F(saved, a_failed_rename_fails_the_change)
 {
-	ASSERT_EQ(5, restart("rate", "state"));
-	put("state", "in the way");
-	set("6");
-	EXPECT_TRUE(LOGGED("cannot save") && LOGGED("Not a directory"));
-	ASSERT_EQ(0, unlink("state"));
-	emstar_option_save(&option);
-	EXPECT_EQ(6, restart("rate", "state"));
+	ASSERT_EQ(5, restart("rate", "."));
+	ASSERT_EQ(0, mkdir("rate.option", 0777));
+	EXPECT_EQ(-EISDIR, emstar_option_change(&option, emstar_text_of("6")));
+	EXPECT_TRUE(LOGGED("cannot save") && LOGGED("Is a directory"));
+	EXPECT_EQ(5, option.value.integer);
+	EXPECT_STREQ("no file", contents("rate.option.new"));
+}
+
+TEST_F(saved, a_lack_of_fds_does_not_bring_the_default_back)
+{
+	struct rlimit limit;
+
+	put("rate.option", "6\n");
+	ASSERT_EQ(0, getrlimit(RLIMIT_NOFILE, &limit));
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, limit.rlim_max }));
+	EXPECT_EQ(-EMFILE, restart("rate", "."));
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &limit));
 }
 
 static const char *letter_of(const struct __ptrace_syscall_info *info)

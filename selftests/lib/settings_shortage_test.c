@@ -57,19 +57,12 @@ static int start_option(struct emstar_option *option, const char *directory)
 		&device);
 }
 
-static int save_option(struct emstar_option *option)
-{
-	emstar_option_save(option);
-	return option->unsaved && trial_logged("cannot save") ? -ENOMEM : 0;
-}
-
 static void save_and_restore(const void *unused)
 {
 	struct emstar_option option = { 0 };
 
 	RETRY(start_option(&option, "state"));
 	RETRY(emstar_option_change(&option, emstar_text_of(long_text())));
-	RETRY(save_option(&option));
 	RETRY(start_option(&option, "state"));
 	REQUIRE(!strcmp(option.value.text, long_text()) && !option.store.rejected);
 	emstar_option_release(&option);

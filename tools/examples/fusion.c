@@ -145,6 +145,6 @@ int main(int argc, char **argv)
 		status = status == -ESHUTDOWN ? 0 : 2;
 	else
 		status = run(loop, &f);
-	emstar_loop_free(loop); /* cancels the search, and waits for the last save */
+	emstar_loop_free(loop); /* cancels the search */
 	return status;
 }

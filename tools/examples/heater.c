@@ -90,6 +90,6 @@ int main(void)
 		return 1;
 	emstar_module_ready(loop);
 	status = emstar_loop_run(loop);
-	emstar_loop_free(loop); /* waits for the last save */
+	emstar_loop_free(loop);
 	return status;
 }

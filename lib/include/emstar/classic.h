@@ -478,7 +478,7 @@ static inline int emrun_init(const emrun_opts_t *options)
  * g_main() - run the loop, and never return
  *
  * The process exits with the code given to emstar_loop_quit(), or with 1 and a message if the loop
- * fails. The loop is freed first, so that saved options reach the disk.
+ * fails. The loop is freed first.
  */
 static inline __attribute__((noreturn)) void g_main(void)
 {

@@ -76,8 +76,7 @@ struct emstar_module_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * Call this first, before starting any thread, as emstar_signal_add() explains. Call
- * emstar_loop_free() before the process exits: that waits until saved options are on the disk.
+ * Call this first, before starting any thread, as emstar_signal_add() explains.
  *
  * Return: 0, an error of emstar_signal_add() or of writing to standard output, or:
  * * -ESHUTDOWN: --help or --version has been answered, and the program should exit with 0

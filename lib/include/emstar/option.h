@@ -3,6 +3,7 @@
 #define EMSTAR_OPTION_H
 
 #include <emstar/event.h>
+#include <emstar/label.h>
 #include <emstar/param.h>
 
 EMSTAR_BEGIN_DECLS
@@ -16,7 +17,8 @@ EMSTAR_BEGIN_DECLS
  *
  * A saved option starts with the value in its file. If that is damaged, out of range or refused,
  * the cause is logged, the default is used, and the next save keeps the file under another name.
- * A save that fails is logged, and tried again at the next change and when the option ends.
+ * A change succeeds only once the value is on the disk. If it cannot be saved, it fails with the
+ * disk's errno, such as ENOSPC, and the old value stands.
  */
 
 /**
@@ -26,8 +28,10 @@ EMSTAR_BEGIN_DECLS
  * @data: from the options
  *
  * The first call comes from the constructor, with the saved value or the default. During later
- * ones the option still has its old value. If an accepted value cannot be published, for lack of
- * memory, the handler is called again with the old one.
+ * ones the option still has its old value. A saved option asks once the value is in a draft on the
+ * disk, so a full or read-only disk fails the change with no call. If an accepted value then cannot
+ * replace the file, or be published, the handler is called again with the old one, and should
+ * accept it.
  *
  * Return: EMSTAR_RENEW to accept, or a negative errno, down to -511, to refuse. EMSTAR_DONE accepts
  * and ends the event, if there is one. The answer cannot be deferred.
@@ -53,7 +57,7 @@ enum emstar_option_flags {
  * @change: if not NULL, hears of each value and may refuse it
  * @data: passed to @change; stays the caller's
  * @directory: where a saved option is kept, made as needed; NULL is the first directory in
- *             $STATE_DIRECTORY. With neither, a warning is logged and nothing is saved.
+ *             $STATE_DIRECTORY, or else one below $XDG_STATE_HOME or ~/.local/state
  * @mode: permission bits, less the umask as in open(2); 0 is 0666
  * @dir_mode: likewise, for the device's directories that have to be made; 0 is 0777
  * @flags: a set of &enum emstar_option_flags
@@ -77,12 +81,14 @@ struct emstar_option_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * A worker thread saves, so a write is answered before its value is on the disk. Changes that come
- * during a save make one more. Ending the event, or freeing its loop, waits for the last save.
+ * A saved option takes one write at a time, and the loop goes on while a worker thread saves it.
+ * Ending the event, or freeing its loop, waits for a save that is under way. A change that the
+ * handler has accepted is then finished, and one that it has not yet seen fails with ECANCELED.
  *
  * Return: 0, or an error common to all constructors; or, logged with its cause:
  * * -EINVAL: the type, the range, the choices or the default is wrong
  * * -ENAMETOOLONG: the name is too long for a saved option's file
+ * * -ENOENT: a saved option has no directory, and the environment names none, not even $HOME
  * * the errno with which the change handler refused the default
  * * an error of emstar_server_create()
  */
@@ -99,14 +105,35 @@ EMSTAR_EXPORT int emstar_option_add(struct emstar_loop *loop, const struct emsta
 EMSTAR_EXPORT const struct emstar_scalar *emstar_option_get_value(const struct emstar_event *event);
 
 /**
- * emstar_option_set() - change an option, just as a write would
+ * emstar_option_set() - change an option just as a write would, and wait for the outcome
  * @event: the option event, or NULL
  * @text: the value; copied
  *
+ * For a saved option this call waits for the disk. Use emstar_option_submit() where the loop must
+ * go on meanwhile. Changes that are already under way or submitted are finished first, so their
+ * continuations may run in this call.
+ *
  * Return: 0; -EINVAL, -ERANGE or the change handler's errno; -EBUSY from that handler, and
- * -ECANCELED if it destroys the event; an error of emstar_server_publish(); or -ENOENT.
+ * -ECANCELED if it destroys the event; the errno of a failed save; an error of
+ * emstar_server_publish(); -ENOMEM, -ECHILD or -ENOENT.
  */
 EMSTAR_EXPORT int emstar_option_set(struct emstar_event *event, const char *text);
+
+/**
+ * emstar_option_submit() - change an option just as a write would, without waiting
+ * @event: the option event, or NULL
+ * @text: the value; copied
+ * @cont: gets exactly one result, never in this call, with no data and a nil label of the callee's.
+ *        Its error is as from emstar_option_set(), or -ECANCELED if the event ends first. It is not
+ *        called in a forked child.
+ *
+ * Changes are made in the order in which they were submitted.
+ *
+ * Return: 0; or, with no callback, -EAGAIN if 1,024 changes are waiting, -ENOMEM, -ECHILD, -ENOENT
+ * or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_option_submit(struct emstar_event *event, const char *text,
+				       struct emstar_cont cont);
 
 /* An option with no loop. One thread at a time may use it, and that thread does the saving. */
 struct emstar_option_server;
@@ -139,7 +166,7 @@ EMSTAR_EXPORT int emstar_option_server_get_fd(const struct emstar_option_server 
  * emstar_option_server_process() - answer a batch of the writes that wait, if any do
  * @server: the option
  *
- * A saved option that has changed is then saved, once, which waits for the disk.
+ * A saved option takes one write in each call, and waits for the disk before it answers.
  *
  * Return: The number of writes, -EBUSY from the change handler, or -EPERM or -ENODEV as from
  * emstar_server_next().

@@ -67,20 +67,20 @@ static void use_rate(void *arg)
 	RIG_CHECK(holds(path, "5\n"));
 	for (int i = 50; i >= 20; i--) {
 		sprintf(text, "%d\n", i);
-		RIG_CHECK(!echo(path, text) && holds(path, text));
+		RIG_CHECK(!echo(path, text) && holds(path, text) && holds(RATE_FILE, text));
 	}
 	RIG_CHECK(!echo(path, " 010\r\n") && holds(path, "10\n"));
 	RIG_CHECK(echo(path, "ten") == EINVAL && echo(path, "100") == ERANGE);
 	RIG_CHECK(echo(path, "13") == EPERM && holds(path, "10\n"));
 }
 
-TEST_F(events, an_option_is_published_at_once_and_saved_soon)
+TEST_F(events, an_option_is_published_and_saved_before_the_answer)
 {
 	ASSERT_EQ(0, emstar_option_add(self->loop, &rate, &ref));
 	ASSERT_EQ(0, run_with_child(self->loop, use_rate, NULL));
 	ASSERT_LOGGED("gps/rate: not changed: '100' is above the maximum, 99");
 	ASSERT_EQ(10, emstar_option_get_value(ref)->integer);
-	ASSERT_TRUE(RUN_UNTIL(self->loop, holds(RATE_FILE, "10\n")));
+	ASSERT_STREQ("10\n", cat(RATE_FILE));
 	/* It is passive, so even its own process may read it. */
 	ASSERT_STREQ("10\n", cat(RIG_ROOT "/gps/rate"));
 }
@@ -90,9 +90,8 @@ TEST_F(events, the_last_change_is_saved_however_the_option_ends)
 	ASSERT_EQ(0, emstar_option_add(self->loop, &rate, &ref));
 	for (const char *const *text = (const char *[]){ "1", "2", "3", NULL }; *text; text++)
 		ASSERT_EQ(0, emstar_option_set(ref, *text));
-	ASSERT_FALSE(holds(RATE_FILE, "2\n") || holds(RATE_FILE, "3\n"));
-	emstar_event_destroy(ref);
 	ASSERT_STREQ("3\n", cat(RATE_FILE));
+	emstar_event_destroy(ref);
 	ASSERT_STREQ("", emstar_option_get_value(ref)->text);
 	ASSERT_EQ(-ENOENT, emstar_option_set(ref, "4"));
 
@@ -108,17 +107,26 @@ TEST_F(events, the_last_change_is_saved_however_the_option_ends)
 	ASSERT_STREQ("77\n", cat(RATE_FILE));
 }
 
-TEST_F(events, a_failed_save_is_logged_and_made_good_at_the_end)
+static void use_unsaved_rate(void *arg)
 {
-	ASSERT_EQ(0, emstar_option_add(self->loop, &rate, &ref));
-	ASSERT_EQ(0, echo(STATE, "in the way"));
-	ASSERT_EQ(0, emstar_option_set(ref, "6"));
-	RUN_UNTIL(self->loop, emstar_buf_len(self->log));
-	ASSERT_LOGGED("gps/rate: cannot save to " RATE_FILE ": Not a directory");
-	ASSERT_TRUE(is_idle(self->loop));
-	ASSERT_EQ(0, unlink(STATE));
-	emstar_event_destroy(ref);
-	ASSERT_STREQ("6\n", cat(RATE_FILE));
+	const char *path = RIG_ROOT "/gps/rate";
+
+	RIG_CHECK(!echo(path, "6") && echo(path, "13") == EPERM && holds(path, "6\n"));
+}
+
+TEST_F(events, an_option_that_is_not_saved_changes_in_the_same_ways)
+{
+	struct emstar_option_opts unsaved = rate;
+
+	unsaved.flags = 0;
+	ASSERT_EQ(0, emstar_option_add(self->loop, &unsaved, &ref));
+	ASSERT_EQ(0, run_with_child(self->loop, use_unsaved_rate, NULL));
+	ASSERT_EQ(0, emstar_option_set(ref, "7"));
+	ASSERT_EQ(0, emstar_option_submit(ref, "8", EMSTAR_CONT_NIL));
+	ASSERT_STREQ("7\n", cat(RIG_ROOT "/gps/rate"));
+	ASSERT_TRUE(RUN_UNTIL(self->loop, holds(RIG_ROOT "/gps/rate", "8\n")));
+	ASSERT_EQ(-ECANCELED, emstar_option_set(ref, "66"));
+	ASSERT_EQ(-1, access(STATE, F_OK));
 }
 
 static int greet(struct emstar_event *event, const struct emstar_args *args,

@@ -181,6 +181,7 @@ static int write_motto(struct emstar_loop *loop, const size_t *applied)
 
 	REQUIRE(reads("motto", err ? "" : long_text()));
 	REQUIRE(*applied == (err ? 0 : strlen(long_text())));
+	REQUIRE(!err == !access(RIG_DIR "/state/motto.option", F_OK));
 	return err;
 }
 
@@ -191,8 +192,6 @@ static void serve_an_option(const void *unused)
 
 	RETRY(emstar_option_add(loop, MOTTO(&applied), NULL));
 	RETRY(write_motto(loop, &applied));
-	/* The last save needs memory for the directory, and only logs its failure. */
-	fail_allocation(0, false);
 	emstar_loop_free(loop);
 	require_saved_motto();
 }
