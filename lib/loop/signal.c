@@ -17,10 +17,20 @@
 #include "base/opts.h"
 #include "loop/kind.h"
 
+#define MAX_KEPT 1024 /* signals, for one listener */
+
 struct source {
 	struct emstar_list listeners;
 	int fd;
 };
+
+/* A real-time signal that came while its listener had yet to hear of an earlier one */
+struct later {
+	struct emstar_list link;
+	struct signalfd_siginfo info;
+};
+
+#define to_later(at) emstar_container_of(at, struct later, link)
 
 struct listener {
 	struct emstar_event *event, *arrival;
@@ -29,6 +39,8 @@ struct listener {
 	struct emstar_list link;
 	struct signalfd_siginfo info;
 	bool pending;
+	struct emstar_list later; /* oldest first */
+	size_t nr_later;
 };
 
 static struct claim {
@@ -120,6 +132,56 @@ static bool take_signal(int fd, struct signalfd_siginfo *info)
 	return read(fd, info, sizeof(*info)) == sizeof(*info);
 }
 
+/* With no room, the signal takes the place of the newest that is kept, and counts it as missed. */
+static void keep_for_later(struct listener *listener, const struct signalfd_siginfo *info)
+{
+	struct later *later = listener->nr_later + 1 < MAX_KEPT ? malloc(sizeof(*later)) : NULL;
+	struct signalfd_siginfo *newest;
+	uint32_t missed;
+
+	if (later) {
+		later->info = *info;
+		emstar_list_append(&listener->later, &later->link);
+		listener->nr_later++;
+		return;
+	}
+	newest = listener->nr_later ? &to_later(listener->later.prev)->info : &listener->info;
+	missed = 1 + newest->ssi_overrun;
+	*newest = *info;
+	newest->ssi_overrun += missed;
+}
+
+static void pass_on(struct listener *listener, const struct signalfd_siginfo *info)
+{
+	if (listener->pending && listener->opts.signo >= SIGRTMIN) {
+		keep_for_later(listener, info);
+		return;
+	}
+	listener->info = *info;
+	listener->pending = true;
+	emstar_notify_raise(listener->arrival);
+}
+
+static struct signalfd_siginfo take_later(struct listener *listener)
+{
+	struct later *oldest = to_later(listener->later.next);
+	struct signalfd_siginfo info = oldest->info;
+
+	emstar_list_remove(&oldest->link);
+	listener->nr_later--;
+	free(oldest);
+	return info;
+}
+
+static void free_later(struct listener *listener)
+{
+	for (struct emstar_list *at = listener->later.next, *next; at != &listener->later;
+	     at = next) {
+		next = at->next;
+		free(to_later(at));
+	}
+}
+
 static int on_readable(struct emstar_event *event, int fd, uint32_t revents, void *data)
 {
 	struct listener *listener = data;
@@ -129,23 +191,23 @@ static int on_readable(struct emstar_event *event, int fd, uint32_t revents, voi
 	/* If another listener has read one in this round, the next waits for the next round. */
 	if (listener->pending || !take_signal(fd, &info))
 		return EMSTAR_RENEW;
-	for (struct emstar_list *link = all->next; link != all; link = link->next) {
-		struct listener *each = emstar_container_of(link, struct listener, link);
-
-		each->info = info;
-		each->pending = true;
-		emstar_notify_raise(each->arrival);
-	}
+	for (struct emstar_list *link = all->next; link != all; link = link->next)
+		pass_on(emstar_container_of(link, struct listener, link), &info);
 	return EMSTAR_RENEW;
 }
 
 static int on_arrival(struct emstar_event *arrival, void *data)
 {
 	struct listener *listener = data;
+	struct signalfd_siginfo info = listener->info;
 
-	listener->pending = false;
+	listener->pending = listener->nr_later;
+	if (listener->pending) {
+		listener->info = take_later(listener);
+		emstar_notify_raise(arrival);
+	}
 	emstar_obey(listener->event,
-		    listener->opts.handler(listener->event, &listener->info, listener->opts.data));
+		    listener->opts.handler(listener->event, &info, listener->opts.data));
 	return EMSTAR_RENEW;
 }
 
@@ -156,6 +218,7 @@ static int signal_init(struct emstar_event *event, void *state, const void *arg)
 	int err;
 
 	listener->event = event;
+	emstar_list_init(&listener->later);
 	listener->opts = *(const struct emstar_signal_opts *)arg;
 	err = emstar_notify_add(loop,
 				EMSTAR_OPTS(notify, .event.parent = event, .handler = on_arrival,
@@ -181,6 +244,7 @@ static void signal_destroy(struct emstar_event *event, void *state)
 
 	if (!source)
 		return;
+	free_later(listener);
 	emstar_list_remove(&listener->link);
 	if (!emstar_list_empty(&source->listeners))
 		return;

@@ -65,7 +65,7 @@ TEST_F(loop, every_event_gets_every_queued_signal_in_order_of_priority)
 	ASSERT_STREQ("1b1a2b2a3b3a", trace);
 }
 
-TEST_F(loop, a_paused_event_holds_up_no_other_and_keeps_the_latest)
+TEST_F(loop, a_paused_event_holds_up_no_other_and_misses_no_real_time_signal)
 {
 	ASSERT_EQ(0, add_signal(self->loop, &self->a, SIGRTMIN));
 	ASSERT_EQ(0, add_signal(self->loop, &self->b, SIGRTMIN));
@@ -74,7 +74,64 @@ TEST_F(loop, a_paused_event_holds_up_no_other_and_keeps_the_latest)
 		ASSERT_EQ(0, sigqueue(getpid(), SIGRTMIN, (union sigval){ .sival_int = value }));
 	ASSERT_TRUE(run_until(self->loop, &self->b, 2));
 	ASSERT_EQ(0, emstar_event_resume(self->a.ref));
+	while (emstar_loop_run_once(self->loop, 0) > 0)
+		;
+	ASSERT_STREQ("1b2b1a2a", trace);
+	ASSERT_TRUE(sleeps(self->loop));
+}
+
+struct tally {
+	int calls, lost;
+};
+
+/* The values count from 0, so each tells how many came before it. */
+static int on_numbered(struct emstar_event *event, const struct signalfd_siginfo *info, void *data)
+{
+	struct tally *tally = data;
+
+	tally->lost += (int)info->ssi_overrun;
+	if (info->ssi_int != tally->calls++ + tally->lost)
+		abort();
+	return EMSTAR_RENEW;
+}
+
+TEST_F(loop, a_paused_event_counts_the_signals_that_it_cannot_keep)
+{
+	struct tally tally = {};
+
+	ASSERT_EQ(0, emstar_signal_add(self->loop,
+				       EMSTAR_OPTS(signal, .signo = SIGRTMIN,
+						   .handler = on_numbered, .data = &tally),
+				       &self->a.ref));
+	ASSERT_EQ(0, add_signal(self->loop, &self->b, SIGRTMIN));
+	ASSERT_EQ(0, add_signal(self->loop, &self->c, SIGRTMIN));
+	ASSERT_EQ(0, emstar_event_pause(self->a.ref));
+	/* This one ends with its signals unread. */
+	ASSERT_EQ(0, emstar_event_pause(self->c.ref));
+	for (int value = 0; value < 1100; value++) {
+		ASSERT_EQ(0, sigqueue(getpid(), SIGRTMIN, (union sigval){ .sival_int = value }));
+		ASSERT_TRUE(run_until(self->loop, &self->b, value + 1));
+	}
+	ASSERT_EQ(0, emstar_event_resume(self->a.ref));
+	while (emstar_loop_run_once(self->loop, 0) > 0)
+		;
+	EXPECT_EQ(1024, tally.calls);
+	EXPECT_EQ(1100 - 1024, tally.lost);
+}
+
+TEST_F(loop, ordinary_signals_coalesce_for_a_paused_event)
+{
+	ASSERT_EQ(0, add_signal(self->loop, &self->a, SIGUSR1));
+	ASSERT_EQ(0, add_signal(self->loop, &self->b, SIGUSR1));
+	ASSERT_EQ(0, emstar_event_pause(self->a.ref));
+	for (int count = 1; count <= 2; count++) {
+		ASSERT_EQ(0,
+			  sigqueue(getpid(), SIGUSR1, (union sigval){ .sival_int = '0' + count }));
+		ASSERT_TRUE(run_until(self->loop, &self->b, count));
+	}
+	ASSERT_EQ(0, emstar_event_resume(self->a.ref));
 	ASSERT_TRUE(run_until(self->loop, &self->a, 1));
+	ASSERT_TRUE(sleeps(self->loop));
 	ASSERT_STREQ("1b2b2a", trace);
 }
 

@@ -48,6 +48,9 @@ struct emstar_signal_opts {
  * signal in the calling thread. Other threads must block it too, so add the event before starting
  * them; the library's own threads block every signal.
  *
+ * A paused event keeps up to 1,024 of the real-time signals that other events read meanwhile. Past
+ * that, or with no memory, a signal replaces the newest that is kept and counts it in ssi_overrun.
+ *
  * If the signal was not blocked before, the last event to end discards what is pending and
  * unblocks it, in the thread that ends it. It is also unblocked in a child made by fork(), but not
  * in one made by posix_spawn(), system() or popen().
