@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * News from inotify is only a reason to look. What the handler hears comes from comparing the path
- * with the last look, so news may be merged or lost without harm.
+ * News from inotify or of a mount is only a reason to look. What the handler hears comes from
+ * comparing the path with the last look, so news may be merged or lost without harm.
  */
 #include <errno.h>
 #include <limits.h>
@@ -17,6 +17,7 @@
 
 #include "base/opts.h"
 #include "loop/kind.h"
+#include "loop/mounts.h"
 #include "loop/trail.h"
 
 #define RETRY_INTERVAL EMSTAR_SEC(1)
@@ -33,6 +34,7 @@ struct file {
 	struct emstar_file_opts opts;
 	char *path;
 	int fd;
+	struct emstar_mounts mounts;
 	struct emstar_trail trail;
 	int error; /* why the trail is incomplete, or 0 */
 	struct sighting reported;
@@ -127,6 +129,28 @@ static int on_news(struct emstar_event *event, int fd, uint32_t revents, void *d
 	return EMSTAR_RENEW;
 }
 
+/* Most mounts are elsewhere, so one does not put off a report that is waiting to settle. */
+static int on_mounts(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	struct file *file = data;
+
+	emstar_mounts_acknowledge(&file->mounts);
+	follow(file);
+	if (!file->opts.settle)
+		report(file);
+	else if (!emstar_timer_is_set(file->timer))
+		emstar_timer_reset(file->timer, file->opts.settle);
+	return EMSTAR_RENEW;
+}
+
+static int listen_to(struct file *file, int fd, emstar_fd_fn handler)
+{
+	return emstar_fd_add(emstar_event_get_loop(file->event),
+			     EMSTAR_OPTS(fd, .event.parent = file->event, .fd = fd,
+					 .events = POLLIN, .handler = handler, .data = file),
+			     NULL);
+}
+
 static int make_absolute(const char *path, char **absolute)
 {
 	char cwd[PATH_MAX] = "";
@@ -149,6 +173,10 @@ static int file_init(struct emstar_event *event, void *state, const void *arg)
 	file->event = event;
 	file->opts = *(const struct emstar_file_opts *)arg;
 	file->trail.target = -1;
+	file->fd = -1;
+	err = emstar_mounts_open(&file->mounts);
+	if (err)
+		return err;
 	file->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	if (file->fd < 0)
 		return -errno;
@@ -163,12 +191,9 @@ static int file_init(struct emstar_event *event, void *state, const void *arg)
 			       EMSTAR_OPTS(timer, .event.parent = event, .interval = EMSTAR_FOREVER,
 					   .handler = on_timer, .data = file),
 			       &file->timer);
-	if (err)
-		return err;
-	return emstar_fd_add(loop,
-			     EMSTAR_OPTS(fd, .event.parent = event, .fd = file->fd,
-					 .events = POLLIN, .handler = on_news, .data = file),
-			     NULL);
+	if (!err && file->mounts.fd >= 0)
+		err = listen_to(file, file->mounts.fd, on_mounts);
+	return err ?: listen_to(file, file->fd, on_news);
 }
 
 static void file_destroy(struct emstar_event *event, void *state)
@@ -177,6 +202,7 @@ static void file_destroy(struct emstar_event *event, void *state)
 
 	if (file->fd >= 0)
 		close(file->fd);
+	emstar_mounts_close(&file->mounts);
 }
 
 static void file_release(void *state)

@@ -57,13 +57,13 @@ struct emstar_file_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * The event follows the path, through renames and changes of symbolic links anywhere along it.
+ * The event follows the path, through renames, mounts and changes of symbolic links along it.
  * Changes coalesce, and a call always follows the last, even if the kernel's queue overflows. There
  * is no call for the first state: add the event, and then read the file. If the path later cannot
  * be watched, that is logged and it is tried again every second.
  *
- * Like inotify(7), of which each event has an instance, it sees neither new mounts nor changes made
- * through mmap(2) or by another machine.
+ * Like inotify(7), of which each event has an instance, it does not see changes made through mmap(2)
+ * or by another machine. It learns of mounts from /proc, if that is there.
  *
  * Return: 0, -EACCES if the file or its directory cannot be read, -ENAMETOOLONG, -ELOOP, -EMFILE
  * (also past fs.inotify.max_user_instances), -ENOSPC (past fs.inotify.max_user_watches), an error
