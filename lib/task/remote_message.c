@@ -44,6 +44,10 @@ static void finish(struct message *message, struct emstar_result result, bool ca
 		free(message);
 	if (cancel)
 		remote->opts.cancel(event, you, remote->opts.data);
+	if (result.error && !cont.fn)
+		emstar_log(EMSTAR_LOG_WARNING, "a task's message %s lost: %s",
+			   result.flags & EMSTAR_RESULT_DELIVERED ? "may be" : "is",
+			   strerror(-result.error));
 	emstar_cont_call(cont, EMSTAR_LABEL_NIL, &result);
 }
 
@@ -117,8 +121,6 @@ static void message_expire(struct emstar_crossing *crossing)
 
 static void message_close(struct emstar_crossing *crossing)
 {
-	if (!crossing->cont.fn && !to_message(crossing)->sent)
-		emstar_log(EMSTAR_LOG_WARNING, "a task's message is lost: the remote ended first");
 	give_up(to_message(crossing), -ENOTCONN);
 }
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <emstar/log.h>
+
 #include "task_controller.h"
 
 struct question {
@@ -121,6 +123,41 @@ TASK(tell)
 		CHECK(!emstar_task_tell(task, text, snprintf(text, sizeof(text), "%d", i), PATIENCE,
 					EMSTAR_CONT_NIL));
 	return emstar_task_tell(task, "1", 1, PATIENCE, EMSTAR_CONT_NIL);
+}
+
+static void keep_warning(int level, const char *message, void *log)
+{
+	if (level == EMSTAR_LOG_WARNING)
+		emstar_buf_printf(log, "%s\n", message);
+}
+
+TASK(tell_with_no_continuation)
+{
+	return emstar_task_tell(task, "7", 1, PATIENCE, EMSTAR_CONT_NIL)	      ?:
+		       emstar_task_tell(task, "refuse", 6, PATIENCE, EMSTAR_CONT_NIL) ?:
+		       emstar_task_tell(task, "hold", 4, PATIENCE, EMSTAR_CONT_NIL)   ?:
+		       emstar_task_tell(task, "hold", 4, PATIENCE, EMSTAR_CONT_NIL);
+}
+
+TEST_F(board, a_message_with_no_continuation_is_logged_if_it_fails)
+{
+	struct emstar_buf *log;
+
+	ASSERT_EQ(0, emstar_buf_new(0, &log));
+	RUN_BOARD();
+	ASSERT_EQ(0, controller_join(&far, self->board, 100));
+	START(&self->a, .fn = tell_with_no_continuation);
+	EXPECT_END(&self->a, 0, RETURNED);
+	emstar_log_set_sink(keep_warning, log);
+	RUN_UNTIL(&far, far.nr_held == 2);
+	respond(far.held, -ETIMEDOUT, "");
+	emstar_loop_free(far.loop);
+	emstar_log_set_sink(NULL, NULL);
+	EXPECT_STREQ("a task's message is lost: Host is down\n"
+		     "a task's message may be lost: Connection timed out\n"
+		     "a task's message may be lost: Transport endpoint is not connected\n",
+		     emstar_buf_data(log));
+	emstar_buf_free(log);
 }
 
 TEST_F(board, messages_that_need_no_response_outlive_a_kill)

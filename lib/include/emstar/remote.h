@@ -81,7 +81,8 @@ EMSTAR_EXPORT int emstar_task_ask(struct emstar_task *task, const void *message,
  * @len: its length
  * @timeout: how long the adapter may take to pass it on
  * @cont: EMSTAR_CONT_NIL, or learns whether it did, with the errors of emstar_task_ask() and a nil
- *        label. It is called in the remote's loop, and may come from emstar_task_expect().
+ *        label. It is called in the remote's loop, and may come from emstar_task_expect(). With
+ *        none, a failure is logged.
  *
  * Messages reach the adapter in the order in which they were sent.
  *
