@@ -114,16 +114,11 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 }
 
 /* An exit closes the process's fds, which is the only word that a file gets of a sender's death. */
-int emstar_call_flush(struct file *file, fl_owner_t id)
+void emstar_call_forget_dead(struct emstar_connection *conn)
 {
-	struct emstar_connection *conn = file->private_data;
-
-	if (current->flags & PF_EXITING) {
-		emstar_device_lock(conn->dev);
-		emstar_request_drop_orphans(conn);
-		emstar_device_unlock(conn->dev);
-	}
-	return 0;
+	emstar_device_lock(conn->dev);
+	emstar_request_drop_orphans(conn);
+	emstar_device_unlock(conn->dev);
 }
 
 /* Replies are received, but an answer that is only an errno belongs to the sending. */

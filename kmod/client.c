@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <linux/module.h>
 #include <linux/seq_file.h>
+#include <asm/ioctls.h>
 
 #include "call.h"
 #include "client.h"
@@ -24,6 +25,16 @@ static int client_open(struct inode *inode, struct file *file)
 	if (dev->kind != EMSTAR_KIND_STATUS)
 		stream_open(inode, file);
 	file->f_mode |= FMODE_NOWAIT | FMODE_LSEEK;
+	return 0;
+}
+
+/* An exit or an exec has no one to tell of a failure, so it does not wait for an answer. */
+static int client_flush(struct file *file, fl_owner_t id)
+{
+	if (current->flags & PF_EXITING)
+		emstar_call_forget_dead(file->private_data);
+	else if (!current->in_execve)
+		return emstar_plain_flush(file->private_data);
 	return 0;
 }
 
@@ -62,6 +73,22 @@ static loff_t client_llseek(struct file *file, loff_t offset, int whence)
 	default:
 		return emstar_plain_llseek(file, offset, whence);
 	}
+}
+
+static noinline int put_available(struct file *file, int __user *ubytes)
+{
+	struct emstar_connection *conn = file->private_data;
+	long bytes;
+
+	if (!conn->readable)
+		bytes = 0;
+	else if (kind_of(file) == EMSTAR_KIND_STATUS)
+		bytes = emstar_status_available(file);
+	else if (kind_of(file) == EMSTAR_KIND_STREAM)
+		bytes = emstar_stream_available(conn);
+	else
+		bytes = emstar_plain_available(conn);
+	return bytes < 0 ? bytes : put_user(bytes, ubytes);
 }
 
 static __poll_t client_poll(struct file *file, poll_table *wait)
@@ -147,6 +174,8 @@ static long client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return put_info(file->private_data, uarg);
 	case EMSTAR_IOC_FEATURES:
 		return emstar_put_features(uarg);
+	case FIONREAD:
+		return put_available(file, uarg);
 	default:
 		return -ENOTTY;
 	}
@@ -167,7 +196,7 @@ static void client_show_fdinfo(struct seq_file *seq, struct file *file)
 const struct file_operations emstar_client_fops = {
 	.owner = THIS_MODULE,
 	.open = client_open,
-	.flush = emstar_call_flush,
+	.flush = client_flush,
 	.release = client_release,
 	.read_iter = client_read,
 	.write_iter = emstar_plain_write,

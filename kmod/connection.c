@@ -132,6 +132,7 @@ void emstar_connection_end(struct emstar_connection *conn)
 	lockdep_assert_held(&dev->lock);
 
 	conn->ended = true;
+	conn->lingering = false;
 	emstar_edge_cut(&conn->dependency.edge);
 	list_for_each_entry_safe(req, next, &conn->requests, node) {
 		if (req->state != EMSTAR_FINISHED)
@@ -159,11 +160,37 @@ void emstar_connection_end(struct emstar_connection *conn)
 void emstar_connection_disconnect(struct emstar_connection *conn)
 {
 	emstar_device_lock(conn->dev);
+	emstar_plain_give_up(conn);
 	if (!conn->ended)
 		emstar_connection_end(conn);
 	conn->disconnected = true;
 	emstar_connection_wake(conn, 0);
 	emstar_device_unlock(conn->dev);
+}
+
+/*
+ * A write that has returned must still reach the server, so the connection stays attached, kept by
+ * that request's reference, until emstar_request_finish() ends it. No one waits for the answer, so
+ * the edges go now.
+ */
+static void linger(struct emstar_connection *conn)
+{
+	struct emstar_request *req, *next, *write = conn->exchange.req;
+
+	emstar_edge_cut(&conn->dependency.edge);
+	if (write->borrowed)
+		emstar_edge_cut(&write->borrowed->edge);
+	list_for_each_entry_safe(req, next, &conn->requests, node) {
+		if (req != write && req->state != EMSTAR_FINISHED)
+			emstar_request_abort(req, ENODEV, ECONNRESET);
+	}
+
+	list_del_init(&conn->in_watchers);
+	if (conn->dev->kind == EMSTAR_KIND_STREAM)
+		emstar_stream_detach(conn);
+	conn->readable = false;
+	conn->lingering = true;
+	touch_lists(conn->dev);
 }
 
 /* Lets go of all that needs the device or may sleep, and then of the file's reference. */
@@ -173,11 +200,16 @@ void emstar_connection_close(struct emstar_connection *conn)
 	struct emstar_request *req, *next;
 
 	emstar_device_lock(dev);
-	if (!conn->ended)
+	if (emstar_plain_is_busy(conn))
+		linger(conn);
+	else if (!conn->ended)
 		emstar_connection_end(conn);
+	conn->disconnected = true;
 	list_splice_init(&conn->completions, &conn->requests);
-	list_for_each_entry_safe(req, next, &conn->requests, node)
-		emstar_request_retire(req);
+	list_for_each_entry_safe(req, next, &conn->requests, node) {
+		if (req->state == EMSTAR_FINISHED)
+			emstar_request_retire(req);
+	}
 	emstar_plain_reset(conn, NULL);
 	emstar_device_unlock(dev);
 

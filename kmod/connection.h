@@ -11,7 +11,7 @@
 
 /* The file holds a reference. So do requests and notices, which the server may still have. */
 struct emstar_connection {
-	/* Fixed at open */
+	/* Fixed at open, but that a lingering connection is not readable */
 	refcount_t refs;
 	bool readable;
 	bool writable;
@@ -35,6 +35,8 @@ struct emstar_connection {
 	/* By the device's end or by the client's wish. After the latter, nothing is left to read. */
 	bool ended;
 	bool disconnected;
+	/* The file is closed, and the connection lasts only until its last write is finished. */
+	bool lingering;
 	/* Someone found no room for a request, and may be waiting for it */
 	bool cramped;
 	u8 view;

@@ -68,7 +68,7 @@ struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char
 	INIT_LIST_HEAD(&dev->garbage);
 	init_waitqueue_head(&dev->wait);
 	emstar_queue_init(&dev->queue);
-	emstar_deadlines_init(&dev->deadlines);
+	emstar_deadlines_init(dev);
 	return dev;
 }
 
@@ -120,7 +120,7 @@ void emstar_device_end(struct emstar_device *dev)
 	emstar_receive_discard(dev);
 	emstar_device_unlock(dev);
 
-	emstar_deadlines_stop(&dev->deadlines);
+	emstar_deadlines_stop(dev);
 	emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
 }
 
@@ -184,10 +184,11 @@ static int may_adopt(struct emstar_device *dev, struct emstar_process *heir, uns
 
 static void abort_delivered(struct emstar_device *dev)
 {
+	struct emstar_connection *conn, *next_conn;
 	struct emstar_request *req, *next;
-	struct emstar_connection *conn;
 
-	list_for_each_entry(conn, &dev->connections, in_device) {
+	/* A lingering connection ends with its request. */
+	list_for_each_entry_safe(conn, next_conn, &dev->connections, in_device) {
 		list_for_each_entry_safe(req, next, &conn->requests, node) {
 			if (req->state == EMSTAR_DELIVERED)
 				emstar_request_finish(req, ECONNRESET, false);

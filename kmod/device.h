@@ -76,6 +76,8 @@ struct emstar_device {
 	bool ended;
 	/* It is being replaced, so it is too late to adopt it. */
 	bool condemned;
+	/* See EMSTAR_IOC_LINES. */
+	bool takes_lines;
 	/* A list has been read since it last changed. Also read unlocked. */
 	bool fresh;
 	/* Changes under the graph lock too. Not to be used once the device has ended. */
@@ -97,7 +99,7 @@ struct emstar_device {
 	struct emstar_queue queue;
 	wait_queue_head_t wait;
 	struct rb_root labels;
-	struct emstar_deadlines deadlines;
+	struct emstar_deadlines deadlines[EMSTAR_NR_SENDER_CLASSES];
 	unsigned int nr_delivered;
 	/* Requests that lost their last reference under the lock, to be freed on unlocking */
 	struct list_head garbage;
@@ -158,9 +160,10 @@ static inline int emstar_device_may_serve(const struct emstar_device *dev)
 
 static inline int emstar_put_features(u64 __user *features)
 {
-	const u64 none = 0;
+	const u64 all = EMSTAR_FEATURE_LINES | EMSTAR_FEATURE_CLOSE_WAITS | EMSTAR_FEATURE_OFFSETS |
+			EMSTAR_FEATURE_MODIFY | EMSTAR_FEATURE_USAGE;
 
-	return copy_to_user(features, &none, sizeof(none)) ? -EFAULT : 0;
+	return copy_to_user(features, &all, sizeof(all)) ? -EFAULT : 0;
 }
 
 /* Not iscntrl(), which takes bytes of UTF-8 for Latin-1 controls. */

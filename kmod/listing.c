@@ -51,8 +51,10 @@ static void show_device(struct seq_buf *out, struct emstar_device *dev)
 		seq_buf_printf(out, "\t%lld", ktime_get() - dev->updated);
 	else
 		seq_buf_printf(out, "\t-");
-	seq_buf_printf(out, "\t%llu\t%llu\t%llu\t%llu\t%llu\n", updates, dev->requests,
-		       dev->failures, waiting, lost);
+	seq_buf_printf(out, "\t%llu\t%llu\t%llu\t%llu\t%llu", updates, dev->requests, dev->failures,
+		       waiting, lost);
+	seq_buf_printf(out, "\t%u\t%ld\n", from_kuid_munged(current_user_ns(), dev->account->uid),
+		       dev->charged);
 }
 
 static const char *access_name(const struct emstar_connection *conn)
@@ -68,8 +70,9 @@ static void show_connection(struct seq_buf *out, struct emstar_connection *conn)
 	show_pid(out, conn->opener->pid);
 	seq_buf_printf(out, "\t%u", from_kuid_munged(current_user_ns(), conn->cred->euid));
 	show_pid(out, conn->dev->owner->pid);
-	seq_buf_printf(out, "\t%s\t%d\t%u\t%llu\n", access_name(conn), !!conn->dependency.process,
-		       conn->nr_unfinished, emstar_stream_lost(conn));
+	seq_buf_printf(out, "\t%s\t%d\t%u\t%llu\n", access_name(conn),
+		       !conn->lingering && conn->dependency.process, conn->nr_unfinished,
+		       emstar_stream_lost(conn));
 }
 
 static void show_request(struct seq_buf *out, struct emstar_request *req, ktime_t now)
@@ -99,7 +102,7 @@ static const struct emstar_listing listings[EMSTAR_NR_LISTS] = {
 	[EMSTAR_LIST_DEVICES] = {
 		.name = ".devices",
 		.columns = "name\tkind\tflags\ttype\tinstance\tpid\tcomm\tclients\tage\tupdates\t"
-			   "requests\tfailures\twaiting\tlost",
+			   "requests\tfailures\twaiting\tlost\tuid\tbytes",
 		.show_device = show_device,
 	},
 	[EMSTAR_LIST_CONNECTIONS] = {
@@ -183,7 +186,7 @@ static struct emstar_snapshot *render(struct emstar_connection *conn, u32 size)
 
 	if (fatal_signal_pending(current))
 		return ERR_PTR(-EINTR);
-	if (size > MAX_LIST_SIZE || emstar_account_hold(conn->account, size))
+	if (size > MAX_LIST_SIZE || emstar_account_hold_list(conn->account, size))
 		return ERR_PTR(-EDQUOT);
 
 	draft = emstar_snapshot_alloc(size);
@@ -198,7 +201,7 @@ static struct emstar_snapshot *render(struct emstar_connection *conn, u32 size)
 		snap = ERR_PTR(-ENOMEM);
 	}
 	emstar_snapshot_put(draft);
-	emstar_account_release(conn->account, size);
+	emstar_account_hold_list(conn->account, -(long)size);
 	return snap;
 }
 

@@ -41,9 +41,13 @@ static int __init emstar_init(void)
 	if (ret)
 		return ret;
 
+	ret = emstar_deadline_threads_start();
+	if (ret)
+		goto err_connections;
+
 	ret = __register_chrdev(0, 0, MINORMASK + 1, KBUILD_MODNAME, &emstar_client_fops);
 	if (ret < 0)
-		goto err_connections;
+		goto err_threads;
 	emstar_major = ret;
 
 	ret = register_filesystem(&emstar_fs_type);
@@ -53,6 +57,8 @@ static int __init emstar_init(void)
 
 err_chrdev:
 	__unregister_chrdev(emstar_major, 0, MINORMASK + 1, KBUILD_MODNAME);
+err_threads:
+	emstar_deadline_threads_stop();
 err_connections:
 	emstar_connections_exit();
 	return ret;
@@ -63,6 +69,7 @@ static void __exit emstar_exit(void)
 {
 	unregister_filesystem(&emstar_fs_type);
 	__unregister_chrdev(emstar_major, 0, MINORMASK + 1, KBUILD_MODNAME);
+	emstar_deadline_threads_stop();
 	emstar_connections_exit();
 }
 module_exit(emstar_exit);

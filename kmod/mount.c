@@ -7,6 +7,7 @@
 #include <linux/seq_file.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/statfs.h>
 
 #include "compat.h"
 #include "listing.h"
@@ -92,8 +93,20 @@ static int show_options(struct seq_file *seq, struct dentry *root)
 	return 0;
 }
 
+static int show_usage(struct dentry *dentry, struct kstatfs *stat)
+{
+	struct emstar_mount *mount = emstar_mount_of(dentry->d_sb);
+	int max_nodes = READ_ONCE(mount->max_nodes);
+
+	simple_statfs(dentry, stat);
+	emstar_account_statfs(mount, stat);
+	stat->f_files = max_nodes;
+	stat->f_ffree = max(max_nodes - atomic_read(&mount->nr_nodes), 0);
+	return 0;
+}
+
 static const struct super_operations super_ops = {
-	.statfs = simple_statfs,
+	.statfs = show_usage,
 	.evict_inode = emstar_node_evict,
 	.show_options = show_options,
 };

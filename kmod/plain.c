@@ -7,15 +7,31 @@
 /* Drops the last exchange, and starts one with @req unless that is NULL. */
 void emstar_plain_reset(struct emstar_connection *conn, struct emstar_request *req)
 {
-	if (conn->exchange.req)
-		emstar_request_put_locked(conn->exchange.req);
+	struct emstar_exchange *exchange = &conn->exchange;
 
-	conn->exchange = (struct emstar_exchange){
-		.req = req ? emstar_request_get(req) : NULL,
-		.untold = req,
-		.unread = req,
-		.before_eof = req,
-	};
+	if (exchange->posted && !exchange->missed && emstar_plain_has_failed(conn))
+		exchange->missed = emstar_request_errno(exchange->req);
+	if (exchange->req)
+		emstar_request_put_locked(exchange->req);
+
+	exchange->req = req ? emstar_request_get(req) : NULL;
+	exchange->pos = 0;
+	exchange->untold = req;
+	exchange->unread = req;
+	exchange->before_eof = req;
+	exchange->posted = false;
+}
+
+static bool is_sender(const struct emstar_connection *conn)
+{
+	return conn->exchange.req && conn->exchange.req->sender == task_tgid(current);
+}
+
+/* A writer that disconnects knows what becomes of its unanswered write, so close() is silent. */
+void emstar_plain_give_up(struct emstar_connection *conn)
+{
+	if (emstar_plain_is_busy(conn) && is_sender(conn))
+		conn->exchange.posted = false;
 }
 
 bool emstar_plain_is_busy(const struct emstar_connection *conn)
@@ -51,6 +67,14 @@ static int tell(struct emstar_connection *conn)
 	return emstar_request_errno(exchange->req);
 }
 
+static int tell_missed(struct emstar_connection *conn)
+{
+	int err = conn->exchange.missed;
+
+	conn->exchange.missed = 0;
+	return err;
+}
+
 /*
  * A write has no way to resume, so once its request may have run only death interrupts it. The
  * deadline bounds that wait, and the freezer may stop it where it is.
@@ -73,6 +97,41 @@ static int await_answer(struct emstar_request *req)
 	return err ?: emstar_request_errno(req);
 }
 
+static bool is_line_end(const u8 *text, u32 len)
+{
+	return (len == 1 || (len == 2 && text[0] == '\r')) && text[len - 1] == '\n';
+}
+
+static int send_write(struct emstar_request *req, bool nonblock)
+{
+	const u8 *text = emstar_payload_data(&req->question);
+	struct emstar_connection *conn = req->conn;
+	struct emstar_exchange *exchange = &conn->exchange;
+	u32 len = req->question.len;
+	int err;
+
+	if (exchange->in_line && conn->dev->takes_lines && !conn->ended && is_line_end(text, len)) {
+		exchange->in_line = false;
+		return 0;
+	}
+
+	err = emstar_request_send(req, nonblock);
+	if (err)
+		return err;
+	exchange->in_line = len && text[len - 1] != '\n';
+	exchange->posted = nonblock;
+	return nonblock ? 0 : await_answer(req);
+}
+
+/* The end of a line that could not be sent must not go as an empty line. */
+static int refuse_write(struct emstar_connection *conn, size_t len, int err)
+{
+	emstar_device_lock(conn->dev);
+	conn->exchange.in_line |= len > sizeof("\r\n") - 1;
+	emstar_device_unlock(conn->dev);
+	return err;
+}
+
 ssize_t emstar_plain_write(struct kiocb *iocb, struct iov_iter *from)
 {
 	struct emstar_connection *conn = iocb->ki_filp->private_data;
@@ -87,13 +146,13 @@ ssize_t emstar_plain_write(struct kiocb *iocb, struct iov_iter *from)
 
 	req = emstar_request_alloc(conn, EMSTAR_WRITTEN, len, 0);
 	if (IS_ERR(req))
-		return PTR_ERR(req);
+		return refuse_write(conn, len, PTR_ERR(req));
 
 	if (copy_from_iter_full(emstar_payload_data(&req->question), len, from)) {
 		emstar_device_lock(conn->dev);
-		err = emstar_request_send(req, nonblock);
-		if (!err && !nonblock)
-			err = await_answer(req);
+		err = send_write(req, nonblock);
+		if (!err && conn->dev->kind == EMSTAR_KIND_STREAM)
+			emstar_stream_count_write(conn, len);
 		emstar_device_unlock(conn->dev);
 		if (err)
 			iov_iter_revert(from, len);
@@ -127,12 +186,41 @@ int emstar_plain_fsync(struct file *file, loff_t start, loff_t end, int datasync
 	if (current->flags & PF_KTHREAD)
 		return -EINVAL;
 
-	err = lock_answered(conn, false, &borrowed) ?: tell(conn);
+	err = lock_answered(conn, false, &borrowed) ?: tell_missed(conn) ?: tell(conn);
 	emstar_device_unlock(conn->dev);
 	emstar_dependency_remove(&borrowed);
 
 	/* io_uring translates this for reads and writes, but would hand it out here. */
 	return err == -ERESTARTSYS && current->flags & PF_IO_WORKER ? -EINTR : err;
+}
+
+/*
+ * For close(). Only the sender waits: it has an edge for the request, and a child that closes what
+ * it has inherited is neither held up nor told. close() cannot be restarted, so only death ends the
+ * wait before the deadline.
+ */
+int emstar_plain_flush(struct emstar_connection *conn)
+{
+	struct emstar_exchange *exchange = &conn->exchange;
+	struct emstar_request *req;
+	int err = 0;
+
+	/* A process that has written sees its own store, so readers need not take the lock. */
+	if (!data_race(exchange->req))
+		return 0;
+
+	emstar_device_lock(conn->dev);
+	if (exchange->posted && is_sender(conn)) {
+		req = emstar_request_get(exchange->req);
+		while (!err && req->state != EMSTAR_FINISHED)
+			err = emstar_device_wait(conn->dev, &req->wait,
+						 TASK_KILLABLE | TASK_FREEZABLE, KTIME_MAX);
+		emstar_request_put_locked(req);
+	}
+	if (!err && is_sender(conn))
+		err = tell_missed(conn) ?: exchange->posted ? tell(conn) : 0;
+	emstar_device_unlock(conn->dev);
+	return err == -ERESTARTSYS ? -EINTR : err;
 }
 
 /* What reads give now. It does not change, and lives as long as the request or the snapshot. */
@@ -198,6 +286,19 @@ ssize_t emstar_plain_read(struct kiocb *iocb, struct iov_iter *to)
 	emstar_device_unlock(conn->dev);
 	emstar_dependency_remove(&borrowed);
 	return ret;
+}
+
+long emstar_plain_available(struct emstar_connection *conn)
+{
+	u32 len = 0;
+	long left;
+
+	emstar_device_lock(conn->dev);
+	if (!emstar_plain_is_busy(conn) && (!conn->ended || conn->exchange.before_eof))
+		exchange_text(conn, &len);
+	left = len - conn->exchange.pos;
+	emstar_device_unlock(conn->dev);
+	return max(left, 0L);
 }
 
 /* Shells and buffered readers take more than they need, and seek back. */

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <linux/cred.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/statfs.h>
 
 #include "mount.h"
 #include "quota.h"
+
+/* What a user may hold of the lists, however small the quota */
+#define LIST_ROOM_MIN SZ_1M
 
 /* Returns NULL when out of memory. */
 struct emstar_account *emstar_account_current(struct emstar_mount *mount)
@@ -18,9 +23,29 @@ struct emstar_account *emstar_account_current(struct emstar_mount *mount)
 	if (!account)
 		return NULL;
 	account->mount = mount;
+	account->uid = current_euid();
 	if (xa_insert(&mount->accounts, uid, account, GFP_KERNEL))
 		kfree(account);
 	return xa_load(&mount->accounts, uid);
+}
+
+/* No more than a 32-bit statfs() can give, which would otherwise fail. */
+static u64 to_blocks(long bytes)
+{
+	return clamp_t(long, bytes >> PAGE_SHIFT, 0, S32_MAX);
+}
+
+/* The blocks are the caller's quota: those that are free for a server, and available to a client. */
+void emstar_account_statfs(struct emstar_mount *mount, struct kstatfs *stat)
+{
+	struct emstar_account *account = xa_load(&mount->accounts, __kuid_val(current_euid()));
+	long served = account ? atomic_long_read(&account->served) : 0;
+	long held = account ? atomic_long_read(&account->held) : 0;
+	long quota = READ_ONCE(mount->quota);
+
+	stat->f_blocks = to_blocks(quota);
+	stat->f_bfree = to_blocks(quota - served);
+	stat->f_bavail = to_blocks(quota - served - held);
 }
 
 void emstar_accounts_free(struct emstar_mount *mount)
@@ -31,6 +56,7 @@ void emstar_accounts_free(struct emstar_mount *mount)
 	xa_for_each(&mount->accounts, uid, account) {
 		WARN_ON_ONCE(atomic_long_read(&account->served));
 		WARN_ON_ONCE(atomic_long_read(&account->held));
+		WARN_ON_ONCE(atomic_long_read(&account->listed));
 		kfree(account);
 	}
 	xa_destroy(&mount->accounts);
@@ -47,11 +73,17 @@ static int charge(atomic_long_t *counter, long bytes, long limit)
 	return 0;
 }
 
-/* In this and the next, @bytes may be negative, and then it cannot fail. */
+/* In these three, @bytes may be negative, and then it cannot fail. */
 int emstar_account_hold(struct emstar_account *account, long bytes)
 {
 	return charge(&account->held, bytes,
 		      READ_ONCE(account->mount->quota) - atomic_long_read(&account->served));
+}
+
+int emstar_account_hold_list(struct emstar_account *account, long bytes)
+{
+	return charge(&account->listed, bytes,
+		      max_t(long, READ_ONCE(account->mount->quota), LIST_ROOM_MIN));
 }
 
 int emstar_account_serve(struct emstar_account *account, long bytes)

@@ -5,8 +5,10 @@
 
 #include <linux/atomic.h>
 #include <linux/types.h>
+#include <linux/uidgid.h>
 
 struct emstar_mount;
+struct kstatfs;
 
 /*
  * Lives as long as its mount. A server is measured against @served alone, so that a client cannot
@@ -14,15 +16,20 @@ struct emstar_mount;
  */
 struct emstar_account {
 	struct emstar_mount *mount;
+	kuid_t uid;
 	/* Devices whose server fds are open, with their current values and rings */
 	atomic_long_t served;
 	/* What the user holds as a client */
 	atomic_long_t held;
+	/* Its copies of the mount's lists. They explain a full quota, so they are measured alone. */
+	atomic_long_t listed;
 };
 
 struct emstar_account *emstar_account_current(struct emstar_mount *mount);
+void emstar_account_statfs(struct emstar_mount *mount, struct kstatfs *stat);
 void emstar_accounts_free(struct emstar_mount *mount);
 int emstar_account_hold(struct emstar_account *account, long bytes);
+int emstar_account_hold_list(struct emstar_account *account, long bytes);
 int emstar_account_serve(struct emstar_account *account, long bytes);
 
 static inline void emstar_account_release(struct emstar_account *account, long bytes)

@@ -219,7 +219,7 @@ int emstar_request_send(struct emstar_request *req, bool nowait)
 	was_idle = emstar_queue_is_empty(&dev->queue);
 	emstar_queue_add(&dev->queue, &conn->lane, &req->item);
 	rb_add(&req->by_label, &dev->labels, label_less);
-	emstar_deadline_add(&dev->deadlines, req);
+	emstar_deadline_add(dev, req);
 	dev->requests++;
 	trace_emstar_request(req);
 	emstar_listing_touch(dev, EMSTAR_LIST_REQUESTS);
@@ -280,7 +280,7 @@ void emstar_request_finish(struct emstar_request *req, u32 error, bool sync)
 	}
 	if (req->borrowed)
 		emstar_edge_cut(&req->borrowed->edge);
-	emstar_deadline_remove(&dev->deadlines, req);
+	emstar_deadline_remove(req);
 	req->state = EMSTAR_FINISHED;
 	req->error = error;
 	conn->nr_unfinished--;
@@ -301,6 +301,8 @@ void emstar_request_finish(struct emstar_request *req, u32 error, bool sync)
 	if (req->mode == EMSTAR_WRITTEN) {
 		emstar_request_retire(req);
 		emstar_connection_wake(conn, EMSTAR_POLLIN | EMSTAR_POLLOUT | EPOLLERR);
+		if (conn->lingering)
+			emstar_connection_end(conn);
 	}
 }
 

@@ -57,6 +57,7 @@ struct emstar_request {
 	struct list_head node;
 	struct rb_node by_label;
 	struct rb_node by_deadline;
+	struct emstar_deadlines *deadlines;
 	/* Where its sender sleeps, so that an answer wakes no other thread */
 	wait_queue_head_t wait;
 

@@ -45,7 +45,10 @@ static u32 len_at(const struct emstar_ring *ring, const struct emstar_position *
 
 void emstar_ring_skip(const struct emstar_ring *ring, struct emstar_position *pos)
 {
-	pos->offset = wrap(ring, pos->offset + emstar_record_size(len_at(ring, pos)));
+	u32 len = len_at(ring, pos);
+
+	pos->offset = wrap(ring, pos->offset + emstar_record_size(len));
+	pos->bytes += len;
 	pos->sequence++;
 }
 
@@ -100,6 +103,16 @@ u32 emstar_ring_peek(const struct emstar_ring *ring, const struct emstar_positio
 	if (pos->sequence == ring->next.sequence)
 		return 0;
 	return framed ? emstar_record_size(len_at(ring, pos)) : len_at(ring, pos);
+}
+
+/* The bytes that emstar_ring_take() would give from @pos to the end */
+u32 emstar_ring_left(const struct emstar_ring *ring, const struct emstar_position *pos, bool framed)
+{
+	if (emstar_ring_missed(ring, pos))
+		pos = &ring->oldest;
+	if (!framed || pos->sequence == ring->next.sequence)
+		return ring->next.bytes - pos->bytes;
+	return wrap(ring, ring->next.offset + ring->size - pos->offset) ?: ring->size;
 }
 
 void emstar_ring_take(const struct emstar_ring *ring, struct emstar_position *pos, u8 *to,

@@ -10,6 +10,8 @@
 struct emstar_position {
 	u64 sequence;
 	u32 offset;
+	/* The lengths of all earlier records, modulo 2^32 */
+	u32 bytes;
 };
 
 struct emstar_ring {
@@ -33,6 +35,8 @@ void emstar_ring_commit(struct emstar_ring *ring, u32 len, s64 time);
 
 u64 emstar_ring_catch_up(const struct emstar_ring *ring, struct emstar_position *pos);
 u32 emstar_ring_peek(const struct emstar_ring *ring, const struct emstar_position *pos,
+		     bool framed);
+u32 emstar_ring_left(const struct emstar_ring *ring, const struct emstar_position *pos,
 		     bool framed);
 void emstar_ring_skip(const struct emstar_ring *ring, struct emstar_position *pos);
 void emstar_ring_take(const struct emstar_ring *ring, struct emstar_position *pos, u8 *to,

@@ -53,6 +53,13 @@ static void destroy(struct emstar_device *dev)
 	emstar_device_end(dev);
 }
 
+static void take_lines(struct emstar_device *dev)
+{
+	emstar_device_lock(dev);
+	dev->takes_lines = true;
+	emstar_device_unlock(dev);
+}
+
 static noinline int put_info(struct emstar_device *dev, struct emstar_ioc_info __user *uinfo)
 {
 	struct emstar_ioc_info info;
@@ -81,6 +88,11 @@ static long server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		if (arg)
 			return -EINVAL;
 		destroy(dev);
+		return 0;
+	case EMSTAR_IOC_LINES:
+		if (arg)
+			return -EINVAL;
+		take_lines(dev);
 		return 0;
 	case EMSTAR_IOC_INFO:
 		return put_info(dev, uarg);

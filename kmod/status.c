@@ -3,6 +3,7 @@
 
 #include "copy.h"
 #include "listing.h"
+#include "node.h"
 #include "status.h"
 #include "trace.h"
 
@@ -98,10 +99,14 @@ int emstar_status_init(struct emstar_device *dev, const struct emstar_ioc_value 
 int emstar_status_publish(struct emstar_device *dev, const struct emstar_ioc_value __user *uarg)
 {
 	struct emstar_ioc_value value;
+	int err;
 
 	if (copy_from_user(&value, uarg, sizeof(value)))
 		return -EFAULT;
-	return value.views ? publish(dev, &value, value.views) : -EINVAL;
+	err = value.views ? publish(dev, &value, value.views) : -EINVAL;
+	if (!err)
+		emstar_node_modified(dev->node.dentry);
+	return err;
 }
 
 /*
@@ -114,7 +119,8 @@ static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
 	struct emstar_snapshot *held = conn->cursor.held;
 	long cost = emstar_snapshot_cost(snap) - emstar_snapshot_cost(held);
 
-	if (cost && emstar_account_hold(conn->account, cost))
+	if (cost && (conn->dev->listing ? emstar_account_hold_list(conn->account, cost) :
+					  emstar_account_hold(conn->account, cost)))
 		return -EDQUOT;
 
 	*old = held;
@@ -181,15 +187,20 @@ static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **
 	return err;
 }
 
+static enum emstar_step next_step(const struct emstar_connection *conn, struct emstar_read *read)
+{
+	if (conn->disconnected)
+		return EMSTAR_STEP_GONE;
+	return emstar_cursor_step(&conn->cursor, read, conn->dev->views[conn->view].sequence,
+				  conn->ended);
+}
+
 /* Makes the file hold the value from which to serve @read. @old is as for hold(). */
 static int step_to_value(struct emstar_connection *conn, struct emstar_read *read,
 			 struct emstar_snapshot **old) __must_hold(&conn->dev->lock)
 {
-	enum emstar_step step = EMSTAR_STEP_GONE;
+	enum emstar_step step = next_step(conn, read);
 
-	if (!conn->disconnected)
-		step = emstar_cursor_step(&conn->cursor, read,
-					  conn->dev->views[conn->view].sequence, conn->ended);
 	if (step == EMSTAR_STEP_GONE)
 		return -ENODEV;
 	return step == EMSTAR_STEP_NEWEST && !holds_newest(conn) ? hold_newest(conn, old) : 0;
@@ -317,6 +328,42 @@ loff_t emstar_status_llseek(struct file *file, loff_t offset, int whence)
 		emstar_snapshot_put(snap);
 	}
 	return generic_file_llseek_size(file, offset, whence, INT_MAX, len);
+}
+
+/* The length of the value that a read at offset 0 would take. A list has to be made for that. */
+static long newest_length(struct emstar_connection *conn, struct emstar_snapshot **made)
+	__must_hold(&conn->dev->lock)
+{
+	struct emstar_snapshot *snap = conn->dev->views[conn->view].snap;
+
+	if (snap)
+		return snap->len;
+	snap = emstar_listing_render(conn);
+	if (IS_ERR(snap))
+		return PTR_ERR(snap);
+	*made = snap;
+	return snap->len;
+}
+
+/* What read() would give before its next end of file. The file does not move. */
+long emstar_status_available(struct file *file)
+{
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_read read = { READ_ONCE(file->f_pos), true };
+	struct emstar_snapshot *made = NULL;
+	enum emstar_step step;
+	long len = 0;
+
+	emstar_device_lock(conn->dev);
+	step = next_step(conn, &read);
+	if (step == EMSTAR_STEP_HELD)
+		len = conn->cursor.held->len;
+	else if (step == EMSTAR_STEP_NEWEST)
+		len = newest_length(conn, &made);
+	emstar_device_unlock(conn->dev);
+
+	emstar_snapshot_put(made);
+	return len < 0 ? len : max_t(loff_t, len - read.pos, 0);
 }
 
 int emstar_status_select(struct file *file, u32 view)

@@ -11,6 +11,7 @@ int emstar_status_publish(struct emstar_device *dev, const struct emstar_ioc_val
 ssize_t emstar_status_read(struct kiocb *iocb, struct iov_iter *to);
 int emstar_status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg);
 loff_t emstar_status_llseek(struct file *file, loff_t offset, int whence);
+long emstar_status_available(struct file *file);
 int emstar_status_select(struct file *file, u32 view);
 void emstar_status_close(struct emstar_connection *conn);
 

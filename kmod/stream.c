@@ -4,11 +4,14 @@
 #include <linux/uio.h>
 
 #include "connection.h"
+#include "node.h"
 #include "stream.h"
 #include "trace.h"
 
 /* How much a reader copies under the device's lock at a time, unless one record is more */
 #define SPOOL_SIZE SZ_8K
+/* The longest read that a seek can give back. Python's buffer, the largest in common use, has this. */
+#define SEEK_BACK_MAX SZ_128K
 
 static int append_one(struct emstar_device *dev, const struct emstar_ioc_append __user *uentry,
 		      ktime_t now)
@@ -77,6 +80,7 @@ int emstar_stream_append(struct emstar_device *dev, const struct emstar_ioc_batc
 		emstar_device_lock(dev);
 		emstar_connection_wake_watchers(dev, ~0U);
 		emstar_device_unlock(dev);
+		emstar_node_modified(dev->node.dentry);
 	}
 	return i ?: err;
 }
@@ -92,6 +96,12 @@ void emstar_stream_detach(struct emstar_connection *conn)
 {
 	conn->reader.lost += emstar_ring_catch_up(&conn->dev->ring, &conn->reader.pos);
 	conn->dev->lost += emstar_stream_lost(conn);
+}
+
+void emstar_stream_count_write(struct emstar_connection *conn, u32 len)
+{
+	conn->reader.offset += len;
+	conn->reader.behind = 0;
 }
 
 void emstar_stream_close(struct emstar_connection *conn)
@@ -124,14 +134,14 @@ u64 emstar_stream_lost(const struct emstar_connection *conn)
 	return conn->reader.lost + emstar_ring_missed(&conn->dev->ring, &conn->reader.pos);
 }
 
-/* The spool is empty. */
+/* The spool has nothing unread. What it has stays in it. */
 static int grow_spool(struct emstar_connection *conn, u32 needed)
 {
 	u32 size = max_t(u32, SPOOL_SIZE, roundup_pow_of_two(needed));
 	struct emstar_reader *reader = &conn->reader;
 	u8 *spool;
 
-	size = min(size, conn->dev->ring.size);
+	size = min(size, max(needed, conn->dev->ring.size));
 	if (emstar_account_hold(conn->account, size - reader->size))
 		return -EDQUOT;
 	spool = kvmalloc(size, GFP_KERNEL_ACCOUNT);
@@ -139,24 +149,33 @@ static int grow_spool(struct emstar_connection *conn, u32 needed)
 		emstar_account_release(conn->account, size - reader->size);
 		return -ENOMEM;
 	}
+	if (reader->end)
+		memcpy(spool, reader->spool, reader->end);
 	kvfree(reader->spool);
 	reader->spool = spool;
 	reader->size = size;
 	return 0;
 }
 
-/* Moves to the empty spool as many whole records as fit in @room. */
+/* Drops all but the last @keep bytes of a spool that has nothing unread. */
+static void trim_spool(struct emstar_reader *reader, u32 keep)
+{
+	if (keep && keep != reader->end)
+		memmove(reader->spool, reader->spool + reader->end - keep, keep);
+	reader->start = keep;
+	reader->end = keep;
+	reader->behind = min(reader->behind, keep);
+}
+
+/* Adds to the spool as many whole records as fit in @room. */
 static void fill_spool(struct emstar_connection *conn, u32 room)
 {
 	struct emstar_reader *reader = &conn->reader;
 	bool framed = conn->view == EMSTAR_VIEW_FRAMED;
+	u32 len, limit = min(reader->end + room, reader->size);
 	struct emstar_ring *ring = &conn->dev->ring;
-	u32 len;
 
-	room = min(room, reader->size);
-	reader->start = 0;
-	reader->end = 0;
-	while ((len = emstar_ring_peek(ring, &reader->pos, framed)) && reader->end + len <= room) {
+	while ((len = emstar_ring_peek(ring, &reader->pos, framed)) && reader->end + len <= limit) {
 		struct emstar_ioc_record *header = (void *)reader->spool + reader->end;
 
 		emstar_ring_take(ring, &reader->pos, reader->spool + reader->end, framed);
@@ -166,12 +185,13 @@ static void fill_spool(struct emstar_connection *conn, u32 room)
 	}
 }
 
-/* On success there is something in the spool, for a buffer with @room. */
-static int refill(struct emstar_connection *conn, size_t room) __must_hold(&conn->dev->lock)
+/* On success there is something in the spool, for a read that has taken @given and has @room. */
+static int refill(struct emstar_connection *conn, size_t given, size_t room)
+	__must_hold(&conn->dev->lock)
 {
 	struct emstar_reader *reader = &conn->reader;
 	bool framed = conn->view == EMSTAR_VIEW_FRAMED;
-	u32 next;
+	u32 next, keep = given < SEEK_BACK_MAX ? min_t(u32, given, reader->behind) : 0;
 	int err;
 
 	while (!conn->disconnected) {
@@ -184,16 +204,21 @@ static int refill(struct emstar_connection *conn, size_t room) __must_hold(&conn
 			return conn->ended ? -ENODEV : -EAGAIN;
 		if (framed && next > room)
 			return -EMSGSIZE;
-		if (next <= reader->size) {
+
+		trim_spool(reader, keep);
+		if (keep + next <= reader->size) {
 			fill_spool(conn, max_t(u32, next, min_t(size_t, room, SPOOL_SIZE)));
 			continue;
 		}
 
 		emstar_device_unlock(conn->dev);
-		err = grow_spool(conn, next);
+		err = grow_spool(conn, keep + next);
 		emstar_device_lock(conn->dev);
-		if (err)
+		if (err && !keep)
 			return err;
+		/* Short of memory, reading on matters more than being able to seek back. */
+		if (err)
+			keep = 0;
 	}
 	return -ENODEV;
 }
@@ -239,7 +264,7 @@ static ssize_t read_available(struct emstar_connection *conn, struct iov_iter *t
 
 	emstar_device_lock(conn->dev);
 	while (iov_iter_count(to)) {
-		ret = refill(conn, iov_iter_count(to));
+		ret = refill(conn, total, iov_iter_count(to));
 		if (ret)
 			break;
 
@@ -250,6 +275,9 @@ static ssize_t read_available(struct emstar_connection *conn, struct iov_iter *t
 		if (ret < 0)
 			break;
 		conn->reader.start += ret;
+		conn->reader.offset += ret;
+		if (conn->view != EMSTAR_VIEW_FRAMED)
+			conn->reader.behind += ret;
 		total += ret;
 	}
 	if (total && conn->ended)
@@ -316,31 +344,69 @@ static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn
 	if (reader->spool)
 		reader->lost += emstar_ring_missed(ring, &reader->pos);
 	reader->pos = pos;
-	reader->start = reader->end;
+	reader->offset = 0;
+	trim_spool(reader, 0);
 	emstar_connection_wake(conn, EMSTAR_POLLIN);
 	return 0;
 }
 
-/* As on /dev/kmsg, there is no offset to tell, so buffered readers take this for a pipe. */
+/* Moves within the text in the spool, and returns the new offset. */
+static loff_t seek_by(struct emstar_connection *conn, loff_t bytes)
+{
+	struct emstar_reader *reader = &conn->reader;
+	u32 ahead = conn->view == EMSTAR_VIEW_FRAMED ? 0 : reader->end - reader->start;
+
+	if (bytes < -(loff_t)reader->behind || bytes > ahead)
+		return -ESPIPE;
+
+	reader->start += bytes;
+	reader->behind += bytes;
+	reader->offset += bytes;
+	if (bytes)
+		emstar_connection_wake(conn, EMSTAR_POLLIN | EPOLLHUP);
+	return reader->offset;
+}
+
+static loff_t seek(struct emstar_connection *conn, loff_t offset, int whence)
+	__must_hold(&conn->dev->lock)
+{
+	if (whence == SEEK_CUR)
+		return seek_by(conn, offset);
+	if (whence == SEEK_SET && offset > 0)
+		return seek_by(conn, offset - conn->reader.offset);
+	if (!(whence == SEEK_SET && !offset) && !(whence == SEEK_END && offset <= 0))
+		return -ESPIPE;
+	return seek_last(conn, whence == SEEK_SET ? U64_MAX : -(u64)offset);
+}
+
 loff_t emstar_stream_llseek(struct file *file, loff_t offset, int whence)
 {
 	struct emstar_connection *conn = file->private_data;
 	struct emstar_reader *reader = &conn->reader;
-	int err;
 
-	if (!(whence == SEEK_SET && !offset) && !(whence == SEEK_END && offset <= 0))
-		return -ESPIPE;
-	if (!conn->readable)
-		return -EBADF;
 	if (mutex_lock_interruptible(&reader->lock))
 		return -ERESTARTSYS;
 
 	emstar_device_lock(conn->dev);
-	err = seek_last(conn, whence == SEEK_SET ? U64_MAX : -(u64)offset);
+	offset = seek(conn, offset, whence);
 	emstar_device_unlock(conn->dev);
 
 	mutex_unlock(&reader->lock);
-	return err;
+	return offset;
+}
+
+long emstar_stream_available(struct emstar_connection *conn)
+{
+	struct emstar_reader *reader = &conn->reader;
+	long bytes = 0;
+
+	emstar_device_lock(conn->dev);
+	if (!conn->disconnected)
+		bytes = reader->end - reader->start +
+			emstar_ring_left(&conn->dev->ring, &reader->pos,
+					 conn->view == EMSTAR_VIEW_FRAMED);
+	emstar_device_unlock(conn->dev);
+	return bytes;
 }
 
 int emstar_stream_select(struct emstar_connection *conn, u32 view)
@@ -356,8 +422,10 @@ int emstar_stream_select(struct emstar_connection *conn, u32 view)
 		err = -ENODEV;
 	else if (reader->start != reader->end && view != conn->view)
 		err = -EBUSY;
-	else
+	if (!err && view != conn->view) {
 		conn->view = view;
+		trim_spool(reader, 0);
+	}
 	emstar_device_unlock(conn->dev);
 
 	mutex_unlock(&reader->lock);

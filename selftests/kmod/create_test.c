@@ -126,7 +126,7 @@ TEST(each_sort_of_fd_has_its_own_ioctls)
 		uint64_t features = ~0ULL;
 
 		EXPECT_EQ(0, sys(ioctl(fds[sort], EMSTAR_IOC_FEATURES, &features)));
-		EXPECT_EQ(0, features);
+		EXPECT_EQ(ALL_FEATURES, features);
 		for (size_t i = 0; i < ARRAY_SIZE(ioctls); i++) {
 			long result = sys(ioctl(fds[sort], ioctls[i].command, BAD_ADDRESS));
 

@@ -317,7 +317,7 @@ TEST_F(checks, ioctls_with_no_structure_to_read)
 
 		room[0] = ~0ULL;
 		EXPECT_EQ(0, sys(ioctl(bare[i].fd, EMSTAR_IOC_FEATURES, room)));
-		EXPECT_EQ(0, room[0]);
+		EXPECT_EQ(ALL_FEATURES, room[0]);
 	}
 }
 

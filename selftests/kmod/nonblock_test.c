@@ -113,19 +113,19 @@ TEST_F(nonblock, fsync_waits_for_the_answer)
 	EXPECT_EQ(-ERANGE, peer_finish(&waiter));
 }
 
-TEST_F(nonblock, closing_ends_an_unanswered_request)
+TEST_F(nonblock, disconnecting_ends_an_unanswered_request)
 {
 	struct peer *server = &self->server;
 	uint64_t label;
 
 	must(write_text(self->status, "queued"));
-	close(self->status);
+	must(ioctl(self->status, EMSTAR_IOC_DISCONNECT, 0));
 	EXPECT_EQ(-EAGAIN, peer_do(server, do_receive, self->status_server, EMSTAR_IOC_NOWAIT));
 
 	must(write_text(self->request, "delivered"));
 	must(peer_do(server, do_receive, self->request_server));
 	label = server->last.message.head.label;
-	close(self->request);
+	must(ioctl(self->request, EMSTAR_IOC_DISCONNECT, 0));
 	EXPECT_EQ(-ESTALE, peer_do(server, do_reply, self->request_server, .label = label));
 }
 
@@ -147,8 +147,8 @@ TEST_F(nonblock, a_stopped_server_holds_no_one_up)
 	EXPECT_STREQ("usage", read_file("request"));
 	EXPECT_EQ(6, write_text(self->status, "queued"));
 	EXPECT_EQ(0, take_events(watch(self->request, EPOLLIN)));
+	must(ioctl(self->status, EMSTAR_IOC_DISCONNECT, 0));
 	EXPECT_EQ(0, close(self->status));
-	EXPECT_EQ(0, close(self->request));
 }
 
 TEST_HARNESS_MAIN

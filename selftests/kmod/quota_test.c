@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Who pays for what a mount holds. Alice serves, and Bob is her client. */
+#include <sys/vfs.h>
+
 #include "kselftest_harness.h"
 #include "records.h"
 
@@ -244,6 +246,36 @@ TEST_F(quota, a_reader_with_no_room_for_an_ended_stream_counts_it_as_lost)
 	EXPECT_STREQ("gun", read_text(poor, 64));
 	EXPECT_STREQ("(ENODEV)", read_text(poor, 64));
 	EXPECT_EQ(3, info_of(poor).lost);
+}
+
+TEST_F(quota, the_lists_and_statfs_explain_a_full_quota)
+{
+	int server = must(create_as_alice("dev", EMSTAR_KIND_STATUS, 0));
+	struct statfs fs;
+
+	fill_quota(server);
+	must(open_as(ALICE, "dev", O_RDONLY));
+	EXPECT_EQ(ALICE, list_number(".devices", "dev", "uid"));
+	EXPECT_EQ(QUOTA, list_number(".devices", "dev", "bytes"));
+	EXPECT_EQ(1, list_rows(".connections", "dev"));
+	EXPECT_EQ(0, list_rows(".requests", "dev"));
+
+	must(statfs(".", &fs));
+	EXPECT_EQ(QUOTA, fs.f_blocks * fs.f_bsize);
+	EXPECT_EQ(0, fs.f_bfree);
+	EXPECT_EQ(1, fs.f_files - fs.f_ffree);
+}
+
+TEST_F(quota, statfs_counts_what_a_client_holds)
+{
+	int server = must(create_as_alice("dev", EMSTAR_KIND_STATUS, 0));
+	struct statfs fs;
+
+	must(publish_filled(server, 'a', LARGE));
+	read_text(open_as(BOB, "dev", O_RDONLY), 1);
+	must(statfs(".", &fs));
+	EXPECT_EQ(QUOTA, fs.f_bfree * fs.f_bsize);
+	EXPECT_EQ(QUOTA - LARGE - fs.f_bsize, fs.f_bavail * fs.f_bsize);
 }
 
 TEST_HARNESS_MAIN

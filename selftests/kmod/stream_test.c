@@ -149,8 +149,8 @@ TEST_F(stream, seeks_reach_the_oldest_the_next_and_the_last_few)
 	stream_count(self->server, 1);
 	EXPECT_STREQ("11", read_text(self->plain, 64));
 
-	EXPECT_EQ(-ESPIPE, sys(lseek(self->plain, 0, SEEK_CUR)));
-	EXPECT_EQ(-ESPIPE, sys(lseek(self->plain, 1, SEEK_SET)));
+	EXPECT_EQ(-ESPIPE, sys(lseek(self->plain, 1, SEEK_CUR)));
+	EXPECT_EQ(-ESPIPE, sys(lseek(self->plain, 100, SEEK_SET)));
 	EXPECT_EQ(-ESPIPE, sys(lseek(self->plain, 1, SEEK_END)));
 	EXPECT_STREQ("(ESPIPE)", pread_text(self->plain, 64, 0));
 }

@@ -66,7 +66,7 @@ static void use_directory(void)
 	uint64_t features = ~0ULL;
 
 	must(ioctl(directory, EMSTAR_IOC_FEATURES, &features));
-	check(features == 0);
+	check(features == ALL_FEATURES);
 	check(ioctl(directory, EMSTAR_IOC_CYCLE, &cycle) == 1);
 	check(hop.pid == getpid() && !strcmp(hop.device, "own"));
 	close(server);

@@ -505,7 +505,18 @@ struct emstar_ioc_record {
 
 #define EMSTAR_IOC_MAGIC 0xE7
 
-/* Any fd. A bit for each addition to this interface; there are none so far. */
+/* EMSTAR_IOC_LINES */
+#define EMSTAR_FEATURE_LINES (1ULL << 0)
+/* A non-blocking write outlasts its fd, and close(2) waits for the answer. */
+#define EMSTAR_FEATURE_CLOSE_WAITS (1ULL << 1)
+/* FIONREAD works on client fds, and a stream's reader can tell its offset and seek back. */
+#define EMSTAR_FEATURE_OFFSETS (1ULL << 2)
+/* A publication sets the node's mtime and is an IN_MODIFY event. */
+#define EMSTAR_FEATURE_MODIFY (1ULL << 3)
+/* statfs(2) shows the limits, and .devices has the columns "uid" and "bytes". */
+#define EMSTAR_FEATURE_USAGE (1ULL << 4)
+
+/* Any fd. Gives the EMSTAR_FEATURE_* bits, one for each addition to this interface. */
 #define EMSTAR_IOC_FEATURES _IOR(EMSTAR_IOC_MAGIC, 0x00, __u64)
 /* Server and client fds */
 #define EMSTAR_IOC_INFO _IOR(EMSTAR_IOC_MAGIC, 0x01, struct emstar_ioc_info)
@@ -525,6 +536,12 @@ struct emstar_ioc_record {
 #define EMSTAR_IOC_ADOPT _IO(EMSTAR_IOC_MAGIC, 0x23)
 /* Ends the device now, whoever else holds the fd. It may be repeated. */
 #define EMSTAR_IOC_DESTROY _IO(EMSTAR_IOC_MAGIC, 0x24)
+/*
+ * Says that requests are lines of text. From then on, a write(2) of only "\n" or "\r\n" that follows
+ * a write with no newline at its end, on the same open file, succeeds and is no request. Calls and
+ * submissions are always requests. It may be repeated.
+ */
+#define EMSTAR_IOC_LINES _IO(EMSTAR_IOC_MAGIC, 0x25)
 
 /* Client fds */
 #define EMSTAR_IOC_SELECT _IOW(EMSTAR_IOC_MAGIC, 0x30, struct emstar_ioc_select)
@@ -539,7 +556,8 @@ struct emstar_ioc_record {
 #define EMSTAR_IOC_CANCEL _IOW(EMSTAR_IOC_MAGIC, 0x35, __u64)
 /*
  * Ends the connection now, whoever else holds the fd. Its edge goes, and its requests complete with
- * ENODEV or ECONNRESET and can still be collected. It may be repeated.
+ * ENODEV or ECONNRESET and can still be collected. So close(2) then has no write to wait for. It may
+ * be repeated.
  */
 #define EMSTAR_IOC_DISCONNECT _IO(EMSTAR_IOC_MAGIC, 0x36)
 

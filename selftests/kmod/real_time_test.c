@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+/* A real-time sender's deadline holds while a thread of lower priority never gives up the CPU. */
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "flight.h"
+#include "kselftest_harness.h"
+
+#define SPINNER 50
+#define SENDER 90
+
+/* The order in which things ran, so that no time needs to be measured */
+struct progress {
+	atomic_bool spinning, done, ordinary_ran;
+};
+
+static struct progress *progress;
+
+static void take_priority(int priority)
+{
+	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ priority }));
+}
+
+static long do_create(struct step *step)
+{
+	return create_with("dev", (struct emstar_ioc_create){ .kind = EMSTAR_KIND_REQUEST,
+							      .timeout = MS(50) });
+}
+
+static long do_spin(struct step *step)
+{
+	take_priority(SPINNER);
+	progress->spinning = true;
+	while (!progress->done)
+		continue;
+	return 0;
+}
+
+/* It runs only once the kernel has throttled the real-time threads. */
+static long do_notice_throttling(struct step *step)
+{
+	while (!progress->done)
+		progress->ordinary_ran = true;
+	return 0;
+}
+
+static int by_write(int fd)
+{
+	return write_text(fd, "ask");
+}
+
+static int by_call(int fd)
+{
+	return call_text(fd, "ask");
+}
+
+static int by_submission(int fd)
+{
+	flight_send(fd, "ask");
+	return -flight_await(fd).head.error;
+}
+
+FIXTURE(starved){};
+
+FIXTURE_VARIANT(starved)
+{
+	int (*ask)(int fd);
+};
+
+FIXTURE_VARIANT_ADD(starved, write){ by_write };
+FIXTURE_VARIANT_ADD(starved, call){ by_call };
+FIXTURE_VARIANT_ADD(starved, submission){ by_submission };
+
+FIXTURE_SETUP(starved)
+{
+	enter_sandbox();
+	stay_on_one_cpu();
+	progress = flight_share(sizeof(*progress));
+}
+
+FIXTURE_TEARDOWN(starved)
+{
+}
+
+/*
+ * The kernel lets ordinary threads in about once a second. If the deadline needed one, every request
+ * would see that happen; as it needs none, some soon go by without.
+ */
+TEST_F(starved, the_deadline_needs_no_ordinary_thread)
+{
+	struct peer server, ordinary;
+	int fd, tries = 0;
+
+	peer_fork(&server);
+	peer_fork(&ordinary);
+	must(peer_do(&server, do_create));
+	fd = must(open("dev", O_RDWR));
+	take_priority(SENDER);
+	peer_begin(&ordinary, do_notice_throttling);
+	peer_begin(&server, do_spin);
+	wait_until(progress->spinning && progress->ordinary_ran);
+
+	for (int in_a_row = 0; in_a_row < 3 && ++tries < 20;) {
+		progress->ordinary_ran = false;
+		EXPECT_EQ(-ETIME, variant->ask(fd));
+		in_a_row = progress->ordinary_ran ? 0 : in_a_row + 1;
+	}
+	progress->done = true;
+	EXPECT_GT(20, tries);
+}
+
+TEST_HARNESS_MAIN
