@@ -101,6 +101,7 @@ static const struct action {
 	{ "sending an fd", act_send_fd, 10, NEED_SERVER },
 	{ "receiving an fd", act_receive_fd, 50 },
 	{ "write", act_write, 200, NEED_CLIENT | NEED_WRITE },
+	{ "writing and closing", act_write_and_close, 100, NEED_CLIENT | NEED_WRITE | NEED_ALONE },
 	{ "reading an answer", act_read_answer, 200, NEED_CLIENT | NEED_READ | NEED_REQUEST },
 	{ "call", act_call, 200, NEED_CLIENT | NEED_WRITE },
 	{ "submit", act_submit, 900, NEED_CLIENT | NEED_WRITE },

@@ -165,6 +165,8 @@ void model_run(uint64_t seed, int64_t end)
 			start_actor();
 		if (one_in(50))
 			calm_down();
+		if (one_in(20))
+			check_write_outlasts_exit();
 		disturb();
 		usleep(2000);
 	}

@@ -34,7 +34,7 @@ struct blob *fate_new(void *buffer, uint32_t most)
 	struct blob *blob = buffer;
 
 	blob_fill(blob, ++world->last_id, most);
-	blob->pid = my_slot->pid;
+	blob->pid = getpid();
 	return blob;
 }
 
@@ -47,6 +47,11 @@ uint32_t fate_error(uint32_t id)
 void fate_received(uint32_t id)
 {
 	note(id, RECEIVED);
+}
+
+bool fate_is_received(uint32_t id)
+{
+	return world->fates[id] & RECEIVED;
 }
 
 void fate_answered(uint32_t id)

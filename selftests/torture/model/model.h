@@ -160,6 +160,14 @@ void act_submit(struct file *file);
 void act_collect(struct file *file);
 void check_all_complete(struct file *file);
 
+/* posted.c */
+/* What close() gives for a write that did not wait */
+#define CLOSE_ERRORS EDOM, ENODEV, ETIME, ECONNRESET, ETIMEDOUT
+
+void act_write_and_close(struct file *file);
+/* The conductor's */
+void check_write_outlasts_exit(void);
+
 /* serve.c */
 void act_serve(struct file *file);
 
@@ -167,6 +175,7 @@ void act_serve(struct file *file);
 struct blob *fate_new(void *buffer, uint32_t most);
 uint32_t fate_error(uint32_t id);
 void fate_received(uint32_t id);
+bool fate_is_received(uint32_t id);
 void fate_answered(uint32_t id);
 void fate_ended(uint32_t id, uint32_t error, uint32_t outcome);
 

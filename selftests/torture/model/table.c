@@ -136,7 +136,7 @@ static void close_now(struct file *file)
 	pthread_rwlock_rdlock(&fds_lock);
 	file->keepers &= ~my_bit;
 	world->changes++;
-	allow(close(fd_of(file)));
+	allow(close(fd_of(file)), CLOSE_ERRORS);
 	world->changes++;
 
 	pthread_mutex_lock(&holds_lock);
