@@ -120,6 +120,8 @@ static const struct emstar_column device_columns[] = {
 	COLUMN(device, failures, count),
 	COLUMN(device, waiting, count),
 	COLUMN(device, lost, count),
+	COLUMN(device, uid, id),
+	COLUMN(device, bytes, count),
 	{ 0 },
 };
 

@@ -46,6 +46,7 @@ all_is_well() {
 	expect "ok    module: loaded in Linux $(uname -r)
 ok    mount: $EMSTAR_ROOT
 ok    access: user 0 may serve devices
+ok    quota: user 0 holds 0 of 262144 KiB
 ok    io_uring: allowed" emstar doctor
 }
 
@@ -86,6 +87,29 @@ each_lack_of_permission_has_its_cure() {
 	mount -o remount,rw "$EMSTAR_ROOT"
 }
 
+a_full_quota_is_named_and_the_tools_still_work() {
+	chmod 777 "$EMSTAR_ROOT"
+	for name in one two three; do
+		# shellcheck disable=SC2086
+		spawn $nobody emstar serve stream $name </dev/null
+		wait_until test -c "$EMSTAR_ROOT/$name"
+	done
+	mount -o remount,quota=768k "$EMSTAR_ROOT"
+	for verb in ls graph 'top --count 1 --interval 10ms'; do
+		# shellcheck disable=SC2086
+		run $nobody emstar $verb
+		assert_status 0
+	done
+	# shellcheck disable=SC2086
+	finds quota-full remount,quota= $nobody emstar doctor
+	finds quota-full remount,quota= emstar doctor
+	assert_contains '3 devices of user 65534' "$out"
+
+	mount -o remount,quota=256m,max_nodes=3 "$EMSTAR_ROOT"
+	finds nodes-full remount,max_nodes= emstar doctor
+	mount -o remount,max_nodes=65536 "$EMSTAR_ROOT"
+}
+
 io_uring_matters_only_if_it_is_asked_for() {
 	setting=/proc/sys/kernel/io_uring_disabled
 	trap 'echo 0 >$setting' EXIT
@@ -97,4 +121,5 @@ io_uring_matters_only_if_it_is_asked_for() {
 }
 
 tap_main all_is_well the_module_is_missing_in_several_ways nothing_is_mounted the_mount_is_nodev \
-	each_lack_of_permission_has_its_cure io_uring_matters_only_if_it_is_asked_for
+	each_lack_of_permission_has_its_cure a_full_quota_is_named_and_the_tools_still_work \
+	io_uring_matters_only_if_it_is_asked_for

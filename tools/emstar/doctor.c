@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <inttypes.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <emstar/listing.h>
 #include <emstar/log.h>
 #include <emstar/loop.h>
 
@@ -25,6 +27,10 @@
 
 #define SYSLOG_ACTION_READ_ALL 3
 #define KERNEL_LOG_SIZE (4 << 20)
+
+/* What a stream takes of the quota unless it chooses: its ring, and at most a page more */
+#define STREAM_BYTES ((256 + 4) << 10)
+#define LARGER_QUOTA "or, as root, run 'mount -o remount,quota=SIZE' on the mount point"
 
 /* Only @problem is for programs. The texts are printable, and @cure is NULL if all is well. */
 struct finding {
@@ -233,6 +239,96 @@ static struct finding check_access(void)
 				 cure_for_mode(root) };
 }
 
+struct share {
+	uid_t uid;
+	uint64_t bytes, devices;
+};
+
+static int by_uid(const void *a, const void *b)
+{
+	const struct share *first = a, *second = b;
+
+	return (first->uid > second->uid) - (first->uid < second->uid);
+}
+
+/* That of the user whose devices take the most */
+static struct share largest_share(void)
+{
+	struct share *shares, sum = {}, largest = {};
+	struct emstar_listing *listing;
+	size_t count;
+
+	if (emstar_listing_open(NULL, EMSTAR_LISTING_DEVICES, &listing))
+		return largest;
+	count = emstar_listing_count(listing);
+	shares = new_array(count + 1, sizeof(*shares));
+	for (size_t i = 0; i < count; i++) {
+		const struct emstar_device_row *row = emstar_listing_device(listing, i);
+
+		shares[i] = (struct share){ row->uid, row->bytes, 1 };
+	}
+	emstar_listing_close(listing);
+
+	qsort(shares, count, sizeof(*shares), by_uid);
+	for (size_t i = 0; i < count; i++) {
+		if (shares[i].uid != sum.uid)
+			sum = (struct share){ .uid = shares[i].uid };
+		sum.bytes += shares[i].bytes;
+		sum.devices++;
+		if (sum.bytes > largest.bytes)
+			largest = sum;
+	}
+	free(shares);
+	return largest;
+}
+
+/* There is no room for one more stream, and not just because the quota is tiny. */
+static bool is_full(uint64_t used, uint64_t quota)
+{
+	return used > quota / 2 && used + STREAM_BYTES > quota;
+}
+
+static struct finding check_quota(void)
+{
+	struct share largest = largest_share();
+	struct statvfs fs = {};
+	uint64_t quota, used;
+
+	statvfs(emstar_root(), &fs);
+	quota = (uint64_t)fs.f_blocks * fs.f_frsize;
+	used = quota - (uint64_t)fs.f_bavail * fs.f_frsize;
+	if (!quota && !fs.f_files)
+		return (struct finding){
+			"old-module", words("unknown, since the loaded module is an older one"),
+			words("stop all servers and clients, unmount, and load the module again")
+		};
+	if (!fs.f_ffree)
+		return (struct finding){
+			"nodes-full",
+			words("full: the mount may have only %ju devices and directories",
+			      (uintmax_t)fs.f_files),
+			words("end some servers; or, as root, run 'mount -o remount,max_nodes=N' on the mount point")
+		};
+	if (is_full(largest.bytes, quota))
+		return (struct finding){
+			"quota-full",
+			words("full: %" PRIu64 " devices of user %u take %" PRIu64 " of %" PRIu64
+			      " KiB",
+			      largest.devices, largest.uid, largest.bytes >> 10, quota >> 10),
+			words("end some servers, or give streams smaller rings (see 'bytes' in the mount's .devices); " LARGER_QUOTA)
+		};
+	if (is_full(used, quota) || !quota)
+		return (struct finding){
+			"quota-full",
+			words("full: user %u holds %" PRIu64 " of %" PRIu64
+			      " KiB, as a server and as a client",
+			      geteuid(), used >> 10, quota >> 10),
+			words("end the clients that keep requests, replies or old values (see 'emstar graph'); " LARGER_QUOTA)
+		};
+	return (struct finding){ .text = words("user %u holds %" PRIu64 " of %" PRIu64 " KiB",
+					       geteuid(), used >> 10, quota >> 10) };
+}
+
 static char *cure_for_uring(int err)
 {
 	const char *setting = "/proc/sys/kernel/io_uring_disabled";
@@ -297,11 +393,9 @@ static const struct check {
 	/* It is left out after a failure, which would be its cause too. */
 	bool follows;
 } checks[] = {
-	{ "module", check_module },
-	{ "mount", check_mount, true },
-	{ "access", check_access, true },
-	{ "io_uring", check_uring },
-	{},
+	{ "module", check_module },	  { "mount", check_mount, true },
+	{ "access", check_access, true }, { "quota", check_quota, true },
+	{ "io_uring", check_uring },	  {},
 };
 
 static void show(const char *check, const struct finding *found, struct json_object *array)
@@ -355,7 +449,7 @@ const struct verb doctor_verb = {
 	.name = "doctor",
 	.operands = "[OPTION...]",
 	.summary = "Find out why emstar does not work here, and say the cure",
-	.details = "It checks the kernel module, the mount, this user's permission and io_uring,\n"
-		   "and changes nothing. The exit status is 1 if a check fails.\n",
+	.details = "It checks the kernel module, the mount, this user's permission, the quota and\n"
+		   "io_uring, and changes nothing. The exit status is 1 if a check fails.\n",
 	.run = run_doctor,
 };

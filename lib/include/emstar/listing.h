@@ -40,6 +40,8 @@ enum emstar_listing_kind {
  * @kind: an &enum emstar_dev_kind, or 0 for one that this library does not know
  * @flags: EMSTAR_DEV_PASSIVE and EMSTAR_DEV_WRITABLE
  * @pid: its owner
+ * @uid: the user whose quota it counts against
+ * @bytes: how much of that quota it takes
  */
 struct emstar_device_row {
 	const char *name;
@@ -56,6 +58,8 @@ struct emstar_device_row {
 	uint32_t kind;
 	uint32_t flags;
 	pid_t pid;
+	uid_t uid;
+	uint64_t bytes;
 };
 
 /**
