@@ -9,6 +9,7 @@
 
 #include "dev/commands.h"
 #include "dev/pattern.h"
+#include "dev/server.h"
 
 #define NAME_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
@@ -216,6 +217,7 @@ static void take_request(const struct emstar_msg *msg, void *data)
 int emstar_commands_serve(struct emstar_commands *commands, struct emstar_server *server,
 			  void *data)
 {
+	emstar_server_take_lines(server);
 	return emstar_pattern_process(server, take_request,
 				      &(struct service){ commands, server, data });
 }

@@ -2,6 +2,8 @@
 /* The life of a server, and its values. */
 #include <unistd.h>
 
+#include <emstar/log.h>
+
 #include "base/opts.h"
 #include "dev/path.h"
 #include "dev/server.h"
@@ -69,7 +71,8 @@ static int create_device(const struct emstar_server_opts *opts)
 	size_t text_len = opts->text && !opts->text_len ? strlen(opts->text) : opts->text_len;
 	struct emstar_ioc_create create = {
 		.kind = opts->kind,
-		.flags = opts->flags | (opts->state_size ? EMSTAR_DEVICE_CONNECTIONS : 0),
+		.flags = (opts->flags & ~EMSTAR_DEV_LINES) |
+			 (opts->state_size ? EMSTAR_DEVICE_CONNECTIONS : 0),
 		.mode = opts->mode ? opts->mode : 0666,
 		.max_size = emstar_abi_len(opts->max_size),
 		.timeout = opts->timeout,
@@ -95,6 +98,29 @@ static int create_device(const struct emstar_server_opts *opts)
 	return fd;
 }
 
+void emstar_server_take_lines(struct emstar_server *server)
+{
+	uint64_t features = 0;
+
+	if (server->takes_lines)
+		return;
+	server->takes_lines = true;
+	emstar_ioctl(server->fd, EMSTAR_IOC_FEATURES, &features);
+	if (features & EMSTAR_FEATURE_LINES)
+		emstar_ioctl(server->fd, EMSTAR_IOC_LINES, NULL);
+	else
+		emstar_log(
+			EMSTAR_LOG_WARNING,
+			"the loaded emstar.ko lacks EMSTAR_FEATURE_LINES; load the one of this release");
+}
+
+static bool has_text_requests(const struct emstar_server_opts *opts)
+{
+	bool is_text = opts->kind == EMSTAR_STATUS && !(opts->type && *opts->type);
+
+	return opts->flags & EMSTAR_DEV_LINES || (is_text && opts->flags & EMSTAR_DEV_WRITABLE);
+}
+
 int emstar_server_create(const struct emstar_server_opts *given, struct emstar_server **server)
 {
 	struct emstar_server_opts opts;
@@ -114,6 +140,8 @@ int emstar_server_create(const struct emstar_server_opts *given, struct emstar_s
 		close(fd);
 		return err;
 	}
+	if (has_text_requests(&opts))
+		emstar_server_take_lines(*server);
 	(*server)->owns_fd = true;
 	(*server)->guests.state_size = opts.state_size;
 	(*server)->guests.forget = opts.forget;

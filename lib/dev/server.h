@@ -12,6 +12,7 @@
 struct emstar_server {
 	int fd;
 	bool owns_fd;
+	bool takes_lines;
 	pid_t keeper; /* the process whose queues and clients these are, and not a child's copies */
 	unsigned int batch;
 	struct emstar_facts facts;
@@ -21,6 +22,9 @@ struct emstar_server {
 	struct emstar_guests guests;
 	struct emstar_msg msg;
 };
+
+/* Gives the device EMSTAR_DEV_LINES. Only the first call costs anything. */
+void emstar_server_take_lines(struct emstar_server *server);
 
 /* Sends the queued records, and leaves the replies. */
 int emstar_server_send_records(struct emstar_server *server);

@@ -27,6 +27,7 @@ static int command_init(struct emstar_event *event, void *state, const void *arg
 	struct emstar_server_opts device = {
 		EMSTAR_SERVE_OPTS(opts),
 		.kind = EMSTAR_REQUEST,
+		.flags = EMSTAR_DEV_LINES,
 		.max_size = opts->max_size,
 	};
 	int err;

@@ -30,6 +30,7 @@ static int request_init(struct emstar_event *event, void *state, const void *arg
 	struct emstar_server_opts device = {
 		EMSTAR_SERVE_OPTS(opts),
 		.kind = EMSTAR_REQUEST,
+		.flags = opts->flags,
 		.max_size = opts->max_size,
 	};
 	int err;
@@ -84,7 +85,7 @@ int emstar_request_add(struct emstar_loop *loop, const struct emstar_request_opt
 
 	if (err)
 		return err;
-	if (!opts.handler || opts.flags)
+	if (!opts.handler || opts.flags & ~EMSTAR_DEV_LINES)
 		return -EINVAL;
 	return emstar_kind_add(loop, &request_kind, opts.name, opts.event, &opts, opts.data, ref);
 }

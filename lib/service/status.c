@@ -282,7 +282,7 @@ int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts 
 	if (err)
 		return err;
 	if (!opts.print || !opts.pack != !(opts.type && *opts.type) ||
-	    opts.flags & ~EMSTAR_DEV_PASSIVE || opts.text_interval < 0)
+	    opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_LINES) || opts.text_interval < 0)
 		return -EINVAL;
 	return emstar_kind_add(loop, &status_kind, opts.name, opts.event, &opts, opts.data, ref);
 }

@@ -117,8 +117,8 @@ int emstar_stream_add(struct emstar_loop *loop, const struct emstar_stream_opts 
 
 	if (err)
 		return err;
-	if (opts.flags & ~EMSTAR_DEV_PASSIVE || (opts.max_size && opts.record_size) ||
-	    (opts.ring_size && opts.history))
+	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_LINES) ||
+	    (opts.max_size && opts.record_size) || (opts.ring_size && opts.history))
 		return -EINVAL;
 	return emstar_kind_add(loop, &stream_kind, opts.name, opts.event, &opts, opts.data, ref);
 }

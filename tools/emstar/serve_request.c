@@ -191,7 +191,8 @@ static int create(void *data)
 					     .handler = on_request, .notice = on_notice,
 					     .data = server, .timeout = server->timeout,
 					     .max_size = serving->max_size, .mode = serving->mode,
-					     .dir_mode = serving->dir_mode),
+					     .dir_mode = serving->dir_mode,
+					     .flags = EMSTAR_DEV_LINES),
 				 &server->device);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -83,7 +83,7 @@ static int serve(struct emstar_loop *loop, struct emstar_board *board)
 		loop,
 		EMSTAR_OPTS(request, .name = "tasks/collatz", .handler = on_request, .data = board,
 			    .usage = "write N for the longest Collatz chain up to N",
-			    .timeout = EMSTAR_SEC(60)),
+			    .timeout = EMSTAR_SEC(60), .flags = EMSTAR_DEV_LINES),
 		NULL);
 
 	if (!err)

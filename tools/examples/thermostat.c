@@ -80,7 +80,8 @@ int main(void)
 			      &t.status) ||
 	    emstar_request_add(loop,
 			       EMSTAR_OPTS(request, .name = "thermostat/set", .usage = USAGE,
-					   .handler = on_request, .data = &t),
+					   .handler = on_request, .data = &t,
+					   .flags = EMSTAR_DEV_LINES),
 			       NULL))
 		return 1;
 	emstar_module_ready(loop);

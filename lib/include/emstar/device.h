@@ -38,12 +38,16 @@ enum emstar_dev_kind {
  * @EMSTAR_DEV_WRITABLE: it takes requests, as a request device always does
  * @EMSTAR_DEV_CONNECTIONS: its server hears of clients that come and go
  * @EMSTAR_DEV_CANCELS: its server hears of requests for which no one waits any more
+ * @EMSTAR_DEV_LINES: its requests are text, so a plain write of only a line end, after a write that
+ *		      had none, is no request. A status with no type and a command device have this
+ *		      by themselves. It is for creating a device, and is not reported back.
  */
 enum emstar_dev_flags {
 	EMSTAR_DEV_PASSIVE = 1 << 0,
 	EMSTAR_DEV_WRITABLE = 1 << 1,
 	EMSTAR_DEV_CONNECTIONS = 1 << 2,
 	EMSTAR_DEV_CANCELS = 1 << 3,
+	EMSTAR_DEV_LINES = 1 << 16,
 };
 
 /**

@@ -26,7 +26,8 @@ EMSTAR_BEGIN_DECLS
  * @mode: permission bits, less the umask as in open(2); 0 is 0666
  * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
  * @batch: the most writes to take in one round, up to 1,024; 0 is 64
- * @flags: 0, or EMSTAR_DEV_PASSIVE if those who only read should not depend on this process
+ * @flags: EMSTAR_DEV_PASSIVE if those who only read should not depend on this process, and
+ *	   EMSTAR_DEV_LINES if what clients write is text
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
  */
