@@ -91,6 +91,15 @@ $(OUTPUT)/kmod/party%: $(party) $(wildcard selftests/kmod/*.h) kmod/include/uapi
 	$(call announce,CC) $(compile) -m$* -static -Iselftests \
 		-idirafter /usr/include/x86_64-linux-gnu -o $@ $(party)
 
+# The clients of languages_test.py that have to be compiled. Go needs no C compiler for this one.
+all: $(if $(SANITIZE),,$(OUTPUT)/tools/client-c $(OUTPUT)/tools/client-go)
+
+$(OUTPUT)/tools/client-c: $(call objects,selftests/tools/clients/client.c)
+	$(call announce,LD) $(link) -o $@ $^
+
+$(OUTPUT)/tools/client-go: selftests/tools/clients/client.go
+	$(call announce,GO) GOCACHE='$(abspath $(BUILD))/go' CGO_ENABLED=0 go build -o $@ $<
+
 # The model's actors exec it all the time, which is far cheaper without the dynamic linker.
 torture := $(OUTPUT)/torture/torture
 

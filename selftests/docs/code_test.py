@@ -91,6 +91,13 @@ def is_an_excerpt(section):
                 assert position >= 0, f"{block} has what {example} has not:\n{piece}"
 
 
+def is_a_quotation(section):
+    """Word for word, from a file that a test runs."""
+    file = Path(section.given("quotation")[0].text.strip())
+    for block in section.checked_by("quotation"):
+        assert block.text in file.read_text(), f"{block} is not a part of {file}"
+
+
 def passes_the_check(section):
     for block in section.checked_by("system file"):
         with tempfile.NamedTemporaryFile("w", suffix=".ini") as file:
@@ -99,7 +106,12 @@ def passes_the_check(section):
             assert run("build/bin/emstar", "run", "--check", file.name), f"{block} starts nothing"
 
 
-CHECKS = {"compiler": compiles, "excerpt": is_an_excerpt, "system file": passes_the_check}
+CHECKS = {
+    "compiler": compiles,
+    "excerpt": is_an_excerpt,
+    "quotation": is_a_quotation,
+    "system file": passes_the_check,
+}
 
 manual.main(
     [

@@ -63,6 +63,8 @@ class Section:
     def check_of(self, block):
         if any(exempts(entry, block) for entry in unchecked()):
             return "unchecked"
+        if self.given("quotation"):
+            return "quotation"
         if block.language in ("c", "cpp"):
             return "excerpt" if self.given("excerpt") else "compiler"
         if block.language == "ini":
