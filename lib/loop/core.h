@@ -86,6 +86,7 @@ struct emstar_loop {
 	int64_t tick_due; /* this and the next are of the timer whose handler is running */
 	uint64_t ticks_missed;
 	struct emstar_stats *stats; /* NULL while they are off */
+	struct emstar_event *serving; /* whose handler is running, or NULL */
 	struct emstar_poller poller;
 	unsigned int forks; /* emstar_forks when the loop was made */
 	unsigned int callbacks; /* how many calls that may run the user's code are under way */

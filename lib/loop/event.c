@@ -154,6 +154,7 @@ void emstar_event_serve(struct emstar_event *event)
 
 	emstar_list_remove(&event->ready);
 	event->running = true;
+	event->loop->serving = event;
 	if (event->loop->stats && !event->internal)
 		verdict = emstar_stats_fire(event, ops[event->type]->fire);
 	else
@@ -166,6 +167,7 @@ void emstar_event_serve(struct emstar_event *event)
 				emstar_event_get_name(event), verdict);
 		emstar_event_destroy(event);
 	}
+	event->loop->serving = NULL;
 	event->running = false;
 	if (event->dead)
 		ops[event->type]->release(event);

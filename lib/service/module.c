@@ -40,7 +40,7 @@ static bool begin_stopping(struct module *module)
 	if (module->stopping)
 		return false;
 	module->stopping = true;
-	emstar_module_say_stopping();
+	emstar_module_notify("STOPPING=1");
 	return true;
 }
 
@@ -54,8 +54,7 @@ static void stop(struct module *module)
 		if (module->shutdown)
 			verdict = module->shutdown(event, emstar_event_get_data(event));
 		if (verdict < 0)
-			emstar_log(EMSTAR_LOG_ERROR, "%s: the shutdown failed: %s", module->name,
-				   strerror(-verdict));
+			emstar_log(EMSTAR_LOG_ERROR, "the shutdown failed: %s", strerror(-verdict));
 		if (verdict != EMSTAR_DEFER && !emstar_loop_is_inherited(module->loop))
 			emstar_loop_quit(module->loop, verdict < 0);
 	}
@@ -68,8 +67,7 @@ static int on_signal(struct emstar_event *event, const struct signalfd_siginfo *
 	struct module *module = data;
 
 	if (info->ssi_signo == SIGINT && module->interrupted) {
-		emstar_log(EMSTAR_LOG_WARNING, "%s: interrupted again, so not waiting to finish",
-			   module->name);
+		emstar_log(EMSTAR_LOG_WARNING, "interrupted again, so not waiting to finish");
 		emstar_loop_quit(module->loop, 1);
 	}
 	module->interrupted |= info->ssi_signo == SIGINT;
@@ -156,6 +154,8 @@ static int module_init(struct emstar_event *event, void *state, const void *arg)
 	if (err)
 		return err;
 
+	if (module->watchdog.interval)
+		emstar_abort_report_start(module->loop);
 	emstar_log_set_level(start->args.level);
 	add_devices(module, start->opts.flags);
 	return 0;
@@ -165,6 +165,8 @@ static void module_destroy(struct emstar_event *event, void *state)
 {
 	struct module *module = state;
 
+	if (module->watchdog.interval)
+		emstar_abort_report_stop();
 	if (module->owns_stats)
 		emstar_stats_stop(module->loop);
 	if (atomic_load(&current) == module)

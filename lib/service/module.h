@@ -26,7 +26,10 @@ struct emstar_watchdog {
 
 /* Adds a child to @module, if the supervisor has asked this process for a watchdog. */
 int emstar_watchdog_start(struct emstar_watchdog *watchdog, struct emstar_event *module);
-void emstar_module_say_stopping(void);
+
+/* module_abort.c: unless the program has taken SIGABRT, it first names the running handler. */
+void emstar_abort_report_start(struct emstar_loop *loop);
+void emstar_abort_report_stop(void);
 
 /* module_stats.c */
 int emstar_stats_device_add(struct emstar_event *module, const char *name);

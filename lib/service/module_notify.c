@@ -73,9 +73,9 @@ int emstar_module_ready(struct emstar_loop *loop)
 	return loop ? report("READY=1", tell("READY=1", 0)) : -EINVAL;
 }
 
-void emstar_module_say_stopping(void)
+int emstar_module_notify(const char *state)
 {
-	report("STOPPING=1", tell("STOPPING=1", MSG_DONTWAIT));
+	return state ? report(state, tell(state, MSG_DONTWAIT)) : -EINVAL;
 }
 
 /* A supervisor that does not read must not hold up the loop, so try again soon instead. */

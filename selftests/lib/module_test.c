@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stddef.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -286,6 +287,89 @@ TEST_F(module, the_watchdog_is_fed_twice_a_period_and_only_by_the_loop)
 	emstar_event_pause(self->ref);
 	run_to(self->loop, 12100);
 	ASSERT_EQ(1, count_feedings(self->fd));
+}
+
+static int get_stuck(struct emstar_event *timer, void *data)
+{
+	dprintf(STDERR_FILENO, "stuck\n");
+	while (pause())
+		continue;
+	return EMSTAR_DONE;
+}
+
+static void run_stuck_module(FIXTURE_DATA(module) * self)
+{
+	setrlimit(RLIMIT_CORE, &(struct rlimit){});
+	setenv("WATCHDOG_USEC", "60000000", 1);
+	if (!emstar_loop_new(NULL, &self->loop) && !supervise(self, NULL) &&
+	    !emstar_timer_add(self->loop,
+			      EMSTAR_OPTS(timer, .event.name = "control step", .interval = 1,
+					  .handler = get_stuck),
+			      NULL))
+		emstar_loop_run(self->loop);
+	_exit(1);
+}
+
+TEST_F(module, an_abort_for_the_watchdog_names_the_handler_that_is_stuck)
+{
+	char text[256] = "";
+	int ends[2], status;
+	pid_t pid;
+
+	ASSERT_EQ(0, pipe(ends));
+	pid = fork();
+	ASSERT_LE(0, pid);
+	if (!pid) {
+		dup2(ends[1], STDERR_FILENO);
+		run_stuck_module(self);
+	}
+	close(ends[1]);
+	ASSERT_EQ(strlen("stuck\n"), read(ends[0], text, sizeof(text) - 1));
+	ASSERT_EQ(0, kill(pid, SIGABRT));
+	ASSERT_EQ(pid, waitpid(pid, &status, 0));
+	EXPECT_EQ(SIGABRT, WTERMSIG(status));
+	ASSERT_LT(0, read(ends[0], text, sizeof(text) - 1));
+	EXPECT_STREQ("module_test: critical: aborted in the handler of control step\n", text);
+}
+
+static sighandler_t abort_action(void)
+{
+	struct sigaction action;
+
+	sigaction(SIGABRT, NULL, &action);
+	return action.sa_handler;
+}
+
+TEST_F(module, sigabrt_is_caught_only_for_a_watchdog_and_never_from_the_program)
+{
+	ASSERT_EQ(0, supervise(self, NULL));
+	EXPECT_EQ(SIG_DFL, abort_action());
+	emstar_event_destroy(self->ref);
+
+	setenv("WATCHDOG_USEC", "60000000", 1);
+	ASSERT_EQ(0, supervise(self, NULL));
+	EXPECT_NE(SIG_DFL, abort_action());
+	emstar_event_destroy(self->ref);
+	EXPECT_EQ(SIG_DFL, abort_action());
+
+	signal(SIGABRT, SIG_IGN);
+	ASSERT_EQ(0, supervise(self, NULL));
+	EXPECT_EQ(SIG_IGN, abort_action());
+	emstar_event_destroy(self->ref);
+	EXPECT_EQ(SIG_IGN, signal(SIGABRT, SIG_DFL));
+}
+
+TEST_F(module, other_lines_go_to_the_supervisor_without_waiting)
+{
+	int err;
+
+	ASSERT_EQ(0, supervise(self, NULL));
+	ASSERT_EQ(-EINVAL, emstar_module_notify(NULL));
+	do
+		err = emstar_module_notify("STATUS=100%s");
+	while (!err);
+	EXPECT_EQ(-EAGAIN, err);
+	EXPECT_STREQ("STATUS=100%s", received(self->fd));
 }
 
 TEST_F(module, a_watchdog_that_is_anothers_or_makes_no_sense_is_not_fed)

@@ -17,7 +17,9 @@ EMSTAR_BEGIN_DECLS
  *   mounted, the cause is logged and the module runs without them.
  * * An orderly stop on SIGTERM and SIGINT. A second SIGINT quits the loop at once, with the code 1.
  * * "WATCHDOG=1" from the loop, twice in every $WATCHDOG_USEC, unless $WATCHDOG_PID names another
- *   process. A handler that is stuck therefore starves the watchdog.
+ *   process. A handler that is stuck therefore starves the watchdog. The supervisor then sends
+ *   SIGABRT, so a module with a watchdog catches that signal unless the program has set an action
+ *   for it. It names the handler on standard error, and dies of the signal.
  * * The arguments --name NAME, --log-level LEVEL, --verbose, --version and --help.
  */
 
@@ -129,6 +131,17 @@ EMSTAR_EXPORT const char *emstar_module_get_name(const struct emstar_event *even
  * form of address, -ENAMETOOLONG, or an error of socket(2) or sendto(2).
  */
 EMSTAR_EXPORT int emstar_module_ready(struct emstar_loop *loop);
+
+/**
+ * emstar_module_notify() - send the supervisor, if there is one, other lines of the notify protocol
+ * @state: one or more lines, such as "STATUS=calibrating" or "EXTEND_TIMEOUT_USEC=5000000"
+ *
+ * The socket is that of emstar_module_ready(), but this call never waits.
+ *
+ * Return: 0; -EINVAL if @state is NULL; -EAGAIN if the socket is full, and nothing was sent; or an
+ * error of emstar_module_ready(), with a warning in the log.
+ */
+EMSTAR_EXPORT int emstar_module_notify(const char *state);
 
 /**
  * emstar_module_stop() - begin to stop a module, as SIGTERM does
