@@ -13,6 +13,7 @@
 struct getting {
 	uint64_t last;
 	bool binary;
+	bool time;
 	bool json;
 };
 
@@ -20,8 +21,8 @@ static void print_item(const struct getting *getting, const struct item *item)
 {
 	if (getting->json)
 		item_print_json(item);
-	else if (*item->type && (!getting->binary || isatty(STDOUT_FILENO)))
-		item_print_lines(item, false);
+	else if (getting->time || (*item->type && (!getting->binary || isatty(STDOUT_FILENO))))
+		item_print_lines(item, getting->time, false);
 	else
 		fwrite(item->value.data, 1, item->value.len, stdout);
 }
@@ -99,6 +100,8 @@ static int run_get(int argc, char **argv)
 		  "print the last N records of a stream, or 'all' (default: 1)" },
 		{ "binary", 'b', NULL, take_switch, &getting.binary,
 		  "print a status's binary view, or typed records, as bytes" },
+		{ "time", 'T', NULL, take_switch, &getting.time,
+		  "begin each line with the time of its value or record" },
 		{ "json", 'j', NULL, take_switch, &getting.json,
 		  "print a line of JSON for each value or record" },
 		{},

@@ -31,13 +31,15 @@ static char *new_hex(const struct emstar_value *value)
 	return hex;
 }
 
-static void print_lines(const char *label, const char *text, size_t len)
+static void print_lines(const char *time, const char *label, const char *text, size_t len)
 {
 	const char *end = text + len;
 
 	do {
 		const char *newline = memchr(text, '\n', end - text) ?: end;
 
+		if (*time)
+			printf("%s ", time);
 		if (label)
 			printf("%s: ", label);
 		fwrite(text, 1, newline - text, stdout);
@@ -46,15 +48,16 @@ static void print_lines(const char *label, const char *text, size_t len)
 	} while (text < end);
 }
 
-void item_print_lines(const struct item *item, bool labelled)
+void item_print_lines(const struct item *item, bool timed, bool labelled)
 {
 	char *label = labelled ? must(printable(item->name)) : NULL;
 	char *hex = *item->type ? new_hex(&item->value) : NULL;
+	struct time_text time = timed ? format_time(item->value.time) : (struct time_text){};
 
 	if (hex)
-		print_lines(label, hex, strlen(hex));
+		print_lines(time.text, label, hex, strlen(hex));
 	else
-		print_lines(label, item->value.data, item->value.len);
+		print_lines(time.text, label, item->value.data, item->value.len);
 	free(hex);
 	free(label);
 }

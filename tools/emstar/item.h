@@ -21,8 +21,8 @@ struct item {
 
 struct item item_of_record(const char *name, const char *type, const struct emstar_record *record);
 
-/* Prints whole lines, each after the device's name if @labelled. Binary data is in hex. */
-void item_print_lines(const struct item *item, bool labelled);
+/* Prints whole lines, each after the time if @timed and the name if @labelled. Binary is in hex. */
+void item_print_lines(const struct item *item, bool timed, bool labelled);
 
 void item_print_json(const struct item *item);
 

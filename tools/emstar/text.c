@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "output.h"
 #include "text.h"
@@ -153,5 +154,27 @@ struct duration_text format_duration(int64_t ns)
 			 number, units[i].name);
 		break;
 	}
+	return result;
+}
+
+struct time_text format_time(int64_t time)
+{
+	struct time_text result = {};
+	struct timespec now;
+	struct tm local;
+	time_t seconds;
+	long zone;
+	size_t len;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	time += EMSTAR_SEC(now.tv_sec) + now.tv_nsec - emstar_now();
+	seconds = time / EMSTAR_SEC(1);
+	if (!localtime_r(&seconds, &local))
+		return result;
+	zone = labs(local.tm_gmtoff) / 60;
+	len = strftime(result.text, sizeof(result.text), "%FT%T", &local);
+	snprintf(result.text + len, sizeof(result.text) - len, ".%03d%c%02ld:%02ld",
+		 (int)(time / EMSTAR_MS(1) % 1000), local.tm_gmtoff < 0 ? '-' : '+', zone / 60,
+		 zone % 60);
 	return result;
 }

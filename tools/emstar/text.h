@@ -43,4 +43,11 @@ struct duration_text {
 /* Rounds a duration for people: "250ms", "1.5s", "3m". */
 struct duration_text format_duration(int64_t ns);
 
+struct time_text {
+	char text[40];
+};
+
+/* Gives a time on the clock of emstar_now() as local time: "2026-03-01T14:05:09.250+01:00". */
+struct time_text format_time(int64_t time);
+
 #endif

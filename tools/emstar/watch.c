@@ -20,6 +20,7 @@ struct watching {
 	int64_t timeout;
 	uint64_t count;
 	uint64_t seen;
+	bool time;
 	bool json;
 };
 
@@ -43,7 +44,7 @@ static void on_item(const struct item *item, void *data)
 	if (watching->json)
 		item_print_json(item);
 	else
-		item_print_lines(item,
+		item_print_lines(item, watching->time,
 				 watching->names.count > 1 || watching->subjects.has_directory);
 	emstar_notify_raise(watching->flush);
 	watching->seen++;
@@ -167,6 +168,8 @@ static int run_watch(int argc, char **argv)
 		  "start with the last N records of a stream (default: all)" },
 		{ "binary", 'b', NULL, take_switch, &watching.subjects.binary,
 		  "print the binary views of statuses, in hex" },
+		{ "time", 'T', NULL, take_switch, &watching.time,
+		  "begin each line with the time of its value or record" },
 		{ "json", 'j', NULL, take_switch, &watching.json,
 		  "print JSON lines: values, records, losses, comings and goings" },
 		{},
