@@ -74,6 +74,8 @@ static void print_module(struct emstar_buf *file, const struct system *system,
 	if (module->user)
 		print_word(file, "\nuser =", module->user);
 	print_word(file, "\ndirectory =", module->directory);
+	emstar_buf_printf(file, "\noutput = %s",
+			  module->output == OUTPUT_PIPE ? "pipe" : "terminal");
 	for (char **variable = module->env; *variable; variable++)
 		print_word(file, "\nenv =", *variable);
 }

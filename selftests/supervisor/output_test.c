@@ -41,6 +41,83 @@ TEST_F(run, a_line_is_split_only_past_the_limit_and_loses_nothing)
 	EXPECT_EQ(1, times_relayed("unended", 10, "end"));
 }
 
+TEST_F(run, a_line_that_was_not_flushed_arrives_while_the_module_sleeps)
+{
+	add_actor("c", "print=hello ready", "");
+	add_text("[py]\nexec = python3 -E -c 'import time; print(\"hello\"); time.sleep(1000)'\n"
+		 "ready = started\n");
+	launch();
+	EXPECT_TRUE(says("\nc: hello\n"));
+	EXPECT_TRUE(says("\npy: hello\n"));
+}
+
+TEST_F(run, a_crash_loses_no_line)
+{
+	add_actor("a", "count=9000 raise=9", "restart = never");
+	launch();
+	ASSERT_TRUE(says("a: killed by SIGKILL"));
+	EXPECT_EQ(1, times_said("\na: 9000\n"));
+	EXPECT_EQ(9000, times_said("\na: "));
+}
+
+/* Opening it for reading is what makes a terminal the controlling one of a session's leader. */
+TEST_F(run, the_terminal_changes_no_byte_and_controls_no_module)
+{
+	add_text("[a]\nrestart = never\nexec = sh -c 'exec 3<>/dev/stderr; stty -a <&3; "
+		 "echo tty=$(cut -d\" \" -f7 /proc/$$/stat); read -r x <&2 || echo unreadable; "
+		 "echo $TERM $NO_COLOR $PAGER; echo one; echo two >&2; echo three'\n");
+	launch();
+	ASSERT_TRUE(says("a: exited with status 0"));
+	EXPECT_EQ(1, times_said("-opost"));
+	EXPECT_EQ(1, times_said("-echo "));
+	EXPECT_EQ(1, times_said("\na: tty=0\n"));
+	EXPECT_EQ(1, times_said("\na: unreadable\n"));
+	EXPECT_EQ(1, times_said("\na: dumb 1 cat\na: one\na: two\na: three\n"));
+}
+
+TEST_F(run, a_module_can_have_a_pipe_or_its_own_kind_of_terminal)
+{
+	setenv("TERM", "xterm", 1);
+	add_text("[a]\nexec = sh -c 'test -p /dev/stdout && echo $TERM'\noutput = Pipe\n");
+	add_text("[b]\nexec = sh -c 'test -t 1 && echo $TERM'\nenv = TERM=vt100\n");
+	launch();
+	EXPECT_TRUE(says("\na: xterm\n"));
+	EXPECT_TRUE(says("\nb: vt100\n"));
+}
+
+TEST_F(run, a_name_stands_once)
+{
+	add_actor("motor", "'say=motor: stalled' 'say=motors: two' 'say=motor:' ready", "");
+	launch();
+	EXPECT_TRUE(says("\nmotor: stalled\n"));
+	EXPECT_TRUE(says("\nmotor: motors: two\n"));
+	EXPECT_TRUE(says("\nmotor: motor:\n"));
+}
+
+TEST_F(run, lines_can_begin_with_their_local_time)
+{
+	time_t begun = time(NULL);
+	struct tm local = {};
+	char line[1024] = "";
+	const char *rest;
+	FILE *output;
+
+	setenv("TZ", "XYZ+3:30", 1);
+	run_option = "--time";
+	add_actor("a", "say=hello ready", "");
+	launch();
+	ASSERT_TRUE(says("-03:30 a: hello\n") && says("-03:30 " ALL_READY));
+	output = fopen("output", "re");
+	ASSERT_NE(NULL, output);
+	EXPECT_NE(NULL, fgets(line, sizeof(line), output));
+	fclose(output);
+	rest = strptime(line, "%Y-%m-%dT%H:%M:%S.", &local);
+	ASSERT_NE(NULL, rest);
+	EXPECT_EQ(3, strspn(rest, "0123456789"));
+	EXPECT_GE(timegm(&local) + 210L * 60, begun);
+	EXPECT_LE(timegm(&local) + 210L * 60, time(NULL) + 1);
+}
+
 /* Each line that is not shown is counted, so the two make up all that was written. */
 TEST_F(run, lines_that_a_stalled_output_misses_are_counted)
 {

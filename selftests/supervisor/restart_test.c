@@ -100,6 +100,16 @@ TEST_F(run, a_module_lives_while_it_feeds_its_watchdog)
 	EXPECT_TRUE(says("dog: missed its watchdog"));
 }
 
+TEST_F(run, a_missed_watchdog_aborts_the_module_and_then_kills_it)
+{
+	add_actor("plain", "fork ready", "watchdog = 50ms\nrestart = never\nstop-timeout = 1h");
+	add_actor("deaf", "ignore=6 ready", "watchdog = 50ms\nrestart = never\nstop-timeout = 1h");
+	launch();
+	EXPECT_TRUE(says("plain: killed by SIGABRT"));
+	EXPECT_FALSE(is_alive(entry_of("plain", FORKED, 1).pid));
+	EXPECT_TRUE(says("deaf: killed by SIGKILL"));
+}
+
 TEST_F(run, the_watchdog_runs_from_readiness)
 {
 	add_actor("dog", "wait ready", "watchdog = 50ms");

@@ -18,6 +18,7 @@
 #include "rig.h"
 
 pid_t supervisor;
+const char *run_option;
 
 static char folder[] = "/tmp/emstar-XXXXXX";
 static char programs[PATH_MAX];
@@ -43,6 +44,8 @@ void rig_enter(void)
 	*strrchr(programs, '/') = '\0';
 	must(chdir(folder), folder);
 	must(setenv("EMSTAR_ROOT", folder, 1), "setenv");
+	must(setenv("XDG_STATE_HOME", folder, 1), "setenv");
+	must(unsetenv("STATE_DIRECTORY"), "unsetenv");
 	must(prctl(PR_SET_CHILD_SUBREAPER, 1), "prctl");
 	journal = must(open("journal", O_RDONLY | O_CREAT | O_CLOEXEC, 0600), "journal");
 }
@@ -163,7 +166,7 @@ void launch_into(int output)
 
 	dup2(output, STDOUT_FILENO);
 	dup2(output, STDERR_FILENO);
-	execl(command, "emstar", "run", "system.ini", NULL);
+	execl(command, "emstar", "run", "system.ini", run_option, NULL);
 	warn("%s", command);
 	_exit(127);
 }

@@ -31,6 +31,9 @@ void add_actor(const char *name, const char *steps, const char *keys);
 /* The supervisor's pid, or 0 once it was reaped. */
 extern pid_t supervisor;
 
+/* One more argument for the next launch, or NULL */
+extern const char *run_option;
+
 /* Both put the next version of the file in place. The output goes to a file. */
 void launch(void);
 void launch_into(int output);

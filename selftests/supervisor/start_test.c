@@ -154,6 +154,20 @@ TEST_F(run, a_program_in_the_path_never_goes_to_a_shell)
 	EXPECT_TRUE(says("c: exited with status 0"));
 }
 
+TEST_F(run, what_was_not_expanded_is_named_with_the_cure)
+{
+	add_text("[a]\nexec = printenv\nenv = PATH=/opt/bin:$PATH\n");
+	add_text("[b]\nexec = $HOME/gps\n[c]\nexec = true\ndirectory = ~/data\n");
+	add_actor("d", "ready", "env = LIBS=/opt/lib:${LIBS} LIB=$LIBS");
+	launch();
+	EXPECT_TRUE(says("a: cannot run printenv: it is not in PATH=/opt/bin:$PATH; $PATH is not "
+			 "expanded, so write every directory, as in PATH=/opt/bin:"));
+	EXPECT_TRUE(says("/gps: No such file or directory; $HOME is not expanded, so write"));
+	EXPECT_TRUE(says("/data: No such file or directory; ~ is not expanded, so write"));
+	EXPECT_TRUE(says("d: $LIBS is not expanded in 'LIBS=/opt/lib:${LIBS}'"));
+	EXPECT_EQ(0, times_said("'LIB="));
+}
+
 TEST_F(run, a_missing_interpreter_is_not_a_missing_program)
 {
 	FILE *file = fopen("script", "w");
@@ -252,25 +266,6 @@ TEST_F(run, without_a_mount_it_says_what_is_missing)
 	EXPECT_TRUE(says(ALL_READY));
 	EXPECT_TRUE(says("\na: 100%s\n"));
 	EXPECT_EQ(1, times_said("running without run/status, run/control and run/log"));
-}
-
-TEST_F(run, it_reports_to_its_own_supervisor_once_all_are_ready)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	char text[256] = "";
-
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s/notify", getenv("EMSTAR_ROOT"));
-	ASSERT_EQ(0, bind(fd, (struct sockaddr *)&address, sizeof(address)));
-	setenv("NOTIFY_SOCKET", address.sun_path, 1);
-	add_actor("first", "ready", "");
-	add_actor("last", "wait ready", "needs = first");
-	launch();
-	ASSERT_TRUE(await("last", STARTED, 1));
-	EXPECT_EQ(-1, recv(fd, text, sizeof(text) - 1, 0));
-	ASSERT_TRUE(cue("last"));
-	ASSERT_TRUE(eventually(recv(fd, text, sizeof(text) - 1, 0) > 0));
-	EXPECT_NE(NULL, strstr(text, "READY=1"));
 }
 
 TEST_F(run, a_notice_from_outside_the_tree_is_ignored)

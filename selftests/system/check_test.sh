@@ -120,6 +120,7 @@ bad_values_are_named() {
 	bad '1: there is a no-break space' '[a\0302\0240]'
 	bad_key "'ready' takes notify, started or device NAME, not 'device'" 'ready = device'
 	bad_key "'restart' takes always, on-failure or never, not 'yes'" 'restart = yes'
+	bad_key "'output' takes terminal or pipe, not 'file'" 'output = file'
 	bad_key "'user' takes one name" 'user = a b'
 	bad_key "'directory' takes one path, in quotes" 'directory = my data'
 	bad_key "'env' takes NAME=value" 'env = A=hello world'
@@ -131,6 +132,59 @@ bad_values_are_named() {
 	for time in 0 0.5ms 10001h 99999999999999999999; do
 		bad_key "'stop-timeout' takes a time from 1ms to 10000h" "stop-timeout = $time"
 	done
+}
+
+variables_that_a_comma_joins_are_refused() {
+	for line in 'A="1",B="2"' "A='1',B=2" 'A=1,B="2"' '"A=1","B=2"' 'C=3 A="x=1",B="2"'; do
+		bad_key 'spaces part variables, not commas: put a space' "env = $line"
+	done
+	bad_key 'spaces part variables, not semicolons' 'env = A="1"; B="2"'
+	for line in 'OPTS=a=1,b=2' 'OPTS=a="1",b="2"' 'LOG=info,net=debug' 'A="1,B=2"' \
+		'A="1","2"' "A='\"1\",B=\"2\"'" 'A=1 # A="1",B="2"'; do
+		order a "[a]\nexec = a\nenv = $line"
+	done
+}
+
+a_variable_that_names_itself_is_pointed_out() {
+	# shellcheck disable=SC2016
+	check '[a]\nexec = /a\nenv = PATH=/opt/bin:$PATH'
+	assert_status 0
+	assert_contains "a: \$PATH is not expanded" "$err"
+}
+
+each_module_can_be_shown_as_it_was_understood() {
+	cat >"$tmp/s.ini" <<-'EOF'
+		[top]
+		exec = top 'a "b"' '' \#1 %s
+		NEEDS = base,
+		env = OPTS=a=1,b=2 B='x\y'
+		watchdog = 1.5
+		[base]
+		exec = /bin/base
+		ready = device base/fix
+		user = nobody
+		directory = /
+		output = pipe
+	EOF
+	run emstar run --check --verbose "$tmp/s.ini"
+	assert_status 0
+	assert_contains 'exec = top "a \"b\"" "" "#1" %s
+needs = base
+ready = notify
+start-timeout = 30s
+restart = always
+watchdog = 1500ms' "$out"
+	assert_contains 'env = B="x\\y"
+env = OPTS="a=1,b=2"' "$out"
+	cp "$tmp/out" "$tmp/shown.ini"
+
+	run emstar run --check --json "$tmp/s.ini"
+	assert_contains '"exec":["top","a \"b\"","","#1","%s"],"needs":["base"],' "$out"
+	assert_contains '"env":{"B":"x\\y","OPTS":"a=1,b=2"}' "$out"
+	assert_contains '"user":"nobody","directory":"/","output":"pipe"' "$out"
+	assert_eq "$out" "$(emstar run --check --json "$tmp/shown.ini")"
+	run emstar run --verbose "$tmp/s.ini"
+	assert_status 2
 }
 
 unknown_modules_and_cycles_are_named() {
@@ -164,4 +218,6 @@ limits_are_exact() {
 
 tap_main the_order_is_the_files_with_needs_first line_ends_and_marks_make_no_difference \
 	long_names_and_lines_are_whole names_are_safe_for_devices bad_structure_is_named \
-	bad_values_are_named unknown_modules_and_cycles_are_named limits_are_exact
+	bad_values_are_named unknown_modules_and_cycles_are_named limits_are_exact \
+	variables_that_a_comma_joins_are_refused a_variable_that_names_itself_is_pointed_out \
+	each_module_can_be_shown_as_it_was_understood

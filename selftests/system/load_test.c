@@ -195,6 +195,7 @@ TEST(each_key_is_a_change)
 		"directory = /a",
 		"env = A=1",
 		"env = A=2",
+		"output = pipe",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {

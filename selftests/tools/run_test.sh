@@ -80,6 +80,162 @@ control_stops_starts_and_restarts() {
 	stop INT
 }
 
+control_answers_with_the_outcome() {
+	mkfifo "$tmp/cue"
+	supervise <<-'EOF'
+		[lost]
+		exec = /nonexistent
+		[client]
+		exec = sleep 1000
+		needs = lost
+		[setup]
+		exec = sh -c 'test -e mended'
+		restart = never
+		[slow]
+		exec = sh -c 'read -r _ <cue; exec emstar serve status slow/value'
+		start-timeout = 1h
+	EOF
+	refuse 1 'lost: cannot run /nonexistent' emstar call run/control start lost
+	refuse 1 'client is waiting for lost' emstar call run/control restart client
+	expect '' emstar call run/control start lost wait=no
+	expect '' emstar call run/control stop lost
+	shows 'lost stopped .*'
+	refuse 1 'setup: exited with status 1' emstar call run/control start setup
+	# shellcheck disable=SC2016
+	refuse 1 'Input/output error' bash -c 'echo start setup >"$EMSTAR_ROOT/run/control"'
+	touch "$tmp/mended"
+	expect '' emstar call run/control start setup
+	shows 'setup done .*'
+
+	refuse 1 'emstar: ' emstar call --timeout 0.2 run/control start slow
+	spawn emstar call run/control restart slow 2>"$tmp/cancelled"
+	caller=$!
+	wait_until shows 'slow starting [0-9]* 1 .*'
+	expect '' emstar call run/control stop slow
+	finish "$caller"
+	assert_eq 1 "$status"
+	has 'slow: another command has stopped it' "$tmp/cancelled"
+
+	spawn emstar call run/control start slow
+	caller=$!
+	# It outlasts the usual deadline of a request.
+	sleep 5.5
+	echo >"$tmp/cue"
+	finish "$caller"
+	assert_eq 0 "$status"
+	shows 'slow ready .*'
+	stop TERM
+}
+
+a_module_never_waits_for_itself() {
+	cat >"$tmp/boss" <<-'EOF'
+		trap '' TERM
+		emstar call run/control start worker || exit
+		emstar call run/control start lost || echo refused >>outcomes
+		[ -e again ] && exec emstar serve status boss/value
+		touch again
+		echo restart boss >"$EMSTAR_ROOT/run/control" && echo restarted >>outcomes
+	EOF
+	supervise <<-'EOF'
+		[boss]
+		exec = bash boss
+		start-timeout = 1h
+		stop-timeout = 1h
+		[worker]
+		exec = sleep 1000
+		ready = started
+		needs = boss
+		[lost]
+		exec = /nonexistent
+		restart = never
+	EOF
+	wait_until shows 'worker ready .*'
+	assert_eq 'refused restarted refused' "$(xargs <"$tmp/outcomes")"
+	stop TERM
+}
+
+control_reloads_and_refuses_a_bad_file() {
+	printf '[old]\nexec = sleep 1000\nready = started\n' >"$tmp/first"
+	supervise <"$tmp/first"
+	echo 'neds = a' >>"$tmp/system.ini"
+	refuse 1 "system.ini:4: unknown key 'neds'" emstar call run/control reload
+	sed s/old/new/ "$tmp/first" >"$tmp/system.ini"
+	expect '' emstar call run/control reload
+	shows 'new .*'
+	test ! -e "$EMSTAR_ROOT/run/log/old"
+	stop TERM
+}
+
+a_log_can_be_shown_with_its_times() {
+	export TZ=UTC0
+	begun=$(date +%FT%T)
+	supervise <<-'EOF'
+		[talk]
+		exec = sh -c 'echo hello; exec sleep 1000'
+		ready = started
+	EOF
+	run emstar watch --time --count 1 --timeout 60 run/log/talk
+	assert_eq "+00:00 hello" "${out#????-??-??T??:??:??.???}"
+	printf '%s\n' "$begun" "${out%%.*}" "$(date +%FT%T)" | sort -c
+	assert_eq "${out#*+}" "$(emstar get --time run/log/talk | sed 's/.*+//')"
+	stop TERM
+}
+
+a_module_gets_a_pipe_when_terminals_are_scarce() {
+	most=$(cat /proc/sys/kernel/pty/max)
+	echo 1 >/proc/sys/kernel/pty/max
+	(
+		# shellcheck disable=SC2064
+		trap "echo $most >/proc/sys/kernel/pty/max; tap_end_case" EXIT
+		supervise <<-'EOF'
+			[a]
+			exec = sh -c 'test -p /dev/stdout && echo piped; exec sleep 1000'
+			ready = started
+		EOF
+		wait_until shows 'a ready .* piped'
+		has 'a: its output is a pipe, and may come late' "$tmp/log"
+		stop TERM
+	)
+}
+
+# saves_across_restarts VALUE: a system with a heater of the supervisor's user, and of a number that
+# has no account or home.
+saves_across_restarts() {
+	mkdir -p "$tmp/bin" "$tmp/lib"
+	cp "$(dirname "$(command -v emstar)")"/../lib/libemstar.so.* "$tmp/lib/"
+	cp "$(command -v heater)" "$tmp/bin/"
+	for user in 0 54321; do
+		printf '[heater]\nexec = bin/heater\nuser = %s\n' "$user" >"$tmp/first"
+		supervise <"$tmp/first"
+		wait_until shows 'heater ready .*'
+		emstar set heater/target "$1"
+		stop TERM
+		supervise <"$tmp/first"
+		wait_until shows 'heater ready .*'
+		expect "$1" emstar get heater/target
+		stop TERM
+		rmdir "$EMSTAR_ROOT/heater"
+	done
+}
+
+saved_options_need_no_setting_up() {
+	chmod 1777 "$EMSTAR_ROOT"
+	unset STATE_DIRECTORY XDG_STATE_HOME
+	export HOME="$tmp/home"
+	saves_across_restarts 25
+	rm -r "/var/lib/emstar-run$tmp"
+
+	export STATE_DIRECTORY="$tmp/state"
+	saves_across_restarts 26
+	test -f "$tmp/state/heater.target.option"
+	test -f "$tmp/state/user-54321/heater.target.option"
+
+	# A directory that the user can write is used as it is.
+	chmod 777 "$tmp/state"
+	saves_across_restarts 27
+	has 26 "$tmp/state/user-54321/heater.target.option"
+}
+
 a_log_outlasts_crashes_and_goes_with_its_module() {
 	cat >"$tmp/talk" <<-'EOF'
 		echo "life $$"
@@ -219,7 +375,10 @@ control_refuses_commands_while_the_system_stops() {
 }
 
 tap_main a_device_shows_readiness_and_is_never_opened control_stops_starts_and_restarts \
-	a_log_outlasts_crashes_and_goes_with_its_module \
+	control_answers_with_the_outcome a_module_never_waits_for_itself \
+	control_reloads_and_refuses_a_bad_file a_log_can_be_shown_with_its_times \
+	a_module_gets_a_pipe_when_terminals_are_scarce \
+	saved_options_need_no_setting_up a_log_outlasts_crashes_and_goes_with_its_module \
 	a_module_runs_as_its_user_and_ends_with_the_supervisor \
 	two_sections_run_one_program_under_their_own_names \
 	a_flood_costs_no_memory_and_holds_up_no_device \

@@ -75,6 +75,22 @@ struct proc proc_read(pid_t pid)
 	return parse(text);
 }
 
+bool proc_is_dumping(pid_t pid)
+{
+	char path[32], line[256];
+	bool dumping = false;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	while (!dumping && fgets(line, sizeof(line), file))
+		dumping = !strcmp(line, "CoreDumping:\t1\n");
+	fclose(file);
+	return dumping;
+}
+
 const char *proc_state_name(enum proc_state state)
 {
 	static const char *const names[] = {

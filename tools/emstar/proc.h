@@ -32,6 +32,9 @@ struct proc {
 
 struct proc proc_read(pid_t pid);
 
+/* Whether the kernel is writing its core */
+bool proc_is_dumping(pid_t pid);
+
 /* Returns NULL for PROC_UNKNOWN. */
 const char *proc_state_name(enum proc_state state);
 

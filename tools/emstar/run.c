@@ -10,8 +10,16 @@
 #include "events.h"
 #include "output.h"
 #include "run.h"
+#include "run_check.h"
 #include "run_console.h"
 #include "verbs.h"
+
+struct options {
+	bool check;
+	bool verbose;
+	bool json;
+	bool time;
+};
 
 static int on_signal(struct emstar_event *event, const struct signalfd_siginfo *info, void *data)
 {
@@ -20,10 +28,10 @@ static int on_signal(struct emstar_event *event, const struct signalfd_siginfo *
 	if (supervisor->stopping)
 		return EMSTAR_RENEW;
 	if (info->ssi_signo == SIGHUP) {
-		reload_begin(supervisor);
+		reload_begin(supervisor, (char[SYSTEM_ERROR_MAX]){});
 		return EMSTAR_RENEW;
 	}
-	console_say("stopping all modules");
+	report_stopping(supervisor);
 	supervisor->stopping = true;
 	order_reset(supervisor);
 	return EMSTAR_RENEW;
@@ -77,9 +85,12 @@ static void prepare_process(struct supervisor *supervisor)
 
 static int run_units(struct supervisor *supervisor)
 {
-	int ret = add_events(supervisor) ?: reload_first(supervisor);
+	int ret = state_init(&supervisor->state, supervisor->path) ?:
+			  add_events(supervisor)		   ?:
+								     reload_first(supervisor);
 
 	if (!ret) {
+		check_variables(supervisor->system, console_say);
 		order_reset(supervisor);
 		ret = devices_add(supervisor) ?: emstar_loop_run(supervisor->loop);
 	}
@@ -91,6 +102,7 @@ static int run_units(struct supervisor *supervisor)
 
 static void free_units(struct supervisor *supervisor)
 {
+	control_remove(supervisor);
 	/* A status that ends prints once more, if it has changed. */
 	emstar_event_destroy(supervisor->status);
 	for (size_t i = supervisor->system->count; supervisor->units && i--;)
@@ -98,52 +110,74 @@ static void free_units(struct supervisor *supervisor)
 	free(supervisor->units);
 }
 
-static int supervise(struct supervisor *supervisor)
+static int supervise(struct supervisor *supervisor, bool timed)
 {
 	int status;
 
 	supervisor->loop = new_loop();
-	if (!supervisor->loop || console_open()) {
+	if (!supervisor->loop || console_open(timed)) {
 		emstar_loop_free(supervisor->loop);
 		return EXIT_FAILURE;
 	}
 	status = run_units(supervisor);
 	free_units(supervisor);
 	emstar_loop_free(supervisor->loop);
+	state_release(&supervisor->state);
 	console_close();
 	return status;
 }
 
-static int print_order(const struct system *system)
+static int check(const struct system *system, const struct options *options)
 {
-	for (size_t i = 0; i < system->count; i++)
-		puts(system->modules[i].name);
+	check_variables(system, say);
+	if (options->json)
+		check_print_json(system);
+	else if (options->verbose)
+		check_print_file(system);
+	else
+		check_print_order(system);
 	return EXIT_SUCCESS;
 }
 
-static int run_run(int argc, char **argv)
+static int run_file(const char *path, const struct options *options)
 {
-	bool check = false;
-	const struct flag flags[] = {
-		{ "check", 'c', NULL, take_switch, &check, "only print the start order" },
-		{},
-	};
-	struct args args = parse_args(&run_system_verb, flags, argc, argv);
-	struct supervisor supervisor = { .path = args.operands.word[0] };
+	struct supervisor supervisor = { .path = path };
 	char error[SYSTEM_ERROR_MAX];
 	int status;
 
-	if (!check)
+	if (!options->check)
 		prepare_process(&supervisor);
-	supervisor.system = system_load(supervisor.path, error);
+	supervisor.system = system_load(path, error);
 	if (!supervisor.system)
 		status = fail("%s", error);
+	else if (options->check)
+		status = check(supervisor.system, options);
 	else
-		status = check ? print_order(supervisor.system) : supervise(&supervisor);
+		status = supervise(&supervisor, options->time);
 	spawner_close(&supervisor.spawner);
 	system_free(supervisor.next);
 	system_free(supervisor.system);
 	return status;
+}
+
+static int run_run(int argc, char **argv)
+{
+	struct options options = {};
+	const struct flag flags[] = {
+		{ "check", 'c', NULL, take_switch, &options.check, "only print the start order" },
+		{ "verbose", 'v', NULL, take_switch, &options.verbose,
+		  "with --check, print each module as it was understood" },
+		{ "json", 'j', NULL, take_switch, &options.json,
+		  "with --check, print a line of JSON for each module" },
+		{ "time", 'T', NULL, take_switch, &options.time,
+		  "begin each line on standard error with its time" },
+		{},
+	};
+	struct args args = parse_args(&run_system_verb, flags, argc, argv);
+
+	if ((options.verbose || options.json) && !options.check)
+		usage_error(&run_system_verb, "--verbose and --json need --check");
+	return run_file(args.operands.word[0], &options);
 }
 
 const struct verb run_system_verb = {
@@ -153,7 +187,8 @@ const struct verb run_system_verb = {
 	.details =
 		"SIGTERM and SIGINT stop the modules in reverse order, and SIGHUP reloads FILE.\n"
 		"run/status shows them, run/log/NAME has their output, and run/control takes\n"
-		"'start NAME', 'stop NAME' and 'restart NAME'.\n",
+		"'start NAME', 'stop NAME', 'restart NAME' and 'reload'. It answers with the\n"
+		"outcome, or at once if 'wait=no' is added.\n",
 	.least = 1,
 	.most = 1,
 	.run = run_run,

@@ -11,6 +11,7 @@
 
 #define OUTPUT_LINE_MAX 4096
 #define LAST_LINE_MAX 120
+#define ANCESTORS_MAX 256
 
 enum unit_state {
 	UNIT_WAITING,
@@ -36,7 +37,9 @@ struct channel {
  * @status: how that ended, as from wait(2)
  * @exited: whether the keeper has told @status
  * @asked: whether it was asked to end, so that its end is no failure
- * @terminated: whether it has had SIGTERM or SIGKILL
+ * @terminated: whether it has had SIGTERM, SIGABRT or SIGKILL
+ * @killed: whether it has had SIGKILL
+ * @aborted_at: when it had SIGABRT, or 0
  * @failure: what run/status shows in place of @status, or NULL
  * @ready_at: when it became ready, or 0
  * @reports: from the keeper
@@ -54,6 +57,8 @@ struct attempt {
 	bool exited;
 	bool asked;
 	bool terminated;
+	bool killed;
+	int64_t aborted_at;
 	const char *failure;
 	int64_t ready_at;
 	struct channel reports;
@@ -80,20 +85,24 @@ struct unit_queue {
  * @next: the unit after it in each queue
  * @queued: whether it is in each queue
  * @up: it was up
+ * @blocked: it was failing or held, or was waiting for such a unit at any distance
  * @running: it was running
  * @outdated: it was running and outdated
  * @stops_first: it, or a unit that needs it at any distance, has to stop before its needs may
  * @needs_up: how many of its needs have @up
+ * @needs_blocked: how many have @blocked
  * @dependents_first: how many of its dependents have @stops_first
  */
 struct unit_order {
 	struct unit *next[QUEUES];
 	bool queued[QUEUES];
 	bool up;
+	bool blocked;
 	bool running;
 	bool outdated;
 	bool stops_first;
 	int needs_up;
+	int needs_blocked;
 	int dependents_first;
 };
 
@@ -101,8 +110,17 @@ struct unit_order {
 struct system_order {
 	struct unit_queue queues[QUEUES];
 	int up;
+	int blocked;
 	int running;
 	int outdated;
+	bool reported; /* no unit's @blocked has changed since report_progress() told of them */
+};
+
+/* How far the start of a system has been said to have come */
+enum progress {
+	PROGRESS_STARTING,
+	PROGRESS_SETTLED, /* each unit is up or blocked */
+	PROGRESS_READY,
 };
 
 /**
@@ -113,14 +131,18 @@ struct system_order {
  * @held: run/control has stopped it
  * @bounced: run/control wants this run ended, and another started
  * @outdated: the next system lacks it, or defines it otherwise
- * @wanted: marks what a start command reaches; see order_start()
+ * @wanted: marks what a walk through its needs reaches
+ * @failing: it has failed for so long that the start of the system does not wait for it
  * @order: its place in starting and stopping
  * @starts: how often it has been started
+ * @trying_since: when it was first started since it was last ready or reset, or 0
+ * @failed_at: when a run last ended unasked without having been ready, or 0
  * @delay: its last back-off, or 0
  * @timer: the one time limit of its state
  * @log: run/log/NAME, or NULL
  * @last_exit: for run/status
  * @last_line: likewise
+ * @cause: why it last ended unasked, in words
  * @attempt: the present run
  */
 struct unit {
@@ -131,13 +153,17 @@ struct unit {
 	bool bounced;
 	bool outdated;
 	bool wanted;
+	bool failing;
 	struct unit_order order;
 	uint64_t starts;
+	int64_t trying_since;
+	int64_t failed_at;
 	int64_t delay;
 	struct emstar_event *timer;
 	struct emstar_event *log;
 	char last_exit[24];
 	char last_line[LAST_LINE_MAX + 1];
+	char cause[CAUSE_SIZE];
 	struct attempt attempt;
 };
 
@@ -149,16 +175,20 @@ struct unit {
  * @units: one for each module of that, in the same order
  * @next: a system that comes into force once the outdated units have stopped, or NULL
  * @files: the limit on fds that modules get
+ * @state: where they save their options
  * @spawner: forks the keepers
  * @order: what is to start and stop
  * @stopping: everything is to end
- * @announced: it has been said that all modules are ready
+ * @progress: of the system in force
+ * @reloaded_at: when that came into force by a reload, or 0
+ * @setbacks: counts the events after which a unit may be unable to start
  * @changed: has order_apply() called after this round
  * @status: run/status, or NULL if there are no devices
  * @status_timer: publishes that when it is next due
  * @status_time: when it was last printed
  * @status_cost: the CPU time that this took
  * @control: run/control, or NULL
+ * @waiters: its commands that have yet to be answered
  */
 struct supervisor {
 	const char *path;
@@ -167,16 +197,20 @@ struct supervisor {
 	struct unit **units;
 	struct system *next;
 	struct rlimit files;
+	struct state state;
 	struct spawner spawner;
 	struct system_order order;
 	bool stopping;
-	bool announced;
+	enum progress progress;
+	int64_t reloaded_at;
+	uint64_t setbacks;
 	struct emstar_event *changed;
 	struct emstar_event *status;
 	struct emstar_event *status_timer;
 	int64_t status_time;
 	int64_t status_cost;
 	struct emstar_event *control;
+	struct waiter *waiters;
 };
 
 /* run_unit.c: the states of one module */
@@ -207,6 +241,8 @@ void unit_on_ended(struct unit *unit);
 
 /* run_order.c: what starts and stops when */
 
+/* Has order_apply() called after this round. */
+void order_wake(struct supervisor *supervisor);
 void order_changed(struct unit *unit);
 
 /* Counts all units afresh, after a change to the graph or to all of them. */
@@ -215,6 +251,17 @@ void order_reset(struct supervisor *supervisor);
 int order_apply(struct emstar_event *event, void *data);
 void order_start(struct unit *unit);
 
+/* Returns one that passes @test among the units that have to come up for @unit to, or NULL. */
+struct unit *order_find_awaited(struct unit *unit,
+				bool (*test)(const struct unit *unit, const void *data),
+				const void *data);
+
+/* run_report.c: what is said of the whole system */
+
+/* Tells how the start has ended, once no unit is worth waiting for. */
+void report_progress(struct supervisor *supervisor);
+void report_stopping(struct supervisor *supervisor);
+
 /* run_reload.c: from one system to the next */
 
 /* Returns NULL if the system in force has no such module. */
@@ -222,7 +269,9 @@ struct unit *find_unit(const struct supervisor *supervisor, const char *name);
 
 /* Makes units for the first system. Returns 0 or -ENOMEM. */
 int reload_first(struct supervisor *supervisor);
-void reload_begin(struct supervisor *supervisor);
+
+/* Returns false for a bad file, with the cause in @error and on standard error. */
+bool reload_begin(struct supervisor *supervisor, char error[SYSTEM_ERROR_MAX]);
 
 /* Puts the next system in force. Nothing outdated may be running. */
 void reload_finish(struct supervisor *supervisor);
@@ -243,6 +292,11 @@ void attempt_catch_up(struct unit *unit);
 int notify_open(char name[NOTIFY_NAME_SIZE]);
 void notify_read(struct unit *unit);
 
+/* run_terminal.c */
+
+/* Like pipe2() with O_CLOEXEC, but for a pseudo-terminal. Returns 0 or a negative errno. */
+int terminal_open(int ends[2]);
+
 /* run_output.c: what modules print */
 
 /* Reads once. Returns as read(2) does. */
@@ -251,6 +305,14 @@ void output_drain(struct unit *unit);
 
 /* Keeps a line, which has no newline, in run/log/NAME and run/status. */
 void output_keep(struct unit *unit, const char *line, size_t len);
+
+/* run_control.c: commands */
+
+void control_add(struct supervisor *supervisor);
+void control_remove(struct supervisor *supervisor);
+
+/* Answers the commands whose outcome is known. */
+void control_answer(struct supervisor *supervisor);
 
 /* run_devices.c: what the supervisor serves */
 

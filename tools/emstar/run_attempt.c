@@ -12,6 +12,7 @@
 #include <emstar/link.h>
 
 #include "run.h"
+#include "run_console.h"
 
 static int channel_listen(struct unit *unit, struct channel *channel, emstar_fd_fn handler)
 {
@@ -23,6 +24,16 @@ static int channel_listen(struct unit *unit, struct channel *channel, emstar_fd_
 }
 
 /* The end to write stays blocking, as programs expect. */
+static int channel_take(struct unit *unit, struct channel *channel, emstar_fd_fn handler,
+			const int ends[2], int *write_end)
+{
+	channel->fd = ends[0];
+	*write_end = ends[1];
+	if (fcntl(channel->fd, F_SETFL, O_NONBLOCK))
+		return -errno;
+	return channel_listen(unit, channel, handler);
+}
+
 static int channel_pipe(struct unit *unit, struct channel *channel, emstar_fd_fn handler,
 			int *write_end)
 {
@@ -30,11 +41,7 @@ static int channel_pipe(struct unit *unit, struct channel *channel, emstar_fd_fn
 
 	if (pipe2(ends, O_CLOEXEC))
 		return -errno;
-	channel->fd = ends[0];
-	*write_end = ends[1];
-	if (fcntl(channel->fd, F_SETFL, O_NONBLOCK))
-		return -errno;
-	return channel_listen(unit, channel, handler);
+	return channel_take(unit, channel, handler, ends, write_end);
 }
 
 static void channel_close(struct channel *channel)
@@ -47,7 +54,10 @@ static void channel_close(struct channel *channel)
 
 static int on_output(struct emstar_event *event, int fd, uint32_t revents, void *data)
 {
-	return output_read(data) ? EMSTAR_RENEW : EMSTAR_DONE;
+	ssize_t len = output_read(data);
+
+	/* A terminal ends with EIO. */
+	return len > 0 || (len && errno == EAGAIN) ? EMSTAR_RENEW : EMSTAR_DONE;
 }
 
 static int on_notify(struct emstar_event *event, int fd, uint32_t revents, void *data)
@@ -138,6 +148,22 @@ void attempt_catch_up(struct unit *unit)
 	notify_read(unit);
 }
 
+static int open_output(struct unit *unit, int *write_end)
+{
+	struct channel *output = &unit->attempt.output;
+	int ends[2], err;
+
+	if (unit->module->output == OUTPUT_PIPE)
+		return channel_pipe(unit, output, on_output, write_end);
+	err = terminal_open(ends);
+	if (!err)
+		return channel_take(unit, output, on_output, ends, write_end);
+	console_say(
+		"%s: its output is a pipe, and may come late, as there is no pseudo-terminal: %s",
+		unit->module->name, err == -ENOSPC ? "raise kernel.pty.max" : strerror(-err));
+	return channel_pipe(unit, output, on_output, write_end);
+}
+
 static int open_channels(struct unit *unit, struct launch *launch)
 {
 	struct attempt *attempt = &unit->attempt;
@@ -146,7 +172,7 @@ static int open_channels(struct unit *unit, struct launch *launch)
 	if (fd < 0)
 		return fd;
 	attempt->notify.fd = fd;
-	return channel_pipe(unit, &attempt->output, on_output, &launch->output) ?:
+	return open_output(unit, &launch->output) ?:
 		       channel_pipe(unit, &attempt->reports, on_report, &launch->reports);
 }
 
@@ -155,6 +181,7 @@ int attempt_open(struct unit *unit)
 	struct launch launch = {
 		.module = unit->module,
 		.files = unit->supervisor->files,
+		.state = unit->supervisor->state,
 		.output = -1,
 		.reports = -1,
 	};

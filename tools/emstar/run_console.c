@@ -37,8 +37,10 @@ struct batch {
  * @lock: guards all but @thread and the batch that is being written
  * @moved: there is something to write, or room again
  * @thread: the writer
+ * @timed: lines begin with the time
  * @filling: the index of the batch that takes lines
  * @dropped: the lines that it had no room for
+ * @dropped_at: the time of the last of those, as it would have begun the line
  * @stalled: the thread has been waited for in vain, and has not moved since
  * @closing: the thread is to end when all is written
  */
@@ -46,8 +48,10 @@ static struct console {
 	pthread_mutex_t lock;
 	pthread_cond_t moved;
 	pthread_t thread;
+	bool timed;
 	int filling;
 	unsigned long dropped;
+	struct time_text dropped_at;
 	bool stalled;
 	bool closing;
 } console = { .lock = PTHREAD_MUTEX_INITIALIZER, .moved = PTHREAD_COND_INITIALIZER };
@@ -78,9 +82,11 @@ static struct batch *take_batch(void)
 	while (!batch->len && !console.closing)
 		pthread_cond_wait(&console.moved, &console.lock);
 	if (console.dropped)
-		batch->len += snprintf(batch->text + batch->len, NOTE_ROOM,
-				       "emstar: dropped %lu lines: standard error is too slow\n",
-				       console.dropped);
+		batch->len +=
+			snprintf(batch->text + batch->len, NOTE_ROOM,
+				 "%s%semstar: dropped %lu lines: standard error is too slow\n",
+				 console.dropped_at.text, console.timed ? " " : "",
+				 console.dropped);
 	console.filling = !console.filling;
 	console.dropped = 0;
 	console.stalled = false;
@@ -125,15 +131,19 @@ static struct batch *find_room(size_t len, size_t room)
 /* Frees @text, which is NULL if there was no memory for it. */
 static void put(const char *name, char *text, size_t room)
 {
+	struct time_text time = console.timed ? format_time(emstar_now()) : (struct time_text){};
+	size_t len = strlen(time.text) + strlen(name) + strlen(text ?: "") + sizeof(" : \n");
 	struct batch *batch;
 
 	pthread_mutex_lock(&console.lock);
-	batch = text ? find_room(strlen(name) + strlen(text) + sizeof(": \n"), room) : NULL;
+	batch = text ? find_room(len, room) : NULL;
 	if (batch) {
-		batch->len += sprintf(batch->text + batch->len, "%s: %s\n", name, text);
+		batch->len += sprintf(batch->text + batch->len, "%s%s%s: %s\n", time.text,
+				      console.timed ? " " : "", name, text);
 		pthread_cond_broadcast(&console.moved);
 	} else {
 		console.dropped++;
+		console.dropped_at = time;
 	}
 	pthread_mutex_unlock(&console.lock);
 	free(text);
@@ -150,6 +160,11 @@ void console_say(const char *format, ...)
 
 void console_relay(const char *name, const char *line)
 {
+	size_t len = strlen(name);
+
+	/* Most programs begin their messages with their own name. */
+	if (!strncmp(line, name, len) && !strncmp(line + len, ": ", 2))
+		line += len + 2;
 	put(name, printable(line), RELAY_ROOM);
 }
 
@@ -158,11 +173,12 @@ static void say_logged(int level, const char *message, void *data)
 	console_say("%s", message);
 }
 
-int console_open(void)
+int console_open(bool timed)
 {
 	sigset_t all, before;
 	int err;
 
+	console.timed = timed;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	err = pthread_create(&console.thread, NULL, write_batches, NULL);

@@ -6,8 +6,8 @@
 
 #include <emstar/base.h>
 
-/* Also takes over the library's log. Returns an exit status. */
-int console_open(void);
+/* Also takes over the library's log. Lines begin with the time if @timed. Returns an exit status. */
+int console_open(bool timed);
 
 /* Gives what is queued a little time to get out. */
 void console_close(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* run/status, run/control and run/log/NAME */
+/* run/status and run/log/NAME */
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <time.h>
 
-#include <emstar/command.h>
+#include <emstar/status.h>
 #include <emstar/stream.h>
 #include <emstar/timer.h>
 
@@ -105,75 +105,6 @@ void devices_update(struct supervisor *supervisor, int64_t interval)
 	}
 }
 
-static void stop(struct unit *unit)
-{
-	unit->held = true;
-	unit_reset(unit);
-	order_changed(unit);
-}
-
-static void restart(struct unit *unit)
-{
-	unit->bounced = unit_is_running(unit);
-	order_start(unit);
-}
-
-static int command(struct supervisor *supervisor, const struct emstar_args *args,
-		   struct emstar_buf *reply, void (*action)(struct unit *unit))
-{
-	const char *name = emstar_args_get(args, "name")->text;
-	struct unit *unit = find_unit(supervisor, name);
-
-	if (!unit) {
-		emstar_buf_printf(reply, "no module '%s'\n", name);
-		return -ENOENT;
-	}
-	if (supervisor->stopping) {
-		emstar_buf_puts(reply, "the system is stopping\n");
-		return -ESHUTDOWN;
-	}
-	action(unit);
-	/* So the status that goes out before the answer shows the command at work. */
-	order_apply(supervisor->changed, supervisor);
-	emstar_status_notify(supervisor->status);
-	return EMSTAR_RENEW;
-}
-
-static int on_start(struct emstar_event *event, const struct emstar_args *args,
-		    struct emstar_buf *reply, void *data)
-{
-	return command(data, args, reply, order_start);
-}
-
-static int on_stop(struct emstar_event *event, const struct emstar_args *args,
-		   struct emstar_buf *reply, void *data)
-{
-	return command(data, args, reply, stop);
-}
-
-static int on_restart(struct emstar_event *event, const struct emstar_args *args,
-		      struct emstar_buf *reply, void *data)
-{
-	return command(data, args, reply, restart);
-}
-
-static const struct emstar_param module_params[] = {
-	{
-		.name = "name",
-		.type = EMSTAR_PARAM_STRING,
-		.flags = EMSTAR_PARAM_REQUIRED | EMSTAR_PARAM_POSITIONAL,
-		.help = "a module",
-	},
-	{},
-};
-
-static const struct emstar_command commands[] = {
-	{ "start", on_start, "start a module, and what it needs", module_params },
-	{ "stop", on_stop, "stop a module, and keep it stopped", module_params },
-	{ "restart", on_restart, "stop a module, and start it again", module_params },
-	{},
-};
-
 /* The library says why a device could not be made, and modules run as well without it. */
 void devices_add_log(struct unit *unit)
 {
@@ -207,9 +138,6 @@ int devices_add(struct supervisor *supervisor)
 
 	for (size_t i = 0; i < supervisor->system->count; i++)
 		devices_add_log(supervisor->units[i]);
-	emstar_command_add(supervisor->loop,
-			   EMSTAR_OPTS(command, .name = "run/control", .commands = commands,
-				       .data = supervisor, .mode = 0660),
-			   &supervisor->control);
+	control_add(supervisor);
 	return EXIT_SUCCESS;
 }

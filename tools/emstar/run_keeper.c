@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -49,19 +50,28 @@ static bool send_report(int fd, const struct keeper_report *report)
 	return write(fd, report, sizeof(*report)) > 0;
 }
 
-void keeper_fail(int fd, const char *format, ...)
+void keeper_fail_with(int fd, const char *format, ...)
 {
 	struct keeper_report report = { .news = KEEPER_ERROR };
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(report.cause, sizeof(report.cause), format, args);
+	va_end(args);
+	send_report(fd, &report);
+	_exit(127);
+}
+
+void keeper_fail(int fd, const char *format, ...)
+{
 	const char *cause = errno ? strerror(errno) : "no such user";
-	char action[sizeof(report.cause) - 128];
+	char action[CAUSE_SIZE - 128];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(action, sizeof(action), format, args);
 	va_end(args);
-	snprintf(report.cause, sizeof(report.cause), "cannot %s: %.100s", action, cause);
-	send_report(fd, &report);
-	_exit(127);
+	keeper_fail_with(fd, "cannot %s: %s", action, cause);
 }
 
 /* Returns whether any child is left. */
@@ -153,6 +163,10 @@ static bool read_signal(struct keeper *keeper)
 		signal_group(keeper->pid, SIGTERM);
 		signal_group(keeper->pid, SIGCONT);
 	}
+	if (info.ssi_signo == KEEPER_ABORT && !keeper->reaped) {
+		kill(keeper->pid, SIGABRT);
+		kill(keeper->pid, SIGCONT);
+	}
 	return info.ssi_signo != KEEPER_KILL;
 }
 
@@ -181,6 +195,25 @@ static void arrange_fds(const struct launch *launch)
 		keeper_fail(REPORTS_FD, "open /dev/null");
 }
 
+/*
+ * A terminal controls one session at most. With the keeper's as that, a module that opens
+ * /dev/stderr cannot get it as its controlling terminal, with the hang-ups that follow. The module's
+ * own fds are only for writing, so that a prompt that reads them fails and does not wait for ever.
+ */
+static void hold_terminal(void)
+{
+	int fd;
+
+	if (ioctl(STDOUT_FILENO, TIOCSCTTY, 0))
+		return;
+	fd = open("/proc/self/fd/1", O_WRONLY | O_NOCTTY);
+	if (fd < 0)
+		return;
+	dup2(fd, STDOUT_FILENO);
+	dup2(fd, STDERR_FILENO);
+	close(fd);
+}
+
 static void fork_module(struct keeper *keeper, const struct launch *launch)
 {
 	int ends[2];
@@ -205,6 +238,7 @@ void keeper_run(const struct launch *launch, pid_t supervisor)
 	arrange_fds(launch);
 	/* In the spawner's group, one SIGKILL for all would leave the tree behind. */
 	setsid();
+	hold_terminal();
 	prctl(PR_SET_NAME, "emstar-keeper");
 	keeper.signals = signalfd(-1, &all, SFD_CLOEXEC);
 	if (keeper.signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) ||

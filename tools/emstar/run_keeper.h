@@ -6,14 +6,18 @@
 #include <stdnoreturn.h>
 #include <sys/resource.h>
 
+#include "run_state.h"
 #include "system.h"
 
 /* '@', the five digits that the kernel chooses, and room to spare */
 #define NOTIFY_NAME_SIZE 16
 
+#define CAUSE_SIZE 1008
+
 /* The signals by which the supervisor, and no one else, commands a keeper */
 enum keeper_order {
 	KEEPER_TERMINATE = SIGUSR1,
+	KEEPER_ABORT = SIGABRT,
 	KEEPER_KILL = SIGUSR2,
 };
 
@@ -36,20 +40,22 @@ struct keeper_report {
 	pid_t pid;
 	uid_t uid;
 	int status;
-	char cause[1008];
+	char cause[CAUSE_SIZE];
 };
 
 /**
  * struct launch - all that it takes to start a module
  * @module: its section
  * @files: its limit on fds
+ * @state: where it saves its options
  * @notify: its $NOTIFY_SOCKET
- * @output: the pipe for its output
+ * @output: the terminal or the pipe for its output
  * @reports: the pipe for its keeper's reports, which is closed when the whole tree has gone
  */
 struct launch {
 	const struct module *module;
 	struct rlimit files;
+	struct state state;
 	char notify[NOTIFY_NAME_SIZE];
 	int output;
 	int reports;
@@ -64,7 +70,10 @@ int launch_unpack(int fd, struct launch *launch, struct module *module);
 /* Turns a child of @supervisor, which has all signals blocked, into a keeper. */
 noreturn void keeper_run(const struct launch *launch, pid_t supervisor);
 
-/* Sends a KEEPER_ERROR that ends with the text for errno, and exits. */
+/* Sends a KEEPER_ERROR, and exits. */
+noreturn void keeper_fail_with(int fd, const char *format, ...) EMSTAR_PRINTF(2, 3);
+
+/* Likewise, for "cannot ", an action and the text for errno */
 noreturn void keeper_fail(int fd, const char *format, ...) EMSTAR_PRINTF(2, 3);
 
 /*

@@ -43,6 +43,8 @@ static int put_launch(struct emstar_buf *buf, const struct launch *launch)
 				 count_strings(module->env) };
 
 	emstar_buf_append(buf, &header, sizeof(header));
+	put_string(buf, launch->state.directory);
+	put_string(buf, launch->state.for_users);
 	put_string(buf, module->name);
 	put_string(buf, module->directory);
 	put_string(buf, module->user ?: "");
@@ -113,6 +115,8 @@ int launch_unpack(int fd, struct launch *launch, struct module *module)
 	*launch = header->launch;
 	launch->module = module;
 	*module = (struct module){ .watchdog = header->watchdog };
+	launch->state.directory = take_string(&next);
+	launch->state.for_users = take_string(&next);
 	module->name = take_string(&next);
 	module->directory = take_string(&next);
 	module->user = take_string(&next);

@@ -18,7 +18,6 @@
 
 #define MESSAGE_MAX 4096
 #define MESSAGES_PER_ROUND 16
-#define ANCESTORS_MAX 256
 
 int notify_open(char name[NOTIFY_NAME_SIZE])
 {

@@ -6,12 +6,9 @@
 
 #include <stdlib.h>
 
-#include <emstar/module.h>
 #include <emstar/notify.h>
-#include <emstar/status.h>
 
 #include "run.h"
-#include "run_console.h"
 
 /* Between these, the modules that have started get their output read and their watchdogs fed. */
 #define STARTS_PER_ROUND 16
@@ -40,10 +37,15 @@ static struct unit *pop(struct supervisor *supervisor, enum order_queue which)
 	return unit;
 }
 
+void order_wake(struct supervisor *supervisor)
+{
+	emstar_notify_raise(supervisor->changed);
+}
+
 void order_changed(struct unit *unit)
 {
 	push(unit, QUEUE_COUNT);
-	emstar_notify_raise(unit->supervisor->changed);
+	order_wake(unit->supervisor);
 }
 
 void order_reset(struct supervisor *supervisor)
@@ -64,14 +66,15 @@ static int set_flag(bool *flag, bool value)
 	return change;
 }
 
-static void tell_dependents(struct unit *unit, int up)
+static void tell_dependents(struct unit *unit, int up, int blocked)
 {
 	const struct module_list *dependents = &unit->module->dependents;
 
-	for (size_t i = 0; up && i < dependents->count; i++) {
+	for (size_t i = 0; (up || blocked) && i < dependents->count; i++) {
 		struct unit *other = unit->supervisor->units[dependents->index[i]];
 
 		other->order.needs_up += up;
+		other->order.needs_blocked += blocked;
 		push(other, QUEUE_COUNT);
 	}
 }
@@ -88,6 +91,12 @@ static void tell_needs(struct unit *unit, int stops_first)
 	}
 }
 
+static bool is_blocked(const struct unit *unit)
+{
+	return unit->failing || unit->held ||
+	       (unit->state == UNIT_WAITING && unit->order.needs_blocked);
+}
+
 static void count(struct unit *unit)
 {
 	struct system_order *all = &unit->supervisor->order;
@@ -96,11 +105,14 @@ static void count(struct unit *unit)
 	/* This looks through a unit that is down, or stays, to those that need it. */
 	bool stops_first = own->dependents_first || (running && unit_is_leaving(unit));
 	int up = set_flag(&own->up, unit_is_up(unit));
+	int blocked = set_flag(&own->blocked, is_blocked(unit));
 
 	all->up += up;
+	all->blocked += blocked;
+	all->reported &= !blocked;
 	all->running += set_flag(&own->running, running);
 	all->outdated += set_flag(&own->outdated, running && unit->outdated);
-	tell_dependents(unit, up);
+	tell_dependents(unit, up, blocked);
 	tell_needs(unit, set_flag(&own->stops_first, stops_first));
 }
 
@@ -143,35 +155,36 @@ static bool act_on_changes(struct supervisor *supervisor)
 	return false;
 }
 
-static void announce(struct supervisor *supervisor)
-{
-	if (supervisor->order.up < (int)supervisor->system->count || supervisor->announced)
-		return;
-	supervisor->announced = true;
-	/* Whoever hears of this may look at once. */
-	emstar_status_publish(supervisor->status);
-	console_say("all modules are ready");
-	emstar_module_ready(supervisor->loop);
-}
-
 int order_apply(struct emstar_event *event, void *data)
 {
 	struct supervisor *supervisor = data;
 
+	/* A unit that has just stopped may be about to start again. */
+	control_answer(supervisor);
 	if (!act_on_changes(supervisor)) {
-		emstar_notify_raise(event);
+		order_wake(supervisor);
 	} else if (supervisor->stopping) {
 		if (!supervisor->order.running)
 			emstar_loop_quit(supervisor->loop, EXIT_SUCCESS);
 	} else if (supervisor->next && !supervisor->order.outdated) {
 		reload_finish(supervisor);
 	} else {
-		announce(supervisor);
+		report_progress(supervisor);
 	}
+	control_answer(supervisor);
 	devices_update(supervisor, 0);
 	return EMSTAR_RENEW;
 }
 
+static void want_needs(const struct unit *unit)
+{
+	const struct module_list *needs = &unit->module->needs;
+
+	for (size_t i = 0; i < needs->count; i++)
+		unit->supervisor->units[needs->index[i]]->wanted = true;
+}
+
+/* The units are in start order, so one pass backwards reaches all needs at any distance. */
 void order_start(struct unit *unit)
 {
 	struct supervisor *supervisor = unit->supervisor;
@@ -179,7 +192,6 @@ void order_start(struct unit *unit)
 	unit->wanted = true;
 	for (size_t i = supervisor->system->count; i--;) {
 		struct unit *each = supervisor->units[i];
-		const struct module_list *needs = &each->module->needs;
 
 		if (!each->wanted)
 			continue;
@@ -188,7 +200,29 @@ void order_start(struct unit *unit)
 		if (each == unit || each->state != UNIT_DONE)
 			unit_reset(each);
 		order_changed(each);
-		for (size_t j = 0; j < needs->count; j++)
-			supervisor->units[needs->index[j]]->wanted = true;
+		want_needs(each);
 	}
+}
+
+struct unit *order_find_awaited(struct unit *unit,
+				bool (*test)(const struct unit *unit, const void *data),
+				const void *data)
+{
+	struct supervisor *supervisor = unit->supervisor;
+	struct unit *found = NULL;
+
+	unit->wanted = true;
+	for (size_t i = supervisor->system->count; i--;) {
+		struct unit *each = supervisor->units[i];
+		bool awaited = each->wanted && !unit_is_up(each);
+
+		each->wanted = false;
+		if (!awaited || found)
+			continue;
+		if (test(each, data))
+			found = each;
+		else if (each->state != UNIT_STARTING || each->attempt.asked)
+			want_needs(each);
+	}
+	return found;
 }

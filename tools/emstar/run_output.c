@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A module's output, cut into lines in a buffer of fixed size. */
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -13,6 +12,9 @@
 
 /* Otherwise one talkative module would have run/status published in every round. */
 #define STATUS_LAG EMSTAR_MS(100)
+
+/* The most that a pipe can hold without privilege. A terminal holds less. */
+#define DRAIN_MAX (1 << 20)
 
 /* Returns how much of @line fits in @room, with no character cut in two. */
 static size_t fit(const char *line, size_t len, size_t room)
@@ -90,8 +92,8 @@ ssize_t output_read(struct unit *unit)
 void output_drain(struct unit *unit)
 {
 	struct attempt *attempt = &unit->attempt;
-	/* Someone outside the tree may have the pipe, and write for ever. */
-	ssize_t left = fcntl(attempt->output.fd, F_GETPIPE_SZ), len;
+	/* Someone outside the tree may have the other end, and write for ever. */
+	ssize_t left = DRAIN_MAX, len;
 
 	while (left > 0 && (len = output_read(unit)) > 0)
 		left -= len;

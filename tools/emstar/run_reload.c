@@ -5,10 +5,12 @@
  */
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "run.h"
+#include "run_check.h"
 #include "run_console.h"
 
 struct unit *find_unit(const struct supervisor *supervisor, const char *name)
@@ -66,22 +68,21 @@ static void aim_at(struct supervisor *supervisor, struct system *next)
 	}
 }
 
-void reload_begin(struct supervisor *supervisor)
+bool reload_begin(struct supervisor *supervisor, char error[SYSTEM_ERROR_MAX])
 {
-	char error[SYSTEM_ERROR_MAX];
-	struct system *next;
+	struct system *next = NULL;
 	struct stat status;
 
 	/* To wait for a pipe or a terminal would leave the modules unwatched. */
-	if (!stat(supervisor->path, &status) && !S_ISREG(status.st_mode)) {
-		console_say("not reloaded: %s: it is not a regular file", supervisor->path);
-		return;
-	}
-	next = system_load(supervisor->path, error);
+	if (!stat(supervisor->path, &status) && !S_ISREG(status.st_mode))
+		snprintf(error, SYSTEM_ERROR_MAX, "%s: it is not a regular file", supervisor->path);
+	else
+		next = system_load(supervisor->path, error);
 	if (next)
 		aim_at(supervisor, next);
 	else
 		console_say("not reloaded: %s", error);
+	return next;
 }
 
 static size_t free_removed(struct supervisor *supervisor)
@@ -120,8 +121,11 @@ static void switch_to(struct supervisor *supervisor, struct system *next, struct
 	supervisor->units = units;
 	supervisor->system = next;
 	supervisor->next = NULL;
-	supervisor->announced = false;
+	supervisor->progress = PROGRESS_STARTING;
+	supervisor->reloaded_at = emstar_now();
+	supervisor->setbacks++;
 	order_reset(supervisor);
+	check_variables(next, console_say);
 	console_say("reloaded %s: %zu added, %zu changed, %zu removed", supervisor->path, added,
 		    changed, removed);
 }

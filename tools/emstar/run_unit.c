@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The states of one module. When it may start and stop is decided in run_order.c. */
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 
 #include <emstar/timer.h>
 
+#include "proc.h"
 #include "run.h"
 #include "run_console.h"
 #include "text.h"
@@ -17,7 +19,30 @@
 #define BACKOFF_MAX EMSTAR_SEC(2)
 #define STABLE_TIME EMSTAR_SEC(10)
 
+/* The time to die of SIGABRT, which is given again while a core is being written */
+#define ABORT_TIME EMSTAR_SEC(1)
+
 #define tell(unit, format, ...) console_say("%s: " format, (unit)->module->name, ##__VA_ARGS__)
+
+/* The first failure of a run is the cause of its end. */
+static void EMSTAR_PRINTF(2, 3) tell_cause(struct unit *unit, const char *format, ...)
+{
+	char cause[CAUSE_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(cause, sizeof(cause), format, args);
+	va_end(args);
+	tell(unit, "%s", cause);
+	if (!unit->attempt.failure)
+		memcpy(unit->cause, cause, sizeof(cause));
+}
+
+static void forget_failures(struct unit *unit)
+{
+	unit->failing = false;
+	unit->trying_since = 0;
+}
 
 static void enter(struct unit *unit, enum unit_state state, int64_t time_limit)
 {
@@ -50,6 +75,7 @@ static void kill_now(struct unit *unit, const char *failure)
 {
 	blame(unit, failure);
 	unit->attempt.terminated = true;
+	unit->attempt.killed = true;
 	attempt_order(&unit->attempt, KEEPER_KILL);
 	enter(unit, UNIT_STOPPING, EMSTAR_FOREVER);
 }
@@ -70,6 +96,7 @@ void unit_start(struct unit *unit)
 	char cause[128];
 
 	unit->starts++;
+	unit->trying_since = unit->trying_since ?: emstar_now();
 	enter(unit, UNIT_STARTING, unit->module->start_timeout);
 	if (!err)
 		return;
@@ -93,6 +120,7 @@ void unit_stop(struct unit *unit)
 void unit_reset(struct unit *unit)
 {
 	unit->delay = 0;
+	forget_failures(unit);
 	if (!unit_is_running(unit))
 		enter(unit, UNIT_WAITING, EMSTAR_FOREVER);
 }
@@ -107,7 +135,7 @@ void unit_on_started(struct unit *unit)
 
 void unit_on_error(struct unit *unit, const char *cause)
 {
-	tell(unit, "%s", cause);
+	tell_cause(unit, "%s", cause);
 	output_keep(unit, cause, strlen(cause));
 	kill_now(unit, "error");
 }
@@ -118,6 +146,7 @@ void unit_on_ready(struct unit *unit)
 		return;
 	tell(unit, "ready");
 	unit->attempt.ready_at = emstar_now();
+	forget_failures(unit);
 	enter(unit, UNIT_READY, unit->module->watchdog ?: EMSTAR_FOREVER);
 }
 
@@ -131,8 +160,12 @@ void unit_on_stuck(struct unit *unit)
 {
 	if (unit->state == UNIT_STOPPING)
 		return;
-	tell(unit, "missed its watchdog");
-	kill_now(unit, "watchdog");
+	tell_cause(unit, "missed its watchdog");
+	blame(unit, "watchdog");
+	unit->attempt.terminated = true;
+	unit->attempt.aborted_at = emstar_now();
+	attempt_order(&unit->attempt, KEEPER_ABORT);
+	enter(unit, UNIT_STOPPING, ABORT_TIME);
 }
 
 void unit_on_stopping(struct unit *unit)
@@ -165,21 +198,22 @@ static void record_exit(struct unit *unit)
 		snprintf(text, size, "signal:%d", WTERMSIG(attempt->status));
 }
 
-static void tell_exit(const struct unit *unit)
+static void tell_exit(struct unit *unit)
 {
 	const struct attempt *attempt = &unit->attempt;
 	const char *signal = sigabbrev_np(WTERMSIG(attempt->status));
+	const char *core = WCOREDUMP(attempt->status) ? ", core dumped" : "";
 
 	if (attempt->asked)
 		tell(unit, "stopped");
-	else if (attempt->failure)
+	else if (attempt->failure && !attempt->aborted_at)
 		return;
 	else if (WIFEXITED(attempt->status))
-		tell(unit, "exited with status %d", WEXITSTATUS(attempt->status));
+		tell_cause(unit, "exited with status %d", WEXITSTATUS(attempt->status));
 	else if (signal)
-		tell(unit, "killed by SIG%s", signal);
+		tell_cause(unit, "killed by SIG%s%s", signal, core);
 	else
-		tell(unit, "killed by signal %d", WTERMSIG(attempt->status));
+		tell_cause(unit, "killed by signal %d", WTERMSIG(attempt->status));
 }
 
 static void back_off(struct unit *unit)
@@ -206,6 +240,26 @@ static void give_up(struct unit *unit)
 	enter(unit, UNIT_FAILED, EMSTAR_FOREVER);
 }
 
+/* A module may fail a few times on its way up, as while it waits for hardware. */
+static bool has_tried_enough(const struct unit *unit)
+{
+	return unit->state == UNIT_FAILED || unit->delay == BACKOFF_MAX ||
+	       (unit->trying_since &&
+		emstar_now() - unit->trying_since >= unit->module->start_timeout);
+}
+
+static void record_outcome(struct unit *unit)
+{
+	if (unit->state == UNIT_DONE)
+		forget_failures(unit);
+	if (unit->state != UNIT_BACKOFF && unit->state != UNIT_FAILED)
+		return;
+	unit->failing |= has_tried_enough(unit);
+	unit->supervisor->setbacks++;
+	if (!unit->attempt.ready_at)
+		unit->failed_at = emstar_now();
+}
+
 void unit_on_ended(struct unit *unit)
 {
 	enum module_restart restart = unit->module->restart;
@@ -222,9 +276,10 @@ void unit_on_ended(struct unit *unit)
 	else
 		enter(unit, UNIT_DONE, EMSTAR_FOREVER);
 	unit->bounced = false;
+	record_outcome(unit);
 }
 
-static void tell_not_ready(const struct unit *unit)
+static void tell_not_ready(struct unit *unit)
 {
 	const struct module *module = unit->module;
 	const char *cause = "it has not sent READY=1; if it never does, give it 'ready = started'";
@@ -236,8 +291,19 @@ static void tell_not_ready(const struct unit *unit)
 		cause = "there is no device ";
 		device = module->ready_device;
 	}
-	tell(unit, "not ready after %s: %s%s", format_duration(module->start_timeout).text, cause,
-	     device);
+	tell_cause(unit, "not ready after %s: %s%s", format_duration(module->start_timeout).text,
+		   cause, device);
+}
+
+static void check_on_abort(struct unit *unit)
+{
+	const struct attempt *attempt = &unit->attempt;
+
+	if (emstar_now() - attempt->aborted_at < unit->module->stop_timeout &&
+	    proc_is_dumping(attempt->pid))
+		emstar_timer_reset(unit->timer, ABORT_TIME);
+	else
+		kill_now(unit, "watchdog");
 }
 
 static int on_time_limit(struct emstar_event *timer, void *data)
@@ -257,9 +323,11 @@ static int on_time_limit(struct emstar_event *timer, void *data)
 		terminate(unit);
 	} else if (state == UNIT_READY) {
 		unit_on_stuck(unit);
+	} else if (state == UNIT_STOPPING && unit->attempt.aborted_at) {
+		check_on_abort(unit);
 	} else if (state == UNIT_STOPPING) {
-		tell(unit, "still running after %s; killing it",
-		     format_duration(module->stop_timeout).text);
+		tell_cause(unit, "still running after %s; killing it",
+			   format_duration(module->stop_timeout).text);
 		kill_now(unit, "stop-timeout");
 	} else {
 		enter(unit, UNIT_WAITING, EMSTAR_FOREVER);

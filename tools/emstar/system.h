@@ -27,6 +27,11 @@ enum module_restart {
 	RESTART_NEVER,
 };
 
+enum module_output {
+	OUTPUT_TERMINAL,
+	OUTPUT_PIPE,
+};
+
 /* Indices into the system's modules, ascending and with no repeats */
 struct module_list {
 	size_t *index;
@@ -49,6 +54,7 @@ struct module_list {
  * @watchdog: nanoseconds, at least a millisecond; 0 for no watchdog
  * @user: a name or a number, which has not been looked up; or NULL
  * @directory: absolute; by default the file's own
+ * @output: what its standard output and error are
  * @env: "NAME=value", each name once, sorted by name and ended by NULL; never NULL itself
  */
 struct module {
@@ -65,6 +71,7 @@ struct module {
 	int64_t watchdog;
 	char *user;
 	char *directory;
+	enum module_output output;
 	char **env;
 };
 

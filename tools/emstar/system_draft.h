@@ -7,7 +7,7 @@
 #include "args.h"
 #include "system.h"
 
-#define SECTION_KEYS 10
+#define SECTION_KEYS 11
 
 /* Quotes the file's text in a message, and leaves room for what follows. */
 #define QUOTED "'%.255s'"
@@ -93,6 +93,12 @@ bool section_finish(struct draft *draft);
 
 /* system_words.c */
 bool split_words(struct draft *draft, const char *value, struct words *words);
+
+/*
+ * Returns the comma or semicolon by which @value, which split_words() has accepted, joins two
+ * variables in one word, as A="1",B="2" does; or NULL.
+ */
+const char *find_joined_variables(const char *value);
 
 /* system_order.c */
 bool draft_order(struct draft *draft);

@@ -186,6 +186,17 @@ static bool set_directory(const struct setting *setting)
 	return setting->module->directory;
 }
 
+static bool set_output(const struct setting *setting)
+{
+	if (is_word(setting, "terminal"))
+		setting->module->output = OUTPUT_TERMINAL;
+	else if (is_word(setting, "pipe"))
+		setting->module->output = OUTPUT_PIPE;
+	else
+		return expected(setting, "terminal or pipe");
+	return true;
+}
+
 static bool is_variable(const char *text)
 {
 	const char *end = text;
@@ -197,6 +208,7 @@ static bool is_variable(const char *text)
 
 static bool set_env(const struct setting *setting)
 {
+	const char *joint = find_joined_variables(setting->value);
 	struct draft *draft = setting->draft;
 
 	for (int i = 0; i < setting->count; i++) {
@@ -215,6 +227,12 @@ static bool set_env(const struct setting *setting)
 		if (!mention(draft, &draft->last->variables, word))
 			return false;
 	}
+	if (joint)
+		return draft_fail(draft,
+				  "spaces part variables, not %s: put a space in place of the one "
+				  "in " QUOTED ", or put it inside the quotes if it is a part of "
+				  "the value",
+				  *joint == ',' ? "commas" : "semicolons", joint);
 	return true;
 }
 
@@ -233,6 +251,7 @@ static const struct key {
 	{ "stop-timeout", set_stop_timeout, false },
 	{ "user", set_user, false },
 	{ "directory", set_directory, false },
+	{ "output", set_output, false },
 	{ "env", set_env, true },
 };
 

@@ -69,3 +69,53 @@ bool split_words(struct draft *draft, const char *value, struct words *words)
 		words->word[i] = text;
 	return true;
 }
+
+static bool is_quote(char c)
+{
+	return c == '"' || c == '\'';
+}
+
+/* Only a quote beside it shows that a separator is not a part of the value, as in LOG=info,net=debug. */
+static bool starts_variable(const char *separator, bool after_quote)
+{
+	const char *gap = separator + 1, *start = gap + strspn(gap, " \t");
+	const char *name = start + is_quote(*start), *end = name;
+
+	while (isalnum((unsigned char)*end) || *end == '_')
+		end++;
+	if (*end != '=' || end == name || isdigit((unsigned char)*name))
+		return false;
+	return after_quote || (start == gap && is_quote(end[1]));
+}
+
+const char *find_joined_variables(const char *value)
+{
+	const char *closed = NULL;
+	int equals = 0; /* in this word, outside quotes: OPTS=a="1",b="2" is one variable */
+	char quote = 0;
+
+	for (const char *at = value; *at; at++) {
+		bool starts_word = at == value;
+
+		for (; !quote && isblank((unsigned char)*at); at++) {
+			starts_word = true;
+			equals = 0;
+		}
+		if (!*at || (starts_word && (*at == '#' || *at == ';')))
+			break;
+		if (*at == quote) {
+			quote = 0;
+			closed = at + 1;
+		} else if (!quote && is_quote(*at)) {
+			quote = *at;
+		} else if (*at == '\\' && escapes(quote, at[1])) {
+			at++;
+		} else if (!quote && *at == '=') {
+			equals++;
+		} else if (!quote && (*at == ',' || *at == ';') && equals <= 1 &&
+			   starts_variable(at, at == closed)) {
+			return at;
+		}
+	}
+	return NULL;
+}

@@ -194,6 +194,29 @@ static void step_say(const char *text)
 	dprintf(STDOUT_FILENO, "%s\n", text);
 }
 
+/* As most programs do it, with no flush */
+static void step_print(const char *text)
+{
+	printf("%s\n", text);
+}
+
+/* Lines with the numbers from 1 */
+static void step_count(const char *last)
+{
+	for (long number = 1; number <= strtol(last, NULL, 10); number++)
+		printf("%ld\n", number);
+}
+
+static void step_raise(const char *signo)
+{
+	raise((int)strtol(signo, NULL, 10));
+}
+
+static void step_ignore(const char *signo)
+{
+	signal((int)strtol(signo, NULL, 10), SIG_IGN);
+}
+
 static const struct {
 	const char *name;
 	void (*take)(const char *argument);
@@ -201,7 +224,8 @@ static const struct {
 	{ "ready", step_ready },   { "notify", notify },      { "wait", step_wait },
 	{ "linger", step_linger }, { "exit", step_exit },     { "fail", step_fail },
 	{ "feed", step_feed },	   { "flood", step_flood },   { "fork", step_fork },
-	{ "say", step_say },	   { "helper", step_helper },
+	{ "say", step_say },	   { "helper", step_helper }, { "print", step_print },
+	{ "count", step_count },   { "raise", step_raise },   { "ignore", step_ignore },
 };
 
 /* A step is NAME or NAME=ARGUMENT. */
