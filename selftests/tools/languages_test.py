@@ -75,7 +75,8 @@ def follows_a_status(client):
     with serve("status", "followed") as server:
         server.stdin.write(b"20\n")
         wait_until(lambda: value("followed"))
-        with started([*client, "follow_status", path("followed")], stdout=subprocess.PIPE) as reader:
+        command = [*client, "follow_status", path("followed")]
+        with started(command, stdout=subprocess.PIPE) as reader:
             expect_output(reader, b"20\n")
             for line in b"21\n", LONG, b"2\n":
                 server.stdin.write(line)
