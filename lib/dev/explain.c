@@ -9,10 +9,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <emstar/client.h>
-#include <emstar/explain.h>
-
 #include "base/opts.h"
+#include "dev/explain.h"
 #include "dev/path.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -28,15 +26,7 @@
 #define LIST (1U << EMSTAR_ACTION_LIST)
 #define ANY (~0U)
 
-struct failure {
-	struct emstar_explain_opts opts;
-	char path[PATH_MAX]; /* empty if the name makes none */
-	char *text;
-	size_t size;
-	size_t len; /* as if nothing were cut */
-};
-
-EMSTAR_PRINTF(2, 3) static bool say(struct failure *f, const char *format, ...)
+bool emstar_say(struct emstar_failure *f, const char *format, ...)
 {
 	va_list args;
 	int len;
@@ -72,48 +62,54 @@ static bool is_below_root(const char *path)
 	       (!path[len] || path[len] == '/' || root[len - 1] == '/');
 }
 
-static bool say_no_mount(struct failure *f)
+static bool say_no_mount(struct emstar_failure *f)
 {
 	const char *root = emstar_root();
 
 	if (emstar_mount_check(f->opts.name) != -ENOTTY)
 		return false;
 	if (!is_below_root(f->path) || !emstar_mount_check(NULL))
-		return say(f, "%s; name a device in an emstar mount, such as %s",
-			   f->opts.action == EMSTAR_ACTION_OPEN && !access(f->path, F_OK) ?
-				   "it is not an emstar device" :
-				   "it is not in an emstar mount",
-			   root);
+		return emstar_say(f, "%s; name a device in an emstar mount, such as %s",
+				  f->opts.action == EMSTAR_ACTION_OPEN && !access(f->path, F_OK) ?
+					  "it is not an emstar device" :
+					  "it is not in an emstar mount",
+				  root);
 
 	if (module_is_missing())
-		say(f, "the emstar kernel module is not loaded; as root, run 'modprobe emstar' (or "
-		       "'insmod emstar.ko') and then ");
+		emstar_say(
+			f,
+			"the emstar kernel module is not loaded; as root, run 'modprobe emstar' (or "
+			"'insmod emstar.ko') and then ");
 	else
-		say(f, "emstar is not mounted on %s; set EMSTAR_ROOT to a mount, or as root run ",
-		    root);
-	return say(f, "'mkdir -p %s && mount -t emstar emstar %s'", root, root);
+		emstar_say(
+			f,
+			"emstar is not mounted on %s; set EMSTAR_ROOT to a mount, or as root run ",
+			root);
+	return emstar_say(f, "'mkdir -p %s && mount -t emstar emstar %s'", root, root);
 }
 
-static bool say_nodev(struct failure *f)
+static bool say_nodev(struct emstar_failure *f)
 {
 	struct statvfs fs;
 
 	if (emstar_path_check(f->path) || statvfs(f->path, &fs) || !(fs.f_flag & ST_NODEV))
 		return false;
-	return say(f, "its emstar mount has the nodev option; as root, run 'mount -o remount,dev' "
-		      "on the mount point");
+	return emstar_say(
+		f, "its emstar mount has the nodev option; as root, run 'mount -o remount,dev' "
+		   "on the mount point");
 }
 
-static bool say_mode(struct failure *f, const char *what, const char *path, const char *need)
+static bool say_mode(struct emstar_failure *f, const char *what, const char *path, const char *need)
 {
 	struct stat st;
 
 	if (stat(path, &st))
 		return false;
-	return say(f,
-		   "permission denied: %s has mode %04o, user %u and group %u, and user %u needs "
-		   "to %s it; change its mode or owner, or run as another user",
-		   what, st.st_mode & 07777, st.st_uid, st.st_gid, geteuid(), need);
+	return emstar_say(
+		f,
+		"permission denied: %s has mode %04o, user %u and group %u, and user %u needs "
+		"to %s it; change its mode or owner, or run as another user",
+		what, st.st_mode & 07777, st.st_uid, st.st_gid, geteuid(), need);
 }
 
 static bool may(const char *path, int mode)
@@ -122,7 +118,7 @@ static bool may(const char *path, int mode)
 }
 
 /* Blames the deepest directory of the path that can be seen. */
-static bool say_directory(struct failure *f)
+static bool say_directory(struct emstar_failure *f)
 {
 	bool creating = f->opts.action == EMSTAR_ACTION_CREATE;
 	char dir[PATH_MAX];
@@ -137,7 +133,7 @@ static bool say_directory(struct failure *f)
 	return false;
 }
 
-static bool say_device_mode(struct failure *f)
+static bool say_device_mode(struct emstar_failure *f)
 {
 	uint32_t access = f->opts.access;
 
@@ -149,28 +145,29 @@ static bool say_device_mode(struct failure *f)
 		return false;
 	if (!may(f->path, W_OK))
 		return say_mode(f, "the device", f->path, "write");
-	return say(f, "it is read-only: its server takes no writes; open it only for reading");
+	return emstar_say(f,
+			  "it is read-only: its server takes no writes; open it only for reading");
 }
 
-static bool say_name_of_directory(struct failure *f)
+static bool say_name_of_directory(struct emstar_failure *f)
 {
 	struct stat st;
 
 	if (stat(f->path, &st) || !S_ISDIR(st.st_mode))
 		return false;
-	return say(f, "a directory has that name; choose another name");
+	return emstar_say(f, "a directory has that name; choose another name");
 }
 
-static bool say_cycle(struct failure *f)
+static bool say_cycle(struct emstar_failure *f)
 {
 	struct emstar_buf *buf;
 
-	say(f, "that would close a dependency cycle");
+	emstar_say(f, "that would close a dependency cycle");
 	if (!emstar_buf_new(0, &buf) && emstar_cycle_print(buf, f->opts.name) > 0)
-		say(f, ": %s", emstar_buf_data(buf));
+		emstar_say(f, ": %s", emstar_buf_data(buf));
 	emstar_buf_free(buf);
-	return say(f,
-		   "; drop one of its connections, or turn one into a watch on a passive status");
+	return emstar_say(
+		f, "; drop one of its connections, or turn one into a watch on a passive status");
 }
 
 /* The first entry that fits, and that has something to say, explains the failure. */
@@ -178,7 +175,7 @@ static const struct cause {
 	unsigned int actions;
 	int error;
 	const char *words;
-	bool (*find)(struct failure *f);
+	bool (*find)(struct emstar_failure *f);
 } causes[] = {
 	/* clang-format off */
 	{ OPEN | CREATE | LIST, ENOENT, .find = say_no_mount },
@@ -187,6 +184,13 @@ static const struct cause {
 	{ OPEN | CREATE | LIST, EACCES, .find = say_directory },
 	{ OPEN, EACCES, .find = say_device_mode },
 	{ CREATE, EEXIST, .find = say_name_of_directory },
+	{ CREATE, EINVAL, .find = emstar_say_bad_name },
+	{ CREATE, EINVAL, .find = emstar_say_bad_option },
+	{ CREATE, EMSGSIZE, .find = emstar_say_too_large },
+	{ CREATE, EDQUOT, .find = emstar_say_ring_quota },
+	{ OPEN, EINVAL, .find = emstar_say_bad_client_type },
+	{ OPEN, EPROTOTYPE, .find = emstar_say_other_type },
+	{ OPEN | READ, EMEDIUMTYPE, .find = emstar_say_other_kind },
 	{ ANY, EDEADLK, .find = say_cycle },
 
 	{ OPEN, ENOENT, .words =
@@ -197,8 +201,6 @@ static const struct cause {
 	  "a device cgroup or a security module forbids it; in a container or a service, allow the "
 	  "character devices that /proc/devices calls emstar" },
 	{ OPEN, ENODATA, .words = "it has no binary view; read its text" },
-	{ OPEN, EPROTOTYPE, .words =
-	  "its binary view or its records have another type; build the client and the server for the same one" },
 	{ OPEN | READ | PUBLISH, EMEDIUMTYPE, .words =
 	  "it is another kind of device; see its kind with 'emstar ls'" },
 	{ OPEN | CREATE | LIST, ENOTDIR, .words =
@@ -212,12 +214,16 @@ static const struct cause {
 	{ CREATE, EEXIST, .words =
 	  "it already exists; stop its server, which 'emstar ls' shows, or choose another name" },
 	{ CREATE, EINVAL, .words =
-	  "a bad name or option; no part of a name may be empty, start with a dot or have a "
-	  "control character, a type is one word, and a request device cannot be passive" },
+	  "an option is not valid; see that the flags are known, the type is one word, the ring holds "
+	  "the longest record, and a request device is not passive" },
+	{ CREATE, EPERM, .words =
+	  "a security module forbids it, or another user's dead device has the name in a sticky "
+	  "directory; choose another name, or run as that user" },
 	{ CREATE, EROFS, .words = "the mount is read-only; remount it with -o rw" },
 	{ CREATE, ENOSPC, .words = "the mount is full; remount it with a larger max_nodes=" },
 	{ CREATE, EMSGSIZE, .words =
-	  "a size is too large; the first value must fit in max_size, which is 1 MiB at most" },
+	  "a size is too large; a ring has 64 MiB at most, max_size is 1 MiB at most, and the first "
+	  "value must fit in max_size" },
 	{ PUBLISH, EMSGSIZE, .words =
 	  "the value is too long; shorten it, or create the device with a larger max_size" },
 
@@ -246,33 +252,34 @@ static const struct cause {
 	{ ANY, ENODEV, .words = "the device has ended; start its server again" },
 	{ ANY, EDQUOT, .words =
 	  "this user holds too many bytes on the mount; remount it with a larger quota=" },
+	{ ANY, ENFILE, .words = "the system has too many open files; raise fs.file-max" },
 	{ ANY, EMFILE, .words = "too many open files; raise the limit with 'ulimit -n'" },
 	/* clang-format on */
 };
 
-static bool say_known_cause(struct failure *f)
+static bool say_known_cause(struct emstar_failure *f)
 {
 	for (const struct cause *cause = causes; cause < causes + ARRAY_SIZE(causes); cause++) {
 		if (cause->error != -f->opts.error || !(cause->actions & 1U << f->opts.action))
 			continue;
-		if (cause->words ? say(f, "%s", cause->words) : cause->find(f))
+		if (cause->words ? emstar_say(f, "%s", cause->words) : cause->find(f))
 			return true;
 	}
 	return false;
 }
 
-static void say_cause(struct failure *f)
+static void say_cause(struct emstar_failure *f)
 {
 	char words[128];
 
 	if (f->opts.result_flags & EMSTAR_RESULT_ANSWERED)
-		say(f, "the server answered: ");
+		emstar_say(f, "the server answered: ");
 	else if (say_known_cause(f))
 		return;
-	say(f, "%s", strerror_r(-f->opts.error, words, sizeof(words)));
+	emstar_say(f, "%s", strerror_r(-f->opts.error, words, sizeof(words)));
 }
 
-static void say_failure(struct failure *f)
+static void say_failure(struct emstar_failure *f)
 {
 	static const char *const verbs[] = {
 		"use",
@@ -291,24 +298,37 @@ static void say_failure(struct failure *f)
 		f->path[0] = '\0';
 
 	if (!*name) {
-		say(f, "cannot %s a device with an empty name; give a name such as gps/fix",
-		    verbs[f->opts.action]);
+		emstar_say(f, "cannot %s a device with an empty name; give a name such as gps/fix",
+			   verbs[f->opts.action]);
 		return;
 	}
-	say(f, "cannot %s %.*s%s: ", verbs[f->opts.action], NAME_SHOWN, name,
-	    strlen(name) > NAME_SHOWN ? "..." : "");
+	emstar_say(f, "cannot %s %.*s%s: ", verbs[f->opts.action], NAME_SHOWN, name,
+		   strlen(name) > NAME_SHOWN ? "..." : "");
 	say_cause(f);
+}
+
+static int read_opts(struct emstar_failure *f, const struct emstar_explain_opts *opts)
+{
+	int err = emstar_opts_read(&f->opts, opts);
+
+	if (!err && f->opts.server)
+		err = emstar_opts_read(&f->server, f->opts.server);
+	if (!err && f->opts.client)
+		err = emstar_opts_read(&f->client, f->opts.client);
+	f->opts.access = f->opts.access ?: f->client.access;
+	return err;
 }
 
 const char *emstar_explain(const struct emstar_explain_opts *opts, char *text, size_t size)
 {
-	struct failure f = { .text = text, .size = size };
+	struct emstar_failure f = { .text = text, .size = size };
 	int saved_errno = errno;
 
 	if (!size)
 		return text;
-	if (emstar_opts_read(&f.opts, opts))
-		say(&f, "cannot explain the failure: bad options; make them with EMSTAR_OPTS()");
+	if (read_opts(&f, opts))
+		emstar_say(&f,
+			   "cannot explain the failure: bad options; make them with EMSTAR_OPTS()");
 	else
 		say_failure(&f);
 

@@ -14,7 +14,8 @@ int emstar_pattern_create(const struct emstar_server_opts *opts, struct emstar_s
 	if (err)
 		emstar_log(EMSTAR_LOG_ERROR, "%s",
 			   emstar_explain(EMSTAR_OPTS(explain, .name = opts->name,
-						      .action = EMSTAR_ACTION_CREATE, .error = err),
+						      .action = EMSTAR_ACTION_CREATE, .error = err,
+						      .server = opts),
 					  text, sizeof(text)));
 	return err;
 }

@@ -28,6 +28,13 @@ bool emstar_goes_on(const struct emstar_event *event)
 	       !emstar_loop_is_inherited(emstar_event_get_loop(event));
 }
 
+/* Logs why a device cannot be made with the options that were given, and returns @error. */
+int emstar_refuse(const char *device, int error, const char *cause)
+{
+	emstar_log(EMSTAR_LOG_ERROR, "cannot create %s: %s", device ?: "a device", cause);
+	return error;
+}
+
 void emstar_log_failure(const char *device, uint32_t action, int error)
 {
 	char text[EMSTAR_EXPLAIN_SIZE];

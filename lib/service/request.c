@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
-#include <emstar/explain.h>
 #include <emstar/request.h>
 
 #include "base/opts.h"
@@ -46,10 +45,12 @@ static int request_init(struct emstar_event *event, void *state, const void *arg
 
 	emstar_buf_puts(serve->reply, opts->usage ?: "");
 	err = emstar_end_line(serve->reply);
-	if (err) {
-		emstar_log_failure(opts->name, EMSTAR_ACTION_CREATE, err);
+	if (err == -EMSGSIZE)
+		return emstar_refuse(
+			opts->name, err,
+			"the usage text is longer than max_size; shorten it, or raise max_size");
+	if (err)
 		return err;
-	}
 	device.text = emstar_buf_data(serve->reply);
 	return emstar_serve_create(serve, &device);
 }
@@ -85,8 +86,12 @@ int emstar_request_add(struct emstar_loop *loop, const struct emstar_request_opt
 
 	if (err)
 		return err;
-	if (!opts.handler || opts.flags & ~EMSTAR_DEV_LINES)
-		return -EINVAL;
+	if (!opts.handler)
+		return emstar_refuse(opts.name, -EINVAL, "it has no handler; give one");
+	if (opts.flags & ~EMSTAR_DEV_LINES)
+		return emstar_refuse(
+			opts.name, -EINVAL,
+			"a flag is not allowed here; a request device cannot be passive");
 	return emstar_kind_add(loop, &request_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
 

@@ -30,6 +30,8 @@ struct emstar_serve {
 	.timeout = (opts)->timeout, .mode = (opts)->mode, .dir_mode = (opts)->dir_mode, \
 	.state_size = (opts)->state_size, .forget = (opts)->forget
 
+#define EMSTAR_BAD_FLAGS "a flag is not allowed here; to take writes, give a write handler"
+
 int emstar_serve_init(struct emstar_serve *serve, struct emstar_event *event);
 int emstar_serve_create(struct emstar_serve *serve, struct emstar_server_opts *opts);
 void emstar_serve_destroy(struct emstar_serve *serve);

@@ -3,7 +3,8 @@
 #define EMSTAR_EXPLAIN_H
 
 #include <emstar/buf.h>
-#include <emstar/device.h>
+#include <emstar/client.h>
+#include <emstar/server.h>
 
 EMSTAR_BEGIN_DECLS
 
@@ -36,6 +37,9 @@ enum emstar_action {
  * @error: the negative errno; for a request, that of its &struct emstar_result
  * @result_flags: for a request, the flags of that result
  * @access: for an open, the &enum emstar_access that was asked for, if it is known
+ * @server: for a creation, the options that were given, or NULL. With them the text names the one
+ *          that was refused.
+ * @client: for an open, likewise. With them the text names the kind or the type that was expected.
  */
 struct emstar_explain_opts {
 	size_t size;
@@ -44,6 +48,8 @@ struct emstar_explain_opts {
 	int error;
 	uint32_t result_flags;
 	uint32_t access;
+	const struct emstar_server_opts *server;
+	const struct emstar_client_opts *client;
 };
 
 /**
@@ -54,7 +60,8 @@ struct emstar_explain_opts {
  * @size: the room at @text, at least 1
  *
  * It looks at the system to tell apart the causes of one errno, such as a missing device, mount or
- * kernel module, and to find a cycle. So call it soon, and in the process that failed.
+ * kernel module, and to find a cycle. To learn a device's kind or type, it connects for a moment.
+ * So call it soon, and in the process that failed.
  *
  * Context: Any thread. It leaves errno as it was.
  * Return: @text.

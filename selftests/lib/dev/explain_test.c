@@ -88,6 +88,77 @@ TEST(says_what_has_the_name)
 	EXPECT_SAYS("empty name", why_not_create(""));
 }
 
+static const char *why_refused(const struct emstar_server_opts *opts)
+{
+	struct emstar_server *server;
+	int err = emstar_server_create(opts, &server);
+
+	return EXPLAIN(.action = EMSTAR_ACTION_CREATE, .name = opts->name, .error = err,
+		       .server = opts);
+}
+
+#define WHY(device_kind, ...) \
+	why_refused(EMSTAR_OPTS(server, .name = "d", .kind = device_kind, __VA_ARGS__))
+
+TEST(says_what_is_wrong_with_a_name)
+{
+	rig_mount();
+	EXPECT_SAYS("starts with a dot", why_not_create(".a"));
+	EXPECT_SAYS("starts with a dot", why_not_create("a/.b/c"));
+	EXPECT_SAYS("has a control character", why_not_create("a/b\r"));
+	EXPECT_SAYS("ends in a slash", why_not_create("a/"));
+}
+
+TEST(names_the_option_that_was_refused)
+{
+	rig_mount();
+	EXPECT_SAYS("no valid kind", WHY(0));
+	EXPECT_SAYS("mode 01232 has bits outside", WHY(EMSTAR_STATUS, .mode = 666));
+	EXPECT_SAYS("timeout is negative", WHY(EMSTAR_STATUS, .timeout = -1));
+	EXPECT_SAYS("'a b' cannot be a type", WHY(EMSTAR_STATUS, .type = "a b"));
+	EXPECT_SAYS("binary view needs a type", WHY(EMSTAR_STATUS, .binary = "x", .binary_len = 1));
+	EXPECT_SAYS("only a stream has a ring", WHY(EMSTAR_STATUS, .ring_size = 64));
+	EXPECT_SAYS("cannot be passive;", WHY(EMSTAR_REQUEST, .flags = EMSTAR_DEV_PASSIVE));
+	EXPECT_SAYS("has no type", WHY(EMSTAR_REQUEST, .type = "t"));
+	EXPECT_SAYS("no first value", WHY(EMSTAR_STREAM, .text = "x"));
+	EXPECT_SAYS("to at least 128", WHY(EMSTAR_STREAM, .ring_size = 64, .max_size = 100));
+}
+
+TEST(names_the_size_that_is_too_large)
+{
+	rig_mount();
+	EXPECT_SAYS("max_size of 2097152 bytes", WHY(EMSTAR_STATUS, .max_size = 2 << 20));
+	EXPECT_SAYS("first value has 3 bytes", WHY(EMSTAR_STATUS, .text = "abc", .max_size = 2));
+	EXPECT_SAYS("usage text has 3 bytes", WHY(EMSTAR_REQUEST, .text = "abc", .max_size = 2));
+	EXPECT_SAYS("binary value has 3 bytes", WHY(EMSTAR_STATUS, .type = "t", .binary = "abc",
+						    .binary_len = 3, .max_size = 2));
+	EXPECT_SAYS("the ring is over the limit", WHY(EMSTAR_STREAM, .ring_size = 65 << 20));
+	ASSERT_EQ(0, mount(NULL, RIG_ROOT, NULL, MS_REMOUNT, "quota=1m"));
+	EXPECT_SAYS("ring of 2097152 bytes does not fit", WHY(EMSTAR_STREAM, .ring_size = 2 << 20));
+}
+
+static const char *why_not_type(const char *name, const char *type)
+{
+	const struct emstar_client_opts *opts = EMSTAR_OPTS(client, .name = name, .type = type);
+	struct emstar_client *client;
+	int err = emstar_client_open(opts, &client);
+
+	return EXPLAIN(.action = EMSTAR_ACTION_OPEN, .name = name, .error = err, .client = opts);
+}
+
+TEST(names_both_types)
+{
+	rig_mount();
+	rig_create(STATUS(.name = "s", .type = "pose/2", .flags = EMSTAR_DEV_PASSIVE));
+	rig_create(EMSTAR_OPTS(server, .name = "log", .kind = EMSTAR_STREAM,
+			       .flags = EMSTAR_DEV_PASSIVE));
+	EXPECT_SAYS("type 'pose/2', and the client expects 'pose/1'", why_not_type("s", "pose/1"));
+	EXPECT_SAYS("no type, and the client expects 'pose/1'", why_not_type("log", "pose/1"));
+	EXPECT_SAYS("'pose 1' cannot be a type", why_not_type("s", "pose 1"));
+	EXPECT_SAYS("it has the type 'pose/2'; build",
+		    EXPLAIN(.action = EMSTAR_ACTION_OPEN, .name = "s", .error = -EPROTOTYPE));
+}
+
 TEST(keeps_the_servers_answer_apart)
 {
 	EXPECT_SAYS("may have run",

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_DEV_EXPLAIN_H
+#define EMSTAR_DEV_EXPLAIN_H
+
+#include <limits.h>
+
+#include <emstar/explain.h>
+
+/* A failure, and the text that explains it so far */
+struct emstar_failure {
+	struct emstar_explain_opts opts;
+	struct emstar_server_opts server; /* all zeroes if they are not known */
+	struct emstar_client_opts client; /* likewise */
+	char path[PATH_MAX]; /* empty if the name makes none */
+	char *text;
+	size_t size;
+	size_t len; /* as if nothing were cut */
+};
+
+/* Adds to the text, and returns true. */
+bool emstar_say(struct emstar_failure *f, const char *format, ...) EMSTAR_PRINTF(2, 3);
+
+/* These look for the cause in the name and the options. They return whether they have said one. */
+bool emstar_say_bad_name(struct emstar_failure *f);
+bool emstar_say_bad_option(struct emstar_failure *f);
+bool emstar_say_too_large(struct emstar_failure *f);
+bool emstar_say_ring_quota(struct emstar_failure *f);
+bool emstar_say_bad_client_type(struct emstar_failure *f);
+bool emstar_say_other_type(struct emstar_failure *f);
+bool emstar_say_other_kind(struct emstar_failure *f);
+
+#endif
