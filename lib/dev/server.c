@@ -8,8 +8,7 @@
 #include "dev/path.h"
 #include "dev/server.h"
 
-#define DEFAULT_BATCH 64
-#define NOTICES_ROOM ((DEFAULT_BATCH - 1) * sizeof(struct emstar_ioc_message))
+#define NOTICES_ROOM ((EMSTAR_BATCH_GROWN - 1) * sizeof(struct emstar_ioc_message))
 
 static struct emstar_ioc_value value_of(const char *text, size_t text_len, const void *binary,
 					size_t binary_len)
@@ -51,7 +50,7 @@ static int attach(struct emstar_server *server, int fd)
 		return -ENOTTY;
 	server->fd = fd;
 	server->keeper = getpid();
-	server->batch = DEFAULT_BATCH;
+	emstar_batch_init(&server->batch);
 	return make_buffers(server);
 }
 

@@ -4,6 +4,7 @@
 
 #include <emstar/server.h>
 
+#include "dev/batch.h"
 #include "dev/guests.h"
 #include "dev/inbox.h"
 #include "dev/outbox.h"
@@ -14,7 +15,7 @@ struct emstar_server {
 	bool owns_fd;
 	bool takes_lines;
 	pid_t keeper; /* the process whose queues and clients these are, and not a child's copies */
-	unsigned int batch;
+	struct emstar_batch batch;
 	struct emstar_facts facts;
 	struct emstar_inbox inbox;
 	struct emstar_outbox replies;

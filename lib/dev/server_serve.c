@@ -20,16 +20,19 @@ static int exchange(struct emstar_server *server, struct emstar_ioc_serve serve)
 
 static int receive(struct emstar_server *server, uint32_t flags)
 {
-	int count = exchange(server, (struct emstar_ioc_serve){
-					     .buffer = (uintptr_t)server->inbox.data,
-					     .size = server->inbox.size,
-					     .max = server->batch,
-					     .flags = flags,
-				     });
+	int count;
 
+	emstar_batch_end(&server->batch);
+	count = exchange(server, (struct emstar_ioc_serve){
+					 .buffer = (uintptr_t)server->inbox.data,
+					 .size = server->inbox.size,
+					 .max = server->batch.limit,
+					 .flags = flags,
+				 });
 	if (count <= 0)
 		return count ? count : -EAGAIN;
 	emstar_inbox_filled(&server->inbox, count);
+	emstar_batch_begin(&server->batch, count);
 	return 0;
 }
 
@@ -124,7 +127,7 @@ int emstar_server_set_batch(struct emstar_server *server, unsigned int count)
 {
 	if (count < 1 || count > EMSTAR_BATCH_MAX)
 		return -EINVAL;
-	server->batch = count;
+	emstar_batch_fix(&server->batch, count);
 	return 0;
 }
 
@@ -158,6 +161,8 @@ int emstar_server_progress(struct emstar_server *server, struct emstar_label lab
 
 int emstar_server_flush(struct emstar_server *server)
 {
+	if (!server->inbox.count)
+		emstar_batch_end(&server->batch);
 	if (server->replies.count)
 		return exchange(server, (struct emstar_ioc_serve){ 0 });
 	return emstar_server_send_records(server);

@@ -8,11 +8,11 @@
 
 #include <linux/emstar.h>
 
-#include <emstar/explain.h>
 #include <emstar/fd.h>
 #include <emstar/log.h>
 #include <emstar/notify.h>
 
+#include "dev/pattern.h"
 #include "dev/server.h"
 #include "service/kind.h"
 #include "service/serve.h"
@@ -65,7 +65,7 @@ static int take_request(struct emstar_serve *serve, const struct emstar_msg *msg
 	answer(serve, msg, verdict < 0 ? verdict : 0);
 	if (verdict != EMSTAR_DONE)
 		return EMSTAR_RENEW;
-	/* Once the event is dead, its own status can no longer be printed. */
+	/* Not every kind can publish its own change once it is dead. */
 	if (emstar_event_is_alive(serve->event))
 		publish_changes(serve);
 	return EMSTAR_DONE;
@@ -100,6 +100,9 @@ static void finish_batch(struct emstar_serve *serve)
 		}
 		take_message(serve);
 	}
+	/* The time that the loop's other events take is no reason for a smaller batch. */
+	if (!serve->server->inbox.count)
+		emstar_batch_end(&serve->server->batch);
 }
 
 /* One batch in a round, so that a flood starves no other event. */
@@ -184,17 +187,16 @@ int emstar_serve_create(struct emstar_serve *serve, struct emstar_server_opts *o
 	int err;
 
 	if (serve->batch > EMSTAR_BATCH_MAX)
-		return -EINVAL;
+		return emstar_refuse(opts->name, -EINVAL,
+				     "batch is over the limit of 1024; lower it");
 	if (serve->request)
 		opts->flags |= EMSTAR_DEV_WRITABLE;
 	if (serve->notice)
 		opts->flags |= EMSTAR_DEV_CONNECTIONS | (serve->request ? EMSTAR_DEV_CANCELS : 0);
 	opts->data = emstar_event_get_data(serve->event);
-	err = emstar_server_create(opts, &serve->server);
-	if (err) {
-		emstar_log_failure(opts->name, EMSTAR_ACTION_CREATE, err);
+	err = emstar_pattern_create(opts, &serve->server);
+	if (err)
 		return err;
-	}
 	return serve->request || serve->notice || opts->state_size ? listen_for_messages(serve) : 0;
 }
 

@@ -286,12 +286,13 @@ EMSTAR_EXPORT void *emstar_server_get_state(const struct emstar_server *server,
 					    uint64_t connection);
 
 /**
- * emstar_server_set_batch() - choose how many messages to take from the kernel at once
+ * emstar_server_set_batch() - fix how many messages to take from the kernel at once
  * @server: the server
- * @count: from 1 to 1,024; at first it is 64
+ * @count: from 1 to 1,024
  *
  * A request counts as delivered once it is taken, and a new client waits until the batch is done.
- * So a server whose requests are slow should take one at a time.
+ * So until this is called, a server takes as many as it gets through in a millisecond, from 1 to
+ * 64. A batch is done when the server is flushed, or asks for the next.
  *
  * Return: 0 or -EINVAL.
  */

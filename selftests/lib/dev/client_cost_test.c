@@ -117,6 +117,7 @@ static void counted_echoes(void *unused)
 		rig_create(EMSTAR_OPTS(server, .name = "r", .kind = EMSTAR_REQUEST));
 	const struct emstar_msg *msg;
 
+	RIG_CHECK(!emstar_server_set_batch(server, 64));
 	start_counting();
 	for (int i = 0; i < ROUNDS; i++) {
 		RIG_CHECK(!emstar_server_wait(server, &msg));

@@ -42,7 +42,8 @@ TEST_F(events, a_child_leaves_the_other_requests_to_its_parent)
 	pid_t client;
 
 	ASSERT_EQ(0, emstar_request_add(self->loop,
-					EMSTAR_OPTS(request, .name = "ask", .handler = on_request),
+					EMSTAR_OPTS(request, .name = "ask", .handler = on_request,
+						    .batch = 2),
 					NULL));
 	client = rig_fork(submit_two, "ask");
 	rig_await(client);

@@ -163,6 +163,7 @@ TEST(a_batch_gives_strings_and_its_replies_may_overflow_the_queue)
 	const struct emstar_msg *msg;
 	static char reply[20000];
 
+	ASSERT_EQ(0, emstar_server_set_batch(server, 64));
 	rig_await(child);
 	for (size_t i = 0; i < sizeof(alphabet); i++) {
 		ASSERT_EQ(i > 0, emstar_server_has_msg(server));
