@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include <emstar/explain.h>
 #include <emstar/follow.h>
+#include <emstar/listing.h>
 #include <emstar/log.h>
 #include <emstar/timer.h>
 
 #include "base/opts.h"
 #include "dev/client.h"
+#include "dev/path.h"
 #include "service/kind.h"
 #include "service/link.h"
 
@@ -25,6 +30,7 @@ struct follow {
 	/* These outlast a connection that fails while its device lives on. */
 	uint64_t instance;
 	uint64_t position; /* follows the last record that the handler got */
+	uint64_t unread; /* what the device had from there on, when the connection failed */
 	bool warned;
 };
 
@@ -34,15 +40,46 @@ static void find_start(struct emstar_link *link)
 {
 	struct follow *follow = to_follow(link);
 
-	if (follow->instance == link->info->instance)
+	if (follow->instance != link->info->instance) {
+		/* This fails only if the device has just ended, which the first read will tell. */
+		if (follow->backlog < EMSTAR_BACKLOG_FROM_FIRST)
+			emstar_client_seek(link->client, follow->backlog);
+		follow->position = follow->backlog == EMSTAR_BACKLOG_FROM_FIRST ?
+					   1 :
+					   link->client->position;
+		follow->instance = link->info->instance;
+		follow->lost += follow->unread;
+		follow->warned = false;
+	}
+	follow->backlog = EMSTAR_BACKLOG_FROM_FIRST;
+	follow->unread = 0;
+}
+
+/* A device that is there but cannot be opened yet goes on appending, so its start is fixed now. */
+static void find_start_in_listing(struct follow *follow)
+{
+	const char *leaf = strrchr(follow->link.path, '/') + 1;
+	const struct emstar_device_row *row;
+	struct emstar_listing *listing;
+	char dir[PATH_MAX];
+
+	snprintf(dir, sizeof(dir), "%s", follow->link.name);
+	if (emstar_listing_open(emstar_path_up(dir) ? dir : NULL, EMSTAR_LISTING_DEVICES, &listing))
 		return;
-	/* This fails only if the device has just ended, which the first read will tell. */
-	if (follow->backlog != EMSTAR_BACKLOG_ALL)
-		emstar_client_seek(link->client, follow->backlog);
-	follow->backlog = EMSTAR_BACKLOG_ALL;
-	follow->instance = link->info->instance;
-	follow->position = link->client->position;
-	follow->warned = false;
+	for (size_t i = 0; (row = emstar_listing_device(listing, i)); i++) {
+		if (strcmp(row->name, leaf) != 0)
+			continue;
+		follow->instance = row->instance;
+		follow->position = row->updates + 1 - MIN(follow->backlog, row->updates);
+	}
+	emstar_listing_close(listing);
+}
+
+static void await_device(struct follow *follow)
+{
+	if (follow->link.error != -ENOENT && follow->backlog < EMSTAR_BACKLOG_FROM_FIRST)
+		find_start_in_listing(follow);
+	follow->backlog = EMSTAR_BACKLOG_FROM_FIRST;
 }
 
 static bool is_wanted(struct follow *follow, const struct emstar_record *record)
@@ -82,9 +119,13 @@ static void hand_over(struct follow *follow, struct emstar_record record)
 
 static void lose(struct follow *follow, int error)
 {
+	uint64_t left = emstar_client_get_info(follow->link.client)->sequence + 1 -
+			follow->position;
+
 	if (error == -ENODEV)
-		follow->lost += emstar_client_get_info(follow->link.client)->sequence + 1 -
-				follow->position;
+		follow->lost += left;
+	else
+		follow->unread = left;
 	emstar_link_lose(&follow->link, error);
 }
 
@@ -154,8 +195,8 @@ static int follow_init(struct emstar_event *event, void *state, const void *arg)
 	err = emstar_link_init(&follow->link, event, &follow_ops,
 			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report),
 			       opts->type);
-	if (follow->link.error == -ENOENT)
-		follow->backlog = EMSTAR_BACKLOG_ALL;
+	if (!err && follow->link.error)
+		await_device(follow);
 	if (err || !opts->max_age)
 		return err;
 	return emstar_timer_add(emstar_event_get_loop(event),

@@ -26,7 +26,8 @@ bool emstar_link_report(struct emstar_link *link, uint32_t news, int error, cons
 
 	if (link->report)
 		return emstar_obey(link->event, link->report(link->event, &report, data));
-	emstar_log(error ? EMSTAR_LOG_ERROR : EMSTAR_LOG_DEBUG, "%s", message);
+	emstar_log(error || news == EMSTAR_LINK_MISSED ? EMSTAR_LOG_ERROR : EMSTAR_LOG_DEBUG, "%s",
+		   message);
 	return true;
 }
 
@@ -39,6 +40,30 @@ static bool tell(struct emstar_link *link, uint32_t news, const char *words)
 	return emstar_link_report(link, news, 0, message);
 }
 
+/* Returns whether the event lives on. Only a client that reads has lost something. */
+static bool tell_if_missed(struct emstar_link *link)
+{
+	char message[EMSTAR_EXPLAIN_SIZE];
+	bool missed = link->lookout.missed && link->ops->events & POLLIN;
+
+	link->lookout.missed = false;
+	if (!missed)
+		return true;
+	snprintf(message, sizeof(message), "%s: missed a device that ended before it could be read",
+		 link->name);
+	return emstar_link_report(link, EMSTAR_LINK_MISSED, 0, message);
+}
+
+static void explain(const struct emstar_link *link, uint32_t action,
+		    char message[EMSTAR_EXPLAIN_SIZE])
+{
+	emstar_explain(
+		EMSTAR_OPTS(explain, .name = link->name, .action = action, .error = link->error,
+			    .client = EMSTAR_OPTS(client, .type = link->type,
+						  .kind = link->ops->kind, .access = link->access)),
+		message, EMSTAR_EXPLAIN_SIZE);
+}
+
 static void tell_refusal(struct emstar_link *link, uint32_t action)
 {
 	char message[EMSTAR_EXPLAIN_SIZE];
@@ -49,9 +74,7 @@ static void tell_refusal(struct emstar_link *link, uint32_t action)
 		return;
 	link->told = EMSTAR_LINK_REFUSED;
 	link->told_error = link->error;
-	emstar_explain(EMSTAR_OPTS(explain, .name = link->name, .action = action,
-				   .error = link->error, .access = link->access),
-		       message, sizeof(message));
+	explain(link, action, message);
 	emstar_link_report(link, EMSTAR_LINK_REFUSED, link->error, message);
 }
 
@@ -133,6 +156,8 @@ static int check_connection(struct emstar_event *timer, void *data)
 	bool sure = true;
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	if (!tell_if_missed(link))
+		return EMSTAR_DONE;
 	link->error = connect_device(link);
 	if (link->error) {
 		/* The device may have come before the lookout was there to see it. */
@@ -223,6 +248,19 @@ static int copy_names(struct emstar_link *link, const char *name, const char *ty
 	return link->name && link->path && (link->type || !type) ? 0 : -ENOMEM;
 }
 
+/* The dependency stands before the module says that it is ready. The news can wait. */
+static int open_at_once(struct emstar_link *link)
+{
+	char message[EMSTAR_EXPLAIN_SIZE];
+
+	link->error = open_device(link);
+	if (link->error != -EINVAL)
+		return 0;
+	explain(link, EMSTAR_ACTION_OPEN, message);
+	emstar_log(EMSTAR_LOG_ERROR, "%s", message);
+	return -EINVAL;
+}
+
 /* After a failure too, the link needs emstar_link_destroy() and emstar_link_release(). */
 int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 		     const struct emstar_link_ops *ops, const struct emstar_link_opts *opts,
@@ -253,10 +291,7 @@ int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 				       &link->check);
 	if (err || observe)
 		return err;
-
-	/* The dependency stands before the module says that it is ready. The news can wait. */
-	link->error = open_device(link);
-	return link->error == -EINVAL ? -EINVAL : 0;
+	return open_at_once(link);
 }
 
 void emstar_link_destroy(struct emstar_link *link)

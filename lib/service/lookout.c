@@ -113,6 +113,17 @@ static void alert_all(struct emstar_inotify *inotify)
 		emstar_timer_reset(*to_lookout(node)->timer, 0);
 }
 
+static void alert_one(struct emstar_subscription *subscription, uint32_t mask)
+{
+	struct emstar_lookout *lookout = subscription->lookout;
+
+	emstar_timer_reset(*lookout->timer, 0);
+	if (subscription != &lookout->steps[lookout->nr_steps - 1].entry || mask & IN_ISDIR)
+		return;
+	lookout->appeared |= !!(mask & IN_CREATE);
+	lookout->missed |= lookout->appeared && mask & IN_DELETE;
+}
+
 static void alert(struct emstar_inotify *inotify, const struct inotify_event *news)
 {
 	const char *name = news->len ? news->name : "";
@@ -124,19 +135,22 @@ static void alert(struct emstar_inotify *inotify, const struct inotify_event *ne
 		return;
 	for (struct emstar_list *node = topic->subscriptions.next; node != &topic->subscriptions;
 	     node = node->next)
-		emstar_timer_reset(*to_subscription(node)->lookout->timer, 0);
+		alert_one(to_subscription(node), news->mask);
 }
 
+/* All of it, so that a lookout which is posted later hears nothing that is older than itself. */
 static int read_news(struct emstar_event *reader, int fd, uint32_t revents, void *inotify)
 {
 	_Alignas(struct inotify_event) char buffer[4096];
-	ssize_t len = read(fd, buffer, sizeof(buffer));
+	ssize_t len;
 
-	for (const char *at = buffer; len > at - buffer;) {
-		const struct inotify_event *news = (const void *)at;
+	while ((len = read(fd, buffer, sizeof(buffer))) > 0) {
+		for (const char *at = buffer; at < buffer + len;) {
+			const struct inotify_event *news = (const void *)at;
 
-		alert(inotify, news);
-		at += sizeof(*news) + news->len;
+			alert(inotify, news);
+			at += sizeof(*news) + news->len;
+		}
 	}
 	return EMSTAR_RENEW;
 }
@@ -293,6 +307,7 @@ void emstar_lookout_recall(struct emstar_lookout *lookout)
 	for (size_t i = 0; i < lookout->nr_steps; i++)
 		set_watch(lookout, &lookout->steps[i], -1);
 	emstar_list_remove(&lookout->node);
+	lookout->appeared = false;
 	if (emstar_list_empty(&inotify->lookouts) && !emstar_loop_is_inherited(inotify->loop))
 		emstar_timer_reset(inotify->linger, LINGER);
 }

@@ -39,6 +39,8 @@ struct emstar_lookout {
 	const char *path;
 	struct emstar_step *steps;
 	size_t nr_steps;
+	bool appeared; /* a device has been made at the path since the lookout was posted */
+	bool missed; /* and has been removed again; the owner clears this */
 };
 
 void emstar_inotify_init(struct emstar_inotify *inotify, struct emstar_loop *loop);

@@ -29,10 +29,12 @@
  * @event: its watch, its follow event, or the fd event of @listing
  * @binary: its watch takes the binary view
  * @late: its device was not there at the start; or it is a directory that has been scanned
+ * @opened: @event has reported a connection
  * @type: of the data that @event gets from the present device
  * @lost: the losses of @event that have been passed on
  * @listing: a directory's devices
  * @arrivals: tells a directory when to read @listing again
+ * @arrived: the names that it has told since the last scan, each with its NUL
  * @rescan: a directory's notification
  */
 struct subject {
@@ -42,10 +44,12 @@ struct subject {
 	struct emstar_event *event;
 	bool binary;
 	bool late;
+	bool opened;
 	char type[32];
 	uint64_t lost;
 	struct emstar_listing *listing;
 	struct arrivals arrivals;
+	struct emstar_buf *arrived;
 	struct emstar_event *rescan;
 };
 
@@ -58,12 +62,20 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
+static struct subject *find_subject(struct subjects *all, char *name)
+{
+	struct subject **found = tfind(&(struct subject){ .name = name }, &all->tree,
+				       compare_names);
+
+	return found ? *found : NULL;
+}
+
 /* Takes over @name. Returns NULL if it is already a subject. */
 static struct subject *subject_new(struct subjects *all, char *name)
 {
 	struct subject *subject;
 
-	if (tfind(&(struct subject){ .name = name }, &all->tree, compare_names)) {
+	if (find_subject(all, name)) {
 		free(name);
 		return NULL;
 	}
@@ -80,6 +92,7 @@ static void subject_free(void *data)
 	emstar_event_destroy(subject->rescan);
 	emstar_event_destroy(subject->event);
 	arrivals_release(&subject->arrivals);
+	emstar_buf_free(subject->arrived);
 	emstar_listing_close(subject->listing);
 	free(subject->name);
 	free(subject);
@@ -103,18 +116,25 @@ static int end_member(struct subject *member)
 	return EMSTAR_DONE;
 }
 
-static int add_member(struct subject *directory, const struct emstar_device_row *row)
+/* The caller frees the result. */
+static char *member_name(const struct subject *directory, const char *below)
 {
 	size_t len = strlen(directory->name);
 	const char *slash = len && directory->name[len - 1] != '/' ? "/" : "";
-	struct subject *member;
 	char *name;
+
+	if (asprintf(&name, "%s%s%s", directory->name, slash, below) < 0)
+		name = NULL;
+	return must(name);
+}
+
+static int add_member(struct subject *directory, const struct emstar_device_row *row)
+{
+	struct subject *member;
 
 	if (row->kind != EMSTAR_STATUS && row->kind != EMSTAR_STREAM)
 		return EXIT_SUCCESS;
-	if (asprintf(&name, "%s%s%s", directory->name, slash, row->name) < 0)
-		name = NULL;
-	member = subject_new(directory->all, must(name));
+	member = subject_new(directory->all, member_name(directory, row->name));
 	if (!member)
 		return EXIT_SUCCESS;
 	member->directory = directory;
@@ -140,12 +160,48 @@ static int add_members(struct subject *directory, int err)
 	return check_client(directory->name, err);
 }
 
+static bool is_listed(const struct emstar_listing *listing, const char *name)
+{
+	size_t low = 0, high = emstar_listing_count(listing);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		int order = strcmp(name, emstar_listing_device(listing, middle)->name);
+
+		if (!order)
+			return true;
+		if (order < 0)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return false;
+}
+
+static void tell_missed_arrivals(struct subject *directory)
+{
+	const char *name = emstar_buf_data(directory->arrived);
+	const char *end = name + emstar_buf_len(directory->arrived);
+
+	for (; name < end; name += strlen(name) + 1) {
+		char *whole;
+
+		if (is_listed(directory->listing, name))
+			continue;
+		whole = member_name(directory, name);
+		directory->all->on_missed(whole, directory->all->data);
+		free(whole);
+	}
+	emstar_buf_reset(directory->arrived);
+}
+
 static int on_rescan(struct emstar_event *event, void *data)
 {
 	struct subject *directory = data;
 
 	if (add_members(directory, emstar_listing_update(directory->listing)))
 		return quit(event, EXIT_FAILURE);
+	tell_missed_arrivals(directory);
 	return EMSTAR_RENEW;
 }
 
@@ -157,10 +213,23 @@ static int on_listing_changed(struct emstar_event *event, int fd, uint32_t reven
 	return EMSTAR_RENEW;
 }
 
+/* A scan can find a device before its arrival is told. Its member then says what becomes of it. */
+static bool is_being_opened(struct subject *directory, const char *name)
+{
+	char *whole = member_name(directory, name);
+	const struct subject *member = find_subject(directory->all, whole);
+
+	free(whole);
+	return member && !member->opened;
+}
+
 static void on_arrival(const char *name, void *data)
 {
 	struct subject *directory = data;
 
+	if (name && !is_being_opened(directory, name) &&
+	    emstar_buf_append(directory->arrived, name, strlen(name) + 1))
+		must(NULL);
 	emstar_notify_raise(directory->rescan);
 }
 
@@ -171,6 +240,8 @@ static int open_directory(struct subject *directory)
 	int err;
 
 	directory->all->has_directory = true;
+	if (emstar_buf_new(0, &directory->arrived))
+		must(NULL);
 	directory->arrivals = (struct arrivals){ .on_arrival = on_arrival, .data = directory };
 	arrivals_start(&directory->arrivals, loop, directory->name);
 	err = emstar_listing_open(name, EMSTAR_LISTING_DEVICES, &directory->listing);
@@ -248,13 +319,18 @@ static int on_report(struct emstar_event *event, const struct emstar_report *rep
 		return on_refusal(subject, report);
 	case EMSTAR_LINK_UP:
 		snprintf(subject->type, sizeof(subject->type), "%s", report->info->type);
+		subject->opened = true;
 		if (subject->late)
 			all->on_news(report, all->data);
 		return EMSTAR_RENEW;
 	case EMSTAR_LINK_WAITING:
-		if (subject->directory)
-			return end_member(subject);
-		break;
+		if (!subject->directory)
+			break;
+		all->on_missed(subject->name, all->data);
+		return end_member(subject);
+	case EMSTAR_LINK_MISSED:
+		all->on_missed(subject->name, all->data);
+		return EMSTAR_RENEW;
 	case EMSTAR_LINK_LOST:
 		tell_loss(subject, emstar_follow_get_lost(event) - subject->lost);
 		break;
@@ -290,7 +366,7 @@ static int on_record(struct emstar_event *event, const struct emstar_record *rec
 
 static int listen_to(struct subject *subject, uint32_t kind)
 {
-	uint64_t backlog = subject->late ? EMSTAR_BACKLOG_ALL : subject->all->backlog;
+	uint64_t backlog = subject->late ? EMSTAR_BACKLOG_FROM_FIRST : subject->all->backlog;
 	struct emstar_loop *loop = subject->all->loop;
 	int err;
 

@@ -14,7 +14,8 @@
  * @on_item: gets each value and record
  * @on_loss: hears how many records were lost at this point
  * @on_news: hears that a device is awaited, has come since the start, or has gone
- * @data: passed to those three
+ * @on_missed: hears that a device has come and gone before it could be read
+ * @data: passed to those four
  * @has_directory: one of the names has turned out to be a directory
  * @tree: the subjects by name, for tsearch(3)
  *
@@ -27,6 +28,7 @@ struct subjects {
 	void (*on_item)(const struct item *item, void *data);
 	void (*on_loss)(const char *name, uint64_t count, void *data);
 	void (*on_news)(const struct emstar_report *report, void *data);
+	void (*on_missed)(const char *name, void *data);
 	void *data;
 	bool has_directory;
 	void *tree;

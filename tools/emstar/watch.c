@@ -94,6 +94,24 @@ static void on_news(const struct emstar_report *report, void *data)
 	print_json(json);
 }
 
+static void on_missed(const char *name, void *data)
+{
+	struct watching *watching = data;
+	struct json_object *json;
+
+	if (has_enough(watching))
+		return;
+	emstar_notify_raise(watching->flush);
+	if (!watching->json) {
+		flush_output();
+		say("%s: missed a device that ended before it could be read", name);
+		return;
+	}
+	json = json_event(name, "missed");
+	json_set_number(json, "time_ns", emstar_now());
+	print_json(json);
+}
+
 static int time_is_up(const struct watching *watching)
 {
 	const char *name = watching->names.count == 1 ? watching->names.word[0] : "the devices";
@@ -156,6 +174,7 @@ static int run_watch(int argc, char **argv)
 			.on_item = on_item,
 			.on_loss = on_loss,
 			.on_news = on_news,
+			.on_missed = on_missed,
 			.data = &watching,
 		},
 		.timeout = EMSTAR_FOREVER,

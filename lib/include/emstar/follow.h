@@ -6,6 +6,9 @@
 
 EMSTAR_BEGIN_DECLS
 
+/* A backlog like EMSTAR_BACKLOG_ALL, with which the records that have left the ring count as lost */
+#define EMSTAR_BACKLOG_FROM_FIRST (EMSTAR_BACKLOG_ALL - 1)
+
 /**
  * typedef emstar_record_fn - the handler of a stream's records
  * @event: the event, valid until the handler returns even if it is destroyed
@@ -27,8 +30,8 @@ typedef int (*emstar_record_fn)(struct emstar_event *event, const struct emstar_
  * @report: hears news of the link; may be NULL
  * @data: passed to the handlers; stays the caller's
  * @backlog: how many of the records that are already there to start with: 0 for none, n for the
- *           last n, or EMSTAR_BACKLOG_ALL. A device that appears later, as after a restart, is
- *           always read from its oldest record.
+ *           last n, EMSTAR_BACKLOG_ALL or EMSTAR_BACKLOG_FROM_FIRST. Of a device that appears
+ *           later, as after a restart, every record from the first is delivered or counted as lost.
  * @max_age: if not 0, EMSTAR_LINK_STALE is reported when the last record's time is this long ago,
  *           connected or not; or when none has come in this time. It is reported once, until there
  *           is another record.

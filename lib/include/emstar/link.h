@@ -31,6 +31,9 @@ EMSTAR_BEGIN_DECLS
  *                       (-EACCES) or the wrong kind or type. The link goes on trying, and does not
  *                       report the same error twice in a row. With no report handler, it is logged.
  * @EMSTAR_LINK_STALE: there is no value, or no record, within the maximum age
+ * @EMSTAR_LINK_MISSED: while a watch or a follower waited, a device appeared and ended before it
+ *                      could be opened, so its value or its records are lost. The link goes on
+ *                      waiting. With no report handler, it is logged.
  */
 enum emstar_link_news {
 	EMSTAR_LINK_WAITING = 1,
@@ -38,6 +41,7 @@ enum emstar_link_news {
 	EMSTAR_LINK_LOST = 3,
 	EMSTAR_LINK_REFUSED = 4,
 	EMSTAR_LINK_STALE = 5,
+	EMSTAR_LINK_MISSED = 6,
 };
 
 /**

@@ -145,8 +145,10 @@ static void watch_a_late_status(const void *unused)
 				   &status));
 	RUN_TO(loop, !strcmp(watch.value, "up") && strchr(observer.heard, 'U'));
 	REQUIRE(!strcmp(observer.heard, "WU"));
+	/* A server that runs short ends the device that it has just made. */
 	REQUIRE(!strcmp(watch.heard, "WUv") ||
-		(!strcmp(watch.heard, "WRUv") && allocator.failures));
+		((!strcmp(watch.heard, "WRUv") || !strcmp(watch.heard, "WMUv")) &&
+		 allocator.failures));
 	emstar_loop_free(loop);
 	emstar_server_destroy(status);
 }

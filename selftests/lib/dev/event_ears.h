@@ -33,7 +33,7 @@
 		ASSERT_STREQ(letters, (ear).heard);                    \
 	} while (0)
 
-/* What a client event has heard: Waiting, Up, Lost, Refused, Stale, or a value. */
+/* What a client event has heard: Waiting, Up, Lost, Refused, Stale, Missed, or a value. */
 struct ear {
 	struct emstar_event *ref;
 	char heard[32];
@@ -65,7 +65,7 @@ static inline int hear_report(struct emstar_event *event, const struct emstar_re
 			      void *data)
 {
 	struct ear *ear = data;
-	int verdict = hear(ear, "?WULRS"[report->news]);
+	int verdict = hear(ear, "?WULRSM"[report->news]);
 
 	ear->error = report->error;
 	ear->instance = report->info ? report->info->instance : 0;
