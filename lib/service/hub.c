@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "service/hub.h"
@@ -69,6 +70,12 @@ void emstar_hub_put(struct emstar_hub *hub)
 	free(hub);
 }
 
+void emstar_hub_add_change(struct emstar_hub *hub, struct emstar_change *change)
+{
+	atomic_store_explicit(&hub->thread, pthread_self(), memory_order_relaxed);
+	emstar_list_append(&hub->changes, &change->node);
+}
+
 /* This runs users' handlers, which may destroy any event. Changes that they make are left. */
 void emstar_hub_publish(struct emstar_hub *hub)
 {
@@ -86,4 +93,35 @@ void emstar_hub_publish(struct emstar_hub *hub)
 		emstar_list_remove(&change->node);
 		change->publish(change);
 	}
+}
+
+static void publish_ready(struct emstar_hub *hub)
+{
+	struct emstar_list *next;
+
+	for (struct emstar_list *node = hub->changes.next; node != &hub->changes; node = next) {
+		struct emstar_change *change = emstar_container_of(node, struct emstar_change,
+								   node);
+
+		next = node->next;
+		if (change->is_ready)
+			change->publish(change);
+	}
+}
+
+/*
+ * A program that exits never ends its round. No handler may run, as its data may have been on the
+ * stack of main(); and the loops of other threads are still running.
+ */
+__attribute__((destructor)) static void publish_at_exit(void)
+{
+	lock_hubs();
+	for (struct emstar_list *node = hubs.next; node != &hubs; node = node->next) {
+		struct emstar_hub *hub = emstar_container_of(node, struct emstar_hub, node);
+
+		if (pthread_equal(hub->thread, pthread_self()) &&
+		    !emstar_loop_is_inherited(hub->loop))
+			publish_ready(hub);
+	}
+	unlock_hubs();
 }

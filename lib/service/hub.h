@@ -2,6 +2,8 @@
 #ifndef EMSTAR_SERVICE_HUB_H
 #define EMSTAR_SERVICE_HUB_H
 
+#include <pthread.h>
+
 #include "base/list.h"
 #include "service/lookout.h"
 
@@ -11,6 +13,7 @@ struct emstar_hub {
 	struct emstar_loop *loop;
 	size_t users;
 	struct emstar_list changes; /* those not yet published */
+	_Atomic pthread_t thread; /* the one that made the last change */
 	struct emstar_inotify inotify;
 };
 
@@ -18,10 +21,12 @@ struct emstar_hub {
 struct emstar_change {
 	struct emstar_list node;
 	void (*publish)(struct emstar_change *change);
+	bool is_ready; /* ->publish calls no handler */
 };
 
 struct emstar_hub *emstar_hub_get(struct emstar_loop *loop);
 void emstar_hub_put(struct emstar_hub *hub);
+void emstar_hub_add_change(struct emstar_hub *hub, struct emstar_change *change);
 void emstar_hub_publish(struct emstar_hub *hub);
 
 #endif

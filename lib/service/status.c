@@ -23,14 +23,20 @@ struct status {
 	struct emstar_event *notify;
 	int logged; /* the error of the last publication, so that a run of them is logged once */
 	bool printing;
+	bool ending; /* the event is dead, and its last change is being published */
 
-	/* Text is printed even if it must wait, as no handler may run once the event has ended. */
+	/* Text is printed even if it must wait, as no handler may run at exit or as the loop is freed. */
 	int64_t text_interval;
 	int64_t text_due;
 	struct emstar_buf *held;
 	struct emstar_change lag; /* in the hub's list while ->held is the newest text */
 	struct emstar_event *pace; /* a timer, for ->text_due */
 };
+
+static bool may_print(const struct status *status)
+{
+	return status->ending || emstar_event_is_alive(status->serve.event);
+}
 
 static int print_views(struct status *status)
 {
@@ -41,16 +47,16 @@ static int print_views(struct status *status)
 	status->printing = true;
 	emstar_buf_reset(status->text);
 	status->print(event, status->text, data);
-	if (status->binary && emstar_event_is_alive(event)) {
+	if (status->binary && may_print(status)) {
 		emstar_buf_reset(status->binary);
 		status->pack(event, status->binary, data);
 	}
 	status->printing = false;
-	if (!emstar_event_is_alive(event))
+	if (!may_print(status))
 		return -ENOENT;
-	if (status->binary && emstar_buf_error(status->binary))
-		return emstar_buf_error(status->binary);
-	return emstar_end_line(status->text);
+	if (emstar_end_line(status->text) || !status->binary)
+		return emstar_buf_error(status->text);
+	return emstar_buf_error(status->binary);
 }
 
 static int send_views(struct status *status, const struct emstar_buf *text,
@@ -82,7 +88,7 @@ static int hold_text(struct status *status)
 	status->text = status->held;
 	status->held = text;
 	if (emstar_list_empty(&status->lag.node)) {
-		emstar_list_append(&status->serve.hub->changes, &status->lag.node);
+		emstar_hub_add_change(status->serve.hub, &status->lag);
 		emstar_timer_reset_at(status->pace, status->text_due);
 	}
 	return 0;
@@ -100,22 +106,54 @@ static int publish(struct status *status, bool may_hold)
 	return send_views(status, status->text, status->binary);
 }
 
+/* The old value would pass for the present one, so views are emptied until the rest can go out. */
+static void publish_what_fits(struct status *status)
+{
+	struct emstar_buf *text = status->text, *binary = status->binary;
+
+	if (binary && emstar_buf_error(binary))
+		emstar_buf_reset(binary);
+	if (!emstar_buf_error(text) && !send_views(status, text, binary))
+		return;
+	emstar_buf_reset(text);
+	if (!send_views(status, text, binary) || !binary)
+		return;
+	emstar_buf_reset(binary);
+	send_views(status, text, binary);
+}
+
 static void note_outcome(struct status *status, int err)
 {
 	bool news = err && err != status->logged;
 
 	status->logged = err;
-	if (news && emstar_event_is_alive(status->serve.event))
+	if (news && may_print(status))
 		emstar_log_failure(status->name, EMSTAR_ACTION_PUBLISH, err);
+}
+
+/* For a change whose failure no caller would hear of */
+static void publish_unasked(struct status *status, bool may_hold)
+{
+	int err = publish(status, may_hold);
+
+	if (err && may_print(status))
+		publish_what_fits(status);
+	note_outcome(status, err);
 }
 
 static void release_text(struct emstar_change *lag)
 {
 	struct status *status = emstar_container_of(lag, struct status, lag);
+	int err;
 
 	emstar_list_remove(&lag->node);
 	emstar_timer_reset(status->pace, EMSTAR_FOREVER);
-	note_outcome(status, send_views(status, status->held, NULL));
+	err = send_views(status, status->held, NULL);
+	if (err) {
+		emstar_buf_reset(status->held);
+		send_views(status, status->held, NULL);
+	}
+	note_outcome(status, err);
 }
 
 static int text_is_due(struct emstar_event *timer, void *data)
@@ -130,7 +168,7 @@ static void mark_changed(struct status *status)
 {
 	if (!emstar_list_empty(&status->change.node))
 		return;
-	emstar_list_append(&status->serve.hub->changes, &status->change.node);
+	emstar_hub_add_change(status->serve.hub, &status->change);
 	emstar_notify_raise(status->notify);
 }
 
@@ -143,7 +181,7 @@ static void update(struct status *status, bool may_hold)
 		return;
 	}
 	emstar_composite_hold(event);
-	note_outcome(status, publish(status, may_hold));
+	publish_unasked(status, may_hold);
 	emstar_composite_drop(event);
 }
 
@@ -181,6 +219,10 @@ static int create_device(struct status *status, const struct emstar_status_opts 
 
 	if (!emstar_event_is_alive(status->serve.event))
 		return -ECANCELED;
+	if (err == -EMSGSIZE)
+		return emstar_refuse(
+			opts->name, err,
+			"the first value is longer than max_size; shorten it, or raise max_size");
 	if (err) {
 		emstar_log_failure(opts->name, EMSTAR_ACTION_CREATE, err);
 		return err;
@@ -219,6 +261,7 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 	status->change.publish = publish_change;
 	emstar_list_init(&status->lag.node);
 	status->lag.publish = release_text;
+	status->lag.is_ready = true;
 	status->print = opts->print;
 	status->pack = opts->pack;
 	status->write = opts->write;
@@ -239,6 +282,18 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 						    .handler = round_ended, .data = status),
 					&status->notify);
 	return err ?: create_device(status, opts);
+}
+
+/* Whoever frees the loop or ends a parent may already have freed what the handlers would read. */
+static void status_stop(struct emstar_event *event, void *state)
+{
+	struct status *status = state;
+
+	if (emstar_list_empty(&status->change.node) || !status->serve.server || status->printing ||
+	    !emstar_ends_alone(event) || emstar_loop_is_inherited(emstar_event_get_loop(event)))
+		return;
+	status->ending = true;
+	publish_unasked(status, false);
 }
 
 static void status_destroy(struct emstar_event *event, void *state)
@@ -269,6 +324,7 @@ static const struct emstar_event_kind status_kind = {
 	.name = "status",
 	.state_size = sizeof(struct status),
 	.init = status_init,
+	.stop = status_stop,
 	.destroy = status_destroy,
 	.release = status_release,
 };
@@ -281,9 +337,15 @@ int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts 
 
 	if (err)
 		return err;
-	if (!opts.print || !opts.pack != !(opts.type && *opts.type) ||
-	    opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_LINES) || opts.text_interval < 0)
-		return -EINVAL;
+	if (!opts.print)
+		return emstar_refuse(opts.name, -EINVAL, "it has no print handler; give one");
+	if (!opts.pack != !(opts.type && *opts.type))
+		return emstar_refuse(opts.name, -EINVAL, "give both type and pack, or neither");
+	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_LINES))
+		return emstar_refuse(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
+	if (opts.text_interval < 0)
+		return emstar_refuse(opts.name, -EINVAL,
+				     "text_interval is negative; give 0 for none");
 	return emstar_kind_add(loop, &status_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
 

@@ -68,6 +68,7 @@ static int stream_init(struct emstar_event *event, void *state, const void *arg)
 
 	emstar_list_init(&stream->change.node);
 	stream->change.publish = send_records;
+	stream->change.is_ready = true;
 	stream->write = opts->write;
 	stream->record_size = opts->record_size;
 	stream->serve.request = opts->write ? call_write : NULL;
@@ -117,9 +118,12 @@ int emstar_stream_add(struct emstar_loop *loop, const struct emstar_stream_opts 
 
 	if (err)
 		return err;
-	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_LINES) ||
-	    (opts.max_size && opts.record_size) || (opts.ring_size && opts.history))
-		return -EINVAL;
+	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_LINES))
+		return emstar_refuse(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
+	if (opts.max_size && opts.record_size)
+		return emstar_refuse(opts.name, -EINVAL, "give max_size or record_size, not both");
+	if (opts.ring_size && opts.history)
+		return emstar_refuse(opts.name, -EINVAL, "give ring_size or history, not both");
 	return emstar_kind_add(loop, &stream_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
 
@@ -143,7 +147,7 @@ int emstar_stream_append(struct emstar_event *event, const void *record, size_t 
 		return -EMSGSIZE;
 	err = emstar_server_queue_append(stream->serve.server, record, len, time);
 	if (!err && emstar_list_empty(&stream->change.node)) {
-		emstar_list_append(&stream->serve.hub->changes, &stream->change.node);
+		emstar_hub_add_change(stream->serve.hub, &stream->change);
 		emstar_notify_raise(stream->notify);
 	}
 	return err;
@@ -200,7 +204,12 @@ int emstar_stream_pause_writes(struct emstar_event *event)
 	struct stream *stream;
 	int err = find_writable(event, &stream);
 
-	return err ?: emstar_serve_set_paused(&stream->serve, true);
+	if (err)
+		return err;
+	/* A write that has been taken cannot wait in the kernel, where a timeout would undo it. */
+	if (!stream->serve.batch)
+		emstar_server_set_batch(stream->serve.server, 1);
+	return emstar_serve_set_paused(&stream->serve, true);
 }
 
 int emstar_stream_resume_writes(struct emstar_event *event)

@@ -34,16 +34,19 @@ lines_are_published_whole_and_without_cr() {
 	wait_until value_is three temp
 }
 
-a_line_past_the_limit_is_skipped() {
+a_line_past_the_limit_empties_the_value() {
 	serve_pipe temp --max-size 8
-	printf '1234567\r\n12345678\n' >&7
-	wait_until has 'temp: skipping line 2: it is longer than 8 bytes' "$tmp/log"
-	value_is 1234567 temp
+	printf '1234567\r\n' >&7
+	wait_until value_is 1234567 temp
+	printf '12345678\n' >&7
+	wait_until has 'longer than 8 bytes' "$tmp/log"
+	wait_until cmp -s /dev/null "$EMSTAR_ROOT/temp"
+	has 'temp: line 2 is longer' "$tmp/log"
 	head -c 100000 /dev/zero >&7
 	printf 'tail\nnext\n' >&7
 	wait_until value_is next temp
 	run emstar get --json temp
-	assert_contains '{"name":"temp","event":"value","value":"next","sequence":3,' "$out"
+	assert_contains '{"name":"temp","event":"value","value":"next","sequence":5,' "$out"
 	assert_eq 2 "$(wc -l <"$tmp/log")"
 }
 
@@ -128,7 +131,7 @@ output_that_cannot_be_written_is_a_failure() {
 }
 
 tap_main the_last_line_of_a_file_stays_until_a_signal no_input_is_an_empty_value \
-	lines_are_published_whole_and_without_cr a_line_past_the_limit_is_skipped \
+	lines_are_published_whole_and_without_cr a_line_past_the_limit_empties_the_value \
 	endless_input_does_not_hold_up_the_server watch_waits_follows_and_survives_a_restart \
 	watch_times_out watch_ends_with_its_reader wait_needs_every_device \
 	ls_shows_all_a_directory_or_one a_mode_is_exact_and_the_default_obeys_the_umask \

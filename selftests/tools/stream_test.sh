@@ -68,6 +68,50 @@ car/speed: two later/on: 4 other: 2" "$status $(sort "$tmp/seen" | xargs)"
 	has 'car/deep/log: the device has ended' "$tmp/news"
 }
 
+a_line_past_the_limit_is_split() {
+	printf '1234567\r\n12345678abcdefghAB\nend\n' >"$tmp/in"
+	serve stream log --max-size 8 <"$tmp/in"
+	expect "$(printf '1234567\n12345678\nabcdefgh\nAB\nend')" emstar watch log -n 5 -t 10
+	emstar get log --last all | tr '\n' ' ' >"$tmp/all"
+	assert_eq '1234567 12345678abcdefghAB end ' "$(cat "$tmp/all")"
+	has 'log: line 2 is longer than 8 bytes, so it is split' "$tmp/log"
+}
+
+a_watcher_that_waited_counts_what_it_never_saw() {
+	serve_value ready burst/ready
+	spawn emstar watch burst named --count 9 >"$tmp/seen" 2>"$tmp/news"
+	watcher=$!
+	wait_until has 'named: waiting' "$tmp/news"
+	wait_until has ready "$tmp/seen"
+	freeze "$watcher"
+	seq 9 >"$tmp/in"
+	for name in named burst/member; do
+		serve stream "$name" --ring-size 128 <"$tmp/in"
+		wait_until sh -c "emstar get $name | grep -q 9"
+	done
+	kill -CONT "$watcher"
+	finish "$watcher"
+	has 'named: lost 5 records' "$tmp/news"
+	has 'burst/member: lost 5 records' "$tmp/news"
+}
+
+a_device_that_ends_before_it_is_read_is_reported() {
+	serve_value ready brief/ready
+	spawn emstar watch brief named --json >"$tmp/seen" 2>"$tmp/news"
+	watcher=$!
+	wait_until has 'named: waiting' "$tmp/news"
+	wait_until has ready "$tmp/seen"
+	freeze "$watcher"
+	for name in named brief/member; do
+		serve stream "$name" </dev/null
+		stop TERM
+	done
+	kill -CONT "$watcher"
+	serve_value later brief/later
+	wait_until has '"value":"later"' "$tmp/seen"
+	assert_eq 'brief/member named' "$(grep '"missed"' "$tmp/seen" | cut -d '"' -f 4 | sort | xargs)"
+}
+
 # bytes_read PID
 bytes_read() {
 	sed -n 's/^rchar: //p' "/proc/$1/io"
@@ -118,6 +162,8 @@ a_directory_that_cannot_be_listed_is_watched_too() {
 
 tap_main every_line_is_a_record_and_they_stay a_reader_that_falls_behind_counts_its_losses \
 	a_write_becomes_the_value a_directory_is_watched_with_all_that_comes_below_it \
+	a_line_past_the_limit_is_split a_watcher_that_waited_counts_what_it_never_saw \
+	a_device_that_ends_before_it_is_read_is_reported \
 	the_watcher_of_a_directory_reads_nothing_for_what_happens_elsewhere \
 	a_watched_directory_may_be_removed_and_made_again \
 	a_directory_that_cannot_be_listed_is_watched_too

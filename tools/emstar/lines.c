@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include <emstar/fd.h>
@@ -25,20 +26,42 @@
 /* How long to leave a terminal to the job in its foreground */
 #define TERMINAL_PAUSE EMSTAR_MS(250)
 
-static void skip_line(struct lines *lines)
+static void take_partial(struct lines *lines)
 {
-	if (emstar_buf_error(lines->partial) == -ENOMEM)
-		say("%s: skipping line %" PRIu64 ": out of memory", lines->name, lines->number + 1);
-	else
-		say("%s: skipping line %" PRIu64 ": it is longer than %zu bytes; raise --max-size",
-		    lines->name, lines->number + 1, lines->limit);
-	lines->skipping = true;
+	lines->take(emstar_buf_data(lines->partial), emstar_buf_len(lines->partial), lines->data);
+	emstar_buf_reset(lines->partial);
+}
+
+static void overflow(struct lines *lines)
+{
+	if (!lines->too_long)
+		say_sparingly("%s: line %" PRIu64
+			      " is longer than %zu bytes, so %s; raise --max-size",
+			      lines->name, lines->number + 1, lines->limit,
+			      lines->splits ? "it is split" : "the value is empty");
+	if (!lines->splits)
+		emstar_buf_reset(lines->partial);
+	lines->too_long = true;
+	take_partial(lines);
+}
+
+static bool is_skipping(const struct lines *lines)
+{
+	return lines->too_long && !lines->splits;
 }
 
 static void add_to_line(struct lines *lines, const char *bytes, size_t len)
 {
-	if (!lines->skipping && emstar_buf_append(lines->partial, bytes, len))
-		skip_line(lines);
+	while (len && !is_skipping(lines)) {
+		size_t part = MIN(len, lines->limit - emstar_buf_len(lines->partial));
+
+		if (part)
+			emstar_buf_append(lines->partial, bytes, part);
+		else
+			overflow(lines);
+		bytes += part;
+		len -= part;
+	}
 }
 
 static void end_line(struct lines *lines)
@@ -48,12 +71,9 @@ static void end_line(struct lines *lines)
 	if (len && emstar_buf_data(lines->partial)[len - 1] == '\r')
 		emstar_buf_truncate(lines->partial, len - 1);
 	add_to_line(lines, "\n", 1);
-	if (!lines->skipping)
-		lines->take(emstar_buf_data(lines->partial), emstar_buf_len(lines->partial),
-			    lines->data);
-
-	emstar_buf_reset(lines->partial);
-	lines->skipping = false;
+	if (!is_skipping(lines))
+		take_partial(lines);
+	lines->too_long = false;
 	lines->number++;
 }
 
@@ -145,8 +165,11 @@ int lines_start(struct lines *lines, struct emstar_loop *loop)
 
 	/* A server that was started with '&' must not be stopped for reading its terminal. */
 	signal(SIGTTIN, SIG_IGN);
-	if (emstar_buf_new(lines->limit, &lines->partial))
+	/* The room is taken now, so that no line is lost for lack of memory. */
+	if (emstar_buf_new(lines->limit, &lines->partial) ||
+	    !emstar_buf_extend(lines->partial, lines->limit))
 		must(NULL);
+	emstar_buf_reset(lines->partial);
 
 	for (int i = 0; i < FIRST_CHUNKS && !lines->ended && poll(&input, 1, 0) > 0; i++)
 		if (read_chunk(lines))

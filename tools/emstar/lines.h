@@ -6,24 +6,27 @@
 #include <emstar/loop.h>
 
 /**
- * struct lines - the lines of standard input; the caller sets the first four members
+ * struct lines - the lines of standard input; the caller sets the first five members
  * @name: the device that they are for, for messages
- * @limit: the longest line, with its newline. Longer ones are skipped, with a message.
+ * @limit: the longest line, with its newline.
+ * @splits: a longer line is taken in pieces, of which only the last has a newline. Otherwise it is
+ *          taken as no bytes at all.
  * @take: gets each line, borrowed. It ends in a newline, whether it had CRLF or nothing.
  * @data: passed to @take
  * @partial: the line so far
  * @number: how many lines have ended
- * @skipping: the present line is too long
+ * @too_long: the present line is too long
  * @ended: the input is at its end
  */
 struct lines {
 	const char *name;
 	size_t limit;
+	bool splits;
 	void (*take)(const char *line, size_t len, void *data);
 	void *data;
 	struct emstar_buf *partial;
 	uint64_t number;
-	bool skipping;
+	bool too_long;
 	bool ended;
 };
 

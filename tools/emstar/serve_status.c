@@ -30,14 +30,12 @@ static void print(struct emstar_event *status, struct emstar_buf *buf, void *dat
 static void take_line(const char *line, size_t len, void *data)
 {
 	struct status_server *server = data;
-	int err;
 
 	memcpy(server->value, line, len);
 	server->len = len;
-	err = server->status ? emstar_status_publish(server->status) : 0;
-	if (err)
-		fail_explained(EMSTAR_OPTS(explain, .name = server->serving.name,
-					   .action = EMSTAR_ACTION_PUBLISH, .error = err));
+	/* If it fails again after the round, the library says why and empties the value. */
+	if (emstar_status_publish(server->status))
+		emstar_status_notify(server->status);
 }
 
 /* As with a line of the input, the value ends in a newline, whether it had CRLF or nothing. */

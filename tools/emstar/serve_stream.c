@@ -100,6 +100,7 @@ static int run_serve_stream(int argc, char **argv)
 	server.lines = (struct lines){
 		.name = server.serving.name,
 		.limit = server.serving.max_size,
+		.splits = true,
 		.take = take_line,
 		.data = &server,
 	};

@@ -9,8 +9,8 @@ EMSTAR_BEGIN_DECLS
 /**
  * typedef emstar_print_fn - write out one view of a status
  * @event: the event, valid until the handler returns even if it is destroyed
- * @buf: an empty buffer for the whole value; borrowed. If a write to it fails, the old value
- *       stands.
+ * @buf: an empty buffer for the whole value; borrowed. If a write to it fails, the view is not
+ *       published as it is; see emstar_status_notify() and emstar_status_publish().
  * @data: from the event's options
  */
 typedef void (*emstar_print_fn)(struct emstar_event *event, struct emstar_buf *buf, void *data);
@@ -44,7 +44,7 @@ typedef int (*emstar_write_fn)(struct emstar_event *event, const struct emstar_m
  * @max_size: the longest value or write, up to 1 MiB; 0 is 64 KiB
  * @mode: permission bits, less the umask as in open(2); 0 is 0666
  * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
- * @batch: the most writes to take in one round, up to 1,024; 0 is 64
+ * @batch: the most writes to take in one round, as in &struct emstar_request_opts
  * @flags: EMSTAR_DEV_PASSIVE if those who only read should not depend on this process, and
  *	   EMSTAR_DEV_LINES if what clients write is text
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
@@ -93,14 +93,17 @@ EMSTAR_EXPORT int emstar_status_add(struct emstar_loop *loop, const struct emsta
  * @event: the status event, or NULL
  *
  * However often this is called, the status is printed and published once, at the end of the round.
- * If that fails, the old value stands and the cause is logged.
+ * If the status is destroyed first, emstar_event_destroy() does that, so what the handlers read must
+ * still be there. No handler runs when the status ends with its parent, its loop or its process.
+ *
+ * A view that cannot be published, as when it is too long, becomes empty, and the cause is logged.
  *
  * Return: 0, -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_status_notify(struct emstar_event *event);
 
 /**
- * emstar_status_publish() - print and publish a status now, as before ending it or before long work
+ * emstar_status_publish() - print and publish a status now, as before long work
  * @event: the status event, or NULL
  *
  * Both views go out, whatever the text's interval.

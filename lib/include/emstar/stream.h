@@ -25,7 +25,7 @@ EMSTAR_BEGIN_DECLS
  * @history: in place of @ring_size, how many records of the greatest length it keeps
  * @mode: permission bits, less the umask as in open(2); 0 is 0666
  * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
- * @batch: the most writes to take in one round, up to 1,024; 0 is 64
+ * @batch: the most writes to take in one round, as in &struct emstar_request_opts
  * @flags: EMSTAR_DEV_PASSIVE if those who only read should not depend on this process, and
  *	   EMSTAR_DEV_LINES if what clients write is text
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
@@ -74,8 +74,8 @@ EMSTAR_EXPORT int emstar_stream_add(struct emstar_loop *loop, const struct emsta
  * @time: the record's time on the clock of emstar_now(), or 0 for now
  *
  * The records of one round go in one system call, at its end and before any answer of this loop;
- * or sooner, if there are over 1,024 of them or 64 KiB. This never waits for a reader, allocates,
- * logs or calls a handler.
+ * or sooner, if there are over 1,024 of them or 64 KiB, the event ends, or this thread calls
+ * exit(3). This never waits for a reader, allocates, logs or calls a handler.
  *
  * Return: 0; -EMSGSIZE if @len is too great or is not the record size; -ECHILD in a forked child;
  * -ENOENT or -EINVAL.
@@ -97,7 +97,7 @@ EMSTAR_EXPORT int emstar_stream_printf(struct emstar_event *event, const char *f
 	EMSTAR_PRINTF(2, 3);
 
 /**
- * emstar_stream_flush() - send this round's records now, as before long work or exit(3)
+ * emstar_stream_flush() - send this round's records now, so that readers need not wait for its end
  * @event: the stream event, or NULL
  *
  * Return: 0, -ECHILD, -ENOENT or -EINVAL.
@@ -121,7 +121,8 @@ EMSTAR_EXPORT int emstar_stream_reply(struct emstar_event *event, struct emstar_
  *
  * It holds from the next message on, even within a batch, and may be repeated. Appending goes on.
  * A write that outlasts its deadline fails with ETIME and never reaches the handler. One that had
- * already been taken in a batch fails with ETIMEDOUT and still reaches it; a batch of 1 avoids that.
+ * already been taken in a batch fails with ETIMEDOUT and still reaches it. So from its first pause
+ * on a stream takes one write at a time, unless its options give a batch.
  *
  * Return: 0, -ENOENT or -EINVAL.
  */

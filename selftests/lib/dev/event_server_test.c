@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The loop under test serves, and a child is its client. */
+#include <sys/mount.h>
+
 #include "event_fixture.h"
 
 static struct {
@@ -22,6 +24,11 @@ static void print(struct emstar_event *event, struct emstar_buf *buf, void *data
 	module.prints++;
 	maybe_destroy(event, "print");
 	emstar_buf_puts(buf, module.text);
+}
+
+static void print_wide(struct emstar_event *event, struct emstar_buf *buf, void *data)
+{
+	emstar_buf_printf(buf, "%*s", module.prints++ ? 60000 : 1, "x");
 }
 
 static void pack(struct emstar_event *event, struct emstar_buf *buf, void *data)
@@ -147,7 +154,7 @@ TEST_F(events, a_status_is_printed_once_after_the_round)
 	emstar_client_close(reader);
 }
 
-TEST_F(events, a_value_that_is_too_long_leaves_both_views_and_is_logged_once)
+TEST_F(events, a_value_that_is_too_long_is_emptied_and_is_logged_once)
 {
 	struct emstar_client *text, *binary;
 	size_t logged;
@@ -161,6 +168,8 @@ TEST_F(events, a_value_that_is_too_long_leaves_both_views_and_is_logged_once)
 
 	strcpy(module.text, "12345678");
 	ASSERT_EQ(-EMSGSIZE, emstar_status_publish(module.status));
+	ASSERT_STREQ("1234567\n", value_of(text));
+	ASSERT_EQ(1, *(const int *)value_of(binary));
 	emstar_status_notify(module.status);
 	emstar_loop_run_once(self->loop, 0);
 	ASSERT_LOGGED("dir/status");
@@ -168,14 +177,61 @@ TEST_F(events, a_value_that_is_too_long_leaves_both_views_and_is_logged_once)
 	emstar_status_notify(module.status);
 	emstar_loop_run_once(self->loop, 0);
 	ASSERT_EQ(logged, emstar_buf_len(self->log));
-	ASSERT_STREQ("1234567\n", value_of(text));
-	ASSERT_EQ(1, *(const int *)value_of(binary));
+	ASSERT_STREQ("", value_of(text));
+	ASSERT_EQ(4, *(const int *)value_of(binary));
 
 	strcpy(module.text, "ok");
 	ASSERT_EQ(0, emstar_status_publish(module.status));
 	ASSERT_EQ(5, *(const int *)value_of(binary));
 	emstar_client_close(text);
 	emstar_client_close(binary);
+}
+
+TEST_F(events, a_value_that_is_over_the_quota_is_emptied)
+{
+	struct emstar_client *reader;
+
+	ASSERT_EQ(0, emstar_status_add(self->loop,
+				       EMSTAR_OPTS(status, .name = "s", .print = print_wide,
+						   .flags = EMSTAR_DEV_PASSIVE),
+				       &module.status));
+	reader = rig_open("s", 0);
+	ASSERT_EQ(0, mount(NULL, RIG_ROOT, NULL, MS_REMOUNT, "quota=32k"));
+	emstar_status_notify(module.status);
+	emstar_loop_run_once(self->loop, 0);
+	ASSERT_LOGGED("quota=");
+	ASSERT_STREQ("", value_of(reader));
+	emstar_client_close(reader);
+}
+
+TEST_F(events, a_change_is_published_if_the_status_is_destroyed_in_the_same_round)
+{
+	struct emstar_client *reader;
+
+	ASSERT_EQ(0, ADD_STATUS(.flags = EMSTAR_DEV_PASSIVE));
+	reader = rig_open("dir/status", 0);
+	strcpy(module.text, "last");
+	ASSERT_EQ(0, emstar_status_notify(module.status));
+	emstar_event_destroy(module.status);
+	ASSERT_STREQ("last\n", value_of(reader));
+	emstar_client_close(reader);
+}
+
+TEST_F(events, a_status_is_not_printed_as_its_parent_or_its_loop_ends)
+{
+	static const struct emstar_event_kind kind = { .size = sizeof(kind) };
+	struct emstar_event *parent = NULL;
+
+	ASSERT_EQ(0,
+		  emstar_composite_add(self->loop, EMSTAR_OPTS(composite, .kind = &kind), &parent));
+	ASSERT_EQ(0, ADD_STATUS(.event = { .parent = parent }));
+	ASSERT_EQ(0, emstar_status_notify(module.status));
+	emstar_event_destroy(parent);
+	ASSERT_EQ(0, ADD_STATUS());
+	ASSERT_EQ(0, emstar_status_notify(module.status));
+	emstar_loop_free(self->loop);
+	self->loop = NULL;
+	ASSERT_EQ(2, module.prints);
 }
 
 TEST_F(events, bad_options_and_a_name_in_use_are_refused)
@@ -188,6 +244,10 @@ TEST_F(events, bad_options_and_a_name_in_use_are_refused)
 	ASSERT_EQ(-EINVAL, ADD_REQUEST(.flags = EMSTAR_DEV_PASSIVE));
 	ASSERT_EQ(-EINVAL, ADD_REQUEST(.batch = 1025));
 	ASSERT_EQ(-EMSGSIZE, ADD_REQUEST(.usage = "1234", .max_size = 4));
+	ASSERT_LOGGED("cannot create x: it has no print handler");
+	ASSERT_LOGGED("dir/status: give both type and pack");
+	ASSERT_LOGGED("dir/request: batch is over the limit");
+	ASSERT_LOGGED("dir/request: the usage text is longer than max_size");
 	ASSERT_EQ(0, ADD_REQUEST(.batch = 1024));
 	ASSERT_EQ(-EINVAL, emstar_status_notify(module.request));
 	ASSERT_EQ(-EINVAL, emstar_request_reply(module.request, module.held, 1, NULL, 0));
@@ -271,7 +331,8 @@ static int prints_for_twenty(struct emstar_loop *loop, int reply_len)
 				     &module.status));
 	RIG_CHECK(!emstar_request_add(loop,
 				      EMSTAR_OPTS(request, .name = "dir/request",
-						  .handler = count_request, .data = &reply_len),
+						  .handler = count_request, .data = &reply_len,
+						  .batch = 20),
 				      &module.request));
 	child = rig_fork(submit_twenty, &fd);
 	rig_await(child);
@@ -337,7 +398,7 @@ static int resume_requests(struct emstar_event *event, const struct emstar_msg *
 
 TEST_F(events, a_paused_server_sends_its_answers_and_takes_no_more_requests)
 {
-	ASSERT_EQ(0, ADD_REQUEST(.usage = ""));
+	ASSERT_EQ(0, ADD_REQUEST(.batch = 2));
 	ASSERT_EQ(0, ADD_STATUS(.write = resume_requests));
 	ASSERT_EQ(0, run_with_child(self->loop, pause_and_ask_on, NULL));
 	ASSERT_EQ(2, module.nr_requests);

@@ -104,6 +104,128 @@ TEST_F(events, a_sensor_keeps_its_history_and_a_slow_reader_counts_the_rest)
 	ASSERT_EQ(-EPROTOTYPE, self->b.error);
 }
 
+TEST_F(events, a_refusal_names_its_real_cause)
+{
+	ASSERT_EQ(-EMSGSIZE, STREAM(.record_size = 921600, .history = 73));
+	ASSERT_LOGGED("the ring is over the limit of 64 MiB, which holds 72 records of 921600");
+	ASSERT_EQ(0, STREAM(.type = "v2"));
+	ASSERT_EQ(0, FOLLOW(self->a, .type = "v1"));
+	ASSERT_HEARS(self->a, "R");
+	ASSERT_NE(NULL, strstr(self->a.message, "has the type 'v2', and the client expects 'v1'"));
+	ASSERT_EQ(0, add_watch(self->loop, &self->b, "s", 0));
+	ASSERT_HEARS(self->b, "R");
+	ASSERT_NE(NULL,
+		  strstr(self->b.message, "a stream device, and the client expects a status"));
+}
+
+/* The ring keeps the last three. */
+static void overrun_new_stream(struct emstar_loop *loop, const char *type, const char *letters)
+{
+	emstar_event_destroy(stream);
+	RIG_CHECK(
+		!emstar_stream_add(loop,
+				   EMSTAR_OPTS(stream, .name = "s", .type = type, .record_size = 1,
+					       .history = 3, .flags = EMSTAR_DEV_PASSIVE),
+				   &stream));
+	append(letters);
+	RIG_CHECK(!emstar_stream_flush(stream));
+}
+
+TEST_F(events, a_follower_that_waited_counts_its_losses_from_the_first_record)
+{
+	ASSERT_EQ(0, FOLLOW(self->a));
+	ASSERT_HEARS(self->a, "W");
+	overrun_new_stream(self->loop, NULL, "abcde");
+	ASSERT_HEARS(self->a, "WU-cde");
+	ASSERT_EQ(2, emstar_follow_get_lost(self->a.ref));
+	overrun_new_stream(self->loop, NULL, "fghi");
+	ASSERT_HEARS(self->a, "WU-cdeLU-ghi");
+	ASSERT_EQ(3, emstar_follow_get_lost(self->a.ref));
+
+	ASSERT_EQ(0, FOLLOW(self->b, .backlog = EMSTAR_BACKLOG_ALL));
+	ASSERT_HEARS(self->b, "Ughi");
+	emstar_event_destroy(self->b.ref);
+	ASSERT_EQ(0, FOLLOW(self->b, .backlog = EMSTAR_BACKLOG_FROM_FIRST));
+	ASSERT_HEARS(self->b, "UghiU-ghi");
+}
+
+TEST_F(events, a_follower_that_was_refused_reads_the_next_device_whole)
+{
+	overrun_new_stream(self->loop, "old", "abc");
+	ASSERT_EQ(0, FOLLOW(self->a, .type = "new"));
+	ASSERT_HEARS(self->a, "R");
+	overrun_new_stream(self->loop, "new", "defg");
+	ASSERT_HEARS(self->a, "RU-efg");
+}
+
+TEST_F(events, a_follower_that_was_refused_starts_where_it_would_have)
+{
+	ASSERT_EQ(0, STREAM(.mode = 0600));
+	append("abc");
+	ASSERT_EQ(0, emstar_stream_flush(stream));
+	ASSERT_EQ(0, seteuid(RIG_USER));
+	ASSERT_EQ(0, FOLLOW(self->a));
+	ASSERT_EQ(0, FOLLOW(self->b, .backlog = 1));
+	ASSERT_HEARS(self->a, "R");
+	ASSERT_HEARS(self->b, "R");
+	ASSERT_EQ(0, seteuid(0));
+	append("de");
+	ASSERT_EQ(0, emstar_stream_flush(stream));
+	ASSERT_EQ(0, chmod(RIG_ROOT "/s", 0644));
+	ASSERT_HEARS(self->a, "RUde");
+	ASSERT_HEARS(self->b, "RUcde");
+}
+
+TEST_F(events, a_stream_that_ends_before_it_is_opened_is_reported)
+{
+	ASSERT_EQ(0, FOLLOW(self->a));
+	ASSERT_HEARS(self->a, "W");
+	overrun_new_stream(self->loop, NULL, "a");
+	overrun_new_stream(self->loop, NULL, "b");
+	ASSERT_HEARS(self->a, "WMUb");
+	emstar_event_destroy(stream);
+	ASSERT_HEARS(self->a, "WMUbL");
+	ASSERT_TRUE(is_idle(self->loop));
+	overrun_new_stream(self->loop, NULL, "c");
+	emstar_event_destroy(stream);
+	ASSERT_HEARS(self->a, "WMUbLM");
+}
+
+static void append_and_exit(void *unused)
+{
+	struct emstar_loop *loop;
+
+	RIG_CHECK(!emstar_loop_new(NULL, &loop));
+	RIG_CHECK(!emstar_stream_add(loop, EMSTAR_OPTS(stream, .name = "s"), &stream));
+	rig_pause();
+	append("ab");
+	exit(0);
+}
+
+static void exit_at_once(void *unused)
+{
+	exit(0);
+}
+
+TEST_F(events, records_go_at_exit_but_not_at_the_exit_of_a_child)
+{
+	pid_t server;
+
+	fflush(NULL);
+	server = rig_fork(append_and_exit, NULL);
+	rig_await(server);
+	ASSERT_EQ(0, FOLLOW(self->a));
+	rig_resume(server);
+	ASSERT_EQ(0, rig_join(server));
+	ASSERT_HEARS(self->a, "UabL");
+
+	ASSERT_EQ(0, STREAM());
+	append("c");
+	ASSERT_EQ(0, rig_join(rig_fork(exit_at_once, NULL)));
+	append("d");
+	ASSERT_HEARS(self->a, "UabLUcd");
+}
+
 TEST_F(events, records_of_another_size_count_as_lost)
 {
 	ASSERT_EQ(0, STREAM());
@@ -186,7 +308,7 @@ TEST_F(events, a_paused_stream_holds_its_writers_back_and_loses_no_packet)
 {
 	pid_t writer;
 
-	ASSERT_EQ(0, STREAM(.write = take_packet, .data = &self->a));
+	ASSERT_EQ(0, STREAM(.write = take_packet, .data = &self->a, .batch = 2));
 	writer = rig_fork(send_packets, NULL);
 	rig_await(writer);
 	ASSERT_HEARS(self->a, "a");

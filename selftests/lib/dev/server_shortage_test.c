@@ -29,7 +29,7 @@ static bool reads(const char *name, const char *line)
 
 	snprintf(path, sizeof(path), RIG_ROOT "/%s", name);
 	fd = open(path, O_RDONLY);
-	REQUIRE(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 && !close(fd));
+	REQUIRE(fd >= 0 && read(fd, text, sizeof(text) - 1) >= 0 && !close(fd));
 	text[strcspn(text, "\n")] = '\0';
 	return !strcmp(text, line);
 }
@@ -77,13 +77,13 @@ static void serve_a_status(const void *unused)
 	*trial.log = '\0';
 	RETRY(visit(loop, "s", "grow", &outcome));
 	if (!reads("s", long_text())) {
-		REQUIRE(end_shortage() && reads("s", "short") && trial_logged("memory"));
+		REQUIRE(end_shortage() && reads("s", "") && trial_logged("memory"));
 		REQUIRE(!emstar_status_publish(status) && reads("s", long_text()));
 	}
 	emstar_loop_free(loop);
 }
 
-TEST_F(servers, a_status_that_cannot_be_printed_keeps_its_value_and_says_so)
+TEST_F(servers, a_status_that_cannot_be_printed_is_emptied_and_says_so)
 {
 	ASSERT_LT(0, fail_each_allocation(serve_a_status, NULL));
 }
