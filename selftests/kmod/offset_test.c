@@ -72,11 +72,11 @@ TEST_F(stream, any_buffer_can_be_given_back_again_and_again)
 	static const size_t sizes[] = { 128, 4096, 8192, 8193, sizeof(got) };
 	size_t len = 8;
 
-	memcpy(all, "one\ntwo\n", len);
+	strcpy(all, "one\ntwo\n");
 	for (int i = 0; len + 1000 < sizeof(all); i++, len += strlen(record)) {
 		snprintf(record, sizeof(record), "%*d\n", 900 + i % 99, i);
 		stream_append(self->server, record);
-		memcpy(all + len, record, strlen(record));
+		strcpy(all + len, record);
 	}
 	for (size_t at = 0, turn = 0; at < len; turn++) {
 		size_t size = sizes[turn % ARRAY_SIZE(sizes)];

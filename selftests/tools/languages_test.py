@@ -9,6 +9,7 @@ import select
 import signal
 import subprocess
 import sys
+import tempfile
 
 sys.dont_write_bytecode = True
 from rig import PATIENCE, check, main, output, path, serve, value, wait_until
@@ -39,6 +40,10 @@ def started(command, **options):
             os.killpg(process.pid, signal.SIGKILL)
 
 
+def following(client, verb, name):
+    return started([*client, verb, path(name)], stdout=subprocess.PIPE)
+
+
 def expect_output(process, expected):
     got = b""
     while len(got) < len(expected) and select.select([process.stdout], [], [], PATIENCE)[0]:
@@ -50,18 +55,10 @@ def expect_output(process, expected):
 
 @contextlib.contextmanager
 def stream_of_lines(name):
-    with serve("stream", name, "--writable") as server:
+    with serve("stream", name, "--writable") as server, open(path(name), "rb") as reader:
         server.stdin.write(b"".join(LINES))
-        with open(path(name), "rb", buffering=0) as probe:
-            check(b"".join(LINES), b"".join(read_bytes(probe, sum(map(len, LINES)))))
+        check(LINES, [reader.readline() for _ in LINES])
         yield server
-
-
-def read_bytes(file, count):
-    while count:
-        chunk = file.read(count)
-        count -= len(chunk)
-        yield chunk
 
 
 def reads_a_status(client):
@@ -75,8 +72,7 @@ def follows_a_status(client):
     with serve("status", "followed") as server:
         server.stdin.write(b"20\n")
         wait_until(lambda: value("followed"))
-        command = [*client, "follow_status", path("followed")]
-        with started(command, stdout=subprocess.PIPE) as reader:
+        with following(client, "follow_status", "followed") as reader:
             expect_output(reader, b"20\n")
             for line in b"21\n", LONG, b"2\n":
                 server.stdin.write(line)
@@ -87,7 +83,7 @@ def follows_a_stream(client):
     early = b"".join(LINES[:300])
     with serve("stream", "records") as server:
         server.stdin.write(early)
-        with started([*client, "follow_stream", path("records")], stdout=subprocess.PIPE) as reader:
+        with following(client, "follow_stream", "records") as reader:
             expect_output(reader, early)
             for line in b"later\n", LONG:
                 server.stdin.write(line)
@@ -97,8 +93,9 @@ def follows_a_stream(client):
 @contextlib.contextmanager
 def heater():
     """Its target is an option that takes 5 to 30."""
-    state = {**os.environ, "STATE_DIRECTORY": output("mktemp", "-d").decode().strip()}
-    with started(["heater"], env=state, stderr=subprocess.DEVNULL):
+    with tempfile.TemporaryDirectory() as state, started(
+        ["heater"], env={**os.environ, "STATE_DIRECTORY": state}, stderr=subprocess.DEVNULL
+    ):
         wait_until(lambda: os.path.exists(path("heater/target")))
         yield
 
