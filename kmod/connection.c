@@ -171,15 +171,18 @@ void emstar_connection_disconnect(struct emstar_connection *conn)
 /*
  * A write that has returned must still reach the server, so the connection stays attached, kept by
  * that request's reference, until emstar_request_finish() ends it. No one waits for the answer, so
- * the edges go now.
+ * the edges go now. Returns the write's own edge, or NULL. The caller frees that, because the thread
+ * for deadlines may be the one to free the request, and must not wait for the graph lock.
  */
-static void linger(struct emstar_connection *conn)
+static struct emstar_dependency *linger(struct emstar_connection *conn)
 {
 	struct emstar_request *req, *next, *write = conn->exchange.req;
+	struct emstar_dependency *borrowed = write->borrowed;
 
 	emstar_edge_cut(&conn->dependency.edge);
-	if (write->borrowed)
-		emstar_edge_cut(&write->borrowed->edge);
+	if (borrowed)
+		emstar_edge_cut(&borrowed->edge);
+	write->borrowed = NULL;
 	list_for_each_entry_safe(req, next, &conn->requests, node) {
 		if (req != write && req->state != EMSTAR_FINISHED)
 			emstar_request_abort(req, ENODEV, ECONNRESET);
@@ -191,17 +194,19 @@ static void linger(struct emstar_connection *conn)
 	conn->readable = false;
 	conn->lingering = true;
 	touch_lists(conn->dev);
+	return borrowed;
 }
 
 /* Lets go of all that needs the device or may sleep, and then of the file's reference. */
 void emstar_connection_close(struct emstar_connection *conn)
 {
 	struct emstar_device *dev = conn->dev;
+	struct emstar_dependency *borrowed = NULL;
 	struct emstar_request *req, *next;
 
 	emstar_device_lock(dev);
 	if (emstar_plain_is_busy(conn))
-		linger(conn);
+		borrowed = linger(conn);
 	else if (!conn->ended)
 		emstar_connection_end(conn);
 	conn->disconnected = true;
@@ -221,6 +226,7 @@ void emstar_connection_close(struct emstar_connection *conn)
 		emstar_account_release(conn->account, conn->pinned);
 		emstar_device_unpin(dev);
 	}
+	emstar_dependency_free(borrowed);
 	emstar_dependency_remove(&conn->dependency);
 	emstar_connection_put(conn);
 }

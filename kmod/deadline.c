@@ -65,7 +65,7 @@ static void ring_by(struct emstar_deadlines *deadlines, ktime_t time)
 {
 	if (time < deadlines->alarm) {
 		deadlines->alarm = time;
-		hrtimer_start(&deadlines->timer, time, HRTIMER_MODE_ABS);
+		hrtimer_start(&deadlines->timer, time, HRTIMER_MODE_ABS_HARD);
 	}
 }
 
@@ -106,6 +106,7 @@ static void expire(struct kthread_work *work)
 	emstar_device_unlock(dev);
 }
 
+/* In the interrupt even on PREEMPT_RT, whose thread for timers has the lowest real-time priority */
 static enum hrtimer_restart ring(struct hrtimer *timer)
 {
 	struct emstar_deadlines *deadlines = container_of(timer, struct emstar_deadlines, timer);
@@ -123,7 +124,7 @@ void emstar_deadlines_init(struct emstar_device *dev)
 
 		deadlines->requests = RB_ROOT_CACHED;
 		deadlines->alarm = KTIME_MAX;
-		hrtimer_setup(&deadlines->timer, ring, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+		hrtimer_setup(&deadlines->timer, ring, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_HARD);
 		kthread_init_work(&deadlines->work, expire);
 		deadlines->worker = workers[i];
 		deadlines->dev = dev;

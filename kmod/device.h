@@ -20,6 +20,7 @@
 #include <linux/path.h>
 #include <linux/poll.h>
 #include <linux/uaccess.h>
+#include <linux/workqueue.h>
 
 #include "clock.h"
 #include "deadline.h"
@@ -58,6 +59,10 @@ struct emstar_device {
 
 	/* The server file's references, for its use alone */
 	struct path node;
+	/* Those of @node and its parent; NULL until it is made. @notify tells their watchers. */
+	const struct inode *inode;
+	const struct inode *dir;
+	struct work_struct notify;
 	/* Under the mount's lock */
 	struct rb_node in_mount;
 	/* Under the graph lock */
@@ -103,6 +108,9 @@ struct emstar_device {
 	unsigned int nr_delivered;
 	/* Requests that lost their last reference under the lock, to be freed on unlocking */
 	struct list_head garbage;
+
+	/* The wall-clock time of the last publication after the first value; or 0 */
+	ktime_t modified;
 
 	/* For the lists. @lost leaves out what open connections have lost. */
 	ktime_t updated;

@@ -6,6 +6,7 @@
 #include "compat.h"
 #include "device.h"
 #include "dir.h"
+#include "modification.h"
 #include "mount.h"
 #include "node.h"
 
@@ -50,45 +51,9 @@ static void touch(struct inode *inode)
 	inode_set_mtime_to_ts(inode, inode_set_ctime_current(inode));
 }
 
-/* The time of a publication is converted here, so that publishing does not touch the inode. */
-static int device_getattr(struct mnt_idmap *idmap, const struct path *path, struct kstat *stat,
-			  u32 request_mask, unsigned int flags)
-{
-	struct emstar_device *dev = emstar_node_device(d_inode(path->dentry));
-	struct timespec64 modified;
-	ktime_t updated;
-
-	simple_getattr(idmap, path, stat, request_mask, flags);
-
-	emstar_device_lock(dev);
-	updated = dev->updated;
-	emstar_device_unlock(dev);
-	if (!updated)
-		return 0;
-
-	modified = ktime_to_timespec64(ktime_mono_to_real(updated));
-	stat->mtime = modified;
-	if (timespec64_compare(&modified, &stat->ctime) > 0)
-		stat->ctime = modified;
-	return 0;
-}
-
 static const struct inode_operations device_iops = {
-	.getattr = device_getattr,
+	.getattr = emstar_modification_getattr,
 };
-
-/*
- * Not fsnotify_dentry(), which on recent kernels tells a directory nothing of changes to its
- * special files. That hides the timing of keystrokes; ours is in the list of devices anyway.
- */
-void emstar_node_notify(struct dentry *dentry)
-{
-	struct inode *inode = d_inode(dentry);
-
-	/* Nothing is ever renamed, so the parent and the name stay as they are. */
-	fsnotify(FS_MODIFY | FS_EVENT_ON_CHILD, inode, FSNOTIFY_EVENT_INODE,
-		 d_inode(dentry->d_parent), &dentry->d_name, inode, 0);
-}
 
 /* Makes the inode of @dev, which then owns it; or that of a directory, if @dev is NULL. */
 static struct inode *make_inode(struct super_block *sb, const struct inode *dir, umode_t mode,
@@ -111,6 +76,7 @@ static struct inode *make_inode(struct super_block *sb, const struct inode *dir,
 				   MKDEV(emstar_major, dev->instance & MINORMASK));
 		inode->i_op = &device_iops;
 		inode->i_private = dev;
+		emstar_modification_attach(dev, inode, dir);
 	} else {
 		inode->i_op = &emstar_dir_iops;
 		inode->i_fop = &emstar_dir_fops;

@@ -4,7 +4,6 @@
 #define _EMSTAR_NODE_H
 
 #include <linux/fs.h>
-#include <linux/fsnotify_backend.h>
 
 struct emstar_device;
 
@@ -21,19 +20,5 @@ void emstar_node_evict(struct inode *inode);
 int emstar_node_check_name(const char *name);
 char *emstar_node_path(const struct dentry *dentry);
 struct emstar_device *emstar_node_device(const struct inode *inode);
-void emstar_node_notify(struct dentry *dentry);
-
-/* Tells those who watch a device's node, its directory or the mount of a publication. May sleep. */
-static inline void emstar_node_modified(struct dentry *dentry)
-{
-#ifdef CONFIG_FSNOTIFY
-	u32 watched = READ_ONCE(d_inode(dentry)->i_fsnotify_mask) |
-		      READ_ONCE(d_inode(dentry->d_parent)->i_fsnotify_mask) |
-		      READ_ONCE(dentry->d_sb->s_fsnotify_mask);
-
-	if (unlikely(watched & FS_MODIFY))
-		emstar_node_notify(dentry);
-#endif
-}
 
 #endif /* _EMSTAR_NODE_H */

@@ -4,13 +4,19 @@
 #include "plain.h"
 #include "request.h"
 
+/* It will be told after a later write, which must not be taken for one that is safe to repeat. */
+static int missed_errno(const struct emstar_request *req)
+{
+	return req->outcome & EMSTAR_OUTCOME_DELIVERED ? emstar_request_errno(req) : -EIO;
+}
+
 /* Drops the last exchange, and starts one with @req unless that is NULL. */
 void emstar_plain_reset(struct emstar_connection *conn, struct emstar_request *req)
 {
 	struct emstar_exchange *exchange = &conn->exchange;
 
 	if (exchange->posted && !exchange->missed && emstar_plain_has_failed(conn))
-		exchange->missed = emstar_request_errno(exchange->req);
+		exchange->missed = missed_errno(exchange->req);
 	if (exchange->req)
 		emstar_request_put_locked(exchange->req);
 
@@ -123,13 +129,21 @@ static int send_write(struct emstar_request *req, bool nonblock)
 	return nonblock ? 0 : await_answer(req);
 }
 
-/* The end of a line that could not be sent must not go as an empty line. */
-static int refuse_write(struct emstar_connection *conn, size_t len, int err)
+/* If the start of a line has failed, its end must not go as an empty line. */
+static void note_failed_write(struct emstar_connection *conn, const struct iov_iter *unsent)
 {
+	struct iov_iter from = *unsent;
+	size_t len = iov_iter_count(&from);
+	u8 tail[sizeof("\r\n") - 1];
+	size_t count = min(len, sizeof(tail));
+
+	iov_iter_advance(&from, len - count);
+	if (!len || !copy_from_iter_full(tail, count, &from) || is_line_end(tail, len))
+		return;
+
 	emstar_device_lock(conn->dev);
-	conn->exchange.in_line |= len > sizeof("\r\n") - 1;
+	conn->exchange.in_line = tail[count - 1] != '\n';
 	emstar_device_unlock(conn->dev);
-	return err;
 }
 
 ssize_t emstar_plain_write(struct kiocb *iocb, struct iov_iter *from)
@@ -145,8 +159,10 @@ ssize_t emstar_plain_write(struct kiocb *iocb, struct iov_iter *from)
 		return -EAGAIN;
 
 	req = emstar_request_alloc(conn, EMSTAR_WRITTEN, len, 0);
-	if (IS_ERR(req))
-		return refuse_write(conn, len, PTR_ERR(req));
+	if (IS_ERR(req)) {
+		note_failed_write(conn, from);
+		return PTR_ERR(req);
+	}
 
 	if (copy_from_iter_full(emstar_payload_data(&req->question), len, from)) {
 		emstar_device_lock(conn->dev);
@@ -154,8 +170,10 @@ ssize_t emstar_plain_write(struct kiocb *iocb, struct iov_iter *from)
 		if (!err && conn->dev->kind == EMSTAR_KIND_STREAM)
 			emstar_stream_count_write(conn, len);
 		emstar_device_unlock(conn->dev);
-		if (err)
+		if (err) {
 			iov_iter_revert(from, len);
+			note_failed_write(conn, from);
+		}
 	}
 	emstar_request_put(req);
 
@@ -186,7 +204,7 @@ int emstar_plain_fsync(struct file *file, loff_t start, loff_t end, int datasync
 	if (current->flags & PF_KTHREAD)
 		return -EINVAL;
 
-	err = lock_answered(conn, false, &borrowed) ?: tell_missed(conn) ?: tell(conn);
+	err = lock_answered(conn, false, &borrowed) ?: tell(conn) ?: tell_missed(conn);
 	emstar_device_unlock(conn->dev);
 	emstar_dependency_remove(&borrowed);
 
@@ -197,7 +215,7 @@ int emstar_plain_fsync(struct file *file, loff_t start, loff_t end, int datasync
 /*
  * For close(). Only the sender waits: it has an edge for the request, and a child that closes what
  * it has inherited is neither held up nor told. close() cannot be restarted, so only death ends the
- * wait before the deadline.
+ * wait before the deadline. The error stays untold, since dup2() comes here too and discards it.
  */
 int emstar_plain_flush(struct emstar_connection *conn)
 {
@@ -217,8 +235,10 @@ int emstar_plain_flush(struct emstar_connection *conn)
 						 TASK_KILLABLE | TASK_FREEZABLE, KTIME_MAX);
 		emstar_request_put_locked(req);
 	}
-	if (!err && is_sender(conn))
-		err = tell_missed(conn) ?: exchange->posted ? tell(conn) : 0;
+	if (!err && (is_sender(conn) || emstar_process_is_current(conn->opener)))
+		err = exchange->posted && emstar_plain_has_failed(conn) ?
+			      emstar_request_errno(exchange->req) :
+			      exchange->missed;
 	emstar_device_unlock(conn->dev);
 	return err == -ERESTARTSYS ? -EINTR : err;
 }

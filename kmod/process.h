@@ -9,6 +9,7 @@
 
 #include <linux/rbtree.h>
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 
 #include "graph.h"
 
@@ -34,6 +35,15 @@ void emstar_pid_comm(struct pid *pid, char comm[TASK_COMM_LEN]);
 
 int emstar_dependency_add(struct emstar_dependency *dep, struct emstar_device *dev);
 void emstar_dependency_remove(struct emstar_dependency *dep);
+
+/* For one that was allocated on its own, or NULL */
+static inline void emstar_dependency_free(struct emstar_dependency *dep)
+{
+	if (dep) {
+		emstar_dependency_remove(dep);
+		kfree(dep);
+	}
+}
 
 static inline bool emstar_process_is_current(const struct emstar_process *process)
 {

@@ -32,10 +32,7 @@ static struct emstar_request *alloc_charged(struct emstar_connection *conn, u32 
 
 void emstar_request_free(struct emstar_request *req)
 {
-	if (req->borrowed) {
-		emstar_dependency_remove(req->borrowed);
-		kfree(req->borrowed);
-	}
+	emstar_dependency_free(req->borrowed);
 	emstar_account_release(req->conn->account, request_cost(req->question.len) +
 							   emstar_payload_cost(req->answer.len));
 	emstar_payload_free(&req->question);

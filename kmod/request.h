@@ -41,7 +41,7 @@ struct emstar_request {
 	enum emstar_request_mode mode;
 	struct emstar_connection *conn;
 	struct pid *sender;
-	/* The edge of a sender that did not open the connection; or NULL */
+	/* The edge of a sender that did not open the connection, until the file closes; or NULL */
 	struct emstar_dependency *borrowed;
 	u64 label;
 	u64 cookie;

@@ -4,6 +4,7 @@
 
 #include "connection.h"
 #include "copy.h"
+#include "modification.h"
 #include "node.h"
 #include "receive.h"
 #include "reply.h"
@@ -139,6 +140,7 @@ static int server_release(struct inode *inode, struct file *file)
 		return 0;
 
 	destroy(dev);
+	emstar_modification_flush(dev);
 	emstar_device_disown(dev);
 	/* A copy, since the device may go with its dentry. */
 	node = dev->node;

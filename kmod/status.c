@@ -3,7 +3,7 @@
 
 #include "copy.h"
 #include "listing.h"
-#include "node.h"
+#include "modification.h"
 #include "status.h"
 #include "trace.h"
 
@@ -63,6 +63,7 @@ static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u3
 		trace_emstar_publish(dev, view, value->snap->len);
 	}
 	emstar_connection_wake_watchers(dev, views);
+	emstar_modification_note(dev, dev->updated);
 	return 0;
 }
 
@@ -99,14 +100,10 @@ int emstar_status_init(struct emstar_device *dev, const struct emstar_ioc_value 
 int emstar_status_publish(struct emstar_device *dev, const struct emstar_ioc_value __user *uarg)
 {
 	struct emstar_ioc_value value;
-	int err;
 
 	if (copy_from_user(&value, uarg, sizeof(value)))
 		return -EFAULT;
-	err = value.views ? publish(dev, &value, value.views) : -EINVAL;
-	if (!err)
-		emstar_node_modified(dev->node.dentry);
-	return err;
+	return value.views ? publish(dev, &value, value.views) : -EINVAL;
 }
 
 /*
@@ -187,7 +184,8 @@ static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **
 	return err;
 }
 
-static enum emstar_step next_step(const struct emstar_connection *conn, struct emstar_read *read)
+static __always_inline enum emstar_step next_step(const struct emstar_connection *conn,
+						  struct emstar_read *read)
 {
 	if (conn->disconnected)
 		return EMSTAR_STEP_GONE;

@@ -4,7 +4,7 @@
 #include <linux/uio.h>
 
 #include "connection.h"
-#include "node.h"
+#include "modification.h"
 #include "stream.h"
 #include "trace.h"
 
@@ -12,6 +12,8 @@
 #define SPOOL_SIZE SZ_8K
 /* The longest read that a seek can give back. Python's buffer, the largest in common use, has this. */
 #define SEEK_BACK_MAX SZ_128K
+/* Offset 0 means the oldest record, so a reader that starts elsewhere must not be told that. */
+#define OFFSET_AFTER_SEEK_END SZ_1M
 
 static int append_one(struct emstar_device *dev, const struct emstar_ioc_append __user *uentry,
 		      ktime_t now)
@@ -79,8 +81,8 @@ int emstar_stream_append(struct emstar_device *dev, const struct emstar_ioc_batc
 	if (i) {
 		emstar_device_lock(dev);
 		emstar_connection_wake_watchers(dev, ~0U);
+		emstar_modification_note(dev, now);
 		emstar_device_unlock(dev);
-		emstar_node_modified(dev->node.dentry);
 	}
 	return i ?: err;
 }
@@ -344,7 +346,7 @@ static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn
 	if (reader->spool)
 		reader->lost += emstar_ring_missed(ring, &reader->pos);
 	reader->pos = pos;
-	reader->offset = 0;
+	reader->offset = last == U64_MAX ? 0 : OFFSET_AFTER_SEEK_END;
 	trim_spool(reader, 0);
 	emstar_connection_wake(conn, EMSTAR_POLLIN);
 	return 0;

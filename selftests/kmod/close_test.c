@@ -105,6 +105,32 @@ TEST_F(posted, a_later_write_hides_no_error)
 	EXPECT_EQ(-ERANGE, peer_do(&self->writer, do_close, self->fd));
 }
 
+static long do_overwrite_copy(struct step *step)
+{
+	return sys(dup2(STDERR_FILENO, must(dup(step->fd))));
+}
+
+TEST_F(posted, dup2_hides_no_error)
+{
+	answer(self->server, ERANGE);
+	must(peer_do(&self->writer, do_overwrite_copy, self->fd));
+	EXPECT_EQ(-ERANGE, peer_do(&self->writer, do_close, self->fd));
+}
+
+TEST_F(posted, a_write_by_another_process_hides_no_error_from_the_opener)
+{
+	int copy = peer_take_fd(&self->writer, self->fd);
+	pid_t pid;
+
+	answer(self->server, ERANGE);
+	pid = must(fork());
+	if (!pid)
+		_exit(write_text(copy, "22") < 0);
+	must(waitpid(pid, NULL, 0));
+	EXPECT_STREQ("22", answer(self->server, 0));
+	EXPECT_EQ(-ERANGE, peer_do(&self->writer, do_close, self->fd));
+}
+
 TEST_F(posted, close_hears_of_the_devices_end)
 {
 	peer_begin(&self->writer, do_close, self->fd);
@@ -214,6 +240,27 @@ TEST(the_deadline_bounds_the_close_and_the_connection)
 	post_and_exit("22");
 	wait_until(!list_rows(".connections", "dev"));
 	EXPECT_EQ(2, list_number(".devices", "dev", "failures"));
+}
+
+TEST(an_earlier_timeout_does_not_invite_the_last_write_again)
+{
+	struct message message;
+	struct peer writer;
+	int server, fd;
+
+	enter_sandbox();
+	peer_fork(&writer);
+	server = create(EMSTAR_KIND_STATUS, 0, MS(200));
+	fd = must(peer_open(&writer, "dev", POST));
+	must(peer_do(&writer, do_write, fd, .text = "expires"));
+	must(peer_do(&writer, do_poll, fd, POLLERR));
+	/* On a slow machine this one may time out as well. */
+	do
+		must(peer_do(&writer, do_write, fd, .text = "applied"));
+	while (receive(server, EMSTAR_IOC_NOWAIT, &message) != 1 ||
+	       reply(server, message.head.label, 0, ""));
+	EXPECT_EQ(-EIO, peer_do(&writer, do_fsync, fd));
+	EXPECT_EQ(0, peer_do(&writer, do_close, fd));
 }
 
 TEST(only_the_write_outlasts_the_fd)

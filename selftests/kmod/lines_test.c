@@ -82,11 +82,15 @@ TEST_F(lines, the_line_end_does_not_wait_and_hides_no_error)
 
 TEST_F(lines, the_end_of_a_line_that_was_too_long_is_no_request)
 {
-	static const char line[EMSTAR_SIZE_MAX + 1];
+	static char line[EMSTAR_SIZE_MAX + 1];
 
 	take_lines(&self->remote);
 	EXPECT_EQ(-EMSGSIZE, sys(write(self->fd, line, sizeof(line))));
 	EXPECT_FALSE(is_request(&self->remote, self->fd, "\n"));
+
+	line[EMSTAR_SIZE_MAX] = '\n';
+	EXPECT_EQ(-EMSGSIZE, sys(write(self->fd, line, sizeof(line))));
+	EXPECT_TRUE(is_request(&self->remote, self->fd, "\n"));
 }
 
 TEST_F(lines, a_submission_is_always_a_request)

@@ -71,6 +71,7 @@ TEST_F(modify, a_watcher_of_the_node_hears)
 	for (int i = 0; i < 2; i++) {
 		EXPECT_STREQ("(none)", next_modified(inotify));
 		must(variant->change(self->server, "new"));
+		wait_until(ready(inotify, POLLIN));
 		EXPECT_STREQ("", next_modified(inotify));
 	}
 }
@@ -80,6 +81,7 @@ TEST_F(modify, a_watcher_of_the_directory_hears)
 	int inotify = watch_path(".");
 
 	must(variant->change(self->server, "new"));
+	wait_until(ready(inotify, POLLIN));
 	EXPECT_STREQ("dev", next_modified(inotify));
 	EXPECT_STREQ("(none)", next_modified(inotify));
 }
@@ -92,8 +94,10 @@ TEST_F(modify, a_refused_change_is_none)
 
 	memset(too_long, 'x', sizeof(too_long) - 1);
 	EXPECT_EQ(-EMSGSIZE, variant->change(self->server, too_long));
-	EXPECT_STREQ("(none)", next_modified(inotify));
 	EXPECT_EQ(before, to_ns(stat_of("dev").st_mtim));
+	/* Closing waits for the events that are on their way. */
+	close(self->server);
+	EXPECT_STREQ("(none)", next_modified(inotify));
 }
 
 TEST_F(modify, the_mtime_is_that_of_the_last_change)

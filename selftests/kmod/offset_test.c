@@ -34,14 +34,26 @@ FIXTURE_TEARDOWN(stream)
 {
 }
 
-TEST_F(stream, the_offset_counts_what_was_read_since_a_seek_to_an_end)
+TEST_F(stream, the_offset_counts_what_was_read_since_the_oldest)
 {
 	EXPECT_EQ(0, seek(self->fd, 0, SEEK_CUR));
 	EXPECT_STREQ("one\nt", read_text(self->fd, 5));
 	EXPECT_EQ(5, seek(self->fd, 0, SEEK_CUR));
-	EXPECT_EQ(0, seek(self->fd, 0, SEEK_END));
+	EXPECT_EQ(0, seek(self->fd, 0, SEEK_SET));
 	EXPECT_EQ(0, seek(self->fd, 0, SEEK_CUR));
 	EXPECT_EQ(-ESPIPE, seek(self->fd, -1, SEEK_CUR));
+}
+
+TEST_F(stream, the_offset_at_the_end_is_not_that_of_the_oldest)
+{
+	long end;
+
+	EXPECT_EQ(0, seek(self->fd, 0, SEEK_END));
+	end = must(seek(self->fd, 0, SEEK_CUR));
+	stream_append(self->server, "new\n");
+	EXPECT_STREQ("new\n", read_text(self->fd, 64));
+	EXPECT_EQ(end, seek(self->fd, end, SEEK_SET));
+	EXPECT_STREQ("new\n", read_text(self->fd, 64));
 }
 
 TEST_F(stream, the_last_read_can_be_given_back)

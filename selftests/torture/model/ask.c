@@ -48,8 +48,7 @@ void act_write(struct file *file)
 	check(result < 0 || result == request->len, "a write was short");
 	if (result >= 0 && file->access & O_NONBLOCK) {
 		if (one_in(4))
-			judged(allow(fsync(fd_of(file)), EDOM, ENODEV, ETIME, ECONNRESET, ETIMEDOUT,
-				     ECANCELED, EDEADLK, EINTR),
+			judged(allow(fsync(fd_of(file)), CLOSE_ERRORS, ECANCELED, EDEADLK, EINTR),
 			       file, changes);
 		return;
 	}

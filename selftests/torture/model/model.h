@@ -162,7 +162,7 @@ void check_all_complete(struct file *file);
 
 /* posted.c */
 /* What close() gives for a write that did not wait */
-#define CLOSE_ERRORS EDOM, ENODEV, ETIME, ECONNRESET, ETIMEDOUT
+#define CLOSE_ERRORS EDOM, ENODEV, ETIME, ECONNRESET, ETIMEDOUT, EIO
 
 void act_write_and_close(struct file *file);
 /* The conductor's */

@@ -32,8 +32,10 @@ void act_write_and_close(struct file *file)
 	if (!(file->access & O_NONBLOCK) || file->shared)
 		return;
 	/* Earlier writes may have left errors. */
-	while (close_copy(file))
+	while (allow(fsync(fd_of(file)), CLOSE_ERRORS, ECANCELED, EDEADLK, EINTR) && !file->shared)
 		continue;
+	if (file->shared)
+		return;
 
 	request = fate_new(buffer, BLOB_MAX);
 	if (allow(write(fd_of(file), request, request->len), EAGAIN, ENODEV) < 0)
