@@ -3,6 +3,7 @@
 """top, in JSON and on a terminal, and the JSON of watch."""
 
 import contextlib
+import fcntl
 import json
 import os
 import pty
@@ -16,6 +17,7 @@ sys.dont_write_bytecode = True
 from rig import PATIENCE, check, main, output, path, serve, value, wait_until
 
 LEAVE = b"\x1b[?7h\x1b[?25h\x1b[?1049l"
+EMSTAR_IOC_DISCONNECT = 0xE736
 
 
 @contextlib.contextmanager
@@ -49,8 +51,12 @@ def stuck_chain():
         freeze(back)
         with open(os.open(path("front"), os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as device:
             device.write(b"hello\n")
-            wait_until(lambda: value(".requests").count(b"\n") == 3)
-            yield front, back
+            try:
+                wait_until(lambda: value(".requests").count(b"\n") == 3)
+                yield front, back
+            finally:
+                # Closing would wait for the answer.
+                fcntl.ioctl(device, EMSTAR_IOC_DISCONNECT)
 
 
 def top_follows_a_chain_to_the_process_that_is_stopped():
