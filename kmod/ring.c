@@ -43,13 +43,16 @@ static u32 len_at(const struct emstar_ring *ring, const struct emstar_position *
 	return *(u32 *)field(ring, pos, offsetof(struct emstar_ioc_record, len));
 }
 
-void emstar_ring_skip(const struct emstar_ring *ring, struct emstar_position *pos)
+static void advance(const struct emstar_ring *ring, struct emstar_position *pos, u32 len)
 {
-	u32 len = len_at(ring, pos);
-
 	pos->offset = wrap(ring, pos->offset + emstar_record_size(len));
 	pos->bytes += len;
 	pos->sequence++;
+}
+
+void emstar_ring_skip(const struct emstar_ring *ring, struct emstar_position *pos)
+{
+	advance(ring, pos, len_at(ring, pos));
 }
 
 void emstar_ring_reserve(struct emstar_ring *ring, u32 len)
@@ -84,7 +87,7 @@ void emstar_ring_commit(struct emstar_ring *ring, u32 len, s64 time)
 		memcpy(field(ring, &ring->next, i), (u8 *)&header + i, sizeof(u64));
 
 	ring->used += emstar_record_size(len);
-	emstar_ring_skip(ring, &ring->next);
+	advance(ring, &ring->next, len);
 }
 
 /* Moves @pos past what has been overwritten, and returns how many records that was. */
@@ -119,7 +122,8 @@ void emstar_ring_take(const struct emstar_ring *ring, struct emstar_position *po
 		      bool framed)
 {
 	u32 offset = framed ? pos->offset : wrap(ring, pos->offset + HEADER_SIZE);
+	u32 len = len_at(ring, pos);
 
-	copy_out(ring, offset, to, emstar_ring_peek(ring, pos, framed));
-	emstar_ring_skip(ring, pos);
+	copy_out(ring, offset, to, framed ? emstar_record_size(len) : len);
+	advance(ring, pos, len);
 }

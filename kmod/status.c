@@ -62,7 +62,8 @@ static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u3
 		value->snap->time = dev->updated;
 		trace_emstar_publish(dev, view, value->snap->len);
 	}
-	emstar_connection_wake_watchers(dev, views);
+	if (!list_empty(&dev->watchers))
+		emstar_connection_wake_watchers(dev, views);
 	emstar_modification_note(dev, dev->updated);
 	return 0;
 }
@@ -106,6 +107,13 @@ int emstar_status_publish(struct emstar_device *dev, const struct emstar_ioc_val
 	return value.views ? publish(dev, &value, value.views) : -EINVAL;
 }
 
+static noinline int charge_reader(struct emstar_connection *conn, long bytes)
+{
+	if (conn->dev->listing)
+		return emstar_account_hold_list(conn->account, bytes);
+	return emstar_account_hold(conn->account, bytes);
+}
+
 /*
  * Makes the file hold @snap, or nothing. On success @old has the reference on what the file held
  * before, to be dropped outside the lock.
@@ -116,8 +124,7 @@ static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
 	struct emstar_snapshot *held = conn->cursor.held;
 	long cost = emstar_snapshot_cost(snap) - emstar_snapshot_cost(held);
 
-	if (cost && (conn->dev->listing ? emstar_account_hold_list(conn->account, cost) :
-					  emstar_account_hold(conn->account, cost)))
+	if (cost && charge_reader(conn, cost))
 		return -EDQUOT;
 
 	*old = held;
