@@ -11,7 +11,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 HERE = Path("selftests/docs")
-PAGES = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
+PAGES = [Path("README.md"), Path("CHANGELOG.md"), *sorted(Path("docs").glob("*.md"))]
 OPTIONAL = {"glib.md": "GLIB", "mqtt.md": "MQTT", "bridge.md": "MQTT"}
 
 sys.path.append("selftests/tools")
