@@ -48,6 +48,23 @@ TEST_F(run, each_system_has_a_directory_that_stays_the_same)
 	EXPECT_STRNE(first, other);
 }
 
+TEST_F(run, the_directory_outlasts_the_switch_of_a_link)
+{
+	char current[PATH_MAX + 16], paths[2][PATH_MAX];
+
+	ASSERT_NE(NULL, getcwd(paths[0], PATH_MAX));
+	snprintf(current, sizeof(current), "%s/current", paths[0]);
+	setenv("PWD", current, 1);
+	for (int i = 0; i < 2; i++) {
+		const char *release = i ? "new" : "old";
+
+		ASSERT_EQ(0, mkdir(release, 0700) || symlink(release, current) || chdir(current));
+		ASSERT_TRUE(find_state(paths[i]));
+		ASSERT_EQ(0, chdir("..") || unlink(current));
+	}
+	EXPECT_STREQ(paths[0], paths[1]);
+}
+
 TEST_F(run, the_directory_is_in_the_home_by_default)
 {
 	char path[PATH_MAX], home[PATH_MAX];

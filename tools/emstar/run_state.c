@@ -62,16 +62,20 @@ static const char *find_home(void)
 	return account ? if_absolute(account->pw_dir) : home;
 }
 
-/* Returns the file's path, and then the mount's if it is not the usual one; or NULL. */
+/*
+ * Returns the file's path, and then the mount's if it is not the usual one; or NULL. Links in the
+ * former are kept, so that options outlast the switch of a link to another release.
+ */
 static char *name_system(const char *path)
 {
-	char file[PATH_MAX], root[PATH_MAX], *name;
+	char root[PATH_MAX], *name, *cwd = *path == '/' ? strdup("") : get_current_dir_name();
 	const char *mount = realpath(emstar_root(), root) ?: emstar_root();
 
-	/* A pipe has no real path. */
-	path = realpath(path, file) ?: path;
-	if (asprintf(&name, "%s%s", path + (*path == '/'),
-		     strcmp(mount, DEFAULT_ROOT) ? mount : "") < 0)
+	if (!cwd || asprintf(&name, "%s%s%s%s", cwd, *cwd ? "/" : "", path,
+			     strcmp(mount, DEFAULT_ROOT) ? mount : "") < 0)
+		name = NULL;
+	free(cwd);
+	if (!name)
 		return NULL;
 	/* The variable is a list, separated by colons. */
 	for (char *colon = name; (colon = strchr(colon, ':'));)
@@ -83,7 +87,7 @@ static char *join(const char *base, const char *middle, const char *name)
 {
 	char *path;
 
-	return asprintf(&path, "%s%s/%s", base, middle, name) < 0 ? NULL : path;
+	return asprintf(&path, "%s%s%s", base, middle, name) < 0 ? NULL : path;
 }
 
 static char *make_default(const char *name)
@@ -102,11 +106,12 @@ int state_init(struct state *state, const char *path)
 {
 	const char *given = getenv("STATE_DIRECTORY") ?: "";
 	char *name = name_system(path);
+	bool is_given = given[strspn(given, ":")];
 
 	if (!name)
 		return -ENOMEM;
-	state->directory = given[strspn(given, ":")] ? strdup(given) : make_default(name);
-	state->for_users = join(SHARED_BASE, "", name);
+	state->directory = is_given ? strdup(given) : make_default(name);
+	state->for_users = is_given ? strdup("") : join(SHARED_BASE, "", name);
 	free(name);
 	return state->directory && state->for_users ? 0 : -ENOMEM;
 }
@@ -117,40 +122,18 @@ void state_release(struct state *state)
 	free(state->for_users);
 }
 
-/* access() judges by the real user. */
-static bool user_may(uid_t uid, const char *path, int mode)
-{
-	uid_t own = getuid();
-	bool may;
-
-	if (setresuid(uid, -1, -1))
-		return false;
-	may = !access(path, mode);
-	return !setresuid(own, -1, -1) && may;
-}
-
-static int give_subdirectory(const char *parent, uid_t uid)
+/* The choice never rests on what is writable at the moment, or a restart could lose the files. */
+int state_give_to_user(const struct state *state, uid_t uid)
 {
 	char path[PATH_MAX];
 
+	if (!*state->for_users || uid == geteuid())
+		return 0;
 	errno = ENAMETOOLONG;
-	if (snprintf(path, sizeof(path), "%s/user-%u", parent, uid) >= PATH_MAX)
+	if (snprintf(path, sizeof(path), "%s/user-%u", state->for_users, uid) >= PATH_MAX)
 		return -1;
-	make_directory(parent, 0755);
+	make_directory(state->for_users, 0755);
 	make_directory(path, 0700);
 	(void)!lchown(path, uid, getgid());
 	return setenv("STATE_DIRECTORY", path, 1);
-}
-
-int state_give_to_user(const struct state *state, uid_t uid)
-{
-	const char *list = state->directory + strspn(state->directory, ":");
-	char first[PATH_MAX];
-
-	snprintf(first, sizeof(first), "%.*s", (int)strcspn(list, ":"), list);
-	/* A relative one lies in the module's own directory. */
-	if (*first != '/' || user_may(uid, first, W_OK | X_OK))
-		return 0;
-	make_directory(first, 0755);
-	return give_subdirectory(user_may(uid, first, X_OK) ? first : state->for_users, uid);
 }

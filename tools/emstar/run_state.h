@@ -8,7 +8,7 @@
 /**
  * struct state - where the modules of a system save their options
  * @directory: the value of $STATE_DIRECTORY, as it was set or as it has been chosen
- * @for_users: takes the place of that for a module whose user cannot enter it
+ * @for_users: takes the place of a chosen one for the modules of other users; empty if it was set
  */
 struct state {
 	char *directory;
@@ -20,8 +20,8 @@ int state_init(struct state *state, const char *path);
 void state_release(struct state *state);
 
 /*
- * Sets $STATE_DIRECTORY to a directory that @uid can write. The caller has that user's groups, but
- * has yet to give up its own user. Returns 0, or -1 with errno set.
+ * Unless the supervisor was given a $STATE_DIRECTORY, sets that to one which belongs to @uid. The
+ * caller has that user's group, but has yet to give up its own user. Returns 0, or -1 with errno set.
  */
 int state_give_to_user(const struct state *state, uid_t uid);
 
