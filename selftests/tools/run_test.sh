@@ -127,6 +127,22 @@ control_answers_with_the_outcome() {
 	stop TERM
 }
 
+start_ends_when_a_need_keeps_crashing_after_it_is_ready() {
+	supervise <<-'EOF'
+		[flapping]
+		exec = false
+		ready = started
+		[slow]
+		exec = sleep 1000
+		start-timeout = 1h
+		[client]
+		exec = sleep 1000
+		needs = flapping slow
+	EOF
+	refuse 1 'client is waiting for flapping' emstar call --timeout 1m run/control start client
+	stop TERM
+}
+
 a_module_never_waits_for_itself() {
 	cat >"$tmp/boss" <<-'EOF'
 		trap '' TERM
@@ -225,15 +241,11 @@ saved_options_need_no_setting_up() {
 	saves_across_restarts 25
 	rm -r "/var/lib/emstar-run$tmp"
 
+	# One that is set is used as it is, by every user.
 	export STATE_DIRECTORY="$tmp/state"
+	mkdir -m 777 "$tmp/state"
 	saves_across_restarts 26
-	test -f "$tmp/state/heater.target.option"
-	test -f "$tmp/state/user-54321/heater.target.option"
-
-	# A directory that the user can write is used as it is.
-	chmod 777 "$tmp/state"
-	saves_across_restarts 27
-	has 26 "$tmp/state/user-54321/heater.target.option"
+	assert_eq heater.target.option "$(ls "$tmp/state")"
 }
 
 a_log_outlasts_crashes_and_goes_with_its_module() {
@@ -374,7 +386,8 @@ control_refuses_commands_while_the_system_stops() {
 	ended "$base"
 }
 
-tap_main a_device_shows_readiness_and_is_never_opened control_stops_starts_and_restarts \
+tap_main start_ends_when_a_need_keeps_crashing_after_it_is_ready \
+	a_device_shows_readiness_and_is_never_opened control_stops_starts_and_restarts \
 	control_answers_with_the_outcome a_module_never_waits_for_itself \
 	control_reloads_and_refuses_a_bad_file a_log_can_be_shown_with_its_times \
 	a_module_gets_a_pipe_when_terminals_are_scarce \

@@ -256,7 +256,7 @@ static void record_outcome(struct unit *unit)
 		return;
 	unit->failing |= has_tried_enough(unit);
 	unit->supervisor->setbacks++;
-	if (!unit->attempt.ready_at)
+	if (!unit->attempt.ready_at || unit->failing)
 		unit->failed_at = emstar_now();
 }
 
