@@ -80,7 +80,7 @@ starting_ends_though_a_module_is_never_ready_and_reloading_works() {
 	assert_eq '1 of 2 modules are ready; mute has failed (start-timeout)' "$(shown StatusText)"
 	printf '[new]\nexec = sleep 1000\nready = started\n' >>"$home/etc/robot.ini"
 	unit reload
-	shows 'new .*'
+	wait_until shows 'new .*'
 
 	echo 'neds = a' >>"$home/etc/robot.ini"
 	run in_systemd systemctl reload emstar@robot
