@@ -135,10 +135,12 @@ bad_values_are_named() {
 }
 
 variables_that_a_comma_joins_are_refused() {
-	for line in 'A="1",B="2"' "A='1',B=2" 'A=1,B="2"' '"A=1","B=2"' 'C=3 A="x=1",B="2"'; do
+	for line in 'A="1",B="2"' "A='1',B=2" 'A=1,B="2"' '"A=1","B=2"' 'C=3 A="x=1",B="2"' \
+		'A=1,B=2,C="x y"'; do
 		bad_key 'spaces part variables, not commas: put a space' "env = $line"
 	done
 	bad_key 'spaces part variables, not semicolons' 'env = A="1"; B="2"'
+	bad_key 'spaces part variables, not semicolons' 'env = A=1; B=2'
 	for line in 'OPTS=a=1,b=2' 'OPTS=a="1",b="2"' 'LOG=info,net=debug' 'A="1,B=2"' \
 		'A="1","2"' "A='\"1\",B=\"2\"'" 'A=1 # A="1",B="2"'; do
 		order a "[a]\nexec = a\nenv = $line"

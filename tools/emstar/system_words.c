@@ -91,7 +91,9 @@ static bool starts_variable(const char *separator, bool after_quote)
 const char *find_joined_variables(const char *value)
 {
 	const char *closed = NULL;
-	int equals = 0; /* in this word, outside quotes: OPTS=a="1",b="2" is one variable */
+	/* Outside quotes, before this word's first separator: OPTS=a="1",b="2" is one variable. */
+	int equals = 0;
+	bool separated = false;
 	char quote = 0;
 
 	for (const char *at = value; *at; at++) {
@@ -100,6 +102,7 @@ const char *find_joined_variables(const char *value)
 		for (; !quote && isblank((unsigned char)*at); at++) {
 			starts_word = true;
 			equals = 0;
+			separated = false;
 		}
 		if (!*at || (starts_word && (*at == '#' || *at == ';')))
 			break;
@@ -111,10 +114,11 @@ const char *find_joined_variables(const char *value)
 		} else if (*at == '\\' && escapes(quote, at[1])) {
 			at++;
 		} else if (!quote && *at == '=') {
-			equals++;
-		} else if (!quote && (*at == ',' || *at == ';') && equals <= 1 &&
-			   starts_variable(at, at == closed)) {
-			return at;
+			equals += !separated;
+		} else if (!quote && (*at == ',' || *at == ';')) {
+			if (equals <= 1 && starts_variable(at, at == closed))
+				return at;
+			separated = true;
 		}
 	}
 	return NULL;
