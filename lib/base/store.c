@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,11 +60,23 @@ static const char *get_absolute(const char *variable)
 	return path && *path == '/' ? path : NULL;
 }
 
+/* A service of the system has no $HOME. The result may lie in @room. */
+static const char *find_home(char *room, size_t size)
+{
+	const char *home = get_absolute("HOME");
+	struct passwd entry, *found;
+
+	if (home || getpwuid_r(geteuid(), &entry, room, size, &found) || !found)
+		return home;
+	return *found->pw_dir == '/' ? found->pw_dir : NULL;
+}
+
 /* The directory's name ends in the path of @root, so that each mount has its own. */
 static int name_default_directory(struct emstar_store *store, const char *root)
 {
-	const char *state = get_absolute("XDG_STATE_HOME"), *home = get_absolute("HOME");
-	char prefix[PATH_MAX];
+	char prefix[PATH_MAX], room[PATH_MAX];
+	const char *state = get_absolute("XDG_STATE_HOME");
+	const char *home = state ? NULL : find_home(room, sizeof(room));
 
 	if (!state && !home)
 		return -ENOENT;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The file of a saved option, through the part of an option that needs no device. */
+#include <pwd.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <sys/ptrace.h>
@@ -155,12 +156,21 @@ TEST_F(saved, with_no_state_directory_a_value_is_kept_in_the_users_own)
 	EXPECT_EQ(5, restart("gps/rate", NULL));
 }
 
+/* Nothing is saved, so nothing is made there. */
+TEST_F(saved, with_no_environment_the_home_is_the_accounts)
+{
+	const struct passwd *account = getpwuid(geteuid());
+
+	clearenv();
+	ASSERT_EQ(account ? 5 : -ENOENT, restart("no-such/option", NULL));
+	if (account)
+		EXPECT_EQ(0, strncmp(option.store.directory, account->pw_dir,
+				     strlen(account->pw_dir)));
+}
+
 TEST_F(saved, having_no_place_to_save_is_an_error_that_names_the_cure)
 {
 	clearenv();
-	EXPECT_EQ(-ENOENT, restart("rate", NULL));
-	EXPECT_TRUE(LOGGED("set $STATE_DIRECTORY or $HOME"));
-
 	set_path("HOME", self->dir, "home");
 	ASSERT_EQ(5, restart("rate", NULL));
 	put("home", "in the way");

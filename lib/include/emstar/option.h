@@ -88,7 +88,7 @@ struct emstar_option_opts {
  * Return: 0, or an error common to all constructors; or, logged with its cause:
  * * -EINVAL: the type, the range, the choices or the default is wrong
  * * -ENAMETOOLONG: the name is too long for a saved option's file
- * * -ENOENT: a saved option has no directory, and the environment names none, not even $HOME
+ * * -ENOENT: a saved option has no directory, and its user has no home
  * * the errno with which the change handler refused the default
  * * an error of emstar_server_create()
  */
