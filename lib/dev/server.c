@@ -70,7 +70,7 @@ static int create_device(const struct emstar_server_opts *opts)
 	size_t text_len = opts->text && !opts->text_len ? strlen(opts->text) : opts->text_len;
 	struct emstar_ioc_create create = {
 		.kind = opts->kind,
-		.flags = (opts->flags & ~EMSTAR_DEV_LINES) |
+		.flags = (opts->flags & ~(EMSTAR_DEV_LINES | EMSTAR_DEV_BYTES)) |
 			 (opts->state_size ? EMSTAR_DEVICE_CONNECTIONS : 0),
 		.mode = opts->mode ? opts->mode : 0666,
 		.max_size = emstar_abi_len(opts->max_size),
@@ -115,7 +115,7 @@ void emstar_server_take_lines(struct emstar_server *server)
 
 static bool has_text_requests(const struct emstar_server_opts *opts)
 {
-	bool is_text = opts->kind == EMSTAR_STATUS && !(opts->type && *opts->type);
+	bool is_text = opts->kind == EMSTAR_STATUS && !(opts->flags & EMSTAR_DEV_BYTES);
 
 	return opts->flags & EMSTAR_DEV_LINES || (is_text && opts->flags & EMSTAR_DEV_WRITABLE);
 }

@@ -341,7 +341,7 @@ int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts 
 		return emstar_refuse(opts.name, -EINVAL, "it has no print handler; give one");
 	if (!opts.pack != !(opts.type && *opts.type))
 		return emstar_refuse(opts.name, -EINVAL, "give both type and pack, or neither");
-	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_LINES))
+	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_BYTES))
 		return emstar_refuse(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
 	if (opts.text_interval < 0)
 		return emstar_refuse(opts.name, -EINVAL,

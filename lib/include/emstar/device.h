@@ -39,8 +39,10 @@ enum emstar_dev_kind {
  * @EMSTAR_DEV_CONNECTIONS: its server hears of clients that come and go
  * @EMSTAR_DEV_CANCELS: its server hears of requests for which no one waits any more
  * @EMSTAR_DEV_LINES: its requests are text, so a plain write of only a line end, after a write that
- *		      had none, is no request. A status with no type and a command device have this
- *		      by themselves. It is for creating a device, and is not reported back.
+ *		      had none, is no request. A status and a command device have this by default.
+ * @EMSTAR_DEV_BYTES: a status whose writes are binary, so that every write is a request
+ *
+ * The last two are for creating a device, and are not reported back.
  */
 enum emstar_dev_flags {
 	EMSTAR_DEV_PASSIVE = 1 << 0,
@@ -48,6 +50,7 @@ enum emstar_dev_flags {
 	EMSTAR_DEV_CONNECTIONS = 1 << 2,
 	EMSTAR_DEV_CANCELS = 1 << 3,
 	EMSTAR_DEV_LINES = 1 << 16,
+	EMSTAR_DEV_BYTES = 1 << 17,
 };
 
 /**

@@ -46,7 +46,7 @@ typedef int (*emstar_write_fn)(struct emstar_event *event, const struct emstar_m
  * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
  * @batch: the most writes to take in one round, as in &struct emstar_request_opts
  * @flags: EMSTAR_DEV_PASSIVE if those who only read should not depend on this process, and
- *	   EMSTAR_DEV_LINES if what clients write is text
+ *	   EMSTAR_DEV_BYTES if what clients write is not text
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
  * @text_interval: if not 0, the least time between publications of the text view. The binary view
