@@ -3,19 +3,12 @@
 
 #include <emstar/log.h>
 
-#include "loop/core.h"
 #include "loop/kind.h"
 
 /* The error of a method for which emstar_composite_get_state() gave NULL. */
 int emstar_kind_mismatch(const struct emstar_event *event)
 {
 	return emstar_event_is_alive(event) ? -EINVAL : -ENOENT;
-}
-
-/* Whether an event that is ending was destroyed for itself, and not with its parent or its loop. */
-bool emstar_ends_alone(const struct emstar_event *event)
-{
-	return !event->loop->closing && !(event->parent && event->parent->dead);
 }
 
 /* Act on what a user's handler returned. Returns whether the event lives on. */

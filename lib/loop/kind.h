@@ -6,7 +6,6 @@
 #include <emstar/event.h>
 
 int emstar_kind_mismatch(const struct emstar_event *event);
-bool emstar_ends_alone(const struct emstar_event *event);
 bool emstar_obey(struct emstar_event *event, int verdict);
 
 #endif

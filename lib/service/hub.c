@@ -39,6 +39,7 @@ static struct emstar_hub *find_or_add(struct emstar_loop *loop)
 		return NULL;
 	hub->loop = loop;
 	emstar_list_init(&hub->changes);
+	emstar_list_init(&hub->exit_hooks);
 	emstar_inotify_init(&hub->inotify, loop);
 	emstar_list_append(&hubs, &hub->node);
 	return hub;
@@ -70,9 +71,22 @@ void emstar_hub_put(struct emstar_hub *hub)
 	free(hub);
 }
 
-void emstar_hub_add_change(struct emstar_hub *hub, struct emstar_change *change)
+void emstar_hub_note_thread(struct emstar_hub *hub)
 {
 	atomic_store_explicit(&hub->thread, pthread_self(), memory_order_relaxed);
+}
+
+/* The owner takes the hook out of the list before it puts the hub. */
+void emstar_hub_add_exit_hook(struct emstar_hub *hub, struct emstar_exit_hook *hook,
+			      void (*run)(struct emstar_exit_hook *hook))
+{
+	hook->run = run;
+	emstar_list_append(&hub->exit_hooks, &hook->node);
+}
+
+void emstar_hub_add_change(struct emstar_hub *hub, struct emstar_change *change)
+{
+	emstar_hub_note_thread(hub);
 	emstar_list_append(&hub->changes, &change->node);
 }
 
@@ -92,6 +106,17 @@ void emstar_hub_publish(struct emstar_hub *hub)
 
 		emstar_list_remove(&change->node);
 		change->publish(change);
+	}
+}
+
+static void run_exit_hooks(struct emstar_hub *hub)
+{
+	while (!emstar_list_empty(&hub->exit_hooks)) {
+		struct emstar_exit_hook *hook = emstar_container_of(hub->exit_hooks.next,
+								    struct emstar_exit_hook, node);
+
+		emstar_list_remove(&hook->node);
+		hook->run(hook);
 	}
 }
 
@@ -119,9 +144,12 @@ __attribute__((destructor)) static void publish_at_exit(void)
 	for (struct emstar_list *node = hubs.next; node != &hubs; node = node->next) {
 		struct emstar_hub *hub = emstar_container_of(node, struct emstar_hub, node);
 
-		if (pthread_equal(hub->thread, pthread_self()) &&
-		    !emstar_loop_is_inherited(hub->loop))
-			publish_ready(hub);
+		if (!pthread_equal(hub->thread, pthread_self()) ||
+		    emstar_loop_is_inherited(hub->loop))
+			continue;
+		/* What the hooks log may become records. */
+		run_exit_hooks(hub);
+		publish_ready(hub);
 	}
 	unlock_hubs();
 }

@@ -54,7 +54,7 @@ static int look(struct emstar_event *event, void *data)
 	if (count_calls(device->loop) == device->calls)
 		return EMSTAR_RENEW;
 	if (emstar_loop_now(device->loop) >= device->due) {
-		emstar_status_notify(device->status);
+		emstar_status_refresh(device->status);
 	} else {
 		emstar_timer_reset_at(device->pace, device->due);
 		emstar_event_pause(event);
@@ -66,7 +66,7 @@ static int on_due(struct emstar_event *timer, void *data)
 {
 	struct stats_device *device = data;
 
-	emstar_status_notify(device->status);
+	emstar_status_refresh(device->status);
 	emstar_event_resume(device->look);
 	return EMSTAR_RENEW;
 }

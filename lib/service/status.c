@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include <emstar/explain.h>
+#include <emstar/log.h>
 #include <emstar/notify.h>
 #include <emstar/status.h>
 #include <emstar/timer.h>
@@ -21,22 +22,17 @@ struct status {
 	struct emstar_buf *binary; /* NULL if there is no such view */
 	struct emstar_change change; /* in the hub's list until the value is printed again */
 	struct emstar_event *notify;
+	struct emstar_exit_hook exit;
 	int logged; /* the error of the last publication, so that a run of them is logged once */
 	bool printing;
-	bool ending; /* the event is dead, and its last change is being published */
 
-	/* Text is printed even if it must wait, as no handler may run at exit or as the loop is freed. */
+	/* Text is printed even if it must wait, as no handler may run once the event has ended. */
 	int64_t text_interval;
 	int64_t text_due;
 	struct emstar_buf *held;
 	struct emstar_change lag; /* in the hub's list while ->held is the newest text */
 	struct emstar_event *pace; /* a timer, for ->text_due */
 };
-
-static bool may_print(const struct status *status)
-{
-	return status->ending || emstar_event_is_alive(status->serve.event);
-}
 
 static int print_views(struct status *status)
 {
@@ -47,12 +43,12 @@ static int print_views(struct status *status)
 	status->printing = true;
 	emstar_buf_reset(status->text);
 	status->print(event, status->text, data);
-	if (status->binary && may_print(status)) {
+	if (status->binary && emstar_event_is_alive(event)) {
 		emstar_buf_reset(status->binary);
 		status->pack(event, status->binary, data);
 	}
 	status->printing = false;
-	if (!may_print(status))
+	if (!emstar_event_is_alive(event))
 		return -ENOENT;
 	if (emstar_end_line(status->text) || !status->binary)
 		return emstar_buf_error(status->text);
@@ -127,7 +123,7 @@ static void note_outcome(struct status *status, int err)
 	bool news = err && err != status->logged;
 
 	status->logged = err;
-	if (news && may_print(status))
+	if (news && emstar_event_is_alive(status->serve.event))
 		emstar_log_failure(status->name, EMSTAR_ACTION_PUBLISH, err);
 }
 
@@ -136,7 +132,7 @@ static void publish_unasked(struct status *status, bool may_hold)
 {
 	int err = publish(status, may_hold);
 
-	if (err && may_print(status))
+	if (err && emstar_event_is_alive(status->serve.event))
 		publish_what_fits(status);
 	note_outcome(status, err);
 }
@@ -197,6 +193,28 @@ static int round_ended(struct emstar_event *notify, void *data)
 	if (!emstar_list_empty(&status->change.node))
 		update(status, true);
 	return EMSTAR_RENEW;
+}
+
+/* No handler may run, as its data may be gone. But the old value must not pass for the last. */
+static void publish_last(struct status *status)
+{
+	if (!status->serve.server)
+		return;
+	if (status->printing || !emstar_list_empty(&status->change.node)) {
+		emstar_list_remove(&status->lag.node);
+		emstar_server_publish_views(status->serve.server, "", 0, status->binary ? "" : NULL,
+					    0);
+		emstar_log(EMSTAR_LOG_WARNING, "%s: ended with a change unpublished, so %s",
+			   status->name,
+			   "its last value is empty; call emstar_status_publish() before it ends");
+	} else if (!emstar_list_empty(&status->lag.node)) {
+		release_text(&status->lag);
+	}
+}
+
+static void process_exits(struct emstar_exit_hook *hook)
+{
+	publish_last(emstar_container_of(hook, struct status, exit));
 }
 
 static int call_write(struct emstar_serve *serve, const struct emstar_msg *msg)
@@ -261,7 +279,7 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 	status->change.publish = publish_change;
 	emstar_list_init(&status->lag.node);
 	status->lag.publish = release_text;
-	status->lag.is_ready = true;
+	emstar_list_init(&status->exit.node);
 	status->print = opts->print;
 	status->pack = opts->pack;
 	status->write = opts->write;
@@ -270,8 +288,10 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 	status->serve.batch = opts->batch;
 	status->name = strdup(opts->name);
 	err = status->name ? emstar_serve_init(&status->serve, event) : -ENOMEM;
-	if (!err)
-		err = emstar_serve_buf_new(opts->max_size, &status->text);
+	if (err)
+		return err;
+	emstar_hub_add_exit_hook(status->serve.hub, &status->exit, process_exits);
+	err = emstar_serve_buf_new(opts->max_size, &status->text);
 	if (!err && opts->pack)
 		err = emstar_serve_buf_new(opts->max_size, &status->binary);
 	if (!err && opts->text_interval)
@@ -284,25 +304,13 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 	return err ?: create_device(status, opts);
 }
 
-/* Whoever frees the loop or ends a parent may already have freed what the handlers would read. */
-static void status_stop(struct emstar_event *event, void *state)
-{
-	struct status *status = state;
-
-	if (emstar_list_empty(&status->change.node) || !status->serve.server || status->printing ||
-	    !emstar_ends_alone(event) || emstar_loop_is_inherited(emstar_event_get_loop(event)))
-		return;
-	status->ending = true;
-	publish_unasked(status, false);
-}
-
 static void status_destroy(struct emstar_event *event, void *state)
 {
 	struct status *status = state;
 
-	if (!emstar_list_empty(&status->lag.node) &&
-	    !emstar_loop_is_inherited(emstar_event_get_loop(event)))
-		release_text(&status->lag);
+	if (!emstar_loop_is_inherited(emstar_event_get_loop(event)))
+		publish_last(status);
+	emstar_list_remove(&status->exit.node);
 	emstar_list_remove(&status->lag.node);
 	emstar_list_remove(&status->change.node);
 	emstar_serve_destroy(&status->serve);
@@ -324,7 +332,6 @@ static const struct emstar_event_kind status_kind = {
 	.name = "status",
 	.state_size = sizeof(struct status),
 	.init = status_init,
-	.stop = status_stop,
 	.destroy = status_destroy,
 	.release = status_release,
 };
@@ -372,6 +379,15 @@ int emstar_status_publish(struct emstar_event *event)
 	err = publish(status, false);
 	emstar_composite_drop(event);
 	return err;
+}
+
+/* As emstar_status_notify(), but at once: the library cannot know if the round will be finished. */
+void emstar_status_refresh(struct emstar_event *event)
+{
+	struct status *status = emstar_composite_get_state(event, &status_kind);
+
+	if (status)
+		update(status, false);
 }
 
 int emstar_status_reply(struct emstar_event *event, struct emstar_label label, int error)

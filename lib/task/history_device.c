@@ -36,7 +36,7 @@ static int look(struct emstar_event *timer, void *data)
 		return EMSTAR_RENEW;
 	history->draft = history->shown;
 	history->shown = draft;
-	emstar_status_notify(history->status);
+	emstar_status_refresh(history->status);
 	return EMSTAR_RENEW;
 }
 

@@ -93,8 +93,8 @@ EMSTAR_EXPORT int emstar_status_add(struct emstar_loop *loop, const struct emsta
  * @event: the status event, or NULL
  *
  * However often this is called, the status is printed and published once, at the end of the round.
- * If the status is destroyed first, emstar_event_destroy() does that, so what the handlers read must
- * still be there. No handler runs when the status ends with its parent, its loop or its process.
+ * If the status ends first, by itself or with its parent, its loop or exit(), no handler runs: its
+ * last value is empty, and that is logged. Use emstar_status_publish() for a last value.
  *
  * A view that cannot be published, as when it is too long, becomes empty, and the cause is logged.
  *
@@ -103,7 +103,7 @@ EMSTAR_EXPORT int emstar_status_add(struct emstar_loop *loop, const struct emsta
 EMSTAR_EXPORT int emstar_status_notify(struct emstar_event *event);
 
 /**
- * emstar_status_publish() - print and publish a status now, as before long work
+ * emstar_status_publish() - print and publish a status now, as before ending it or before long work
  * @event: the status event, or NULL
  *
  * Both views go out, whatever the text's interval.

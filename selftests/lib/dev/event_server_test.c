@@ -204,34 +204,61 @@ TEST_F(events, a_value_that_is_over_the_quota_is_emptied)
 	emstar_client_close(reader);
 }
 
-TEST_F(events, a_change_is_published_if_the_status_is_destroyed_in_the_same_round)
-{
-	struct emstar_client *reader;
+#define ASSERT_EMPTIED(ending, ...)                                                 \
+	do {                                                                        \
+		struct emstar_client *reader;                                       \
+                                                                                    \
+		ASSERT_EQ(0, ADD_STATUS(.flags = EMSTAR_DEV_PASSIVE, __VA_ARGS__)); \
+		reader = rig_open("dir/status", 0);                                 \
+		emstar_buf_reset(self->log);                                        \
+		ASSERT_EQ(0, emstar_status_notify(module.status));                  \
+		ending;                                                             \
+		ASSERT_STREQ("", value_of(reader));                                 \
+		ASSERT_LOGGED("dir/status: ended with a change unpublished");       \
+		emstar_client_close(reader);                                        \
+	} while (0)
 
-	ASSERT_EQ(0, ADD_STATUS(.flags = EMSTAR_DEV_PASSIVE));
-	reader = rig_open("dir/status", 0);
-	strcpy(module.text, "last");
-	ASSERT_EQ(0, emstar_status_notify(module.status));
-	emstar_event_destroy(module.status);
-	ASSERT_STREQ("last\n", value_of(reader));
-	emstar_client_close(reader);
-}
-
-TEST_F(events, a_status_is_not_printed_as_its_parent_or_its_loop_ends)
+TEST_F(events, a_status_that_ends_with_a_change_is_emptied_and_not_printed)
 {
 	static const struct emstar_event_kind kind = { .size = sizeof(kind) };
 	struct emstar_event *parent = NULL;
 
+	strcpy(module.text, "old");
 	ASSERT_EQ(0,
 		  emstar_composite_add(self->loop, EMSTAR_OPTS(composite, .kind = &kind), &parent));
-	ASSERT_EQ(0, ADD_STATUS(.event = { .parent = parent }));
-	ASSERT_EQ(0, emstar_status_notify(module.status));
-	emstar_event_destroy(parent);
-	ASSERT_EQ(0, ADD_STATUS());
-	ASSERT_EQ(0, emstar_status_notify(module.status));
-	emstar_loop_free(self->loop);
+	ASSERT_EMPTIED(emstar_event_destroy(module.status));
+	ASSERT_EMPTIED(emstar_event_destroy(parent), .event = { .parent = parent });
+	ASSERT_EMPTIED(emstar_loop_free(self->loop));
 	self->loop = NULL;
-	ASSERT_EQ(2, module.prints);
+	ASSERT_EQ(3, module.prints);
+}
+
+static void notify_and_exit(void *unused)
+{
+	struct emstar_loop *loop;
+
+	RIG_CHECK(!emstar_loop_new(NULL, &loop));
+	RIG_CHECK(!emstar_status_add(loop, EMSTAR_OPTS(status, .name = "s", .print = print),
+				     &module.status));
+	rig_pause();
+	emstar_status_notify(module.status);
+	exit(0);
+}
+
+TEST_F(events, a_status_with_a_change_is_emptied_at_exit)
+{
+	struct emstar_client *reader;
+	pid_t server;
+
+	strcpy(module.text, "old");
+	fflush(NULL);
+	server = rig_fork(notify_and_exit, NULL);
+	rig_await(server);
+	reader = rig_open("s", 0);
+	rig_resume(server);
+	ASSERT_EQ(0, rig_join(server));
+	ASSERT_STREQ("", value_of(reader));
+	emstar_client_close(reader);
 }
 
 TEST_F(events, bad_options_and_a_name_in_use_are_refused)
