@@ -13,6 +13,7 @@
 #include <linux/emstar.h>
 
 #include <emstar/call.h>
+#include <emstar/log.h>
 #include <emstar/notify.h>
 #include <emstar/timer.h>
 
@@ -29,6 +30,7 @@
 struct caller {
 	struct emstar_link link;
 	struct emstar_event *notify; /* raised for calls that wait for the end of the round */
+	struct emstar_exit_hook exit;
 	struct emstar_labels *labels; /* of the unfinished calls */
 	struct emstar_list sent; /* on this connection, with those that came back undelivered */
 	struct emstar_list waiting;
@@ -92,8 +94,19 @@ static void recycle(struct call *call)
 	}
 }
 
+static void log_failure(const struct call *call, const struct emstar_result *result)
+{
+	const char *fate = result->flags & EMSTAR_RESULT_DELIVERED ? "may be lost" : "is lost";
+
+	emstar_log(EMSTAR_LOG_WARNING, "%s: a call %s: %s", call->caller->link.name,
+		   result->flags & EMSTAR_RESULT_ANSWERED ? "was refused" : fate,
+		   strerror(-result->error));
+}
+
 static void finish(struct call *call, const struct emstar_result *result)
 {
+	if (result->error && !call->cont.fn && !call->given_up)
+		log_failure(call, result);
 	recycle(call);
 	emstar_cont_call(call->cont, call->you, result);
 }
@@ -245,6 +258,35 @@ static const struct emstar_link_ops caller_ops = {
 	.refused = fail_on_cycle,
 };
 
+/* A call that was sent and has a continuation is one that the program chose not to wait for. */
+static size_t count_unheard(const struct emstar_list *calls)
+{
+	size_t count = 0;
+
+	for (struct emstar_list *node = calls->next; node != calls; node = node->next) {
+		const struct call *call = to_call(node);
+
+		count += !call->given_up && (!call->in_kernel.value || !call->cont.fn);
+	}
+	return count;
+}
+
+/* To send them would not help, as the end of a connection withdraws its calls. */
+static void process_exits(struct emstar_exit_hook *hook)
+{
+	struct caller *caller = emstar_container_of(hook, struct caller, exit);
+	size_t unsent = count_unheard(&caller->waiting);
+	size_t count = unsent + count_unheard(&caller->sent) + count_unheard(&caller->failed);
+
+	if (count)
+		emstar_log(EMSTAR_LOG_WARNING, "%s: %zu call%s %s lost at exit; %s",
+			   caller->link.name, count, count == 1 ? "" : "s",
+			   count > unsent ? "may be" :
+			   count == 1	  ? "is" :
+					    "are",
+			   "wait for the results before exiting");
+}
+
 static int caller_init(struct emstar_event *event, void *state, const void *arg)
 {
 	const struct emstar_call_opts *opts = arg;
@@ -255,13 +297,16 @@ static int caller_init(struct emstar_event *event, void *state, const void *arg)
 	emstar_list_init(&caller->waiting);
 	emstar_list_init(&caller->failed);
 	emstar_list_init(&caller->spare);
+	emstar_list_init(&caller->exit.node);
 	err = emstar_link_init(&caller->link, event, &caller_ops,
 			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report), NULL);
-	if (!err)
-		err = emstar_notify_add(emstar_event_get_loop(event),
-					EMSTAR_OPTS(notify, .event = { .parent = event },
-						    .handler = round_ended, .data = &caller->link),
-					&caller->notify);
+	if (err)
+		return err;
+	emstar_hub_add_exit_hook(caller->link.hub, &caller->exit, process_exits);
+	err = emstar_notify_add(emstar_event_get_loop(event),
+				EMSTAR_OPTS(notify, .event = { .parent = event },
+					    .handler = round_ended, .data = &caller->link),
+				&caller->notify);
 	return err ?: emstar_labels_new(&caller->labels);
 }
 
@@ -280,6 +325,7 @@ static void caller_destroy(struct emstar_event *event, void *state)
 	bool call_back = !emstar_loop_is_inherited(emstar_event_get_loop(event));
 	struct caller *caller = state;
 
+	emstar_list_remove(&caller->exit.node);
 	emstar_link_destroy(&caller->link);
 	cancel_all(&caller->failed, call_back);
 	cancel_all(&caller->sent, call_back);
@@ -419,6 +465,7 @@ int emstar_call_send(struct emstar_event *event, const void *request, size_t len
 
 	emstar_timer_reset_at(call->timer, call->deadline);
 	emstar_notify_raise(caller->notify);
+	emstar_hub_note_thread(caller->link.hub);
 	if (you)
 		*you = call->you;
 	return 0;

@@ -39,7 +39,8 @@ enum emstar_call_stage {
  * @ref: the address of the owner's reference, or NULL
  *
  * As the event ends, each unfinished call gets -ECANCELED, with EMSTAR_RESULT_DELIVERED if it had
- * been sent. No continuation is called in a forked child.
+ * been sent. No continuation is called in a forked child, or at exit(). Calls that are unsent at
+ * exit(), or unfinished and without a continuation, are logged.
  *
  * Return: As emstar_link_add().
  */
@@ -54,7 +55,8 @@ EMSTAR_EXPORT int emstar_call_add(struct emstar_loop *loop, const struct emstar_
  * @timeout: the time allowed from now, any wait for the device included; or EMSTAR_FOREVER. 0 is
  *           that of the device, or 5 s while there is none.
  * @cont: gets any number of progress reports and then exactly one final result, never before this
- *        function has returned. A result's data has a NUL after it.
+ *        function has returned. A result's data has a NUL after it. With EMSTAR_CONT_NIL, a
+ *        failure is logged, unless the call was given up with emstar_call_cancel().
  * @you: NULL, or receives the call's label, which is nil on failure
  *
  * The calls of one round are sent at its end, in order, with one system call for every 128.

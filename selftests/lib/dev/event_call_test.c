@@ -294,4 +294,59 @@ TEST_F(events, waiting_calls_are_cancelled_with_their_client_but_not_in_a_child)
 	ASSERT_EQ(-ECANCELED, last.error);
 }
 
+static int tell(struct ear *ear, const char *text, int64_t timeout, struct emstar_label *you)
+{
+	return emstar_call_send(ear->ref, text, strlen(text), timeout, EMSTAR_CONT_NIL, you);
+}
+
+TEST_F(events, a_failure_with_no_continuation_is_logged)
+{
+	static struct answer last;
+	struct emstar_label you;
+	pid_t server = start_server("dev");
+
+	ASSERT_EQ(0, add_caller(self->loop, &self->a, "dev"));
+	ASSERT_EQ(0, tell(&self->a, "fine", PATIENCE, NULL));
+	ASSERT_EQ(0, tell(&self->a, "hold", PATIENCE, &you));
+	ASSERT_EQ(0, emstar_call_cancel(self->a.ref, you));
+	ASSERT_EQ(0, tell(&self->a, "fail 22", PATIENCE, NULL));
+	ASSERT_EQ(0, send_text(&self->a, "fail 34", &last));
+	ASSERT_ENDS(last, -ERANGE);
+	ASSERT_STREQ("dev: a call was refused: Invalid argument\n", emstar_buf_data(self->log));
+	ASSERT_EQ(0, tell(&self->a, "unsent", PATIENCE, NULL));
+	emstar_event_destroy(self->a.ref);
+	ASSERT_LOGGED("dev: a call is lost: Operation canceled");
+	rig_kill(server);
+}
+
+static void log_to_fd(int level, const char *message, void *fd)
+{
+	dprintf(*(int *)fd, "%s", message);
+}
+
+static void call_and_exit(void *fd)
+{
+	static struct ear ear;
+	struct emstar_loop *loop;
+
+	emstar_log_set_sink(log_to_fd, fd);
+	RIG_CHECK(!emstar_loop_new(NULL, &loop) && !add_caller(loop, &ear, "dev"));
+	RIG_CHECK(!tell(&ear, "unsent", PATIENCE, NULL));
+	exit(0);
+}
+
+TEST_F(events, a_call_that_is_unsent_at_exit_is_logged)
+{
+	char text[128] = "";
+	int fds[2];
+
+	ASSERT_EQ(0, pipe(fds));
+	fflush(NULL);
+	ASSERT_EQ(0, rig_join(rig_fork(call_and_exit, &fds[1])));
+	close(fds[1]);
+	ASSERT_LT(0, read(fds[0], text, sizeof(text) - 1));
+	ASSERT_NE(NULL, strstr(text, "dev: 1 call is lost at exit"));
+	close(fds[0]);
+}
+
 TEST_HARNESS_MAIN
