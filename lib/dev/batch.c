@@ -3,13 +3,20 @@
  * A client that comes while a batch is being handled waits for all of it, and a message cannot be
  * given back. So the limit starts at 1, doubles after each full batch that was quick, and falls at
  * once to what would have been handled in the time allowed.
+ *
+ * That time is a millisecond, or as long as other work keeps waiting messages from being taken.
+ * Clients wait for that work in any case, and a busy loop would otherwise starve its server.
  */
 #include <limits.h>
+#include <poll.h>
 #include <sys/param.h>
 
 #include "dev/batch.h"
 
-#define TIME_ALLOWED EMSTAR_MS(1)
+#define LEAST_ALLOWED EMSTAR_MS(1)
+
+/* Batches are not other work, or the servers of one loop would make each other's batches grow. */
+static _Thread_local int64_t time_in_batches;
 
 /* A lone message is timed only to let the limit leave 1, so a quick call reads no clock. */
 static void set_limit(struct emstar_batch *batch, unsigned int limit)
@@ -19,8 +26,9 @@ static void set_limit(struct emstar_batch *batch, unsigned int limit)
 	batch->timed = 0;
 }
 
-void emstar_batch_init(struct emstar_batch *batch)
+void emstar_batch_init(struct emstar_batch *batch, int fd)
 {
+	*batch = (struct emstar_batch){ .allowed = LEAST_ALLOWED, .fd = fd };
 	set_limit(batch, 1);
 }
 
@@ -29,12 +37,31 @@ void emstar_batch_fix(struct emstar_batch *batch, unsigned int limit)
 	*batch = (struct emstar_batch){ .limit = limit, .timed_from = UINT_MAX };
 }
 
+void emstar_batch_time(struct emstar_batch *batch, unsigned int count)
+{
+	batch->timed = count;
+	batch->start = emstar_now();
+	if (batch->left_waiting)
+		batch->allowed = MAX(batch->start - time_in_batches - batch->left_waiting,
+				     LEAST_ALLOWED);
+}
+
+static bool has_waiting(const struct emstar_batch *batch)
+{
+	return poll(&(struct pollfd){ .fd = batch->fd, .events = POLLIN }, 1, 0) > 0;
+}
+
 void emstar_batch_adjust(struct emstar_batch *batch)
 {
-	unsigned int wanted = batch->timed == batch->limit ? 2 * batch->limit : batch->limit;
-	int64_t elapsed = emstar_now() - batch->start;
-	int64_t fits = TIME_ALLOWED * batch->timed / MAX(elapsed, 1);
+	bool full = batch->timed == batch->limit;
+	unsigned int wanted = MIN(full ? 2 * batch->limit : batch->limit, EMSTAR_BATCH_GROWN);
+	int64_t now = emstar_now(), elapsed = MAX(now - batch->start, 1);
+	int64_t fits = batch->allowed * batch->timed / elapsed;
+	bool slow = LEAST_ALLOWED * batch->timed / elapsed < wanted;
 
-	wanted = MIN(wanted, EMSTAR_BATCH_GROWN);
+	time_in_batches += elapsed;
+	/* Only a slow server pays for the system call that tells other work from idleness. */
+	if (full && slow && has_waiting(batch))
+		batch->left_waiting = now - time_in_batches;
 	set_limit(batch, fits < wanted ? MAX(fits, 1) : wanted);
 }

@@ -50,7 +50,7 @@ static int attach(struct emstar_server *server, int fd)
 		return -ENOTTY;
 	server->fd = fd;
 	server->keeper = getpid();
-	emstar_batch_init(&server->batch);
+	emstar_batch_init(&server->batch, fd);
 	return make_buffers(server);
 }
 

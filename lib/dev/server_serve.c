@@ -29,10 +29,10 @@ static int receive(struct emstar_server *server, uint32_t flags)
 					 .max = server->batch.limit,
 					 .flags = flags,
 				 });
+	emstar_batch_begin(&server->batch, count > 0 ? count : 0);
 	if (count <= 0)
 		return count ? count : -EAGAIN;
 	emstar_inbox_filled(&server->inbox, count);
-	emstar_batch_begin(&server->batch, count);
 	return 0;
 }
 

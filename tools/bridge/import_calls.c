@@ -101,6 +101,8 @@ static int on_messages(struct emstar_event *event, int fd, uint32_t revents, voi
 		else if (msg->type == EMSTAR_MSG_CANCEL)
 			cancel_request(import, msg->label);
 	} while (emstar_server_has_msg(import->server));
+	/* This ends the batch, whose size must not depend on the rest of the round. */
+	emstar_server_flush(import->server);
 	return EMSTAR_RENEW;
 }
 

@@ -62,7 +62,8 @@ typedef int (*emstar_notice_fn)(struct emstar_event *event, const struct emstar_
  * @mode: permission bits, less the umask as in open(2); 0 is 0666
  * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
  * @batch: the most requests to take in one round, up to 1,024. With 0 it follows the speed of the
- *         handler: as many as it gets through in a millisecond, from 1 to 64.
+ *         handler: as many as it gets through in a millisecond, or in the time for which other
+ *         events kept requests waiting, from 1 to 64.
  * @flags: EMSTAR_DEV_LINES if the requests are text, or 0
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state

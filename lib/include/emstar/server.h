@@ -291,8 +291,9 @@ EMSTAR_EXPORT void *emstar_server_get_state(const struct emstar_server *server,
  * @count: from 1 to 1,024
  *
  * A request counts as delivered once it is taken, and a new client waits until the batch is done.
- * So until this is called, a server takes as many as it gets through in a millisecond, from 1 to
- * 64. A batch is done when the server is flushed, or asks for the next.
+ * So until this is called, a server takes as many as it gets through in a millisecond, or in the
+ * time for which other work kept messages waiting, from 1 to 64. A batch is done when the server is
+ * flushed, or asks for the next.
  *
  * Return: 0 or -EINVAL.
  */

@@ -22,9 +22,9 @@ int clock_gettime(clockid_t clock_id, struct timespec *tp)
 	return 0;
 }
 
-static void flood(void *unused)
+static void flood(void *name)
 {
-	struct emstar_client *client = rig_open("r", EMSTAR_ACCESS_CALL);
+	struct emstar_client *client = rig_open(name, EMSTAR_ACCESS_CALL);
 
 	for (int i = 0; i < FLOOD; i++)
 		RIG_CHECK(!emstar_client_submit(client, "x", 1, EMSTAR_FOREVER, EMSTAR_LABEL_NIL,
@@ -34,7 +34,7 @@ static void flood(void *unused)
 
 static pid_t start_flood(void)
 {
-	pid_t flooder = rig_fork(flood, NULL);
+	pid_t flooder = rig_fork(flood, "r");
 
 	rig_await(flooder);
 	fake.now = emstar_now();
@@ -78,6 +78,23 @@ TEST(a_batch_holds_a_millisecond_of_work)
 	ASSERT_EQ(64, serve_batch(server, EMSTAR_US(100)));
 	ASSERT_EQ(10, serve_batch(server, SLOW));
 	ASSERT_EQ(1, serve_batch(server, SLOW));
+}
+
+TEST(the_batches_of_other_servers_do_not_make_a_batch_grow)
+{
+	struct emstar_server *servers[3] = { create() };
+	char *names[] = { "r", "s", "t" };
+
+	for (int i = 1; i < 3; i++) {
+		servers[i] =
+			rig_create(EMSTAR_OPTS(server, .name = names[i], .kind = EMSTAR_REQUEST));
+		rig_await(rig_fork(flood, names[i]));
+	}
+	start_flood();
+	for (int i = 0; i < 15; i++) {
+		ASSERT_EQ(1, serve_batch(servers[i % 3], SLOW));
+		ASSERT_EQ(0, emstar_server_flush(servers[i % 3]));
+	}
 }
 
 TEST(a_batch_that_was_chosen_stays)
@@ -142,24 +159,26 @@ static int run_round(struct emstar_loop *loop, int64_t each)
 /* It runs in every round, after the handlers and before their answers are sent. */
 static int hog(struct emstar_event *timer, void *data)
 {
-	fake.now += EMSTAR_MS(50);
+	fake.now += EMSTAR_MS(21);
 	return EMSTAR_RENEW;
 }
 
-TEST_F(events, a_batch_follows_its_own_handler_and_not_the_other_events)
+TEST_F(events, a_batch_may_take_as_long_as_the_other_events)
 {
+	static const int sizes[] = { 1, 1, 2, 4, 8, 10, 10 };
+	struct emstar_event *timer = NULL;
 	pid_t flooder;
 
 	ASSERT_EQ(0,
 		  emstar_request_add(self->loop,
 				     EMSTAR_OPTS(request, .name = "r", .handler = do_work), NULL));
 	flooder = start_flood();
-	ASSERT_EQ(0, emstar_timer_add(self->loop, EMSTAR_OPTS(timer, .handler = hog), NULL));
-	for (int i = 0; i < 5; i++)
-		ASSERT_EQ(1, run_round(self->loop, SLOW));
-	for (int size = 1; size <= 64; size *= 2)
-		ASSERT_EQ(size, run_round(self->loop, FAST));
-	ASSERT_EQ(64, run_round(self->loop, SLOW));
+	ASSERT_EQ(0, emstar_timer_add(self->loop, EMSTAR_OPTS(timer, .handler = hog), &timer));
+	for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++)
+		ASSERT_EQ(sizes[i], run_round(self->loop, SLOW));
+	emstar_event_destroy(timer);
+	for (int i = 0; i < 2; i++)
+		ASSERT_EQ(10, run_round(self->loop, SLOW));
 	ASSERT_EQ(1, run_round(self->loop, SLOW));
 	fake.now = 0;
 	rig_kill(flooder);
