@@ -71,7 +71,9 @@ car/speed: two later/on: 4 other: 2" "$status $(sort "$tmp/seen" | xargs)"
 a_line_past_the_limit_is_split() {
 	printf '1234567\r\n12345678abcdefghAB\nend\n' >"$tmp/in"
 	serve stream log --max-size 8 <"$tmp/in"
-	expect "$(printf '1234567\n12345678\nabcdefgh\nAB\nend')" emstar watch log -n 5 -t 10
+	expect "$(printf '1234567\n12345678abcdefghAB\nend')" emstar watch log -n 5 -t 10
+	emstar watch log other -n 5 -t 10 >"$tmp/labelled" 2>"$tmp/news"
+	assert_eq 5 "$(grep -c '^log: ' "$tmp/labelled")"
 	emstar get log --last all | tr '\n' ' ' >"$tmp/all"
 	assert_eq '1234567 12345678abcdefghAB end ' "$(cat "$tmp/all")"
 	has 'log: line 2 is longer than 8 bytes, so it is split' "$tmp/log"
@@ -139,6 +141,22 @@ the_watcher_of_a_directory_reads_nothing_for_what_happens_elsewhere() {
 	assert_eq "$before" "$(bytes_read "$watcher")"
 }
 
+the_watcher_of_a_directory_reads_no_list_for_a_new_device() {
+	long=$(printf '%060d' 0)
+	serve_value 1 "many/$long/$long/$long/$long/$long/$long/$long/$long/value"
+	spawn emstar watch many >"$tmp/seen" 2>&1
+	watcher=$!
+	wait_until has 'value: 1' "$tmp/seen"
+	wait_until is_asleep "$watcher"
+	before=$(bytes_read "$watcher")
+	for name in new deep/new; do
+		serve_value 2 "many/$name"
+		wait_until has "many/$name: 2" "$tmp/seen"
+	done
+	# The list is longer than this, by the first device's name alone.
+	assert_eq 0 $((($(bytes_read "$watcher") - before) / 480))
+}
+
 a_watched_directory_may_be_removed_and_made_again() {
 	serve_value 1 far/near/value
 	spawn emstar watch far/near >"$tmp/seen" 2>&1
@@ -165,5 +183,6 @@ tap_main every_line_is_a_record_and_they_stay a_reader_that_falls_behind_counts_
 	a_line_past_the_limit_is_split a_watcher_that_waited_counts_what_it_never_saw \
 	a_device_that_ends_before_it_is_read_is_reported \
 	the_watcher_of_a_directory_reads_nothing_for_what_happens_elsewhere \
+	the_watcher_of_a_directory_reads_no_list_for_a_new_device \
 	a_watched_directory_may_be_removed_and_made_again \
 	a_directory_that_cannot_be_listed_is_watched_too

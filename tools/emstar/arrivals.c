@@ -94,7 +94,8 @@ static DIR *watch_and_open(struct arrivals *arrivals, const char *name)
 	return dir;
 }
 
-static void watch_tree(struct arrivals *arrivals, const char *name)
+/* If @is_new, the devices that are already there are told. */
+static void watch_tree(struct arrivals *arrivals, const char *name, bool is_new)
 {
 	DIR *dir = watch_and_open(arrivals, name);
 
@@ -103,10 +104,13 @@ static void watch_tree(struct arrivals *arrivals, const char *name)
 	for (struct dirent *entry; (entry = readdir(dir));) {
 		char *below;
 
-		if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
+		if (entry->d_name[0] == '.')
 			continue;
 		below = join(name, entry->d_name);
-		watch_tree(arrivals, below);
+		if (entry->d_type == DT_DIR)
+			watch_tree(arrivals, below, is_new);
+		else if (is_new)
+			arrivals->on_arrival(below, arrivals->data);
 		free(below);
 	}
 	closedir(dir);
@@ -129,7 +133,7 @@ static void watch_everything(struct arrivals *arrivals)
 {
 	arrivals->complete = true;
 	watch_above(arrivals);
-	watch_tree(arrivals, "");
+	watch_tree(arrivals, "", false);
 }
 
 static void take_entry(struct arrivals *arrivals, const struct watch *watch,
@@ -138,8 +142,11 @@ static void take_entry(struct arrivals *arrivals, const struct watch *watch,
 	char *name = join(watch->name, news->name);
 
 	if (news->mask & IN_ISDIR)
-		watch_tree(arrivals, name);
-	arrivals->on_arrival(news->mask & IN_ISDIR ? NULL : name, arrivals->data);
+		watch_tree(arrivals, name, true);
+	else
+		arrivals->on_arrival(name, arrivals->data);
+	if (!arrivals->complete)
+		arrivals->on_arrival(NULL, arrivals->data);
 	free(name);
 }
 

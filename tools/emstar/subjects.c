@@ -5,11 +5,9 @@
  */
 
 #include <errno.h>
-#include <limits.h>
 #include <search.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include <emstar/fd.h>
 #include <emstar/follow.h>
@@ -30,11 +28,12 @@
  * @binary: its watch takes the binary view
  * @late: its device was not there at the start; or it is a directory that has been scanned
  * @opened: @event has reported a connection
+ * @expected: a device was there when @event was made, and has not been reported yet
  * @type: of the data that @event gets from the present device
+ * @max_size: of that data
  * @lost: the losses of @event that have been passed on
  * @listing: a directory's devices
- * @arrivals: tells a directory when to read @listing again
- * @arrived: the names that it has told since the last scan, each with its NUL
+ * @arrivals: tells a directory of new devices, or when to read @listing again
  * @rescan: a directory's notification
  */
 struct subject {
@@ -45,11 +44,12 @@ struct subject {
 	bool binary;
 	bool late;
 	bool opened;
+	bool expected;
 	char type[32];
+	size_t max_size;
 	uint64_t lost;
 	struct emstar_listing *listing;
 	struct arrivals arrivals;
-	struct emstar_buf *arrived;
 	struct emstar_event *rescan;
 };
 
@@ -92,28 +92,9 @@ static void subject_free(void *data)
 	emstar_event_destroy(subject->rescan);
 	emstar_event_destroy(subject->event);
 	arrivals_release(&subject->arrivals);
-	emstar_buf_free(subject->arrived);
 	emstar_listing_close(subject->listing);
 	free(subject->name);
 	free(subject);
-}
-
-static bool exists(const char *name)
-{
-	char path[PATH_MAX];
-
-	return !emstar_path(name, path, sizeof(path)) && !access(path, F_OK);
-}
-
-/* A directory keeps nothing of devices that have gone, since their names may never come back. */
-static int end_member(struct subject *member)
-{
-	/* The last scan may have passed over its successor. */
-	if (exists(member->name))
-		emstar_notify_raise(member->directory->rescan);
-	tdelete(member, &member->all->tree, compare_names);
-	subject_free(member);
-	return EMSTAR_DONE;
 }
 
 /* The caller frees the result. */
@@ -128,19 +109,56 @@ static char *member_name(const struct subject *directory, const char *below)
 	return must(name);
 }
 
-static int add_member(struct subject *directory, const struct emstar_device_row *row)
+static int add_member(struct subject *directory, const char *name, uint32_t kind, const char *type)
 {
 	struct subject *member;
 
-	if (row->kind != EMSTAR_STATUS && row->kind != EMSTAR_STREAM)
+	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
 		return EXIT_SUCCESS;
-	member = subject_new(directory->all, member_name(directory, row->name));
+	member = subject_new(directory->all, must(strdup(name)));
 	if (!member)
 		return EXIT_SUCCESS;
 	member->directory = directory;
 	member->late = directory->late;
-	member->binary &= !!*row->type;
-	return listen_to(member, row->kind);
+	member->binary &= !!*type;
+	return listen_to(member, kind);
+}
+
+/* The list is costly, so it is read only for a device that cannot be asked what it is. */
+static bool add_if_present(struct subject *directory, const char *name)
+{
+	struct emstar_client *client;
+	int err = emstar_client_open(EMSTAR_OPTS(client, .name = name), &client);
+
+	if (!err) {
+		const struct emstar_dev_info *info = emstar_client_get_info(client);
+
+		if (add_member(directory, name, info->kind, info->type))
+			emstar_loop_quit(directory->all->loop, EXIT_FAILURE);
+		emstar_client_close(client);
+	} else if (err != -ENOENT) {
+		emstar_notify_raise(directory->rescan);
+	}
+	return err != -ENOENT;
+}
+
+/* A directory keeps nothing of devices that have gone, since their names may never come back. */
+static int end_member(struct subject *member)
+{
+	tdelete(member, &member->all->tree, compare_names);
+	/* Its successor may have been passed over. */
+	add_if_present(member->directory, member->name);
+	subject_free(member);
+	return EMSTAR_DONE;
+}
+
+static int add_row(struct subject *directory, const struct emstar_device_row *row)
+{
+	char *name = member_name(directory, row->name);
+	int status = add_member(directory, name, row->kind, row->type);
+
+	free(name);
+	return status;
 }
 
 /* @err is the result of reading the listing. */
@@ -152,47 +170,12 @@ static int add_members(struct subject *directory, int err)
 		return fail_explained(EMSTAR_OPTS(explain, .name = name,
 						  .action = EMSTAR_ACTION_LIST, .error = err));
 	for (size_t i = 0; i < emstar_listing_count(directory->listing); i++)
-		if (add_member(directory, emstar_listing_device(directory->listing, i)))
+		if (add_row(directory, emstar_listing_device(directory->listing, i)))
 			return EXIT_FAILURE;
 	directory->late = true;
 	/* The list changes far more often than devices come, but it misses none. */
 	err = emstar_fd_set_events(directory->event, directory->arrivals.complete ? 0 : POLLIN);
 	return check_client(directory->name, err);
-}
-
-static bool is_listed(const struct emstar_listing *listing, const char *name)
-{
-	size_t low = 0, high = emstar_listing_count(listing);
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		int order = strcmp(name, emstar_listing_device(listing, middle)->name);
-
-		if (!order)
-			return true;
-		if (order < 0)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return false;
-}
-
-static void tell_missed_arrivals(struct subject *directory)
-{
-	const char *name = emstar_buf_data(directory->arrived);
-	const char *end = name + emstar_buf_len(directory->arrived);
-
-	for (; name < end; name += strlen(name) + 1) {
-		char *whole;
-
-		if (is_listed(directory->listing, name))
-			continue;
-		whole = member_name(directory, name);
-		directory->all->on_missed(whole, directory->all->data);
-		free(whole);
-	}
-	emstar_buf_reset(directory->arrived);
 }
 
 static int on_rescan(struct emstar_event *event, void *data)
@@ -201,7 +184,6 @@ static int on_rescan(struct emstar_event *event, void *data)
 
 	if (add_members(directory, emstar_listing_update(directory->listing)))
 		return quit(event, EXIT_FAILURE);
-	tell_missed_arrivals(directory);
 	return EMSTAR_RENEW;
 }
 
@@ -214,23 +196,26 @@ static int on_listing_changed(struct emstar_event *event, int fd, uint32_t reven
 }
 
 /* A scan can find a device before its arrival is told. Its member then says what becomes of it. */
-static bool is_being_opened(struct subject *directory, const char *name)
+static bool is_being_opened(struct subjects *all, char *name)
 {
-	char *whole = member_name(directory, name);
-	const struct subject *member = find_subject(directory->all, whole);
+	const struct subject *member = find_subject(all, name);
 
-	free(whole);
 	return member && !member->opened;
 }
 
-static void on_arrival(const char *name, void *data)
+static void on_arrival(const char *below, void *data)
 {
 	struct subject *directory = data;
+	char *name;
 
-	if (name && !is_being_opened(directory, name) &&
-	    emstar_buf_append(directory->arrived, name, strlen(name) + 1))
-		must(NULL);
-	emstar_notify_raise(directory->rescan);
+	if (!below) {
+		emstar_notify_raise(directory->rescan);
+		return;
+	}
+	name = member_name(directory, below);
+	if (!is_being_opened(directory->all, name) && !add_if_present(directory, name))
+		directory->all->on_missed(name, directory->all->data);
+	free(name);
 }
 
 static int open_directory(struct subject *directory)
@@ -240,8 +225,6 @@ static int open_directory(struct subject *directory)
 	int err;
 
 	directory->all->has_directory = true;
-	if (emstar_buf_new(0, &directory->arrived))
-		must(NULL);
 	directory->arrivals = (struct arrivals){ .on_arrival = on_arrival, .data = directory };
 	arrivals_start(&directory->arrivals, loop, directory->name);
 	err = emstar_listing_open(name, EMSTAR_LISTING_DEVICES, &directory->listing);
@@ -281,6 +264,7 @@ static int change_kind(struct subject *subject, int error)
 	kind = kind_of(subject->name);
 	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
 		return fail_no_value(subject->name);
+	subject->expected = true;
 	return listen_to(subject, kind);
 }
 
@@ -319,15 +303,19 @@ static int on_report(struct emstar_event *event, const struct emstar_report *rep
 		return on_refusal(subject, report);
 	case EMSTAR_LINK_UP:
 		snprintf(subject->type, sizeof(subject->type), "%s", report->info->type);
+		subject->max_size = report->info->max_size;
 		subject->opened = true;
+		subject->expected = false;
 		if (subject->late)
 			all->on_news(report, all->data);
 		return EMSTAR_RENEW;
 	case EMSTAR_LINK_WAITING:
-		if (!subject->directory)
-			break;
-		all->on_missed(subject->name, all->data);
-		return end_member(subject);
+		if (subject->directory || subject->expected)
+			all->on_missed(subject->name, all->data);
+		if (subject->directory)
+			return end_member(subject);
+		subject->expected = false;
+		break;
 	case EMSTAR_LINK_MISSED:
 		all->on_missed(subject->name, all->data);
 		return EMSTAR_RENEW;
@@ -357,8 +345,9 @@ static int on_value(struct emstar_event *event, const struct emstar_value *value
 static int on_record(struct emstar_event *event, const struct emstar_record *record, void *data)
 {
 	struct subject *subject = data;
-	const struct item item = item_of_record(subject->name, subject->type, record);
+	struct item item = item_of_record(subject->name, subject->type, record);
 
+	item.is_full = record->len == subject->max_size;
 	tell_loss(subject, record->lost);
 	subject->all->on_item(&item, subject->all->data);
 	return EMSTAR_RENEW;
