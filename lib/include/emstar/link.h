@@ -33,7 +33,9 @@ EMSTAR_BEGIN_DECLS
  * @EMSTAR_LINK_STALE: there is no value, or no record, within the maximum age
  * @EMSTAR_LINK_MISSED: while a watch or a follower waited, a device appeared and ended before it
  *                      could be opened, so its value or its records are lost. The link goes on
- *                      waiting. With no report handler, it is logged.
+ *                      waiting. With no report handler, it is logged. A device leaves no trace,
+ *                      and so no report, if its directory is new too and it ends before the
+ *                      link can watch that directory.
  */
 enum emstar_link_news {
 	EMSTAR_LINK_WAITING = 1,
