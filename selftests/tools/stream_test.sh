@@ -71,9 +71,7 @@ car/speed: two later/on: 4 other: 2" "$status $(sort "$tmp/seen" | xargs)"
 a_line_past_the_limit_is_split() {
 	printf '1234567\r\n12345678abcdefghAB\nend\n' >"$tmp/in"
 	serve stream log --max-size 8 <"$tmp/in"
-	expect "$(printf '1234567\n12345678abcdefghAB\nend')" emstar watch log -n 5 -t 10
-	emstar watch log other -n 5 -t 10 >"$tmp/labelled" 2>"$tmp/news"
-	assert_eq 5 "$(grep -c '^log: ' "$tmp/labelled")"
+	expect "$(printf '1234567\n12345678\nabcdefgh\nAB\nend')" emstar watch log -n 5 -t 10
 	emstar get log --last all | tr '\n' ' ' >"$tmp/all"
 	assert_eq '1234567 12345678abcdefghAB end ' "$(cat "$tmp/all")"
 	has 'log: line 2 is longer than 8 bytes, so it is split' "$tmp/log"

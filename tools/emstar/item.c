@@ -56,8 +56,6 @@ void item_print_lines(const struct item *item, bool timed, bool labelled)
 
 	if (hex)
 		print_lines(time.text, label, hex, strlen(hex));
-	else if (item->is_full && !timed && !labelled)
-		fwrite(item->value.data, 1, item->value.len, stdout);
 	else
 		print_lines(time.text, label, item->value.data, item->value.len);
 	free(hex);

@@ -11,22 +11,17 @@
  * @type: the layout of binary data, or "" for text
  * @kind: the device's &enum emstar_dev_kind
  * @value: the data
- * @is_full: it is a record of the largest size, so its last line may go on in the next
  */
 struct item {
 	const char *name;
 	const char *type;
 	uint32_t kind;
 	struct emstar_value value;
-	bool is_full;
 };
 
 struct item item_of_record(const char *name, const char *type, const struct emstar_record *record);
 
-/*
- * Prints whole lines, each after the time if @timed and the name if @labelled. With neither, a full
- * record gets no newline added. Binary is in hex.
- */
+/* Prints whole lines, each after the time if @timed and the name if @labelled. Binary is in hex. */
 void item_print_lines(const struct item *item, bool timed, bool labelled);
 
 void item_print_json(const struct item *item);

@@ -30,7 +30,6 @@
  * @opened: @event has reported a connection
  * @expected: a device was there when @event was made, and has not been reported yet
  * @type: of the data that @event gets from the present device
- * @max_size: of that data
  * @lost: the losses of @event that have been passed on
  * @listing: a directory's devices
  * @arrivals: tells a directory of new devices, or when to read @listing again
@@ -46,7 +45,6 @@ struct subject {
 	bool opened;
 	bool expected;
 	char type[32];
-	size_t max_size;
 	uint64_t lost;
 	struct emstar_listing *listing;
 	struct arrivals arrivals;
@@ -303,7 +301,6 @@ static int on_report(struct emstar_event *event, const struct emstar_report *rep
 		return on_refusal(subject, report);
 	case EMSTAR_LINK_UP:
 		snprintf(subject->type, sizeof(subject->type), "%s", report->info->type);
-		subject->max_size = report->info->max_size;
 		subject->opened = true;
 		subject->expected = false;
 		if (subject->late)
@@ -345,9 +342,8 @@ static int on_value(struct emstar_event *event, const struct emstar_value *value
 static int on_record(struct emstar_event *event, const struct emstar_record *record, void *data)
 {
 	struct subject *subject = data;
-	struct item item = item_of_record(subject->name, subject->type, record);
+	const struct item item = item_of_record(subject->name, subject->type, record);
 
-	item.is_full = record->len == subject->max_size;
 	tell_loss(subject, record->lost);
 	subject->all->on_item(&item, subject->all->data);
 	return EMSTAR_RENEW;
