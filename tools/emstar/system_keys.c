@@ -213,18 +213,17 @@ static bool set_env(const struct setting *setting)
 
 	for (int i = 0; i < setting->count; i++) {
 		char *word = setting->word[i];
-		char last = *word ? word[strlen(word) - 1] : '\0';
 
 		if (!is_variable(word))
 			return draft_fail(draft,
 					  "'env' takes NAME=value, with quotes around a value "
 					  "that has spaces, not " QUOTED,
 					  word);
-		if (i + 1 < setting->count && (last == ',' || last == ';'))
+		if (i + 1 < setting->count && word[strlen(word) - 1] == ',')
 			return draft_fail(draft,
-					  "spaces part variables, not %s: if the '%c' belongs "
+					  "spaces part variables, not commas: if the comma belongs "
 					  "to " QUOTED ", give that a line of its own",
-					  last == ',' ? "commas" : "semicolons", last, word);
+					  word);
 		if (!mention(draft, &draft->last->variables, word))
 			return false;
 	}
