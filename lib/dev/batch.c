@@ -28,7 +28,7 @@ static void set_limit(struct emstar_batch *batch, unsigned int limit)
 
 void emstar_batch_init(struct emstar_batch *batch, int fd)
 {
-	*batch = (struct emstar_batch){ .allowed = LEAST_ALLOWED, .fd = fd };
+	*batch = (struct emstar_batch){ .fd = fd };
 	set_limit(batch, 1);
 }
 
@@ -39,11 +39,12 @@ void emstar_batch_fix(struct emstar_batch *batch, unsigned int limit)
 
 void emstar_batch_time(struct emstar_batch *batch, unsigned int count)
 {
+	int64_t now = emstar_now();
+	int64_t other_work = batch->left_waiting ? now - time_in_batches - batch->left_waiting : 0;
+
 	batch->timed = count;
-	batch->start = emstar_now();
-	if (batch->left_waiting)
-		batch->allowed = MAX(batch->start - time_in_batches - batch->left_waiting,
-				     LEAST_ALLOWED);
+	batch->start = now;
+	batch->allowed = MAX(other_work, LEAST_ALLOWED);
 }
 
 static bool has_waiting(const struct emstar_batch *batch)

@@ -13,7 +13,7 @@ struct emstar_batch {
 	unsigned int timed_from; /* a batch of fewer messages is not timed */
 	unsigned int timed; /* the messages of the batch that is being timed, or 0 */
 	int64_t start;
-	int64_t allowed; /* the time that a batch may take */
+	int64_t allowed; /* the time that it may take */
 	int64_t left_waiting; /* when the last batch left some waiting, not counting batches; or 0 */
 	int fd; /* the server's */
 };

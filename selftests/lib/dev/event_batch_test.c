@@ -184,6 +184,37 @@ TEST_F(events, a_batch_may_take_as_long_as_the_other_events)
 	rig_kill(flooder);
 }
 
+static void keep_some_in_flight(void *unused)
+{
+	struct emstar_client *client = rig_open("r", EMSTAR_ACCESS_CALL);
+
+	for (;;) {
+		for (int i = 0; i < 20; i++)
+			RIG_CHECK(!emstar_client_submit(client, "x", 1, EMSTAR_FOREVER,
+							EMSTAR_LABEL_NIL, NULL));
+		rig_pause();
+	}
+}
+
+TEST(a_batch_shrinks_again_though_it_is_never_full)
+{
+	static const int sizes[] = { 1, 1, 2, 4, 8, 4, 16, 1 };
+	struct emstar_server *server = create();
+	pid_t client = rig_fork(keep_some_in_flight, NULL);
+
+	rig_await(client);
+	fake.now = emstar_now();
+	for (int i = 0; i < 6; i++) {
+		ASSERT_EQ(sizes[i], serve_batch(server, SLOW));
+		ASSERT_EQ(0, emstar_server_flush(server));
+		fake.now += EMSTAR_MS(200);
+	}
+	rig_resume(client);
+	rig_await(client);
+	for (int i = 6; i < 8; i++)
+		ASSERT_EQ(sizes[i], serve_batch(server, SLOW));
+}
+
 static int pause_at_once(struct emstar_event *event, const struct emstar_msg *msg, void *data)
 {
 	work.handled++;
