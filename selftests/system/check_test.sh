@@ -141,7 +141,8 @@ variables_that_a_comma_joins_are_refused() {
 	done
 	bad_key 'spaces part variables, not semicolons' 'env = A="1"; B="2"'
 	for line in 'OPTS=a=1,b=2' 'OPTS=a="1",b="2"' 'LOG=info,net=debug' 'A="1,B=2"' \
-		'A="1","2"' "A='\"1\",B=\"2\"'" 'A=1 # A="1",B="2"' 'LUA_PATH=?.lua;; B=2'; do
+		'A="1","2"' "A='\"1\",B=\"2\"'" 'A=1 # A="1",B="2"' 'LUA_PATH=?.lua;; B=2' \
+		'OPTS=ro,uid=1,label="a b"'; do
 		order a "[a]\nexec = a\nenv = $line"
 	done
 }

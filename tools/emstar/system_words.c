@@ -75,17 +75,21 @@ static bool is_quote(char c)
 	return c == '"' || c == '\'';
 }
 
-/* Only a quote beside it shows that a separator is not a part of the value, as in LOG=info,net=debug. */
+/*
+ * A separator is a part of the value, as in LOG=info,net=debug and OPTS=ro,label="a b", unless it
+ * follows a quote, or precedes a name in capitals that has a quoted value.
+ */
 static bool starts_variable(const char *separator, bool after_quote)
 {
 	const char *gap = separator + 1, *start = gap + strspn(gap, " \t");
 	const char *name = start + is_quote(*start), *end = name;
+	bool capitals = true;
 
-	while (isalnum((unsigned char)*end) || *end == '_')
-		end++;
+	for (; isalnum((unsigned char)*end) || *end == '_'; end++)
+		capitals &= !islower((unsigned char)*end);
 	if (*end != '=' || end == name || isdigit((unsigned char)*name))
 		return false;
-	return after_quote || (start == gap && is_quote(end[1]));
+	return after_quote || (start == gap && capitals && is_quote(end[1]));
 }
 
 const char *find_joined_variables(const char *value)
