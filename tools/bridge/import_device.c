@@ -30,6 +30,9 @@ static int create(struct import *import, const struct entry *entry)
 	}
 	if (info->kind == EMSTAR_REQUEST || flags & EMSTAR_DEV_WRITABLE)
 		flags |= EMSTAR_DEV_CANCELS;
+	/* The catalogue does not say whether a typed status takes text, so every write goes on. */
+	if (info->kind == EMSTAR_STATUS && *info->type)
+		flags |= EMSTAR_DEV_BYTES;
 	import->text = first_view(&text);
 	import->binary = first_view(&binary);
 	return emstar_server_create(
