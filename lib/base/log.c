@@ -7,6 +7,8 @@
 
 #include <emstar/log.h>
 
+#include "base/log.h"
+
 static atomic_int log_level = EMSTAR_LOG_INFO;
 
 /* Guards the sink and calls of it. Recursive, so that a sink may log or replace itself. */
@@ -14,6 +16,7 @@ static pthread_mutex_t sink_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static emstar_log_fn sink_fn;
 static void *sink_data;
 static bool in_sink;
+static _Thread_local bool has_left_sink;
 
 /* The thread that held the lock at a fork does not exist in the child. */
 static void reset_lock(void)
@@ -50,7 +53,7 @@ void emstar_log_stderr(int level, const char *message, void *data)
 static void deliver(int level, const char *message)
 {
 	pthread_mutex_lock(&sink_lock);
-	if (sink_fn && !in_sink) {
+	if (sink_fn && !in_sink && !has_left_sink) {
 		in_sink = true;
 		sink_fn(level, message, sink_data);
 		in_sink = false;
@@ -114,4 +117,9 @@ void emstar_log_set_sink(emstar_log_fn sink, void *data)
 	sink_fn = sink;
 	sink_data = data;
 	pthread_mutex_unlock(&sink_lock);
+}
+
+void emstar_log_leave_sink(void)
+{
+	has_left_sink = true;
 }

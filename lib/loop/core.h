@@ -3,6 +3,7 @@
 #define EMSTAR_LOOP_CORE_H
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include <emstar/fd.h>
@@ -90,6 +91,9 @@ struct emstar_loop {
 	struct emstar_poller poller;
 	unsigned int forks; /* emstar_forks when the loop was made */
 	unsigned int callbacks; /* how many calls that may run the user's code are under way */
+	void (*on_quit)(void *data); /* or NULL */
+	void *on_quit_data;
+	_Atomic pthread_t thread; /* the last to run the loop or to claim it */
 
 	/* Shared with other threads and with signal handlers: see wake.c. */
 	atomic_bool closing;

@@ -8,4 +8,9 @@
 int emstar_kind_mismatch(const struct emstar_event *event);
 bool emstar_obey(struct emstar_event *event, int verdict);
 
+/* loop.c */
+void emstar_loop_set_on_quit(struct emstar_loop *loop, void (*fn)(void *data), void *data);
+void emstar_loop_claim(struct emstar_loop *loop);
+bool emstar_loop_is_claimed_here(const struct emstar_loop *loop);
+
 #endif

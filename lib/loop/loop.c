@@ -7,6 +7,7 @@
 
 #include "base/opts.h"
 #include "loop/core.h"
+#include "loop/kind.h"
 
 /* Set in ->quit, above the code, while a request stands. */
 #define QUIT_REQUESTED (UINT64_C(1) << 32)
@@ -233,6 +234,7 @@ int emstar_loop_run_once(struct emstar_loop *loop, int64_t timeout)
 	if (timeout && timeout != EMSTAR_FOREVER)
 		limit = emstar_time_add(emstar_loop_now(loop), timeout);
 
+	emstar_loop_claim(loop);
 	loop->callbacks++;
 	do {
 		served = run_round(loop, limit);
@@ -277,9 +279,34 @@ bool emstar_loop_take_quit(struct emstar_loop *loop, int *code)
 {
 	uint64_t request = atomic_load(&loop->quit) ? atomic_exchange(&loop->quit, 0) : 0;
 
-	if (request && code)
+	if (!request)
+		return false;
+	if (code)
 		*code = (int)(uint32_t)request;
-	return request;
+	if (loop->on_quit && !loop->callbacks && !emstar_loop_forked(loop)) {
+		loop->callbacks++;
+		loop->on_quit(loop->on_quit_data);
+		loop->callbacks--;
+	}
+	return true;
+}
+
+/* @fn, which may be NULL, finishes what the last round has left for a next one. */
+void emstar_loop_set_on_quit(struct emstar_loop *loop, void (*fn)(void *data), void *data)
+{
+	loop->on_quit = fn;
+	loop->on_quit_data = data;
+}
+
+/* A loop may move between threads, and a thread that exits must leave another's loop alone. */
+void emstar_loop_claim(struct emstar_loop *loop)
+{
+	atomic_store_explicit(&loop->thread, pthread_self(), memory_order_relaxed);
+}
+
+bool emstar_loop_is_claimed_here(const struct emstar_loop *loop)
+{
+	return pthread_equal(loop->thread, pthread_self()) && !emstar_loop_forked(loop);
 }
 
 int emstar_loop_get_fd(struct emstar_loop *loop)

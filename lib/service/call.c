@@ -465,7 +465,7 @@ int emstar_call_send(struct emstar_event *event, const void *request, size_t len
 
 	emstar_timer_reset_at(call->timer, call->deadline);
 	emstar_notify_raise(caller->notify);
-	emstar_hub_note_thread(caller->link.hub);
+	emstar_loop_claim(caller->link.hub->loop);
 	if (you)
 		*you = call->you;
 	return 0;

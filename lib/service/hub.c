@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/log.h"
+#include "loop/kind.h"
 #include "service/hub.h"
 
 /* The lock guards the list alone. A hub itself belongs to its loop's thread. */
@@ -25,6 +26,16 @@ static void guard_forks(void)
 	pthread_atfork(lock_hubs, unlock_hubs, unlock_hubs);
 }
 
+/* The last handlers of a round, such as those of signals, leave their changes to the next. */
+static void publish_at_quit(void *data)
+{
+	struct emstar_hub *hub = data;
+
+	hub->users++;
+	emstar_hub_publish(hub);
+	emstar_hub_put(hub);
+}
+
 static struct emstar_hub *find_or_add(struct emstar_loop *loop)
 {
 	struct emstar_hub *hub;
@@ -41,6 +52,7 @@ static struct emstar_hub *find_or_add(struct emstar_loop *loop)
 	emstar_list_init(&hub->changes);
 	emstar_list_init(&hub->exit_hooks);
 	emstar_inotify_init(&hub->inotify, loop);
+	emstar_loop_set_on_quit(loop, publish_at_quit, hub);
 	emstar_list_append(&hubs, &hub->node);
 	return hub;
 }
@@ -67,13 +79,9 @@ void emstar_hub_put(struct emstar_hub *hub)
 	lock_hubs();
 	emstar_list_remove(&hub->node);
 	unlock_hubs();
+	emstar_loop_set_on_quit(hub->loop, NULL, NULL);
 	emstar_inotify_close(&hub->inotify);
 	free(hub);
-}
-
-void emstar_hub_note_thread(struct emstar_hub *hub)
-{
-	atomic_store_explicit(&hub->thread, pthread_self(), memory_order_relaxed);
 }
 
 /* The owner takes the hook out of the list before it puts the hub. */
@@ -86,7 +94,7 @@ void emstar_hub_add_exit_hook(struct emstar_hub *hub, struct emstar_exit_hook *h
 
 void emstar_hub_add_change(struct emstar_hub *hub, struct emstar_change *change)
 {
-	emstar_hub_note_thread(hub);
+	emstar_loop_claim(hub->loop);
 	emstar_list_append(&hub->changes, &change->node);
 }
 
@@ -140,14 +148,13 @@ static void publish_ready(struct emstar_hub *hub)
  */
 __attribute__((destructor)) static void publish_at_exit(void)
 {
+	emstar_log_leave_sink();
 	lock_hubs();
 	for (struct emstar_list *node = hubs.next; node != &hubs; node = node->next) {
 		struct emstar_hub *hub = emstar_container_of(node, struct emstar_hub, node);
 
-		if (!pthread_equal(hub->thread, pthread_self()) ||
-		    emstar_loop_is_inherited(hub->loop))
+		if (!emstar_loop_is_claimed_here(hub->loop))
 			continue;
-		/* What the hooks log may become records. */
 		run_exit_hooks(hub);
 		publish_ready(hub);
 	}

@@ -2,8 +2,6 @@
 #ifndef EMSTAR_SERVICE_HUB_H
 #define EMSTAR_SERVICE_HUB_H
 
-#include <pthread.h>
-
 #include "base/list.h"
 #include "service/lookout.h"
 
@@ -14,7 +12,6 @@ struct emstar_hub {
 	size_t users;
 	struct emstar_list changes; /* those not yet published */
 	struct emstar_list exit_hooks;
-	_Atomic pthread_t thread; /* the one that made the last change or call */
 	struct emstar_inotify inotify;
 };
 
@@ -25,7 +22,7 @@ struct emstar_change {
 	bool is_ready; /* ->publish calls no handler */
 };
 
-/* Something to do if the hub's thread calls exit(). It must call no handler. */
+/* Something to do if the loop's thread calls exit(). It must call no handler. */
 struct emstar_exit_hook {
 	struct emstar_list node;
 	void (*run)(struct emstar_exit_hook *hook);
@@ -33,7 +30,6 @@ struct emstar_exit_hook {
 
 struct emstar_hub *emstar_hub_get(struct emstar_loop *loop);
 void emstar_hub_put(struct emstar_hub *hub);
-void emstar_hub_note_thread(struct emstar_hub *hub);
 void emstar_hub_add_exit_hook(struct emstar_hub *hub, struct emstar_exit_hook *hook,
 			      void (*run)(struct emstar_exit_hook *hook));
 void emstar_hub_add_change(struct emstar_hub *hub, struct emstar_change *change);

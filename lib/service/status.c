@@ -206,7 +206,7 @@ static void publish_last(struct status *status)
 					    0);
 		emstar_log(EMSTAR_LOG_WARNING, "%s: ended with a change unpublished, so %s",
 			   status->name,
-			   "its last value is empty; call emstar_status_publish() before it ends");
+			   "its last value is empty; publish it, or quit the loop, before it ends");
 	} else if (!emstar_list_empty(&status->lag.node)) {
 		release_text(&status->lag);
 	}

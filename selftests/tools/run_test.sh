@@ -143,6 +143,19 @@ start_ends_when_a_need_keeps_crashing_after_it_is_ready() {
 	stop TERM
 }
 
+the_last_table_shows_every_module_stopped() {
+	supervise <<-'EOF'
+		[a]
+		exec = sleep 1000
+		ready = started
+	EOF
+	wait_until shows 'a ready .*'
+	exec 3<"$EMSTAR_ROOT/run/status"
+	stop TERM
+	assert_eq stopped "$(awk '$1 == "a" { print $2 }' <&3)"
+	assert_eq 0 "$(grep -c unpublished "$tmp/log")"
+}
+
 a_module_never_waits_for_itself() {
 	cat >"$tmp/boss" <<-'EOF'
 		trap '' TERM
@@ -388,6 +401,7 @@ control_refuses_commands_while_the_system_stops() {
 
 tap_main start_ends_when_a_need_keeps_crashing_after_it_is_ready \
 	a_device_shows_readiness_and_is_never_opened control_stops_starts_and_restarts \
+	the_last_table_shows_every_module_stopped \
 	control_answers_with_the_outcome a_module_never_waits_for_itself \
 	control_reloads_and_refuses_a_bad_file a_log_can_be_shown_with_its_times \
 	a_module_gets_a_pipe_when_terminals_are_scarce \

@@ -6,6 +6,7 @@
 
 #include <emstar/notify.h>
 #include <emstar/signal.h>
+#include <emstar/status.h>
 
 #include "events.h"
 #include "output.h"
@@ -103,7 +104,8 @@ static int run_units(struct supervisor *supervisor)
 static void free_units(struct supervisor *supervisor)
 {
 	control_remove(supervisor);
-	/* A status that ends prints once more, if it has changed. */
+	/* The table's next update may be waiting for its timer. */
+	emstar_status_publish(supervisor->status);
 	emstar_event_destroy(supervisor->status);
 	for (size_t i = supervisor->system->count; supervisor->units && i--;)
 		unit_free(supervisor->units[i]);

@@ -36,7 +36,7 @@ enum emstar_log_level {
  * @data: as given to emstar_log_set_sink()
  *
  * Called on the thread that logs, one call at a time. What a sink itself logs goes to standard
- * error.
+ * error, and so does what the library logs as the process exits.
  */
 typedef void (*emstar_log_fn)(int level, const char *message, void *data);
 

@@ -108,6 +108,8 @@ EMSTAR_EXPORT void emstar_loop_quit(struct emstar_loop *loop, int code);
  * @loop: the loop
  * @code: receives the request's code, if there is one; may be NULL
  *
+ * If there is one, statuses that have been notified are printed and published, as no round follows.
+ *
  * Return: Whether there was a request.
  */
 EMSTAR_EXPORT bool emstar_loop_take_quit(struct emstar_loop *loop, int *code);

@@ -319,17 +319,12 @@ TEST_F(events, a_failure_with_no_continuation_is_logged)
 	rig_kill(server);
 }
 
-static void log_to_fd(int level, const char *message, void *fd)
-{
-	dprintf(*(int *)fd, "%s", message);
-}
-
 static void call_and_exit(void *fd)
 {
 	static struct ear ear;
 	struct emstar_loop *loop;
 
-	emstar_log_set_sink(log_to_fd, fd);
+	dup2(*(int *)fd, STDERR_FILENO);
 	RIG_CHECK(!emstar_loop_new(NULL, &loop) && !add_caller(loop, &ear, "dev"));
 	RIG_CHECK(!tell(&ear, "unsent", PATIENCE, NULL));
 	exit(0);

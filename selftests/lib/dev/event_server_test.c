@@ -2,6 +2,8 @@
 /* The loop under test serves, and a child is its client. */
 #include <sys/mount.h>
 
+#include <emstar/signal.h>
+
 #include "event_fixture.h"
 
 static struct {
@@ -233,10 +235,42 @@ TEST_F(events, a_status_that_ends_with_a_change_is_emptied_and_not_printed)
 	ASSERT_EQ(3, module.prints);
 }
 
+static int notify_and_quit(struct emstar_event *event, const struct signalfd_siginfo *info,
+			   void *data)
+{
+	strcpy(module.text, "stopped");
+	emstar_status_notify(module.status);
+	emstar_loop_quit(emstar_event_get_loop(event), 7);
+	return EMSTAR_RENEW;
+}
+
+TEST_F(events, a_change_by_the_last_handler_is_published_before_the_loop_quits)
+{
+	struct emstar_client *reader;
+
+	ASSERT_EQ(0, ADD_STATUS(.flags = EMSTAR_DEV_PASSIVE));
+	reader = rig_open("dir/status", 0);
+	ASSERT_EQ(0, emstar_signal_add(self->loop,
+				       EMSTAR_OPTS(signal, .signo = SIGUSR1,
+						   .handler = notify_and_quit),
+				       NULL));
+	raise(SIGUSR1);
+	ASSERT_EQ(7, emstar_loop_run(self->loop));
+	emstar_event_destroy(module.status);
+	ASSERT_STREQ("stopped\n", value_of(reader));
+	emstar_client_close(reader);
+}
+
+static void use_dead_data(int level, const char *message, void *data)
+{
+	abort();
+}
+
 static void notify_and_exit(void *unused)
 {
 	struct emstar_loop *loop;
 
+	emstar_log_set_sink(use_dead_data, NULL);
 	RIG_CHECK(!emstar_loop_new(NULL, &loop));
 	RIG_CHECK(!emstar_status_add(loop, EMSTAR_OPTS(status, .name = "s", .print = print),
 				     &module.status));
