@@ -88,7 +88,7 @@ TEST_F(stream, any_buffer_can_be_given_back_again_and_again)
 	for (int i = 0; len + 1000 < sizeof(all); i++, len += strlen(record)) {
 		snprintf(record, sizeof(record), "%*d\n", 900 + i % 99, i);
 		stream_append(self->server, record);
-		strcpy(all + len, record);
+		memcpy(all + len, record, strlen(record) + 1);
 	}
 	for (size_t at = 0, turn = 0; at < len; turn++) {
 		size_t size = sizes[turn % ARRAY_SIZE(sizes)];
