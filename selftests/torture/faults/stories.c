@@ -179,6 +179,7 @@ static void of_a_borrower(void)
 	attempt(write(fd, "ask", 3));
 	check(remote_take(&server).head.len == 3 && !remote_take(&server).head.label,
 	      "a request did not arrive once");
+	must(ioctl(fd, EMSTAR_IOC_DISCONNECT, 0));
 	close(fd);
 	peer_kill(&opener);
 
