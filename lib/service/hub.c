@@ -128,20 +128,6 @@ static void run_exit_hooks(struct emstar_hub *hub)
 	}
 }
 
-static void publish_ready(struct emstar_hub *hub)
-{
-	struct emstar_list *next;
-
-	for (struct emstar_list *node = hub->changes.next; node != &hub->changes; node = next) {
-		struct emstar_change *change = emstar_container_of(node, struct emstar_change,
-								   node);
-
-		next = node->next;
-		if (change->is_ready)
-			change->publish(change);
-	}
-}
-
 /*
  * A program that exits never ends its round. No handler may run, as its data may have been on the
  * stack of main(); and the loops of other threads are still running.
@@ -153,10 +139,8 @@ __attribute__((destructor)) static void publish_at_exit(void)
 	for (struct emstar_list *node = hubs.next; node != &hubs; node = node->next) {
 		struct emstar_hub *hub = emstar_container_of(node, struct emstar_hub, node);
 
-		if (!emstar_loop_is_claimed_here(hub->loop))
-			continue;
-		run_exit_hooks(hub);
-		publish_ready(hub);
+		if (emstar_loop_is_claimed_here(hub->loop))
+			run_exit_hooks(hub);
 	}
 	unlock_hubs();
 }

@@ -19,7 +19,6 @@ struct emstar_hub {
 struct emstar_change {
 	struct emstar_list node;
 	void (*publish)(struct emstar_change *change);
-	bool is_ready; /* ->publish calls no handler */
 };
 
 /* Something to do if the loop's thread calls exit(). It must call no handler. */

@@ -16,6 +16,7 @@ struct stream {
 	struct emstar_buf *text;
 	struct emstar_change change; /* in the hub's list while records are queued */
 	struct emstar_event *notify;
+	struct emstar_exit_hook exit;
 };
 
 /* The records have been checked, so this fails only if the device has ended. */
@@ -33,6 +34,14 @@ static int round_ended(struct emstar_event *notify, void *data)
 
 	send_records(&stream->change);
 	return EMSTAR_RENEW;
+}
+
+static void process_exits(struct emstar_exit_hook *hook)
+{
+	struct stream *stream = emstar_container_of(hook, struct stream, exit);
+
+	if (!emstar_list_empty(&stream->change.node))
+		send_records(&stream->change);
 }
 
 static int call_write(struct emstar_serve *serve, const struct emstar_msg *msg)
@@ -68,15 +77,17 @@ static int stream_init(struct emstar_event *event, void *state, const void *arg)
 
 	emstar_list_init(&stream->change.node);
 	stream->change.publish = send_records;
-	stream->change.is_ready = true;
+	emstar_list_init(&stream->exit.node);
 	stream->write = opts->write;
 	stream->record_size = opts->record_size;
 	stream->serve.request = opts->write ? call_write : NULL;
 	stream->serve.notice = opts->notice;
 	stream->serve.batch = opts->batch;
 	err = emstar_serve_init(&stream->serve, event);
-	if (!err)
-		err = emstar_serve_buf_new(max_size, &stream->text);
+	if (err)
+		return err;
+	emstar_hub_add_exit_hook(stream->serve.hub, &stream->exit, process_exits);
+	err = emstar_serve_buf_new(max_size, &stream->text);
 	if (!err)
 		err = emstar_notify_add(emstar_event_get_loop(event),
 					EMSTAR_OPTS(notify, .event = EMSTAR_OUTPUT_OF(event),
@@ -89,6 +100,7 @@ static void stream_destroy(struct emstar_event *event, void *state)
 {
 	struct stream *stream = state;
 
+	emstar_list_remove(&stream->exit.node);
 	emstar_list_remove(&stream->change.node);
 	emstar_serve_destroy(&stream->serve);
 }
