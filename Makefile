@@ -33,8 +33,8 @@ selftest-goals: $(filter all,$(MAKECMDGOALS))
 test:
 	@selftests/run-all
 
-test-packages:
-	@selftests/run-all package clone dkms
+test-all:
+	@selftests/run-all --full
 
 torture:
 	@selftests/torture/run
@@ -66,9 +66,8 @@ help:
 	@echo '                 emstar.ko, under /lib/modules'
 	@echo 'make deb         Debian packages, in build/deb/'
 	@echo 'make demo        sets up a virtual machine and shows modules at work in it'
-	@echo 'make test        every test, on the host and on three kernels'
-	@echo 'make test-packages'
-	@echo '                 the tests of installing, with slow ones that install in a VM'
+	@echo 'make test        the tests, on the host and on three kernels'
+	@echo 'make test-all    before a release: all tests on each kernel, and installing in a VM'
 	@echo 'make torture     tries to break the module in a VM, for DURATION=SECONDS from SEED=N'
 	@echo 'make coverage    the share of the lines in kmod/ and lib/ that the tests run'
 	@echo 'make bench       emstar beside its peers, with a verdict on each target'
@@ -82,5 +81,5 @@ help:
 	@echo '           MQTT=0 (without libemstar-mqtt and the bridge), CROSS_COMPILE, ARCH'
 	@echo 'To install: PREFIX, BINDIR, LIBDIR, INCLUDEDIR, DESTDIR, MAN=0, RPATH=0'
 
-.PHONY: all libraries selftests selftest-goals $(selftest_goals) test test-packages torture \
+.PHONY: all libraries selftests selftest-goals $(selftest_goals) test test-all torture \
 	coverage bench demo lint format clean help

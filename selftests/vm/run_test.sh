@@ -23,6 +23,13 @@ vm() {
 	run "$checkout/tools/vm/run" "$@"
 }
 
+# small_vm KERNEL KERNEL-OPTIONS ARGUMENT...: less memory makes the boot faster.
+small_vm() {
+	kernel=$1 options="mem=512M mitigations=off norandmaps $2"
+	shift 2
+	vm --quick --kernel "$kernel" --append "$options" "$@"
+}
+
 assert_refused() {
 	assert_status 125
 	assert_contains "$1" "$(tail -n 1 "$tmp/err")"
@@ -42,59 +49,59 @@ lines'
 }
 
 ends_what_the_command_left_running() {
-	vm --quick -- sh -c 'cd /dev/emstar; sleep 1000 & seq 100000'
+	small_vm 6.12 '' -- sh -c 'cd /dev/emstar; sleep 1000 & seq 100000'
 	assert_status 0
 	seq 100000 | cmp - "$tmp/out"
 }
 
 fails_on_a_warning() {
-	vm --quick -- sh -c "$commit" sh warning
+	small_vm 6.12 '' -- sh -c "$commit" sh warning
 	assert_refused 'WARNING:'
 }
 
 fails_on_an_oops() {
-	vm --quick -- sh -c "$commit" sh oops
+	small_vm 6.12 '' -- sh -c "$commit" sh oops
 	assert_refused 'BUG: kernel NULL pointer dereference'
 }
 
 fails_on_a_hung_command() {
-	vm --quick --timeout 1 -- sleep 1000
+	small_vm 6.12 '' --timeout 1 -- sleep 1000
 	assert_refused 'hang: the command did not end within 1 s'
 }
 
 fails_on_a_hung_kernel() {
-	vm --quick --timeout 5 --append 'nowatchdog rcupdate.rcu_cpu_stall_suppress=1' -- \
+	small_vm 6.12 'nowatchdog rcupdate.rcu_cpu_stall_suppress=1' --timeout 5 -- \
 		sh -c "$commit" sh lockup
 	assert_refused 'hang: the machine stopped answering'
 }
 
 fails_if_the_module_stays() {
-	vm --quick -- sh -c "$commit" sh reference
+	small_vm 6.12 '' -- sh -c "$commit" sh reference
 	assert_refused 'the module will not unload'
 }
 
 fails_if_the_machine_does_not_boot() {
-	vm --quick --append rdinit=/nowhere -- true
+	small_vm 6.12 rdinit=/nowhere -- true
 	assert_refused 'Kernel panic'
 }
 
 fails_on_a_kunit_failure() {
-	vm --quick --kernel debug -- true
+	small_vm debug '' -- true
 	assert_refused 'a KUnit test failed'
 }
 
 fails_on_a_kasan_report() {
-	vm --quick --kernel debug --append kunit.enable=0 -- sh -c "$commit" sh use-after-free
+	small_vm debug kunit.enable=0 -- sh -c "$commit" sh use-after-free
 	assert_refused 'BUG: KASAN'
 }
 
 fails_on_a_lockdep_report() {
-	vm --quick --kernel debug --append kunit.enable=0 -- sh -c "$commit" sh lock-order
+	small_vm debug kunit.enable=0 -- sh -c "$commit" sh lock-order
 	assert_refused 'circular locking'
 }
 
 fails_on_a_leak() {
-	vm --quick --kernel debug --append 'kunit.enable=0 kmemleak=on' -- sh -c "$commit" sh leak
+	small_vm debug 'kunit.enable=0 kmemleak=on' -- sh -c "$commit" sh leak
 	assert_refused 'new suspected memory leaks'
 }
 
