@@ -231,12 +231,14 @@ struct args parse_args(const struct verb *verb, const struct flag *flags, int ar
 	while (optind < argc && strcmp(argv[optind], "--")) {
 		if (is_flag(argv[optind]))
 			take_flag(verb, flags, argc, argv);
+		else if (verb->may_run_command && args.operands.count == verb->most)
+			break;
 		else
 			argv[args.operands.count++] = argv[optind++];
 	}
-	if (optind < argc)
+	if (optind < argc && !strcmp(argv[optind], "--"))
 		optind++;
-	while (optind < argc && !verb->runs_command)
+	while (optind < argc && !verb->runs_command && !verb->may_run_command)
 		argv[args.operands.count++] = argv[optind++];
 	argv[args.operands.count] = NULL;
 	args.command = (struct words){ argv + optind, argc - optind };

@@ -20,6 +20,7 @@
  * @least: the fewest operands that it takes
  * @most: the most, or ANY_NUMBER
  * @runs_command: what follows "--" is a command, not more operands
+ * @may_run_command: likewise, but it may be left out, and needs no "--" after the last operand
  * @run: gets the arguments from the verb's last word on, and returns the exit status
  */
 struct verb {
@@ -31,6 +32,7 @@ struct verb {
 	int least;
 	int most;
 	bool runs_command;
+	bool may_run_command;
 	int (*run)(int argc, char **argv);
 };
 

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EXEC_H
+#define EXEC_H
+
+#include <stdnoreturn.h>
+
+/* The simulator itself failed, as for env(1) and timeout(1). */
+#define EXIT_SIM_FAILED 125
+
+/* Runs @command, or the user's shell if it is empty. If that fails, exits as a shell would. */
+noreturn void exec_or_exit(char **command);
+
+#endif

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The guest's files. They are the host's, in three ways: directories that are kept lead straight to
+ * the host; scratch directories take writes into memory; and all else is read-only, so that no write
+ * is lost in silence.
+ */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "init.h"
+
+#define STAGE "/dev/.stage"
+
+void write_file(const char *path, const char *text)
+{
+	int fd = check(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644), "open %s", path);
+
+	check((int)write(fd, text, strlen(text)), "write to %s", path);
+	close(fd);
+}
+
+static void mount_new(const char *type, const char *path, const char *options)
+{
+	mkdir(path, 0755);
+	check(mount(type, path, type, 0, options), "mount %s on %s", type, path);
+}
+
+/* Makes those above it too. What it makes belongs to the command's user. */
+static int make_directory(const struct plan *plan, const char *path)
+{
+	char *copy;
+	int err;
+
+	if (!access(path, F_OK))
+		return 0;
+	copy = must(strdup(path));
+	err = errno != ENOENT || make_directory(plan, dirname(copy)) || mkdir(path, 0755) ||
+	      chown(path, plan->settings.uid, plan->settings.gid);
+	free(copy);
+	return -err;
+}
+
+static bool is_within(const char *path, const char *directory)
+{
+	size_t len = strlen(directory);
+
+	return !strncmp(path, directory, len) && (!path[len] || path[len] == '/');
+}
+
+/* These are the guest's own. */
+static bool is_kernel_directory(const char *path)
+{
+	return is_within(path, "/proc") || is_within(path, "/sys") ||
+	       (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
+}
+
+static const char *find_variable(const struct plan *plan, const char *name)
+{
+	size_t len = strlen(name);
+
+	for (char **entry = plan->environment; *entry; entry++)
+		if (!strncmp(*entry, name, len) && !strncmp(*entry + len, "=/", 2))
+			return *entry + len + 1;
+	return NULL;
+}
+
+/* A program that lacks one of these says so itself. */
+static void add_scratch(const struct plan *plan, const char *path)
+{
+	if (path && !is_kernel_directory(path) && !make_directory(plan, path))
+		mount(path, path, NULL, MS_BIND, NULL);
+}
+
+static void add_scratch_in_home(const struct plan *plan, const char *variable, const char *usual)
+{
+	const char *home = find_variable(plan, "HOME");
+	const struct passwd *account = home ? NULL : getpwuid(plan->settings.uid);
+	char *path = format_text("%s/%s", account ? account->pw_dir : home ?: "", usual);
+
+	add_scratch(plan, find_variable(plan, variable) ?: path);
+	free(path);
+}
+
+static void add_all_scratch(const struct plan *plan)
+{
+	add_scratch(plan, "/tmp");
+	add_scratch(plan, "/var/tmp");
+	add_scratch(plan, "/run");
+	add_scratch(plan, SHARED_STATE);
+	add_scratch(plan, find_variable(plan, "TMPDIR"));
+	add_scratch(plan, find_variable(plan, "XDG_RUNTIME_DIR"));
+	add_scratch_in_home(plan, "XDG_CACHE_HOME", ".cache");
+	add_scratch_in_home(plan, "XDG_STATE_HOME", ".local/state");
+}
+
+void mount_devices(const struct plan *plan)
+{
+	char *options = format_text("uid=%u,gid=%u", plan->settings.uid, plan->settings.gid);
+
+	mount_new("emstar", "/dev/emstar", options);
+	free(options);
+}
+
+static void mount_kernel_directories(const struct plan *plan)
+{
+	static const char *const links[][2] = {
+		{ "/dev/fd", "/proc/self/fd" },	      { "/dev/stdin", "/proc/self/fd/0" },
+		{ "/dev/stdout", "/proc/self/fd/1" }, { "/dev/stderr", "/proc/self/fd/2" },
+	};
+
+	mount_new("proc", "/proc", NULL);
+	mount_new("sysfs", "/sys", NULL);
+	mount_new("cgroup2", "/sys/fs/cgroup", NULL);
+	mount_new("devtmpfs", "/dev", NULL);
+	mount_new("devpts", "/dev/pts", "mode=620");
+	mount_new("tmpfs", "/dev/shm", NULL);
+	mount_devices(plan);
+	for (size_t i = 0; i < sizeof(links) / sizeof(*links); i++)
+		check(symlink(links[i][1], links[i][0]), "make %s", links[i][0]);
+	rmdir(STAGE);
+}
+
+/* Makes @tree, a mount, the root. */
+static void change_root(const char *tree)
+{
+	check(chdir(tree) ?: (int)syscall(SYS_pivot_root, ".", ".") ?: umount2(".", MNT_DETACH),
+	      "change its root");
+}
+
+static void enter_overlay(void)
+{
+	mount_new("tmpfs", STAGE, NULL);
+	check(mkdir(STAGE "/upper", 0755) ?: mkdir(STAGE "/work", 0755), "make its root");
+	mount_new("overlay", STAGE "/root",
+		  "lowerdir=/,upperdir=" STAGE "/upper,workdir=" STAGE "/work");
+	change_root(STAGE "/root");
+}
+
+static bool keeps_everything(char **kept, int count)
+{
+	for (int i = 0; i < count; i++)
+		if (!strcmp(kept[i], "/"))
+			return true;
+	return false;
+}
+
+static int copy_mount(const char *path)
+{
+	if (is_kernel_directory(path))
+		return -1;
+	return check(open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), "reach %s", path);
+}
+
+static void attach_mount(const struct plan *plan, int tree, const char *path)
+{
+	if (tree < 0)
+		return;
+	check(make_directory(plan, path) ?:
+		      move_mount(tree, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH),
+	      "keep %s", path);
+	close(tree);
+}
+
+void set_up_files(const struct plan *plan)
+{
+	char *kept[KEPT_MAX + 1] = { plan->directory };
+	int trees[KEPT_MAX + 1], count = 1;
+
+	for (; plan->kept[count - 1]; count++)
+		kept[count] = plan->kept[count - 1];
+	if (keeps_everything(kept, count)) {
+		check(umount2("/dev", MNT_DETACH), "unmount /dev");
+		mount_kernel_directories(plan);
+		return;
+	}
+	for (int i = 0; i < count; i++)
+		trees[i] = copy_mount(kept[i]);
+	enter_overlay();
+	mount_kernel_directories(plan);
+	add_all_scratch(plan);
+	for (int i = 0; i < count; i++)
+		attach_mount(plan, trees[i], kept[i]);
+	check(mount(NULL, "/", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL), "protect its root");
+}

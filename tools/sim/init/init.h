@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef INIT_H
+#define INIT_H
+
+#include <stdnoreturn.h>
+
+#include "../exec.h"
+#include "../plan.h"
+#include "output.h"
+
+/* main.c: an fd of the simulator's driver */
+extern int driver;
+
+void report(enum sim_report_type type, int value);
+
+/* Returns @result. If it is negative, says "cannot WHAT" with errno, and fails the simulation. */
+int check(int result, const char *what, ...) EMSTAR_PRINTF(2, 3);
+
+/* filesystem.c */
+void set_up_files(const struct plan *plan);
+void mount_devices(const struct plan *plan);
+void write_file(const char *path, const char *text);
+
+/* nodes.c */
+void raise_loopback(void);
+void set_up_nodes(const struct plan *plan);
+
+/* Gives @script to `PROGRAM -batch -`, and returns whether that succeeded. */
+bool run_batch(const char *program, struct emstar_buf *script);
+
+/* links.c: in the network namespace of the links. It closes @ready once they are shaped. */
+noreturn void serve_links(const struct plan *plan, int ready);
+
+/* session.c: runs the command, and reports its end. */
+noreturn void lead_session(const struct plan *plan);
+
+/* command.c */
+noreturn void become_command(const struct plan *plan, int terminal);
+
+#endif

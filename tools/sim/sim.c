@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+/* `emstar sim`: its options. */
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "launch.h"
+#include "output.h"
+#include "verbs.h"
+
+#define NODE_NAME_MAX 63
+#define KEPT_MAX 32
+#define MEMORY_DEFAULT (2ULL << 30)
+#define MEMORY_MIN (64ULL << 20)
+#define MEMORY_MAX (256ULL << 30)
+
+struct options {
+	struct machine machine;
+	struct plan plan;
+	char *nodes[NODES_MAX + 1];
+	char *kept[KEPT_MAX + 1];
+	const char *link;
+	bool as_root;
+};
+
+static const char *take_seed(const char *text, void *to)
+{
+	struct options *options = to;
+	char *end;
+
+	errno = 0;
+	options->machine.seed = strtoull(text, &end, 10);
+	options->plan.settings.is_seeded = true;
+	return errno || *end || !isdigit((unsigned char)*text) ? "a whole number, 0 or more" : NULL;
+}
+
+static const char *take_memory(const char *text, void *to)
+{
+	char *unit;
+	double size = strtod(text, &unit);
+
+	size *= !strcasecmp(unit, "g") ? 1 << 30 : !strcasecmp(unit, "m") ? 1 << 20 : 0;
+	if (!(size >= MEMORY_MIN && size <= MEMORY_MAX))
+		return "a size from 64M to 256G, such as 512M or 8G";
+	*(uint64_t *)to = (uint64_t)size;
+	return NULL;
+}
+
+/* One that began with a digit could be taken for an address. */
+static bool is_host_name(const char *name)
+{
+	size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-");
+
+	return isalpha((unsigned char)*name) && !name[len] && len <= NODE_NAME_MAX &&
+	       name[len - 1] != '-' && strcasecmp(name, "localhost");
+}
+
+static const char *take_nodes(const char *text, void *to)
+{
+	char **nodes = to, *rest = must(strdup(text)), *name;
+	int count = 0;
+
+	while (nodes[count])
+		count++;
+	while ((name = strtok_r(rest, ", \t\r\n", &rest))) {
+		if (!is_host_name(name))
+			return "host names, which begin with a letter and have at most 63 letters, "
+			       "digits and inner hyphens";
+		for (int i = 0; i < count; i++)
+			if (!strcasecmp(nodes[i], name))
+				return "each name once";
+		if (count == NODES_MAX)
+			return "at most 32 names";
+		nodes[count++] = name;
+	}
+	return count ? NULL : "a list of names, such as a,b,c";
+}
+
+static const char *take_kept(const char *text, void *to)
+{
+	char **kept = to;
+	struct stat st;
+	int count = 0;
+
+	while (kept[count])
+		count++;
+	if (count == KEPT_MAX)
+		return "at most 32 directories";
+	kept[count] = realpath(text, NULL);
+	if (!kept[count] || stat(kept[count], &st) || !S_ISDIR(st.st_mode))
+		return "a directory that exists";
+	return NULL;
+}
+
+static void read_link(struct options *options)
+{
+	struct emstar_buf *why = must(emstar_buf_new());
+
+	if (!options->nodes[0])
+		usage_error(&sim_verb, "--link needs --nodes");
+	if (shape_parse(&options->plan.settings.shape, options->link, why))
+		usage_error(&sim_verb, "--link: %.*s; the keys are delay, loss and rate",
+			    (int)strcspn(emstar_buf_data(why), "\n"), (char *)emstar_buf_data(why));
+	emstar_buf_free(why);
+}
+
+static int run_sim(int argc, char **argv)
+{
+	static struct options o = { .machine.memory = MEMORY_DEFAULT };
+	const struct flag flags[] = {
+		{ "virtual-time", 0, NULL, take_switch, &o.machine.has_virtual_time,
+		  "let the clock jump whenever all processes wait" },
+		{ "seed", 0, "N", take_seed, &o, "fix the random numbers and the virtual date" },
+		{ "nodes", 0, "A,B,...", take_nodes, o.nodes, "make these nodes, for 'emstar on'" },
+		{ "link", 0, "SHAPE", take_text, &o.link,
+		  "such as 'delay=100ms loss=2% rate=100kbit'" },
+		{ "keep", 0, "DIR", take_kept, o.kept, "also keep what is written below DIR" },
+		{ "root", 0, NULL, take_switch, &o.as_root, "be root inside the simulator" },
+		{ "memory", 0, "SIZE", take_memory, &o.machine.memory, "instead of 2G" },
+		{},
+	};
+	struct plan *plan = &o.plan;
+
+	plan->command = parse_args(&sim_verb, flags, argc, argv).command.word;
+	plan->nodes = o.nodes;
+	plan->kept = o.kept;
+	if (o.link)
+		read_link(&o);
+	o.machine.folder = locate_simulator();
+	plan->module = format_text("%s/emstar.ko", o.machine.folder);
+	extend_path(o.machine.folder);
+	inherit_process(plan);
+	if (o.as_root) {
+		plan->settings.uid = 0;
+		plan->settings.gid = 0;
+	}
+	return launch(&o.machine, plan);
+}
+
+const struct verb sim_verb = {
+	.name = "sim",
+	.operands = "[OPTION...] [--] [COMMAND...]",
+	.summary = "Run a command against the real module, with no root",
+	.details =
+		"The command, by default a shell, runs in User-Mode Linux. It has /dev/emstar, and this\n"
+		"machine's files and your environment, but not its network. What it writes below the\n"
+		"working directory stays. /tmp is its own, and the rest is read-only. When it ends, all\n"
+		"other processes are ended. The exit status is its own, or 125 if the simulator fails.\n",
+	.may_run_command = true,
+	.run = run_sim,
+};
