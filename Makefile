@@ -11,8 +11,10 @@ include mk/install.mk
 include mk/programs.mk
 include mk/bench.mk
 include mk/module.mk
+include mk/sim.mk
 
 all: libraries $(COMMAND) $(EXAMPLES) $(if $(with_mqtt),$(BRIDGE) $(MQTT_EXAMPLES))
+all: $(if $(can_simulate),$(if $(SANITIZE),,$(SIM_PARTS)))
 
 libraries: $(LIB_SHARED) $(LIB_STATIC)
 libraries: $(if $(with_glib),$(GLIB_SHARED) $(GLIB_STATIC))
@@ -29,6 +31,9 @@ selftests: $(if $(fuzzing),,all)
 $(selftest_goals): selftest-goals ; @:
 selftest-goals: $(filter all,$(MAKECMDGOALS))
 	+@$(selftests_make) $(selftest_goals)
+
+check:
+	@selftests/run-all host+sim
 
 test:
 	@selftests/run-all
@@ -61,12 +66,14 @@ help:
 	@echo 'make             the libraries, the command and the examples, in build/'
 	@echo 'make libraries   only the libraries'
 	@echo 'make modules     emstar.ko for the running kernel, or for KDIR=DIR'
+	@echo 'make sim         the kernel for emstar sim, which otherwise builds it when first run'
 	@echo 'make install     all but the module, under PREFIX; make uninstall removes it'
 	@echo 'make modules_install'
 	@echo '                 emstar.ko, under /lib/modules'
 	@echo 'make deb         Debian packages, in build/deb/'
 	@echo 'make demo        sets up a virtual machine and shows modules at work in it'
-	@echo 'make test        the tests, on the host and on three kernels'
+	@echo 'make check       the tests that need no VM: on the host, and in the simulator'
+	@echo 'make test        those, and the tests on three real kernels'
 	@echo 'make test-all    before a release: all tests on each kernel, and installing in a VM'
 	@echo 'make torture     tries to break the module in a VM, for DURATION=SECONDS from SEED=N'
 	@echo 'make coverage    the share of the lines in kmod/ and lib/ that the tests run'
@@ -79,7 +86,7 @@ help:
 	@echo 'Variables: CC, AR, CPPFLAGS, CFLAGS, LDFLAGS, V=1, WERROR=1, SANITIZE=asan|tsan|fuzz,'
 	@echo '           GLIB=0 (without libemstar-glib), URING=0 (without the io_uring back end),'
 	@echo '           MQTT=0 (without libemstar-mqtt and the bridge), CROSS_COMPILE, ARCH'
-	@echo 'To install: PREFIX, BINDIR, LIBDIR, INCLUDEDIR, DESTDIR, MAN=0, RPATH=0'
+	@echo 'To install: PREFIX, BINDIR, LIBDIR, INCLUDEDIR, DESTDIR, MAN=0, RPATH=0, SIM=1'
 
-.PHONY: all libraries selftests selftest-goals $(selftest_goals) test test-all torture \
-	coverage bench demo lint format clean help
+.PHONY: all libraries selftests selftest-goals $(selftest_goals) check test test-all \
+	torture coverage bench demo lint format clean help

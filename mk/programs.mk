@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The command and the examples. They link with the shared library, so they see only its interface.
 
-command_objects := $(call objects,$(sort $(wildcard tools/emstar/*.c)))
+command_objects := $(call objects,$(sort $(wildcard tools/emstar/*.c tools/sim/*.c)))
 bridge_objects := $(call objects,$(sort $(wildcard tools/bridge/*.c)))
 
 # $(call examples,SOURCE...)
@@ -27,8 +27,10 @@ $(BRIDGE): $(bridge_objects) $(call objects,$(addprefix tools/emstar/,args event
 	   $(MQTT_SHARED)
 	$(call announce,LD) $(link) -o $@ $(filter %.o,$^) $(with_library) -lemstar-mqtt -ljson-c
 
+# They are installed with the simulator.
 $(EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/tools/examples/%.o $(LIB_SHARED)
-	$(call announce,LD) $(link) -o $@ $< $(with_library) -lm
+	$(call announce,LD) $(link) -o $@ $< $(with_library) -lm \
+		$(if $(with_rpath),-Xlinker -rpath='$(examples_rpath)')
 
 $(MQTT_EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/tools/examples/%.o $(MQTT_SHARED)
 	$(call announce,LD) $(link) -o $@ $< $(with_library) -lemstar-mqtt -lm

@@ -85,7 +85,10 @@ static bool say_no_mount(struct emstar_failure *f)
 			f,
 			"emstar is not mounted on %s; set EMSTAR_ROOT to a mount, or as root run ",
 			root);
-	return emstar_say(f, "'mkdir -p %s && mount -t emstar emstar %s'", root, root);
+	return emstar_say(f,
+			  "'mkdir -p %s && mount -t emstar emstar %s'; or, with no root, run "
+			  "'emstar sim' for a shell in the simulator",
+			  root, root);
 }
 
 static bool say_nodev(struct emstar_failure *f)

@@ -65,13 +65,17 @@ def run_case(number: int, case: Callable[[], None]) -> bool:
     return True
 
 
+def run_cases(*cases: Callable[[], None]) -> None:
+    print(f"TAP version 13\n1..{len(cases)}", flush=True)
+    passed = [run_case(number, case) for number, case in enumerate(cases, 1)]
+    sys.exit(0 if all(passed) else 1)
+
+
 def main(*cases: Callable[[], None]) -> None:
     with tempfile.TemporaryDirectory() as root:
         output("mount", "-t", "emstar", "emstar", root)
         os.environ["EMSTAR_ROOT"] = root
         try:
-            print(f"TAP version 13\n1..{len(cases)}", flush=True)
-            passed = [run_case(number, case) for number, case in enumerate(cases, 1)]
+            run_cases(*cases)
         finally:
             output("umount", "-l", root)
-    sys.exit(0 if all(passed) else 1)

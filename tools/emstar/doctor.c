@@ -398,6 +398,14 @@ static const struct check {
 	{ "io_uring", check_uring },	  {},
 };
 
+static void offer_simulator(struct finding *found)
+{
+	char *cure = found->cure;
+
+	found->cure = words("%s; or, with no root, run 'emstar sim' for a shell in the simulator", cure);
+	free(cure);
+}
+
 static void show(const char *check, const struct finding *found, struct json_object *array)
 {
 	const char *verdict = !found->problem ? "ok" : found->is_harmless ? "note" : "fail";
@@ -435,6 +443,8 @@ static int run_doctor(int argc, char **argv)
 		if (failed && check->follows)
 			continue;
 		found = check->run();
+		if (found.problem && (check->run == check_module || !strcmp(found.problem, "not-mounted")))
+			offer_simulator(&found);
 		show(check->name, &found, array);
 		failed |= found.problem && !found.is_harmless;
 		free(found.text);

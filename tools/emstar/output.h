@@ -16,6 +16,12 @@ void *must(void *pointer) __attribute__((returns_nonnull));
 /* Returns zeroed memory, or exits. */
 void *new_array(size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* Returns the text in new memory, or exits. */
+char *format_text(const char *format, ...) EMSTAR_PRINTF(1, 2) __attribute__((returns_nonnull));
+
+/* Returns a buffer with no limit, or exits. */
+struct emstar_buf *new_buf(void) __attribute__((returns_nonnull));
+
 /* Writes a line to standard error. */
 void say(const char *format, ...) EMSTAR_PRINTF(1, 2);
 void vsay(const char *format, va_list args) EMSTAR_PRINTF(1, 0);

@@ -18,7 +18,6 @@
 
 #include "run_state.h"
 
-#define SHARED_BASE "/var/lib/emstar-run"
 #define DEFAULT_ROOT "/dev/emstar"
 
 static void sync_directory(const char *path)

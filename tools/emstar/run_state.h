@@ -5,6 +5,9 @@
 #include <limits.h>
 #include <sys/types.h>
 
+/* Holds the state of users who have no home, and of modules that run as another user */
+#define SHARED_BASE "/var/lib/emstar-run"
+
 /**
  * struct state - where the modules of a system save their options
  * @directory: the value of $STATE_DIRECTORY, as it was set or as it has been chosen

@@ -48,7 +48,7 @@ _emstar() {
 	[[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
 	[[ ! $previous =~ ^-[a-z-]+$ ]] ||
 		value=$(sed -nE "s/^ +($previous, --[a-z-]+|(-., )?$previous) ([A-Z:]+) .*/\3/p" <<<"$help")
-	if [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *' -- '* && $help == *' -- CMD'* ]]; then
+	if [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *' -- '* && $help =~ \ --\ CMD|\[--\] ]]; then
 		value=FILE
 	elif [[ ! ${value-} && $word == -* ]]; then
 		_emstar_offer "$word" "$(sed -nE 's/^ +(-., )?(--[a-z-]+) .*/\2/p' <<<"$help")"

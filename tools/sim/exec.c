@@ -4,10 +4,19 @@
 #include <unistd.h>
 
 #include "exec.h"
-#include "output.h"
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
+
+void sim_fail(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsay(format, args);
+	va_end(args);
+	exit(EXIT_SIM_FAILED);
+}
 
 void exec_or_exit(char **command)
 {

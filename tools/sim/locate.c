@@ -18,17 +18,12 @@
 #define HAS_USER_MODE_LINUX false
 #endif
 
-static noreturn void give_up(int status)
-{
-	exit(EXIT_SIM_FAILED);
-}
-
 static char *program_folder(void)
 {
 	char *path = realpath("/proc/self/exe", NULL);
 
 	if (!path)
-		give_up(fail("cannot find this program through /proc/self/exe: %m"));
+		sim_fail("cannot find this program through /proc/self/exe: %m");
 	return dirname(path);
 }
 
@@ -69,19 +64,19 @@ char *locate_simulator(void)
 	char *programs, *folder;
 
 	if (!HAS_USER_MODE_LINUX)
-		give_up(fail("the simulator is User-Mode Linux, which needs x86-64; use a virtual "
-			     "machine, such as that of tools/vm/run in emstar's source"));
+		sim_fail("the simulator is User-Mode Linux, which needs x86-64; use a virtual "
+			     "machine, such as that of tools/vm/run in emstar's source");
 	programs = program_folder();
 	folder = format_text("%s/libexec/emstar", dirname(programs));
 	free(programs);
 	if (is_complete(folder))
 		return folder;
 	if (!has_file(folder, "build"))
-		give_up(fail("the simulator is not in %s; install the package emstar-sim, or run "
+		sim_fail("the simulator is not in %s; install the package emstar-sim, or run "
 			     "'make install SIM=1' in emstar's source",
-			     folder));
+			     folder);
 	if (!build(folder))
-		give_up(fail("cannot build the simulator"));
+		sim_fail("cannot build the simulator");
 	return folder;
 }
 

@@ -86,7 +86,7 @@ static int run_on(int argc, char **argv)
 
 const struct verb on_verb = {
 	.name = "on",
-	.operands = "NODE [--] [COMMAND...]",
+	.operands = "NODE [--] [CMD...]",
 	.summary = "Run a command on a node of a simulation",
 	.details = "It works under 'emstar sim --nodes'. The command, by default a shell, has the\n"
 		   "node's devices, host name and network, and takes the place of this process.\n",

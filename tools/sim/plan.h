@@ -10,6 +10,7 @@
 #include "shape.h"
 
 #define NODES_MAX 32
+#define KEPT_MAX 32
 #define INHERITED_MAX (SIM_FILES_MAX - 16)
 
 /* In the guest: a folder for each node, with its namespaces and its state */

@@ -11,7 +11,6 @@
 #include "verbs.h"
 
 #define NODE_NAME_MAX 63
-#define KEPT_MAX 32
 #define MEMORY_DEFAULT (2ULL << 30)
 #define MEMORY_MIN (64ULL << 20)
 #define MEMORY_MAX (256ULL << 30)
@@ -96,7 +95,7 @@ static const char *take_kept(const char *text, void *to)
 
 static void read_link(struct options *options)
 {
-	struct emstar_buf *why = must(emstar_buf_new());
+	struct emstar_buf *why = new_buf();
 
 	if (!options->nodes[0])
 		usage_error(&sim_verb, "--link needs --nodes");
@@ -141,7 +140,7 @@ static int run_sim(int argc, char **argv)
 
 const struct verb sim_verb = {
 	.name = "sim",
-	.operands = "[OPTION...] [--] [COMMAND...]",
+	.operands = "[OPTION...] [--] [CMD...]",
 	.summary = "Run a command against the real module, with no root",
 	.details =
 		"The command, by default a shell, runs in User-Mode Linux. It has /dev/emstar, and this\n"

@@ -63,7 +63,7 @@ static bool is_kernel_directory(const char *path)
 	       (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
 }
 
-static const char *find_variable(const struct plan *plan, const char *name)
+const char *find_variable(const struct plan *plan, const char *name)
 {
 	size_t len = strlen(name);
 
@@ -95,11 +95,17 @@ static void add_all_scratch(const struct plan *plan)
 	add_scratch(plan, "/tmp");
 	add_scratch(plan, "/var/tmp");
 	add_scratch(plan, "/run");
-	add_scratch(plan, SHARED_STATE);
+	add_scratch(plan, SHARED_BASE);
 	add_scratch(plan, find_variable(plan, "TMPDIR"));
 	add_scratch(plan, find_variable(plan, "XDG_RUNTIME_DIR"));
 	add_scratch_in_home(plan, "XDG_CACHE_HOME", ".cache");
 	add_scratch_in_home(plan, "XDG_STATE_HOME", ".local/state");
+}
+
+void mount_sysfs(void)
+{
+	mount_new("sysfs", "/sys", NULL);
+	mount_new("cgroup2", "/sys/fs/cgroup", NULL);
 }
 
 void mount_devices(const struct plan *plan)
@@ -118,8 +124,7 @@ static void mount_kernel_directories(const struct plan *plan)
 	};
 
 	mount_new("proc", "/proc", NULL);
-	mount_new("sysfs", "/sys", NULL);
-	mount_new("cgroup2", "/sys/fs/cgroup", NULL);
+	mount_sysfs();
 	mount_new("devtmpfs", "/dev", NULL);
 	mount_new("devpts", "/dev/pts", "mode=620");
 	mount_new("tmpfs", "/dev/shm", NULL);

@@ -7,21 +7,31 @@
 #include "../exec.h"
 #include "../plan.h"
 #include "output.h"
+#include "run_state.h"
 
 /* main.c: an fd of the simulator's driver */
 extern int driver;
 
 void report(enum sim_report_type type, int value);
 
+/* Fails the simulation, once the cause has been said. */
+noreturn void give_up(void);
+
 /* Returns @result. If it is negative, says "cannot WHAT" with errno, and fails the simulation. */
 int check(int result, const char *what, ...) EMSTAR_PRINTF(2, 3);
 
 /* filesystem.c */
 void set_up_files(const struct plan *plan);
+void mount_sysfs(void);
 void mount_devices(const struct plan *plan);
 void write_file(const char *path, const char *text);
 
-/* nodes.c */
+/* Returns the command's variable, if it begins with a slash. */
+const char *find_variable(const struct plan *plan, const char *name);
+
+/* nodes.c: the interface that leads from one node's bridge to another's */
+#define LINK_NAME "from%dto%d"
+
 void raise_loopback(void);
 void set_up_nodes(const struct plan *plan);
 

@@ -108,7 +108,7 @@ static int change_links(struct emstar_event *event, const struct emstar_args *ar
 		emstar_buf_printf(reply, "a link joins two different nodes\n");
 		return -EINVAL;
 	}
-	script = must(emstar_buf_new());
+	script = new_buf();
 	for (struct link *link = network->links; link < network->links + network->count; link++) {
 		if (err || !reaches(link, a) || !reaches(link, b))
 			continue;
@@ -152,7 +152,7 @@ static const struct emstar_command commands[] = {
 
 static void shape_all(struct network *network, const struct shape *shape)
 {
-	struct emstar_buf *script = must(emstar_buf_new());
+	struct emstar_buf *script = new_buf();
 
 	for (int a = 0; network->nodes[a]; a++) {
 		for (int b = a + 1; network->nodes[b]; b++) {

@@ -34,6 +34,13 @@ void report(enum sim_report_type type, int value)
 		reboot(RB_POWER_OFF);
 }
 
+void give_up(void)
+{
+	report(SIM_SETUP_FAILED, 0);
+	reboot(RB_POWER_OFF);
+	_exit(EXIT_FAILURE);
+}
+
 int check(int result, const char *what, ...)
 {
 	const char *cause = strerror(errno);
@@ -45,9 +52,7 @@ int check(int result, const char *what, ...)
 	va_start(args, what);
 	say("the simulator cannot %s: %s", vasprintf(&text, what, args) < 0 ? what : text, cause);
 	va_end(args);
-	report(SIM_SETUP_FAILED, 0);
-	reboot(RB_POWER_OFF);
-	_exit(EXIT_FAILURE);
+	give_up();
 }
 
 static int open_host_fd(const char *variable)

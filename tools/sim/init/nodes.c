@@ -94,7 +94,7 @@ static void furnish(const struct plan *plan, const char *name)
 	      "make the node %s", name);
 	mount_devices(plan);
 	mount_sysfs();
-	mount("tmpfs", SHARED_STATE, "tmpfs", 0, "mode=755");
+	mount("tmpfs", SHARED_BASE, "tmpfs", 0, "mode=755");
 }
 
 /* A namespace lasts while it is mounted on a file of the node's folder. */
@@ -145,7 +145,7 @@ static void add_link_port(struct emstar_buf *script, int from, int to)
 
 static void join_nodes(const struct plan *plan)
 {
-	struct emstar_buf *script = must(emstar_buf_new());
+	struct emstar_buf *script = new_buf();
 
 	write_file("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1");
 	for (int i = 0; plan->nodes[i]; i++) {
@@ -164,7 +164,7 @@ static void join_nodes(const struct plan *plan)
 static void give_address(int i, const char *name)
 {
 	char *path = format_text(NODES_FOLDER "/%s/net", name);
-	struct emstar_buf *script = must(emstar_buf_new());
+	struct emstar_buf *script = new_buf();
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 	check(setns(fd, CLONE_NEWNET), "enter the node %s", name);

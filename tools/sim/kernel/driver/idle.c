@@ -6,10 +6,12 @@
  * signal interrupts it. So nothing that depends on the host's timing enters a seeded run.
  */
 
+#include <linux/file.h>
 #include <linux/hrtimer.h>
 #include <linux/interrupt.h>
 #include <linux/sched/mm.h>
 #include <linux/task_work.h>
+#include <linux/tick.h>
 #include <linux/time-internal.h>
 #include <linux/timer.h>
 #include <irq_kern.h>

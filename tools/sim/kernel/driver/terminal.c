@@ -11,6 +11,7 @@
 #include <linux/tty_ldisc.h>
 #include <os.h>
 
+#include "../../../../drivers/tty/tty.h"
 #include "sim.h"
 
 static struct sim_file *terminal;

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: MIT
+# The simulator. Its kernel takes minutes, so that is left to `make sim` or the first `emstar sim`.
+
+SIM_FOLDER := $(BUILD)/libexec/emstar
+can_simulate := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
+
+init_objects := $(call objects,$(sort $(wildcard tools/sim/init/*.c)) \
+		  $(addprefix tools/sim/,exec plan shape) $(addprefix tools/emstar/,args output text))
+
+$(BUILD)/obj/tools/sim/%.o: part_flags := -Itools/emstar
+
+# It starts before there is a /proc, through which it would find the shared library.
+$(SIM_FOLDER)/init: $(init_objects) $(LIB_STATIC)
+	$(call announce,LD) $(link) -o $@ $^ -ljson-c $(if $(without_uring),,-luring)
+
+$(SIM_FOLDER)/examples:
+	$(call announce,LN) ln -sfn ../../examples $@
+
+$(SIM_FOLDER)/build:
+	$(call announce,LN) ln -sfr tools/sim/build $@
+
+# A change removes what it has made stale, so that no simulation runs an old module.
+$(BUILD)/obj/sim.current: Kbuild $(module_sources) $(shell find tools/sim/kernel -type f)
+	@rm -f $(SIM_FOLDER)/linux $(SIM_FOLDER)/emstar.ko
+	@touch $@
+
+SIM_PARTS := $(addprefix $(SIM_FOLDER)/,init examples build) $(BUILD)/obj/sim.current
+
+sim: all
+	$(if $(can_simulate),,$(error the simulator needs x86-64; tools/vm/run boots a virtual machine))
+	@tools/sim/build $(SIM_FOLDER)
+
+.PHONY: sim

@@ -1,0 +1,182 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# shellcheck disable=SC2016
+# A command under `emstar sim` behaves as it does without, but has the devices.
+
+. "${0%/*}/../tap.sh"
+
+# alike SCRIPT: it prints the same, and ends in the same way, in the simulator and outside.
+alike() {
+	cd "$tmp"
+	run sh -c "$1"
+	expected="$status:$out:$err"
+	run emstar sim -- sh -c "$1"
+	assert_eq "$expected" "$status:$out:$err"
+}
+
+the_devices_are_there() {
+	cd "$tmp"
+	run emstar sim -- sh -c 'thermometer & emstar wait thermo/temp; cat /dev/emstar/thermo/temp'
+	assert_status 0
+	grep -qxE '[0-9]+\.[0-9]{2}' "$tmp/out"
+	assert_eq '' "$err"
+	emstar sim emstar doctor
+}
+
+the_exit_status_is_the_commands() {
+	alike 'echo out; echo err >&2; exit 7'
+	alike 'kill -TERM $$'
+	assert_status 143
+	run emstar sim no-such-program
+	assert_status 127
+	assert_contains 'cannot run no-such-program' "$err"
+	run emstar sim /etc/passwd
+	assert_status 126
+}
+
+binary_data_passes_through_a_pipeline() {
+	head -c 5000000 /dev/urandom >"$tmp/data"
+	for options in '' --virtual-time '--virtual-time --seed 1'; do
+		# shellcheck disable=SC2002,SC2086
+		cat "$tmp/data" | emstar sim $options gzip -1 | emstar sim $options gunzip | cmp - "$tmp/data"
+	done
+}
+
+input_that_is_not_read_is_left() {
+	printf '1\n2\n3\n' >"$tmp/lines"
+	assert_eq '2 3' "$({ emstar sim sh -c 'read -r _' && xargs; } <"$tmp/lines")"
+	assert_eq '2 3' "$(seq 3 | { emstar sim sh -c 'read -r _' && xargs; })"
+}
+
+a_closed_pipe_ends_the_writer() {
+	assert_eq y "$({ emstar sim yes || echo $? >"$tmp/status"; } | head -n 1)"
+	assert_eq 141 "$(cat "$tmp/status")"
+}
+
+output_and_errors_keep_their_order() {
+	script='for i in $(seq 200); do echo out $i; echo err $i >&2; done; echo last >/dev/stderr'
+	assert_eq "$(sh -c "$script" 2>&1)" "$(emstar sim sh -c "$script" 2>&1)"
+}
+
+other_fds_are_inherited_and_closed_ones_stay_closed() {
+	emstar sim sh -c 'echo seven >&7' 7>"$tmp/seven"
+	assert_eq seven "$(cat "$tmp/seven")"
+	assert_eq closed "$(emstar sim sh -c '[ -e /dev/fd/0 ] || echo closed' <&-)"
+	emstar sim sh -c '[ ! -e /dev/fd/1 ] && [ ! -e /dev/fd/2 ]' >&- 2>&-
+}
+
+arguments_and_surroundings_arrive_whole() {
+	mkdir "$tmp/a folder, with=signs"
+	cd "$tmp/a folder, with=signs"
+	set -- '' 'a  b' '"' "'" '$HOME' -- --seed 'é
+' "$(seq 20000)"
+	assert_eq "$(printf '[%s]' "$@")" "$(emstar sim printf '[%s]' "$@")"
+	assert_eq "$PWD" "$(emstar sim pwd)"
+	export ODD='one
+two=2'
+	umask 027
+	alike 'printf %s "$ODD"; umask; id; uname -n; ulimit -n; ulimit -s'
+}
+
+what_is_written_in_the_working_directory_stays() {
+	cd "$tmp"
+	echo old >log
+	emstar sim sh -c 'mkdir a; seq 100000 >a/file; echo new >>log; ln -s a/file link
+		touch gone; rm gone; printf "#!/bin/sh\necho ran" >b; chmod +x b; mv b c; ./c >ran'
+	seq 100000 | cmp - link
+	assert_eq 'old new ran' "$(cat log ran | xargs)"
+	assert_eq 'a c link log ran' "$(echo *)"
+}
+
+a_write_elsewhere_is_refused_or_plainly_scratch() {
+	outside=$PWD/build/sim-test-$$
+	mkdir "$tmp/work" "$tmp/kept"
+	cd "$tmp/work"
+	echo seen >"$tmp/file"
+	emstar sim --keep ../kept sh -c 'cp ../file ../kept/copy; echo x >../scratch; rm ../file'
+	assert_eq 'seen seen' "$(cat "$tmp/file" "$tmp/kept/copy" | xargs)"
+	[ ! -e "$tmp/scratch" ]
+	case $outside in /tmp/* | /var/tmp/*) outside=/usr/sim-test-$$ ;; esac
+	run emstar sim touch "$outside"
+	assert_status 1
+	assert_contains 'Read-only file system' "$err"
+}
+
+it_works_from_any_directory() {
+	for directory in / /tmp /usr/share /proc /dev /dev/shm /sys/kernel; do
+		assert_eq "$directory" "$(cd $directory && emstar sim sh -c 'emstar ls >/dev/null && pwd')"
+	done
+}
+
+files_are_shared_with_the_host_as_it_runs() {
+	cd "$tmp"
+	spawn emstar sim sh -c 'exec >>log; echo 1; until [ -e go ]; do sleep 0.01; done; echo 3'
+	wait_until test -s log
+	echo 2 >>log
+	: >go
+	wait $!
+	assert_eq '1 2 3' "$(xargs <log)"
+}
+
+a_signal_reaches_the_command_once() {
+	cd "$tmp"
+	spawn emstar sim sh -c 'trap "echo usr1" USR1; trap "echo term; exit 3" TERM
+		echo ready; while :; do sleep 0.01; done' >said
+	wait_until grep -q ready said
+	kill -USR1 $!
+	wait_until grep -q usr1 said
+	kill -TERM $!
+	status=0
+	wait $! || status=$?
+	assert_eq '3 ready usr1 term' "$status $(xargs <said)"
+}
+
+many_run_at_once_and_apart() {
+	cd "$tmp"
+	for i in 1 2 3 4 5 6; do
+		emstar sim sh -c 'echo $0 | emstar serve status same & emstar wait same; touch up$0
+			until [ $(echo up* | wc -w) = 6 ]; do sleep 0.05; done; emstar get same' $i >got$i &
+	done
+	wait
+	assert_eq '1 2 3 4 5 6' "$(cat got* | xargs)"
+}
+
+there_is_no_way_to_the_hosts_network() {
+	assert_eq lo "$(emstar sim ls /sys/class/net)"
+}
+
+# Its rings are several pages from one allocation, which User-Mode Linux once mapped wrongly.
+io_uring_survives_a_fork() {
+	EMSTAR_BACKEND=io_uring emstar sim sh -ec 'emstar serve request echo -- cat & emstar wait echo
+		for i in 1 2 3; do [ "$(emstar call echo $i)" = $i ]; done'
+}
+
+bad_options_are_refused() {
+	while IFS='|' read -r options message; do
+		eval "run emstar sim $options true"
+		assert_status 2
+		assert_contains "$message" "$err"
+	done <<-'EOF'
+		--seed -1|a whole number
+		--seed 99999999999999999999|a whole number
+		--nodes a,A|each name once
+		--nodes a,1b|begin with a letter
+		--nodes ,|a list of names
+		--nodes "$(seq -s , -f n%g 33)"|at most 32
+		--link delay=1s|needs --nodes
+		--nodes a,b --link loss=0.02|percent sign
+		--nodes a,b --link jitter=1ms|delay, loss and rate
+		--nodes a,b --link rate=100|kbit
+		--keep /nowhere|a directory that exists
+		--memory 1|from 64M
+	EOF
+}
+
+tap_main the_devices_are_there the_exit_status_is_the_commands \
+	binary_data_passes_through_a_pipeline input_that_is_not_read_is_left \
+	a_closed_pipe_ends_the_writer output_and_errors_keep_their_order \
+	other_fds_are_inherited_and_closed_ones_stay_closed arguments_and_surroundings_arrive_whole \
+	what_is_written_in_the_working_directory_stays a_write_elsewhere_is_refused_or_plainly_scratch \
+	it_works_from_any_directory files_are_shared_with_the_host_as_it_runs \
+	a_signal_reaches_the_command_once many_run_at_once_and_apart \
+	there_is_no_way_to_the_hosts_network io_uring_survives_a_fork bad_options_are_refused

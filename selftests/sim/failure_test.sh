@@ -1,0 +1,116 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# shellcheck disable=SC2016
+# How a simulation ends when its kernel fails or it is killed, and when there is no simulator.
+
+. "${0%/*}/../tap.sh"
+
+unset MAKEFLAGS MFLAGS MAKELEVEL
+faulty=build/faulty-sim
+
+# commit FAULT: in a stand-in for the module.
+commit() {
+	mkdir -p $faulty
+	cp -au selftests/vm/faulty/* $faulty
+	make -s -C "$(tools/vm/cache sim)/build" ARCH=um M="$PWD/$faulty" modules
+	run emstar sim --root sh -ec 'umount /dev/emstar; rmmod emstar; insmod $0/emstar.ko
+		echo before; echo $1 >/sys/module/emstar/parameters/fault' $faulty "$1"
+	assert_status 125
+	assert_eq before "$out"
+	assert_contains 'Call Trace' "$err"
+}
+
+a_warning_is_a_failure_with_the_log() {
+	commit warning
+	assert_contains "kernel failed: WARNING:" "$(tail -n 1 "$tmp/err")"
+	assert_contains commit_fault "$err"
+}
+
+so_is_a_panic() {
+	commit oops
+	assert_contains 'kernel failed: Kernel panic' "$(tail -n 1 "$tmp/err")"
+}
+
+a_lack_of_memory_is_named() {
+	run emstar sim --memory 64M python3 -c 'b"x" * (40 << 20), b"y" * (40 << 20)'
+	assert_status 137
+	assert_contains 'killed python3; give it more with --memory' "$err"
+}
+
+what_the_command_leaves_running_is_ended() {
+	cd "$tmp"
+	emstar sim sh -c '(trap "echo asked >asked; exit" TERM; : >one; sleep 1000) &
+		(trap "" TERM; : >two; sleep 1000) &
+		until [ -e one ] && [ -e two ]; do sleep 0.01; done'
+	assert_eq asked "$(cat asked)"
+}
+
+# Starts a simulation in a session of its own, $session, with its own places for files.
+start_busy() {
+	mkdir -p "$tmp/places/home" "$tmp/places/tmp"
+	cd "$tmp/places"
+	HOME=$PWD/home TMPDIR=$PWD/tmp setsid emstar sim "$@" sh -c 'thermometer & mktemp >/dev/null
+		sleep 1000 & echo up; while :; do :; done' >"$tmp/up" 2>"$tmp/err" &
+	session=$!
+	wait_until grep -q up "$tmp/up"
+	# The kernel gives each of the guest's processes a session too, so they are noted now.
+	kernel=$(pgrep -P $session)
+	processes="$kernel $(pgrep -P "$kernel" | xargs)"
+	[ "$(echo "$processes" | wc -w)" -ge 5 ]
+}
+
+is_gone() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+assert_nothing_is_left() {
+	for pid in $processes; do
+		wait_until is_gone "$pid"
+	done
+	assert_eq './home ./tmp' "$(find . -mindepth 1 | sort | xargs)"
+}
+
+nothing_is_left_when_it_is_killed() {
+	start_busy --nodes a,b
+	# It has no file that anyone would have to remove.
+	assert_eq '' "$(find "/proc/$kernel/fd" -lname '/dev/shm/*' -o -lname '*/.uml/*')"
+	kill -KILL $session
+	assert_nothing_is_left
+}
+
+nor_when_its_kernel_is() {
+	start_busy
+	kill -KILL "$kernel"
+	status=0
+	wait $session || status=$?
+	assert_eq 125 $status
+	assert_contains 'kernel failed: Killed' "$(cat "$tmp/err")"
+	assert_nothing_is_left
+}
+
+a_missing_simulator_is_explained() {
+	mkdir "$tmp/bin"
+	cp build/bin/emstar "$tmp/bin"
+	run env LD_LIBRARY_PATH=build/lib "$tmp/bin/emstar" sim true
+	assert_status 125
+	assert_contains 'install the package emstar-sim' "$err"
+}
+
+a_checkout_builds_what_is_missing() {
+	mkdir -p "$tmp/bin" "$tmp/libexec/emstar"
+	cp build/bin/emstar "$tmp/bin"
+	ln -s "$PWD/build/libexec/emstar/init" "$tmp/libexec/emstar"
+	printf '#!/bin/sh\necho building; cat; ln -s "%s"/linux "%s"/emstar.ko "$1"\n' \
+		"$PWD/build/libexec/emstar" "$PWD/build/libexec/emstar" >"$tmp/libexec/emstar/build"
+	chmod +x "$tmp/libexec/emstar/build"
+	export LD_LIBRARY_PATH=build/lib
+	echo input >"$tmp/input"
+	run "$tmp/bin/emstar" sim cat <"$tmp/input"
+	assert_eq '0 input building' "$status $out $err"
+	run "$tmp/bin/emstar" sim cat <"$tmp/input"
+	assert_eq '0 input ' "$status $out $err"
+}
+
+tap_main a_warning_is_a_failure_with_the_log so_is_a_panic a_lack_of_memory_is_named \
+	what_the_command_leaves_running_is_ended nothing_is_left_when_it_is_killed \
+	nor_when_its_kernel_is a_missing_simulator_is_explained a_checkout_builds_what_is_missing
