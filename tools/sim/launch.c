@@ -118,7 +118,8 @@ static noreturn void exec_kernel(char **argv, int log, pid_t parent)
 		_exit(EXIT_FAILURE);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(log, fd);
-	execve(argv[0], argv, (char *[]){ "PATH=/", NULL });
+	/* It finds the top of its memory from the address of a variable. */
+	execve(argv[0], argv, (char *[]){ "LC_ALL=C", NULL });
 	_exit(fail("cannot run %s: %m", argv[0]));
 }
 
