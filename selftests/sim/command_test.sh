@@ -58,11 +58,12 @@ output_and_errors_keep_their_order() {
 	assert_eq "$(sh -c "$script" 2>&1)" "$(emstar sim sh -c "$script" 2>&1)"
 }
 
-other_fds_are_inherited_and_closed_ones_stay_closed() {
+other_fds_are_inherited_and_any_may_be_closed() {
 	emstar sim sh -c 'echo seven >&7' 7>"$tmp/seven"
 	assert_eq seven "$(cat "$tmp/seven")"
-	assert_eq closed "$(emstar sim sh -c '[ -e /dev/fd/0 ] || echo closed' <&-)"
-	emstar sim sh -c '[ ! -e /dev/fd/1 ] && [ ! -e /dev/fd/2 ]' >&- 2>&-
+	assert_eq ran "$(emstar sim echo ran <&-)"
+	emstar sim sh -c 'echo ran >&7' <&- >&- 2>&- 7>"$tmp/seven"
+	assert_eq ran "$(cat "$tmp/seven")"
 }
 
 arguments_and_surroundings_arrive_whole() {
@@ -175,7 +176,7 @@ bad_options_are_refused() {
 tap_main the_devices_are_there the_exit_status_is_the_commands \
 	binary_data_passes_through_a_pipeline input_that_is_not_read_is_left \
 	a_closed_pipe_ends_the_writer output_and_errors_keep_their_order \
-	other_fds_are_inherited_and_closed_ones_stay_closed arguments_and_surroundings_arrive_whole \
+	other_fds_are_inherited_and_any_may_be_closed arguments_and_surroundings_arrive_whole \
 	what_is_written_in_the_working_directory_stays a_write_elsewhere_is_refused_or_plainly_scratch \
 	it_works_from_any_directory files_are_shared_with_the_host_as_it_runs \
 	a_signal_reaches_the_command_once many_run_at_once_and_apart \

@@ -32,11 +32,11 @@ ten_runs_with_one_seed_print_the_same_bytes() {
 	seeded --seed 7 >"$tmp/first" 2>&1
 	[ "$(grep -c '^python' "$tmp/first")" = 20 ] || fail "$(cat "$tmp/first")"
 	grep -q 'the room is at' "$tmp/first"
-	# Three at a time, and one of them with a slow reader, so that the host's timing differs.
+	# Three at a time, with a slow reader and another PATH, so that all around them differs.
 	for round in 1 2 3; do
 		seeded --seed 7 >"$tmp/$round.a" 2>&1 &
 		seeded --seed 7 2>&1 | { sleep 1 && cat; } >"$tmp/$round.b" &
-		echo unread | seeded --seed 7 >"$tmp/$round.c" 2>&1
+		echo unread | (PATH=/nowhere:$PATH && seeded --seed 7) >"$tmp/$round.c" 2>&1
 		wait
 	done
 	for other in "$tmp"/?.?; do

@@ -158,11 +158,18 @@ static bool keeps_everything(char **kept, int count)
 	return false;
 }
 
+/* It goes through a copy of the root, in which the guest's /dev does not hide the host's. */
 static int copy_mount(const char *path)
 {
+	const unsigned int flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC;
+	int root, tree;
+
 	if (is_kernel_directory(path))
 		return -1;
-	return check(open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), "reach %s", path);
+	root = open_tree(AT_FDCWD, "/", flags);
+	tree = check(root < 0 ? root : open_tree(root, path + 1, flags), "reach %s", path);
+	close(root);
+	return tree;
 }
 
 static void attach_mount(const struct plan *plan, int tree, const char *path)

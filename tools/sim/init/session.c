@@ -55,8 +55,8 @@ static void open_terminal(struct session *session, const struct settings *settin
 
 /*
  * The command joins a group that it does not lead. So a shell that controls jobs makes one of its
- * own, which is how the kernel knows to take the host's terminal. The group lasts until its
- * founder is reaped.
+ * own, which is how the kernel knows to take the host's terminal. That shell returns to the group
+ * when it ends, so the founder stays as a zombie.
  */
 static pid_t make_group(void)
 {
@@ -155,6 +155,5 @@ void lead_session(const struct plan *plan)
 	setpgid(session.command, session.group);
 	if (!session.command)
 		become_command(plan, session.terminal);
-	waitpid(session.group, NULL, 0);
 	follow(&session, from_host, from_children);
 }

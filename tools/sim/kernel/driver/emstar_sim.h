@@ -9,6 +9,9 @@ void emstar_sim_idle(int alarm_fd);
 /* Under virtual time: returns the time to jump to, which is at most that of the @next event. */
 unsigned long long emstar_sim_idle_until(unsigned long long now, unsigned long long next);
 
+/* Under virtual time: whether a system call that returned @err lets the clock and other tasks run */
+int emstar_sim_failure_takes_time(long err);
+
 /* In a new process of the host, which is to run a guest's program */
 void emstar_sim_detach_stub(int kernel_pid);
 

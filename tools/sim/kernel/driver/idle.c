@@ -25,6 +25,11 @@
 #define QUIET_TIME (24 * 3600 * NSEC_PER_SEC)
 #define NEVER (100 * 365 * QUIET_TIME)
 
+/* More failed system calls than this, with no wait among them, are a loop that polls. */
+#define FREE_FAILURES 20000
+
+static unsigned long failures_since_idle;
+
 static LIST_HEAD(files);
 static int file_count;
 static struct sim_file *signals;
@@ -121,6 +126,7 @@ unsigned long long emstar_sim_idle_until(unsigned long long now, unsigned long l
 	long long start;
 
 	WRITE_ONCE(idle_count, idle_count + 1);
+	failures_since_idle = 0;
 	if (!nothing_will_happen(now) && !host_is_awaited())
 		return next;
 	WRITE_ONCE(paused_for, POLLOUT);
@@ -128,6 +134,16 @@ unsigned long long emstar_sim_idle_until(unsigned long long now, unsigned long l
 	poll_files(-1, next - now);
 	WRITE_ONCE(paused_for, 0);
 	return min(next, now + os_nsecs() - start);
+}
+
+/*
+ * How many calls fail depends on such things as PATH, and on whether the output is a pipe. So that
+ * these do not shift a seeded run, only failures that are likely to be repeated take time.
+ */
+int emstar_sim_failure_takes_time(long err)
+{
+	return err == -EAGAIN || err == -EINTR || err <= -ERESTARTSYS ||
+	       ++failures_since_idle > FREE_FAILURES;
 }
 
 /*
