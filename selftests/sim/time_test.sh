@@ -82,6 +82,13 @@ a_process_that_spins_is_named_and_can_be_ended() {
 	assert_eq 143 $status
 }
 
-tap_main the_clock_jumps timeouts_and_ages_follow_it ten_runs_with_one_seed_print_the_same_bytes \
+the_manuals_tests_pass() {
+	for test in tools/examples/tests/*; do
+		assert_eq passed "$("$test" | tail -n 1)"
+	done
+}
+
+tap_main the_manuals_tests_pass the_clock_jumps timeouts_and_ages_follow_it \
+	ten_runs_with_one_seed_print_the_same_bytes \
 	other_seeds_and_no_seed_give_other_numbers the_date_is_todays_unless_a_seed_fixes_it \
 	slow_input_does_not_change_a_seeded_run a_process_that_spins_is_named_and_can_be_ended

@@ -25,6 +25,8 @@
 /* How long a kernel may take to pass on a signal */
 #define HANG_SECONDS 10
 
+#define TICKS_PER_SECOND 5
+
 /**
  * struct run - a simulation that has been started
  * @pid: the kernel's
@@ -33,7 +35,7 @@
  * @signals: a signalfd
  * @terminal: the controlling terminal, or -1
  * @modes: those that it had
- * @unanswered_seconds: since a signal came that the kernel has yet to pass on, or else -1
+ * @unanswered_ticks: since a signal came that the kernel has yet to pass on, or else -1
  * @outcome: the last report that decides how to end, if @has_outcome
  */
 struct run {
@@ -43,7 +45,7 @@ struct run {
 	int signals;
 	int terminal;
 	struct termios modes;
-	int unanswered_seconds;
+	int unanswered_ticks;
 	bool has_outcome;
 	struct sim_report outcome;
 };
@@ -72,7 +74,7 @@ static char **kernel_arguments(const struct machine *machine, const struct plan 
 	char *init = format_text("%s/init", machine->folder);
 	int init_fd = open(init, O_RDONLY), plan_fd = plan_write(plan);
 	char **argv = new_array(32, sizeof(*argv)), **arg = argv;
-	char *fixed = must(strdup("seccomp=auto con=null console=null quiet norandmaps "
+	char *fixed = must(strdup("seccomp=auto con=null console=null quiet norandmaps lpj=1000000 "
 				  "rootfstype=hostfs rw noreboot "
 				  "oops=panic panic_on_warn=1 panic_on_taint=0x20"));
 
@@ -171,8 +173,8 @@ static void forward_signal(struct run *run)
 		return;
 	if (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP)
 		sigqueue(run->pid, SIM_FORWARD_SIGNAL, (union sigval){ (int)info.ssi_signo });
-	if (run->unanswered_seconds < 0)
-		run->unanswered_seconds = 0;
+	if (run->unanswered_ticks < 0)
+		run->unanswered_ticks = 0;
 }
 
 /* Takes the default action of a signal, whatever we do with it otherwise. */
@@ -212,7 +214,7 @@ static bool take_report(struct run *run)
 		suspend(run);
 		break;
 	case SIM_SIGNAL_PASSED_ON:
-		run->unanswered_seconds = -1;
+		run->unanswered_ticks = -1;
 		break;
 	case SIM_STALLED_BY_SPINNING:
 		say("the virtual clock has stood still for %d s, because %s keeps running; it moves "
@@ -228,14 +230,15 @@ static bool take_report(struct run *run)
 	return true;
 }
 
-/* Seconds are counted one by one, so that those in which we were stopped do not count. */
+/* Ticks are counted one by one, so that those in which we were stopped do not count. */
 static void follow(struct run *run)
 {
 	struct pollfd fds[] = { { run->signals, POLLIN }, { run->reports, POLLIN } };
 
 	do {
-		if (!poll(fds, 2, run->unanswered_seconds < 0 ? -1 : 1000) &&
-		    ++run->unanswered_seconds == HANG_SECONDS) {
+		move_to_our_cpu(run->pid);
+		if (!poll(fds, 2, 1000 / TICKS_PER_SECOND) && run->unanswered_ticks >= 0 &&
+		    ++run->unanswered_ticks == HANG_SECONDS * TICKS_PER_SECOND) {
 			say("the simulator's kernel has not answered for %d s", HANG_SECONDS);
 			kill(run->pid, SIGKILL);
 		}
@@ -291,7 +294,7 @@ static int show_failure(const struct run *run, int status)
 
 int launch(const struct machine *machine, const struct plan *plan)
 {
-	struct run run = { .terminal = plan->settings.terminal_fd, .unanswered_seconds = -1 };
+	struct run run = { .terminal = plan->settings.terminal_fd, .unanswered_ticks = -1 };
 	int status;
 
 	if (run.terminal >= 0)

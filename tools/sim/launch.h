@@ -27,6 +27,9 @@ void extend_path(const char *folder);
 /* inherit.c: notes what a command would inherit from this process. It exits if it cannot. */
 void inherit_process(struct plan *plan);
 
+/* cpu.c: to be called at the start, and then after each sleep */
+void move_to_our_cpu(pid_t kernel);
+
 /* launch.c: runs the plan, and returns the exit status or dies as the command did. */
 int launch(const struct machine *machine, const struct plan *plan);
 
