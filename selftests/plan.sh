@@ -9,8 +9,11 @@
 # runs them without sanitizers too, since some of their cases exist only then.
 kernel_independent=(lib/task_mixed_test lib/task_process_test)
 
+# The simulator has no 32-bit programs, perf events, suspending, wait channels or systemd.
+not_simulated=(kmod/{compat,hot_path,suspend,uring}_test tools/systemd_test.sh)
+
 # Of the tests of the command, those that are about a real kernel or machine.
-machine_dependent=(tools/{systemd,doctor,demo,sample}_test.sh tools/languages_test.py)
+machine_dependent=(tools/{systemd,doctor,demo}_test.sh)
 
 # These run with no other program beside them.
 alone=(
@@ -26,8 +29,9 @@ alone=(
 longest=(
 	lib/task_elsewhere_test.sh mqtt/connection_test fuzz/fuzz_test.sh system/growth_test.sh
 	lib/task_{mixed,process}_test supervisor/{restart,report,load}_test docs/code_test.py
-	lib/growth_test.sh mqtt/pool_test
-	'bridge/*' tools/run_test.sh docs/vm/session_test.py "${machine_dependent[@]}"
+	lib/growth_test.sh mqtt/pool_test 'sim/*'
+	'bridge/*' tools/{run,sample}_test.sh tools/languages_test.py docs/vm/session_test.py
+	"${machine_dependent[@]}"
 	lib/dev/{event_restart,event_link,option_save}_test lib/file_test kmod/{restart,cycle}_test
 )
 
@@ -78,22 +82,24 @@ except() {
 
 # plan STAGE: its programs, in the order for selftests/run, with --alone before those that need it.
 plan() {
-	local all pattern
+	local all pattern lone=("${alone[@]}")
 
+	# There each program has a kernel of its own.
+	[[ $1 != sim ]] || lone=()
 	all=$("plan_$1")
 	{
 		for pattern in "${longest[@]}"; do
 			only "$pattern" <<<"$all"
 		done
 		except "${longest[@]}" <<<"$all"
-	} | except "${alone[@]}" | awk '!seen[$0]++'
-	only "${alone[@]}" <<<"$all" | sed '1i --alone'
+	} | except "${lone[@]}" | awk '!seen[$0]++'
+	only "${lone[@]}" <<<"$all" | sed '1i --alone'
 }
 
 plan_host() {
 	tests build/asan lib system supervisor
 	programs build lib | only "${kernel_independent[@]}"
-	scripts abi docs fuzz
+	scripts abi docs fuzz sim
 	echo selftests/tools/usage_test.sh
 	[[ ${GLIB-} == 0 ]] || tests build/asan glib
 	[[ ${MQTT-} == 0 ]] || tests build/asan mqtt
@@ -119,6 +125,10 @@ plan_package() {
 command_tests() {
 	tests build tools docs/vm
 	[[ ${MQTT-} == 0 ]] || tests build bridge
+}
+
+plan_sim() {
+	{ tests build kmod lib/dev && command_tests; } | except "${not_simulated[@]}" tools/usage_test.sh
 }
 
 # The loop meets both stock kernels, for their io_uring. The scripts of lib/ look at the headers and
@@ -148,5 +158,6 @@ plan_debug() {
 
 plan_torture() { scripts torture; }
 plan_runner() { scripts vm; }
+plan_source() { echo selftests/package/slow/source_test.sh; }
 plan_clone() { echo selftests/package/vm/clone_test.sh; }
 plan_dkms() { echo selftests/package/vm/dkms_test.sh; }

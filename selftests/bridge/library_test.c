@@ -110,6 +110,8 @@ TEST_F(bridge, a_record_keeps_its_age)
 						      .type = "tilt/1"),
 					  &self->server));
 	ASSERT_EQ(0, open_import(&self->rig, "tilt/1", 0, &self->client));
+	/* The simulator may not be that old yet. */
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){ .tv_sec = 3 }, NULL);
 	sent = emstar_now();
 	ASSERT_EQ(0, emstar_server_append(self->server, "r", 1, sent - EMSTAR_SEC(2)));
 	ASSERT_TRUE(has_news(self->client));

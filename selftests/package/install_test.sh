@@ -103,6 +103,16 @@ bash_completes_verbs_options_and_devices() {
 	completes '' wait --timeout ''
 }
 
+the_simulator_is_installed_when_asked_for_and_then_kept_up() {
+	run "$prefix/bin/emstar" sim true
+	assert_status 125
+	assert_contains 'make install SIM=1' "$err"
+	make -s install DESTDIR="$stage" PREFIX=/opt/em SIM=1 MAN=0
+	echo stale >"$prefix/libexec/emstar/emstar.ko"
+	make -s install DESTDIR="$stage" PREFIX=/opt/em MAN=0
+	PATH=/usr/bin:/bin "$prefix/bin/emstar" sim sh -c 'thermometer & emstar wait thermo/temp'
+}
+
 uninstall_leaves_only_what_others_put_there() {
 	: >"$prefix/bin/other"
 	make -s uninstall DESTDIR="$stage" PREFIX=/opt/em
@@ -131,5 +141,6 @@ a_relative_prefix_is_refused() {
 tap_main it_installs_below_the_prefix_only a_program_builds_with_pkg_config \
 	a_large_frame_cannot_step_over_the_guard nor_can_it_on_arm64 \
 	each_function_has_a_man_page the_manual_links_only_to_installed_files \
-	bash_completes_verbs_options_and_devices uninstall_leaves_only_what_others_put_there \
+	bash_completes_verbs_options_and_devices \
+	the_simulator_is_installed_when_asked_for_and_then_kept_up uninstall_leaves_only_what_others_put_there \
 	without_lowdown_all_but_its_pages_are_installed a_relative_prefix_is_refused

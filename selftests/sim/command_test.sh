@@ -20,7 +20,8 @@ the_devices_are_there() {
 	assert_status 0
 	grep -qxE '[0-9]+\.[0-9]{2}' "$tmp/out"
 	assert_eq '' "$err"
-	emstar sim emstar doctor
+	EMSTAR_ROOT=/a/mount/of/the/host emstar sim emstar doctor
+	assert_eq /dev/emstar/a "$(EMSTAR_ROOT=/dev/emstar/a emstar sim printenv EMSTAR_ROOT)"
 }
 
 the_exit_status_is_the_commands() {
@@ -103,6 +104,11 @@ a_write_elsewhere_is_refused_or_plainly_scratch() {
 	assert_contains 'Read-only file system' "$err"
 }
 
+# Python refuses to remove a folder whose inode number changes.
+scratch_folders_keep_their_identity() {
+	emstar sim sh -c 'd=$(mktemp -d); [ "$(stat -c %i $d /usr)" = "$(stat -c %i $d /usr)" ]'
+}
+
 it_works_from_any_directory() {
 	for directory in / /tmp /usr/share /proc /dev /dev/shm /sys/kernel; do
 		assert_eq "$directory" "$(cd $directory && emstar sim sh -c 'emstar ls >/dev/null && pwd')"
@@ -142,6 +148,16 @@ many_run_at_once_and_apart() {
 	assert_eq '1 2 3 4 5 6' "$(cat got* | xargs)"
 }
 
+ps_works() {
+	assert_contains 'ps -ef' "$(emstar sim ps -ef)"
+}
+
+it_needs_nothing_that_a_container_forbids() {
+	set -- emstar sim --virtual-time --seed 1 --nodes a,b emstar on a sh -c \
+		'thermometer & sleep 1; emstar get thermo/temp; date +%N; python3 -Sc "print(id(0))"'
+	assert_eq "$("$@")" "$(selftests/sim/confine.py "$@")"
+}
+
 there_is_no_way_to_the_hosts_network() {
 	assert_eq lo "$(emstar sim ls /sys/class/net)"
 }
@@ -178,6 +194,8 @@ tap_main the_devices_are_there the_exit_status_is_the_commands \
 	a_closed_pipe_ends_the_writer output_and_errors_keep_their_order \
 	other_fds_are_inherited_and_any_may_be_closed arguments_and_surroundings_arrive_whole \
 	what_is_written_in_the_working_directory_stays a_write_elsewhere_is_refused_or_plainly_scratch \
-	it_works_from_any_directory files_are_shared_with_the_host_as_it_runs \
+	scratch_folders_keep_their_identity it_works_from_any_directory \
+	files_are_shared_with_the_host_as_it_runs \
 	a_signal_reaches_the_command_once many_run_at_once_and_apart \
+	ps_works it_needs_nothing_that_a_container_forbids \
 	there_is_no_way_to_the_hosts_network io_uring_survives_a_fork bad_options_are_refused

@@ -45,16 +45,15 @@ what_the_command_leaves_running_is_ended() {
 	assert_eq asked "$(cat asked)"
 }
 
-# Starts a simulation in a session of its own, $session, with its own places for files.
+# Starts a simulation with its own places for files, and notes its processes.
 start_busy() {
-	mkdir -p "$tmp/places/home" "$tmp/places/tmp"
-	cd "$tmp/places"
-	HOME=$PWD/home TMPDIR=$PWD/tmp setsid emstar sim "$@" sh -c 'thermometer & mktemp >/dev/null
-		sleep 1000 & echo up; while :; do :; done' >"$tmp/up" 2>"$tmp/err" &
-	session=$!
-	wait_until grep -q up "$tmp/up"
-	# The kernel gives each of the guest's processes a session too, so they are noted now.
-	kernel=$(pgrep -P $session)
+	mkdir -p "$tmp/places/home" "$tmp/places/tmp" "$tmp/places/work"
+	cd "$tmp/places/work"
+	spawn env HOME="$tmp/places/home" TMPDIR="$tmp/places/tmp" emstar sim "$@" sh -ec 'thermometer &
+		mktemp; sleep 1000 & echo up; while :; do :; done' >"$tmp/up" 2>"$tmp/err"
+	launcher=$!
+	wait_until grep -qx up "$tmp/up"
+	kernel=$(pgrep -P $launcher)
 	processes="$kernel $(pgrep -P "$kernel" | xargs)"
 	[ "$(echo "$processes" | wc -w)" -ge 5 ]
 }
@@ -67,14 +66,14 @@ assert_nothing_is_left() {
 	for pid in $processes; do
 		wait_until is_gone "$pid"
 	done
-	assert_eq './home ./tmp' "$(find . -mindepth 1 | sort | xargs)"
+	assert_eq '' "$(find "$tmp/places" -mindepth 2)"
 }
 
 nothing_is_left_when_it_is_killed() {
 	start_busy --nodes a,b
 	# It has no file that anyone would have to remove.
 	assert_eq '' "$(find "/proc/$kernel/fd" -lname '/dev/shm/*' -o -lname '*/.uml/*')"
-	kill -KILL $session
+	kill -KILL $launcher
 	assert_nothing_is_left
 }
 
@@ -82,7 +81,7 @@ nor_when_its_kernel_is() {
 	start_busy
 	kill -KILL "$kernel"
 	status=0
-	wait $session || status=$?
+	wait $launcher || status=$?
 	assert_eq 125 $status
 	assert_contains 'kernel failed: Killed' "$(cat "$tmp/err")"
 	assert_nothing_is_left
@@ -94,6 +93,12 @@ a_missing_simulator_is_explained() {
 	run env LD_LIBRARY_PATH=build/lib "$tmp/bin/emstar" sim true
 	assert_status 125
 	assert_contains 'install the package emstar-sim' "$err"
+}
+
+one_inside_another_is_refused() {
+	run emstar sim emstar sim true
+	assert_status 125
+	assert_contains 'a simulation already' "$err"
 }
 
 a_checkout_builds_what_is_missing() {
@@ -113,4 +118,5 @@ a_checkout_builds_what_is_missing() {
 
 tap_main a_warning_is_a_failure_with_the_log so_is_a_panic a_lack_of_memory_is_named \
 	what_the_command_leaves_running_is_ended nothing_is_left_when_it_is_killed \
-	nor_when_its_kernel_is a_missing_simulator_is_explained a_checkout_builds_what_is_missing
+	nor_when_its_kernel_is a_missing_simulator_is_explained one_inside_another_is_refused \
+	a_checkout_builds_what_is_missing

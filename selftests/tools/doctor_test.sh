@@ -32,12 +32,12 @@ staged() {
 unloaded() {
 	printf '#!/bin/sh\n%s\n' "$1" >"$tmp/modinfo"
 	chmod +x "$tmp/modinfo"
-	echo "$2" >"$tmp/enforce"
+	mkdir -p "$tmp/modules/module/parameters"
+	echo "$2" >"$tmp/modules/module/parameters/sig_enforce"
 	shift 2
 	# shellcheck disable=SC2016
 	staged /proc/filesystems ext4 env PATH="$tmp:$PATH" sh -c \
-		'mount --bind "$0" /sys/module/module/parameters/sig_enforce && emstar doctor "$@"' \
-		"$tmp/enforce" "$@"
+		'mount --bind "$0" /sys/module && emstar doctor "$@"' "$tmp/modules" "$@"
 }
 
 nobody='setpriv --reuid=nobody --regid=65534 --clear-groups'
@@ -53,6 +53,7 @@ ok    io_uring: allowed" emstar doctor
 the_module_is_missing_in_several_ways() {
 	finds not-built "linux-headers-$(uname -r)" unloaded 'exit 1' N
 	finds not-loaded 'modprobe emstar' unloaded 'echo' N
+	finds not-built "run 'emstar sim'" unloaded 'exit 1' N
 	finds not-loaded 'on its host' unloaded 'exit 127' N
 	finds secure-boot 'DKMS, which signs it' unloaded 'echo' Y
 	finds not-loaded 'if the key is rejected' unloaded 'echo somebody' Y
@@ -61,6 +62,7 @@ the_module_is_missing_in_several_ways() {
 }
 
 nothing_is_mounted() {
+	finds not-mounted "run 'emstar sim'" env EMSTAR_ROOT="$tmp" emstar doctor
 	finds not-mounted "mount -t emstar emstar $tmp/%s" env EMSTAR_ROOT="$tmp/%s" emstar doctor
 	finds no-directory mkdir env EMSTAR_ROOT="$EMSTAR_ROOT/later" emstar doctor
 }

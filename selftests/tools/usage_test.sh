@@ -21,6 +21,7 @@ unmounted() {
 	run emstar "$@"
 	assert_status 1
 	assert_contains "mount -t emstar emstar $EMSTAR_ROOT'" "$err"
+	assert_contains "run 'emstar sim'" "$err"
 	assert_eq "${err%%mount -t*}" "${err%mount -t*}"
 	assert_eq '' "$out"
 }

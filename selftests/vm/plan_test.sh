@@ -6,9 +6,6 @@
 
 unset GLIB MQTT
 
-# The folders of which `make test` need not run every program.
-left_to_test_all='package/vm|tools|bridge|docs/vm'
-
 # left_out OPTION...: the tests that no stage runs.
 left_out() {
 	selftests/run-all --list "$@" | sed -E 's|^[^ ]+ (build/([at]san/)?)?||' >"$tmp/planned"
@@ -16,8 +13,8 @@ left_out() {
 		grep -vxFf "$tmp/planned"
 }
 
-make_test_leaves_out_nothing_else() {
-	assert_eq '' "$(left_out | grep -vE "^selftests/($left_to_test_all)/[^/]*$")"
+make_test_leaves_out_only_the_slow_tests_of_packages() {
+	assert_eq '' "$(left_out | grep -vE '^selftests/package/(slow|vm)/')"
 }
 
 make_test_all_leaves_out_nothing() {
@@ -30,11 +27,11 @@ each_exception_names_a_test() {
 	# shellcheck disable=SC2016
 	bash -c '. selftests/plan.sh
 		for pattern in "${kernel_independent[@]}" "${machine_dependent[@]}" "${alone[@]}" \
-			"${longest[@]}"; do
+			"${not_simulated[@]}" "${longest[@]}"; do
 			[[ $(only "$pattern" <"$0") ]] || echo "$pattern"
 		done' "$tmp/planned" >"$tmp/unused"
 	assert_eq '' "$(cat "$tmp/unused")"
 }
 
-tap_main make_test_leaves_out_nothing_else make_test_all_leaves_out_nothing \
+tap_main make_test_leaves_out_only_the_slow_tests_of_packages make_test_all_leaves_out_nothing \
 	each_exception_names_a_test

@@ -7,9 +7,10 @@
 checkout=$PWD/build/faulty
 mkdir -p "$checkout/tools"
 cp -a Makefile mk selftests/vm/faulty/* "$checkout"
-cp -a tools/vm "$checkout/tools"
+cp -a tools/vm tools/sim "$checkout/tools"
 # It has no sources but the module's.
 : >"$checkout/mk/programs.mk"
+: >"$checkout/mk/sim.mk"
 mkdir -p "$checkout/lib/glib"
 for map in lib/libemstar.map lib/glib/libemstar-glib.map; do
 	echo '{ local: *; };' >"$checkout/$map"

@@ -402,7 +402,8 @@ static void offer_simulator(struct finding *found)
 {
 	char *cure = found->cure;
 
-	found->cure = words("%s; or, with no root, run 'emstar sim' for a shell in the simulator", cure);
+	found->cure = words("%s; or, with no root, run 'emstar sim' for a shell in the simulator",
+			    cure);
 	free(cure);
 }
 
@@ -443,7 +444,8 @@ static int run_doctor(int argc, char **argv)
 		if (failed && check->follows)
 			continue;
 		found = check->run();
-		if (found.problem && (check->run == check_module || !strcmp(found.problem, "not-mounted")))
+		if (found.problem &&
+		    (check->run == check_module || !strcmp(found.problem, "not-mounted")))
 			offer_simulator(&found);
 		show(check->name, &found, array);
 		failed |= found.problem && !found.is_harmless;

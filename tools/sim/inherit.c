@@ -45,7 +45,8 @@ static void list_fds(struct settings *settings)
 		if (entry->d_name[0] == '.' || fcntl(fd, F_GETFD) & FD_CLOEXEC)
 			continue;
 		if (settings->fd_count == INHERITED_MAX)
-			sim_fail("the command can inherit at most %d fds; close some", INHERITED_MAX);
+			sim_fail("the command can inherit at most %d fds; close some",
+				 INHERITED_MAX);
 		settings->fds[settings->fd_count++].number = fd;
 	}
 	closedir(folder);

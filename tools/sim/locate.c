@@ -38,7 +38,8 @@ static bool has_file(const char *folder, const char *name)
 
 static bool is_complete(const char *folder)
 {
-	return has_file(folder, "linux") && has_file(folder, "emstar.ko") && has_file(folder, "init");
+	return has_file(folder, "linux") && has_file(folder, "emstar.ko") &&
+	       has_file(folder, "init");
 }
 
 /* The input and the output are the command's. */
@@ -65,7 +66,9 @@ char *locate_simulator(void)
 
 	if (!HAS_USER_MODE_LINUX)
 		sim_fail("the simulator is User-Mode Linux, which needs x86-64; use a virtual "
-			     "machine, such as that of tools/vm/run in emstar's source");
+			 "machine, such as that of tools/vm/run in emstar's source");
+	if (!access("/dev/" SIM_DEVICE, F_OK))
+		sim_fail("this is a simulation already, and another cannot start inside it");
 	programs = program_folder();
 	folder = format_text("%s/libexec/emstar", dirname(programs));
 	free(programs);
@@ -73,8 +76,8 @@ char *locate_simulator(void)
 		return folder;
 	if (!has_file(folder, "build"))
 		sim_fail("the simulator is not in %s; install the package emstar-sim, or run "
-			     "'make install SIM=1' in emstar's source",
-			     folder);
+			 "'make install SIM=1' in emstar's source",
+			 folder);
 	if (!build(folder))
 		sim_fail("cannot build the simulator");
 	return folder;

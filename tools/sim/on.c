@@ -30,7 +30,8 @@ static char *find_node(const char *name)
 	char *names = "";
 
 	if (count <= 0)
-		exit(fail("there are no nodes here; run this under 'emstar sim --nodes %s,...'", name));
+		exit(fail("there are no nodes here; run this under 'emstar sim --nodes %s,...'",
+			  name));
 	for (int i = 0; i < count; i++) {
 		if (!strcasecmp(nodes[i]->d_name, name))
 			return format_text(NODES_FOLDER "/%s", nodes[i]->d_name);

@@ -13,6 +13,8 @@
 #define KEPT_MAX 32
 #define INHERITED_MAX (SIM_FILES_MAX - 16)
 
+#define SIM_MOUNT "/dev/emstar"
+
 /* In the guest: a folder for each node, with its namespaces and its state */
 #define NODES_FOLDER "/dev/.nodes"
 

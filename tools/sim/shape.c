@@ -92,7 +92,8 @@ static int do_nothing(struct emstar_event *event, const struct emstar_args *args
 int shape_parse(struct shape *shape, const char *text, struct emstar_buf *why)
 {
 	static const struct emstar_param params[] = { SHAPE_PARAMS, {} };
-	static const struct emstar_command table[] = { { "link", do_nothing, .params = params }, {} };
+	static const struct emstar_command table[] = { { "link", do_nothing, .params = params },
+						       {} };
 	char *line = format_text("link %s", text);
 	const struct emstar_args *args;
 	struct emstar_commands *parser;
@@ -111,7 +112,8 @@ void shape_print(const struct shape *shape, struct emstar_buf *buf)
 {
 	int unit = 0;
 
-	emstar_buf_printf(buf, "delay=%.12gms loss=%.12g%% ", (double)shape->delay / 1e6, shape->loss);
+	emstar_buf_printf(buf, "delay=%.12gms loss=%.12g%% ", (double)shape->delay / 1e6,
+			  shape->loss);
 	if (!shape->rate) {
 		emstar_buf_printf(buf, "rate=unlimited");
 		return;

@@ -17,10 +17,12 @@ struct shape {
 };
 
 /* The arguments of a command that shape_change() reads */
-#define SHAPE_PARAMS                                                            \
-	{ "delay", EMSTAR_PARAM_STRING, .help = "each way, such as 100ms" },    \
-	{ "loss", EMSTAR_PARAM_STRING, .help = "of the packets, such as 2%" },  \
-	{ "rate", EMSTAR_PARAM_STRING, .help = "such as 100kbit, or unlimited" }
+#define SHAPE_PARAMS                                                                   \
+	{ "delay", EMSTAR_PARAM_STRING, .help = "each way, such as 100ms" },           \
+		{ "loss", EMSTAR_PARAM_STRING, .help = "of the packets, such as 2%" }, \
+	{                                                                              \
+		"rate", EMSTAR_PARAM_STRING, .help = "such as 100kbit, or unlimited"   \
+	}
 
 /* Changes what @args names, and returns 0. Or says what is wrong, and returns -EINVAL. */
 int shape_change(struct shape *shape, const struct emstar_args *args, struct emstar_buf *why);

@@ -50,7 +50,8 @@ static const char *take_memory(const char *text, void *to)
 /* One that began with a digit could be taken for an address. */
 static bool is_host_name(const char *name)
 {
-	size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-");
+	size_t len = strspn(name,
+			    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-");
 
 	return isalpha((unsigned char)*name) && !name[len] && len <= NODE_NAME_MAX &&
 	       name[len - 1] != '-' && strcasecmp(name, "localhost");
@@ -105,6 +106,16 @@ static void read_link(struct options *options)
 	emstar_buf_free(why);
 }
 
+/* The host's other mounts are not in the simulator. */
+static void forget_other_root(void)
+{
+	char *root = format_text("%s/", emstar_root());
+
+	if (strncmp(root, SIM_MOUNT "/", sizeof(SIM_MOUNT)))
+		unsetenv("EMSTAR_ROOT");
+	free(root);
+}
+
 static int run_sim(int argc, char **argv)
 {
 	static struct options o = { .machine.memory = MEMORY_DEFAULT };
@@ -130,6 +141,7 @@ static int run_sim(int argc, char **argv)
 	o.machine.folder = locate_simulator();
 	plan->module = format_text("%s/emstar.ko", o.machine.folder);
 	extend_path(o.machine.folder);
+	forget_other_root();
 	inherit_process(plan);
 	if (o.as_root) {
 		plan->settings.uid = 0;

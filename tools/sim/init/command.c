@@ -61,7 +61,7 @@ static int allow_entering_nodes(void)
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { { both, both, both } };
 
-	return (int)syscall(SYS_capset, &header, sets) ?:
+	return (int)syscall(SYS_capset, &header, sets)					?:
 		       prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_ADMIN, 0, 0) ?:
 		       prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_CHROOT, 0, 0);
 }
@@ -72,10 +72,10 @@ static void become_user(const struct plan *plan)
 
 	prctl(PR_SET_KEEPCAPS, 1);
 	check(setgroups(settings->group_count, plan->groups) ?:
-		      setgid(settings->gid) ?:
-		      setuid(settings->uid) ?:
-		      settings->uid && plan->nodes[0] ? allow_entering_nodes() :
-							0,
+		      setgid(settings->gid)		     ?:
+		      setuid(settings->uid)		     ?:
+		      settings->uid && plan->nodes[0]	     ? allow_entering_nodes() :
+							       0,
 	      "become user %u", settings->uid);
 }
 

@@ -106,21 +106,24 @@ void mount_sysfs(void)
 {
 	mount_new("sysfs", "/sys", NULL);
 	mount_new("cgroup2", "/sys/fs/cgroup", NULL);
+	mount_new("tracefs", "/sys/kernel/tracing", NULL);
 }
 
 void mount_devices(const struct plan *plan)
 {
 	char *options = format_text("uid=%u,gid=%u", plan->settings.uid, plan->settings.gid);
 
-	mount_new("emstar", "/dev/emstar", options);
+	mount_new("emstar", SIM_MOUNT, options);
 	free(options);
 }
 
 static void mount_kernel_directories(const struct plan *plan)
 {
 	static const char *const links[][2] = {
-		{ "/dev/fd", "/proc/self/fd" },	      { "/dev/stdin", "/proc/self/fd/0" },
-		{ "/dev/stdout", "/proc/self/fd/1" }, { "/dev/stderr", "/proc/self/fd/2" },
+		{ "/dev/fd", "/proc/self/fd" },
+		{ "/dev/stdin", "/proc/self/fd/0" },
+		{ "/dev/stdout", "/proc/self/fd/1" },
+		{ "/dev/stderr", "/proc/self/fd/2" },
 	};
 
 	mount_new("proc", "/proc", NULL);
@@ -137,16 +140,20 @@ static void mount_kernel_directories(const struct plan *plan)
 /* Makes @tree, a mount, the root. */
 static void change_root(const char *tree)
 {
-	check(chdir(tree) ?: (int)syscall(SYS_pivot_root, ".", ".") ?: umount2(".", MNT_DETACH),
+	check(chdir(tree)				     ?:
+		      (int)syscall(SYS_pivot_root, ".", ".") ?:
+							       umount2(".", MNT_DETACH),
 	      "change its root");
 }
 
+/* Without xino, a directory would get a new inode number each time that it is looked up. */
 static void enter_overlay(void)
 {
 	mount_new("tmpfs", STAGE, NULL);
 	check(mkdir(STAGE "/upper", 0755) ?: mkdir(STAGE "/work", 0755), "make its root");
 	mount_new("overlay", STAGE "/root",
-		  "lowerdir=/,upperdir=" STAGE "/upper,workdir=" STAGE "/work");
+		  "lowerdir=/,upperdir=" STAGE "/upper,workdir=" STAGE
+		  "/work,xino=on,redirect_dir=on");
 	change_root(STAGE "/root");
 }
 

@@ -54,7 +54,8 @@ static void add_direction(struct emstar_buf *script, const struct link *link, in
 		emstar_buf_printf(script,
 				  "handle 1: netem limit %" PRIu64 " delay %" PRId64
 				  "us loss %.9f%% rate %" PRIu64 "bit\n",
-				  queue_length(shape), shape->delay / 1000, shape->loss, shape->rate);
+				  queue_length(shape), shape->delay / 1000, shape->loss,
+				  shape->rate);
 }
 
 static void add_link(struct emstar_buf *script, const struct link *link)
@@ -129,16 +130,18 @@ static void print_links(struct emstar_event *status, struct emstar_buf *buf, voi
 	for (int i = 0; i < network->count; i++) {
 		const struct link *link = &network->links[i];
 
-		emstar_buf_printf(buf, "%s %s %s ", network->nodes[link->a], network->nodes[link->b],
-				  link->is_cut ? "cut" : "up");
+		emstar_buf_printf(buf, "%s %s %s ", network->nodes[link->a],
+				  network->nodes[link->b], link->is_cut ? "cut" : "up");
 		shape_print(&link->shape, buf);
 		emstar_buf_printf(buf, "\n");
 	}
 }
 
-#define NODE_PARAMS                                                                         \
-	{ "node", EMSTAR_PARAM_STRING, EMSTAR_PARAM_POSITIONAL, .help = "by default all" }, \
-	{ "other", EMSTAR_PARAM_STRING, EMSTAR_PARAM_POSITIONAL, .help = "by default all" }
+#define NODE_PARAMS                                                                             \
+	{ "node", EMSTAR_PARAM_STRING, EMSTAR_PARAM_POSITIONAL, .help = "by default all" },     \
+	{                                                                                       \
+		"other", EMSTAR_PARAM_STRING, EMSTAR_PARAM_POSITIONAL, .help = "by default all" \
+	}
 
 static const struct emstar_param node_params[] = { NODE_PARAMS, {} };
 static const struct emstar_param shape_params[] = { NODE_PARAMS, SHAPE_PARAMS, {} };
@@ -176,8 +179,8 @@ void serve_links(const struct plan *plan, int ready)
 	err = emstar_loop_new(NULL, &loop);
 	if (!err)
 		err = emstar_status_add(loop,
-					EMSTAR_OPTS(status, .name = "sim/links", .print = print_links,
-						    .data = &network),
+					EMSTAR_OPTS(status, .name = "sim/links",
+						    .print = print_links, .data = &network),
 					&network.status);
 	if (!err)
 		err = emstar_command_add(loop,

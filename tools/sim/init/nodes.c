@@ -90,8 +90,8 @@ static void furnish(const struct plan *plan, const char *name)
 {
 	check(sethostname(name, strlen(name)), "name the node %s", name);
 	raise_loopback();
-	check(umount2("/dev/emstar", MNT_DETACH) ?: umount2("/sys", MNT_DETACH),
-	      "make the node %s", name);
+	check(umount2(SIM_MOUNT, MNT_DETACH) ?: umount2("/sys", MNT_DETACH), "make the node %s",
+	      name);
 	mount_devices(plan);
 	mount_sysfs();
 	mount("tmpfs", SHARED_BASE, "tmpfs", 0, "mode=755");
@@ -113,8 +113,10 @@ static void make_node(const struct plan *plan, const char *name)
 		check(setns(outer[i], 0) ?: close(outer[i]), "leave the node %s", name);
 	}
 
-	check(mkdir(folder, 0755) ?: chdir(folder) ?: mkdir("state", 0755) ?:
-		      chown("state", plan->settings.uid, plan->settings.gid),
+	check(mkdir(folder, 0755)	   ?:
+		      chdir(folder)	   ?:
+		      mkdir("state", 0755) ?:
+					     chown("state", plan->settings.uid, plan->settings.gid),
 	      "make %s", folder);
 	for (int i = 0; i < 3; i++) {
 		char *source = format_text("/proc/self/fd/%d", inner[i]);
@@ -131,16 +133,18 @@ static void make_node(const struct plan *plan, const char *name)
 static void add_node_port(struct emstar_buf *script, int i, const char *name)
 {
 	emstar_buf_printf(script, "link add node%d up type bridge\n", i);
-	emstar_buf_printf(script,
-			  "link add port%d up master node%d type veth peer name eth0 gso_max_segs 1 "
-			  "address 02:00:00:00:00:%02x netns " NODES_FOLDER "/%s/net\n",
-			  i, i, i + 1, name);
+	emstar_buf_printf(
+		script,
+		"link add port%d up master node%d type veth peer name eth0 gso_max_segs 1 "
+		"address 02:00:00:00:00:%02x netns " NODES_FOLDER "/%s/net\n",
+		i, i, i + 1, name);
 }
 
 static void add_link_port(struct emstar_buf *script, int from, int to)
 {
 	emstar_buf_printf(script, "link set " LINK_NAME " up master node%d\n", from, to, from);
-	emstar_buf_printf(script, "link set " LINK_NAME " type bridge_slave isolated on\n", from, to);
+	emstar_buf_printf(script, "link set " LINK_NAME " type bridge_slave isolated on\n", from,
+			  to);
 }
 
 static void join_nodes(const struct plan *plan)
@@ -152,7 +156,8 @@ static void join_nodes(const struct plan *plan)
 		add_node_port(script, i, plan->nodes[i]);
 		for (int j = 0; j < i; j++) {
 			emstar_buf_printf(script,
-					  "link add " LINK_NAME " type veth peer name " LINK_NAME "\n",
+					  "link add " LINK_NAME " type veth peer name " LINK_NAME
+					  "\n",
 					  i, j, j, i);
 			add_link_port(script, i, j);
 			add_link_port(script, j, i);

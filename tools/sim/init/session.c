@@ -45,8 +45,8 @@ static void open_terminal(struct session *session, const struct settings *settin
 
 	check(openpty(&master, &session->terminal, NULL, NULL, NULL), "make a terminal");
 	check(fchown(session->terminal, settings->uid, settings->gid) ?:
-		      ioctl(session->terminal, TIOCSCTTY, 0) ?:
-		      tcsetpgrp(session->terminal, session->group) ?:
+		      ioctl(session->terminal, TIOCSCTTY, 0)	      ?:
+		      tcsetpgrp(session->terminal, session->group)    ?:
 		      ioctl(session->terminal, TIOCSETD, &(int){ SIM_LINE_DISCIPLINE }),
 	      "set up its terminal");
 	session->host_terminal = ioctl(driver, SIM_OPEN_HOST_FD, settings->terminal_fd);

@@ -58,7 +58,7 @@ pack_source() {
 build_sim_kernel() {
 	patch_linux "$1" "$2/source"
 	step "configuring the simulator's kernel" configure_linux "$2/source" "$2/build"
-	step "building the simulator's kernel, once (8 minutes on two cores)" \
+	step "building the simulator's kernel, once (6 minutes on two cores)" \
 		submake -C "$2/build" ARCH=um KBUILD_BUILD_USER=emstar KBUILD_BUILD_HOST=sim \
 		linux modules
 	strip -o "$2/linux" "$2/build/linux"

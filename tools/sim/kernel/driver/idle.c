@@ -81,7 +81,8 @@ static void poll_files(int extra_fd, long long timeout)
 
 	lockdep_assert_irqs_disabled();
 	list_for_each_entry(file, &files, node)
-		fds[count++] = (struct sim_pollfd){ is_awaited(file) ? file->fd : -1, file->wanted };
+		fds[count++] = (struct sim_pollfd){ is_awaited(file) ? file->fd : -1,
+						    file->wanted };
 	fds[count++] = (struct sim_pollfd){ extra_fd, POLLIN };
 	if (sim_host_poll(fds, count, timeout) <= 0)
 		return;

@@ -58,8 +58,9 @@ static ssize_t terminal_read(struct tty_struct *tty, struct file *filp, u8 *data
 	os_ioctl_generic(terminal->fd, TCGETS, (long)&modes);
 	timeout = read_timeout(&modes);
 	if (timeout >= 0 && !nonblock) {
-		done = wait_event_interruptible_timeout(
-			terminal->wait, sim_file_is_ready(terminal, POLLIN), timeout);
+		done = wait_event_interruptible_timeout(terminal->wait,
+							sim_file_is_ready(terminal, POLLIN),
+							timeout);
 		if (done <= 0)
 			return done;
 	}
