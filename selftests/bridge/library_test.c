@@ -2,6 +2,7 @@
 /* What only the library's clients can see of an imported device. One mount serves both nodes. */
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "kselftest_harness.h"
 #include "mqtt/rig.h"

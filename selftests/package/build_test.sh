@@ -22,6 +22,10 @@ the_library_and_the_command_build_for_arm64() {
 	run qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$libraries" \
 		build/cross/bin/emstar --version
 	assert_status 0
+	run qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$libraries" \
+		build/cross/bin/emstar sim true
+	assert_status 125
+	assert_contains tools/vm/run "$err"
 }
 
 the_module_builds_and_installs_for_arm64() {
