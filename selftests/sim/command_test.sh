@@ -5,6 +5,9 @@
 
 . "${0%/*}/../tap.sh"
 
+# A build with sanitizers has no simulator.
+PATH=$PWD/build/bin:$PATH
+
 # alike SCRIPT: it prints the same, and ends in the same way, in the simulator and outside.
 alike() {
 	cd "$tmp"

@@ -5,6 +5,9 @@
 
 . "${0%/*}/../tap.sh"
 
+# A build with sanitizers has no simulator.
+PATH=$PWD/build/bin:$PATH
+
 unset MAKEFLAGS MFLAGS MAKELEVEL
 faulty=build/faulty-sim
 

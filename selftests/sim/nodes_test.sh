@@ -5,6 +5,9 @@
 
 . "${0%/*}/../tap.sh"
 
+# A build with sanitizers has no simulator.
+PATH=$PWD/build/bin:$PATH
+
 # simulate OPTION... COMMAND...
 simulate() {
 	run emstar sim --virtual-time --seed 1 "$@"

@@ -18,6 +18,8 @@ sys.dont_write_bytecode = True
 sys.path.append("selftests/tools")
 from rig import PATIENCE, check, run_cases
 
+# A build with sanitizers has no simulator.
+PATH = os.path.abspath("build/bin") + ":" + os.environ["PATH"]
 PREFIXES = ["", "emstar sim", "emstar sim --virtual-time --seed 1"]
 
 
@@ -30,7 +32,7 @@ class Terminal:
             os.chdir(folder)
             for number in signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE:
                 signal.signal(number, signal.SIG_DFL)
-            variables = {"PATH": os.environ["PATH"], "PS1": "outer> ", "TERM": "dumb"}
+            variables = {"PATH": PATH, "PS1": "outer> ", "TERM": "dumb"}
             os.execvpe("bash", ["bash", "--norc", "+o", "history"], variables)
         self.unread = ""
         self.expect("outer> ")

@@ -5,6 +5,9 @@
 
 . "${0%/*}/../tap.sh"
 
+# A build with sanitizers has no simulator.
+PATH=$PWD/build/bin:$PATH
+
 # This would outlast the test's time limit.
 the_clock_jumps() {
 	run emstar sim --virtual-time sh -c 'a=$(date +%s); sleep 86400; echo $(($(date +%s) - a))'
