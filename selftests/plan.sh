@@ -19,6 +19,8 @@ machine_dependent=(tools/{systemd,doctor,demo}_test.sh)
 alone=(
 	# They freeze, trace or measure the whole machine, or share the names of cgroups.
 	kmod/{cgroup,stuck,suspend,trace}_test lib/dev/event_memory_test
+	# It changes a setting of the kernel.
+	tools/doctor_test.sh
 	# They take a CPU with a real-time priority.
 	kmod/real_time_test lib/dev/brief_stream_test
 	# Its races need both CPUs.

@@ -128,6 +128,47 @@ files_are_shared_with_the_host_as_it_runs() {
 	assert_eq '1 2 3' "$(xargs <log)"
 }
 
+# Both in the working directory and outside it
+a_file_that_is_held_open_is_not_stale() {
+	mkdir "$tmp/work"
+	cd "$tmp/work"
+	for folder in . ..; do
+		rm -f held go
+		cp /bin/sleep $folder/program
+		echo old | tee $folder/rewritten $folder/grown >replaced
+		spawn emstar sim sh -ec '$0/program 1000 &
+			exec 3<$0/rewritten 4<$0/grown 5>>replaced
+			cat <&3; cat <&4; : >held; until [ -e go ]; do sleep 0.01; done
+			$0/program ran; cat $0/rewritten - <&4; echo mine >>replaced' $folder >said
+		wait_until test -e held
+		cp --remove-destination /bin/echo $folder/program
+		echo new >$folder/rewritten
+		echo more >>$folder/grown
+		echo new >other && mv other replaced
+		: >go
+		wait $!
+		assert_eq 'old old ran new more new mine' "$(cat said replaced | xargs)"
+	done
+}
+
+work_that_outlasts_the_command_is_finished() {
+	cd "$tmp"
+	for options in '' --virtual-time; do
+		# shellcheck disable=SC2086
+		emstar sim $options bash -c 'seq 100000 > >(sort -n | gzip >file)
+			exec > >(tac); seq 30000' | { sleep 1 && wc -l; } >lines
+		assert_eq '100000 30000' "$(zcat file | wc -l) $(cat lines)"
+	done
+}
+
+saved_options_do_not_reach_the_host_even_from_its_home() {
+	cd "$tmp"
+	printf '[fusion]\nexec = fusion\n' >system.ini
+	env -u XDG_STATE_HOME HOME="$tmp" emstar sim sh -ec 'emstar run system.ini & emstar wait fusion/grid
+		emstar set fusion/grid 7; grep -rq 7 $XDG_STATE_HOME'
+	assert_eq system.ini "$(ls -A)"
+}
+
 a_signal_reaches_the_command_once() {
 	cd "$tmp"
 	spawn emstar sim sh -c 'trap "echo usr1" USR1; trap "echo term; exit 3" TERM
@@ -188,6 +229,7 @@ bad_options_are_refused() {
 		--nodes a,b --link jitter=1ms|delay, loss and rate
 		--nodes a,b --link rate=100|kbit
 		--keep /nowhere|a directory that exists
+		--keep /dev|outside /dev
 		--memory 1|from 64M
 	EOF
 }
@@ -199,6 +241,8 @@ tap_main the_devices_are_there the_exit_status_is_the_commands \
 	what_is_written_in_the_working_directory_stays a_write_elsewhere_is_refused_or_plainly_scratch \
 	scratch_folders_keep_their_identity it_works_from_any_directory \
 	files_are_shared_with_the_host_as_it_runs \
+	a_file_that_is_held_open_is_not_stale work_that_outlasts_the_command_is_finished \
+	saved_options_do_not_reach_the_host_even_from_its_home \
 	a_signal_reaches_the_command_once many_run_at_once_and_apart \
 	ps_works it_needs_nothing_that_a_container_forbids \
 	there_is_no_way_to_the_hosts_network io_uring_survives_a_fork bad_options_are_refused

@@ -38,6 +38,9 @@ a_lack_of_memory_is_named() {
 	run emstar sim --memory 64M python3 -c 'b"x" * (40 << 20), b"y" * (40 << 20)'
 	assert_status 137
 	assert_contains 'killed python3; give it more with --memory' "$err"
+	run prlimit --fsize=100000000 emstar sim true
+	assert_status 125
+	assert_contains 'lower --memory' "$err"
 }
 
 what_the_command_leaves_running_is_ended() {
@@ -46,6 +49,15 @@ what_the_command_leaves_running_is_ended() {
 		(trap "" TERM; : >two; sleep 1000) &
 		until [ -e one ] && [ -e two ]; do sleep 0.01; done'
 	assert_eq asked "$(cat asked)"
+}
+
+even_if_it_spins() {
+	script='sh -c "trap \"\" TERM; while :; do :; done" & exit 3'
+	spawn emstar sim --virtual-time sh -c "$script"
+	run emstar sim sh -c "$script"
+	assert_status 3
+	assert_contains 'still busy after 5 s' "$err"
+	wait $! || assert_eq 3 $?
 }
 
 # Starts a simulation with its own places for files, and notes its processes.
@@ -120,6 +132,6 @@ a_checkout_builds_what_is_missing() {
 }
 
 tap_main a_warning_is_a_failure_with_the_log so_is_a_panic a_lack_of_memory_is_named \
-	what_the_command_leaves_running_is_ended nothing_is_left_when_it_is_killed \
+	what_the_command_leaves_running_is_ended even_if_it_spins nothing_is_left_when_it_is_killed \
 	nor_when_its_kernel_is a_missing_simulator_is_explained one_inside_another_is_refused \
 	a_checkout_builds_what_is_missing

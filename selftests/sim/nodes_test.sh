@@ -72,6 +72,27 @@ a_link_has_the_shape_that_was_asked_for() {
 	between 85 "$rate" 100
 }
 
+# hear SCRIPT: prints when b hears what the script has a say, and what c's interface has received.
+hear() {
+	simulate --nodes a,b,c --link delay=10s bash -ec 'emstar on b python3 -uSc "if True:
+			import socket, time
+			(s := socket.socket(type=socket.SOCK_DGRAM)).bind((str(), 5000))
+			while True: print(s.recv(9).decode(), int(time.monotonic()))" &
+		say() { emstar on a bash -c "printf $1 >/dev/udp/b/5000"; sleep 1; }
+		sleep 0.5; '"$1"'; sleep 60
+		emstar on c cat /sys/class/net/eth0/statistics/rx_packets'
+	xargs <"$tmp/out"
+}
+
+even_the_first_packet_takes_just_the_delay_and_only_its_own_link() {
+	assert_eq 'one 11 two 12 0' "$(hear 'say one; say two')"
+}
+
+nothing_crosses_a_cut() {
+	assert_eq 'after 13 0' "$(hear 'say before; emstar call sim/control cut; say during
+		emstar call sim/control restore; say after')"
+}
+
 a_link_is_reshaped_as_it_runs() {
 	measure 'delay=100ms loss=50% rate=100kbit' \
 		'emstar call sim/control "shape b a delay=30ms loss=0 rate=unlimited"'
@@ -117,6 +138,7 @@ nodes_also_work_in_real_time_and_pass_on_the_status() {
 
 tap_main the_sample_system_sees_a_link_cut_and_restored \
 	each_node_has_its_own_devices_name_and_state a_link_has_the_shape_that_was_asked_for \
+	even_the_first_packet_takes_just_the_delay_and_only_its_own_link nothing_crosses_a_cut \
 	a_link_is_reshaped_as_it_runs the_links_are_shown_and_commands_reach_the_right_ones \
 	a_wrong_command_changes_nothing a_seed_fixes_the_losses \
 	nodes_also_work_in_real_time_and_pass_on_the_status

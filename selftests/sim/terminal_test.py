@@ -159,6 +159,23 @@ def what_is_typed_ahead_is_left_for_the_shell(t, sim):
     t.enter(f"{sim} sleep 0.2\necho $((6 * 7))", "42")
 
 
+@each_way
+def a_job_that_reads_in_the_background_stops_and_can_be_killed(t, sim):
+    # What is typed ahead stays there for the job to find.
+    t.type(f"{sim} cat & until jobs -s | grep -q .; do sleep 0.05; done\n")
+    t.enter("kill %1; while kill -0 $! 2>&-; do sleep 0.05; done; echo $((6 * 7))", "42")
+
+
+def ctrl_z_gets_the_terminal_back_from_a_command_that_has_stopped():
+    with terminal() as t:
+        stop = "(until grep -q stopped /proc/$$/status; do :; done; echo $((6 * 7))) & kill -STOP $$"
+        t.enter(f"emstar sim sh -c '{stop}; exit 4'", "42\r")
+        t.type("\x1a")
+        t.expect(r"Stopped.*\r\nouter> ")
+        t.type("fg\n")
+        t.ends_with(4)
+
+
 def with_no_command_it_is_a_shell():
     with terminal() as t:
         t.enter("PS1=in'ner> ' SHELL=/bin/sh emstar sim", "inner> ")
@@ -176,5 +193,7 @@ run_cases(
     the_size_and_the_modes_are_the_terminals,
     a_pipeline_shares_the_terminal,
     what_is_typed_ahead_is_left_for_the_shell,
+    a_job_that_reads_in_the_background_stops_and_can_be_killed,
+    ctrl_z_gets_the_terminal_back_from_a_command_that_has_stopped,
     with_no_command_it_is_a_shell,
 )

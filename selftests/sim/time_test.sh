@@ -91,7 +91,14 @@ the_manuals_tests_pass() {
 	done
 }
 
+so_is_one_that_sleeps_for_no_time() {
+	spawn emstar sim --virtual-time python3 -Sc 'import time
+while True: time.sleep(0)' 2>"$tmp/err"
+	wait_until grep -q 'python3\[[0-9]*\] keeps running' "$tmp/err"
+}
+
 tap_main the_manuals_tests_pass the_clock_jumps timeouts_and_ages_follow_it \
 	ten_runs_with_one_seed_print_the_same_bytes \
 	other_seeds_and_no_seed_give_other_numbers the_date_is_todays_unless_a_seed_fixes_it \
-	slow_input_does_not_change_a_seeded_run a_process_that_spins_is_named_and_can_be_ended
+	slow_input_does_not_change_a_seeded_run a_process_that_spins_is_named_and_can_be_ended \
+	so_is_one_that_sleeps_for_no_time

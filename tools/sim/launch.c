@@ -99,14 +99,24 @@ static char **kernel_arguments(const struct machine *machine, const struct plan 
 	return argv;
 }
 
-/* It needs an fd for each of the guest's processes and open files, and must dump no core. */
-static void set_limits(void)
+static rlim_t raise_limit(int resource)
 {
-	struct rlimit files;
+	struct rlimit limit;
 
-	getrlimit(RLIMIT_NOFILE, &files);
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
+	getrlimit(resource, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(resource, &limit);
+	return limit.rlim_max;
+}
+
+/* It needs an fd for each of the guest's processes and open files, and its memory is a file. */
+static void set_limits(const struct machine *machine)
+{
+	raise_limit(RLIMIT_NOFILE);
+	if (raise_limit(RLIMIT_FSIZE) < machine->memory ||
+	    raise_limit(RLIMIT_AS) <= machine->memory)
+		sim_fail("'ulimit -f' or 'ulimit -v' is below the simulator's memory; raise it, or "
+			 "lower --memory");
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 }
 
@@ -145,7 +155,7 @@ static void start(struct run *run, const struct machine *machine, const struct p
 	int reports[2];
 	char **argv;
 
-	set_limits();
+	set_limits(machine);
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
 	sigprocmask(SIG_BLOCK, &forwarded, NULL);

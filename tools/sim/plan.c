@@ -98,3 +98,16 @@ int plan_read(int fd, struct plan *plan)
 	failed = ferror(file) || feof(file);
 	return fclose(file) || failed ? -1 : 0;
 }
+
+bool is_within(const char *path, const char *directory)
+{
+	size_t len = strlen(directory);
+
+	return !strncmp(path, directory, len) && (!path[len] || path[len] == '/');
+}
+
+bool is_kernel_directory(const char *path)
+{
+	return is_within(path, "/proc") || is_within(path, "/sys") ||
+	       (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
+}

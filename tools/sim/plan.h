@@ -14,6 +14,7 @@
 #define INHERITED_MAX (SIM_FILES_MAX - 16)
 
 #define SIM_MOUNT "/dev/emstar"
+#define SIM_STATE_HOME "/dev/.state"
 
 /* In the guest: a folder for each node, with its namespaces and its state */
 #define NODES_FOLDER "/dev/.nodes"
@@ -62,6 +63,11 @@ struct plan {
 	char **command;
 	char **environment;
 };
+
+bool is_within(const char *path, const char *directory);
+
+/* Whether @path is the guest's own, and not the host's */
+bool is_kernel_directory(const char *path);
 
 /* Returns a new fd, from which the plan can be read; or -1. */
 int plan_write(const struct plan *plan);

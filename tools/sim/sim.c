@@ -91,7 +91,7 @@ static const char *take_kept(const char *text, void *to)
 	kept[count] = realpath(text, NULL);
 	if (!kept[count] || stat(kept[count], &st) || !S_ISDIR(st.st_mode))
 		return "a directory that exists";
-	return NULL;
+	return is_kernel_directory(kept[count]) ? "a directory outside /dev, /proc and /sys" : NULL;
 }
 
 static void read_link(struct options *options)
@@ -106,14 +106,14 @@ static void read_link(struct options *options)
 	emstar_buf_free(why);
 }
 
-/* The host's other mounts are not in the simulator. */
-static void forget_other_root(void)
+/* The host's mounts are not in the simulator, and its saved options should not be. */
+static void adapt_environment(const char *folder)
 {
-	char *root = format_text("%s/", emstar_root());
-
-	if (strncmp(root, SIM_MOUNT "/", sizeof(SIM_MOUNT)))
+	extend_path(folder);
+	if (!is_within(emstar_root(), SIM_MOUNT))
 		unsetenv("EMSTAR_ROOT");
-	free(root);
+	if (setenv("XDG_STATE_HOME", SIM_STATE_HOME, 0))
+		must(NULL);
 }
 
 static int run_sim(int argc, char **argv)
@@ -140,8 +140,7 @@ static int run_sim(int argc, char **argv)
 		read_link(&o);
 	o.machine.folder = locate_simulator();
 	plan->module = format_text("%s/emstar.ko", o.machine.folder);
-	extend_path(o.machine.folder);
-	forget_other_root();
+	adapt_environment(o.machine.folder);
 	inherit_process(plan);
 	if (o.as_root) {
 		plan->settings.uid = 0;
@@ -157,8 +156,8 @@ const struct verb sim_verb = {
 	.details =
 		"The command, by default a shell, runs in User-Mode Linux. It has /dev/emstar, and this\n"
 		"machine's files and your environment, but not its network. What it writes below the\n"
-		"working directory stays. /tmp is its own, and the rest is read-only. When it ends, all\n"
-		"other processes are ended. The exit status is its own, or 125 if the simulator fails.\n",
+		"working directory stays. Elsewhere, /tmp is scratch and most is read-only. When it ends,\n"
+		"so do all other processes. The exit status is its own, or 125 if the simulator fails.\n",
 	.may_run_command = true,
 	.run = run_sim,
 };

@@ -49,20 +49,6 @@ static int make_directory(const struct plan *plan, const char *path)
 	return -err;
 }
 
-static bool is_within(const char *path, const char *directory)
-{
-	size_t len = strlen(directory);
-
-	return !strncmp(path, directory, len) && (!path[len] || path[len] == '/');
-}
-
-/* These are the guest's own. */
-static bool is_kernel_directory(const char *path)
-{
-	return is_within(path, "/proc") || is_within(path, "/sys") ||
-	       (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
-}
-
 const char *find_variable(const struct plan *plan, const char *name)
 {
 	size_t len = strlen(name);
@@ -80,13 +66,13 @@ static void add_scratch(const struct plan *plan, const char *path)
 		mount(path, path, NULL, MS_BIND, NULL);
 }
 
-static void add_scratch_in_home(const struct plan *plan, const char *variable, const char *usual)
+static void add_scratch_for_cache(const struct plan *plan)
 {
 	const char *home = find_variable(plan, "HOME");
 	const struct passwd *account = home ? NULL : getpwuid(plan->settings.uid);
-	char *path = format_text("%s/%s", account ? account->pw_dir : home ?: "", usual);
+	char *path = format_text("%s/.cache", account ? account->pw_dir : home ?: "");
 
-	add_scratch(plan, find_variable(plan, variable) ?: path);
+	add_scratch(plan, find_variable(plan, "XDG_CACHE_HOME") ?: path);
 	free(path);
 }
 
@@ -98,8 +84,8 @@ static void add_all_scratch(const struct plan *plan)
 	add_scratch(plan, SHARED_BASE);
 	add_scratch(plan, find_variable(plan, "TMPDIR"));
 	add_scratch(plan, find_variable(plan, "XDG_RUNTIME_DIR"));
-	add_scratch_in_home(plan, "XDG_CACHE_HOME", ".cache");
-	add_scratch_in_home(plan, "XDG_STATE_HOME", ".local/state");
+	add_scratch(plan, find_variable(plan, "XDG_STATE_HOME"));
+	add_scratch_for_cache(plan);
 }
 
 void mount_sysfs(void)
@@ -132,6 +118,7 @@ static void mount_kernel_directories(const struct plan *plan)
 	mount_new("devpts", "/dev/pts", "mode=620");
 	mount_new("tmpfs", "/dev/shm", NULL);
 	mount_devices(plan);
+	check(make_directory(plan, SIM_STATE_HOME), "make " SIM_STATE_HOME);
 	for (size_t i = 0; i < sizeof(links) / sizeof(*links); i++)
 		check(symlink(links[i][1], links[i][0]), "make %s", links[i][0]);
 	rmdir(STAGE);

@@ -35,8 +35,8 @@ const char *find_variable(const struct plan *plan, const char *name);
 void raise_loopback(void);
 void set_up_nodes(const struct plan *plan);
 
-/* Gives @script to `PROGRAM -batch -`, and returns whether that succeeded. */
-bool run_batch(const char *program, struct emstar_buf *script);
+/* Gives @script to `PROGRAM -batch -` and frees it. If that fails, so does the simulation. */
+void run_batch(const char *program, struct emstar_buf *script);
 
 /* links.c: in the network namespace of the links. It closes @ready once they are shaped. */
 noreturn void serve_links(const struct plan *plan, int ready);

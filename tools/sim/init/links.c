@@ -117,8 +117,7 @@ static int change_links(struct emstar_event *event, const struct emstar_args *ar
 		if (!err)
 			add_link(script, link);
 	}
-	if (!run_batch("tc", script))
-		give_up();
+	run_batch("tc", script);
 	emstar_status_publish(network->status);
 	return err ?: EMSTAR_RENEW;
 }
@@ -163,8 +162,7 @@ static void shape_all(struct network *network, const struct shape *shape)
 			add_link(script, &network->links[network->count++]);
 		}
 	}
-	if (!run_batch("tc", script))
-		give_up();
+	run_batch("tc", script);
 }
 
 void serve_links(const struct plan *plan, int ready)

@@ -140,6 +140,9 @@ int main(void)
 		lead_session(&plan);
 	while (wait(NULL) != leader)
 		;
+	if (ioctl(driver, SIM_DRAIN))
+		say("ending what the command left running, which is still busy after %d s",
+		    SIM_DRAIN_SECONDS);
 	end_all(SIGTERM);
 	end_all(SIGKILL);
 	tell_of_memory();

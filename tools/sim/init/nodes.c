@@ -6,6 +6,9 @@
  * veth pair "fromItoJ" and "fromJtoI" joins each two bridges. Those ports are isolated, so that no
  * packet takes a way through a third node. A broadcast therefore reaches the nodes whose links are
  * up, as a radio's would.
+ *
+ * Nodes and bridges are told all hardware addresses. ARP would add to a link's delay, fail on a slow
+ * one, and hold packets through a cut. A bridge that had to learn would load the other links.
  */
 
 #include <errno.h>
@@ -28,6 +31,7 @@
 
 /* A range that is set aside for documentation. Node 0 has the address that ends in 1. */
 #define ADDRESS "198.51.100.%d"
+#define HARDWARE_ADDRESS "02:00:00:00:00:%02x"
 
 void raise_loopback(void)
 {
@@ -39,7 +43,7 @@ void raise_loopback(void)
 	write_file("/proc/sys/net/ipv4/ping_group_range", "0 2147483647");
 }
 
-bool run_batch(const char *program, struct emstar_buf *script)
+void run_batch(const char *program, struct emstar_buf *script)
 {
 	int input = memfd_create("script", MFD_CLOEXEC), status = -1;
 	ssize_t len = (ssize_t)emstar_buf_len(script);
@@ -52,12 +56,7 @@ bool run_batch(const char *program, struct emstar_buf *script)
 	}
 	close(input);
 	emstar_buf_free(script);
-	return pid > 0 && waitpid(pid, &status, 0) == pid && !status;
-}
-
-static void run_ip(struct emstar_buf *script)
-{
-	if (!run_batch("ip", script))
+	if (waitpid(check(pid, "run %s", program), &status, 0) != pid || status)
 		give_up();
 }
 
@@ -85,11 +84,18 @@ static int open_namespace(const char *kind)
 	return fd;
 }
 
+/* For the interfaces that are yet to be made, which would send packets of their own. */
+static void disable_ipv6(void)
+{
+	write_file("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1");
+}
+
 /* Runs in the node's namespaces. */
 static void furnish(const struct plan *plan, const char *name)
 {
 	check(sethostname(name, strlen(name)), "name the node %s", name);
 	raise_loopback();
+	disable_ipv6();
 	check(umount2(SIM_MOUNT, MNT_DETACH) ?: umount2("/sys", MNT_DETACH), "make the node %s",
 	      name);
 	mount_devices(plan);
@@ -136,7 +142,7 @@ static void add_node_port(struct emstar_buf *script, int i, const char *name)
 	emstar_buf_printf(
 		script,
 		"link add port%d up master node%d type veth peer name eth0 gso_max_segs 1 "
-		"address 02:00:00:00:00:%02x netns " NODES_FOLDER "/%s/net\n",
+		"address " HARDWARE_ADDRESS " netns " NODES_FOLDER "/%s/net\n",
 		i, i, i + 1, name);
 }
 
@@ -151,7 +157,7 @@ static void join_nodes(const struct plan *plan)
 {
 	struct emstar_buf *script = new_buf();
 
-	write_file("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1");
+	disable_ipv6();
 	for (int i = 0; plan->nodes[i]; i++) {
 		add_node_port(script, i, plan->nodes[i]);
 		for (int j = 0; j < i; j++) {
@@ -163,11 +169,26 @@ static void join_nodes(const struct plan *plan)
 			add_link_port(script, j, i);
 		}
 	}
-	run_ip(script);
+	run_batch("ip", script);
 }
 
-static void give_address(int i, const char *name)
+static void teach_bridges(const struct plan *plan)
 {
+	struct emstar_buf *script = new_buf();
+
+	for (int i = 0; plan->nodes[i]; i++)
+		for (int j = 0; plan->nodes[j]; j++)
+			if (i != j)
+				emstar_buf_printf(script,
+						  "fdb add " HARDWARE_ADDRESS " dev " LINK_NAME
+						  " master static\n",
+						  j + 1, i, j);
+	run_batch("bridge", script);
+}
+
+static void give_address(const struct plan *plan, int i)
+{
+	const char *name = plan->nodes[i];
 	char *path = format_text(NODES_FOLDER "/%s/net", name);
 	struct emstar_buf *script = new_buf();
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -175,7 +196,13 @@ static void give_address(int i, const char *name)
 	check(setns(fd, CLONE_NEWNET), "enter the node %s", name);
 	emstar_buf_printf(script, "address add " ADDRESS "/24 broadcast + dev eth0\n", i + 1);
 	emstar_buf_printf(script, "link set eth0 up\nroute add default dev eth0\n");
-	run_ip(script);
+	for (int j = 0; plan->nodes[j]; j++)
+		if (i != j)
+			emstar_buf_printf(script,
+					  "neigh add " ADDRESS " lladdr " HARDWARE_ADDRESS
+					  " dev eth0\n",
+					  j + 1, j + 1);
+	run_batch("ip", script);
 	close(fd);
 	free(path);
 }
@@ -187,8 +214,9 @@ static noreturn void make_network(const struct plan *plan, int ready)
 	check(unshare(CLONE_NEWNET), "make the nodes' network");
 	hidden = open_namespace("net");
 	join_nodes(plan);
+	teach_bridges(plan);
 	for (int i = 0; plan->nodes[i]; i++)
-		give_address(i, plan->nodes[i]);
+		give_address(plan, i);
 	check(setns(hidden, CLONE_NEWNET), "make the nodes' network");
 	serve_links(plan, ready);
 }

@@ -23,12 +23,14 @@
  * @group: the group in which it began
  * @terminal: the guest's controlling terminal, or -1
  * @host_terminal: the host's, for its size
+ * @is_stopped: the command is
  */
 struct session {
 	pid_t command;
 	pid_t group;
 	int terminal;
 	int host_terminal;
+	bool is_stopped;
 };
 
 static void copy_window_size(const struct session *session)
@@ -96,24 +98,27 @@ static void pass_on(const struct session *session, const struct sim_signal *sign
 	    (signal->target == SIM_TO_GROUP && getpgid(session->command) != group))
 		kill(session->command, signal->number);
 	report(SIM_SIGNAL_PASSED_ON, signal->number);
-}
-
-/* Only Ctrl-Z stops the simulation. After SIGSTOP, a process within it may send the SIGCONT. */
-static void look_at_command(const struct session *session)
-{
-	int status;
-
-	if (waitpid(session->command, &status, WNOHANG | WUNTRACED) <= 0)
-		return;
-	if (!WIFSTOPPED(status)) {
-		report(SIM_COMMAND_ENDED, status);
-		_exit(EXIT_SUCCESS);
-	}
-	if (WSTOPSIG(status) == SIGTSTP)
+	if (signal->number == SIGTSTP && session->is_stopped)
 		report(SIM_COMMAND_STOPPED, 0);
 }
 
-static noreturn void follow(const struct session *session, int from_host, int from_children)
+/* Only Ctrl-Z stops the simulation. After SIGSTOP, a process within it may send the SIGCONT. */
+static void look_at_command(struct session *session)
+{
+	int status;
+
+	if (waitpid(session->command, &status, WNOHANG | WUNTRACED | WCONTINUED) <= 0)
+		return;
+	session->is_stopped = WIFSTOPPED(status);
+	if (WIFEXITED(status) || WIFSIGNALED(status)) {
+		report(SIM_COMMAND_ENDED, status);
+		_exit(EXIT_SUCCESS);
+	}
+	if (session->is_stopped && WSTOPSIG(status) == SIGTSTP)
+		report(SIM_COMMAND_STOPPED, 0);
+}
+
+static noreturn void follow(struct session *session, int from_host, int from_children)
 {
 	struct pollfd fds[] = { { from_host, POLLIN }, { from_children, POLLIN } };
 	struct signalfd_siginfo info;

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # This folder becomes arch/um/drivers/emstar/. A *_user.c is compiled against the host's C library.
 
-obj-y := main.o file.o terminal.o idle.o host_user.o signal_user.o
+obj-y := main.o file.o terminal.o idle.o signal.o stall.o host_user.o signal_user.o
 
 ccflags-y := -Werror
 CFLAGS_host_user.o := -Werror

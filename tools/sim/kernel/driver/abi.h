@@ -20,6 +20,10 @@
 /* Starts the random numbers again from the seed, if there is one. */
 #define SIM_RESEED _IO('s', 3)
 
+/* Waits until no process has work to do or output to write. Or fails after so many seconds. */
+#define SIM_DRAIN _IO('s', 4)
+#define SIM_DRAIN_SECONDS 5
+
 /* The line discipline that makes a terminal stand for the host's, which is sim.terminal_fd */
 #define SIM_LINE_DISCIPLINE N_DEVELOPMENT
 

@@ -14,7 +14,6 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/termios.h>
-#include <linux/time-internal.h>
 #include <linux/uio.h>
 #include <os.h>
 
@@ -209,6 +208,10 @@ static ssize_t file_read_iter(struct kiocb *iocb, struct iov_iter *to)
 		return -ENOMEM;
 	if (!len)
 		return 0;
+	/* What has been read from the host cannot be put back. */
+	len -= fault_in_iov_iter_writeable(to, len);
+	if (!len)
+		return -EFAULT;
 	done = sim_file_read(file_of(filp), data, len, filp->f_flags & O_NONBLOCK);
 	if (done > 0 && copy_to_iter(data, done, to) != done)
 		return -EFAULT;

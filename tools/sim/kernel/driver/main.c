@@ -42,6 +42,8 @@ static long sim_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 		if (sim_is_seeded)
 			random_fix_seed(seed);
 		return 0;
+	case SIM_DRAIN:
+		return sim_drain();
 	default:
 		return -ENOTTY;
 	}

@@ -3,6 +3,7 @@
 #define SIM_H
 
 #include <linux/poll.h>
+#include <linux/time-internal.h>
 
 #include "abi.h"
 #include "host.h"
@@ -27,6 +28,11 @@ struct sim_file {
 	struct list_head node;
 };
 
+static inline bool sim_has_virtual_time(void)
+{
+	return time_travel_mode != TT_MODE_OFF;
+}
+
 /* main.c */
 extern int sim_report_fd, sim_terminal_fd;
 extern bool sim_is_seeded;
@@ -45,6 +51,23 @@ int sim_watch(struct sim_file *file);
 void sim_unwatch(struct sim_file *file);
 void sim_want(struct sim_file *file, short events);
 bool sim_pause_until_ready(struct sim_file *file, short events);
+int sim_drain(void);
+
+/* signal.c */
+extern struct sim_file *sim_signals;
+
 int sim_open_signals(void);
+
+/* stall.c */
+enum sim_activity {
+	SIM_RUNNING,
+	SIM_WAITING, /* for the host, as a program may for any length of time */
+	SIM_PAUSED_FOR_INPUT,
+};
+
+void sim_note_activity(enum sim_activity now);
+void sim_note_jump(u64 ns);
+void sim_note_command_ended(void);
+void sim_charge_current(void);
 
 #endif
