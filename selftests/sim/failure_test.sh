@@ -52,12 +52,11 @@ what_the_command_leaves_running_is_ended() {
 }
 
 even_if_it_spins() {
-	script='sh -c "trap \"\" TERM; while :; do :; done" & exit 3'
-	spawn emstar sim --virtual-time sh -c "$script"
-	run emstar sim sh -c "$script"
+	spawn emstar sim --virtual-time sh -c '(trap "while :; do :; done" TERM; sleep 9 & wait) & sleep 1'
+	run emstar sim sh -c 'while :; do :; done & exit 3'
 	assert_status 3
 	assert_contains 'still busy after 5 s' "$err"
-	wait $! || assert_eq 3 $?
+	wait $!
 }
 
 # Starts a simulation with its own places for files, and notes its processes.

@@ -14,6 +14,9 @@ extern int driver;
 
 void report(enum sim_report_type type, int value);
 
+/* So that this process can signal one that spins, whatever its priority. Children do not get it. */
+void raise_priority(void);
+
 /* Fails the simulation, once the cause has been said. */
 noreturn void give_up(void);
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -53,6 +54,12 @@ int check(int result, const char *what, ...)
 	say("the simulator cannot %s: %s", vasprintf(&text, what, args) < 0 ? what : text, cause);
 	va_end(args);
 	give_up();
+}
+
+void raise_priority(void)
+{
+	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK,
+			   &(struct sched_param){ sched_get_priority_max(SCHED_FIFO) });
 }
 
 static int open_host_fd(const char *variable)
@@ -135,6 +142,7 @@ int main(void)
 	if (plan.nodes[0])
 		set_up_nodes(&plan);
 
+	raise_priority();
 	leader = check(fork(), "start the command");
 	if (!leader)
 		lead_session(&plan);

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pty.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -146,9 +145,7 @@ void lead_session(const struct plan *plan)
 	from_children = check(signalfd(-1, &signals, SFD_CLOEXEC), "watch the command");
 	from_host = check(ioctl(driver, SIM_OPEN_SIGNALS), "take the host's signals");
 
-	/* So that Ctrl-C reaches a process that spins, whatever its priority. */
-	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK,
-			   &(struct sched_param){ sched_get_priority_max(SCHED_FIFO) });
+	raise_priority();
 	check(setsid(), "start a session");
 	session.group = make_group();
 	if (plan->settings.has_terminal)

@@ -37,7 +37,7 @@ struct sim_file *sim_file_new(int fd)
 		return ERR_PTR(-ENOMEM);
 	file->fd = fd;
 	file->mode = stat.ust_mode & S_IFMT;
-	file->is_terminal = S_ISCHR(file->mode) && !os_ioctl_generic(fd, TCGETS, (long)&modes);
+	file->is_terminal = S_ISCHR(file->mode) && !sim_host_ioctl(fd, TCGETS, (long)&modes);
 	init_waitqueue_head(&file->wait);
 	err = sim_watch(file);
 	if (err) {
@@ -178,7 +178,7 @@ static long host_ioctl(int fd, unsigned int cmd, unsigned long arg, size_t in, s
 
 	if (copy_from_user(&largest, (void __user *)arg, in))
 		return -EFAULT;
-	err = os_ioctl_generic(fd, cmd, in || out ? (long)&largest : arg);
+	err = sim_host_ioctl(fd, cmd, in || out ? (long)&largest : arg);
 	if (!err && copy_to_user((void __user *)arg, &largest, out))
 		return -EFAULT;
 	return restart_if_interrupted(err);

@@ -16,6 +16,7 @@ struct sim_pollfd {
 int sim_host_poll(struct sim_pollfd *fds, int count, long long timeout_ns);
 long sim_host_write(int fd, const void *data, unsigned long len);
 long sim_host_read(int fd, void *data, unsigned long len);
+long sim_host_ioctl(int fd, unsigned int cmd, unsigned long arg);
 long long sim_host_seek(int fd, long long offset, int whence);
 int sim_host_flags(int fd);
 

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <emstar_sim.h>
 
@@ -26,14 +27,36 @@ int sim_host_poll(struct sim_pollfd *fds, int count, long long timeout_ns)
 	return or_errno(ppoll((struct pollfd *)fds, count, timeout_ns < 0 ? NULL : &timeout, NULL));
 }
 
+/*
+ * For a call at which the terminal may stop us. If a SIGTERM comes meanwhile, the call must fail.
+ * SIGALRM would be delivered before it, and have the call repeated.
+ */
+static long call_without_alarm(long number, int fd, unsigned long a, unsigned long b)
+{
+	sigset_t alarm, before;
+	long result;
+
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
+	sigprocmask(SIG_BLOCK, &alarm, &before);
+	result = or_errno(syscall(number, fd, a, b));
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return result;
+}
+
 long sim_host_read(int fd, void *data, unsigned long len)
 {
-	return or_errno(read(fd, data, len));
+	return call_without_alarm(SYS_read, fd, (unsigned long)data, len);
 }
 
 long sim_host_write(int fd, const void *data, unsigned long len)
 {
-	return or_errno(write(fd, data, len));
+	return call_without_alarm(SYS_write, fd, (unsigned long)data, len);
+}
+
+long sim_host_ioctl(int fd, unsigned int cmd, unsigned long arg)
+{
+	return call_without_alarm(SYS_ioctl, fd, cmd, arg);
 }
 
 long long sim_host_seek(int fd, long long offset, int whence)

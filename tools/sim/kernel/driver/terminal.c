@@ -9,7 +9,6 @@
 #include <linux/termios.h>
 #include <linux/tty.h>
 #include <linux/tty_ldisc.h>
-#include <os.h>
 
 #include "../../../../drivers/tty/tty.h"
 #include "sim.h"
@@ -55,7 +54,7 @@ static ssize_t terminal_read(struct tty_struct *tty, struct file *filp, u8 *data
 	if (done)
 		return done;
 	follow_foreground(tty);
-	os_ioctl_generic(terminal->fd, TCGETS, (long)&modes);
+	sim_host_ioctl(terminal->fd, TCGETS, (long)&modes);
 	timeout = read_timeout(&modes);
 	if (timeout >= 0 && !nonblock) {
 		done = wait_event_interruptible_timeout(terminal->wait,
