@@ -7,8 +7,6 @@ can_simulate := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
 init_objects := $(call objects,$(sort $(wildcard tools/sim/init/*.c)) \
 		  $(addprefix tools/sim/,exec plan shape) $(addprefix tools/emstar/,args output text))
 
-$(BUILD)/obj/tools/sim/%.o: part_flags := -Itools/emstar
-
 # It starts before there is a /proc, through which it would find the shared library.
 $(SIM_FOLDER)/init: $(init_objects) $(LIB_STATIC)
 	$(call announce,LD) $(link) -o $@ $^ -ljson-c $(if $(without_uring),,-luring)

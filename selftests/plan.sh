@@ -13,7 +13,7 @@ kernel_independent=(lib/task_mixed_test lib/task_process_test)
 not_simulated=(kmod/{compat,hot_path,suspend,uring}_test tools/systemd_test.sh)
 
 # Of the tests of the command, those that are about a real kernel or machine.
-machine_dependent=(tools/{systemd,doctor,demo}_test.sh)
+machine_dependent=(tools/{systemd,demo}_test.sh)
 
 # These run with no other program beside them.
 alone=(

@@ -59,7 +59,7 @@ measure() {
 
 # between LOW VALUE HIGH
 between() {
-	[ "$1" -le "$2" ] && [ "$2" -le "$3" ] || fail "$2 is not from $1 to $3"
+	[ $(($1 <= $2 && $2 <= $3)) = 1 ] || fail "$2 is not from $1 to $3"
 }
 
 a_link_has_the_shape_that_was_asked_for() {

@@ -168,8 +168,8 @@ def a_job_that_reads_in_the_background_stops_and_can_be_killed(t, sim):
 
 def ctrl_z_gets_the_terminal_back_from_a_command_that_has_stopped():
     with terminal() as t:
-        stop = "(until grep -q stopped /proc/$$/status; do :; done; echo $((6 * 7))) & kill -STOP $$"
-        t.enter(f"emstar sim sh -c '{stop}; exit 4'", "42\r")
+        tell = "until grep -q stopped /proc/$$/status; do :; done; echo $((6 * 7))"
+        t.enter(f"emstar sim sh -c '({tell}) & kill -STOP $$; exit 4'", "42\r")
         t.type("\x1a")
         t.expect(r"Stopped.*\r\nouter> ")
         t.type("fg\n")

@@ -63,7 +63,7 @@ the_date_is_todays_unless_a_seed_fixes_it() {
 		before=$(date +%s)
 		# shellcheck disable=SC2086
 		inside=$(emstar sim $options date +%s)
-		[ "$inside" -ge "$before" ] && [ "$inside" -le "$(date +%s)" ] ||
+		[ $((before <= inside && inside <= $(date +%s))) = 1 ] ||
 			fail "$options: it is $before, not $inside"
 	done
 }

@@ -61,7 +61,7 @@ static sigset_t forwarded_signals(void)
 	sigset_t set;
 
 	sigemptyset(&set);
-	add_signals(&set, (const int[]){ SIM_FORWARDED_SIGNALS, 0 });
+	add_signals(&set, SIM_FORWARDED_SIGNALS);
 	return set;
 }
 
@@ -124,7 +124,7 @@ static noreturn void exec_kernel(char **argv, int log, pid_t parent)
 {
 	sigset_t blocked = forwarded_signals();
 
-	add_signals(&blocked, (const int[]){ SIM_JOB_SIGNALS, SIM_FORWARD_SIGNAL, 0 });
+	add_signals(&blocked, SIM_OTHER_SIGNALS);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
 		_exit(EXIT_FAILURE);

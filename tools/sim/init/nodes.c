@@ -225,7 +225,8 @@ void set_up_nodes(const struct plan *plan)
 {
 	int ready[2];
 
-	check(mkdir(NODES_FOLDER, 0755) ?: pipe2(ready, O_CLOEXEC), "make the nodes");
+	check(mkdir(NODES_FOLDER, 0755), "make the nodes");
+	check(pipe2(ready, O_CLOEXEC), "make the nodes");
 	setenv("PATH", format_text(_PATH_STDPATH ":%s", find_variable(plan, "PATH") ?: "/"), 1);
 	name_nodes(plan);
 	for (char **name = plan->nodes; *name; name++)

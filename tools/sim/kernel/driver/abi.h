@@ -31,8 +31,11 @@
 #define SIM_FILES_MAX 256
 
 /* The signals that the command gets from the host. `emstar sim` starts the kernel with them blocked. */
-#define SIM_FORWARDED_SIGNALS SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP
-#define SIM_JOB_SIGNALS SIGCONT, SIGWINCH
+#define SIM_FORWARDED_SIGNALS \
+	((const int[]){ SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, 0 })
+
+/* Those that are not forwarded, but that the kernel also starts with blocked, and catches */
+#define SIM_OTHER_SIGNALS ((const int[]){ SIGCONT, SIGWINCH, SIM_FORWARD_SIGNAL, 0 })
 
 /* `emstar sim` queues this for each signal that it gets, with that signal as the value. */
 #define SIM_FORWARD_SIGNAL (SIGRTMIN + 1)

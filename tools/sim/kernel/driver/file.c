@@ -201,8 +201,9 @@ static ssize_t file_read_iter(struct kiocb *iocb, struct iov_iter *to)
 {
 	struct file *filp = iocb->ki_filp;
 	size_t len = min(iov_iter_count(to), TRANSFER_MAX);
-	void *data __free(kvfree) = kvmalloc(len, GFP_KERNEL);
 	ssize_t done;
+
+	void *data __free(kvfree) = kvmalloc(len, GFP_KERNEL);
 
 	if (!data)
 		return -ENOMEM;
@@ -221,9 +222,10 @@ static ssize_t file_read_iter(struct kiocb *iocb, struct iov_iter *to)
 static ssize_t file_write_iter(struct kiocb *iocb, struct iov_iter *from)
 {
 	struct file *filp = iocb->ki_filp;
-	void *data __free(kvfree) = kvmalloc(min(iov_iter_count(from), TRANSFER_MAX), GFP_KERNEL);
+	size_t len = min(iov_iter_count(from), TRANSFER_MAX);
 	ssize_t done = 0, more;
-	size_t len;
+
+	void *data __free(kvfree) = kvmalloc(len, GFP_KERNEL);
 
 	if (!data)
 		return -ENOMEM;

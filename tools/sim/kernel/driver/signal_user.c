@@ -87,14 +87,13 @@ static void install_handler(int number)
 
 int sim_host_catch_signals(void)
 {
-	static const int numbers[] = { SIM_FORWARDED_SIGNALS, SIM_JOB_SIGNALS };
-
 	if (pipe2(signal_pipe, O_CLOEXEC | O_NONBLOCK))
 		return -errno;
 	kernel_pid = getpid();
-	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)
-		install_handler(numbers[i]);
-	install_handler(SIM_FORWARD_SIGNAL);
+	for (const int *number = SIM_FORWARDED_SIGNALS; *number; number++)
+		install_handler(*number);
+	for (const int *number = SIM_OTHER_SIGNALS; *number; number++)
+		install_handler(*number);
 	return signal_pipe[0];
 }
 
