@@ -20,7 +20,7 @@ $(SIM_FOLDER)/build:
 # A change removes what it has made stale, so that no simulation runs an old module.
 $(BUILD)/obj/sim.current: Kbuild $(module_sources) $(shell find tools/sim/kernel -type f)
 	@rm -f $(SIM_FOLDER)/linux $(SIM_FOLDER)/emstar.ko
-	@touch $@
+	@mkdir -p $(@D) && touch $@
 
 SIM_PARTS := $(addprefix $(SIM_FOLDER)/,init examples build) $(BUILD)/obj/sim.current
 
