@@ -41,6 +41,10 @@ $(call objects,$(sources)): part_flags := -Ilib -Iselftests -isystem $(kselftest
 	-Wno-missing-prototypes -Wno-sign-compare \
 	$(if $(filter asan,$(SANITIZE)),-include selftests/leak_check.h)
 
+# The cases compile in half the time so. The switch's need values to stay in registers.
+cases := $(filter-out %/task_switch_test.c,$(filter %_test.c,$(sources)))
+$(call objects,$(if $(CHECK),,$(cases))): override CFLAGS := $(CFLAGS:-O2=-Og)
+
 $(call objects,$(filter selftests/glib/%,$(sources))): \
 	part_flags += $(call glib_flags,--cflags,gio-2.0)
 $(OUTPUT)/glib/%_test: LIB_LDLIBS += $(call glib_flags,--libs,gio-2.0)
