@@ -234,6 +234,7 @@ static int consult(struct emstar_task *task, struct emstar_buf *reply, void *arg
 
 TEST_F(mqtt, tasks_are_started_and_talk_to_their_controller)
 {
+	static struct witness last;
 	struct emstar_board *board;
 
 	ASSERT_EQ(0, connect_both(RIG, &self->mqtt, &self->other));
@@ -256,6 +257,10 @@ TEST_F(mqtt, tasks_are_started_and_talk_to_their_controller)
 	/* A worker that stops in good order says what became of its tasks. */
 	ASSERT_EQ(0, start_call("emstar-task/a%2B/x%2F%23", "later", PATIENCE, &self->a));
 	ASSERT_SOON(strstr(service.text, "later"));
+	/* Its last words are sure to get out only if it has read all that the broker has for it. */
+	ASSERT_EQ(0, rig_subscribe(RIG, &self->other, &last, "last"));
+	ASSERT_EQ(0, publish(&self->mqtt, "last", "", 0));
+	ASSERT_SOON(last.messages);
 	emstar_event_destroy(self->other.ref);
 	EXPECT_EQ(NULL, self->b.ref);
 	emstar_board_free(board);

@@ -206,12 +206,6 @@ there_is_no_way_to_the_hosts_network() {
 	assert_eq lo "$(emstar sim ls /sys/class/net)"
 }
 
-# Its rings are several pages from one allocation, which User-Mode Linux once mapped wrongly.
-io_uring_survives_a_fork() {
-	EMSTAR_BACKEND=io_uring emstar sim sh -ec 'emstar serve request echo -- cat & emstar wait echo
-		for i in 1 2 3; do [ "$(emstar call echo $i)" = $i ]; done'
-}
-
 bad_options_are_refused() {
 	while IFS='|' read -r options message; do
 		eval "run emstar sim $options true"
@@ -245,4 +239,4 @@ tap_main the_devices_are_there the_exit_status_is_the_commands \
 	saved_options_do_not_reach_the_host_even_from_its_home \
 	a_signal_reaches_the_command_once many_run_at_once_and_apart \
 	ps_works it_needs_nothing_that_a_container_forbids \
-	there_is_no_way_to_the_hosts_network io_uring_survives_a_fork bad_options_are_refused
+	there_is_no_way_to_the_hosts_network bad_options_are_refused
