@@ -39,7 +39,7 @@ used_sources() {
 	{
 		find ../build -name '.*.cmd' -exec cat {} + | tr -s ' \t' '\n' |
 			sed -n "s|^$PWD/||p" | sort -u | xargs -d '\n' realpath -qes --relative-to=. || :
-		find COPYING LICENSES arch/um arch/x86/{entry,tools,um} include scripts usr ! -type d
+		find COPYING LICENSES arch/um arch/x86/{entry,include,tools,um} include scripts usr ! -type d
 		find . -regextype egrep -regex '.*/(Kbuild|Kconfig|Makefile)[^/]*|.*\.(awk|bc|config|sh)' \
 			! -path './tools/testing/*' -printf '%P\n'
 	} | LC_ALL=C sort -u
