@@ -58,7 +58,7 @@ the_group_may_serve() {
 }
 
 purging_removes_the_module() {
-	dpkg --purge emstar emstar-bridge emstar-dkms
+	dpkg --purge emstar emstar-bridge emstar-dkms emstar-sim
 	assert_eq '' "$(find "$modules/" -name 'emstar.ko*')"
 }
 
