@@ -207,7 +207,7 @@ TEST_F(loop, a_destructor_may_destroy_the_parent)
 
 TEST_F(loop, a_hold_delays_release_but_not_destruction)
 {
-	struct emstar_event *held;
+	struct emstar_event *held = NULL;
 
 	ASSERT_EQ(0, add_ticker(self->loop, &self->a, 0));
 	held = self->a.ref;

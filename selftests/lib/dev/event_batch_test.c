@@ -248,6 +248,7 @@ TEST_F(events, a_stream_that_pauses_holds_no_write_that_it_has_not_handled)
 		ASSERT_EQ(0, count_delivered());
 		ASSERT_EQ(0, emstar_stream_resume_writes(stream));
 	}
+	emstar_event_destroy(stream);
 	fake.now = 0;
 	rig_kill(flooder);
 }

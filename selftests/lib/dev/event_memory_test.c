@@ -131,7 +131,7 @@ TEST_F(events, waking_an_embedded_loop_leaks_no_kernel_memory)
 	const int wakes = 4000;
 	int fd = emstar_loop_get_fd(self->loop);
 	long limit = small_kernel_objects() + wakes / 4;
-	struct emstar_event *notify;
+	struct emstar_event *notify = NULL;
 	int64_t deadline;
 	int count = 0;
 
