@@ -15,7 +15,7 @@ PAGES = [Path("README.md"), Path("CHANGELOG.md"), *sorted(Path("docs").glob("*.m
 OPTIONAL = {"glib.md": "GLIB", "mqtt.md": "MQTT", "bridge.md": "MQTT"}
 
 sys.path.append("selftests/tools")
-from rig import run_case
+from rig import run_cases
 
 
 @dataclasses.dataclass
@@ -130,7 +130,4 @@ def case(name, function, *arguments):
 def main(cases):
     """Runs them, or those whose names have one of the program's arguments."""
     words = sys.argv[1:] or [""]
-    cases = [each for each in cases if any(word in each.__name__ for word in words)]
-    print(f"TAP version 13\n1..{len(cases)}", flush=True)
-    passed = [run_case(number, each) for number, each in enumerate(cases, 1)]
-    sys.exit(0 if cases and all(passed) else 1)
+    run_cases(*[each for each in cases if any(word in each.__name__ for word in words)])

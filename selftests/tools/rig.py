@@ -68,7 +68,7 @@ def run_case(number: int, case: Callable[[], None]) -> bool:
 def run_cases(*cases: Callable[[], None]) -> None:
     print(f"TAP version 13\n1..{len(cases)}", flush=True)
     passed = [run_case(number, case) for number, case in enumerate(cases, 1)]
-    sys.exit(0 if all(passed) else 1)
+    sys.exit(0 if cases and all(passed) else 1)
 
 
 def main(*cases: Callable[[], None]) -> None:

@@ -72,11 +72,7 @@ static bool add_watch(struct arrivals *arrivals, const char *path, bool is_above
 /* The caller frees the result. */
 static char *join(const char *directory, const char *name)
 {
-	char *path;
-
-	if (asprintf(&path, "%s%s%s", directory, *directory ? "/" : "", name) < 0)
-		path = NULL;
-	return must(path);
+	return format_text("%s%s%s", directory, *directory ? "/" : "", name);
 }
 
 /* The watch comes first, so that an entry is either read from the directory or announced. */

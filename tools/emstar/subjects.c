@@ -100,11 +100,8 @@ static char *member_name(const struct subject *directory, const char *below)
 {
 	size_t len = strlen(directory->name);
 	const char *slash = len && directory->name[len - 1] != '/' ? "/" : "";
-	char *name;
 
-	if (asprintf(&name, "%s%s%s", directory->name, slash, below) < 0)
-		name = NULL;
-	return must(name);
+	return format_text("%s%s%s", directory->name, slash, below);
 }
 
 static int add_member(struct subject *directory, const char *name, uint32_t kind, const char *type)

@@ -56,12 +56,11 @@ static void inherit_fds(struct settings *settings)
 {
 	list_fds(settings);
 	settings->terminal_fd = open("/dev/tty", O_RDWR);
-	settings->has_terminal = settings->terminal_fd >= 0;
 	settings->message_fd = copy_for_kernel(STDERR_FILENO);
 	for (int i = 0; i < settings->fd_count; i++) {
 		struct inherited_fd *fd = &settings->fds[i];
 
-		if (settings->has_terminal && is_controlling_terminal(fd->number))
+		if (settings->terminal_fd >= 0 && is_controlling_terminal(fd->number))
 			fd->host_fd = -1;
 		else if (fd->number > STDERR_FILENO)
 			fd->host_fd = fd->number;

@@ -47,14 +47,13 @@ static bool build(char *folder)
 {
 	char *argv[] = { format_text("%s/build", folder), folder, NULL };
 	posix_spawn_file_actions_t actions;
-	int status = -1;
 	pid_t pid;
 
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, _PATH_DEVNULL, 0, 0);
 	posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
 	if (!posix_spawn(&pid, argv[0], &actions, NULL, argv, environ))
-		waitpid(pid, &status, 0);
+		waitpid(pid, NULL, 0);
 	posix_spawn_file_actions_destroy(&actions);
 	free(argv[0]);
 	return is_complete(folder);

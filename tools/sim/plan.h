@@ -32,7 +32,6 @@ struct inherited_fd {
 /* The part of a plan that has no pointers */
 struct settings {
 	bool is_seeded;
-	bool has_terminal;
 	struct shape shape;
 
 	uid_t uid;
@@ -44,7 +43,7 @@ struct settings {
 	int fd_count;
 	struct inherited_fd fds[INHERITED_MAX];
 
-	/* In the kernel's process: a copy of standard error, and one of the terminal */
+	/* In the kernel's process: a copy of standard error, and one of the terminal or -1 */
 	int message_fd;
 	int terminal_fd;
 

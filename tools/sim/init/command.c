@@ -73,10 +73,10 @@ static void become_user(const struct plan *plan)
 	prctl(PR_SET_KEEPCAPS, 1);
 	check(setgroups(settings->group_count, plan->groups) ?:
 		      setgid(settings->gid)		     ?:
-		      setuid(settings->uid)		     ?:
-		      settings->uid && plan->nodes[0]	     ? allow_entering_nodes() :
-							       0,
+							       setuid(settings->uid),
 	      "become user %u", settings->uid);
+	if (settings->uid && plan->nodes[0])
+		check(allow_entering_nodes(), "become user %u", settings->uid);
 }
 
 static void set_signals(const struct settings *settings)

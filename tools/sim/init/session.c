@@ -148,7 +148,7 @@ void lead_session(const struct plan *plan)
 	raise_priority();
 	check(setsid(), "start a session");
 	session.group = make_group();
-	if (plan->settings.has_terminal)
+	if (plan->settings.terminal_fd >= 0)
 		open_terminal(&session, &plan->settings);
 	if (plan->settings.is_seeded)
 		restart_from_seed();
