@@ -7,7 +7,7 @@
 #include "base/opts.h"
 #include "base/text.h"
 #include "dev/logger.h"
-#include "dev/pattern.h"
+#include "dev/server.h"
 
 /* In the order of their numbers, from EMSTAR_LOG_CRIT */
 #define LEVELS "critical|error|warning|notice|info|debug"
@@ -66,12 +66,12 @@ int emstar_log_stream_open(struct emstar_log_stream *stream, const struct emstar
 		return -ENOMEM;
 	stream->level_name = name;
 	stream->quiet = opts->flags & EMSTAR_LOGGER_QUIET;
-	err = emstar_pattern_create(EMSTAR_OPTS(server, .name = opts->name, .kind = EMSTAR_STREAM,
-						.flags = EMSTAR_DEV_PASSIVE,
-						.max_size = EMSTAR_LOG_RECORD_MAX,
-						.ring_size = opts->ring_size, .mode = opts->mode,
-						.dir_mode = opts->dir_mode),
-				    &stream->server);
+	err = emstar_server_create_logged(
+		EMSTAR_OPTS(server, .name = opts->name, .kind = EMSTAR_STREAM,
+			    .flags = EMSTAR_DEV_PASSIVE, .max_size = EMSTAR_LOG_RECORD_MAX,
+			    .ring_size = opts->ring_size, .mode = opts->mode,
+			    .dir_mode = opts->dir_mode),
+		&stream->server);
 	if (err)
 		return err;
 	emstar_log_set_sink(sink, stream);

@@ -5,6 +5,7 @@
 
 #include "dev/option.h"
 #include "dev/pattern.h"
+#include "dev/server.h"
 
 struct emstar_option_server {
 	struct emstar_option option;
@@ -28,7 +29,7 @@ int emstar_option_server_create(const struct emstar_option_opts *given,
 	server->option.data = opts.data;
 	err = emstar_option_init(&server->option, &opts, &device);
 	if (!err)
-		err = emstar_pattern_create(&device, &server->option.server);
+		err = emstar_server_create_logged(&device, &server->option.server);
 	/* No answer is to wait for the saves of later writes. */
 	if (!err && emstar_option_is_saved(&server->option))
 		err = emstar_server_set_batch(server->option.server, 1);

@@ -5,9 +5,6 @@
 
 #include <emstar/server.h>
 
-/* As emstar_server_create(), and logs a failure with its cause and cure. */
-int emstar_pattern_create(const struct emstar_server_opts *opts, struct emstar_server **server);
-
 /* Hands one batch of requests to @fn, and sends the replies that it queues. Returns how many. */
 int emstar_pattern_process(struct emstar_server *server,
 			   void (*fn)(const struct emstar_msg *msg, void *data), void *data);

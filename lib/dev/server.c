@@ -2,6 +2,7 @@
 /* The life of a server, and its values. */
 #include <unistd.h>
 
+#include <emstar/explain.h>
 #include <emstar/log.h>
 
 #include "base/opts.h"
@@ -146,6 +147,21 @@ int emstar_server_create(const struct emstar_server_opts *given, struct emstar_s
 	(*server)->guests.forget = opts.forget;
 	(*server)->guests.data = opts.data;
 	return 0;
+}
+
+int emstar_server_create_logged(const struct emstar_server_opts *opts,
+				struct emstar_server **server)
+{
+	int err = emstar_server_create(opts, server);
+	char text[EMSTAR_EXPLAIN_SIZE];
+
+	if (err)
+		emstar_log(EMSTAR_LOG_ERROR, "%s",
+			   emstar_explain(EMSTAR_OPTS(explain, .name = opts->name,
+						      .action = EMSTAR_ACTION_CREATE, .error = err,
+						      .server = opts),
+					  text, sizeof(text)));
+	return err;
 }
 
 int emstar_server_adopt(struct emstar_server *server)

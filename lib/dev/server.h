@@ -24,6 +24,10 @@ struct emstar_server {
 	struct emstar_msg msg;
 };
 
+/* As emstar_server_create(), and logs a failure with its cause and cure. */
+int emstar_server_create_logged(const struct emstar_server_opts *opts,
+				struct emstar_server **server);
+
 /* Gives the device EMSTAR_DEV_LINES. Only the first call costs anything. */
 void emstar_server_take_lines(struct emstar_server *server);
 

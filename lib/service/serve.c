@@ -12,7 +12,6 @@
 #include <emstar/log.h>
 #include <emstar/notify.h>
 
-#include "dev/pattern.h"
 #include "dev/server.h"
 #include "service/kind.h"
 #include "service/serve.h"
@@ -194,7 +193,7 @@ int emstar_serve_create(struct emstar_serve *serve, struct emstar_server_opts *o
 	if (serve->notice)
 		opts->flags |= EMSTAR_DEV_CONNECTIONS | (serve->request ? EMSTAR_DEV_CANCELS : 0);
 	opts->data = emstar_event_get_data(serve->event);
-	err = emstar_pattern_create(opts, &serve->server);
+	err = emstar_server_create_logged(opts, &serve->server);
 	if (err)
 		return err;
 	return serve->request || serve->notice || opts->state_size ? listen_for_messages(serve) : 0;
