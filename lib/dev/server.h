@@ -5,9 +5,9 @@
 #include <emstar/server.h>
 
 #include "dev/batch.h"
-#include "dev/guests.h"
 #include "dev/inbox.h"
 #include "dev/outbox.h"
+#include "dev/server_clients.h"
 
 /* Functions that any thread may call use only the fd. */
 struct emstar_server {

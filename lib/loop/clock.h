@@ -3,7 +3,7 @@
 #define EMSTAR_LOOP_CLOCK_H
 
 #include "loop/alarm.h"
-#include "loop/heap.h"
+#include "loop/timer_heap.h"
 
 #define EMSTAR_NR_CLOCKS (EMSTAR_CLOCK_WALL + 1)
 

@@ -9,8 +9,8 @@
 #include <emstar/fd.h>
 
 #include "base/list.h"
+#include "loop/backend/poller.h"
 #include "loop/clock.h"
-#include "loop/poller.h"
 #include "loop/pool.h"
 
 #define EMSTAR_NR_PRIORITIES (EMSTAR_PRIORITY_HIGHEST - EMSTAR_PRIORITY_LOWEST + 1)

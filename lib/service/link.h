@@ -6,7 +6,7 @@
 
 #include <emstar/link.h>
 
-#include "service/hub.h"
+#include "service/loop_context.h"
 
 struct emstar_link;
 

@@ -4,7 +4,7 @@
 
 #include <emstar/request.h>
 
-#include "service/hub.h"
+#include "service/loop_context.h"
 
 /* The part of a server event's state that has the device, takes its messages and sends answers. */
 struct emstar_serve {

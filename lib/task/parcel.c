@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "loop/post.h"
+#include "loop/events/post.h"
 #include "task/core.h"
 
 static void unpack(void *data)

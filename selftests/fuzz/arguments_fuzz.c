@@ -7,7 +7,7 @@
 
 #include "args.h"
 #include "fuzz.h"
-#include "service/module.h"
+#include "module/module.h"
 
 #define ARGS_MAX 16
 

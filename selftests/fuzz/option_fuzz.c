@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "dev/option.h"
+#include "pattern/option.h"
 #include "fuzz.h"
 
 #define FILE_NAME "a.option"

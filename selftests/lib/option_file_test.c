@@ -10,7 +10,7 @@
 
 #include <emstar/log.h>
 
-#include "dev/option.h"
+#include "pattern/option.h"
 #include "kselftest_harness.h"
 
 static struct emstar_buf *messages;

@@ -2,7 +2,7 @@
 /* Tables of commands and the files of options, with each allocation failing in turn. */
 #include <emstar/command.h>
 
-#include "dev/option.h"
+#include "pattern/option.h"
 #include "kselftest_harness.h"
 #include "shortage.h"
 

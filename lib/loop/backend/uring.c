@@ -1,0 +1,411 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The io_uring back end. Each fd has a one-shot poll, armed again by the call that next waits,
+ * which makes it level-triggered. The poller's queue holds the fds to arm.
+ *
+ * The ring defers its task work. Otherwise each completion would interrupt, like a signal,
+ * whatever system call a handler or an outer loop was in. Such a ring serves one thread, so it
+ * is made anew when the loop moves to another.
+ */
+#include <errno.h>
+#include <liburing.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <emstar/log.h>
+
+#include "base/sanitizer.h"
+#include "loop/backend/poller.h"
+
+#define SQ_ENTRIES 256
+#define CQ_ENTRIES (2 * SQ_ENTRIES)
+#define CANCEL_TOKEN (UINT64_MAX - 1) /* liburing keeps UINT64_MAX for itself */
+#define SINCE_LINUX_6_12 (1U << 15) /* IORING_FEAT_MIN_TIMEOUT, which liburing 2.3 lacks */
+
+/* Newer kernels run only 20 pieces of task work in a call, and do not say that more are left. */
+#define MAYBE_MORE 16
+
+struct uring {
+	struct io_uring ring;
+	bool open;
+	size_t nr_cancelled; /* polls that were cancelled and have yet to end */
+	int signal_fd; /* an eventfd in the outer set, or -1 */
+	struct pollfd woken[128];
+	size_t nr_woken;
+};
+
+/*
+ * liburing maps a ring with a raw system call. So ThreadSanitizer must be told that the use of one
+ * ring comes before that of the next, which another thread may get at the same address.
+ */
+static char ring_handover;
+
+static void close_ring(struct uring *uring)
+{
+	if (!uring->open)
+		return;
+	if (__tsan_release)
+		__tsan_release(&ring_handover);
+	io_uring_queue_exit(&uring->ring);
+	uring->open = false;
+}
+
+static int open_ring(struct uring *uring)
+{
+	int err;
+
+	if (uring->open)
+		return 0;
+	err = io_uring_queue_init(SQ_ENTRIES, &uring->ring,
+				  IORING_SETUP_SUBMIT_ALL | IORING_SETUP_SINGLE_ISSUER |
+					  IORING_SETUP_DEFER_TASKRUN);
+	if (err)
+		return err;
+	uring->open = true;
+	if (__tsan_acquire)
+		__tsan_acquire(&ring_handover);
+	if (uring->signal_fd >= 0)
+		err = io_uring_register_eventfd(&uring->ring, uring->signal_fd);
+	if (err)
+		close_ring(uring);
+	return err;
+}
+
+/* Closing the ring ends all its polls. The next wait opens another and arms them again. */
+static void drop_ring(struct emstar_poller *poller)
+{
+	struct uring *uring = poller->state;
+
+	close_ring(uring);
+	uring->nr_cancelled = 0;
+	for (size_t fd = 0; fd < poller->nr_slots; fd++) {
+		poller->slots[fd].armed = false;
+		if (poller->slots[fd].owner)
+			emstar_poller_enqueue(poller, fd);
+	}
+}
+
+/* Takes the result of entering the ring. Returns 0, or an error after dropping the ring. */
+static int check(struct emstar_poller *poller, int result)
+{
+	if (result >= 0 || result == -EINTR || result == -ETIME)
+		return 0;
+	drop_ring(poller);
+	return result;
+}
+
+static int get_sqe(struct emstar_poller *poller, struct io_uring_sqe **sqe)
+{
+	struct uring *uring = poller->state;
+	int err = 0;
+
+	while (!err && !(*sqe = io_uring_get_sqe(&uring->ring)))
+		err = check(poller, io_uring_submit(&uring->ring));
+	return err;
+}
+
+static void disarm(struct emstar_poller *poller, int fd)
+{
+	struct emstar_slot *slot = &poller->slots[fd];
+	struct uring *uring = poller->state;
+	struct io_uring_sqe *sqe;
+
+	slot->multishot = false;
+	if (!slot->armed || get_sqe(poller, &sqe))
+		return;
+	/* Unlike a poll removal, this cannot lose a race with a wake-up. */
+	io_uring_prep_cancel64(sqe, emstar_poller_token(poller, fd), 0);
+	io_uring_sqe_set_data64(sqe, CANCEL_TOKEN);
+	uring->nr_cancelled++;
+	slot->generation++;
+	slot->armed = false;
+}
+
+/* io_uring ignores the POLLPRI in a wake-up's mask. A socket's has POLLRDBAND beside it. */
+static uint32_t poll_mask(const struct emstar_slot *slot)
+{
+	return slot->events | (slot->events & POLLPRI ? POLLRDBAND : 0);
+}
+
+static int arm_queued(struct emstar_poller *poller)
+{
+	int err = open_ring(poller->state);
+
+	/* Slots leave the queue only when all is done, since dropping the ring adds to it. */
+	for (size_t i = 0; !err && i < poller->nr_queued; i++) {
+		int fd = poller->queue[i];
+		struct emstar_slot *slot = &poller->slots[fd];
+		struct io_uring_sqe *sqe;
+
+		if (!slot->owner || slot->armed)
+			continue;
+		err = get_sqe(poller, &sqe);
+		if (err)
+			break;
+		if (slot->multishot)
+			io_uring_prep_poll_multishot(sqe, fd, poll_mask(slot));
+		else
+			io_uring_prep_poll_add(sqe, fd, poll_mask(slot));
+		io_uring_sqe_set_data64(sqe, emstar_poller_token(poller, fd));
+		slot->armed = true;
+	}
+	while (!err && poller->nr_queued)
+		poller->slots[poller->queue[--poller->nr_queued]].queued = false;
+	return err;
+}
+
+/*
+ * A completion holds the mask of the wake-up, which may be vague (a socket says POLLPRI for any
+ * data) or stale (a handler has read the data since). So ask again, as epoll does.
+ */
+static void report_woken(struct emstar_poller *poller)
+{
+	struct uring *uring = poller->state;
+	int ready;
+
+	if (!uring->nr_woken)
+		return;
+	do {
+		ready = poll(uring->woken, uring->nr_woken, 0);
+	} while (ready < 0 && errno == EINTR);
+
+	/* If poll() fails, as under a tiny RLIMIT_NOFILE, the wake-up's own mask is still there. */
+	for (size_t i = 0; i < uring->nr_woken; i++) {
+		int fd = uring->woken[i].fd;
+		uint32_t revents = uring->woken[i].revents & poller->slots[fd].events;
+
+		if (!revents)
+			continue;
+		poller->report(poller->slots[fd].owner, revents);
+		disarm(poller, fd);
+		emstar_poller_enqueue(poller, fd);
+	}
+	uring->nr_woken = 0;
+}
+
+/* Account for a completion. Returns the fd that may be ready, or -1. */
+static int complete(struct emstar_poller *poller, const struct io_uring_cqe *cqe)
+{
+	bool last = !(cqe->flags & IORING_CQE_F_MORE);
+	struct uring *uring = poller->state;
+	struct emstar_slot *slot;
+	int fd;
+
+	if (cqe->user_data == CANCEL_TOKEN)
+		return -1;
+	fd = emstar_poller_token_fd(poller, cqe->user_data);
+	if (fd < 0) {
+		uring->nr_cancelled -= last;
+		return -1;
+	}
+	slot = &poller->slots[fd];
+	slot->armed = !last;
+	/* It was closed, or is unpollable and asked only for what it will never be. */
+	if (cqe->res == -EBADF || cqe->res == -EINVAL)
+		return -1;
+	emstar_poller_enqueue(poller, fd);
+	if (cqe->res < 0)
+		return -1;
+	/* The kernel reports POLLRDHUP unasked, and it lasts. Wait for changes from now on. */
+	if (cqe->res & ~slot->events & POLLRDHUP)
+		slot->multishot = true;
+	return fd;
+}
+
+/* Empty the completion ring, and return how much it held. */
+static size_t reap(struct emstar_poller *poller, bool report)
+{
+	struct uring *uring = poller->state;
+	struct io_uring_cqe *cqe;
+	size_t count = 0;
+
+	for (; uring->open && !io_uring_peek_cqe(&uring->ring, &cqe); count++) {
+		int fd = complete(poller, cqe);
+		int mask = cqe->res;
+
+		io_uring_cqe_seen(&uring->ring, cqe);
+		if (fd < 0)
+			continue;
+		if (!report) {
+			/* The poll that replaces this one will find it ready again. */
+			disarm(poller, fd);
+			continue;
+		}
+		uring->woken[uring->nr_woken++] = (struct pollfd){ fd, poller->slots[fd].events,
+								   mask };
+		if (uring->nr_woken == sizeof(uring->woken) / sizeof(uring->woken[0]))
+			report_woken(poller);
+	}
+	report_woken(poller);
+	return count;
+}
+
+static int wait_in_ring(struct emstar_poller *poller, bool block)
+{
+	struct uring *uring = poller->state;
+	struct io_uring *ring = &uring->ring;
+	int err = arm_queued(poller);
+
+	if (!err)
+		err = check(poller, block ? io_uring_submit_and_wait(ring, 1) :
+					    io_uring_submit_and_get_events(ring));
+	while (!err && reap(poller, true) >= MAYBE_MORE && uring->open)
+		err = check(poller, io_uring_get_events(ring));
+	return err;
+}
+
+static int uring_wait(struct emstar_poller *poller, bool block)
+{
+	int err = wait_in_ring(poller, block);
+
+	/* The ring was another thread's. The next will be ours. */
+	return err == -EEXIST ? wait_in_ring(poller, block) : err;
+}
+
+static int uring_change(struct emstar_poller *poller, int fd)
+{
+	disarm(poller, fd);
+	emstar_poller_enqueue(poller, fd);
+	return 0;
+}
+
+static int uring_add(struct emstar_poller *poller, int fd)
+{
+	struct pollfd probe = { .fd = fd };
+
+	/* The poll is armed later, but a bad fd is the caller's error now. */
+	if (poll(&probe, 1, 0) > 0 && (probe.revents & POLLNVAL))
+		return -EBADF;
+	return uring_change(poller, fd);
+}
+
+/* A poll holds its file open, so wait for it to end: the caller's close() must be the last. */
+static void uring_remove(struct emstar_poller *poller, int fd)
+{
+	struct uring *uring = poller->state;
+
+	disarm(poller, fd);
+	while (uring->nr_cancelled && !check(poller, io_uring_submit_and_wait(&uring->ring, 1)))
+		reap(poller, false);
+}
+
+/* Deferred work does not wake those who poll the ring's own fd, but it does signal an eventfd. */
+static int uring_expose(struct emstar_poller *poller)
+{
+	struct uring *uring = poller->state;
+	int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	int err = fd < 0 ? -errno : emstar_poller_add_outer(poller, fd);
+
+	if (err) {
+		if (fd >= 0)
+			close(fd);
+		return err;
+	}
+	uring->signal_fd = fd;
+	if (uring->open && io_uring_register_eventfd(&uring->ring, fd))
+		drop_ring(poller);
+	return 0;
+}
+
+/*
+ * Some kernels, such as 6.12.117, give a deferred signal only once for each registration of an
+ * eventfd. So register it anew after every signal. Older ones need no help and must get none:
+ * 6.1 leaks a registration that ends while a signal is pending.
+ */
+static void take_signal(struct emstar_poller *poller)
+{
+	struct uring *uring = poller->state;
+	eventfd_t count;
+
+	if (eventfd_read(uring->signal_fd, &count) || !uring->open ||
+	    !(uring->ring.features & SINCE_LINUX_6_12))
+		return;
+	if (io_uring_unregister_eventfd(&uring->ring) ||
+	    io_uring_register_eventfd(&uring->ring, uring->signal_fd))
+		drop_ring(poller);
+}
+
+static bool uring_park(struct emstar_poller *poller)
+{
+	struct __kernel_timespec no_wait = { 0 };
+	struct uring *uring = poller->state;
+	struct io_uring_cqe *cqe;
+
+	take_signal(poller);
+	/* Only the first piece of deferred work signals. Asking for a full ring runs it all. */
+	return !arm_queued(poller) &&
+	       !check(poller, io_uring_submit_and_wait_timeout(&uring->ring, &cqe, CQ_ENTRIES,
+							       &no_wait, NULL)) &&
+	       !io_uring_cq_ready(&uring->ring);
+}
+
+/* A seccomp filter may also answer 0 for a call that it has not made, so look for the effect. */
+static int try_enter(struct io_uring *ring)
+{
+	struct io_uring_sqe *sqe = io_uring_get_sqe(ring);
+	int submitted;
+
+	io_uring_prep_nop(sqe);
+	submitted = io_uring_submit(ring);
+	if (submitted != 1)
+		return submitted < 0 ? submitted : -EPERM;
+	/* It has completed within the call. */
+	io_uring_cq_advance(ring, io_uring_cq_ready(ring));
+	return 0;
+}
+
+static int try_register(struct io_uring *ring)
+{
+	struct io_uring_probe probe = {};
+	int err = io_uring_register_probe(ring, &probe, 0);
+
+	return err < 0 ? err : probe.last_op ? 0 : -EPERM;
+}
+
+static int explain(const char *call, int err)
+{
+	if (err && err != -ENOMEM && err != -EMFILE && err != -ENFILE)
+		emstar_log(EMSTAR_LOG_ERROR,
+			   "io_uring is forbidden (%s: %s): allow it, or use epoll", call,
+			   strerror(-err));
+	return err;
+}
+
+/* Each system call can be forbidden by itself, and a loop that lacks one would fail only later. */
+static int uring_open(struct emstar_poller *poller)
+{
+	struct uring *uring = calloc(1, sizeof(*uring));
+
+	if (!uring)
+		return -ENOMEM;
+	uring->signal_fd = -1;
+	poller->state = uring;
+	return explain("io_uring_setup", open_ring(uring))		  ?:
+		       explain("io_uring_enter", try_enter(&uring->ring)) ?:
+		       explain("io_uring_register", try_register(&uring->ring));
+}
+
+static void uring_close(struct emstar_poller *poller)
+{
+	struct uring *uring = poller->state;
+
+	close_ring(uring);
+	if (uring->signal_fd >= 0)
+		close(uring->signal_fd);
+	free(uring);
+}
+
+const struct emstar_backend emstar_uring_backend = {
+	.name = "io_uring",
+	.open = uring_open,
+	.close = uring_close,
+	.add = uring_add,
+	.change = uring_change,
+	.remove = uring_remove,
+	.wait = uring_wait,
+	.expose = uring_expose,
+	.park = uring_park,
+};

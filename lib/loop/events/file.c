@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT
+/*
+ * News from inotify or of a mount is only a reason to look. What the handler hears comes from
+ * comparing the path with the last look, so news may be merged or lost without harm.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <emstar/fd.h>
+#include <emstar/file.h>
+#include <emstar/log.h>
+#include <emstar/timer.h>
+
+#include "base/opts.h"
+#include "loop/events/mounts.h"
+#include "loop/events/path_watch.h"
+#include "loop/kind.h"
+
+#define RETRY_INTERVAL EMSTAR_SEC(1)
+
+struct sighting {
+	bool exists;
+	dev_t dev;
+	ino_t ino;
+	int watch; /* tells a new file from a deleted one whose number it has taken */
+};
+
+struct file {
+	struct emstar_event *event, *timer;
+	struct emstar_file_opts opts;
+	char *path;
+	int fd;
+	struct emstar_mounts mounts;
+	struct emstar_trail trail;
+	int error; /* why the trail is incomplete, or 0 */
+	struct sighting reported;
+	bool touched; /* since the last report */
+};
+
+static struct sighting sight(const struct file *file)
+{
+	struct stat st;
+
+	if (stat(file->path, &st))
+		return (struct sighting){ .watch = -1 };
+	return (struct sighting){ true, st.st_dev, st.st_ino, file->trail.target };
+}
+
+/* Returns an &enum emstar_file_change, or 0. */
+static int compare(const struct sighting *then, const struct sighting *now, bool touched)
+{
+	if (!now->exists)
+		return then->exists ? EMSTAR_FILE_REMOVED : 0;
+	if (!then->exists)
+		return EMSTAR_FILE_CREATED;
+	if (then->dev != now->dev || then->ino != now->ino ||
+	    (then->watch >= 0 && now->watch >= 0 && then->watch != now->watch))
+		return EMSTAR_FILE_REPLACED;
+	return touched ? EMSTAR_FILE_CHANGED : 0;
+}
+
+static void follow(struct file *file)
+{
+	int err = emstar_trail_follow(&file->trail, file->fd, file->path);
+
+	if (err && err != file->error)
+		emstar_log(EMSTAR_LOG_WARNING, "cannot watch %s, and will keep trying: %s",
+			   file->path, strerror(-err));
+	/* Anything may have happened while it was not watched. */
+	if (!err && file->error)
+		file->touched = true;
+	file->error = err;
+}
+
+static void report(struct file *file)
+{
+	struct sighting now = sight(file);
+	int change = compare(&file->reported, &now, file->touched);
+
+	file->reported = now;
+	file->touched = false;
+	emstar_timer_reset(file->timer, file->error ? RETRY_INTERVAL : EMSTAR_FOREVER);
+	if (change)
+		emstar_obey(file->event,
+			    file->opts.handler(file->event, file->path, change, file->opts.data));
+}
+
+static int on_timer(struct emstar_event *timer, void *data)
+{
+	follow(data);
+	report(data);
+	return EMSTAR_RENEW;
+}
+
+/* Returns whether any of it matters. One read is enough for a round. */
+static bool read_news(struct file *file)
+{
+	_Alignas(struct inotify_event) char batch[4096];
+	ssize_t len = read(file->fd, batch, sizeof(batch));
+	bool matters = false;
+
+	for (ssize_t at = 0; at < len;) {
+		const struct inotify_event *news = (const void *)(batch + at);
+
+		if ((news->mask & IN_Q_OVERFLOW) || news->wd == file->trail.target ||
+		    emstar_trail_crosses(&file->trail, news))
+			matters = true;
+		at += (ssize_t)(sizeof(*news) + news->len);
+	}
+	return matters;
+}
+
+static int on_news(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	struct file *file = data;
+
+	if (!read_news(file))
+		return EMSTAR_RENEW;
+	file->touched = true;
+	follow(file);
+	if (file->opts.settle)
+		emstar_timer_reset(file->timer, file->opts.settle);
+	else
+		report(file);
+	return EMSTAR_RENEW;
+}
+
+/* Most mounts are elsewhere, so one does not put off a report that is waiting to settle. */
+static int on_mounts(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	struct file *file = data;
+
+	emstar_mounts_acknowledge(&file->mounts);
+	follow(file);
+	if (!file->opts.settle)
+		report(file);
+	else if (!emstar_timer_is_set(file->timer))
+		emstar_timer_reset(file->timer, file->opts.settle);
+	return EMSTAR_RENEW;
+}
+
+static int listen_to(struct file *file, int fd, emstar_fd_fn handler)
+{
+	return emstar_fd_add(emstar_event_get_loop(file->event),
+			     EMSTAR_OPTS(fd, .event.parent = file->event, .fd = fd,
+					 .events = POLLIN, .handler = handler, .data = file),
+			     NULL);
+}
+
+static int make_absolute(const char *path, char **absolute)
+{
+	char cwd[PATH_MAX] = "";
+	bool relative = path[0] != '/';
+
+	if (relative && !getcwd(cwd, sizeof(cwd)))
+		return errno == ERANGE ? -ENAMETOOLONG : -errno;
+	if (asprintf(absolute, "%s%s%s", cwd, relative && cwd[1] ? "/" : "", path) >= 0)
+		return 0;
+	*absolute = NULL;
+	return -ENOMEM;
+}
+
+static int file_init(struct emstar_event *event, void *state, const void *arg)
+{
+	struct emstar_loop *loop = emstar_event_get_loop(event);
+	struct file *file = state;
+	int err;
+
+	file->event = event;
+	file->opts = *(const struct emstar_file_opts *)arg;
+	file->trail.target = -1;
+	file->fd = -1;
+	err = emstar_mounts_open(&file->mounts);
+	if (err)
+		return err;
+	file->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (file->fd < 0)
+		return -errno;
+	err = make_absolute(file->opts.path, &file->path);
+	if (!err)
+		err = emstar_trail_follow(&file->trail, file->fd, file->path);
+	if (err)
+		return err;
+	file->reported = sight(file);
+
+	err = emstar_timer_add(loop,
+			       EMSTAR_OPTS(timer, .event.parent = event, .interval = EMSTAR_FOREVER,
+					   .handler = on_timer, .data = file),
+			       &file->timer);
+	if (!err && file->mounts.fd >= 0)
+		err = listen_to(file, file->mounts.fd, on_mounts);
+	return err ?: listen_to(file, file->fd, on_news);
+}
+
+static void file_destroy(struct emstar_event *event, void *state)
+{
+	struct file *file = state;
+
+	if (file->fd >= 0)
+		close(file->fd);
+	emstar_mounts_close(&file->mounts);
+}
+
+static void file_release(void *state)
+{
+	struct file *file = state;
+
+	emstar_trail_free(&file->trail);
+	free(file->path);
+}
+
+static const struct emstar_event_kind file_kind = {
+	.size = sizeof(file_kind),
+	.name = "file",
+	.state_size = sizeof(struct file),
+	.init = file_init,
+	.destroy = file_destroy,
+	.release = file_release,
+};
+
+int emstar_file_add(struct emstar_loop *loop, const struct emstar_file_opts *given,
+		    struct emstar_event **ref)
+{
+	struct emstar_file_opts opts;
+	int err = emstar_opts_read(&opts, given);
+
+	if (err)
+		return err;
+	if (!opts.handler || !opts.path || !opts.path[0] || opts.settle < 0)
+		return -EINVAL;
+	return emstar_composite_add(loop,
+				    EMSTAR_OPTS(composite, .event = opts.event, .kind = &file_kind,
+						.arg = &opts, .data = opts.data),
+				    ref);
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef EMSTAR_LOOP_EVENTS_FLOW_H
+#define EMSTAR_LOOP_EVENTS_FLOW_H
+
+#include <emstar/flow.h>
+
+#include "loop/events/timer.h"
+
+/* A function that waits for the end of its sub-flow. */
+struct emstar_flow_frame {
+	emstar_flow_fn fn;
+	void *data;
+	int32_t place;
+	bool doomed;
+};
+
+enum emstar_flow_call {
+	EMSTAR_FLOW_CALL_NONE,
+	EMSTAR_FLOW_CALL_OPEN, /* emstar_flow_cont() may be called */
+	EMSTAR_FLOW_CALL_AWAITED, /* ->me is valid */
+	EMSTAR_FLOW_CALL_ANSWERED, /* ->result is valid */
+};
+
+/*
+ * What a flow needs to do more than sleep. It is made at the first need, and outlives the flow
+ * until each callee has given its final result, so a late one can always check its label.
+ */
+struct emstar_flow_annex {
+	struct emstar_flow *flow;
+	emstar_flow_fn fn; /* the innermost function */
+	void *data;
+	struct emstar_flow_frame *callers;
+	uint16_t depth, room;
+	int status;
+	struct emstar_cont cont;
+
+	struct emstar_event *watch; /* of an fd */
+	struct emstar_list waiter; /* on a condition */
+	int64_t deadline; /* of the wait for a condition */
+
+	struct emstar_label me;
+	emstar_flow_progress_fn progress;
+	struct emstar_result result;
+	char *value;
+	size_t value_room;
+	uint32_t holds; /* one for the flow, and one for each final result to come */
+	uint8_t call;
+	bool issued; /* the call being started has taken its continuation */
+};
+
+/*
+ * A flow stands in the heap of timers itself, so sleeps and timeouts cost nothing
+ * and cannot fail. It keeps its own fields where a timer has those that the heap does not touch.
+ */
+struct emstar_flow {
+	union {
+		struct emstar_timer timer;
+		struct {
+			struct emstar_event event;
+			union {
+				emstar_flow_fn fn;
+				struct emstar_flow_annex *annex; /* if ->has_annex */
+			};
+			int32_t place; /* where the innermost function goes on */
+			int16_t small_status; /* the status, while there is no annex */
+			bool has_annex : 1;
+			bool started : 1;
+			bool waiting : 1; /* the function returned to wait, not to end */
+			bool descending : 1; /* it returned to start a sub-flow */
+			bool cancelled : 1;
+			bool doomed : 1; /* the innermost function has yet to hear of that */
+			bool finished : 1; /* the body has returned, and the status is its result */
+		};
+	};
+};
+
+_Static_assert(offsetof(struct emstar_flow, small_status) + sizeof(int16_t) + 1 <=
+		       offsetof(struct emstar_timer, order),
+	       "the heap leaves a flow's fields alone");
+_Static_assert(sizeof(struct emstar_flow) <= EMSTAR_EVENT_SIZE, "a flow fits in the pool");
+
+#define emstar_to_flow(ptr) emstar_container_of(ptr, struct emstar_flow, event)
+
+/* flow.c */
+struct emstar_flow_annex *emstar_flow_need_annex(struct emstar_flow *flow);
+void emstar_flow_drop_annex(struct emstar_flow_annex *annex);
+void emstar_flow_set_status(struct emstar_flow *flow, int status);
+bool emstar_flow_suspend(struct emstar_flow *flow, ptrdiff_t place);
+void emstar_flow_wake_at(struct emstar_flow *flow, int64_t time);
+void emstar_flow_wake(struct emstar_flow *flow, int status);
+
+#endif

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The path is resolved as the kernel would resolve it. Each directory is watched before the name
+ * in it is looked up, so whatever spoils the walk also leaves news that causes another.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "loop/events/path_watch.h"
+
+#define MAX_LINKS 40
+#define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE)
+#define FILE_EVENTS (NAME_EVENTS | IN_MODIFY | IN_ATTRIB | IN_EXCL_UNLINK)
+
+struct emstar_trail_step {
+	int watch;
+	char name[NAME_MAX + 1];
+};
+
+struct walk {
+	char done[PATH_MAX]; /* has no symbolic links; empty for the root */
+	char left[PATH_MAX];
+	int links;
+};
+
+/* One inode has one watch, though it may have two places on the trail. */
+static int add_watch(int fd, const struct walk *walk, uint32_t mask)
+{
+	int watch = inotify_add_watch(fd, walk->done[0] ? walk->done : "/", mask | IN_MASK_ADD);
+
+	return watch < 0 ? -errno : watch;
+}
+
+static int take_name(struct walk *walk, char *name)
+{
+	const char *start = walk->left + strspn(walk->left, "/");
+	size_t len = strcspn(start, "/");
+
+	if (len > NAME_MAX)
+		return -ENAMETOOLONG;
+	memcpy(name, start, len);
+	name[len] = '\0';
+	memmove(walk->left, start + len, strlen(start + len) + 1);
+	return 0;
+}
+
+static int descend(struct walk *walk, const char *name)
+{
+	size_t end = strlen(walk->done), room = sizeof(walk->done) - end;
+	size_t left = strlen(walk->left) + 1;
+	char link[PATH_MAX];
+	ssize_t len;
+
+	if ((size_t)snprintf(walk->done + end, room, "/%s", name) >= room)
+		return -ENAMETOOLONG;
+	len = readlink(walk->done, link, sizeof(link));
+	if (len < 0)
+		return errno == EINVAL ? 0 : -errno;
+	if (++walk->links > MAX_LINKS)
+		return -ELOOP;
+	if (len + left > sizeof(walk->left))
+		return -ENAMETOOLONG;
+	memmove(walk->left + len, walk->left, left);
+	memcpy(walk->left, link, len);
+	walk->done[link[0] == '/' ? 0 : end] = '\0';
+	return 0;
+}
+
+static int take_step(struct emstar_trail *trail, int fd, struct walk *walk)
+{
+	struct emstar_trail_step *step = reallocarray(trail->steps, trail->count + 1,
+						      sizeof(*step));
+	int err;
+
+	if (!step)
+		return -ENOMEM;
+	trail->steps = step;
+	step += trail->count;
+	err = take_name(walk, step->name);
+	if (err)
+		return err;
+	step->watch = add_watch(fd, walk, NAME_EVENTS | IN_ONLYDIR);
+	if (step->watch >= 0) {
+		trail->count++;
+		return descend(walk, step->name);
+	}
+	/* A directory that may be searched but not read is passed, if the trail goes on beyond it. */
+	if (step->watch == -EACCES && walk->left[0] && !descend(walk, step->name))
+		return 0;
+	return step->watch;
+}
+
+static int lay(struct emstar_trail *trail, int fd, const char *path)
+{
+	struct walk walk = {};
+	int err = 0;
+
+	if (strlen(path) >= sizeof(walk.left))
+		return -ENAMETOOLONG;
+	memcpy(walk.left, path, strlen(path));
+	while (!err && walk.left[strspn(walk.left, "/")])
+		err = take_step(trail, fd, &walk);
+	if (!err)
+		err = add_watch(fd, &walk, FILE_EVENTS);
+	if (err >= 0)
+		trail->target = err;
+	return err >= 0 || err == -ENOENT || err == -ENOTDIR ? 0 : err;
+}
+
+static void drop_if_unused(const struct emstar_trail *trail, int fd, int watch)
+{
+	if (watch < 0 || watch == trail->target)
+		return;
+	for (size_t i = 0; i < trail->count; i++)
+		if (trail->steps[i].watch == watch)
+			return;
+	inotify_rm_watch(fd, watch);
+}
+
+/* Move the watches to where the absolute @path leads now. On failure, they go part of the way. */
+int emstar_trail_follow(struct emstar_trail *trail, int fd, const char *path)
+{
+	struct emstar_trail old = *trail;
+	int err;
+
+	*trail = (struct emstar_trail){ .target = -1 };
+	err = lay(trail, fd, path);
+	for (size_t i = 0; i < old.count; i++)
+		drop_if_unused(trail, fd, old.steps[i].watch);
+	drop_if_unused(trail, fd, old.target);
+	emstar_trail_free(&old);
+	return err;
+}
+
+/* Whether @news concerns a name on the way. News with no name is of the directory itself. */
+bool emstar_trail_crosses(const struct emstar_trail *trail, const struct inotify_event *news)
+{
+	for (size_t i = 0; i < trail->count; i++)
+		if (trail->steps[i].watch == news->wd &&
+		    (!news->len || !strcmp(trail->steps[i].name, news->name)))
+			return true;
+	return false;
+}
+
+void emstar_trail_free(struct emstar_trail *trail)
+{
+	free(trail->steps);
+}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A heap with four children to a node: half as deep as a binary one, for as many cache lines.
+ *
+ * Most timers are stopped before they fire, and many are then set again. So a stopped timer keeps its
+ * entry until that comes to the top, or until such entries are the most and go in one sweep.
+ */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "loop/events/timer.h"
+
+#define ARITY 4
+
+static bool before(const struct emstar_heap_entry *a, const struct emstar_heap_entry *b)
+{
+	if (__builtin_expect(a->due == b->due, 0))
+		return a->timer->order < b->timer->order;
+	return a->due < b->due;
+}
+
+static void place(struct emstar_heap *heap, size_t at, struct emstar_heap_entry entry)
+{
+	heap->entries[at] = entry;
+	entry.timer->event.position = at;
+}
+
+static size_t parent_of(size_t at)
+{
+	return (at - 1) / ARITY;
+}
+
+/* Which child is least cannot be predicted, so a full set with no ties is compared with no branch. */
+static inline size_t least_child(const struct emstar_heap *heap, size_t first)
+{
+	const struct emstar_heap_entry *child = heap->entries + first;
+	size_t count = heap->len - first, least = 0;
+
+	if (count >= ARITY) {
+		size_t left = child[1].due < child[0].due,
+		       right = 2 + (child[3].due < child[2].due);
+		int64_t a = child[left].due, b = child[right].due;
+
+		if (child[0].due != child[1].due && child[2].due != child[3].due && a != b)
+			return first + (left ^ ((left ^ right) & -(size_t)(b < a)));
+		count = ARITY;
+	}
+	for (size_t i = 1; i < count; i++)
+		least = before(&child[i], &child[least]) ? i : least;
+	return first + least;
+}
+
+static inline void sift_up(struct emstar_heap *heap, size_t at, struct emstar_heap_entry entry)
+{
+	for (; at && before(&entry, &heap->entries[parent_of(at)]); at = parent_of(at))
+		place(heap, at, heap->entries[parent_of(at)]);
+	place(heap, at, entry);
+}
+
+/* Most entries belong near the bottom. So the hole goes all the way down, and the entry rises. */
+static void fill(struct emstar_heap *heap, size_t hole, struct emstar_heap_entry entry)
+{
+	for (size_t first; (first = hole * ARITY + 1) < heap->len;) {
+		size_t least;
+
+		for (size_t i = 0; i < ARITY; i++)
+			__builtin_prefetch(&heap->entries[MIN((first + i) * ARITY + 2, heap->len)]);
+		least = least_child(heap, first);
+		place(heap, hole, heap->entries[least]);
+		hole = least;
+	}
+	sift_up(heap, hole, entry);
+}
+
+static void unmark(struct emstar_heap *heap, struct emstar_timer *timer)
+{
+	if (timer->event.stopped) {
+		timer->event.stopped = false;
+		heap->nr_stopped--;
+	}
+}
+
+static void let_go(struct emstar_heap *heap, struct emstar_timer *timer)
+{
+	unmark(heap, timer);
+	timer->event.position = EMSTAR_NOT_IN_HEAP;
+	timer->due = EMSTAR_FOREVER;
+}
+
+void emstar_heap_set(struct emstar_heap *heap, struct emstar_timer *timer, int64_t due)
+{
+	struct emstar_heap_entry entry = { due, timer };
+	uint32_t at = timer->event.position;
+
+	unmark(heap, timer);
+	timer->order = heap->next_order++;
+	if (at == EMSTAR_NOT_IN_HEAP) {
+		at = heap->len++;
+	} else if (due >= heap->entries[at].due) {
+		fill(heap, at, entry);
+		return;
+	}
+	/* It is the newest, so it loses every tie. */
+	for (; at && due < heap->entries[parent_of(at)].due; at = parent_of(at))
+		place(heap, at, heap->entries[parent_of(at)]);
+	place(heap, at, entry);
+}
+
+void emstar_heap_remove(struct emstar_heap *heap, struct emstar_timer *timer)
+{
+	uint32_t at = timer->event.position;
+
+	let_go(heap, timer);
+	if (at != --heap->len)
+		fill(heap, at, heap->entries[heap->len]);
+}
+
+void emstar_heap_tidy(struct emstar_heap *heap)
+{
+	uint32_t len = heap->len;
+
+	if (heap->nr_stopped <= len / 2) {
+		while (heap->nr_stopped && heap->entries[0].timer->event.stopped)
+			emstar_heap_remove(heap, heap->entries[0].timer);
+		return;
+	}
+	heap->len = 0;
+	for (uint32_t i = 0; i < len; i++) {
+		struct emstar_heap_entry entry = heap->entries[i];
+
+		__builtin_prefetch(&heap->entries[MIN(i + 8, len - 1)].timer->event.position, 1);
+		if (entry.timer->event.stopped)
+			let_go(heap, entry.timer);
+		else
+			sift_up(heap, heap->len++, entry);
+	}
+}
+
+int emstar_heap_reserve(struct emstar_heap *heap)
+{
+	if (heap->reserved == heap->room) {
+		/* Growing by a quarter keeps the spare room within a timer's budget. */
+		uint32_t room = heap->room + heap->room / 4 + 64;
+		struct emstar_heap_entry *entries;
+
+		if (room < heap->room)
+			return -ENOMEM;
+		entries = reallocarray(heap->entries, room, sizeof(*entries));
+		if (!entries)
+			return -ENOMEM;
+		heap->entries = entries;
+		heap->room = room;
+	}
+	heap->reserved++;
+	return 0;
+}
+
+void emstar_heap_unreserve(struct emstar_heap *heap)
+{
+	heap->reserved--;
+}
+
+void emstar_heap_clear(struct emstar_heap *heap)
+{
+	free(heap->entries);
+	*heap = (struct emstar_heap){ 0 };
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* What the patterns have in common when they have no loop. */
+#ifndef EMSTAR_PATTERN_PROCESS_H
+#define EMSTAR_PATTERN_PROCESS_H
+
+#include <emstar/server.h>
+
+/* Hands one batch of requests to @fn, and sends the replies that it queues. Returns how many. */
+int emstar_pattern_process(struct emstar_server *server,
+			   void (*fn)(const struct emstar_msg *msg, void *data), void *data);
+
+#endif

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A lookout watches every directory of its path that is in an emstar mount. The deepest would not
+ * do: while anyone holds something below a removed directory, only its parent hears of the removal.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <linux/emstar.h>
+
+#include <emstar/fd.h>
+#include <emstar/timer.h>
+
+#include "service/device_wait.h"
+
+/* Without IN_MASK_ADD, asking again for a watch clears its mask for a moment, and loses events. */
+#define CHANGES (IN_CREATE | IN_DELETE | IN_ATTRIB | IN_ONLYDIR | IN_MASK_ADD)
+
+/*
+ * A user has only 128 instances, so an idle one is given back. But not at once: closing it just
+ * after its last watch has gone would block the loop for a grace period in the kernel.
+ */
+#define LINGER EMSTAR_SEC(1)
+
+#define to_lookout(ptr) emstar_container_of(ptr, struct emstar_lookout, node)
+#define to_subscription(ptr) emstar_container_of(ptr, struct emstar_subscription, node)
+
+/* The subscriptions to one name in a watched directory; with an empty name, to the directory. */
+struct emstar_topic {
+	int wd;
+	const char *name;
+	size_t len;
+	struct emstar_list subscriptions;
+	char copy[]; /* of the name */
+};
+
+static int compare_topics(const void *one, const void *other)
+{
+	const struct emstar_topic *a = one, *b = other;
+
+	if (a->wd != b->wd)
+		return a->wd < b->wd ? -1 : 1;
+	if (a->len != b->len)
+		return a->len < b->len ? -1 : 1;
+	return strncmp(a->name, b->name, a->len);
+}
+
+static struct emstar_topic *find_topic(struct emstar_inotify *inotify, int wd, const char *name,
+				       size_t len)
+{
+	const struct emstar_topic key = { wd, name, len };
+	struct emstar_topic **found = tfind(&key, &inotify->topics, compare_topics);
+
+	return found ? *found : NULL;
+}
+
+static struct emstar_topic *add_topic(struct emstar_inotify *inotify, int wd, const char *name,
+				      size_t len)
+{
+	struct emstar_topic *topic = malloc(sizeof(*topic) + len);
+
+	if (!topic)
+		return NULL;
+	*topic = (struct emstar_topic){ wd, topic->copy, len };
+	memcpy(topic->copy, name, len);
+	emstar_list_init(&topic->subscriptions);
+	if (tsearch(topic, &inotify->topics, compare_topics))
+		return topic;
+	free(topic);
+	return NULL;
+}
+
+/* Returns false for lack of memory. */
+static bool subscribe(struct emstar_lookout *lookout, struct emstar_subscription *subscription,
+		      int wd, const char *name, size_t len)
+{
+	struct emstar_topic *topic = find_topic(lookout->inotify, wd, name, len) ?:
+					     add_topic(lookout->inotify, wd, name, len);
+
+	if (!topic)
+		return false;
+	subscription->lookout = lookout;
+	subscription->topic = topic;
+	emstar_list_append(&topic->subscriptions, &subscription->node);
+	return true;
+}
+
+static void unsubscribe(struct emstar_subscription *subscription)
+{
+	struct emstar_topic *topic = subscription->topic;
+
+	if (!topic)
+		return;
+	subscription->topic = NULL;
+	emstar_list_remove(&subscription->node);
+	if (emstar_list_empty(&topic->subscriptions)) {
+		tdelete(topic, &subscription->lookout->inotify->topics, compare_topics);
+		free(topic);
+	}
+}
+
+static void alert_all(struct emstar_inotify *inotify)
+{
+	const struct emstar_list *all = &inotify->lookouts;
+
+	for (struct emstar_list *node = all->next; node != all; node = node->next)
+		emstar_timer_reset(*to_lookout(node)->timer, 0);
+}
+
+static void alert_one(struct emstar_subscription *subscription, uint32_t mask)
+{
+	struct emstar_lookout *lookout = subscription->lookout;
+
+	emstar_timer_reset(*lookout->timer, 0);
+	if (subscription != &lookout->steps[lookout->nr_steps - 1].entry || mask & IN_ISDIR)
+		return;
+	lookout->appeared |= !!(mask & IN_CREATE);
+	lookout->missed |= lookout->appeared && mask & IN_DELETE;
+}
+
+static void alert(struct emstar_inotify *inotify, const struct inotify_event *news)
+{
+	const char *name = news->len ? news->name : "";
+	struct emstar_topic *topic = find_topic(inotify, news->wd, name, strlen(name));
+
+	if (news->mask & IN_Q_OVERFLOW)
+		alert_all(inotify);
+	if (!topic)
+		return;
+	for (struct emstar_list *node = topic->subscriptions.next; node != &topic->subscriptions;
+	     node = node->next)
+		alert_one(to_subscription(node), news->mask);
+}
+
+/* All of it, so that a lookout which is posted later hears nothing that is older than itself. */
+static int read_news(struct emstar_event *reader, int fd, uint32_t revents, void *inotify)
+{
+	_Alignas(struct inotify_event) char buffer[4096];
+	ssize_t len;
+
+	while ((len = read(fd, buffer, sizeof(buffer))) > 0) {
+		for (const char *at = buffer; at < buffer + len;) {
+			const struct inotify_event *news = (const void *)at;
+
+			alert(inotify, news);
+			at += sizeof(*news) + news->len;
+		}
+	}
+	return EMSTAR_RENEW;
+}
+
+static int give_back(struct emstar_event *linger, void *inotify)
+{
+	emstar_inotify_close(inotify);
+	return EMSTAR_DONE;
+}
+
+void emstar_inotify_init(struct emstar_inotify *inotify, struct emstar_loop *loop)
+{
+	*inotify = (struct emstar_inotify){ .loop = loop, .fd = -1 };
+	emstar_list_init(&inotify->lookouts);
+}
+
+void emstar_inotify_close(struct emstar_inotify *inotify)
+{
+	emstar_event_destroy(inotify->reader);
+	emstar_event_destroy(inotify->linger);
+	if (inotify->fd >= 0)
+		close(inotify->fd);
+	inotify->fd = -1;
+}
+
+static int inotify_open(struct emstar_inotify *inotify)
+{
+	int err;
+
+	if (inotify->fd >= 0)
+		return emstar_timer_reset(inotify->linger, EMSTAR_FOREVER);
+	inotify->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (inotify->fd < 0)
+		return -errno;
+	err = emstar_fd_add(inotify->loop,
+			    EMSTAR_OPTS(fd, .fd = inotify->fd, .events = POLLIN,
+					.handler = read_news, .data = inotify),
+			    &inotify->reader);
+	if (!err)
+		err = emstar_timer_add(inotify->loop,
+				       EMSTAR_OPTS(timer, .interval = EMSTAR_FOREVER,
+						   .handler = give_back, .data = inotify),
+				       &inotify->linger);
+	if (err)
+		emstar_inotify_close(inotify);
+	return err;
+}
+
+/* The kernel gives one watch for a directory, however many ask for it. */
+static void drop_watch_if_unused(struct emstar_inotify *inotify, int wd)
+{
+	if (wd >= 0 && !find_topic(inotify, wd, "", 0) && !emstar_loop_is_inherited(inotify->loop))
+		inotify_rm_watch(inotify->fd, wd);
+}
+
+/* A negative @wd is no watch. Returns whether the step has one, for which it needs memory. */
+static bool set_watch(struct emstar_lookout *lookout, struct emstar_step *step, int wd)
+{
+	int old = step->entry.topic ? step->entry.topic->wd : -1;
+
+	if (old == wd)
+		return wd >= 0;
+	unsubscribe(&step->directory);
+	unsubscribe(&step->entry);
+	drop_watch_if_unused(lookout->inotify, old);
+	if (wd < 0)
+		return false;
+	if (subscribe(lookout, &step->directory, wd, "", 0) &&
+	    subscribe(lookout, &step->entry, wd, step->name, step->len))
+		return true;
+	unsubscribe(&step->directory);
+	drop_watch_if_unused(lookout->inotify, wd);
+	return false;
+}
+
+/* Returns a watch, -ENOENT if the path cannot be followed this far, or another negative errno. */
+static int watch_directory(const struct emstar_lookout *lookout, const struct emstar_step *step)
+{
+	size_t len = step->name - lookout->path;
+	char dir[PATH_MAX];
+	struct statfs fs;
+	int wd;
+
+	memcpy(dir, lookout->path, len);
+	memcpy(dir + len, ".", sizeof("."));
+	if (statfs(dir, &fs))
+		return errno == ENOTDIR || errno == EACCES ? -ENOENT : -errno;
+	if (fs.f_type != EMSTAR_SUPER_MAGIC)
+		return -ENOTTY;
+	wd = inotify_add_watch(lookout->inotify->fd, dir, CHANGES);
+	return wd < 0 ? -errno : wd;
+}
+
+/* @path, which is shorter than PATH_MAX, and the reference @timer must outlive the lookout. */
+int emstar_lookout_init(struct emstar_lookout *lookout, struct emstar_inotify *inotify,
+			const char *path, struct emstar_event **timer)
+{
+	size_t most = 1;
+
+	for (const char *at = path; *at; at++)
+		most += *at == '/';
+	*lookout = (struct emstar_lookout){ .inotify = inotify, .timer = timer, .path = path };
+	emstar_list_init(&lookout->node);
+	lookout->steps = calloc(most, sizeof(*lookout->steps));
+	if (!lookout->steps)
+		return -ENOMEM;
+	for (path += strspn(path, "/"); *path; path += strspn(path, "/")) {
+		size_t len = strcspn(path, "/");
+
+		lookout->steps[lookout->nr_steps++] = (struct emstar_step){ path, len };
+		path += len;
+	}
+	return 0;
+}
+
+/* The lookout may be all zeroes. */
+void emstar_lookout_free(struct emstar_lookout *lookout)
+{
+	if (lookout->steps)
+		emstar_lookout_recall(lookout);
+	free(lookout->steps);
+	lookout->steps = NULL;
+}
+
+/*
+ * Watch the path as it is now. Going from the top down, whatever is made behind our back is made in
+ * a directory that is already watched. Returns whether the next change is sure to be noticed.
+ */
+bool emstar_lookout_post(struct emstar_lookout *lookout)
+{
+	bool sure = false, watched;
+	int wd = 0;
+
+	if (inotify_open(lookout->inotify))
+		return false;
+	if (emstar_list_empty(&lookout->node))
+		emstar_list_append(&lookout->inotify->lookouts, &lookout->node);
+	for (size_t i = 0; i < lookout->nr_steps; i++) {
+		if (wd != -ENOENT)
+			wd = watch_directory(lookout, &lookout->steps[i]);
+		watched = set_watch(lookout, &lookout->steps[i], wd);
+		if (wd != -ENOENT)
+			sure = watched;
+	}
+	return sure;
+}
+
+void emstar_lookout_recall(struct emstar_lookout *lookout)
+{
+	struct emstar_inotify *inotify = lookout->inotify;
+
+	if (emstar_list_empty(&lookout->node))
+		return;
+	for (size_t i = 0; i < lookout->nr_steps; i++)
+		set_watch(lookout, &lookout->steps[i], -1);
+	emstar_list_remove(&lookout->node);
+	lookout->appeared = false;
+	if (emstar_list_empty(&inotify->lookouts) && !emstar_loop_is_inherited(inotify->loop))
+		emstar_timer_reset(inotify->linger, LINGER);
+}
