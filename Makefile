@@ -8,6 +8,7 @@ include mk/library.mk
 include mk/glib.mk
 include mk/mqtt.mk
 include mk/install.mk
+include mk/cli.mk
 include mk/programs.mk
 include mk/bench.mk
 include mk/module.mk

@@ -54,9 +54,6 @@ stamp = $(shell f=$(BUILD)/obj/$(1).stamp text='$(subst ','\'',$(2))'; mkdir -p 
 
 flags_stamp := $(call stamp,flags,$(filter-out -Werror,$(compile)) $(link) $(CHECK))
 
-# The simulator shares the command's helpers.
-$(BUILD)/obj/tools/sim/%.o: part_flags := -Itools/emstar
-
 # As in kbuild, CHECK is a program that is given each file's flags and name. tools/lint sets it.
 $(BUILD)/obj/%.o: %.c $(flags_stamp) $(CHECK) $(if $(CHECK),.clang-tidy selftests/.clang-tidy)
 	$(call announce,CC) $(compile) -MMD -MP -c -o $@ $<

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 # The command and the examples. They link with the shared library, so they see only its interface.
 
-command_objects := $(call objects,$(sort $(wildcard tools/emstar/*.c tools/sim/*.c)))
+command_folders := emstar emstar/* supervisor supervisor/config sim
+command_objects := $(call objects,$(sort $(wildcard $(command_folders:%=tools/%/*.c))))
 bridge_objects := $(call objects,$(sort $(wildcard tools/bridge/*.c)))
 
 # $(call examples,SOURCE...)
@@ -17,15 +18,13 @@ with_library := -L$(BUILD)/lib $(if $(with_rpath),-Xlinker -rpath='$(rpath)') -l
 
 $(COMMAND) $(BRIDGE) $(EXAMPLES) $(MQTT_EXAMPLES): $(call stamp,programs,$(with_library))
 
-$(COMMAND): $(command_objects) $(LIB_SHARED)
-	$(call announce,LD) $(link) -o $@ $(command_objects) $(with_library) -ljson-c -linih
-
-$(bridge_objects): part_flags := -Itools/emstar
+$(COMMAND): $(command_objects) $(CLI) $(LIB_SHARED)
+	$(call announce,LD) $(link) -o $@ $(command_objects) $(CLI) $(with_library) $(CLI_LDLIBS) -linih
 
 # It is a program of its own, so that the command needs neither libmosquitto nor OpenSSL.
-$(BRIDGE): $(bridge_objects) $(call objects,$(addprefix tools/emstar/,args events output text)) \
-	   $(MQTT_SHARED)
-	$(call announce,LD) $(link) -o $@ $(filter %.o,$^) $(with_library) -lemstar-mqtt -ljson-c
+$(BRIDGE): $(bridge_objects) $(CLI) $(MQTT_SHARED)
+	$(call announce,LD) $(link) -o $@ $(bridge_objects) $(CLI) $(with_library) -lemstar-mqtt \
+		$(CLI_LDLIBS)
 
 # They are installed with the simulator.
 $(EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/tools/examples/%.o $(LIB_SHARED)

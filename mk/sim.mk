@@ -5,11 +5,11 @@ SIM_FOLDER := $(BUILD)/libexec/emstar
 can_simulate := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
 
 init_objects := $(call objects,$(sort $(wildcard tools/sim/init/*.c)) \
-		  $(addprefix tools/sim/,exec plan shape) $(addprefix tools/emstar/,args output text))
+		  $(addprefix tools/sim/,exec plan shape))
 
 # It starts before there is a /proc, through which it would find the shared library.
-$(SIM_FOLDER)/init: $(init_objects) $(LIB_STATIC)
-	$(call announce,LD) $(link) -o $@ $^ -ljson-c $(if $(without_uring),,-luring)
+$(SIM_FOLDER)/init: $(init_objects) $(CLI) $(LIB_STATIC)
+	$(call announce,LD) $(link) -o $@ $^ $(CLI_LDLIBS) $(if $(without_uring),,-luring)
 
 $(SIM_FOLDER)/examples:
 	$(call announce,LN) ln -sfn ../../examples $@

@@ -7,6 +7,7 @@ include mk/compile.mk
 include mk/library.mk
 include mk/glib.mk
 include mk/mqtt.mk
+include mk/cli.mk
 include mk/bench.mk
 
 sources := $(sort $(wildcard selftests/*/*.c selftests/*/*/*.c))
@@ -51,12 +52,11 @@ $(OUTPUT)/glib/%_test: LIB_LDLIBS += $(call glib_flags,--libs,gio-2.0)
 
 $(OUTPUT)/mqtt/%_test: LIB_LDLIBS += $(MQTT_LDLIBS)
 $(OUTPUT)/bridge/%_test: LIB_LDLIBS += $(MQTT_LDLIBS)
-$(call objects,$(wildcard tools/bridge/*.c)): part_flags := -Itools/emstar
 
 # The reader of system files is a part of the command.
-system_parts := $(call objects,$(wildcard $(patsubst %,tools/emstar/%.c,system* args output text)))
+system_parts := $(call objects,$(wildcard tools/supervisor/config/*.c)) $(CLI)
 
-$(call objects,$(filter selftests/system/%,$(sources))): part_flags += -Itools/emstar
+$(call objects,$(filter selftests/system/%,$(sources))): part_flags += -Itools
 $(OUTPUT)/system/%_test: LIB_LDLIBS += -ljson-c -linih
 
 # $(call test_parts,FOLDER/NAME_test): the folder's helpers and, but for the raw ABI, the library.
@@ -72,14 +72,15 @@ test_parts = $(call objects,$(filter $(wildcard selftests/$(dir $(1))*.c),$(help
 $(OUTPUT)/%_test: $(BUILD)/obj/selftests/%_test.o $$(call test_parts,$$*)
 	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm
 
-$(call objects,$(filter selftests/fuzz/%,$(sources))): part_flags += -Itools/emstar -Itools/bridge
+$(call objects,$(filter selftests/fuzz/%,$(sources))): part_flags += -Itools
 $(OUTPUT)/fuzz/mqtt_% $(OUTPUT)/fuzz/bridge_%: LIB_LDLIBS += $(MQTT_LDLIBS)
 
 .SECONDARY: $(system_parts)
 
 # $(call fuzzer_parts,NAME)
-fuzzer_parts = $(call objects,selftests/fuzz/fuzz.c) $(system_parts) \
+fuzzer_parts = $(call objects,selftests/fuzz/fuzz.c) \
 	       $(if $(filter bridge_%,$(1)),$(call objects,$(addprefix tools/bridge/,catalogue names))) \
+	       $(system_parts) \
 	       $(if $(filter bridge_% mqtt_%,$(1)),$(MQTT_STATIC)) $(LIB_STATIC)
 
 $(OUTPUT)/fuzz/%_fuzz: $(BUILD)/obj/selftests/fuzz/%_fuzz.o $$(call fuzzer_parts,$$*)

@@ -5,7 +5,7 @@
 
 #include <emstar/log.h>
 
-#include "args.h"
+#include "cli/args.h"
 #include "fuzz.h"
 #include "module/module.h"
 

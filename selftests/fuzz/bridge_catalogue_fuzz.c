@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The input is a catalogue, as an importer gets it. */
-#include "catalogue.h"
+#include "bridge/catalogue.h"
 #include "fuzz.h"
-#include "names.h"
-#include "output.h"
-#include "text.h"
+#include "bridge/names.h"
+#include "cli/output.h"
+#include "cli/text.h"
 
 /* Bytes that are not UTF-8 are replaced on the way out. */
 static bool survives(const char *text, const char *copy)

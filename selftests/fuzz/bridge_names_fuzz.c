@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The input is a device's name, a key, and what follows the node in a topic. */
-#include "bridge.h"
+#include "bridge/bridge.h"
 #include "fuzz.h"
-#include "names.h"
+#include "bridge/names.h"
 
 #define PREFIX "emstar/car/"
 

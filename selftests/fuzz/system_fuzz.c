@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "fuzz.h"
-#include "system.h"
+#include "supervisor/config/system.h"
 
 static bool has(const struct module_list *list, size_t index)
 {

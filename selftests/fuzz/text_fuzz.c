@@ -3,7 +3,7 @@
 #include <iconv.h>
 
 #include "fuzz.h"
-#include "text.h"
+#include "cli/text.h"
 
 /* Through UTF-16, which has no room for what is beyond Unicode */
 static bool libc_finds_utf8(struct emstar_text text)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "kselftest_harness.h"
-#include "system.h"
+#include "supervisor/config/system.h"
 
 static char directory[PATH_MAX];
 

@@ -4,7 +4,7 @@
 
 #include <emstar/mqtt_call.h>
 
-#include "args.h"
+#include "cli/args.h"
 
 /* The longest message, which only a catalogue comes near */
 #define BRIDGE_MAX_SIZE ((size_t)8 << 20)

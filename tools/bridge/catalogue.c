@@ -5,9 +5,9 @@
 #include <json-c/json_tokener.h>
 
 #include "catalogue.h"
+#include "cli/output.h"
+#include "cli/text.h"
 #include "names.h"
-#include "output.h"
-#include "text.h"
 
 #define VERSION 1
 #define MAX_USAGE 65536

@@ -12,9 +12,9 @@
 #include <emstar/module.h>
 #include <emstar/timer.h>
 
+#include "cli/output.h"
 #include "export.h"
 #include "names.h"
-#include "output.h"
 
 #define REST EMSTAR_MS(20) /* between catalogues, so that a burst of new devices makes few */
 #define RETRY EMSTAR_SEC(3)

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cli/output.h"
 #include "export.h"
 #include "names.h"
-#include "output.h"
 
 /* As on one machine, no answer overtakes a change that its server made to a status before it. */
 static void send_changes(const struct export *served)

@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/output.h"
 #include "export.h"
 #include "names.h"
-#include "output.h"
 
 static bool matches(const struct patterns *patterns, const char *name)
 {

@@ -10,9 +10,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cli/output.h"
 #include "export.h"
 #include "names.h"
-#include "output.h"
 
 #define RECORDS_IN_FLIGHT 64
 #define RECORDS_AT_THE_END 65536

@@ -7,9 +7,9 @@
 
 #include <emstar/timer.h>
 
+#include "cli/output.h"
 #include "import.h"
 #include "names.h"
-#include "output.h"
 
 /* A broker that is stopping sends every will. If it hangs up within this time, that was why. */
 #define WILL_DELAY EMSTAR_MS(250)

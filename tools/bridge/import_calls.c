@@ -6,9 +6,9 @@
 
 #include <emstar/fd.h>
 
+#include "cli/output.h"
 #include "import.h"
 #include "names.h"
-#include "output.h"
 
 /* Lives until the call has its result. */
 struct forward {

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/output.h"
 #include "import.h"
 #include "names.h"
-#include "output.h"
 
 static struct view first_view(const struct update *update)
 {

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "cli/output.h"
 #include "import.h"
 #include "names.h"
-#include "output.h"
 
 struct retained {
 	struct member member;

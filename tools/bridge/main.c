@@ -9,9 +9,9 @@
 #include <emstar/timer.h>
 
 #include "bridge.h"
-#include "events.h"
+#include "cli/loop.h"
+#include "cli/output.h"
 #include "names.h"
-#include "output.h"
 
 static const char *take_node(const char *text, void *to)
 {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "bridge.h"
+#include "cli/output.h"
 #include "names.h"
-#include "output.h"
 
 bool is_component(const char *text, size_t len)
 {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "output.h"
+#include "cli/output.h"
 #include "verbs.h"
 
 #define PROGRAM "emstar-bridge"

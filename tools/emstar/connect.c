@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 
+#include "cli/output.h"
 #include "connect.h"
-#include "output.h"
 
 struct emstar_client *connect_to(const char *name, uint32_t access)
 {

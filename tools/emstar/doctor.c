@@ -21,8 +21,8 @@
 #include <emstar/log.h>
 #include <emstar/loop.h>
 
-#include "output.h"
-#include "text.h"
+#include "cli/output.h"
+#include "cli/text.h"
 #include "verbs.h"
 
 #define SYSLOG_ACTION_READ_ALL 3

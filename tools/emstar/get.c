@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/output.h"
 #include "connect.h"
 #include "item.h"
-#include "output.h"
 #include "verbs.h"
 
 struct getting {

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "output.h"
+#include "cli/output.h"
+#include "cli/text.h"
 #include "topology.h"
-#include "text.h"
 #include "verbs.h"
 
 /* A deeper branch goes on as a tree of its own. That bounds the lines, and the recursion. */

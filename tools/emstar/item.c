@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/output.h"
+#include "cli/text.h"
 #include "item.h"
-#include "output.h"
-#include "text.h"
 
 struct item item_of_record(const char *name, const char *type, const struct emstar_record *record)
 {

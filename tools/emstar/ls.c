@@ -7,9 +7,9 @@
 
 #include <emstar/listing.h>
 
-#include "output.h"
-#include "table.h"
-#include "text.h"
+#include "cli/output.h"
+#include "cli/table.h"
+#include "cli/text.h"
 #include "verbs.h"
 
 /**

@@ -7,7 +7,9 @@
 
 #include <emstar/log.h>
 
-#include "output.h"
+#include "cli/output.h"
+#include "sim/verbs.h"
+#include "supervisor/run.h"
 #include "verbs.h"
 
 static const struct verb *const verbs[] = {

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/output.h"
 #include "connect.h"
-#include "output.h"
 #include "send.h"
 
 struct sending {

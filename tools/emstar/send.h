@@ -2,7 +2,7 @@
 #ifndef SEND_H
 #define SEND_H
 
-#include "args.h"
+#include "cli/args.h"
 
 /*
  * Runs a verb that sends one request, given as "NAME TEXT..." or on standard input, and prints any

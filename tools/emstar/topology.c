@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "output.h"
+#include "cli/output.h"
 #include "topology.h"
 
 static int compare_processes(const void *left, const void *right)

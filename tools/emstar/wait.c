@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 
-#include "events.h"
-#include "output.h"
-#include "text.h"
+#include "cli/loop.h"
+#include "cli/output.h"
+#include "cli/text.h"
 #include "verbs.h"
 
 struct awaited {

@@ -10,8 +10,8 @@
 #include <sched.h>
 #include <stdio.h>
 
+#include "cli/output.h"
 #include "launch.h"
-#include "output.h"
 
 void move_to_our_cpu(pid_t kernel)
 {

@@ -4,7 +4,7 @@
 
 #include <stdnoreturn.h>
 
-#include "output.h"
+#include "cli/output.h"
 
 /* The simulator itself failed, as for env(1) and timeout(1). */
 #define EXIT_SIM_FAILED 125

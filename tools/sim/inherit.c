@@ -10,9 +10,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/output.h"
 #include "exec.h"
 #include "launch.h"
-#include "output.h"
 
 /* The kernel's process uses the first three for itself. */
 static int copy_for_kernel(int fd)

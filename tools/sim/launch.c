@@ -14,10 +14,10 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "cli/output.h"
+#include "cli/text.h"
 #include "exec.h"
 #include "launch.h"
-#include "output.h"
-#include "text.h"
 
 /* With a seed the command starts at 2030-01-01 00:00:00 UTC, one second after the kernel. */
 #define SEEDED_BOOT_TIME "1893455999000000000"

@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/output.h"
 #include "exec.h"
 #include "launch.h"
-#include "output.h"
 
 #ifdef __x86_64__
 #define HAS_USER_MODE_LINUX true

@@ -12,8 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cli/output.h"
 #include "exec.h"
-#include "output.h"
 #include "plan.h"
 #include "verbs.h"
 

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/output.h"
 #include "launch.h"
-#include "output.h"
 #include "verbs.h"
 
 #define NODE_NAME_MAX 63

@@ -6,8 +6,8 @@
 
 #include "../exec.h"
 #include "../plan.h"
-#include "output.h"
-#include "run_state.h"
+#include "cli/output.h"
+#include "supervisor/state.h"
 
 /* main.c: an fd of the simulator's driver */
 extern int driver;

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+# What the programs share. It is an archive, so each program takes only the files that it uses.
+
+CLI := $(BUILD)/obj/tools/cli.a
+CLI_LDLIBS := -ljson-c
+
+cli_objects := $(call objects,$(sort $(wildcard tools/cli/*.c)))
+
+# The programs include "cli/args.h" and the like.
+$(BUILD)/obj/tools/%.o: part_flags := -Itools
+
+$(CLI): $(cli_objects) $(call stamp,cli,$(cli_objects))
+	$(call announce,AR) rm -f $@ && $(AR) rcs $@ $(cli_objects)

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef CLI_ARGS_H
+#define CLI_ARGS_H
+
+#include <limits.h>
+#include <stdnoreturn.h>
+
+#include <emstar/base.h>
+
+#define EXIT_USAGE 2
+#define ANY_NUMBER INT_MAX
+
+/**
+ * struct verb - something that the command does
+ * @name: the words that follow "emstar"
+ * @operands: what follows those, for the usage line
+ * @summary: one line, for lists of verbs
+ * @details: the rest of its help
+ * @noun: what its first operand is, if that is not a device's name
+ * @least: the fewest operands that it takes
+ * @most: the most, or ANY_NUMBER
+ * @runs_command: what follows "--" is a command, not more operands
+ * @may_run_command: likewise, but it may be left out, and needs no "--" after the last operand
+ * @run: gets the arguments from the verb's last word on, and returns the exit status
+ */
+struct verb {
+	const char *name;
+	const char *operands;
+	const char *summary;
+	const char *details;
+	const char *noun;
+	int least;
+	int most;
+	bool runs_command;
+	bool may_run_command;
+	int (*run)(int argc, char **argv);
+};
+
+/**
+ * struct flag - an option of a verb; a table of them ends with an empty one
+ * @name: the long form
+ * @letter: the short form, or 0
+ * @value: what the help calls its value, or NULL if it takes none
+ * @take: stores the value at @to. Returns NULL, or says what it expected instead.
+ * @to: passed to @take
+ * @help: one line
+ */
+struct flag {
+	const char *name;
+	char letter;
+	const char *value;
+	const char *(*take)(const char *text, void *to);
+	void *to;
+	const char *help;
+};
+
+/* Some of the arguments, ended by NULL */
+struct words {
+	char **word;
+	int count;
+};
+
+struct args {
+	struct words operands;
+	struct words command;
+};
+
+const char *take_switch(const char *text, void *to); /* bool */
+const char *take_text(const char *text, void *to); /* const char * */
+const char *take_duration(const char *text, void *to); /* int64_t nanoseconds */
+const char *take_deadline(const char *text, void *to); /* likewise, but not 0 */
+const char *take_count(const char *text, void *to); /* uint64_t, at least 1 */
+const char *take_backlog(const char *text, void *to); /* uint64_t: 0 or more, or "all" */
+
+/*
+ * Reorders @argv, into which the result points. Like all that follow, it exits after --help and
+ * after wrong usage.
+ */
+struct args parse_args(const struct verb *verb, const struct flag *flags, int argc, char **argv);
+
+/* Runs the one of @verbs, ended by NULL, that argv[1] names. @parent is the verb that has them. */
+int run_verb(const struct verb *parent, const struct verb *const *verbs, int argc, char **argv);
+
+noreturn void usage_error(const struct verb *verb, const char *format, ...) EMSTAR_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef CLI_TEXT_H
+#define CLI_TEXT_H
+
+#include <stdarg.h>
+#include <sys/types.h>
+
+#include <emstar/base.h>
+#include <json-c/json_object.h>
+
+/*
+ * These return text in new memory, or NULL if there is none. It has \xNN for control characters and
+ * for what is not UTF-8.
+ */
+char *printable(const char *text);
+char *vformat_printable(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
+
+bool is_utf8(const char *text, size_t len);
+
+/* Counts the characters in printable text. */
+size_t text_width(const char *text);
+
+/* Returns what follows the first @count characters of printable text. */
+const char *text_skip(const char *text, size_t count);
+
+/* Returns a JSON string, with U+FFFD for each byte that is not UTF-8. */
+struct json_object *json_text(const char *text, size_t len);
+
+/* Returns a JSON string, or null for NULL and for an empty one. */
+struct json_object *json_name(const char *name);
+
+struct process_text {
+	char text[48];
+};
+
+/* "gps[20]", which is not yet printable */
+struct process_text format_process(const char *comm, pid_t pid);
+
+struct duration_text {
+	char text[24];
+};
+
+/* Rounds a duration for people: "250ms", "1.5s", "3m". */
+struct duration_text format_duration(int64_t ns);
+
+struct time_text {
+	char text[40];
+};
+
+/* Gives a time on the clock of emstar_now() as local time: "2026-03-01T14:05:09.250+01:00". */
+struct time_text format_time(int64_t time);
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SERVE_LINES_H
+#define SERVE_LINES_H
+
+#include <emstar/buf.h>
+#include <emstar/loop.h>
+
+/**
+ * struct lines - the lines of standard input; the caller sets the first five members
+ * @name: the device that they are for, for messages
+ * @limit: the longest line, with its newline.
+ * @splits: a longer line is taken in pieces, of which only the last has a newline. Otherwise it is
+ *          taken as no bytes at all.
+ * @take: gets each line, borrowed. It ends in a newline, whether it had CRLF or nothing.
+ * @data: passed to @take
+ * @partial: the line so far
+ * @number: how many lines have ended
+ * @too_long: the present line is too long
+ * @ended: the input is at its end
+ */
+struct lines {
+	const char *name;
+	size_t limit;
+	bool splits;
+	void (*take)(const char *line, size_t len, void *data);
+	void *data;
+	struct emstar_buf *partial;
+	uint64_t number;
+	bool too_long;
+	bool ended;
+};
+
+/*
+ * Takes the lines that are already there, and leaves the rest to @loop, which it quits if reading
+ * fails. Returns an exit status.
+ */
+int lines_start(struct lines *lines, struct emstar_loop *loop);
+
+/* Call it once the loop has been freed. */
+void lines_release(struct lines *lines);
+
+#endif

@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: MIT
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+#include <sys/wait.h>
+
+#include <emstar/request.h>
+
+#include "../verbs.h"
+#include "child.h"
+#include "cli/output.h"
+#include "serve.h"
+
+#define DEFAULT_JOBS 16
+
+/* A request, from its arrival until its command has ended */
+struct job {
+	TAILQ_ENTRY(job) link;
+	struct request_server *server;
+	struct emstar_event *child;
+	struct emstar_label label;
+	bool cancelled;
+	size_t len;
+	char request[];
+};
+
+TAILQ_HEAD(jobs, job);
+
+struct request_server {
+	struct serving serving;
+	struct emstar_event *device;
+	char **command;
+	const char *usage;
+	int64_t timeout;
+	uint64_t free_slots;
+	struct jobs waiting;
+	struct jobs running;
+};
+
+static void answer(const struct job *job, int error, const char *reply, size_t len)
+{
+	struct emstar_event *device = job->server->device;
+
+	/* If the reply cannot go, the error still must. */
+	int err = emstar_request_reply(device, job->label, error, reply, len);
+
+	if (err)
+		emstar_request_reply(device, job->label, error ?: err, NULL, 0);
+}
+
+/* The caller hears the reason too, since it cannot see the server's messages. */
+static EMSTAR_PRINTF(3, 4) void refuse(const struct job *job, int error, const char *format, ...)
+{
+	char reason[512];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(reason, sizeof(reason), format, args);
+	va_end(args);
+	say("%s: %s", job->server->serving.name, reason);
+	answer(job, error, reason, strlen(reason));
+}
+
+static void conclude(const struct job *job, int status, const struct emstar_buf *output)
+{
+	const struct serving *serving = &job->server->serving;
+	const char *program = job->server->command[0];
+	int err = emstar_buf_error(output);
+
+	if (job->cancelled) {
+		say("%s: killed %s: its request timed out, or the caller left", serving->name,
+		    program);
+	} else if (err == -EMSGSIZE) {
+		refuse(job, err, "%s wrote more than %zu bytes; raise the server's --max-size",
+		       program, serving->max_size);
+	} else if (err) {
+		refuse(job, err, "cannot keep the output of %s: %s", program, strerror(-err));
+	} else if (WIFSIGNALED(status)) {
+		refuse(job, -EIO, "%s ended with the signal '%s'", program,
+		       strsignal(WTERMSIG(status)));
+	} else if (status && !emstar_buf_len(output)) {
+		refuse(job, -EIO, "%s exited with status %d", program, WEXITSTATUS(status));
+	} else {
+		if (status)
+			say("%s: %s exited with status %d", serving->name, program,
+			    WEXITSTATUS(status));
+		answer(job, status ? -EIO : 0, emstar_buf_data(output), emstar_buf_len(output));
+	}
+}
+
+static void start_jobs(struct request_server *server);
+
+static void on_done(int status, const struct emstar_buf *output, void *data)
+{
+	struct job *job = data;
+	struct request_server *server = job->server;
+
+	conclude(job, status, output);
+	TAILQ_REMOVE(&server->running, job, link);
+	free(job);
+	server->free_slots++;
+	start_jobs(server);
+}
+
+static void start_job(struct request_server *server, struct job *job)
+{
+	const struct child_opts opts = {
+		.argv = server->command,
+		.input = job->request,
+		.len = job->len,
+		.limit = server->serving.max_size,
+		.done = on_done,
+		.data = job,
+	};
+	int err = child_add(server->serving.loop, &opts, &job->child);
+
+	TAILQ_REMOVE(&server->waiting, job, link);
+	if (err) {
+		refuse(job, -ENOEXEC, "cannot run %s: %s", server->command[0], strerror(-err));
+		free(job);
+		return;
+	}
+	TAILQ_INSERT_TAIL(&server->running, job, link);
+	server->free_slots--;
+}
+
+static void start_jobs(struct request_server *server)
+{
+	struct job *job, *next;
+
+	for (job = TAILQ_FIRST(&server->waiting); job && server->free_slots; job = next) {
+		next = TAILQ_NEXT(job, link);
+		start_job(server, job);
+	}
+}
+
+static int on_request(struct emstar_event *device, const struct emstar_msg *msg,
+		      struct emstar_buf *reply, void *data)
+{
+	struct job *job = malloc(sizeof(*job) + msg->len);
+	struct request_server *server = data;
+
+	if (!job)
+		return -ENOMEM;
+	*job = (struct job){ .server = server, .label = msg->label, .len = msg->len };
+	memcpy(job->request, msg->data, msg->len);
+	TAILQ_INSERT_TAIL(&server->waiting, job, link);
+	start_jobs(server);
+	return EMSTAR_DEFER;
+}
+
+static struct job *find_job(const struct jobs *jobs, struct emstar_label label)
+{
+	struct job *job = TAILQ_FIRST(jobs);
+
+	while (job && job->label.value != label.value)
+		job = TAILQ_NEXT(job, link);
+	return job;
+}
+
+/* The kernel keeps the deadlines, and cancels a request that passes its own. */
+static int on_notice(struct emstar_event *device, const struct emstar_msg *msg, void *data)
+{
+	struct request_server *server = data;
+	struct job *job;
+
+	if (msg->type != EMSTAR_MSG_CANCEL)
+		return EMSTAR_RENEW;
+
+	if ((job = find_job(&server->running, msg->label))) {
+		job->cancelled = true;
+		child_kill(job->child);
+	} else if ((job = find_job(&server->waiting, msg->label))) {
+		TAILQ_REMOVE(&server->waiting, job, link);
+		free(job);
+	}
+	return EMSTAR_RENEW;
+}
+
+static int create(void *data)
+{
+	struct request_server *server = data;
+	const struct serving *serving = &server->serving;
+	int err;
+
+	err = emstar_request_add(serving->loop,
+				 EMSTAR_OPTS(request, .name = serving->name, .usage = server->usage,
+					     .handler = on_request, .notice = on_notice,
+					     .data = server, .timeout = server->timeout,
+					     .max_size = serving->max_size, .mode = serving->mode,
+					     .dir_mode = serving->dir_mode,
+					     .flags = EMSTAR_DEV_LINES),
+				 &server->device);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static void free_jobs(struct jobs *jobs)
+{
+	struct job *job, *next;
+
+	for (job = TAILQ_FIRST(jobs); job; job = next) {
+		next = TAILQ_NEXT(job, link);
+		free(job);
+	}
+}
+
+static int run_serve_request(int argc, char **argv)
+{
+	struct request_server server = {
+		.serving = SERVING_DEFAULTS,
+		.free_slots = DEFAULT_JOBS,
+		.waiting = TAILQ_HEAD_INITIALIZER(server.waiting),
+		.running = TAILQ_HEAD_INITIALIZER(server.running),
+	};
+	const struct flag flags[] = {
+		SERVING_FLAGS(&server.serving),
+		{ "timeout", 't', "TIME", take_deadline, &server.timeout,
+		  "the time for a request whose caller sets none (default: 5s)" },
+		{ "jobs", 0, "N", take_count, &server.free_slots,
+		  "run at most N at once; other requests wait (default: 16)" },
+		{ "usage", 'u', "TEXT", take_text, &server.usage,
+		  "what 'cat' of the device shows" },
+		{},
+	};
+	struct args args = parse_args(&serve_request_verb, flags, argc, argv);
+	char usage[512];
+	int status;
+
+	server.serving.name = args.operands.word[0];
+	server.command = args.command.word;
+	if (!server.usage) {
+		/* Not the arguments, which may be secret. */
+		snprintf(usage, MIN(sizeof(usage), server.serving.max_size),
+			 "Each request is the input of %s, and its output is the reply.",
+			 basename(server.command[0]));
+		server.usage = usage;
+	}
+	status = serve(&server.serving, create, &server);
+
+	free_jobs(&server.waiting);
+	free_jobs(&server.running);
+	return status;
+}
+
+const struct verb serve_request_verb = {
+	.name = "serve request",
+	.operands = "[OPTION...] NAME -- CMD [ARG...]",
+	.summary = "Run a command for each request",
+	.details =
+		"The request is its standard input, and its standard output is the reply. There\n"
+		"is no shell. If it fails, so does the request. It is killed, with its process\n"
+		"group, when the request times out, the caller leaves or the server ends.\n",
+	.least = 1,
+	.most = 1,
+	.runs_command = true,
+	.run = run_serve_request,
+};

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+
+#include <errno.h>
+#include <string.h>
+
+#include <emstar/status.h>
+
+#include "../verbs.h"
+#include "cli/output.h"
+#include "lines.h"
+#include "serve.h"
+
+struct status_server {
+	struct serving serving;
+	struct lines lines;
+	struct emstar_event *status;
+	char *value;
+	size_t len;
+	bool passive;
+	bool writable;
+};
+
+static void print(struct emstar_event *status, struct emstar_buf *buf, void *data)
+{
+	struct status_server *server = data;
+
+	emstar_buf_append(buf, server->value, server->len);
+}
+
+static void take_line(const char *line, size_t len, void *data)
+{
+	struct status_server *server = data;
+
+	memcpy(server->value, line, len);
+	server->len = len;
+	/* If it fails again after the round, the library says why and empties the value. */
+	if (emstar_status_publish(server->status))
+		emstar_status_notify(server->status);
+}
+
+/* As with a line of the input, the value ends in a newline, whether it had CRLF or nothing. */
+static int on_write(struct emstar_event *status, const struct emstar_msg *msg, void *data)
+{
+	struct status_server *server = data;
+	const char *text = msg->data;
+	size_t len = msg->len;
+
+	if (len && text[len - 1] == '\n')
+		len--;
+	if (len && text[len - 1] == '\r')
+		len--;
+	if (len >= server->serving.max_size)
+		return -EMSGSIZE;
+	memcpy(server->value, text, len);
+	server->value[len] = '\n';
+	server->len = len + 1;
+	return EMSTAR_RENEW;
+}
+
+static int create(void *data)
+{
+	struct status_server *server = data;
+	const struct serving *serving = &server->serving;
+	int err;
+
+	/* The input comes first, so that the device appears with a value if there is one. */
+	if (lines_start(&server->lines, serving->loop))
+		return EXIT_FAILURE;
+	err = emstar_status_add(serving->loop,
+				EMSTAR_OPTS(status, .name = serving->name, .print = print,
+					    .write = server->writable ? on_write : NULL,
+					    .data = server, .max_size = serving->max_size,
+					    .mode = serving->mode, .dir_mode = serving->dir_mode,
+					    .flags = server->passive ? EMSTAR_DEV_PASSIVE : 0),
+				&server->status);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run_serve_status(int argc, char **argv)
+{
+	struct status_server server = { .serving = SERVING_DEFAULTS };
+	const struct flag flags[] = {
+		SERVING_FLAGS(&server.serving),
+		{ "passive", 'p', NULL, take_switch, &server.passive,
+		  "readers do not depend on this process" },
+		{ "writable", 'w', NULL, take_switch, &server.writable,
+		  "what a client writes becomes the value" },
+		{},
+	};
+	int status;
+
+	server.serving.name = parse_args(&serve_status_verb, flags, argc, argv).operands.word[0];
+	server.value = must(malloc(server.serving.max_size));
+	server.lines = (struct lines){
+		.name = server.serving.name,
+		.limit = server.serving.max_size,
+		.take = take_line,
+		.data = &server,
+	};
+	status = serve(&server.serving, create, &server);
+
+	lines_release(&server.lines);
+	free(server.value);
+	return status;
+}
+
+const struct verb serve_status_verb = {
+	.name = "serve status",
+	.operands = "[OPTION...] NAME",
+	.summary = "Publish each line of standard input",
+	.details =
+		"The value is empty until the first line. At the end of the input the last line\n"
+		"stays, until the server is signalled.\n",
+	.least = 1,
+	.most = 1,
+	.run = run_serve_status,
+};

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+
+#include <sys/param.h>
+
+#include <emstar/stream.h>
+
+#include "../verbs.h"
+#include "cli/output.h"
+#include "lines.h"
+#include "serve.h"
+
+/* As <emstar/stream.h> describes the ring */
+#define RECORD_OVERHEAD 24
+#define RECORD_ALIGN 8
+#define RING_LEAST (RECORD_OVERHEAD + RECORD_ALIGN)
+#define RING_MOST (64 << 20)
+
+struct stream_server {
+	struct serving serving;
+	struct lines lines;
+	struct emstar_event *stream;
+	size_t ring_size;
+	bool passive;
+	bool writable;
+};
+
+static const char *take_ring_size(const char *text, void *to)
+{
+	if (!parse_size(text, RING_LEAST, RING_MOST, to))
+		return "a number of bytes such as 4096 or 256k, from 32 to 64m";
+	return NULL;
+}
+
+/* The lines of one read go to the kernel together, at the end of the round. */
+static void take_line(const char *line, size_t len, void *data)
+{
+	struct stream_server *server = data;
+	int err = emstar_stream_append(server->stream, line, len, 0);
+
+	if (err)
+		fail_explained(EMSTAR_OPTS(explain, .name = server->serving.name,
+					   .action = EMSTAR_ACTION_PUBLISH, .error = err));
+}
+
+static int on_write(struct emstar_event *stream, const struct emstar_msg *msg, void *data)
+{
+	return emstar_stream_append(stream, msg->data, msg->len, 0) ?: EMSTAR_RENEW;
+}
+
+static int create(void *data)
+{
+	struct stream_server *server = data;
+	const struct serving *serving = &server->serving;
+	int err;
+
+	err = emstar_stream_add(serving->loop,
+				EMSTAR_OPTS(stream, .name = serving->name,
+					    .write = server->writable ? on_write : NULL,
+					    .max_size = serving->max_size,
+					    .ring_size = server->ring_size, .mode = serving->mode,
+					    .dir_mode = serving->dir_mode,
+					    .flags = server->passive ? EMSTAR_DEV_PASSIVE : 0),
+				&server->stream);
+	if (err || lines_start(&server->lines, serving->loop))
+		return EXIT_FAILURE;
+	/* What was already there can be read by the time that we say we are ready. */
+	emstar_stream_flush(server->stream);
+	return EXIT_SUCCESS;
+}
+
+static size_t longest_line(size_t max_size, size_t ring_size)
+{
+	size_t fits = ring_size ? ring_size - ring_size % RECORD_ALIGN - RECORD_OVERHEAD : SIZE_MAX;
+
+	if (max_size > fits)
+		usage_error(&serve_stream_verb,
+			    "a ring of %zu bytes holds no line longer than %zu; "
+			    "raise --ring-size or lower --max-size",
+			    ring_size, fits);
+	return max_size ?: MIN(fits, MAX_SIZE_DEFAULT);
+}
+
+static int run_serve_stream(int argc, char **argv)
+{
+	struct stream_server server = {};
+	const struct flag flags[] = {
+		SERVING_FLAGS(&server.serving),
+		{ "ring-size", 'r', "SIZE", take_ring_size, &server.ring_size,
+		  "how much to keep for readers, up to 64m (default: 256k)" },
+		{ "passive", 'p', NULL, take_switch, &server.passive,
+		  "readers do not depend on this process" },
+		{ "writable", 'w', NULL, take_switch, &server.writable,
+		  "what a client writes is appended as a record" },
+		{},
+	};
+	int status;
+
+	server.serving.name = parse_args(&serve_stream_verb, flags, argc, argv).operands.word[0];
+	server.serving.max_size = longest_line(server.serving.max_size, server.ring_size);
+	server.lines = (struct lines){
+		.name = server.serving.name,
+		.limit = server.serving.max_size,
+		.splits = true,
+		.take = take_line,
+		.data = &server,
+	};
+	status = serve(&server.serving, create, &server);
+
+	lines_release(&server.lines);
+	return status;
+}
+
+const struct verb serve_stream_verb = {
+	.name = "serve stream",
+	.operands = "[OPTION...] NAME",
+	.summary = "Append each line of standard input",
+	.details = "It never waits for a reader: the oldest lines make room. At the end of the\n"
+		   "input the stream stays, until the server is signalled.\n",
+	.least = 1,
+	.most = 1,
+	.run = run_serve_stream,
+};

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+/* Activity as tables for people. */
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "cli/output.h"
+#include "cli/text.h"
+#include "top.h"
+
+/* The most processes to name between a caller and the cause of its wait */
+#define HOPS_SHOWN 8
+
+static void add_process(struct table *table, const char *comm, pid_t pid)
+{
+	table_add(table, "%s", format_process(comm, pid).text);
+}
+
+static void add_duration(struct table *table, int64_t ns)
+{
+	table_add(table, "%s", ns < 0 ? "-" : format_duration(ns).text);
+}
+
+static void add_number(struct table *table, double number, bool applies)
+{
+	if (!applies || isnan(number))
+		table_add(table, "-");
+	else if (number >= 1e7)
+		table_add(table, "%.0fM", number / 1e6);
+	else if (number >= 1e4)
+		table_add(table, "%.0fk", number / 1e3);
+	else
+		table_add(table, number < 10 ? "%.2g" : "%.0f", number);
+}
+
+static struct process_text owner_of(const struct stall *stall)
+{
+	return format_process(stall->oldest->owner_comm, stall->oldest->owner_pid);
+}
+
+/* The cause comes before the way to it, since a narrow terminal cuts the end. */
+static void add_chain(struct table *table, const struct stall *stall)
+{
+	const struct stall *cause = stall_cause(stall);
+	const char *state = proc_state_name(cause->owner_state);
+	struct emstar_buf *text;
+
+	if (emstar_buf_new(0, &text))
+		must(NULL);
+	emstar_buf_printf(text, "%s%s%s", owner_of(cause).text, state ? " " : "", state ?: "");
+	for (int hop = 0; stall != cause && hop <= HOPS_SHOWN; hop++, stall = stall->next)
+		emstar_buf_printf(text, "%s%s", hop ? " -> " : ", via ",
+				  hop < HOPS_SHOWN ? owner_of(stall).text : "...");
+	table_add(table, "%s", emstar_buf_data(text));
+	emstar_buf_free(text);
+}
+
+static struct table *stalls_table(const struct activity *activity)
+{
+	static const struct column columns[] = {
+		{ "WAITING" },
+		{ "ON", .cut = CUT_START },
+		{ "REQS", true },
+		{ "FOR", true },
+		{ "LEFT", true },
+		{ "HELD UP BY", .cut = CUT_END },
+		{},
+	};
+	struct table *table = table_new(columns);
+
+	for (size_t i = 0; i < activity->nr_stalls; i++) {
+		const struct stall *stall = &activity->stalls[i];
+		const struct emstar_request_row *row = stall->oldest;
+
+		add_process(table, row->comm, row->pid);
+		table_add(table, "%s", row->name);
+		table_add(table, "%zu", stall->count);
+		add_duration(table, row->age);
+		add_duration(table, stall_time_left(stall));
+		add_chain(table, stall);
+	}
+	return table;
+}
+
+static struct table *laggards_table(const struct activity *activity)
+{
+	static const struct column columns[] = {
+		{ "LOSING" },
+		{ "FROM", .cut = CUT_START },
+		{ "LOST", true },
+		{},
+	};
+	struct table *table = table_new(columns);
+
+	for (size_t i = 0; i < activity->nr_laggards; i++) {
+		const struct emstar_connection_row *row = &activity->laggards[i];
+
+		add_process(table, row->comm, row->pid);
+		table_add(table, "%s", row->name);
+		table_add(table, "%" PRIu64, row->lost);
+	}
+	return table;
+}
+
+static const char *note(const struct gauge *gauge)
+{
+	if (proc_is_halted(gauge->owner_state))
+		return proc_state_name(gauge->owner_state);
+	if (gauge->stale)
+		return "stale";
+	if (gauge->rates.lost > 0)
+		return "losing";
+	return gauge->rates.failures > 0 ? "failing" : "-";
+}
+
+static struct table *gauges_table(const struct activity *activity)
+{
+	static const struct column columns[] = {
+		{ "NAME", .cut = CUT_START },
+		{ "OWNER", .cut = CUT_START },
+		{ "CLI", true },
+		{ "UPD/S", true },
+		{ "REQ/S", true },
+		{ "ERR/S", true },
+		{ "LOST", true },
+		{ "AGE", true },
+		{ "NOTE" },
+		{},
+	};
+	struct table *table = table_new(columns);
+
+	for (size_t i = 0; i < activity->nr_gauges; i++) {
+		const struct gauge *gauge = &activity->gauges[i];
+		const struct emstar_device_row *row = gauge->row;
+
+		table_add(table, "%s", row->name);
+		add_process(table, row->comm, row->pid);
+		table_add(table, "%" PRIu64, row->clients);
+		add_number(table, gauge->rates.updates, row->kind != EMSTAR_REQUEST);
+		add_number(table, gauge->rates.requests, row->flags & EMSTAR_DEV_WRITABLE);
+		add_number(table, gauge->rates.failures, row->flags & EMSTAR_DEV_WRITABLE);
+		add_number(table, row->lost, row->kind == EMSTAR_STREAM);
+		add_duration(table, row->age);
+		table_add(table, "%s", note(gauge));
+	}
+	return table;
+}
+
+static void draw_summary(const struct activity *activity, FILE *to)
+{
+	size_t stale = 0;
+	uint64_t lost = 0;
+
+	for (size_t i = 0; i < activity->nr_gauges; i++) {
+		stale += activity->gauges[i].stale;
+		lost += activity->gauges[i].row->lost;
+	}
+	fprintf(to, "devices: %zu  clients: %zu  waiting: %zu  stale: %zu  lost: %" PRIu64 "\n",
+		activity->nr_gauges, emstar_listing_count(activity->connections),
+		emstar_listing_count(activity->requests), stale, lost);
+}
+
+/* Frees @table, and takes its lines from @room, of which it may have @share at most. */
+static void draw_table(struct table *table, FILE *to, struct extent *room, size_t share)
+{
+	size_t used;
+
+	fputc('\n', to);
+	used = 1 + table_print(table, to, (struct extent){ MAX(share, 4) - 1, room->width });
+	room->lines -= MIN(used, room->lines);
+	table_free(table);
+}
+
+/* What a table may take, if the devices come after it: what they leave, or else @least */
+static size_t share(const struct activity *activity, size_t lines, size_t least)
+{
+	return MAX(lines - MIN(activity->nr_gauges + 2, lines), least);
+}
+
+void top_draw(const struct activity *activity, FILE *to, struct extent room)
+{
+	draw_summary(activity, to);
+	room.lines--;
+	if (activity->nr_stalls) {
+		size_t lines = room.lines - (activity->nr_laggards ? MIN(4, room.lines) : 0);
+
+		draw_table(stalls_table(activity), to, &room, share(activity, lines, lines / 2));
+	}
+	if (activity->nr_laggards)
+		draw_table(laggards_table(activity), to, &room,
+			   share(activity, room.lines, room.lines / 3));
+	draw_table(gauges_table(activity), to, &room, room.lines);
+}

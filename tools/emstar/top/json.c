@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/* Activity as JSON. */
+
+#include "cli/output.h"
+#include "cli/text.h"
+#include "top.h"
+
+static void set_rate(struct json_object *json, const char *key, double rate)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.6g", rate);
+	json_set(json, key, must(json_object_new_double_s(rate, text)));
+}
+
+static struct json_object *add_array(struct json_object *json, const char *key)
+{
+	struct json_object *array = must(json_object_new_array());
+
+	json_set(json, key, array);
+	return array;
+}
+
+static struct json_object *process_at(const char *device, pid_t pid, const char *comm)
+{
+	struct json_object *json = must(json_object_new_object());
+
+	json_set(json, "device", json_name(device));
+	json_set_number(json, "pid", pid);
+	json_set(json, "comm", json_name(comm));
+	return json;
+}
+
+static struct json_object *gauge_as_json(const struct gauge *gauge)
+{
+	struct json_object *json = json_device(gauge->row, "");
+
+	set_rate(json, "updates_per_s", gauge->rates.updates);
+	set_rate(json, "requests_per_s", gauge->rates.requests);
+	set_rate(json, "failures_per_s", gauge->rates.failures);
+	set_rate(json, "lost_per_s", gauge->rates.lost);
+	json_set_bool(json, "stale", gauge->stale);
+	json_set(json, "state", json_name(proc_state_name(gauge->owner_state)));
+	return json;
+}
+
+static struct json_object *hop_as_json(const struct stall *hop)
+{
+	const struct emstar_request_row *row = hop->oldest;
+	struct json_object *json = process_at(row->name, row->owner_pid, row->owner_comm);
+
+	json_set(json, "state", json_name(proc_state_name(hop->owner_state)));
+	return json;
+}
+
+static struct json_object *stall_as_json(const struct stall *stall)
+{
+	const struct emstar_request_row *row = stall->oldest;
+	struct json_object *json = process_at(row->name, row->pid, row->comm);
+	struct json_object *chain;
+
+	json_set_number(json, "requests", stall->count);
+	json_set_number(json, "delivered", stall->delivered);
+	json_set_duration(json, "age_ns", row->age);
+	json_set_duration(json, "left_ns", stall_time_left(stall));
+	chain = add_array(json, "chain");
+	for (; stall; stall = stall->next)
+		json_push(chain, hop_as_json(stall));
+	return json;
+}
+
+static struct json_object *laggard_as_json(const struct emstar_connection_row *row)
+{
+	struct json_object *json = process_at(row->name, row->pid, row->comm);
+
+	json_set_number(json, "lost", row->lost);
+	return json;
+}
+
+void top_print_json(const struct activity *activity)
+{
+	struct json_object *json = must(json_object_new_object());
+	struct json_object *array;
+
+	json_set_number(json, "time_ns", activity->time);
+	array = add_array(json, "waiting");
+	for (size_t i = 0; i < activity->nr_stalls; i++)
+		json_push(array, stall_as_json(&activity->stalls[i]));
+	array = add_array(json, "losing");
+	for (size_t i = 0; i < activity->nr_laggards; i++)
+		json_push(array, laggard_as_json(&activity->laggards[i]));
+	array = add_array(json, "devices");
+	for (size_t i = 0; i < activity->nr_gauges; i++)
+		json_push(array, gauge_as_json(&activity->gauges[i]));
+	print_json(json);
+}

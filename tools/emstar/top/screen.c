@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+/* Borrows the terminal, with controls that any terminal of today either knows or ignores. */
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <emstar/fd.h>
+#include <emstar/notify.h>
+
+#include "cli/loop.h"
+#include "cli/output.h"
+#include "cli/text.h"
+#include "screen.h"
+
+/* The second screen, with no cursor and no wrapping; and the way back */
+#define ENTER "\033[?1049h\033[?25l\033[?7l"
+#define LEAVE "\033[?7h\033[?25h\033[?1049l"
+#define CLEAR_LINE "\033[%zuH\033[K"
+
+static struct termios usual_modes;
+static volatile sig_atomic_t borrowed;
+static struct emstar_event *redraw;
+static struct emstar_event *_Atomic signalled_redraw;
+
+bool screen_exists(void)
+{
+	return isatty(STDOUT_FILENO) && strcmp(getenv("TERM") ?: "", "dumb");
+}
+
+static void borrow(void)
+{
+	struct termios modes;
+
+	/* In the background this stops the process, until the terminal is ours. */
+	tcdrain(STDOUT_FILENO);
+	if (!borrowed) {
+		tcgetattr(STDOUT_FILENO, &usual_modes);
+		borrowed = true;
+		fputs(ENTER, stdout);
+	}
+	/* Each time, since a shell puts its own modes back after a SIGSTOP. */
+	modes = usual_modes;
+	modes.c_lflag &= ~(ICANON | ECHO);
+	modes.c_cc[VMIN] = 1;
+	modes.c_cc[VTIME] = 0;
+	tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
+}
+
+static void give_back(void)
+{
+	if (borrowed && write(STDOUT_FILENO, LEAVE, strlen(LEAVE)))
+		tcsetattr(STDOUT_FILENO, TCSANOW, &usual_modes);
+	borrowed = false;
+}
+
+static void on_change(int signo)
+{
+	emstar_notify_raise(signalled_redraw);
+}
+
+/* Lets the signal do what it would have done. Only a stop comes back. */
+static void on_interruption(int signo)
+{
+	struct sigaction ours;
+	int saved = errno;
+
+	give_back();
+	sigaction(signo, &(struct sigaction){ .sa_handler = SIG_DFL }, &ours);
+	raise(signo);
+	sigaction(signo, &ours, NULL);
+	errno = saved;
+}
+
+static void catch_signal(int signo, void (*handler)(int))
+{
+	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART | SA_NODEFER };
+	struct sigaction old;
+
+	if (!sigaction(signo, NULL, &old) && old.sa_handler == SIG_DFL)
+		sigaction(signo, &action, NULL);
+}
+
+static void catch_signals(void)
+{
+	static const int interruptions[] = {
+		SIGHUP,	 SIGINT,  SIGQUIT, SIGILL,  SIGABRT, SIGBUS,  SIGFPE,  SIGUSR1,
+		SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGTSTP, SIGXCPU,
+	};
+
+	for (size_t i = 0; i < sizeof(interruptions) / sizeof(*interruptions); i++)
+		catch_signal(interruptions[i], on_interruption);
+	catch_signal(SIGWINCH, on_change);
+	catch_signal(SIGCONT, on_change);
+}
+
+static int on_key(struct emstar_event *keyboard, int fd, uint32_t revents, void *data)
+{
+	char key;
+
+	if (read(fd, &key, 1) != 1)
+		return EMSTAR_DONE;
+	return key == 'q' || key == 'Q' ? quit(keyboard, EXIT_SUCCESS) : EMSTAR_RENEW;
+}
+
+int screen_start(struct emstar_loop *loop, emstar_event_fn draw, void *data)
+{
+	static char frame[32 << 10];
+	int err;
+
+	/* One write for a frame keeps it from flickering. */
+	setvbuf(stdout, frame, _IOFBF, sizeof(frame));
+	err = emstar_notify_add(loop, EMSTAR_OPTS(notify, .handler = draw, .data = data), &redraw);
+	if (!err && isatty(STDIN_FILENO))
+		err = emstar_fd_add(loop,
+				    EMSTAR_OPTS(fd, .fd = STDIN_FILENO, .events = POLLIN,
+						.handler = on_key),
+				    NULL);
+	if (err)
+		return err;
+	signalled_redraw = redraw;
+	catch_signals();
+	atexit(give_back);
+	return emstar_notify_raise(redraw);
+}
+
+struct extent screen_size(void)
+{
+	struct winsize size = {};
+
+	/* A serial line does not know. */
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	return (struct extent){ size.ws_row ?: 24, size.ws_col ?: 80 };
+}
+
+int screen_show(char *text)
+{
+	struct extent size = screen_size();
+
+	borrow();
+	for (size_t row = 1; row <= size.lines; row++) {
+		const char *line = strsep(&text, "\n") ?: "";
+		bool cut = text_width(line) > size.width;
+		int len = text_skip(line, size.width - cut) - line;
+
+		/* With no mark, the start of a number would pass for all of it. */
+		printf(CLEAR_LINE "%.*s%s", row, len, line, cut ? "~" : "");
+	}
+	return flush_output();
+}
+
+void screen_stop(void)
+{
+	signalled_redraw = NULL;
+	give_back();
+}

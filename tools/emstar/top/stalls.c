@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+/* Who waits on whom: turns the list of requests into chains. */
+
+#include <string.h>
+
+#include "cli/output.h"
+#include "stalls.h"
+
+/* How far below a server a caller may be, and still count as working for it */
+#define GENERATIONS 6
+
+/* A caller and its ancestors, from the caller up */
+struct lineage {
+	struct proc member[GENERATIONS];
+};
+
+static int compare_ages(const void *left, const void *right)
+{
+	const struct stall *a = left, *b = right;
+
+	return (a->oldest->age < b->oldest->age) - (a->oldest->age > b->oldest->age);
+}
+
+static int compare_parties(const struct stall *a, const struct stall *b)
+{
+	return a->oldest->pid - b->oldest->pid ?: strcmp(a->oldest->name, b->oldest->name);
+}
+
+static int compare_requests(const void *left, const void *right)
+{
+	return compare_parties(left, right) ?: compare_ages(left, right);
+}
+
+/* Takes a stall for each request, and returns how many are left. */
+static size_t merge(struct stall *stalls, size_t nr_requests)
+{
+	size_t count = 0;
+
+	qsort(stalls, nr_requests, sizeof(*stalls), compare_requests);
+	for (size_t i = 0; i < nr_requests; i++) {
+		bool delivered = stalls[i].oldest->delivered;
+
+		if (!count || compare_parties(&stalls[count - 1], &stalls[i]))
+			stalls[count++].oldest = stalls[i].oldest;
+		stalls[count - 1].count++;
+		stalls[count - 1].delivered += delivered;
+	}
+	qsort(stalls, count, sizeof(*stalls), compare_ages);
+	return count;
+}
+
+static void trace_lineage(struct lineage *lineage, pid_t pid)
+{
+	for (int i = 0; i < GENERATIONS && pid; i++) {
+		lineage->member[i] = proc_read(pid);
+		pid = lineage->member[i].parent;
+	}
+}
+
+/*
+ * A server may start a program to answer a request, as "emstar serve request" does. A child that is
+ * older than the request has some other job.
+ */
+static bool was_started_for(const struct lineage *lineage, const struct emstar_request_row *request,
+			    int64_t read_at)
+{
+	for (int i = 0; i < GENERATIONS; i++)
+		if (lineage->member[i].parent == request->owner_pid)
+			return request->delivered &&
+			       lineage->member[i].started + PROC_TICK >= read_at - request->age;
+	return false;
+}
+
+static void link_stall(struct stall *stall, const struct stall *all, const struct lineage *lineages,
+		       size_t count, int64_t read_at)
+{
+	const struct emstar_request_row *request = stall->oldest;
+
+	/* An answer would not get a stopped process going, so the chain ends there. */
+	if (!request->owner_pid || proc_is_halted(stall->owner_state))
+		return;
+
+	/* The list is not of one instant, so it may seem to hold a circle. */
+	for (size_t i = 0; i < count && !stall->next; i++)
+		if ((all[i].oldest->pid == request->owner_pid ||
+		     was_started_for(&lineages[i], request, read_at)) &&
+		    stall_cause(&all[i]) != stall)
+			stall->next = &all[i];
+}
+
+struct stall *stalls_find(const struct emstar_listing *requests, int64_t read_at, size_t *count)
+{
+	size_t nr_requests = emstar_listing_count(requests);
+	struct stall *stalls = new_array(nr_requests, sizeof(*stalls));
+	struct lineage *lineages;
+
+	for (size_t i = 0; i < nr_requests; i++)
+		stalls[i].oldest = emstar_listing_request(requests, i);
+	*count = merge(stalls, nr_requests);
+
+	lineages = new_array(*count, sizeof(*lineages));
+	for (size_t i = 0; i < *count; i++) {
+		stalls[i].owner_state = proc_read(stalls[i].oldest->owner_pid).state;
+		trace_lineage(&lineages[i], stalls[i].oldest->pid);
+	}
+	for (size_t i = 0; i < *count; i++)
+		link_stall(&stalls[i], stalls, lineages, *count, read_at);
+	free(lineages);
+	return stalls;
+}
+
+const struct stall *stall_cause(const struct stall *stall)
+{
+	while (stall->next)
+		stall = stall->next;
+	return stall;
+}
+
+int64_t stall_time_left(const struct stall *stall)
+{
+	/* The kernel lists the distance to the end of time. */
+	return stall->oldest->left > EMSTAR_FOREVER / 2 ? -1 : stall->oldest->left;
+}

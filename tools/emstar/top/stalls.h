@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef TOP_STALLS_H
+#define TOP_STALLS_H
+
+#include <emstar/listing.h>
+
+#include "cli/proc.h"
+
+/**
+ * struct stall - the requests of one process that wait on one device
+ * @oldest: the first of them, borrowed from the listing
+ * @count: how many there are
+ * @delivered: how many of them the server has received
+ * @owner_state: that of the device's owner
+ * @next: what the owner waits on in its turn, or NULL. These links never make a circle.
+ */
+struct stall {
+	const struct emstar_request_row *oldest;
+	size_t count;
+	size_t delivered;
+	enum proc_state owner_state;
+	const struct stall *next;
+};
+
+/*
+ * Returns the stalls in a list of requests, longest first, in an array that the caller frees.
+ * @read_at is the time just before the list was read.
+ */
+struct stall *stalls_find(const struct emstar_listing *requests, int64_t read_at, size_t *count);
+
+/* Returns the end of the chain, whose device's owner holds up all the rest. */
+const struct stall *stall_cause(const struct stall *stall);
+
+/* Returns the time until the deadline of the oldest request, or -1 if it has none. */
+int64_t stall_time_left(const struct stall *stall);
+
+#endif

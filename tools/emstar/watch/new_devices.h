@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef WATCH_NEW_DEVICES_H
+#define WATCH_NEW_DEVICES_H
+
+#include <emstar/loop.h>
+
+/**
+ * struct arrivals - tells of the devices that appear at any depth below a directory
+ * @on_arrival: gets the name of a new device, relative to the directory and borrowed. It gets NULL
+ *              if devices may have appeared whose names are not known, or if @complete has changed.
+ * @data: passed to @on_arrival
+ * @complete: every directory is watched. If it is false, devices can appear unannounced.
+ * @root: the directory's path
+ * @fd: an inotify instance
+ * @reader: its event, or NULL if there is no instance
+ * @watches: the directories by their watches, for tsearch(3)
+ *
+ * The caller sets the first two.
+ */
+struct arrivals {
+	void (*on_arrival)(const char *name, void *data);
+	void *data;
+	bool complete;
+	char *root;
+	int fd;
+	struct emstar_event *reader;
+	void *watches;
+};
+
+/* @name is a directory as it is named on the command line, or "" for the root. */
+void arrivals_start(struct arrivals *arrivals, struct emstar_loop *loop, const char *name);
+
+/* Call it before freeing the loop. @arrivals need not have been started. */
+void arrivals_release(struct arrivals *arrivals);
+
+#endif

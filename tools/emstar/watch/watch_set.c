@@ -1,0 +1,384 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A name may come to stand for a status, a stream or a directory, and for another after a restart.
+ * So each is taken for a status, until a refusal shows what it is.
+ */
+
+#include <errno.h>
+#include <search.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <emstar/fd.h>
+#include <emstar/follow.h>
+#include <emstar/notify.h>
+#include <emstar/watch.h>
+
+#include "cli/loop.h"
+#include "cli/output.h"
+#include "new_devices.h"
+#include "watch_set.h"
+
+/**
+ * struct subject - one name
+ * @name: as it was typed, or that of its directory and then the rest
+ * @all: the set that it is in
+ * @directory: the subject in which it was found, or NULL if it was named
+ * @event: its watch, its follow event, or the fd event of @listing
+ * @binary: its watch takes the binary view
+ * @late: its device was not there at the start; or it is a directory that has been scanned
+ * @opened: @event has reported a connection
+ * @expected: a device was there when @event was made, and has not been reported yet
+ * @type: of the data that @event gets from the present device
+ * @lost: the losses of @event that have been passed on
+ * @listing: a directory's devices
+ * @arrivals: tells a directory of new devices, or when to read @listing again
+ * @rescan: a directory's notification
+ */
+struct subject {
+	char *name;
+	struct subjects *all;
+	struct subject *directory;
+	struct emstar_event *event;
+	bool binary;
+	bool late;
+	bool opened;
+	bool expected;
+	char type[32];
+	uint64_t lost;
+	struct emstar_listing *listing;
+	struct arrivals arrivals;
+	struct emstar_event *rescan;
+};
+
+static int listen_to(struct subject *subject, uint32_t kind);
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct subject *a = left, *b = right;
+
+	return strcmp(a->name, b->name);
+}
+
+static struct subject *find_subject(struct subjects *all, char *name)
+{
+	struct subject **found = tfind(&(struct subject){ .name = name }, &all->tree,
+				       compare_names);
+
+	return found ? *found : NULL;
+}
+
+/* Takes over @name. Returns NULL if it is already a subject. */
+static struct subject *subject_new(struct subjects *all, char *name)
+{
+	struct subject *subject;
+
+	if (find_subject(all, name)) {
+		free(name);
+		return NULL;
+	}
+	subject = must(malloc(sizeof(*subject)));
+	*subject = (struct subject){ .name = name, .all = all, .binary = all->binary };
+	must(tsearch(subject, &all->tree, compare_names));
+	return subject;
+}
+
+static void subject_free(void *data)
+{
+	struct subject *subject = data;
+
+	emstar_event_destroy(subject->rescan);
+	emstar_event_destroy(subject->event);
+	arrivals_release(&subject->arrivals);
+	emstar_listing_close(subject->listing);
+	free(subject->name);
+	free(subject);
+}
+
+/* The caller frees the result. */
+static char *member_name(const struct subject *directory, const char *below)
+{
+	size_t len = strlen(directory->name);
+	const char *slash = len && directory->name[len - 1] != '/' ? "/" : "";
+
+	return format_text("%s%s%s", directory->name, slash, below);
+}
+
+static int add_member(struct subject *directory, const char *name, uint32_t kind, const char *type)
+{
+	struct subject *member;
+
+	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
+		return EXIT_SUCCESS;
+	member = subject_new(directory->all, must(strdup(name)));
+	if (!member)
+		return EXIT_SUCCESS;
+	member->directory = directory;
+	member->late = directory->late;
+	member->binary &= !!*type;
+	return listen_to(member, kind);
+}
+
+/* The list is costly, so it is read only for a device that cannot be asked what it is. */
+static bool add_if_present(struct subject *directory, const char *name)
+{
+	struct emstar_client *client;
+	int err = emstar_client_open(EMSTAR_OPTS(client, .name = name), &client);
+
+	if (!err) {
+		const struct emstar_dev_info *info = emstar_client_get_info(client);
+
+		if (add_member(directory, name, info->kind, info->type))
+			emstar_loop_quit(directory->all->loop, EXIT_FAILURE);
+		emstar_client_close(client);
+	} else if (err != -ENOENT) {
+		emstar_notify_raise(directory->rescan);
+	}
+	return err != -ENOENT;
+}
+
+/* A directory keeps nothing of devices that have gone, since their names may never come back. */
+static int end_member(struct subject *member)
+{
+	tdelete(member, &member->all->tree, compare_names);
+	/* Its successor may have been passed over. */
+	add_if_present(member->directory, member->name);
+	subject_free(member);
+	return EMSTAR_DONE;
+}
+
+static int add_row(struct subject *directory, const struct emstar_device_row *row)
+{
+	char *name = member_name(directory, row->name);
+	int status = add_member(directory, name, row->kind, row->type);
+
+	free(name);
+	return status;
+}
+
+/* @err is the result of reading the listing. */
+static int add_members(struct subject *directory, int err)
+{
+	const char *name = *directory->name ? directory->name : NULL;
+
+	if (err)
+		return fail_explained(EMSTAR_OPTS(explain, .name = name,
+						  .action = EMSTAR_ACTION_LIST, .error = err));
+	for (size_t i = 0; i < emstar_listing_count(directory->listing); i++)
+		if (add_row(directory, emstar_listing_device(directory->listing, i)))
+			return EXIT_FAILURE;
+	directory->late = true;
+	/* The list changes far more often than devices come, but it misses none. */
+	err = emstar_fd_set_events(directory->event, directory->arrivals.complete ? 0 : POLLIN);
+	return check_client(directory->name, err);
+}
+
+static int on_rescan(struct emstar_event *event, void *data)
+{
+	struct subject *directory = data;
+
+	if (add_members(directory, emstar_listing_update(directory->listing)))
+		return quit(event, EXIT_FAILURE);
+	return EMSTAR_RENEW;
+}
+
+static int on_listing_changed(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	struct subject *directory = data;
+
+	emstar_notify_raise(directory->rescan);
+	return EMSTAR_RENEW;
+}
+
+/* A scan can find a device before its arrival is told. Its member then says what becomes of it. */
+static bool is_being_opened(struct subjects *all, char *name)
+{
+	const struct subject *member = find_subject(all, name);
+
+	return member && !member->opened;
+}
+
+static void on_arrival(const char *below, void *data)
+{
+	struct subject *directory = data;
+	char *name;
+
+	if (!below) {
+		emstar_notify_raise(directory->rescan);
+		return;
+	}
+	name = member_name(directory, below);
+	if (!is_being_opened(directory->all, name) && !add_if_present(directory, name))
+		directory->all->on_missed(name, directory->all->data);
+	free(name);
+}
+
+static int open_directory(struct subject *directory)
+{
+	const char *name = *directory->name ? directory->name : NULL;
+	struct emstar_loop *loop = directory->all->loop;
+	int err;
+
+	directory->all->has_directory = true;
+	directory->arrivals = (struct arrivals){ .on_arrival = on_arrival, .data = directory };
+	arrivals_start(&directory->arrivals, loop, directory->name);
+	err = emstar_listing_open(name, EMSTAR_LISTING_DEVICES, &directory->listing);
+	if (err)
+		return add_members(directory, err);
+	err = emstar_notify_add(loop, EMSTAR_OPTS(notify, .handler = on_rescan, .data = directory),
+				&directory->rescan);
+	if (!err)
+		err = emstar_fd_add(loop,
+				    EMSTAR_OPTS(fd, .fd = emstar_listing_get_fd(directory->listing),
+						.events = POLLIN, .handler = on_listing_changed,
+						.data = directory),
+				    &directory->event);
+	return add_members(directory, err);
+}
+
+/* A device that has gone again counts as a status, which is then awaited. */
+static uint32_t kind_of(const char *name)
+{
+	struct emstar_client *client;
+	uint32_t kind = EMSTAR_STATUS;
+
+	if (!emstar_client_open(EMSTAR_OPTS(client, .name = name), &client))
+		kind = emstar_client_get_info(client)->kind;
+	emstar_client_close(client);
+	return kind;
+}
+
+/* Gives a subject that was named the event that its name now needs. Returns an exit status. */
+static int change_kind(struct subject *subject, int error)
+{
+	uint32_t kind;
+
+	emstar_event_destroy(subject->event);
+	if (error == -EISDIR)
+		return open_directory(subject);
+	kind = kind_of(subject->name);
+	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
+		return fail_no_value(subject->name);
+	subject->expected = true;
+	return listen_to(subject, kind);
+}
+
+static int on_refusal(struct subject *subject, const struct emstar_report *report)
+{
+	struct emstar_loop *loop = subject->all->loop;
+	bool other_kind = report->error == -EMEDIUMTYPE || report->error == -EISDIR;
+
+	if (subject->directory && other_kind)
+		return end_member(subject);
+	/* One that may not be read does not spoil a directory. Its event goes on trying. */
+	if (subject->directory) {
+		say("%s", report->message);
+		subject->late = true;
+		return EMSTAR_RENEW;
+	}
+	if (other_kind ? change_kind(subject, report->error) : fail("%s", report->message))
+		emstar_loop_quit(loop, EXIT_FAILURE);
+	return EMSTAR_DONE;
+}
+
+static void tell_loss(struct subject *subject, uint64_t count)
+{
+	subject->lost += count;
+	if (count)
+		subject->all->on_loss(subject->name, count, subject->all->data);
+}
+
+static int on_report(struct emstar_event *event, const struct emstar_report *report, void *data)
+{
+	struct subject *subject = data;
+	struct subjects *all = subject->all;
+
+	switch (report->news) {
+	case EMSTAR_LINK_REFUSED:
+		return on_refusal(subject, report);
+	case EMSTAR_LINK_UP:
+		snprintf(subject->type, sizeof(subject->type), "%s", report->info->type);
+		subject->opened = true;
+		subject->expected = false;
+		if (subject->late)
+			all->on_news(report, all->data);
+		return EMSTAR_RENEW;
+	case EMSTAR_LINK_WAITING:
+		if (subject->directory || subject->expected)
+			all->on_missed(subject->name, all->data);
+		if (subject->directory)
+			return end_member(subject);
+		subject->expected = false;
+		break;
+	case EMSTAR_LINK_MISSED:
+		all->on_missed(subject->name, all->data);
+		return EMSTAR_RENEW;
+	case EMSTAR_LINK_LOST:
+		tell_loss(subject, emstar_follow_get_lost(event) - subject->lost);
+		break;
+	default:
+		return EMSTAR_RENEW;
+	}
+	subject->late = true;
+	all->on_news(report, all->data);
+	if (!subject->directory)
+		return EMSTAR_RENEW;
+	return end_member(subject);
+}
+
+static int on_value(struct emstar_event *event, const struct emstar_value *value, void *data)
+{
+	struct subject *subject = data;
+	const struct item item = { subject->name, subject->binary ? subject->type : "",
+				   EMSTAR_STATUS, *value };
+
+	subject->all->on_item(&item, subject->all->data);
+	return EMSTAR_RENEW;
+}
+
+static int on_record(struct emstar_event *event, const struct emstar_record *record, void *data)
+{
+	struct subject *subject = data;
+	const struct item item = item_of_record(subject->name, subject->type, record);
+
+	tell_loss(subject, record->lost);
+	subject->all->on_item(&item, subject->all->data);
+	return EMSTAR_RENEW;
+}
+
+static int listen_to(struct subject *subject, uint32_t kind)
+{
+	uint64_t backlog = subject->late ? EMSTAR_BACKLOG_FROM_FIRST : subject->all->backlog;
+	struct emstar_loop *loop = subject->all->loop;
+	int err;
+
+	subject->lost = 0;
+	if (kind == EMSTAR_STREAM)
+		err = emstar_follow_add(loop,
+					EMSTAR_OPTS(follow, .name = subject->name,
+						    .handler = on_record, .report = on_report,
+						    .data = subject, .backlog = backlog),
+					&subject->event);
+	else
+		err = emstar_watch_add(loop,
+				       EMSTAR_OPTS(watch, .name = subject->name,
+						   .type = subject->binary ? "" : NULL,
+						   .handler = on_value, .report = on_report,
+						   .data = subject),
+				       &subject->event);
+	return check_client(subject->name, err);
+}
+
+int subjects_add(struct subjects *subjects, const char *name)
+{
+	struct subject *subject = subject_new(subjects, must(strdup(name)));
+
+	if (!subject)
+		return EXIT_SUCCESS;
+	return *name ? listen_to(subject, EMSTAR_STATUS) : open_directory(subject);
+}
+
+void subjects_release(struct subjects *subjects)
+{
+	tdestroy(subjects->tree, subject_free);
+}

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT
+/* One run of a module, as the supervisor sees it: a keeper and the fds that lead to it. */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <emstar/fd.h>
+#include <emstar/link.h>
+
+#include "console.h"
+#include "supervisor.h"
+
+static int channel_listen(struct unit *unit, struct channel *channel, emstar_fd_fn handler)
+{
+	return emstar_fd_add(unit->supervisor->loop,
+			     EMSTAR_OPTS(fd, .event = { .name = unit->module->name },
+					 .fd = channel->fd, .events = POLLIN, .handler = handler,
+					 .data = unit),
+			     &channel->event);
+}
+
+/* The end to write stays blocking, as programs expect. */
+static int channel_take(struct unit *unit, struct channel *channel, emstar_fd_fn handler,
+			const int ends[2], int *write_end)
+{
+	channel->fd = ends[0];
+	*write_end = ends[1];
+	if (fcntl(channel->fd, F_SETFL, O_NONBLOCK))
+		return -errno;
+	return channel_listen(unit, channel, handler);
+}
+
+static int channel_pipe(struct unit *unit, struct channel *channel, emstar_fd_fn handler,
+			int *write_end)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return -errno;
+	return channel_take(unit, channel, handler, ends, write_end);
+}
+
+static void channel_close(struct channel *channel)
+{
+	emstar_event_destroy(channel->event);
+	if (channel->fd >= 0)
+		close(channel->fd);
+	channel->fd = -1;
+}
+
+static int on_output(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	ssize_t len = output_read(data);
+
+	/* A terminal ends with EIO. */
+	return len > 0 || (len && errno == EAGAIN) ? EMSTAR_RENEW : EMSTAR_DONE;
+}
+
+static int on_notify(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	notify_read(data);
+	return EMSTAR_RENEW;
+}
+
+static int on_device(struct emstar_event *event, const struct emstar_report *report, void *data)
+{
+	if (report->news != EMSTAR_LINK_UP)
+		return EMSTAR_RENEW;
+	unit_on_ready(data);
+	return EMSTAR_DONE;
+}
+
+static int await_device(struct unit *unit)
+{
+	int err = emstar_link_add(unit->supervisor->loop,
+				  EMSTAR_OPTS(link, .name = unit->module->ready_device,
+					      .flags = EMSTAR_LINK_OBSERVE, .report = on_device,
+					      .data = unit),
+				  &unit->attempt.device);
+
+	/* The library has said that there is no mount. The module may still be of use for a while. */
+	return err == -ENOTTY ? 0 : err;
+}
+
+/* Messages wait in the socket until now, since a sender is judged by the module's user. */
+static void on_started(struct unit *unit, const struct keeper_report *report)
+{
+	char cause[128];
+	int err;
+
+	unit->attempt.pid = report->pid;
+	unit->attempt.uid = report->uid;
+	unit_on_started(unit);
+
+	err = channel_listen(unit, &unit->attempt.notify, on_notify);
+	if (!err && unit->module->ready == READY_DEVICE)
+		err = await_device(unit);
+	if (!err)
+		return;
+	snprintf(cause, sizeof(cause), "cannot wait for it to be ready: %s", strerror(-err));
+	unit_on_error(unit, cause);
+}
+
+/* Returns whether there may be more. */
+static bool read_report(struct unit *unit)
+{
+	struct keeper_report report;
+	ssize_t len = read(unit->attempt.reports.fd, &report, sizeof(report));
+
+	if (len < 0)
+		return false;
+	if (!len) {
+		notify_read(unit);
+		attempt_close(unit);
+		unit_on_ended(unit);
+		return false;
+	}
+
+	switch (report.news) {
+	case KEEPER_STARTED:
+		on_started(unit, &report);
+		break;
+	case KEEPER_ERROR:
+		unit_on_error(unit, report.cause);
+		break;
+	case KEEPER_EXITED:
+		unit->attempt.status = report.status;
+		unit->attempt.exited = true;
+		break;
+	}
+	return true;
+}
+
+static int on_report(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	read_report(data);
+	return unit_is_running(data) ? EMSTAR_RENEW : EMSTAR_DONE;
+}
+
+void attempt_catch_up(struct unit *unit)
+{
+	while (unit_is_running(unit) && read_report(unit))
+		;
+	notify_read(unit);
+}
+
+static int open_output(struct unit *unit, int *write_end)
+{
+	struct channel *output = &unit->attempt.output;
+	int ends[2], err;
+
+	if (unit->module->output == OUTPUT_PIPE)
+		return channel_pipe(unit, output, on_output, write_end);
+	err = terminal_open(ends);
+	if (!err)
+		return channel_take(unit, output, on_output, ends, write_end);
+	console_say(
+		"%s: its output is a pipe, and may come late, as there is no pseudo-terminal: %s",
+		unit->module->name, err == -ENOSPC ? "raise kernel.pty.max" : strerror(-err));
+	return channel_pipe(unit, output, on_output, write_end);
+}
+
+static int open_channels(struct unit *unit, struct launch *launch)
+{
+	struct attempt *attempt = &unit->attempt;
+	int fd = notify_open(launch->notify);
+
+	if (fd < 0)
+		return fd;
+	attempt->notify.fd = fd;
+	return open_output(unit, &launch->output) ?:
+		       channel_pipe(unit, &attempt->reports, on_report, &launch->reports);
+}
+
+int attempt_open(struct unit *unit)
+{
+	struct launch launch = {
+		.module = unit->module,
+		.files = unit->supervisor->files,
+		.state = unit->supervisor->state,
+		.output = -1,
+		.reports = -1,
+	};
+	int ret;
+
+	unit->attempt = (struct attempt){ .reports.fd = -1, .output.fd = -1, .notify.fd = -1 };
+	ret = open_channels(unit, &launch) ?:
+		      spawner_start_keeper(&unit->supervisor->spawner, &launch);
+	if (launch.output >= 0)
+		close(launch.output);
+	if (launch.reports >= 0)
+		close(launch.reports);
+	if (ret < 0)
+		return ret;
+	unit->attempt.keeper = ret;
+	return 0;
+}
+
+/* Unless the supervisor is giving up, the keeper has closed its last fd and this does not wait. */
+static void reap_keeper(struct attempt *attempt)
+{
+	int status = SIGKILL;
+
+	attempt_order(attempt, KEEPER_KILL);
+	waitpid(attempt->keeper, &status, 0);
+	attempt->keeper = 0;
+	if (attempt->exited)
+		return;
+	attempt->status = status;
+	if (attempt->pid && WIFSIGNALED(status))
+		kill(-attempt->pid, SIGKILL);
+}
+
+void attempt_close(struct unit *unit)
+{
+	struct attempt *attempt = &unit->attempt;
+
+	if (attempt->keeper) {
+		reap_keeper(attempt);
+		output_drain(unit);
+	}
+	attempt->pid = 0;
+	emstar_event_destroy(attempt->device);
+	channel_close(&attempt->notify);
+	channel_close(&attempt->output);
+	channel_close(&attempt->reports);
+}
+
+void attempt_order(const struct attempt *attempt, enum keeper_order order)
+{
+	if (!attempt->keeper)
+		return;
+	kill(attempt->keeper, (int)order);
+	kill(attempt->keeper, SIGCONT);
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/* A system's life and memory, and questions about one that is loaded. */
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <json-c/linkhash.h>
+
+#include "draft.h"
+
+struct system_block {
+	struct system_block *next;
+	max_align_t bytes[];
+};
+
+bool draft_fail(struct draft *draft, const char *format, ...)
+{
+	va_list args;
+	int len;
+
+	if (draft->line)
+		len = snprintf(draft->error, SYSTEM_ERROR_MAX, "%.2048s:%d: ", draft->path,
+			       draft->line);
+	else
+		len = snprintf(draft->error, SYSTEM_ERROR_MAX, "%.2048s: ", draft->path);
+	va_start(args, format);
+	vsnprintf(draft->error + len, SYSTEM_ERROR_MAX - len, format, args);
+	va_end(args);
+	return false;
+}
+
+void *draft_alloc(struct draft *draft, size_t size)
+{
+	struct system_block *block = calloc(1, sizeof(*block) + size);
+
+	if (!block) {
+		draft_fail(draft, "out of memory");
+		return NULL;
+	}
+	block->next = draft->system->memory;
+	draft->system->memory = block;
+	return block->bytes;
+}
+
+char *draft_copy(struct draft *draft, const char *text, size_t len)
+{
+	char *copy = draft_alloc(draft, len + 1);
+
+	return copy ? memcpy(copy, text, len) : NULL;
+}
+
+struct system *system_load(const char *path, char error[SYSTEM_ERROR_MAX])
+{
+	struct system *system = calloc(1, sizeof(*system));
+	struct draft draft = { .system = system, .path = path, .error = error };
+
+	*error = '\0';
+	/* Not hsearch(), whose hash in some C libraries sees only the start of a name. */
+	if (system)
+		system->names = lh_kchar_table_new(16, NULL);
+	if (!system || !system->names)
+		draft_fail(&draft, "out of memory");
+	else if (draft_read(&draft) && draft_order(&draft))
+		return system;
+
+	system_free(system);
+	return NULL;
+}
+
+void system_free(struct system *system)
+{
+	if (!system)
+		return;
+	if (system->names)
+		lh_table_free(system->names);
+	while (system->memory) {
+		struct system_block *block = system->memory;
+
+		system->memory = block->next;
+		free(block);
+	}
+	free(system);
+}
+
+struct section *system_section(const struct system *system, const char *name)
+{
+	void *section;
+
+	return lh_table_lookup_ex(system->names, name, &section) ? section : NULL;
+}
+
+const struct module *system_find(const struct system *system, const char *name)
+{
+	const struct section *section = system_section(system, name);
+
+	return section ? &system->modules[section->position] : NULL;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
+static bool same_texts(char *const *a, char *const *b)
+{
+	for (; same_text(*a, *b); a++, b++)
+		if (!*a)
+			return true;
+	return false;
+}
+
+static int compare_indices(const void *a, const void *b)
+{
+	size_t left = *(const size_t *)a, right = *(const size_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+static bool needs_name(const struct system *system, const struct module *module, const char *name)
+{
+	const struct section *section = system_section(system, name);
+
+	return section && bsearch(&section->position, module->needs.index, module->needs.count,
+				  sizeof(size_t), compare_indices);
+}
+
+bool system_same_module(const struct system *system_a, const struct module *a,
+			const struct system *system_b, const struct module *b)
+{
+	if (a->needs.count != b->needs.count)
+		return false;
+	for (size_t i = 0; i < a->needs.count; i++)
+		if (!needs_name(system_b, b, system_a->modules[a->needs.index[i]].name))
+			return false;
+
+	return same_text(a->name, b->name) && same_texts(a->argv, b->argv) &&
+	       a->ready == b->ready && same_text(a->ready_device, b->ready_device) &&
+	       a->restart == b->restart && a->start_timeout == b->start_timeout &&
+	       a->stop_timeout == b->stop_timeout && a->watchdog == b->watchdog &&
+	       same_text(a->user, b->user) && same_text(a->directory, b->directory) &&
+	       a->output == b->output && same_texts(a->env, b->env);
+}

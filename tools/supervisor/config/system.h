@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SUPERVISOR_CONFIG_SYSTEM_H
+#define SUPERVISOR_CONFIG_SYSTEM_H
+
+/* A system file, read and checked. docs/system-file.md describes the format. */
+
+#include <emstar/base.h>
+
+#define SYSTEM_FILE_MAX (16 << 20)
+#define SYSTEM_LINE_MAX (1 << 20)
+#define SYSTEM_MODULES_MAX 65536
+#define SYSTEM_NAME_MAX 255
+#define SYSTEM_HOURS_MAX 10000
+
+/* Room for any message of system_load() but one with a very long path, which is cut to fit */
+#define SYSTEM_ERROR_MAX 8192
+
+enum module_ready {
+	READY_NOTIFY,
+	READY_STARTED,
+	READY_DEVICE,
+};
+
+enum module_restart {
+	RESTART_ALWAYS,
+	RESTART_ON_FAILURE,
+	RESTART_NEVER,
+};
+
+enum module_output {
+	OUTPUT_TERMINAL,
+	OUTPUT_PIPE,
+};
+
+/* Indices into the system's modules, ascending and with no repeats */
+struct module_list {
+	size_t *index;
+	size_t count;
+};
+
+/**
+ * struct module - one section of the file, with defaults filled in. The system owns all of it.
+ * @name: is safe as one component of a device's name
+ * @line: where its section begins
+ * @argv: at least one word, ended by NULL. argv[0] is absolute, or has no slash and is to be
+ *        looked for in PATH.
+ * @needs: the modules that it needs, which all come before it
+ * @dependents: the modules that need it, which all come after it
+ * @ready: what shows that it is ready
+ * @ready_device: for READY_DEVICE, a name as the other verbs take it; otherwise NULL
+ * @restart: when it is started again
+ * @start_timeout: nanoseconds, at least a millisecond; EMSTAR_FOREVER for no limit
+ * @stop_timeout: likewise
+ * @watchdog: nanoseconds, at least a millisecond; 0 for no watchdog
+ * @user: a name or a number, which has not been looked up; or NULL
+ * @directory: absolute; by default the file's own
+ * @output: what its standard output and error are
+ * @env: "NAME=value", each name once, sorted by name and ended by NULL; never NULL itself
+ */
+struct module {
+	char *name;
+	int line;
+	char **argv;
+	struct module_list needs;
+	struct module_list dependents;
+	enum module_ready ready;
+	char *ready_device;
+	enum module_restart restart;
+	int64_t start_timeout;
+	int64_t stop_timeout;
+	int64_t watchdog;
+	char *user;
+	char *directory;
+	enum module_output output;
+	char **env;
+};
+
+/**
+ * struct system - the modules of a file
+ * @modules: in start order
+ * @count: at least 1
+ * @names: private: finds a module's section
+ * @memory: private: all that the pointers in the system point to
+ */
+struct system {
+	struct module *modules;
+	size_t count;
+	struct lh_table *names;
+	struct system_block *memory;
+};
+
+/*
+ * Returns a system for system_free(); or NULL, with one line in @error, such as
+ * "robot.ini:7: unknown key 'neds'". Of the file system it looks only at @path.
+ */
+struct system *system_load(const char *path, char error[SYSTEM_ERROR_MAX]);
+
+/* Takes NULL too. */
+void system_free(struct system *system);
+
+/* Returns NULL if there is none of that name. Takes constant time. */
+const struct module *system_find(const struct system *system, const char *name);
+
+/*
+ * Whether @a of @system_a and @b of @system_b are defined alike. Spelling, comments, the order of
+ * keys, needs and variables, and the place in the file do not count; nor do the dependents.
+ */
+bool system_same_module(const struct system *system_a, const struct module *a,
+			const struct system *system_b, const struct module *b);
+
+#endif

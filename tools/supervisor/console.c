@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A thread writes standard error. O_NONBLOCK would change it for the shell as well, and does nothing
+ * for a file. The thread takes no lock of libc's, so it is safe to fork beside it.
+ */
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <emstar/log.h>
+
+#include "cli/output.h"
+#include "cli/text.h"
+#include "console.h"
+
+#define RELAY_ROOM (64 << 10)
+#define SAY_ROOM (128 << 10)
+#define NOTE_ROOM 128
+
+/* A thread that only lacked the CPU catches up in this time, and then nothing is dropped. */
+#define PATIENCE EMSTAR_MS(100)
+#define LAST_PATIENCE EMSTAR_SEC(2)
+
+struct batch {
+	size_t len;
+	char text[SAY_ROOM + NOTE_ROOM];
+};
+
+/**
+ * struct console - two batches: one is filled while the thread writes the other
+ * @lock: guards all but @thread and the batch that is being written
+ * @moved: there is something to write, or room again
+ * @thread: the writer
+ * @timed: lines begin with the time
+ * @filling: the index of the batch that takes lines
+ * @dropped: the lines that it had no room for
+ * @dropped_at: the time of the last of those, as it would have begun the line
+ * @stalled: the thread has been waited for in vain, and has not moved since
+ * @closing: the thread is to end when all is written
+ */
+static struct console {
+	pthread_mutex_t lock;
+	pthread_cond_t moved;
+	pthread_t thread;
+	bool timed;
+	int filling;
+	unsigned long dropped;
+	struct time_text dropped_at;
+	bool stalled;
+	bool closing;
+} console = { .lock = PTHREAD_MUTEX_INITIALIZER, .moved = PTHREAD_COND_INITIALIZER };
+
+static struct batch batches[2];
+
+static void write_batch(struct batch *batch)
+{
+	for (size_t done = 0; done < batch->len;) {
+		ssize_t len = write(STDERR_FILENO, batch->text + done, batch->len - done);
+
+		if (len >= 0)
+			done += len;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			break;
+	}
+	batch->len = 0;
+}
+
+/* Returns NULL at the end. */
+static struct batch *take_batch(void)
+{
+	struct batch *batch = &batches[console.filling];
+
+	pthread_mutex_lock(&console.lock);
+	while (!batch->len && !console.closing)
+		pthread_cond_wait(&console.moved, &console.lock);
+	if (console.dropped)
+		batch->len +=
+			snprintf(batch->text + batch->len, NOTE_ROOM,
+				 "%s%semstar: dropped %lu lines: standard error is too slow\n",
+				 console.dropped_at.text, console.timed ? " " : "",
+				 console.dropped);
+	console.filling = !console.filling;
+	console.dropped = 0;
+	console.stalled = false;
+	pthread_cond_broadcast(&console.moved);
+	pthread_mutex_unlock(&console.lock);
+	return batch->len ? batch : NULL;
+}
+
+static void *write_batches(void *unused)
+{
+	struct batch *batch;
+
+	while ((batch = take_batch()))
+		write_batch(batch);
+	return NULL;
+}
+
+static struct timespec from_now(clockid_t clock, int64_t time)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	time += now.tv_nsec;
+	return (struct timespec){ now.tv_sec + time / EMSTAR_SEC(1), time % EMSTAR_SEC(1) };
+}
+
+static struct batch *find_room(size_t len, size_t room)
+{
+	while (batches[console.filling].len + len > room) {
+		struct timespec deadline;
+
+		if (console.stalled || len > room)
+			return NULL;
+		deadline = from_now(CLOCK_MONOTONIC, PATIENCE);
+		console.stalled = pthread_cond_clockwait(&console.moved, &console.lock,
+							 CLOCK_MONOTONIC, &deadline) &&
+				  batches[console.filling].len;
+	}
+	return &batches[console.filling];
+}
+
+/* Frees @text, which is NULL if there was no memory for it. */
+static void put(const char *name, char *text, size_t room)
+{
+	struct time_text time = console.timed ? format_time(emstar_now()) : (struct time_text){};
+	size_t len = strlen(time.text) + strlen(name) + strlen(text ?: "") + sizeof(" : \n");
+	struct batch *batch;
+
+	pthread_mutex_lock(&console.lock);
+	batch = text ? find_room(len, room) : NULL;
+	if (batch) {
+		batch->len += sprintf(batch->text + batch->len, "%s%s%s: %s\n", time.text,
+				      console.timed ? " " : "", name, text);
+		pthread_cond_broadcast(&console.moved);
+	} else {
+		console.dropped++;
+		console.dropped_at = time;
+	}
+	pthread_mutex_unlock(&console.lock);
+	free(text);
+}
+
+void console_say(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	put("emstar", vformat_printable(format, args), SAY_ROOM);
+	va_end(args);
+}
+
+void console_relay(const char *name, const char *line)
+{
+	size_t len = strlen(name);
+
+	/* Most programs begin their messages with their own name. */
+	if (!strncmp(line, name, len) && !strncmp(line + len, ": ", 2))
+		line += len + 2;
+	put(name, printable(line), RELAY_ROOM);
+}
+
+static void say_logged(int level, const char *message, void *data)
+{
+	console_say("%s", message);
+}
+
+int console_open(bool timed)
+{
+	sigset_t all, before;
+	int err;
+
+	console.timed = timed;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	err = pthread_create(&console.thread, NULL, write_batches, NULL);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (err)
+		return fail("cannot start a thread: %s", strerror(err));
+	emstar_log_set_sink(say_logged, NULL);
+	return EXIT_SUCCESS;
+}
+
+void console_close(void)
+{
+	struct timespec deadline = from_now(CLOCK_REALTIME, LAST_PATIENCE);
+
+	pthread_mutex_lock(&console.lock);
+	console.closing = true;
+	pthread_cond_broadcast(&console.moved);
+	pthread_mutex_unlock(&console.lock);
+	pthread_timedjoin_np(console.thread, NULL, &deadline);
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: MIT
+/* What a module's process does before its program: session, user, directory and environment. */
+
+#include <errno.h>
+#include <grp.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <paths.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "keeper.h"
+
+static bool has_variable(const struct module *module, const char *start)
+{
+	for (char **each = module->env; *each; each++)
+		if (!strncmp(*each, start, strlen(start)))
+			return true;
+	return false;
+}
+
+/* The caller has set the supplementary groups. */
+static int change_user(const struct launch *launch, uid_t uid, gid_t gid)
+{
+	if (setgid(gid))
+		return -1;
+	if (!has_variable(launch->module, "STATE_DIRECTORY=") &&
+	    state_give_to_user(&launch->state, uid))
+		return -1;
+	return setuid(uid);
+}
+
+/* A number that no account has stands for itself, as user and as group. */
+static int become_number(const struct launch *launch, uid_t uid)
+{
+	if (uid == geteuid())
+		return 0;
+	return setgroups(0, NULL) ?: change_user(launch, uid, uid);
+}
+
+static int become_account(const struct launch *launch, const struct passwd *account)
+{
+	uid_t uid = account->pw_uid;
+	gid_t gid = account->pw_gid;
+
+	if (setenv("HOME", account->pw_dir, 1) || setenv("USER", account->pw_name, 1) ||
+	    setenv("LOGNAME", account->pw_name, 1))
+		return -1;
+	if (uid == geteuid())
+		return 0;
+	return initgroups(getenv("USER"), gid) ?: change_user(launch, uid, gid);
+}
+
+/* Fails with an errno of 0 if there is no such user. */
+static int become(const struct launch *launch, const char *user)
+{
+	unsigned long long number = strtoull(user, NULL, 10);
+	bool is_number = !user[strspn(user, "0123456789")] && number < (uid_t)-1;
+	const struct passwd *account = is_number ? getpwuid(number) : getpwnam(user);
+
+	errno = 0;
+	if (!account && !is_number)
+		return -1;
+	/* Otherwise a script could not open /dev/stderr. */
+	if (fchown(STDOUT_FILENO, account ? account->pw_uid : number, -1))
+		return -1;
+	return account ? become_account(launch, account) : become_number(launch, number);
+}
+
+/* No one looks at this terminal or types on it, so programs should neither colour nor page. */
+static int describe_terminal(void)
+{
+	if (!isatty(STDOUT_FILENO))
+		return 0;
+	return setenv("TERM", "dumb", 1) ?: setenv("NO_COLOR", "1", 1) ?: setenv("PAGER", "cat", 1);
+}
+
+static int set_number(const char *name, int64_t number)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%" PRId64, number);
+	return setenv(name, text, 1);
+}
+
+static int set_environment(const struct launch *launch)
+{
+	const struct module *module = launch->module;
+
+	if (setenv("PWD", module->directory, 1) || setenv("EMSTAR_NAME", module->name, 1) ||
+	    describe_terminal())
+		return -1;
+	for (char **each = module->env; *each; each++)
+		if (putenv(*each))
+			return -1;
+	if (setenv("NOTIFY_SOCKET", launch->notify, 1))
+		return -1;
+	if (!module->watchdog)
+		return unsetenv("WATCHDOG_USEC") ?: unsetenv("WATCHDOG_PID");
+	return set_number("WATCHDOG_USEC", module->watchdog / 1000) ?:
+		       set_number("WATCHDOG_PID", getpid());
+}
+
+/* signal() refuses the C library's own two, which posix_spawn() leaves ignored. */
+static void reset_signals(void)
+{
+	static const unsigned long by_default[8];
+	sigset_t none;
+
+	for (int signo = 1; signo < NSIG; signo++)
+		syscall(SYS_rt_sigaction, signo, by_default, NULL, NSIG / 8);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Returns the first $NAME, ${NAME} or ~ in a path or a list of paths; or NULL. */
+static const char *find_unexpanded(const char *path)
+{
+	for (const char *at = path; *at; at++)
+		if (*at == '$' || (*at == '~' && (at == path || at[-1] == '/' || at[-1] == ':')))
+			return at;
+	return NULL;
+}
+
+static int component_len(const char *at)
+{
+	return (int)strcspn(at, "/:");
+}
+
+static noreturn void fail_on_path(int fd, const char *action, const char *path)
+{
+	const char *word = errno == ENOENT ? find_unexpanded(path) : NULL;
+
+	if (!word)
+		keeper_fail(fd, "%s %s", action, path);
+	keeper_fail_with(fd, "cannot %s %.500s: %s; %.*s is not expanded, so write the whole path",
+			 action, path, strerror(ENOENT), component_len(word), word);
+}
+
+static noreturn void fail_on_search(int fd, const char *program, const char *search)
+{
+	const char *word = find_unexpanded(search);
+
+	keeper_fail_with(fd,
+			 "cannot run %.255s: it is not in PATH=%.400s; %.*s is not expanded, so "
+			 "write every directory, as in PATH=/opt/bin:/usr/local/bin:/usr/bin:/bin",
+			 program, search, component_len(word), word);
+}
+
+/* The kernel gives ENOENT for a missing interpreter or dynamic loader too. */
+static void exec_file(const char *path, char **argv, int fd)
+{
+	execv(path, argv);
+	if (errno == ENOENT && !access(path, F_OK))
+		keeper_fail(fd, "run the interpreter of %s", path);
+}
+
+/* execvp() would hand a program for another machine to the shell. */
+static void exec_in_path(char **argv, int fd)
+{
+	const char *search = getenv("PATH") ?: _PATH_DEFPATH;
+	char *rest = strdupa(search);
+	int cause = ENOENT;
+
+	for (char *each; (each = strsep(&rest, ":"));) {
+		char path[PATH_MAX];
+
+		if (snprintf(path, sizeof(path), "%s/%s", *each ? each : ".", argv[0]) >= PATH_MAX)
+			continue;
+		exec_file(path, argv, fd);
+		if (errno == EACCES)
+			cause = EACCES;
+		else if (errno != ENOENT && errno != ENOTDIR)
+			return;
+	}
+	errno = cause;
+	if (cause == ENOENT && find_unexpanded(search))
+		fail_on_search(fd, argv[0], search);
+}
+
+void exec_module(const struct launch *launch, int fd)
+{
+	const struct module *module = launch->module;
+	struct keeper_report report = { .news = KEEPER_STARTED, .pid = getpid() };
+	const char *program = module->argv[0];
+	pid_t keeper = getppid();
+
+	setsid();
+	reset_signals();
+	if (setrlimit(RLIMIT_NOFILE, &launch->files))
+		keeper_fail(fd, "set its limit on fds");
+	if (setenv("STATE_DIRECTORY", launch->state.directory, 1))
+		keeper_fail(fd, "set its environment");
+	if (module->user && become(launch, module->user))
+		keeper_fail(fd, "become user %s", module->user);
+	/* A change of user would clear this. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (chdir(module->directory))
+		fail_on_path(fd, "enter", module->directory);
+	if (set_environment(launch))
+		keeper_fail(fd, "set its environment");
+
+	report.uid = getuid();
+	if (getppid() != keeper || write(fd, &report, sizeof(report)) < 0)
+		_exit(EXIT_FAILURE);
+	if (strchr(program, '/'))
+		exec_file(program, module->argv, fd);
+	else
+		exec_in_path(module->argv, fd);
+	fail_on_path(fd, "run", program);
+}

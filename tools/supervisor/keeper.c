@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The keeper: a process between the supervisor and one module. As a subreaper it inherits every
+ * orphan of the module, so it can end the whole tree, and it does so when the supervisor dies.
+ */
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "keeper.h"
+
+#define REPORTS_FD 3
+
+/**
+ * struct keeper - the state of a keeper
+ * @supervisor: its parent
+ * @pid: the module's main process, which leads its group
+ * @reaped: whether that has been reaped
+ * @status: if so, how it ended
+ * @terminated: whether the group has had SIGTERM
+ * @signals: a signalfd for all signals
+ * @launch: the pipe from exec_module(), or -1 once that is closed
+ * @outcome: the last report from there
+ */
+struct keeper {
+	pid_t supervisor;
+	pid_t pid;
+	bool reaped;
+	int status;
+	bool terminated;
+	int signals;
+	int launch;
+	struct keeper_report outcome;
+};
+
+/* Only a dead reader makes this fail, and the keeper learns of that death by a signal. */
+static bool send_report(int fd, const struct keeper_report *report)
+{
+	return write(fd, report, sizeof(*report)) > 0;
+}
+
+void keeper_fail_with(int fd, const char *format, ...)
+{
+	struct keeper_report report = { .news = KEEPER_ERROR };
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(report.cause, sizeof(report.cause), format, args);
+	va_end(args);
+	send_report(fd, &report);
+	_exit(127);
+}
+
+void keeper_fail(int fd, const char *format, ...)
+{
+	const char *cause = errno ? strerror(errno) : "no such user";
+	char action[CAUSE_SIZE - 128];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(action, sizeof(action), format, args);
+	va_end(args);
+	keeper_fail_with(fd, "cannot %s: %s", action, cause);
+}
+
+/* Returns whether any child is left. */
+static bool reap(struct keeper *keeper, int flags)
+{
+	int status;
+	pid_t pid;
+
+	while ((pid = waitpid(-1, &status, flags)) > 0) {
+		flags = WNOHANG;
+		if (pid != keeper->pid || keeper->reaped)
+			continue;
+		keeper->reaped = true;
+		keeper->status = status;
+	}
+	return !pid;
+}
+
+static void signal_group(pid_t leader, int signo)
+{
+	/* It has no group of its own until it has called setsid(). */
+	if (kill(-leader, signo))
+		kill(leader, signo);
+}
+
+/*
+ * Not every kernel has /proc/PID/task/TID/children, so ask of each process whether it is a child.
+ * One that is keeps its number until it is reaped here. Returns whether any will die.
+ */
+static bool kill_children(void)
+{
+	DIR *proc = opendir("/proc");
+	struct dirent *entry;
+	bool killed = false;
+
+	if (!proc)
+		return false;
+	while ((entry = readdir(proc))) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		siginfo_t info;
+
+		if (pid <= 0 || waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT))
+			continue;
+		kill(-pid, SIGKILL);
+		killed |= !kill(pid, SIGKILL);
+	}
+	closedir(proc);
+	return killed;
+}
+
+/* The children of each that dies become the keeper's, a generation at a time. */
+static void kill_tree(struct keeper *keeper)
+{
+	kill(-keeper->pid, SIGKILL);
+	if (!keeper->reaped && !kill(keeper->pid, SIGKILL))
+		keeper->reaped = waitpid(keeper->pid, &keeper->status, 0) > 0;
+	if (!reap(keeper, WNOHANG))
+		return;
+	while (kill_children() && reap(keeper, 0))
+		;
+}
+
+static void read_launch(struct keeper *keeper)
+{
+	if (read(keeper->launch, &keeper->outcome, sizeof(keeper->outcome)) > 0)
+		return;
+	if (keeper->outcome.news)
+		send_report(REPORTS_FD, &keeper->outcome);
+	close(keeper->launch);
+	keeper->launch = -1;
+}
+
+/* Returns whether the module may go on. */
+static bool read_signal(struct keeper *keeper)
+{
+	struct signalfd_siginfo info;
+
+	if (read(keeper->signals, &info, sizeof(info)) < 0 || getppid() != keeper->supervisor)
+		return false;
+	if (info.ssi_signo == SIGCHLD) {
+		reap(keeper, WNOHANG);
+		/* A shell dies of SIGTERM at once, while what it started is still cleaning up. */
+		return !keeper->reaped || (keeper->terminated && !kill(-keeper->pid, 0));
+	}
+	if ((pid_t)info.ssi_pid != keeper->supervisor)
+		return true;
+	if (info.ssi_signo == KEEPER_TERMINATE && !keeper->terminated) {
+		keeper->terminated = true;
+		signal_group(keeper->pid, SIGTERM);
+		signal_group(keeper->pid, SIGCONT);
+	}
+	if (info.ssi_signo == KEEPER_ABORT && !keeper->reaped) {
+		kill(keeper->pid, SIGABRT);
+		kill(keeper->pid, SIGCONT);
+	}
+	return info.ssi_signo != KEEPER_KILL;
+}
+
+static void watch(struct keeper *keeper)
+{
+	for (;;) {
+		struct pollfd fds[] = { { keeper->launch, POLLIN }, { keeper->signals, POLLIN } };
+
+		if (poll(fds, 2, -1) < 0)
+			continue;
+		if (fds[0].revents)
+			read_launch(keeper);
+		else if (!read_signal(keeper))
+			return;
+	}
+}
+
+static void arrange_fds(const struct launch *launch)
+{
+	if (dup2(launch->output, STDOUT_FILENO) < 0 || dup2(launch->output, STDERR_FILENO) < 0 ||
+	    dup2(launch->reports, REPORTS_FD) < 0 || fcntl(REPORTS_FD, F_SETFD, FD_CLOEXEC))
+		keeper_fail(launch->reports, "set up its fds");
+	closefrom(REPORTS_FD + 1);
+	close(STDIN_FILENO);
+	if (open("/dev/null", O_RDONLY) < 0)
+		keeper_fail(REPORTS_FD, "open /dev/null");
+}
+
+/*
+ * A terminal controls one session at most. With the keeper's as that, a module that opens
+ * /dev/stderr cannot get it as its controlling terminal, with the hang-ups that follow. The module's
+ * own fds are only for writing, so that a prompt that reads them fails and does not wait for ever.
+ */
+static void hold_terminal(void)
+{
+	int fd;
+
+	if (ioctl(STDOUT_FILENO, TIOCSCTTY, 0))
+		return;
+	fd = open("/proc/self/fd/1", O_WRONLY | O_NOCTTY);
+	if (fd < 0)
+		return;
+	dup2(fd, STDOUT_FILENO);
+	dup2(fd, STDERR_FILENO);
+	close(fd);
+}
+
+static void fork_module(struct keeper *keeper, const struct launch *launch)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		keeper_fail(REPORTS_FD, "make a pipe");
+	keeper->pid = fork();
+	if (keeper->pid < 0)
+		keeper_fail(REPORTS_FD, "fork");
+	if (!keeper->pid)
+		exec_module(launch, ends[1]);
+	close(ends[1]);
+	keeper->launch = ends[0];
+}
+
+void keeper_run(const struct launch *launch, pid_t supervisor)
+{
+	struct keeper keeper = { .supervisor = supervisor, .status = SIGKILL };
+	sigset_t all;
+
+	sigfillset(&all);
+	arrange_fds(launch);
+	/* In the spawner's group, one SIGKILL for all would leave the tree behind. */
+	setsid();
+	hold_terminal();
+	prctl(PR_SET_NAME, "emstar-keeper");
+	keeper.signals = signalfd(-1, &all, SFD_CLOEXEC);
+	if (keeper.signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) ||
+	    prctl(PR_SET_PDEATHSIG, KEEPER_KILL))
+		keeper_fail(REPORTS_FD, "set up its keeper");
+	if (getppid() != supervisor)
+		_exit(EXIT_FAILURE);
+
+	fork_module(&keeper, launch);
+	watch(&keeper);
+	kill_tree(&keeper);
+	while (keeper.launch >= 0)
+		read_launch(&keeper);
+	send_report(REPORTS_FD,
+		    &(struct keeper_report){ .news = KEEPER_EXITED, .status = keeper.status });
+	_exit(EXIT_SUCCESS);
+}

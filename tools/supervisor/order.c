@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What starts and stops when. Handlers only change a unit and call order_changed(). Each unit keeps
+ * count of the neighbours that hold it back, so a change costs only the edges that it touches.
+ */
+
+#include <stdlib.h>
+
+#include <emstar/notify.h>
+
+#include "supervisor.h"
+
+/* Between these, the modules that have started get their output read and their watchdogs fed. */
+#define STARTS_PER_ROUND 16
+
+static void push(struct unit *unit, enum order_queue which)
+{
+	struct unit_queue *queue = &unit->supervisor->order.queues[which];
+
+	if (unit->order.queued[which])
+		return;
+	unit->order.queued[which] = true;
+	unit->order.next[which] = NULL;
+	*(queue->first ? &queue->last->order.next[which] : &queue->first) = unit;
+	queue->last = unit;
+}
+
+static struct unit *pop(struct supervisor *supervisor, enum order_queue which)
+{
+	struct unit_queue *queue = &supervisor->order.queues[which];
+	struct unit *unit = queue->first;
+
+	if (unit) {
+		queue->first = unit->order.next[which];
+		unit->order.queued[which] = false;
+	}
+	return unit;
+}
+
+void order_wake(struct supervisor *supervisor)
+{
+	emstar_notify_raise(supervisor->changed);
+}
+
+void order_changed(struct unit *unit)
+{
+	push(unit, QUEUE_COUNT);
+	order_wake(unit->supervisor);
+}
+
+void order_reset(struct supervisor *supervisor)
+{
+	supervisor->order = (struct system_order){};
+	for (size_t i = 0; i < supervisor->system->count; i++) {
+		supervisor->units[i]->order = (struct unit_order){};
+		order_changed(supervisor->units[i]);
+	}
+}
+
+/* Returns what to add to a count of such flags: 1, 0 or -1. */
+static int set_flag(bool *flag, bool value)
+{
+	int change = value - *flag;
+
+	*flag = value;
+	return change;
+}
+
+static void tell_dependents(struct unit *unit, int up, int blocked)
+{
+	const struct module_list *dependents = &unit->module->dependents;
+
+	for (size_t i = 0; (up || blocked) && i < dependents->count; i++) {
+		struct unit *other = unit->supervisor->units[dependents->index[i]];
+
+		other->order.needs_up += up;
+		other->order.needs_blocked += blocked;
+		push(other, QUEUE_COUNT);
+	}
+}
+
+static void tell_needs(struct unit *unit, int stops_first)
+{
+	const struct module_list *needs = &unit->module->needs;
+
+	for (size_t i = 0; stops_first && i < needs->count; i++) {
+		struct unit *other = unit->supervisor->units[needs->index[i]];
+
+		other->order.dependents_first += stops_first;
+		push(other, QUEUE_COUNT);
+	}
+}
+
+static bool is_blocked(const struct unit *unit)
+{
+	return unit->failing || unit->held ||
+	       (unit->state == UNIT_WAITING && unit->order.needs_blocked);
+}
+
+static void count(struct unit *unit)
+{
+	struct system_order *all = &unit->supervisor->order;
+	struct unit_order *own = &unit->order;
+	bool running = unit_is_running(unit);
+	/* This looks through a unit that is down, or stays, to those that need it. */
+	bool stops_first = own->dependents_first || (running && unit_is_leaving(unit));
+	int up = set_flag(&own->up, unit_is_up(unit));
+	int blocked = set_flag(&own->blocked, is_blocked(unit));
+
+	all->up += up;
+	all->blocked += blocked;
+	all->reported &= !blocked;
+	all->running += set_flag(&own->running, running);
+	all->outdated += set_flag(&own->outdated, running && unit->outdated);
+	tell_dependents(unit, up, blocked);
+	tell_needs(unit, set_flag(&own->stops_first, stops_first));
+}
+
+/* Returns a unit that may have to start or stop, or NULL. All counts are right when it returns. */
+static struct unit *next_to_act(struct supervisor *supervisor)
+{
+	struct unit *unit;
+
+	while ((unit = pop(supervisor, QUEUE_COUNT))) {
+		count(unit);
+		push(unit, QUEUE_ACT);
+	}
+	return pop(supervisor, QUEUE_ACT);
+}
+
+/* Returns whether it has started the unit. */
+static bool act(struct unit *unit)
+{
+	if (unit_is_leaving(unit)) {
+		if (!unit->order.dependents_first || !unit_is_running(unit))
+			unit_stop(unit);
+		return false;
+	}
+	if (unit->state != UNIT_WAITING || unit->order.needs_up < (int)unit->module->needs.count)
+		return false;
+	unit_start(unit);
+	return true;
+}
+
+/* Returns whether it has done all that there was to do. */
+static bool act_on_changes(struct supervisor *supervisor)
+{
+	for (int starts = 0; starts < STARTS_PER_ROUND;) {
+		struct unit *unit = next_to_act(supervisor);
+
+		if (!unit)
+			return true;
+		starts += act(unit);
+	}
+	return false;
+}
+
+int order_apply(struct emstar_event *event, void *data)
+{
+	struct supervisor *supervisor = data;
+
+	/* A unit that has just stopped may be about to start again. */
+	control_answer(supervisor);
+	if (!act_on_changes(supervisor)) {
+		order_wake(supervisor);
+	} else if (supervisor->stopping) {
+		if (!supervisor->order.running)
+			emstar_loop_quit(supervisor->loop, EXIT_SUCCESS);
+	} else if (supervisor->next && !supervisor->order.outdated) {
+		reload_finish(supervisor);
+	} else {
+		report_progress(supervisor);
+	}
+	control_answer(supervisor);
+	devices_update(supervisor, 0);
+	return EMSTAR_RENEW;
+}
+
+static void want_needs(const struct unit *unit)
+{
+	const struct module_list *needs = &unit->module->needs;
+
+	for (size_t i = 0; i < needs->count; i++)
+		unit->supervisor->units[needs->index[i]]->wanted = true;
+}
+
+/* The units are in start order, so one pass backwards reaches all needs at any distance. */
+void order_start(struct unit *unit)
+{
+	struct supervisor *supervisor = unit->supervisor;
+
+	unit->wanted = true;
+	for (size_t i = supervisor->system->count; i--;) {
+		struct unit *each = supervisor->units[i];
+
+		if (!each->wanted)
+			continue;
+		each->wanted = false;
+		each->held = false;
+		if (each == unit || each->state != UNIT_DONE)
+			unit_reset(each);
+		order_changed(each);
+		want_needs(each);
+	}
+}
+
+struct unit *order_find_awaited(struct unit *unit,
+				bool (*test)(const struct unit *unit, const void *data),
+				const void *data)
+{
+	struct supervisor *supervisor = unit->supervisor;
+	struct unit *found = NULL;
+
+	unit->wanted = true;
+	for (size_t i = supervisor->system->count; i--;) {
+		struct unit *each = supervisor->units[i];
+		bool awaited = each->wanted && !unit_is_up(each);
+
+		each->wanted = false;
+		if (!awaited || found)
+			continue;
+		if (test(each, data))
+			found = each;
+		else if (each->state != UNIT_STARTING || each->attempt.asked)
+			want_needs(each);
+	}
+	return found;
+}

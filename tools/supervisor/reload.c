@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT
+/*
+ * From one system to the next. The old one stays in force until its outdated modules have stopped,
+ * so they stop in its order and with its time limits, and every unit belongs to a single graph.
+ */
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "check.h"
+#include "console.h"
+#include "supervisor.h"
+
+struct unit *find_unit(const struct supervisor *supervisor, const char *name)
+{
+	const struct module *module = system_find(supervisor->system, name);
+
+	if (!module || !supervisor->units)
+		return NULL;
+	return supervisor->units[module - supervisor->system->modules];
+}
+
+/* Returns the units for @system, with new ones where there are none yet; or NULL. */
+static struct unit **match_units(struct supervisor *supervisor, const struct system *system)
+{
+	struct unit **units = calloc(system->count, sizeof(struct unit *));
+	size_t i;
+
+	if (!units)
+		return NULL;
+	for (i = 0; i < system->count; i++) {
+		const struct module *module = &system->modules[i];
+
+		units[i] = find_unit(supervisor, module->name) ?: unit_new(supervisor, module);
+		if (!units[i])
+			break;
+	}
+	if (i == system->count)
+		return units;
+
+	while (i--)
+		if (units[i]->module == &system->modules[i])
+			unit_free(units[i]);
+	free(units);
+	return NULL;
+}
+
+int reload_first(struct supervisor *supervisor)
+{
+	supervisor->units = match_units(supervisor, supervisor->system);
+	return supervisor->units ? 0 : -ENOMEM;
+}
+
+/* Takes @next, which may be NULL to call off a reload. */
+static void aim_at(struct supervisor *supervisor, struct system *next)
+{
+	system_free(supervisor->next);
+	supervisor->next = next;
+	for (size_t i = 0; i < supervisor->system->count; i++) {
+		struct unit *unit = supervisor->units[i];
+		const struct module *new = next ? system_find(next, unit->module->name) : NULL;
+		bool same = new &&system_same_module(supervisor->system, unit->module, next, new);
+
+		unit->outdated = next && !same;
+		order_changed(unit);
+	}
+}
+
+bool reload_begin(struct supervisor *supervisor, char error[SYSTEM_ERROR_MAX])
+{
+	struct system *next = NULL;
+	struct stat status;
+
+	/* To wait for a pipe or a terminal would leave the modules unwatched. */
+	if (!stat(supervisor->path, &status) && !S_ISREG(status.st_mode))
+		snprintf(error, SYSTEM_ERROR_MAX, "%s: it is not a regular file", supervisor->path);
+	else
+		next = system_load(supervisor->path, error);
+	if (next)
+		aim_at(supervisor, next);
+	else
+		console_say("not reloaded: %s", error);
+	return next;
+}
+
+static size_t free_removed(struct supervisor *supervisor)
+{
+	size_t removed = 0;
+
+	for (size_t i = 0; i < supervisor->system->count; i++) {
+		if (system_find(supervisor->next, supervisor->system->modules[i].name))
+			continue;
+		unit_free(supervisor->units[i]);
+		removed++;
+	}
+	return removed;
+}
+
+static void switch_to(struct supervisor *supervisor, struct system *next, struct unit **units)
+{
+	size_t count = next->count, added = 0, changed = 0, removed = free_removed(supervisor);
+
+	for (size_t i = 0; i < count; i++) {
+		struct unit *unit = units[i];
+
+		if (unit->module == &next->modules[i]) {
+			devices_add_log(unit);
+			added++;
+		} else if (unit->outdated) {
+			unit_reset(unit);
+			changed++;
+		}
+		unit->module = &next->modules[i];
+		unit->outdated = false;
+	}
+
+	free(supervisor->units);
+	system_free(supervisor->system);
+	supervisor->units = units;
+	supervisor->system = next;
+	supervisor->next = NULL;
+	supervisor->progress = PROGRESS_STARTING;
+	supervisor->reloaded_at = emstar_now();
+	supervisor->setbacks++;
+	order_reset(supervisor);
+	check_variables(next, console_say);
+	console_say("reloaded %s: %zu added, %zu changed, %zu removed", supervisor->path, added,
+		    changed, removed);
+}
+
+void reload_finish(struct supervisor *supervisor)
+{
+	struct system *next = supervisor->next;
+	struct unit **units = match_units(supervisor, next);
+
+	if (units) {
+		switch_to(supervisor, next, units);
+	} else {
+		console_say("not reloaded: out of memory");
+		aim_at(supervisor, NULL);
+	}
+}

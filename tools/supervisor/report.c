@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/* What the supervisor says of the whole system, on standard error and to its own supervisor. */
+
+#include <stdio.h>
+#include <string.h>
+
+#include <emstar/module.h>
+#include <emstar/status.h>
+#include <emstar/timer.h>
+
+#include "console.h"
+#include "supervisor.h"
+
+#define SUMMARY_SIZE 2048
+#define NAMED_MAX 5
+
+/* Each request for more time covers the next two, in case one is lost. */
+#define EXTEND_INTERVAL EMSTAR_SEC(10)
+#define EXTEND "EXTEND_TIMEOUT_USEC=30000000"
+
+/* Names the units that others are waiting for, and not those that only wait. */
+static void summarize(const struct supervisor *supervisor, char text[SUMMARY_SIZE])
+{
+	size_t count = supervisor->system->count;
+	char *end = text;
+	int named = 0;
+
+	if (!supervisor->order.blocked) {
+		snprintf(text, SUMMARY_SIZE, "all modules are ready");
+		return;
+	}
+	end += sprintf(end, "%d of %zu modules are ready", supervisor->order.up, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct unit *unit = supervisor->units[i];
+
+		if (!unit->order.blocked || !(unit->held || unit->failing))
+			continue;
+		if (named++ == NAMED_MAX) {
+			sprintf(end, "; and more");
+			return;
+		}
+		if (unit->held)
+			end += sprintf(end, "; %s is stopped", unit->module->name);
+		else
+			end += sprintf(end, "; %s has failed (%s)", unit->module->name,
+				       unit->last_exit);
+	}
+}
+
+void report_progress(struct supervisor *supervisor)
+{
+	struct system_order *order = &supervisor->order;
+	enum progress progress = order->blocked ? PROGRESS_SETTLED : PROGRESS_READY;
+	char message[sizeof("STATUS=") + SUMMARY_SIZE] = "STATUS=";
+	char *summary = message + strlen(message);
+
+	if (order->up + order->blocked < (int)supervisor->system->count ||
+	    (order->reported && progress <= supervisor->progress))
+		return;
+	order->reported = true;
+	summarize(supervisor, summary);
+	emstar_module_notify(message);
+	if (progress <= supervisor->progress)
+		return;
+	supervisor->progress = progress;
+	/* Whoever hears of this may look at once. */
+	emstar_status_publish(supervisor->status);
+	console_say("%s", summary);
+	emstar_module_ready(supervisor->loop);
+}
+
+/* A module that outlives SIGKILL is past its limit, and so is left to the outer supervisor's. */
+static int extend_stop(struct emstar_event *timer, void *data)
+{
+	const struct supervisor *supervisor = data;
+
+	for (size_t i = 0; i < supervisor->system->count; i++) {
+		const struct unit *unit = supervisor->units[i];
+
+		if (unit->state == UNIT_STOPPING && !unit->attempt.killed) {
+			emstar_module_notify(EXTEND);
+			break;
+		}
+	}
+	return EMSTAR_RENEW;
+}
+
+void report_stopping(struct supervisor *supervisor)
+{
+	console_say("stopping all modules");
+	emstar_module_notify("STOPPING=1\nSTATUS=stopping all modules\n" EXTEND);
+	emstar_timer_add(supervisor->loop,
+			 EMSTAR_OPTS(timer, .interval = EXTEND_INTERVAL, .handler = extend_stop,
+				     .data = supervisor),
+			 NULL);
+}

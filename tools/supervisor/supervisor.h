@@ -1,0 +1,326 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SUPERVISOR_H
+#define SUPERVISOR_H
+
+#include <sys/resource.h>
+
+#include <emstar/event.h>
+
+#include "spawner.h"
+#include "supervisor/config/system.h"
+
+#define OUTPUT_LINE_MAX 4096
+#define LAST_LINE_MAX 120
+#define ANCESTORS_MAX 256
+
+enum unit_state {
+	UNIT_WAITING,
+	UNIT_STARTING,
+	UNIT_READY,
+	UNIT_STOPPING,
+	UNIT_BACKOFF,
+	UNIT_DONE,
+	UNIT_FAILED,
+};
+
+/* An fd, or -1, and the event that reads it */
+struct channel {
+	int fd;
+	struct emstar_event *event;
+};
+
+/**
+ * struct attempt - one run of a module, from the fork to the end of its last process
+ * @keeper: the parent of its tree, or 0 between runs; not reaped until the run is over
+ * @pid: its main process, or 0 until that has executed the program
+ * @uid: the user of that
+ * @status: how that ended, as from wait(2)
+ * @exited: whether the keeper has told @status
+ * @asked: whether it was asked to end, so that its end is no failure
+ * @terminated: whether it has had SIGTERM, SIGABRT or SIGKILL
+ * @killed: whether it has had SIGKILL
+ * @aborted_at: when it had SIGABRT, or 0
+ * @failure: what run/status shows in place of @status, or NULL
+ * @ready_at: when it became ready, or 0
+ * @reports: from the keeper
+ * @output: its standard output and error
+ * @notify: its notify socket
+ * @device: waits for the device by which it is ready
+ * @line: output that is not yet a whole line, with room for the longest and its CRLF
+ * @line_len: the length of that
+ */
+struct attempt {
+	pid_t keeper;
+	pid_t pid;
+	uid_t uid;
+	int status;
+	bool exited;
+	bool asked;
+	bool terminated;
+	bool killed;
+	int64_t aborted_at;
+	const char *failure;
+	int64_t ready_at;
+	struct channel reports;
+	struct channel output;
+	struct channel notify;
+	struct emstar_event *device;
+	char line[OUTPUT_LINE_MAX + 2];
+	size_t line_len;
+};
+
+enum order_queue {
+	QUEUE_COUNT, /* units that have changed since they were counted */
+	QUEUE_ACT, /* units that have been counted, and may have to start or stop */
+	QUEUES
+};
+
+struct unit_queue {
+	struct unit *first;
+	struct unit *last;
+};
+
+/**
+ * struct unit_order - what order.c knows of a unit. The flags say how it was last counted.
+ * @next: the unit after it in each queue
+ * @queued: whether it is in each queue
+ * @up: it was up
+ * @blocked: it was failing or held, or was waiting for such a unit at any distance
+ * @running: it was running
+ * @outdated: it was running and outdated
+ * @stops_first: it, or a unit that needs it at any distance, has to stop before its needs may
+ * @needs_up: how many of its needs have @up
+ * @needs_blocked: how many have @blocked
+ * @dependents_first: how many of its dependents have @stops_first
+ */
+struct unit_order {
+	struct unit *next[QUEUES];
+	bool queued[QUEUES];
+	bool up;
+	bool blocked;
+	bool running;
+	bool outdated;
+	bool stops_first;
+	int needs_up;
+	int needs_blocked;
+	int dependents_first;
+};
+
+/* The queues, and how many units have each flag of struct unit_order */
+struct system_order {
+	struct unit_queue queues[QUEUES];
+	int up;
+	int blocked;
+	int running;
+	int outdated;
+	bool reported; /* no unit's @blocked has changed since report_progress() told of them */
+};
+
+/* How far the start of a system has been said to have come */
+enum progress {
+	PROGRESS_STARTING,
+	PROGRESS_SETTLED, /* each unit is up or blocked */
+	PROGRESS_READY,
+};
+
+/**
+ * struct unit - what is kept of a module across its runs and across reloads
+ * @supervisor: its owner
+ * @module: its section, in the supervisor's system
+ * @state: what it is doing
+ * @held: run/control has stopped it
+ * @bounced: run/control wants this run ended, and another started
+ * @outdated: the next system lacks it, or defines it otherwise
+ * @wanted: marks what a walk through its needs reaches
+ * @failing: it has failed for so long that the start of the system does not wait for it
+ * @order: its place in starting and stopping
+ * @starts: how often it has been started
+ * @trying_since: when it was first started since it was last ready or reset, or 0
+ * @failed_at: when a run last ended unasked without having been ready, or 0
+ * @delay: its last back-off, or 0
+ * @timer: the one time limit of its state
+ * @log: run/log/NAME, or NULL
+ * @last_exit: for run/status
+ * @last_line: likewise
+ * @cause: why it last ended unasked, in words
+ * @attempt: the present run
+ */
+struct unit {
+	struct supervisor *supervisor;
+	const struct module *module;
+	enum unit_state state;
+	bool held;
+	bool bounced;
+	bool outdated;
+	bool wanted;
+	bool failing;
+	struct unit_order order;
+	uint64_t starts;
+	int64_t trying_since;
+	int64_t failed_at;
+	int64_t delay;
+	struct emstar_event *timer;
+	struct emstar_event *log;
+	char last_exit[24];
+	char last_line[LAST_LINE_MAX + 1];
+	char cause[CAUSE_SIZE];
+	struct attempt attempt;
+};
+
+/**
+ * struct supervisor - a system that is being run
+ * @path: its file
+ * @loop: the loop
+ * @system: what is in force
+ * @units: one for each module of that, in the same order
+ * @next: a system that comes into force once the outdated units have stopped, or NULL
+ * @files: the limit on fds that modules get
+ * @state: where they save their options
+ * @spawner: forks the keepers
+ * @order: what is to start and stop
+ * @stopping: everything is to end
+ * @progress: of the system in force
+ * @reloaded_at: when that came into force by a reload, or 0
+ * @setbacks: counts the events after which a unit may be unable to start
+ * @changed: has order_apply() called after this round
+ * @status: run/status, or NULL if there are no devices
+ * @status_timer: publishes that when it is next due
+ * @status_time: when it was last printed
+ * @status_cost: the CPU time that this took
+ * @control: run/control, or NULL
+ * @waiters: its commands that have yet to be answered
+ */
+struct supervisor {
+	const char *path;
+	struct emstar_loop *loop;
+	struct system *system;
+	struct unit **units;
+	struct system *next;
+	struct rlimit files;
+	struct state state;
+	struct spawner spawner;
+	struct system_order order;
+	bool stopping;
+	enum progress progress;
+	int64_t reloaded_at;
+	uint64_t setbacks;
+	struct emstar_event *changed;
+	struct emstar_event *status;
+	struct emstar_event *status_timer;
+	int64_t status_time;
+	int64_t status_cost;
+	struct emstar_event *control;
+	struct waiter *waiters;
+};
+
+/* unit.c: the states of one module */
+
+/* Returns NULL if there is no memory. */
+struct unit *unit_new(struct supervisor *supervisor, const struct module *module);
+void unit_free(struct unit *unit);
+bool unit_is_running(const struct unit *unit);
+bool unit_is_leaving(const struct unit *unit);
+
+/* Whether it is ready or done, and is to stay so */
+bool unit_is_up(const struct unit *unit);
+
+void unit_start(struct unit *unit);
+void unit_stop(struct unit *unit);
+
+/* Forgets failures and back-off, so that a unit that is not running starts as soon as it may. */
+void unit_reset(struct unit *unit);
+
+void unit_on_started(struct unit *unit);
+void unit_on_error(struct unit *unit, const char *cause);
+void unit_on_ready(struct unit *unit);
+void unit_on_alive(struct unit *unit);
+void unit_on_stuck(struct unit *unit);
+void unit_on_stopping(struct unit *unit);
+void unit_on_extend(struct unit *unit, int64_t time);
+void unit_on_ended(struct unit *unit);
+
+/* order.c: what starts and stops when */
+
+/* Has order_apply() called after this round. */
+void order_wake(struct supervisor *supervisor);
+void order_changed(struct unit *unit);
+
+/* Counts all units afresh, after a change to the graph or to all of them. */
+void order_reset(struct supervisor *supervisor);
+
+int order_apply(struct emstar_event *event, void *data);
+void order_start(struct unit *unit);
+
+/* Returns one that passes @test among the units that have to come up for @unit to, or NULL. */
+struct unit *order_find_awaited(struct unit *unit,
+				bool (*test)(const struct unit *unit, const void *data),
+				const void *data);
+
+/* report.c: what is said of the whole system */
+
+/* Tells how the start has ended, once no unit is worth waiting for. */
+void report_progress(struct supervisor *supervisor);
+void report_stopping(struct supervisor *supervisor);
+
+/* reload.c: from one system to the next */
+
+/* Returns NULL if the system in force has no such module. */
+struct unit *find_unit(const struct supervisor *supervisor, const char *name);
+
+/* Makes units for the first system. Returns 0 or -ENOMEM. */
+int reload_first(struct supervisor *supervisor);
+
+/* Returns false for a bad file, with the cause in @error and on standard error. */
+bool reload_begin(struct supervisor *supervisor, char error[SYSTEM_ERROR_MAX]);
+
+/* Puts the next system in force. Nothing outdated may be running. */
+void reload_finish(struct supervisor *supervisor);
+
+/* attempt.c: the supervisor's side of a keeper */
+
+/* Returns 0 or a negative errno. Either way, attempt_close() follows. */
+int attempt_open(struct unit *unit);
+void attempt_close(struct unit *unit);
+void attempt_order(const struct attempt *attempt, enum keeper_order order);
+
+/* Takes the reports and notices that are waiting, which may end the run. */
+void attempt_catch_up(struct unit *unit);
+
+/* notify.c: systemd's notify protocol */
+
+/* Returns a new socket, with its $NOTIFY_SOCKET in @name; or a negative errno. */
+int notify_open(char name[NOTIFY_NAME_SIZE]);
+void notify_read(struct unit *unit);
+
+/* terminal.c */
+
+/* Like pipe2() with O_CLOEXEC, but for a pseudo-terminal. Returns 0 or a negative errno. */
+int terminal_open(int ends[2]);
+
+/* output.c: what modules print */
+
+/* Reads once. Returns as read(2) does. */
+ssize_t output_read(struct unit *unit);
+void output_drain(struct unit *unit);
+
+/* Keeps a line, which has no newline, in run/log/NAME and run/status. */
+void output_keep(struct unit *unit, const char *line, size_t len);
+
+/* control.c: commands */
+
+void control_add(struct supervisor *supervisor);
+void control_remove(struct supervisor *supervisor);
+
+/* Answers the commands whose outcome is known. */
+void control_answer(struct supervisor *supervisor);
+
+/* devices.c: what the supervisor serves */
+
+/* Fails only if another supervisor has the devices. Returns an exit status. */
+int devices_add(struct supervisor *supervisor);
+void devices_add_log(struct unit *unit);
+
+/* Has run/status published, no sooner than @interval after the last time. */
+void devices_update(struct supervisor *supervisor, int64_t interval);
+
+#endif
