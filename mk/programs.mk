@@ -5,14 +5,21 @@ command_folders := emstar emstar/* supervisor supervisor/config sim
 command_objects := $(call objects,$(sort $(wildcard $(command_folders:%=tools/%/*.c))))
 bridge_objects := $(call objects,$(sort $(wildcard tools/bridge/*.c)))
 
-# $(call examples,SOURCE...)
-examples = $(patsubst tools/examples/%.c,$(BUILD)/examples/%,$(1))
+# Each C file is a program, build/examples/NAME. The gateway has its own folder there, since it is
+# a project to copy and has a fusion of its own.
+gateway_sources := $(wildcard tools/examples/gateway/*.c)
+pool_sources := $(wildcard tools/examples/pool/*.c)
+example_sources := $(filter-out $(gateway_sources),$(wildcard tools/examples/*.c tools/examples/*/*.c))
+
+# $(call examples,SOURCE...) gives their programs, and $(call example_object,NAME) the reverse.
+examples = $(addprefix $(BUILD)/examples/,$(basename $(notdir $(1))))
+example_object = $(call objects,$(filter %/$(1).c,$(example_sources) \
+		   $(if $(filter gateway/%,$(1)),$(gateway_sources))))
 
 COMMAND := $(BUILD)/bin/emstar
 BRIDGE := $(BUILD)/bin/emstar-bridge
-MQTT_EXAMPLES := $(call examples,tools/examples/controller.c tools/examples/worker.c \
-		 $(wildcard tools/examples/gateway/*.c))
-EXAMPLES := $(filter-out $(MQTT_EXAMPLES),$(call examples,$(wildcard tools/examples/*.c)))
+MQTT_EXAMPLES := $(call examples,$(pool_sources)) $(gateway_sources:tools/%.c=$(BUILD)/%)
+EXAMPLES := $(filter-out $(MQTT_EXAMPLES),$(call examples,$(example_sources)))
 
 with_library := -L$(BUILD)/lib $(if $(with_rpath),-Xlinker -rpath='$(rpath)') -lemstar
 
@@ -26,12 +33,14 @@ $(BRIDGE): $(bridge_objects) $(CLI) $(MQTT_SHARED)
 	$(call announce,LD) $(link) -o $@ $(bridge_objects) $(CLI) $(with_library) -lemstar-mqtt \
 		$(CLI_LDLIBS)
 
+.SECONDEXPANSION:
+
 # They are installed with the simulator.
-$(EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/tools/examples/%.o $(LIB_SHARED)
+$(EXAMPLES): $(BUILD)/examples/%: $$(call example_object,$$*) $(LIB_SHARED)
 	$(call announce,LD) $(link) -o $@ $< $(with_library) -lm \
 		$(if $(with_rpath),-Xlinker -rpath='$(examples_rpath)')
 
-$(MQTT_EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/tools/examples/%.o $(MQTT_SHARED)
+$(MQTT_EXAMPLES): $(BUILD)/examples/%: $$(call example_object,$$*) $(MQTT_SHARED)
 	$(call announce,LD) $(link) -o $@ $< $(with_library) -lemstar-mqtt -lm
 
 $(BUILD)/examples/gateway/%: private with_library += -Wl,-rpath,'$$ORIGIN/../../lib'

@@ -42,7 +42,7 @@ nobody_can_simulate_with_the_packages_alone() {
 	mkdir -m 777 "$tmp/work"
 	as_nobody emstar sim -- sh -c 'thermometer & emstar wait thermo/temp; cat /dev/emstar/thermo/temp'
 	grep -qxE '[0-9]+\.[0-9]{2}' "$tmp/out"
-	as_nobody "$tmp/usr/share/doc/emstar/tools/examples/tests/heater"
+	as_nobody "$tmp/usr/share/doc/emstar/tools/examples/thermostat/tests/heater"
 	as_nobody emstar sim --nodes a,b emstar on b sh -c 'uname -n >file; grep CapEff /proc/self/status'
 	assert_eq 'b CapEff: 0000000000000000' "$(cat file "$tmp/out" | xargs)"
 }

@@ -23,7 +23,7 @@ it_installs_below_the_prefix_only() {
 # shellcheck disable=SC2046
 a_program_builds_with_pkg_config() {
 	ln -s "$stage" "$tmp/root"
-	cp -R tools/examples/skeleton.c tools/examples/gateway "$tmp"
+	cp -R tools/examples/single/skeleton.c tools/examples/gateway "$tmp"
 	cd "$tmp"
 	export PKG_CONFIG_PATH="$tmp/root/opt/em/lib/pkgconfig" PKG_CONFIG_SYSROOT_DIR="$tmp/root"
 	cc skeleton.c -o shared $(pkg-config --cflags --libs emstar)

@@ -23,7 +23,7 @@ the_sample_system_sees_a_link_cut_and_restored() {
 			done
 		}
 		for node in a b c; do
-			emstar on $node emstar run tools/examples/sample.ini >/tmp/$node.log 2>&1 &
+			emstar on $node emstar run tools/examples/sample/sample.ini >/tmp/$node.log 2>&1 &
 		done
 		lists
 		emstar call sim/control "cut a c"

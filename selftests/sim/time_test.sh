@@ -86,7 +86,7 @@ a_process_that_spins_is_named_and_can_be_ended() {
 }
 
 the_manuals_tests_pass() {
-	for test in tools/examples/tests/*; do
+	for test in tools/examples/thermostat/tests/*; do
 		assert_eq passed "$("$test" | tail -n 1)"
 	done
 }

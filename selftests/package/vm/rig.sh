@@ -31,7 +31,7 @@ doctor_finds() {
 }
 
 a_user_builds_a_module_and_serves_a_device() {
-	cp tools/examples/skeleton.c /home/alice
+	cp tools/examples/single/skeleton.c /home/alice
 	cd /home/alice
 	as_alice emstar doctor
 	# shellcheck disable=SC2016
