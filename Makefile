@@ -79,7 +79,7 @@ help:
 	@echo 'make torture     tries to break the module in a VM, for DURATION=SECONDS from SEED=N'
 	@echo 'make coverage    the share of the lines in kmod/ and lib/ that the tests run'
 	@echo 'make bench       emstar beside its peers, with a verdict on each target'
-	@echo 'make selftests   only builds the tests; or name one: build/selftests/lib/NAME_test'
+	@echo 'make selftests   only builds the tests; or name one: build/selftests/kmod/NAME_test'
 	@echo 'make lint        the linters, on the whole tree or on FILES="..."'
 	@echo 'make format      formats the whole tree, or FILES="..."'
 	@echo 'make clean       removes build/'

@@ -10,19 +10,25 @@ include mk/mqtt.mk
 include mk/cli.mk
 include mk/bench.mk
 
-sources := $(sort $(wildcard selftests/*/*.c selftests/*/*/*.c))
+sources := $(sort $(shell find selftests -name '*.c'))
 helpers := $(filter-out %_test.c,$(sources))
 kselftest := $(KERNEL_SOURCE)/tools/testing/selftests
 
-# The others need the module, and so a VM, where the sanitizers are too slow.
-tested := $(if $(SANITIZE),$(wildcard selftests/lib/*.c),\
-	  $(filter-out $(patsubst %,selftests/%/%,bridge glib mqtt system supervisor),$(sources)))
+# $(call in,FOLDER...): the sources in these folders, and not below them.
+in = $(wildcard $(1:%=selftests/%/*.c))
 
-# These run only on the host, under ASan.
-tested += $(if $(and $(with_glib),$(filter asan,$(SANITIZE))),$(wildcard selftests/glib/*.c))
-tested += $(if $(filter asan,$(SANITIZE)),$(wildcard selftests/system/*.c selftests/supervisor/*.c))
-tested += $(if $(and $(with_mqtt),$(SANITIZE)),$(wildcard selftests/mqtt/*.c))
-tested += $(if $(and $(with_mqtt),$(if $(SANITIZE),,plain)),$(wildcard selftests/bridge/*.c))
+# The tests that need the module run in a guest, where the sanitizers are too slow.
+library_guests := lib/dev lib/service lib/*/guest lib/*/*/guest
+tested := $(call in,lib/base lib/include lib/loop lib/loop/backend lib/loop/events lib/pattern \
+		    lib/module lib/task)
+ifeq ($(SANITIZE),)
+tested += $(call in,kmod $(library_guests) tools/emstar $(if $(with_mqtt),tools/bridge))
+else
+tested += $(call in,$(if $(with_mqtt),lib/mqtt))
+endif
+ifeq ($(SANITIZE),asan)
+tested += $(call in,$(if $(with_glib),lib/glib) tools/supervisor tools/supervisor/config)
+endif
 
 # SANITIZE=fuzz builds these and nothing else.
 fuzzers := $(filter-out $(if $(with_mqtt),,selftests/fuzz/mqtt_% selftests/fuzz/bridge_%),\
@@ -38,41 +44,40 @@ include $(kselftest)/lib.mk
 override CFLAGS := $(user_cflags)
 
 # The harness's macros set off these two warnings.
-$(call objects,$(sources)): part_flags := -Ilib -Iselftests -isystem $(kselftest) \
+$(call objects,$(sources)): part_flags := -Ilib -Itools -Iselftests -isystem $(kselftest) \
 	-Wno-missing-prototypes -Wno-sign-compare \
 	$(if $(filter asan,$(SANITIZE)),-include selftests/leak_check.h)
 
 # The cases compile in half the time so. The switch's need values to stay in registers.
-cases := $(filter-out %/task_switch_test.c,$(filter %_test.c,$(sources)))
+cases := $(filter-out %/task/switch_test.c,$(filter %_test.c,$(sources)))
 $(call objects,$(if $(CHECK),,$(cases))): override CFLAGS := $(CFLAGS:-O2=-Og)
 
-$(call objects,$(filter selftests/glib/%,$(sources))): \
-	part_flags += $(call glib_flags,--cflags,gio-2.0)
-$(OUTPUT)/glib/%_test: LIB_LDLIBS += $(call glib_flags,--libs,gio-2.0)
+$(call objects,$(call in,lib/glib)): part_flags += $(call glib_flags,--cflags,gio-2.0)
+$(OUTPUT)/lib/glib/%_test: LIB_LDLIBS += $(call glib_flags,--libs,gio-2.0)
 
-$(OUTPUT)/mqtt/%_test: LIB_LDLIBS += $(MQTT_LDLIBS)
-$(OUTPUT)/bridge/%_test: LIB_LDLIBS += $(MQTT_LDLIBS)
+$(OUTPUT)/lib/mqtt/%_test: LIB_LDLIBS += $(MQTT_LDLIBS)
+$(OUTPUT)/tools/bridge/%_test: LIB_LDLIBS += $(MQTT_LDLIBS)
 
 # The reader of system files is a part of the command.
 system_parts := $(call objects,$(wildcard tools/supervisor/config/*.c)) $(CLI)
 
-$(call objects,$(filter selftests/system/%,$(sources))): part_flags += -Itools
-$(OUTPUT)/system/%_test: LIB_LDLIBS += -ljson-c -linih
+$(OUTPUT)/tools/supervisor/config/%_test: LIB_LDLIBS += $(CLI_LDLIBS) -linih
 
-# $(call test_parts,FOLDER/NAME_test): the folder's helpers and, but for the raw ABI, the library.
+# $(call test_parts,FOLDER/NAME): the folder's helpers and, but for the raw ABI, the library.
 # It is the static one, so that tests can reach what the shared one hides.
-test_parts = $(call objects,$(filter $(wildcard selftests/$(dir $(1))*.c),$(helpers))) \
-	     $(if $(filter glib/%,$(1)),$(GLIB_STATIC)) \
-	     $(if $(filter bridge/%,$(1)),$(call objects,selftests/mqtt/rig.c)) \
-	     $(if $(filter bridge/% mqtt/%,$(1)),$(MQTT_STATIC)) \
-	     $(if $(filter system/%,$(1)),$(system_parts)) \
+test_parts = $(call objects,$(filter $(call in,$(patsubst %/,%,$(dir $(1)))),$(helpers))) \
+	     $(if $(filter selftests/$(1)_test.c,$(call in,$(library_guests))),$(device_rig)) \
+	     $(if $(filter lib/glib/%,$(1)),$(GLIB_STATIC)) \
+	     $(if $(filter tools/bridge/%,$(1)),$(call objects,selftests/lib/mqtt/rig.c)) \
+	     $(if $(filter tools/bridge/% lib/mqtt/%,$(1)),$(MQTT_STATIC)) \
+	     $(if $(filter tools/supervisor/config/%,$(1)),$(system_parts)) \
 	     $(if $(filter kmod/%,$(1)),,$(LIB_STATIC))
+device_rig := $(call objects,selftests/lib/dev/rig.c)
 
 .SECONDEXPANSION:
 $(OUTPUT)/%_test: $(BUILD)/obj/selftests/%_test.o $$(call test_parts,$$*)
 	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm
 
-$(call objects,$(filter selftests/fuzz/%,$(sources))): part_flags += -Itools
 $(OUTPUT)/fuzz/mqtt_% $(OUTPUT)/fuzz/bridge_%: LIB_LDLIBS += $(MQTT_LDLIBS)
 
 .SECONDARY: $(system_parts)
@@ -85,7 +90,7 @@ fuzzer_parts = $(call objects,selftests/fuzz/fuzz.c) \
 
 $(OUTPUT)/fuzz/%_fuzz: $(BUILD)/obj/selftests/fuzz/%_fuzz.o $$(call fuzzer_parts,$$*)
 	$(call announce,LD) $(link) -fsanitize=fuzzer -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) \
-		-ljson-c -linih
+		$(CLI_LDLIBS) -linih
 
 # compat_test pairs a 32-bit and a 64-bit build of one program. The guest has no 32-bit libraries.
 party := $(addprefix selftests/kmod/,compat/party.c device.c records.c sandbox.c)
@@ -97,12 +102,12 @@ $(OUTPUT)/kmod/party%: $(party) $(wildcard selftests/kmod/*.h) kmod/include/uapi
 		-idirafter /usr/include/x86_64-linux-gnu -o $@ $(party)
 
 # The clients of languages_test.py that have to be compiled. Go needs no C compiler for this one.
-all: $(if $(SANITIZE),,$(OUTPUT)/tools/client-c $(OUTPUT)/tools/client-go)
+all: $(if $(SANITIZE),,$(OUTPUT)/kmod/clients/client-c $(OUTPUT)/kmod/clients/client-go)
 
-$(OUTPUT)/tools/client-c: $(call objects,selftests/tools/clients/client.c)
+$(OUTPUT)/kmod/clients/client-c: $(call objects,selftests/kmod/clients/client.c)
 	$(call announce,LD) $(link) -o $@ $^
 
-$(OUTPUT)/tools/client-go: selftests/tools/clients/client.go
+$(OUTPUT)/kmod/clients/client-go: selftests/kmod/clients/client.go
 	$(call announce,GO) GOCACHE='$(abspath $(BUILD))/go' CGO_ENABLED=0 go build -o $@ $<
 
 # The model's actors exec it all the time, which is far cheaper without the dynamic linker.
@@ -115,10 +120,10 @@ $(torture): $(call objects,$(filter selftests/torture/%,$(sources))) \
 	$(call announce,LD) $(link) -static-pie -o $@ $^
 
 # The supervisor's tests run hundreds of these at once, so it has no sanitizers.
-actor := $(OUTPUT)/supervisor/actor
+actor := $(OUTPUT)/tools/supervisor/actor
 
-$(patsubst selftests/%.c,$(OUTPUT)/%,$(wildcard selftests/supervisor/*_test.c)): | $(actor)
+$(patsubst selftests/%.c,$(OUTPUT)/%,$(wildcard selftests/tools/supervisor/*_test.c)): | $(actor)
 
 $(actor): sanitize :=
-$(actor): selftests/supervisor/actor/actor.c selftests/supervisor/journal.h
+$(actor): selftests/tools/supervisor/actor/actor.c selftests/tools/supervisor/journal.h
 	$(call announce,CC) $(compile) $(LDFLAGS) -o $@ $<

@@ -3,38 +3,44 @@
 # Which programs each stage of selftests/run-all runs. $full is set for `make test-all`.
 # A stage takes whole folders, so a new test needs no entry here unless it is an exception.
 
+# The folders of the library's tests: those that run anywhere, and those that need the module.
+library=(lib/{base,include,loop,loop/backend,loop/events,pattern,module,task})
+library_devices=(lib/{dev,service} lib/{include,loop/events,pattern,module,task}/guest)
+
 # The exceptions are lists of patterns, for what follows selftests/ in a program's name.
 
 # These take minutes when emulated, and use nothing in which the stock kernels differ. The host
 # runs them without sanitizers too, since some of their cases exist only then.
-kernel_independent=(lib/task_mixed_test lib/task_process_test)
+kernel_independent=(lib/task/{mixed,process}_test)
 
 # The simulator has no 32-bit programs, perf events, suspending, wait channels or systemd.
-not_simulated=(kmod/{compat,hot_path,suspend,uring}_test tools/systemd_test.sh)
+not_simulated=(kmod/{compat,hot_path,suspend,uring}_test tools/package/guest/systemd_test.sh)
 
 # Of the tests of the command, those that are about a real kernel or machine.
-machine_dependent=(tools/{systemd,demo}_test.sh)
+machine_dependent=(tools/package/guest/systemd_test.sh tools/examples/demo_test.sh)
 
 # These run with no other program beside them.
 alone=(
 	# They freeze, trace or measure the whole machine, or share the names of cgroups.
-	kmod/{cgroup,stuck,suspend,trace}_test lib/dev/event_memory_test
+	kmod/{cgroup,stuck,suspend,trace}_test lib/service/memory_test
 	# It changes a setting of the kernel.
-	tools/doctor_test.sh
+	tools/emstar/doctor_test.sh
 	# They take a CPU with a real-time priority.
-	kmod/real_time_test lib/dev/brief_stream_test
+	kmod/real_time_test lib/service/brief_stream_test
 	# Its races need both CPUs.
 	kmod/storm_test
 )
 
 # These start first, in this order, so that no stage ends by waiting for one long program.
 longest=(
-	lib/task_elsewhere_test.sh mqtt/connection_test fuzz/fuzz_test.sh system/growth_test.sh
-	lib/task_{mixed,process}_test supervisor/{restart,report,load}_test docs/code_test.py
-	lib/growth_test.sh mqtt/pool_test 'sim/*'
-	'bridge/*' tools/{run,sample}_test.sh tools/languages_test.py docs/vm/session_test.py
-	"${machine_dependent[@]}"
-	lib/dev/{event_restart,event_link,option_save}_test lib/file_test kmod/{restart,cycle}_test
+	lib/task/elsewhere_test.sh lib/mqtt/connection_test fuzz/fuzz_test.sh
+	tools/supervisor/config/growth_test.sh lib/task/{mixed,process}_test
+	tools/supervisor/{restart,report,load}_test docs/code_test.py lib/loop/growth_test.sh
+	lib/mqtt/pool_test 'tools/sim/*'
+	'tools/bridge/*' tools/supervisor/guest/run_test.sh tools/examples/sample_test.sh
+	kmod/clients/languages_test.py docs/guest/session_test.py "${machine_dependent[@]}"
+	lib/service/{restart,link}_test lib/pattern/guest/option_save_test lib/loop/events/file_test
+	kmod/{restart,cycle}_test
 )
 
 # scripts FOLDER...
@@ -99,48 +105,51 @@ plan() {
 }
 
 plan_host() {
-	tests build/asan lib system supervisor
-	programs build lib | only "${kernel_independent[@]}"
-	scripts abi docs fuzz sim
-	echo selftests/tools/usage_test.sh
-	[[ ${GLIB-} == 0 ]] || tests build/asan glib
-	[[ ${MQTT-} == 0 ]] || tests build/asan mqtt
+	tests build/asan "${library[@]}" tools/supervisor{,/config}
+	programs build "${library[@]}" | only "${kernel_independent[@]}"
+	scripts abi docs fuzz tools/sim
+	echo selftests/tools/emstar/usage_test.sh
+	[[ ${GLIB-} == 0 ]] || tests build/asan lib/glib
+	[[ ${MQTT-} == 0 ]] || tests build/asan lib/mqtt
+	[[ ${MQTT-} == 0 ]] || echo selftests/tools/bridge/usage_test.sh
 }
 
 # The library's tests that start threads, by themselves or through it.
 plan_threads() {
-	grep -lE 'pthread_create|emstar/job\.h|"task_' selftests/lib/*_test.c |
-		sed 's|^|build/tsan/|; s/\.c$//'
-	[[ ${MQTT-} == 0 ]] || programs build/tsan mqtt | except mqtt/pool_test
+	programs . "${library[@]}" | except 'lib/task/*' | sed 's/$/.c/' |
+		xargs grep -lE 'pthread_create|emstar/job\.h' | sed 's|^\.|build/tsan|; s/\.c$//'
+	programs build/tsan lib/task
+	[[ ${MQTT-} == 0 ]] || programs build/tsan lib/mqtt | except lib/mqtt/pool_test
 }
 
 # The packages have every part.
 plan_package() {
 	if [[ ${GLIB-} == 0 || ${MQTT-} == 0 ]]; then
-		scripts package | except package/deb_test.sh
+		scripts tools/package | except tools/package/deb_test.sh
 	else
-		scripts package
+		scripts tools/package
 	fi
 }
 
 # The tests of the command, the bridge and the manual, which need the module on any one kernel.
 command_tests() {
-	tests build tools docs/vm
-	[[ ${MQTT-} == 0 ]] || tests build bridge
+	tests build tools/{emstar,examples,supervisor/guest,package/guest} kmod/clients docs/guest
+	[[ ${MQTT-} == 0 ]] || tests build tools/bridge | except tools/bridge/usage_test.sh
 }
 
 plan_sim() {
-	{ tests build kmod lib/dev && command_tests; } | except "${not_simulated[@]}" tools/usage_test.sh
+	{ tests build kmod "${library_devices[@]}" && command_tests; } |
+		except "${not_simulated[@]}" tools/emstar/usage_test.sh
 }
 
 # The loop meets both stock kernels, for their io_uring. The scripts of lib/ look at the headers and
 # the build, which the host has done.
 plan_6.1() {
-	tests build kmod lib/dev
+	tests build kmod "${library_devices[@]}"
 	if [[ $full ]]; then
-		programs build lib
+		programs build "${library[@]}"
 	else
-		programs build lib | except "${kernel_independent[@]}"
+		programs build "${library[@]}" | except "${kernel_independent[@]}"
 	fi
 }
 
@@ -155,11 +164,11 @@ plan_6.12() {
 
 plan_debug() {
 	tests build kmod
-	[[ ! $full ]] || tests build lib/dev
+	[[ ! $full ]] || tests build "${library_devices[@]}"
 }
 
 plan_torture() { scripts torture; }
-plan_runner() { scripts vm; }
-plan_source() { echo selftests/package/slow/source_test.sh; }
-plan_clone() { echo selftests/package/vm/clone_test.sh; }
-plan_dkms() { echo selftests/package/vm/dkms_test.sh; }
+plan_runner() { scripts tools/vm; }
+plan_source() { echo selftests/tools/package/slow/source_test.sh; }
+plan_clone() { echo selftests/tools/package/vm/clone_test.sh; }
+plan_dkms() { echo selftests/tools/package/vm/dkms_test.sh; }

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=sh
-# Tests in shell, for any POSIX sh. A script defines a function for each case and ends with
+# Tests in shell, for any POSIX sh. A script is run from the top of the checkout. It defines a
+# function for each case, and ends with
 #
 #	tap_main first_case second_case ...
 #

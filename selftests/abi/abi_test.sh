@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # The interfaces are as they were recorded. See 'Keeping the interfaces' in docs/testing.md.
 
-. "${0%/*}/../tap.sh"
+. selftests/tap.sh
 
 here=${0%/*}
 libraries=emstar
@@ -70,7 +70,7 @@ uses() {
 }
 
 each_layer_uses_only_those_below_it() {
-	set -- base dev loop service task
+	set -- base dev loop service pattern module task
 	while [ $# -gt 1 ]; do
 		layer=$1
 		shift

@@ -72,7 +72,7 @@ def compiles(section):
 def is_run(example):
     sections = [section for page in manual.PAGES for section in manual.sections(page)]
     texts = [block.text for section in sections for block in section.checked_by("vm")]
-    texts += [path.read_text() for path in Path("selftests").glob("*/*_test.sh")]
+    texts += [path.read_text() for path in Path("selftests").rglob("*_test.sh")]
     command = rf"(?m)(^\$ |& |spawn |examples/){example.stem}\s"
     return any(re.search(command, text) for text in texts)
 

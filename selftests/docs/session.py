@@ -104,7 +104,7 @@ def open_shell(place):
             try:
                 shell = Shell(process, Path(name))
                 if place == "vm":
-                    shell.send(HERE, f"log={shell.log}; . {HERE}/vm/rig.sh || exit", shell.log)
+                    shell.send(HERE, f"log={shell.log}; . {HERE}/guest/rig.sh || exit", shell.log)
                 yield shell
             finally:
                 os.killpg(process.pid, signal.SIGKILL)

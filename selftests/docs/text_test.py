@@ -99,7 +99,7 @@ def mentions(pattern):
 
 
 def names_exist():
-    inside = code("kmod/*.[ch]", "lib/*/*.[ch]", "tools/*/*.[ch]")
+    inside = code("kmod/*.[ch]", "lib/**/*.[ch]", "tools/**/*.[ch]")
     public = code("lib/include/emstar/*.h", "kmod/include/uapi/linux/*.h", "kmod/trace.h")
     # Environment variables are strings.
     public = set(re.findall(NAME, public + " ".join(re.findall(STRING, inside))))

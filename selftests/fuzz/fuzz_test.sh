@@ -2,8 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Runs each fuzzer that `make SANITIZE=fuzz selftests` has built, on the same inputs every time.
 
-# shellcheck source=selftests/tap.sh
-. "${0%/*}/../tap.sh"
+. selftests/tap.sh
 
 # fuzz NAME RUNS: in $tmp, where libFuzzer leaves what fails. The report has that in Base64.
 fuzz() {

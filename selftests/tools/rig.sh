@@ -2,8 +2,7 @@
 # shellcheck shell=sh
 # For tests of the command: a mount of their own, as $EMSTAR_ROOT, and servers in it.
 
-# shellcheck source=selftests/tap.sh
-. "${0%/*}/../tap.sh"
+. selftests/tap.sh
 
 EMSTAR_ROOT=$(mktemp -d) && mount -t emstar emstar "$EMSTAR_ROOT" || exit
 export EMSTAR_ROOT

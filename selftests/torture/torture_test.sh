@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # A short round of each part of the torture. It needs the debug kernel.
 
-. "${0%/*}/../tap.sh"
+. selftests/tap.sh
 
 torture() {
 	run build/selftests/torture/torture 1 8 "$1"

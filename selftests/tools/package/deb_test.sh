@@ -1,0 +1,50 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# The packages that `make deb` has built.
+
+. selftests/tap.sh
+
+lintian_finds_no_error() {
+	lintian --allow-root --fail-on error build/deb/*.deb
+}
+
+# holds PACKAGE FILE...
+holds() {
+	files=$(dpkg-deb -c build/deb/"$1"_*.deb)
+	shift
+	for file; do
+		assert_contains "/$file" "$files"
+	done
+}
+
+each_package_has_its_part() {
+	holds emstar bin/emstar system/emstar@.service sysusers.d/emstar.conf man1/emstar.1.gz
+	holds emstar-bridge bin/emstar-bridge
+	holds emstar-dkms dkms.conf kmod/main.c system/dev-emstar.mount
+	holds libemstar1 libemstar.so.1
+	holds libemstar-dev linux/emstar.h emstar/emstar.h emstar.pc man3/emstar_loop_new.3.gz
+	holds emstar-sim libexec/emstar/linux emstar-sim/copyright emstar-sim/module/kmod/main.c
+}
+
+# as_nobody COMMAND...: in an empty folder, with the packages' files unpacked beside it.
+as_nobody() {
+	[ "$(id -u)" != 0 ] || set -- setpriv --reuid=nobody --regid=65534 --clear-groups "$@"
+	cd "$tmp/work"
+	run env -i PATH="$tmp/usr/bin:/usr/bin:/bin" HOME=/nonexistent \
+		LD_LIBRARY_PATH="$tmp/usr/lib/x86_64-linux-gnu" "$@"
+	assert_status 0
+}
+
+nobody_can_simulate_with_the_packages_alone() {
+	for package in libemstar1 emstar emstar-sim; do
+		dpkg-deb -x build/deb/"$package"_*.deb "$tmp"
+	done
+	mkdir -m 777 "$tmp/work"
+	as_nobody emstar sim -- sh -c 'thermometer & emstar wait thermo/temp; cat /dev/emstar/thermo/temp'
+	grep -qxE '[0-9]+\.[0-9]{2}' "$tmp/out"
+	as_nobody "$tmp/usr/share/doc/emstar/tools/examples/thermostat/tests/heater"
+	as_nobody emstar sim --nodes a,b emstar on b sh -c 'uname -n >file; grep CapEff /proc/self/status'
+	assert_eq 'b CapEff: 0000000000000000' "$(cat file "$tmp/out" | xargs)"
+}
+
+tap_main lintian_finds_no_error each_package_has_its_part nobody_can_simulate_with_the_packages_alone
