@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The life of a client. */
+/* Opening and closing a client, and choosing its view. */
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -112,6 +112,24 @@ static int open_device(const char *name, uint32_t access)
 	if (fd < 0)
 		return errno == ENODEV ? -ENOENT : -errno;
 	return fd;
+}
+
+int emstar_client_select(struct emstar_client *client, const char *type)
+{
+	struct emstar_ioc_select select = { .view = type ? EMSTAR_VIEW_BINARY : EMSTAR_VIEW_TEXT };
+	int err = emstar_abi_type(select.type, type);
+
+	if (client->facts.info.kind == EMSTAR_STREAM)
+		select.view = EMSTAR_VIEW_FRAMED;
+	if (!err)
+		err = emstar_ioctl(client->fd, EMSTAR_IOC_SELECT, &select);
+	if (err == -ENOTTY)
+		return type ? -ENODATA : 0;
+	if (err)
+		return err;
+	client->value.sequence = 0;
+	client->framed = select.view == EMSTAR_VIEW_FRAMED;
+	return 0;
 }
 
 static int configure(struct emstar_client *client, const struct emstar_client_opts *opts)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What a client reads: values and usage texts. */
+/* How a client reads a status's value, or a request device's usage text. */
 #include <unistd.h>
 
 #include "dev/client.h"
@@ -9,24 +9,6 @@ static int check_readable(const struct emstar_client *client, uint32_t kind)
 	if (client->facts.info.kind != kind)
 		return -EMEDIUMTYPE;
 	return client->data ? 0 : -EBADF;
-}
-
-int emstar_client_select(struct emstar_client *client, const char *type)
-{
-	struct emstar_ioc_select select = { .view = type ? EMSTAR_VIEW_BINARY : EMSTAR_VIEW_TEXT };
-	int err = emstar_abi_type(select.type, type);
-
-	if (client->facts.info.kind == EMSTAR_STREAM)
-		select.view = EMSTAR_VIEW_FRAMED;
-	if (!err)
-		err = emstar_ioctl(client->fd, EMSTAR_IOC_SELECT, &select);
-	if (err == -ENOTTY)
-		return type ? -ENODATA : 0;
-	if (err)
-		return err;
-	client->value.sequence = 0;
-	client->framed = select.view == EMSTAR_VIEW_FRAMED;
-	return 0;
 }
 
 static inline int fetch_value(struct emstar_client *client)

@@ -26,20 +26,6 @@
 #define LIST (1U << EMSTAR_ACTION_LIST)
 #define ANY (~0U)
 
-bool emstar_say(struct emstar_failure *f, const char *format, ...)
-{
-	va_list args;
-	int len;
-
-	if (f->len >= f->size)
-		return true;
-	va_start(args, format);
-	len = vsnprintf(f->text + f->len, f->size - f->len, format, args);
-	va_end(args);
-	f->len += len > 0 ? len : 0;
-	return true;
-}
-
 static bool module_is_missing(void)
 {
 	FILE *file = fopen("/proc/filesystems", "re");

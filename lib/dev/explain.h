@@ -3,6 +3,8 @@
 #define EMSTAR_DEV_EXPLAIN_H
 
 #include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 #include <emstar/explain.h>
 
@@ -18,7 +20,19 @@ struct emstar_failure {
 };
 
 /* Adds to the text, and returns true. */
-bool emstar_say(struct emstar_failure *f, const char *format, ...) EMSTAR_PRINTF(2, 3);
+static inline bool EMSTAR_PRINTF(2, 3) emstar_say(struct emstar_failure *f, const char *format, ...)
+{
+	va_list args;
+	int len;
+
+	if (f->len >= f->size)
+		return true;
+	va_start(args, format);
+	len = vsnprintf(f->text + f->len, f->size - f->len, format, args);
+	va_end(args);
+	f->len += len > 0 ? len : 0;
+	return true;
+}
 
 /* These look for the cause in the name and the options. They return whether they have said one. */
 bool emstar_say_bad_name(struct emstar_failure *f);

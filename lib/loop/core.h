@@ -147,7 +147,7 @@ void emstar_wake_begin(struct emstar_loop *loop);
 void emstar_wake_end(struct emstar_loop *loop);
 void emstar_wake(struct emstar_loop *loop);
 
-/* loop.c: how many forks lie between the first process to make a loop and this one */
+/* fork.c: how many forks lie between the first process to make a loop and this one */
 extern unsigned int emstar_forks;
 
 static inline bool emstar_loop_forked(const struct emstar_loop *loop)

@@ -12,19 +12,6 @@
 /* Set in ->quit, above the code, while a request stands. */
 #define QUIT_REQUESTED (UINT64_C(1) << 32)
 
-unsigned int emstar_forks;
-
-static void count_fork(void)
-{
-	emstar_forks++;
-}
-
-/* Asking for the pid would cost a system call in every round and every constructor. */
-__attribute__((constructor)) static void prepare_for_fork(void)
-{
-	pthread_atfork(NULL, NULL, count_fork);
-}
-
 static void loop_init(struct emstar_loop *loop)
 {
 	for (int level = 0; level < EMSTAR_NR_PRIORITIES; level++) {

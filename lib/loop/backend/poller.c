@@ -125,13 +125,6 @@ void emstar_poller_remove(struct emstar_poller *poller, int fd)
 	poller->backend->remove(poller, fd);
 }
 
-int emstar_poller_add_outer(struct emstar_poller *poller, int fd)
-{
-	struct epoll_event event = { .events = EPOLLIN };
-
-	return epoll_ctl(poller->outer_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
-}
-
 /*
  * The outer fd is a set of its own so that a back end can replace its fd. It holds @wake_fd
  * directly, which therefore works whatever state the back end is in.

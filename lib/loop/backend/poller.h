@@ -2,6 +2,9 @@
 #ifndef EMSTAR_LOOP_BACKEND_POLLER_H
 #define EMSTAR_LOOP_BACKEND_POLLER_H
 
+#include <errno.h>
+#include <sys/epoll.h>
+
 #include <emstar/base.h>
 
 struct emstar_poller;
@@ -59,7 +62,12 @@ void emstar_poller_remove(struct emstar_poller *poller, int fd);
 int emstar_poller_expose(struct emstar_poller *poller, int wake_fd);
 
 /* For back ends. */
-int emstar_poller_add_outer(struct emstar_poller *poller, int fd);
+static inline int emstar_poller_add_outer(struct emstar_poller *poller, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+
+	return epoll_ctl(poller->outer_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
 
 static inline void emstar_poller_enqueue(struct emstar_poller *poller, int fd)
 {
