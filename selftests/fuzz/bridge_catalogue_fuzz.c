@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The input is a catalogue, as an importer gets it. */
 #include "bridge/catalogue.h"
-#include "fuzz.h"
 #include "bridge/names.h"
-#include "cli/output.h"
+#include "cli/json.h"
 #include "cli/text.h"
+#include "fuzz.h"
 
 /* Bytes that are not UTF-8 are replaced on the way out. */
 static bool survives(const char *text, const char *copy)

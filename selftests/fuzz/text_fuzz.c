@@ -2,8 +2,9 @@
 /* The input is a name or a value on its way to a terminal, a log or JSON. */
 #include <iconv.h>
 
-#include "fuzz.h"
+#include "cli/json.h"
 #include "cli/text.h"
+#include "fuzz.h"
 
 /* Through UTF-16, which has no room for what is beyond Unicode */
 static bool libc_finds_utf8(struct emstar_text text)

@@ -5,8 +5,8 @@
 #include <json-c/json_tokener.h>
 
 #include "catalogue.h"
-#include "cli/output.h"
-#include "cli/text.h"
+#include "cli/alloc.h"
+#include "cli/json.h"
 #include "names.h"
 
 #define VERSION 1

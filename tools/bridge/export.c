@@ -12,6 +12,8 @@
 #include <emstar/module.h>
 #include <emstar/timer.h>
 
+#include "cli/alloc.h"
+#include "cli/json.h"
 #include "cli/output.h"
 #include "export.h"
 #include "names.h"

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/alloc.h"
 #include "cli/output.h"
 #include "export.h"
 #include "names.h"

@@ -6,7 +6,7 @@
 
 #include <emstar/fd.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "import.h"
 #include "names.h"
 

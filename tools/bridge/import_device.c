@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/alloc.h"
 #include "cli/output.h"
 #include "import.h"
 #include "names.h"

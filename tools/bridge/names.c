@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "bridge.h"
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "names.h"
 
 bool is_component(const char *text, size_t len)

@@ -3,7 +3,7 @@
 #include <search.h>
 #include <string.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "roster.h"
 
 static int compare(const void *left, const void *right)

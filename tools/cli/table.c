@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "output.h"
+#include "alloc.h"
 #include "table.h"
 #include "text.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "output.h"
+#include "alloc.h"
 #include "text.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
@@ -102,11 +102,10 @@ const char *text_skip(const char *text, size_t count)
 	return text;
 }
 
-struct json_object *json_text(const char *text, size_t len)
+char *replace_invalid_utf8(const char *text, size_t *len)
 {
-	const char *end = text + len;
-	char *copy = must(malloc(strlen(REPLACEMENT) * len + 1));
-	struct json_object *string;
+	const char *end = text + *len;
+	char *copy = must(malloc(strlen(REPLACEMENT) * *len + 1));
 	char *to = copy;
 
 	while (text < end) {
@@ -116,14 +115,8 @@ struct json_object *json_text(const char *text, size_t len)
 		to = size ? mempcpy(to, text, size) : stpcpy(to, REPLACEMENT);
 		text += size ?: 1;
 	}
-	string = must(json_object_new_string_len(copy, to - copy));
-	free(copy);
-	return string;
-}
-
-struct json_object *json_name(const char *name)
-{
-	return name && *name ? json_text(name, strlen(name)) : NULL;
+	*len = to - copy;
+	return copy;
 }
 
 struct process_text format_process(const char *comm, pid_t pid)

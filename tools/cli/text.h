@@ -6,7 +6,6 @@
 #include <sys/types.h>
 
 #include <emstar/base.h>
-#include <json-c/json_object.h>
 
 /*
  * These return text in new memory, or NULL if there is none. It has \xNN for control characters and
@@ -17,17 +16,14 @@ char *vformat_printable(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
 
 bool is_utf8(const char *text, size_t len);
 
+/* Returns a copy with U+FFFD for each byte that is not UTF-8, and updates *@len; or exits. */
+char *replace_invalid_utf8(const char *text, size_t *len);
+
 /* Counts the characters in printable text. */
 size_t text_width(const char *text);
 
 /* Returns what follows the first @count characters of printable text. */
 const char *text_skip(const char *text, size_t count);
-
-/* Returns a JSON string, with U+FFFD for each byte that is not UTF-8. */
-struct json_object *json_text(const char *text, size_t len);
-
-/* Returns a JSON string, or null for NULL and for an empty one. */
-struct json_object *json_name(const char *name);
 
 struct process_text {
 	char text[48];

@@ -21,7 +21,8 @@
 #include <emstar/log.h>
 #include <emstar/loop.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
+#include "cli/json.h"
 #include "cli/text.h"
 #include "verbs.h"
 

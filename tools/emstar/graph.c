@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/alloc.h"
+#include "cli/json.h"
 #include "cli/output.h"
 #include "cli/text.h"
 #include "topology.h"

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
+#include "cli/json.h"
 #include "cli/text.h"
 #include "item.h"
 

@@ -7,6 +7,8 @@
 
 #include <emstar/listing.h>
 
+#include "cli/alloc.h"
+#include "cli/json.h"
 #include "cli/output.h"
 #include "cli/table.h"
 #include "cli/text.h"

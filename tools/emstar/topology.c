@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "topology.h"
 
 static int compare_processes(const void *left, const void *right)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 
+#include "cli/alloc.h"
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "cli/text.h"

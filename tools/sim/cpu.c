@@ -10,7 +10,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "launch.h"
 
 void move_to_our_cpu(pid_t kernel)

@@ -10,7 +10,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "exec.h"
 #include "launch.h"
 

@@ -14,6 +14,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "cli/alloc.h"
 #include "cli/output.h"
 #include "cli/text.h"
 #include "exec.h"

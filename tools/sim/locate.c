@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "exec.h"
 #include "launch.h"
 

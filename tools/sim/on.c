@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cli/alloc.h"
 #include "cli/output.h"
 #include "exec.h"
 #include "plan.h"

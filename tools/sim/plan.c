@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "plan.h"
 
 static void write_string(FILE *file, const char *string)

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/alloc.h"
 #include "cli/args.h"
-#include "cli/output.h"
 #include "shape.h"
 
 #define DELAY_MAX EMSTAR_SEC(60)

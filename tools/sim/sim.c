@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "launch.h"
 #include "verbs.h"
 

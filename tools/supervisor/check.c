@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "cli/output.h"
-#include "cli/text.h"
+#include "cli/alloc.h"
+#include "cli/json.h"
 
 static const char *const ready_names[] = {
 	[READY_NOTIFY] = "notify",

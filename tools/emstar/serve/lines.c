@@ -14,6 +14,7 @@
 #include <emstar/fd.h>
 #include <emstar/timer.h>
 
+#include "cli/alloc.h"
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "lines.h"

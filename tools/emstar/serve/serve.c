@@ -9,8 +9,8 @@
 #include <emstar/module.h>
 
 #include "../verbs.h"
+#include "cli/alloc.h"
 #include "cli/loop.h"
-#include "cli/output.h"
 #include "serve.h"
 
 #define MAX_SIZE_LIMIT (1 << 20)

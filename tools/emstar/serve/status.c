@@ -6,7 +6,7 @@
 #include <emstar/status.h>
 
 #include "../verbs.h"
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "lines.h"
 #include "serve.h"
 

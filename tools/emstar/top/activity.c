@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "activity.h"
-#include "cli/output.h"
+#include "cli/alloc.h"
 
 /* A device has a pace after this many beats, and is stale when it has missed this many updates. */
 #define PACE_BEATS 3

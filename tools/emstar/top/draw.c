@@ -5,7 +5,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "cli/text.h"
 #include "top.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Activity as JSON. */
 
-#include "cli/output.h"
-#include "cli/text.h"
+#include "cli/alloc.h"
+#include "cli/json.h"
 #include "top.h"
 
 static void set_rate(struct json_object *json, const char *key, double rate)

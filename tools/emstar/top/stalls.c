@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "stalls.h"
 
 /* How far below a server a caller may be, and still count as working for it */

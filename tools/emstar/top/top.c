@@ -5,6 +5,7 @@
 #include <emstar/timer.h>
 
 #include "../verbs.h"
+#include "cli/alloc.h"
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "screen.h"

@@ -13,9 +13,10 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include <emstar/device.h>
 #include <emstar/fd.h>
 
-#include "cli/output.h"
+#include "cli/alloc.h"
 #include "new_devices.h"
 
 /* IN_ATTRIB tells when a directory that could not be watched gets another mode or owner. */

@@ -7,6 +7,7 @@
 #include <emstar/notify.h>
 
 #include "../verbs.h"
+#include "cli/json.h"
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "cli/text.h"

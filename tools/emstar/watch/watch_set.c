@@ -11,9 +11,11 @@
 
 #include <emstar/fd.h>
 #include <emstar/follow.h>
+#include <emstar/listing.h>
 #include <emstar/notify.h>
 #include <emstar/watch.h>
 
+#include "cli/alloc.h"
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "new_devices.h"

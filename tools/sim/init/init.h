@@ -6,6 +6,7 @@
 
 #include "../exec.h"
 #include "../plan.h"
+#include "cli/alloc.h"
 #include "cli/output.h"
 #include "supervisor/state.h"
 

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* Allocation that exits when memory runs out. Servers must not use it: they outlast a shortage. */
+#ifndef CLI_ALLOC_H
+#define CLI_ALLOC_H
+
+#include <stdlib.h>
+
+#include <emstar/buf.h>
+
+/* Returns @pointer, or exits if it is NULL. */
+void *must(void *pointer) __attribute__((returns_nonnull));
+
+/* Returns zeroed memory, or exits. */
+void *new_array(size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Returns the text in new memory, or exits. */
+char *format_text(const char *format, ...) EMSTAR_PRINTF(1, 2) __attribute__((returns_nonnull));
+
+/* Returns a buffer with no limit, or exits. */
+struct emstar_buf *new_buf(void) __attribute__((returns_nonnull));
+
+#endif
