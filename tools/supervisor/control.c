@@ -89,7 +89,7 @@ static int judge_start(struct supervisor *supervisor, struct waiter *waiter,
 	if (waiter->setbacks == supervisor->setbacks)
 		return PENDING;
 	waiter->setbacks = supervisor->setbacks;
-	obstacle = order_find_awaited(unit, is_obstacle, waiter);
+	obstacle = needs_find_awaited(unit, is_obstacle, waiter);
 	return obstacle ? fail_for(reply, unit, obstacle) : PENDING;
 }
 
@@ -192,7 +192,7 @@ static bool depends_on(const struct unit *caller, struct unit *unit, judge_fn ju
 {
 	if (unit_is_leaving(caller))
 		return true;
-	return unit && judge_command == judge_start && order_find_awaited(unit, is_same, caller);
+	return unit && judge_command == judge_start && needs_find_awaited(unit, is_same, caller);
 }
 
 /* The command has been set going. Returns as its handler does. */
@@ -247,7 +247,7 @@ static int command(struct supervisor *supervisor, const struct emstar_args *args
 		return fail_stopping(reply);
 	snprintf(waiter.name, sizeof(waiter.name), "%s", name);
 	action(unit);
-	order_apply(supervisor->changed, supervisor);
+	apply_changes(supervisor->changed, supervisor);
 	return await_outcome(supervisor, args, reply, waiter);
 }
 
@@ -262,13 +262,13 @@ static void stop(struct unit *unit)
 static void restart(struct unit *unit)
 {
 	unit->bounced = unit_is_running(unit);
-	order_start(unit);
+	needs_start(unit);
 }
 
 static int on_start(struct emstar_event *event, const struct emstar_args *args,
 		    struct emstar_buf *reply, void *data)
 {
-	return command(data, args, reply, order_start, judge_start);
+	return command(data, args, reply, needs_start, judge_start);
 }
 
 static int on_stop(struct emstar_event *event, const struct emstar_args *args,

@@ -138,6 +138,5 @@ int devices_add(struct supervisor *supervisor)
 
 	for (size_t i = 0; i < supervisor->system->count; i++)
 		devices_add_log(supervisor->units[i]);
-	control_add(supervisor);
 	return EXIT_SUCCESS;
 }

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,36 +42,6 @@ struct keeper {
 	int launch;
 	struct keeper_report outcome;
 };
-
-/* Only a dead reader makes this fail, and the keeper learns of that death by a signal. */
-static bool send_report(int fd, const struct keeper_report *report)
-{
-	return write(fd, report, sizeof(*report)) > 0;
-}
-
-void keeper_fail_with(int fd, const char *format, ...)
-{
-	struct keeper_report report = { .news = KEEPER_ERROR };
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(report.cause, sizeof(report.cause), format, args);
-	va_end(args);
-	send_report(fd, &report);
-	_exit(127);
-}
-
-void keeper_fail(int fd, const char *format, ...)
-{
-	const char *cause = errno ? strerror(errno) : "no such user";
-	char action[CAUSE_SIZE - 128];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(action, sizeof(action), format, args);
-	va_end(args);
-	keeper_fail_with(fd, "cannot %s: %s", action, cause);
-}
 
 /* Returns whether any child is left. */
 static bool reap(struct keeper *keeper, int flags)
@@ -139,7 +108,7 @@ static void read_launch(struct keeper *keeper)
 	if (read(keeper->launch, &keeper->outcome, sizeof(keeper->outcome)) > 0)
 		return;
 	if (keeper->outcome.news)
-		send_report(REPORTS_FD, &keeper->outcome);
+		keeper_send_report(REPORTS_FD, &keeper->outcome);
 	close(keeper->launch);
 	keeper->launch = -1;
 }
@@ -252,7 +221,7 @@ void keeper_run(const struct launch *launch, pid_t supervisor)
 	kill_tree(&keeper);
 	while (keeper.launch >= 0)
 		read_launch(&keeper);
-	send_report(REPORTS_FD,
-		    &(struct keeper_report){ .news = KEEPER_EXITED, .status = keeper.status });
+	keeper_send_report(REPORTS_FD, &(struct keeper_report){ .news = KEEPER_EXITED,
+								.status = keeper.status });
 	_exit(EXIT_SUCCESS);
 }

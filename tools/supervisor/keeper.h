@@ -70,6 +70,9 @@ int launch_unpack(int fd, struct launch *launch, struct module *module);
 /* Turns a child of @supervisor, which has all signals blocked, into a keeper. */
 noreturn void keeper_run(const struct launch *launch, pid_t supervisor);
 
+/* Returns whether it was sent. */
+bool keeper_send_report(int fd, const struct keeper_report *report);
+
 /* Sends a KEEPER_ERROR, and exits. */
 noreturn void keeper_fail_with(int fd, const char *format, ...) EMSTAR_PRINTF(2, 3);
 

@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * What starts and stops when. Handlers only change a unit and call order_changed(). Each unit keeps
- * count of the neighbours that hold it back, so a change costs only the edges that it touches.
+ * Which units may start or stop. Handlers only change a unit and call order_changed(). Each unit
+ * counts the neighbours that hold it back, so a change costs only the edges that it touches.
  */
-
-#include <stdlib.h>
 
 #include <emstar/notify.h>
 
 #include "supervisor.h"
-
-/* Between these, the modules that have started get their output read and their watchdogs fed. */
-#define STARTS_PER_ROUND 16
 
 static void push(struct unit *unit, enum order_queue which)
 {
@@ -116,8 +111,7 @@ static void count(struct unit *unit)
 	tell_needs(unit, set_flag(&own->stops_first, stops_first));
 }
 
-/* Returns a unit that may have to start or stop, or NULL. All counts are right when it returns. */
-static struct unit *next_to_act(struct supervisor *supervisor)
+struct unit *order_next_to_act(struct supervisor *supervisor)
 {
 	struct unit *unit;
 
@@ -126,103 +120,4 @@ static struct unit *next_to_act(struct supervisor *supervisor)
 		push(unit, QUEUE_ACT);
 	}
 	return pop(supervisor, QUEUE_ACT);
-}
-
-/* Returns whether it has started the unit. */
-static bool act(struct unit *unit)
-{
-	if (unit_is_leaving(unit)) {
-		if (!unit->order.dependents_first || !unit_is_running(unit))
-			unit_stop(unit);
-		return false;
-	}
-	if (unit->state != UNIT_WAITING || unit->order.needs_up < (int)unit->module->needs.count)
-		return false;
-	unit_start(unit);
-	return true;
-}
-
-/* Returns whether it has done all that there was to do. */
-static bool act_on_changes(struct supervisor *supervisor)
-{
-	for (int starts = 0; starts < STARTS_PER_ROUND;) {
-		struct unit *unit = next_to_act(supervisor);
-
-		if (!unit)
-			return true;
-		starts += act(unit);
-	}
-	return false;
-}
-
-int order_apply(struct emstar_event *event, void *data)
-{
-	struct supervisor *supervisor = data;
-
-	/* A unit that has just stopped may be about to start again. */
-	control_answer(supervisor);
-	if (!act_on_changes(supervisor)) {
-		order_wake(supervisor);
-	} else if (supervisor->stopping) {
-		if (!supervisor->order.running)
-			emstar_loop_quit(supervisor->loop, EXIT_SUCCESS);
-	} else if (supervisor->next && !supervisor->order.outdated) {
-		reload_finish(supervisor);
-	} else {
-		report_progress(supervisor);
-	}
-	control_answer(supervisor);
-	devices_update(supervisor, 0);
-	return EMSTAR_RENEW;
-}
-
-static void want_needs(const struct unit *unit)
-{
-	const struct module_list *needs = &unit->module->needs;
-
-	for (size_t i = 0; i < needs->count; i++)
-		unit->supervisor->units[needs->index[i]]->wanted = true;
-}
-
-/* The units are in start order, so one pass backwards reaches all needs at any distance. */
-void order_start(struct unit *unit)
-{
-	struct supervisor *supervisor = unit->supervisor;
-
-	unit->wanted = true;
-	for (size_t i = supervisor->system->count; i--;) {
-		struct unit *each = supervisor->units[i];
-
-		if (!each->wanted)
-			continue;
-		each->wanted = false;
-		each->held = false;
-		if (each == unit || each->state != UNIT_DONE)
-			unit_reset(each);
-		order_changed(each);
-		want_needs(each);
-	}
-}
-
-struct unit *order_find_awaited(struct unit *unit,
-				bool (*test)(const struct unit *unit, const void *data),
-				const void *data)
-{
-	struct supervisor *supervisor = unit->supervisor;
-	struct unit *found = NULL;
-
-	unit->wanted = true;
-	for (size_t i = supervisor->system->count; i--;) {
-		struct unit *each = supervisor->units[i];
-		bool awaited = each->wanted && !unit_is_up(each);
-
-		each->wanted = false;
-		if (!awaited || found)
-			continue;
-		if (test(each, data))
-			found = each;
-		else if (each->state != UNIT_STARTING || each->attempt.asked)
-			want_needs(each);
-	}
-	return found;
 }

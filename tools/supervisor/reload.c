@@ -13,15 +13,6 @@
 #include "console.h"
 #include "supervisor.h"
 
-struct unit *find_unit(const struct supervisor *supervisor, const char *name)
-{
-	const struct module *module = system_find(supervisor->system, name);
-
-	if (!module || !supervisor->units)
-		return NULL;
-	return supervisor->units[module - supervisor->system->modules];
-}
-
 /* Returns the units for @system, with new ones where there are none yet; or NULL. */
 static struct unit **match_units(struct supervisor *supervisor, const struct system *system)
 {

@@ -41,9 +41,10 @@ static int on_signal(struct emstar_event *event, const struct signalfd_siginfo *
 static int add_events(struct supervisor *supervisor)
 {
 	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
-	int err = emstar_notify_add(supervisor->loop,
-				    EMSTAR_OPTS(notify, .handler = order_apply, .data = supervisor),
-				    &supervisor->changed);
+	int err =
+		emstar_notify_add(supervisor->loop,
+				  EMSTAR_OPTS(notify, .handler = apply_changes, .data = supervisor),
+				  &supervisor->changed);
 
 	for (size_t i = 0; !err && i < sizeof(signals) / sizeof(*signals); i++) {
 		sigset_t set;
@@ -93,7 +94,12 @@ static int run_units(struct supervisor *supervisor)
 	if (!ret) {
 		check_variables(supervisor->system, console_say);
 		order_reset(supervisor);
-		ret = devices_add(supervisor) ?: emstar_loop_run(supervisor->loop);
+		ret = devices_add(supervisor);
+	}
+	if (!ret) {
+		if (supervisor->status)
+			control_add(supervisor);
+		ret = emstar_loop_run(supervisor->loop);
 	}
 	if (ret >= 0)
 		return ret;

@@ -6,6 +6,7 @@
 
 #include <emstar/event.h>
 
+#include "console.h"
 #include "spawner.h"
 #include "supervisor/config/system.h"
 
@@ -182,7 +183,7 @@ struct unit {
  * @progress: of the system in force
  * @reloaded_at: when that came into force by a reload, or 0
  * @setbacks: counts the events after which a unit may be unable to start
- * @changed: has order_apply() called after this round
+ * @changed: has apply_changes() called after this round
  * @status: run/status, or NULL if there are no devices
  * @status_timer: publishes that when it is next due
  * @status_time: when it was last printed
@@ -213,16 +214,40 @@ struct supervisor {
 	struct waiter *waiters;
 };
 
+/* Returns NULL if the system in force has no such module. */
+static inline struct unit *find_unit(const struct supervisor *supervisor, const char *name)
+{
+	const struct module *module = system_find(supervisor->system, name);
+
+	if (!module || !supervisor->units)
+		return NULL;
+	return supervisor->units[module - supervisor->system->modules];
+}
+
+static inline bool unit_is_running(const struct unit *unit)
+{
+	return unit->attempt.keeper;
+}
+
+/* Whether it has to stop, or to stay stopped */
+static inline bool unit_is_leaving(const struct unit *unit)
+{
+	return unit->supervisor->stopping || unit->held || unit->bounced || unit->outdated;
+}
+
+/* Whether it is ready or done, and is to stay so */
+static inline bool unit_is_up(const struct unit *unit)
+{
+	return (unit->state == UNIT_READY || unit->state == UNIT_DONE) && !unit_is_leaving(unit);
+}
+
+#define unit_say(unit, format, ...) console_say("%s: " format, (unit)->module->name, ##__VA_ARGS__)
+
 /* unit.c: the states of one module */
 
 /* Returns NULL if there is no memory. */
 struct unit *unit_new(struct supervisor *supervisor, const struct module *module);
 void unit_free(struct unit *unit);
-bool unit_is_running(const struct unit *unit);
-bool unit_is_leaving(const struct unit *unit);
-
-/* Whether it is ready or done, and is to stay so */
-bool unit_is_up(const struct unit *unit);
 
 void unit_start(struct unit *unit);
 void unit_stop(struct unit *unit);
@@ -239,20 +264,38 @@ void unit_on_stopping(struct unit *unit);
 void unit_on_extend(struct unit *unit, int64_t time);
 void unit_on_ended(struct unit *unit);
 
-/* order.c: what starts and stops when */
+/* restart.c: what follows when a module has ended */
 
-/* Has order_apply() called after this round. */
+/* Returns the state that the unit enters next. For UNIT_BACKOFF, it has set ->delay. */
+enum unit_state restart_decide(struct unit *unit);
+
+/* Call this once the unit has entered that state. */
+void restart_record_outcome(struct unit *unit);
+void restart_forget_failures(struct unit *unit);
+
+/* order.c: which units may start or stop */
+
+/* Has apply_changes() called after this round. */
 void order_wake(struct supervisor *supervisor);
 void order_changed(struct unit *unit);
 
 /* Counts all units afresh, after a change to the graph or to all of them. */
 void order_reset(struct supervisor *supervisor);
 
-int order_apply(struct emstar_event *event, void *data);
-void order_start(struct unit *unit);
+/* Returns a unit that may have to start or stop, or NULL. All counts are right when it returns. */
+struct unit *order_next_to_act(struct supervisor *supervisor);
+
+/* apply.c: the handler of ->changed */
+
+int apply_changes(struct emstar_event *event, void *data);
+
+/* needs.c: all that a unit needs, at any distance */
+
+/* Lets the unit and all its needs start, even those that were stopped or have failed. */
+void needs_start(struct unit *unit);
 
 /* Returns one that passes @test among the units that have to come up for @unit to, or NULL. */
-struct unit *order_find_awaited(struct unit *unit,
+struct unit *needs_find_awaited(struct unit *unit,
 				bool (*test)(const struct unit *unit, const void *data),
 				const void *data);
 
@@ -263,9 +306,6 @@ void report_progress(struct supervisor *supervisor);
 void report_stopping(struct supervisor *supervisor);
 
 /* reload.c: from one system to the next */
-
-/* Returns NULL if the system in force has no such module. */
-struct unit *find_unit(const struct supervisor *supervisor, const char *name);
 
 /* Makes units for the first system. Returns 0 or -ENOMEM. */
 int reload_first(struct supervisor *supervisor);

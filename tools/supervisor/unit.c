@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* The states of one module. When it may start and stop is decided in order.c. */
+/*
+ * The states of one module. order.c decides when it may start and stop, and restart.c decides what
+ * follows when it has ended.
+ */
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/wait.h>
 
 #include <emstar/timer.h>
@@ -15,14 +17,8 @@
 #include "console.h"
 #include "supervisor.h"
 
-#define BACKOFF_FIRST EMSTAR_MS(10)
-#define BACKOFF_MAX EMSTAR_SEC(2)
-#define STABLE_TIME EMSTAR_SEC(10)
-
 /* The time to die of SIGABRT, which is given again while a core is being written */
 #define ABORT_TIME EMSTAR_SEC(1)
-
-#define tell(unit, format, ...) console_say("%s: " format, (unit)->module->name, ##__VA_ARGS__)
 
 /* The first failure of a run is the cause of its end. */
 static void EMSTAR_PRINTF(2, 3) tell_cause(struct unit *unit, const char *format, ...)
@@ -33,15 +29,9 @@ static void EMSTAR_PRINTF(2, 3) tell_cause(struct unit *unit, const char *format
 	va_start(args, format);
 	vsnprintf(cause, sizeof(cause), format, args);
 	va_end(args);
-	tell(unit, "%s", cause);
+	unit_say(unit, "%s", cause);
 	if (!unit->attempt.failure)
 		memcpy(unit->cause, cause, sizeof(cause));
-}
-
-static void forget_failures(struct unit *unit)
-{
-	unit->failing = false;
-	unit->trying_since = 0;
 }
 
 static void enter(struct unit *unit, enum unit_state state, int64_t time_limit)
@@ -49,21 +39,6 @@ static void enter(struct unit *unit, enum unit_state state, int64_t time_limit)
 	unit->state = state;
 	emstar_timer_reset(unit->timer, time_limit);
 	order_changed(unit);
-}
-
-bool unit_is_running(const struct unit *unit)
-{
-	return unit->attempt.keeper;
-}
-
-bool unit_is_leaving(const struct unit *unit)
-{
-	return unit->supervisor->stopping || unit->held || unit->bounced || unit->outdated;
-}
-
-bool unit_is_up(const struct unit *unit)
-{
-	return (unit->state == UNIT_READY || unit->state == UNIT_DONE) && !unit_is_leaving(unit);
 }
 
 static void blame(struct unit *unit, const char *failure)
@@ -113,21 +88,21 @@ void unit_stop(struct unit *unit)
 	if (!unit_is_running(unit) || unit->attempt.asked)
 		return;
 	unit->attempt.asked = true;
-	tell(unit, "stopping");
+	unit_say(unit, "stopping");
 	terminate(unit);
 }
 
 void unit_reset(struct unit *unit)
 {
 	unit->delay = 0;
-	forget_failures(unit);
+	restart_forget_failures(unit);
 	if (!unit_is_running(unit))
 		enter(unit, UNIT_WAITING, EMSTAR_FOREVER);
 }
 
 void unit_on_started(struct unit *unit)
 {
-	tell(unit, "started, pid %d", unit->attempt.pid);
+	unit_say(unit, "started, pid %d", unit->attempt.pid);
 	order_changed(unit);
 	if (unit->module->ready == READY_STARTED)
 		unit_on_ready(unit);
@@ -144,9 +119,9 @@ void unit_on_ready(struct unit *unit)
 {
 	if (unit->state != UNIT_STARTING)
 		return;
-	tell(unit, "ready");
+	unit_say(unit, "ready");
 	unit->attempt.ready_at = emstar_now();
-	forget_failures(unit);
+	restart_forget_failures(unit);
 	enter(unit, UNIT_READY, unit->module->watchdog ?: EMSTAR_FOREVER);
 }
 
@@ -205,7 +180,7 @@ static void tell_exit(struct unit *unit)
 	const char *core = WCOREDUMP(attempt->status) ? ", core dumped" : "";
 
 	if (attempt->asked)
-		tell(unit, "stopped");
+		unit_say(unit, "stopped");
 	else if (attempt->failure && !attempt->aborted_at)
 		return;
 	else if (WIFEXITED(attempt->status))
@@ -216,67 +191,16 @@ static void tell_exit(struct unit *unit)
 		tell_cause(unit, "killed by signal %d", WTERMSIG(attempt->status));
 }
 
-static void back_off(struct unit *unit)
-{
-	int64_t ready_at = unit->attempt.ready_at;
-
-	if (ready_at && emstar_now() - ready_at >= STABLE_TIME)
-		unit->delay = 0;
-	unit->delay = MIN(2 * unit->delay, BACKOFF_MAX) ?: BACKOFF_FIRST;
-	tell(unit, "restarting in %s", format_duration(unit->delay).text);
-	enter(unit, UNIT_BACKOFF, unit->delay);
-}
-
-static void give_up(struct unit *unit)
-{
-	const struct module_list *dependents = &unit->module->dependents;
-
-	for (size_t i = 0; i < dependents->count; i++) {
-		const struct unit *other = unit->supervisor->units[dependents->index[i]];
-
-		if (other->state == UNIT_WAITING && !unit_is_leaving(other))
-			tell(other, "waiting for %s, which has failed", unit->module->name);
-	}
-	enter(unit, UNIT_FAILED, EMSTAR_FOREVER);
-}
-
-/* A module may fail a few times on its way up, as while it waits for hardware. */
-static bool has_tried_enough(const struct unit *unit)
-{
-	return unit->state == UNIT_FAILED || unit->delay == BACKOFF_MAX ||
-	       (unit->trying_since &&
-		emstar_now() - unit->trying_since >= unit->module->start_timeout);
-}
-
-static void record_outcome(struct unit *unit)
-{
-	if (unit->state == UNIT_DONE)
-		forget_failures(unit);
-	if (unit->state != UNIT_BACKOFF && unit->state != UNIT_FAILED)
-		return;
-	unit->failing |= has_tried_enough(unit);
-	unit->supervisor->setbacks++;
-	if (!unit->attempt.ready_at || unit->failing)
-		unit->failed_at = emstar_now();
-}
-
 void unit_on_ended(struct unit *unit)
 {
-	enum module_restart restart = unit->module->restart;
-	bool failed = unit->attempt.failure || unit->attempt.status;
+	enum unit_state next;
 
 	record_exit(unit);
 	tell_exit(unit);
-	if (unit->attempt.asked || unit_is_leaving(unit))
-		enter(unit, UNIT_WAITING, EMSTAR_FOREVER);
-	else if (restart == RESTART_ALWAYS || (restart == RESTART_ON_FAILURE && failed))
-		back_off(unit);
-	else if (failed)
-		give_up(unit);
-	else
-		enter(unit, UNIT_DONE, EMSTAR_FOREVER);
+	next = restart_decide(unit);
+	enter(unit, next, next == UNIT_BACKOFF ? unit->delay : EMSTAR_FOREVER);
 	unit->bounced = false;
-	record_outcome(unit);
+	restart_record_outcome(unit);
 }
 
 static void tell_not_ready(struct unit *unit)

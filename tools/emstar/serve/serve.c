@@ -8,7 +8,6 @@
 
 #include <emstar/module.h>
 
-#include "../verbs.h"
 #include "cli/alloc.h"
 #include "cli/loop.h"
 #include "serve.h"
@@ -160,20 +159,3 @@ int serve(struct serving *serving, int (*create)(void *data), void *data)
 	free_dependencies(serving);
 	return status;
 }
-
-static int run_serve(int argc, char **argv)
-{
-	static const struct verb *const kinds[] = { &serve_status_verb, &serve_stream_verb,
-						    &serve_request_verb, NULL };
-
-	return run_verb(&serve_verb, kinds, argc, argv);
-}
-
-const struct verb serve_verb = {
-	.name = "serve",
-	.operands = "status|stream|request [OPTION...] NAME ...",
-	.summary = "Serve a device, until signalled",
-	.details = "'emstar serve KIND --help' tells more.\n",
-	.noun = "kind of device",
-	.run = run_serve,
-};

@@ -2,7 +2,7 @@
 #ifndef SUPERVISOR_CONFIG_DRAFT_H
 #define SUPERVISOR_CONFIG_DRAFT_H
 
-/* A system while it is being loaded. What returns false or NULL has written the draft's error. */
+/* A system that is being loaded. A function that returns false or NULL has written @error. */
 
 #include "cli/args.h"
 #include "system.h"
@@ -12,9 +12,15 @@
 /* Quotes the file's text in a message, and leaves room for what follows. */
 #define QUOTED "'%.255s'"
 
-/* Text pasted from a page has these, which look like what parts two words. */
+/* Text that is pasted from a web page may have these, and they look like ordinary spaces. */
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define NO_BREAK_SPACE_ERROR "there is a no-break space, U+00A0: use a plain one"
+
+/* One allocation. All of them are freed together, with the system. */
+struct system_block {
+	struct system_block *next;
+	max_align_t bytes[];
+};
 
 /* A word of "needs" or of "env" */
 struct mention {
@@ -77,7 +83,7 @@ struct draft {
 	struct section *last;
 };
 
-/* system.c */
+/* draft.c */
 bool draft_fail(struct draft *draft, const char *format, ...) EMSTAR_PRINTF(2, 3);
 void *draft_alloc(struct draft *draft, size_t size); /* zeroed */
 char *draft_copy(struct draft *draft, const char *text, size_t len);

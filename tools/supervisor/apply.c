@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: MIT
+/* After a round in which something changed: starts and stops units, and reports the outcome. */
+
+#include <stdlib.h>
+
+#include "supervisor.h"
+
+/* A limit, so that the output and the watchdogs of running modules are served between starts. */
+#define STARTS_PER_ROUND 16
+
+/* Returns whether it has started the unit. */
+static bool act(struct unit *unit)
+{
+	if (unit_is_leaving(unit)) {
+		if (!unit->order.dependents_first || !unit_is_running(unit))
+			unit_stop(unit);
+		return false;
+	}
+	if (unit->state != UNIT_WAITING || unit->order.needs_up < (int)unit->module->needs.count)
+		return false;
+	unit_start(unit);
+	return true;
+}
+
+/* Returns whether it has done all that there was to do. */
+static bool act_on_changes(struct supervisor *supervisor)
+{
+	for (int starts = 0; starts < STARTS_PER_ROUND;) {
+		struct unit *unit = order_next_to_act(supervisor);
+
+		if (!unit)
+			return true;
+		starts += act(unit);
+	}
+	return false;
+}
+
+int apply_changes(struct emstar_event *event, void *data)
+{
+	struct supervisor *supervisor = data;
+
+	/* A unit that has just stopped may be about to start again. */
+	control_answer(supervisor);
+	if (!act_on_changes(supervisor)) {
+		order_wake(supervisor);
+	} else if (supervisor->stopping) {
+		if (!supervisor->order.running)
+			emstar_loop_quit(supervisor->loop, EXIT_SUCCESS);
+	} else if (supervisor->next && !supervisor->order.outdated) {
+		reload_finish(supervisor);
+	} else {
+		report_progress(supervisor);
+	}
+	control_answer(supervisor);
+	devices_update(supervisor, 0);
+	return EMSTAR_RENEW;
+}

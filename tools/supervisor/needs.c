@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+/* Walks through all that a unit needs, at any distance, for the commands of run/control. */
+
+#include "supervisor.h"
+
+static void want_needs(const struct unit *unit)
+{
+	const struct module_list *needs = &unit->module->needs;
+
+	for (size_t i = 0; i < needs->count; i++)
+		unit->supervisor->units[needs->index[i]]->wanted = true;
+}
+
+/* The units are in start order, so one pass backwards reaches all needs at any distance. */
+void needs_start(struct unit *unit)
+{
+	struct supervisor *supervisor = unit->supervisor;
+
+	unit->wanted = true;
+	for (size_t i = supervisor->system->count; i--;) {
+		struct unit *each = supervisor->units[i];
+
+		if (!each->wanted)
+			continue;
+		each->wanted = false;
+		each->held = false;
+		if (each == unit || each->state != UNIT_DONE)
+			unit_reset(each);
+		order_changed(each);
+		want_needs(each);
+	}
+}
+
+struct unit *needs_find_awaited(struct unit *unit,
+				bool (*test)(const struct unit *unit, const void *data),
+				const void *data)
+{
+	struct supervisor *supervisor = unit->supervisor;
+	struct unit *found = NULL;
+
+	unit->wanted = true;
+	for (size_t i = supervisor->system->count; i--;) {
+		struct unit *each = supervisor->units[i];
+		bool awaited = each->wanted && !unit_is_up(each);
+
+		each->wanted = false;
+		if (!awaited || found)
+			continue;
+		if (test(each, data))
+			found = each;
+		else if (each->state != UNIT_STARTING || each->attempt.asked)
+			want_needs(each);
+	}
+	return found;
+}
