@@ -70,6 +70,7 @@ struct emstar_event_ops {
 extern const struct emstar_event_ops emstar_timer_ops, emstar_fd_ops, emstar_notify_ops,
 	emstar_prepare_ops, emstar_post_ops, emstar_flow_ops, emstar_composite_ops;
 
+struct emstar_loop_context;
 struct emstar_notify;
 struct emstar_post;
 struct emstar_stats;
@@ -91,8 +92,8 @@ struct emstar_loop {
 	struct emstar_poller poller;
 	unsigned int forks; /* emstar_forks when the loop was made */
 	unsigned int callbacks; /* how many calls that may run the user's code are under way */
-	void (*on_quit)(void *data); /* or NULL */
-	void *on_quit_data;
+	struct emstar_loop_context *context; /* what its device events share, or NULL */
+	void (*on_quit)(struct emstar_loop_context *context); /* set with ->context */
 	_Atomic pthread_t thread; /* the last to run the loop or to claim it */
 
 	/* Shared with other threads and with signal handlers: see wake.c. */

@@ -8,8 +8,12 @@
 int emstar_kind_mismatch(const struct emstar_event *event);
 bool emstar_obey(struct emstar_event *event, int verdict);
 
-/* loop.c */
-void emstar_loop_set_on_quit(struct emstar_loop *loop, void (*fn)(void *data), void *data);
+/* loop.c. The loop only keeps the context, which is defined in service/loop_context.h. */
+struct emstar_loop_context;
+
+struct emstar_loop_context *emstar_loop_get_context(const struct emstar_loop *loop);
+void emstar_loop_set_context(struct emstar_loop *loop, struct emstar_loop_context *context,
+			     void (*on_quit)(struct emstar_loop_context *context));
 void emstar_loop_claim(struct emstar_loop *loop);
 bool emstar_loop_is_claimed_here(const struct emstar_loop *loop);
 

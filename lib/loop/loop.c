@@ -272,17 +272,23 @@ bool emstar_loop_take_quit(struct emstar_loop *loop, int *code)
 		*code = (int)(uint32_t)request;
 	if (loop->on_quit && !loop->callbacks && !emstar_loop_forked(loop)) {
 		loop->callbacks++;
-		loop->on_quit(loop->on_quit_data);
+		loop->on_quit(loop->context);
 		loop->callbacks--;
 	}
 	return true;
 }
 
-/* @fn, which may be NULL, finishes what the last round has left for a next one. */
-void emstar_loop_set_on_quit(struct emstar_loop *loop, void (*fn)(void *data), void *data)
+struct emstar_loop_context *emstar_loop_get_context(const struct emstar_loop *loop)
 {
-	loop->on_quit = fn;
-	loop->on_quit_data = data;
+	return loop->context;
+}
+
+/* @on_quit finishes what the last round has left for a next one. */
+void emstar_loop_set_context(struct emstar_loop *loop, struct emstar_loop_context *context,
+			     void (*on_quit)(struct emstar_loop_context *context))
+{
+	loop->context = context;
+	loop->on_quit = on_quit;
 }
 
 /* A loop may move between threads, and a thread that exits must leave another's loop alone. */

@@ -18,6 +18,7 @@
 #include <emstar/timer.h>
 
 #include "base/opts.h"
+#include "service/exit_hook.h"
 #include "service/kind.h"
 #include "service/link.h"
 
@@ -297,12 +298,11 @@ static int caller_init(struct emstar_event *event, void *state, const void *arg)
 	emstar_list_init(&caller->waiting);
 	emstar_list_init(&caller->failed);
 	emstar_list_init(&caller->spare);
-	emstar_list_init(&caller->exit.node);
 	err = emstar_link_init(&caller->link, event, &caller_ops,
 			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report), NULL);
 	if (err)
 		return err;
-	emstar_hub_add_exit_hook(caller->link.hub, &caller->exit, process_exits);
+	emstar_exit_hook_add(&caller->exit, event, process_exits);
 	err = emstar_notify_add(emstar_event_get_loop(event),
 				EMSTAR_OPTS(notify, .event = { .parent = event },
 					    .handler = round_ended, .data = &caller->link),
@@ -325,7 +325,7 @@ static void caller_destroy(struct emstar_event *event, void *state)
 	bool call_back = !emstar_loop_is_inherited(emstar_event_get_loop(event));
 	struct caller *caller = state;
 
-	emstar_list_remove(&caller->exit.node);
+	emstar_exit_hook_remove(&caller->exit);
 	emstar_link_destroy(&caller->link);
 	cancel_all(&caller->failed, call_back);
 	cancel_all(&caller->sent, call_back);
@@ -465,7 +465,7 @@ int emstar_call_send(struct emstar_event *event, const void *request, size_t len
 
 	emstar_timer_reset_at(call->timer, call->deadline);
 	emstar_notify_raise(caller->notify);
-	emstar_loop_claim(caller->link.hub->loop);
+	emstar_loop_claim(caller->link.context->loop);
 	if (you)
 		*you = call->you;
 	return 0;

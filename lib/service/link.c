@@ -278,10 +278,11 @@ int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 	err = copy_names(link, opts->name, type);
 	if (err)
 		return err;
-	link->hub = emstar_hub_get(loop);
-	if (!link->hub)
+	link->context = emstar_loop_context_get(loop);
+	if (!link->context)
 		return -ENOMEM;
-	err = emstar_lookout_init(&link->lookout, &link->hub->inotify, link->path, &link->check);
+	err = emstar_lookout_init(&link->lookout, &link->context->inotify, link->path,
+				  &link->check);
 	if (!err)
 		err = emstar_timer_add(loop,
 				       EMSTAR_OPTS(timer, .event = { .parent = event },
@@ -299,7 +300,7 @@ void emstar_link_destroy(struct emstar_link *link)
 	if (link->client && !emstar_loop_is_inherited(emstar_event_get_loop(link->event)))
 		emstar_client_disconnect(link->client);
 	emstar_lookout_free(&link->lookout);
-	emstar_hub_put(link->hub);
+	emstar_loop_context_put(link->context);
 }
 
 /* The client stays until now, since a handler may have been reading from its buffers. */

@@ -37,7 +37,7 @@ struct emstar_link {
 	uint32_t told; /* the last news of the link itself, or 0 */
 	int told_error;
 
-	struct emstar_hub *hub;
+	struct emstar_loop_context *context;
 	struct emstar_lookout lookout;
 	struct emstar_event *check; /* a timer: when to look at the device again */
 	struct emstar_event *poll; /* NULL until the connection has been reported */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * No answer may overtake a change of status. So emstar_hub_publish() comes before each call that
+ * No answer may overtake a change of status. So emstar_loop_context_publish() comes before each call that
  * can send the queued answers. It runs users' handlers, after which the event may be dead.
  */
 #include <errno.h>
@@ -20,7 +20,7 @@
 static bool publish_changes(struct emstar_serve *serve)
 {
 	if (serve->queued)
-		emstar_hub_publish(serve->hub);
+		emstar_loop_context_publish(serve->context);
 	return emstar_event_is_alive(serve->event);
 }
 
@@ -151,8 +151,8 @@ int emstar_serve_set_paused(struct emstar_serve *serve, bool paused)
 int emstar_serve_init(struct emstar_serve *serve, struct emstar_event *event)
 {
 	serve->event = event;
-	serve->hub = emstar_hub_get(emstar_event_get_loop(event));
-	return serve->hub ? 0 : -ENOMEM;
+	serve->context = emstar_loop_context_get(emstar_event_get_loop(event));
+	return serve->context ? 0 : -ENOMEM;
 }
 
 static int listen_for_messages(struct emstar_serve *serve)
@@ -207,7 +207,7 @@ void emstar_serve_destroy(struct emstar_serve *serve)
 		emstar_server_shutdown(serve->server);
 		emstar_guests_forget_all(&serve->server->guests);
 	}
-	emstar_hub_put(serve->hub);
+	emstar_loop_context_put(serve->context);
 }
 
 /* The server stays until now, since a handler may have been reading its message. */

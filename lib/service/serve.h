@@ -10,7 +10,7 @@
 struct emstar_serve {
 	struct emstar_event *event;
 	struct emstar_event *rest; /* a notification: goes on with a batch that a pause cut short */
-	struct emstar_hub *hub;
+	struct emstar_loop_context *context;
 	struct emstar_server *server;
 	struct emstar_event *flush; /* a notification: answers are queued */
 	struct emstar_event *poll;

@@ -10,6 +10,7 @@
 #include <emstar/timer.h>
 
 #include "base/opts.h"
+#include "service/exit_hook.h"
 #include "service/kind.h"
 #include "service/serve.h"
 
@@ -20,7 +21,7 @@ struct status {
 	emstar_write_fn write;
 	struct emstar_buf *text;
 	struct emstar_buf *binary; /* NULL if there is no such view */
-	struct emstar_change change; /* in the hub's list until the value is printed again */
+	struct emstar_change change; /* in the context's list until the value is printed again */
 	struct emstar_event *notify;
 	struct emstar_exit_hook exit;
 	int logged; /* the error of the last publication, so that a run of them is logged once */
@@ -30,7 +31,7 @@ struct status {
 	int64_t text_interval;
 	int64_t text_due;
 	struct emstar_buf *held;
-	struct emstar_change lag; /* in the hub's list while ->held is the newest text */
+	struct emstar_change lag; /* in the context's list while ->held is the newest text */
 	struct emstar_event *pace; /* a timer, for ->text_due */
 };
 
@@ -84,7 +85,7 @@ static int hold_text(struct status *status)
 	status->text = status->held;
 	status->held = text;
 	if (emstar_list_empty(&status->lag.node)) {
-		emstar_hub_add_change(status->serve.hub, &status->lag);
+		emstar_loop_context_add_change(status->serve.context, &status->lag);
 		emstar_timer_reset_at(status->pace, status->text_due);
 	}
 	return 0;
@@ -164,7 +165,7 @@ static void mark_changed(struct status *status)
 {
 	if (!emstar_list_empty(&status->change.node))
 		return;
-	emstar_hub_add_change(status->serve.hub, &status->change);
+	emstar_loop_context_add_change(status->serve.context, &status->change);
 	emstar_notify_raise(status->notify);
 }
 
@@ -279,7 +280,6 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 	status->change.publish = publish_change;
 	emstar_list_init(&status->lag.node);
 	status->lag.publish = release_text;
-	emstar_list_init(&status->exit.node);
 	status->print = opts->print;
 	status->pack = opts->pack;
 	status->write = opts->write;
@@ -290,7 +290,7 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 	err = status->name ? emstar_serve_init(&status->serve, event) : -ENOMEM;
 	if (err)
 		return err;
-	emstar_hub_add_exit_hook(status->serve.hub, &status->exit, process_exits);
+	emstar_exit_hook_add(&status->exit, event, process_exits);
 	err = emstar_serve_buf_new(opts->max_size, &status->text);
 	if (!err && opts->pack)
 		err = emstar_serve_buf_new(opts->max_size, &status->binary);
@@ -310,7 +310,7 @@ static void status_destroy(struct emstar_event *event, void *state)
 
 	if (!emstar_loop_is_inherited(emstar_event_get_loop(event)))
 		publish_last(status);
-	emstar_list_remove(&status->exit.node);
+	emstar_exit_hook_remove(&status->exit);
 	emstar_list_remove(&status->lag.node);
 	emstar_list_remove(&status->change.node);
 	emstar_serve_destroy(&status->serve);

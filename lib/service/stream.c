@@ -6,6 +6,7 @@
 
 #include "base/opts.h"
 #include "dev/server.h"
+#include "service/exit_hook.h"
 #include "service/kind.h"
 #include "service/serve.h"
 
@@ -14,7 +15,7 @@ struct stream {
 	emstar_write_fn write;
 	size_t record_size;
 	struct emstar_buf *text;
-	struct emstar_change change; /* in the hub's list while records are queued */
+	struct emstar_change change; /* in the context's list while records are queued */
 	struct emstar_event *notify;
 	struct emstar_exit_hook exit;
 };
@@ -77,7 +78,6 @@ static int stream_init(struct emstar_event *event, void *state, const void *arg)
 
 	emstar_list_init(&stream->change.node);
 	stream->change.publish = send_records;
-	emstar_list_init(&stream->exit.node);
 	stream->write = opts->write;
 	stream->record_size = opts->record_size;
 	stream->serve.request = opts->write ? call_write : NULL;
@@ -86,7 +86,7 @@ static int stream_init(struct emstar_event *event, void *state, const void *arg)
 	err = emstar_serve_init(&stream->serve, event);
 	if (err)
 		return err;
-	emstar_hub_add_exit_hook(stream->serve.hub, &stream->exit, process_exits);
+	emstar_exit_hook_add(&stream->exit, event, process_exits);
 	err = emstar_serve_buf_new(max_size, &stream->text);
 	if (!err)
 		err = emstar_notify_add(emstar_event_get_loop(event),
@@ -100,7 +100,7 @@ static void stream_destroy(struct emstar_event *event, void *state)
 {
 	struct stream *stream = state;
 
-	emstar_list_remove(&stream->exit.node);
+	emstar_exit_hook_remove(&stream->exit);
 	emstar_list_remove(&stream->change.node);
 	emstar_serve_destroy(&stream->serve);
 }
@@ -159,7 +159,7 @@ int emstar_stream_append(struct emstar_event *event, const void *record, size_t 
 		return -EMSGSIZE;
 	err = emstar_server_queue_append(stream->serve.server, record, len, time);
 	if (!err && emstar_list_empty(&stream->change.node)) {
-		emstar_hub_add_change(stream->serve.hub, &stream->change);
+		emstar_loop_context_add_change(stream->serve.context, &stream->change);
 		emstar_notify_raise(stream->notify);
 	}
 	return err;
