@@ -34,7 +34,7 @@ const char *emstar_dev_kind_name(uint32_t kind)
 	}
 }
 
-int emstar_facts_read(struct emstar_facts *facts, int fd)
+int emstar_device_info_read(struct emstar_device_info *device, int fd)
 {
 	struct emstar_ioc_info info = { 0 };
 	int err = emstar_ioctl(fd, EMSTAR_IOC_INFO, &info);
@@ -43,9 +43,9 @@ int emstar_facts_read(struct emstar_facts *facts, int fd)
 	if (err || !info.kind)
 		return err == -EBADF ? err : -ENOTTY;
 
-	memcpy(facts->type, info.type, sizeof(facts->type));
-	facts->position = info.position;
-	facts->info = (struct emstar_dev_info){
+	memcpy(device->type, info.type, sizeof(device->type));
+	device->position = info.position;
+	device->info = (struct emstar_dev_info){
 		.instance = info.instance,
 		.connection = info.connection,
 		.sequence = info.sequence,
@@ -54,7 +54,7 @@ int emstar_facts_read(struct emstar_facts *facts, int fd)
 		.timeout = info.timeout,
 		.max_size = info.max_size,
 		.ring_size = info.ring_size,
-		.type = facts->type,
+		.type = device->type,
 		.kind = info.kind,
 		.flags = info.flags,
 		.owner_pid = info.owner,

@@ -9,14 +9,15 @@
 #include <emstar/device.h>
 #include <linux/emstar.h>
 
-struct emstar_facts {
+/* The public info, with storage for its type and what only the library needs */
+struct emstar_device_info {
 	struct emstar_dev_info info;
 	char type[EMSTAR_TYPE_SIZE];
 	uint64_t position;
 };
 
 /* Gives -EBADF, or -ENOTTY for an fd that is neither a client's nor a server's. */
-int emstar_facts_read(struct emstar_facts *facts, int fd);
+int emstar_device_info_read(struct emstar_device_info *device, int fd);
 
 /* Fills in a zeroed type field from a string or NULL. Gives -EINVAL if it does not fit. */
 int emstar_abi_type(char field[EMSTAR_TYPE_SIZE], const char *type);

@@ -42,7 +42,7 @@ int emstar_client_reserve(struct emstar_client *client, size_t size)
 
 static int make_read_buffer(struct emstar_client *client)
 {
-	const struct emstar_dev_info *info = &client->facts.info;
+	const struct emstar_dev_info *info = &client->device.info;
 
 	if (info->kind != EMSTAR_STREAM)
 		return emstar_client_reserve(client, info->max_size);
@@ -52,7 +52,7 @@ static int make_read_buffer(struct emstar_client *client)
 
 static int make_buffers(struct emstar_client *client)
 {
-	const struct emstar_dev_info *info = &client->facts.info;
+	const struct emstar_dev_info *info = &client->device.info;
 	bool replies = info->kind == EMSTAR_REQUEST;
 
 	if (client->access & EMSTAR_ACCESS_READ) {
@@ -69,15 +69,15 @@ static int make_buffers(struct emstar_client *client)
 
 static int attach(struct emstar_client *client, int fd)
 {
-	int err = emstar_facts_read(&client->facts, fd);
+	int err = emstar_device_info_read(&client->device, fd);
 
 	if (err)
 		return err;
-	if (!client->facts.info.connection)
+	if (!client->device.info.connection)
 		return -ENOTTY;
 	client->fd = fd;
 	client->access = access_of(fd);
-	client->position = client->facts.position;
+	client->position = client->device.position;
 	return make_buffers(client);
 }
 
@@ -119,7 +119,7 @@ int emstar_client_select(struct emstar_client *client, const char *type)
 	struct emstar_ioc_select select = { .view = type ? EMSTAR_VIEW_BINARY : EMSTAR_VIEW_TEXT };
 	int err = emstar_abi_type(select.type, type);
 
-	if (client->facts.info.kind == EMSTAR_STREAM)
+	if (client->device.info.kind == EMSTAR_STREAM)
 		select.view = EMSTAR_VIEW_FRAMED;
 	if (!err)
 		err = emstar_ioctl(client->fd, EMSTAR_IOC_SELECT, &select);
@@ -134,7 +134,7 @@ int emstar_client_select(struct emstar_client *client, const char *type)
 
 static int configure(struct emstar_client *client, const struct emstar_client_opts *opts)
 {
-	if (opts->kind && opts->kind != client->facts.info.kind)
+	if (opts->kind && opts->kind != client->device.info.kind)
 		return -EMEDIUMTYPE;
 	/* A view cannot be chosen once the device has ended, when records may still be unread. */
 	if (opts->type || client->records.data)
@@ -203,13 +203,13 @@ int emstar_client_get_fd(const struct emstar_client *client)
 short emstar_client_get_events(const struct emstar_client *client)
 {
 	bool values = client->access & EMSTAR_ACCESS_READ &&
-		      client->facts.info.kind != EMSTAR_REQUEST;
+		      client->device.info.kind != EMSTAR_REQUEST;
 
 	return (values ? POLLIN : 0) | (client->results.data ? POLLPRI : 0);
 }
 
 const struct emstar_dev_info *emstar_client_get_info(struct emstar_client *client)
 {
-	emstar_facts_read(&client->facts, client->fd);
-	return &client->facts.info;
+	emstar_device_info_read(&client->device, client->fd);
+	return &client->device.info;
 }

@@ -10,7 +10,7 @@ struct emstar_client {
 	int fd;
 	pid_t opener; /* 0 if the fd is the caller's */
 	uint32_t access;
-	struct emstar_facts facts;
+	struct emstar_device_info device;
 
 	/* A status's value, or a request device's reply; NULL without read access */
 	char *data;

@@ -36,7 +36,7 @@ static int make_call(int fd, struct emstar_ioc_call *call, int64_t timeout)
 int emstar_client_call(struct emstar_client *client, const void *request, size_t len,
 		       int64_t timeout, struct emstar_result *result)
 {
-	bool wants_reply = result && client->facts.info.kind == EMSTAR_REQUEST;
+	bool wants_reply = result && client->device.info.kind == EMSTAR_REQUEST;
 	struct emstar_ioc_call call = {
 		.request = (uintptr_t)request,
 		.request_len = emstar_abi_len(len),

@@ -6,7 +6,7 @@
 
 static int check_readable(const struct emstar_client *client, uint32_t kind)
 {
-	if (client->facts.info.kind != kind)
+	if (client->device.info.kind != kind)
 		return -EMEDIUMTYPE;
 	return client->data ? 0 : -EBADF;
 }

@@ -7,7 +7,7 @@
 
 static int check_readable(const struct emstar_client *client)
 {
-	if (client->facts.info.kind != EMSTAR_STREAM)
+	if (client->device.info.kind != EMSTAR_STREAM)
 		return -EMEDIUMTYPE;
 	return client->records.data ? 0 : -EBADF;
 }
@@ -24,8 +24,8 @@ int emstar_client_seek(struct emstar_client *client, uint64_t backlog)
 		if (errno != EINTR)
 			return -errno;
 	client->records.count = 0;
-	err = emstar_facts_read(&client->facts, client->fd);
-	client->position = client->facts.position;
+	err = emstar_device_info_read(&client->device, client->fd);
+	client->position = client->device.position;
 	return err;
 }
 

@@ -25,7 +25,7 @@ static struct emstar_ioc_value value_of(const char *text, size_t text_len, const
 
 static int make_buffers(struct emstar_server *server)
 {
-	const struct emstar_dev_info *info = &server->facts.info;
+	const struct emstar_dev_info *info = &server->device.info;
 	bool writable = info->flags & EMSTAR_DEV_WRITABLE;
 	size_t room = emstar_batch_room(info->max_size);
 	size_t notices = info->flags & EMSTAR_DEV_CONNECTIONS ? NOTICES_ROOM : 0;
@@ -42,15 +42,15 @@ static int make_buffers(struct emstar_server *server)
 
 static int attach(struct emstar_server *server, int fd)
 {
-	int err = emstar_facts_read(&server->facts, fd);
+	int err = emstar_device_info_read(&server->device, fd);
 
-	emstar_guests_init(&server->guests);
+	emstar_server_clients_init(&server->clients);
 	if (err)
 		return err;
-	if (server->facts.info.connection)
+	if (server->device.info.connection)
 		return -ENOTTY;
 	server->fd = fd;
-	server->keeper = getpid();
+	server->pid = getpid();
 	emstar_batch_init(&server->batch, fd);
 	return make_buffers(server);
 }
@@ -143,9 +143,9 @@ int emstar_server_create(const struct emstar_server_opts *given, struct emstar_s
 	if (has_text_requests(&opts))
 		emstar_server_take_lines(*server);
 	(*server)->owns_fd = true;
-	(*server)->guests.state_size = opts.state_size;
-	(*server)->guests.forget = opts.forget;
-	(*server)->guests.data = opts.data;
+	(*server)->clients.state_size = opts.state_size;
+	(*server)->clients.forget = opts.forget;
+	(*server)->clients.data = opts.data;
 	return 0;
 }
 
@@ -169,7 +169,7 @@ int emstar_server_adopt(struct emstar_server *server)
 	int err = emstar_ioctl(server->fd, EMSTAR_IOC_ADOPT, NULL);
 
 	if (!err)
-		server->keeper = getpid();
+		server->pid = getpid();
 	return err;
 }
 
@@ -182,8 +182,8 @@ void emstar_server_destroy(struct emstar_server *server)
 {
 	if (!server)
 		return;
-	if (server->keeper == getpid()) {
-		emstar_guests_forget_all(&server->guests);
+	if (server->pid == getpid()) {
+		emstar_server_clients_remove_all(&server->clients);
 		emstar_server_flush(server);
 	}
 	if (server->owns_fd) {
@@ -192,7 +192,7 @@ void emstar_server_destroy(struct emstar_server *server)
 			emstar_server_shutdown(server);
 		close(server->fd);
 	}
-	emstar_guests_free(&server->guests);
+	emstar_server_clients_free(&server->clients);
 	free(server->replies.entries);
 	free(server->records.entries);
 	free(server->inbox.data);
@@ -206,8 +206,8 @@ int emstar_server_get_fd(const struct emstar_server *server)
 
 const struct emstar_dev_info *emstar_server_get_info(struct emstar_server *server)
 {
-	emstar_facts_read(&server->facts, server->fd);
-	return &server->facts.info;
+	emstar_device_info_read(&server->device, server->fd);
+	return &server->device.info;
 }
 
 int emstar_server_publish_views(struct emstar_server *server, const char *text, size_t text_len,

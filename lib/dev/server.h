@@ -14,13 +14,13 @@ struct emstar_server {
 	int fd;
 	bool owns_fd;
 	bool takes_lines;
-	pid_t keeper; /* the process whose queues and clients these are, and not a child's copies */
+	pid_t pid; /* the process whose queues and clients these are, and not a child's copies */
 	struct emstar_batch batch;
-	struct emstar_facts facts;
+	struct emstar_device_info device;
 	struct emstar_inbox inbox;
 	struct emstar_outbox replies;
 	struct emstar_outbox records;
-	struct emstar_guests guests;
+	struct emstar_server_clients clients;
 	struct emstar_msg msg;
 };
 

@@ -4,13 +4,13 @@
 
 #include "dev/server_clients.h"
 
-struct emstar_guest {
+struct emstar_client_state {
 	uint64_t connection; /* first, so that a bare id serves as a key */
 	struct emstar_list node;
 	max_align_t state[];
 };
 
-#define to_guest(ptr) emstar_container_of(ptr, struct emstar_guest, node)
+#define to_client(ptr) emstar_container_of(ptr, struct emstar_client_state, node)
 
 static int compare(const void *one, const void *other)
 {
@@ -19,97 +19,100 @@ static int compare(const void *one, const void *other)
 	return (*a > *b) - (*a < *b);
 }
 
-void emstar_guests_init(struct emstar_guests *guests)
+void emstar_server_clients_init(struct emstar_server_clients *clients)
 {
-	emstar_list_init(&guests->present);
-	emstar_list_init(&guests->forgotten);
+	emstar_list_init(&clients->present);
+	emstar_list_init(&clients->forgotten);
 }
 
-static struct emstar_guest *find(const struct emstar_guests *guests, uint64_t connection)
+static struct emstar_client_state *find(const struct emstar_server_clients *clients,
+					uint64_t connection)
 {
-	struct emstar_guest **found = tfind(&connection, &guests->tree, compare);
+	struct emstar_client_state **found = tfind(&connection, &clients->tree, compare);
 
 	return found ? *found : NULL;
 }
 
-void *emstar_guests_find(const struct emstar_guests *guests, uint64_t connection)
+void *emstar_server_clients_get_state(const struct emstar_server_clients *clients,
+				      uint64_t connection)
 {
-	struct emstar_guest *guest = find(guests, connection);
+	struct emstar_client_state *client = find(clients, connection);
 
-	return guest ? guest->state : NULL;
+	return client ? client->state : NULL;
 }
 
-static struct emstar_guest *add(struct emstar_guests *guests, uint64_t connection)
+static struct emstar_client_state *add(struct emstar_server_clients *clients, uint64_t connection)
 {
-	struct emstar_guest *guest = calloc(1, sizeof(*guest) + guests->state_size);
+	struct emstar_client_state *client = calloc(1, sizeof(*client) + clients->state_size);
 
-	if (!guest)
+	if (!client)
 		return NULL;
-	guest->connection = connection;
-	if (!tsearch(guest, &guests->tree, compare)) {
-		free(guest);
+	client->connection = connection;
+	if (!tsearch(client, &clients->tree, compare)) {
+		free(client);
 		return NULL;
 	}
-	emstar_list_append(&guests->present, &guest->node);
-	return guest;
+	emstar_list_append(&clients->present, &client->node);
+	return client;
 }
 
-bool emstar_guests_greet(struct emstar_guests *guests, struct emstar_msg *msg)
+bool emstar_server_clients_find_or_add(struct emstar_server_clients *clients,
+				       struct emstar_msg *msg)
 {
-	struct emstar_guest *guest;
+	struct emstar_client_state *client;
 
-	if (!guests->state_size)
+	if (!clients->state_size)
 		return true;
-	guest = msg->type == EMSTAR_MSG_CONNECT ? add(guests, msg->connection) :
-						  find(guests, msg->connection);
-	if (!guest)
+	client = msg->type == EMSTAR_MSG_CONNECT ? add(clients, msg->connection) :
+						   find(clients, msg->connection);
+	if (!client)
 		return false;
 	if (msg->type == EMSTAR_MSG_DISCONNECT)
-		guests->leaving = guest;
-	msg->state = guest->state;
+		clients->leaving = client;
+	msg->state = client->state;
 	return true;
 }
 
 /* The user's function may end the server's event, and so forget the others. */
-static void forget(struct emstar_guests *guests, struct emstar_guest *guest)
+static void forget(struct emstar_server_clients *clients, struct emstar_client_state *client)
 {
-	if (guests->leaving == guest)
-		guests->leaving = NULL;
-	tdelete(guest, &guests->tree, compare);
-	emstar_list_remove(&guest->node);
-	if (guests->forget)
-		guests->forget(guest->state, guests->data);
+	if (clients->leaving == client)
+		clients->leaving = NULL;
+	tdelete(client, &clients->tree, compare);
+	emstar_list_remove(&client->node);
+	if (clients->forget)
+		clients->forget(client->state, clients->data);
 }
 
-void emstar_guests_see_off(struct emstar_guests *guests)
+void emstar_server_clients_remove_leaving(struct emstar_server_clients *clients)
 {
-	struct emstar_guest *guest = guests->leaving;
+	struct emstar_client_state *client = clients->leaving;
 
-	if (guest) {
-		forget(guests, guest);
-		free(guest);
+	if (client) {
+		forget(clients, client);
+		free(client);
 	}
 }
 
-void emstar_guests_forget_all(struct emstar_guests *guests)
+void emstar_server_clients_remove_all(struct emstar_server_clients *clients)
 {
-	while (!emstar_list_empty(&guests->present)) {
-		struct emstar_guest *guest = to_guest(guests->present.next);
+	while (!emstar_list_empty(&clients->present)) {
+		struct emstar_client_state *client = to_client(clients->present.next);
 
-		forget(guests, guest);
-		emstar_list_append(&guests->forgotten, &guest->node);
+		forget(clients, client);
+		emstar_list_append(&clients->forgotten, &client->node);
 	}
 }
 
-void emstar_guests_free(struct emstar_guests *guests)
+void emstar_server_clients_free(struct emstar_server_clients *clients)
 {
 	struct emstar_list *next;
 
-	guests->forget = NULL;
-	emstar_guests_forget_all(guests);
-	for (struct emstar_list *node = guests->forgotten.next; node != &guests->forgotten;
+	clients->forget = NULL;
+	emstar_server_clients_remove_all(clients);
+	for (struct emstar_list *node = clients->forgotten.next; node != &clients->forgotten;
 	     node = next) {
 		next = node->next;
-		free(to_guest(node));
+		free(to_client(node));
 	}
 }

@@ -7,24 +7,27 @@
 
 #include "base/list.h"
 
-struct emstar_guests {
+struct emstar_server_clients {
 	size_t state_size; /* 0 if the server keeps none */
 	emstar_forget_fn forget;
 	void *data;
 	void *tree; /* of tsearch(3), by connection */
 	struct emstar_list present;
 	struct emstar_list forgotten; /* a handler may still be using their memory */
-	struct emstar_guest *leaving; /* its disconnect is the last message that was handed out */
+	struct emstar_client_state
+		*leaving; /* its disconnect is the last message that was handed out */
 };
 
-void emstar_guests_init(struct emstar_guests *guests);
-void *emstar_guests_find(const struct emstar_guests *guests, uint64_t connection);
-/* Sets msg->state. Returns false if the client is one for which there was no memory. */
-bool emstar_guests_greet(struct emstar_guests *guests, struct emstar_msg *msg);
-/* Forgets the client that has left, if any. No message may be borrowed. */
-void emstar_guests_see_off(struct emstar_guests *guests);
-void emstar_guests_forget_all(struct emstar_guests *guests);
-/* Calls no one. */
-void emstar_guests_free(struct emstar_guests *guests);
+void emstar_server_clients_init(struct emstar_server_clients *clients);
+void *emstar_server_clients_get_state(const struct emstar_server_clients *clients,
+				      uint64_t connection);
+/* Sets msg->state, which is new at a connect. Returns false if there was no memory for it. */
+bool emstar_server_clients_find_or_add(struct emstar_server_clients *clients,
+				       struct emstar_msg *msg);
+/* Removes the client that has just disconnected, if any. No message may still be borrowed. */
+void emstar_server_clients_remove_leaving(struct emstar_server_clients *clients);
+void emstar_server_clients_remove_all(struct emstar_server_clients *clients);
+/* Does not call ->forget. */
+void emstar_server_clients_free(struct emstar_server_clients *clients);
 
 #endif

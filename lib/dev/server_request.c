@@ -67,7 +67,7 @@ static const struct emstar_msg *take_msg(struct emstar_server *server)
 		.gid = message->gid,
 		.pid = message->pid,
 	};
-	if (emstar_guests_greet(&server->guests, &server->msg))
+	if (emstar_server_clients_find_or_add(&server->clients, &server->msg))
 		return &server->msg;
 	if (server->msg.type == EMSTAR_MSG_REQUEST)
 		emstar_server_reply(server, server->msg.label, -ENOMEM, NULL, 0);
@@ -94,7 +94,7 @@ int emstar_server_next(struct emstar_server *server, const struct emstar_msg **m
 {
 	int err;
 
-	emstar_guests_see_off(&server->guests);
+	emstar_server_clients_remove_leaving(&server->clients);
 	do
 		err = emstar_server_step(server, msg);
 	while (!err && !*msg);
@@ -105,7 +105,7 @@ int emstar_server_wait(struct emstar_server *server, const struct emstar_msg **m
 {
 	int err;
 
-	emstar_guests_see_off(&server->guests);
+	emstar_server_clients_remove_leaving(&server->clients);
 	do
 		err = step_waiting(server, msg);
 	while (!err && !*msg);
@@ -115,12 +115,12 @@ int emstar_server_wait(struct emstar_server *server, const struct emstar_msg **m
 /* A client that has left is forgotten only when the next message is asked for. */
 bool emstar_server_has_msg(const struct emstar_server *server)
 {
-	return server->inbox.count || server->guests.leaving;
+	return server->inbox.count || server->clients.leaving;
 }
 
 void *emstar_server_get_state(const struct emstar_server *server, uint64_t connection)
 {
-	return emstar_guests_find(&server->guests, connection);
+	return emstar_server_clients_get_state(&server->clients, connection);
 }
 
 int emstar_server_set_batch(struct emstar_server *server, unsigned int count)
@@ -178,7 +178,7 @@ int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label 
 	/* The kernel's verdict would come when there is no one to tell. */
 	if (!is_answer(error) || !entries || (len && !outbox->size))
 		return -EINVAL;
-	if (len > server->facts.info.max_size)
+	if (len > server->device.info.max_size)
 		return -EMSGSIZE;
 
 	if (!emstar_outbox_has_room(outbox, len)) {

@@ -52,7 +52,7 @@ int emstar_server_queue_append(struct emstar_server *server, const void *record,
 		return -EMEDIUMTYPE;
 	if (!record || !len || time < 0)
 		return -EINVAL;
-	if (len > server->facts.info.max_size)
+	if (len > server->device.info.max_size)
 		return -EMSGSIZE;
 
 	if (!emstar_outbox_has_room(records, len)) {

@@ -98,8 +98,8 @@ struct emstar_loop {
 
 	/* Shared with other threads and with signal handlers: see wake.c. */
 	atomic_bool closing;
-	_Atomic(struct emstar_post *) mailbox; /* posted, newest first */
-	_Atomic(struct emstar_notify *) inbox; /* raised, newest first */
+	_Atomic(struct emstar_post *) new_posts; /* posted, newest first */
+	_Atomic(struct emstar_notify *) new_raises; /* raised, newest first */
 	_Atomic uint64_t quit;
 	atomic_bool asleep;
 	atomic_uint wakers;

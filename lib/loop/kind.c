@@ -12,7 +12,7 @@ int emstar_kind_mismatch(const struct emstar_event *event)
 }
 
 /* Act on what a user's handler returned. Returns whether the event lives on. */
-bool emstar_obey(struct emstar_event *event, int verdict)
+bool emstar_apply_verdict(struct emstar_event *event, int verdict)
 {
 	if (verdict == EMSTAR_RENEW || !emstar_event_is_alive(event))
 		return emstar_event_is_alive(event);

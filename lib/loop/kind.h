@@ -6,7 +6,7 @@
 #include <emstar/event.h>
 
 int emstar_kind_mismatch(const struct emstar_event *event);
-bool emstar_obey(struct emstar_event *event, int verdict);
+bool emstar_apply_verdict(struct emstar_event *event, int verdict);
 
 /* loop.c. The loop only keeps the context, which is defined in service/loop_context.h. */
 struct emstar_loop_context;

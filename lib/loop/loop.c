@@ -86,12 +86,12 @@ void emstar_loop_free(struct emstar_loop *loop)
 
 static bool has_raised(struct emstar_loop *loop)
 {
-	return atomic_load(&loop->inbox) || !emstar_list_empty(&loop->raised);
+	return atomic_load(&loop->new_raises) || !emstar_list_empty(&loop->raised);
 }
 
 static bool has_work(struct emstar_loop *loop)
 {
-	return has_raised(loop) || loop->nr_tasks || atomic_load(&loop->mailbox);
+	return has_raised(loop) || loop->nr_tasks || atomic_load(&loop->new_posts);
 }
 
 static bool has_passed(const struct emstar_loop *loop, int64_t time)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * The loop's statistics as a status device. A periodic timer would keep an idle module awake, so
- * the figures are looked at when the loop is about to sleep. News that comes too soon after the last
+ * the figures are looked at when the loop is about to sleep. A change that comes too soon after the last
  * publication sets a timer, and there is no more looking until it fires.
  */
 #include <string.h>
@@ -25,7 +25,7 @@ struct stats_device {
 	int64_t due;
 };
 
-/* Housekeeping is not news, or each publication would be the cause of the next. */
+/* The module's own handlers are left out, or each publication would cause the next. */
 static uint64_t count_calls(const struct emstar_loop *loop)
 {
 	const struct emstar_stats_row *row;

@@ -33,7 +33,8 @@ static void report(struct emstar_mqtt *mqtt, uint32_t news, int error, const cha
 	snprintf(message, sizeof(message), "%s the broker %s%s%s", what, report.name,
 		 *cause ? ": " : "", cause);
 	if (mqtt->opts.report)
-		emstar_obey(mqtt->event, mqtt->opts.report(mqtt->event, &report, mqtt->opts.data));
+		emstar_apply_verdict(mqtt->event,
+				     mqtt->opts.report(mqtt->event, &report, mqtt->opts.data));
 	else if (news != EMSTAR_LINK_UP)
 		emstar_log(EMSTAR_LOG_WARNING, "%s", message);
 }

@@ -80,7 +80,7 @@ static int on_report(struct emstar_event *service, const struct emstar_report *r
 	struct emstar_event *event = adapter->event;
 
 	emstar_composite_hold(event);
-	emstar_obey(event, adapter->report(event, report, adapter->data));
+	emstar_apply_verdict(event, adapter->report(event, report, adapter->data));
 	emstar_composite_drop(event);
 	return EMSTAR_RENEW;
 }

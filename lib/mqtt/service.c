@@ -91,7 +91,7 @@ static void run(struct service *service, const struct emstar_mqtt_msg *msg,
 	emstar_mqtt_reply(service->event, label, verdict < 0 ? verdict : err,
 			  emstar_buf_data(reply), err ? 0 : emstar_buf_len(reply));
 	if (verdict > 0)
-		emstar_obey(service->event, verdict);
+		emstar_apply_verdict(service->event, verdict);
 }
 
 static int admit(struct service *service, struct emstar_entry *entry, struct emstar_label *label)
@@ -149,7 +149,7 @@ static int on_report(struct emstar_event *subscription, const struct emstar_repo
 	struct emstar_event *event = service->event;
 
 	emstar_composite_hold(event);
-	emstar_obey(event, service->opts.report(event, report, service->opts.data));
+	emstar_apply_verdict(event, service->opts.report(event, report, service->opts.data));
 	emstar_composite_drop(event);
 	return EMSTAR_RENEW;
 }

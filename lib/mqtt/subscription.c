@@ -57,8 +57,8 @@ static void report(struct subscription *subscription, uint32_t news, int error, 
 			emstar_log(EMSTAR_LOG_ERROR, "%s", message);
 	} else if (!is_deaf(subscription)) {
 		emstar_composite_hold(event);
-		emstar_obey(event,
-			    subscription->opts.report(event, &report, subscription->opts.data));
+		emstar_apply_verdict(event, subscription->opts.report(event, &report,
+								      subscription->opts.data));
 		emstar_composite_drop(event);
 	}
 }
@@ -118,7 +118,7 @@ static void deliver(struct emstar_mqtt *mqtt, uint32_t id, const struct emstar_m
 		if (each->id != id || is_deaf(each) || !emstar_event_is_alive(event))
 			continue;
 		emstar_composite_hold(event);
-		emstar_obey(event, each->opts.handler(event, msg, each->opts.data));
+		emstar_apply_verdict(event, each->opts.handler(event, msg, each->opts.data));
 		emstar_composite_drop(event);
 		return;
 	}

@@ -78,7 +78,7 @@ static void finish_change(struct option *option, int error)
 
 	emstar_cont_call(remove_change(option), EMSTAR_LABEL_NIL,
 			 &(struct emstar_result){ .error = error, .data = "" });
-	emstar_obey(option->serve.event, verdict);
+	emstar_apply_verdict(option->serve.event, verdict);
 }
 
 static int work(struct emstar_job *job, struct emstar_buf *reply, void *arg)
@@ -157,7 +157,7 @@ static void take_turn(struct option *option)
 		return;
 	if (option->nr_changes && (!option->core.step || option->worked))
 		advance(option);
-	if (!emstar_goes_on(option->serve.event))
+	if (!emstar_should_continue(option->serve.event))
 		return;
 	if (option->core.step)
 		start_job(option);
@@ -189,7 +189,7 @@ static void answer_write(struct emstar_label write, struct emstar_label you,
 	int err;
 
 	emstar_serve_reply(serve, write, result->error, NULL, 0);
-	err = emstar_goes_on(serve->event) ? emstar_serve_set_paused(serve, false) : 0;
+	err = emstar_should_continue(serve->event) ? emstar_serve_set_paused(serve, false) : 0;
 	if (!err)
 		return;
 	emstar_log(EMSTAR_LOG_ERROR, "%s: ended, as its writes cannot be received: %s",
@@ -244,7 +244,7 @@ static int option_init(struct emstar_event *event, void *state, const void *arg)
 					&option->turn);
 	if (!err)
 		err = emstar_option_init(&option->core, opts, &device);
-	if (!err && !emstar_obey(event, option->verdict))
+	if (!err && !emstar_apply_verdict(event, option->verdict))
 		err = -ECANCELED;
 	if (!err)
 		err = emstar_serve_create(&option->serve, &device);
@@ -319,7 +319,7 @@ static int find_option(struct emstar_event *event, const char *text, struct opti
 		return emstar_kind_mismatch(event);
 	if (!text)
 		return -EINVAL;
-	return emstar_goes_on(event) ? 0 : -ECHILD;
+	return emstar_should_continue(event) ? 0 : -ECHILD;
 }
 
 int emstar_option_submit(struct emstar_event *event, const char *text, struct emstar_cont cont)
@@ -357,7 +357,7 @@ int emstar_option_set(struct emstar_event *event, const char *text)
 	emstar_composite_hold(event);
 	/* This waits for the job, if there is one. */
 	emstar_event_destroy(option->workers);
-	while (outcome == IN_PROGRESS && emstar_goes_on(event))
+	while (outcome == IN_PROGRESS && emstar_should_continue(event))
 		advance(option);
 	emstar_composite_drop(event);
 	return outcome == IN_PROGRESS ? -ECHILD : outcome;

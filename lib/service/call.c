@@ -186,7 +186,7 @@ static int time_up(struct emstar_event *timer, void *data)
 
 	finish_unanswered(call, call->error ?: refusal ?: -ETIME);
 	/* It may have been holding up others. */
-	if (emstar_goes_on(link->event))
+	if (emstar_should_continue(link->event))
 		submit_waiting(link);
 	return EMSTAR_RENEW;
 }
@@ -239,7 +239,7 @@ static void caller_ready(struct emstar_link *link, uint32_t revents)
 		err = emstar_client_next_result(link->client, &me, NULL, &result);
 		if (!err)
 			take_result(emstar_labels_get(caller->labels, me), &result);
-		if (!emstar_goes_on(link->event))
+		if (!emstar_should_continue(link->event))
 			return;
 	} while (!err && emstar_client_has_result(link->client));
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * A lookout watches every directory of its path that is in an emstar mount. The deepest would not
+ * A device wait watches every directory of its path that is in an emstar mount. The deepest would not
  * do: while anyone holds something below a removed directory, only its parent hears of the removal.
  */
 #include <errno.h>
@@ -28,7 +28,7 @@
  */
 #define LINGER EMSTAR_SEC(1)
 
-#define to_lookout(ptr) emstar_container_of(ptr, struct emstar_lookout, node)
+#define to_wait(ptr) emstar_container_of(ptr, struct emstar_device_wait, node)
 #define to_subscription(ptr) emstar_container_of(ptr, struct emstar_subscription, node)
 
 /* The subscriptions to one name in a watched directory; with an empty name, to the directory. */
@@ -77,15 +77,15 @@ static struct emstar_topic *add_topic(struct emstar_inotify *inotify, int wd, co
 }
 
 /* Returns false for lack of memory. */
-static bool subscribe(struct emstar_lookout *lookout, struct emstar_subscription *subscription,
+static bool subscribe(struct emstar_device_wait *wait, struct emstar_subscription *subscription,
 		      int wd, const char *name, size_t len)
 {
-	struct emstar_topic *topic = find_topic(lookout->inotify, wd, name, len) ?:
-					     add_topic(lookout->inotify, wd, name, len);
+	struct emstar_topic *topic = find_topic(wait->inotify, wd, name, len) ?:
+					     add_topic(wait->inotify, wd, name, len);
 
 	if (!topic)
 		return false;
-	subscription->lookout = lookout;
+	subscription->wait = wait;
 	subscription->topic = topic;
 	emstar_list_append(&topic->subscriptions, &subscription->node);
 	return true;
@@ -100,62 +100,62 @@ static void unsubscribe(struct emstar_subscription *subscription)
 	subscription->topic = NULL;
 	emstar_list_remove(&subscription->node);
 	if (emstar_list_empty(&topic->subscriptions)) {
-		tdelete(topic, &subscription->lookout->inotify->topics, compare_topics);
+		tdelete(topic, &subscription->wait->inotify->topics, compare_topics);
 		free(topic);
 	}
 }
 
 static void alert_all(struct emstar_inotify *inotify)
 {
-	const struct emstar_list *all = &inotify->lookouts;
+	const struct emstar_list *all = &inotify->waits;
 
 	for (struct emstar_list *node = all->next; node != all; node = node->next)
-		emstar_timer_reset(*to_lookout(node)->timer, 0);
+		emstar_timer_reset(*to_wait(node)->timer, 0);
 }
 
 static void alert_one(struct emstar_subscription *subscription, uint32_t mask)
 {
-	struct emstar_lookout *lookout = subscription->lookout;
+	struct emstar_device_wait *wait = subscription->wait;
 
-	emstar_timer_reset(*lookout->timer, 0);
-	if (subscription != &lookout->steps[lookout->nr_steps - 1].entry || mask & IN_ISDIR)
+	emstar_timer_reset(*wait->timer, 0);
+	if (subscription != &wait->steps[wait->nr_steps - 1].entry || mask & IN_ISDIR)
 		return;
-	lookout->appeared |= !!(mask & IN_CREATE);
-	lookout->missed |= lookout->appeared && mask & IN_DELETE;
+	wait->appeared |= !!(mask & IN_CREATE);
+	wait->missed |= wait->appeared && mask & IN_DELETE;
 }
 
-static void alert(struct emstar_inotify *inotify, const struct inotify_event *news)
+static void alert(struct emstar_inotify *inotify, const struct inotify_event *event)
 {
-	const char *name = news->len ? news->name : "";
-	struct emstar_topic *topic = find_topic(inotify, news->wd, name, strlen(name));
+	const char *name = event->len ? event->name : "";
+	struct emstar_topic *topic = find_topic(inotify, event->wd, name, strlen(name));
 
-	if (news->mask & IN_Q_OVERFLOW)
+	if (event->mask & IN_Q_OVERFLOW)
 		alert_all(inotify);
 	if (!topic)
 		return;
 	for (struct emstar_list *node = topic->subscriptions.next; node != &topic->subscriptions;
 	     node = node->next)
-		alert_one(to_subscription(node), news->mask);
+		alert_one(to_subscription(node), event->mask);
 }
 
-/* All of it, so that a lookout which is posted later hears nothing that is older than itself. */
-static int read_news(struct emstar_event *reader, int fd, uint32_t revents, void *inotify)
+/* All of it, so that a wait which starts later sees no event that is older than itself. */
+static int read_events(struct emstar_event *reader, int fd, uint32_t revents, void *inotify)
 {
 	_Alignas(struct inotify_event) char buffer[4096];
 	ssize_t len;
 
 	while ((len = read(fd, buffer, sizeof(buffer))) > 0) {
 		for (const char *at = buffer; at < buffer + len;) {
-			const struct inotify_event *news = (const void *)at;
+			const struct inotify_event *event = (const void *)at;
 
-			alert(inotify, news);
-			at += sizeof(*news) + news->len;
+			alert(inotify, event);
+			at += sizeof(*event) + event->len;
 		}
 	}
 	return EMSTAR_RENEW;
 }
 
-static int give_back(struct emstar_event *linger, void *inotify)
+static int close_idle(struct emstar_event *linger, void *inotify)
 {
 	emstar_inotify_close(inotify);
 	return EMSTAR_DONE;
@@ -164,7 +164,7 @@ static int give_back(struct emstar_event *linger, void *inotify)
 void emstar_inotify_init(struct emstar_inotify *inotify, struct emstar_loop *loop)
 {
 	*inotify = (struct emstar_inotify){ .loop = loop, .fd = -1 };
-	emstar_list_init(&inotify->lookouts);
+	emstar_list_init(&inotify->waits);
 }
 
 void emstar_inotify_close(struct emstar_inotify *inotify)
@@ -187,12 +187,12 @@ static int inotify_open(struct emstar_inotify *inotify)
 		return -errno;
 	err = emstar_fd_add(inotify->loop,
 			    EMSTAR_OPTS(fd, .fd = inotify->fd, .events = POLLIN,
-					.handler = read_news, .data = inotify),
+					.handler = read_events, .data = inotify),
 			    &inotify->reader);
 	if (!err)
 		err = emstar_timer_add(inotify->loop,
 				       EMSTAR_OPTS(timer, .interval = EMSTAR_FOREVER,
-						   .handler = give_back, .data = inotify),
+						   .handler = close_idle, .data = inotify),
 				       &inotify->linger);
 	if (err)
 		emstar_inotify_close(inotify);
@@ -207,7 +207,7 @@ static void drop_watch_if_unused(struct emstar_inotify *inotify, int wd)
 }
 
 /* A negative @wd is no watch. Returns whether the step has one, for which it needs memory. */
-static bool set_watch(struct emstar_lookout *lookout, struct emstar_step *step, int wd)
+static bool set_watch(struct emstar_device_wait *wait, struct emstar_step *step, int wd)
 {
 	int old = step->entry.topic ? step->entry.topic->wd : -1;
 
@@ -215,99 +215,99 @@ static bool set_watch(struct emstar_lookout *lookout, struct emstar_step *step, 
 		return wd >= 0;
 	unsubscribe(&step->directory);
 	unsubscribe(&step->entry);
-	drop_watch_if_unused(lookout->inotify, old);
+	drop_watch_if_unused(wait->inotify, old);
 	if (wd < 0)
 		return false;
-	if (subscribe(lookout, &step->directory, wd, "", 0) &&
-	    subscribe(lookout, &step->entry, wd, step->name, step->len))
+	if (subscribe(wait, &step->directory, wd, "", 0) &&
+	    subscribe(wait, &step->entry, wd, step->name, step->len))
 		return true;
 	unsubscribe(&step->directory);
-	drop_watch_if_unused(lookout->inotify, wd);
+	drop_watch_if_unused(wait->inotify, wd);
 	return false;
 }
 
 /* Returns a watch, -ENOENT if the path cannot be followed this far, or another negative errno. */
-static int watch_directory(const struct emstar_lookout *lookout, const struct emstar_step *step)
+static int watch_directory(const struct emstar_device_wait *wait, const struct emstar_step *step)
 {
-	size_t len = step->name - lookout->path;
+	size_t len = step->name - wait->path;
 	char dir[PATH_MAX];
 	struct statfs fs;
 	int wd;
 
-	memcpy(dir, lookout->path, len);
+	memcpy(dir, wait->path, len);
 	memcpy(dir + len, ".", sizeof("."));
 	if (statfs(dir, &fs))
 		return errno == ENOTDIR || errno == EACCES ? -ENOENT : -errno;
 	if (fs.f_type != EMSTAR_SUPER_MAGIC)
 		return -ENOTTY;
-	wd = inotify_add_watch(lookout->inotify->fd, dir, CHANGES);
+	wd = inotify_add_watch(wait->inotify->fd, dir, CHANGES);
 	return wd < 0 ? -errno : wd;
 }
 
-/* @path, which is shorter than PATH_MAX, and the reference @timer must outlive the lookout. */
-int emstar_lookout_init(struct emstar_lookout *lookout, struct emstar_inotify *inotify,
-			const char *path, struct emstar_event **timer)
+/* @path, which is shorter than PATH_MAX, and the reference @timer must outlive the wait. */
+int emstar_device_wait_init(struct emstar_device_wait *wait, struct emstar_inotify *inotify,
+			    const char *path, struct emstar_event **timer)
 {
 	size_t most = 1;
 
 	for (const char *at = path; *at; at++)
 		most += *at == '/';
-	*lookout = (struct emstar_lookout){ .inotify = inotify, .timer = timer, .path = path };
-	emstar_list_init(&lookout->node);
-	lookout->steps = calloc(most, sizeof(*lookout->steps));
-	if (!lookout->steps)
+	*wait = (struct emstar_device_wait){ .inotify = inotify, .timer = timer, .path = path };
+	emstar_list_init(&wait->node);
+	wait->steps = calloc(most, sizeof(*wait->steps));
+	if (!wait->steps)
 		return -ENOMEM;
 	for (path += strspn(path, "/"); *path; path += strspn(path, "/")) {
 		size_t len = strcspn(path, "/");
 
-		lookout->steps[lookout->nr_steps++] = (struct emstar_step){ path, len };
+		wait->steps[wait->nr_steps++] = (struct emstar_step){ path, len };
 		path += len;
 	}
 	return 0;
 }
 
-/* The lookout may be all zeroes. */
-void emstar_lookout_free(struct emstar_lookout *lookout)
+/* The wait may be all zeroes. */
+void emstar_device_wait_free(struct emstar_device_wait *wait)
 {
-	if (lookout->steps)
-		emstar_lookout_recall(lookout);
-	free(lookout->steps);
-	lookout->steps = NULL;
+	if (wait->steps)
+		emstar_device_wait_stop(wait);
+	free(wait->steps);
+	wait->steps = NULL;
 }
 
 /*
  * Watch the path as it is now. Going from the top down, whatever is made behind our back is made in
  * a directory that is already watched. Returns whether the next change is sure to be noticed.
  */
-bool emstar_lookout_post(struct emstar_lookout *lookout)
+bool emstar_device_wait_start(struct emstar_device_wait *wait)
 {
 	bool sure = false, watched;
 	int wd = 0;
 
-	if (inotify_open(lookout->inotify))
+	if (inotify_open(wait->inotify))
 		return false;
-	if (emstar_list_empty(&lookout->node))
-		emstar_list_append(&lookout->inotify->lookouts, &lookout->node);
-	for (size_t i = 0; i < lookout->nr_steps; i++) {
+	if (emstar_list_empty(&wait->node))
+		emstar_list_append(&wait->inotify->waits, &wait->node);
+	for (size_t i = 0; i < wait->nr_steps; i++) {
 		if (wd != -ENOENT)
-			wd = watch_directory(lookout, &lookout->steps[i]);
-		watched = set_watch(lookout, &lookout->steps[i], wd);
+			wd = watch_directory(wait, &wait->steps[i]);
+		watched = set_watch(wait, &wait->steps[i], wd);
 		if (wd != -ENOENT)
 			sure = watched;
 	}
 	return sure;
 }
 
-void emstar_lookout_recall(struct emstar_lookout *lookout)
+void emstar_device_wait_stop(struct emstar_device_wait *wait)
 {
-	struct emstar_inotify *inotify = lookout->inotify;
+	struct emstar_inotify *inotify = wait->inotify;
 
-	if (emstar_list_empty(&lookout->node))
+	if (emstar_list_empty(&wait->node))
 		return;
-	for (size_t i = 0; i < lookout->nr_steps; i++)
-		set_watch(lookout, &lookout->steps[i], -1);
-	emstar_list_remove(&lookout->node);
-	lookout->appeared = false;
-	if (emstar_list_empty(&inotify->lookouts) && !emstar_loop_is_inherited(inotify->loop))
+	for (size_t i = 0; i < wait->nr_steps; i++)
+		set_watch(wait, &wait->steps[i], -1);
+	emstar_list_remove(&wait->node);
+	wait->appeared = false;
+	if (emstar_list_empty(&inotify->waits) && !emstar_loop_is_inherited(inotify->loop))
 		emstar_timer_reset(inotify->linger, LINGER);
 }

@@ -9,18 +9,18 @@
 /* A loop's inotify instance, which is open only around the times when it is needed. */
 struct emstar_inotify {
 	struct emstar_loop *loop;
-	struct emstar_list lookouts; /* those that are posted */
+	struct emstar_list waits; /* those that have started */
 	void *topics; /* of tsearch(3): who is to hear of an event, by its watch and its name */
 	struct emstar_event *reader;
 	struct emstar_event *linger;
 	int fd;
 };
 
-/* A lookout's interest in the events of one watch that have one name */
+/* A wait's interest in the events of one watch that have one name */
 struct emstar_subscription {
 	struct emstar_list node; /* in the topic */
 	struct emstar_topic *topic; /* or NULL */
-	struct emstar_lookout *lookout;
+	struct emstar_device_wait *wait;
 };
 
 /* One component of a path, and the watch on the directory that holds it. */
@@ -32,24 +32,24 @@ struct emstar_step {
 };
 
 /* Sets off a timer when something on a path is made, removed, or given another mode or owner. */
-struct emstar_lookout {
+struct emstar_device_wait {
 	struct emstar_list node;
 	struct emstar_inotify *inotify;
 	struct emstar_event **timer;
 	const char *path;
 	struct emstar_step *steps;
 	size_t nr_steps;
-	bool appeared; /* a device has been made at the path since the lookout was posted */
+	bool appeared; /* a device has been made at the path since the wait started */
 	bool missed; /* and has been removed again; the owner clears this */
 };
 
 void emstar_inotify_init(struct emstar_inotify *inotify, struct emstar_loop *loop);
 void emstar_inotify_close(struct emstar_inotify *inotify);
 
-int emstar_lookout_init(struct emstar_lookout *lookout, struct emstar_inotify *inotify,
-			const char *path, struct emstar_event **timer);
-void emstar_lookout_free(struct emstar_lookout *lookout);
-bool emstar_lookout_post(struct emstar_lookout *lookout);
-void emstar_lookout_recall(struct emstar_lookout *lookout);
+int emstar_device_wait_init(struct emstar_device_wait *wait, struct emstar_inotify *inotify,
+			    const char *path, struct emstar_event **timer);
+void emstar_device_wait_free(struct emstar_device_wait *wait);
+bool emstar_device_wait_start(struct emstar_device_wait *wait);
+void emstar_device_wait_stop(struct emstar_device_wait *wait);
 
 #endif

@@ -114,7 +114,7 @@ static void hand_over(struct follow *follow, struct emstar_record record)
 	record.lost = record.sequence - follow->position;
 	follow->lost += record.lost;
 	follow->position = record.sequence + 1;
-	emstar_obey(event, follow->handler(event, &record, emstar_event_get_data(event)));
+	emstar_apply_verdict(event, follow->handler(event, &record, emstar_event_get_data(event)));
 }
 
 static void lose(struct follow *follow, int error)
@@ -145,7 +145,8 @@ static bool take_batch(struct follow *follow)
 			time = record->time;
 			hand_over(follow, *record);
 		}
-	} while (!err && emstar_goes_on(link->event) && emstar_client_has_record(link->client));
+	} while (!err && emstar_should_continue(link->event) &&
+		 emstar_client_has_record(link->client));
 
 	if (taken && follow->expiry)
 		note_time(follow, time);
@@ -166,7 +167,8 @@ static int expire(struct emstar_event *timer, void *data)
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
 	/* It may be this loop that was slow, and not the server. */
-	if ((follow->link.poll && take_batch(follow)) || !emstar_goes_on(follow->link.event))
+	if ((follow->link.poll && take_batch(follow)) ||
+	    !emstar_should_continue(follow->link.event))
 		return EMSTAR_RENEW;
 	snprintf(message, sizeof(message), "%s: no new record for %g s", follow->link.name,
 		 (double)follow->max_age / EMSTAR_SEC(1));

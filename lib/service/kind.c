@@ -21,8 +21,8 @@ int emstar_kind_add(struct emstar_loop *loop, const struct emstar_event_kind *ki
 				    ref);
 }
 
-/* Whether to go on after a user's handler, which may have ended the event, or forked. */
-bool emstar_goes_on(const struct emstar_event *event)
+/* Ask this after a user's handler, which may have ended the event or forked. */
+bool emstar_should_continue(const struct emstar_event *event)
 {
 	return emstar_event_is_alive(event) &&
 	       !emstar_loop_is_inherited(emstar_event_get_loop(event));

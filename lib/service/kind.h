@@ -14,7 +14,7 @@
 int emstar_kind_add(struct emstar_loop *loop, const struct emstar_event_kind *kind,
 		    const char *device, struct emstar_event_opts event, const void *opts,
 		    void *data, struct emstar_event **ref);
-bool emstar_goes_on(const struct emstar_event *event);
+bool emstar_should_continue(const struct emstar_event *event);
 void emstar_status_refresh(struct emstar_event *event);
 int emstar_refuse(const char *device, int error, const char *cause);
 void emstar_log_failure(const char *device, uint32_t action, int error);

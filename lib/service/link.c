@@ -25,7 +25,7 @@ bool emstar_link_report(struct emstar_link *link, uint32_t news, int error, cons
 	void *data = emstar_event_get_data(link->event);
 
 	if (link->report)
-		return emstar_obey(link->event, link->report(link->event, &report, data));
+		return emstar_apply_verdict(link->event, link->report(link->event, &report, data));
 	emstar_log(error || news == EMSTAR_LINK_MISSED ? EMSTAR_LOG_ERROR : EMSTAR_LOG_DEBUG, "%s",
 		   message);
 	return true;
@@ -44,9 +44,9 @@ static bool tell(struct emstar_link *link, uint32_t news, const char *words)
 static bool tell_if_missed(struct emstar_link *link)
 {
 	char message[EMSTAR_EXPLAIN_SIZE];
-	bool missed = link->lookout.missed && link->ops->events & POLLIN;
+	bool missed = link->wait.missed && link->ops->events & POLLIN;
 
-	link->lookout.missed = false;
+	link->wait.missed = false;
 	if (!missed)
 		return true;
 	snprintf(message, sizeof(message), "%s: missed a device that ended before it could be read",
@@ -160,8 +160,8 @@ static int check_connection(struct emstar_event *timer, void *data)
 		return EMSTAR_DONE;
 	link->error = connect_device(link);
 	if (link->error) {
-		/* The device may have come before the lookout was there to see it. */
-		sure = emstar_lookout_post(&link->lookout);
+		/* The device may have come before the wait had started. */
+		sure = emstar_device_wait_start(&link->wait);
 		link->error = connect_device(link);
 	}
 	if (link->error) {
@@ -170,7 +170,7 @@ static int check_connection(struct emstar_event *timer, void *data)
 		tell_failure(link);
 		return EMSTAR_RENEW;
 	}
-	emstar_lookout_recall(&link->lookout);
+	emstar_device_wait_stop(&link->wait);
 	link->backoff = BACKOFF_MIN;
 	if (link->ops->connected)
 		link->ops->connected(link);
@@ -193,7 +193,7 @@ static int find_node(const struct emstar_link *link, ino_t *inode)
 static int check_existence(struct emstar_event *timer, void *data)
 {
 	struct emstar_link *link = data;
-	bool sure = emstar_lookout_post(&link->lookout);
+	bool sure = emstar_device_wait_start(&link->wait);
 	ino_t before = link->inode;
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
@@ -281,8 +281,8 @@ int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 	link->context = emstar_loop_context_get(loop);
 	if (!link->context)
 		return -ENOMEM;
-	err = emstar_lookout_init(&link->lookout, &link->context->inotify, link->path,
-				  &link->check);
+	err = emstar_device_wait_init(&link->wait, &link->context->inotify, link->path,
+				      &link->check);
 	if (!err)
 		err = emstar_timer_add(loop,
 				       EMSTAR_OPTS(timer, .event = { .parent = event },
@@ -299,7 +299,7 @@ void emstar_link_destroy(struct emstar_link *link)
 {
 	if (link->client && !emstar_loop_is_inherited(emstar_event_get_loop(link->event)))
 		emstar_client_disconnect(link->client);
-	emstar_lookout_free(&link->lookout);
+	emstar_device_wait_free(&link->wait);
 	emstar_loop_context_put(link->context);
 }
 

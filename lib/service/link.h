@@ -38,7 +38,7 @@ struct emstar_link {
 	int told_error;
 
 	struct emstar_loop_context *context;
-	struct emstar_lookout lookout;
+	struct emstar_device_wait wait;
 	struct emstar_event *check; /* a timer: when to look at the device again */
 	struct emstar_event *poll; /* NULL until the connection has been reported */
 	int64_t backoff;

@@ -57,7 +57,7 @@ static int take_request(struct emstar_serve *serve, const struct emstar_msg *msg
 {
 	int verdict = serve->request(serve, msg);
 
-	if (verdict == EMSTAR_DEFER || !emstar_goes_on(serve->event))
+	if (verdict == EMSTAR_DEFER || !emstar_should_continue(serve->event))
 		return EMSTAR_RENEW;
 	if (verdict < -EMSTAR_ERRNO_MAX || verdict > EMSTAR_DONE)
 		return verdict;
@@ -81,17 +81,18 @@ static void take_message(struct emstar_serve *serve)
 			   emstar_event_get_name(event), strerror(-err));
 		emstar_event_destroy(event);
 	} else if (msg && msg->type == EMSTAR_MSG_REQUEST) {
-		emstar_obey(event, take_request(serve, msg));
+		emstar_apply_verdict(event, take_request(serve, msg));
 	} else if (msg && serve->notice) {
-		emstar_obey(event, serve->notice(event, msg, emstar_event_get_data(event)));
+		emstar_apply_verdict(event,
+				     serve->notice(event, msg, emstar_event_get_data(event)));
 	}
-	if (emstar_goes_on(event))
-		emstar_guests_see_off(&serve->server->guests);
+	if (emstar_should_continue(event))
+		emstar_server_clients_remove_leaving(&serve->server->clients);
 }
 
 static void finish_batch(struct emstar_serve *serve)
 {
-	while (emstar_goes_on(serve->event) && !serve->paused &&
+	while (emstar_should_continue(serve->event) && !serve->paused &&
 	       emstar_server_has_msg(serve->server)) {
 		if (emstar_event_is_paused(serve->event)) {
 			emstar_notify_raise(serve->rest);
@@ -125,7 +126,7 @@ static int round_ended(struct emstar_event *flush, void *data)
 
 	/* No poll announces the rest of a batch that a pause cut short. */
 	finish_batch(serve);
-	if (emstar_goes_on(serve->event) && publish_changes(serve)) {
+	if (emstar_should_continue(serve->event) && publish_changes(serve)) {
 		serve->queued = false;
 		emstar_server_flush(serve->server);
 	}
@@ -205,7 +206,7 @@ void emstar_serve_destroy(struct emstar_serve *serve)
 		publish_changes(serve);
 		emstar_server_flush(serve->server);
 		emstar_server_shutdown(serve->server);
-		emstar_guests_forget_all(&serve->server->guests);
+		emstar_server_clients_remove_all(&serve->server->clients);
 	}
 	emstar_loop_context_put(serve->context);
 }

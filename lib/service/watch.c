@@ -43,7 +43,8 @@ static bool take_value(struct watch *watch)
 	if (watch->expiry)
 		emstar_timer_reset(watch->expiry, time_left(watch));
 	if (watch->handler)
-		emstar_obey(event, watch->handler(event, value, emstar_event_get_data(event)));
+		emstar_apply_verdict(event,
+				     watch->handler(event, value, emstar_event_get_data(event)));
 	return true;
 }
 

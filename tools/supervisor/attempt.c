@@ -120,7 +120,7 @@ static bool read_report(struct unit *unit)
 		return false;
 	}
 
-	switch (report.news) {
+	switch (report.type) {
 	case KEEPER_STARTED:
 		on_started(unit, &report);
 		break;

@@ -261,7 +261,7 @@ static void stop(struct unit *unit)
 
 static void restart(struct unit *unit)
 {
-	unit->bounced = unit_is_running(unit);
+	unit->restart_asked = unit_is_running(unit);
 	needs_start(unit);
 }
 

@@ -186,7 +186,7 @@ static void exec_in_path(char **argv, int fd)
 void exec_module(const struct launch *launch, int fd)
 {
 	const struct module *module = launch->module;
-	struct keeper_report report = { .news = KEEPER_STARTED, .pid = getpid() };
+	struct keeper_report report = { .type = KEEPER_STARTED, .pid = getpid() };
 	const char *program = module->argv[0];
 	pid_t keeper = getppid();
 

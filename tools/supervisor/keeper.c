@@ -107,7 +107,7 @@ static void read_launch(struct keeper *keeper)
 {
 	if (read(keeper->launch, &keeper->outcome, sizeof(keeper->outcome)) > 0)
 		return;
-	if (keeper->outcome.news)
+	if (keeper->outcome.type)
 		keeper_send_report(REPORTS_FD, &keeper->outcome);
 	close(keeper->launch);
 	keeper->launch = -1;
@@ -221,7 +221,7 @@ void keeper_run(const struct launch *launch, pid_t supervisor)
 	kill_tree(&keeper);
 	while (keeper.launch >= 0)
 		read_launch(&keeper);
-	keeper_send_report(REPORTS_FD, &(struct keeper_report){ .news = KEEPER_EXITED,
+	keeper_send_report(REPORTS_FD, &(struct keeper_report){ .type = KEEPER_EXITED,
 								.status = keeper.status });
 	_exit(EXIT_SUCCESS);
 }

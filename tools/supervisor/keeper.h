@@ -21,22 +21,22 @@ enum keeper_order {
 	KEEPER_KILL = SIGUSR2,
 };
 
-enum keeper_news {
+enum keeper_report_type {
 	KEEPER_STARTED = 1,
 	KEEPER_ERROR,
 	KEEPER_EXITED,
 };
 
 /**
- * struct keeper_report - news of a module, small enough to pass through a pipe in one piece
- * @news: what has happened
+ * struct keeper_report - what has happened to a module; small enough to pass through a pipe in one piece
+ * @type: what has happened
  * @pid: the main process, for KEEPER_STARTED
  * @uid: its user, likewise
  * @status: as from wait(2), for KEEPER_EXITED
  * @cause: why it could not be started, for KEEPER_ERROR
  */
 struct keeper_report {
-	enum keeper_news news;
+	enum keeper_report_type type;
 	pid_t pid;
 	uid_t uid;
 	int status;

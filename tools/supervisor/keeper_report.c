@@ -17,7 +17,7 @@ bool keeper_send_report(int fd, const struct keeper_report *report)
 
 void keeper_fail_with(int fd, const char *format, ...)
 {
-	struct keeper_report report = { .news = KEEPER_ERROR };
+	struct keeper_report report = { .type = KEEPER_ERROR };
 	va_list args;
 
 	va_start(args, format);

@@ -45,7 +45,7 @@ int reload_first(struct supervisor *supervisor)
 }
 
 /* Takes @next, which may be NULL to call off a reload. */
-static void aim_at(struct supervisor *supervisor, struct system *next)
+static void set_next_system(struct supervisor *supervisor, struct system *next)
 {
 	system_free(supervisor->next);
 	supervisor->next = next;
@@ -70,7 +70,7 @@ bool reload_begin(struct supervisor *supervisor, char error[SYSTEM_ERROR_MAX])
 	else
 		next = system_load(supervisor->path, error);
 	if (next)
-		aim_at(supervisor, next);
+		set_next_system(supervisor, next);
 	else
 		console_say("not reloaded: %s", error);
 	return next;
@@ -130,6 +130,6 @@ void reload_finish(struct supervisor *supervisor)
 		switch_to(supervisor, next, units);
 	} else {
 		console_say("not reloaded: out of memory");
-		aim_at(supervisor, NULL);
+		set_next_system(supervisor, NULL);
 	}
 }

@@ -130,7 +130,7 @@ enum progress {
  * @module: its section, in the supervisor's system
  * @state: what it is doing
  * @held: run/control has stopped it
- * @bounced: run/control wants this run ended, and another started
+ * @restart_asked: run/control wants this run ended, and another started
  * @outdated: the next system lacks it, or defines it otherwise
  * @wanted: marks what a walk through its needs reaches
  * @failing: it has failed for so long that the start of the system does not wait for it
@@ -151,7 +151,7 @@ struct unit {
 	const struct module *module;
 	enum unit_state state;
 	bool held;
-	bool bounced;
+	bool restart_asked;
 	bool outdated;
 	bool wanted;
 	bool failing;
@@ -232,7 +232,7 @@ static inline bool unit_is_running(const struct unit *unit)
 /* Whether it has to stop, or to stay stopped */
 static inline bool unit_is_leaving(const struct unit *unit)
 {
-	return unit->supervisor->stopping || unit->held || unit->bounced || unit->outdated;
+	return unit->supervisor->stopping || unit->held || unit->restart_asked || unit->outdated;
 }
 
 /* Whether it is ready or done, and is to stay so */

@@ -41,14 +41,14 @@ static void enter(struct unit *unit, enum unit_state state, int64_t time_limit)
 	order_changed(unit);
 }
 
-static void blame(struct unit *unit, const char *failure)
+static void set_failure(struct unit *unit, const char *failure)
 {
 	unit->attempt.failure = unit->attempt.failure ?: failure;
 }
 
 static void kill_now(struct unit *unit, const char *failure)
 {
-	blame(unit, failure);
+	set_failure(unit, failure);
 	unit->attempt.terminated = true;
 	unit->attempt.killed = true;
 	attempt_order(&unit->attempt, KEEPER_KILL);
@@ -136,7 +136,7 @@ void unit_on_stuck(struct unit *unit)
 	if (unit->state == UNIT_STOPPING)
 		return;
 	tell_cause(unit, "missed its watchdog");
-	blame(unit, "watchdog");
+	set_failure(unit, "watchdog");
 	unit->attempt.terminated = true;
 	unit->attempt.aborted_at = emstar_now();
 	attempt_order(&unit->attempt, KEEPER_ABORT);
@@ -199,7 +199,7 @@ void unit_on_ended(struct unit *unit)
 	tell_exit(unit);
 	next = restart_decide(unit);
 	enter(unit, next, next == UNIT_BACKOFF ? unit->delay : EMSTAR_FOREVER);
-	unit->bounced = false;
+	unit->restart_asked = false;
 	restart_record_outcome(unit);
 }
 
@@ -236,14 +236,14 @@ static int on_time_limit(struct emstar_event *timer, void *data)
 	const struct module *module = unit->module;
 	enum unit_state state = unit->state;
 
-	/* It may be the supervisor that was late, and news of the module is waiting. */
+	/* The supervisor itself may be late, so first read what the module has already sent. */
 	attempt_catch_up(unit);
 	if (unit->state != state || emstar_timer_is_set(timer))
 		return EMSTAR_RENEW;
 
 	if (state == UNIT_STARTING) {
 		tell_not_ready(unit);
-		blame(unit, "start-timeout");
+		set_failure(unit, "start-timeout");
 		terminate(unit);
 	} else if (state == UNIT_READY) {
 		unit_on_stuck(unit);

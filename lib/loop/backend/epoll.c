@@ -14,7 +14,8 @@ _Static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT && POLLPRI == EPOLLPRI &
 
 struct epoll {
 	int fd; /* -1 if the set must be built again */
-	struct epoll_event *news; /* room for every fd, so that one round sees all that are ready */
+	struct epoll_event
+		*ready; /* room for every fd, so that one round sees all that are ready */
 	size_t room, nr_fds;
 };
 
@@ -86,21 +87,21 @@ static void epoll_close(struct emstar_poller *poller)
 
 	if (epoll->fd >= 0)
 		close(epoll->fd);
-	free(epoll->news);
+	free(epoll->ready);
 	free(epoll);
 }
 
 static int make_room(struct epoll *epoll)
 {
 	size_t room = 2 * epoll->room + 64;
-	struct epoll_event *news;
+	struct epoll_event *ready;
 
 	if (epoll->nr_fds < epoll->room)
 		return 0;
-	news = reallocarray(epoll->news, room, sizeof(*news));
-	if (!news)
+	ready = reallocarray(epoll->ready, room, sizeof(*ready));
+	if (!ready)
 		return -ENOMEM;
-	epoll->news = news;
+	epoll->ready = ready;
 	epoll->room = room;
 	return 0;
 }
@@ -181,16 +182,16 @@ static int epoll_collect(struct emstar_poller *poller, bool block)
 		return err;
 	if (scan_unpollable(poller, true))
 		block = false;
-	count = epoll_wait(epoll->fd, epoll->news, epoll->room, block ? -1 : 0);
+	count = epoll_wait(epoll->fd, epoll->ready, epoll->room, block ? -1 : 0);
 	if (count < 0)
 		return errno == EINTR ? 0 : -errno;
 	for (int i = 0; i < count; i++) {
-		int fd = emstar_poller_token_fd(poller, epoll->news[i].data.u64);
+		int fd = emstar_poller_token_fd(poller, epoll->ready[i].data.u64);
 
 		if (fd < 0)
 			orphans = true;
 		else
-			poller->report(poller->slots[fd].owner, epoll->news[i].events);
+			poller->report(poller->slots[fd].owner, epoll->ready[i].events);
 	}
 	/*
 	 * An fd was closed before its event ended, and its file lives on in a dup or in a child.

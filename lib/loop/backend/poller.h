@@ -15,7 +15,8 @@ struct emstar_poller;
 struct emstar_slot {
 	void *owner; /* for emstar_poller's report; NULL if the number is not in use */
 	int nr_wanting[EMSTAR_NR_OPTIONAL_EVENTS]; /* fd.c: how many events want each */
-	uint32_t generation; /* tells the kernel's news of this use from that of earlier ones */
+	uint32_t
+		generation; /* tells the kernel's events for this use from those for earlier ones */
 	uint16_t events;
 	bool queued : 1;
 	bool unpollable : 1; /* epoll: it refused the file */
@@ -36,9 +37,9 @@ struct emstar_backend {
 	void (*remove)(struct emstar_poller *poller, int fd);
 	/* Report every fd that is ready. It may return with none, even if told to block. */
 	int (*wait)(struct emstar_poller *poller, bool block);
-	/* Add to the outer fd something that is readable when wait has news. */
+	/* Add to the outer fd something that is readable when wait would find an event. */
 	int (*expose)(struct emstar_poller *poller);
-	/* Get ready for a sleep on the outer fd. Returns false if there is news already. */
+	/* Get ready for a sleep on the outer fd. Returns false if an event is ready already. */
 	bool (*park)(struct emstar_poller *poller);
 };
 
@@ -77,7 +78,7 @@ static inline void emstar_poller_enqueue(struct emstar_poller *poller, int fd)
 	poller->queue[poller->nr_queued++] = fd;
 }
 
-/* A token goes to the kernel and comes back with its news. */
+/* A token goes to the kernel and comes back with each event. */
 static inline uint64_t emstar_poller_token(const struct emstar_poller *poller, int fd)
 {
 	return (uint64_t)poller->slots[fd].generation << 32 | (uint32_t)fd;

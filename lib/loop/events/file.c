@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * News from inotify or of a mount is only a reason to look. What the handler hears comes from
- * comparing the path with the last look, so news may be merged or lost without harm.
+ * An inotify event or a new mount only causes a check. The handler is told how the path differs
+ * from the last check, so it does no harm if the kernel merges or drops events.
  */
 #include <errno.h>
 #include <limits.h>
@@ -35,8 +35,8 @@ struct file {
 	char *path;
 	int fd;
 	struct emstar_mounts mounts;
-	struct emstar_trail trail;
-	int error; /* why the trail is incomplete, or 0 */
+	struct emstar_path_watch path_watch;
+	int error; /* why the path is not fully watched, or 0 */
 	struct sighting reported;
 	bool touched; /* since the last report */
 };
@@ -47,7 +47,7 @@ static struct sighting sight(const struct file *file)
 
 	if (stat(file->path, &st))
 		return (struct sighting){ .watch = -1 };
-	return (struct sighting){ true, st.st_dev, st.st_ino, file->trail.target };
+	return (struct sighting){ true, st.st_dev, st.st_ino, file->path_watch.target };
 }
 
 /* Returns an &enum emstar_file_change, or 0. */
@@ -65,7 +65,7 @@ static int compare(const struct sighting *then, const struct sighting *now, bool
 
 static void follow(struct file *file)
 {
-	int err = emstar_trail_follow(&file->trail, file->fd, file->path);
+	int err = emstar_path_watch_update(&file->path_watch, file->fd, file->path);
 
 	if (err && err != file->error)
 		emstar_log(EMSTAR_LOG_WARNING, "cannot watch %s, and will keep trying: %s",
@@ -85,8 +85,8 @@ static void report(struct file *file)
 	file->touched = false;
 	emstar_timer_reset(file->timer, file->error ? RETRY_INTERVAL : EMSTAR_FOREVER);
 	if (change)
-		emstar_obey(file->event,
-			    file->opts.handler(file->event, file->path, change, file->opts.data));
+		emstar_apply_verdict(file->event, file->opts.handler(file->event, file->path,
+								     change, file->opts.data));
 }
 
 static int on_timer(struct emstar_event *timer, void *data)
@@ -97,28 +97,28 @@ static int on_timer(struct emstar_event *timer, void *data)
 }
 
 /* Returns whether any of it matters. One read is enough for a round. */
-static bool read_news(struct file *file)
+static bool read_changes(struct file *file)
 {
 	_Alignas(struct inotify_event) char batch[4096];
 	ssize_t len = read(file->fd, batch, sizeof(batch));
 	bool matters = false;
 
 	for (ssize_t at = 0; at < len;) {
-		const struct inotify_event *news = (const void *)(batch + at);
+		const struct inotify_event *change = (const void *)(batch + at);
 
-		if ((news->mask & IN_Q_OVERFLOW) || news->wd == file->trail.target ||
-		    emstar_trail_crosses(&file->trail, news))
+		if ((change->mask & IN_Q_OVERFLOW) || change->wd == file->path_watch.target ||
+		    emstar_path_watch_matches(&file->path_watch, change))
 			matters = true;
-		at += (ssize_t)(sizeof(*news) + news->len);
+		at += (ssize_t)(sizeof(*change) + change->len);
 	}
 	return matters;
 }
 
-static int on_news(struct emstar_event *event, int fd, uint32_t revents, void *data)
+static int on_readable(struct emstar_event *event, int fd, uint32_t revents, void *data)
 {
 	struct file *file = data;
 
-	if (!read_news(file))
+	if (!read_changes(file))
 		return EMSTAR_RENEW;
 	file->touched = true;
 	follow(file);
@@ -172,7 +172,7 @@ static int file_init(struct emstar_event *event, void *state, const void *arg)
 
 	file->event = event;
 	file->opts = *(const struct emstar_file_opts *)arg;
-	file->trail.target = -1;
+	file->path_watch.target = -1;
 	file->fd = -1;
 	err = emstar_mounts_open(&file->mounts);
 	if (err)
@@ -182,7 +182,7 @@ static int file_init(struct emstar_event *event, void *state, const void *arg)
 		return -errno;
 	err = make_absolute(file->opts.path, &file->path);
 	if (!err)
-		err = emstar_trail_follow(&file->trail, file->fd, file->path);
+		err = emstar_path_watch_update(&file->path_watch, file->fd, file->path);
 	if (err)
 		return err;
 	file->reported = sight(file);
@@ -193,7 +193,7 @@ static int file_init(struct emstar_event *event, void *state, const void *arg)
 			       &file->timer);
 	if (!err && file->mounts.fd >= 0)
 		err = listen_to(file, file->mounts.fd, on_mounts);
-	return err ?: listen_to(file, file->fd, on_news);
+	return err ?: listen_to(file, file->fd, on_readable);
 }
 
 static void file_destroy(struct emstar_event *event, void *state)
@@ -209,7 +209,7 @@ static void file_release(void *state)
 {
 	struct file *file = state;
 
-	emstar_trail_free(&file->trail);
+	emstar_path_watch_free(&file->path_watch);
 	free(file->path);
 }
 

@@ -14,51 +14,51 @@ static struct emstar_heap *heap_of(struct emstar_loop *loop)
 	return &loop->clocks.lines[EMSTAR_CLOCK_MONOTONIC].timers;
 }
 
-static struct emstar_flow_annex *new_annex(emstar_flow_fn fn, void *data)
+static struct emstar_flow_extra *new_extra(emstar_flow_fn fn, void *data)
 {
-	struct emstar_flow_annex *annex = calloc(1, sizeof(*annex));
+	struct emstar_flow_extra *extra = calloc(1, sizeof(*extra));
 
-	if (!annex)
+	if (!extra)
 		return NULL;
-	annex->fn = fn;
-	annex->data = data;
-	annex->holds = 1;
-	emstar_list_init(&annex->waiter);
-	return annex;
+	extra->fn = fn;
+	extra->data = data;
+	extra->holds = 1;
+	emstar_list_init(&extra->waiter);
+	return extra;
 }
 
-static void attach_annex(struct emstar_flow *flow, struct emstar_flow_annex *annex)
+static void attach_extra(struct emstar_flow *flow, struct emstar_flow_extra *extra)
 {
-	annex->flow = flow;
-	flow->annex = annex;
-	flow->has_annex = true;
+	extra->flow = flow;
+	flow->extra = extra;
+	flow->has_extra = true;
 }
 
-struct emstar_flow_annex *emstar_flow_need_annex(struct emstar_flow *flow)
+struct emstar_flow_extra *emstar_flow_need_extra(struct emstar_flow *flow)
 {
-	if (!flow->has_annex) {
-		struct emstar_flow_annex *annex = new_annex(flow->fn, flow->event.data);
+	if (!flow->has_extra) {
+		struct emstar_flow_extra *extra = new_extra(flow->fn, flow->event.data);
 
-		if (!annex)
+		if (!extra)
 			return NULL;
-		attach_annex(flow, annex);
+		attach_extra(flow, extra);
 	}
-	return flow->annex;
+	return flow->extra;
 }
 
-void emstar_flow_drop_annex(struct emstar_flow_annex *annex)
+void emstar_flow_drop_extra(struct emstar_flow_extra *extra)
 {
-	if (--annex->holds)
+	if (--extra->holds)
 		return;
-	free(annex->callers);
-	free(annex->value);
-	free(annex);
+	free(extra->callers);
+	free(extra->value);
+	free(extra);
 }
 
 void emstar_flow_set_status(struct emstar_flow *flow, int status)
 {
-	if (flow->has_annex)
-		flow->annex->status = status;
+	if (flow->has_extra)
+		flow->extra->status = status;
 	else
 		flow->small_status = status;
 }
@@ -99,45 +99,45 @@ bool emstar_flow_suspend(struct emstar_flow *flow, ptrdiff_t place)
 	flow->place = place;
 	if (flow->event.dead)
 		return false;
-	if (flow->doomed)
+	if (flow->cancel_pending)
 		emstar_flow_wake(flow, -ECANCELED);
-	return !flow->doomed;
+	return !flow->cancel_pending;
 }
 
 static void give_up_wait(struct emstar_flow *flow)
 {
 	leave_heap(flow);
-	if (!flow->has_annex)
+	if (!flow->has_extra)
 		return;
-	emstar_event_destroy(flow->annex->watch);
-	emstar_list_remove(&flow->annex->waiter);
-	if (flow->annex->call == EMSTAR_FLOW_CALL_AWAITED)
-		flow->annex->call = EMSTAR_FLOW_CALL_NONE;
+	emstar_event_destroy(flow->extra->watch);
+	emstar_list_remove(&flow->extra->waiter);
+	if (flow->extra->call == EMSTAR_FLOW_CALL_AWAITED)
+		flow->extra->call = EMSTAR_FLOW_CALL_NONE;
 }
 
 static int push(struct emstar_flow *flow, emstar_flow_fn fn, void *data)
 {
-	struct emstar_flow_annex *annex = emstar_flow_need_annex(flow);
+	struct emstar_flow_extra *extra = emstar_flow_need_extra(flow);
 
-	if (!annex)
+	if (!extra)
 		return -ENOMEM;
-	if (annex->depth == MAX_DEPTH)
+	if (extra->depth == MAX_DEPTH)
 		return -ELOOP;
-	if (annex->depth == annex->room) {
-		uint16_t room = annex->room ? 2 * annex->room : 1;
-		struct emstar_flow_frame *callers = reallocarray(annex->callers, room,
+	if (extra->depth == extra->room) {
+		uint16_t room = extra->room ? 2 * extra->room : 1;
+		struct emstar_flow_frame *callers = reallocarray(extra->callers, room,
 								 sizeof(*callers));
 
 		if (!callers)
 			return -ENOMEM;
-		annex->callers = callers;
-		annex->room = room;
+		extra->callers = callers;
+		extra->room = room;
 	}
-	annex->callers[annex->depth++] = (struct emstar_flow_frame){ annex->fn, annex->data,
+	extra->callers[extra->depth++] = (struct emstar_flow_frame){ extra->fn, extra->data,
 								     flow->place, false };
-	annex->fn = fn;
-	annex->data = data;
-	annex->status = 0;
+	extra->fn = fn;
+	extra->data = data;
+	extra->status = 0;
 	flow->place = 0;
 	return 0;
 }
@@ -146,14 +146,14 @@ static bool pop(struct emstar_flow *flow, int status)
 {
 	struct emstar_flow_frame *caller;
 
-	if (!flow->has_annex || !flow->annex->depth)
+	if (!flow->has_extra || !flow->extra->depth)
 		return false;
-	caller = &flow->annex->callers[--flow->annex->depth];
-	flow->annex->fn = caller->fn;
-	flow->annex->data = caller->data;
-	flow->annex->status = status;
+	caller = &flow->extra->callers[--flow->extra->depth];
+	flow->extra->fn = caller->fn;
+	flow->extra->data = caller->data;
+	flow->extra->status = status;
 	flow->place = caller->place;
-	flow->doomed = caller->doomed;
+	flow->cancel_pending = caller->cancel_pending;
 	return true;
 }
 
@@ -176,9 +176,9 @@ static int finish(struct emstar_flow *flow, int result)
 {
 	int err = flow->cancelled ? -ECANCELED : result < 0 ? result : 0;
 
-	if (flow->has_annex && flow->annex->cont.fn) {
+	if (flow->has_extra && flow->extra->cont.fn) {
 		flow->finished = true;
-		flow->annex->status = err;
+		flow->extra->status = err;
 	} else if (err && err != -ECANCELED) {
 		emstar_log(EMSTAR_LOG_ERROR, "%s: failed: %s", emstar_event_get_name(&flow->event),
 			   strerror(-err));
@@ -191,8 +191,8 @@ static int call_innermost(struct emstar_flow *flow)
 	flow->started = true;
 	flow->waiting = false;
 	flow->descending = false;
-	if (flow->has_annex)
-		return flow->annex->fn(&flow->event, flow->annex->data);
+	if (flow->has_extra)
+		return flow->extra->fn(&flow->event, flow->extra->data);
 	return flow->fn(&flow->event, flow->event.data);
 }
 
@@ -223,8 +223,8 @@ static void flow_release(struct emstar_event *event)
 {
 	struct emstar_flow *flow = emstar_to_flow(event);
 
-	if (flow->has_annex) {
-		struct emstar_result result = { .error = flow->finished ? flow->annex->status :
+	if (flow->has_extra) {
+		struct emstar_result result = { .error = flow->finished ? flow->extra->status :
 									  -ECANCELED };
 
 		if (flow->started)
@@ -233,9 +233,9 @@ static void flow_release(struct emstar_event *event)
 			result.flags |= EMSTAR_RESULT_ANSWERED;
 		event->loop->callbacks++;
 		if (!emstar_loop_forked(event->loop))
-			emstar_cont_call(flow->annex->cont, EMSTAR_LABEL_NIL, &result);
+			emstar_cont_call(flow->extra->cont, EMSTAR_LABEL_NIL, &result);
 		event->loop->callbacks--;
-		emstar_flow_drop_annex(flow->annex);
+		emstar_flow_drop_extra(flow->extra);
 	}
 	emstar_event_free(event);
 }
@@ -248,7 +248,7 @@ const struct emstar_event_ops emstar_flow_ops = {
 };
 
 static int add(struct emstar_loop *loop, const struct emstar_flow_opts *opts,
-	       struct emstar_flow_annex *annex, struct emstar_event **ref)
+	       struct emstar_flow_extra *extra, struct emstar_event **ref)
 {
 	int err = emstar_heap_reserve(heap_of(loop));
 	struct emstar_event *event;
@@ -266,8 +266,8 @@ static int add(struct emstar_loop *loop, const struct emstar_flow_opts *opts,
 	flow = emstar_to_flow(event);
 	memset((char *)flow + sizeof(*event), 0, sizeof(*flow) - sizeof(*event));
 	flow->fn = opts->handler;
-	if (annex)
-		attach_annex(flow, annex);
+	if (extra)
+		attach_extra(flow, extra);
 	emstar_flow_wake_at(flow, 0);
 	return 0;
 }
@@ -275,7 +275,7 @@ static int add(struct emstar_loop *loop, const struct emstar_flow_opts *opts,
 int emstar_flow_add(struct emstar_loop *loop, const struct emstar_flow_opts *given,
 		    struct emstar_event **ref)
 {
-	struct emstar_flow_annex *annex = NULL;
+	struct emstar_flow_extra *extra = NULL;
 	struct emstar_flow_opts opts;
 	int err;
 
@@ -285,14 +285,14 @@ int emstar_flow_add(struct emstar_loop *loop, const struct emstar_flow_opts *giv
 	if (!loop || !opts.handler)
 		return -EINVAL;
 	if (opts.cont.fn) {
-		annex = new_annex(opts.handler, opts.data);
-		if (!annex)
+		extra = new_extra(opts.handler, opts.data);
+		if (!extra)
 			return -ENOMEM;
-		annex->cont = opts.cont;
+		extra->cont = opts.cont;
 	}
-	err = add(loop, &opts, annex, ref);
+	err = add(loop, &opts, extra, ref);
 	if (err)
-		free(annex);
+		free(extra);
 	return err;
 }
 
@@ -307,9 +307,9 @@ int emstar_flow_cancel(struct emstar_event *event)
 	if (flow->cancelled)
 		return -EALREADY;
 	flow->cancelled = true;
-	flow->doomed = true;
-	for (int i = 0; flow->has_annex && i < flow->annex->depth; i++)
-		flow->annex->callers[i].doomed = true;
+	flow->cancel_pending = true;
+	for (int i = 0; flow->has_extra && i < flow->extra->depth; i++)
+		flow->extra->callers[i].cancel_pending = true;
 	give_up_wait(flow);
 	if (!event->running)
 		emstar_flow_wake(flow, -ECANCELED);
@@ -320,9 +320,9 @@ bool emstar_flow_take_cancel(struct emstar_event *event)
 {
 	struct emstar_flow *flow = emstar_to_flow(event);
 
-	if (!flow->doomed)
+	if (!flow->cancel_pending)
 		return false;
-	flow->doomed = false;
+	flow->cancel_pending = false;
 	emstar_flow_set_status(flow, -ECANCELED);
 	return true;
 }
@@ -340,5 +340,5 @@ int emstar_flow_get_status(const struct emstar_event *event)
 	if (err)
 		return err;
 	flow = emstar_to_flow(event);
-	return flow->has_annex ? flow->annex->status : flow->small_status;
+	return flow->has_extra ? flow->extra->status : flow->small_status;
 }

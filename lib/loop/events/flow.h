@@ -11,7 +11,7 @@ struct emstar_flow_frame {
 	emstar_flow_fn fn;
 	void *data;
 	int32_t place;
-	bool doomed;
+	bool cancel_pending;
 };
 
 enum emstar_flow_call {
@@ -25,7 +25,7 @@ enum emstar_flow_call {
  * What a flow needs to do more than sleep. It is made at the first need, and outlives the flow
  * until each callee has given its final result, so a late one can always check its label.
  */
-struct emstar_flow_annex {
+struct emstar_flow_extra {
 	struct emstar_flow *flow;
 	emstar_flow_fn fn; /* the innermost function */
 	void *data;
@@ -59,16 +59,16 @@ struct emstar_flow {
 			struct emstar_event event;
 			union {
 				emstar_flow_fn fn;
-				struct emstar_flow_annex *annex; /* if ->has_annex */
+				struct emstar_flow_extra *extra; /* if ->has_extra */
 			};
 			int32_t place; /* where the innermost function goes on */
-			int16_t small_status; /* the status, while there is no annex */
-			bool has_annex : 1;
+			int16_t small_status; /* the status, while there is no ->extra */
+			bool has_extra : 1;
 			bool started : 1;
 			bool waiting : 1; /* the function returned to wait, not to end */
 			bool descending : 1; /* it returned to start a sub-flow */
 			bool cancelled : 1;
-			bool doomed : 1; /* the innermost function has yet to hear of that */
+			bool cancel_pending : 1; /* the innermost function has not been told yet */
 			bool finished : 1; /* the body has returned, and the status is its result */
 		};
 	};
@@ -82,8 +82,8 @@ _Static_assert(sizeof(struct emstar_flow) <= EMSTAR_EVENT_SIZE, "a flow fits in 
 #define emstar_to_flow(ptr) emstar_container_of(ptr, struct emstar_flow, event)
 
 /* flow.c */
-struct emstar_flow_annex *emstar_flow_need_annex(struct emstar_flow *flow);
-void emstar_flow_drop_annex(struct emstar_flow_annex *annex);
+struct emstar_flow_extra *emstar_flow_need_extra(struct emstar_flow *flow);
+void emstar_flow_drop_extra(struct emstar_flow_extra *extra);
 void emstar_flow_set_status(struct emstar_flow *flow, int status);
 bool emstar_flow_suspend(struct emstar_flow *flow, ptrdiff_t place);
 void emstar_flow_wake_at(struct emstar_flow *flow, int64_t time);

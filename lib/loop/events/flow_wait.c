@@ -49,11 +49,11 @@ void emstar_flow_await_fd(struct emstar_event *event, ptrdiff_t place, int fd, u
 
 	if (!emstar_flow_suspend(flow, place))
 		return;
-	if (emstar_flow_need_annex(flow))
+	if (emstar_flow_need_extra(flow))
 		err = emstar_fd_add(event->loop,
 				    EMSTAR_OPTS(fd, .event.priority = event->priority, .fd = fd,
 						.events = events, .handler = on_fd, .data = flow),
-				    &flow->annex->watch);
+				    &flow->extra->watch);
 	if (err)
 		emstar_flow_wake(flow, err);
 	else
@@ -71,11 +71,11 @@ static void wake_waiters(struct emstar_event *event, void *state)
 	struct emstar_list *waiters = state;
 
 	while (!emstar_list_empty(waiters)) {
-		struct emstar_flow_annex *annex =
-			emstar_container_of(waiters->next, struct emstar_flow_annex, waiter);
+		struct emstar_flow_extra *extra =
+			emstar_container_of(waiters->next, struct emstar_flow_extra, waiter);
 
-		emstar_list_remove(&annex->waiter);
-		emstar_flow_wake(annex->flow, 0);
+		emstar_list_remove(&extra->waiter);
+		emstar_flow_wake(extra->flow, 0);
 	}
 }
 
@@ -113,8 +113,8 @@ void emstar_flow_set_timeout(struct emstar_event *event, int64_t timeout)
 {
 	struct emstar_flow *flow = emstar_to_flow(event);
 
-	if (emstar_flow_need_annex(flow))
-		flow->annex->deadline = deadline_of(flow, timeout);
+	if (emstar_flow_need_extra(flow))
+		flow->extra->deadline = deadline_of(flow, timeout);
 }
 
 void emstar_flow_pass_condition(struct emstar_event *flow)
@@ -128,9 +128,9 @@ static int check_condition(const struct emstar_flow *flow, const struct emstar_e
 		return emstar_kind_mismatch(condition);
 	if (condition->loop != flow->event.loop)
 		return -EINVAL;
-	if (!flow->has_annex)
+	if (!flow->has_extra)
 		return -ENOMEM;
-	return flow->annex->deadline <= emstar_loop_now(flow->event.loop) ? -ETIMEDOUT : 0;
+	return flow->extra->deadline <= emstar_loop_now(flow->event.loop) ? -ETIMEDOUT : 0;
 }
 
 /* The test is false. Returns whether to wait, and then test again. */
@@ -140,35 +140,35 @@ bool emstar_flow_await_condition(struct emstar_event *event, ptrdiff_t place,
 	struct emstar_flow *flow = emstar_to_flow(event);
 	int err = check_condition(flow, condition);
 
-	if (err && !event->dead && !flow->doomed) {
+	if (err && !event->dead && !flow->cancel_pending) {
 		emstar_flow_set_status(flow, err);
 		return false;
 	}
 	if (emstar_flow_suspend(flow, place)) {
 		emstar_list_append(emstar_composite_get_state(condition, &condition_kind),
-				   &flow->annex->waiter);
-		time_out_at(flow, flow->annex->deadline);
+				   &flow->extra->waiter);
+		time_out_at(flow, flow->extra->deadline);
 	}
 	return true;
 }
 
-static int keep_result(struct emstar_flow_annex *annex, const struct emstar_result *result)
+static int keep_result(struct emstar_flow_extra *extra, const struct emstar_result *result)
 {
-	if (result->len && result->len >= annex->value_room) {
-		char *value = realloc(annex->value, result->len + 1);
+	if (result->len && result->len >= extra->value_room) {
+		char *value = realloc(extra->value, result->len + 1);
 
 		if (!value)
 			return -ENOMEM;
-		annex->value = value;
-		annex->value_room = result->len + 1;
+		extra->value = value;
+		extra->value_room = result->len + 1;
 	}
-	annex->result = *result;
-	annex->result.data = "";
+	extra->result = *result;
+	extra->result.data = "";
 	if (result->len) {
-		annex->result.data = memcpy(annex->value, result->data, result->len);
-		annex->value[result->len] = '\0';
+		extra->result.data = memcpy(extra->value, result->data, result->len);
+		extra->value[result->len] = '\0';
 	}
-	annex->call = EMSTAR_FLOW_CALL_ANSWERED;
+	extra->call = EMSTAR_FLOW_CALL_ANSWERED;
 	return result->error;
 }
 
@@ -176,25 +176,25 @@ static int keep_result(struct emstar_flow_annex *annex, const struct emstar_resu
 static void on_result(struct emstar_label me, struct emstar_label you,
 		      const struct emstar_result *result, void *data)
 {
-	struct emstar_flow_annex *annex = data;
-	bool awaited = annex->call == EMSTAR_FLOW_CALL_AWAITED && me.value == annex->me.value;
+	struct emstar_flow_extra *extra = data;
+	bool awaited = extra->call == EMSTAR_FLOW_CALL_AWAITED && me.value == extra->me.value;
 
 	if (result->flags & EMSTAR_RESULT_PROGRESS) {
-		if (awaited && annex->progress)
-			annex->progress(&annex->flow->event, result, annex->data);
+		if (awaited && extra->progress)
+			extra->progress(&extra->flow->event, result, extra->data);
 		return;
 	}
 	if (awaited) {
-		annex->call = EMSTAR_FLOW_CALL_NONE;
-		emstar_flow_wake(annex->flow, keep_result(annex, result));
+		extra->call = EMSTAR_FLOW_CALL_NONE;
+		emstar_flow_wake(extra->flow, keep_result(extra, result));
 	}
-	emstar_flow_drop_annex(annex);
+	emstar_flow_drop_extra(extra);
 }
 
 /* A xorshift generator: it visits every value but 0 before it repeats. */
-static struct emstar_label next_label(const struct emstar_flow_annex *annex)
+static struct emstar_label next_label(const struct emstar_flow_extra *extra)
 {
-	uint64_t x = annex->me.value ? annex->me.value : (uintptr_t)annex;
+	uint64_t x = extra->me.value ? extra->me.value : (uintptr_t)extra;
 
 	x ^= x << 13;
 	x ^= x >> 7;
@@ -206,39 +206,39 @@ bool emstar_flow_open_call(struct emstar_event *event)
 {
 	struct emstar_flow *flow = emstar_to_flow(event);
 
-	if (event->dead || flow->doomed || !emstar_flow_need_annex(flow))
+	if (event->dead || flow->cancel_pending || !emstar_flow_need_extra(flow))
 		return false;
-	flow->annex->call = EMSTAR_FLOW_CALL_OPEN;
+	flow->extra->call = EMSTAR_FLOW_CALL_OPEN;
 	return true;
 }
 
 struct emstar_cont emstar_flow_cont(struct emstar_event *event, emstar_flow_progress_fn progress)
 {
-	struct emstar_flow_annex *annex;
+	struct emstar_flow_extra *extra;
 
-	if (emstar_event_check(event, EMSTAR_TYPE_FLOW) || !emstar_to_flow(event)->has_annex)
+	if (emstar_event_check(event, EMSTAR_TYPE_FLOW) || !emstar_to_flow(event)->has_extra)
 		return (struct emstar_cont){ 0 };
-	annex = emstar_to_flow(event)->annex;
-	if (annex->call != EMSTAR_FLOW_CALL_OPEN)
+	extra = emstar_to_flow(event)->extra;
+	if (extra->call != EMSTAR_FLOW_CALL_OPEN)
 		return (struct emstar_cont){ 0 };
-	annex->call = EMSTAR_FLOW_CALL_AWAITED;
-	annex->issued = true;
-	annex->holds++;
-	annex->me = next_label(annex);
-	annex->progress = progress;
-	return (struct emstar_cont){ .fn = on_result, .me = annex->me, .data = annex };
+	extra->call = EMSTAR_FLOW_CALL_AWAITED;
+	extra->issued = true;
+	extra->holds++;
+	extra->me = next_label(extra);
+	extra->progress = progress;
+	return (struct emstar_cont){ .fn = on_result, .me = extra->me, .data = extra };
 }
 
 /* Settle whether a final result is owed. Returns 0 if the call is, or was, under way. */
-static int close_call(struct emstar_flow_annex *annex, int started)
+static int close_call(struct emstar_flow_extra *extra, int started)
 {
-	bool issued = annex->issued;
+	bool issued = extra->issued;
 
-	annex->issued = false;
+	extra->issued = false;
 	if (issued && started >= 0)
 		return 0;
-	annex->holds -= issued;
-	annex->call = EMSTAR_FLOW_CALL_NONE;
+	extra->holds -= issued;
+	extra->call = EMSTAR_FLOW_CALL_NONE;
 	return started < 0 ? started : -EINVAL;
 }
 
@@ -246,22 +246,22 @@ void emstar_flow_await_call(struct emstar_event *event, ptrdiff_t place, int sta
 			    int64_t timeout)
 {
 	struct emstar_flow *flow = emstar_to_flow(event);
-	int err = flow->has_annex ? close_call(flow->annex, started) : -ENOMEM;
+	int err = flow->has_extra ? close_call(flow->extra, started) : -ENOMEM;
 
 	if (!emstar_flow_suspend(flow, place))
 		return;
 	if (err)
 		emstar_flow_wake(flow, err);
-	else if (flow->annex->call == EMSTAR_FLOW_CALL_AWAITED)
+	else if (flow->extra->call == EMSTAR_FLOW_CALL_AWAITED)
 		time_out_at(flow, deadline_of(flow, timeout));
 }
 
 const struct emstar_result *emstar_flow_get_result(const struct emstar_event *event)
 {
-	const struct emstar_flow_annex *annex;
+	const struct emstar_flow_extra *extra;
 
-	if (emstar_event_check(event, EMSTAR_TYPE_FLOW) || !emstar_to_flow(event)->has_annex)
+	if (emstar_event_check(event, EMSTAR_TYPE_FLOW) || !emstar_to_flow(event)->has_extra)
 		return NULL;
-	annex = emstar_to_flow(event)->annex;
-	return annex->call == EMSTAR_FLOW_CALL_ANSWERED ? &annex->result : NULL;
+	extra = emstar_to_flow(event)->extra;
+	return extra->call == EMSTAR_FLOW_CALL_ANSWERED ? &extra->result : NULL;
 }

@@ -27,8 +27,8 @@ struct workers {
 	pthread_mutex_t lock; /* guards the rest, and what each job shares */
 	pthread_cond_t work;
 	struct emstar_list waiting;
-	struct emstar_list news; /* jobs with a report or a final result for the loop */
-	size_t nr_news;
+	struct emstar_list updates; /* jobs with a report or a final result for the loop */
+	size_t nr_updates;
 	struct emstar_buf *draft; /* of a report, so that one which fails spoils no other */
 	size_t nr_busy; /* jobs that are waiting or running */
 	bool stopping;
@@ -43,7 +43,7 @@ struct emstar_job {
 	struct emstar_buf *reply; /* the function's, until it has ended */
 	atomic_bool cancelled; /* set under the lock */
 
-	struct emstar_list link; /* in ->waiting or ->news, or neither */
+	struct emstar_list link; /* in ->waiting or ->updates, or neither */
 	enum emstar_job_stage state;
 	struct emstar_buf *report;
 	bool has_run;
@@ -59,14 +59,14 @@ static void job_free(struct emstar_job *job)
 	free(job);
 }
 
-static void post_news(struct emstar_job *job)
+static void post_updates(struct emstar_job *job)
 {
 	struct workers *workers = job->workers;
 
 	if (!emstar_list_empty(&job->link))
 		return;
-	emstar_list_append(&workers->news, &job->link);
-	workers->nr_news++;
+	emstar_list_append(&workers->updates, &job->link);
+	workers->nr_updates++;
 	emstar_notify_raise(workers->notify);
 }
 
@@ -75,7 +75,7 @@ static void end_job(struct emstar_job *job, int error)
 	job->state = EMSTAR_JOB_ENDED;
 	job->error = emstar_job_is_cancelled(job) ? -ECANCELED : error;
 	job->workers->nr_busy--;
-	post_news(job);
+	post_updates(job);
 }
 
 static void *work(void *data)
@@ -113,7 +113,7 @@ static int add_thread(struct workers *workers)
 	return err;
 }
 
-/* Hands on the oldest piece of news. The continuation may do anything, even end the pool. */
+/* Delivers the oldest report or result. The continuation may do anything, even end the pool. */
 static void deliver_one(struct workers *workers)
 {
 	struct emstar_result result = { 0 };
@@ -122,9 +122,9 @@ static void deliver_one(struct workers *workers)
 	bool final;
 
 	pthread_mutex_lock(&workers->lock);
-	job = first_job(&workers->news);
+	job = first_job(&workers->updates);
 	emstar_list_remove(&job->link);
-	workers->nr_news--;
+	workers->nr_updates--;
 	final = job->state == EMSTAR_JOB_ENDED;
 	value = final ? job->reply : job->report;
 	if (!final) {
@@ -157,7 +157,7 @@ static int deliver(struct emstar_event *notify, void *data)
 	size_t count;
 
 	pthread_mutex_lock(&workers->lock);
-	count = workers->nr_news;
+	count = workers->nr_updates;
 	pthread_mutex_unlock(&workers->lock);
 
 	while (count-- && emstar_event_is_alive(workers->event) && !is_inherited(workers)) {
@@ -191,7 +191,7 @@ static int workers_init(struct emstar_event *event, void *state, const void *arg
 		.work = PTHREAD_COND_INITIALIZER,
 	};
 	emstar_list_init(&workers->waiting);
-	emstar_list_init(&workers->news);
+	emstar_list_init(&workers->updates);
 
 	workers->threads = calloc(workers->opts.threads, sizeof(*workers->threads));
 	if (!workers->threads || emstar_labels_new(&workers->jobs) ||
@@ -228,7 +228,7 @@ static void workers_destroy(struct emstar_event *event, void *state)
 {
 	struct workers *workers = state;
 
-	while (workers->nr_news && !is_inherited(workers))
+	while (workers->nr_updates && !is_inherited(workers))
 		deliver_one(workers);
 }
 
@@ -383,7 +383,7 @@ static int replace_report(struct emstar_job *job, const void *report, size_t len
 		return emstar_buf_error(draft);
 	job->workers->draft = job->report;
 	job->report = draft;
-	post_news(job);
+	post_updates(job);
 	return 0;
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Whoever turns ->pending on pushes the notification on the loop's inbox, a lock-free stack. The
+ * Whoever turns ->pending on pushes the notification on the loop's ->new_raises, a lock-free stack. The
  * loop only ever takes the whole stack, so there is no ABA problem. It turns ->pending off just
  * before the handler, by an exchange that reads from the last raise and so acquires them all.
  */
@@ -12,7 +12,7 @@
 struct emstar_notify {
 	struct emstar_event event;
 	emstar_event_fn handler;
-	struct emstar_notify *next; /* in the inbox */
+	struct emstar_notify *next; /* in ->new_raises */
 	atomic_bool pending;
 };
 
@@ -20,14 +20,14 @@ _Static_assert(sizeof(struct emstar_notify) <= EMSTAR_EVENT_SIZE, "it fits in th
 
 #define to_notify(ptr) emstar_container_of(ptr, struct emstar_notify, event)
 
-/* Move the inbox to the end of the raised list, oldest first. */
-static void empty_inbox(struct emstar_loop *loop)
+/* Move ->new_raises to the end of the raised list, oldest first. */
+static void take_new_raises(struct emstar_loop *loop)
 {
 	struct emstar_list *later = &loop->raised;
 
-	if (!atomic_load_explicit(&loop->inbox, memory_order_relaxed))
+	if (!atomic_load_explicit(&loop->new_raises, memory_order_relaxed))
 		return;
-	for (struct emstar_notify *n = atomic_exchange(&loop->inbox, NULL); n; n = n->next) {
+	for (struct emstar_notify *n = atomic_exchange(&loop->new_raises, NULL); n; n = n->next) {
 		emstar_list_append(later, &n->event.ready);
 		later = &n->event.ready;
 	}
@@ -35,7 +35,7 @@ static void empty_inbox(struct emstar_loop *loop)
 
 void emstar_notify_collect(struct emstar_loop *loop)
 {
-	empty_inbox(loop);
+	take_new_raises(loop);
 	while (!emstar_list_empty(&loop->raised)) {
 		struct emstar_list *link = loop->raised.next;
 
@@ -50,10 +50,10 @@ static int notify_fire(struct emstar_event *event)
 	return to_notify(event)->handler(event, event->data);
 }
 
-/* Nothing can be taken from the middle of the inbox, but it can from the raised list. */
+/* Nothing can be taken from the middle of ->new_raises, but it can from the raised list. */
 static void notify_stop(struct emstar_event *event)
 {
-	empty_inbox(event->loop);
+	take_new_raises(event->loop);
 }
 
 const struct emstar_event_ops emstar_notify_ops = {
@@ -106,10 +106,10 @@ int emstar_notify_raise(struct emstar_event *event)
 		return 0;
 
 	emstar_wake_begin(loop);
-	newest = atomic_load_explicit(&loop->inbox, memory_order_relaxed);
+	newest = atomic_load_explicit(&loop->new_raises, memory_order_relaxed);
 	do {
 		notify->next = newest;
-	} while (!atomic_compare_exchange_weak(&loop->inbox, &newest, notify));
+	} while (!atomic_compare_exchange_weak(&loop->new_raises, &newest, notify));
 	emstar_wake_end(loop);
 	return 0;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * The path is resolved as the kernel would resolve it. Each directory is watched before the name
- * in it is looked up, so whatever spoils the walk also leaves news that causes another.
+ * in it is looked up, so a change that makes the walk wrong also queues an event, which causes
+ * another walk.
  */
 #include <errno.h>
 #include <limits.h>
@@ -16,7 +17,7 @@
 #define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE)
 #define FILE_EVENTS (NAME_EVENTS | IN_MODIFY | IN_ATTRIB | IN_EXCL_UNLINK)
 
-struct emstar_trail_step {
+struct emstar_path_step {
 	int watch;
 	char name[NAME_MAX + 1];
 };
@@ -27,7 +28,7 @@ struct walk {
 	int links;
 };
 
-/* One inode has one watch, though it may have two places on the trail. */
+/* One inode has one watch, though it may have two places on the path. */
 static int add_watch(int fd, const struct walk *walk, uint32_t mask)
 {
 	int watch = inotify_add_watch(fd, walk->done[0] ? walk->done : "/", mask | IN_MASK_ADD);
@@ -70,31 +71,31 @@ static int descend(struct walk *walk, const char *name)
 	return 0;
 }
 
-static int take_step(struct emstar_trail *trail, int fd, struct walk *walk)
+static int take_step(struct emstar_path_watch *path_watch, int fd, struct walk *walk)
 {
-	struct emstar_trail_step *step = reallocarray(trail->steps, trail->count + 1,
-						      sizeof(*step));
+	struct emstar_path_step *step = reallocarray(path_watch->steps, path_watch->count + 1,
+						     sizeof(*step));
 	int err;
 
 	if (!step)
 		return -ENOMEM;
-	trail->steps = step;
-	step += trail->count;
+	path_watch->steps = step;
+	step += path_watch->count;
 	err = take_name(walk, step->name);
 	if (err)
 		return err;
 	step->watch = add_watch(fd, walk, NAME_EVENTS | IN_ONLYDIR);
 	if (step->watch >= 0) {
-		trail->count++;
+		path_watch->count++;
 		return descend(walk, step->name);
 	}
-	/* A directory that may be searched but not read is passed, if the trail goes on beyond it. */
+	/* A directory that may be searched but not read is passed, if the path continues beyond it. */
 	if (step->watch == -EACCES && walk->left[0] && !descend(walk, step->name))
 		return 0;
 	return step->watch;
 }
 
-static int lay(struct emstar_trail *trail, int fd, const char *path)
+static int lay(struct emstar_path_watch *path_watch, int fd, const char *path)
 {
 	struct walk walk = {};
 	int err = 0;
@@ -103,50 +104,51 @@ static int lay(struct emstar_trail *trail, int fd, const char *path)
 		return -ENAMETOOLONG;
 	memcpy(walk.left, path, strlen(path));
 	while (!err && walk.left[strspn(walk.left, "/")])
-		err = take_step(trail, fd, &walk);
+		err = take_step(path_watch, fd, &walk);
 	if (!err)
 		err = add_watch(fd, &walk, FILE_EVENTS);
 	if (err >= 0)
-		trail->target = err;
+		path_watch->target = err;
 	return err >= 0 || err == -ENOENT || err == -ENOTDIR ? 0 : err;
 }
 
-static void drop_if_unused(const struct emstar_trail *trail, int fd, int watch)
+static void drop_if_unused(const struct emstar_path_watch *path_watch, int fd, int watch)
 {
-	if (watch < 0 || watch == trail->target)
+	if (watch < 0 || watch == path_watch->target)
 		return;
-	for (size_t i = 0; i < trail->count; i++)
-		if (trail->steps[i].watch == watch)
+	for (size_t i = 0; i < path_watch->count; i++)
+		if (path_watch->steps[i].watch == watch)
 			return;
 	inotify_rm_watch(fd, watch);
 }
 
 /* Move the watches to where the absolute @path leads now. On failure, they go part of the way. */
-int emstar_trail_follow(struct emstar_trail *trail, int fd, const char *path)
+int emstar_path_watch_update(struct emstar_path_watch *path_watch, int fd, const char *path)
 {
-	struct emstar_trail old = *trail;
+	struct emstar_path_watch old = *path_watch;
 	int err;
 
-	*trail = (struct emstar_trail){ .target = -1 };
-	err = lay(trail, fd, path);
+	*path_watch = (struct emstar_path_watch){ .target = -1 };
+	err = lay(path_watch, fd, path);
 	for (size_t i = 0; i < old.count; i++)
-		drop_if_unused(trail, fd, old.steps[i].watch);
-	drop_if_unused(trail, fd, old.target);
-	emstar_trail_free(&old);
+		drop_if_unused(path_watch, fd, old.steps[i].watch);
+	drop_if_unused(path_watch, fd, old.target);
+	emstar_path_watch_free(&old);
 	return err;
 }
 
-/* Whether @news concerns a name on the way. News with no name is of the directory itself. */
-bool emstar_trail_crosses(const struct emstar_trail *trail, const struct inotify_event *news)
+/* Whether @event is about a name on the path. One with no name is about the directory itself. */
+bool emstar_path_watch_matches(const struct emstar_path_watch *path_watch,
+			       const struct inotify_event *event)
 {
-	for (size_t i = 0; i < trail->count; i++)
-		if (trail->steps[i].watch == news->wd &&
-		    (!news->len || !strcmp(trail->steps[i].name, news->name)))
+	for (size_t i = 0; i < path_watch->count; i++)
+		if (path_watch->steps[i].watch == event->wd &&
+		    (!event->len || !strcmp(path_watch->steps[i].name, event->name)))
 			return true;
 	return false;
 }
 
-void emstar_trail_free(struct emstar_trail *trail)
+void emstar_path_watch_free(struct emstar_path_watch *path_watch)
 {
-	free(trail->steps);
+	free(path_watch->steps);
 }

@@ -7,14 +7,15 @@
 
 #include <emstar/base.h>
 
-struct emstar_trail {
-	struct emstar_trail_step *steps; /* each name that is looked up, and in which directory */
+struct emstar_path_watch {
+	struct emstar_path_step *steps; /* each name that is looked up, and in which directory */
 	size_t count;
 	int target; /* the watch on the file itself, or -1 */
 };
 
-int emstar_trail_follow(struct emstar_trail *trail, int fd, const char *path);
-bool emstar_trail_crosses(const struct emstar_trail *trail, const struct inotify_event *news);
-void emstar_trail_free(struct emstar_trail *trail);
+int emstar_path_watch_update(struct emstar_path_watch *path_watch, int fd, const char *path);
+bool emstar_path_watch_matches(const struct emstar_path_watch *path_watch,
+			       const struct inotify_event *event);
+void emstar_path_watch_free(struct emstar_path_watch *path_watch);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Posted tasks. Another thread makes its event on the heap and pushes it on the loop's mailbox, a
+ * Posted tasks. Another thread makes its event on the heap and pushes it on the loop's ->new_posts, a
  * lock-free stack that the loop only ever takes whole. The loop empties that before it queues a
  * task of its own, so a task never overtakes one that was known to have been posted.
  */
@@ -15,7 +15,7 @@ struct emstar_post {
 	emstar_post_fn handler;
 	void (*discard)(void *data);
 	union {
-		struct emstar_post *next; /* in the mailbox */
+		struct emstar_post *next; /* in ->new_posts */
 		bool on_heap; /* afterwards */
 	};
 };
@@ -42,9 +42,9 @@ void emstar_post_collect(struct emstar_loop *loop)
 {
 	struct emstar_post *post, *next, *oldest = NULL;
 
-	if (!atomic_load_explicit(&loop->mailbox, memory_order_relaxed))
+	if (!atomic_load_explicit(&loop->new_posts, memory_order_relaxed))
 		return;
-	for (post = atomic_exchange(&loop->mailbox, NULL); post; post = next) {
+	for (post = atomic_exchange(&loop->new_posts, NULL); post; post = next) {
 		next = post->next;
 		post->next = oldest;
 		oldest = post;
@@ -196,10 +196,10 @@ void emstar_post_send(struct emstar_event *event)
 	struct emstar_loop *loop = event->loop;
 
 	emstar_wake_begin(loop);
-	newest = atomic_load_explicit(&loop->mailbox, memory_order_relaxed);
+	newest = atomic_load_explicit(&loop->new_posts, memory_order_relaxed);
 	do {
 		post->next = newest;
-	} while (!atomic_compare_exchange_weak(&loop->mailbox, &newest, post));
+	} while (!atomic_compare_exchange_weak(&loop->new_posts, &newest, post));
 	emstar_wake_end(loop);
 }
 

@@ -100,7 +100,8 @@ static int drain(struct emstar_event *arrival, void *data)
 		int verdict = queue->opts.handler(queue->event, message->bytes, message->len,
 						  queue->opts.data);
 
-		if (!emstar_obey(queue->event, verdict) || emstar_loop_forked(arrival->loop))
+		if (!emstar_apply_verdict(queue->event, verdict) ||
+		    emstar_loop_forked(arrival->loop))
 			break;
 		if (emstar_event_is_paused(queue->event))
 			return emstar_notify_raise(arrival);

@@ -206,8 +206,8 @@ static int on_arrival(struct emstar_event *arrival, void *data)
 		listener->info = take_later(listener);
 		emstar_notify_raise(arrival);
 	}
-	emstar_obey(listener->event,
-		    listener->opts.handler(listener->event, &info, listener->opts.data));
+	emstar_apply_verdict(listener->event,
+			     listener->opts.handler(listener->event, &info, listener->opts.data));
 	return EMSTAR_RENEW;
 }
 

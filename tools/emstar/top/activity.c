@@ -7,8 +7,8 @@
 #include "activity.h"
 #include "cli/alloc.h"
 
-/* A device has a pace after this many beats, and is stale when it has missed this many updates. */
-#define PACE_BEATS 3
+/* A device has a pace after this many changes, and is stale when it has missed this many updates. */
+#define PACE_CHANGES 3
 #define STALE_PERIODS 5
 #define STALE_LEAST EMSTAR_SEC(1)
 
@@ -20,22 +20,22 @@ static int read_list(struct emstar_listing **listing, int kind)
 
 static int compare_instances(const void *left, const void *right)
 {
-	const struct gauge *a = left, *b = right;
+	const struct device_activity *a = left, *b = right;
 
 	return (a->instance > b->instance) - (a->instance < b->instance);
 }
 
 /* The higher, the nearer to the top of the screen */
-static int trouble(const struct gauge *gauge)
+static int trouble(const struct device_activity *entry)
 {
-	if (proc_is_halted(gauge->owner_state))
+	if (proc_is_halted(entry->owner_state))
 		return 2;
-	return gauge->stale || gauge->rates.lost > 0 || gauge->rates.failures > 0;
+	return entry->stale || entry->rates.lost > 0 || entry->rates.failures > 0;
 }
 
 static int compare_troubles(const void *left, const void *right)
 {
-	const struct gauge *a = left, *b = right;
+	const struct device_activity *a = left, *b = right;
 
 	return trouble(b) - trouble(a) ?: strcmp(a->row->name, b->row->name);
 }
@@ -63,64 +63,64 @@ static struct rates rates_between(struct counters before, struct counters after,
 }
 
 /* Counting starts at the first update that we see happen, since any pause may lie before it. */
-static struct pace next_pace(const struct gauge *old, const struct emstar_device_row *row,
+static struct pace next_pace(const struct device_activity *old, const struct emstar_device_row *row,
 			     int64_t now)
 {
 	struct pace pace = old->pace;
 
 	if (row->updates == old->counters.updates)
 		return pace;
-	if (!pace.beats++) {
+	if (!pace.changes++) {
 		pace.since = now - row->age;
 		pace.updates = row->updates;
 	}
 	return pace;
 }
 
-static bool is_stale(const struct activity *activity, const struct gauge *gauge)
+static bool is_stale(const struct activity *activity, const struct device_activity *entry)
 {
-	const struct pace *pace = &gauge->pace;
-	int64_t age = gauge->row->age, period;
+	const struct pace *pace = &entry->pace;
+	int64_t age = entry->row->age, period;
 
 	if (activity->max_age)
 		return age > activity->max_age;
-	if (pace->beats < PACE_BEATS)
+	if (pace->changes < PACE_CHANGES)
 		return false;
 	period = (activity->time - age - pace->since) /
-		 (int64_t)(gauge->counters.updates - pace->updates);
+		 (int64_t)(entry->counters.updates - pace->updates);
 	return age > STALE_LEAST && age > STALE_PERIODS * period;
 }
 
-/* The activity still has the gauges of @seconds ago, in order of instance. */
-static struct gauge measure(const struct activity *activity, const struct emstar_device_row *row,
-			    double seconds)
+/* The activity still has the entries of @seconds ago, in order of instance. */
+static struct device_activity measure(const struct activity *activity,
+				      const struct emstar_device_row *row, double seconds)
 {
-	static const struct gauge unborn;
-	const struct gauge *old = NULL;
-	struct gauge gauge = {
+	static const struct device_activity none;
+	const struct device_activity *old = NULL;
+	struct device_activity entry = {
 		.row = row,
 		.instance = row->instance,
 		.counters = { row->updates, row->requests, row->failures, row->lost },
 	};
 
-	if (activity->gauges)
-		old = bsearch(&gauge, activity->gauges, activity->nr_gauges, sizeof(gauge),
+	if (activity->entries)
+		old = bsearch(&entry, activity->entries, activity->nr_entries, sizeof(entry),
 			      compare_instances);
-	old = old ?: &unborn;
-	gauge.rates = rates_between(old->counters, gauge.counters, seconds);
-	if (old != &unborn)
-		gauge.pace = next_pace(old, row, activity->time);
-	gauge.stale = is_stale(activity, &gauge);
-	return gauge;
+	old = old ?: &none;
+	entry.rates = rates_between(old->counters, entry.counters, seconds);
+	if (old != &none)
+		entry.pace = next_pace(old, row, activity->time);
+	entry.stale = is_stale(activity, &entry);
+	return entry;
 }
 
-static void gather_gauges(struct activity *activity, double seconds)
+static void gather_entries(struct activity *activity, double seconds)
 {
 	size_t count = emstar_listing_count(activity->devices);
-	struct gauge *all = new_array(count, sizeof(*all));
+	struct device_activity *all = new_array(count, sizeof(*all));
 
-	if (activity->gauges)
-		qsort(activity->gauges, activity->nr_gauges, sizeof(*all), compare_instances);
+	if (activity->entries)
+		qsort(activity->entries, activity->nr_entries, sizeof(*all), compare_instances);
 	for (size_t i = 0; i < count; i++) {
 		const struct emstar_device_row *row = emstar_listing_device(activity->devices, i);
 		bool same_owner = i && all[i - 1].row->pid == row->pid;
@@ -131,12 +131,12 @@ static void gather_gauges(struct activity *activity, double seconds)
 	}
 	qsort(all, count, sizeof(*all), compare_troubles);
 
-	free(activity->gauges);
-	activity->gauges = all;
-	activity->nr_gauges = count;
+	free(activity->entries);
+	activity->entries = all;
+	activity->nr_entries = count;
 }
 
-static void gather_laggards(struct activity *activity)
+static void gather_lossy(struct activity *activity)
 {
 	size_t nr_connections = emstar_listing_count(activity->connections), count = 0;
 	struct emstar_connection_row *all = new_array(nr_connections, sizeof(*all));
@@ -147,9 +147,9 @@ static void gather_laggards(struct activity *activity)
 	}
 	qsort(all, count, sizeof(*all), compare_losses);
 
-	free(activity->laggards);
-	activity->laggards = all;
-	activity->nr_laggards = count;
+	free(activity->lossy);
+	activity->lossy = all;
+	activity->nr_lossy = count;
 }
 
 int activity_sample(struct activity *activity)
@@ -164,8 +164,8 @@ int activity_sample(struct activity *activity)
 		return err;
 
 	activity->time = now;
-	gather_gauges(activity, seconds);
-	gather_laggards(activity);
+	gather_entries(activity, seconds);
+	gather_lossy(activity);
 	free(activity->stalls);
 	activity->stalls = stalls_find(activity->requests, now, &activity->nr_stalls);
 	return 0;
@@ -173,9 +173,9 @@ int activity_sample(struct activity *activity)
 
 void activity_release(struct activity *activity)
 {
-	free(activity->laggards);
+	free(activity->lossy);
 	free(activity->stalls);
-	free(activity->gauges);
+	free(activity->entries);
 	emstar_listing_close(activity->requests);
 	emstar_listing_close(activity->connections);
 	emstar_listing_close(activity->devices);

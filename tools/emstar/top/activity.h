@@ -23,16 +23,16 @@ struct rates {
  * struct pace - how often a device has been updated while we looked
  * @since: the time of the update from which we count
  * @updates: its number
- * @beats: how many samples have found a later one
+ * @changes: how many samples have found a later one
  */
 struct pace {
 	int64_t since;
 	uint64_t updates;
-	uint64_t beats;
+	uint64_t changes;
 };
 
 /* A device. Its row is borrowed until the next sample; the rest is kept for comparison. */
-struct gauge {
+struct device_activity {
 	const struct emstar_device_row *row;
 	uint64_t instance;
 	struct counters counters;
@@ -49,12 +49,12 @@ struct gauge {
  * @connections: the listing
  * @requests: the listing
  * @time: when the last sample was taken
- * @gauges: the devices: those in trouble first, and otherwise by name
- * @nr_gauges: how many
+ * @entries: the devices: those in trouble first, and otherwise by name
+ * @nr_entries: how many
  * @stalls: who waits, longest first
  * @nr_stalls: how many
- * @laggards: the connections that have lost records, worst first
- * @nr_laggards: how many
+ * @lossy: the connections that have lost records, worst first
+ * @nr_lossy: how many
  */
 struct activity {
 	int64_t max_age;
@@ -62,12 +62,12 @@ struct activity {
 	struct emstar_listing *connections;
 	struct emstar_listing *requests;
 	int64_t time;
-	struct gauge *gauges;
-	size_t nr_gauges;
+	struct device_activity *entries;
+	size_t nr_entries;
 	struct stall *stalls;
 	size_t nr_stalls;
-	struct emstar_connection_row *laggards;
-	size_t nr_laggards;
+	struct emstar_connection_row *lossy;
+	size_t nr_lossy;
 };
 
 /* Returns 0 or an error of emstar_listing_open(), after which @activity can only be released. */

@@ -83,7 +83,7 @@ static struct table *stalls_table(const struct activity *activity)
 	return table;
 }
 
-static struct table *laggards_table(const struct activity *activity)
+static struct table *lossy_table(const struct activity *activity)
 {
 	static const struct column columns[] = {
 		{ "LOSING" },
@@ -93,8 +93,8 @@ static struct table *laggards_table(const struct activity *activity)
 	};
 	struct table *table = table_new(columns);
 
-	for (size_t i = 0; i < activity->nr_laggards; i++) {
-		const struct emstar_connection_row *row = &activity->laggards[i];
+	for (size_t i = 0; i < activity->nr_lossy; i++) {
+		const struct emstar_connection_row *row = &activity->lossy[i];
 
 		add_process(table, row->comm, row->pid);
 		table_add(table, "%s", row->name);
@@ -103,18 +103,18 @@ static struct table *laggards_table(const struct activity *activity)
 	return table;
 }
 
-static const char *note(const struct gauge *gauge)
+static const char *note(const struct device_activity *entry)
 {
-	if (proc_is_halted(gauge->owner_state))
-		return proc_state_name(gauge->owner_state);
-	if (gauge->stale)
+	if (proc_is_halted(entry->owner_state))
+		return proc_state_name(entry->owner_state);
+	if (entry->stale)
 		return "stale";
-	if (gauge->rates.lost > 0)
+	if (entry->rates.lost > 0)
 		return "losing";
-	return gauge->rates.failures > 0 ? "failing" : "-";
+	return entry->rates.failures > 0 ? "failing" : "-";
 }
 
-static struct table *gauges_table(const struct activity *activity)
+static struct table *devices_table(const struct activity *activity)
 {
 	static const struct column columns[] = {
 		{ "NAME", .cut = CUT_START },
@@ -130,19 +130,19 @@ static struct table *gauges_table(const struct activity *activity)
 	};
 	struct table *table = table_new(columns);
 
-	for (size_t i = 0; i < activity->nr_gauges; i++) {
-		const struct gauge *gauge = &activity->gauges[i];
-		const struct emstar_device_row *row = gauge->row;
+	for (size_t i = 0; i < activity->nr_entries; i++) {
+		const struct device_activity *entry = &activity->entries[i];
+		const struct emstar_device_row *row = entry->row;
 
 		table_add(table, "%s", row->name);
 		add_process(table, row->comm, row->pid);
 		table_add(table, "%" PRIu64, row->clients);
-		add_number(table, gauge->rates.updates, row->kind != EMSTAR_REQUEST);
-		add_number(table, gauge->rates.requests, row->flags & EMSTAR_DEV_WRITABLE);
-		add_number(table, gauge->rates.failures, row->flags & EMSTAR_DEV_WRITABLE);
+		add_number(table, entry->rates.updates, row->kind != EMSTAR_REQUEST);
+		add_number(table, entry->rates.requests, row->flags & EMSTAR_DEV_WRITABLE);
+		add_number(table, entry->rates.failures, row->flags & EMSTAR_DEV_WRITABLE);
 		add_number(table, row->lost, row->kind == EMSTAR_STREAM);
 		add_duration(table, row->age);
-		table_add(table, "%s", note(gauge));
+		table_add(table, "%s", note(entry));
 	}
 	return table;
 }
@@ -152,12 +152,12 @@ static void draw_summary(const struct activity *activity, FILE *to)
 	size_t stale = 0;
 	uint64_t lost = 0;
 
-	for (size_t i = 0; i < activity->nr_gauges; i++) {
-		stale += activity->gauges[i].stale;
-		lost += activity->gauges[i].row->lost;
+	for (size_t i = 0; i < activity->nr_entries; i++) {
+		stale += activity->entries[i].stale;
+		lost += activity->entries[i].row->lost;
 	}
 	fprintf(to, "devices: %zu  clients: %zu  waiting: %zu  stale: %zu  lost: %" PRIu64 "\n",
-		activity->nr_gauges, emstar_listing_count(activity->connections),
+		activity->nr_entries, emstar_listing_count(activity->connections),
 		emstar_listing_count(activity->requests), stale, lost);
 }
 
@@ -175,7 +175,7 @@ static void draw_table(struct table *table, FILE *to, struct extent *room, size_
 /* What a table may take, if the devices come after it: what they leave, or else @least */
 static size_t share(const struct activity *activity, size_t lines, size_t least)
 {
-	return MAX(lines - MIN(activity->nr_gauges + 2, lines), least);
+	return MAX(lines - MIN(activity->nr_entries + 2, lines), least);
 }
 
 void top_draw(const struct activity *activity, FILE *to, struct extent room)
@@ -183,12 +183,12 @@ void top_draw(const struct activity *activity, FILE *to, struct extent room)
 	draw_summary(activity, to);
 	room.lines--;
 	if (activity->nr_stalls) {
-		size_t lines = room.lines - (activity->nr_laggards ? MIN(4, room.lines) : 0);
+		size_t lines = room.lines - (activity->nr_lossy ? MIN(4, room.lines) : 0);
 
 		draw_table(stalls_table(activity), to, &room, share(activity, lines, lines / 2));
 	}
-	if (activity->nr_laggards)
-		draw_table(laggards_table(activity), to, &room,
+	if (activity->nr_lossy)
+		draw_table(lossy_table(activity), to, &room,
 			   share(activity, room.lines, room.lines / 3));
-	draw_table(gauges_table(activity), to, &room, room.lines);
+	draw_table(devices_table(activity), to, &room, room.lines);
 }

@@ -31,16 +31,16 @@ static struct json_object *process_at(const char *device, pid_t pid, const char 
 	return json;
 }
 
-static struct json_object *gauge_as_json(const struct gauge *gauge)
+static struct json_object *entry_as_json(const struct device_activity *entry)
 {
-	struct json_object *json = json_device(gauge->row, "");
+	struct json_object *json = json_device(entry->row, "");
 
-	set_rate(json, "updates_per_s", gauge->rates.updates);
-	set_rate(json, "requests_per_s", gauge->rates.requests);
-	set_rate(json, "failures_per_s", gauge->rates.failures);
-	set_rate(json, "lost_per_s", gauge->rates.lost);
-	json_set_bool(json, "stale", gauge->stale);
-	json_set(json, "state", json_name(proc_state_name(gauge->owner_state)));
+	set_rate(json, "updates_per_s", entry->rates.updates);
+	set_rate(json, "requests_per_s", entry->rates.requests);
+	set_rate(json, "failures_per_s", entry->rates.failures);
+	set_rate(json, "lost_per_s", entry->rates.lost);
+	json_set_bool(json, "stale", entry->stale);
+	json_set(json, "state", json_name(proc_state_name(entry->owner_state)));
 	return json;
 }
 
@@ -69,7 +69,7 @@ static struct json_object *stall_as_json(const struct stall *stall)
 	return json;
 }
 
-static struct json_object *laggard_as_json(const struct emstar_connection_row *row)
+static struct json_object *lossy_as_json(const struct emstar_connection_row *row)
 {
 	struct json_object *json = process_at(row->name, row->pid, row->comm);
 
@@ -87,10 +87,10 @@ void top_print_json(const struct activity *activity)
 	for (size_t i = 0; i < activity->nr_stalls; i++)
 		json_push(array, stall_as_json(&activity->stalls[i]));
 	array = add_array(json, "losing");
-	for (size_t i = 0; i < activity->nr_laggards; i++)
-		json_push(array, laggard_as_json(&activity->laggards[i]));
+	for (size_t i = 0; i < activity->nr_lossy; i++)
+		json_push(array, lossy_as_json(&activity->lossy[i]));
 	array = add_array(json, "devices");
-	for (size_t i = 0; i < activity->nr_gauges; i++)
-		json_push(array, gauge_as_json(&activity->gauges[i]));
+	for (size_t i = 0; i < activity->nr_entries; i++)
+		json_push(array, entry_as_json(&activity->entries[i]));
 	print_json(json);
 }

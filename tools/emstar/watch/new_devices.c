@@ -36,37 +36,37 @@ static int compare_watches(const void *left, const void *right)
 	return (*a > *b) - (*a < *b);
 }
 
-static struct watch *find_watch(struct arrivals *arrivals, int wd)
+static struct watch *find_watch(struct new_devices *new_devices, int wd)
 {
-	struct watch **found = tfind(&wd, &arrivals->watches, compare_watches);
+	struct watch **found = tfind(&wd, &new_devices->watches, compare_watches);
 
 	return found ? *found : NULL;
 }
 
-static void note_failure(struct arrivals *arrivals)
+static void note_failure(struct new_devices *new_devices)
 {
 	if (errno != ENOENT && errno != ENOTDIR)
-		arrivals->complete = false;
+		new_devices->complete = false;
 }
 
 /* Returns whether the directory at @path is watched. @name has @len bytes. */
-static bool add_watch(struct arrivals *arrivals, const char *path, bool is_above, const char *name,
-		      size_t len)
+static bool add_watch(struct new_devices *new_devices, const char *path, bool is_above,
+		      const char *name, size_t len)
 {
-	int wd = inotify_add_watch(arrivals->fd, path, CHANGES);
+	int wd = inotify_add_watch(new_devices->fd, path, CHANGES);
 	struct watch *watch;
 
 	if (wd < 0) {
-		note_failure(arrivals);
+		note_failure(new_devices);
 		return false;
 	}
-	if (find_watch(arrivals, wd))
+	if (find_watch(new_devices, wd))
 		return true;
 	watch = new_array(1, sizeof(*watch) + len + 1);
 	watch->wd = wd;
 	watch->is_above = is_above;
 	memcpy(watch->name, name, len);
-	must(tsearch(watch, &arrivals->watches, compare_watches));
+	must(tsearch(watch, &new_devices->watches, compare_watches));
 	return true;
 }
 
@@ -77,24 +77,24 @@ static char *join(const char *directory, const char *name)
 }
 
 /* The watch comes first, so that an entry is either read from the directory or announced. */
-static DIR *watch_and_open(struct arrivals *arrivals, const char *name)
+static DIR *watch_and_open(struct new_devices *new_devices, const char *name)
 {
-	char *path = join(arrivals->root, name);
+	char *path = join(new_devices->root, name);
 	DIR *dir = NULL;
 
-	if (add_watch(arrivals, path, false, name, strlen(name))) {
+	if (add_watch(new_devices, path, false, name, strlen(name))) {
 		dir = opendir(path);
 		if (!dir)
-			note_failure(arrivals);
+			note_failure(new_devices);
 	}
 	free(path);
 	return dir;
 }
 
 /* If @is_new, the devices that are already there are told. */
-static void watch_tree(struct arrivals *arrivals, const char *name, bool is_new)
+static void watch_tree(struct new_devices *new_devices, const char *name, bool is_new)
 {
-	DIR *dir = watch_and_open(arrivals, name);
+	DIR *dir = watch_and_open(new_devices, name);
 
 	if (!dir)
 		return;
@@ -105,118 +105,118 @@ static void watch_tree(struct arrivals *arrivals, const char *name, bool is_new)
 			continue;
 		below = join(name, entry->d_name);
 		if (entry->d_type == DT_DIR)
-			watch_tree(arrivals, below, is_new);
+			watch_tree(new_devices, below, is_new);
 		else if (is_new)
-			arrivals->on_arrival(below, arrivals->data);
+			new_devices->on_device(below, new_devices->data);
 		free(below);
 	}
 	closedir(dir);
 }
 
-static void watch_above(struct arrivals *arrivals)
+static void watch_above(struct new_devices *new_devices)
 {
-	const char *root = arrivals->root;
+	const char *root = new_devices->root;
 
 	for (const char *slash = root; slash; slash = strchr(slash + 1, '/')) {
 		char *path = must(strndup(root, slash + 1 - root));
 
 		if (slash[1] && !emstar_mount_check(path))
-			add_watch(arrivals, path, true, slash + 1, strcspn(slash + 1, "/"));
+			add_watch(new_devices, path, true, slash + 1, strcspn(slash + 1, "/"));
 		free(path);
 	}
 }
 
-static void watch_everything(struct arrivals *arrivals)
+static void watch_everything(struct new_devices *new_devices)
 {
-	arrivals->complete = true;
-	watch_above(arrivals);
-	watch_tree(arrivals, "", false);
+	new_devices->complete = true;
+	watch_above(new_devices);
+	watch_tree(new_devices, "", false);
 }
 
-static void take_entry(struct arrivals *arrivals, const struct watch *watch,
-		       const struct inotify_event *news)
+static void take_entry(struct new_devices *new_devices, const struct watch *watch,
+		       const struct inotify_event *change)
 {
-	char *name = join(watch->name, news->name);
+	char *name = join(watch->name, change->name);
 
-	if (news->mask & IN_ISDIR)
-		watch_tree(arrivals, name, true);
+	if (change->mask & IN_ISDIR)
+		watch_tree(new_devices, name, true);
 	else
-		arrivals->on_arrival(name, arrivals->data);
-	if (!arrivals->complete)
-		arrivals->on_arrival(NULL, arrivals->data);
+		new_devices->on_device(name, new_devices->data);
+	if (!new_devices->complete)
+		new_devices->on_device(NULL, new_devices->data);
 	free(name);
 }
 
 /* Whether there may be directories that can be watched, and are not. */
-static bool must_start_over(const struct arrivals *arrivals, const struct watch *watch,
-			    const struct inotify_event *news)
+static bool must_start_over(const struct new_devices *new_devices, const struct watch *watch,
+			    const struct inotify_event *change)
 {
-	if (news->mask & IN_Q_OVERFLOW)
+	if (change->mask & IN_Q_OVERFLOW)
 		return true;
-	if (news->mask & IN_ATTRIB)
-		return news->mask & IN_ISDIR && !arrivals->complete;
-	return watch && watch->is_above && news->mask & IN_CREATE &&
-	       !strcmp(news->name, watch->name);
+	if (change->mask & IN_ATTRIB)
+		return change->mask & IN_ISDIR && !new_devices->complete;
+	return watch && watch->is_above && change->mask & IN_CREATE &&
+	       !strcmp(change->name, watch->name);
 }
 
-static void take_news(struct arrivals *arrivals, const struct inotify_event *news)
+static void take_change(struct new_devices *new_devices, const struct inotify_event *change)
 {
-	struct watch *watch = find_watch(arrivals, news->wd);
+	struct watch *watch = find_watch(new_devices, change->wd);
 
-	if (must_start_over(arrivals, watch, news)) {
-		watch_everything(arrivals);
-		arrivals->on_arrival(NULL, arrivals->data);
-	} else if (watch && news->mask & IN_IGNORED) {
-		tdelete(watch, &arrivals->watches, compare_watches);
+	if (must_start_over(new_devices, watch, change)) {
+		watch_everything(new_devices);
+		new_devices->on_device(NULL, new_devices->data);
+	} else if (watch && change->mask & IN_IGNORED) {
+		tdelete(watch, &new_devices->watches, compare_watches);
 		free(watch);
-	} else if (watch && !watch->is_above && news->mask & IN_CREATE) {
-		take_entry(arrivals, watch, news);
+	} else if (watch && !watch->is_above && change->mask & IN_CREATE) {
+		take_entry(new_devices, watch, change);
 	}
 }
 
-static int on_news(struct emstar_event *reader, int fd, uint32_t revents, void *arrivals)
+static int on_readable(struct emstar_event *reader, int fd, uint32_t revents, void *new_devices)
 {
 	_Alignas(struct inotify_event) char buffer[4096];
 	ssize_t len;
 
 	while ((len = read(fd, buffer, sizeof(buffer))) > 0) {
 		for (const char *at = buffer; at < buffer + len;) {
-			const struct inotify_event *news = (const void *)at;
+			const struct inotify_event *change = (const void *)at;
 
-			take_news(arrivals, news);
-			at += sizeof(*news) + news->len;
+			take_change(new_devices, change);
+			at += sizeof(*change) + change->len;
 		}
 	}
 	return EMSTAR_RENEW;
 }
 
-void arrivals_start(struct arrivals *arrivals, struct emstar_loop *loop, const char *name)
+void new_devices_start(struct new_devices *new_devices, struct emstar_loop *loop, const char *name)
 {
 	char root[PATH_MAX];
 
 	if (emstar_path(*name ? name : ".", root, sizeof(root)))
 		return;
-	arrivals->root = realpath(root, NULL);
-	if (!arrivals->root)
+	new_devices->root = realpath(root, NULL);
+	if (!new_devices->root)
 		return;
-	arrivals->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	if (arrivals->fd < 0)
+	new_devices->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (new_devices->fd < 0)
 		return;
 	if (emstar_fd_add(loop,
-			  EMSTAR_OPTS(fd, .fd = arrivals->fd, .events = POLLIN, .handler = on_news,
-				      .data = arrivals),
-			  &arrivals->reader))
-		close(arrivals->fd);
+			  EMSTAR_OPTS(fd, .fd = new_devices->fd, .events = POLLIN,
+				      .handler = on_readable, .data = new_devices),
+			  &new_devices->reader))
+		close(new_devices->fd);
 	else
-		watch_everything(arrivals);
+		watch_everything(new_devices);
 }
 
-void arrivals_release(struct arrivals *arrivals)
+void new_devices_release(struct new_devices *new_devices)
 {
-	if (arrivals->reader) {
-		emstar_event_destroy(arrivals->reader);
-		close(arrivals->fd);
+	if (new_devices->reader) {
+		emstar_event_destroy(new_devices->reader);
+		close(new_devices->fd);
 	}
-	tdestroy(arrivals->watches, free);
-	free(arrivals->root);
+	tdestroy(new_devices->watches, free);
+	free(new_devices->root);
 }

@@ -5,10 +5,10 @@
 #include <emstar/loop.h>
 
 /**
- * struct arrivals - tells of the devices that appear at any depth below a directory
- * @on_arrival: gets the name of a new device, relative to the directory and borrowed. It gets NULL
+ * struct new_devices - tells of the devices that appear at any depth below a directory
+ * @on_device: gets the name of a new device, relative to the directory and borrowed. It gets NULL
  *              if devices may have appeared whose names are not known, or if @complete has changed.
- * @data: passed to @on_arrival
+ * @data: passed to @on_device
  * @complete: every directory is watched. If it is false, devices can appear unannounced.
  * @root: the directory's path
  * @fd: an inotify instance
@@ -17,8 +17,8 @@
  *
  * The caller sets the first two.
  */
-struct arrivals {
-	void (*on_arrival)(const char *name, void *data);
+struct new_devices {
+	void (*on_device)(const char *name, void *data);
 	void *data;
 	bool complete;
 	char *root;
@@ -28,9 +28,9 @@ struct arrivals {
 };
 
 /* @name is a directory as it is named on the command line, or "" for the root. */
-void arrivals_start(struct arrivals *arrivals, struct emstar_loop *loop, const char *name);
+void new_devices_start(struct new_devices *new_devices, struct emstar_loop *loop, const char *name);
 
-/* Call it before freeing the loop. @arrivals need not have been started. */
-void arrivals_release(struct arrivals *arrivals);
+/* Call it before freeing the loop. @new_devices need not have been started. */
+void new_devices_release(struct new_devices *new_devices);
 
 #endif

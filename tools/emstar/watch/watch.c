@@ -14,7 +14,7 @@
 #include "watch_set.h"
 
 struct watching {
-	struct subjects subjects;
+	struct watch_set set;
 	struct words names;
 	/* Output is flushed once in a round, not for each record. */
 	struct emstar_event *flush;
@@ -46,11 +46,11 @@ static void on_item(const struct item *item, void *data)
 		item_print_json(item);
 	else
 		item_print_lines(item, watching->time,
-				 watching->names.count > 1 || watching->subjects.has_directory);
+				 watching->names.count > 1 || watching->set.has_directory);
 	emstar_notify_raise(watching->flush);
 	watching->seen++;
 	if (has_enough(watching))
-		emstar_loop_quit(watching->subjects.loop, EXIT_SUCCESS);
+		emstar_loop_quit(watching->set.loop, EXIT_SUCCESS);
 }
 
 static void on_loss(const char *name, uint64_t count, void *data)
@@ -72,7 +72,7 @@ static void on_loss(const char *name, uint64_t count, void *data)
 	print_json(json);
 }
 
-static void on_news(const struct emstar_report *report, void *data)
+static void on_report(const struct emstar_report *report, void *data)
 {
 	struct watching *watching = data;
 	struct json_object *json;
@@ -145,10 +145,10 @@ static int add_names(struct watching *watching)
 	for (int i = 0; i < watching->names.count; i++) {
 		if (!*watching->names.word[i])
 			usage_error(&watch_verb, "the name of the device is empty");
-		if (subjects_add(&watching->subjects, watching->names.word[i]))
+		if (watch_set_add(&watching->set, watching->names.word[i]))
 			return EXIT_FAILURE;
 	}
-	return watching->names.count ? EXIT_SUCCESS : subjects_add(&watching->subjects, "");
+	return watching->names.count ? EXIT_SUCCESS : watch_set_add(&watching->set, "");
 }
 
 static int watch(struct emstar_loop *loop, struct watching *watching)
@@ -160,7 +160,7 @@ static int watch(struct emstar_loop *loop, struct watching *watching)
 	if (err)
 		return fail("cannot start: %s", strerror(-err));
 	allow_all_fds();
-	watching->subjects.loop = loop;
+	watching->set.loop = loop;
 	if (add_names(watching) || watch_reader(loop))
 		return EXIT_FAILURE;
 	status = run_loop(loop, watching->timeout);
@@ -170,11 +170,11 @@ static int watch(struct emstar_loop *loop, struct watching *watching)
 static int run_watch(int argc, char **argv)
 {
 	struct watching watching = {
-		.subjects = {
+		.set = {
 			.backlog = EMSTAR_BACKLOG_ALL,
 			.on_item = on_item,
 			.on_loss = on_loss,
-			.on_news = on_news,
+			.on_report = on_report,
 			.on_missed = on_missed,
 			.data = &watching,
 		},
@@ -184,9 +184,9 @@ static int run_watch(int argc, char **argv)
 		{ "count", 'n', "N", take_count, &watching.count, "end after N values or records" },
 		{ "timeout", 't', "TIME", take_duration, &watching.timeout,
 		  "end after this long; fail if N values, or one, have not come" },
-		{ "last", 'l', "N", take_backlog, &watching.subjects.backlog,
+		{ "last", 'l', "N", take_backlog, &watching.set.backlog,
 		  "start with the last N records of a stream (default: all)" },
-		{ "binary", 'b', NULL, take_switch, &watching.subjects.binary,
+		{ "binary", 'b', NULL, take_switch, &watching.set.binary,
 		  "print the binary views of statuses, in hex" },
 		{ "time", 'T', NULL, take_switch, &watching.time,
 		  "begin each line with the time of its value or record" },
@@ -200,7 +200,7 @@ static int run_watch(int argc, char **argv)
 	watching.names = parse_args(&watch_verb, flags, argc, argv).operands;
 	loop = new_loop();
 	status = loop ? watch(loop, &watching) : EXIT_FAILURE;
-	subjects_release(&watching.subjects);
+	watch_set_release(&watching.set);
 	emstar_loop_free(loop);
 	return status;
 }

@@ -22,10 +22,10 @@
 #include "watch_set.h"
 
 /**
- * struct subject - one name
+ * struct watch_entry - one name
  * @name: as it was typed, or that of its directory and then the rest
  * @all: the set that it is in
- * @directory: the subject in which it was found, or NULL if it was named
+ * @directory: the entry in which it was found, or NULL if it was named
  * @event: its watch, its follow event, or the fd event of @listing
  * @binary: its watch takes the binary view
  * @late: its device was not there at the start; or it is a directory that has been scanned
@@ -34,13 +34,13 @@
  * @type: of the data that @event gets from the present device
  * @lost: the losses of @event that have been passed on
  * @listing: a directory's devices
- * @arrivals: tells a directory of new devices, or when to read @listing again
+ * @new_devices: tells a directory of new devices, or when to read @listing again
  * @rescan: a directory's notification
  */
-struct subject {
+struct watch_entry {
 	char *name;
-	struct subjects *all;
-	struct subject *directory;
+	struct watch_set *all;
+	struct watch_entry *directory;
 	struct emstar_event *event;
 	bool binary;
 	bool late;
@@ -49,56 +49,56 @@ struct subject {
 	char type[32];
 	uint64_t lost;
 	struct emstar_listing *listing;
-	struct arrivals arrivals;
+	struct new_devices new_devices;
 	struct emstar_event *rescan;
 };
 
-static int listen_to(struct subject *subject, uint32_t kind);
+static int listen_to(struct watch_entry *entry, uint32_t kind);
 
 static int compare_names(const void *left, const void *right)
 {
-	const struct subject *a = left, *b = right;
+	const struct watch_entry *a = left, *b = right;
 
 	return strcmp(a->name, b->name);
 }
 
-static struct subject *find_subject(struct subjects *all, char *name)
+static struct watch_entry *find_entry(struct watch_set *all, char *name)
 {
-	struct subject **found = tfind(&(struct subject){ .name = name }, &all->tree,
-				       compare_names);
+	struct watch_entry **found = tfind(&(struct watch_entry){ .name = name }, &all->tree,
+					   compare_names);
 
 	return found ? *found : NULL;
 }
 
-/* Takes over @name. Returns NULL if it is already a subject. */
-static struct subject *subject_new(struct subjects *all, char *name)
+/* Takes over @name. Returns NULL if it is already in the set. */
+static struct watch_entry *entry_new(struct watch_set *all, char *name)
 {
-	struct subject *subject;
+	struct watch_entry *entry;
 
-	if (find_subject(all, name)) {
+	if (find_entry(all, name)) {
 		free(name);
 		return NULL;
 	}
-	subject = must(malloc(sizeof(*subject)));
-	*subject = (struct subject){ .name = name, .all = all, .binary = all->binary };
-	must(tsearch(subject, &all->tree, compare_names));
-	return subject;
+	entry = must(malloc(sizeof(*entry)));
+	*entry = (struct watch_entry){ .name = name, .all = all, .binary = all->binary };
+	must(tsearch(entry, &all->tree, compare_names));
+	return entry;
 }
 
-static void subject_free(void *data)
+static void entry_free(void *data)
 {
-	struct subject *subject = data;
+	struct watch_entry *entry = data;
 
-	emstar_event_destroy(subject->rescan);
-	emstar_event_destroy(subject->event);
-	arrivals_release(&subject->arrivals);
-	emstar_listing_close(subject->listing);
-	free(subject->name);
-	free(subject);
+	emstar_event_destroy(entry->rescan);
+	emstar_event_destroy(entry->event);
+	new_devices_release(&entry->new_devices);
+	emstar_listing_close(entry->listing);
+	free(entry->name);
+	free(entry);
 }
 
 /* The caller frees the result. */
-static char *member_name(const struct subject *directory, const char *below)
+static char *member_name(const struct watch_entry *directory, const char *below)
 {
 	size_t len = strlen(directory->name);
 	const char *slash = len && directory->name[len - 1] != '/' ? "/" : "";
@@ -106,13 +106,14 @@ static char *member_name(const struct subject *directory, const char *below)
 	return format_text("%s%s%s", directory->name, slash, below);
 }
 
-static int add_member(struct subject *directory, const char *name, uint32_t kind, const char *type)
+static int add_member(struct watch_entry *directory, const char *name, uint32_t kind,
+		      const char *type)
 {
-	struct subject *member;
+	struct watch_entry *member;
 
 	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
 		return EXIT_SUCCESS;
-	member = subject_new(directory->all, must(strdup(name)));
+	member = entry_new(directory->all, must(strdup(name)));
 	if (!member)
 		return EXIT_SUCCESS;
 	member->directory = directory;
@@ -122,7 +123,7 @@ static int add_member(struct subject *directory, const char *name, uint32_t kind
 }
 
 /* The list is costly, so it is read only for a device that cannot be asked what it is. */
-static bool add_if_present(struct subject *directory, const char *name)
+static bool add_if_present(struct watch_entry *directory, const char *name)
 {
 	struct emstar_client *client;
 	int err = emstar_client_open(EMSTAR_OPTS(client, .name = name), &client);
@@ -140,16 +141,16 @@ static bool add_if_present(struct subject *directory, const char *name)
 }
 
 /* A directory keeps nothing of devices that have gone, since their names may never come back. */
-static int end_member(struct subject *member)
+static int end_member(struct watch_entry *member)
 {
 	tdelete(member, &member->all->tree, compare_names);
 	/* Its successor may have been passed over. */
 	add_if_present(member->directory, member->name);
-	subject_free(member);
+	entry_free(member);
 	return EMSTAR_DONE;
 }
 
-static int add_row(struct subject *directory, const struct emstar_device_row *row)
+static int add_row(struct watch_entry *directory, const struct emstar_device_row *row)
 {
 	char *name = member_name(directory, row->name);
 	int status = add_member(directory, name, row->kind, row->type);
@@ -159,7 +160,7 @@ static int add_row(struct subject *directory, const struct emstar_device_row *ro
 }
 
 /* @err is the result of reading the listing. */
-static int add_members(struct subject *directory, int err)
+static int add_members(struct watch_entry *directory, int err)
 {
 	const char *name = *directory->name ? directory->name : NULL;
 
@@ -171,13 +172,13 @@ static int add_members(struct subject *directory, int err)
 			return EXIT_FAILURE;
 	directory->late = true;
 	/* The list changes far more often than devices come, but it misses none. */
-	err = emstar_fd_set_events(directory->event, directory->arrivals.complete ? 0 : POLLIN);
+	err = emstar_fd_set_events(directory->event, directory->new_devices.complete ? 0 : POLLIN);
 	return check_client(directory->name, err);
 }
 
 static int on_rescan(struct emstar_event *event, void *data)
 {
-	struct subject *directory = data;
+	struct watch_entry *directory = data;
 
 	if (add_members(directory, emstar_listing_update(directory->listing)))
 		return quit(event, EXIT_FAILURE);
@@ -186,23 +187,23 @@ static int on_rescan(struct emstar_event *event, void *data)
 
 static int on_listing_changed(struct emstar_event *event, int fd, uint32_t revents, void *data)
 {
-	struct subject *directory = data;
+	struct watch_entry *directory = data;
 
 	emstar_notify_raise(directory->rescan);
 	return EMSTAR_RENEW;
 }
 
 /* A scan can find a device before its arrival is told. Its member then says what becomes of it. */
-static bool is_being_opened(struct subjects *all, char *name)
+static bool is_being_opened(struct watch_set *all, char *name)
 {
-	const struct subject *member = find_subject(all, name);
+	const struct watch_entry *member = find_entry(all, name);
 
 	return member && !member->opened;
 }
 
-static void on_arrival(const char *below, void *data)
+static void on_device(const char *below, void *data)
 {
-	struct subject *directory = data;
+	struct watch_entry *directory = data;
 	char *name;
 
 	if (!below) {
@@ -215,15 +216,15 @@ static void on_arrival(const char *below, void *data)
 	free(name);
 }
 
-static int open_directory(struct subject *directory)
+static int open_directory(struct watch_entry *directory)
 {
 	const char *name = *directory->name ? directory->name : NULL;
 	struct emstar_loop *loop = directory->all->loop;
 	int err;
 
 	directory->all->has_directory = true;
-	directory->arrivals = (struct arrivals){ .on_arrival = on_arrival, .data = directory };
-	arrivals_start(&directory->arrivals, loop, directory->name);
+	directory->new_devices = (struct new_devices){ .on_device = on_device, .data = directory };
+	new_devices_start(&directory->new_devices, loop, directory->name);
 	err = emstar_listing_open(name, EMSTAR_LISTING_DEVICES, &directory->listing);
 	if (err)
 		return add_members(directory, err);
@@ -250,137 +251,136 @@ static uint32_t kind_of(const char *name)
 	return kind;
 }
 
-/* Gives a subject that was named the event that its name now needs. Returns an exit status. */
-static int change_kind(struct subject *subject, int error)
+/* Gives an entry that was named the event that its name now needs. Returns an exit status. */
+static int change_kind(struct watch_entry *entry, int error)
 {
 	uint32_t kind;
 
-	emstar_event_destroy(subject->event);
+	emstar_event_destroy(entry->event);
 	if (error == -EISDIR)
-		return open_directory(subject);
-	kind = kind_of(subject->name);
+		return open_directory(entry);
+	kind = kind_of(entry->name);
 	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
-		return fail_no_value(subject->name);
-	subject->expected = true;
-	return listen_to(subject, kind);
+		return fail_no_value(entry->name);
+	entry->expected = true;
+	return listen_to(entry, kind);
 }
 
-static int on_refusal(struct subject *subject, const struct emstar_report *report)
+static int on_refusal(struct watch_entry *entry, const struct emstar_report *report)
 {
-	struct emstar_loop *loop = subject->all->loop;
+	struct emstar_loop *loop = entry->all->loop;
 	bool other_kind = report->error == -EMEDIUMTYPE || report->error == -EISDIR;
 
-	if (subject->directory && other_kind)
-		return end_member(subject);
+	if (entry->directory && other_kind)
+		return end_member(entry);
 	/* One that may not be read does not spoil a directory. Its event goes on trying. */
-	if (subject->directory) {
+	if (entry->directory) {
 		say("%s", report->message);
-		subject->late = true;
+		entry->late = true;
 		return EMSTAR_RENEW;
 	}
-	if (other_kind ? change_kind(subject, report->error) : fail("%s", report->message))
+	if (other_kind ? change_kind(entry, report->error) : fail("%s", report->message))
 		emstar_loop_quit(loop, EXIT_FAILURE);
 	return EMSTAR_DONE;
 }
 
-static void tell_loss(struct subject *subject, uint64_t count)
+static void tell_loss(struct watch_entry *entry, uint64_t count)
 {
-	subject->lost += count;
+	entry->lost += count;
 	if (count)
-		subject->all->on_loss(subject->name, count, subject->all->data);
+		entry->all->on_loss(entry->name, count, entry->all->data);
 }
 
 static int on_report(struct emstar_event *event, const struct emstar_report *report, void *data)
 {
-	struct subject *subject = data;
-	struct subjects *all = subject->all;
+	struct watch_entry *entry = data;
+	struct watch_set *all = entry->all;
 
 	switch (report->news) {
 	case EMSTAR_LINK_REFUSED:
-		return on_refusal(subject, report);
+		return on_refusal(entry, report);
 	case EMSTAR_LINK_UP:
-		snprintf(subject->type, sizeof(subject->type), "%s", report->info->type);
-		subject->opened = true;
-		subject->expected = false;
-		if (subject->late)
-			all->on_news(report, all->data);
+		snprintf(entry->type, sizeof(entry->type), "%s", report->info->type);
+		entry->opened = true;
+		entry->expected = false;
+		if (entry->late)
+			all->on_report(report, all->data);
 		return EMSTAR_RENEW;
 	case EMSTAR_LINK_WAITING:
-		if (subject->directory || subject->expected)
-			all->on_missed(subject->name, all->data);
-		if (subject->directory)
-			return end_member(subject);
-		subject->expected = false;
+		if (entry->directory || entry->expected)
+			all->on_missed(entry->name, all->data);
+		if (entry->directory)
+			return end_member(entry);
+		entry->expected = false;
 		break;
 	case EMSTAR_LINK_MISSED:
-		all->on_missed(subject->name, all->data);
+		all->on_missed(entry->name, all->data);
 		return EMSTAR_RENEW;
 	case EMSTAR_LINK_LOST:
-		tell_loss(subject, emstar_follow_get_lost(event) - subject->lost);
+		tell_loss(entry, emstar_follow_get_lost(event) - entry->lost);
 		break;
 	default:
 		return EMSTAR_RENEW;
 	}
-	subject->late = true;
-	all->on_news(report, all->data);
-	if (!subject->directory)
+	entry->late = true;
+	all->on_report(report, all->data);
+	if (!entry->directory)
 		return EMSTAR_RENEW;
-	return end_member(subject);
+	return end_member(entry);
 }
 
 static int on_value(struct emstar_event *event, const struct emstar_value *value, void *data)
 {
-	struct subject *subject = data;
-	const struct item item = { subject->name, subject->binary ? subject->type : "",
-				   EMSTAR_STATUS, *value };
+	struct watch_entry *entry = data;
+	const struct item item = { entry->name, entry->binary ? entry->type : "", EMSTAR_STATUS,
+				   *value };
 
-	subject->all->on_item(&item, subject->all->data);
+	entry->all->on_item(&item, entry->all->data);
 	return EMSTAR_RENEW;
 }
 
 static int on_record(struct emstar_event *event, const struct emstar_record *record, void *data)
 {
-	struct subject *subject = data;
-	const struct item item = item_of_record(subject->name, subject->type, record);
+	struct watch_entry *entry = data;
+	const struct item item = item_of_record(entry->name, entry->type, record);
 
-	tell_loss(subject, record->lost);
-	subject->all->on_item(&item, subject->all->data);
+	tell_loss(entry, record->lost);
+	entry->all->on_item(&item, entry->all->data);
 	return EMSTAR_RENEW;
 }
 
-static int listen_to(struct subject *subject, uint32_t kind)
+static int listen_to(struct watch_entry *entry, uint32_t kind)
 {
-	uint64_t backlog = subject->late ? EMSTAR_BACKLOG_FROM_FIRST : subject->all->backlog;
-	struct emstar_loop *loop = subject->all->loop;
+	uint64_t backlog = entry->late ? EMSTAR_BACKLOG_FROM_FIRST : entry->all->backlog;
+	struct emstar_loop *loop = entry->all->loop;
 	int err;
 
-	subject->lost = 0;
+	entry->lost = 0;
 	if (kind == EMSTAR_STREAM)
 		err = emstar_follow_add(loop,
-					EMSTAR_OPTS(follow, .name = subject->name,
+					EMSTAR_OPTS(follow, .name = entry->name,
 						    .handler = on_record, .report = on_report,
-						    .data = subject, .backlog = backlog),
-					&subject->event);
+						    .data = entry, .backlog = backlog),
+					&entry->event);
 	else
-		err = emstar_watch_add(loop,
-				       EMSTAR_OPTS(watch, .name = subject->name,
-						   .type = subject->binary ? "" : NULL,
-						   .handler = on_value, .report = on_report,
-						   .data = subject),
-				       &subject->event);
-	return check_client(subject->name, err);
+		err = emstar_watch_add(
+			loop,
+			EMSTAR_OPTS(watch, .name = entry->name, .type = entry->binary ? "" : NULL,
+				    .handler = on_value, .report = on_report, .data = entry),
+			&entry->event);
+	return check_client(entry->name, err);
 }
 
-int subjects_add(struct subjects *subjects, const char *name)
+int watch_set_add(struct watch_set *set, const char *name)
 {
-	struct subject *subject = subject_new(subjects, must(strdup(name)));
+	struct watch_entry *entry = entry_new(set, must(strdup(name)));
 
-	if (!subject)
+	if (!entry)
 		return EXIT_SUCCESS;
-	return *name ? listen_to(subject, EMSTAR_STATUS) : open_directory(subject);
+	return *name ? listen_to(entry, EMSTAR_STATUS) : open_directory(entry);
 }
 
-void subjects_release(struct subjects *subjects)
+void watch_set_release(struct watch_set *set)
 {
-	tdestroy(subjects->tree, subject_free);
+	tdestroy(set->tree, entry_free);
 }

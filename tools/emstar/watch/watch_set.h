@@ -7,27 +7,27 @@
 #include "../item.h"
 
 /**
- * struct subjects - the statuses, streams and directories that are watched
+ * struct watch_set - the statuses, streams and directories that are watched
  * @loop: the loop, which is quit with EXIT_FAILURE if something that was named cannot be watched
  * @backlog: how many records to start with, of a stream that is already there
  * @binary: take the binary views of statuses
  * @on_item: gets each value and record
  * @on_loss: hears how many records were lost at this point
- * @on_news: hears that a device is awaited, has come since the start, or has gone
+ * @on_report: hears that a device is awaited, has come since the start, or has gone
  * @on_missed: hears that a device has come and gone before it could be read
  * @data: passed to those four
  * @has_directory: one of the names has turned out to be a directory
- * @tree: the subjects by name, for tsearch(3)
+ * @tree: the entries by name, for tsearch(3)
  *
  * The caller sets all but the last two.
  */
-struct subjects {
+struct watch_set {
 	struct emstar_loop *loop;
 	uint64_t backlog;
 	bool binary;
 	void (*on_item)(const struct item *item, void *data);
 	void (*on_loss)(const char *name, uint64_t count, void *data);
-	void (*on_news)(const struct emstar_report *report, void *data);
+	void (*on_report)(const struct emstar_report *report, void *data);
 	void (*on_missed)(const char *name, void *data);
 	void *data;
 	bool has_directory;
@@ -35,9 +35,9 @@ struct subjects {
 };
 
 /* @name need not exist yet, and is "" for the root. Returns an exit status. */
-int subjects_add(struct subjects *subjects, const char *name);
+int watch_set_add(struct watch_set *set, const char *name);
 
 /* Call it before freeing the loop. */
-void subjects_release(struct subjects *subjects);
+void watch_set_release(struct watch_set *set);
 
 #endif
