@@ -22,13 +22,14 @@
 /**
  * DOC: Options
  *
- * EMSTAR_OPTS(kind, .field = value, ...) is a pointer to a temporary struct emstar_KIND_opts,
- * for use as an argument. It fills in the structure's size and leaves other fields zero, which
- * is always the default. In C++ it needs C++20 or GNU extensions, and fields in their order.
+ * EMSTAR_OPTS(kind, .field = value, ...) is a pointer to a temporary struct emstar_KIND_opts, for
+ * use as an argument. It fills in the structure's size and leaves other fields zero, which is
+ * always the default. In C++ it needs C++20 or GNU extensions, and the fields in the order of their
+ * declaration.
  *
- * The size lets a program and a library of different ages work together. Fields that the
- * program does not know take their defaults. If it sets one that the library does not know,
- * the call fails with -E2BIG. No function keeps a pointer to an option structure.
+ * The size lets a program run with an older or newer library than it was built for. Fields that the
+ * program does not know take their defaults. If the program sets a field that the library does not
+ * know, the call fails with -E2BIG. No function keeps a pointer to an option structure.
  */
 /* clang-format off */
 #ifdef __cplusplus

@@ -9,9 +9,9 @@
 EMSTAR_BEGIN_DECLS
 
 /*
- * A growing buffer for bytes or text. A write that fails adds nothing, and its error sticks: all
- * later writes fail with it until the buffer is reset. So a writer need not check each call.
- * What is written must not lie in the same buffer.
+ * A growing buffer for bytes or text. A write that fails adds nothing, and its error is sticky: all
+ * later writes fail with the same error until the buffer is reset. So a writer need not check each
+ * call. The data to be written must not point into the same buffer.
  */
 struct emstar_buf;
 
@@ -80,7 +80,7 @@ EMSTAR_EXPORT int emstar_buf_vprintf(struct emstar_buf *buf, const char *format,
 /**
  * emstar_buf_extend() - add bytes for the caller to fill in
  * @buf: the buffer
- * @len: how many; emstar_buf_truncate() gives back those not used
+ * @len: how many; emstar_buf_truncate() removes any that are not used
  *
  * Return: The new bytes, borrowed until the next write, or NULL with emstar_buf_error() set.
  */

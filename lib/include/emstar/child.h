@@ -11,9 +11,10 @@ EMSTAR_BEGIN_DECLS
 
 /**
  * typedef emstar_child_fn - the handler of a child's exit, called once
- * @event: the event. It has ended, so its reference is free for a new child.
- * @pid: the child. It is reaped when the handler returns, so until then the number is no other
- *       process's or group's, and kill(-pid, SIGKILL) safely ends what it left behind.
+ * @event: the event. It has already ended, so its reference can be reused for a new child.
+ * @pid: the child. It is reaped only when the handler returns. Until then no other process or
+ *       process group can have this id, so kill(-pid, SIGKILL) safely kills what is left of the
+ *       child's process group.
  * @status: as from waitpid(2), for WIFEXITED() and the like; or -ECHILD if something else has
  *          reaped the child, as the kernel does while SIGCHLD is ignored
  * @data: from the event's options
@@ -22,8 +23,9 @@ typedef void (*emstar_child_fn)(struct emstar_event *event, pid_t pid, int statu
 
 /**
  * enum emstar_child_flags - what a child event does besides waiting
- * @EMSTAR_CHILD_OWN: if the event is destroyed first, send the child SIGKILL and wait to reap it.
- *                    Without this, the child is left as it is, for the caller to reap.
+ * @EMSTAR_CHILD_OWN: if the event is destroyed before its handler has run, send the child SIGKILL
+ *                    and wait to reap it. Without this, the child is left as it is, for the caller
+ *                    to reap.
  */
 enum emstar_child_flags {
 	EMSTAR_CHILD_OWN = 1 << 0,
@@ -35,7 +37,7 @@ enum emstar_child_flags {
  * @event: the options that all events share
  * @pid: a child of this process that has not been reaped; it may have exited
  * @flags: any of &enum emstar_child_flags
- * @handler: called in the loop when the child has exited; NULL only reaps it
+ * @handler: called in the loop when the child has exited; with NULL the child is only reaped
  * @data: passed to @handler; stays the caller's
  */
 struct emstar_child_opts {
@@ -62,7 +64,7 @@ EMSTAR_EXPORT int emstar_child_add(struct emstar_loop *loop, const struct emstar
 				   struct emstar_event **ref);
 
 /**
- * emstar_child_kill() - send a child a signal, which can never reach a later owner of its pid
+ * emstar_child_kill() - send a child a signal, with no risk that its pid has been reused
  * @event: the child event, or NULL
  * @signo: the signal
  *

@@ -21,11 +21,13 @@ EMSTAR_BEGIN_DECLS
 /**
  * DOC: The classic names
  *
- * For code written to the original EmStar. All of this is compiled into the program, on the public
- * interface, and works on one process-wide loop, from one thread. Functions give 0, or -1 with
- * errno set. References follow the library's rules.
+ * For code written to the original EmStar. All of this header is compiled into the program, and
+ * uses only the library's public interface. It works on one process-wide loop, from one thread.
+ * Functions return 0, or -1 with errno set. References to events follow the rules in
+ * <emstar/event.h>.
  *
- * The classic verdicts are the reverse of the library's: TIMER_DONE is 0, and so is EMSTAR_RENEW.
+ * The return values of classic handlers are the reverse of the library's: 0 is TIMER_DONE here, but
+ * EMSTAR_RENEW there.
  */
 typedef struct emstar_event g_event_t;
 typedef struct emstar_event status_context_t;
@@ -64,11 +66,11 @@ typedef struct g_event_opts {
  * struct status_dev_opts - options for g_status_dev()
  * @device: the device's name and data
  * @device.devname: as for emstar_status_add()
- * @device.device_info: what sd_data() gives; stays the caller's
- * @printable: writes the text view, which is otherwise empty; its result is not used
+ * @device.device_info: what sd_data() returns; stays the caller's
+ * @printable: writes the text view, which is empty if this is NULL; its return value is ignored
  * @binary: likewise for the binary view, of type "classic"; may be NULL
- * @write: if not NULL, gets a copy of each write, with a NUL after it, until it returns
- *         STATUS_WRITE_DONE or a negative errno for the writer
+ * @write: if not NULL, called for each write, with a NUL-terminated copy that is valid until it
+ *         returns. It returns STATUS_WRITE_DONE, or a negative errno with which the write fails.
  */
 typedef struct status_dev_opts {
 	struct {
@@ -82,10 +84,10 @@ typedef struct status_dev_opts {
 
 /**
  * struct emrun_opts - options for emrun_init()
- * @shutdown: called on SIGTERM or SIGINT. It ends the process, then or later, with
+ * @shutdown: called on SIGTERM or SIGINT. It must end the process, at once or later, with
  *            emstar_loop_quit() or exit(). With NULL, g_main() exits with 0.
  * @data: passed to @shutdown; stays the caller's
- * @silent: not used, as a module that has no supervisor never says so
+ * @silent: ignored, because a module never warns that it has no supervisor
  */
 typedef struct emrun_opts {
 	void (*shutdown)(void *data);
@@ -181,7 +183,7 @@ static inline int emstar_classic_obey(struct emstar_classic *self, int verdict)
 	return EMSTAR_RENEW;
 }
 
-/* A verdict above TIMER_RENEW carries an interval. */
+/* A return value above TIMER_RENEW encodes a new interval. */
 static inline int emstar_classic_renew_ms(int64_t ms)
 {
 	if (ms > INT_MAX - (TIMER_RENEW + 1))
@@ -212,7 +214,7 @@ static inline int emstar_classic_add_timer(struct emstar_loop *loop, struct emst
 	return emstar_timer_add(loop, &opts, &self->child);
 }
 
-/* A flag is a plain timer, known by its data. */
+/* A timer with no handler is a plain timer, not a composite. Its data pointer identifies it. */
 static inline int emstar_classic_add_flag(int ms, const g_event_opts_t *options, g_event_t **ref)
 {
 	struct emstar_timer_opts opts;
@@ -230,7 +232,8 @@ static inline int emstar_classic_add_flag(int ms, const g_event_opts_t *options,
  * g_timer_add() - add a timer
  * @ms: its interval, in milliseconds
  * @handler: gets the interval, and returns TIMER_DONE, TIMER_RENEW, or TIMER_RENEW_MS(ms) to change
- *           the interval. With NULL the timer is a flag for g_timer_isset().
+ *           the interval. With NULL the timer is only a flag: g_timer_isset() is true until the
+ *           interval has passed.
  * @data: passed to @handler; stays the caller's
  * @options: options, or NULL
  * @ref: the address of the owner's reference, or NULL
@@ -302,8 +305,8 @@ static inline int emstar_classic_add_fd(struct emstar_loop *loop, struct emstar_
  * g_event_add() - add a level-triggered event for an fd
  * @fd: stays the caller's
  * @conditions: any of FUSD_NOTIFY_INPUT, FUSD_NOTIFY_OUTPUT and FUSD_NOTIFY_EXCEPT
- * @handler: gets those that hold, and returns EVENT_RENEW or EVENT_DONE. A hang-up or an error
- *           counts as input, and always gives FUSD_NOTIFY_EXCEPT.
+ * @handler: gets the conditions that are true, and returns EVENT_RENEW or EVENT_DONE. A hang-up or
+ *           an error counts as input, and always gives FUSD_NOTIFY_EXCEPT.
  * @data: passed to @handler; stays the caller's
  * @options: options, or NULL
  * @ref: the address of the owner's reference, or NULL
@@ -341,7 +344,7 @@ static inline void emstar_classic_pack(struct emstar_event *status, buf_t *buf, 
 	self->status.binary(self->event, buf);
 }
 
-/* Classic handlers cut up the command in place. */
+/* Classic handlers split the command in place, so they get a copy. */
 static inline int emstar_classic_write(struct emstar_event *status, const struct emstar_msg *msg,
 				       void *data)
 {
@@ -378,7 +381,8 @@ static inline int emstar_classic_add_status(struct emstar_loop *loop, struct ems
  * @options: options; not kept
  * @ref: the address of the owner's reference, or NULL
  *
- * The views are written now, after g_status_dev_notify() and after a write, and not for each read.
+ * The printable and binary handlers are called now, after g_status_dev_notify() and after a write.
+ * They are not called for each read.
  *
  * Return: 0, or -1 with an errno of emstar_status_add() or emstar_loop_new().
  */

@@ -9,8 +9,9 @@
  * DOC: C++
  *
  * With C++17 or later this header adds small types that convert to those of the C interface. None
- * of them allocates or throws. An exception cannot pass through the library, so one that leaves a
- * member function named here ends the program.
+ * of them allocates or throws. An exception cannot pass through the library, so an exception that
+ * escapes from a member function called through emstar::cont or emstar::handler terminates the
+ * program.
  *
  * emstar::label is a struct emstar_label that starts as nil, can be compared and hashed, and is
  * true unless it is nil.
@@ -22,8 +23,9 @@
  * emstar::handler<&T::member> is the handler of a timer, a notification or a flow whose data is a
  * T *. It calls member(event).
  *
- * emstar::ref is the owner's reference to an event, and destroys the event when it goes. It cannot
- * be copied or moved. Constructors take its address().
+ * emstar::ref is the owner's reference to an event, and destroys the event when it goes out of
+ * scope. It cannot be copied or moved. Pass its address() as the last argument of an event's
+ * constructor.
  */
 #if defined(__cplusplus) && __cplusplus >= 201703L
 

@@ -14,20 +14,21 @@ EMSTAR_BEGIN_DECLS
  * NULL, and stores no copies. When the event ends, for any reason, the library sets it to NULL;
  * so destroy an event before freeing the memory that holds its reference.
  *
- * Any handler may destroy any event, its own included. A destroyed event's handler is never
- * called again. Every method accepts NULL: those that return an errno give -ENOENT for it, and
- * -EINVAL for an event of another kind.
+ * Any handler may destroy any event, its own included. A destroyed event's handler is never called
+ * again. Every function that operates on an event accepts NULL. The ones that return an errno fail
+ * with -ENOENT for NULL, and with -EINVAL for an event of another kind.
  *
- * A constructor that fails changes nothing. All of them can fail with -EINVAL (a bad option),
- * -E2BIG (an option unknown to this library), -EBUSY (the reference is not NULL), -ECANCELED (the
- * parent or the loop is being destroyed), -ECHILD (the loop was inherited over fork) or -ENOMEM.
+ * A constructor that fails changes nothing. The errors common to all constructors are -EINVAL (a
+ * bad option), -E2BIG (an option unknown to this library), -EBUSY (the reference is not NULL),
+ * -ECANCELED (the parent or the loop is being destroyed), -ECHILD (the loop was inherited over
+ * fork) and -ENOMEM.
  */
 struct emstar_event;
 
 /**
  * enum emstar_verdict - what a handler returns
- * @EMSTAR_RENEW: keep the event. It is 0, so that returning plain success never ends one.
- * @EMSTAR_DONE: end it
+ * @EMSTAR_RENEW: keep the event. It is 0, so that returning plain success never ends an event.
+ * @EMSTAR_DONE: end the event
  * @EMSTAR_DEFER: only for the handler of a request or a write: keep the event, and answer later
  *
  * Any other value ends the event, with a message in the log. The value does not matter if the
@@ -57,7 +58,8 @@ enum emstar_priority {
 
 /**
  * enum emstar_event_flags - how an event follows its parent
- * @EMSTAR_EVENT_IGNORE_PAUSE: go on while the parent is paused, as to send what is already queued
+ * @EMSTAR_EVENT_IGNORE_PAUSE: keep running while the parent is paused, for example to send what is
+ *                             already queued
  */
 enum emstar_event_flags {
 	EMSTAR_EVENT_IGNORE_PAUSE = 1 << 0,
@@ -98,8 +100,8 @@ typedef int (*emstar_event_fn)(struct emstar_event *event, void *data);
 EMSTAR_EXPORT void emstar_event_destroy(struct emstar_event *event);
 
 /**
- * emstar_event_is_alive() - ask whether an event has yet to end
- * @event: a reference, a handler's own event, or a composite that is held
+ * emstar_event_is_alive() - ask whether an event has not yet ended
+ * @event: a reference, a handler's own event, or a composite held with emstar_composite_hold()
  *
  * Return: False for NULL, and from the moment that the event's destruction begins.
  */
@@ -117,9 +119,9 @@ EMSTAR_EXPORT struct emstar_loop *emstar_event_get_loop(const struct emstar_even
  * emstar_event_get_name() - get an event's name
  * @event: the event, or NULL
  *
- * Return: Its own name, or else that of its nearest named ancestor, or else that of the kind of
- * composite that it is or is part of, or else that of its own kind; borrowed from the event.
- * NULL for NULL.
+ * Return: The first of these that exists: the event's own name; the name of its nearest named
+ * ancestor; the kind name of the composite that it is, or is part of; the name of its own kind. The
+ * string is borrowed from the event. NULL if @event is NULL.
  */
 EMSTAR_EXPORT const char *emstar_event_get_name(const struct emstar_event *event);
 
@@ -133,9 +135,10 @@ EMSTAR_EXPORT const char *emstar_event_get_name(const struct emstar_event *event
 EMSTAR_EXPORT int emstar_event_set_name(struct emstar_event *event, const char *name);
 
 /**
- * emstar_event_set_priority() - change an event's priority, and that of children with none of their own
+ * emstar_event_set_priority() - change the priority of an event and of children that inherit it
  * @event: the event, or NULL
- * @priority: an &enum emstar_priority. A turn that the event already has in this round stands.
+ * @priority: an &enum emstar_priority. If the event is already queued to run in this round, it
+ *            keeps its place.
  *
  * Return: 0, -EINVAL, -ECHILD or -ENOENT.
  */
@@ -145,10 +148,12 @@ EMSTAR_EXPORT int emstar_event_set_priority(struct emstar_event *event, int prio
  * emstar_event_pause() - keep an event's handler, and its children's, from being called
  * @event: the event, or NULL
  *
- * A tick that falls due, a notification and a task all wait, and an fd is not polled. Signals may
- * coalesce. Pauses do not nest. A paused server takes no requests, but still sends what its owner
- * gives it, so a status that is notified is still printed. A client that is paused by its own
- * handler first finishes the batch that it has taken from the kernel.
+ * While an event is paused, timer ticks, notifications and posted tasks wait for it to be resumed,
+ * and its fd is not polled. Signals may coalesce. Pauses do not nest.
+ *
+ * A paused server takes no requests, but still sends the answers, values and records that it is
+ * given, so emstar_status_notify() still calls the print handler. A client that is paused by its
+ * own handler first finishes the batch that it has taken from the kernel.
  *
  * Return: 0, -ECHILD or -ENOENT.
  */
@@ -156,7 +161,8 @@ EMSTAR_EXPORT int emstar_event_pause(struct emstar_event *event);
 
 /**
  * emstar_event_resume() - undo emstar_event_pause()
- * @event: the event, or NULL. It still waits while its parent is paused.
+ * @event: the event, or NULL. An event whose parent is paused stays paused until the parent is
+ *         resumed.
  *
  * Return: 0, -ECHILD or -ENOENT; or an error of emstar_fd_add(), and the event stays paused.
  */
@@ -166,7 +172,7 @@ EMSTAR_EXPORT int emstar_event_resume(struct emstar_event *event);
  * emstar_event_is_paused() - ask whether an event, or one of its ancestors, is paused
  * @event: the event, or NULL
  *
- * Return: False for NULL.
+ * Return: Whether it is paused; false for NULL.
  */
 EMSTAR_EXPORT bool emstar_event_is_paused(const struct emstar_event *event);
 
@@ -184,10 +190,10 @@ EMSTAR_EXPORT void *emstar_event_get_data(const struct emstar_event *event);
  * @name: the kind's name, for messages
  * @state_size: bytes of state in each event, zeroed at first and aligned as by malloc()
  * @init: sets up the state and adds the children, with the event as their parent and their
- *        references in the state. Returns 0 or a negative errno. If it fails, the next three
- *        still run, on the state as it left it.
- * @stop: runs once, as the event ends, while its children still live. Stop here the threads that
- *        raise their notifications.
+ *        references in the state. Returns 0 or a negative errno. If it fails, @stop, @destroy and
+ *        @release still run, on the state as @init left it.
+ * @stop: runs once, as the event ends, while its children still live. Stop any threads that raise
+ *        the children's notifications here.
  * @destroy: runs once, as the event ends, when its reference is NULL and its children have been
  *           destroyed. Close fds here and make the last callbacks, which may do anything but run
  *           or free the loop.
@@ -195,9 +201,10 @@ EMSTAR_EXPORT void *emstar_event_get_data(const struct emstar_event *event);
  *           left. Free here the memory that the kind's code, or a user's handler, may have been
  *           using when the event was destroyed. It must not use the loop.
  *
- * Any of the functions may be NULL. The event and its state stay valid until @release returns.
- * So a child's handler may call the user's code, and need only ask emstar_event_is_alive()
- * afterwards. A method that calls the user's code takes a hold for the same effect.
+ * Any of the functions may be NULL. The event and its state stay valid until @release returns. So a
+ * child's handler may call user code that might destroy the event, and need only check
+ * emstar_event_is_alive() afterwards. Any other function of the kind that calls user code gets the
+ * same protection from emstar_composite_hold().
  */
 struct emstar_event_kind {
 	size_t size;

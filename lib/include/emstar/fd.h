@@ -30,9 +30,9 @@ typedef int (*emstar_fd_fn)(struct emstar_event *event, int fd, uint32_t revents
  * @handler: called once in every round that finds the fd ready; required
  * @data: passed to @handler; stays the caller's
  *
- * An fd may have several events. One that cannot be polled, such as a regular file, is always
- * ready to read and write. An earlier handler in the round may have used up what was ready, so
- * an fd that others read or write should be non-blocking.
+ * An fd may have several events. An fd that cannot be polled, such as a regular file, is always
+ * ready to read and write. An earlier handler in the round may have consumed the data or the space
+ * that made the fd ready, so an fd that others read or write should be non-blocking.
  */
 struct emstar_fd_opts {
 	size_t size;
@@ -57,7 +57,8 @@ EMSTAR_EXPORT int emstar_fd_add(struct emstar_loop *loop, const struct emstar_fd
 /**
  * emstar_fd_set_events() - change what an fd event waits for
  * @event: the event, or NULL
- * @events: as in &struct emstar_fd_opts; what is left out is not reported, even in this round
+ * @events: as in &struct emstar_fd_opts; an event bit that is left out is no longer reported, even
+ *          in this round
  *
  * Return: 0, -ENOENT, -EINVAL, -ECHILD, or an error of epoll_ctl().
  */

@@ -7,7 +7,7 @@
 EMSTAR_BEGIN_DECLS
 
 /**
- * enum emstar_file_change - how a path differs from what the handler last heard
+ * enum emstar_file_change - how a path has changed since the handler was last called
  * @EMSTAR_FILE_CREATED: there was no file, and now there is; its writer may not have finished
  * @EMSTAR_FILE_CHANGED: the file's contents or attributes may have changed
  * @EMSTAR_FILE_REPLACED: the path leads to another file, so open it again
@@ -35,10 +35,10 @@ typedef int (*emstar_file_fn)(struct emstar_event *event, const char *path, int 
  * struct emstar_file_opts - options for emstar_file_add()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
- * @path: copied; if relative, to the present directory. Neither it nor its directories need exist.
- *        A directory changes when any of its entries does.
- * @settle: if not 0, wait until the path has been left alone for this long, so that the several
- *          steps of saving a file make one call
+ * @path: copied. A relative path is resolved against the current directory. Neither the file nor
+ *        its directories need exist. A directory changes when any of its entries does.
+ * @settle: if not 0, wait until the path has not changed for this long, so that the several steps
+ *          of saving a file cause only one call of @handler
  * @handler: required
  * @data: passed to @handler; stays the caller's
  */
@@ -52,18 +52,19 @@ struct emstar_file_opts {
 };
 
 /**
- * emstar_file_add() - hear when the file at a path changes
+ * emstar_file_add() - call a handler when the file at a path changes
  * @loop: the loop
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
  * The event follows the path, through renames, mounts and changes of symbolic links along it.
- * Changes coalesce, and a call always follows the last, even if the kernel's queue overflows. There
- * is no call for the first state: add the event, and then read the file. If the path later cannot
- * be watched, that is logged and it is tried again every second.
+ * Changes may be coalesced, but the handler is always called after the last change, even if the
+ * kernel's queue overflows. The handler is not called for the initial state, so add the event and
+ * then read the file. If the path later cannot be watched, the failure is logged and the event
+ * retries every second.
  *
- * Like inotify(7), of which each event has an instance, it does not see changes made through mmap(2)
- * or by another machine. It learns of mounts from /proc, if that is there.
+ * Each event has its own inotify(7) instance, and so does not see changes made through mmap(2) or
+ * by another machine. Mounts are detected through /proc, if it is mounted.
  *
  * Return: 0, -EACCES if the file or its directory cannot be read, -ENAMETOOLONG, -ELOOP, -EMFILE
  * (also past fs.inotify.max_user_instances), -ENOSPC (past fs.inotify.max_user_watches), an error

@@ -15,11 +15,11 @@ EMSTAR_BEGIN_DECLS
  * @flow: the event, valid until the function returns even if it is destroyed
  * @data: from the flow's options, or from EMSTAR_FLOW_RUN()
  *
- * It starts with EMSTAR_FLOW_BEGIN(). Each wait returns from the function, and the next call jumps
- * back to that place. So local variables do not survive a wait: keep state behind @data. In C++,
- * no object with a destructor may be in scope at a wait.
+ * The function starts with EMSTAR_FLOW_BEGIN(). Each wait returns from the function, and the next
+ * call jumps back to that place. So local variables do not survive a wait: keep state behind @data.
+ * In C++, no object with a destructor may be in scope at a wait.
  *
- * Return: 0 or a negative errno; a sub-flow may also give a positive number to its caller.
+ * Return: 0 or a negative errno; a sub-flow may also return a positive number to its caller.
  */
 typedef int (*emstar_flow_fn)(struct emstar_event *flow, void *data);
 
@@ -27,9 +27,9 @@ typedef int (*emstar_flow_fn)(struct emstar_event *flow, void *data);
  * typedef emstar_flow_progress_fn - receive a progress report of the call that a flow waits for
  * @flow: the flow, which this function may cancel or destroy
  * @report: borrowed until this function returns
- * @data: that of the flow or sub-flow which made the call
+ * @data: the data pointer of the flow or sub-flow which made the call
  *
- * The callee calls it, so reports come even while the flow is paused.
+ * The callee calls this function directly, so reports arrive even while the flow is paused.
  */
 typedef void (*emstar_flow_progress_fn)(struct emstar_event *flow,
 					const struct emstar_result *report, void *data);
@@ -41,8 +41,9 @@ typedef void (*emstar_flow_progress_fn)(struct emstar_event *flow,
  * @handler: the body, first called in the next round; required
  * @data: passed to @handler; stays the caller's
  * @cont: gets one final result when the flow has ended and its body is not running: the body's
- *        error or 0, or -ECANCELED if it was cancelled or destroyed. The callee's label is nil,
- *        and it is not called in a forked child. Without it, a body's error goes to the log.
+ *        error or 0, or -ECANCELED if it was cancelled or destroyed. The callee's label in that
+ *        result is nil. The continuation is not called in a forked child. If there is no
+ *        continuation, an error from the body is logged.
  */
 struct emstar_flow_opts {
 	size_t size;
@@ -61,7 +62,7 @@ struct emstar_flow_opts {
  * The event ends when its body returns. emstar_event_destroy() ends it at once, and the body is not
  * called again, even to clean up.
  *
- * Return: 0; or, with no callback, an error common to all constructors.
+ * Return: 0; or an error common to all constructors, and then the continuation is never called.
  */
 EMSTAR_EXPORT int emstar_flow_add(struct emstar_loop *loop, const struct emstar_flow_opts *opts,
 				  struct emstar_event **ref);
@@ -70,9 +71,10 @@ EMSTAR_EXPORT int emstar_flow_add(struct emstar_loop *loop, const struct emstar_
  * emstar_flow_cancel() - ask a flow to clean up and end
  * @flow: the flow, or NULL
  *
- * Its wait is given up. From the loop, each sub-flow under way, innermost first, and then the body
- * goes on at the label named in its EMSTAR_FLOW_BEGIN_CLEANUP(), or ends if it has none. A flow
- * that has not started never runs. One that cancels itself runs on until it next has to wait.
+ * The flow's current wait is abandoned. The loop then resumes each running sub-flow, innermost
+ * first, and finally the body. Each resumes at the label named in its EMSTAR_FLOW_BEGIN_CLEANUP(),
+ * or ends if it has none. A flow that has not started never runs. A flow that cancels itself keeps
+ * running until it next has to wait.
  *
  * Return: 0, and the result will be -ECANCELED; -EALREADY, -ENOENT or -EINVAL.
  */
@@ -82,8 +84,8 @@ EMSTAR_EXPORT int emstar_flow_cancel(struct emstar_event *flow);
  * emstar_flow_get_status() - ask how a flow's last wait ended
  * @flow: the flow, or NULL
  *
- * Return: What the wait's macro says; -ECANCELED at a label for cleaning up; -ENOMEM if the wait
- * could not be set up; -ENOENT or -EINVAL.
+ * Return: The status of the wait, as given for each macro under "Waits"; -ECANCELED at a cleanup
+ * label; -ENOMEM if the wait could not be set up; -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_flow_get_status(const struct emstar_event *flow);
 
@@ -94,7 +96,8 @@ EMSTAR_EXPORT int emstar_flow_get_status(const struct emstar_event *flow);
  *
  * The callee must call back in the loop's thread, and may do so after the flow or the loop is gone.
  *
- * Return: The continuation. It has no function if it is asked for anywhere else, or twice.
+ * Return: The continuation. Its function is NULL if this is called outside an EMSTAR_FLOW_CALL(),
+ * or for a second time in the same one.
  */
 EMSTAR_EXPORT struct emstar_cont emstar_flow_cont(struct emstar_event *flow,
 						  emstar_flow_progress_fn progress);
@@ -103,8 +106,8 @@ EMSTAR_EXPORT struct emstar_cont emstar_flow_cont(struct emstar_event *flow,
  * emstar_flow_get_result() - get the final result of a flow's last call
  * @flow: the flow, or NULL
  *
- * Return: A copy, with a NUL after its value, borrowed until the flow's next call or its end. NULL
- * if no result came, or if @flow is not a live flow.
+ * Return: A copy of the result, with a NUL after its data, borrowed until the flow's next call or
+ * its end. NULL if no result came, or if @flow is not a live flow.
  */
 EMSTAR_EXPORT const struct emstar_result *emstar_flow_get_result(const struct emstar_event *flow);
 
@@ -134,7 +137,7 @@ EMSTAR_EXPORT int emstar_condition_add(struct emstar_loop *loop,
  * emstar_condition_signal() - have all the flows that wait on a condition test it again
  * @condition: the condition, or NULL
  *
- * They do so from the loop, in the order in which they began to wait. This never allocates.
+ * The flows run from the loop, in the order in which they began to wait. This never allocates.
  *
  * Return: 0, -ENOENT or -EINVAL.
  */
@@ -143,34 +146,37 @@ EMSTAR_EXPORT int emstar_condition_signal(struct emstar_event *condition);
 /**
  * DOC: Waits
  *
- * These statements may stand anywhere in an &emstar_flow_fn: in loops, in a switch, in other
+ * These statements may appear anywhere in an &emstar_flow_fn: in loops, in a switch, in other
  * macros. They evaluate their first argument more than once. emstar_flow_get_status() tells how
- * each ended. A timeout is a duration or EMSTAR_FOREVER, and a negative one is 0. When it runs out,
- * the status is -ETIMEDOUT.
+ * each ended. A timeout is a duration or EMSTAR_FOREVER, and a negative timeout counts as 0. When a
+ * timeout expires, the status is -ETIMEDOUT.
  *
- * EMSTAR_FLOW_BEGIN(flow) comes first. What stands before it runs each time the flow goes on.
+ * EMSTAR_FLOW_BEGIN(flow) comes first. Any code before it runs again each time the flow resumes.
  *
- * EMSTAR_FLOW_BEGIN_CLEANUP(flow, label) takes its place in a function that has something to undo.
- * A cancellation jumps to the label, from any wait. The code there may wait too.
+ * EMSTAR_FLOW_BEGIN_CLEANUP(flow, label) replaces EMSTAR_FLOW_BEGIN() in a function that has
+ * something to undo. A cancellation jumps to the label, from any wait. The code there may wait too.
  *
- * EMSTAR_FLOW_YIELD(flow) goes on in the next round. EMSTAR_FLOW_SLEEP(flow, duration) and
+ * EMSTAR_FLOW_YIELD(flow) resumes in the next round. EMSTAR_FLOW_SLEEP(flow, duration) and
  * EMSTAR_FLOW_SLEEP_UNTIL(flow, time) follow the clock of emstar_loop_now(). These cannot fail.
  *
  * EMSTAR_FLOW_WAIT_FD(flow, fd, events, timeout) waits as an fd event does. The status is the
- * events that are ready, or an error of emstar_fd_add(). The fd stays open until the wait is over.
+ * events that are ready, or an error of emstar_fd_add(). The fd must stay open until the wait is
+ * over.
  *
  * EMSTAR_FLOW_WAIT_UNTIL(flow, condition, test, timeout) waits until the expression test is true,
- * and the status is then 0. It evaluates test, and the reference condition, at once, after each
+ * and the status is then 0. The argument condition is a reference to an event from
+ * emstar_condition_add(). Both test and condition are evaluated at once, after each
  * emstar_condition_signal(), at the timeout and when the condition ends. The status is -ENOENT if
  * the condition has ended, and -EINVAL if it is not a condition in the flow's loop.
  *
- * EMSTAR_FLOW_CALL(flow, start, timeout) evaluates start, which passes emstar_flow_cont() to an
- * asynchronous call and gives 0 or a negative errno, and waits for the final result. The status is
- * the error of start or of the result, or -EINVAL if start took no continuation. After a timeout or
- * a cancellation the callee goes on, unless the flow cancels it, and its results are dropped.
+ * EMSTAR_FLOW_CALL(flow, start, timeout) evaluates the expression start, and then waits for the
+ * final result of the call. The expression must pass emstar_flow_cont() to an asynchronous call,
+ * and its value must be 0 or a negative errno. The status is the error of start or of the result,
+ * or -EINVAL if start took no continuation. After a timeout or a cancellation the callee keeps
+ * running unless the flow cancels the call, and its results are dropped.
  *
  * EMSTAR_FLOW_RUN(flow, fn, data) runs another &emstar_flow_fn to its end, as a sub-flow. The
- * status is what that returned, -EINVAL if fn is NULL, or -ELOOP if 1,024 sub-flows are under way.
+ * status is what fn returned, -EINVAL if fn is NULL, or -ELOOP if 1,024 sub-flows are under way.
  */
 /* clang-format off */
 #define EMSTAR_FLOW_BEGIN(flow) EMSTAR_FLOW_BEGIN_(flow, return -ECANCELED)
@@ -195,8 +201,9 @@ EMSTAR_EXPORT int emstar_condition_signal(struct emstar_event *condition);
 			   fn, data)
 
 /*
- * The rest serves those macros, and is not for direct use. A place in a function is the distance of
- * a label from the first. Case labels would do in ISO C, but not inside the user's own switch.
+ * The rest serves those macros, and is not for direct use. A place in a function is stored as the
+ * offset of its label from the first label. Case labels would be ISO C, but would not work inside
+ * the user's own switch.
  */
 /* NOLINTBEGIN(bugprone-macro-parentheses): labels and statements cannot have them */
 #define EMSTAR_FLOW_PASTE_(a, b) a##b

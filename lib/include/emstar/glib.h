@@ -11,21 +11,21 @@ EMSTAR_BEGIN_DECLS
 /**
  * DOC: GLib
  *
- * These are in libemstar-glib. emstar_gsource_add() lets GLib drive a loop, and
+ * These functions are in libemstar-glib. emstar_gsource_add() lets GLib drive a loop, and
  * emstar_gcontext_add() lets a loop drive GLib. Use one or the other for a loop and a context.
- * Either way, handlers and callbacks run in one thread and may call both libraries, and that
- * thread sleeps while neither has work.
+ * Either way, handlers and callbacks run in one thread and may call both libraries, and that thread
+ * sleeps while neither has work.
  */
 
 /**
- * typedef emstar_gsource_quit_fn - told that a loop which GLib drives is to quit
+ * typedef emstar_gsource_quit_fn - called when a loop that GLib drives is asked to quit
  * @event: the event, valid until the handler returns even if it is destroyed
  * @code: what emstar_loop_run() would have returned
  * @data: from the event's options
  *
- * It usually calls g_main_loop_quit() or g_application_quit(). It runs between rounds, so it may
- * free the loop. After emstar_loop_quit() the event goes on. If the loop could not be run, @code
- * is the error of emstar_loop_run_once() and the event has ended.
+ * The handler usually calls g_main_loop_quit() or g_application_quit(). It runs between rounds, so
+ * it may free the loop. If the cause was emstar_loop_quit(), the event stays alive. If the loop
+ * could not be run, @code is the error of emstar_loop_run_once() and the event has ended.
  */
 typedef void (*emstar_gsource_quit_fn)(struct emstar_event *event, int code, void *data);
 
@@ -33,7 +33,7 @@ typedef void (*emstar_gsource_quit_fn)(struct emstar_event *event, int code, voi
  * struct emstar_gsource_opts - options for emstar_gsource_add()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
- * @context: the event takes a reference; NULL is the global default context
+ * @context: the event takes a reference; NULL means the global default context
  * @quit: required
  * @data: passed to @quit; stays the caller's
  */
@@ -47,7 +47,7 @@ struct emstar_gsource_opts {
 
 /**
  * emstar_gsource_add() - run a loop as a source of a GLib context
- * @loop: the loop, which is not to be run in any other way meanwhile
+ * @loop: the loop, which must not be run in any other way while the event lives
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
@@ -73,7 +73,7 @@ EMSTAR_EXPORT GSource *emstar_gsource_get_source(const struct emstar_event *even
  * struct emstar_gcontext_opts - options for emstar_gcontext_add()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share; all of GLib's callbacks run at this priority
- * @context: the event takes a reference; NULL is the global default context
+ * @context: the event takes a reference; NULL means the global default context
  */
 struct emstar_gcontext_opts {
 	size_t size;
@@ -90,9 +90,9 @@ struct emstar_gcontext_opts {
  * While the context has work, each round iterates it once. Sources may be added and removed by
  * handlers, by callbacks, between runs and by other threads.
  *
- * The calling thread owns the context, as by g_main_context_acquire(), until the event ends. So
- * it must be the one that runs the loop and destroys the event. If another runs the loop, the
- * event ends with a message in the log. The thread-default context is left as it is.
+ * The calling thread owns the context, as by g_main_context_acquire(), until the event ends. So the
+ * same thread must run the loop and destroy the event. If another thread runs the loop, the event
+ * ends with a message in the log. The thread-default context is left as it is.
  *
  * Return: 0, -EPERM if another thread owns the context, -EEXIST if a loop already serves it,
  * -EMFILE, -ENFILE, or an error common to all constructors.

@@ -8,7 +8,7 @@
 
 EMSTAR_BEGIN_DECLS
 
-/* A job, as its own function sees it. */
+/* The handle that a job's function gets for its own job. */
 struct emstar_job;
 
 /**
@@ -17,7 +17,8 @@ struct emstar_job;
  * @reply: an empty buffer for the result's data; borrowed. If a write to it fails, the job fails.
  * @arg: as given to emstar_job_start()
  *
- * Context: A worker thread, which blocks all signals but those of faults. It must not use the loop.
+ * Context: A worker thread, which blocks all signals except those that faults raise, such as
+ * SIGSEGV. It must not use the loop.
  * Return: 0 or a negative errno, which becomes the result's error.
  */
 typedef int (*emstar_job_fn)(struct emstar_job *job, struct emstar_buf *reply, void *arg);
@@ -26,9 +27,9 @@ typedef int (*emstar_job_fn)(struct emstar_job *job, struct emstar_buf *reply, v
  * struct emstar_workers_opts - options for emstar_workers_add()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
- * @threads: the most jobs to run at once, up to 1,024; 0 is the number of CPUs online. With 1, jobs
- *           run and finish in the order in which they were started.
- * @capacity: the most unfinished jobs; 0 is 1,024
+ * @threads: the most jobs to run at once, up to 1,024; 0 means the number of CPUs online. With 1,
+ *           jobs run and finish in the order in which they were started.
+ * @capacity: the most unfinished jobs; 0 means 1,024
  */
 struct emstar_workers_opts {
 	size_t size;
@@ -40,8 +41,8 @@ struct emstar_workers_opts {
 /**
  * enum emstar_job_stage - where an unfinished job is
  * @EMSTAR_JOB_WAITING: waiting for a thread
- * @EMSTAR_JOB_RUNNING: in its function
- * @EMSTAR_JOB_ENDED: over, with its final result on the way
+ * @EMSTAR_JOB_RUNNING: its function is running
+ * @EMSTAR_JOB_ENDED: finished, but its final result has not yet been delivered
  */
 enum emstar_job_stage {
 	EMSTAR_JOB_WAITING = 1,
@@ -55,9 +56,10 @@ enum emstar_job_stage {
  * @opts: options, or NULL for the defaults
  * @ref: the address of the owner's reference, or NULL
  *
- * A thread is made only when a job finds none free, and then stays until the event ends. Ending the
- * event cancels all jobs, waits for the functions that are running, and gives every job its final
- * result. In a forked child it waits for nothing and calls no continuation.
+ * A thread is created only when a job finds no idle thread, and then stays until the event ends.
+ * Ending the event cancels all jobs, waits for the functions that are running, and gives every job
+ * its final result. In a forked child, ending the event waits for nothing and calls no
+ * continuation.
  *
  * Return: 0, or an error common to all constructors.
  */
@@ -69,59 +71,64 @@ EMSTAR_EXPORT int emstar_workers_add(struct emstar_loop *loop,
  * emstar_job_start() - run a function on a worker thread
  * @workers: the pool, or NULL
  * @fn: the function
- * @arg: passed to @fn, and the function's to use until the final result
- * @cont: gets, in the loop, any number of progress reports and then exactly one final result. That
- *        comes only when @fn is not running, and has EMSTAR_RESULT_DELIVERED if @fn was called.
+ * @arg: passed to @fn, which may use it until the final result is delivered
+ * @cont: gets, in the loop, any number of progress reports and then exactly one final result. The
+ *        final result comes only when @fn is not running, and has EMSTAR_RESULT_DELIVERED if @fn
+ *        was called.
  * @you: NULL, or receives the job's label, which is nil on failure
  *
- * Return: 0; or, with no callback, -EAGAIN if the pool is at its capacity or no thread can be made,
- * -ENOMEM, -ECHILD, -ENOENT or -EINVAL.
+ * Return: 0; or an error, and then @cont is never called: -EAGAIN if the pool is at its capacity or
+ * no thread can be made, -ENOMEM, -ECHILD, -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_job_start(struct emstar_event *workers, emstar_job_fn fn, void *arg,
 				   struct emstar_cont cont, struct emstar_label *you);
 
 /**
- * emstar_job_cancel() - give up a job
+ * emstar_job_cancel() - cancel a job
  * @workers: the pool, or NULL
  * @you: the job's label
  *
- * A job that is waiting never runs. One that is running goes on until its function returns, which
- * it should do once emstar_job_is_cancelled() says so. The final result comes from the loop.
+ * A job that is waiting never runs. A job that is running continues until its function returns,
+ * which the function should do once emstar_job_is_cancelled() is true. The final result comes from
+ * the loop.
  *
  * Return: 0, and the result will be -ECANCELED; -EALREADY if a final result is already on its way;
- * -ESTALE if it has come or the label is not this pool's; -ECHILD, -ENOENT or -EINVAL.
+ * -ESTALE if the final result has been delivered or the label is not this pool's; -ECHILD, -ENOENT
+ * or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_job_cancel(struct emstar_event *workers, struct emstar_label you);
 
 /**
- * emstar_job_get_stage() - ask after a job
+ * emstar_job_get_stage() - get the stage of an unfinished job
  * @workers: the pool, or NULL
  * @you: the job's label
  *
- * Return: An &enum emstar_job_stage; -ESTALE if the final result has come or the label is not this
- * pool's; -ECHILD, -ENOENT or -EINVAL.
+ * Return: An &enum emstar_job_stage; -ESTALE if the final result has been delivered or the label is
+ * not this pool's; -ECHILD, -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_job_get_stage(const struct emstar_event *workers, struct emstar_label you);
 
 /**
- * emstar_job_is_cancelled() - ask whether a job's result is still wanted
+ * emstar_job_is_cancelled() - ask whether a job has been cancelled
  * @job: the job
  *
- * Context: The job's function. It is one load, cheap enough for an inner loop.
+ * Context: The job's function. This is one memory load, cheap enough for an inner loop.
  * Return: Whether the job has been cancelled or its pool is ending.
  */
 EMSTAR_EXPORT bool emstar_job_is_cancelled(const struct emstar_job *job);
 
 /**
- * emstar_job_progress() - report on a job
+ * emstar_job_progress() - send a progress report from a job
  * @job: the job
  * @report: copied; may be NULL if @len is 0
  * @len: its length
  *
- * This never waits for the loop. A report replaces one that the loop has not yet seen.
+ * This never waits for the loop. If the loop has not yet delivered the previous report, the new
+ * report replaces it.
  *
  * Context: The job's function.
- * Return: 0, -ECANCELED if the job has been cancelled, or -ENOMEM, which replaces no report.
+ * Return: 0, -ECANCELED if the job has been cancelled, or -ENOMEM, in which case the previous
+ * report is kept.
  */
 EMSTAR_EXPORT int emstar_job_progress(struct emstar_job *job, const void *report, size_t len);
 

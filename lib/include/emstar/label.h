@@ -7,8 +7,8 @@
 EMSTAR_BEGIN_DECLS
 
 /**
- * struct emstar_label - a name for an object that may be gone by the time the name is used
- * @value: means something only to the label's maker; 0 is nil, which is never valid
+ * struct emstar_label - a handle for an object, which is safe to use after the object has gone
+ * @value: meaningful only to the code that made the label; 0 is nil, which is never valid
  *
  * Labels are passed by copy, and are equal when their values are.
  */
@@ -27,8 +27,9 @@ struct emstar_label {
 /**
  * enum emstar_result_flags - what kind of result this is
  * @EMSTAR_RESULT_PROGRESS: a progress report; the final result is still to come
- * @EMSTAR_RESULT_DELIVERED: the work reached whoever does it, so it may have run even if it failed
- * @EMSTAR_RESULT_ANSWERED: the error, or 0, is the answer of whoever did the work
+ * @EMSTAR_RESULT_DELIVERED: the request reached the callee (such as a server, job or task), so it
+ *                           may have run even if it failed
+ * @EMSTAR_RESULT_ANSWERED: the error, or 0, is the callee's own answer
  */
 enum emstar_result_flags {
 	EMSTAR_RESULT_PROGRESS = 1 << 0,
@@ -53,7 +54,8 @@ struct emstar_result {
 /**
  * typedef emstar_cont_fn - receive a result
  * @me: the caller's label, from the continuation
- * @you: the callee's label, as the call gave it; stale from the final result on
+ * @you: the callee's label, as returned when the call was started; it is stale once the final
+ *       result is delivered
  * @result: borrowed until this function returns
  * @data: from the continuation
  */
@@ -66,12 +68,14 @@ typedef void (*emstar_cont_fn)(struct emstar_label me, struct emstar_label you,
  * @me: the caller's label for this call; the callee only hands it back, so it may be nil
  * @data: something that outlives the call, such as the owner of the table that made @me
  *
- * An asynchronous call takes a continuation by copy and gives the callee's label, by which the
- * caller can ask after the call or cancel it. Either it fails at once and never calls back, or
- * it calls back with any number of progress reports and then exactly one final result.
+ * A continuation is a callback with its arguments. A function that starts an asynchronous call
+ * copies the continuation and gives back the callee's label, with which the caller can query or
+ * cancel the call. Either the function fails at once and the callback is never called, or the
+ * callback gets any number of progress reports and then exactly one final result.
  *
- * A caller that tires of waiting retires @me and reuses its memory. The late callback then finds
- * the label stale.
+ * A caller that no longer wants the result retires @me with emstar_labels_retire(), and may then
+ * reuse the memory that the label named. When the callback comes later, it finds that the label is
+ * stale.
  */
 struct emstar_cont {
 	emstar_cont_fn fn;
@@ -98,7 +102,7 @@ EMSTAR_EXPORT void emstar_cont_call(struct emstar_cont cont, struct emstar_label
 				    const struct emstar_result *result);
 
 /*
- * A table that makes labels for its owner's objects: each is an index with a pseudo-random
+ * A table that makes labels for its owner's objects: each label is an index with a pseudo-random
  * generation. It never makes the same label twice. One thread at a time may use it.
  */
 struct emstar_labels;
@@ -119,7 +123,7 @@ EMSTAR_EXPORT void emstar_labels_free(struct emstar_labels *labels);
 
 /**
  * emstar_labels_add() - make a label for an object
- * @labels: the table, which allocates only to hold more labels than it ever has
+ * @labels: the table, which allocates only when it must hold more labels than it has held before
  * @object: stays the caller's
  * @label: receives the label, or nil on failure
  *
@@ -150,8 +154,8 @@ EMSTAR_EXPORT void *emstar_labels_retire(struct emstar_labels *labels, struct em
 /**
  * emstar_labels_next() - walk through the live labels, in no particular order
  * @labels: the table, or NULL
- * @label: nil to start, then the last label given, which may have been retired since;
- *         receives the next
+ * @label: nil to start, then the label from the previous call, which may have been retired since;
+ *         receives the next label
  *
  * Return: The next label's object, or NULL at the end.
  */

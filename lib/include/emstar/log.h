@@ -8,7 +8,7 @@
 
 EMSTAR_BEGIN_DECLS
 
-/* The longest message, in bytes. A longer one is cut and ends in "...". */
+/* The longest message, in bytes. A longer message is truncated and ends in "...". */
 #define EMSTAR_LOG_MAX 2048
 
 /**
@@ -86,7 +86,7 @@ EMSTAR_EXPORT const char *emstar_log_level_name(int level);
  * @sink: the new sink, or NULL for standard error
  * @data: passed to @sink; stays the caller's
  *
- * Once this returns, no other thread is in the old sink.
+ * Once this returns, no other thread is still running the old sink.
  */
 EMSTAR_EXPORT void emstar_log_set_sink(emstar_log_fn sink, void *data);
 

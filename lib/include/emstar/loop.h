@@ -23,7 +23,7 @@ struct emstar_loop;
  * enum emstar_clock - the clocks that timers can follow
  * @EMSTAR_CLOCK_MONOTONIC: the default; it stands still while the system is suspended
  * @EMSTAR_CLOCK_BOOT: also counts the time spent suspended
- * @EMSTAR_CLOCK_WALL: nanoseconds since 1970, UTC; timers follow it when it is set
+ * @EMSTAR_CLOCK_WALL: nanoseconds since 1970, UTC; timers follow changes to the system's time
  */
 enum emstar_clock {
 	EMSTAR_CLOCK_MONOTONIC = 0,
@@ -34,8 +34,8 @@ enum emstar_clock {
 /**
  * enum emstar_loop_flags - kinds of loop
  * @EMSTAR_LOOP_VIRTUAL_CLOCK: time moves only through emstar_loop_spend(), and by jumping to the
- *                             next timer or timeout when nothing is ready. It starts at 0, and its
- *                             wall clock at the real time.
+ *                             next timer or timeout when nothing is ready. The monotonic clock
+ *                             starts at 0, and the wall clock at the real time.
  */
 enum emstar_loop_flags {
 	EMSTAR_LOOP_VIRTUAL_CLOCK = 1 << 0,
@@ -68,8 +68,9 @@ EMSTAR_EXPORT int emstar_loop_new(const struct emstar_loop_opts *opts, struct em
  * emstar_loop_free() - destroy a loop's events, newest first, and free it
  * @loop: the loop, or NULL
  *
- * The references of the events are set to NULL, so they must still exist. A call from one of
- * the loop's own callbacks is refused, with a message in the log: quit instead.
+ * The references of the events are set to NULL, so the memory that holds them must still be valid.
+ * A call from one of the loop's own callbacks is refused, with a message in the log: use
+ * emstar_loop_quit() instead.
  */
 EMSTAR_EXPORT void emstar_loop_free(struct emstar_loop *loop);
 
@@ -84,10 +85,10 @@ EMSTAR_EXPORT int emstar_loop_run(struct emstar_loop *loop);
 /**
  * emstar_loop_run_once() - wait until something is ready, and run one round
  * @loop: the loop
- * @timeout: the longest wait: 0 for none, EMSTAR_FOREVER for no limit
+ * @timeout: the longest wait: 0 not to wait, EMSTAR_FOREVER for no limit
  *
- * A request to quit ends the wait, and stays until emstar_loop_take_quit(). A signal does not
- * end it.
+ * A request to quit ends the wait, and stays pending until emstar_loop_take_quit() is called. A
+ * signal does not end the wait.
  *
  * Return: The number of events served, which may be 0; -EBUSY from one of the loop's own
  * callbacks, -ECHILD in a forked child, -EINVAL, or an error of the back end.
@@ -104,11 +105,13 @@ EMSTAR_EXPORT int emstar_loop_run_once(struct emstar_loop *loop, int64_t timeout
 EMSTAR_EXPORT void emstar_loop_quit(struct emstar_loop *loop, int code);
 
 /**
- * emstar_loop_take_quit() - take a request to quit, in place of emstar_loop_run()
+ * emstar_loop_take_quit() - check for a request to quit, and clear it
  * @loop: the loop
  * @code: receives the request's code, if there is one; may be NULL
  *
- * If there is one, statuses that have been notified are printed and published, as no round follows.
+ * This is for a program that runs the loop with emstar_loop_run_once() in place of
+ * emstar_loop_run(). If there is a request, statuses that have been notified are printed and
+ * published now, because no further round will do so.
  *
  * Return: Whether there was a request.
  */
@@ -118,9 +121,9 @@ EMSTAR_EXPORT bool emstar_loop_take_quit(struct emstar_loop *loop, int *code);
  * emstar_loop_get_fd() - get the fd through which another loop can drive this one
  * @loop: the loop
  *
- * The fd is readable whenever the loop has work, timers included. Poll it, level-triggered and
- * with no timeout, and call emstar_loop_run_once(loop, 0) when it is readable. From then on,
- * that call moves a virtual clock to the next timer if nothing is ready.
+ * The fd is readable whenever the loop has work, timers included. Poll it, level-triggered and with
+ * no timeout, and call emstar_loop_run_once(loop, 0) when it is readable. Once the fd has been
+ * asked for, that call also moves a virtual clock to the next timer if nothing is ready.
  *
  * Return: The fd, which stays the loop's and never changes; or -EMFILE, -ENFILE, -ENOMEM,
  * -ECHILD or -EINVAL.
@@ -153,13 +156,14 @@ EMSTAR_EXPORT int64_t emstar_loop_now(const struct emstar_loop *loop);
 EMSTAR_EXPORT int64_t emstar_loop_get_time(const struct emstar_loop *loop, uint32_t clock);
 
 /**
- * emstar_loop_spend() - let time pass, as work would
+ * emstar_loop_spend() - simulate work by letting time pass
  * @loop: the loop
  * @duration: how long
  *
- * A virtual clock moves on at once. On a real one the CPU is kept busy. No handler runs meanwhile.
+ * A virtual clock moves on at once. With a real clock this function busy-waits. No handler runs
+ * meanwhile.
  *
- * Return: 0, or -EINVAL for a duration that is negative or has no end.
+ * Return: 0, or -EINVAL for a duration that is negative or infinite.
  */
 EMSTAR_EXPORT int emstar_loop_spend(struct emstar_loop *loop, int64_t duration);
 
@@ -167,8 +171,8 @@ EMSTAR_EXPORT int emstar_loop_spend(struct emstar_loop *loop, int64_t duration);
  * emstar_loop_is_inherited() - ask whether a loop was made before this process was forked
  * @loop: the loop
  *
- * If so, a composite's destructor should close its fds and do nothing else to what they share
- * with the parent.
+ * If so, a composite's destructor should close its fds and do nothing else that affects the open
+ * files, which the parent shares.
  *
  * Return: Whether the loop belongs to another process.
  */

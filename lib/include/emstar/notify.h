@@ -21,7 +21,7 @@ struct emstar_notify_opts {
 };
 
 /**
- * emstar_notify_add() - add a notification, which costs no fd
+ * emstar_notify_add() - add a notification, which uses no fd
  * @loop: the loop
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
@@ -35,12 +35,15 @@ EMSTAR_EXPORT int emstar_notify_add(struct emstar_loop *loop, const struct emsta
  * emstar_notify_raise() - have a notification's handler called
  * @notify: the notification, or NULL
  *
- * All raises before the handler starts make one call, which sees what the raisers wrote before
- * them. Raised from a handler, it runs at the end of this round; raised by one that runs there,
- * in the next round. This never allocates, and makes a system call only to wake a sleeping loop.
+ * All raises before the handler starts are coalesced into one call, and that call sees everything
+ * that the raising threads wrote to memory beforehand. A notification raised from a handler runs at
+ * the end of this round. If that handler is itself a notification running at the end of the round,
+ * the new notification runs in the next round. This never allocates, and makes a system call only
+ * to wake a sleeping loop.
  *
- * The owner must stop other threads and signal handlers from raising a notification before it
- * ends. A raise that the handler has answered counts as finished.
+ * Before a notification ends, its owner must make sure that no other thread or signal handler is
+ * raising it or will raise it. Once the handler has been called for a raise, that raise counts as
+ * finished, even if this function has not yet returned.
  *
  * Context: Any thread, or a signal handler. It leaves errno as it was.
  * Return: 0, -ENOENT or -EINVAL.

@@ -11,7 +11,7 @@ EMSTAR_BEGIN_DECLS
  * @loop: the loop
  * @data: from the task's options
  *
- * The task's event has already ended, so its reference is free for the next.
+ * The task's event has already ended, so its reference can be reused to post the next task.
  */
 typedef void (*emstar_post_fn)(struct emstar_loop *loop, void *data);
 
@@ -51,7 +51,8 @@ EMSTAR_EXPORT int emstar_post_add(struct emstar_loop *loop, const struct emstar_
  * @loop: the loop, which must not be freed before the task has been posted
  * @opts: options, with no parent
  *
- * This allocates, and has no bound; a busy thread should use a queue.
+ * Each call allocates, and there is no limit on the number of waiting tasks. A thread that posts
+ * often should use emstar_queue_add() instead.
  *
  * Context: Any thread, but not a signal handler.
  * Return: 0, or an error common to all constructors.

@@ -26,10 +26,11 @@ struct emstar_prepare_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * This is for a library that any handler may call, and that must then be asked what to wait for.
- * The handler runs before each round looks for work, and before control goes back to a loop that
- * drives this one. The wait takes in the timers, fds and notifications that it has changed. It
- * does not keep the loop awake, and is not counted among the events served.
+ * Use this to integrate a library that has its own timers and fds: any handler may change them by
+ * calling the library, so the library must be asked what to wait for before each wait. The handler
+ * runs before each round looks for work, and before control goes back to a loop that drives this
+ * one. Changes that the handler makes to timers, fds and notifications apply to the wait that
+ * follows. The event does not keep the loop awake, and is not counted among the events served.
  *
  * Return: 0, or an error common to all constructors.
  */

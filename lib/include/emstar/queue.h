@@ -6,7 +6,7 @@
 
 EMSTAR_BEGIN_DECLS
 
-/* The sending end of a queue. Any threads may share it, and it may outlive the queue and its loop. */
+/* The sending end of a queue. Threads may share it, and it may outlive the queue and its loop. */
 struct emstar_sender;
 
 /**
@@ -25,11 +25,14 @@ typedef int (*emstar_queue_fn)(struct emstar_event *event, const void *msg, size
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @handler: called for each message, in the order sent; required
- * @discard: if not NULL, called as the event ends for each message that @handler has not had, so
- *           that what it points to can be freed. Not called in a forked child.
+ * @discard: if not NULL, called as the event ends for each message that @handler has not received,
+ *           so that any memory that the message points to can be freed. Not called in a forked
+ *           child.
  * @data: passed to both; stays the caller's
- * @capacity: the most messages that may wait, besides those that the loop is handling; 0 is 1,024
- * @max_size: the longest message; 0 is 256 bytes. Twice @capacity of them must fit in 1 GiB.
+ * @capacity: the most messages that may wait, besides those that the loop is handling; 0 means
+ *            1,024
+ * @max_size: the longest message; 0 means 256 bytes. Twice @capacity messages of this size must fit
+ *            in 1 GiB.
  */
 struct emstar_queue_opts {
 	size_t size;
@@ -53,9 +56,9 @@ EMSTAR_EXPORT int emstar_queue_add(struct emstar_loop *loop, const struct emstar
 				   struct emstar_event **ref);
 
 /**
- * emstar_sender_new() - get a way for other threads to send to a queue
+ * emstar_sender_new() - make a handle through which other threads can send to a queue
  * @queue: the queue, or NULL
- * @sender: receives it, or NULL on failure; the caller frees it with emstar_sender_free()
+ * @sender: receives the sender, or NULL on failure; the caller frees it with emstar_sender_free()
  *
  * Context: The loop's thread.
  * Return: 0, -ENOENT or -EINVAL.
@@ -63,7 +66,7 @@ EMSTAR_EXPORT int emstar_queue_add(struct emstar_loop *loop, const struct emstar
 EMSTAR_EXPORT int emstar_sender_new(struct emstar_event *queue, struct emstar_sender **sender);
 
 /**
- * emstar_sender_free() - free a sender, through which no thread is sending
+ * emstar_sender_free() - free a sender; no thread may be sending through it
  * @sender: the sender, or NULL
  *
  * Context: Any thread.
@@ -75,8 +78,8 @@ EMSTAR_EXPORT void emstar_sender_free(struct emstar_sender *sender);
  * @sender: the sender
  * @msg: copied; may be NULL if @len is 0
  * @len: its length
- * @timeout: the longest wait for room: 0 for none, EMSTAR_FOREVER for no limit. The loop's own
- *           thread should pass 0, since it alone makes room.
+ * @timeout: the longest wait for room: 0 not to wait, EMSTAR_FOREVER for no limit. The loop's own
+ *           thread should pass 0, since only that thread takes messages from the queue.
  *
  * This never allocates. A message that was accepted goes to the handler or to the discard function,
  * exactly once.

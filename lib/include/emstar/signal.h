@@ -26,7 +26,8 @@ typedef int (*emstar_signal_fn)(struct emstar_event *event, const struct signalf
  * @event: the options that all events share
  * @signo: the signal
  * @flags: must be 0
- * @handler: required. An ordinary signal that comes twice before it runs may make one call.
+ * @handler: required. If a signal that is not real-time arrives twice before the handler runs, the
+ *           two may be coalesced into one call.
  * @data: passed to @handler; stays the caller's
  */
 struct emstar_signal_opts {
@@ -44,19 +45,21 @@ struct emstar_signal_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * A signal may have several events, all in one loop, and each hears of it. The first blocks the
- * signal in the calling thread. Other threads must block it too, so add the event before starting
- * them; the library's own threads block every signal.
+ * A signal may have several events, all in one loop, and the handler of each is called. Adding the
+ * first event blocks the signal in the calling thread. Other threads must block it too, so add the
+ * event before starting them; the library's own threads block every signal.
  *
- * A paused event keeps up to 1,024 of the real-time signals that other events read meanwhile. Past
- * that, or with no memory, a signal replaces the newest that is kept and counts it in ssi_overrun.
+ * While an event is paused, it queues up to 1,024 of the real-time signals that the other events
+ * read. Past that limit, or if there is no memory, a new signal replaces the newest queued signal,
+ * which is counted in ssi_overrun.
  *
- * If the signal was not blocked before, the last event to end discards what is pending and
- * unblocks it, in the thread that ends it. It is also unblocked in a child made by fork(), but not
- * in one made by posix_spawn(), system() or popen().
+ * If the signal was not blocked before the first event was added, ending the last event discards
+ * any pending instances of the signal and unblocks it, in the thread that ends the event. The
+ * signal is also unblocked in a child made by fork(), but not in one made by posix_spawn(),
+ * system() or popen().
  *
- * Return: 0, -EINVAL for a signal that cannot be blocked, -EEXIST if another loop has the signal,
- * -EMFILE, -ENFILE, or an error common to all constructors.
+ * Return: 0, -EINVAL for a signal that cannot be blocked, -EEXIST if another loop has an event for
+ * the signal, -EMFILE, -ENFILE, or an error common to all constructors.
  */
 EMSTAR_EXPORT int emstar_signal_add(struct emstar_loop *loop, const struct emstar_signal_opts *opts,
 				    struct emstar_event **ref);

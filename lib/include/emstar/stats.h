@@ -10,7 +10,8 @@ EMSTAR_BEGIN_DECLS
 /**
  * struct emstar_stats_opts - options for emstar_stats_start()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
- * @slow: a handler that runs for longer is logged by name. 0 is 100 ms; EMSTAR_FOREVER is never.
+ * @slow: a handler that runs for longer is logged by name. 0 means 100 ms; with EMSTAR_FOREVER none
+ *        is logged.
  */
 struct emstar_stats_opts {
 	size_t size;
@@ -18,12 +19,12 @@ struct emstar_stats_opts {
 };
 
 /**
- * struct emstar_stats_row - how the handlers of one name have run; later releases may add fields
+ * struct emstar_stats_row - the timings of the handlers of one name; later releases may add fields
  * @name: as emstar_event_get_name() gives it. Past 1,024 names, the rest share "(others)".
  * @count: calls
  * @total: their time, on the loop's clock
- * @worst: the longest of them
- * @worst_delay: the longest that a timer's handler has started after its tick was due
+ * @worst: the time of the longest call
+ * @worst_delay: for timers, the longest delay from when a tick was due to the start of its handler
  */
 struct emstar_stats_row {
 	const char *name;
@@ -47,7 +48,7 @@ EMSTAR_EXPORT int emstar_stats_start(struct emstar_loop *loop,
 				     const struct emstar_stats_opts *opts);
 
 /**
- * emstar_stats_stop() - stop timing a loop's handlers, and forget the figures
+ * emstar_stats_stop() - stop timing a loop's handlers, and discard the figures
  * @loop: the loop, or NULL
  */
 EMSTAR_EXPORT void emstar_stats_stop(struct emstar_loop *loop);
@@ -57,7 +58,8 @@ EMSTAR_EXPORT void emstar_stats_stop(struct emstar_loop *loop);
  * @loop: the loop
  * @index: counts from 0
  *
- * Return: A row, borrowed until the figures are stopped or started again; NULL past the last.
+ * Return: A row, borrowed until the next emstar_stats_stop() or emstar_stats_start(); NULL past the
+ * last row.
  */
 EMSTAR_EXPORT const struct emstar_stats_row *emstar_stats_get(const struct emstar_loop *loop,
 							      size_t index);
