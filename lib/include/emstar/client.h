@@ -9,7 +9,7 @@ EMSTAR_BEGIN_DECLS
 
 /*
  * A connection to one device, with no loop. It never reconnects. One thread at a time may use it,
- * except where a function says otherwise. Only emstar_client_call() waits.
+ * except where a function says otherwise. Only emstar_client_call() blocks.
  */
 struct emstar_client;
 
@@ -19,7 +19,7 @@ struct emstar_client;
  * @name: the device
  * @type: if not NULL, passed to emstar_client_select()
  * @kind: the &enum emstar_dev_kind that the device must have, or 0 for any
- * @access: an &enum emstar_access. 0 is EMSTAR_ACCESS_CALL if @kind is EMSTAR_REQUEST, and
+ * @access: an &enum emstar_access. 0 means EMSTAR_ACCESS_CALL if @kind is EMSTAR_REQUEST, and
  *          otherwise EMSTAR_ACCESS_READ.
  */
 struct emstar_client_opts {
@@ -60,7 +60,7 @@ struct emstar_record {
 	uint64_t lost;
 };
 
-/* Every record that a stream still holds */
+/* A backlog of every record that a stream still holds */
 #define EMSTAR_BACKLOG_ALL UINT64_MAX
 
 /**
@@ -82,11 +82,12 @@ struct emstar_submission {
 /**
  * emstar_client_open() - connect to a device
  * @opts: options
- * @client: receives the client, which the caller frees with emstar_client_close(); or NULL
+ * @client: receives the client, which the caller frees with emstar_client_close(); NULL on failure
  *
- * A file that is not in an emstar mount is not opened, so a FIFO or a terminal comes to no harm.
+ * A file that is not in an emstar mount is not opened, so naming a FIFO or a terminal by mistake
+ * has no side effects.
  *
- * Return: 0, or an error that emstar_explain() can put into words:
+ * Return: 0, or an error that emstar_explain() can describe:
  * * -ENOENT: there is no such device, or it is just ending
  * * -ENOTTY: the file is not an emstar device
  * * -EISDIR: it is a directory of devices
@@ -101,7 +102,7 @@ EMSTAR_EXPORT int emstar_client_open(const struct emstar_client_opts *opts,
 /**
  * emstar_client_wrap() - make a client of a device that is already open
  * @fd: stays the caller's, and must stay open while the client lives
- * @client: receives the client, which the caller frees with emstar_client_close(); or NULL
+ * @client: receives the client, which the caller frees with emstar_client_close(); NULL on failure
  *
  * Return: 0, -EBADF, -ENOTTY if @fd is not a connection to a device, or -ENOMEM.
  */
@@ -117,13 +118,14 @@ EMSTAR_EXPORT int emstar_client_wrap(int fd, struct emstar_client **client);
 EMSTAR_EXPORT void emstar_client_close(struct emstar_client *client);
 
 /**
- * emstar_client_disconnect() - end the connection now, for all who hold it
+ * emstar_client_disconnect() - end the connection now, for every process that has the fd
  * @client: the client
  *
  * Requests in flight end with -ENODEV, or -ECONNRESET if they were delivered, and
- * emstar_client_next_result() still gives their results. It may be repeated.
+ * emstar_client_next_result() still returns their results. Calling this function again is harmless.
  *
- * Context: Any thread, or a signal handler. So it can end an emstar_client_call() that waits.
+ * Context: Any thread, or a signal handler. So it can be used to end an emstar_client_call() that
+ * is blocked.
  * Return: 0, or -EBADF if the fd has been closed.
  */
 EMSTAR_EXPORT int emstar_client_disconnect(struct emstar_client *client);
@@ -140,8 +142,8 @@ EMSTAR_EXPORT int emstar_client_get_fd(const struct emstar_client *client);
  * emstar_client_get_events() - ask what to poll the fd for
  * @client: the client
  *
- * POLLIN announces a value or a record, and POLLPRI a result. POLLHUP comes unasked, when the
- * device has ended.
+ * POLLIN means that there is a value or a record to get, and POLLPRI that there is a result.
+ * POLLHUP is reported when the device has ended, whether or not it was asked for.
  *
  * Return: Events for poll(2) or epoll(7), which stay the same for the life of the client.
  */
@@ -151,7 +153,7 @@ EMSTAR_EXPORT short emstar_client_get_events(const struct emstar_client *client)
  * emstar_client_get_info() - ask the kernel about the device, which may have ended
  * @client: the client
  *
- * Return: The facts, borrowed until the client is closed. Each call brings them up to date.
+ * Return: The device's information, borrowed until the client is closed. Each call updates it.
  */
 EMSTAR_EXPORT const struct emstar_dev_info *emstar_client_get_info(struct emstar_client *client);
 
@@ -169,14 +171,15 @@ EMSTAR_EXPORT const struct emstar_dev_info *emstar_client_get_info(struct emstar
 EMSTAR_EXPORT int emstar_client_select(struct emstar_client *client, const char *type);
 
 /**
- * emstar_client_next_value() - get a status's newest value, if this client has not had it
+ * emstar_client_next_value() - get a status's newest value, if this client has not yet read it
  * @client: the client
- * @value: receives the value, or NULL. It is borrowed until the next call that gets a value.
+ * @value: receives the value, or NULL on failure. The value is borrowed until the next call that
+ *         gets a value.
  *
  * This is one system call. It does not allocate, and does not wake the server.
  *
  * Return: 0, -EAGAIN if nothing is new, -ENODEV if the device has ended and its last value has been
- * read, -EBADF without read access, -EMEDIUMTYPE if it is not a status, or -EDQUOT.
+ * read, -EBADF without read access, -EMEDIUMTYPE if the device is not a status, or -EDQUOT.
  */
 EMSTAR_EXPORT int emstar_client_next_value(struct emstar_client *client,
 					   const struct emstar_value **value);
@@ -192,66 +195,76 @@ EMSTAR_EXPORT int emstar_client_get_value(struct emstar_client *client,
 					  const struct emstar_value **value);
 
 /**
- * emstar_client_seek() - choose where to go on reading a stream
+ * emstar_client_seek() - set the position from which a stream is read
  * @client: the client, which starts at the oldest record
  * @backlog: how many of the newest records to leave unread: 0 to start at the next to be appended,
  *           or EMSTAR_BACKLOG_ALL to start at the oldest
  *
  * Records that are skipped do not count as lost.
  *
- * Return: 0, -ENODEV, -EBADF without read access, or -EMEDIUMTYPE if it is not a stream.
+ * Return: 0, -ENODEV, -EBADF without read access, or -EMEDIUMTYPE if the device is not a stream.
  */
 EMSTAR_EXPORT int emstar_client_seek(struct emstar_client *client, uint64_t backlog);
 
 /**
  * emstar_client_next_record() - get a stream's next record, if there is one
- * @client: the client, whose fd no one else reads; this puts it in the framed view
- * @record: receives the record, or NULL. It is borrowed until the next call of this function.
+ * @client: the client. Nothing else may read its fd, which this function switches to the framed
+ *          view (each record with a header).
+ * @record: receives the record, or NULL on failure. The record is borrowed until the next call of
+ *          this function.
  *
- * Records come from the kernel in batches, and poll(2) knows nothing of those that the client
- * holds. So go on until -EAGAIN, or until emstar_client_has_record() is false. It does not allocate.
+ * Records come from the kernel in batches, and poll(2) does not report the records that the client
+ * has buffered. So before polling again, call this function until it returns -EAGAIN, or until
+ * emstar_client_has_record() is false. This function does not allocate.
  *
- * Return: 0, -EAGAIN if there is none, -ENODEV if the device has ended and all have been given,
- * -EBADF without read access, -EMEDIUMTYPE if it is not a stream, -EDQUOT or -ENOMEM.
+ * Return: 0, -EAGAIN if there is none, -ENODEV if the device has ended and all its records have
+ * been returned, -EBADF without read access, -EMEDIUMTYPE if the device is not a stream, -EDQUOT or
+ * -ENOMEM.
  */
 EMSTAR_EXPORT int emstar_client_next_record(struct emstar_client *client,
 					    const struct emstar_record **record);
 
 /**
- * emstar_client_has_record() - ask, with no system call, whether the client holds records
+ * emstar_client_has_record() - ask, with no system call, whether the client has buffered records
  * @client: the client
  *
- * Return: False if a level-triggered poll would announce any record that there is.
+ * Return: True if records are buffered. If false, it is safe to wait in a level-triggered poll,
+ * which will report any further record.
  */
 EMSTAR_EXPORT bool emstar_client_has_record(const struct emstar_client *client);
 
 /**
  * emstar_client_get_usage() - get a request device's usage text
- * @client: the client, on whose fd no one has used write(2)
- * @usage: receives the text, or NULL. It is borrowed until the next emstar_client_call().
+ * @client: the client; write(2) must not have been used on its fd
+ * @usage: receives the text, or NULL on failure. The text is borrowed until the next
+ *         emstar_client_call().
  *
- * Return: 0, -EBADF without read access, -EMEDIUMTYPE if it is not a request device, or -ENODEV.
+ * Return: 0, -EBADF without read access, -EMEDIUMTYPE if the device is not a request device, or
+ * -ENODEV.
  */
 EMSTAR_EXPORT int emstar_client_get_usage(struct emstar_client *client, const char **usage);
 
 /**
  * emstar_client_call() - send a request and wait for its answer
- * @client: a client of a request device, or of any that takes writes
+ * @client: a client of a request device, or of any device that takes writes
  * @request: borrowed
  * @len: its length
  * @timeout: the time allowed, 0 for the device's own, or EMSTAR_FOREVER
- * @result: NULL, or is filled in whatever happens. Its error is the server's errno unchanged, and
- *          its flags tell whether the request was delivered and answered. Its value, which a
- *          failure may have too, is aligned for any type, has a NUL after it, and is borrowed until
- *          the next emstar_client_call(). Without read access it is empty.
+ * @result: NULL, or receives the result, on failure too. Its error is the server's errno unchanged,
+ *          and its flags tell whether the request was delivered and answered. Its data is the
+ *          reply, which a failure may have too. The data is aligned for any type, has a NUL after
+ *          it, and is borrowed until the next emstar_client_call(). Without read access the data is
+ *          empty.
  *
- * This is one system call. A signal neither ends the wait, nor makes it longer, nor makes the
- * request run twice.
+ * This is one system call. A signal does not end the wait, extend the timeout or make the request
+ * run twice.
  *
  * Return: 0, or:
- * * -ENODEV, -ETIME, -EDEADLK, -EMSGSIZE, -EDQUOT: never delivered
- * * -ECONNRESET (the server went), -ETIMEDOUT, -ENOBUFS (no room for the reply): it may have run
- * * the server's errno; but -EREMOTEIO for one that would pass for a failure to deliver or to reply
+ * * -ENODEV, -ETIME, -EDEADLK, -EMSGSIZE, -EDQUOT: the request was never delivered
+ * * -ECONNRESET (the server has gone), -ETIMEDOUT, -ENOBUFS (no room for the reply): the request
+ *   may have run
+ * * the server's errno. If that errno could be mistaken for a failure to deliver the request or the
+ *   reply, -EREMOTEIO is returned in its place.
  * * -EBADF without write access; -EINVAL for a negative @timeout or a non-blocking fd
  */
 EMSTAR_EXPORT int emstar_client_call(struct emstar_client *client, const void *request, size_t len,
@@ -259,18 +272,18 @@ EMSTAR_EXPORT int emstar_client_call(struct emstar_client *client, const void *r
 
 /**
  * emstar_client_submit() - send a request, and do not wait
- * @client: as for emstar_client_call(); that of a request device needs read access too
+ * @client: as for emstar_client_call(); on a request device it needs read access too
  * @request: copied
  * @len: its length
  * @timeout: the time allowed, 0 for the device's own, or EMSTAR_FOREVER
  * @me: the caller's label, which comes back with each result; it may be nil
  * @you: NULL, or receives the request's label, which is nil on failure
  *
- * Either this fails and nothing was sent, or emstar_client_next_result() gives any number of
- * progress reports and then exactly one final result.
+ * If this function fails, nothing was sent. Otherwise emstar_client_next_result() returns any
+ * number of progress reports and then exactly one final result.
  *
  * Return: 0, -EAGAIN if too much is in flight (take results, or poll for POLLOUT), -ENODEV,
- * -EDEADLK, -EMSGSIZE, -EDQUOT, -EBADF without the access, or -EINVAL.
+ * -EDEADLK, -EMSGSIZE, -EDQUOT, -EBADF without the access that is needed, or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_client_submit(struct emstar_client *client, const void *request,
 				       size_t len, int64_t timeout, struct emstar_label me,
@@ -282,11 +295,11 @@ EMSTAR_EXPORT int emstar_client_submit(struct emstar_client *client, const void 
  * @submissions: borrowed; the label of each is filled in
  * @count: how many, at most 1,024
  *
- * It stops at the first that cannot be sent. Each of those before it gets its results as after
- * emstar_client_submit().
+ * Sending stops at the first request that cannot be sent. Each request before that one gets its
+ * results as after emstar_client_submit().
  *
- * Return: How many were sent; if the first was not, its error as from emstar_client_submit(); or
- * -E2BIG.
+ * Return: The number of requests sent. If the first could not be sent, its error, as from
+ * emstar_client_submit(). -E2BIG if @count is too large.
  */
 EMSTAR_EXPORT int emstar_client_submit_many(struct emstar_client *client,
 					    struct emstar_submission *submissions, size_t count);
@@ -297,7 +310,7 @@ EMSTAR_EXPORT int emstar_client_submit_many(struct emstar_client *client,
  * @you: the request's label
  *
  * Context: Any thread.
- * Return: 0, or -ESTALE if it already has its final result or was never this client's.
+ * Return: 0, or -ESTALE if the request already has its final result or was never this client's.
  */
 EMSTAR_EXPORT int emstar_client_cancel(struct emstar_client *client, struct emstar_label you);
 
@@ -306,23 +319,26 @@ EMSTAR_EXPORT int emstar_client_cancel(struct emstar_client *client, struct emst
  * @client: the client
  * @me: NULL, or receives the label that the caller gave
  * @you: NULL, or receives the request's label
- * @result: is filled in. Its value is aligned to 8 bytes, has a NUL after it, and is borrowed until
- *          the next call of this function.
+ * @result: receives the result. Its data is aligned to 8 bytes, has a NUL after it, and is borrowed
+ *          until the next call of this function.
  *
- * Results come from the kernel in batches, and poll(2) knows nothing of those that the client
- * holds. So go on until -EAGAIN, or until emstar_client_has_result() is false.
+ * Results come from the kernel in batches, and poll(2) does not report the results that the client
+ * has buffered. So before polling again, call this function until it returns -EAGAIN, or until
+ * emstar_client_has_result() is false.
  *
  * Return: 0 (the request's own error is in @result), -EAGAIN if there is none, -ENODEV if the
- * connection has ended and all have been given, or -EBADF without the access to submit.
+ * connection has ended and all its results have been returned, or -EBADF without the access that
+ * emstar_client_submit() needs.
  */
 EMSTAR_EXPORT int emstar_client_next_result(struct emstar_client *client, struct emstar_label *me,
 					    struct emstar_label *you, struct emstar_result *result);
 
 /**
- * emstar_client_has_result() - ask, with no system call, whether the client holds results
+ * emstar_client_has_result() - ask, with no system call, whether the client has buffered results
  * @client: the client
  *
- * Return: False if a level-triggered poll would announce any result that there is.
+ * Return: True if results are buffered. If false, it is safe to wait in a level-triggered poll,
+ * which will report any further result.
  */
 EMSTAR_EXPORT bool emstar_client_has_result(const struct emstar_client *client);
 

@@ -14,18 +14,19 @@ EMSTAR_BEGIN_DECLS
  * `boost minutes=5 reason="cold feet"`. Names and keys may be in either letter case. A value with
  * spaces goes in single or double quotes; within double quotes, \" and \\ stand for " and \.
  *
- * A request that is wrong fails with EINVAL or ERANGE, with a reply that names what is wrong, and
- * reaches no handler. cat(1) shows the usage, as does "help" unless that is a command of the table.
+ * An invalid request reaches no handler. It fails with EINVAL or ERANGE, and the reply says what is
+ * wrong. Reading the device with cat(1) shows the usage text. So does the request "help", unless
+ * the table has a command of that name.
  */
 
 /* The most arguments of one command */
 #define EMSTAR_COMMAND_PARAMS_MAX 32
 
 /**
- * struct emstar_args - a command as it was given; it may gain members at its end
+ * struct emstar_args - a parsed command; later releases may add members at the end
  * @command: its entry in the table
- * @values: one for each of its params, in their order. One that was left out has its default, or
- *          else is zero with an empty text.
+ * @values: one for each of the command's params, in their order. An argument that was left out has
+ *          its default, or else is zero with an empty text.
  * @msg: the request and who sent it; NULL from emstar_commands_parse()
  */
 struct emstar_args {
@@ -41,17 +42,18 @@ struct emstar_args {
  * @reply: as for an &emstar_request_fn
  * @data: from the event's options, or as given to emstar_commands_serve()
  *
- * Return: As an &emstar_request_fn does. Without a loop, EMSTAR_DONE ends nothing.
+ * Return: As an &emstar_request_fn does. Without a loop there is no event to end, so EMSTAR_DONE
+ * only means success.
  */
 typedef int (*emstar_command_fn)(struct emstar_event *event, const struct emstar_args *args,
 				 struct emstar_buf *reply, void *data);
 
 /**
- * struct emstar_command - an entry in a table of commands, which ends with one that has no name
- * @name: letters, digits, '-', '_' and '.', as in the keys
+ * struct emstar_command - an entry in a table of commands; an entry with no name ends the table
+ * @name: made of letters, digits, '-', '_' and '.', as are the keys of arguments
  * @handler: required
  * @help: a line for the usage text, or NULL
- * @params: the arguments, ending with one that has no name; or NULL for none
+ * @params: an array of the arguments, ending with an entry that has no name; or NULL for none
  * @reserved: must be 0
  */
 struct emstar_command {
@@ -67,8 +69,8 @@ struct emstar_command {
  * @args: the arguments
  * @key: the name of one of the command's params
  *
- * Return: The value, borrowed from @args. Never NULL: for another key it is zero, with an empty
- * text, and the mistake is logged.
+ * Return: The value, borrowed from @args. Never NULL: for an unknown key the value is zero, with an
+ * empty text, and the mistake is logged.
  */
 EMSTAR_EXPORT const struct emstar_scalar *emstar_args_get(const struct emstar_args *args,
 							  const char *key);
@@ -79,13 +81,14 @@ EMSTAR_EXPORT const struct emstar_scalar *emstar_args_get(const struct emstar_ar
  * @event: the options that all events share
  * @name: the device; its directories are made as needed
  * @commands: the table, borrowed with all that it points to for the life of the event
- * @notice: if not NULL, hears of clients that come and go, and of cancelled requests
+ * @notice: if not NULL, called when a client connects or disconnects, or a request is cancelled
  * @data: passed to the handlers; stays the caller's
- * @timeout: the time allowed to a request whose caller sets none; 0 is 5 s
- * @max_size: the longest request, reply or usage text, up to 1 MiB; 0 is 64 KiB
- * @mode: permission bits, less the umask as in open(2); 0 is 0666
- * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
- * @batch: the most requests to take in one round, up to 1,024; 0 is 64
+ * @timeout: the timeout of a request whose caller sets none; 0 means 5 s
+ * @max_size: the longest request, reply or usage text, up to 1 MiB; 0 means 64 KiB
+ * @mode: permission bits, less the umask as in open(2); 0 means 0666
+ * @dir_mode: the same for the directories that have to be created; 0 means 0777
+ * @batch: the most requests to take in one round, as in &struct emstar_request_opts: up to 1,024,
+ *         or 0 to adapt to the handlers' speed, from 1 to 64
  * @flags: must be 0
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
@@ -133,7 +136,7 @@ EMSTAR_EXPORT int emstar_command_reply(struct emstar_event *event, struct emstar
 				       int error, const void *reply, size_t len);
 
 /**
- * emstar_command_progress() - report on a command that is not yet answered
+ * emstar_command_progress() - send a progress report for a command that is not yet answered
  * @event: the command event, or NULL
  * @label: from the message in the command's arguments
  * @report: copied and sent now; may be NULL if @len is 0
@@ -150,7 +153,8 @@ struct emstar_commands;
 /**
  * emstar_commands_new() - check a table of commands and make a parser for it
  * @table: borrowed, with all that it points to, for the life of the parser
- * @commands: receives the parser, which the caller frees with emstar_commands_free(); or NULL
+ * @commands: receives the parser, which the caller frees with emstar_commands_free(); NULL on
+ *            failure
  *
  * Return: 0, -ENOMEM, or -EINVAL for a mistake in the table, which is logged.
  */
@@ -164,7 +168,7 @@ EMSTAR_EXPORT int emstar_commands_new(const struct emstar_command *table,
 EMSTAR_EXPORT void emstar_commands_free(struct emstar_commands *commands);
 
 /**
- * emstar_commands_get_usage() - get the usage, as for the text of emstar_server_create()
+ * emstar_commands_get_usage() - get the usage text, to pass to emstar_server_create()
  * @commands: the parser
  *
  * Return: The text, borrowed from @commands.
@@ -176,7 +180,7 @@ EMSTAR_EXPORT const char *emstar_commands_get_usage(const struct emstar_commands
  * @commands: the parser
  * @text: the request; it needs no NUL
  * @len: its length
- * @reply: has the cause of an error added, or the usage for "help"
+ * @reply: a buffer to which the cause of an error is appended, or the usage text for "help"
  * @args: receives the command, borrowed until @commands is next used; NULL for an error or "help"
  *
  * Return: 0, -EINVAL, -ERANGE or -ENOMEM.
@@ -186,10 +190,11 @@ EMSTAR_EXPORT int emstar_commands_parse(struct emstar_commands *commands, const 
 					const struct emstar_args **args);
 
 /**
- * emstar_commands_serve() - carry out and answer a batch of the commands that wait, if any do
+ * emstar_commands_serve() - carry out and answer one batch of waiting commands, if there are any
  * @commands: the parser
  * @server: the server of a request device, to be polled for POLLIN, level-triggered. Its notices
- *          are dropped. A handler that defers answers with emstar_server_reply().
+ *          are dropped. A handler that returns EMSTAR_DEFER answers later with
+ *          emstar_server_reply().
  * @data: passed to the handlers
  *
  * Return: The number of requests, or -EPERM or -ENODEV as from emstar_server_next().

@@ -12,9 +12,9 @@ EMSTAR_BEGIN_DECLS
  * DOC: Devices without a loop
  *
  * A client (<emstar/client.h>) or a server (<emstar/server.h>) has an fd to poll in any loop, and
- * functions that give the next thing, or -EAGAIN when there is none.
+ * functions that return the next value, record, result or message, or -EAGAIN when there is none.
  *
- * A name that starts with a slash is a path. Any other is relative to emstar_root().
+ * A name that starts with a slash is a path. Any other name is relative to emstar_root().
  *
  * Structures that the library lends through a pointer to const may gain members at their end in
  * later releases.
@@ -34,15 +34,18 @@ enum emstar_dev_kind {
 
 /**
  * enum emstar_dev_flags - how a device behaves
- * @EMSTAR_DEV_PASSIVE: a client that only reads does not depend on it. Not for request devices.
- * @EMSTAR_DEV_WRITABLE: it takes requests, as a request device always does
- * @EMSTAR_DEV_CONNECTIONS: its server hears of clients that come and go
- * @EMSTAR_DEV_CANCELS: its server hears of requests for which no one waits any more
- * @EMSTAR_DEV_LINES: its requests are text, so a plain write of only a line end, after a write that
- *		      had none, is no request. A status and a command device have this by default.
+ * @EMSTAR_DEV_PASSIVE: a client that only reads does not depend on the server, so its connection
+ *                      cannot be part of a cycle. Not for request devices.
+ * @EMSTAR_DEV_WRITABLE: the device takes requests, as a request device always does
+ * @EMSTAR_DEV_CONNECTIONS: the server receives a message when a client connects or disconnects
+ * @EMSTAR_DEV_CANCELS: the server receives a message when a request is cancelled or times out
+ * @EMSTAR_DEV_LINES: requests are text. If a plain write has no line end and the next write is only
+ *                    a line end, the second write does not count as a request. A status and a
+ *                    command device have this flag by default.
  * @EMSTAR_DEV_BYTES: a status whose writes are binary, so that every write is a request
  *
- * The last two are for creating a device, and are not reported back.
+ * EMSTAR_DEV_LINES and EMSTAR_DEV_BYTES are only for creating a device, and are not reported in
+ * &struct emstar_dev_info.
  */
 enum emstar_dev_flags {
 	EMSTAR_DEV_PASSIVE = 1 << 0,
@@ -66,13 +69,14 @@ enum emstar_access {
 };
 
 /**
- * struct emstar_dev_info - facts about a device
- * @instance: no other device has had this id since the system started, so it shows a restart
+ * struct emstar_dev_info - information about a device
+ * @instance: an id that no other device has had since the system started, so a change shows that
+ *            the server has restarted
  * @connection: a client's id, as the server sees it; 0 for a server
  * @sequence: the number of the newest value or record
  * @time: when that was published, on the clock of emstar_now()
  * @lost: the records that this client has lost
- * @timeout: the time allowed to a request whose caller sets none
+ * @timeout: the timeout of a request whose caller sets none
  * @max_size: the longest value, request, reply or record
  * @ring_size: the bytes that a stream keeps
  * @type: names the layout of the binary view or of the records; empty if there is none
@@ -127,7 +131,8 @@ EMSTAR_EXPORT int emstar_path(const char *name, char *path, size_t size);
  *
  * A client can use this to tell a device that is worth waiting for from a missing mount.
  *
- * Return: 0, -ENOTTY if it does not, or an error of emstar_path() or statfs(2).
+ * Return: 0, -ENOTTY if the name is not in an emstar mount, or an error of emstar_path() or
+ * statfs(2).
  */
 EMSTAR_EXPORT int emstar_mount_check(const char *name);
 

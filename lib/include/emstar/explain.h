@@ -8,7 +8,7 @@
 
 EMSTAR_BEGIN_DECLS
 
-/* Room for an explanation, unless it has a very long name or cycle */
+/* A buffer size that fits any explanation, unless it has a very long name or cycle */
 #define EMSTAR_EXPLAIN_SIZE 2048
 
 /**
@@ -32,14 +32,15 @@ enum emstar_action {
 /**
  * struct emstar_explain_opts - a failure, for emstar_explain()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
- * @name: the device or directory; NULL is the root
+ * @name: the device or directory; NULL means the root
  * @action: an &enum emstar_action
  * @error: the negative errno; for a request, that of its &struct emstar_result
  * @result_flags: for a request, the flags of that result
  * @access: for an open, the &enum emstar_access that was asked for, if it is known
- * @server: for a creation, the options that were given, or NULL. With them the text names the one
- *          that was refused.
- * @client: for an open, likewise. With them the text names the kind or the type that was expected.
+ * @server: for a creation, the options that were given, or NULL. With them the text names the
+ *          option that was refused.
+ * @client: for an open, the options that were given, or NULL. With them the text names the kind or
+ *          the type that was expected.
  */
 struct emstar_explain_opts {
 	size_t size;
@@ -53,15 +54,15 @@ struct emstar_explain_opts {
 };
 
 /**
- * emstar_explain() - put a failure into words, with the device, the cause and the cure
+ * emstar_explain() - describe a failure, with the device, the cause and the remedy
  * @opts: the failure
- * @text: receives one line with no newline, such as "cannot open gps/fix: no such device; start
- *        its server, or see what there is with 'emstar ls'". One that is cut ends in "...".
+ * @text: receives one line with no newline, such as "cannot open gps/fix: no such device; start its
+ *        server, or see what there is with 'emstar ls'". A line that is truncated ends in "...".
  * @size: the room at @text, at least 1
  *
- * It looks at the system to tell apart the causes of one errno, such as a missing device, mount or
- * kernel module, and to find a cycle. To learn a device's kind or type, it connects for a moment.
- * So call it soon, and in the process that failed.
+ * This function inspects the system to distinguish the causes of one errno, such as a missing
+ * device, mount or kernel module, and to find a cycle. It connects briefly to a device to learn its
+ * kind or type. So call it soon after the failure, and in the process that failed.
  *
  * Context: Any thread. It leaves errno as it was.
  * Return: @text.
@@ -71,11 +72,12 @@ EMSTAR_EXPORT const char *emstar_explain(const struct emstar_explain_opts *opts,
 
 /**
  * emstar_cycle_print() - describe the cycle that this process would close by opening a device
- * @buf: has the text added, with no newline
+ * @buf: the buffer to which the text is appended, with no newline
  * @name: the device
  *
  * The text gives the processes and then the device on each edge: "fusion -> gps -> fusion
- * (fusion[30] needs gps/fix, gps[31] needs fusion/pose)". What the caller may not see is "?".
+ * (fusion[30] needs gps/fix, gps[31] needs fusion/pose)". Anything that the caller is not permitted
+ * to see is shown as "?".
  *
  * Return: The number of edges; 0, with nothing added, if there would be no cycle; -ENOENT, -ENOTTY
  * if @name is not in an emstar mount, -ENOMEM, or an error of @buf.

@@ -6,7 +6,7 @@
 
 EMSTAR_BEGIN_DECLS
 
-/* A backlog like EMSTAR_BACKLOG_ALL, with which the records that have left the ring count as lost */
+/* Like EMSTAR_BACKLOG_ALL, but records that the stream has already overwritten count as lost */
 #define EMSTAR_BACKLOG_FROM_FIRST (EMSTAR_BACKLOG_ALL - 1)
 
 /**
@@ -27,16 +27,17 @@ typedef int (*emstar_record_fn)(struct emstar_event *event, const struct emstar_
  * @name: a stream device; copied
  * @type: the type of record that the handler understands, or NULL for any; copied
  * @handler: called with each record, once and in order; required
- * @report: hears news of the link; may be NULL
+ * @report: called when the state of the link changes; may be NULL
  * @data: passed to the handlers; stays the caller's
  * @backlog: how many of the records that are already there to start with: 0 for none, n for the
- *           last n, EMSTAR_BACKLOG_ALL or EMSTAR_BACKLOG_FROM_FIRST. Of a device that appears
- *           later, as after a restart, every record from the first is delivered or counted as lost.
- * @max_age: if not 0, EMSTAR_LINK_STALE is reported when the last record's time is this long ago,
- *           connected or not; or when none has come in this time. It is reported once, until there
- *           is another record.
- * @record_size: if not 0, the handler gets only records of this length. Others count as lost, and
- *               the first from each device is logged.
+ *           last n, EMSTAR_BACKLOG_ALL or EMSTAR_BACKLOG_FROM_FIRST. This applies only to a device
+ *           that exists when the event is added. If a device appears later, as after a restart,
+ *           each of its records from the first is delivered or counted as lost.
+ * @max_age: if not 0, EMSTAR_LINK_STALE is reported when the last record's timestamp becomes this
+ *           old, whether or not the link is connected, or when no record has arrived within this
+ *           time. It is not reported again until there has been another record.
+ * @record_size: if not 0, the handler gets only records of this length. Other records are dropped
+ *               and count as lost. The first such record from each device is logged.
  */
 struct emstar_follow_opts {
 	size_t size;
@@ -52,13 +53,14 @@ struct emstar_follow_opts {
 };
 
 /**
- * emstar_follow_add() - follow a stream device, through restarts of its server
+ * emstar_follow_add() - follow a stream device, and reconnect if its server restarts
  * @loop: the loop
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * It takes one batch of records in a round, with one system call. Sequence numbers start again
- * from 1 with each device. To write to the stream as well, use emstar_call_add().
+ * The event reads one batch of records in a round, with one system call. Sequence numbers start
+ * again from 1 when the device is created again. To write to the stream as well, use
+ * emstar_call_add().
  *
  * Return: As emstar_link_add().
  */
@@ -69,8 +71,8 @@ EMSTAR_EXPORT int emstar_follow_add(struct emstar_loop *loop, const struct emsta
  * emstar_follow_get_lost() - count the records that the handler has missed
  * @event: the follow event, or NULL
  *
- * Return: The sum of the losses that records have shown, and of those after the last record of each
- * device that has ended. 0 if @event is not a follow event.
+ * Return: The sum of the lost counts of all records given to the handler, plus the records lost
+ * after the last delivered record of each device that has ended. 0 if @event is not a follow event.
  */
 EMSTAR_EXPORT uint64_t emstar_follow_get_lost(const struct emstar_event *event);
 

@@ -10,32 +10,34 @@ EMSTAR_BEGIN_DECLS
 /**
  * DOC: Links
  *
- * Every client event keeps a link to its device. It connects in its constructor if it can, waits
- * for a device and directories that do not exist yet, and connects again when the server restarts.
- * It tells its report handler how it fares, from the loop and never from the constructor. The first
- * report is EMSTAR_LINK_UP, EMSTAR_LINK_WAITING or EMSTAR_LINK_REFUSED.
+ * Every client event keeps a link to its device. The event connects in its constructor if it can,
+ * waits for a device and directories that do not exist yet, and connects again when the server
+ * restarts. Changes in the state of the link are passed to the event's report handler, which is
+ * called from the loop and never from the constructor. The first report is EMSTAR_LINK_UP,
+ * EMSTAR_LINK_WAITING or EMSTAR_LINK_REFUSED.
  *
- * Waiting causes no wake-ups. The clients of one loop share an inotify instance, which they give
- * back when none has waited for a second. Where inotify cannot help (a cycle, a directory that may
- * not be listed, a lack of fds or memory) a link tries again after 0.1 s, and less often down to
- * every 5 s.
+ * Waiting causes no wake-ups. The clients of one loop share an inotify instance, which is closed
+ * when no client has been waiting for a second. Where inotify cannot help (a cycle, a directory
+ * that may not be listed, a lack of fds or memory) a link retries after 0.1 s, and then at longer
+ * intervals of up to 5 s.
  */
 
 /**
- * enum emstar_link_news - what a report says; a handler should ignore what it does not know
+ * enum emstar_link_news - the type of a report; a handler should ignore unknown types
  * @EMSTAR_LINK_WAITING: there is no such device yet
  * @EMSTAR_LINK_UP: connected, for the first time or again
- * @EMSTAR_LINK_LOST: the device has ended, and all that it had for this client has been handed
- *                    over. The link waits for the next device of that name.
- * @EMSTAR_LINK_REFUSED: connecting failed, as for a cycle (-EDEADLK), a lack of permission
- *                       (-EACCES) or the wrong kind or type. The link goes on trying, and does not
- *                       report the same error twice in a row. With no report handler, it is logged.
+ * @EMSTAR_LINK_LOST: the device has ended, and its remaining values, records or results have been
+ *                    delivered to this client. The link waits for the next device of that name.
+ * @EMSTAR_LINK_REFUSED: connecting failed, for example because of a cycle (-EDEADLK), a lack of
+ *                       permission (-EACCES) or the wrong kind or type. The link keeps retrying,
+ *                       and does not report the same error twice in a row. With no report handler,
+ *                       the refusal is logged.
  * @EMSTAR_LINK_STALE: there is no value, or no record, within the maximum age
- * @EMSTAR_LINK_MISSED: while a watch or a follower waited, a device appeared and ended before it
- *                      could be opened, so its value or its records are lost. The link goes on
- *                      waiting. With no report handler, it is logged. A device leaves no trace,
- *                      and so no report, if its directory is new too and it ends before the
- *                      link can watch that directory.
+ * @EMSTAR_LINK_MISSED: while a watch or follow event was waiting, a device appeared and ended
+ *                      before it could be opened, so its value or its records are lost. The link
+ *                      keeps waiting. With no report handler, this is logged. There is no report if
+ *                      the device's directory is also new and the device ends before the link can
+ *                      watch that directory.
  */
 enum emstar_link_news {
 	EMSTAR_LINK_WAITING = 1,
@@ -47,13 +49,13 @@ enum emstar_link_news {
 };
 
 /**
- * struct emstar_report - news of a link; it may gain members at its end in later releases
+ * struct emstar_report - a change in a link's state; later releases may add members at the end
  * @news: an &enum emstar_link_news
  * @error: for EMSTAR_LINK_REFUSED, the negative errno; otherwise 0
  * @name: the device, as it was named in the options
- * @message: the news as one line for people. That of a refusal has the cause and the cure, and the
- *           path of a cycle.
- * @info: facts about the device while there is a connection; otherwise NULL
+ * @message: the report as one line of text, ready to log. For a refusal it gives the cause and the
+ *           remedy, and the path of any cycle.
+ * @info: information about the device while there is a connection; otherwise NULL
  */
 struct emstar_report {
 	uint32_t news;
@@ -64,7 +66,7 @@ struct emstar_report {
 };
 
 /**
- * typedef emstar_report_fn - hear news of a link
+ * typedef emstar_report_fn - the handler of changes in a link's state
  * @event: the client event, valid until the handler returns even if it is destroyed
  * @report: borrowed, with all that it points to, until the handler returns
  * @data: from the event's options
@@ -75,7 +77,7 @@ typedef int (*emstar_report_fn)(struct emstar_event *event, const struct emstar_
 				void *data);
 
 /**
- * enum emstar_link_flags - how a bare link behaves
+ * enum emstar_link_flags - how a link from emstar_link_add() behaves
  * @EMSTAR_LINK_OBSERVE: never open the device, and only report that it exists (EMSTAR_LINK_UP, with
  *                       no info) or has gone. That makes no dependency, and needs no permission on
  *                       the device.
@@ -89,10 +91,10 @@ enum emstar_link_flags {
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @name: a device of any kind; copied
- * @report: hears news of the link; may be NULL
+ * @report: called when the state of the link changes; may be NULL
  * @data: passed to @report; stays the caller's
- * @access: an &enum emstar_access; 0 is EMSTAR_ACCESS_READ, which makes no dependency on a passive
- *          device
+ * @access: an &enum emstar_access; 0 means EMSTAR_ACCESS_READ, which makes no dependency on a
+ *          passive device
  * @flags: a set of &enum emstar_link_flags
  */
 struct emstar_link_opts {
@@ -111,10 +113,11 @@ struct emstar_link_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * A connection that is held declares a dependency: the kernel refuses the opposite one.
+ * Holding a connection declares that this process depends on the device's server. The kernel then
+ * refuses a connection that would make the server depend on this process.
  *
  * Return: 0; -ENOTTY if the name is not in an emstar mount, or -ENAMETOOLONG, which are also logged
- * with their cause and cure; or an error common to all constructors.
+ * with their cause and remedy; or an error common to all constructors.
  */
 EMSTAR_EXPORT int emstar_link_add(struct emstar_loop *loop, const struct emstar_link_opts *opts,
 				  struct emstar_event **ref);

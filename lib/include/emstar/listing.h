@@ -7,8 +7,9 @@
 EMSTAR_BEGIN_DECLS
 
 /*
- * One of a mount's lists, as rows. Their strings are never NULL, and are empty for nothing. A pid
- * outside the caller's namespace is 0. One thread at a time may use a listing.
+ * A snapshot of a mount's list of devices, connections or requests, as rows. Strings in a row are
+ * never NULL; a missing value is an empty string. A pid outside the caller's namespace is 0. One
+ * thread at a time may use a listing.
  */
 struct emstar_listing;
 
@@ -34,10 +35,10 @@ enum emstar_listing_kind {
  * @age: the time since the last publication or record, or -1 if there is none
  * @updates: publications, the first value included, or records
  * @requests: requests sent
- * @failures: those that ended in an error
- * @waiting: those not yet answered
+ * @failures: requests that ended in an error
+ * @waiting: requests not yet answered
  * @lost: records lost, over all readers
- * @kind: an &enum emstar_dev_kind, or 0 for one that this library does not know
+ * @kind: an &enum emstar_dev_kind, or 0 for a kind that this library does not know
  * @flags: EMSTAR_DEV_PASSIVE and EMSTAR_DEV_WRITABLE
  * @pid: its owner
  * @uid: the user whose quota it counts against
@@ -121,7 +122,8 @@ struct emstar_request_row {
  * @dir: a directory in an emstar mount, or NULL for emstar_root(). The rows are those of the
  *       devices below it, with names relative to it, in the order of those names.
  * @kind: an &enum emstar_listing_kind
- * @listing: receives the listing, which the caller frees with emstar_listing_close(); or NULL
+ * @listing: receives the listing, which the caller frees with emstar_listing_close(); NULL on
+ *           failure
  *
  * Return: 0, -ENOTTY if @dir is not in an emstar mount, -ENOENT, -ENOTDIR, -EXDEV if the root of
  * the mount is out of reach (as from a bind mount of a directory), -EINVAL, or an error of open(2)
@@ -136,7 +138,7 @@ EMSTAR_EXPORT int emstar_listing_open(const char *dir, int kind, struct emstar_l
 EMSTAR_EXPORT void emstar_listing_close(struct emstar_listing *listing);
 
 /**
- * emstar_listing_get_fd() - get the fd, which gives POLLIN when rows have come or gone
+ * emstar_listing_get_fd() - get the fd, which reports POLLIN when rows are added or removed
  * @listing: the listing
  *
  * Return: The fd, borrowed.

@@ -10,18 +10,18 @@ EMSTAR_BEGIN_DECLS
 /**
  * DOC: Log devices
  *
- * While a process has a logger, what any of its threads gives to emstar_log() goes to standard
- * error and to a passive stream device, at once and with no help from the loop. Each message is one
- * record and one line, "level: message\n", in which line ends and other control characters are
- * written as \n, \r or \xHH. An option sets the level.
+ * While a process has a logger, each message that any of its threads passes to emstar_log() goes to
+ * standard error and to a passive stream device, at once and with no help from the loop. Each
+ * message is one record and one line, "level: message\n", in which line ends and other control
+ * characters are written as \n, \r or \xHH. An option device sets the log level.
  *
- * A logger is the sink of emstar_log_set_sink(), so a process has one at most. When it ends,
- * messages go to standard error again, and the level stays as it was last set.
+ * A logger installs itself with emstar_log_set_sink(), so a process can have only one. When the
+ * logger ends, messages go to standard error again, and the level stays as it was last set.
  */
 
 /**
  * enum emstar_logger_flags - how a logger behaves
- * @EMSTAR_LOGGER_SAVED: the level is a saved option
+ * @EMSTAR_LOGGER_SAVED: the level is saved across restarts, as with EMSTAR_OPTION_SAVED
  * @EMSTAR_LOGGER_QUIET: a message goes to standard error only if the stream cannot take it
  */
 enum emstar_logger_flags {
@@ -34,12 +34,13 @@ enum emstar_logger_flags {
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share; not used without a loop
  * @name: the stream; its directories are made as needed
- * @level_name: the option, a choice among the names of emstar_log_level_name() that starts at
- *              emstar_log_get_level(); NULL is @name with "-level" after it
+ * @level_name: the option device that sets the level; NULL means @name followed by "-level". Its
+ *              choices are the names from emstar_log_level_name(), and its default is
+ *              emstar_log_get_level().
  * @directory: where a saved level is kept, as in &struct emstar_option_opts
- * @ring_size: the bytes that the stream keeps, from 32 KiB to 64 MiB; 0 is 256 KiB
- * @mode: permission bits of both devices, less the umask as in open(2); 0 is 0666
- * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
+ * @ring_size: the bytes that the stream keeps, from 32 KiB to 64 MiB; 0 means 256 KiB
+ * @mode: permission bits of both devices, less the umask as in open(2); 0 means 0666
+ * @dir_mode: the same for the directories that have to be created; 0 means 0777
  * @flags: a set of &enum emstar_logger_flags
  */
 struct emstar_logger_opts {
@@ -60,18 +61,19 @@ struct emstar_logger_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * Return: As emstar_option_add(), or -EBUSY if the process has a logger.
+ * Return: As emstar_option_add(), or -EBUSY if the process already has a logger.
  */
 EMSTAR_EXPORT int emstar_logger_add(struct emstar_loop *loop, const struct emstar_logger_opts *opts,
 				    struct emstar_event **ref);
 
-/* A logger with no loop. Any thread may log, but one at a time may call these functions. */
+/* A logger with no loop. Any thread may log, but only one at a time may call these functions. */
 struct emstar_logger;
 
 /**
- * emstar_logger_create() - give the process a log device, whose level any loop can serve
+ * emstar_logger_create() - give the process a log device, to be served from any loop
  * @opts: options
- * @logger: receives the logger, which the caller frees with emstar_logger_destroy(); or NULL
+ * @logger: receives the logger, which the caller frees with emstar_logger_destroy(); NULL on
+ *          failure
  *
  * Return: As emstar_logger_add().
  */
@@ -93,7 +95,7 @@ EMSTAR_EXPORT void emstar_logger_destroy(struct emstar_logger *logger);
 EMSTAR_EXPORT int emstar_logger_get_fd(const struct emstar_logger *logger);
 
 /**
- * emstar_logger_process() - answer a batch of the writes to the level that wait, if any do
+ * emstar_logger_process() - answer one batch of waiting writes to the level, if there are any
  * @logger: the logger
  *
  * Return: As emstar_option_server_process().

@@ -12,14 +12,15 @@ EMSTAR_BEGIN_DECLS
  * A module event gives a process what every module needs, in the same way under `emstar run`, under
  * systemd or alone:
  *
- * * The devices NAME/log and NAME/log-level, as of emstar_logger_add(), and NAME/loop, a passive
- *   status with the table of emstar_stats_print(). If they cannot be made, as when nothing is
- *   mounted, the cause is logged and the module runs without them.
+ * * The devices NAME/log and NAME/log-level, as made by emstar_logger_add(), and NAME/loop, a
+ *   passive status with the table of emstar_stats_print(). If they cannot be created, for example
+ *   because nothing is mounted, the cause is logged and the module runs without them.
  * * An orderly stop on SIGTERM and SIGINT. A second SIGINT quits the loop at once, with the code 1.
- * * "WATCHDOG=1" from the loop, twice in every $WATCHDOG_USEC, unless $WATCHDOG_PID names another
- *   process. A handler that is stuck therefore starves the watchdog. The supervisor then sends
- *   SIGABRT, so a module with a watchdog catches that signal unless the program has set an action
- *   for it. It names the handler on standard error, and dies of the signal.
+ * * "WATCHDOG=1" sent from the loop, twice in every $WATCHDOG_USEC, unless $WATCHDOG_PID names
+ *   another process. If a handler is stuck, these messages stop and the supervisor sends SIGABRT. A
+ *   module with a watchdog catches that signal, unless the program has set its own action for it.
+ *   The module prints the name of the stuck handler on standard error, and is then killed by the
+ *   signal.
  * * The arguments --name NAME, --log-level LEVEL, --verbose, --version and --help.
  */
 
@@ -34,7 +35,7 @@ EMSTAR_BEGIN_DECLS
 typedef int (*emstar_shutdown_fn)(struct emstar_event *event, void *data);
 
 /**
- * enum emstar_module_flags - what a module does without
+ * enum emstar_module_flags - features of a module to turn off
  * @EMSTAR_MODULE_NO_LOGGER: no NAME/log or NAME/log-level; the log's sink is left alone
  * @EMSTAR_MODULE_NO_STATS: no NAME/loop, and handlers are not timed
  */
@@ -47,13 +48,13 @@ enum emstar_module_flags {
  * struct emstar_module_opts - options for emstar_module_add()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
- * @name: the directory of the module's devices; copied. --name comes before it, and then
- *        $EMSTAR_NAME unless that is empty or the program is set-user-ID. NULL is the program's
- *        name.
+ * @name: the directory of the module's devices; copied. --name overrides it. Without --name,
+ *        $EMSTAR_NAME overrides it, unless that variable is empty or the program is set-user-ID.
+ *        NULL means the program's name.
  * @argc: the address of main()'s count, or NULL to read no arguments
- * @argv: main()'s arguments. The common ones are taken out, and the rest keep their order. "--" and
- *        all after it stay.
- * @version: what --version prints; NULL is "unknown"
+ * @argv: main()'s arguments. The common arguments are removed, and the rest keep their order. "--"
+ *        and everything after it are left alone.
+ * @version: what --version prints; NULL means "unknown"
  * @usage: what --help prints before the common arguments, or NULL
  * @shutdown: if NULL, the module stops at once
  * @data: passed to @shutdown; stays the caller's
@@ -83,7 +84,7 @@ struct emstar_module_opts {
  * Return: 0, an error of emstar_signal_add() or of writing to standard output, or:
  * * -ESHUTDOWN: --help or --version has been answered, and the program should exit with 0
  * * -EINVAL: a common argument is wrong, which is logged
- * * -EBUSY: the process has a module event
+ * * -EBUSY: the process already has a module event
  */
 EMSTAR_EXPORT int emstar_module_add(struct emstar_loop *loop, const struct emstar_module_opts *opts,
 				    struct emstar_event **ref);
@@ -99,12 +100,12 @@ EMSTAR_EXPORT int emstar_module_add(struct emstar_loop *loop, const struct emsta
 typedef int (*emstar_start_fn)(struct emstar_loop *loop, struct emstar_event *module, void *data);
 
 /**
- * emstar_module_run() - be the whole of a module's main()
+ * emstar_module_run() - do all the work of a module's main()
  * @opts: as for emstar_module_add()
  * @start: called once, when the common arguments have been taken out
  *
- * This makes a loop and a module event, calls @start, says that the module is ready, runs the loop
- * until it quits, and frees it. Every failure is logged.
+ * This makes a loop and a module event, calls @start, calls emstar_module_ready(), runs the loop
+ * until it quits, and frees the loop. Every failure is logged.
  *
  * Return: Not an errno, but an exit status: the code with which the loop quit; 0 after --help or
  * --version; 2 if a common argument or @opts is wrong; or 1 for another failure.
@@ -123,9 +124,9 @@ EMSTAR_EXPORT const char *emstar_module_get_name(const struct emstar_event *even
  * emstar_module_ready() - tell the supervisor, if there is one, that this module's devices exist
  * @loop: the module's loop, which need not have a module event
  *
- * This sends "READY=1" to $NOTIFY_SOCKET, as systemd's notify protocol has it. The variable is the
- * path of a datagram socket, or '@' and an abstract name. If it is unset or empty, or the program
- * is set-user-ID, there is nothing to do. The call waits only while that socket is full.
+ * This sends "READY=1" to $NOTIFY_SOCKET, as in systemd's notify protocol. The variable is the path
+ * of a datagram socket, or '@' and an abstract name. If it is unset or empty, or the program is
+ * set-user-ID, there is nothing to do. The call blocks only while that socket is full.
  *
  * Return: 0; -EINVAL if @loop is NULL; or, with a warning in the log, -EAFNOSUPPORT for another
  * form of address, -ENAMETOOLONG, or an error of socket(2) or sendto(2).
@@ -136,7 +137,7 @@ EMSTAR_EXPORT int emstar_module_ready(struct emstar_loop *loop);
  * emstar_module_notify() - send the supervisor, if there is one, other lines of the notify protocol
  * @state: one or more lines, such as "STATUS=calibrating" or "EXTEND_TIMEOUT_USEC=5000000"
  *
- * The socket is that of emstar_module_ready(), but this call never waits.
+ * This uses the same socket as emstar_module_ready(), but never blocks.
  *
  * Return: 0; -EINVAL if @state is NULL; -EAGAIN if the socket is full, and nothing was sent; or an
  * error of emstar_module_ready(), with a warning in the log.
@@ -154,9 +155,9 @@ EMSTAR_EXPORT int emstar_module_notify(const char *state);
 EMSTAR_EXPORT int emstar_module_stop(struct emstar_event *event);
 
 /**
- * emstar_module_finish() - end a shutdown that was deferred, or stop with no call of the handler
+ * emstar_module_finish() - end a deferred shutdown, or stop without calling the shutdown handler
  * @event: the module event, or NULL
- * @code: for emstar_loop_quit(). The first that is given stands.
+ * @code: passed to emstar_loop_quit(). If several codes are given, the first is used.
  *
  * Return: 0, -ECHILD, -ENOENT or -EINVAL.
  */

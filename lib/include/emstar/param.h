@@ -12,7 +12,7 @@ EMSTAR_BEGIN_DECLS
 /**
  * enum emstar_param_type - what an option or a command's argument holds
  * @EMSTAR_PARAM_INTEGER: 64 bits with a sign, in decimal, or in hexadecimal after 0x
- * @EMSTAR_PARAM_REAL: a finite double, with a decimal point in every locale
+ * @EMSTAR_PARAM_REAL: a finite double, with '.' as the decimal point whatever the locale
  * @EMSTAR_PARAM_BOOLEAN: true, yes, y, on or 1; or false, no, n, off or 0
  * @EMSTAR_PARAM_STRING: one line, with no control character but tab
  * @EMSTAR_PARAM_CHOICE: one of a list of words
@@ -42,7 +42,7 @@ enum emstar_param_flags {
  * @flags: for an argument, a set of &enum emstar_param_flags
  * @initial: the default, written as a user would write it
  * @min: the least integer or real, or the fewest bytes of a string, as text; NULL for no limit
- * @max: likewise, the greatest
+ * @max: the greatest integer or real, or the most bytes of a string, as text; NULL for no limit
  * @choices: the words of a choice, as in "off|eco|comfort"
  * @help: for an argument, a few words for the usage text; or NULL
  * @reserved: must be 0
@@ -61,9 +61,11 @@ struct emstar_param {
 
 /**
  * struct emstar_scalar - the value of an option or of a command's argument
- * @integer: an integer; 0 or 1 for a boolean; the index of a choice; the length of a string
- * @real: a real, or else the same as @integer
- * @text: a string, or the usual spelling of any other value, which parses to exactly that value
+ * @integer: the value of an integer; 0 or 1 for a boolean; the index of a choice; the length of a
+ *           string
+ * @real: the value of a real; for other types, the same as @integer
+ * @text: the value of a string. For other types, the value in its standard text form, which parses
+ *        back to exactly the same value.
  * @given: false if the value is only a default
  */
 struct emstar_scalar {
@@ -76,12 +78,12 @@ struct emstar_scalar {
 /**
  * emstar_param_parse() - read a value as people type it
  * @param: what the value may be
- * @text: the value. Spaces and line ends around it do not count, nor does letter case outside a
- *        string. It needs no NUL.
+ * @text: the value. Spaces and line ends around it are ignored, and so is letter case except in a
+ *        string. It need not be NUL-terminated.
  * @len: its length
  * @buf: is emptied, and then holds the value's text; or, after -EINVAL or -ERANGE, a phrase that
  *       gives the cause, such as "'99' is above the maximum, 30"
- * @value: receives the value, whose text is borrowed from @buf; untouched after an error
+ * @value: receives the value, whose text is borrowed from @buf; unchanged after an error
  *
  * Context: Any thread.
  * Return: 0; -EINVAL if the text is not of the type or @param is wrong; -ERANGE if the value is

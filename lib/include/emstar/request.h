@@ -11,24 +11,26 @@ EMSTAR_BEGIN_DECLS
 /**
  * DOC: Answering requests
  *
- * What the handler of a request or of a write returns is both its verdict and its answer:
+ * The return value of a request or write handler decides both the client's answer and whether the
+ * device stays:
  *
  * * EMSTAR_RENEW, which is 0: success
  * * a negative errno, down to -511: failure. The device stays.
  * * EMSTAR_DEFER: no answer yet. Keep the message's label, and reply with it later.
  * * EMSTAR_DONE: success, and the device ends
  *
- * The answers of one round go in one system call, at its end. Every status of the loop that has
- * been notified is published first, and every stream's records are appended, so a client that has
- * its answer can read what it changed.
+ * The answers of one round are sent in one system call, at the end of the round. Before that, every
+ * status in the loop that has been notified is published, and every stream's queued records are
+ * appended. So a client that has its answer can read the changes that its request made.
  */
 
 /**
  * typedef emstar_request_fn - the handler of a request device
  * @event: the event, valid until the handler returns even if it is destroyed
  * @msg: the request and who sent it, borrowed until the handler returns
- * @reply: an empty buffer for the reply, which a failure may have too; borrowed. If a write to it
- *         fails, the client gets that error.
+ * @reply: an empty buffer for the reply, which is sent with an error too; borrowed. If a write to
+ *         the buffer fails, the client gets that error, unless the handler returns an error of its
+ *         own.
  * @data: from the event's options
  *
  * Return: EMSTAR_RENEW, a negative errno, EMSTAR_DEFER or EMSTAR_DONE. A request whose handler
@@ -38,7 +40,7 @@ typedef int (*emstar_request_fn)(struct emstar_event *event, const struct emstar
 				 struct emstar_buf *reply, void *data);
 
 /**
- * typedef emstar_notice_fn - hear of a connect, a disconnect or a cancellation
+ * typedef emstar_notice_fn - the handler of a connect, a disconnect or a cancellation
  * @event: the event, valid until the handler returns even if it is destroyed
  * @msg: the notice, borrowed until the handler returns. Ignore types that you do not know.
  * @data: from the event's options
@@ -55,15 +57,15 @@ typedef int (*emstar_notice_fn)(struct emstar_event *event, const struct emstar_
  * @name: the device; its directories are made as needed
  * @usage: what cat(1) shows; copied, with a newline added if it lacks one
  * @handler: called for each request; required
- * @notice: if not NULL, hears of clients that come and go, and of cancelled requests
+ * @notice: if not NULL, called when a client connects or disconnects, or a request is cancelled
  * @data: passed to the handlers; stays the caller's
- * @timeout: the time allowed to a request whose caller sets none; 0 is 5 s
- * @max_size: the longest request or reply, up to 1 MiB; 0 is 64 KiB
- * @mode: permission bits, less the umask as in open(2); 0 is 0666
- * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
- * @batch: the most requests to take in one round, up to 1,024. With 0 it follows the speed of the
- *         handler: as many as it gets through in a millisecond, or in the time for which other
- *         events kept requests waiting, from 1 to 64.
+ * @timeout: the timeout of a request whose caller sets none; 0 means 5 s
+ * @max_size: the longest request or reply, up to 1 MiB; 0 means 64 KiB
+ * @mode: permission bits, less the umask as in open(2); 0 means 0666
+ * @dir_mode: the same for the directories that have to be created; 0 means 0777
+ * @batch: the most requests to take in one round, up to 1,024. With 0 the number adapts to the
+ *         handler's speed, from 1 to 64: it is as many as the handler can serve in a millisecond
+ *         or, if longer, in the time for which other events kept requests waiting.
  * @flags: EMSTAR_DEV_LINES if the requests are text, or 0
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
@@ -94,7 +96,7 @@ struct emstar_request_opts {
  *
  * When the event ends, the answers already given are sent, and other requests fail.
  *
- * Return: 0; an error of emstar_server_create(), which is also logged with its cause and cure; or
+ * Return: 0; an error of emstar_server_create(), which is also logged with its cause and remedy; or
  * an error common to all constructors.
  */
 EMSTAR_EXPORT int emstar_request_add(struct emstar_loop *loop,
@@ -109,7 +111,7 @@ EMSTAR_EXPORT int emstar_request_add(struct emstar_loop *loop,
  * @reply: copied; may be NULL if @len is 0
  * @len: its length
  *
- * An answer that is late, repeated or made up reaches no one, and is not an error.
+ * An answer that is late, is repeated or has an unknown label is dropped, and is not an error.
  *
  * Return: 0 or -ENOENT; or -EINVAL, -EMSGSIZE or -ENOMEM, after which the request still needs an
  * answer.
@@ -118,23 +120,24 @@ EMSTAR_EXPORT int emstar_request_reply(struct emstar_event *event, struct emstar
 				       int error, const void *reply, size_t len);
 
 /**
- * emstar_request_progress() - report on a request that is not yet answered
+ * emstar_request_progress() - send a progress report for a request that is not yet answered
  * @event: the request event, or NULL
  * @label: from the request's message
  * @report: copied and sent now; may be NULL if @len is 0
  * @len: its length
  *
- * Return: 0, -ESTALE if no one waits for the request, -EMSGSIZE, -ENOENT or -EINVAL.
+ * Return: 0, -ESTALE if no client is waiting for the request, -EMSGSIZE, -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_request_progress(struct emstar_event *event, struct emstar_label label,
 					  const void *report, size_t len);
 
 /**
- * emstar_request_get_state() - find a client's state, as when deferred work has finished
+ * emstar_request_get_state() - find a client's state, for example when deferred work has finished
  * @event: the request event, or NULL
- * @connection: from one of the client's messages, however long ago
+ * @connection: the id from any of the client's messages, however old
  *
- * Return: The state, borrowed; or NULL if it has been forgotten or @event keeps none.
+ * Return: The state, borrowed; or NULL if the client has gone and its state has been cleaned up, or
+ * if @event keeps none.
  */
 EMSTAR_EXPORT void *emstar_request_get_state(const struct emstar_event *event, uint64_t connection);
 

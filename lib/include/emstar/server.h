@@ -9,7 +9,7 @@ EMSTAR_BEGIN_DECLS
 
 /*
  * The serving side of one device, with no loop. One thread at a time may use it, except where a
- * function says otherwise. Only emstar_server_wait() waits.
+ * function says otherwise. Only emstar_server_wait() blocks.
  */
 struct emstar_server;
 
@@ -18,8 +18,9 @@ struct emstar_server;
  * @state: the client's state, which the library frees afterwards
  * @data: from the server's options
  *
- * It is called once for each client: after its EMSTAR_MSG_DISCONNECT, or as the server is
- * destroyed or its event ends. It is not called in a forked child that has not adopted the device.
+ * This function is called once for each client: after the client's EMSTAR_MSG_DISCONNECT, or as the
+ * server is destroyed or its event ends. It is not called in a forked child that has not adopted
+ * the device.
  */
 typedef void (*emstar_forget_fn)(void *state, void *data);
 
@@ -29,21 +30,21 @@ typedef void (*emstar_forget_fn)(void *state, void *data);
  * @name: the device. No part of it may have a control character or start with a dot.
  * @kind: an &enum emstar_dev_kind
  * @flags: a set of &enum emstar_dev_flags
- * @timeout: the time allowed to a request whose caller sets none; 0 is 5 s
+ * @timeout: the timeout of a request whose caller sets none; 0 means 5 s
  * @type: names the layout of a status's binary view or of a stream's records, in at most 31
  *        printable ASCII characters with no spaces. A status with no type has no binary view.
- * @text: a status's first value, or a request device's usage text; NULL is empty
- * @text_len: its length, or 0 if it is a string
- * @binary: the first value of a status's binary view; NULL is empty
+ * @text: a status's first value, or a request device's usage text; NULL means empty
+ * @text_len: its length, or 0 if @text is NUL-terminated
+ * @binary: the first value of a status's binary view; NULL means empty
  * @binary_len: its length
- * @max_size: the longest value, request, reply or record, up to 1 MiB; 0 is 64 KiB
- * @ring_size: the bytes that a stream keeps, up to 64 MiB; 0 is 256 KiB
- * @mode: permission bits, less the umask as in open(2); 0 is 0666
- * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
+ * @max_size: the longest value, request, reply or record, up to 1 MiB; 0 means 64 KiB
+ * @ring_size: the bytes that a stream keeps, up to 64 MiB; 0 means 256 KiB
+ * @mode: permission bits, less the umask as in open(2); 0 means 0666
+ * @dir_mode: the same for the directories that have to be created; 0 means 0777
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg. It
  *              implies EMSTAR_DEV_CONNECTIONS.
  * @forget: if not NULL, cleans up a client's state. It may reply and append, but must not receive
- *          or destroy the server.
+ *          messages or destroy the server.
  * @data: passed to @forget; stays the caller's
  */
 struct emstar_server_opts {
@@ -71,7 +72,8 @@ struct emstar_server_opts {
  * @EMSTAR_MSG_REQUEST: a request, to be answered once
  * @EMSTAR_MSG_CONNECT: a new client, before its first request. Needs EMSTAR_DEV_CONNECTIONS.
  * @EMSTAR_MSG_DISCONNECT: the last message of a client whose EMSTAR_MSG_CONNECT was received
- * @EMSTAR_MSG_CANCEL: no one waits for the request with this label. Needs EMSTAR_DEV_CANCELS.
+ * @EMSTAR_MSG_CANCEL: the client is no longer waiting for the request with this label. Needs
+ *                     EMSTAR_DEV_CANCELS.
  */
 enum emstar_msg_type {
 	EMSTAR_MSG_REQUEST = 1,
@@ -91,9 +93,10 @@ enum emstar_msg_type {
  * @uid: the effective user of the process that opened the connection
  * @gid: its effective group
  * @pid: the sender; 0 if it is outside this pid namespace
- * @state: NULL, or the server's state for this client if its options gave a size. It starts as
- *         zeroes, is aligned as by malloc(), and stays where it is until it has been forgotten. A
- *         client for whose state there is no memory is never heard of, and its requests get ENOMEM.
+ * @state: the server's state for this client, or NULL if the server's state_size is 0. The state
+ *         starts zeroed, is aligned as by malloc(), and keeps its address until it is cleaned up;
+ *         see &emstar_forget_fn. If a client's state cannot be allocated, the server receives no
+ *         messages from that client, and the client's requests fail with ENOMEM.
  */
 struct emstar_msg {
 	struct emstar_label label;
@@ -111,11 +114,12 @@ struct emstar_msg {
 /**
  * emstar_server_create() - create a device, and the directories above it
  * @opts: options
- * @server: receives the server, which the caller frees with emstar_server_destroy(); or NULL
+ * @server: receives the server, which the caller frees with emstar_server_destroy(); NULL on
+ *          failure
  *
  * Nothing is ever made outside an emstar mount. A device whose owner is dead is replaced.
  *
- * Return: 0, or an error that emstar_explain() can put into words:
+ * Return: 0, or an error that emstar_explain() can describe:
  * * -ENOTTY: the name is not in an emstar mount
  * * -EEXIST: a living server, or a directory, has the name
  * * -EACCES, -EROFS, -ENOTDIR, -ENAMETOOLONG: as for creating a file
@@ -129,7 +133,8 @@ EMSTAR_EXPORT int emstar_server_create(const struct emstar_server_opts *opts,
 /**
  * emstar_server_wrap() - make a server of a server fd, such as one that was passed over a socket
  * @fd: stays the caller's, and must stay open while the server lives
- * @server: receives the server, which the caller frees with emstar_server_destroy(); or NULL
+ * @server: receives the server, which the caller frees with emstar_server_destroy(); NULL on
+ *          failure
  *
  * Return: 0, -EBADF, -ENOTTY if @fd is not a server fd, or -ENOMEM.
  */
@@ -139,7 +144,7 @@ EMSTAR_EXPORT int emstar_server_wrap(int fd, struct emstar_server **server);
  * emstar_server_adopt() - become the device's owner, as after fork(2) or emstar_server_wrap()
  * @server: the server
  *
- * Any holder may publish, but only the owner may receive and reply.
+ * Any process that has the fd may publish, but only the owner may receive and reply.
  *
  * Return: 0, -EDEADLK if that would close a cycle, -EBUSY while a living owner holds unanswered
  * requests, or -ENODEV.
@@ -150,17 +155,18 @@ EMSTAR_EXPORT int emstar_server_adopt(struct emstar_server *server);
  * emstar_server_destroy() - end a device and free its server
  * @server: the server, or NULL
  *
- * In the owner, what is queued is sent and the device ends now, even if a child still has the fd.
- * A child that inherited the server sends nothing, and closes only its own copy. A wrapped fd and
- * its device are left as they are, once what is queued has gone.
+ * In the process that owns the device, queued records and replies are sent and the device ends now,
+ * even if a child still has the fd. A child that inherited the server sends nothing, and closes
+ * only its own copy. For a server from emstar_server_wrap(), what is queued is sent, but the fd
+ * stays open and the device does not end.
  */
 EMSTAR_EXPORT void emstar_server_destroy(struct emstar_server *server);
 
 /**
- * emstar_server_shutdown() - end the device now, whoever owns it, and keep the server
+ * emstar_server_shutdown() - end the device now, whoever owns it, without freeing the server
  * @server: the server
  *
- * Queued records and replies are not sent. It may be repeated.
+ * Queued records and replies are not sent. Calling this function again is harmless.
  *
  * Context: Any thread, or a signal handler. So it can end an emstar_server_wait(), with no race.
  * Return: 0, or -EBADF if the fd has been closed.
@@ -179,32 +185,33 @@ EMSTAR_EXPORT int emstar_server_get_fd(const struct emstar_server *server);
  * emstar_server_get_info() - ask the kernel about the device, which may have ended
  * @server: the server
  *
- * Return: The facts, borrowed until the server is destroyed. Each call brings them up to date.
+ * Return: The device's information, borrowed until the server is destroyed. Each call updates it.
  */
 EMSTAR_EXPORT const struct emstar_dev_info *emstar_server_get_info(struct emstar_server *server);
 
 /**
  * emstar_server_publish() - publish a status's text view, exactly as it is given
  * @server: the server
- * @text: copied; by custom it ends in a newline. It may be NULL if @len is 0.
+ * @text: copied; by convention it ends in a newline. It may be NULL if @len is 0.
  * @len: its length
  *
  * Context: Any thread.
  * Return: 0, -EMSGSIZE, -EDQUOT, -ENOMEM, -ENODEV, or -EMEDIUMTYPE if the device is not a status.
- * After an error the old value stands.
+ * After an error the old value is kept.
  */
 EMSTAR_EXPORT int emstar_server_publish(struct emstar_server *server, const char *text, size_t len);
 
 /**
  * emstar_server_publish_views() - publish either view of a status, or both in one step
  * @server: the server
- * @text: copied; or NULL to leave the text view alone, and its readers asleep
+ * @text: copied; or NULL to leave the text view unchanged and not wake its readers
  * @text_len: its length
  * @binary: copied; or NULL to leave the binary view alone
  * @binary_len: its length
  *
  * Context: Any thread.
- * Return: As emstar_server_publish(); or -EINVAL for no view, or a binary one with no type.
+ * Return: As emstar_server_publish(); or -EINVAL if both views are NULL, or if @binary is given and
+ * the device has no type.
  */
 EMSTAR_EXPORT int emstar_server_publish_views(struct emstar_server *server, const char *text,
 					      size_t text_len, const void *binary,
@@ -217,7 +224,7 @@ EMSTAR_EXPORT int emstar_server_publish_views(struct emstar_server *server, cons
  * @len: its length, at least 1
  * @time: the record's time on the clock of emstar_now(), or 0 for now
  *
- * It never waits for a reader: the oldest records make room.
+ * This never blocks for a slow reader: the oldest records are overwritten to make room.
  *
  * Context: Any thread.
  * Return: 0, -EMSGSIZE, -EINVAL, -ENODEV, or -EMEDIUMTYPE if the device is not a stream.
@@ -230,11 +237,12 @@ EMSTAR_EXPORT int emstar_server_append(struct emstar_server *server, const void 
  * @server: the server
  * @record: as for emstar_server_append()
  * @len: likewise
- * @time: likewise; 0 is the time of this call
+ * @time: likewise; 0 means the time of this call
  *
- * The record goes when the server is flushed or destroyed, next asks the kernel for messages, or has
- * no room for another; and always before the queued replies. There is room for 1,024 records in
- * 64 KiB, or in the device's greatest size if that is more. It does not allocate.
+ * The record is sent when the server is flushed or destroyed, next asks the kernel for messages, or
+ * has no room to queue another. Queued records are always sent before queued replies. The queue
+ * holds up to 1,024 records in 64 KiB, or in the device's max_size if that is larger. This function
+ * does not allocate.
  *
  * Return: As emstar_server_append().
  */
@@ -244,18 +252,20 @@ EMSTAR_EXPORT int emstar_server_queue_append(struct emstar_server *server, const
 /**
  * emstar_server_next() - get the next message, if there is one
  * @server: the server
- * @msg: receives the message, or NULL. It is borrowed until this or emstar_server_wait() is called.
+ * @msg: receives the message, or NULL on failure. The message is borrowed until this function or
+ *       emstar_server_wait() is called.
  *
  * Messages come from the kernel in batches, and the system call that asks for a batch also sends
- * the queued replies. poll(2) knows nothing of the messages that the server holds. So go on until
- * -EAGAIN; or until emstar_server_has_msg() is false, and then call emstar_server_flush().
+ * the queued replies. poll(2) does not report the messages that the server has buffered. So before
+ * polling again, either call this function until it returns -EAGAIN, or call it until
+ * emstar_server_has_msg() is false and then call emstar_server_flush().
  *
  * Return: 0, -EAGAIN if there is none, -EPERM if the caller is not the owner, or -ENODEV.
  */
 EMSTAR_EXPORT int emstar_server_next(struct emstar_server *server, const struct emstar_msg **msg);
 
 /**
- * emstar_server_wait() - get the next message, waiting for it if need be
+ * emstar_server_wait() - get the next message, blocking until there is one
  * @server: the server
  * @msg: as for emstar_server_next()
  *
@@ -263,24 +273,26 @@ EMSTAR_EXPORT int emstar_server_next(struct emstar_server *server, const struct 
  * request, or for each batch of them.
  *
  * Return: As emstar_server_next(), or -EINTR after a signal, which SA_RESTART does not always
- * prevent. It gives -EAGAIN only if the fd has been made non-blocking.
+ * prevent. It returns -EAGAIN only if the fd has been made non-blocking.
  */
 EMSTAR_EXPORT int emstar_server_wait(struct emstar_server *server, const struct emstar_msg **msg);
 
 /**
- * emstar_server_has_msg() - ask, with no system call, whether the server holds messages
+ * emstar_server_has_msg() - ask, with no system call, whether the server has buffered messages
  * @server: the server
  *
- * Return: False if a level-triggered poll would announce any message that there is.
+ * Return: True if messages are buffered. If false, it is safe to wait in a level-triggered poll,
+ * which will report any further message.
  */
 EMSTAR_EXPORT bool emstar_server_has_msg(const struct emstar_server *server);
 
 /**
- * emstar_server_get_state() - find a client's state, as when deferred work has finished
+ * emstar_server_get_state() - find a client's state, for example when deferred work has finished
  * @server: the server
- * @connection: from one of the client's messages, however long ago
+ * @connection: the id from any of the client's messages, however old
  *
- * Return: The state, borrowed; or NULL if it has been forgotten or the server keeps none.
+ * Return: The state, borrowed; or NULL if the client has gone and its state has been cleaned up, or
+ * if the server keeps none.
  */
 EMSTAR_EXPORT void *emstar_server_get_state(const struct emstar_server *server,
 					    uint64_t connection);
@@ -290,10 +302,11 @@ EMSTAR_EXPORT void *emstar_server_get_state(const struct emstar_server *server,
  * @server: the server
  * @count: from 1 to 1,024
  *
- * A request counts as delivered once it is taken, and a new client waits until the batch is done.
- * So until this is called, a server takes as many as it gets through in a millisecond, or in the
- * time for which other work kept messages waiting, from 1 to 64. A batch is done when the server is
- * flushed, or asks for the next.
+ * A large batch has costs: a request counts as delivered once it is taken from the kernel, and a
+ * new client waits until the whole batch is done. So by default the size adapts to the server's
+ * speed, from 1 to 64: it is as many messages as the server can handle in a millisecond or, if
+ * longer, in the time for which other work kept messages waiting. A batch is done when the server
+ * is flushed, or asks for the next batch.
  *
  * Return: 0 or -EINVAL.
  */
@@ -302,14 +315,15 @@ EMSTAR_EXPORT int emstar_server_set_batch(struct emstar_server *server, unsigned
 /**
  * emstar_server_reply() - answer a request now
  * @server: the server
- * @label: from the request's message, however long ago
+ * @label: from the request's message, however old
  * @error: 0, or a negative errno down to -511
  * @data: the reply, copied; it may be NULL if @len is 0
  * @len: its length, which must be 0 except on a request device
  *
  * Context: Any thread of the owner.
- * Return: 0, -ESTALE if no one waits for it (it is late, repeated or made up), -EPERM or -ENODEV;
- * or -EINVAL or -EMSGSIZE, after which the request still needs an answer.
+ * Return: 0, -ESTALE if no client is waiting for the answer (it is late or repeated, or the label
+ * is unknown), -EPERM or -ENODEV; or -EINVAL or -EMSGSIZE, after which the request still needs an
+ * answer.
  */
 EMSTAR_EXPORT int emstar_server_reply(struct emstar_server *server, struct emstar_label label,
 				      int error, const void *data, size_t len);
@@ -322,8 +336,8 @@ EMSTAR_EXPORT int emstar_server_reply(struct emstar_server *server, struct emsta
  * @data: likewise
  * @len: likewise
  *
- * The reply goes when the server next asks the kernel for messages, is flushed, or has no room for
- * another. If no one waits for it then, it is dropped.
+ * The reply is sent when the server next asks the kernel for messages, is flushed, or has no room
+ * to queue another. If the client is no longer waiting by then, the reply is dropped.
  *
  * Return: 0, or an error of emstar_server_flush(); or -EINVAL or -EMSGSIZE, after which the request
  * still needs an answer.
@@ -340,7 +354,7 @@ EMSTAR_EXPORT int emstar_server_queue_reply(struct emstar_server *server, struct
 EMSTAR_EXPORT int emstar_server_flush(struct emstar_server *server);
 
 /**
- * emstar_server_progress() - report on a request that is not yet answered
+ * emstar_server_progress() - send a progress report for a request that is not yet answered
  * @server: the server of a request device
  * @label: the request's label
  * @data: the report, copied; it may be NULL if @len is 0

@@ -9,8 +9,9 @@ EMSTAR_BEGIN_DECLS
 /**
  * typedef emstar_print_fn - write out one view of a status
  * @event: the event, valid until the handler returns even if it is destroyed
- * @buf: an empty buffer for the whole value; borrowed. If a write to it fails, the view is not
- *       published as it is; see emstar_status_notify() and emstar_status_publish().
+ * @buf: an empty buffer for the whole value; borrowed. If a write to the buffer fails, the
+ *       incomplete contents are not published; see emstar_status_notify() and
+ *       emstar_status_publish().
  * @data: from the event's options
  */
 typedef void (*emstar_print_fn)(struct emstar_event *event, struct emstar_buf *buf, void *data);
@@ -35,23 +36,25 @@ typedef int (*emstar_write_fn)(struct emstar_event *event, const struct emstar_m
  *         one.
  * @type: names the layout of the binary view, in at most 31 printable ASCII characters with no
  *        spaces; NULL for no binary view
- * @pack: writes the binary view, in one step with any text that is published; goes with @type
- * @write: if not NULL, the device takes writes. One that is accepted counts as a change, so the
+ * @pack: writes the binary view, which is published in one step with any new text. Give both @pack
+ *        and @type, or neither.
+ * @write: if not NULL, the device takes writes. A write that is accepted counts as a change, so the
  *         status is published before the write is answered.
- * @notice: if not NULL, hears of clients that come and go, and of cancelled writes
+ * @notice: if not NULL, called when a client connects or disconnects, or a write is cancelled
  * @data: passed to the handlers; stays the caller's
- * @timeout: the time allowed to a write whose caller sets none; 0 is 5 s
- * @max_size: the longest value or write, up to 1 MiB; 0 is 64 KiB
- * @mode: permission bits, less the umask as in open(2); 0 is 0666
- * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
+ * @timeout: the timeout of a write whose caller sets none; 0 means 5 s
+ * @max_size: the longest value or write, up to 1 MiB; 0 means 64 KiB
+ * @mode: permission bits, less the umask as in open(2); 0 means 0666
+ * @dir_mode: the same for the directories that have to be created; 0 means 0777
  * @batch: the most writes to take in one round, as in &struct emstar_request_opts
- * @flags: EMSTAR_DEV_PASSIVE if those who only read should not depend on this process, and
- *	   EMSTAR_DEV_BYTES if what clients write is not text
+ * @flags: EMSTAR_DEV_PASSIVE if clients that only read should not depend on this process, and
+ *         EMSTAR_DEV_BYTES if what clients write is not text
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
  * @text_interval: if not 0, the least time between publications of the text view. The binary view
- *                 still goes out each time. The newest text is printed and held back, and goes out
- *                 when the time is up, before any answer of this loop, or when the event ends.
+ *                 is still published at every change. @print is still called at every change too,
+ *                 but the newest text is held back. It is published when the interval has passed,
+ *                 before this loop sends any answer, or when the event ends.
  */
 struct emstar_status_opts {
 	size_t size;
@@ -82,7 +85,7 @@ struct emstar_status_opts {
  *
  * This calls the print and pack handlers, so that the device appears with its first value.
  *
- * Return: 0; an error of emstar_server_create(), which is also logged with its cause and cure; or
+ * Return: 0; an error of emstar_server_create(), which is also logged with its cause and remedy; or
  * an error common to all constructors.
  */
 EMSTAR_EXPORT int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts *opts,
@@ -93,23 +96,26 @@ EMSTAR_EXPORT int emstar_status_add(struct emstar_loop *loop, const struct emsta
  * @event: the status event, or NULL
  *
  * However often this is called, the status is printed and published once, at the end of the round.
- * If the status ends first, by itself or with its parent, its loop or exit(), no handler runs: its
- * last value is empty, and that is logged. Use emstar_status_publish() for a last value.
+ * If the status ends before then, because it or its parent is destroyed, its loop is freed or
+ * exit() is called, the print handler is not called. Readers then get an empty last value, and a
+ * message is logged. To give a status its last value, use emstar_status_publish().
  *
- * A view that cannot be published, as when it is too long, becomes empty, and the cause is logged.
+ * A view that cannot be published, for example because it is too long, becomes empty, and the cause
+ * is logged.
  *
  * Return: 0, -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_status_notify(struct emstar_event *event);
 
 /**
- * emstar_status_publish() - print and publish a status now, as before ending it or before long work
+ * emstar_status_publish() - print and publish a status now
  * @event: the status event, or NULL
  *
- * Both views go out, whatever the text's interval.
+ * Use this before ending the status, or before long work. Both views are published, whatever the
+ * text_interval.
  *
- * Return: 0; -EMSGSIZE, -EDQUOT or -ENOMEM, after which the old value stands; -EBUSY from the
- * status's own print or pack handler; -ENOENT or -EINVAL. Nothing is logged.
+ * Return: 0; -EMSGSIZE, -EDQUOT or -ENOMEM, after which the old value is kept; -EBUSY if called
+ * from the status's own print or pack handler; -ENOENT or -EINVAL. Nothing is logged.
  */
 EMSTAR_EXPORT int emstar_status_publish(struct emstar_event *event);
 

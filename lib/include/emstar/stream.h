@@ -15,19 +15,19 @@ EMSTAR_BEGIN_DECLS
  *        may be NULL
  * @write: if not NULL, the device takes writes. What the handler appends can be read before the
  *         write is answered.
- * @notice: if not NULL, hears of clients that come and go, and of cancelled writes
+ * @notice: if not NULL, called when a client connects or disconnects, or a write is cancelled
  * @data: passed to the handlers; stays the caller's
- * @timeout: the time allowed to a write whose caller sets none; 0 is 5 s
- * @max_size: the longest record or write, up to 1 MiB; 0 is 64 KiB, or what fits in the ring
+ * @timeout: the timeout of a write whose caller sets none; 0 means 5 s
+ * @max_size: the longest record or write, up to 1 MiB; 0 means 64 KiB, or what fits in the ring
  * @record_size: in place of @max_size, the one length that every record must have
- * @ring_size: the bytes that the stream keeps, up to 64 MiB; 0 is 256 KiB. A record takes its
- *             length, rounded up to a multiple of 8, and 24 more.
- * @history: in place of @ring_size, how many records of the greatest length it keeps
- * @mode: permission bits, less the umask as in open(2); 0 is 0666
- * @dir_mode: likewise, for the directories that have to be made; 0 is 0777
+ * @ring_size: the bytes that the stream keeps, up to 64 MiB; 0 means 256 KiB. A record takes its
+ *             length, rounded up to a multiple of 8, plus 24 bytes.
+ * @history: in place of @ring_size, how many records of the maximum length the stream keeps
+ * @mode: permission bits, less the umask as in open(2); 0 means 0666
+ * @dir_mode: the same for the directories that have to be created; 0 means 0777
  * @batch: the most writes to take in one round, as in &struct emstar_request_opts
- * @flags: EMSTAR_DEV_PASSIVE if those who only read should not depend on this process, and
- *	   EMSTAR_DEV_LINES if what clients write is text
+ * @flags: EMSTAR_DEV_PASSIVE if clients that only read should not depend on this process, and
+ *         EMSTAR_DEV_LINES if what clients write is text
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
  */
@@ -58,9 +58,9 @@ struct emstar_stream_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * When the event ends, all that has been appended goes to the readers first.
+ * When the event ends, any records that are still queued are sent to the readers first.
  *
- * Return: 0; an error of emstar_server_create(), which is also logged with its cause and cure; or
+ * Return: 0; an error of emstar_server_create(), which is also logged with its cause and remedy; or
  * an error common to all constructors.
  */
 EMSTAR_EXPORT int emstar_stream_add(struct emstar_loop *loop, const struct emstar_stream_opts *opts,
@@ -73,9 +73,10 @@ EMSTAR_EXPORT int emstar_stream_add(struct emstar_loop *loop, const struct emsta
  * @len: its length, at least 1
  * @time: the record's time on the clock of emstar_now(), or 0 for now
  *
- * The records of one round go in one system call, at its end and before any answer of this loop;
- * or sooner, if there are over 1,024 of them or 64 KiB, the event ends, or this thread calls
- * exit(3). This never waits for a reader, allocates, logs or calls a handler.
+ * The records of one round are queued, and sent in one system call at the end of the round, before
+ * this loop sends any answer. They are sent sooner if the queue exceeds 1,024 records or 64 KiB, if
+ * the event ends, or if this thread calls exit(3). This never waits for a reader, allocates, logs
+ * or calls a handler.
  *
  * Return: 0; -EMSGSIZE if @len is too great or is not the record size; -ECHILD in a forked child;
  * -ENOENT or -EINVAL.
@@ -89,7 +90,8 @@ EMSTAR_EXPORT int emstar_stream_append(struct emstar_event *event, const void *r
  * @format: as for printf()
  * @...: its arguments
  *
- * This allocates only for a longer text than it has ever had.
+ * This function allocates only when the text is longer than any that the stream has formatted
+ * before.
  *
  * Return: As emstar_stream_append(), or -ENOMEM.
  */
@@ -119,10 +121,13 @@ EMSTAR_EXPORT int emstar_stream_reply(struct emstar_event *event, struct emstar_
  * emstar_stream_pause_writes() - take no more writes or notices, so that writers have to wait
  * @event: a stream event with a write handler, or NULL
  *
- * It holds from the next message on, even within a batch, and may be repeated. Appending goes on.
- * A write that outlasts its deadline fails with ETIME and never reaches the handler. One that had
- * already been taken in a batch fails with ETIMEDOUT and still reaches it. So from its first pause
- * on a stream takes one write at a time, unless its options give a batch.
+ * The pause takes effect from the next message, even within a batch. Pausing again is harmless, and
+ * records can still be appended.
+ *
+ * A write that times out during the pause fails with ETIME and never reaches the handler. But a
+ * write that had already been taken from the kernel in a batch fails with ETIMEDOUT, and still
+ * reaches the handler later. To avoid that, a stream takes one write at a time from its first pause
+ * on, unless its options set a batch size.
  *
  * Return: 0, -ENOENT or -EINVAL.
  */
@@ -132,9 +137,9 @@ EMSTAR_EXPORT int emstar_stream_pause_writes(struct emstar_event *event);
  * emstar_stream_resume_writes() - take writes again, in the order in which they would have come
  * @event: a stream event with a write handler, or NULL
  *
- * It may be repeated. The handler is called from the loop, not from this function.
+ * Resuming again is harmless. The handler is called from the loop, not from this function.
  *
- * Return: 0; -ENOMEM or -ENOSPC, after which it is still paused; -ENOENT or -EINVAL.
+ * Return: 0; -ENOMEM or -ENOSPC, after which writes are still paused; -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_stream_resume_writes(struct emstar_event *event);
 

@@ -24,13 +24,13 @@ typedef int (*emstar_value_fn)(struct emstar_event *event, const struct emstar_v
  * @name: a status device; copied
  * @type: NULL for the text view, the type of binary view that the handler understands, or "" for a
  *        binary view of any type; copied
- * @handler: called with the value at each connection, and then with each newer one. Changes may
- *           coalesce, but the last is never missed. It may be NULL.
- * @report: hears news of the link; may be NULL
+ * @handler: called with the value at each connection, and then with each newer value; may be NULL.
+ *           Changes may be coalesced, but the last is never missed.
+ * @report: called when the state of the link changes; may be NULL
  * @data: passed to the handlers; stays the caller's
- * @max_age: if not 0, EMSTAR_LINK_STALE is reported when the last value was published this long
- *           ago, connected or not; or when none has come in this time. It is reported once, until
- *           there is another value.
+ * @max_age: if not 0, EMSTAR_LINK_STALE is reported when this time has passed since the last value
+ *           was published, whether or not the link is connected, or when no value has arrived
+ *           within this time. It is not reported again until there has been another value.
  */
 struct emstar_watch_opts {
 	size_t size;
@@ -44,7 +44,7 @@ struct emstar_watch_opts {
 };
 
 /**
- * emstar_watch_add() - follow a status device, through restarts of its server
+ * emstar_watch_add() - watch a status device, and reconnect if its server restarts
  * @loop: the loop
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
@@ -58,8 +58,9 @@ EMSTAR_EXPORT int emstar_watch_add(struct emstar_loop *loop, const struct emstar
  * emstar_watch_get_value() - get a watch's last value, if it can still be trusted
  * @event: the watch, or NULL
  *
- * Return: The value, borrowed until the loop next runs a handler. NULL if none has come on this
- * connection, the device has ended, the value is past the maximum age, or @event is not a watch.
+ * Return: The value, borrowed until the loop next runs a handler. NULL if no value has arrived on
+ * this connection, the device has ended, the value is past the maximum age, or @event is not a
+ * watch.
  */
 EMSTAR_EXPORT const struct emstar_value *emstar_watch_get_value(const struct emstar_event *event);
 
