@@ -10,12 +10,13 @@ EMSTAR_BEGIN_DECLS
 /**
  * DOC: MQTT
  *
- * libemstar-mqtt makes an MQTT 5 connection an event. A thread looks up the broker and connects,
- * and then ends; all else happens in the loop. Each connection starts a clean session, so the
- * broker keeps nothing for a client that is away. The broker must support subscription identifiers.
+ * libemstar-mqtt makes an MQTT 5 connection an event. A short-lived thread looks up the broker's
+ * address and connects; everything else happens in the loop. Each connection starts a clean
+ * session, so the broker keeps nothing for a client that is disconnected. The broker must support
+ * subscription identifiers.
  *
- * The first connection has the process ignore SIGPIPE, unless that has a handler. Older releases of
- * libmosquitto replace even a handler.
+ * The first connection sets SIGPIPE to be ignored in the whole process, unless the program has a
+ * handler for it. Older releases of libmosquitto ignore SIGPIPE even then, replacing the handler.
  *
  * Events that use a connection are its children, unless they are given another parent. In a forked
  * child, destroying any of them sends nothing and calls no continuation.
@@ -23,8 +24,8 @@ EMSTAR_BEGIN_DECLS
 
 /**
  * enum emstar_mqtt_flags - how a connection behaves
- * @EMSTAR_MQTT_TLS: use TLS, and verify the broker's certificate and name. Any of the files implies
- *                   this.
+ * @EMSTAR_MQTT_TLS: use TLS, and verify the broker's certificate and name. Setting ca_file,
+ *                   cert_file or key_file implies this flag.
  * @EMSTAR_MQTT_RETAIN_WILL: the will is a retained message
  */
 enum emstar_mqtt_flags {
@@ -37,11 +38,12 @@ enum emstar_mqtt_flags {
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @broker: "HOST", "HOST:PORT" or "[ADDRESS]:PORT"; the port is 1883, or 8883 with TLS
- * @client_id: NULL to let the broker choose. A client displaces any other that has its id.
+ * @client_id: NULL to let the broker choose. The broker disconnects any other client that has the
+ *             same id.
  * @user: NULL for none
- * @password_file: its first line that is not empty, less the line end, is the password; a NUL in
- *                 it gives -EILSEQ. If NULL, a @user's password is $EMSTAR_MQTT_PASSWORD, unless
- *                 the program is set-user-ID.
+ * @password_file: a file whose first non-empty line, without its line end, is the password; a NUL
+ *                 in the password fails with -EILSEQ. If this is NULL and @user is set, the
+ *                 password is $EMSTAR_MQTT_PASSWORD, unless the program is set-user-ID.
  * @ca_file: the authorities to trust, in PEM; NULL for those of the system
  * @cert_file: NULL, or this client's certificate, in PEM
  * @key_file: its key, with no pass phrase
@@ -49,18 +51,20 @@ enum emstar_mqtt_flags {
  *              emstar_event_destroy()
  * @will: copied; may be NULL if @will_len is 0
  * @will_len: its length
- * @report: hears EMSTAR_LINK_UP, EMSTAR_LINK_LOST and EMSTAR_LINK_REFUSED. The last is not repeated
- *          for the same cause; its error is -EKEYREJECTED if TLS failed, -EACCES for a wrong
- *          password, -ENXIO for an unknown host, -ETIMEDOUT for a silent broker, or another. With no
- *          handler, bad news is logged.
+ * @report: called with EMSTAR_LINK_UP, EMSTAR_LINK_LOST and EMSTAR_LINK_REFUSED. A refusal is not
+ *          reported again for the same cause. Its error is -EKEYREJECTED if TLS failed, -EACCES for
+ *          a wrong password, -ENXIO for an unknown host, -ETIMEDOUT if the broker did not respond,
+ *          or another errno. With no handler, refusals and lost connections are logged.
  * @data: passed to @report; stays the caller's
- * @keepalive: from 5 s to 18 h; 0 is 15 s. Either side gives up a silent peer in about twice this.
- *             It is also the time allowed to an attempt, its lookup included.
- * @max_delay: the longest pause between attempts, which starts at 0.1 s and doubles; 0 is 10 s
- * @max_size: the longest payload, up to 64 MiB; 0 is 1 MiB. A longer one that arrives is logged and
- *            dropped. The broker is asked not to send those that are much longer.
- * @capacity: the most messages that may wait to be sent or acknowledged; 0 is 4,096
- * @max_bytes: the most bytes in those; 0 is 16 times @max_size
+ * @keepalive: from 5 s to 18 h; 0 means 15 s. Either side drops the connection if its peer is
+ *             silent for about twice this time. It is also the timeout of each attempt to connect,
+ *             including the name lookup.
+ * @max_delay: the longest delay between attempts to connect; 0 means 10 s. The delay starts at
+ *             0.1 s and doubles.
+ * @max_size: the longest payload, up to 64 MiB; 0 means 1 MiB. A longer incoming message is logged
+ *            and dropped. The broker is asked not to send messages that are much longer.
+ * @capacity: the most messages that may wait to be sent or acknowledged; 0 means 4,096
+ * @max_bytes: the most bytes in those waiting messages; 0 means 16 times @max_size
  * @flags: a set of &enum emstar_mqtt_flags
  */
 struct emstar_mqtt_opts {
@@ -87,30 +91,32 @@ struct emstar_mqtt_opts {
 };
 
 /**
- * emstar_mqtt_add() - keep a connection to a broker, through its restarts
+ * emstar_mqtt_add() - connect to a broker, and reconnect whenever the connection is lost
  * @loop: the loop
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * Ending the event never waits. It sends what the socket takes at once, so to be sure of a last
- * message, wait for its continuation. A paused connection sends nothing, and the broker may end it.
+ * Ending the event never blocks: it sends only what the socket accepts at once. To be sure that a
+ * last message arrives, wait for its continuation first. A paused connection sends nothing, so the
+ * broker may disconnect it.
  *
- * Return: 0; -EINVAL for a bad address or keep-alive, or the error of reading a file, which are also
- * logged with their cause; -EMFILE; or an error common to all constructors.
+ * Return: 0; -EINVAL for a bad address or keep-alive, or the error of reading a file, which are
+ * also logged with their cause; -EMFILE; or an error common to all constructors.
  */
 EMSTAR_EXPORT int emstar_mqtt_add(struct emstar_loop *loop, const struct emstar_mqtt_opts *opts,
 				  struct emstar_event **ref);
 
 /**
- * emstar_mqtt_is_connected() - ask whether the broker has accepted a connection that still stands
+ * emstar_mqtt_is_connected() - ask whether the event is now connected to the broker
  * @mqtt: the connection, or NULL
  *
- * Return: False for anything else.
+ * Return: True if the broker has accepted the connection and it has not been lost since. False
+ * otherwise, and for NULL or an event of another kind.
  */
 EMSTAR_EXPORT bool emstar_mqtt_is_connected(const struct emstar_event *mqtt);
 
 /**
- * emstar_mqtt_get_dropped() - count the messages that were given up with no continuation to tell
+ * emstar_mqtt_get_dropped() - count the messages with no continuation that failed or were dropped
  * @mqtt: the connection, or NULL
  *
  * Return: The number since the event was added; 0 for anything but a connection.
@@ -118,15 +124,19 @@ EMSTAR_EXPORT bool emstar_mqtt_is_connected(const struct emstar_event *mqtt);
 EMSTAR_EXPORT uint64_t emstar_mqtt_get_dropped(const struct emstar_event *mqtt);
 
 /**
- * enum emstar_mqtt_msg_flags - how a message travels. By default it waits for a connection, and is
- *                              sent again on the next until the broker acknowledges it (QoS 1).
- * @EMSTAR_MQTT_RETAIN: the broker keeps it for later subscribers; an empty one clears the topic.
- *                      This is the only flag that a received message can have.
- * @EMSTAR_MQTT_NO_ACK: it is done once it is written to the socket (QoS 0)
- * @EMSTAR_MQTT_NO_RESEND: it fails if the connection is lost after it was sent
- * @EMSTAR_MQTT_NO_HOLD: it also fails if there is no connection, or that is lost before it is sent
- * @EMSTAR_MQTT_INSIST: while the broker says that no one subscribes, send it again every 0.25 s.
- *                      Later messages may overtake it.
+ * enum emstar_mqtt_msg_flags - how a message is sent
+ * @EMSTAR_MQTT_RETAIN: the broker keeps the message for later subscribers; an empty message clears
+ *                      the topic. This is the only flag that a received message can have.
+ * @EMSTAR_MQTT_NO_ACK: the message is complete once it is written to the socket (QoS 0)
+ * @EMSTAR_MQTT_NO_RESEND: the message fails, and is not sent again, if the connection is lost after
+ *                         it was sent
+ * @EMSTAR_MQTT_NO_HOLD: like EMSTAR_MQTT_NO_RESEND, but the message also fails if there is no
+ *                       connection, or if the connection is lost before the message is sent
+ * @EMSTAR_MQTT_INSIST: while the broker reports that there is no subscriber, send the message again
+ *                      every 0.25 s. Later messages may overtake it.
+ *
+ * By default a message waits for a connection, and is sent again on each new connection until the
+ * broker acknowledges it (QoS 1).
  */
 enum emstar_mqtt_msg_flags {
 	EMSTAR_MQTT_RETAIN = 1 << 0,
@@ -145,9 +155,10 @@ enum emstar_mqtt_msg_flags {
  * @response_topic: may be NULL
  * @correlation: may be NULL if @correlation_len is 0
  * @correlation_len: its length, up to 65,535
- * @properties: NULL, or user properties: names and values in turn, and then NULL
- * @deadline: 0 or EMSTAR_FOREVER for none; or when to give up, on the clock of emstar_now(). What is
- *            left of it goes along, as the expiry interval and as the property "timeout-ms".
+ * @properties: NULL, or user properties: alternating names and values, ending with NULL
+ * @deadline: 0 or EMSTAR_FOREVER for none; or when to give up, on the clock of emstar_now(). The
+ *            time that remains is sent with the message, as the expiry interval and as the property
+ *            "timeout-ms".
  * @cont: gets one final result, with a nil label, and never before the call has returned
  * @flags: a set of &enum emstar_mqtt_msg_flags
  */
@@ -170,35 +181,40 @@ struct emstar_mqtt_publish_opts {
  * @mqtt: the connection, or NULL
  * @opts: the message
  *
- * If the connection holds all that it may, the oldest unsent messages that have no continuation are
- * dropped and counted. The result is 0 once the broker has the message, or else:
+ * If the connection has reached its capacity or max_bytes, the oldest unsent messages that have no
+ * continuation are dropped and counted. The continuation gets 0 once the broker has the message, or
+ * else one of these errors:
  *
- * * -ETIME, -ETIMEDOUT: the deadline passed before it was sent, or after
- * * -ENOTCONN, -ECONNRESET: the connection was lost before it was sent, or after. That ends any
- *   message the fifth time, since it may be the cause.
- * * -EACCES, -EMSGSIZE, -EREMOTEIO: the broker would not take it
+ * * -ETIME: the deadline passed before the message was sent
+ * * -ETIMEDOUT: the deadline passed after the message was sent
+ * * -ENOTCONN: the connection was lost before the message was sent
+ * * -ECONNRESET: the connection was lost after the message was sent. Whatever its flags, a message
+ *   fails the fifth time that this happens, since the message may be the cause.
+ * * -EACCES, -EMSGSIZE, -EREMOTEIO: the broker refused the message
  * * -ECANCELED: the event ended
  *
- * It has EMSTAR_RESULT_DELIVERED if the broker may have passed the message on.
+ * The result has EMSTAR_RESULT_DELIVERED if the broker may have passed the message on.
  *
- * Return: 0; or, with no callback, -EAGAIN if no room can be made, -EMSGSIZE, -ENOTCONN with
- * EMSTAR_MQTT_NO_HOLD, -ETIME, -ENOMEM, -ECHILD, -ENOENT, -E2BIG or -EINVAL.
+ * Return: 0; or an error, and then the continuation is never called: -EAGAIN if no room can be
+ * made, -EMSGSIZE, -ENOTCONN with EMSTAR_MQTT_NO_HOLD, -ETIME, -ENOMEM, -ECHILD, -ENOENT, -E2BIG or
+ * -EINVAL.
  */
 EMSTAR_EXPORT int emstar_mqtt_publish(struct emstar_event *mqtt,
 				      const struct emstar_mqtt_publish_opts *opts);
 
 /**
- * struct emstar_mqtt_msg - a message that has arrived; it may gain members at its end
+ * struct emstar_mqtt_msg - a received message; later releases may add members at the end
  * @topic: its topic
  * @data: with a NUL after it; never NULL
  * @len: its length, without the NUL
  * @response_topic: NULL if it has none
  * @correlation: NULL if it has none
  * @correlation_len: its length
- * @properties: its user properties: names and values in turn, and then NULL. A message with more
- *              than 64 is logged and dropped.
+ * @properties: its user properties: alternating names and values, ending with NULL. A message with
+ *              more than 64 properties is logged and dropped.
  * @deadline: when its sender gives up, on the clock of emstar_now(); or EMSTAR_FOREVER
- * @flags: EMSTAR_MQTT_RETAIN if it was published so, whether just now or earlier
+ * @flags: EMSTAR_MQTT_RETAIN if the message was published with that flag, whether just now or
+ *         earlier
  */
 struct emstar_mqtt_msg {
 	const char *topic;
@@ -234,10 +250,12 @@ typedef int (*emstar_mqtt_msg_fn)(struct emstar_event *event, const struct emsta
 				  void *data);
 
 /**
- * enum emstar_mqtt_subscription_flags - what a subscription leaves out
- * @EMSTAR_MQTT_NO_LOCAL: what this connection publishes. Not for a shared subscription.
- * @EMSTAR_MQTT_AT_MOST_ONCE: acknowledgements (QoS 0). So the broker never gives a shared message to
- *                            a second member, when it has lost the first.
+ * enum emstar_mqtt_subscription_flags - how a subscription behaves
+ * @EMSTAR_MQTT_NO_LOCAL: do not receive the messages that this connection publishes. Not for a
+ *                        shared subscription.
+ * @EMSTAR_MQTT_AT_MOST_ONCE: receive without acknowledgements (QoS 0). In a shared subscription,
+ *                            the broker then never sends a message again to a second member after
+ *                            losing its connection to the first.
  */
 enum emstar_mqtt_subscription_flags {
 	EMSTAR_MQTT_NO_LOCAL = 1 << 0,
@@ -251,8 +269,8 @@ enum emstar_mqtt_subscription_flags {
  * @mqtt: the connection, in the same loop
  * @filter: a topic filter, or "$share/GROUP/FILTER" to share its messages with others; copied
  * @handler: called for each message; required
- * @report: hears EMSTAR_LINK_UP when the broker has confirmed the subscription, EMSTAR_LINK_LOST
- *          and EMSTAR_LINK_REFUSED. With no handler, a refusal is logged.
+ * @report: called with EMSTAR_LINK_UP when the broker has confirmed the subscription, and with
+ *          EMSTAR_LINK_LOST and EMSTAR_LINK_REFUSED. With no handler, a refusal is logged.
  * @data: passed to both; stays the caller's
  * @flags: a set of &enum emstar_mqtt_subscription_flags
  */
@@ -274,7 +292,8 @@ struct emstar_mqtt_subscription_opts {
  * @ref: the address of the owner's reference, or NULL
  *
  * Subscriptions go to the broker in the order in which they were added, ahead of unsent messages.
- * One that is paused misses its messages and reports. It ends with its connection's event.
+ * While a subscription is paused, its messages and reports are dropped. A subscription ends when
+ * its connection's event ends.
  *
  * Return: 0, -EEXIST if the connection has this filter already, -ENOENT if there is no connection
  * event, or an error common to all constructors.
@@ -284,8 +303,8 @@ EMSTAR_EXPORT int emstar_mqtt_subscription_add(struct emstar_loop *loop,
 					       struct emstar_event **ref);
 
 /**
- * emstar_mqtt_escape() - add any bytes to a topic, as text within one level
- * @topic: has the text added
+ * emstar_mqtt_escape() - append arbitrary bytes to a topic, escaped to fit in one level
+ * @topic: the buffer to which the escaped text is appended
  * @name: borrowed
  * @len: its length
  *
@@ -298,7 +317,8 @@ EMSTAR_EXPORT int emstar_mqtt_escape(struct emstar_buf *topic, const void *name,
 
 /**
  * emstar_mqtt_unescape() - undo emstar_mqtt_escape()
- * @name: has the bytes added, or nothing on failure. They may include '/' and NUL.
+ * @name: the buffer to which the bytes are appended; nothing is appended on failure. The bytes may
+ *        include '/' and NUL.
  * @level: borrowed
  * @len: its length
  *

@@ -11,8 +11,9 @@ EMSTAR_BEGIN_DECLS
  * DOC: Calls over MQTT
  *
  * A request is a message with a response topic and correlation data, and its reply carries that
- * data back. A failure has the user property "errno", such as "EINVAL". If that is not the answer of
- * whoever did the work, "outcome" is "refused" (it did not run) or "unknown" (it may have).
+ * data back. A reply that reports a failure has the user property "errno", such as "EINVAL". If
+ * that error is not the answer of the code that did the work, the reply also has the property
+ * "outcome": "refused" if the request did not run, or "unknown" if it may have run.
  *
  * A request that the broker may have passed on is never sent again.
  */
@@ -22,7 +23,7 @@ EMSTAR_BEGIN_DECLS
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @mqtt: the connection, in the same loop
- * @capacity: the most unfinished calls; 0 is 1,024
+ * @capacity: the most unfinished calls; 0 means 1,024
  */
 struct emstar_mqtt_caller_opts {
 	size_t size;
@@ -37,7 +38,8 @@ struct emstar_mqtt_caller_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * It subscribes to "emstar-reply/" and a random id. As it ends, each unfinished call gets -ECANCELED.
+ * The event subscribes to a topic for replies: "emstar-reply/" followed by a random id. When the
+ * event ends, each unfinished call gets -ECANCELED.
  *
  * Return: As emstar_mqtt_subscription_add().
  */
@@ -51,34 +53,34 @@ EMSTAR_EXPORT int emstar_mqtt_caller_add(struct emstar_loop *loop,
  * @topic: where the request goes; copied
  * @request: copied; may be NULL if @len is 0
  * @len: its length
- * @timeout: the time allowed from now, any wait for the broker or for a subscriber included; or
- *           EMSTAR_FOREVER, and then a lost request never ends. 0 is 5 s.
- * @cont: gets exactly one final result, never before this function has returned. Its value has a NUL
- *        after it.
+ * @timeout: counted from now, including any wait for the broker or for a subscriber. With
+ *           EMSTAR_FOREVER, a call whose request is lost never ends. 0 means 5 s.
+ * @cont: gets exactly one final result, never before this function has returned. The result's data
+ *        has a NUL after it.
  * @you: NULL, or receives the call's label, which is nil on failure
  *
  * Unless the result has EMSTAR_RESULT_DELIVERED, the request did not run and is safe to send again.
- * Its error is the one in the reply, or else -ETIME if the request was not delivered in time,
- * -ETIMEDOUT if no reply came, -EBADMSG for a malformed reply, -ECANCELED, or the broker's refusal as
- * for emstar_mqtt_publish().
+ * The result's error is the one in the reply, or else -ETIME if the request was not delivered in
+ * time, -ETIMEDOUT if no reply came, -EBADMSG for a malformed reply, -ECANCELED, or the broker's
+ * refusal as for emstar_mqtt_publish().
  *
- * Return: 0; or, with no callback, -EAGAIN if the caller is full, or an error of
- * emstar_mqtt_publish().
+ * Return: 0; or an error, and then @cont is never called: -EAGAIN if the caller event is at its
+ * capacity, or an error of emstar_mqtt_publish().
  */
 EMSTAR_EXPORT int emstar_mqtt_call(struct emstar_event *caller, const char *topic,
 				   const void *request, size_t len, int64_t timeout,
 				   struct emstar_cont cont, struct emstar_label *you);
 
 /**
- * emstar_mqtt_cancel() - give up a call
+ * emstar_mqtt_cancel() - cancel a call
  * @caller: the caller event, or NULL
  * @you: the call's label
  *
- * A request that has not been sent never is. One that has runs on, until its deadline. The final
- * result comes from the loop, not from this function.
+ * A request that has not yet been sent is dropped. A request that has been sent keeps running,
+ * until its deadline. The final result comes from the loop, not from this function.
  *
- * Return: 0, and the result will be -ECANCELED; -EALREADY; -ESTALE if the result has come or the
- * label is not this event's; -ENOENT or -EINVAL.
+ * Return: 0, and the result will be -ECANCELED; -EALREADY; -ESTALE if the result has been delivered
+ * or the label is not this event's; -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_mqtt_cancel(struct emstar_event *caller, struct emstar_label you);
 
@@ -87,8 +89,9 @@ EMSTAR_EXPORT int emstar_mqtt_cancel(struct emstar_event *caller, struct emstar_
  * @event: the service, valid until the handler returns even if it is destroyed
  * @msg: the request, borrowed until the handler returns
  * @label: names the request; keep it to reply later
- * @reply: an empty buffer for the reply, which a failure may have too; borrowed. If a write to it
- *         fails, the caller gets that error.
+ * @reply: an empty buffer for the reply, which is sent with an error too; borrowed. If a write to
+ *         the buffer fails, the caller gets that error, unless the handler returns an error of its
+ *         own.
  * @data: from the event's options
  *
  * Return: As an &emstar_request_fn does: 0, a negative errno, EMSTAR_DEFER or EMSTAR_DONE.
@@ -102,11 +105,11 @@ typedef int (*emstar_mqtt_request_fn)(struct emstar_event *event, const struct e
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @mqtt: the connection, in the same loop
- * @filter: where requests come, as for a subscription; copied
+ * @filter: the topic filter on which requests arrive, as for a subscription; copied
  * @handler: called for each request; required
  * @report: as for a subscription
  * @data: passed to both; stays the caller's
- * @capacity: the most unanswered requests, past which they are refused with EAGAIN; 0 is 4,096
+ * @capacity: the most unanswered requests; further requests are refused with EAGAIN; 0 means 4,096
  */
 struct emstar_mqtt_service_opts {
 	size_t size;
@@ -125,12 +128,13 @@ struct emstar_mqtt_service_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * A request with no response topic runs, and its reply goes nowhere. These are logged and not run: a
- * retained one, and one whose response topic has a wildcard, or starts with "emstar" but not with
- * "emstar-reply/".
+ * A request with no response topic runs, and its reply is dropped. A request is logged and not run
+ * if it is retained, if its response topic has a wildcard, or if its response topic starts with
+ * "emstar" but not with "emstar-reply/".
  *
- * A request with the topic, response topic and correlation data of an earlier one is not run again,
- * and gets the same reply. Answered ones are remembered for a minute, up to 16,384 of them in 16 MiB.
+ * A duplicate request, which has the same topic, response topic and correlation data as an earlier
+ * request, is not run again and gets the same reply. Answered requests are remembered for a minute,
+ * up to a limit of 16,384 requests and 16 MiB.
  *
  * Return: As emstar_mqtt_subscription_add().
  */
@@ -143,11 +147,12 @@ EMSTAR_EXPORT int emstar_mqtt_service_add(struct emstar_loop *loop,
  * @service: the service, or NULL
  * @label: as the handler got it
  * @error: 0, or a negative errno
- * @reply: copied; may be NULL if @len is 0. One that is too long turns success into -EMSGSIZE.
+ * @reply: copied; may be NULL if @len is 0. A reply that is too long turns success into -EMSGSIZE.
  * @len: its length
  *
- * The reply waits for the broker and for its caller to subscribe again, until the request's deadline
- * but for at most a minute. It has no continuation, so a full connection may drop it.
+ * If the broker is not connected or the caller is not subscribed, the reply waits for them until
+ * the request's deadline, but for at least a second and at most a minute. The reply has no
+ * continuation, so it may be dropped if the connection reaches its capacity.
  *
  * Return: 0, -ESTALE if the request has been answered, -ENOENT or -EINVAL.
  */
@@ -155,7 +160,7 @@ EMSTAR_EXPORT int emstar_mqtt_reply(struct emstar_event *service, struct emstar_
 				    int error, const void *reply, size_t len);
 
 /**
- * emstar_mqtt_relay() - answer a request with the final result of other work, flags and all
+ * emstar_mqtt_relay() - answer a request with the final result of other work, including its flags
  * @service: the service, or NULL
  * @label: as the handler got it
  * @result: borrowed. A failure without EMSTAR_RESULT_DELIVERED tells the caller that nothing ran.
@@ -171,10 +176,10 @@ EMSTAR_EXPORT int emstar_mqtt_relay(struct emstar_event *service, struct emstar_
  * @event: the options that all events share
  * @mqtt: the connection, in the same loop
  * @board: borrowed for the life of the event
- * @pool: any name. The broker gives each request to one of the boards that have it.
+ * @pool: any name. The broker gives each request to one of the boards that use this name.
  * @report: as for a subscription: EMSTAR_LINK_UP means that requests can come
  * @data: passed to @report; stays the caller's
- * @capacity: the most unanswered requests, and the most unfinished messages; 0 is 4,096
+ * @capacity: the most unanswered requests, and the most unfinished messages; 0 means 4,096
  */
 struct emstar_mqtt_remote_opts {
 	size_t size;
@@ -193,9 +198,10 @@ struct emstar_mqtt_remote_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * A call to "emstar-task/POOL/FUNCTION" starts a registered function, as emstar_remote_start() does.
- * What tasks ask and tell goes to "emstar-controller/POOL", as calls and as plain messages. Both names
- * are escaped with emstar_mqtt_escape().
+ * A call to "emstar-task/POOL/FUNCTION" starts a registered function, as emstar_remote_start()
+ * does. Messages from tasks go to "emstar-controller/POOL": emstar_task_ask() makes a call, and
+ * emstar_task_tell() sends a plain message. POOL and FUNCTION are escaped with
+ * emstar_mqtt_escape().
  *
  * Return: As emstar_mqtt_subscription_add() and emstar_remote_add().
  */

@@ -9,19 +9,21 @@ EMSTAR_BEGIN_DECLS
 /**
  * DOC: Remote tasks
  *
- * A remote joins a board to a controller, through an adapter that knows the transport. Messages go
- * from tasks to the controller, and requests from the controller start tasks. Each is either
- * refused at once or has exactly one final result.
+ * A remote joins a task board to a controller, which is usually another process or machine, through
+ * an adapter: the code that implements the transport. Messages go from tasks to the controller, and
+ * requests from the controller start tasks. Each message or request is either refused at once or
+ * has exactly one final result.
  *
- * The remote is an event in the adapter's loop, so the adapter needs no lock and no task holds it
- * up. Deadlines are on the clock of emstar_now().
+ * The remote is an event in the adapter's loop, so the adapter needs no lock and no task can block
+ * it. Deadlines are on the clock of emstar_now().
  */
 
 /**
  * enum emstar_function_flags - how a registered function runs
- * @EMSTAR_FUNCTION_SIDE_EFFECTS: on the primary, started in the order of the requests. Any other
- *                                runs as a secondary task.
- * @EMSTAR_FUNCTION_CATCH_CANCEL: with EMSTAR_TASK_CATCH_CANCEL
+ * @EMSTAR_FUNCTION_SIDE_EFFECTS: its tasks run on the primary executor, and start in the order of
+ *                                the requests. A function without this flag runs as a secondary
+ *                                task.
+ * @EMSTAR_FUNCTION_CATCH_CANCEL: its tasks have the flag EMSTAR_TASK_CATCH_CANCEL
  */
 enum emstar_function_flags {
 	EMSTAR_FUNCTION_SIDE_EFFECTS = 1 << 0,
@@ -33,7 +35,7 @@ enum emstar_function_flags {
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @name: 1 to 255 bytes, matched exactly, and used by the history too; copied
  * @fn: the function; required
- * @arg: passed to each of its tasks, which may run at once; borrowed until the board is killed
+ * @arg: passed to each of its tasks, which may run concurrently; borrowed until the board is killed
  * @flags: a set of &enum emstar_function_flags
  */
 struct emstar_function_opts {
@@ -60,41 +62,44 @@ EMSTAR_EXPORT int emstar_board_register(struct emstar_board *board,
  * @task: the calling task
  * @message: copied, and may be NULL if @len is 0
  * @len: its length
- * @timeout: the longest wait, which holds even if the remote's loop is stuck
+ * @timeout: the longest wait, which is enforced even if the remote's loop is stuck
  * @result: NULL, or receives the result, as for emstar_task_await(). Unless it has
  *          EMSTAR_RESULT_DELIVERED, the controller never got the message.
  *
- * If the task gives up or ends first, the message is not sent, or the adapter is told to cancel it.
+ * If the wait times out, or the task is cancelled or ends before the response, a message that has
+ * not been sent is dropped. For a message that has been sent, the adapter's cancel function is
+ * called.
  *
- * Return: The error of the controller or the adapter; -ENOTCONN if the board has no remote, or that
- * ends; -EAGAIN if it is full; -EMSGSIZE if the message or the response is past the board's limit;
- * -ETIMEDOUT, -ENOMEM, -EINVAL, -ECANCELED or -EPERM.
+ * Return: The error of the controller or the adapter; -ENOTCONN if the board has no remote, or the
+ * remote ends; -EAGAIN if the remote is at its capacity; -EMSGSIZE if the message or the response
+ * is longer than the board's max_size; -ETIMEDOUT, -ENOMEM, -EINVAL, -ECANCELED or -EPERM.
  */
 EMSTAR_EXPORT int emstar_task_ask(struct emstar_task *task, const void *message, size_t len,
 				  int64_t timeout, struct emstar_result *result);
 
 /**
- * emstar_task_tell() - send a message that needs no response, and go on
- * @task: the calling task, which does not yield. The message outlives it, and a kill, but is
- *        sent only if the remote's loop runs.
+ * emstar_task_tell() - send a message that needs no response, without waiting
+ * @task: the calling task, which does not yield. The message is kept even if the task ends or the
+ *        board is killed, but is sent only if the remote's loop runs.
  * @message: copied, and may be NULL if @len is 0
  * @len: its length
- * @timeout: how long the adapter may take to pass it on
- * @cont: EMSTAR_CONT_NIL, or learns whether it did, with the errors of emstar_task_ask() and a nil
- *        label. It is called in the remote's loop, and may come from emstar_task_expect(). With
- *        none, a failure is logged.
+ * @timeout: how long the adapter may take to pass the message on
+ * @cont: gets a result that says whether the message was passed on, with the errors of
+ *        emstar_task_ask() and a nil label. It is called in the remote's loop, and may come from
+ *        emstar_task_expect(). With EMSTAR_CONT_NIL, a failure is logged.
  *
  * Messages reach the adapter in the order in which they were sent.
  *
- * Return: 0; or, with no callback, -ENOTCONN, -EAGAIN, -EMSGSIZE, -ETIMEDOUT for a timeout of 0,
- * -ENOMEM, -EINVAL or -EPERM.
+ * Return: 0; or an error, and then @cont is never called: -ENOTCONN, -EAGAIN, -EMSGSIZE, -ETIMEDOUT
+ * for a timeout of 0, -ENOMEM, -EINVAL or -EPERM.
  */
 EMSTAR_EXPORT int emstar_task_tell(struct emstar_task *task, const void *message, size_t len,
 				   int64_t timeout, struct emstar_cont cont);
 
 /**
  * enum emstar_remote_msg_flags - what a message needs
- * @EMSTAR_REMOTE_ONE_WAY: no response: its final result is due once it has been passed on
+ * @EMSTAR_REMOTE_ONE_WAY: the message needs no response, so the adapter gives its final result as
+ *                         soon as it has passed the message on
  */
 enum emstar_remote_msg_flags {
 	EMSTAR_REMOTE_ONE_WAY = 1 << 0,
@@ -119,15 +124,18 @@ struct emstar_remote_msg {
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @board: borrowed for the life of the event
- * @send: takes a message, which is borrowed until it returns; required. It returns a negative errno
- *        to refuse it. Otherwise it returns 0, may set *@you for @cancel, and calls @cont at once or
- *        later, in the remote's loop. The first final result goes to the task, with its error and
- *        flags. Any other call is ignored, for as long as the board exists.
- * @cancel: if not NULL, learns that a message's result is no longer wanted: its deadline has passed,
- *          its task has given up, or the remote is ending. It is called at most once for a message,
- *          and not for one that has had a final result or whose @send is still running.
+ * @send: called to send a message, which is borrowed until the function returns; required. To
+ *        refuse the message, it returns a negative errno. Otherwise it returns 0, may set *@you to
+ *        a label for @cancel, and calls @cont at once or later, in the remote's loop. The first
+ *        final result goes to the task, with its error and flags. Any other call of @cont is
+ *        ignored, and is safe for as long as the board exists.
+ * @cancel: if not NULL, called when a message's result is no longer wanted: its deadline has
+ *          passed, its task has stopped waiting, or the remote is ending. It is called at most once
+ *          for a message, and not for a message that has had a final result or whose @send is still
+ *          running.
  * @data: passed to both; stays the caller's
- * @capacity: the most messages that may lack a final result; 0 is the board's limit of live tasks
+ * @capacity: the most messages that may be waiting for a final result; 0 means the board's limit of
+ *            live tasks
  */
 struct emstar_remote_opts {
 	size_t size;
@@ -147,10 +155,11 @@ struct emstar_remote_opts {
  * @ref: the address of the owner's reference, or NULL
  *
  * As the event ends, every message and request gets its final result: -ENOTCONN for a message, and
- * -ECANCELED for a request whose task had not ended, which is cancelled. Another remote may then be
- * added. A paused remote sends no messages and gives no results of requests; the tasks run on.
+ * -ECANCELED for a request whose task had not ended. That task is cancelled. Another remote may
+ * then be added. A paused remote sends no messages and gives no results of requests; the tasks keep
+ * running.
  *
- * Return: 0, -EEXIST if the board has a remote, or an error common to all constructors.
+ * Return: 0, -EEXIST if the board already has a remote, or an error common to all constructors.
  */
 EMSTAR_EXPORT int emstar_remote_add(struct emstar_loop *loop, const struct emstar_remote_opts *opts,
 				    struct emstar_event **ref);
@@ -158,13 +167,14 @@ EMSTAR_EXPORT int emstar_remote_add(struct emstar_loop *loop, const struct emsta
 /**
  * struct emstar_remote_start_opts - options for emstar_remote_start()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
- * @name: that of a registered function
+ * @name: the name of a registered function
  * @request: for emstar_task_get_request(); copied, and may be NULL if @len is 0
  * @len: its length
- * @deadline: 0 or EMSTAR_FOREVER for none. Then the task is cancelled, and the result is -ETIMEDOUT
- *            at once, with EMSTAR_RESULT_DELIVERED since it may have run.
- * @cont: gets exactly one final result, as in &struct emstar_task_opts. It is called in the remote's
- *        loop, and never before emstar_remote_start() has returned.
+ * @deadline: 0 or EMSTAR_FOREVER for none. When the deadline passes, the task is cancelled and the
+ *            result is -ETIMEDOUT at once, with EMSTAR_RESULT_DELIVERED since the task may have
+ *            run.
+ * @cont: gets exactly one final result, as in &struct emstar_task_opts. It is called in the
+ *        remote's loop, and never before emstar_remote_start() has returned.
  */
 struct emstar_remote_start_opts {
 	size_t size;
@@ -181,8 +191,8 @@ struct emstar_remote_start_opts {
  * @opts: options
  * @you: NULL, or receives the request's label; nil on failure
  *
- * Return: 0; or, with no callback, -ENOSYS if no function has the name, -ETIMEDOUT if the deadline
- * has passed, -ENOENT, or an error of emstar_task_start().
+ * Return: 0; or an error, and then the continuation is never called: -ENOSYS if no function has the
+ * name, -ETIMEDOUT if the deadline has passed, -ENOENT, or an error of emstar_task_start().
  */
 EMSTAR_EXPORT int emstar_remote_start(struct emstar_event *remote,
 				      const struct emstar_remote_start_opts *opts,

@@ -14,10 +14,11 @@ EMSTAR_BEGIN_DECLS
 /**
  * enum emstar_task_queue - where a task runs
  * @EMSTAR_TASK_SECONDARY: the default: on the secondaries in turn, or on the primary if there are
- *                         none. Until it has started, any idle executor may take it.
+ *                         none. Until the task has started, any idle executor may take it.
  * @EMSTAR_TASK_PRIMARY: on the primary, in order
- * @EMSTAR_TASK_PRIORITY: at the head of the primary's queue, to which it returns after a yield or
- *                        a wait. So the primary runs no other task while it has work to do.
+ * @EMSTAR_TASK_PRIORITY: at the head of the primary's queue, to which the task returns after a
+ *                        yield or a wait. So the primary runs no other task while a priority task
+ *                        can run.
  */
 enum emstar_task_queue {
 	EMSTAR_TASK_SECONDARY = 0,
@@ -29,9 +30,10 @@ enum emstar_task_queue {
  * enum emstar_task_flags - how a task behaves
  * @EMSTAR_TASK_YIELD_TO_TAIL: a priority task goes to the tail of the queue when it yields
  * @EMSTAR_TASK_BACKLOG: if the board is full, wait in its backlog for room
- * @EMSTAR_TASK_CATCH_CANCEL: the yield or wait at which the task would end returns -ECANCELED, so
- *                            that it can clean up and return. After a cancel it may wait as usual.
- *                            After a kill, one more yield or wait ends it.
+ * @EMSTAR_TASK_CATCH_CANCEL: when the task is cancelled or its board is killed, its yield or wait
+ *                            returns -ECANCELED instead of ending the task, so that the task can
+ *                            clean up and return. After a cancel the task may wait as usual. After
+ *                            a kill, its next yield or wait ends it.
  */
 enum emstar_task_flags {
 	EMSTAR_TASK_YIELD_TO_TAIL = 1 << 0,
@@ -46,17 +48,18 @@ enum emstar_task_flags {
  * @arg: passed to @fn
  * @destroy: if not NULL, gets @arg once the task has ended, even if it never ran, and before the
  *           final result. It is not called if the task is refused.
- * @name: what the history calls @fn, unless it has a name already; copied
+ * @name: the name of @fn in the history, unless the function already has a name there; copied
  * @request: for emstar_task_get_request(); copied, and may be NULL if @len is 0
  * @len: its length
  * @queue: an &enum emstar_task_queue
  * @flags: a set of &enum emstar_task_flags
- * @cont: gets exactly one final result, with a NUL after its value. That has
- *        EMSTAR_RESULT_DELIVERED if @fn was called, and EMSTAR_RESULT_ANSWERED if the error is
- *        the one that it returned.
- * @loop: where @cont is called, at the latest when the loop is freed. Free it only after that call,
- *        or once the board has been idle or killed. With NULL, @cont is called by an executor,
- *        outside any task, and possibly before emstar_task_start() has returned.
+ * @cont: gets exactly one final result, with a NUL after its data. The result has
+ *        EMSTAR_RESULT_DELIVERED if @fn was called, and EMSTAR_RESULT_ANSWERED if the error is the
+ *        one that @fn returned.
+ * @loop: the loop in which @cont is called, at the latest when that loop is freed. Free the loop
+ *        only after @cont has been called, or once the board has been idle or killed. With NULL,
+ *        @cont is called by an executor, outside any task, and possibly before emstar_task_start()
+ *        has returned.
  */
 struct emstar_task_opts {
 	size_t size;
@@ -88,38 +91,39 @@ enum emstar_task_stage {
  * @opts: options
  * @you: NULL, or receives the task's label before the task can run; nil on failure
  *
- * The task takes a stack when it first runs, and ends with -ENOMEM if there is none to be had.
+ * The task takes a stack when it first runs, and ends with -ENOMEM if no stack can be allocated.
  *
  * Context: Any thread or task, but not a signal handler.
- * Return: 0; or, with no callback, -EAGAIN if the board or its backlog is full, -EMSGSIZE,
- * -ESHUTDOWN if the board has been killed, -ENOMEM, -ECHILD, -E2BIG or -EINVAL.
+ * Return: 0; or an error, and then the continuation is never called: -EAGAIN if the board or its
+ * backlog is full, -EMSGSIZE, -ESHUTDOWN if the board has been killed, -ENOMEM, -ECHILD, -E2BIG or
+ * -EINVAL.
  */
 EMSTAR_EXPORT int emstar_task_start(struct emstar_board *board, const struct emstar_task_opts *opts,
 				    struct emstar_label *you);
 
 /**
- * emstar_task_cancel() - give up a task
+ * emstar_task_cancel() - cancel a task
  * @board: the board
  * @you: the task's label
  *
- * A task that has not started never runs. Any other ends in its present or next yield or wait,
- * which does not return: its scope is destroyed, its destructor is called, and its stack is
- * dropped. A child that it waits for is cancelled, and ends first.
+ * A task that has not started never runs. A task that has started ends in its current or next yield
+ * or wait, which does not return: its scope is destroyed, its destructor is called, and its stack
+ * is dropped. A child task that it is waiting for is cancelled, and ends first.
  *
  * Context: Any thread or task.
- * Return: 0, and the result will be -ECANCELED; -EALREADY if it has been cancelled or killed;
+ * Return: 0, and the result will be -ECANCELED; -EALREADY if the task has been cancelled or killed;
  * -ESTALE if it has ended or the label is not this board's; -ECHILD or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_task_cancel(struct emstar_board *board, struct emstar_label you);
 
 /**
- * emstar_task_get_stage() - ask after a task
+ * emstar_task_get_stage() - get the stage of an unfinished task
  * @board: the board
  * @you: the task's label
  *
  * Context: Any thread or task.
- * Return: An &enum emstar_task_stage; -ESTALE if it has ended or the label is not this board's;
- * -ECHILD or -EINVAL.
+ * Return: An &enum emstar_task_stage; -ESTALE if the task has ended or the label is not this
+ * board's; -ECHILD or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_task_get_stage(struct emstar_board *board, struct emstar_label you);
 
@@ -127,13 +131,13 @@ EMSTAR_EXPORT int emstar_task_get_stage(struct emstar_board *board, struct emsta
  * emstar_task_answer() - have a task answer a request, from the handler of a request device
  * @board: the board
  * @opts: options, with no request, continuation or loop
- * @event: the handler's event, whose loop becomes that of the task's options
+ * @event: the handler's event, in whose loop the task's result is delivered
  * @msg: the handler's message, which becomes the task's request
  * @you: as for emstar_task_start()
  *
- * The task's result is the answer. It runs on if the client gives up or the device ends, so kill
- * the board before freeing the loop. A reply that is too long for the device is dropped, and turns
- * success into -EMSGSIZE. An error below -511 is logged, and becomes -EIO.
+ * The task's result is the answer. The task keeps running if the client stops waiting or the device
+ * ends, so kill the board before freeing the loop. A reply that is too long for the device is
+ * dropped, and turns success into -EMSGSIZE. An error below -511 is logged, and becomes -EIO.
  *
  * Return: What the handler should return: EMSTAR_DEFER; an error of emstar_task_start(); or
  * -ENOENT or -EINVAL if @event is not a live request event.
@@ -146,13 +150,13 @@ EMSTAR_EXPORT int emstar_task_answer(struct emstar_board *board,
 /**
  * DOC: Inside a task
  *
- * The rest may be called only by the task itself. Those that yield or wait keep errno, and give
- * -EPERM if they are called from elsewhere, such as a handler. They do not return if the task is
- * cancelled or killed, unless it has EMSTAR_TASK_CATCH_CANCEL.
+ * The remaining functions may be called only by the task itself. The ones that yield or wait
+ * preserve errno, and fail with -EPERM if they are called from elsewhere, such as a handler. They
+ * do not return if the task is cancelled or killed, unless it has EMSTAR_TASK_CATCH_CANCEL.
  *
- * A timeout is a duration or EMSTAR_FOREVER, and a negative one is 0. A result's data has a NUL
- * after it, and is borrowed until the task next gets a result, or ends. A call that fails at
- * once does not yield, so sleep before you try it again.
+ * A timeout is a duration or EMSTAR_FOREVER, and a negative timeout counts as 0. A result's data
+ * has a NUL after it, and is borrowed until the task next gets a result, or ends. A call that fails
+ * at once does not yield, so sleep before you try it again.
  */
 
 /**
@@ -175,17 +179,19 @@ EMSTAR_EXPORT unsigned int emstar_task_get_executor(const struct emstar_task *ta
  * emstar_task_get_loop() - get the loop of a task's executor
  * @task: the task
  *
- * Its handlers run between the turns of tasks. Do not run, quit or free it.
+ * The loop's handlers run while no task is running on the executor. Do not run, quit or free the
+ * loop.
  *
  * Return: The loop, borrowed until the board is killed.
  */
 EMSTAR_EXPORT struct emstar_loop *emstar_task_get_loop(const struct emstar_task *task);
 
 /**
- * emstar_task_get_scope() - get an event that ends with a task, however that ends
+ * emstar_task_get_scope() - get an event that ends with a task, however the task ends
  * @task: the task
- * @scope: receives a composite in the task's loop, borrowed, to be the parent of its events. One
- *         whose reference is a local variable must be destroyed before that function returns.
+ * @scope: receives a composite in the task's loop, borrowed, to use as the parent of the task's
+ *         events. An event whose reference is a local variable must be destroyed before the
+ *         function that has the variable returns.
  *
  * Return: 0 or -ENOMEM.
  */
@@ -201,7 +207,7 @@ EMSTAR_EXPORT int emstar_task_get_scope(struct emstar_task *task, struct emstar_
 EMSTAR_EXPORT const void *emstar_task_get_request(const struct emstar_task *task, size_t *len);
 
 /**
- * emstar_task_is_cancelled() - ask, without yielding, whether a task's result is still wanted
+ * emstar_task_is_cancelled() - ask, without yielding, whether a task has been cancelled
  * @task: the task
  *
  * Return: Whether the task has been cancelled or its board killed.
@@ -237,7 +243,7 @@ EMSTAR_EXPORT int emstar_task_sleep_until(struct emstar_task *task, int64_t time
 /**
  * emstar_task_wait_fd() - wait for an fd to be ready
  * @task: the task
- * @fd: stays the caller's, and open until the wait is over
+ * @fd: stays the caller's, and must stay open until the wait is over
  * @events: as in &struct emstar_fd_opts
  * @timeout: the longest wait
  *
@@ -253,8 +259,9 @@ EMSTAR_EXPORT int emstar_task_wait_fd(struct emstar_task *task, int fd, uint32_t
  *        parent's stack, since the child always ends first.
  * @result: NULL, or receives the child's result
  *
- * A full board admits the child, and counts it past its limit. Its destructor is called even if it
- * is refused for another reason, unless the size of @opts is wrong.
+ * The child is admitted even if the board is full, so the count of live tasks may exceed the
+ * board's limit. If the child is refused for another reason, its destructor is still called, unless
+ * the size of @opts is wrong.
  *
  * Return: The result's error; -ELOOP if the child would have 1,024 ancestors; another error of
  * emstar_task_start(); -ECANCELED or -EPERM.
@@ -263,20 +270,21 @@ EMSTAR_EXPORT int emstar_task_run(struct emstar_task *task, const struct emstar_
 				  struct emstar_result *result);
 
 /**
- * emstar_task_expect() - make a continuation for any labelled call, to be awaited
+ * emstar_task_expect() - make a continuation whose result emstar_task_await() can wait for
  * @task: the task, which may expect many results at once
- * @cont: receives the continuation. Any thread may call it until the board is freed, even after
- *        the task has ended. It drops progress reports.
+ * @cont: receives the continuation, to pass to any asynchronous call. Any thread may call it until
+ *        the board is freed, even after the task has ended. It drops progress reports.
  *
  * Return: 0, -ENOMEM or -EPERM.
  */
 EMSTAR_EXPORT int emstar_task_expect(struct emstar_task *task, struct emstar_cont *cont);
 
 /**
- * emstar_task_await() - wait for the final result of a labelled call
+ * emstar_task_await() - wait for the final result of an asynchronous call
  * @task: the task
  * @me: the label in a continuation from emstar_task_expect(); stale afterwards
- * @timeout: the longest wait. The callee then goes on, unless the task cancels it.
+ * @timeout: the longest wait. After a timeout the callee keeps running, unless the task cancels the
+ *           call.
  * @result: NULL, or receives the result, whose error is always what this returns
  *
  * Return: The result's error; -ETIMEDOUT, -ESTALE, -ENOMEM, -ECANCELED or -EPERM.
@@ -285,20 +293,20 @@ EMSTAR_EXPORT int emstar_task_await(struct emstar_task *task, struct emstar_labe
 				    int64_t timeout, struct emstar_result *result);
 
 /**
- * emstar_task_forget() - stop expecting a result, as when its call has failed at once
- * @task: the task, whose end does this too
+ * emstar_task_forget() - stop expecting a result, for example when its call failed to start
+ * @task: the task. When a task ends, all the results that it expects are forgotten.
  * @me: the label in a continuation from emstar_task_expect(); a stale one is ignored
  */
 EMSTAR_EXPORT void emstar_task_forget(struct emstar_task *task, struct emstar_label me);
 
 /**
  * emstar_task_call() - call a request device, and wait for the answer
- * @task: the task, which stays connected to the device until it ends
+ * @task: the task, which stays connected to the device until the task ends
  * @name: the device
  * @request: may be NULL if @len is 0
  * @len: its length
- * @timeout: as for emstar_call_send(), so 0 is that of the device. With a negative one, nothing is
- *           sent, and the result is -ETIMEDOUT.
+ * @timeout: as for emstar_call_send(), so 0 means the device's own timeout. With a negative
+ *           timeout, nothing is sent, and the result is -ETIMEDOUT.
  * @result: NULL, or receives the result, whose error is always what this returns. After a cancel,
  *          it has EMSTAR_RESULT_DELIVERED if the server may have got the request.
  *
@@ -309,16 +317,18 @@ EMSTAR_EXPORT int emstar_task_call(struct emstar_task *task, const char *name, c
 				   size_t len, int64_t timeout, struct emstar_result *result);
 
 /**
- * emstar_task_watch() - wait for a value of a status device that this task has not yet had
- * @task: the task, which follows the device through restarts of its server until it ends
+ * emstar_task_watch() - wait for a value of a status device that this task has not yet read
+ * @task: the task, which keeps watching the device, across restarts of its server, until the task
+ *        ends
  * @name: the device
  * @type: the view, as in &struct emstar_watch_opts
- * @timeout: the longest wait, for the device too
+ * @timeout: the longest wait, including any wait for the device to appear
  * @value: receives the newest value, borrowed until the task next watches this view, or ends. It is
  *         empty after a failure.
  *
- * A refusal is logged, and returned at once. While it stands, later calls wait for it to pass, and
- * return it in place of -ETIMEDOUT.
+ * If the connection is refused, the refusal is logged and its error is returned at once. While the
+ * connection is still being refused, later calls wait for it to succeed, and if they time out they
+ * return the refusal's error in place of -ETIMEDOUT.
  *
  * Return: 0; -ETIMEDOUT; the error for which the connection is refused, such as -EDEADLK; an error
  * of emstar_watch_add(); -ECANCELED or -EPERM.
