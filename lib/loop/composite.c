@@ -35,8 +35,8 @@ bool emstar_composite_drop(struct emstar_event *event)
 
 		if (composite->kind.release)
 			composite->kind.release(composite->state);
+		emstar_event_free_extra(event);
 		event = event->parent;
-		free(composite->event.name);
 		free(composite);
 	}
 	return alive;
@@ -90,6 +90,8 @@ static int run_init(struct composite *composite, const void *arg)
 		emstar_event_destroy(event);
 	else
 		err = event->dead ? -ECANCELED : 0;
+	if (err)
+		emstar_event_keep_data(event);
 	emstar_composite_drop(event);
 	return err;
 }

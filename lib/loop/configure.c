@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Renaming, pausing and changing the priority of an event, and so of the children that follow it. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "loop/core.h"
 
 #define to_event(link) emstar_container_of(link, struct emstar_event, sibling)
@@ -30,16 +27,10 @@ static struct emstar_event *next_below(struct emstar_event *top, struct emstar_e
 int emstar_event_set_name(struct emstar_event *event, const char *name)
 {
 	int err = check(event);
-	char *copy;
 
 	if (err)
 		return err;
-	copy = name ? strdup(name) : NULL;
-	if (name && !copy)
-		return -ENOMEM;
-	free(event->name);
-	event->name = copy;
-	return 0;
+	return emstar_event_set_extra(event, name, event->extra ? event->extra->free_data : NULL);
 }
 
 int emstar_event_set_priority(struct emstar_event *top, int priority)

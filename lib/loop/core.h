@@ -26,6 +26,13 @@ enum emstar_event_type {
 	EMSTAR_TYPE_COMPOSITE,
 };
 
+/* Most events have neither a name nor a free_data, so these are kept outside the event. */
+struct emstar_event_extra {
+	void (*free_data)(void *data);
+	bool has_name;
+	char name[];
+};
+
 struct emstar_event {
 	struct emstar_list ready; /* in a queue of the loop, while it waits for its turn */
 	struct emstar_loop *loop;
@@ -46,7 +53,7 @@ struct emstar_event {
 	struct emstar_event **ref;
 	struct emstar_event *parent; /* held until this event's memory is released */
 	struct emstar_list sibling; /* among the parent's children, or the loop's */
-	char *name;
+	struct emstar_event_extra *extra; /* or NULL */
 };
 
 /* The sizes of all events but composites. A timer also has an entry in the heap. */
@@ -117,6 +124,9 @@ int emstar_event_init(struct emstar_event *event, struct emstar_loop *loop,
 int emstar_event_new(struct emstar_loop *loop, enum emstar_event_type type,
 		     const struct emstar_event_opts *opts, struct emstar_event **ref,
 		     struct emstar_event **event);
+int emstar_event_set_extra(struct emstar_event *event, const char *name,
+			   void (*free_data)(void *data));
+void emstar_event_free_extra(struct emstar_event *event);
 void emstar_event_free(struct emstar_event *event);
 void emstar_event_destroy_all(struct emstar_list *siblings);
 void emstar_event_serve(struct emstar_event *event);
@@ -169,6 +179,13 @@ static inline int emstar_event_check(const struct emstar_event *event, enum emst
 	if (!event || event->dead)
 		return -ENOENT;
 	return event->type == type ? 0 : -EINVAL;
+}
+
+/* For a constructor that fails after it has made the event: its caller still owns the data. */
+static inline void emstar_event_keep_data(struct emstar_event *event)
+{
+	if (event->extra)
+		event->extra->free_data = NULL;
 }
 
 static inline int emstar_event_level(const struct emstar_event *event)

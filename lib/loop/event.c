@@ -35,13 +35,44 @@ int emstar_event_check_opts(struct emstar_loop *loop, const struct emstar_event_
 		return -EINVAL;
 	if (parent && (parent->type != EMSTAR_TYPE_COMPOSITE || parent->loop != loop))
 		return -EINVAL;
-	if (opts->flags & ~EMSTAR_EVENT_IGNORE_PAUSE || opts->reserved[0] || opts->reserved[1])
+	if (opts->flags & ~EMSTAR_EVENT_IGNORE_PAUSE || opts->reserved[0])
 		return -E2BIG;
 	if (ref && *ref)
 		return -EBUSY;
 	if (loop->closing || (parent && parent->dead))
 		return -ECANCELED;
 	return emstar_loop_forked(loop) ? -ECHILD : 0;
+}
+
+/* @name may be NULL, or the present name. After a failure the event is unchanged. */
+int emstar_event_set_extra(struct emstar_event *event, const char *name,
+			   void (*free_data)(void *data))
+{
+	size_t size = name ? strlen(name) + 1 : 0;
+	struct emstar_event_extra *extra = NULL;
+
+	if (name || free_data) {
+		extra = malloc(sizeof(*extra) + size);
+		if (!extra)
+			return -ENOMEM;
+		extra->free_data = free_data;
+		extra->has_name = name;
+		if (name)
+			memcpy(extra->name, name, size);
+	}
+	free(event->extra);
+	event->extra = extra;
+	return 0;
+}
+
+/* The last step before an event's memory is freed. It may run the user's code. */
+void emstar_event_free_extra(struct emstar_event *event)
+{
+	if (!event->extra)
+		return;
+	if (event->extra->free_data)
+		event->extra->free_data(event->data);
+	free(event->extra);
 }
 
 /* Fill in an event from options that have been checked, without touching the loop. */
@@ -59,9 +90,10 @@ int emstar_event_prepare(struct emstar_event *event, struct emstar_loop *loop,
 		.ignores_pause = opts->flags & EMSTAR_EVENT_IGNORE_PAUSE,
 		.held = parent && parent->held && !(opts->flags & EMSTAR_EVENT_IGNORE_PAUSE),
 		.parent = parent,
-		.name = opts->name ? strdup(opts->name) : NULL,
 	};
-	return opts->name && !event->name ? -ENOMEM : 0;
+	if (!opts->name && !opts->free_data)
+		return 0;
+	return emstar_event_set_extra(event, opts->name, opts->free_data);
 }
 
 /* Bring an event to life. The caller sets its type. */
@@ -115,8 +147,7 @@ void emstar_event_free(struct emstar_event *event)
 {
 	struct emstar_event *parent = event->parent;
 
-	if (event->name)
-		free(event->name);
+	emstar_event_free_extra(event);
 	emstar_pool_put(pool_for(event->loop, event->type), event);
 	if (parent)
 		emstar_composite_drop(parent);
@@ -193,8 +224,8 @@ const char *emstar_event_get_name(const struct emstar_event *event)
 	if (!event)
 		return NULL;
 	for (const struct emstar_event *named = event; named; named = named->parent)
-		if (named->name)
-			return named->name;
+		if (named->extra && named->extra->has_name)
+			return named->extra->name;
 	for (const struct emstar_event *whole = event; whole; whole = whole->parent)
 		if (whole->type == EMSTAR_TYPE_COMPOSITE && emstar_composite_kind_name(whole))
 			return emstar_composite_kind_name(whole);

@@ -71,6 +71,10 @@ enum emstar_event_flags {
  * @parent: a composite event in the same loop, with which this one will be destroyed
  * @priority: an &enum emstar_priority
  * @flags: a set of &enum emstar_event_flags
+ * @free_data: called once with the event's data, when the event has ended and none of its handlers
+ *             is running or will run; or NULL. It is not called if the constructor fails. It may
+ *             destroy other events, but must not run or free the loop.
+ * @free_data_room: only gives @free_data the same room on every machine
  * @reserved: must be 0
  *
  * The options of every constructor have these as their second member, named event:
@@ -81,7 +85,11 @@ struct emstar_event_opts {
 	struct emstar_event *parent;
 	int32_t priority;
 	uint32_t flags;
-	uint64_t reserved[2];
+	union {
+		void (*free_data)(void *data);
+		uint64_t free_data_room;
+	};
+	uint64_t reserved[1];
 };
 
 /**

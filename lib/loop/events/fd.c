@@ -161,8 +161,10 @@ int emstar_fd_add(struct emstar_loop *loop, const struct emstar_fd_opts *given,
 		self->fd = opts.fd;
 	else
 		err = attach(self, opts.fd);
-	if (err)
+	if (err) {
+		emstar_event_keep_data(event);
 		emstar_event_destroy(event);
+	}
 	return err;
 }
 

@@ -114,7 +114,7 @@ static void post_release(struct emstar_event *event)
 		emstar_event_free(event);
 		return;
 	}
-	free(event->name);
+	emstar_event_free_extra(event);
 	free(to_post(event));
 }
 
@@ -187,6 +187,7 @@ int emstar_post_prepare(struct emstar_loop *loop, const struct emstar_post_opts 
 void emstar_post_abandon(struct emstar_event *event)
 {
 	to_post(event)->on_heap = true;
+	emstar_event_keep_data(event);
 	post_release(event);
 }
 
