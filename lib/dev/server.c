@@ -6,6 +6,7 @@
 #include <emstar/log.h>
 
 #include "base/opts.h"
+#include "dev/features.h"
 #include "dev/path.h"
 #include "dev/server.h"
 
@@ -100,18 +101,11 @@ static int create_device(const struct emstar_server_opts *opts)
 
 void emstar_server_take_lines(struct emstar_server *server)
 {
-	uint64_t features = 0;
-
 	if (server->takes_lines)
 		return;
 	server->takes_lines = true;
-	emstar_ioctl(server->fd, EMSTAR_IOC_FEATURES, &features);
-	if (features & EMSTAR_FEATURE_LINES)
+	if (!emstar_feature_check(server->fd, EMSTAR_FEATURE_LINES))
 		emstar_ioctl(server->fd, EMSTAR_IOC_LINES, NULL);
-	else
-		emstar_log(
-			EMSTAR_LOG_WARNING,
-			"the loaded emstar.ko lacks EMSTAR_FEATURE_LINES; load the one of this release");
 }
 
 static bool has_text_requests(const struct emstar_server_opts *opts)

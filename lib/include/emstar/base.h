@@ -67,6 +67,15 @@ extern "C++" template <typename T> constexpr const T *emstar_opts_address(const 
 EMSTAR_BEGIN_DECLS
 
 /**
+ * emstar_version() - get the release of the library that the program is running with
+ *
+ * Context: Any thread, or a signal handler.
+ * Return: A static string such as "1.2.0". It may be later than the release that the program was
+ * built with.
+ */
+EMSTAR_EXPORT const char *emstar_version(void);
+
+/**
  * emstar_now() - read the monotonic clock
  *
  * Context: Any thread, or a signal handler.

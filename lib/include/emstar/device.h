@@ -136,6 +136,18 @@ EMSTAR_EXPORT int emstar_path(const char *name, char *path, size_t size);
  */
 EMSTAR_EXPORT int emstar_mount_check(const char *name);
 
+/**
+ * emstar_mount_features() - ask what the loaded kernel module supports
+ * @name: a name in an emstar mount, which need not exist yet; or NULL for the root
+ * @features: receives the EMSTAR_FEATURE_* bits of <linux/emstar.h>, or 0 after a failure
+ *
+ * This opens no device, so it creates no dependency. The library checks by itself for the features
+ * that it uses. Call this before you rely on one through plain system calls.
+ *
+ * Return: 0, an error of emstar_mount_check(), or an error of open(2) for the nearest directory.
+ */
+EMSTAR_EXPORT int emstar_mount_features(const char *name, uint64_t *features);
+
 EMSTAR_END_DECLS
 
 #endif

@@ -197,4 +197,9 @@ TEST(a_message_is_not_cut_inside_a_character)
 	EXPECT_EQ(EMSTAR_LOG_MAX - 2, len);
 }
 
+TEST(the_library_knows_its_release)
+{
+	EXPECT_STREQ(EMSTAR_VERSION, emstar_version());
+}
+
 TEST_HARNESS_MAIN

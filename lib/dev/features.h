@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* The loaded module may be older than the library. Each addition to its interface has a bit. */
+#ifndef EMSTAR_DEV_FEATURES_H
+#define EMSTAR_DEV_FEATURES_H
+
+#include "dev/abi.h"
+
+/*
+ * Returns 0 if the module behind @fd has the EMSTAR_FEATURE_* bit @feature. Otherwise it logs which
+ * feature is missing, and returns -EOPNOTSUPP.
+ */
+#define emstar_feature_check(fd, feature) emstar_feature_check_named(fd, feature, #feature)
+
+int emstar_feature_check_named(int fd, uint64_t feature, const char *name);
+
+#endif

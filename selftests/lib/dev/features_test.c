@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+/* The feature bits of the loaded module, and of an older one, whose answer is simulated. */
+#include <stdarg.h>
+#include <sys/syscall.h>
+
+#include <emstar/log.h>
+
+#include "dev/features.h"
+#include "kselftest_harness.h"
+#include "rig.h"
+
+#define ALL_FEATURES                                                                  \
+	(EMSTAR_FEATURE_LINES | EMSTAR_FEATURE_CLOSE_WAITS | EMSTAR_FEATURE_OFFSETS | \
+	 EMSTAR_FEATURE_MODIFY | EMSTAR_FEATURE_USAGE)
+
+static uint64_t hidden_features;
+static int lines_ioctls;
+static char logged[256];
+
+int ioctl(int fd, unsigned long request, ...)
+{
+	va_list args;
+	void *arg;
+	int ret;
+
+	va_start(args, request);
+	arg = va_arg(args, void *);
+	va_end(args);
+	ret = syscall(SYS_ioctl, fd, request, arg);
+	if (!ret && request == EMSTAR_IOC_FEATURES)
+		*(uint64_t *)arg &= ~hidden_features;
+	lines_ioctls += request == EMSTAR_IOC_LINES;
+	return ret;
+}
+
+static void keep_log(int level, const char *message, void *data)
+{
+	snprintf(logged, sizeof(logged), "%s", message);
+}
+
+static struct emstar_server *create_setting(const char *name)
+{
+	return rig_create(EMSTAR_OPTS(server, .name = name, .kind = EMSTAR_STATUS,
+				      .flags = EMSTAR_DEV_WRITABLE));
+}
+
+TEST(any_name_in_a_mount_gives_the_features_without_a_connection)
+{
+	const char *names[] = { NULL, "pump", "pump/rate", "pump/rate/below", "not/yet", RIG_ROOT };
+	struct emstar_server *server;
+	struct emstar_client *client;
+
+	rig_mount();
+	server = rig_create(EMSTAR_OPTS(server, .name = "pump/rate", .kind = EMSTAR_STATUS,
+					.flags = EMSTAR_DEV_PASSIVE));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		uint64_t features = 0;
+
+		EXPECT_EQ(0, emstar_mount_features(names[i], &features));
+		EXPECT_EQ(ALL_FEATURES, features & ALL_FEATURES);
+	}
+	client = rig_open("pump/rate", EMSTAR_ACCESS_READ);
+	EXPECT_EQ(1, emstar_client_get_info(client)->connection);
+	emstar_client_close(client);
+	emstar_server_destroy(server);
+}
+
+TEST(a_name_outside_a_mount_has_no_features)
+{
+	uint64_t features = 1;
+
+	rig_mount();
+	EXPECT_EQ(-ENOTTY, emstar_mount_features(RIG_DIR "/elsewhere", &features));
+	EXPECT_EQ(0, features);
+	EXPECT_EQ(-EINVAL, emstar_mount_features("", &features));
+}
+
+TEST(a_missing_feature_is_named_and_is_not_used)
+{
+	struct emstar_server *server;
+
+	rig_mount();
+	emstar_log_set_sink(keep_log, NULL);
+	emstar_server_destroy(create_setting("new"));
+	EXPECT_EQ(1, lines_ioctls);
+	EXPECT_STREQ("", logged);
+
+	hidden_features = EMSTAR_FEATURE_LINES;
+	server = create_setting("old");
+	EXPECT_EQ(1, lines_ioctls);
+	EXPECT_STREQ(
+		"the loaded emstar.ko lacks EMSTAR_FEATURE_LINES; load the one of this release",
+		logged);
+	EXPECT_EQ(-EOPNOTSUPP,
+		  emstar_feature_check(emstar_server_get_fd(server), EMSTAR_FEATURE_LINES));
+	EXPECT_EQ(0, emstar_feature_check(emstar_server_get_fd(server), EMSTAR_FEATURE_USAGE));
+	emstar_server_destroy(server);
+}
+
+TEST_HARNESS_MAIN
