@@ -11,7 +11,7 @@
 
 #include "base/list.h"
 #include "loop/kind.h"
-#include "mqtt/dialer.h"
+#include "mqtt/connector.h"
 
 #define EMSTAR_MQTT_MAX_PROPERTIES 64
 

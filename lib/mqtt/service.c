@@ -6,7 +6,7 @@
 
 #include "base/opts.h"
 #include "mqtt/core.h"
-#include "mqtt/ledger.h"
+#include "mqtt/duplicate_filter.h"
 #include "mqtt/wire.h"
 
 #define MAX_REPLY_WAIT EMSTAR_SEC(60)

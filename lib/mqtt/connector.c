@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 #include "base/thread.h"
-#include "mqtt/dialer.h"
+#include "mqtt/connector.h"
 
 #define PENDING 1 /* in place of an error */
 #define POLL_MS 100

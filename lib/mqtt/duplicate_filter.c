@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mqtt/ledger.h"
+#include "mqtt/duplicate_filter.h"
 
 #define MAX_AGE EMSTAR_SEC(60)
 #define MAX_ANSWERED 16384
