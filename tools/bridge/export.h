@@ -7,7 +7,7 @@
 
 #include "bridge.h"
 #include "catalogue.h"
-#include "roster.h"
+#include "string_map.h"
 
 /* One connection to an exported device. It is closed while it has no client. */
 struct tap {

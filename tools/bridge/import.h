@@ -7,7 +7,7 @@
 
 #include "bridge.h"
 #include "catalogue.h"
-#include "roster.h"
+#include "string_map.h"
 
 /* A value or a record, as its message has it */
 struct update {

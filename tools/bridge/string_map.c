@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/alloc.h"
-#include "roster.h"
+#include "string_map.h"
 
 static int compare(const void *left, const void *right)
 {
