@@ -19,44 +19,44 @@ static bool has_room(struct emstar_board *board)
 	       count_live(board) < board->opts.max_tasks;
 }
 
-bool emstar_room_is_unused(const struct emstar_board *board)
+bool emstar_admission_is_empty(const struct emstar_board *board)
 {
-	return board->settled == board->admitted && !board->nr_backlog;
+	return board->retired == board->admitted && !board->nr_backlog;
 }
 
 /* Returns 0 if a task may enter now, 1 if it must wait, or -EAGAIN. */
-int emstar_room_check(struct emstar_board *board, unsigned int flags)
+int emstar_admission_check(struct emstar_board *board, unsigned int flags)
 {
-	emstar_room_refill(board);
+	emstar_admission_refill(board);
 	if (!board->nr_backlog && has_room(board))
 		return 0;
 	return flags & EMSTAR_TASK_BACKLOG && board->nr_backlog < board->opts.backlog ? 1 : -EAGAIN;
 }
 
-void emstar_room_enter(struct emstar_board *board, struct emstar_ticket *ticket, bool waits)
+void emstar_admission_add(struct emstar_board *board, struct emstar_task_spec *spec, bool waits)
 {
-	ticket->in_backlog = waits;
+	spec->in_backlog = waits;
 	if (waits) {
-		emstar_list_append(&board->backlog, &ticket->link);
+		emstar_list_append(&board->backlog, &spec->link);
 		board->nr_backlog++;
 	} else {
 		board->admitted++;
-		emstar_mail_ticket(board, ticket);
+		emstar_wakeup_queue_spec(board, spec);
 	}
 }
 
 /* Let a ticket in from the backlog, whether or not there is room. */
-void emstar_room_hurry(struct emstar_board *board, struct emstar_ticket *ticket)
+void emstar_admission_force(struct emstar_board *board, struct emstar_task_spec *spec)
 {
-	emstar_list_remove(&ticket->link);
+	emstar_list_remove(&spec->link);
 	board->nr_backlog--;
-	emstar_room_enter(board, ticket, false);
+	emstar_admission_add(board, spec, false);
 }
 
-void emstar_room_refill(struct emstar_board *board)
+void emstar_admission_refill(struct emstar_board *board)
 {
 	while (board->nr_backlog && (board->killed || has_room(board)))
-		emstar_room_hurry(board, emstar_ticket_of(board->backlog.next));
+		emstar_admission_force(board, emstar_spec_of(board->backlog.next));
 }
 
 size_t emstar_board_count(struct emstar_board *board)

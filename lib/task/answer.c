@@ -53,7 +53,7 @@ int emstar_task_answer(struct emstar_board *board, const struct emstar_task_opts
 	opts.len = msg->len;
 	opts.cont = (struct emstar_cont){ .fn = on_result, .me = msg->label, .data = event };
 	opts.loop = emstar_event_get_loop(event);
-	err = emstar_ticket_issue(board, &opts, 0, you);
+	err = emstar_spec_submit(board, &opts, 0, you);
 	if (err)
 		return err;
 	/* The result comes through this loop, so not before the handler has returned. */

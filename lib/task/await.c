@@ -48,7 +48,7 @@ static void fulfil(struct emstar_label me, struct emstar_label you,
 		expectation->result = result;
 		expectation->value = value;
 		expectation->done = true;
-		emstar_mail_poke(expectation->task);
+		emstar_wakeup_queue_task(expectation->task);
 		value = NULL;
 	}
 	pthread_mutex_unlock(&board->lock);
@@ -168,39 +168,39 @@ int emstar_task_await(struct emstar_task *task, struct emstar_label me, int64_t 
 		return emstar_task_fail(result, -EPERM);
 	expectation = find(task, me);
 	if (!expectation)
-		return emstar_task_fail(result, emstar_task_check(task) ?: -ESTALE);
+		return emstar_task_fail(result, emstar_task_check_cancel(task) ?: -ESTALE);
 	return await(expectation, emstar_task_deadline(timeout), result);
 }
 
 /* The child may be using its parent's stack, so not even a kill ends this wait. */
-static void outlast_child(struct emstar_expectation *expectation, struct emstar_label child)
+static void wait_for_child(struct emstar_expectation *expectation, struct emstar_label child)
 {
 	struct emstar_task *task = expectation->task;
 
 	while (!expectation->done) {
-		if (emstar_task_has_notice(task))
+		if (emstar_task_cancel_is_pending(task))
 			emstar_task_cancel(task->executor->board, child);
 		emstar_task_suspend(task);
 	}
 }
 
-static int issue_child(struct emstar_task *task, struct emstar_task_opts *opts,
-		       struct emstar_label *child)
+static int submit_child(struct emstar_task *task, struct emstar_task_opts *opts,
+			struct emstar_label *child)
 {
 	int err;
 
 	if (!emstar_task_is_current(task))
 		return -EPERM;
-	if (emstar_task_has_notice(task))
+	if (emstar_task_cancel_is_pending(task))
 		return -ECANCELED;
 	if (opts->cont.fn || opts->loop)
 		return -EINVAL;
-	if (task->ticket->depth + 1 >= MAX_DEPTH)
+	if (task->spec->depth + 1 >= MAX_DEPTH)
 		return -ELOOP;
 	err = emstar_task_expect(task, &opts->cont);
 	if (err)
 		return err;
-	err = emstar_ticket_issue(task->executor->board, opts, task->ticket->depth + 1, child);
+	err = emstar_spec_submit(task->executor->board, opts, task->spec->depth + 1, child);
 	if (err)
 		emstar_task_forget(task, opts->cont.me);
 	return err;
@@ -217,17 +217,17 @@ int emstar_task_run(struct emstar_task *task, const struct emstar_task_opts *giv
 
 	err = emstar_opts_read(&opts, given);
 	if (!err) {
-		err = issue_child(task, &opts, &child);
+		err = submit_child(task, &opts, &child);
 		/* The caller cannot be left to do this, since the check below may not return. */
 		if (err && opts.destroy)
 			opts.destroy(opts.arg);
 	}
 	if (err && emstar_task_is_current(task))
-		err = emstar_task_check(task) ?: err;
+		err = emstar_task_check_cancel(task) ?: err;
 	if (err)
 		return emstar_task_fail(result, err);
 
 	expectation = emstar_container_of(task->expected.prev, struct emstar_expectation, link);
-	outlast_child(expectation, child);
+	wait_for_child(expectation, child);
 	return await(expectation, EMSTAR_FOREVER, result);
 }

@@ -35,13 +35,13 @@ static void board_release(struct emstar_board *board)
 	for (unsigned int i = 0; i < board->nr_executors; i++)
 		emstar_executor_clear(&board->executors[i]);
 	emstar_history_clear(&board->functions);
-	emstar_labels_free(board->tickets);
+	emstar_labels_free(board->specs);
 	emstar_labels_free(board->expectations);
 	emstar_labels_free(board->messages);
 	emstar_labels_free(board->requests);
 	tdestroy(board->registry, free);
 	emstar_pool_clear(&board->pool);
-	pthread_cond_destroy(&board->quiet);
+	pthread_cond_destroy(&board->became_empty);
 	free(board);
 }
 
@@ -49,12 +49,12 @@ static int board_init(struct emstar_board *board)
 {
 	board->forks = emstar_forks;
 	board->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-	board->life = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	board->quiet = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-	board->pool.size = sizeof(struct emstar_ticket);
+	board->threads_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	board->became_empty = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	board->pool.size = sizeof(struct emstar_task_spec);
 	emstar_list_init(&board->spare);
 	emstar_list_init(&board->backlog);
-	if (emstar_labels_new(&board->tickets) || emstar_labels_new(&board->expectations) ||
+	if (emstar_labels_new(&board->specs) || emstar_labels_new(&board->expectations) ||
 	    emstar_labels_new(&board->messages) || emstar_labels_new(&board->requests))
 		return -ENOMEM;
 
@@ -168,9 +168,9 @@ int emstar_board_start(struct emstar_board *board)
 		return err;
 	if (board->killed || is_own_thread(board))
 		return board->killed ? -ESHUTDOWN : -EALREADY;
-	pthread_mutex_lock(&board->life);
+	pthread_mutex_lock(&board->threads_lock);
 	err = board->has_threads ? -EALREADY : start_threads(board);
-	pthread_mutex_unlock(&board->life);
+	pthread_mutex_unlock(&board->threads_lock);
 	return err;
 }
 
@@ -184,9 +184,9 @@ int emstar_board_wait_idle(struct emstar_board *board, int64_t timeout)
 	if (is_own_thread(board))
 		return -EDEADLK;
 	pthread_mutex_lock(&board->lock);
-	while (!emstar_room_is_unused(board) && !err)
-		err = emstar_thread_wait(&board->quiet, &board->lock, deadline);
-	err = emstar_room_is_unused(board) ? 0 : -ETIMEDOUT;
+	while (!emstar_admission_is_empty(board) && !err)
+		err = emstar_thread_wait(&board->became_empty, &board->lock, deadline);
+	err = emstar_admission_is_empty(board) ? 0 : -ETIMEDOUT;
 	pthread_mutex_unlock(&board->lock);
 	return err;
 }
@@ -198,8 +198,8 @@ static void end_executors(struct emstar_board *board)
 		emstar_board_wait_idle(board, EMSTAR_FOREVER);
 
 	pthread_mutex_lock(&board->lock);
-	board->dismissed = true;
-	emstar_mail_alert_all(board);
+	board->exiting = true;
+	emstar_wakeup_all(board);
 	pthread_mutex_unlock(&board->lock);
 
 	if (board->has_threads)
@@ -216,17 +216,17 @@ void emstar_board_kill(struct emstar_board *board)
 	pthread_mutex_lock(&board->lock);
 	if (!board->killed) {
 		board->killed = true;
-		emstar_room_refill(board);
-		emstar_mail_alert_all(board);
+		emstar_admission_refill(board);
+		emstar_wakeup_all(board);
 	}
 	pthread_mutex_unlock(&board->lock);
 	if (is_own_thread(board))
 		return;
 
-	pthread_mutex_lock(&board->life);
-	if (!board->dismissed)
+	pthread_mutex_lock(&board->threads_lock);
+	if (!board->exiting)
 		end_executors(board);
-	pthread_mutex_unlock(&board->life);
+	pthread_mutex_unlock(&board->threads_lock);
 }
 
 void emstar_board_free(struct emstar_board *board)

@@ -5,9 +5,9 @@
 #include "base/sanitizer.h"
 
 /* ThreadSanitizer would see the call begin in one fiber and return in another. */
-static inline __attribute__((always_inline)) void depart(struct emstar_context_side *from,
-							 struct emstar_context_side *to,
-							 void **fake_stack)
+static inline __attribute__((always_inline)) void start_switch(struct emstar_context_side *from,
+							       struct emstar_context_side *to,
+							       void **fake_stack)
 {
 	if (__sanitizer_start_switch_fiber)
 		__sanitizer_start_switch_fiber(fake_stack, to->base, to->size);
@@ -18,23 +18,24 @@ static inline __attribute__((always_inline)) void depart(struct emstar_context_s
 	emstar_switch(&from->registers, &to->registers);
 }
 
-static void arrive(struct emstar_context_side *here, struct emstar_context_side *from)
+static void finish_switch(struct emstar_context_side *here, struct emstar_context_side *from)
 {
 	if (__sanitizer_finish_switch_fiber)
 		__sanitizer_finish_switch_fiber(here->fake_stack, &from->base, &from->size);
 }
 
-void emstar_context_cross(struct emstar_context_side *from, struct emstar_context_side *to)
+void emstar_context_switch_sanitized(struct emstar_context_side *from,
+				     struct emstar_context_side *to)
 {
-	depart(from, to, &from->fake_stack);
-	arrive(from, to);
+	start_switch(from, to, &from->fake_stack);
+	finish_switch(from, to);
 }
 
 static void start(void *arg)
 {
 	struct emstar_context *context = arg;
 
-	arrive(&context->inner, &context->outer);
+	finish_switch(&context->inner, &context->outer);
 	context->fn(context);
 }
 
@@ -54,8 +55,8 @@ void emstar_context_init(struct emstar_context *context, void *base, size_t size
 void emstar_context_exit(struct emstar_context *context)
 {
 	if (__sanitizer_start_switch_fiber)
-		emstar_context_cross(&context->inner, &context->outer);
-	depart(&context->inner, &context->outer, NULL);
+		emstar_context_switch_sanitized(&context->inner, &context->outer);
+	start_switch(&context->inner, &context->outer, NULL);
 	__builtin_unreachable();
 }
 
@@ -63,7 +64,7 @@ void emstar_context_exit(struct emstar_context *context)
 void emstar_context_clear(struct emstar_context *context)
 {
 	if (__sanitizer_start_switch_fiber)
-		emstar_context_cross(&context->outer, &context->inner);
+		emstar_context_switch_sanitized(&context->outer, &context->inner);
 	if (__asan_unpoison_memory_region)
 		__asan_unpoison_memory_region(context->inner.base, context->inner.size);
 	if (__tsan_destroy_fiber)

@@ -27,12 +27,13 @@ void emstar_context_init(struct emstar_context *context, void *base, size_t size
 			 void (*fn)(struct emstar_context *context));
 _Noreturn void emstar_context_exit(struct emstar_context *context);
 void emstar_context_clear(struct emstar_context *context);
-void emstar_context_cross(struct emstar_context_side *from, struct emstar_context_side *to);
+void emstar_context_switch_sanitized(struct emstar_context_side *from,
+				     struct emstar_context_side *to);
 
 static inline void emstar_context_resume(struct emstar_context *context)
 {
 	if (context->sanitized)
-		emstar_context_cross(&context->outer, &context->inner);
+		emstar_context_switch_sanitized(&context->outer, &context->inner);
 	else
 		emstar_switch(&context->outer.registers, &context->inner.registers);
 }
@@ -40,7 +41,7 @@ static inline void emstar_context_resume(struct emstar_context *context)
 static inline void emstar_context_suspend(struct emstar_context *context)
 {
 	if (context->sanitized)
-		emstar_context_cross(&context->inner, &context->outer);
+		emstar_context_switch_sanitized(&context->inner, &context->outer);
 	else
 		emstar_switch(&context->inner.registers, &context->outer.registers);
 }

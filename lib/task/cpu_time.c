@@ -11,49 +11,49 @@ static int64_t cpu_now(void)
 	return EMSTAR_SEC(now.tv_sec) + now.tv_nsec;
 }
 
-static void charge(struct emstar_meter *meter)
+static void charge(struct emstar_cpu_time *cpu)
 {
-	struct emstar_tally *tally = meter->current;
+	struct emstar_counters *counters = cpu->current;
 	int64_t now = emstar_now();
 
 	/* Time must pass, even on a coarse clock. */
-	if (now <= meter->since)
-		now = meter->since + 1;
-	if (!tally->took) {
-		tally->next = meter->charged;
-		meter->charged = tally;
+	if (now <= cpu->since)
+		now = cpu->since + 1;
+	if (!counters->took) {
+		counters->next = cpu->charged;
+		cpu->charged = counters;
 	}
-	tally->took += now - meter->since;
-	meter->since = now;
+	counters->took += now - cpu->since;
+	cpu->since = now;
 }
 
-void emstar_meter_change(struct emstar_meter *meter, struct emstar_tally *tally)
+void emstar_cpu_time_switch(struct emstar_cpu_time *cpu, struct emstar_counters *counters)
 {
-	if (meter->current) {
-		charge(meter);
+	if (cpu->current) {
+		charge(cpu);
 	} else {
-		meter->cpu_began = cpu_now();
-		meter->began = emstar_now();
-		meter->since = meter->began;
+		cpu->cpu_began = cpu_now();
+		cpu->began = emstar_now();
+		cpu->since = cpu->began;
 	}
-	meter->current = tally;
+	cpu->current = counters;
 }
 
-int64_t emstar_meter_stop(struct emstar_meter *meter)
+int64_t emstar_cpu_time_end_batch(struct emstar_cpu_time *cpu)
 {
 	int64_t took;
 	double load;
 
-	if (!meter->current)
+	if (!cpu->current)
 		return 0;
-	charge(meter);
-	took = meter->since - meter->began;
-	load = (double)(cpu_now() - meter->cpu_began) / (double)took;
-	for (struct emstar_tally *tally = meter->charged; tally; tally = tally->next) {
-		emstar_tally_add(&tally->cpu_time, (uint64_t)((double)tally->took * load));
-		tally->took = 0;
+	charge(cpu);
+	took = cpu->since - cpu->began;
+	load = (double)(cpu_now() - cpu->cpu_began) / (double)took;
+	for (struct emstar_counters *counters = cpu->charged; counters; counters = counters->next) {
+		emstar_counter_add(&counters->cpu_time, (uint64_t)((double)counters->took * load));
+		counters->took = 0;
 	}
-	meter->current = NULL;
-	meter->charged = NULL;
+	cpu->current = NULL;
+	cpu->charged = NULL;
 	return took;
 }

@@ -21,9 +21,9 @@ struct emstar_client_of_task {
 	struct emstar_event *self, *event; /* the second is a call or a watch */
 
 	/* A watch's values are copied, since the task may keep one across other waits. */
-	struct emstar_value newest, lent;
+	struct emstar_value newest, returned;
 	int error; /* why there is no newer value, or 0 */
-	atomic_bool has_news; /* a value or an error that the task has not had */
+	atomic_bool has_update; /* a value or an error that the task has not had */
 };
 
 static void forget_value(struct emstar_value *value)
@@ -32,11 +32,11 @@ static void forget_value(struct emstar_value *value)
 	value->data = NULL;
 }
 
-static void tell(struct emstar_client_of_task *client, int error)
+static void note_update(struct emstar_client_of_task *client, int error)
 {
 	client->error = error;
-	client->has_news = error || client->newest.data;
-	if (client->has_news)
+	client->has_update = error || client->newest.data;
+	if (client->has_update)
 		emstar_task_wake(client->key.task);
 }
 
@@ -48,7 +48,7 @@ static int on_value(struct emstar_event *watch, const struct emstar_value *value
 	forget_value(&client->newest);
 	client->newest = *value;
 	client->newest.data = copy ? memcpy(copy, value->data, value->len + 1) : NULL;
-	tell(client, copy ? 0 : -ENOMEM);
+	note_update(client, copy ? 0 : -ENOMEM);
 	return EMSTAR_RENEW;
 }
 
@@ -56,7 +56,7 @@ static int on_report(struct emstar_event *watch, const struct emstar_report *rep
 {
 	/* An errno cannot show the path of a cycle. */
 	emstar_log(report->error ? EMSTAR_LOG_ERROR : EMSTAR_LOG_DEBUG, "%s", report->message);
-	tell(data, report->error);
+	note_update(data, report->error);
 	return EMSTAR_RENEW;
 }
 
@@ -94,7 +94,7 @@ static void client_destroy(struct emstar_event *event, void *state)
 		at = &(*at)->next;
 	*at = client->next;
 	forget_value(&client->newest);
-	forget_value(&client->lent);
+	forget_value(&client->returned);
 	free((void *)client->key.name);
 	free((void *)client->key.type);
 }
@@ -117,7 +117,7 @@ static int get_client(const struct key *key, struct emstar_client_of_task **clie
 {
 	struct emstar_task *task = key->task;
 	struct emstar_event *scope;
-	int err = emstar_task_is_current(task) ? emstar_task_check(task) : -EPERM;
+	int err = emstar_task_is_current(task) ? emstar_task_check_cancel(task) : -EPERM;
 
 	if (err)
 		return err;
@@ -181,20 +181,20 @@ int emstar_task_watch(struct emstar_task *task, const char *name, const char *ty
 		return err;
 
 	/* An old refusal is no news: a task that tried again would spin, and starve the link. */
-	err = emstar_task_wait_for(task, &client->has_news, emstar_task_deadline(timeout));
+	err = emstar_task_wait_for(task, &client->has_update, emstar_task_deadline(timeout));
 	if (err)
 		return err == -ETIMEDOUT && client->error ? client->error : err;
 	if (!client->newest.data) {
-		client->has_news = false;
+		client->has_update = false;
 		err = client->error;
 		/* A watch gives each value once, so the next try needs a new one. */
 		if (err == -ENOMEM)
 			emstar_event_destroy(client->self);
 		return err;
 	}
-	forget_value(&client->lent);
-	*value = client->lent = client->newest;
+	forget_value(&client->returned);
+	*value = client->returned = client->newest;
 	client->newest.data = NULL;
-	client->has_news = client->error;
+	client->has_update = client->error;
 	return 0;
 }

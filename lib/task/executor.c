@@ -14,15 +14,15 @@
 #define BATCH_TIME EMSTAR_US(100)
 #define MAX_BATCH 4096
 
-enum outlook {
+enum executor_state {
 	BUSY,
 	IDLE,
-	DISMISSED
+	EXITING
 };
 
 _Thread_local struct emstar_executor *emstar_this_executor;
 
-static int on_bell(struct emstar_event *bell, void *data)
+static int on_notify(struct emstar_event *notify, void *data)
 {
 	return EMSTAR_RENEW;
 }
@@ -33,19 +33,19 @@ int emstar_executor_init(struct emstar_executor *executor)
 
 	emstar_list_init(&executor->ready);
 	emstar_list_init(&executor->started);
-	emstar_list_init(&executor->spent);
-	emstar_list_init(&executor->fresh);
+	emstar_list_init(&executor->finished);
+	emstar_list_init(&executor->stealable);
 	emstar_list_init(&executor->new_priority);
 	emstar_list_init(&executor->new_primary);
 	emstar_list_init(&executor->new_secondary);
-	emstar_list_init(&executor->pokes);
+	emstar_list_init(&executor->to_wake);
 	emstar_stacks_init(&executor->stacks, opts->stack_size);
-	executor->fresh_lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+	executor->steal_lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	executor->batch = 1;
 
 	return emstar_loop_new(EMSTAR_OPTS(loop, .backend = opts->backend), &executor->loop) ?:
-		       emstar_notify_add(executor->loop, EMSTAR_OPTS(notify, .handler = on_bell),
-					 &executor->bell);
+		       emstar_notify_add(executor->loop, EMSTAR_OPTS(notify, .handler = on_notify),
+					 &executor->notify);
 }
 
 void emstar_executor_clear(struct emstar_executor *executor)
@@ -63,38 +63,37 @@ static bool is_set(const atomic_bool *flag)
 }
 
 /* It goes behind any task that it has started, or from the head behind any newer priority task. */
-static void requeue(struct emstar_executor *executor, struct emstar_ticket *ticket)
+static void requeue(struct emstar_executor *executor, struct emstar_task_spec *spec)
 {
-	bool to_head = ticket->queue == EMSTAR_TASK_PRIORITY &&
-		       !(ticket->flags & EMSTAR_TASK_YIELD_TO_TAIL);
+	bool to_head = spec->queue == EMSTAR_TASK_PRIORITY &&
+		       !(spec->flags & EMSTAR_TASK_YIELD_TO_TAIL);
 
 	if (to_head)
-		emstar_list_prepend(&executor->ready, &ticket->link);
-	if (is_set(&executor->has_mail))
-		emstar_mail_collect(executor);
+		emstar_list_prepend(&executor->ready, &spec->link);
+	if (is_set(&executor->has_wakeups))
+		emstar_wakeup_collect(executor);
 	if (!to_head)
-		emstar_list_append(&executor->ready, &ticket->link);
+		emstar_list_append(&executor->ready, &spec->link);
 }
 
-static bool begin(struct emstar_executor *executor, struct emstar_ticket *ticket)
+static bool begin(struct emstar_executor *executor, struct emstar_task_spec *spec)
 {
 	struct emstar_buf *none = NULL;
-	int err = emstar_task_begin(executor, ticket);
+	int err = emstar_task_begin(executor, spec);
 
 	if (err)
-		emstar_ticket_close(executor, ticket, (struct emstar_result){ .error = err },
-				    &none);
+		emstar_spec_finish(executor, spec, (struct emstar_result){ .error = err }, &none);
 	return !err;
 }
 
-static void give_turn(struct emstar_executor *executor, struct emstar_ticket *ticket)
+static void give_turn(struct emstar_executor *executor, struct emstar_task_spec *spec)
 {
 	struct emstar_task *task;
 
-	emstar_meter_turn(&executor->meter, &ticket->function->tallies[executor->index]);
-	if (!ticket->task && !begin(executor, ticket))
+	emstar_cpu_time_begin_turn(&executor->cpu, &spec->function->counters[executor->index]);
+	if (!spec->task && !begin(executor, spec))
 		return;
-	task = ticket->task;
+	task = spec->task;
 	if (!task->stack->guarded && emstar_stack_guard(&executor->stacks, task->stack))
 		emstar_log(EMSTAR_LOG_ERROR,
 			   "a task's stack has no guard: the process has reached vm.max_map_count");
@@ -104,50 +103,52 @@ static void give_turn(struct emstar_executor *executor, struct emstar_ticket *ti
 	executor->current = NULL;
 
 	if (task->phase == EMSTAR_PHASE_READY)
-		requeue(executor, ticket);
+		requeue(executor, spec);
 	else if (task->phase != EMSTAR_PHASE_SUSPENDED)
 		emstar_task_end(task);
 }
 
 /* Its own are tried first. Only one is taken, since it could not be taken back. */
-static struct emstar_ticket *take_any_fresh(struct emstar_executor *executor)
+static struct emstar_task_spec *take_any_stealable(struct emstar_executor *executor)
 {
 	struct emstar_board *board = executor->board;
-	struct emstar_ticket *ticket = NULL;
+	struct emstar_task_spec *spec = NULL;
 
-	for (unsigned int i = 0; i < board->nr_executors && !ticket; i++) {
+	for (unsigned int i = 0; i < board->nr_executors && !spec; i++) {
 		struct emstar_executor *owner =
 			&board->executors[(executor->index + i) % board->nr_executors];
 
-		if (is_set(&owner->has_fresh))
-			ticket = emstar_mail_take_fresh(owner, true);
+		if (is_set(&owner->has_stealable))
+			spec = emstar_wakeup_take_stealable(owner, true);
 	}
-	return ticket;
+	return spec;
 }
 
 /* New tasks and started ones take turns, so that neither can starve the other. */
-static struct emstar_ticket *choose(struct emstar_executor *executor, bool first, bool *has_fresh)
+static struct emstar_task_spec *choose(struct emstar_executor *executor, bool first,
+				       bool *has_stealable)
 {
 	bool has_ready = !emstar_list_empty(&executor->ready);
 	struct emstar_list *link = executor->ready.next;
 
 	if (first && !has_ready) {
-		executor->favours_fresh = false;
-		return take_any_fresh(executor);
+		executor->prefers_stealable = false;
+		return take_any_stealable(executor);
 	}
-	if (*has_fresh && (executor->favours_fresh || !has_ready)) {
-		struct emstar_ticket *ticket = emstar_mail_take_fresh(executor, first || has_ready);
+	if (*has_stealable && (executor->prefers_stealable || !has_ready)) {
+		struct emstar_task_spec *spec = emstar_wakeup_take_stealable(executor,
+									     first || has_ready);
 
-		executor->favours_fresh = false;
-		*has_fresh = ticket;
-		if (ticket)
-			return ticket;
+		executor->prefers_stealable = false;
+		*has_stealable = spec;
+		if (spec)
+			return spec;
 	}
 	if (!has_ready)
 		return NULL;
-	executor->favours_fresh = true;
+	executor->prefers_stealable = true;
 	emstar_list_remove(link);
-	return emstar_ticket_of(link);
+	return emstar_spec_of(link);
 }
 
 static long coarse_tick(void)
@@ -160,51 +161,51 @@ static long coarse_tick(void)
 
 static void run_batch(struct emstar_executor *executor)
 {
-	bool has_fresh = is_set(&executor->has_fresh);
+	bool has_stealable = is_set(&executor->has_stealable);
 	long tick = coarse_tick();
 	int64_t turns = 0, took;
 
 	do {
-		struct emstar_ticket *ticket;
+		struct emstar_task_spec *spec;
 
 		if (!turns || is_set(&executor->urgent))
-			emstar_mail_collect(executor);
-		ticket = choose(executor, !turns, &has_fresh);
-		if (!ticket)
+			emstar_wakeup_collect(executor);
+		spec = choose(executor, !turns, &has_stealable);
+		if (!spec)
 			break;
-		give_turn(executor, ticket);
+		give_turn(executor, spec);
 	} while (++turns < executor->batch && coarse_tick() == tick);
 
-	took = emstar_meter_stop(&executor->meter);
+	took = emstar_cpu_time_end_batch(&executor->cpu);
 	if (took) {
 		turns = 1 + turns * BATCH_TIME / took;
 		executor->batch = turns < MAX_BATCH ? turns : MAX_BATCH;
 	}
 }
 
-static enum outlook settle(struct emstar_executor *executor, size_t ended)
+static enum executor_state end_batch(struct emstar_executor *executor, size_t ended)
 {
 	struct emstar_board *board = executor->board;
-	enum outlook outlook = BUSY;
+	enum executor_state state = BUSY;
 
 	pthread_mutex_lock(&board->lock);
-	emstar_list_splice(&executor->spent, &board->spare);
-	emstar_list_splice(&board->spare, &executor->spent);
-	board->settled += ended;
-	emstar_room_refill(board);
-	if (ended && emstar_room_is_unused(board))
-		pthread_cond_broadcast(&board->quiet);
-	if (emstar_list_empty(&executor->ready) && emstar_mail_rest(executor))
-		outlook = board->dismissed ? DISMISSED : IDLE;
+	emstar_list_splice(&executor->finished, &board->spare);
+	emstar_list_splice(&board->spare, &executor->finished);
+	board->retired += ended;
+	emstar_admission_refill(board);
+	if (ended && emstar_admission_is_empty(board))
+		pthread_cond_broadcast(&board->became_empty);
+	if (emstar_list_empty(&executor->ready) && emstar_wakeup_try_idle(executor))
+		state = board->exiting ? EXITING : IDLE;
 	pthread_mutex_unlock(&board->lock);
-	return outlook;
+	return state;
 }
 
 /* A board that never started is wound up by its killer, which may be another board's executor. */
 void emstar_executor_run(struct emstar_executor *executor)
 {
 	struct emstar_executor *outer = emstar_this_executor;
-	enum outlook outlook;
+	enum executor_state state;
 	int served = 0;
 
 	emstar_this_executor = executor;
@@ -212,10 +213,10 @@ void emstar_executor_run(struct emstar_executor *executor)
 		size_t ended = executor->ended;
 
 		run_batch(executor);
-		outlook = settle(executor, executor->ended - ended);
-		if (outlook == DISMISSED)
+		state = end_batch(executor, executor->ended - ended);
+		if (state == EXITING)
 			break;
-		served = emstar_loop_run_once(executor->loop, outlook == IDLE ? EMSTAR_FOREVER : 0);
+		served = emstar_loop_run_once(executor->loop, state == IDLE ? EMSTAR_FOREVER : 0);
 		emstar_loop_take_quit(executor->loop, NULL);
 	}
 	emstar_executor_clear(executor);

@@ -30,7 +30,7 @@ static struct emstar_function *add(struct emstar_board *board, emstar_task_fn fn
 {
 	struct emstar_functions *functions = &board->functions;
 	struct emstar_function *function, **all;
-	size_t size = sizeof(*function) + board->nr_executors * sizeof(function->tallies[0]);
+	size_t size = sizeof(*function) + board->nr_executors * sizeof(function->counters[0]);
 
 	all = reallocarray(functions->all, functions->count + 1, sizeof(struct emstar_function *));
 	if (!all)
@@ -49,8 +49,8 @@ static struct emstar_function *add(struct emstar_board *board, emstar_task_fn fn
 	return function;
 }
 
-struct emstar_function *emstar_history_enter(struct emstar_board *board, emstar_task_fn fn,
-					     const char *name)
+struct emstar_function *emstar_history_find_or_add(struct emstar_board *board, emstar_task_fn fn,
+						   const char *name)
 {
 	struct emstar_function *function = find(&board->functions, fn) ?: add(board, fn);
 
@@ -88,14 +88,14 @@ static int fill(const struct emstar_board *board, const struct emstar_function *
 	sum.fn = function->fn;
 	sum.name = atomic_load(&function->name) ?: "";
 	for (unsigned int i = 0; i < board->nr_executors; i++) {
-		const struct emstar_tally *tally = &function->tallies[i];
+		const struct emstar_counters *counters = &function->counters[i];
 
 		/* In this order, no more have completed than have run. */
-		sum.completions += tally->completions;
-		sum.runs += tally->runs;
-		sum.yields += tally->yields;
-		sum.waits += tally->waits;
-		sum.cpu_time += (int64_t)tally->cpu_time;
+		sum.completions += counters->completions;
+		sum.runs += counters->runs;
+		sum.yields += counters->yields;
+		sum.waits += counters->waits;
+		sum.cpu_time += (int64_t)counters->cpu_time;
 	}
 	memset(row, 0, sum.size);
 	*row = sum;

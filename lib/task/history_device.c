@@ -25,7 +25,7 @@ static void print(struct emstar_event *status, struct emstar_buf *buf, void *dat
 	emstar_buf_puts(buf, emstar_buf_data(history->shown));
 }
 
-static int look(struct emstar_event *timer, void *data)
+static int on_interval(struct emstar_event *timer, void *data)
 {
 	struct history *history = data;
 	struct emstar_buf *draft = history->draft;
@@ -56,7 +56,7 @@ static int history_init(struct emstar_event *event, void *state, const void *arg
 	err = emstar_timer_add(loop,
 			       EMSTAR_OPTS(timer, .event = { .parent = event },
 					   .interval = opts->interval ?: EMSTAR_SEC(1),
-					   .handler = look, .data = history),
+					   .handler = on_interval, .data = history),
 			       NULL);
 	if (err)
 		return err;

@@ -9,13 +9,13 @@
 
 #define SIGNAL_STACK_SIZE (64 * 1024)
 
-static struct sigaction before;
+static struct sigaction old_action;
 
 static void report(const struct emstar_task *task)
 {
 	const char *texts[] = {
 		"emstar: the stack of task ",
-		atomic_load(&task->ticket->function->name) ?: "(unnamed)",
+		atomic_load(&task->spec->function->name) ?: "(unnamed)",
 		" has overflowed: raise the board's stack_size\n",
 	};
 	struct iovec pieces[3];
@@ -34,15 +34,15 @@ static void on_fault(int signo, siginfo_t *info, void *context)
 	    (uintptr_t)task->stack->base - (uintptr_t)info->si_addr - 1 < EMSTAR_GUARD_SIZE)
 		report(task);
 
-	if (before.sa_handler == SIG_DFL || before.sa_handler == SIG_IGN) {
+	if (old_action.sa_handler == SIG_DFL || old_action.sa_handler == SIG_IGN) {
 		/* A fault happens again on return. */
-		sigaction(signo, &before, NULL);
+		sigaction(signo, &old_action, NULL);
 		if (!is_fault)
 			raise(signo);
-	} else if (before.sa_flags & SA_SIGINFO) {
-		before.sa_sigaction(signo, info, context);
+	} else if (old_action.sa_flags & SA_SIGINFO) {
+		old_action.sa_sigaction(signo, info, context);
 	} else {
-		before.sa_handler(signo);
+		old_action.sa_handler(signo);
 	}
 }
 
@@ -50,9 +50,10 @@ static void install(void)
 {
 	struct sigaction action = { .sa_sigaction = on_fault };
 
-	sigaction(SIGSEGV, NULL, &before);
-	action.sa_mask = before.sa_mask;
-	action.sa_flags = SA_SIGINFO | SA_ONSTACK | (before.sa_flags & (SA_RESETHAND | SA_NODEFER));
+	sigaction(SIGSEGV, NULL, &old_action);
+	action.sa_mask = old_action.sa_mask;
+	action.sa_flags = SA_SIGINFO | SA_ONSTACK |
+			  (old_action.sa_flags & (SA_RESETHAND | SA_NODEFER));
 	sigaction(SIGSEGV, &action, NULL);
 }
 

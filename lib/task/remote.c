@@ -5,49 +5,49 @@
 #include "base/opts.h"
 #include "task/remote.h"
 
-int emstar_crossing_enter(struct emstar_crossing *crossing, struct emstar_remote *remote,
-			  struct emstar_labels *labels)
+int emstar_remote_call_add(struct emstar_remote_call *call, struct emstar_remote *remote,
+			   struct emstar_labels *labels)
 {
-	int err = emstar_labels_add(labels, crossing, &crossing->label);
+	int err = emstar_labels_add(labels, call, &call->label);
 
 	if (err)
 		return err;
-	crossing->remote = remote;
-	emstar_list_init(&crossing->news);
-	emstar_list_append(&remote->crossings, &crossing->sibling);
+	call->remote = remote;
+	emstar_list_init(&call->pending);
+	emstar_list_append(&remote->calls, &call->sibling);
 	return 0;
 }
 
-void emstar_crossing_leave(struct emstar_crossing *crossing, struct emstar_labels *labels)
+void emstar_remote_call_remove(struct emstar_remote_call *call, struct emstar_labels *labels)
 {
-	emstar_labels_retire(labels, crossing->label);
-	emstar_list_remove(&crossing->sibling);
-	emstar_list_remove(&crossing->news);
+	emstar_labels_retire(labels, call->label);
+	emstar_list_remove(&call->sibling);
+	emstar_list_remove(&call->pending);
 }
 
 /* Have it served. A remote that has left its board is about to close it instead. */
-void emstar_crossing_post(struct emstar_crossing *crossing)
+void emstar_remote_call_schedule(struct emstar_remote_call *call)
 {
-	struct emstar_remote *remote = crossing->remote;
+	struct emstar_remote *remote = call->remote;
 
-	if (remote->opts.board->remote != remote || !emstar_list_empty(&crossing->news))
+	if (remote->opts.board->remote != remote || !emstar_list_empty(&call->pending))
 		return;
-	emstar_list_append(&remote->news, &crossing->news);
+	emstar_list_append(&remote->pending, &call->pending);
 	emstar_notify_raise(remote->notify);
 }
 
 static int on_deadline(struct emstar_event *timer, void *data)
 {
-	struct emstar_crossing *crossing = data;
+	struct emstar_remote_call *call = data;
 
-	crossing->ops->expire(crossing);
+	call->ops->expire(call);
 	return EMSTAR_DONE;
 }
 
 /* By an interval, since the loop's clock may be virtual. */
-int emstar_crossing_set_deadline(struct emstar_crossing *crossing, int64_t deadline)
+int emstar_remote_call_set_deadline(struct emstar_remote_call *call, int64_t deadline)
 {
-	struct emstar_event *event = crossing->remote->event;
+	struct emstar_event *event = call->remote->event;
 	int64_t left;
 
 	if (deadline == EMSTAR_FOREVER)
@@ -57,8 +57,8 @@ int emstar_crossing_set_deadline(struct emstar_crossing *crossing, int64_t deadl
 		return -ETIMEDOUT;
 	return emstar_timer_add(emstar_event_get_loop(event),
 				EMSTAR_OPTS(timer, .event.parent = event, .interval = left,
-					    .handler = on_deadline, .data = crossing),
-				&crossing->timer);
+					    .handler = on_deadline, .data = call),
+				&call->timer);
 }
 
 /* Returns NULL in a forked child, which must leave the board's lock alone. */
@@ -76,17 +76,17 @@ static struct emstar_list *take_first(struct emstar_board *board, struct emstar_
 }
 
 /* Only what has come so far, so that busy tasks cannot keep the loop here. */
-static int on_news(struct emstar_event *notify, void *data)
+static int on_pending(struct emstar_event *notify, void *data)
 {
 	struct emstar_remote *remote = data;
 	struct emstar_board *board = remote->opts.board;
 
 	pthread_mutex_lock(&board->lock);
-	emstar_list_splice(&remote->due, &remote->news);
+	emstar_list_splice(&remote->due, &remote->pending);
 	pthread_mutex_unlock(&board->lock);
 
 	while (emstar_event_is_alive(remote->event)) {
-		struct emstar_crossing *crossing;
+		struct emstar_remote_call *call;
 		struct emstar_list *link;
 
 		if (emstar_event_is_paused(remote->event))
@@ -94,8 +94,8 @@ static int on_news(struct emstar_event *notify, void *data)
 		link = take_first(board, &remote->due);
 		if (!link)
 			break;
-		crossing = emstar_container_of(link, struct emstar_crossing, news);
-		crossing->ops->serve(crossing);
+		call = emstar_container_of(link, struct emstar_remote_call, pending);
+		call->ops->serve(call);
 	}
 	return EMSTAR_RENEW;
 }
@@ -109,11 +109,11 @@ static int remote_init(struct emstar_event *event, void *state, const void *arg)
 
 	remote->event = event;
 	remote->opts = *opts;
-	emstar_list_init(&remote->crossings);
-	emstar_list_init(&remote->news);
+	emstar_list_init(&remote->calls);
+	emstar_list_init(&remote->pending);
 	emstar_list_init(&remote->due);
 	err = emstar_notify_add(emstar_event_get_loop(event),
-				EMSTAR_OPTS(notify, .event.parent = event, .handler = on_news,
+				EMSTAR_OPTS(notify, .event.parent = event, .handler = on_pending,
 					    .data = remote),
 				&remote->notify);
 	if (err)
@@ -146,11 +146,11 @@ static void remote_destroy(struct emstar_event *event, void *state)
 	struct emstar_remote *remote = state;
 	struct emstar_list *link;
 
-	while ((link = take_first(remote->opts.board, &remote->crossings))) {
-		struct emstar_crossing *crossing;
+	while ((link = take_first(remote->opts.board, &remote->calls))) {
+		struct emstar_remote_call *call;
 
-		crossing = emstar_container_of(link, struct emstar_crossing, sibling);
-		crossing->ops->close(crossing);
+		call = emstar_container_of(link, struct emstar_remote_call, sibling);
+		call->ops->close(call);
 	}
 }
 

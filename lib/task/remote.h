@@ -15,34 +15,34 @@ struct emstar_remote {
 	struct emstar_remote_opts opts;
 
 	/* Under the board's lock. */
-	struct emstar_list crossings;
-	struct emstar_list news, due; /* crossings to serve: in the next round, and in this */
+	struct emstar_list calls;
+	struct emstar_list pending, due; /* crossings to serve: in the next round, and in this */
 	size_t nr_messages, nr_requests;
 };
 
 /* A message or a request, on its way. */
-struct emstar_crossing {
-	const struct emstar_crossing_ops *ops;
+struct emstar_remote_call {
+	const struct emstar_remote_call_ops *ops;
 	struct emstar_remote *remote;
-	struct emstar_list sibling, news;
+	struct emstar_list sibling, pending;
 	struct emstar_label label;
 	struct emstar_cont cont;
 	struct emstar_event *timer;
 };
 
 /* These run in the remote's loop, with no lock. */
-struct emstar_crossing_ops {
-	void (*serve)(struct emstar_crossing *crossing);
-	void (*expire)(struct emstar_crossing *crossing);
-	void (*close)(struct emstar_crossing *crossing); /* the remote has ended: free it */
+struct emstar_remote_call_ops {
+	void (*serve)(struct emstar_remote_call *call);
+	void (*expire)(struct emstar_remote_call *call);
+	void (*close)(struct emstar_remote_call *call); /* the remote has ended: free it */
 };
 
 /* remote.c: the first three need the board's lock */
-int emstar_crossing_enter(struct emstar_crossing *crossing, struct emstar_remote *remote,
-			  struct emstar_labels *labels);
-void emstar_crossing_leave(struct emstar_crossing *crossing, struct emstar_labels *labels);
-void emstar_crossing_post(struct emstar_crossing *crossing);
-int emstar_crossing_set_deadline(struct emstar_crossing *crossing, int64_t deadline);
+int emstar_remote_call_add(struct emstar_remote_call *call, struct emstar_remote *remote,
+			   struct emstar_labels *labels);
+void emstar_remote_call_remove(struct emstar_remote_call *call, struct emstar_labels *labels);
+void emstar_remote_call_schedule(struct emstar_remote_call *call);
+int emstar_remote_call_set_deadline(struct emstar_remote_call *call, int64_t deadline);
 int emstar_remote_get(const struct emstar_event *event, struct emstar_remote **remote);
 
 /* remote_registry.c */

@@ -8,7 +8,7 @@
 #include "task/remote.h"
 
 struct message {
-	struct emstar_crossing crossing;
+	struct emstar_remote_call call;
 	struct emstar_remote_msg msg;
 	struct emstar_label you; /* the adapter's */
 	bool sent, withdrawn; /* set under the board's lock */
@@ -17,27 +17,27 @@ struct message {
 };
 
 /* A task's interest in its message: a part of its scope, so that it ends however the task does. */
-struct interest {
+struct pending_ask {
 	struct emstar_board *board;
 	struct emstar_label label;
 };
 
-#define to_message(ptr) emstar_container_of(ptr, struct message, crossing)
+#define to_message(ptr) emstar_container_of(ptr, struct message, call)
 
 static void finish(struct message *message, struct emstar_result result, bool cancel)
 {
-	struct emstar_remote *remote = message->crossing.remote;
+	struct emstar_remote *remote = message->call.remote;
 	struct emstar_board *board = remote->opts.board;
-	struct emstar_cont cont = message->crossing.cont;
+	struct emstar_cont cont = message->call.cont;
 	struct emstar_label you = message->you;
 	struct emstar_event *event = remote->event;
 
 	pthread_mutex_lock(&board->lock);
-	emstar_crossing_leave(&message->crossing, board->messages);
+	emstar_remote_call_remove(&message->call, board->messages);
 	remote->nr_messages--;
 	pthread_mutex_unlock(&board->lock);
 
-	emstar_event_destroy(message->crossing.timer);
+	emstar_event_destroy(message->call.timer);
 	cancel = cancel && !message->sending && remote->opts.cancel;
 	message->finished = true;
 	if (!message->sending)
@@ -63,27 +63,27 @@ static void on_response(struct emstar_label me, struct emstar_label you,
 {
 	struct emstar_result result = *given;
 	struct emstar_board *board = data;
-	struct emstar_crossing *crossing;
+	struct emstar_remote_call *call;
 
 	if (result.flags & EMSTAR_RESULT_PROGRESS || emstar_board_check(board))
 		return;
 	pthread_mutex_lock(&board->lock);
-	crossing = emstar_labels_get(board->messages, me);
+	call = emstar_labels_get(board->messages, me);
 	pthread_mutex_unlock(&board->lock);
-	if (!crossing)
+	if (!call)
 		return;
 
 	if (result.len > board->opts.max_size)
 		result = (struct emstar_result){ -EMSGSIZE, EMSTAR_RESULT_DELIVERED, "", 0 };
 	if (!result.error || result.flags & EMSTAR_RESULT_ANSWERED)
 		result.flags |= EMSTAR_RESULT_DELIVERED;
-	finish(to_message(crossing), result, false);
+	finish(to_message(call), result, false);
 }
 
-static void hand_over(struct message *message)
+static void send_to_adapter(struct message *message)
 {
-	struct emstar_remote *remote = message->crossing.remote;
-	struct emstar_cont cont = { on_response, message->crossing.label, remote->opts.board };
+	struct emstar_remote *remote = message->call.remote;
+	struct emstar_cont cont = { on_response, message->call.label, remote->opts.board };
 	int err;
 
 	message->sending = true;
@@ -97,11 +97,11 @@ static void hand_over(struct message *message)
 }
 
 /* It is served when it is new, and again if it is withdrawn. */
-static void message_serve(struct emstar_crossing *crossing)
+static void message_serve(struct emstar_remote_call *call)
 {
-	struct emstar_board *board = crossing->remote->opts.board;
-	struct message *message = to_message(crossing);
-	int err = message->sent ? 0 : emstar_crossing_set_deadline(crossing, message->msg.deadline);
+	struct emstar_board *board = call->remote->opts.board;
+	struct message *message = to_message(call);
+	int err = message->sent ? 0 : emstar_remote_call_set_deadline(call, message->msg.deadline);
 
 	pthread_mutex_lock(&board->lock);
 	if (message->withdrawn)
@@ -111,20 +111,20 @@ static void message_serve(struct emstar_crossing *crossing)
 	if (err)
 		give_up(message, err);
 	else
-		hand_over(message);
+		send_to_adapter(message);
 }
 
-static void message_expire(struct emstar_crossing *crossing)
+static void message_expire(struct emstar_remote_call *call)
 {
-	give_up(to_message(crossing), -ETIMEDOUT);
+	give_up(to_message(call), -ETIMEDOUT);
 }
 
-static void message_close(struct emstar_crossing *crossing)
+static void message_close(struct emstar_remote_call *call)
 {
-	give_up(to_message(crossing), -ENOTCONN);
+	give_up(to_message(call), -ENOTCONN);
 }
 
-static const struct emstar_crossing_ops message_ops = {
+static const struct emstar_remote_call_ops message_ops = {
 	.serve = message_serve,
 	.expire = message_expire,
 	.close = message_close,
@@ -139,12 +139,12 @@ static int enqueue(struct emstar_board *board, struct message *message, struct e
 		return -ENOTCONN;
 	if (remote->nr_messages >= remote->opts.capacity)
 		return -EAGAIN;
-	err = emstar_crossing_enter(&message->crossing, remote, board->messages);
+	err = emstar_remote_call_add(&message->call, remote, board->messages);
 	if (err)
 		return err;
 	remote->nr_messages++;
-	*label = message->crossing.label;
-	emstar_crossing_post(&message->crossing);
+	*label = message->call.label;
+	emstar_remote_call_schedule(&message->call);
 	return 0;
 }
 
@@ -164,7 +164,7 @@ static int submit(struct emstar_board *board, struct emstar_remote_msg msg, int6
 	if (!message)
 		return -ENOMEM;
 	*message = (struct message){
-		.crossing = { .ops = &message_ops, .cont = cont },
+		.call = { .ops = &message_ops, .cont = cont },
 		.msg = { message->value, msg.len, emstar_task_deadline(timeout), msg.flags },
 	};
 	*(char *)mempcpy(message->value, msg.data ?: "", msg.len) = '\0';
@@ -189,55 +189,55 @@ int emstar_task_tell(struct emstar_task *task, const void *value, size_t len, in
 }
 
 /* Returns whether the adapter may have had the message. */
-static bool withdraw(struct interest *interest)
+static bool withdraw(struct pending_ask *pending_ask)
 {
-	struct emstar_board *board = interest->board;
-	struct emstar_crossing *crossing;
+	struct emstar_board *board = pending_ask->board;
+	struct emstar_remote_call *call;
 	bool sent = true;
 
-	if (!interest->label.value)
+	if (!pending_ask->label.value)
 		return false;
 	pthread_mutex_lock(&board->lock);
-	crossing = emstar_labels_get(board->messages, interest->label);
-	if (crossing) {
-		to_message(crossing)->withdrawn = true;
-		sent = to_message(crossing)->sent;
-		emstar_crossing_post(crossing);
+	call = emstar_labels_get(board->messages, pending_ask->label);
+	if (call) {
+		to_message(call)->withdrawn = true;
+		sent = to_message(call)->sent;
+		emstar_remote_call_schedule(call);
 	}
 	pthread_mutex_unlock(&board->lock);
 	return sent;
 }
 
-static void interest_destroy(struct emstar_event *event, void *interest)
+static void pending_ask_destroy(struct emstar_event *event, void *pending_ask)
 {
-	withdraw(interest);
+	withdraw(pending_ask);
 }
 
-static const struct emstar_event_kind interest_kind = {
-	.size = sizeof(interest_kind),
+static const struct emstar_event_kind pending_ask_kind = {
+	.size = sizeof(pending_ask_kind),
 	.name = "ask",
-	.state_size = sizeof(struct interest),
-	.destroy = interest_destroy,
+	.state_size = sizeof(struct pending_ask),
+	.destroy = pending_ask_destroy,
 };
 
-static int ask(struct emstar_task *task, struct interest *interest, struct emstar_remote_msg msg,
-	       int64_t timeout, struct emstar_result *result)
+static int ask(struct emstar_task *task, struct pending_ask *pending_ask,
+	       struct emstar_remote_msg msg, int64_t timeout, struct emstar_result *result)
 {
 	struct emstar_cont cont;
 	int err = emstar_task_expect(task, &cont);
 
-	interest->board = task->executor->board;
+	pending_ask->board = task->executor->board;
 	if (!err)
-		err = submit(interest->board, msg, timeout, cont, &interest->label);
+		err = submit(pending_ask->board, msg, timeout, cont, &pending_ask->label);
 	if (err) {
 		emstar_task_forget(task, cont.me);
 		return emstar_task_fail(result, err);
 	}
 	err = emstar_task_await(task, cont.me, timeout, result);
 	/* With these, it may be the wait that has ended and not the message. */
-	if ((err == -ETIMEDOUT || err == -ECANCELED || err == -ENOMEM) && withdraw(interest))
+	if ((err == -ETIMEDOUT || err == -ECANCELED || err == -ENOMEM) && withdraw(pending_ask))
 		result->flags |= EMSTAR_RESULT_DELIVERED;
-	interest->label = EMSTAR_LABEL_NIL;
+	pending_ask->label = EMSTAR_LABEL_NIL;
 	return err;
 }
 
@@ -246,21 +246,21 @@ int emstar_task_ask(struct emstar_task *task, const void *value, size_t len, int
 {
 	struct emstar_remote_msg msg = { .data = value, .len = len };
 	struct emstar_event *scope = NULL, *event = NULL;
-	struct emstar_result unwanted;
+	struct emstar_result ignored;
 	EMSTAR_KEEP_ERRNO();
-	int err = emstar_task_is_current(task) ? emstar_task_check(task) : -EPERM;
+	int err = emstar_task_is_current(task) ? emstar_task_check_cancel(task) : -EPERM;
 
 	if (!err)
 		err = emstar_task_get_scope(task, &scope);
 	if (!err)
 		err = emstar_composite_add(task->executor->loop,
 					   EMSTAR_OPTS(composite, .event.parent = scope,
-						       .kind = &interest_kind),
+						       .kind = &pending_ask_kind),
 					   &event);
 	if (err)
 		return emstar_task_fail(result, err);
-	err = ask(task, emstar_composite_get_state(event, &interest_kind), msg, timeout,
-		  result ?: &unwanted);
+	err = ask(task, emstar_composite_get_state(event, &pending_ask_kind), msg, timeout,
+		  result ?: &ignored);
 	emstar_event_destroy(event);
 	return err;
 }

@@ -7,14 +7,14 @@
 #include "task/remote.h"
 
 struct request {
-	struct emstar_crossing crossing;
+	struct emstar_remote_call call;
 	struct emstar_label task;
 	bool expired; /* it has had its result, and stays only to be counted until its task ends */
 	struct emstar_result result; /* this and the next are set under the board's lock */
 	char *value;
 };
 
-#define to_request(ptr) emstar_container_of(ptr, struct request, crossing)
+#define to_request(ptr) emstar_container_of(ptr, struct request, call)
 
 /* This runs in an executor. */
 static void on_task_end(struct emstar_label me, struct emstar_label you,
@@ -23,7 +23,7 @@ static void on_task_end(struct emstar_label me, struct emstar_label you,
 	char *value = given->len ? malloc(given->len + 1) : NULL;
 	struct emstar_result result = *given;
 	struct emstar_board *board = data;
-	struct emstar_crossing *crossing;
+	struct emstar_remote_call *call;
 
 	if (value)
 		memcpy(value, given->data, given->len + 1);
@@ -32,93 +32,94 @@ static void on_task_end(struct emstar_label me, struct emstar_label you,
 	result.data = value ?: "";
 
 	pthread_mutex_lock(&board->lock);
-	crossing = emstar_labels_get(board->requests, me);
-	if (crossing) {
-		to_request(crossing)->result = result;
-		to_request(crossing)->value = value;
-		emstar_crossing_post(crossing);
+	call = emstar_labels_get(board->requests, me);
+	if (call) {
+		to_request(call)->result = result;
+		to_request(call)->value = value;
+		emstar_remote_call_schedule(call);
 	}
 	pthread_mutex_unlock(&board->lock);
-	if (!crossing)
+	if (!call)
 		free(value);
 }
 
-static void leave(struct request *request)
+static void remove_request(struct request *request)
 {
-	struct emstar_remote *remote = request->crossing.remote;
+	struct emstar_remote *remote = request->call.remote;
 	struct emstar_board *board = remote->opts.board;
 
 	pthread_mutex_lock(&board->lock);
-	emstar_crossing_leave(&request->crossing, board->requests);
+	emstar_remote_call_remove(&request->call, board->requests);
 	remote->nr_requests--;
 	pthread_mutex_unlock(&board->lock);
-	emstar_event_destroy(request->crossing.timer);
+	emstar_event_destroy(request->call.timer);
 }
 
-static void request_serve(struct emstar_crossing *crossing)
+static void request_serve(struct emstar_remote_call *call)
 {
-	struct request *request = to_request(crossing);
+	struct request *request = to_request(call);
 
-	leave(request);
+	remove_request(request);
 	if (!request->expired)
-		emstar_cont_call(crossing->cont, crossing->label, &request->result);
+		emstar_cont_call(call->cont, call->label, &request->result);
 	free(request->value);
 	free(request);
 }
 
 /* This does not wait for the task, whose executor may be held up for ever. */
-static void request_expire(struct emstar_crossing *crossing)
+static void request_expire(struct emstar_remote_call *call)
 {
 	static const struct emstar_result result = { -ETIMEDOUT, EMSTAR_RESULT_DELIVERED, "", 0 };
-	struct request *request = to_request(crossing);
+	struct request *request = to_request(call);
 
-	if (emstar_task_cancel(crossing->remote->opts.board, request->task) == -ESTALE)
+	if (emstar_task_cancel(call->remote->opts.board, request->task) == -ESTALE)
 		return;
 	request->expired = true;
-	emstar_cont_call(crossing->cont, crossing->label, &result);
+	emstar_cont_call(call->cont, call->label, &result);
 }
 
-static void request_close(struct emstar_crossing *crossing)
+static void request_close(struct emstar_remote_call *call)
 {
-	emstar_task_cancel(crossing->remote->opts.board, to_request(crossing)->task);
-	request_serve(crossing);
+	emstar_task_cancel(call->remote->opts.board, to_request(call)->task);
+	request_serve(call);
 }
 
-static const struct emstar_crossing_ops request_ops = {
+static const struct emstar_remote_call_ops request_ops = {
 	.serve = request_serve,
 	.expire = request_expire,
 	.close = request_close,
 };
 
 /* A cancelled task leaves the backlog at once, so that alone does not bound the requests. */
-static int enter(struct emstar_remote *remote, struct request *request)
+static int add_request(struct emstar_remote *remote, struct request *request)
 {
 	struct emstar_board *board = remote->opts.board;
-	size_t room = board->opts.max_tasks;
+	size_t max_tasks = board->opts.max_tasks;
 	int err = -EAGAIN;
 
 	pthread_mutex_lock(&board->lock);
-	if (remote->nr_requests < room || remote->nr_requests - room < board->opts.backlog)
-		err = emstar_crossing_enter(&request->crossing, remote, board->requests);
+	if (remote->nr_requests < max_tasks ||
+	    remote->nr_requests - max_tasks < board->opts.backlog)
+		err = emstar_remote_call_add(&request->call, remote, board->requests);
 	remote->nr_requests += !err;
 	pthread_mutex_unlock(&board->lock);
 	return err;
 }
 
-static int launch(struct request *request, const struct emstar_remote_start_opts *opts)
+static int start_task(struct request *request, const struct emstar_remote_start_opts *opts)
 {
-	struct emstar_board *board = request->crossing.remote->opts.board;
+	struct emstar_board *board = request->call.remote->opts.board;
 	struct emstar_task_opts task = {
 		.size = sizeof(task),
 		.request = opts->request,
 		.len = opts->len,
 		.flags = EMSTAR_TASK_BACKLOG,
-		.cont = { on_task_end, request->crossing.label, board },
+		.cont = { on_task_end, request->call.label, board },
 	};
 	int err = emstar_registry_find(board, opts->name, &task);
 
 	if (!err && opts->deadline)
-		err = emstar_crossing_set_deadline(&request->crossing, opts->deadline);
+		err = emstar_remote_call_set_deadline(&request->call, opts->deadline);
 	return err ?: emstar_task_start(board, &task, &request->task);
 }
 
@@ -142,27 +143,27 @@ int emstar_remote_start(struct emstar_event *event, const struct emstar_remote_s
 	if (!request)
 		return -ENOMEM;
 	*request = (struct request){
-		.crossing = { .ops = &request_ops, .cont = opts.cont },
+		.call = { .ops = &request_ops, .cont = opts.cont },
 		/* This stands if the remote ends before the task does. */
 		.result = { -ECANCELED, EMSTAR_RESULT_DELIVERED, "", 0 },
 	};
 
-	err = enter(remote, request);
+	err = add_request(remote, request);
 	if (!err) {
-		err = launch(request, &opts);
+		err = start_task(request, &opts);
 		if (err)
-			leave(request);
+			remove_request(request);
 	}
 	if (err)
 		free(request);
 	else if (you)
-		*you = request->crossing.label;
+		*you = request->call.label;
 	return err;
 }
 
 int emstar_remote_cancel(struct emstar_event *event, struct emstar_label you)
 {
-	struct emstar_crossing *crossing;
+	struct emstar_remote_call *call;
 	struct emstar_remote *remote;
 	struct emstar_board *board;
 	int err = emstar_remote_get(event, &remote);
@@ -171,11 +172,11 @@ int emstar_remote_cancel(struct emstar_event *event, struct emstar_label you)
 		return err;
 	board = remote->opts.board;
 	pthread_mutex_lock(&board->lock);
-	crossing = emstar_labels_get(board->requests, you);
-	if (!crossing || crossing->remote != remote || to_request(crossing)->expired)
+	call = emstar_labels_get(board->requests, you);
+	if (!call || call->remote != remote || to_request(call)->expired)
 		err = -ESTALE;
 	pthread_mutex_unlock(&board->lock);
 	if (err)
 		return err;
-	return emstar_task_cancel(board, to_request(crossing)->task) ? -EALREADY : 0;
+	return emstar_task_cancel(board, to_request(call)->task) ? -EALREADY : 0;
 }

@@ -5,66 +5,66 @@
 #include "loop/events/post.h"
 #include "task/core.h"
 
-static void unpack(void *data)
+static void complete(void *data)
 {
-	struct emstar_parcel *parcel = data;
+	struct emstar_result_slot *slot = data;
 
-	emstar_cont_call(parcel->cont, parcel->label, &parcel->result);
-	emstar_buf_free(parcel->reply);
-	free(parcel);
+	emstar_cont_call(slot->cont, slot->label, &slot->result);
+	emstar_buf_free(slot->reply);
+	free(slot);
 }
 
-static void arrive(struct emstar_loop *loop, void *parcel)
+static void on_post(struct emstar_loop *loop, void *slot)
 {
-	unpack(parcel);
+	complete(slot);
 }
 
-int emstar_parcel_new(const struct emstar_task_opts *opts, struct emstar_parcel **parcelp)
+int emstar_result_slot_new(const struct emstar_task_opts *opts, struct emstar_result_slot **slotp)
 {
-	struct emstar_parcel *parcel = malloc(sizeof(*parcel) + opts->len + 1);
+	struct emstar_result_slot *slot = malloc(sizeof(*slot) + opts->len + 1);
 	int err = 0;
 
-	if (!parcel)
+	if (!slot)
 		return -ENOMEM;
-	*parcel = (struct emstar_parcel){ .cont = opts->cont, .len = opts->len };
+	*slot = (struct emstar_result_slot){ .cont = opts->cont, .len = opts->len };
 	if (opts->len)
-		memcpy(parcel->request, opts->request, opts->len);
-	((char *)parcel->request)[opts->len] = '\0';
+		memcpy(slot->request, opts->request, opts->len);
+	((char *)slot->request)[opts->len] = '\0';
 
 	if (opts->loop && opts->cont.fn)
 		err = emstar_post_prepare(opts->loop,
-					  EMSTAR_OPTS(post, .handler = arrive, .discard = unpack,
-						      .data = parcel),
-					  &parcel->post);
+					  EMSTAR_OPTS(post, .handler = on_post, .discard = complete,
+						      .data = slot),
+					  &slot->post);
 	if (err)
-		free(parcel);
+		free(slot);
 	else
-		*parcelp = parcel;
+		*slotp = slot;
 	return err;
 }
 
 /* For one that will never be delivered. */
-void emstar_parcel_free(struct emstar_parcel *parcel)
+void emstar_result_slot_free(struct emstar_result_slot *slot)
 {
-	if (parcel && parcel->post)
-		emstar_post_abandon(parcel->post);
-	free(parcel);
+	if (slot && slot->post)
+		emstar_post_abandon(slot->post);
+	free(slot);
 }
 
 /* This uses up the parcel, and takes *@reply if it has to travel. */
-void emstar_parcel_deliver(struct emstar_parcel *parcel, struct emstar_result result,
-			   struct emstar_buf **reply)
+void emstar_result_slot_deliver(struct emstar_result_slot *slot, struct emstar_result result,
+				struct emstar_buf **reply)
 {
 	result.len = *reply ? emstar_buf_len(*reply) : 0;
 	result.data = result.len ? emstar_buf_data(*reply) : "";
-	parcel->result = result;
-	if (!parcel->post) {
-		unpack(parcel);
+	slot->result = result;
+	if (!slot->post) {
+		complete(slot);
 		return;
 	}
 	if (result.len) {
-		parcel->reply = *reply;
+		slot->reply = *reply;
 		*reply = NULL;
 	}
-	emstar_post_send(parcel->post);
+	emstar_post_send(slot->post);
 }

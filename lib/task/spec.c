@@ -4,7 +4,7 @@
 
 #define ALL_FLAGS (EMSTAR_TASK_YIELD_TO_TAIL | EMSTAR_TASK_BACKLOG | EMSTAR_TASK_CATCH_CANCEL)
 
-static struct emstar_ticket *take_spare(struct emstar_board *board)
+static struct emstar_task_spec *take_spare(struct emstar_board *board)
 {
 	struct emstar_list *link = board->spare.next;
 
@@ -13,49 +13,50 @@ static struct emstar_ticket *take_spare(struct emstar_board *board)
 	emstar_list_remove(link);
 	/* An executor had it last. */
 	__builtin_prefetch(board->spare.next->next, 1);
-	return emstar_ticket_of(link);
+	return emstar_spec_of(link);
 }
 
-static int issue_locked(struct emstar_board *board, const struct emstar_task_opts *opts,
-			unsigned int depth, struct emstar_parcel *parcel, struct emstar_label *you)
+static int submit_locked(struct emstar_board *board, const struct emstar_task_opts *opts,
+			 unsigned int depth, struct emstar_result_slot *slot,
+			 struct emstar_label *you)
 {
 	struct emstar_function *function;
-	struct emstar_ticket *ticket;
+	struct emstar_task_spec *spec;
 	int waits;
 
 	if (board->killed)
 		return -ESHUTDOWN;
-	waits = depth ? 0 : emstar_room_check(board, opts->flags);
+	waits = depth ? 0 : emstar_admission_check(board, opts->flags);
 	if (waits < 0)
 		return waits;
-	function = emstar_history_enter(board, opts->fn, opts->name);
-	ticket = function ? take_spare(board) : NULL;
-	if (!ticket)
+	function = emstar_history_find_or_add(board, opts->fn, opts->name);
+	spec = function ? take_spare(board) : NULL;
+	if (!spec)
 		return -ENOMEM;
-	if (parcel && emstar_labels_add(board->tickets, ticket, &parcel->label)) {
-		emstar_list_append(&board->spare, &ticket->link);
+	if (slot && emstar_labels_add(board->specs, spec, &slot->label)) {
+		emstar_list_append(&board->spare, &spec->link);
 		return -ENOMEM;
 	}
-	*ticket = (struct emstar_ticket){
+	*spec = (struct emstar_task_spec){
 		.function = function,
 		.arg = opts->arg,
 		.destroy = opts->destroy,
-		.parcel = parcel,
+		.slot = slot,
 		.queue = opts->queue,
 		.flags = opts->flags,
 		.depth = depth,
 	};
-	if (you && parcel)
-		*you = parcel->label;
-	emstar_room_enter(board, ticket, waits);
+	if (you && slot)
+		*you = slot->label;
+	emstar_admission_add(board, spec, waits);
 	return 0;
 }
 
 /* A ticket with a depth is a child's, and needs no room. */
-int emstar_ticket_issue(struct emstar_board *board, const struct emstar_task_opts *opts,
-			unsigned int depth, struct emstar_label *you)
+int emstar_spec_submit(struct emstar_board *board, const struct emstar_task_opts *opts,
+		       unsigned int depth, struct emstar_label *you)
 {
-	struct emstar_parcel *parcel = NULL;
+	struct emstar_result_slot *slot = NULL;
 	int err = emstar_board_check(board);
 
 	if (err)
@@ -66,15 +67,15 @@ int emstar_ticket_issue(struct emstar_board *board, const struct emstar_task_opt
 	if (opts->len > board->opts.max_size)
 		return -EMSGSIZE;
 	if (you || opts->len || opts->cont.fn)
-		err = emstar_parcel_new(opts, &parcel);
+		err = emstar_result_slot_new(opts, &slot);
 	if (err)
 		return err;
 
 	pthread_mutex_lock(&board->lock);
-	err = issue_locked(board, opts, depth, parcel, you);
+	err = submit_locked(board, opts, depth, slot, you);
 	pthread_mutex_unlock(&board->lock);
 	if (err)
-		emstar_parcel_free(parcel);
+		emstar_result_slot_free(slot);
 	return err;
 }
 
@@ -85,94 +86,94 @@ int emstar_task_start(struct emstar_board *board, const struct emstar_task_opts 
 
 	if (you)
 		*you = EMSTAR_LABEL_NIL;
-	return emstar_opts_read(&opts, given) ?: emstar_ticket_issue(board, &opts, 0, you);
+	return emstar_opts_read(&opts, given) ?: emstar_spec_submit(board, &opts, 0, you);
 }
 
 /* After this, no other thread can reach the ticket or its task. */
-static void withdraw(struct emstar_board *board, struct emstar_ticket *ticket)
+static void unpublish(struct emstar_board *board, struct emstar_task_spec *spec)
 {
-	if (!ticket->parcel && !(ticket->task && ticket->task->has_expected))
+	if (!spec->slot && !(spec->task && spec->task->has_expected))
 		return;
 	pthread_mutex_lock(&board->lock);
-	if (ticket->parcel)
-		emstar_labels_retire(board->tickets, ticket->parcel->label);
-	if (ticket->task)
-		emstar_list_remove(&ticket->task->poke);
+	if (spec->slot)
+		emstar_labels_retire(board->specs, spec->slot->label);
+	if (spec->task)
+		emstar_list_remove(&spec->task->wake_link);
 	pthread_mutex_unlock(&board->lock);
 }
 
 /* The room is free before the continuation runs, so that it can start another task. */
-void emstar_ticket_close(struct emstar_executor *executor, struct emstar_ticket *ticket,
-			 struct emstar_result result, struct emstar_buf **reply)
+void emstar_spec_finish(struct emstar_executor *executor, struct emstar_task_spec *spec,
+			struct emstar_result result, struct emstar_buf **reply)
 {
 	struct emstar_board *board = executor->board;
 	size_t ended = atomic_load_explicit(&executor->ended, memory_order_relaxed);
 
-	withdraw(board, ticket);
-	if (ticket->cancelled) {
+	unpublish(board, spec);
+	if (spec->cancelled) {
 		result.error = -ECANCELED;
 		result.flags &= ~EMSTAR_RESULT_ANSWERED;
 	}
-	if (ticket->destroy)
-		ticket->destroy(ticket->arg);
+	if (spec->destroy)
+		spec->destroy(spec->arg);
 
 	atomic_store_explicit(&executor->ended, ended + 1, memory_order_release);
 	/* The end of the batch makes up for a ticket that this is too early to see. */
 	if (board->nr_backlog) {
 		pthread_mutex_lock(&board->lock);
-		emstar_room_refill(board);
+		emstar_admission_refill(board);
 		pthread_mutex_unlock(&board->lock);
 	}
-	if (ticket->parcel)
-		emstar_parcel_deliver(ticket->parcel, result, reply);
-	emstar_list_append(&executor->spent, &ticket->link);
+	if (spec->slot)
+		emstar_result_slot_deliver(spec->slot, result, reply);
+	emstar_list_append(&executor->finished, &spec->link);
 }
 
 /*
  * This sets ->cancelled and then reads ->task. A task that begins sets ->task, and reads
  * ->cancelled before it waits. All four are sequentially consistent, so one side sees the other.
  */
-static int cancel(struct emstar_board *board, struct emstar_ticket *ticket)
+static int cancel(struct emstar_board *board, struct emstar_task_spec *spec)
 {
 	struct emstar_task *task;
 
-	if (ticket->cancelled || board->killed)
+	if (spec->cancelled || board->killed)
 		return -EALREADY;
-	ticket->cancelled = true;
-	task = ticket->parcel->task;
+	spec->cancelled = true;
+	task = spec->slot->task;
 	if (task)
-		emstar_mail_poke(task);
-	else if (ticket->in_backlog)
-		emstar_room_hurry(board, ticket);
+		emstar_wakeup_queue_task(task);
+	else if (spec->in_backlog)
+		emstar_admission_force(board, spec);
 	return 0;
 }
 
-static int get_state(struct emstar_board *board, struct emstar_ticket *ticket)
+static int get_stage(struct emstar_board *board, struct emstar_task_spec *spec)
 {
-	return ticket->parcel->task ? EMSTAR_TASK_RUNNING : EMSTAR_TASK_WAITING;
+	return spec->slot->task ? EMSTAR_TASK_RUNNING : EMSTAR_TASK_WAITING;
 }
 
-static int with_ticket(struct emstar_board *board, struct emstar_label you,
-		       int (*action)(struct emstar_board *board, struct emstar_ticket *ticket))
+static int with_spec(struct emstar_board *board, struct emstar_label you,
+		     int (*action)(struct emstar_board *board, struct emstar_task_spec *spec))
 {
-	struct emstar_ticket *ticket;
+	struct emstar_task_spec *spec;
 	int ret = emstar_board_check(board);
 
 	if (ret)
 		return ret;
 	pthread_mutex_lock(&board->lock);
-	ticket = emstar_labels_get(board->tickets, you);
-	ret = ticket ? action(board, ticket) : -ESTALE;
+	spec = emstar_labels_get(board->specs, you);
+	ret = spec ? action(board, spec) : -ESTALE;
 	pthread_mutex_unlock(&board->lock);
 	return ret;
 }
 
 int emstar_task_cancel(struct emstar_board *board, struct emstar_label you)
 {
-	return with_ticket(board, you, cancel);
+	return with_spec(board, you, cancel);
 }
 
 int emstar_task_get_stage(struct emstar_board *board, struct emstar_label you)
 {
-	return with_ticket(board, you, get_state);
+	return with_spec(board, you, get_stage);
 }

@@ -28,8 +28,8 @@
 
 #define SLAB_STACKS 32
 #define MAX_WARM 1024
-#define MAX_LEASES 8192 /* in the process */
-#define MIN_LEASES 16 /* that each pool may have beyond that */
+#define MAX_MAPPED_GUARDS 8192 /* in the process */
+#define MIN_MAPPED_GUARDS 16 /* that each pool may have beyond that */
 
 struct emstar_slab {
 	struct emstar_slab *next;
@@ -38,7 +38,7 @@ struct emstar_slab {
 	struct emstar_stack stacks[SLAB_STACKS];
 };
 
-static atomic_size_t nr_leases;
+static atomic_size_t nr_mapped_guards;
 
 static size_t stride(const struct emstar_stacks *stacks)
 {
@@ -52,7 +52,7 @@ void emstar_stacks_init(struct emstar_stacks *stacks, size_t size)
 	*stacks = (struct emstar_stacks){ .size = (size + page - 1) / page * page };
 	emstar_list_init(&stacks->warm);
 	emstar_list_init(&stacks->cold);
-	emstar_list_init(&stacks->leases);
+	emstar_list_init(&stacks->mapped_guards);
 }
 
 void emstar_stacks_clear(struct emstar_stacks *stacks)
@@ -66,8 +66,8 @@ void emstar_stacks_clear(struct emstar_stacks *stacks)
 		munmap(slab->memory, SLAB_STACKS * stride(stacks));
 		free(slab);
 	}
-	nr_leases -= stacks->nr_leases;
-	stacks->nr_leases = 0;
+	nr_mapped_guards -= stacks->nr_mapped_guards;
+	stacks->nr_mapped_guards = 0;
 }
 
 static int add_slab(struct emstar_stacks *stacks)
@@ -96,13 +96,13 @@ static int add_slab(struct emstar_stacks *stacks)
 }
 
 /* qemu-user takes the advice and does nothing, so a pool has the kernel write to its first mark. */
-static bool mark_guard(struct emstar_stacks *stacks, void *guard)
+static bool install_marker(struct emstar_stacks *stacks, void *guard)
 {
-	if (stacks->marks_are_fake || madvise(guard, EMSTAR_GUARD_SIZE, MADV_GUARD_INSTALL))
+	if (stacks->markers_are_ignored || madvise(guard, EMSTAR_GUARD_SIZE, MADV_GUARD_INSTALL))
 		return false;
 	if (!stacks->slabs->next && guard == stacks->slabs->memory)
-		stacks->marks_are_fake = !sigpending(guard);
-	return !stacks->marks_are_fake;
+		stacks->markers_are_ignored = !sigpending(guard);
+	return !stacks->markers_are_ignored;
 }
 
 static struct emstar_stack *make_stack(struct emstar_stacks *stacks)
@@ -115,8 +115,8 @@ static struct emstar_stack *make_stack(struct emstar_stacks *stacks)
 	guard = stacks->slabs->memory + stacks->slabs->used * stride(stacks);
 	stack = &stacks->slabs->stacks[stacks->slabs->used++];
 	stack->base = guard + EMSTAR_GUARD_SIZE;
-	stack->guarded = mark_guard(stacks, guard);
-	emstar_list_init(&stack->lease);
+	stack->guarded = install_marker(stacks, guard);
+	emstar_list_init(&stack->guard_link);
 	stack->valgrind_id = VALGRIND_STACK_REGISTER(stack->base, stack->base + stacks->size - 1);
 	return stack;
 }
@@ -155,22 +155,22 @@ static int protect(struct emstar_stack *stack, int protection)
 	return mprotect(stack->base - EMSTAR_GUARD_SIZE, EMSTAR_GUARD_SIZE, protection);
 }
 
-static bool end_lease(struct emstar_stacks *stacks, struct emstar_stack *stack)
+static bool remove_guard(struct emstar_stacks *stacks, struct emstar_stack *stack)
 {
-	if (emstar_list_empty(&stack->lease) || protect(stack, PROT_READ | PROT_WRITE))
+	if (emstar_list_empty(&stack->guard_link) || protect(stack, PROT_READ | PROT_WRITE))
 		return false;
 	stack->guarded = false;
-	emstar_list_remove(&stack->lease);
-	stacks->nr_leases--;
-	nr_leases--;
+	emstar_list_remove(&stack->guard_link);
+	stacks->nr_mapped_guards--;
+	nr_mapped_guards--;
 	return true;
 }
 
-static bool end_oldest_lease(struct emstar_stacks *stacks)
+static bool remove_oldest_guard(struct emstar_stacks *stacks)
 {
-	return stacks->nr_leases &&
-	       end_lease(stacks,
-			 emstar_container_of(stacks->leases.next, struct emstar_stack, lease));
+	return stacks->nr_mapped_guards &&
+	       remove_guard(stacks, emstar_container_of(stacks->mapped_guards.next,
+							struct emstar_stack, guard_link));
 }
 
 /* No other pool can take the lease of a free stack, so those are left only half of them. */
@@ -178,8 +178,9 @@ void emstar_stack_put(struct emstar_stacks *stacks, struct emstar_stack *stack)
 {
 	bool warm = stacks->nr_warm < MAX_WARM;
 
-	if (!warm || (stacks->nr_warm >= MIN_LEASES && nr_leases > MAX_LEASES / 2))
-		end_lease(stacks, stack);
+	if (!warm ||
+	    (stacks->nr_warm >= MIN_MAPPED_GUARDS && nr_mapped_guards > MAX_MAPPED_GUARDS / 2))
+		remove_guard(stacks, stack);
 	if (!warm)
 		madvise(stack->base, stacks->size, MADV_DONTNEED);
 	emstar_list_prepend(warm ? &stacks->warm : &stacks->cold, &stack->link);
@@ -188,15 +189,15 @@ void emstar_stack_put(struct emstar_stacks *stacks, struct emstar_stack *stack)
 
 int emstar_stack_guard(struct emstar_stacks *stacks, struct emstar_stack *stack)
 {
-	if (nr_leases >= MAX_LEASES && stacks->nr_leases >= MIN_LEASES)
-		end_oldest_lease(stacks);
+	if (nr_mapped_guards >= MAX_MAPPED_GUARDS && stacks->nr_mapped_guards >= MIN_MAPPED_GUARDS)
+		remove_oldest_guard(stacks);
 	/* The rest of the program may have used up the mappings. */
 	while (protect(stack, PROT_NONE))
-		if (!end_oldest_lease(stacks))
+		if (!remove_oldest_guard(stacks))
 			return -ENOMEM;
 	stack->guarded = true;
-	emstar_list_append(&stacks->leases, &stack->lease);
-	stacks->nr_leases++;
-	nr_leases++;
+	emstar_list_append(&stacks->mapped_guards, &stack->guard_link);
+	stacks->nr_mapped_guards++;
+	nr_mapped_guards++;
 	return 0;
 }

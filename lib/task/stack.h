@@ -10,7 +10,8 @@
 struct emstar_stack {
 	char *base;
 	struct emstar_list link; /* in ->warm or ->cold, while it is free */
-	struct emstar_list lease; /* in ->leases, while its guard is a mapping of its own */
+	struct emstar_list
+		guard_link; /* in ->mapped_guards, while its guard is a mapping of its own */
 	unsigned int valgrind_id;
 	bool guarded;
 };
@@ -20,9 +21,9 @@ struct emstar_stacks {
 	size_t size;
 	struct emstar_slab *slabs;
 	struct emstar_list warm, cold; /* those that have memory, and those that gave it back */
-	struct emstar_list leases; /* oldest first */
-	size_t nr_warm, nr_leases;
-	bool marks_are_fake;
+	struct emstar_list mapped_guards; /* oldest first */
+	size_t nr_warm, nr_mapped_guards;
+	bool markers_are_ignored;
 };
 
 void emstar_stacks_init(struct emstar_stacks *stacks, size_t size);

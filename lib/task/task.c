@@ -8,19 +8,19 @@ static void task_main(struct emstar_context *context)
 {
 	struct emstar_task *task = emstar_container_of(context, struct emstar_task, context);
 
-	task->error = task->ticket->function->fn(task, task->reply, task->ticket->arg);
+	task->error = task->spec->function->fn(task, task->reply, task->spec->arg);
 	task->phase = EMSTAR_PHASE_RETURNED;
 	emstar_context_exit(context);
 }
 
-int emstar_task_begin(struct emstar_executor *executor, struct emstar_ticket *ticket)
+int emstar_task_begin(struct emstar_executor *executor, struct emstar_task_spec *spec)
 {
 	size_t size = (executor->stacks.size - sizeof(struct emstar_task)) & -EMSTAR_CACHE_LINE;
 	struct emstar_board *board = executor->board;
 	struct emstar_stack *stack;
 	struct emstar_task *task;
 
-	if (ticket->cancelled || board->killed)
+	if (spec->cancelled || board->killed)
 		return -ECANCELED;
 	if (!executor->spare_reply && emstar_buf_new(board->opts.max_size, &executor->spare_reply))
 		return -ENOMEM;
@@ -30,22 +30,22 @@ int emstar_task_begin(struct emstar_executor *executor, struct emstar_ticket *ti
 
 	task = (struct emstar_task *)(stack->base + size);
 	*task = (struct emstar_task){
-		.ticket = ticket,
+		.spec = spec,
 		.executor = executor,
 		.stack = stack,
-		.tally = &ticket->function->tallies[executor->index],
+		.counters = &spec->function->counters[executor->index],
 		.reply = executor->spare_reply,
 	};
 	executor->spare_reply = NULL;
-	emstar_list_init(&task->poke);
+	emstar_list_init(&task->wake_link);
 	emstar_list_init(&task->expected);
 	emstar_list_append(&executor->started, &task->sibling);
 	emstar_context_init(&task->context, stack->base, size, task_main);
-	emstar_tally_add(&task->tally->runs, 1);
+	emstar_counter_add(&task->counters->runs, 1);
 
-	ticket->task = task;
-	if (ticket->parcel)
-		ticket->parcel->task = task;
+	spec->task = task;
+	if (spec->slot)
+		spec->slot->task = task;
 	return 0;
 }
 
@@ -54,7 +54,7 @@ static struct emstar_result result_of(struct emstar_task *task)
 	struct emstar_result result = { .error = -ECANCELED, .flags = EMSTAR_RESULT_DELIVERED };
 
 	if (task->phase == EMSTAR_PHASE_RETURNED) {
-		emstar_tally_add(&task->tally->completions, 1);
+		emstar_counter_add(&task->counters->completions, 1);
 		result.error = task->error < 0 ? task->error : emstar_buf_error(task->reply);
 		if (task->error < 0 || !result.error)
 			result.flags |= EMSTAR_RESULT_ANSWERED;
@@ -84,7 +84,7 @@ void emstar_task_end(struct emstar_task *task)
 	if (task->has_expected)
 		emstar_task_forget_all(task);
 	emstar_list_remove(&task->sibling);
-	emstar_ticket_close(executor, task->ticket, result_of(task), &task->reply);
+	emstar_spec_finish(executor, task->spec, result_of(task), &task->reply);
 
 	put_reply(executor, task->reply);
 	emstar_context_clear(&task->context);
@@ -97,33 +97,33 @@ void emstar_task_wake(struct emstar_task *task)
 	if (task->phase != EMSTAR_PHASE_SUSPENDED)
 		return;
 	task->phase = EMSTAR_PHASE_READY;
-	if (task->ticket->queue == EMSTAR_TASK_PRIORITY)
-		emstar_list_prepend(&task->executor->ready, &task->ticket->link);
+	if (task->spec->queue == EMSTAR_TASK_PRIORITY)
+		emstar_list_prepend(&task->executor->ready, &task->spec->link);
 	else
-		emstar_list_append(&task->executor->ready, &task->ticket->link);
+		emstar_list_append(&task->executor->ready, &task->spec->link);
 }
 
 void emstar_task_suspend(struct emstar_task *task)
 {
-	emstar_tally_add(&task->tally->waits, 1);
+	emstar_counter_add(&task->counters->waits, 1);
 	task->phase = EMSTAR_PHASE_SUSPENDED;
 	emstar_context_suspend(&task->context);
 }
 
 /* Whether a cancel or a kill has yet to act. */
-bool emstar_task_has_notice(const struct emstar_task *task)
+bool emstar_task_cancel_is_pending(const struct emstar_task *task)
 {
-	return task->executor->board->killed || (task->ticket->cancelled && !task->knows_cancel);
+	return task->executor->board->killed || (task->spec->cancelled && !task->has_seen_cancel);
 }
 
 /* Let a cancel or a kill act: this returns 0, -ECANCELED or not at all. */
-int emstar_task_check(struct emstar_task *task)
+int emstar_task_check_cancel(struct emstar_task *task)
 {
-	if (!emstar_task_has_notice(task))
+	if (!emstar_task_cancel_is_pending(task))
 		return 0;
-	if (task->ticket->flags & EMSTAR_TASK_CATCH_CANCEL && !task->knows_kill) {
-		task->knows_kill = task->executor->board->killed;
-		task->knows_cancel = true;
+	if (task->spec->flags & EMSTAR_TASK_CATCH_CANCEL && !task->has_seen_kill) {
+		task->has_seen_kill = task->executor->board->killed;
+		task->has_seen_cancel = true;
 		return -ECANCELED;
 	}
 	task->phase = EMSTAR_PHASE_ABANDONED;
@@ -136,15 +136,15 @@ int emstar_task_yield(struct emstar_task *task)
 
 	if (!emstar_task_is_current(task))
 		return -EPERM;
-	emstar_tally_add(&task->tally->yields, 1);
-	if (!emstar_task_has_notice(task))
+	emstar_counter_add(&task->counters->yields, 1);
+	if (!emstar_task_cancel_is_pending(task))
 		emstar_context_suspend(&task->context);
-	return emstar_task_check(task);
+	return emstar_task_check_cancel(task);
 }
 
 bool emstar_task_is_cancelled(const struct emstar_task *task)
 {
-	return task->ticket->cancelled || task->executor->board->killed;
+	return task->spec->cancelled || task->executor->board->killed;
 }
 
 struct emstar_board *emstar_task_get_board(const struct emstar_task *task)
@@ -176,9 +176,9 @@ int emstar_task_get_scope(struct emstar_task *task, struct emstar_event **scope)
 
 const void *emstar_task_get_request(const struct emstar_task *task, size_t *len)
 {
-	const struct emstar_parcel *parcel = task->ticket->parcel;
+	const struct emstar_result_slot *slot = task->spec->slot;
 
 	if (len)
-		*len = parcel ? parcel->len : 0;
-	return parcel ? (const void *)parcel->request : "";
+		*len = slot ? slot->len : 0;
+	return slot ? (const void *)slot->request : "";
 }

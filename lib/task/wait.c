@@ -35,10 +35,10 @@ int emstar_task_wait_for(struct emstar_task *task, const atomic_bool *done, int6
 				       EMSTAR_OPTS(timer, .at = deadline, .handler = on_deadline,
 						   .data = task),
 				       &task->timer);
-	while (!*done && (!timed || task->timer) && !emstar_task_has_notice(task))
+	while (!*done && (!timed || task->timer) && !emstar_task_cancel_is_pending(task))
 		emstar_task_suspend(task);
 	emstar_event_destroy(task->timer);
-	return emstar_task_check(task) ?: *done ? 0 : err ?: -ETIMEDOUT;
+	return emstar_task_check_cancel(task) ?: *done ? 0 : err ?: -ETIMEDOUT;
 }
 
 int emstar_task_sleep_until(struct emstar_task *task, int64_t time)
@@ -76,11 +76,11 @@ int emstar_task_wait_fd(struct emstar_task *task, int fd, uint32_t events, int64
 
 	if (!emstar_task_is_current(task))
 		return -EPERM;
-	err = emstar_task_check(task) ?:
-					emstar_fd_add(task->executor->loop,
-						      EMSTAR_OPTS(fd, .fd = fd, .events = events, .handler = on_ready,
-								  .data = &wait),
-						      &task->fd);
+	err = emstar_task_check_cancel(task) ?:
+					       emstar_fd_add(task->executor->loop,
+							     EMSTAR_OPTS(fd, .fd = fd, .events = events, .handler = on_ready,
+									 .data = &wait),
+							     &task->fd);
 	if (!err)
 		err = emstar_task_wait_for(task, &wait.done, emstar_task_deadline(timeout));
 	emstar_event_destroy(task->fd);

@@ -15,7 +15,7 @@ static void set_flag(atomic_bool *flag, bool value)
 		atomic_store_explicit(flag, value, memory_order_relaxed);
 }
 
-static bool rouse(struct emstar_executor *executor)
+static bool clear_idle(struct emstar_executor *executor)
 {
 	if (!executor->idle)
 		return false;
@@ -24,76 +24,78 @@ static bool rouse(struct emstar_executor *executor)
 	return true;
 }
 
-static bool ring(struct emstar_executor *executor)
+static bool wake_if_idle(struct emstar_executor *executor)
 {
-	if (!rouse(executor))
+	if (!clear_idle(executor))
 		return false;
-	emstar_notify_raise(executor->bell);
+	emstar_notify_raise(executor->notify);
 	return true;
 }
 
-static void announce(struct emstar_executor *executor, bool urgent)
+static void signal_wakeup(struct emstar_executor *executor, bool urgent)
 {
-	set_flag(&executor->has_mail, true);
+	set_flag(&executor->has_wakeups, true);
 	if (urgent)
 		set_flag(&executor->urgent, true);
-	ring(executor);
+	wake_if_idle(executor);
 }
 
-static void send_to_secondary(struct emstar_board *board, struct emstar_ticket *ticket)
+static void send_to_secondary(struct emstar_board *board, struct emstar_task_spec *spec)
 {
 	struct emstar_executor *executor;
 
-	board->turn = board->turn == board->opts.secondaries ? 1 : board->turn + 1;
-	executor = &board->executors[board->turn];
-	emstar_list_append(&executor->new_secondary, &ticket->link);
-	set_flag(&executor->has_fresh, true);
-	if (ring(executor) || !board->nr_idle)
+	board->last_secondary = board->last_secondary == board->opts.secondaries ?
+					1 :
+					board->last_secondary + 1;
+	executor = &board->executors[board->last_secondary];
+	emstar_list_append(&executor->new_secondary, &spec->link);
+	set_flag(&executor->has_stealable, true);
+	if (wake_if_idle(executor) || !board->nr_idle)
 		return;
 
 	/* That one may be busy for long. The primary is the last to be asked. */
 	executor = &board->executors[board->opts.secondaries];
-	while (!ring(executor))
+	while (!wake_if_idle(executor))
 		executor--;
 }
 
-void emstar_mail_ticket(struct emstar_board *board, struct emstar_ticket *ticket)
+void emstar_wakeup_queue_spec(struct emstar_board *board, struct emstar_task_spec *spec)
 {
 	struct emstar_executor *primary = &board->executors[0];
-	bool urgent = ticket->queue == EMSTAR_TASK_PRIORITY;
+	bool urgent = spec->queue == EMSTAR_TASK_PRIORITY;
 
-	if (ticket->queue == EMSTAR_TASK_SECONDARY && board->opts.secondaries) {
-		send_to_secondary(board, ticket);
+	if (spec->queue == EMSTAR_TASK_SECONDARY && board->opts.secondaries) {
+		send_to_secondary(board, spec);
 		return;
 	}
-	emstar_list_append(urgent ? &primary->new_priority : &primary->new_primary, &ticket->link);
-	announce(primary, urgent);
+	emstar_list_append(urgent ? &primary->new_priority : &primary->new_primary, &spec->link);
+	signal_wakeup(primary, urgent);
 }
 
 /* Have a task look again at what it waits for. */
-void emstar_mail_poke(struct emstar_task *task)
+void emstar_wakeup_queue_task(struct emstar_task *task)
 {
-	if (!emstar_list_empty(&task->poke))
+	if (!emstar_list_empty(&task->wake_link))
 		return;
-	emstar_list_append(&task->executor->pokes, &task->poke);
-	announce(task->executor, task->ticket->queue == EMSTAR_TASK_PRIORITY);
+	emstar_list_append(&task->executor->to_wake, &task->wake_link);
+	signal_wakeup(task->executor, task->spec->queue == EMSTAR_TASK_PRIORITY);
 }
 
-void emstar_mail_alert_all(struct emstar_board *board)
+void emstar_wakeup_all(struct emstar_board *board)
 {
 	for (unsigned int i = 0; i < board->nr_executors; i++)
-		announce(&board->executors[i], true);
+		signal_wakeup(&board->executors[i], true);
 }
 
 /* For an executor with nothing in line. Returns whether it may sleep. */
-bool emstar_mail_rest(struct emstar_executor *executor)
+bool emstar_wakeup_try_idle(struct emstar_executor *executor)
 {
 	struct emstar_board *board = executor->board;
 
-	if (executor->has_mail)
+	if (executor->has_wakeups)
 		return false;
 	for (unsigned int i = 1; i < board->nr_executors; i++)
-		if (board->executors[i].has_fresh)
+		if (board->executors[i].has_stealable)
 			return false;
 	executor->idle = true;
 	board->nr_idle++;
@@ -108,18 +110,18 @@ static void wake_all(struct emstar_executor *executor)
 }
 
 /* Put all but the secondary tickets in line. */
-void emstar_mail_collect(struct emstar_executor *executor)
+void emstar_wakeup_collect(struct emstar_executor *executor)
 {
 	struct emstar_board *board = executor->board;
 	struct emstar_list *link;
 
 	pthread_mutex_lock(&board->lock);
-	rouse(executor);
-	set_flag(&executor->has_mail, false);
+	clear_idle(executor);
+	set_flag(&executor->has_wakeups, false);
 	set_flag(&executor->urgent, false);
-	while ((link = executor->pokes.next) != &executor->pokes) {
+	while ((link = executor->to_wake.next) != &executor->to_wake) {
 		emstar_list_remove(link);
-		emstar_task_wake(emstar_container_of(link, struct emstar_task, poke));
+		emstar_task_wake(emstar_container_of(link, struct emstar_task, wake_link));
 	}
 	while ((link = executor->new_priority.next) != &executor->new_priority) {
 		emstar_list_remove(link);
@@ -128,8 +130,8 @@ void emstar_mail_collect(struct emstar_executor *executor)
 	emstar_list_splice(&executor->ready, &executor->new_primary);
 	pthread_mutex_unlock(&board->lock);
 
-	if (board->killed && !executor->knows_kill) {
-		executor->knows_kill = true;
+	if (board->killed && !executor->has_seen_kill) {
+		executor->has_seen_kill = true;
 		wake_all(executor);
 	}
 }
@@ -138,22 +140,22 @@ void emstar_mail_collect(struct emstar_executor *executor)
  * Take the oldest of @owner's secondary tickets. They leave the mail only with @refill, and then
  * all at once, so that a taker does not contend with the sender for every one.
  */
-struct emstar_ticket *emstar_mail_take_fresh(struct emstar_executor *owner, bool refill)
+struct emstar_task_spec *emstar_wakeup_take_stealable(struct emstar_executor *owner, bool refill)
 {
-	struct emstar_ticket *ticket = NULL;
+	struct emstar_task_spec *spec = NULL;
 
-	pthread_mutex_lock(&owner->fresh_lock);
-	if (refill && emstar_list_empty(&owner->fresh)) {
+	pthread_mutex_lock(&owner->steal_lock);
+	if (refill && emstar_list_empty(&owner->stealable)) {
 		pthread_mutex_lock(&owner->board->lock);
-		emstar_list_splice(&owner->fresh, &owner->new_secondary);
-		set_flag(&owner->has_fresh, owner->fresh.next != owner->fresh.prev);
+		emstar_list_splice(&owner->stealable, &owner->new_secondary);
+		set_flag(&owner->has_stealable, owner->stealable.next != owner->stealable.prev);
 		pthread_mutex_unlock(&owner->board->lock);
 	}
-	if (!emstar_list_empty(&owner->fresh)) {
-		ticket = emstar_ticket_of(owner->fresh.next);
-		emstar_list_remove(&ticket->link);
-		__builtin_prefetch(owner->fresh.next->next, 1);
+	if (!emstar_list_empty(&owner->stealable)) {
+		spec = emstar_spec_of(owner->stealable.next);
+		emstar_list_remove(&spec->link);
+		__builtin_prefetch(owner->stealable.next->next, 1);
 	}
-	pthread_mutex_unlock(&owner->fresh_lock);
-	return ticket;
+	pthread_mutex_unlock(&owner->steal_lock);
+	return spec;
 }
