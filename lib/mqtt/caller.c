@@ -28,15 +28,15 @@ struct call {
 	struct caller *caller;
 	struct emstar_label label;
 	struct emstar_cont cont;
-	struct emstar_letter *letter; /* until the broker has answered for it */
+	struct emstar_outgoing *outgoing; /* until the broker has answered for it */
 	struct emstar_event *timer;
 	bool one_way, delivered, cancelled;
 };
 
 static void withdraw(struct call *call)
 {
-	if (call->letter)
-		call->delivered = emstar_outbox_withdraw(call->letter);
+	if (call->outgoing)
+		call->delivered = emstar_publish_queue_withdraw(call->outgoing);
 }
 
 static void discard(struct call *call)
@@ -76,8 +76,8 @@ static int on_timer(struct emstar_event *timer, void *data)
 }
 
 /* If the request may have got through, so may its reply. */
-static void on_posted(struct emstar_label me, struct emstar_label you,
-		      const struct emstar_result *result, void *data)
+static void on_published(struct emstar_label me, struct emstar_label you,
+			 const struct emstar_result *result, void *data)
 {
 	struct call *call = data;
 
@@ -96,14 +96,14 @@ static int on_reply(struct emstar_event *event, const struct emstar_mqtt_msg *ms
 		memcpy(id, msg->correlation, ID_DIGITS);
 	call = emstar_labels_get(caller->calls, (struct emstar_label){ strtoull(id, NULL, 16) });
 	if (call && !call->cancelled && !call->one_way)
-		finish(call, emstar_mqtt_verdict_read(msg));
+		finish(call, emstar_mqtt_result_read(msg));
 	else
 		emstar_log(EMSTAR_LOG_DEBUG, "ignored a reply for which no call waits");
 	return EMSTAR_RENEW;
 }
 
-static int post(struct call *call, const char *topic, const void *request, size_t len,
-		int64_t timeout)
+static int publish(struct call *call, const char *topic, const void *request, size_t len,
+		   int64_t timeout)
 {
 	struct caller *caller = call->caller;
 	char id[ID_DIGITS + 1];
@@ -118,15 +118,15 @@ static int post(struct call *call, const char *topic, const void *request, size_
 	if (err)
 		return err;
 	snprintf(id, sizeof(id), "%016" PRIx64, call->label.value);
-	return emstar_outbox_post(
+	return emstar_publish_queue_add(
 		caller->mqtt,
 		EMSTAR_OPTS(mqtt_publish, .topic = topic, .data = request, .len = len,
 			    .response_topic = call->one_way ? NULL : caller->topic,
 			    .correlation = id, .correlation_len = call->one_way ? 0 : ID_DIGITS,
 			    .deadline = emstar_time_add(emstar_now(), timeout),
-			    .cont = { .fn = on_posted, .data = call },
+			    .cont = { .fn = on_published, .data = call },
 			    .flags = EMSTAR_MQTT_NO_RESEND | EMSTAR_MQTT_INSIST),
-		&call->letter);
+		&call->outgoing);
 }
 
 static int caller_init(struct emstar_event *event, void *state, const void *arg)
@@ -188,10 +188,10 @@ int emstar_mqtt_caller_add(struct emstar_loop *loop, const struct emstar_mqtt_ca
 	struct emstar_mqtt_caller_opts opts;
 
 	return emstar_opts_read(&opts, given) ?:
-						emstar_mqtt_part_add(loop, opts.mqtt,
-								     EMSTAR_OPTS(composite, .event = opts.event,
-										 .kind = &caller_kind, .arg = &opts),
-								     ref);
+						emstar_mqtt_composite_add(loop, opts.mqtt,
+									  EMSTAR_OPTS(composite, .event = opts.event,
+										      .kind = &caller_kind, .arg = &opts),
+									  ref);
 }
 
 static int start(struct emstar_event *event, struct call model, const char *topic,
@@ -216,7 +216,7 @@ static int start(struct emstar_event *event, struct call model, const char *topi
 		return -ENOMEM;
 	*call = model;
 	call->caller = caller;
-	err = post(call, topic, request, len, timeout ?: EMSTAR_SEC(5));
+	err = publish(call, topic, request, len, timeout ?: EMSTAR_SEC(5));
 	if (err)
 		discard(call);
 	else if (you)

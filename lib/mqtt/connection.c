@@ -18,7 +18,7 @@
 #include "mqtt/core.h"
 
 #define FIRST_DELAY EMSTAR_MS(100)
-#define STEADY EMSTAR_SEC(10) /* a connection that lasts this long starts the delays afresh */
+#define STABLE_TIME EMSTAR_SEC(10) /* a connection that lasts this long starts the delays afresh */
 #define READS_IN_A_ROUND 64
 #define MAX_SIZE ((size_t)64 << 20)
 
@@ -26,7 +26,7 @@ static void report(struct emstar_mqtt *mqtt, uint32_t news, int error, const cha
 		   const char *cause)
 {
 	char message[EMSTAR_LOG_MAX];
-	struct emstar_report report = { news, error, mqtt->dialer->settings.broker, message };
+	struct emstar_report report = { news, error, mqtt->connector->settings.broker, message };
 
 	if (!emstar_event_is_alive(mqtt->event))
 		return;
@@ -48,7 +48,7 @@ static void retry_later(struct emstar_mqtt *mqtt)
 	emstar_timer_reset(mqtt->retry, delay - delay / 1024 * (emstar_now() / 1000 % 256));
 }
 
-static void refuse(struct emstar_mqtt *mqtt, int error, const char *cause)
+static void attempt_failed(struct emstar_mqtt *mqtt, int error, const char *cause)
 {
 	retry_later(mqtt);
 	if (!strcmp(mqtt->refusal, cause))
@@ -58,7 +58,7 @@ static void refuse(struct emstar_mqtt *mqtt, int error, const char *cause)
 }
 
 /* The broker must see the end even if a child has the socket. */
-static void hang_up(struct emstar_mqtt *mqtt)
+static void close_client(struct emstar_mqtt *mqtt)
 {
 	mosquitto_destroy(mqtt->client);
 	mqtt->client = NULL;
@@ -84,13 +84,13 @@ static bool check(struct emstar_mqtt *mqtt, int rc)
 
 	emstar_event_destroy(mqtt->socket);
 	emstar_event_destroy(mqtt->tick);
-	hang_up(mqtt);
-	if (emstar_now() - mqtt->since > STEADY)
+	close_client(mqtt);
+	if (emstar_now() - mqtt->since > STABLE_TIME)
 		mqtt->delay = FIRST_DELAY;
 	retry_later(mqtt);
 	report(mqtt, EMSTAR_LINK_LOST, 0, "lost", cause);
-	emstar_subscriptions_lose(mqtt);
-	emstar_outbox_lose(mqtt);
+	emstar_subscriptions_disconnected(mqtt);
+	emstar_publish_queue_disconnected(mqtt);
 	return false;
 }
 
@@ -110,7 +110,7 @@ static void on_puback(struct mosquitto *client, void *data, int mid, int reason,
 	struct emstar_mqtt *mqtt = data;
 
 	mqtt->progress = true;
-	emstar_outbox_acknowledge(mqtt, mid, reason);
+	emstar_publish_queue_acknowledge(mqtt, mid, reason);
 }
 
 static void on_suback(struct mosquitto *client, void *data, int mid, int count, const int *reasons)
@@ -139,12 +139,12 @@ static bool receive(struct emstar_mqtt *mqtt)
 		mqtt->has_more = mqtt->progress;
 	}
 	if (mqtt->has_more)
-		emstar_notify_raise(mqtt->pump);
+		emstar_notify_raise(mqtt->io);
 	return true;
 }
 
 /* In a forked child, even freeing the client would write to the parent's TLS session. */
-static void take_leave(struct emstar_mqtt *mqtt)
+static void disconnect(struct emstar_mqtt *mqtt)
 {
 	if (!mqtt->client)
 		return;
@@ -155,28 +155,28 @@ static void take_leave(struct emstar_mqtt *mqtt)
 	}
 	mosquitto_disconnect_v5(mqtt->client, MQTT_RC_DISCONNECT_WITH_WILL_MSG, NULL);
 	mosquitto_loop_write(mqtt->client, 1);
-	hang_up(mqtt);
+	close_client(mqtt);
 }
 
-static void exchange(struct emstar_mqtt *mqtt)
+static void do_io(struct emstar_mqtt *mqtt)
 {
 	if (!mqtt->client || !receive(mqtt) || !check(mqtt, emstar_subscriptions_send(mqtt)))
 		return;
-	emstar_outbox_send(mqtt);
+	emstar_publish_queue_send(mqtt);
 	if (check(mqtt, 0) && check(mqtt, mosquitto_loop_write(mqtt->client, 1)))
 		emstar_fd_set_events(mqtt->socket,
 				     POLLIN | (mosquitto_want_write(mqtt->client) ? POLLOUT : 0));
 }
 
-static int on_pump(struct emstar_event *pump, void *data)
+static int on_io(struct emstar_event *io, void *data)
 {
 	struct emstar_mqtt *mqtt = data;
 
-	mqtt->is_pumping = true;
-	exchange(mqtt);
-	mqtt->is_pumping = false;
+	mqtt->is_doing_io = true;
+	do_io(mqtt);
+	mqtt->is_doing_io = false;
 	if (!emstar_event_is_alive(mqtt->event))
-		take_leave(mqtt);
+		disconnect(mqtt);
 	return EMSTAR_RENEW;
 }
 
@@ -185,7 +185,7 @@ static int on_socket(struct emstar_event *event, int fd, uint32_t revents, void 
 	struct emstar_mqtt *mqtt = data;
 
 	mqtt->has_more |= revents != POLLOUT;
-	emstar_notify_raise(mqtt->pump);
+	emstar_notify_raise(mqtt->io);
 	return EMSTAR_RENEW;
 }
 
@@ -194,14 +194,14 @@ static int on_tick(struct emstar_event *timer, void *data)
 	struct emstar_mqtt *mqtt = data;
 
 	if (check(mqtt, mosquitto_loop_misc(mqtt->client)))
-		emstar_notify_raise(mqtt->pump);
+		emstar_notify_raise(mqtt->io);
 	return EMSTAR_RENEW;
 }
 
-static int take_over(struct emstar_mqtt *mqtt, const struct emstar_mqtt_attempt *attempt)
+static int adopt_client(struct emstar_mqtt *mqtt, const struct emstar_mqtt_attempt_result *result)
 {
 	struct emstar_loop *loop = emstar_event_get_loop(mqtt->event);
-	struct mosquitto *client = attempt->client;
+	struct mosquitto *client = result->client;
 	int err;
 
 	mosquitto_user_data_set(client, mqtt);
@@ -217,7 +217,7 @@ static int take_over(struct emstar_mqtt *mqtt, const struct emstar_mqtt_attempt 
 
 	err = emstar_timer_add(loop,
 			       EMSTAR_OPTS(timer, .event.parent = mqtt->event,
-					   .interval = EMSTAR_SEC(attempt->keepalive) / 4,
+					   .interval = EMSTAR_SEC(result->keepalive) / 4,
 					   .handler = on_tick, .data = mqtt),
 			       &mqtt->tick);
 	if (err)
@@ -228,28 +228,28 @@ static int take_over(struct emstar_mqtt *mqtt, const struct emstar_mqtt_attempt 
 			     &mqtt->socket);
 }
 
-static int on_dialed(struct emstar_event *event, int fd, uint32_t revents, void *data)
+static int on_attempt_over(struct emstar_event *event, int fd, uint32_t revents, void *data)
 {
-	struct emstar_mqtt_attempt attempt;
+	struct emstar_mqtt_attempt_result result;
 	struct emstar_mqtt *mqtt = data;
 	int err;
 
-	if (!emstar_mqtt_dialer_collect(mqtt->dialer, &attempt))
+	if (!emstar_mqtt_connector_collect(mqtt->connector, &result))
 		return EMSTAR_RENEW;
 	emstar_timer_reset(mqtt->retry, EMSTAR_FOREVER);
-	if (attempt.error) {
-		refuse(mqtt, attempt.error, attempt.cause);
+	if (result.error) {
+		attempt_failed(mqtt, result.error, result.cause);
 		return EMSTAR_RENEW;
 	}
-	err = take_over(mqtt, &attempt);
+	err = adopt_client(mqtt, &result);
 	if (err) {
 		emstar_event_destroy(mqtt->tick);
-		hang_up(mqtt);
-		refuse(mqtt, err, strerror(-err));
+		close_client(mqtt);
+		attempt_failed(mqtt, err, strerror(-err));
 		return EMSTAR_RENEW;
 	}
 	*mqtt->refusal = '\0';
-	emstar_notify_raise(mqtt->pump);
+	emstar_notify_raise(mqtt->io);
 	report(mqtt, EMSTAR_LINK_UP, 0, "connected to", "");
 	return EMSTAR_RENEW;
 }
@@ -260,14 +260,14 @@ static int on_retry(struct emstar_event *timer, void *data)
 	struct emstar_mqtt *mqtt = data;
 	int err;
 
-	if (mqtt->dialer->dial) {
-		emstar_mqtt_dialer_abandon(mqtt->dialer);
-		refuse(mqtt, -ETIMEDOUT, "it does not answer");
+	if (mqtt->connector->attempt) {
+		emstar_mqtt_connector_abandon(mqtt->connector);
+		attempt_failed(mqtt, -ETIMEDOUT, "it does not answer");
 		return EMSTAR_RENEW;
 	}
-	err = emstar_mqtt_dialer_start(mqtt->dialer);
+	err = emstar_mqtt_connector_start(mqtt->connector);
 	if (err)
-		refuse(mqtt, err, "no thread can be made");
+		attempt_failed(mqtt, err, "no thread can be made");
 	else
 		emstar_timer_reset(timer, mqtt->opts.keepalive);
 	return EMSTAR_RENEW;
@@ -283,21 +283,21 @@ static int mqtt_init(struct emstar_event *event, void *state, const void *arg)
 	mqtt->opts = *(const struct emstar_mqtt_opts *)arg;
 	mqtt->pid = getpid();
 	mqtt->delay = FIRST_DELAY;
-	emstar_outbox_init(&mqtt->outbox);
+	emstar_publish_queue_init(&mqtt->queue);
 	emstar_list_init(&mqtt->subscriptions);
 
-	err = emstar_mqtt_dialer_new(&mqtt->opts, &mqtt->dialer);
+	err = emstar_mqtt_connector_new(&mqtt->opts, &mqtt->connector);
 	if (!err)
 		err = emstar_fd_add(loop,
-				    EMSTAR_OPTS(fd, .event.parent = event, .fd = mqtt->dialer->fd,
-						.events = POLLIN, .handler = on_dialed,
-						.data = mqtt),
+				    EMSTAR_OPTS(fd, .event.parent = event,
+						.fd = mqtt->connector->fd, .events = POLLIN,
+						.handler = on_attempt_over, .data = mqtt),
 				    NULL);
 	if (!err)
 		err = emstar_notify_add(loop,
-					EMSTAR_OPTS(notify, .event.parent = event,
-						    .handler = on_pump, .data = mqtt),
-					&mqtt->pump);
+					EMSTAR_OPTS(notify, .event.parent = event, .handler = on_io,
+						    .data = mqtt),
+					&mqtt->io);
 	if (err)
 		return err;
 	return emstar_timer_add(
@@ -310,19 +310,19 @@ static void mqtt_destroy(struct emstar_event *event, void *state)
 	struct emstar_mqtt *mqtt = state;
 
 	emstar_subscriptions_close(mqtt);
-	emstar_outbox_close(mqtt);
-	if (!mqtt->is_pumping)
-		take_leave(mqtt);
-	if (mqtt->dialer && !emstar_mqtt_is_inherited(mqtt))
-		emstar_mqtt_dialer_abandon(mqtt->dialer);
+	emstar_publish_queue_close(mqtt);
+	if (!mqtt->is_doing_io)
+		disconnect(mqtt);
+	if (mqtt->connector && !emstar_mqtt_is_inherited(mqtt))
+		emstar_mqtt_connector_abandon(mqtt->connector);
 }
 
 static void mqtt_release(void *state)
 {
 	struct emstar_mqtt *mqtt = state;
 
-	if (mqtt->dialer && !emstar_mqtt_is_inherited(mqtt))
-		emstar_mqtt_dialer_put(mqtt->dialer);
+	if (mqtt->connector && !emstar_mqtt_is_inherited(mqtt))
+		emstar_mqtt_connector_put(mqtt->connector);
 }
 
 static const struct emstar_event_kind mqtt_kind = {
@@ -377,8 +377,8 @@ bool emstar_mqtt_is_inherited(const struct emstar_mqtt *mqtt)
 }
 
 /* Add a composite that uses the connection @mqtt. */
-int emstar_mqtt_part_add(struct emstar_loop *loop, struct emstar_event *mqtt,
-			 const struct emstar_composite_opts *given, struct emstar_event **ref)
+int emstar_mqtt_composite_add(struct emstar_loop *loop, struct emstar_event *mqtt,
+			      const struct emstar_composite_opts *given, struct emstar_event **ref)
 {
 	struct emstar_composite_opts opts = *given;
 	struct emstar_mqtt *state;

@@ -27,11 +27,11 @@
 #define MAX_THREADS 16
 
 /* One attempt. The loop has a reference until it collects or abandons it, and so has the thread. */
-struct emstar_mqtt_dial {
+struct emstar_mqtt_attempt {
 	atomic_int refs;
 	atomic_bool abandoned, over;
-	struct emstar_mqtt_dialer *dialer;
-	struct emstar_mqtt_attempt attempt; /* the thread's until it is over */
+	struct emstar_mqtt_connector *connector;
+	struct emstar_mqtt_attempt_result result; /* the thread's until it is over */
 };
 
 static void init_libraries(void)
@@ -46,24 +46,25 @@ static void init_libraries(void)
 	mosquitto_lib_init();
 }
 
-static void free_dialer(struct emstar_mqtt_dialer *dialer)
+static void free_connector(struct emstar_mqtt_connector *connector)
 {
-	emstar_mqtt_settings_clear(&dialer->settings);
-	if (dialer->fd >= 0)
-		close(dialer->fd);
-	free(dialer);
+	emstar_mqtt_settings_clear(&connector->settings);
+	if (connector->fd >= 0)
+		close(connector->fd);
+	free(connector);
 }
 
-void emstar_mqtt_dialer_put(struct emstar_mqtt_dialer *dialer)
+void emstar_mqtt_connector_put(struct emstar_mqtt_connector *connector)
 {
-	if (!--dialer->refs)
-		free_dialer(dialer);
+	if (!--connector->refs)
+		free_connector(connector);
 }
 
-int emstar_mqtt_dialer_new(const struct emstar_mqtt_opts *opts, struct emstar_mqtt_dialer **dialer)
+int emstar_mqtt_connector_new(const struct emstar_mqtt_opts *opts,
+			      struct emstar_mqtt_connector **connector)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct emstar_mqtt_dialer *new = calloc(1, sizeof(*new));
+	struct emstar_mqtt_connector *new = calloc(1, sizeof(*new));
 	int err;
 
 	if (!new)
@@ -73,53 +74,53 @@ int emstar_mqtt_dialer_new(const struct emstar_mqtt_opts *opts, struct emstar_mq
 	new->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	err = new->fd < 0 ? -errno : emstar_mqtt_settings_init(&new->settings, opts);
 	if (err)
-		free_dialer(new);
+		free_connector(new);
 	else
-		*dialer = new;
+		*connector = new;
 	return err;
 }
 
-static void put_dial(struct emstar_mqtt_dial *dial)
+static void put_attempt(struct emstar_mqtt_attempt *attempt)
 {
-	if (--dial->refs)
+	if (--attempt->refs)
 		return;
-	mosquitto_destroy(dial->attempt.client);
-	emstar_mqtt_dialer_put(dial->dialer);
-	free(dial);
+	mosquitto_destroy(attempt->result.client);
+	emstar_mqtt_connector_put(attempt->connector);
+	free(attempt);
 }
 
-void emstar_mqtt_dialer_abandon(struct emstar_mqtt_dialer *dialer)
+void emstar_mqtt_connector_abandon(struct emstar_mqtt_connector *connector)
 {
-	if (!dialer->dial)
+	if (!connector->attempt)
 		return;
-	dialer->dial->abandoned = true;
-	put_dial(dialer->dial);
-	dialer->dial = NULL;
+	connector->attempt->abandoned = true;
+	put_attempt(connector->attempt);
+	connector->attempt = NULL;
 }
 
 /* The first cause is the true one. */
-static void fail(struct emstar_mqtt_attempt *attempt, int error, const char *cause)
+static void fail(struct emstar_mqtt_attempt_result *result, int error, const char *cause)
 {
-	if (attempt->error < 0)
+	if (result->error < 0)
 		return;
-	attempt->error = error;
-	snprintf(attempt->cause, sizeof(attempt->cause), "%s", cause);
+	result->error = error;
+	snprintf(result->cause, sizeof(result->cause), "%s", cause);
 }
 
-static void check(struct emstar_mqtt_attempt *attempt, int rc)
+static void check(struct emstar_mqtt_attempt_result *result, int rc)
 {
 	if (rc == MOSQ_ERR_EAI)
-		fail(attempt, -ENXIO, gai_strerror(errno));
+		fail(result, -ENXIO, gai_strerror(errno));
 	else if (rc == MOSQ_ERR_ERRNO)
-		fail(attempt, -(errno ?: EIO), strerror(errno ?: EIO));
+		fail(result, -(errno ?: EIO), strerror(errno ?: EIO));
 	else if (rc == MOSQ_ERR_CONN_LOST)
-		fail(attempt, -ECONNRESET, "it closed the connection; does it expect TLS?");
+		fail(result, -ECONNRESET, "it closed the connection; does it expect TLS?");
 	else if (rc)
-		fail(attempt, rc == MOSQ_ERR_NOMEM ? -ENOMEM : -EPROTO, mosquitto_strerror(rc));
+		fail(result, rc == MOSQ_ERR_NOMEM ? -ENOMEM : -EPROTO, mosquitto_strerror(rc));
 }
 
 /* At this stage, only TLS logs errors. */
-static void on_log(struct mosquitto *client, void *attempt, int level, const char *text)
+static void on_log(struct mosquitto *client, void *result, int level, const char *text)
 {
 	char cause[EMSTAR_MQTT_CAUSE_SIZE];
 
@@ -127,28 +128,28 @@ static void on_log(struct mosquitto *client, void *attempt, int level, const cha
 		return;
 	snprintf(cause, sizeof(cause),
 		 "TLS failed; check the certificates and the host's name (%s)", text);
-	fail(attempt, -EKEYREJECTED, cause);
+	fail(result, -EKEYREJECTED, cause);
 }
 
 static void on_connack(struct mosquitto *client, void *data, int reason, int flags,
 		       const mosquitto_property *properties)
 {
-	struct emstar_mqtt_attempt *attempt = data;
+	struct emstar_mqtt_attempt_result *result = data;
 	uint8_t has_identifiers = true;
 	uint16_t keepalive = 0;
 
 	mosquitto_property_read_int16(properties, MQTT_PROP_SERVER_KEEP_ALIVE, &keepalive, false);
 	mosquitto_property_read_byte(properties, MQTT_PROP_SUBSCRIPTION_ID_AVAILABLE,
 				     &has_identifiers, false);
-	attempt->keepalive = keepalive ?: attempt->keepalive;
+	result->keepalive = keepalive ?: result->keepalive;
 	if (reason == MQTT_RC_NOT_AUTHORIZED || reason == MQTT_RC_BAD_USERNAME_OR_PASSWORD)
-		fail(attempt, -EACCES, "not authorized; check the user and the password");
+		fail(result, -EACCES, "not authorized; check the user and the password");
 	else if (reason)
-		fail(attempt, -ECONNREFUSED, mosquitto_reason_string(reason));
+		fail(result, -ECONNREFUSED, mosquitto_reason_string(reason));
 	else if (!has_identifiers)
-		fail(attempt, -EPROTONOSUPPORT, "it has no subscription identifiers");
-	else if (attempt->error == PENDING)
-		attempt->error = 0;
+		fail(result, -EPROTONOSUPPORT, "it has no subscription identifiers");
+	else if (result->error == PENDING)
+		result->error = 0;
 }
 
 /* OpenSSL would ask on the terminal. */
@@ -187,108 +188,108 @@ static int set_up(struct mosquitto *client, const struct emstar_mqtt_settings *s
 	return rc;
 }
 
-static void open_socket(struct emstar_mqtt_attempt *attempt,
+static void open_socket(struct emstar_mqtt_attempt_result *result,
 			const struct emstar_mqtt_settings *settings)
 {
 	mosquitto_property *properties = NULL;
-	int rc = set_up(attempt->client, settings);
+	int rc = set_up(result->client, settings);
 
 	rc = rc	   ?:
 		     mosquitto_property_add_int32(&properties, MQTT_PROP_MAXIMUM_PACKET_SIZE,
 						  2 * settings->max_size + HEADER_ROOM);
 	rc = rc	   ?:
-		     mosquitto_connect_bind_v5(attempt->client, settings->host, settings->port,
+		     mosquitto_connect_bind_v5(result->client, settings->host, settings->port,
 					       settings->keepalive, NULL, properties);
-	check(attempt, rc);
+	check(result, rc);
 	mosquitto_property_free_all(&properties);
 	if (!rc)
-		fcntl(mosquitto_socket(attempt->client), F_SETFD, FD_CLOEXEC);
+		fcntl(mosquitto_socket(result->client), F_SETFD, FD_CLOEXEC);
 }
 
 /*
  * What we write here always fits in the socket, so this waits only to read. libmosquitto 2.0.11 takes
  * a hang-up during the TLS handshake for a reason to try again.
  */
-static void greet(struct emstar_mqtt_dial *dial)
+static void wait_for_connack(struct emstar_mqtt_attempt *attempt)
 {
-	struct emstar_mqtt_attempt *attempt = &dial->attempt;
-	struct pollfd peer = { mosquitto_socket(attempt->client), POLLIN | POLLRDHUP };
+	struct emstar_mqtt_attempt_result *result = &attempt->result;
+	struct pollfd peer = { mosquitto_socket(result->client), POLLIN | POLLRDHUP };
 
-	while (attempt->error == PENDING) {
-		if (dial->abandoned) {
-			fail(attempt, -ECANCELED, "no one waits for it");
+	while (result->error == PENDING) {
+		if (attempt->abandoned) {
+			fail(result, -ECANCELED, "no one waits for it");
 			return;
 		}
-		check(attempt, mosquitto_loop_write(attempt->client, 1));
-		if (attempt->error == PENDING && poll(&peer, 1, POLL_MS) >= 0)
-			check(attempt, mosquitto_loop_read(attempt->client, 1));
-		if (attempt->error == PENDING && peer.revents & ~POLLIN)
-			fail(attempt, -ECONNRESET, "it closed the connection");
+		check(result, mosquitto_loop_write(result->client, 1));
+		if (result->error == PENDING && poll(&peer, 1, POLL_MS) >= 0)
+			check(result, mosquitto_loop_read(result->client, 1));
+		if (result->error == PENDING && peer.revents & ~POLLIN)
+			fail(result, -ECONNRESET, "it closed the connection");
 	}
 }
 
-static void *run_dial(void *arg)
+static void *run_attempt(void *arg)
 {
-	struct emstar_mqtt_dial *dial = arg;
-	struct emstar_mqtt_dialer *dialer = dial->dialer;
-	struct emstar_mqtt_attempt *attempt = &dial->attempt;
+	struct emstar_mqtt_attempt *attempt = arg;
+	struct emstar_mqtt_connector *connector = attempt->connector;
+	struct emstar_mqtt_attempt_result *result = &attempt->result;
 
-	attempt->error = PENDING;
-	attempt->keepalive = dialer->settings.keepalive;
-	attempt->client = mosquitto_new(dialer->settings.client_id, true, attempt);
-	if (attempt->client)
-		open_socket(attempt, &dialer->settings);
+	result->error = PENDING;
+	result->keepalive = connector->settings.keepalive;
+	result->client = mosquitto_new(connector->settings.client_id, true, result);
+	if (result->client)
+		open_socket(result, &connector->settings);
 	else
-		check(attempt, MOSQ_ERR_ERRNO);
-	greet(dial);
+		check(result, MOSQ_ERR_ERRNO);
+	wait_for_connack(attempt);
 
-	if (attempt->error) {
-		mosquitto_destroy(attempt->client);
-		attempt->client = NULL;
+	if (result->error) {
+		mosquitto_destroy(result->client);
+		result->client = NULL;
 	} else {
-		mosquitto_log_callback_set(attempt->client, NULL);
-		mosquitto_connect_v5_callback_set(attempt->client, NULL);
+		mosquitto_log_callback_set(result->client, NULL);
+		mosquitto_connect_v5_callback_set(result->client, NULL);
 	}
-	dial->over = true;
-	eventfd_write(dialer->fd, 1);
-	put_dial(dial);
+	attempt->over = true;
+	eventfd_write(connector->fd, 1);
+	put_attempt(attempt);
 	return NULL;
 }
 
-int emstar_mqtt_dialer_start(struct emstar_mqtt_dialer *dialer)
+int emstar_mqtt_connector_start(struct emstar_mqtt_connector *connector)
 {
-	struct emstar_mqtt_dial *dial;
+	struct emstar_mqtt_attempt *attempt;
 	pthread_t thread;
 	int err;
 
-	if (dialer->refs > MAX_THREADS)
+	if (connector->refs > MAX_THREADS)
 		return -EAGAIN;
-	dial = malloc(sizeof(*dial));
-	if (!dial)
+	attempt = malloc(sizeof(*attempt));
+	if (!attempt)
 		return -ENOMEM;
-	*dial = (struct emstar_mqtt_dial){ .refs = 2, .dialer = dialer };
-	dialer->refs++;
-	err = emstar_thread_start(&thread, run_dial, dial);
+	*attempt = (struct emstar_mqtt_attempt){ .refs = 2, .connector = connector };
+	connector->refs++;
+	err = emstar_thread_start(&thread, run_attempt, attempt);
 	if (err) {
-		dialer->refs--;
-		free(dial);
+		connector->refs--;
+		free(attempt);
 		return err;
 	}
 	pthread_detach(thread);
-	dialer->dial = dial;
+	connector->attempt = attempt;
 	return 0;
 }
 
-bool emstar_mqtt_dialer_collect(struct emstar_mqtt_dialer *dialer,
-				struct emstar_mqtt_attempt *attempt)
+bool emstar_mqtt_connector_collect(struct emstar_mqtt_connector *connector,
+				   struct emstar_mqtt_attempt_result *result)
 {
 	eventfd_t count;
 
-	eventfd_read(dialer->fd, &count);
-	if (!dialer->dial || !dialer->dial->over)
+	eventfd_read(connector->fd, &count);
+	if (!connector->attempt || !connector->attempt->over)
 		return false;
-	*attempt = dialer->dial->attempt;
-	dialer->dial->attempt.client = NULL;
-	emstar_mqtt_dialer_abandon(dialer);
+	*result = connector->attempt->result;
+	connector->attempt->result.client = NULL;
+	emstar_mqtt_connector_abandon(connector);
 	return true;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef EMSTAR_MQTT_DIALER_H
-#define EMSTAR_MQTT_DIALER_H
+#ifndef EMSTAR_MQTT_CONNECTOR_H
+#define EMSTAR_MQTT_CONNECTOR_H
 
 #include <mosquitto.h>
 #include <stdatomic.h>
@@ -20,21 +20,21 @@ struct emstar_mqtt_settings {
 };
 
 /* How an attempt went */
-struct emstar_mqtt_attempt {
+struct emstar_mqtt_attempt_result {
 	struct mosquitto *client; /* NULL if it failed */
 	int keepalive; /* as the broker would have it */
 	int error;
 	char cause[EMSTAR_MQTT_CAUSE_SIZE];
 };
 
-struct emstar_mqtt_dial;
+struct emstar_mqtt_attempt;
 
 /* Makes each attempt on a thread, which may outlive the attempt and the connection's event. */
-struct emstar_mqtt_dialer {
+struct emstar_mqtt_connector {
 	atomic_int refs;
 	struct emstar_mqtt_settings settings;
 	int fd; /* an eventfd, readable when an attempt is over */
-	struct emstar_mqtt_dial *dial; /* the attempt that the loop waits for, or NULL */
+	struct emstar_mqtt_attempt *attempt; /* the attempt that the loop waits for, or NULL */
 };
 
 /* settings.c */
@@ -43,11 +43,12 @@ int emstar_mqtt_settings_init(struct emstar_mqtt_settings *settings,
 void emstar_mqtt_settings_clear(struct emstar_mqtt_settings *settings);
 
 /* dialer.c */
-int emstar_mqtt_dialer_new(const struct emstar_mqtt_opts *opts, struct emstar_mqtt_dialer **dialer);
-void emstar_mqtt_dialer_put(struct emstar_mqtt_dialer *dialer);
-int emstar_mqtt_dialer_start(struct emstar_mqtt_dialer *dialer);
-void emstar_mqtt_dialer_abandon(struct emstar_mqtt_dialer *dialer);
-bool emstar_mqtt_dialer_collect(struct emstar_mqtt_dialer *dialer,
-				struct emstar_mqtt_attempt *attempt);
+int emstar_mqtt_connector_new(const struct emstar_mqtt_opts *opts,
+			      struct emstar_mqtt_connector **connector);
+void emstar_mqtt_connector_put(struct emstar_mqtt_connector *connector);
+int emstar_mqtt_connector_start(struct emstar_mqtt_connector *connector);
+void emstar_mqtt_connector_abandon(struct emstar_mqtt_connector *connector);
+bool emstar_mqtt_connector_collect(struct emstar_mqtt_connector *connector,
+				   struct emstar_mqtt_attempt_result *result);
 
 #endif

@@ -16,13 +16,13 @@
 #define EMSTAR_MQTT_MAX_PROPERTIES 64
 
 /* A flag beside the public ones: the deadline is only the sender's, and does not go along. */
-#define EMSTAR_LETTER_OWN_DEADLINE (1ULL << 63)
+#define EMSTAR_OUTGOING_LOCAL_DEADLINE (1ULL << 63)
 
 /* A message on its way out */
-struct emstar_letter {
+struct emstar_outgoing {
 	struct emstar_list link;
 	struct emstar_mqtt *mqtt;
-	struct emstar_letter **ref; /* NULL, or is cleared when it has its result */
+	struct emstar_outgoing **ref; /* NULL, or is cleared when it has its result */
 	struct emstar_event *timer;
 	struct emstar_cont cont;
 	int64_t deadline;
@@ -30,16 +30,16 @@ struct emstar_letter {
 	int mid; /* not 0 while the client has it */
 	unsigned int losses;
 	bool delivered; /* the broker may have passed it on */
-	bool settled; /* it has had its result, and stays only until the client is done with it */
-	size_t len, correlation_len, cost;
+	bool finished; /* it has had its result, and stays only until the client is done with it */
+	size_t len, correlation_len, size;
 	char *correlation, *topic, *response_topic, *pairs; /* in this order, after the payload */
 	char payload[];
 };
 
-struct emstar_outbox {
-	struct emstar_list waiting, flying, unheard, failed;
+struct emstar_publish_queue {
+	struct emstar_list waiting, in_flight, no_subscriber, failed;
 	struct emstar_event *insist; /* a timer, set while any is unheard */
-	size_t count, bytes, nr_flying;
+	size_t count, bytes, nr_in_flight;
 	uint64_t dropped;
 	bool has_warned; /* of a drop, since it was last empty */
 	bool is_closed;
@@ -48,21 +48,21 @@ struct emstar_outbox {
 struct emstar_mqtt {
 	struct emstar_event *event;
 	struct emstar_mqtt_opts opts; /* not its strings */
-	struct emstar_mqtt_dialer *dialer;
+	struct emstar_mqtt_connector *connector;
 	pid_t pid;
 
 	struct mosquitto *client; /* NULL while there is no connection */
 	int fd; /* a copy of its socket, which it may close at any time */
 	struct emstar_event *socket, *tick, *retry;
-	struct emstar_event *pump; /* raised when there is something to send */
+	struct emstar_event *io; /* raised when there is something to send */
 	int64_t since, delay;
-	bool is_pumping;
+	bool is_doing_io;
 	bool progress; /* a callback has run */
 	bool has_more; /* to read, perhaps where poll() cannot see it */
 	int reason; /* of the broker's DISCONNECT */
 	char refusal[EMSTAR_MQTT_CAUSE_SIZE]; /* the last that was reported */
 
-	struct emstar_outbox outbox;
+	struct emstar_publish_queue queue;
 	struct emstar_list subscriptions;
 	uint32_t last_id;
 };
@@ -70,31 +70,31 @@ struct emstar_mqtt {
 /* connection.c */
 int emstar_mqtt_get(const struct emstar_event *event, struct emstar_mqtt **mqtt);
 bool emstar_mqtt_is_inherited(const struct emstar_mqtt *mqtt);
-int emstar_mqtt_part_add(struct emstar_loop *loop, struct emstar_event *mqtt,
-			 const struct emstar_composite_opts *given, struct emstar_event **ref);
+int emstar_mqtt_composite_add(struct emstar_loop *loop, struct emstar_event *mqtt,
+			      const struct emstar_composite_opts *given, struct emstar_event **ref);
 
 /* letter.c */
-int emstar_letter_new(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
-		      struct emstar_letter **letter);
-void emstar_letter_free(struct emstar_letter *letter);
-int emstar_letter_send(struct emstar_letter *letter);
+int emstar_outgoing_new(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
+			struct emstar_outgoing **msg);
+void emstar_outgoing_free(struct emstar_outgoing *msg);
+int emstar_outgoing_send(struct emstar_outgoing *msg);
 
 /* outbox.c */
-void emstar_outbox_init(struct emstar_outbox *outbox);
-int emstar_outbox_post(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
-		       struct emstar_letter **ref);
-bool emstar_outbox_withdraw(struct emstar_letter *letter);
-void emstar_outbox_send(struct emstar_mqtt *mqtt);
-void emstar_outbox_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason);
-void emstar_outbox_lose(struct emstar_mqtt *mqtt);
-void emstar_outbox_close(struct emstar_mqtt *mqtt);
+void emstar_publish_queue_init(struct emstar_publish_queue *queue);
+int emstar_publish_queue_add(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
+			     struct emstar_outgoing **ref);
+bool emstar_publish_queue_withdraw(struct emstar_outgoing *msg);
+void emstar_publish_queue_send(struct emstar_mqtt *mqtt);
+void emstar_publish_queue_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason);
+void emstar_publish_queue_disconnected(struct emstar_mqtt *mqtt);
+void emstar_publish_queue_close(struct emstar_mqtt *mqtt);
 
 /* subscription.c */
 int emstar_subscriptions_send(struct emstar_mqtt *mqtt);
 void emstar_subscriptions_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason);
 void emstar_subscriptions_deliver(struct emstar_mqtt *mqtt, const struct mosquitto_message *message,
 				  const mosquitto_property *properties);
-void emstar_subscriptions_lose(struct emstar_mqtt *mqtt);
+void emstar_subscriptions_disconnected(struct emstar_mqtt *mqtt);
 void emstar_subscriptions_close(struct emstar_mqtt *mqtt);
 
 /* message.c */

@@ -10,65 +10,66 @@
 #define MAX_ANSWERED 16384
 #define MAX_BYTES ((size_t)16 << 20)
 
-#define entry_at(at) emstar_container_of(at, struct emstar_entry, link)
+#define entry_at(at) emstar_container_of(at, struct emstar_duplicate_entry, link)
 
 static int compare(const void *left, const void *right)
 {
-	const struct emstar_entry *a = left, *b = right;
+	const struct emstar_duplicate_entry *a = left, *b = right;
 
 	if (a->key_len != b->key_len)
 		return a->key_len < b->key_len ? -1 : 1;
 	return memcmp(a->key, b->key, a->key_len);
 }
 
-void emstar_ledger_init(struct emstar_ledger *ledger)
+void emstar_duplicate_filter_init(struct emstar_duplicate_filter *filter)
 {
-	emstar_list_init(&ledger->answered);
+	emstar_list_init(&filter->answered);
 }
 
-void emstar_ledger_forget(struct emstar_ledger *ledger, struct emstar_entry *entry)
+void emstar_duplicate_filter_remove(struct emstar_duplicate_filter *filter,
+				    struct emstar_duplicate_entry *entry)
 {
 	if (entry->has_id)
-		tdelete(entry, &ledger->tree, compare);
+		tdelete(entry, &filter->tree, compare);
 	if (entry->is_answered) {
 		emstar_list_remove(&entry->link);
-		ledger->count--;
-		ledger->bytes -= entry->key_len + entry->result.len;
+		filter->count--;
+		filter->bytes -= entry->key_len + entry->result.len;
 	}
 	free((void *)entry->result.data);
 	free(entry);
 }
 
 /* Oldest first: those that were answered before @time, and more while there are too many. */
-static void forget_until(struct emstar_ledger *ledger, int64_t time)
+static void forget_until(struct emstar_duplicate_filter *filter, int64_t time)
 {
-	struct emstar_list *at = ledger->answered.next;
+	struct emstar_list *at = filter->answered.next;
 
-	while (at != &ledger->answered &&
-	       (ledger->count > MAX_ANSWERED || ledger->bytes > MAX_BYTES ||
+	while (at != &filter->answered &&
+	       (filter->count > MAX_ANSWERED || filter->bytes > MAX_BYTES ||
 		entry_at(at)->answered_at < time)) {
-		struct emstar_entry *entry = entry_at(at);
+		struct emstar_duplicate_entry *entry = entry_at(at);
 
 		at = at->next;
-		emstar_ledger_forget(ledger, entry);
+		emstar_duplicate_filter_remove(filter, entry);
 	}
 }
 
-void emstar_ledger_clear(struct emstar_ledger *ledger)
+void emstar_duplicate_filter_clear(struct emstar_duplicate_filter *filter)
 {
-	forget_until(ledger, EMSTAR_FOREVER);
+	forget_until(filter, EMSTAR_FOREVER);
 }
 
-static void prune(struct emstar_ledger *ledger)
+static void prune(struct emstar_duplicate_filter *filter)
 {
-	forget_until(ledger, emstar_now() - MAX_AGE);
+	forget_until(filter, emstar_now() - MAX_AGE);
 }
 
-static struct emstar_entry *entry_new(const struct emstar_mqtt_msg *msg)
+static struct emstar_duplicate_entry *entry_new(const struct emstar_mqtt_msg *msg)
 {
 	const char *response_topic = msg->response_topic ?: "";
 	size_t len = strlen(msg->topic) + strlen(response_topic) + 2 + msg->correlation_len;
-	struct emstar_entry *entry = calloc(1, sizeof(*entry) + len);
+	struct emstar_duplicate_entry *entry = calloc(1, sizeof(*entry) + len);
 	char *at;
 
 	if (!entry)
@@ -83,16 +84,17 @@ static struct emstar_entry *entry_new(const struct emstar_mqtt_msg *msg)
 	return entry;
 }
 
-int emstar_ledger_enter(struct emstar_ledger *ledger, const struct emstar_mqtt_msg *msg,
-			struct emstar_entry **entry)
+int emstar_duplicate_filter_add(struct emstar_duplicate_filter *filter,
+				const struct emstar_mqtt_msg *msg,
+				struct emstar_duplicate_entry **entry)
 {
-	struct emstar_entry *new = entry_new(msg), **found;
+	struct emstar_duplicate_entry *new = entry_new(msg), **found;
 
 	*entry = new;
 	if (!new || !msg->correlation_len)
 		return new ? 0 : -ENOMEM;
-	prune(ledger);
-	found = tsearch(new, &ledger->tree, compare);
+	prune(filter);
+	found = tsearch(new, &filter->tree, compare);
 	if (found && *found == new) {
 		new->has_id = true;
 		return 0;
@@ -106,13 +108,14 @@ int emstar_ledger_enter(struct emstar_ledger *ledger, const struct emstar_mqtt_m
 }
 
 /* A request that did not run may come again. One whose reply cannot be kept must still not. */
-void emstar_ledger_answer(struct emstar_ledger *ledger, struct emstar_entry *entry,
-			  const struct emstar_result *result)
+void emstar_duplicate_filter_answer(struct emstar_duplicate_filter *filter,
+				    struct emstar_duplicate_entry *entry,
+				    const struct emstar_result *result)
 {
 	void *value;
 
 	if (!entry->has_id || !(result->flags & EMSTAR_RESULT_DELIVERED)) {
-		emstar_ledger_forget(ledger, entry);
+		emstar_duplicate_filter_remove(filter, entry);
 		return;
 	}
 	value = malloc(result->len + 1);
@@ -124,8 +127,8 @@ void emstar_ledger_answer(struct emstar_ledger *ledger, struct emstar_entry *ent
 	}
 	entry->is_answered = true;
 	entry->answered_at = emstar_now();
-	emstar_list_append(&ledger->answered, &entry->link);
-	ledger->count++;
-	ledger->bytes += entry->key_len + entry->result.len;
-	prune(ledger);
+	emstar_list_append(&filter->answered, &entry->link);
+	filter->count++;
+	filter->bytes += entry->key_len + entry->result.len;
+	prune(filter);
 }

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* The requests that a service has taken, so that one which comes again does not run again. */
-#ifndef EMSTAR_MQTT_LEDGER_H
-#define EMSTAR_MQTT_LEDGER_H
+#ifndef EMSTAR_MQTT_DUPLICATE_FILTER_H
+#define EMSTAR_MQTT_DUPLICATE_FILTER_H
 
 #include <emstar/mqtt.h>
 
 #include "base/list.h"
 
-struct emstar_entry {
+struct emstar_duplicate_entry {
 	struct emstar_list link; /* in ->answered */
 	bool has_id; /* so it is in the tree */
 	bool is_answered;
@@ -22,22 +22,25 @@ struct emstar_entry {
 	char key[];
 };
 
-struct emstar_ledger {
+struct emstar_duplicate_filter {
 	void *tree;
 	struct emstar_list answered; /* oldest first */
 	size_t count, bytes; /* of those */
 };
 
-void emstar_ledger_init(struct emstar_ledger *ledger);
-void emstar_ledger_clear(struct emstar_ledger *ledger);
+void emstar_duplicate_filter_init(struct emstar_duplicate_filter *filter);
+void emstar_duplicate_filter_clear(struct emstar_duplicate_filter *filter);
 
 /* Returns 0 with a new entry, -EEXIST with that of the same request, or -ENOMEM. */
-int emstar_ledger_enter(struct emstar_ledger *ledger, const struct emstar_mqtt_msg *msg,
-			struct emstar_entry **entry);
+int emstar_duplicate_filter_add(struct emstar_duplicate_filter *filter,
+				const struct emstar_mqtt_msg *msg,
+				struct emstar_duplicate_entry **entry);
 
 /* Each new entry goes to one of these, and is not the caller's afterwards. */
-void emstar_ledger_answer(struct emstar_ledger *ledger, struct emstar_entry *entry,
-			  const struct emstar_result *result);
-void emstar_ledger_forget(struct emstar_ledger *ledger, struct emstar_entry *entry);
+void emstar_duplicate_filter_answer(struct emstar_duplicate_filter *filter,
+				    struct emstar_duplicate_entry *entry,
+				    const struct emstar_result *result);
+void emstar_duplicate_filter_remove(struct emstar_duplicate_filter *filter,
+				    struct emstar_duplicate_entry *entry);
 
 #endif

@@ -47,68 +47,67 @@ static size_t measure(const struct emstar_mqtt_publish_opts *opts)
 	return size;
 }
 
-static void pack(struct emstar_letter *letter, const struct emstar_mqtt_publish_opts *opts)
+static void pack(struct emstar_outgoing *msg, const struct emstar_mqtt_publish_opts *opts)
 {
 	char *at;
 
-	letter->correlation = mempcpy(letter->payload, opts->data ?: "", opts->len);
-	letter->topic = mempcpy(letter->correlation, opts->correlation ?: "",
-				opts->correlation_len);
-	letter->response_topic = stpcpy(letter->topic, opts->topic) + 1;
-	letter->pairs = stpcpy(letter->response_topic, opts->response_topic ?: "") + 1;
-	at = letter->pairs;
+	msg->correlation = mempcpy(msg->payload, opts->data ?: "", opts->len);
+	msg->topic = mempcpy(msg->correlation, opts->correlation ?: "", opts->correlation_len);
+	msg->response_topic = stpcpy(msg->topic, opts->topic) + 1;
+	msg->pairs = stpcpy(msg->response_topic, opts->response_topic ?: "") + 1;
+	at = msg->pairs;
 	for (const char *const *text = opts->properties; text && *text; text++)
 		at = stpcpy(at, *text) + 1;
 }
 
-int emstar_letter_new(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
-		      struct emstar_letter **letter)
+int emstar_outgoing_new(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
+			struct emstar_outgoing **msg)
 {
-	struct emstar_letter *new;
-	size_t cost;
+	struct emstar_outgoing *new;
+	size_t size;
 
 	if (!is_valid(opts))
 		return -EINVAL;
 	if (opts->len > mqtt->opts.max_size)
 		return -EMSGSIZE;
-	cost = measure(opts);
-	new = malloc(sizeof(*new) + cost);
+	size = measure(opts);
+	new = malloc(sizeof(*new) + size);
 	if (!new)
 		return -ENOMEM;
-	*new = (struct emstar_letter){
+	*new = (struct emstar_outgoing){
 		.mqtt = mqtt,
 		.cont = opts->cont,
 		.deadline = opts->deadline ?: EMSTAR_FOREVER,
 		.flags = opts->flags,
 		.len = opts->len,
 		.correlation_len = opts->correlation_len,
-		.cost = cost,
+		.size = size,
 	};
 	emstar_list_init(&new->link);
 	pack(new, opts);
-	*letter = new;
+	*msg = new;
 	return 0;
 }
 
-void emstar_letter_free(struct emstar_letter *letter)
+void emstar_outgoing_free(struct emstar_outgoing *msg)
 {
-	emstar_event_destroy(letter->timer);
-	free(letter);
+	emstar_event_destroy(msg->timer);
+	free(msg);
 }
 
 /* The list is made anew for each sending: of a copied one, libmosquitto 2.0.11 sends only the head. */
-static int add_properties(mosquitto_property **list, const struct emstar_letter *letter)
+static int add_properties(mosquitto_property **list, const struct emstar_outgoing *msg)
 {
-	const char *name = letter->pairs;
+	const char *name = msg->pairs;
 	int rc = 0;
 
-	if (*letter->response_topic)
+	if (*msg->response_topic)
 		rc = mosquitto_property_add_string(list, MQTT_PROP_RESPONSE_TOPIC,
-						   letter->response_topic);
-	if (!rc && letter->correlation_len)
+						   msg->response_topic);
+	if (!rc && msg->correlation_len)
 		rc = mosquitto_property_add_binary(list, MQTT_PROP_CORRELATION_DATA,
-						   letter->correlation, letter->correlation_len);
-	while (!rc && name < letter->payload + letter->cost) {
+						   msg->correlation, msg->correlation_len);
+	while (!rc && name < msg->payload + msg->size) {
 		const char *value = name + strlen(name) + 1;
 
 		rc = mosquitto_property_add_string_pair(list, MQTT_PROP_USER_PROPERTY, name, value);
@@ -130,25 +129,24 @@ static int add_timeout(mosquitto_property **list, int64_t left)
 }
 
 /* Hand it to the client, which sets ->mid. */
-int emstar_letter_send(struct emstar_letter *letter)
+int emstar_outgoing_send(struct emstar_outgoing *msg)
 {
-	int64_t left = letter->deadline - emstar_now();
+	int64_t left = msg->deadline - emstar_now();
 	mosquitto_property *properties = NULL;
 	int rc;
 
 	if (left <= 0)
-		return letter->delivered ? -ETIMEDOUT : -ETIME;
-	rc = add_properties(&properties, letter);
-	if (!rc && letter->deadline != EMSTAR_FOREVER &&
-	    !(letter->flags & EMSTAR_LETTER_OWN_DEADLINE))
+		return msg->delivered ? -ETIMEDOUT : -ETIME;
+	rc = add_properties(&properties, msg);
+	if (!rc && msg->deadline != EMSTAR_FOREVER &&
+	    !(msg->flags & EMSTAR_OUTGOING_LOCAL_DEADLINE))
 		rc = add_timeout(&properties, left);
 	if (!rc)
-		rc = mosquitto_publish_v5(letter->mqtt->client, &letter->mid, letter->topic,
-					  (int)letter->len, letter->payload,
-					  letter->flags & EMSTAR_MQTT_NO_ACK ? 0 : 1,
-					  letter->flags & EMSTAR_MQTT_RETAIN, properties);
+		rc = mosquitto_publish_v5(msg->mqtt->client, &msg->mid, msg->topic, (int)msg->len,
+					  msg->payload, msg->flags & EMSTAR_MQTT_NO_ACK ? 0 : 1,
+					  msg->flags & EMSTAR_MQTT_RETAIN, properties);
 	mosquitto_property_free_all(&properties);
 	if (rc)
-		letter->mid = 0;
+		msg->mid = 0;
 	return errno_of(rc);
 }

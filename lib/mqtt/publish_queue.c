@@ -14,84 +14,84 @@
 #define ALL_FLAGS                                                                                \
 	(EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NO_ACK | EMSTAR_MQTT_NO_RESEND | EMSTAR_MQTT_NO_HOLD | \
 	 EMSTAR_MQTT_INSIST)
-#define MAX_FLYING 64
+#define MAX_IN_FLIGHT 64
 #define MAX_LOSSES 5
 #define INSIST_INTERVAL EMSTAR_MS(250)
 
-#define to_letter(at) emstar_container_of(at, struct emstar_letter, link)
+#define to_outgoing(at) emstar_container_of(at, struct emstar_outgoing, link)
 
-void emstar_outbox_init(struct emstar_outbox *outbox)
+void emstar_publish_queue_init(struct emstar_publish_queue *queue)
 {
-	emstar_list_init(&outbox->waiting);
-	emstar_list_init(&outbox->flying);
-	emstar_list_init(&outbox->unheard);
-	emstar_list_init(&outbox->failed);
+	emstar_list_init(&queue->waiting);
+	emstar_list_init(&queue->in_flight);
+	emstar_list_init(&queue->no_subscriber);
+	emstar_list_init(&queue->failed);
 }
 
-static void move(struct emstar_letter *letter, struct emstar_list *to)
+static void move(struct emstar_outgoing *msg, struct emstar_list *to)
 {
-	emstar_list_remove(&letter->link);
-	emstar_list_append(to, &letter->link);
+	emstar_list_remove(&msg->link);
+	emstar_list_append(to, &msg->link);
 }
 
-static void put_first(struct emstar_outbox *outbox, struct emstar_list *letters)
+static void put_first(struct emstar_publish_queue *queue, struct emstar_list *msgs)
 {
-	emstar_list_splice(letters, &outbox->waiting);
-	emstar_list_splice(&outbox->waiting, letters);
+	emstar_list_splice(msgs, &queue->waiting);
+	emstar_list_splice(&queue->waiting, msgs);
 }
 
-static void land(struct emstar_letter *letter)
+static void end_in_flight(struct emstar_outgoing *msg)
 {
-	letter->mqtt->outbox.nr_flying--;
-	letter->mid = 0;
+	msg->mqtt->queue.nr_in_flight--;
+	msg->mid = 0;
 }
 
 /* Ends the sender's interest in it. Returns whether the broker may pass it on. */
-bool emstar_outbox_withdraw(struct emstar_letter *letter)
+bool emstar_publish_queue_withdraw(struct emstar_outgoing *msg)
 {
-	struct emstar_outbox *outbox = &letter->mqtt->outbox;
-	bool delivered = letter->delivered || letter->mid;
+	struct emstar_publish_queue *queue = &msg->mqtt->queue;
+	bool delivered = msg->delivered || msg->mid;
 
-	if (letter->ref)
-		*letter->ref = NULL;
-	letter->ref = NULL;
-	letter->settled = true;
-	emstar_event_destroy(letter->timer);
-	if (letter->mid)
+	if (msg->ref)
+		*msg->ref = NULL;
+	msg->ref = NULL;
+	msg->finished = true;
+	emstar_event_destroy(msg->timer);
+	if (msg->mid)
 		return delivered;
-	outbox->count--;
-	outbox->bytes -= letter->cost;
-	emstar_list_remove(&letter->link);
-	emstar_letter_free(letter);
+	queue->count--;
+	queue->bytes -= msg->size;
+	emstar_list_remove(&msg->link);
+	emstar_outgoing_free(msg);
 	return delivered;
 }
 
-static void count_drop(struct emstar_letter *letter, int error)
+static void count_drop(struct emstar_outgoing *msg, int error)
 {
-	struct emstar_outbox *outbox = &letter->mqtt->outbox;
+	struct emstar_publish_queue *queue = &msg->mqtt->queue;
 
-	outbox->dropped++;
-	if (!outbox->has_warned)
+	queue->dropped++;
+	if (!queue->has_warned)
 		emstar_log(EMSTAR_LOG_WARNING, "dropping MQTT messages, the first for %s: %s",
-			   letter->topic, strerror(-error));
-	outbox->has_warned = true;
+			   msg->topic, strerror(-error));
+	queue->has_warned = true;
 }
 
 /* The continuation may do anything. */
-static void settle(struct emstar_letter *letter, int error)
+static void finish(struct emstar_outgoing *msg, int error)
 {
 	struct emstar_result result = { .error = error, .data = "" };
-	struct emstar_cont cont = letter->cont;
-	struct emstar_mqtt *mqtt = letter->mqtt;
-	bool tells = !letter->settled && !emstar_mqtt_is_inherited(mqtt);
+	struct emstar_cont cont = msg->cont;
+	struct emstar_mqtt *mqtt = msg->mqtt;
+	bool notifies = !msg->finished && !emstar_mqtt_is_inherited(mqtt);
 
-	if (tells && error && error != -ECANCELED && !cont.fn)
-		count_drop(letter, error);
-	if (emstar_outbox_withdraw(letter) || !error)
+	if (notifies && error && error != -ECANCELED && !cont.fn)
+		count_drop(msg, error);
+	if (emstar_publish_queue_withdraw(msg) || !error)
 		result.flags = EMSTAR_RESULT_DELIVERED;
-	if (!error && !mqtt->outbox.count)
-		mqtt->outbox.has_warned = false;
-	if (tells)
+	if (!error && !mqtt->queue.count)
+		mqtt->queue.has_warned = false;
+	if (notifies)
 		emstar_cont_call(cont, EMSTAR_LABEL_NIL, &result);
 }
 
@@ -101,24 +101,24 @@ static bool fits(const struct emstar_mqtt *mqtt, size_t count, size_t bytes)
 }
 
 /* Drops nothing unless that is enough. Unheard letters are older than waiting ones. */
-static int make_room(struct emstar_mqtt *mqtt, size_t cost, bool drop)
+static int make_room(struct emstar_mqtt *mqtt, size_t size, bool drop)
 {
-	struct emstar_list *lists[] = { &mqtt->outbox.unheard, &mqtt->outbox.waiting };
-	size_t count = mqtt->outbox.count + 1, bytes = mqtt->outbox.bytes + cost;
+	struct emstar_list *lists[] = { &mqtt->queue.no_subscriber, &mqtt->queue.waiting };
+	size_t count = mqtt->queue.count + 1, bytes = mqtt->queue.bytes + size;
 
 	for (int i = 0; i < 2; i++) {
 		struct emstar_list *at = lists[i]->next;
 
 		while (at != lists[i] && !fits(mqtt, count, bytes)) {
-			struct emstar_letter *letter = to_letter(at);
+			struct emstar_outgoing *msg = to_outgoing(at);
 
 			at = at->next;
-			if (letter->cont.fn)
+			if (msg->cont.fn)
 				continue;
 			count--;
-			bytes -= letter->cost;
+			bytes -= msg->size;
 			if (drop)
-				settle(letter, -ENOBUFS);
+				finish(msg, -ENOBUFS);
 		}
 	}
 	return fits(mqtt, count, bytes) ? 0 : -EAGAIN;
@@ -126,62 +126,62 @@ static int make_room(struct emstar_mqtt *mqtt, size_t cost, bool drop)
 
 static int on_deadline(struct emstar_event *timer, void *data)
 {
-	struct emstar_letter *letter = data;
-	struct emstar_event *event = letter->mqtt->event;
+	struct emstar_outgoing *msg = data;
+	struct emstar_event *event = msg->mqtt->event;
 
 	emstar_composite_hold(event);
-	settle(letter, letter->delivered || letter->mid ? -ETIMEDOUT : -ETIME);
+	finish(msg, msg->delivered || msg->mid ? -ETIMEDOUT : -ETIME);
 	emstar_composite_drop(event);
 	return EMSTAR_DONE;
 }
 
-static int admit(struct emstar_mqtt *mqtt, struct emstar_letter *letter)
+static int admit(struct emstar_mqtt *mqtt, struct emstar_outgoing *msg)
 {
-	int64_t left = letter->deadline - emstar_now();
+	int64_t left = msg->deadline - emstar_now();
 	int err = 0;
 
-	if (letter->cost > mqtt->opts.max_bytes)
+	if (msg->size > mqtt->opts.max_bytes)
 		return -EMSGSIZE;
-	if (letter->flags & EMSTAR_MQTT_NO_HOLD && !mqtt->client)
+	if (msg->flags & EMSTAR_MQTT_NO_HOLD && !mqtt->client)
 		return -ENOTCONN;
 	if (left <= 0)
 		return -ETIME;
-	if (letter->deadline != EMSTAR_FOREVER && emstar_event_is_alive(mqtt->event))
+	if (msg->deadline != EMSTAR_FOREVER && emstar_event_is_alive(mqtt->event))
 		err = emstar_timer_add(emstar_event_get_loop(mqtt->event),
 				       EMSTAR_OPTS(timer, .event.parent = mqtt->event,
 						   .interval = left, .handler = on_deadline,
-						   .data = letter),
-				       &letter->timer);
-	err = err ?: make_room(mqtt, letter->cost, false);
-	return err ?: make_room(mqtt, letter->cost, true);
+						   .data = msg),
+				       &msg->timer);
+	err = err ?: make_room(mqtt, msg->size, false);
+	return err ?: make_room(mqtt, msg->size, true);
 }
 
 /* The connection's children may still post as they end with it. */
-int emstar_outbox_post(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
-		       struct emstar_letter **ref)
+int emstar_publish_queue_add(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
+			     struct emstar_outgoing **ref)
 {
-	struct emstar_letter *letter;
+	struct emstar_outgoing *msg;
 	int err;
 
 	if (emstar_mqtt_is_inherited(mqtt))
 		return -ECHILD;
-	if (mqtt->outbox.is_closed)
+	if (mqtt->queue.is_closed)
 		return -ENOENT;
-	err = emstar_letter_new(mqtt, opts, &letter);
+	err = emstar_outgoing_new(mqtt, opts, &msg);
 	if (err)
 		return err;
-	err = admit(mqtt, letter);
+	err = admit(mqtt, msg);
 	if (err) {
-		emstar_letter_free(letter);
+		emstar_outgoing_free(msg);
 		return err;
 	}
-	letter->ref = ref;
+	msg->ref = ref;
 	if (ref)
-		*ref = letter;
-	mqtt->outbox.count++;
-	mqtt->outbox.bytes += letter->cost;
-	move(letter, &mqtt->outbox.waiting);
-	emstar_notify_raise(mqtt->pump);
+		*ref = msg;
+	mqtt->queue.count++;
+	mqtt->queue.bytes += msg->size;
+	move(msg, &mqtt->queue.waiting);
+	emstar_notify_raise(mqtt->io);
 	return 0;
 }
 
@@ -193,43 +193,43 @@ int emstar_mqtt_publish(struct emstar_event *event, const struct emstar_mqtt_pub
 
 	if (err || opts.flags & ~ALL_FLAGS)
 		return err ?: -EINVAL;
-	return emstar_outbox_post(mqtt, &opts, NULL);
+	return emstar_publish_queue_add(mqtt, &opts, NULL);
 }
 
 uint64_t emstar_mqtt_get_dropped(const struct emstar_event *event)
 {
 	struct emstar_mqtt *mqtt;
 
-	return emstar_mqtt_get(event, &mqtt) ? 0 : mqtt->outbox.dropped;
+	return emstar_mqtt_get(event, &mqtt) ? 0 : mqtt->queue.dropped;
 }
 
-static int launch(struct emstar_letter *letter)
+static int send_one(struct emstar_outgoing *msg)
 {
-	struct emstar_outbox *outbox = &letter->mqtt->outbox;
-	int err = emstar_letter_send(letter);
+	struct emstar_publish_queue *queue = &msg->mqtt->queue;
+	int err = emstar_outgoing_send(msg);
 
 	if (!err) {
-		outbox->nr_flying++;
-		move(letter, &outbox->flying);
+		queue->nr_in_flight++;
+		move(msg, &queue->in_flight);
 	}
 	return err;
 }
 
 /* A continuation that publishes again, and fails again, must not keep the loop here. */
-void emstar_outbox_send(struct emstar_mqtt *mqtt)
+void emstar_publish_queue_send(struct emstar_mqtt *mqtt)
 {
-	struct emstar_outbox *outbox = &mqtt->outbox;
+	struct emstar_publish_queue *queue = &mqtt->queue;
 
-	for (int i = 0; i < MAX_FLYING; i++) {
-		struct emstar_letter *letter = to_letter(outbox->waiting.next);
+	for (int i = 0; i < MAX_IN_FLIGHT; i++) {
+		struct emstar_outgoing *msg = to_outgoing(queue->waiting.next);
 		int err;
 
-		if (emstar_list_empty(&outbox->waiting) || outbox->nr_flying >= MAX_FLYING)
+		if (emstar_list_empty(&queue->waiting) || queue->nr_in_flight >= MAX_IN_FLIGHT)
 			return;
-		err = launch(letter);
+		err = send_one(msg);
 		if (err) {
-			settle(letter, err);
-			emstar_notify_raise(mqtt->pump);
+			finish(msg, err);
+			emstar_notify_raise(mqtt->io);
 		}
 	}
 }
@@ -238,111 +238,111 @@ static int on_insist(struct emstar_event *timer, void *data)
 {
 	struct emstar_mqtt *mqtt = data;
 
-	emstar_list_splice(&mqtt->outbox.waiting, &mqtt->outbox.unheard);
-	emstar_notify_raise(mqtt->pump);
+	emstar_list_splice(&mqtt->queue.waiting, &mqtt->queue.no_subscriber);
+	emstar_notify_raise(mqtt->io);
 	return EMSTAR_DONE;
 }
 
-static int insist(struct emstar_mqtt *mqtt, struct emstar_letter *letter)
+static int insist(struct emstar_mqtt *mqtt, struct emstar_outgoing *msg)
 {
-	move(letter, &mqtt->outbox.unheard);
-	if (mqtt->outbox.insist)
+	move(msg, &mqtt->queue.no_subscriber);
+	if (mqtt->queue.insist)
 		return 0;
 	return emstar_timer_add(emstar_event_get_loop(mqtt->event),
 				EMSTAR_OPTS(timer, .event.parent = mqtt->event,
 					    .interval = INSIST_INTERVAL, .handler = on_insist,
 					    .data = mqtt),
-				&mqtt->outbox.insist);
+				&mqtt->queue.insist);
 }
 
-void emstar_outbox_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason)
+void emstar_publish_queue_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason)
 {
-	struct emstar_list *flying = &mqtt->outbox.flying, *at = flying->next;
-	struct emstar_letter *letter;
+	struct emstar_list *in_flight = &mqtt->queue.in_flight, *at = in_flight->next;
+	struct emstar_outgoing *msg;
 	int err = 0;
 
-	while (at != flying && to_letter(at)->mid != mid)
+	while (at != in_flight && to_outgoing(at)->mid != mid)
 		at = at->next;
-	if (at == flying)
+	if (at == in_flight)
 		return;
-	letter = to_letter(at);
-	land(letter);
-	emstar_notify_raise(mqtt->pump);
+	msg = to_outgoing(at);
+	end_in_flight(msg);
+	emstar_notify_raise(mqtt->io);
 
 	if (reason >= MQTT_RC_UNSPECIFIED) {
 		err = reason == MQTT_RC_NOT_AUTHORIZED ? -EACCES : -EREMOTEIO;
-	} else if (reason == MQTT_RC_NO_MATCHING_SUBSCRIBERS &&
-		   letter->flags & EMSTAR_MQTT_INSIST && !letter->settled) {
-		err = insist(mqtt, letter);
+	} else if (reason == MQTT_RC_NO_MATCHING_SUBSCRIBERS && msg->flags & EMSTAR_MQTT_INSIST &&
+		   !msg->finished) {
+		err = insist(mqtt, msg);
 		if (!err)
 			return;
 	}
-	settle(letter, err);
+	finish(msg, err);
 }
 
-static bool survives_loss(struct emstar_letter *letter)
+static bool survives_loss(struct emstar_outgoing *msg)
 {
 	uint64_t fatal = EMSTAR_MQTT_NO_HOLD;
 
-	if (letter->mid) {
-		land(letter);
-		letter->delivered = true;
-		letter->losses++;
+	if (msg->mid) {
+		end_in_flight(msg);
+		msg->delivered = true;
+		msg->losses++;
 		fatal |= EMSTAR_MQTT_NO_RESEND | EMSTAR_MQTT_NO_ACK;
 	}
-	return !(letter->flags & fatal) && !letter->settled && letter->losses < MAX_LOSSES;
+	return !(msg->flags & fatal) && !msg->finished && msg->losses < MAX_LOSSES;
 }
 
 /* Line all the letters up again, in their order. */
-static void gather(struct emstar_outbox *outbox)
+static void requeue_all(struct emstar_publish_queue *queue)
 {
-	put_first(outbox, &outbox->flying);
-	put_first(outbox, &outbox->unheard);
+	put_first(queue, &queue->in_flight);
+	put_first(queue, &queue->no_subscriber);
 }
 
-void emstar_outbox_lose(struct emstar_mqtt *mqtt)
+void emstar_publish_queue_disconnected(struct emstar_mqtt *mqtt)
 {
-	struct emstar_outbox *outbox = &mqtt->outbox;
+	struct emstar_publish_queue *queue = &mqtt->queue;
 
-	gather(outbox);
-	for (struct emstar_list *at = outbox->waiting.next, *next; at != &outbox->waiting;
+	requeue_all(queue);
+	for (struct emstar_list *at = queue->waiting.next, *next; at != &queue->waiting;
 	     at = next) {
 		next = at->next;
-		if (!survives_loss(to_letter(at)))
-			move(to_letter(at), &outbox->failed);
+		if (!survives_loss(to_outgoing(at)))
+			move(to_outgoing(at), &queue->failed);
 	}
-	while (!emstar_list_empty(&outbox->failed)) {
-		struct emstar_letter *letter = to_letter(outbox->failed.next);
+	while (!emstar_list_empty(&queue->failed)) {
+		struct emstar_outgoing *msg = to_outgoing(queue->failed.next);
 
-		settle(letter, letter->delivered ? -ECONNRESET : -ENOTCONN);
+		finish(msg, msg->delivered ? -ECONNRESET : -ENOTCONN);
 	}
 }
 
 /* A broker that cannot send an acknowledgement reads no further, so these ask for none. */
-static void send_last_words(struct emstar_outbox *outbox)
+static void send_all_without_ack(struct emstar_publish_queue *queue)
 {
-	while (!emstar_list_empty(&outbox->waiting)) {
-		struct emstar_letter *letter = to_letter(outbox->waiting.next);
+	while (!emstar_list_empty(&queue->waiting)) {
+		struct emstar_outgoing *msg = to_outgoing(queue->waiting.next);
 
-		letter->flags |= EMSTAR_MQTT_NO_ACK;
-		if (launch(letter))
-			move(letter, &outbox->failed);
+		msg->flags |= EMSTAR_MQTT_NO_ACK;
+		if (send_one(msg))
+			move(msg, &queue->failed);
 	}
 }
 
-void emstar_outbox_close(struct emstar_mqtt *mqtt)
+void emstar_publish_queue_close(struct emstar_mqtt *mqtt)
 {
-	struct emstar_outbox *outbox = &mqtt->outbox;
+	struct emstar_publish_queue *queue = &mqtt->queue;
 
-	outbox->is_closed = true;
+	queue->is_closed = true;
 	if (mqtt->client && !emstar_mqtt_is_inherited(mqtt))
-		send_last_words(outbox);
-	gather(outbox);
-	put_first(outbox, &outbox->failed);
-	while (!emstar_list_empty(&outbox->waiting)) {
-		struct emstar_letter *letter = to_letter(outbox->waiting.next);
+		send_all_without_ack(queue);
+	requeue_all(queue);
+	put_first(queue, &queue->failed);
+	while (!emstar_list_empty(&queue->waiting)) {
+		struct emstar_outgoing *msg = to_outgoing(queue->waiting.next);
 
-		survives_loss(letter);
-		settle(letter, -ECANCELED);
+		survives_loss(msg);
+		finish(msg, -ECANCELED);
 	}
 }

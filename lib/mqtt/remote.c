@@ -163,9 +163,9 @@ int emstar_mqtt_remote_add(struct emstar_loop *loop, const struct emstar_mqtt_re
 
 	if (err || !opts.pool || !*opts.pool)
 		return err ?: -EINVAL;
-	return emstar_mqtt_part_add(loop, opts.mqtt,
-				    EMSTAR_OPTS(composite, .event = opts.event,
-						.kind = &adapter_kind, .arg = &opts,
-						.data = opts.data),
-				    ref);
+	return emstar_mqtt_composite_add(loop, opts.mqtt,
+					 EMSTAR_OPTS(composite, .event = opts.event,
+						     .kind = &adapter_kind, .arg = &opts,
+						     .data = opts.data),
+					 ref);
 }

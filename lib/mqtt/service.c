@@ -17,37 +17,38 @@ struct service {
 	struct emstar_mqtt_service_opts opts;
 	struct emstar_mqtt *mqtt; /* held */
 	struct emstar_labels *unanswered; /* entries */
-	struct emstar_ledger ledger;
+	struct emstar_duplicate_filter duplicates;
 	struct emstar_buf *reply;
 };
 
 /* A reply that is late still gets a second, since the caller's clock may be kinder. */
-static void send_reply(struct service *service, const struct emstar_entry *entry,
+static void send_reply(struct service *service, const struct emstar_duplicate_entry *entry,
 		       const struct emstar_result *result)
 {
 	int64_t now = emstar_now(), left = entry->deadline - now;
-	struct emstar_mqtt_verdict verdict;
+	struct emstar_mqtt_result_properties encoded;
 	int err;
 
 	if (!*entry->response_topic)
 		return;
 	left = left < MAX_REPLY_WAIT ? left : MAX_REPLY_WAIT;
 	left = left > EMSTAR_SEC(1) ? left : EMSTAR_SEC(1);
-	emstar_mqtt_verdict_write(&verdict, result);
-	err = emstar_outbox_post(
+	emstar_mqtt_result_write(&encoded, result);
+	err = emstar_publish_queue_add(
 		service->mqtt,
 		EMSTAR_OPTS(mqtt_publish, .topic = entry->response_topic, .data = result->data,
 			    .len = result->len, .correlation = entry->correlation,
 			    .correlation_len = entry->correlation_len,
-			    .properties = verdict.properties, .deadline = now + left,
-			    .flags = EMSTAR_MQTT_INSIST | EMSTAR_LETTER_OWN_DEADLINE),
+			    .properties = encoded.properties, .deadline = now + left,
+			    .flags = EMSTAR_MQTT_INSIST | EMSTAR_OUTGOING_LOCAL_DEADLINE),
 		NULL);
 	if (err && err != -ENOENT && err != -ECHILD)
 		emstar_log(EMSTAR_LOG_WARNING, "cannot reply on %s: %s", entry->response_topic,
 			   strerror(-err));
 }
 
-static void answer(struct service *service, struct emstar_entry *entry, struct emstar_result result)
+static void answer(struct service *service, struct emstar_duplicate_entry *entry,
+		   struct emstar_result result)
 {
 	if (!result.error || result.flags & EMSTAR_RESULT_ANSWERED)
 		result.flags = ANSWERED;
@@ -56,7 +57,7 @@ static void answer(struct service *service, struct emstar_entry *entry, struct e
 		result.len = 0;
 	}
 	send_reply(service, entry, &result);
-	emstar_ledger_answer(&service->ledger, entry, &result);
+	emstar_duplicate_filter_answer(&service->duplicates, entry, &result);
 }
 
 /* Otherwise anyone who may call could have us publish a status, or a request, with our rights. */
@@ -94,7 +95,8 @@ static void run(struct service *service, const struct emstar_mqtt_msg *msg,
 		emstar_apply_verdict(service->event, verdict);
 }
 
-static int admit(struct service *service, struct emstar_entry *entry, struct emstar_label *label)
+static int admit(struct service *service, struct emstar_duplicate_entry *entry,
+		 struct emstar_label *label)
 {
 	if (entry->deadline <= emstar_now())
 		return -ETIME;
@@ -103,12 +105,12 @@ static int admit(struct service *service, struct emstar_entry *entry, struct ems
 	return emstar_labels_add(service->unanswered, entry, label);
 }
 
-static void take(struct service *service, const struct emstar_mqtt_msg *msg)
+static void handle_request(struct service *service, const struct emstar_mqtt_msg *msg)
 {
 	const char *flaw = find_flaw(msg);
-	struct emstar_entry *entry = NULL;
+	struct emstar_duplicate_entry *entry = NULL;
 	struct emstar_label label;
-	int err = flaw ? -EBADMSG : emstar_ledger_enter(&service->ledger, msg, &entry);
+	int err = flaw ? -EBADMSG : emstar_duplicate_filter_add(&service->duplicates, msg, &entry);
 
 	if (err == -EEXIST) {
 		if (entry->is_answered)
@@ -137,7 +139,7 @@ static int on_message(struct emstar_event *subscription, const struct emstar_mqt
 	struct emstar_event *event = service->event;
 
 	emstar_composite_hold(event);
-	take(service, msg);
+	handle_request(service, msg);
 	emstar_composite_drop(event);
 	return EMSTAR_RENEW;
 }
@@ -161,7 +163,7 @@ static int service_init(struct emstar_event *event, void *state, const void *arg
 	struct emstar_mqtt *mqtt;
 	int err = emstar_mqtt_get(opts->mqtt, &mqtt);
 
-	emstar_ledger_init(&service->ledger);
+	emstar_duplicate_filter_init(&service->duplicates);
 	if (err)
 		return err;
 	emstar_composite_hold(opts->mqtt);
@@ -190,7 +192,7 @@ static void service_destroy(struct emstar_event *event, void *state)
 	while (emstar_labels_next(service->unanswered, &label))
 		answer(service, emstar_labels_retire(service->unanswered, label),
 		       (struct emstar_result){ -ECONNRESET, EMSTAR_RESULT_DELIVERED });
-	emstar_ledger_clear(&service->ledger);
+	emstar_duplicate_filter_clear(&service->duplicates);
 }
 
 static void service_release(void *state)
@@ -219,18 +221,18 @@ int emstar_mqtt_service_add(struct emstar_loop *loop, const struct emstar_mqtt_s
 
 	if (err || !opts.handler)
 		return err ?: -EINVAL;
-	return emstar_mqtt_part_add(loop, opts.mqtt,
-				    EMSTAR_OPTS(composite, .event = opts.event,
-						.kind = &service_kind, .arg = &opts,
-						.data = opts.data),
-				    ref);
+	return emstar_mqtt_composite_add(loop, opts.mqtt,
+					 EMSTAR_OPTS(composite, .event = opts.event,
+						     .kind = &service_kind, .arg = &opts,
+						     .data = opts.data),
+					 ref);
 }
 
 int emstar_mqtt_relay(struct emstar_event *event, struct emstar_label label,
 		      const struct emstar_result *result)
 {
 	struct service *service = emstar_composite_get_state(event, &service_kind);
-	struct emstar_entry *entry;
+	struct emstar_duplicate_entry *entry;
 
 	if (!service)
 		return emstar_kind_mismatch(event);

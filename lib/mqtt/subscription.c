@@ -39,7 +39,7 @@ struct subscription {
 	     &(each)->link != &(mqtt)->subscriptions; (each) = to_subscription((each)->link.next))
 
 /* A connection that a handler has paused still finishes what it is reading. */
-static bool is_deaf(const struct subscription *subscription)
+static bool ignores_input(const struct subscription *subscription)
 {
 	return emstar_event_is_paused(subscription->event) &&
 	       !emstar_event_is_paused(subscription->mqtt->event);
@@ -55,7 +55,7 @@ static void report(struct subscription *subscription, uint32_t news, int error, 
 	if (!subscription->opts.report) {
 		if (error)
 			emstar_log(EMSTAR_LOG_ERROR, "%s", message);
-	} else if (!is_deaf(subscription)) {
+	} else if (!ignores_input(subscription)) {
 		emstar_composite_hold(event);
 		emstar_apply_verdict(event, subscription->opts.report(event, &report,
 								      subscription->opts.data));
@@ -115,7 +115,7 @@ static void deliver(struct emstar_mqtt *mqtt, uint32_t id, const struct emstar_m
 	for_each_subscription(each, mqtt) {
 		struct emstar_event *event = each->event;
 
-		if (each->id != id || is_deaf(each) || !emstar_event_is_alive(event))
+		if (each->id != id || ignores_input(each) || !emstar_event_is_alive(event))
 			continue;
 		emstar_composite_hold(event);
 		emstar_apply_verdict(event, each->opts.handler(event, msg, each->opts.data));
@@ -155,15 +155,15 @@ static struct subscription *find_sent(struct emstar_mqtt *mqtt)
 	return NULL;
 }
 
-void emstar_subscriptions_lose(struct emstar_mqtt *mqtt)
+void emstar_subscriptions_disconnected(struct emstar_mqtt *mqtt)
 {
 	struct subscription *subscription;
 
 	while ((subscription = find_sent(mqtt))) {
-		bool stood = subscription->phase == CONFIRMED;
+		bool was_confirmed = subscription->phase == CONFIRMED;
 
 		subscription->phase = UNSENT;
-		if (stood)
+		if (was_confirmed)
 			report(subscription, EMSTAR_LINK_LOST, 0, "waits for the broker");
 	}
 }
@@ -197,7 +197,7 @@ static int subscription_init(struct emstar_event *event, void *state, const void
 	subscription->mqtt = mqtt;
 	subscription->opts = *opts;
 	emstar_list_append(&mqtt->subscriptions, &subscription->link);
-	return emstar_notify_raise(mqtt->pump);
+	return emstar_notify_raise(mqtt->io);
 }
 
 static void subscription_stop(struct emstar_event *event, void *state)
@@ -210,7 +210,7 @@ static void subscription_stop(struct emstar_event *event, void *state)
 	    emstar_mqtt_is_inherited(mqtt))
 		return;
 	mosquitto_unsubscribe(mqtt->client, NULL, subscription->filter);
-	emstar_notify_raise(mqtt->pump);
+	emstar_notify_raise(mqtt->io);
 }
 
 static void subscription_release(void *state)
@@ -252,9 +252,9 @@ int emstar_mqtt_subscription_add(struct emstar_loop *loop,
 
 	if (err || !is_valid(&opts))
 		return err ?: -EINVAL;
-	return emstar_mqtt_part_add(loop, opts.mqtt,
-				    EMSTAR_OPTS(composite, .event = opts.event,
-						.kind = &subscription_kind, .arg = &opts,
-						.data = opts.data),
-				    ref);
+	return emstar_mqtt_composite_add(loop, opts.mqtt,
+					 EMSTAR_OPTS(composite, .event = opts.event,
+						     .kind = &subscription_kind, .arg = &opts,
+						     .data = opts.data),
+					 ref);
 }

@@ -10,21 +10,21 @@
 #define MAX_ERRNO 4095
 #define MAX_NAMED 255
 
-void emstar_mqtt_verdict_write(struct emstar_mqtt_verdict *verdict,
-			       const struct emstar_result *result)
+void emstar_mqtt_result_write(struct emstar_mqtt_result_properties *encoded,
+			      const struct emstar_result *result)
 {
 	int number = result->error < -MAX_ERRNO ? EIO : -result->error;
 
-	*verdict = (struct emstar_mqtt_verdict){ 0 };
+	*encoded = (struct emstar_mqtt_result_properties){ 0 };
 	if (!number)
 		return;
-	snprintf(verdict->number, sizeof(verdict->number), "%d", number);
-	verdict->properties[0] = "errno";
-	verdict->properties[1] = strerrorname_np(number) ?: verdict->number;
+	snprintf(encoded->number, sizeof(encoded->number), "%d", number);
+	encoded->properties[0] = "errno";
+	encoded->properties[1] = strerrorname_np(number) ?: encoded->number;
 	if (result->flags & EMSTAR_RESULT_ANSWERED)
 		return;
-	verdict->properties[2] = "outcome";
-	verdict->properties[3] = result->flags & EMSTAR_RESULT_DELIVERED ? "unknown" : "refused";
+	encoded->properties[2] = "outcome";
+	encoded->properties[3] = result->flags & EMSTAR_RESULT_DELIVERED ? "unknown" : "refused";
 }
 
 /* Returns a positive errno, or -1 if @text is none. */
@@ -44,7 +44,7 @@ static int read_errno(const char *text)
 	return -1;
 }
 
-struct emstar_result emstar_mqtt_verdict_read(const struct emstar_mqtt_msg *reply)
+struct emstar_result emstar_mqtt_result_read(const struct emstar_mqtt_msg *reply)
 {
 	const char *outcome = emstar_mqtt_get_property(reply, "outcome");
 	int number = read_errno(emstar_mqtt_get_property(reply, "errno") ?: "0");

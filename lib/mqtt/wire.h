@@ -8,14 +8,14 @@
 #define EMSTAR_MQTT_REPLY_PREFIX "emstar-reply/"
 
 /* The user properties of a reply */
-struct emstar_mqtt_verdict {
+struct emstar_mqtt_result_properties {
 	const char *properties[5];
 	char number[12];
 };
 
-void emstar_mqtt_verdict_write(struct emstar_mqtt_verdict *verdict,
-			       const struct emstar_result *result);
-struct emstar_result emstar_mqtt_verdict_read(const struct emstar_mqtt_msg *reply);
+void emstar_mqtt_result_write(struct emstar_mqtt_result_properties *encoded,
+			      const struct emstar_result *result);
+struct emstar_result emstar_mqtt_result_read(const struct emstar_mqtt_msg *reply);
 
 /* caller.c: as emstar_mqtt_call(), but it is over once the broker has passed the message on. */
 int emstar_mqtt_tell(struct emstar_event *caller, const char *topic, const void *message,

@@ -35,17 +35,17 @@ static bool add_property(mosquitto_property **list, char *line)
 /* A bridge passes a result on, and that must not change it. */
 static void check_verdict(struct emstar_mqtt_msg reply)
 {
-	struct emstar_result result = emstar_mqtt_verdict_read(&reply), again;
-	struct emstar_mqtt_verdict verdict;
+	struct emstar_result result = emstar_mqtt_result_read(&reply), again;
+	struct emstar_mqtt_result_properties verdict;
 
 	REQUIRE(result.error <= 0 && result.error >= -4095);
 	REQUIRE(result.error || result.flags & EMSTAR_RESULT_ANSWERED);
 	/* Only a plain refusal lets a caller think that its request did not run. */
 	REQUIRE(result.flags & EMSTAR_RESULT_DELIVERED ||
 		!strcmp(emstar_mqtt_get_property(&reply, "outcome") ?: "", "refused"));
-	emstar_mqtt_verdict_write(&verdict, &result);
+	emstar_mqtt_result_write(&verdict, &result);
 	reply.properties = verdict.properties;
-	again = emstar_mqtt_verdict_read(&reply);
+	again = emstar_mqtt_result_read(&reply);
 	REQUIRE(again.error == result.error && again.flags == result.flags);
 }
 
