@@ -39,7 +39,7 @@ struct gcontext {
 	GMainContext *context;
 	GSource *sentinel;
 	GArray *wanted, *watched; /* of GPollFD */
-	bool asking; /* the context is being prepared by us, and not for an iteration */
+	bool querying; /* the context is being prepared by us, and not for an iteration */
 	bool failing; /* the last attempt to watch failed, and was logged */
 };
 
@@ -53,7 +53,7 @@ static gboolean sentinel_prepare(GSource *source, gint *timeout)
 {
 	struct gcontext *self = ((struct sentinel *)source)->owner;
 
-	if (self && !self->asking)
+	if (self && !self->querying)
 		emstar_event_destroy(self->watches);
 	*timeout = -1;
 	return FALSE;
@@ -102,20 +102,21 @@ static GPollFD *poll_fds(const GArray *array)
 }
 
 /* Fill ->wanted, and return GLib's timeout in milliseconds, or -1. This may end the event. */
-static int ask(struct gcontext *self)
+static int query_context(struct gcontext *self)
 {
 	GMainContext *context = g_main_context_ref(self->context);
 	int priority, timeout = -1;
-	guint room;
+	guint capacity;
 
-	self->asking = true;
+	self->querying = true;
 	g_main_context_prepare(context, &priority);
-	self->asking = false;
+	self->querying = false;
 	while (emstar_event_is_alive(self->event)) {
-		room = self->wanted->len;
-		g_array_set_size(self->wanted, g_main_context_query(context, priority, &timeout,
-								    poll_fds(self->wanted), room));
-		if (self->wanted->len <= room)
+		capacity = self->wanted->len;
+		g_array_set_size(self->wanted,
+				 g_main_context_query(context, priority, &timeout,
+						      poll_fds(self->wanted), capacity));
+		if (self->wanted->len <= capacity)
 			break;
 	}
 	g_main_context_unref(context);
@@ -197,7 +198,7 @@ static int prepare(struct emstar_event *child, void *data)
 
 	if (!check_thread(self))
 		return EMSTAR_RENEW;
-	timeout = ask(self);
+	timeout = query_context(self);
 	if (!emstar_event_is_alive(self->event))
 		return EMSTAR_RENEW;
 	if (timeout && !is_watching(self))

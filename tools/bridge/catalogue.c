@@ -76,7 +76,7 @@ static int64_t get_number(struct json_object *json, const char *name, int64_t mo
 	return number;
 }
 
-static bool get_truth(struct json_object *json, const char *name, bool *ok)
+static bool get_bool(struct json_object *json, const char *name, bool *ok)
 {
 	return json_object_get_boolean(get(json, name, json_type_boolean, ok));
 }
@@ -128,8 +128,8 @@ const char *entry_read(struct json_object *json, struct entry *entry)
 	info->max_size = get_number(json, "max_size", INT32_MAX, &ok);
 	info->ring_size = get_number(json, "ring_size", INT32_MAX, &ok);
 	info->timeout = get_number(json, "timeout_ns", INT64_MAX, &ok);
-	info->flags |= get_truth(json, "passive", &ok) ? EMSTAR_DEV_PASSIVE : 0;
-	info->flags |= get_truth(json, "writable", &ok) ? EMSTAR_DEV_WRITABLE : 0;
+	info->flags |= get_bool(json, "passive", &ok) ? EMSTAR_DEV_PASSIVE : 0;
+	info->flags |= get_bool(json, "writable", &ok) ? EMSTAR_DEV_WRITABLE : 0;
 	if (!ok || strlen(entry->id) >= ID_SIZE)
 		return "its entry is malformed";
 	if (!info->kind)

@@ -18,15 +18,16 @@
 #include "export.h"
 #include "names.h"
 
-#define REST EMSTAR_MS(20) /* between catalogues, so that a burst of new devices makes few */
-#define RETRY EMSTAR_SEC(3)
-#define FAREWELL EMSTAR_SEC(2)
+#define CATALOGUE_GAP \
+	EMSTAR_MS(20) /* between catalogues, so that a burst of new devices makes few */
+#define RETRY_DELAY EMSTAR_SEC(3)
+#define SHUTDOWN_TIMEOUT EMSTAR_SEC(2)
 #define CAPACITY (1 << 18)
 
 void exporter_retry(struct exporter *exporter)
 {
 	if (!emstar_timer_is_set(exporter->retry))
-		emstar_timer_reset(exporter->retry, RETRY);
+		emstar_timer_reset(exporter->retry, RETRY_DELAY);
 }
 
 static int retain(struct exporter *exporter, const char *topic, const char *text, emstar_cont_fn fn)
@@ -38,11 +39,11 @@ static int retain(struct exporter *exporter, const char *topic, const char *text
 					       .flags = EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NO_HOLD));
 }
 
-static void clear_if_vacant(struct exporter *exporter, const char *topic)
+static void clear_if_unused(struct exporter *exporter, const char *topic)
 {
 	bool binary = false;
 	char *key = topic_key(topic, exporter->bridge.values, &binary);
-	struct export *export = roster_find(&exporter->exports, key);
+	struct export *export = string_map_find(&exporter->exports, key);
 
 	if (key && (!export || export->kind != EMSTAR_STATUS ||
 		    !(binary ? export->binary.client : export->text.client)))
@@ -51,11 +52,11 @@ static void clear_if_vacant(struct exporter *exporter, const char *topic)
 }
 
 /* What an earlier exporter left when it was killed comes as each connection starts. */
-static int on_leftover(struct emstar_event *event, const struct emstar_mqtt_msg *msg,
-		       void *exporter)
+static int on_old_value(struct emstar_event *event, const struct emstar_mqtt_msg *msg,
+			void *exporter)
 {
 	if (msg->len && msg->flags & EMSTAR_MQTT_RETAIN)
-		clear_if_vacant(exporter, msg->topic);
+		clear_if_unused(exporter, msg->topic);
 	return EMSTAR_RENEW;
 }
 
@@ -67,7 +68,7 @@ static void on_catalogue_sent(struct emstar_label me, struct emstar_label you,
 	if (result->error && emstar_mqtt_is_connected(exporter->bridge.mqtt))
 		say("cannot publish on %s: %s", exporter->bridge.catalogue,
 		    strerror(-result->error));
-	emstar_timer_reset(exporter->rest, REST);
+	emstar_timer_reset(exporter->gap, CATALOGUE_GAP);
 }
 
 static void send_catalogue(struct exporter *exporter)
@@ -76,7 +77,7 @@ static void send_catalogue(struct exporter *exporter)
 	char *text;
 	int err;
 
-	roster_for_each(export, each, &exporter->exports)
+	string_map_for_each(export, each, &exporter->exports)
 		if (each->entry)
 			json_push(entries, json_object_get(each->entry));
 	text = catalogue_write(entries);
@@ -86,53 +87,53 @@ static void send_catalogue(struct exporter *exporter)
 			      strerror(-err));
 		exporter_retry(exporter);
 	}
-	exporter->catalogue_is_owed = err;
+	exporter->must_send_catalogue = err;
 	free(text);
 }
 
-static void pump_all(struct exporter *exporter, uint32_t kind)
+static void send_all(struct exporter *exporter, uint32_t kind)
 {
-	roster_for_each(export, each, &exporter->exports) {
+	string_map_for_each(export, each, &exporter->exports) {
 		if (each->kind != kind)
 			continue;
-		tap_pump(&each->text);
-		tap_pump(&each->binary);
+		reader_send(&each->text);
+		reader_send(&each->binary);
 	}
 }
 
-static void catch_up(struct exporter *exporter)
+static void synchronize(struct exporter *exporter)
 {
-	struct roster vacated = {};
+	struct string_map old_topics = {};
 	int err;
 
 	emstar_event_pause(exporter->changes);
 	if (!emstar_mqtt_is_connected(exporter->bridge.mqtt))
 		return;
-	err = survey(exporter, &vacated);
+	err = scan_devices(exporter, &old_topics);
 	if (err) {
 		say_sparingly("cannot list the devices: %s", strerror(-err));
 		exporter_retry(exporter);
 		return;
 	}
-	pump_all(exporter, EMSTAR_STATUS);
-	if (exporter->catalogue_is_owed)
+	send_all(exporter, EMSTAR_STATUS);
+	if (exporter->must_send_catalogue)
 		send_catalogue(exporter);
 	else
-		emstar_timer_reset(exporter->rest, REST);
-	roster_for_each(member, each, &vacated) {
-		clear_if_vacant(exporter, each->key);
-		roster_remove(&vacated, each);
+		emstar_timer_reset(exporter->gap, CATALOGUE_GAP);
+	string_map_for_each(string_map_item, each, &old_topics) {
+		clear_if_unused(exporter, each->key);
+		string_map_remove(&old_topics, each);
 	}
-	pump_all(exporter, EMSTAR_STREAM);
+	send_all(exporter, EMSTAR_STREAM);
 }
 
 static int on_change(struct emstar_event *event, int fd, uint32_t revents, void *exporter)
 {
-	catch_up(exporter);
+	synchronize(exporter);
 	return EMSTAR_RENEW;
 }
 
-static int on_rested(struct emstar_event *timer, void *data)
+static int on_gap_over(struct emstar_event *timer, void *data)
 {
 	struct exporter *exporter = data;
 
@@ -145,7 +146,7 @@ static int on_rested(struct emstar_event *timer, void *data)
 static int on_retry(struct emstar_event *timer, void *exporter)
 {
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
-	catch_up(exporter);
+	synchronize(exporter);
 	return EMSTAR_RENEW;
 }
 
@@ -156,21 +157,21 @@ static int on_report(struct emstar_event *mqtt, const struct emstar_report *repo
 	say("%s", report->message);
 	if (report->news != EMSTAR_LINK_UP)
 		return EMSTAR_RENEW;
-	exporter->catalogue_is_owed = true;
-	roster_for_each(export, each, &exporter->exports)
+	exporter->must_send_catalogue = true;
+	string_map_for_each(export, each, &exporter->exports)
 		if (each->kind == EMSTAR_STATUS)
-			each->text.is_owed = each->binary.is_owed = true;
-	catch_up(exporter);
+			each->text.must_send = each->binary.must_send = true;
+	synchronize(exporter);
 	return EMSTAR_RENEW;
 }
 
-static void on_farewell_sent(struct emstar_label me, struct emstar_label you,
-			     const struct emstar_result *result, void *exporter)
+static void on_catalogue_cleared(struct emstar_label me, struct emstar_label you,
+				 const struct emstar_result *result, void *exporter)
 {
 	emstar_module_finish(((struct exporter *)exporter)->bridge.module, EXIT_SUCCESS);
 }
 
-static int on_farewell_late(struct emstar_event *timer, void *module)
+static int on_shutdown_timeout(struct emstar_event *timer, void *module)
 {
 	emstar_module_finish(module, EXIT_SUCCESS);
 	return EMSTAR_DONE;
@@ -183,12 +184,12 @@ static int on_shutdown(struct emstar_event *module, void *data)
 	int err;
 
 	exporter->is_stopping = true;
-	catch_up(exporter);
-	err = retain(exporter, exporter->bridge.catalogue, "", on_farewell_sent);
+	synchronize(exporter);
+	err = retain(exporter, exporter->bridge.catalogue, "", on_catalogue_cleared);
 	if (!err)
 		err = emstar_timer_add(exporter->bridge.loop,
-				       EMSTAR_OPTS(timer, .interval = FAREWELL,
-						   .handler = on_farewell_late, .data = module),
+				       EMSTAR_OPTS(timer, .interval = SHUTDOWN_TIMEOUT,
+						   .handler = on_shutdown_timeout, .data = module),
 				       NULL);
 	return err ? EMSTAR_DONE : EMSTAR_DEFER;
 }
@@ -198,12 +199,12 @@ static int start(struct exporter *exporter)
 {
 	struct bridge *bridge = &exporter->bridge;
 	char *filter = join(bridge->values, "#", "");
-	int err = emstar_mqtt_subscription_add(bridge->loop,
-					       EMSTAR_OPTS(mqtt_subscription, .mqtt = bridge->mqtt,
-							   .filter = filter, .handler = on_leftover,
-							   .data = exporter,
-							   .flags = EMSTAR_MQTT_NO_LOCAL),
-					       NULL);
+	int err = emstar_mqtt_subscription_add(
+		bridge->loop,
+		EMSTAR_OPTS(mqtt_subscription, .mqtt = bridge->mqtt, .filter = filter,
+			    .handler = on_old_value, .data = exporter,
+			    .flags = EMSTAR_MQTT_NO_LOCAL),
+		NULL);
 
 	free(filter);
 	if (!err && getrandom(&exporter->session, sizeof(exporter->session), GRND_INSECURE) < 0)
@@ -214,12 +215,12 @@ static int start(struct exporter *exporter)
 						.events = POLLIN, .handler = on_change,
 						.data = exporter),
 				    &exporter->changes);
-	err = err ?: bridge_timer_add(bridge, on_rested, &exporter->rest);
+	err = err ?: bridge_timer_add(bridge, on_gap_over, &exporter->gap);
 	err = err ?: bridge_timer_add(bridge, on_retry, &exporter->retry);
-	err = err ?: emstar_labels_new(&exporter->taps);
+	err = err ?: emstar_labels_new(&exporter->readers);
 	err = err ?: calls_serve(exporter);
-	err = err ?: survey(exporter, NULL);
-	roster_for_each(export, each, &exporter->exports)
+	err = err ?: scan_devices(exporter, NULL);
+	string_map_for_each(export, each, &exporter->exports)
 		if (each->kind == EMSTAR_STREAM && each->entry)
 			emstar_client_seek(each->text.client, 0);
 	return err;
@@ -285,10 +286,10 @@ static int run_export(int argc, char **argv)
 	}
 	status = export_devices(&exporter);
 
-	roster_for_each(export, each, &exporter.exports)
+	string_map_for_each(export, each, &exporter.exports)
 		export_remove(each, NULL);
 	bridge_close(&exporter.bridge);
-	emstar_labels_free(exporter.taps);
+	emstar_labels_free(exporter.readers);
 	emstar_listing_close(exporter.listing);
 	free_patterns(&exporter.exported);
 	free_patterns(&exporter.callable);

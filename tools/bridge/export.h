@@ -10,7 +10,7 @@
 #include "string_map.h"
 
 /* One connection to an exported device. It is closed while it has no client. */
-struct tap {
+struct reader {
 	struct export *export;
 	struct emstar_client *client;
 	struct emstar_event *event; /* paused while nothing can be sent */
@@ -20,14 +20,14 @@ struct tap {
 	uint64_t sent; /* the number of the last that was sent */
 	uint64_t resend; /* if not 0, that of the first that went down with a connection */
 	bool must_rewind;
-	unsigned int flying; /* messages that the broker does not have yet */
-	bool is_owed; /* the present value, or that record, has yet to be sent */
-	int refusal; /* the last that was logged */
+	unsigned int in_flight; /* messages that the broker does not have yet */
+	bool must_send; /* the present value, or that record, has yet to be sent */
+	int last_error; /* the last that was logged */
 };
 
 struct export
 {
-	struct member member;
+	struct string_map_item item;
 	struct exporter *exporter;
 	char *name;
 	char id[ID_SIZE];
@@ -35,7 +35,7 @@ struct export
 	uint32_t kind;
 	pid_t owner;
 	struct json_object *entry; /* NULL while the device cannot be opened */
-	struct tap text, binary, calls;
+	struct reader text, binary, calls;
 	int error; /* of the last attempt to open it */
 	bool allows_calls, is_listed;
 };
@@ -48,30 +48,30 @@ struct patterns {
 struct exporter {
 	struct bridge bridge;
 	struct patterns exported, callable;
-	struct roster exports;
-	struct emstar_labels *taps;
+	struct string_map exports;
+	struct emstar_labels *readers;
 	struct emstar_listing *listing;
 	struct emstar_event *changes; /* paused from a change until its catalogue has gone */
-	struct emstar_event *rest, *retry, *service;
+	struct emstar_event *gap, *retry, *service;
 	uint64_t session;
-	bool catalogue_is_owed, is_stopping;
+	bool must_send_catalogue, is_stopping;
 };
 
 /* export.c */
 void exporter_retry(struct exporter *exporter);
 
-/* export_survey.c. @vacated gets the topics of statuses that have gone, unless it is NULL. */
-int survey(struct exporter *exporter, struct roster *vacated);
-void export_remove(struct export *export, struct roster *vacated);
+/* export_survey.c. @old_topics gets the topics of statuses that have gone, unless it is NULL. */
+int scan_devices(struct exporter *exporter, struct string_map *old_topics);
+void export_remove(struct export *export, struct string_map *old_topics);
 
 /* export_tap.c */
-int tap_open(struct tap *tap, struct export *export, const struct emstar_client_opts *opts,
-	     emstar_fd_fn handler);
-int tap_open_reader(struct tap *tap, struct export *export, bool binary);
-void tap_pump(struct tap *tap);
-void tap_hurry(struct tap *tap);
-void tap_drain(struct tap *tap);
-void tap_close(struct tap *tap);
+int reader_open(struct reader *reader, struct export *export, const struct emstar_client_opts *opts,
+		emstar_fd_fn handler);
+int reader_open_with_topic(struct reader *reader, struct export *export, bool binary);
+void reader_send(struct reader *reader);
+void reader_send_now(struct reader *reader);
+void reader_drain(struct reader *reader);
+void reader_close(struct reader *reader);
 
 /* export_calls.c */
 int calls_serve(struct exporter *exporter);

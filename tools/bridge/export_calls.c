@@ -12,35 +12,35 @@
 /* As on one machine, no answer overtakes a change that its server made to a status before it. */
 static void send_changes(const struct export *served)
 {
-	roster_for_each(export, each, &served->exporter->exports) {
+	string_map_for_each(export, each, &served->exporter->exports) {
 		if (each->kind != EMSTAR_STATUS || each->owner != served->owner)
 			continue;
-		tap_hurry(&each->text);
-		tap_hurry(&each->binary);
+		reader_send_now(&each->text);
+		reader_send_now(&each->binary);
 	}
 }
 
-static int relay_results(struct tap *tap)
+static int relay_results(struct reader *reader)
 {
 	struct emstar_result result;
 	struct emstar_label label;
 
 	for (;;) {
-		bool is_new_batch = !emstar_client_has_result(tap->client);
-		int err = emstar_client_next_result(tap->client, &label, NULL, &result);
+		bool is_new_batch = !emstar_client_has_result(reader->client);
+		int err = emstar_client_next_result(reader->client, &label, NULL, &result);
 
 		if (err)
 			return err;
 		if (is_new_batch)
-			send_changes(tap->export);
+			send_changes(reader->export);
 		if (!(result.flags & EMSTAR_RESULT_PROGRESS))
-			emstar_mqtt_relay(tap->export->exporter->service, label, &result);
+			emstar_mqtt_relay(reader->export->exporter->service, label, &result);
 	}
 }
 
-static int on_results(struct emstar_event *event, int fd, uint32_t revents, void *tap)
+static int on_results(struct emstar_event *event, int fd, uint32_t revents, void *reader)
 {
-	return relay_results(tap) == -EAGAIN ? EMSTAR_RENEW : EMSTAR_DONE;
+	return relay_results(reader) == -EAGAIN ? EMSTAR_RENEW : EMSTAR_DONE;
 }
 
 void calls_close(struct export *export)
@@ -49,7 +49,7 @@ void calls_close(struct export *export)
 		return;
 	emstar_client_disconnect(export->calls.client);
 	relay_results(&export->calls);
-	tap_close(&export->calls);
+	reader_close(&export->calls);
 }
 
 static int submit(struct export *export, const struct emstar_mqtt_msg *msg,
@@ -60,9 +60,9 @@ static int submit(struct export *export, const struct emstar_mqtt_msg *msg,
 	int err = 0;
 
 	if (!export->calls.client)
-		err = tap_open(&export->calls, export,
-			       EMSTAR_OPTS(client, .name = export->name, .access = access),
-			       on_results);
+		err = reader_open(&export->calls, export,
+				  EMSTAR_OPTS(client, .name = export->name, .access = access),
+				  on_results);
 	if (err)
 		return err == -ENOENT ? -ENODEV : err;
 	if (msg->deadline != EMSTAR_FOREVER)
@@ -77,7 +77,7 @@ static int on_request(struct emstar_event *service, const struct emstar_mqtt_msg
 	struct exporter *exporter = data;
 	bool binary = false;
 	char *key = topic_key(msg->topic, exporter->bridge.calls, &binary);
-	struct export *export = binary ? NULL : roster_find(&exporter->exports, key);
+	struct export *export = binary ? NULL : string_map_find(&exporter->exports, key);
 	const char *why = "";
 	int err;
 

@@ -16,72 +16,72 @@
 
 #define RECORDS_IN_FLIGHT 64
 #define RECORDS_AT_THE_END 65536
-#define DRY 1 /* in place of an error: nothing is new */
+#define NOTHING_NEW 1 /* in place of an error: nothing is new */
 
-int tap_open(struct tap *tap, struct export *export, const struct emstar_client_opts *opts,
-	     emstar_fd_fn handler)
+int reader_open(struct reader *reader, struct export *export, const struct emstar_client_opts *opts,
+		emstar_fd_fn handler)
 {
 	struct exporter *exporter = export->exporter;
-	int err = emstar_client_open(opts, &tap->client);
+	int err = emstar_client_open(opts, &reader->client);
 
-	tap->export = export;
-	if (!err && emstar_client_get_info(tap->client)->instance != export->instance)
+	reader->export = export;
+	if (!err && emstar_client_get_info(reader->client)->instance != export->instance)
 		err = -ENOENT;
 	if (!err && handler)
 		err = emstar_fd_add(exporter->bridge.loop,
-				    EMSTAR_OPTS(fd, .fd = emstar_client_get_fd(tap->client),
-						.events = emstar_client_get_events(tap->client),
-						.handler = handler, .data = tap),
-				    &tap->event);
-	err = err ?: emstar_labels_add(exporter->taps, tap, &tap->label);
+				    EMSTAR_OPTS(fd, .fd = emstar_client_get_fd(reader->client),
+						.events = emstar_client_get_events(reader->client),
+						.handler = handler, .data = reader),
+				    &reader->event);
+	err = err ?: emstar_labels_add(exporter->readers, reader, &reader->label);
 	if (err)
-		tap_close(tap);
+		reader_close(reader);
 	return err;
 }
 
-void tap_close(struct tap *tap)
+void reader_close(struct reader *reader)
 {
-	if (!tap->client)
+	if (!reader->client)
 		return;
-	emstar_labels_retire(tap->export->exporter->taps, tap->label);
-	emstar_event_destroy(tap->event);
-	emstar_client_close(tap->client);
-	free(tap->topic);
-	*tap = (struct tap){};
+	emstar_labels_retire(reader->export->exporter->readers, reader->label);
+	emstar_event_destroy(reader->event);
+	emstar_client_close(reader->client);
+	free(reader->topic);
+	*reader = (struct reader){};
 }
 
-static void note_outcome(struct tap *tap, int error)
+static void note_outcome(struct reader *reader, int error)
 {
-	if (error && error != tap->refusal)
-		say("cannot publish on %s: %s", tap->topic, strerror(-error));
-	tap->refusal = error;
+	if (error && error != reader->last_error)
+		say("cannot publish on %s: %s", reader->topic, strerror(-error));
+	reader->last_error = error;
 }
 
 static void on_published(struct emstar_label me, struct emstar_label you,
-			 const struct emstar_result *result, void *taps)
+			 const struct emstar_result *result, void *readers)
 {
-	struct tap *tap = emstar_labels_get(taps, me);
+	struct reader *reader = emstar_labels_get(readers, me);
 
-	if (!tap)
+	if (!reader)
 		return;
-	if (emstar_mqtt_is_connected(tap->export->exporter->bridge.mqtt)) {
-		note_outcome(tap, result->error);
-	} else if (!tap->must_rewind) {
-		tap->must_rewind = true;
-		tap->resend = tap->sent - tap->flying + 1;
+	if (emstar_mqtt_is_connected(reader->export->exporter->bridge.mqtt)) {
+		note_outcome(reader, result->error);
+	} else if (!reader->must_rewind) {
+		reader->must_rewind = true;
+		reader->resend = reader->sent - reader->in_flight + 1;
 	}
-	tap->flying--;
-	tap_pump(tap);
+	reader->in_flight--;
+	reader_send(reader);
 }
 
 /* Nothing is held for the next connection, on which it would overtake the catalogue. */
-static int publish(struct tap *tap, const struct emstar_record *item, emstar_cont_fn fn)
+static int publish(struct reader *reader, const struct emstar_record *item, emstar_cont_fn fn)
 {
-	struct exporter *exporter = tap->export->exporter;
-	bool is_value = tap->export->kind == EMSTAR_STATUS;
+	struct exporter *exporter = reader->export->exporter;
+	bool is_value = reader->export->kind == EMSTAR_STATUS;
 	char sequence[24], age[24];
 	const char *properties[] = {
-		"id", tap->export->id, "sequence", sequence, "age-ns", age, NULL,
+		"id", reader->export->id, "sequence", sequence, "age-ns", age, NULL,
 	};
 	int64_t now = emstar_now();
 	int err;
@@ -90,112 +90,114 @@ static int publish(struct tap *tap, const struct emstar_record *item, emstar_con
 	snprintf(age, sizeof(age), "%" PRId64, now - MIN(MAX(item->time, 0), now));
 	err = emstar_mqtt_publish(
 		exporter->bridge.mqtt,
-		EMSTAR_OPTS(mqtt_publish, .topic = tap->topic, .data = item->data, .len = item->len,
-			    .properties = properties, .cont = { fn, tap->label, exporter->taps },
+		EMSTAR_OPTS(mqtt_publish, .topic = reader->topic, .data = item->data,
+			    .len = item->len, .properties = properties,
+			    .cont = { fn, reader->label, exporter->readers },
 			    .flags = EMSTAR_MQTT_NO_HOLD | (is_value ? EMSTAR_MQTT_RETAIN : 0)));
-	tap->is_owed = err;
-	tap->flying += !err;
-	tap->sent = err ? tap->sent : item->sequence;
+	reader->must_send = err;
+	reader->in_flight += !err;
+	reader->sent = err ? reader->sent : item->sequence;
 	return err;
 }
 
-static int send_value(struct tap *tap, emstar_cont_fn fn)
+static int send_value(struct reader *reader, emstar_cont_fn fn)
 {
 	const struct emstar_value *value;
-	int err = tap->is_owed ? emstar_client_get_value(tap->client, &value) :
-				 emstar_client_next_value(tap->client, &value);
+	int err = reader->must_send ? emstar_client_get_value(reader->client, &value) :
+				      emstar_client_next_value(reader->client, &value);
 
 	if (err)
-		return err == -EAGAIN ? DRY : err;
-	return publish(tap,
+		return err == -EAGAIN ? NOTHING_NEW : err;
+	return publish(reader,
 		       &(struct emstar_record){ value->data, value->len, value->sequence,
 						value->time },
 		       fn);
 }
 
-static int read_record(struct tap *tap)
+static int read_record(struct reader *reader)
 {
 	uint64_t lost;
 	int err;
 
 	do
-		err = emstar_client_next_record(tap->client, &tap->record);
-	while (!err && tap->record->sequence < tap->resend);
+		err = emstar_client_next_record(reader->client, &reader->record);
+	while (!err && reader->record->sequence < reader->resend);
 	if (err)
-		return err == -EAGAIN ? DRY : err;
-	lost = tap->resend ? tap->record->sequence - tap->resend : tap->record->lost;
+		return err == -EAGAIN ? NOTHING_NEW : err;
+	lost = reader->resend ? reader->record->sequence - reader->resend : reader->record->lost;
 	if (lost)
 		say_sparingly("%s: %" PRIu64 " records went before they could be sent",
-			      tap->export->name, lost);
-	tap->resend = 0;
+			      reader->export->name, lost);
+	reader->resend = 0;
 	return 0;
 }
 
-static int send_record(struct tap *tap, emstar_cont_fn fn)
+static int send_record(struct reader *reader, emstar_cont_fn fn)
 {
 	int err;
 
-	if (tap->must_rewind && !emstar_client_seek(tap->client, EMSTAR_BACKLOG_ALL))
-		tap->is_owed = false;
-	tap->must_rewind = false;
-	err = tap->is_owed ? 0 : read_record(tap);
-	return err ?: publish(tap, tap->record, fn);
+	if (reader->must_rewind && !emstar_client_seek(reader->client, EMSTAR_BACKLOG_ALL))
+		reader->must_send = false;
+	reader->must_rewind = false;
+	err = reader->must_send ? 0 : read_record(reader);
+	return err ?: publish(reader, reader->record, fn);
 }
 
-static int send_up_to(struct tap *tap, unsigned int records, unsigned int values, emstar_cont_fn fn)
+static int send_up_to(struct reader *reader, unsigned int records, unsigned int values,
+		      emstar_cont_fn fn)
 {
-	bool is_stream = tap->export->kind == EMSTAR_STREAM;
+	bool is_stream = reader->export->kind == EMSTAR_STREAM;
 	int err = 0;
 
-	if (!emstar_mqtt_is_connected(tap->export->exporter->bridge.mqtt))
+	if (!emstar_mqtt_is_connected(reader->export->exporter->bridge.mqtt))
 		return 0;
-	while (!err && tap->flying < (is_stream ? records : values))
-		err = is_stream ? send_record(tap, fn) : send_value(tap, fn);
+	while (!err && reader->in_flight < (is_stream ? records : values))
+		err = is_stream ? send_record(reader, fn) : send_value(reader, fn);
 	return err;
 }
 
-void tap_pump(struct tap *tap)
+void reader_send(struct reader *reader)
 {
-	int err = tap->topic ? send_up_to(tap, RECORDS_IN_FLIGHT, 1, on_published) : 0;
+	int err = reader->topic ? send_up_to(reader, RECORDS_IN_FLIGHT, 1, on_published) : 0;
 
-	if (err == DRY)
-		err = emstar_event_resume(tap->event);
+	if (err == NOTHING_NEW)
+		err = emstar_event_resume(reader->event);
 	else
-		emstar_event_pause(tap->event);
+		emstar_event_pause(reader->event);
 	if (err && err != -ENODEV) {
-		note_outcome(tap, err);
-		exporter_retry(tap->export->exporter);
+		note_outcome(reader, err);
+		exporter_retry(reader->export->exporter);
 	}
 }
 
 /* Sends a new value without waiting for the last to land. */
-void tap_hurry(struct tap *tap)
+void reader_send_now(struct reader *reader)
 {
-	if (tap->topic)
-		send_up_to(tap, 0, tap->flying + 1, on_published);
+	if (reader->topic)
+		send_up_to(reader, 0, reader->in_flight + 1, on_published);
 }
 
 /* These have no continuation, so a full connection drops them before a catalogue. */
-void tap_drain(struct tap *tap)
+void reader_drain(struct reader *reader)
 {
-	if (tap->topic)
-		send_up_to(tap, RECORDS_AT_THE_END, 2, NULL);
+	if (reader->topic)
+		send_up_to(reader, RECORDS_AT_THE_END, 2, NULL);
 }
 
-static int on_readable(struct emstar_event *event, int fd, uint32_t revents, void *tap)
+static int on_readable(struct emstar_event *event, int fd, uint32_t revents, void *reader)
 {
-	tap_pump(tap);
+	reader_send(reader);
 	return EMSTAR_RENEW;
 }
 
-int tap_open_reader(struct tap *tap, struct export *export, bool binary)
+int reader_open_with_topic(struct reader *reader, struct export *export, bool binary)
 {
-	int err = tap_open(tap, export,
-			   EMSTAR_OPTS(client, .name = export->name, .type = binary ? "" : NULL),
-			   on_readable);
+	int err = reader_open(reader, export,
+			      EMSTAR_OPTS(client, .name = export->name, .type = binary ? "" : NULL),
+			      on_readable);
 
 	if (!err)
-		tap->topic = join(export->exporter->bridge.values, export->member.key,
-				  binary ? BINARY_SUFFIX : "");
+		reader->topic = join(export->exporter->bridge.values, export->item.key,
+				     binary ? BINARY_SUFFIX : "");
 	return err;
 }

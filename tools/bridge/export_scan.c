@@ -27,44 +27,44 @@ static bool is_wanted(const struct exporter *exporter, const struct emstar_devic
 	       strcmp(row->comm, "emstar-bridge") && matches(&exporter->exported, row->name);
 }
 
-static void close_taps(struct export *export)
+static void close_readers(struct export *export)
 {
-	tap_close(&export->text);
-	tap_close(&export->binary);
+	reader_close(&export->text);
+	reader_close(&export->binary);
 	calls_close(export);
 }
 
-static int open_taps(struct export *export, struct entry *entry)
+static int open_readers(struct export *export, struct entry *entry)
 {
-	struct tap *text = &export->text;
+	struct reader *text = &export->text;
 	int err;
 
 	if (export->kind == EMSTAR_REQUEST)
-		err = tap_open(text, export, EMSTAR_OPTS(client, .name = export->name), NULL) ?:
+		err = reader_open(text, export, EMSTAR_OPTS(client, .name = export->name), NULL) ?:
 			      emstar_client_get_usage(text->client, &entry->usage);
 	else
-		err = tap_open_reader(text, export, false);
+		err = reader_open_with_topic(text, export, false);
 	if (err)
 		return err;
 	entry->info = *emstar_client_get_info(text->client);
 	if (!export->allows_calls)
 		entry->info.flags &= ~EMSTAR_DEV_WRITABLE;
 	if (export->kind == EMSTAR_STATUS && *entry->info.type)
-		return tap_open_reader(&export->binary, export, true);
+		return reader_open_with_topic(&export->binary, export, true);
 	return 0;
 }
 
 /* Returns whether it has joined the catalogue. */
 static bool try_to_open(struct export *export)
 {
-	struct entry entry = { .key = export->member.key, .id = export->id, .usage = "" };
-	int err = open_taps(export, &entry);
+	struct entry entry = { .key = export->item.key, .id = export->id, .usage = "" };
+	int err = open_readers(export, &entry);
 	bool has_ended = err == -ENOENT || err == -ENODEV;
 
 	if (!err)
 		export->entry = entry_write(&entry);
 	if (err || export->kind == EMSTAR_REQUEST)
-		close_taps(export);
+		close_readers(export);
 	if (err && err != export->error && !has_ended)
 		fail_explained(EMSTAR_OPTS(explain, .name = export->name,
 					   .action = EMSTAR_ACTION_OPEN, .error = err));
@@ -77,7 +77,7 @@ static bool try_to_open(struct export *export)
 static struct export *export_add(struct exporter *exporter, const char *key,
 				 const struct emstar_device_row *row)
 {
-	struct export *export = roster_add(&exporter->exports, key, sizeof(*export));
+	struct export *export = string_map_add(&exporter->exports, key, sizeof(*export));
 
 	export->exporter = exporter;
 	export->name = must(strdup(row->name));
@@ -89,45 +89,45 @@ static struct export *export_add(struct exporter *exporter, const char *key,
 	return export;
 }
 
-static void retire(struct tap *tap, struct roster *vacated)
+static void drain_and_note_topic(struct reader *reader, struct string_map *old_topics)
 {
-	tap_drain(tap);
-	if (vacated && tap->topic && tap->export->kind == EMSTAR_STATUS)
-		roster_add(vacated, tap->topic, sizeof(struct member));
+	reader_drain(reader);
+	if (old_topics && reader->topic && reader->export->kind == EMSTAR_STATUS)
+		string_map_add(old_topics, reader->topic, sizeof(struct string_map_item));
 }
 
-void export_remove(struct export *export, struct roster *vacated)
+void export_remove(struct export *export, struct string_map *old_topics)
 {
 	struct exporter *exporter = export->exporter;
 
-	retire(&export->text, vacated);
-	retire(&export->binary, vacated);
-	close_taps(export);
-	exporter->catalogue_is_owed |= !!export->entry;
+	drain_and_note_topic(&export->text, old_topics);
+	drain_and_note_topic(&export->binary, old_topics);
+	close_readers(export);
+	exporter->must_send_catalogue |= !!export->entry;
 	json_object_put(export->entry);
 	free(export->name);
-	roster_remove(&exporter->exports, &export->member);
+	string_map_remove(&exporter->exports, &export->item);
 }
 
 static void visit(struct exporter *exporter, const struct emstar_device_row *row,
-		  struct roster *vacated)
+		  struct string_map *old_topics)
 {
 	char *key = name_escape(row->name);
-	struct export *export = roster_find(&exporter->exports, key);
+	struct export *export = string_map_find(&exporter->exports, key);
 
 	if (export && export->instance != row->instance) {
-		export_remove(export, vacated);
+		export_remove(export, old_topics);
 		export = NULL;
 	}
 	export = export ?: export_add(exporter, key, row);
 	export->is_listed = true;
 	export->owner = row->pid;
 	if (!export->entry && try_to_open(export))
-		exporter->catalogue_is_owed = true;
+		exporter->must_send_catalogue = true;
 	free(key);
 }
 
-int survey(struct exporter *exporter, struct roster *vacated)
+int scan_devices(struct exporter *exporter, struct string_map *old_topics)
 {
 	int err = emstar_listing_update(exporter->listing);
 	size_t count = exporter->is_stopping ? 0 : emstar_listing_count(exporter->listing);
@@ -138,13 +138,13 @@ int survey(struct exporter *exporter, struct roster *vacated)
 		const struct emstar_device_row *row = emstar_listing_device(exporter->listing, i);
 
 		if (is_wanted(exporter, row))
-			visit(exporter, row, vacated);
+			visit(exporter, row, old_topics);
 	}
-	roster_for_each(export, each, &exporter->exports) {
+	string_map_for_each(export, each, &exporter->exports) {
 		if (each->is_listed)
 			each->is_listed = false;
 		else
-			export_remove(each, vacated);
+			export_remove(each, old_topics);
 	}
 	return 0;
 }

@@ -21,15 +21,15 @@
  */
 #define BROKERS_QUEUE 1000
 
-static void audit_later(struct importer *importer)
+static void resync_later(struct importer *importer)
 {
-	if (!emstar_timer_is_set(importer->audit))
-		emstar_timer_reset(importer->audit, importer->bridge.opts.keepalive);
+	if (!emstar_timer_is_set(importer->resync))
+		emstar_timer_reset(importer->resync, importer->bridge.opts.keepalive);
 }
 
 static void remove_unlisted(struct importer *importer)
 {
-	roster_for_each(import, each, &importer->imports) {
+	string_map_for_each(import, each, &importer->imports) {
 		if (each->is_listed)
 			each->is_listed = false;
 		else
@@ -45,7 +45,7 @@ static void apply(struct importer *importer, struct json_object *entries)
 
 	for (size_t i = 0; i < count; i++) {
 		const char *flaw = entry_read(json_object_array_get_idx(entries, i), &entry);
-		struct import *import = roster_find(&importer->imports, entry.key);
+		struct import *import = string_map_find(&importer->imports, entry.key);
 
 		if (flaw)
 			say_sparingly("cannot import '%s': %s", entry.key, flaw);
@@ -53,12 +53,12 @@ static void apply(struct importer *importer, struct json_object *entries)
 			import->is_listed = true;
 	}
 	remove_unlisted(importer);
-	roster_for_each(import, each, &importer->imports)
-		import_settle(each);
+	string_map_for_each(import, each, &importer->imports)
+		import_clear_missing_values(each);
 	for (size_t i = 0; i < count; i++)
 		if (!entry_read(json_object_array_get_idx(entries, i), &entry) &&
-		    !roster_find(&importer->imports, entry.key) && import_add(importer, &entry))
-			audit_later(importer);
+		    !string_map_find(&importer->imports, entry.key) && import_add(importer, &entry))
+			resync_later(importer);
 }
 
 static int on_catalogue(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data)
@@ -67,7 +67,7 @@ static int on_catalogue(struct emstar_event *event, const struct emstar_mqtt_msg
 	struct json_object *entries;
 	const char *flaw;
 
-	emstar_event_destroy(importer->values_again);
+	emstar_event_destroy(importer->resync_values);
 	if (!msg->len) {
 		emstar_timer_reset(importer->expiry, WILL_DELAY);
 		return EMSTAR_RENEW;
@@ -87,7 +87,7 @@ static int on_expiry(struct emstar_event *timer, void *data)
 {
 	struct importer *importer = data;
 
-	if (!LIST_EMPTY(&importer->imports.members))
+	if (!LIST_EMPTY(&importer->imports.items))
 		say("the node %s has gone", importer->bridge.node);
 	remove_unlisted(importer);
 	return emstar_timer_reset(timer, EMSTAR_FOREVER);
@@ -129,16 +129,16 @@ static int take_update(struct emstar_event *event, const struct emstar_mqtt_msg 
 		return EMSTAR_RENEW;
 	}
 	if (msg->flags & EMSTAR_MQTT_RETAIN)
-		mirror_store(importer, msg->topic, &update);
+		cache_store(importer, msg->topic, &update);
 	key = topic_key(msg->topic, importer->bridge.values, &binary);
-	import = roster_find(&importer->imports, key);
+	import = string_map_find(&importer->imports, key);
 	free(key);
 	if (import && !strcmp(import->id, update.id))
 		import_update(import, binary, &update);
 	else if (import && !*update.id && update.len)
 		say_sparingly(
 			"dropped a message on %s: it is not the exporter's; writes go to %s%s",
-			msg->topic, importer->bridge.calls, import->member.key);
+			msg->topic, importer->bridge.calls, import->item.key);
 	return EMSTAR_RENEW;
 }
 
@@ -149,9 +149,9 @@ static int on_report(struct emstar_event *mqtt, const struct emstar_report *repo
 	say("%s", report->message);
 	if (report->news != EMSTAR_LINK_LOST)
 		return EMSTAR_RENEW;
-	mirror_clear(importer);
-	roster_for_each(import, each, &importer->imports)
-		each->text.is_heard = each->binary.is_heard = false;
+	cache_clear(importer);
+	string_map_for_each(import, each, &importer->imports)
+		each->text.has_update = each->binary.has_update = false;
 	return emstar_timer_reset(importer->expiry, importer->grace);
 }
 
@@ -159,12 +159,13 @@ static int on_update(struct emstar_event *event, const struct emstar_mqtt_msg *m
 {
 	struct importer *importer = data;
 
-	if (++importer->unaudited >= BROKERS_QUEUE)
-		audit_later(importer);
+	if (++importer->since_resync >= BROKERS_QUEUE)
+		resync_later(importer);
 	return take_update(event, msg, importer);
 }
 
-static int on_value_again(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data)
+static int on_resync_value(struct emstar_event *event, const struct emstar_mqtt_msg *msg,
+			   void *data)
 {
 	return msg->flags & EMSTAR_MQTT_RETAIN ? take_update(event, msg, data) : EMSTAR_RENEW;
 }
@@ -191,18 +192,18 @@ static int subscribe_to_catalogue(struct importer *importer)
 }
 
 /* The first subscription stays, so that no record is missed. If no catalogue comes, a will was. */
-static int on_audit(struct emstar_event *timer, void *data)
+static int on_resync(struct emstar_event *timer, void *data)
 {
 	struct importer *importer = data;
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
-	importer->unaudited = 0;
-	emstar_event_destroy(importer->values_again);
+	importer->since_resync = 0;
+	emstar_event_destroy(importer->resync_values);
 	emstar_event_destroy(importer->catalogue);
-	if (subscribe(importer, importer->bridge.values, "+/#", on_value_again,
-		      &importer->values_again) ||
+	if (subscribe(importer, importer->bridge.values, "+/#", on_resync_value,
+		      &importer->resync_values) ||
 	    subscribe_to_catalogue(importer))
-		audit_later(importer);
+		resync_later(importer);
 	if (!emstar_timer_is_set(importer->expiry))
 		emstar_timer_reset(importer->expiry,
 				   MAX(importer->grace, 2 * importer->bridge.opts.keepalive));
@@ -216,7 +217,7 @@ static int start(struct importer *importer)
 
 	err = err ?: subscribe_to_catalogue(importer);
 	err = err ?: bridge_timer_add(bridge, on_expiry, &importer->expiry);
-	err = err ?: bridge_timer_add(bridge, on_audit, &importer->audit);
+	err = err ?: bridge_timer_add(bridge, on_resync, &importer->resync);
 	if (err)
 		return err;
 	return emstar_mqtt_caller_add(
@@ -246,7 +247,7 @@ static int run_import(int argc, char **argv)
 		status = bridge_open(bridge, NULL) ?: bridge_run(bridge, start(&importer));
 
 	remove_unlisted(&importer);
-	mirror_clear(&importer);
+	cache_clear(&importer);
 	bridge_close(bridge);
 	free(importer.dir);
 	return status;

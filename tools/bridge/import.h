@@ -21,11 +21,11 @@ struct update {
 struct view {
 	uint64_t sequence; /* of the last update, or 0 if none is known */
 	bool is_empty;
-	bool is_heard; /* on this connection */
+	bool has_update; /* on this connection */
 };
 
 struct import {
-	struct member member;
+	struct string_map_item item;
 	struct importer *importer;
 	char *name;
 	char id[ID_SIZE];
@@ -41,25 +41,25 @@ struct importer {
 	struct bridge bridge;
 	int64_t grace;
 	char *dir; /* "nodes/NODE/" */
-	struct roster imports;
-	struct roster mirror; /* the broker's retained values, by topic */
-	size_t mirror_bytes;
+	struct string_map imports;
+	struct string_map cache; /* the broker's retained values, by topic */
+	size_t cache_bytes;
 	struct emstar_event *caller, *expiry;
-	struct emstar_event *audit; /* a timer */
-	struct emstar_event *catalogue, *values_again; /* subscriptions */
-	unsigned int unaudited; /* messages */
+	struct emstar_event *resync; /* a timer */
+	struct emstar_event *catalogue, *resync_values; /* subscriptions */
+	unsigned int since_resync; /* messages */
 };
 
 /* import_mirror.c */
-void mirror_store(struct importer *importer, const char *topic, const struct update *update);
-struct update mirror_find(struct importer *importer, const struct entry *entry, bool binary);
-void mirror_clear(struct importer *importer);
+void cache_store(struct importer *importer, const char *topic, const struct update *update);
+struct update cache_find(struct importer *importer, const struct entry *entry, bool binary);
+void cache_clear(struct importer *importer);
 
 /* import_device.c */
 int import_add(struct importer *importer, const struct entry *entry);
 void import_remove(struct import *import);
 void import_update(struct import *import, bool binary, const struct update *update);
-void import_settle(struct import *import);
+void import_clear_missing_values(struct import *import);
 
 /* import_calls.c */
 int forwards_start(struct import *import);

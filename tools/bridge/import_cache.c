@@ -8,7 +8,7 @@
 #include "names.h"
 
 struct retained {
-	struct member member;
+	struct string_map_item item;
 	struct update update;
 	char data[];
 };
@@ -20,33 +20,33 @@ static size_t cost(const char *topic, const struct update *update)
 
 static void forget(struct importer *importer, struct retained *retained)
 {
-	importer->mirror_bytes -= cost(retained->member.key, &retained->update);
-	roster_remove(&importer->mirror, &retained->member);
+	importer->cache_bytes -= cost(retained->item.key, &retained->update);
+	string_map_remove(&importer->cache, &retained->item);
 }
 
-void mirror_store(struct importer *importer, const char *topic, const struct update *update)
+void cache_store(struct importer *importer, const char *topic, const struct update *update)
 {
-	struct retained *retained = roster_find(&importer->mirror, topic);
+	struct retained *retained = string_map_find(&importer->cache, topic);
 
 	if (retained)
 		forget(importer, retained);
 	if (!update->len)
 		return;
-	if (importer->mirror_bytes + cost(topic, update) > BRIDGE_MAX_BYTES) {
+	if (importer->cache_bytes + cost(topic, update) > BRIDGE_MAX_BYTES) {
 		say_sparingly("cannot keep the value on %s: the node has too many", topic);
 		return;
 	}
-	importer->mirror_bytes += cost(topic, update);
-	retained = roster_add(&importer->mirror, topic, sizeof(*retained) + update->len);
+	importer->cache_bytes += cost(topic, update);
+	retained = string_map_add(&importer->cache, topic, sizeof(*retained) + update->len);
 	retained->update = *update;
 	retained->update.data = memcpy(retained->data, update->data, update->len);
 }
 
 /* A broker retains no empty value. */
-struct update mirror_find(struct importer *importer, const struct entry *entry, bool binary)
+struct update cache_find(struct importer *importer, const struct entry *entry, bool binary)
 {
 	char *topic = join(importer->bridge.values, entry->key, binary ? BINARY_SUFFIX : "");
-	struct retained *retained = roster_find(&importer->mirror, topic);
+	struct retained *retained = string_map_find(&importer->cache, topic);
 
 	free(topic);
 	if (retained && !strcmp(retained->update.id, entry->id) &&
@@ -55,8 +55,8 @@ struct update mirror_find(struct importer *importer, const struct entry *entry, 
 	return (struct update){};
 }
 
-void mirror_clear(struct importer *importer)
+void cache_clear(struct importer *importer)
 {
-	roster_for_each(retained, each, &importer->mirror)
+	string_map_for_each(retained, each, &importer->cache)
 		forget(importer, each);
 }

@@ -50,7 +50,7 @@ static void forward_request(struct import *import, const struct emstar_msg *msg)
 {
 	struct importer *importer = import->importer;
 	struct forward *forward = new_array(1, sizeof(*forward));
-	char *topic = join(importer->bridge.calls, import->member.key, "");
+	char *topic = join(importer->bridge.calls, import->item.key, "");
 	int64_t timeout = MIN(msg->deadline - emstar_now(), EMSTAR_FOREVER / 2);
 	int err = emstar_mqtt_call(importer->caller, topic, msg->data, msg->len, MAX(timeout, 1),
 				   (struct emstar_cont){ .fn = on_result, .data = forward },

@@ -22,9 +22,9 @@ static int create(struct import *import, const struct entry *entry)
 	uint32_t flags = info->flags;
 
 	if (info->kind == EMSTAR_STATUS)
-		text = mirror_find(import->importer, entry, false);
+		text = cache_find(import->importer, entry, false);
 	if (info->kind == EMSTAR_STATUS && *info->type)
-		binary = mirror_find(import->importer, entry, true);
+		binary = cache_find(import->importer, entry, true);
 	if (info->kind == EMSTAR_REQUEST) {
 		text.len = strnlen(entry->usage, info->max_size ?: EMSTAR_SIZE_DEFAULT);
 		text.data = entry->usage;
@@ -47,7 +47,7 @@ static int create(struct import *import, const struct entry *entry)
 
 int import_add(struct importer *importer, const struct entry *entry)
 {
-	struct import *import = roster_add(&importer->imports, entry->key, sizeof(*import));
+	struct import *import = string_map_add(&importer->imports, entry->key, sizeof(*import));
 	char *name = must(name_unescape(entry->key));
 	int err;
 
@@ -84,7 +84,7 @@ void import_remove(struct import *import)
 	emstar_server_destroy(import->server);
 	remove_empty_dirs(import->name);
 	free(import->name);
-	roster_remove(&import->importer->imports, &import->member);
+	string_map_remove(&import->importer->imports, &import->item);
 }
 
 static int show(struct import *import, bool binary, const struct update *update)
@@ -104,7 +104,7 @@ void import_update(struct import *import, bool binary, const struct update *upda
 	struct view *view = binary ? &import->binary : &import->text;
 	int err;
 
-	view->is_heard = true;
+	view->has_update = true;
 	if (update->sequence && update->sequence <= view->sequence)
 		return;
 	if (import->kind == EMSTAR_STREAM && view->sequence &&
@@ -122,14 +122,14 @@ void import_update(struct import *import, bool binary, const struct update *upda
 }
 
 /* If a new connection has brought the catalogue and no value, the value has become empty. */
-void import_settle(struct import *import)
+void import_clear_missing_values(struct import *import)
 {
 	struct update empty = { .data = "" };
 
 	if (import->kind != EMSTAR_STATUS)
 		return;
-	if (!import->text.is_heard && !import->text.is_empty)
+	if (!import->text.has_update && !import->text.is_empty)
 		import_update(import, false, &empty);
-	if (!import->binary.is_heard && !import->binary.is_empty)
+	if (!import->binary.has_update && !import->binary.is_empty)
 		import_update(import, true, &empty);
 }

@@ -8,33 +8,33 @@
 
 static int compare(const void *left, const void *right)
 {
-	const struct member *a = left, *b = right;
+	const struct string_map_item *a = left, *b = right;
 
 	return strcmp(a->key, b->key);
 }
 
-void *roster_add(struct roster *roster, const char *key, size_t size)
+void *string_map_add(struct string_map *map, const char *key, size_t size)
 {
-	struct member *member = new_array(1, size);
+	struct string_map_item *item = new_array(1, size);
 
-	member->key = must(strdup(key));
-	must(tsearch(member, &roster->tree, compare));
-	LIST_INSERT_HEAD(&roster->members, member, link);
-	return member;
+	item->key = must(strdup(key));
+	must(tsearch(item, &map->tree, compare));
+	LIST_INSERT_HEAD(&map->items, item, link);
+	return item;
 }
 
-void *roster_find(const struct roster *roster, const char *key)
+void *string_map_find(const struct string_map *map, const char *key)
 {
-	struct member wanted = { .key = (char *)key };
-	void **found = key ? tfind(&wanted, &roster->tree, compare) : NULL;
+	struct string_map_item wanted = { .key = (char *)key };
+	void **found = key ? tfind(&wanted, &map->tree, compare) : NULL;
 
 	return found ? *found : NULL;
 }
 
-void roster_remove(struct roster *roster, struct member *member)
+void string_map_remove(struct string_map *map, struct string_map_item *item)
 {
-	tdelete(member, &roster->tree, compare);
-	LIST_REMOVE(member, link);
-	free(member->key);
-	free(member);
+	tdelete(item, &map->tree, compare);
+	LIST_REMOVE(item, link);
+	free(item->key);
+	free(item);
 }

@@ -1,40 +1,40 @@
 /* SPDX-License-Identifier: MIT */
 /* A set of structures that are found by a string. Each starts with a struct member. */
-#ifndef ROSTER_H
-#define ROSTER_H
+#ifndef STRING_MAP_H
+#define STRING_MAP_H
 
 #include <sys/queue.h>
 
 #include <emstar/base.h>
 
-struct member {
+struct string_map_item {
 	char *key;
-	LIST_ENTRY(member) link;
+	LIST_ENTRY(string_map_item) link;
 };
 
 /* Starts as zeroes. */
-struct roster {
+struct string_map {
 	void *tree;
-	LIST_HEAD(, member) members;
+	LIST_HEAD(, string_map_item) items;
 };
 
 /* Returns zeroed memory of @size, with a copy of @key, which must be new. */
-void *roster_add(struct roster *roster, const char *key, size_t size);
+void *string_map_add(struct string_map *map, const char *key, size_t size);
 
 /* Returns NULL if there is none, or if @key is NULL. */
-void *roster_find(const struct roster *roster, const char *key);
+void *string_map_find(const struct string_map *map, const char *key);
 
 /* Frees it. */
-void roster_remove(struct roster *roster, struct member *member);
+void string_map_remove(struct string_map *map, struct string_map_item *item);
 
-static inline void *roster_next(const void *member)
+static inline void *string_map_next(const void *item)
 {
-	return member ? LIST_NEXT((const struct member *)member, link) : NULL;
+	return item ? LIST_NEXT((const struct string_map_item *)item, link) : NULL;
 }
 
 /* The body may remove @each. */
-#define roster_for_each(type, each, roster)                                            \
-	for (struct type *each = (void *)LIST_FIRST(&(roster)->members), *each##_next; \
-	     (each##_next = roster_next(each), each); (each) = each##_next)
+#define string_map_for_each(type, each, map)                                      \
+	for (struct type *each = (void *)LIST_FIRST(&(map)->items), *each##_next; \
+	     (each##_next = string_map_next(each), each); (each) = each##_next)
 
 #endif
