@@ -102,13 +102,6 @@ int emstar_board_new(const struct emstar_board_opts *given, struct emstar_board 
 	return 0;
 }
 
-int emstar_board_check(const struct emstar_board *board)
-{
-	if (!board)
-		return -EINVAL;
-	return board->forks == emstar_forks ? 0 : -ECHILD;
-}
-
 static bool is_own_thread(const struct emstar_board *board)
 {
 	return emstar_this_executor && emstar_this_executor->board == board;

@@ -134,7 +134,11 @@ struct emstar_board {
 
 #define emstar_spec_of(at) emstar_container_of(at, struct emstar_task_spec, link)
 
-/* board.c */
+/* current.c */
+/* The model makes it one load, and safe in a signal handler. */
+extern _Thread_local struct emstar_executor *emstar_this_executor
+	__attribute__((tls_model("initial-exec")));
+
 int emstar_board_check(const struct emstar_board *board);
 
 /* room.c: these need the board's lock */
@@ -165,10 +169,6 @@ void emstar_wakeup_collect(struct emstar_executor *executor);
 struct emstar_task_spec *emstar_wakeup_take_stealable(struct emstar_executor *owner, bool refill);
 
 /* executor.c */
-/* The model makes it one load, and safe in a signal handler. */
-extern _Thread_local struct emstar_executor *emstar_this_executor
-	__attribute__((tls_model("initial-exec")));
-
 int emstar_executor_init(struct emstar_executor *executor);
 void emstar_executor_run(struct emstar_executor *executor);
 void emstar_executor_clear(struct emstar_executor *executor);
@@ -176,6 +176,8 @@ void emstar_executor_clear(struct emstar_executor *executor);
 /* task.c */
 int emstar_task_begin(struct emstar_executor *executor, struct emstar_task_spec *spec);
 void emstar_task_end(struct emstar_task *task);
+
+/* suspend.c */
 void emstar_task_wake(struct emstar_task *task);
 void emstar_task_suspend(struct emstar_task *task);
 bool emstar_task_cancel_is_pending(const struct emstar_task *task);

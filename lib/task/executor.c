@@ -20,8 +20,6 @@ enum executor_state {
 	EXITING
 };
 
-_Thread_local struct emstar_executor *emstar_this_executor;
-
 static int on_notify(struct emstar_event *notify, void *data)
 {
 	return EMSTAR_RENEW;
