@@ -21,6 +21,9 @@
 #define STABLE_TIME EMSTAR_SEC(10) /* a connection that lasts this long starts the delays afresh */
 #define READS_IN_A_ROUND 64
 #define MAX_SIZE ((size_t)64 << 20)
+#define PUBLISH_FLAGS                                                                            \
+	(EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NO_ACK | EMSTAR_MQTT_NO_RESEND | EMSTAR_MQTT_NO_HOLD | \
+	 EMSTAR_MQTT_INSIST)
 
 static void report(struct emstar_mqtt *mqtt, uint32_t news, int error, const char *what,
 		   const char *cause)
@@ -371,9 +374,22 @@ bool emstar_mqtt_is_connected(const struct emstar_event *event)
 	return !emstar_mqtt_get(event, &mqtt) && mqtt->client;
 }
 
-bool emstar_mqtt_is_inherited(const struct emstar_mqtt *mqtt)
+int emstar_mqtt_publish(struct emstar_event *event, const struct emstar_mqtt_publish_opts *given)
 {
-	return mqtt->pid != getpid();
+	struct emstar_mqtt_publish_opts opts;
+	struct emstar_mqtt *mqtt;
+	int err = emstar_mqtt_get(event, &mqtt) ?: emstar_opts_read(&opts, given);
+
+	if (err || opts.flags & ~PUBLISH_FLAGS)
+		return err ?: -EINVAL;
+	return emstar_publish_queue_add(mqtt, &opts, NULL);
+}
+
+uint64_t emstar_mqtt_get_dropped(const struct emstar_event *event)
+{
+	struct emstar_mqtt *mqtt;
+
+	return emstar_mqtt_get(event, &mqtt) ? 0 : mqtt->queue.dropped;
 }
 
 /* Add a composite that uses the connection @mqtt. */

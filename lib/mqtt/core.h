@@ -9,6 +9,8 @@
 #ifndef EMSTAR_MQTT_CORE_H
 #define EMSTAR_MQTT_CORE_H
 
+#include <unistd.h>
+
 #include "base/list.h"
 #include "loop/kind.h"
 #include "mqtt/connector.h"
@@ -67,9 +69,14 @@ struct emstar_mqtt {
 	uint32_t last_id;
 };
 
+/* Whether this process is a forked child of the one that made the connection. */
+static inline bool emstar_mqtt_is_inherited(const struct emstar_mqtt *mqtt)
+{
+	return mqtt->pid != getpid();
+}
+
 /* connection.c */
 int emstar_mqtt_get(const struct emstar_event *event, struct emstar_mqtt **mqtt);
-bool emstar_mqtt_is_inherited(const struct emstar_mqtt *mqtt);
 int emstar_mqtt_composite_add(struct emstar_loop *loop, struct emstar_event *mqtt,
 			      const struct emstar_composite_opts *given, struct emstar_event **ref);
 

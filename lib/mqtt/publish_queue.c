@@ -8,12 +8,8 @@
 #include <emstar/notify.h>
 #include <emstar/timer.h>
 
-#include "base/opts.h"
 #include "mqtt/core.h"
 
-#define ALL_FLAGS                                                                                \
-	(EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NO_ACK | EMSTAR_MQTT_NO_RESEND | EMSTAR_MQTT_NO_HOLD | \
-	 EMSTAR_MQTT_INSIST)
 #define MAX_IN_FLIGHT 64
 #define MAX_LOSSES 5
 #define INSIST_INTERVAL EMSTAR_MS(250)
@@ -183,24 +179,6 @@ int emstar_publish_queue_add(struct emstar_mqtt *mqtt, const struct emstar_mqtt_
 	move(msg, &mqtt->queue.waiting);
 	emstar_notify_raise(mqtt->io);
 	return 0;
-}
-
-int emstar_mqtt_publish(struct emstar_event *event, const struct emstar_mqtt_publish_opts *given)
-{
-	struct emstar_mqtt_publish_opts opts;
-	struct emstar_mqtt *mqtt;
-	int err = emstar_mqtt_get(event, &mqtt) ?: emstar_opts_read(&opts, given);
-
-	if (err || opts.flags & ~ALL_FLAGS)
-		return err ?: -EINVAL;
-	return emstar_publish_queue_add(mqtt, &opts, NULL);
-}
-
-uint64_t emstar_mqtt_get_dropped(const struct emstar_event *event)
-{
-	struct emstar_mqtt *mqtt;
-
-	return emstar_mqtt_get(event, &mqtt) ? 0 : mqtt->queue.dropped;
 }
 
 static int send_one(struct emstar_outgoing *msg)
