@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* "emstar bridge" runs this program. Here is what its two directions have in common. */
+/* What export and import share: the options, the loop and the connection to the broker. */
 
 #include <string.h>
 #include <sys/resource.h>
 
-#include <emstar/log.h>
 #include <emstar/module.h>
 #include <emstar/timer.h>
 
@@ -113,20 +112,4 @@ void bridge_close(struct bridge *bridge)
 	free(bridge->values);
 	free(bridge->calls);
 	free(bridge->catalogue);
-}
-
-int main(int argc, char **argv)
-{
-	static const struct verb *const directions[] = { &export_verb, &import_verb, NULL };
-	static const struct verb bridge = {
-		.name = "bridge",
-		.operands = "export|import --broker HOST:PORT --node NODE ...",
-		.summary = "Carry devices between machines, over MQTT",
-		.details =
-			"'emstar bridge export --help' and 'emstar bridge import --help' tell more.\n",
-		.noun = "direction",
-	};
-
-	emstar_log_set_sink(say_from_log, NULL);
-	return run_verb(&bridge, directions, argc, argv);
 }

@@ -20,15 +20,8 @@
 
 #define CATALOGUE_GAP \
 	EMSTAR_MS(20) /* between catalogues, so that a burst of new devices makes few */
-#define RETRY_DELAY EMSTAR_SEC(3)
 #define SHUTDOWN_TIMEOUT EMSTAR_SEC(2)
 #define CAPACITY (1 << 18)
-
-void exporter_retry(struct exporter *exporter)
-{
-	if (!emstar_timer_is_set(exporter->retry))
-		emstar_timer_reset(exporter->retry, RETRY_DELAY);
-}
 
 static int retain(struct exporter *exporter, const char *topic, const char *text, emstar_cont_fn fn)
 {

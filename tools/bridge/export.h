@@ -4,10 +4,13 @@
 
 #include <emstar/fd.h>
 #include <emstar/listing.h>
+#include <emstar/timer.h>
 
 #include "bridge.h"
 #include "catalogue.h"
 #include "string_map.h"
+
+#define RETRY_DELAY EMSTAR_SEC(3)
 
 /* One connection to an exported device. It is closed while it has no client. */
 struct reader {
@@ -57,8 +60,12 @@ struct exporter {
 	bool must_send_catalogue, is_stopping;
 };
 
-/* export.c */
-void exporter_retry(struct exporter *exporter);
+/* After a failure, makes the exporter scan and send again later. */
+static inline void exporter_retry(struct exporter *exporter)
+{
+	if (!emstar_timer_is_set(exporter->retry))
+		emstar_timer_reset(exporter->retry, RETRY_DELAY);
+}
 
 /* export_survey.c. @old_topics gets the topics of statuses that have gone, unless it is NULL. */
 int scan_devices(struct exporter *exporter, struct string_map *old_topics);
