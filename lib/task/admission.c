@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * How many tasks are live, and who waits for room. Each executor counts its own ends, so that a
- * stream of small tasks does not pass a counter back and forth between CPUs.
+ * Admission: the limit on live tasks, and the backlog of those that wait for room. Each executor
+ * counts the tasks that end on it, so that a stream of small tasks does not bounce a shared counter
+ * between CPUs.
  */
 #include "task/core.h"
 
@@ -24,7 +25,7 @@ bool emstar_admission_is_empty(const struct emstar_board *board)
 	return board->retired == board->admitted && !board->nr_backlog;
 }
 
-/* Returns 0 if a task may enter now, 1 if it must wait, or -EAGAIN. */
+/* Returns 0 if a task may be admitted now, 1 if it must wait in the backlog, or -EAGAIN. */
 int emstar_admission_check(struct emstar_board *board, unsigned int flags)
 {
 	emstar_admission_refill(board);
@@ -45,7 +46,7 @@ void emstar_admission_add(struct emstar_board *board, struct emstar_task_spec *s
 	}
 }
 
-/* Let a ticket in from the backlog, whether or not there is room. */
+/* Admit a spec from the backlog, even if the board is full. */
 void emstar_admission_force(struct emstar_board *board, struct emstar_task_spec *spec)
 {
 	emstar_list_remove(&spec->link);

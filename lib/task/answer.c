@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A task as the handler of a request. Its continuation holds the event, which may end first. */
+/*
+ * Answers a device's request with a task. The task's continuation holds a reference to the request
+ * event, because that event may be destroyed before the task ends.
+ */
 #include <linux/emstar.h>
 
 #include <emstar/log.h>
@@ -56,7 +59,7 @@ int emstar_task_answer(struct emstar_board *board, const struct emstar_task_opts
 	err = emstar_spec_submit(board, &opts, 0, you);
 	if (err)
 		return err;
-	/* The result comes through this loop, so not before the handler has returned. */
+	/* The result is posted to this loop, so it cannot arrive before the handler returns. */
 	emstar_composite_hold(event);
 	return EMSTAR_DEFER;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Results that a task expects. A continuation holds only the board and a label, so a callee may be
- * in any thread and as late as it likes.
+ * How a task waits for the result of a labelled call or of a child task. The continuation holds
+ * only the board and a label, so it may be called from any thread, even after the task has ended.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -131,7 +131,7 @@ void emstar_task_forget_all(struct emstar_task *task)
 	free(task->value);
 }
 
-/* Fill in a result for an error that is not the callee's. */
+/* Fill in @result for an error that did not come from the callee, and return that error. */
 int emstar_task_fail(struct emstar_result *result, int error)
 {
 	if (result)
@@ -218,7 +218,7 @@ int emstar_task_run(struct emstar_task *task, const struct emstar_task_opts *giv
 	err = emstar_opts_read(&opts, given);
 	if (!err) {
 		err = submit_child(task, &opts, &child);
-		/* The caller cannot be left to do this, since the check below may not return. */
+		/* Destroy it here, since the cancel check below may never return. */
 		if (err && opts.destroy)
 			opts.destroy(opts.arg);
 	}

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Creating, starting, killing and freeing a board, and its executors' threads. */
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,7 +133,7 @@ static void join_threads(struct emstar_board *board, unsigned int count)
 		pthread_join(board->executors[count].thread, NULL);
 }
 
-/* The threads wait for the lock, so that all of them run or none does. */
+/* Each new thread first waits for the board's lock, so that either all of them run or none does. */
 static int start_threads(struct emstar_board *board)
 {
 	unsigned int count = 0;
@@ -184,7 +185,7 @@ int emstar_board_wait_idle(struct emstar_board *board, int64_t timeout)
 	return err;
 }
 
-/* Every executor stays until all tasks have ended, since a parent waits for its child. */
+/* No executor exits until all tasks have ended, since a parent may wait for a child on another. */
 static void end_executors(struct emstar_board *board)
 {
 	if (board->has_threads)
@@ -197,7 +198,7 @@ static void end_executors(struct emstar_board *board)
 
 	if (board->has_threads)
 		join_threads(board, board->nr_executors);
-	else /* Its tickets have only to be closed, which this thread can do. */
+	else /* No task has started, so this thread can finish the queued specs. */
 		for (unsigned int i = 0; i < board->nr_executors; i++)
 			emstar_executor_run(&board->executors[i]);
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* ASan and ThreadSanitizer must be told of every switch. */
+/* Starting, switching and ending a context. ASan and ThreadSanitizer are told of every switch. */
 #include "task/context.h"
 
 #include "base/sanitizer.h"
 
-/* ThreadSanitizer would see the call begin in one fiber and return in another. */
+/*
+ * Always inlined, or ThreadSanitizer would see the call begin in one fiber and return in another.
+ */
 static inline __attribute__((always_inline)) void start_switch(struct emstar_context_side *from,
 							       struct emstar_context_side *to,
 							       void **fake_stack)
@@ -51,7 +53,10 @@ void emstar_context_init(struct emstar_context *context, void *base, size_t size
 	emstar_switch_prepare(&context->inner.registers, base, size, start, context);
 }
 
-/* ASan keeps local variables aside, and frees them at the last switch, so that must come later. */
+/*
+ * ASan keeps local variables on a fake stack, which it frees at a fiber's last switch. They are
+ * still needed while the task is ended, so the last switch waits for emstar_context_clear().
+ */
 void emstar_context_exit(struct emstar_context *context)
 {
 	if (__sanitizer_start_switch_fiber)
@@ -60,7 +65,7 @@ void emstar_context_exit(struct emstar_context *context)
 	__builtin_unreachable();
 }
 
-/* Frames that never returned have left their red zones on the stack. */
+/* Frames that never returned have left ASan's red zones on the stack, so it is unpoisoned. */
 void emstar_context_clear(struct emstar_context *context)
 {
 	if (__sanitizer_start_switch_fiber)

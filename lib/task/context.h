@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A function on a stack of its own, which hands control back to whoever resumed it. */
+/* A coroutine: a function on its own stack, which hands control back to whoever resumed it. */
 #ifndef EMSTAR_TASK_CONTEXT_H
 #define EMSTAR_TASK_CONTEXT_H
 
@@ -22,7 +22,7 @@ struct emstar_context {
 	bool sanitized;
 };
 
-/* @fn ends in emstar_context_exit(). */
+/* @fn must not return: it ends by calling emstar_context_exit(). */
 void emstar_context_init(struct emstar_context *context, void *base, size_t size,
 			 void (*fn)(struct emstar_context *context));
 _Noreturn void emstar_context_exit(struct emstar_context *context);

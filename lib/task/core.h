@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A ticket is the order for a task: it is small, and passes between threads. The task itself lies
- * at the top of its stack, exists only from its first run, and never leaves its executor.
+ * The task board's internal types, and the functions that its files share.
  *
- * The board's lock nests inside an executor's ->steal_lock. No user's code runs under either.
+ * A task spec says which function to run and with what. It is small, and any thread can make one
+ * and queue it for an executor. The task itself is created on its first run, at the top of its own
+ * stack, and never moves to another executor.
+ *
+ * Lock order: the board's ->threads_lock, an executor's ->steal_lock, then the board's ->lock. No
+ * user code runs under the last two.
  */
 #ifndef EMSTAR_TASK_CORE_H
 #define EMSTAR_TASK_CORE_H
@@ -33,20 +37,23 @@ struct emstar_task_spec {
 	bool in_backlog; /* under that lock */
 };
 
-/* What only some tickets need. It may outlive the board, on its way to another loop. */
+/*
+ * The parts of a task that only some specs need: its label, its request, and its result with the
+ * continuation that gets it. A slot may outlive the board while it is posted to another loop.
+ */
 struct emstar_result_slot {
 	struct emstar_cont cont;
 	struct emstar_label label;
-	struct emstar_event *post; /* made beforehand, so that delivery cannot fail */
+	struct emstar_event *post; /* allocated in advance, so that delivery cannot fail */
 	struct emstar_result result;
-	struct emstar_buf *reply; /* holds the value, on the way */
-	_Atomic(struct emstar_task *) task; /* the ticket's, for emstar_task_cancel() */
+	struct emstar_buf *reply; /* holds the result's data until the post arrives */
+	_Atomic(struct emstar_task *) task; /* the spec's ->task, for emstar_task_cancel() */
 	size_t len;
 	max_align_t request[];
 };
 
 enum emstar_task_phase {
-	EMSTAR_PHASE_READY, /* running, or in line */
+	EMSTAR_PHASE_READY, /* running, or in its executor's ->ready */
 	EMSTAR_PHASE_SUSPENDED,
 	EMSTAR_PHASE_RETURNED,
 	EMSTAR_PHASE_ABANDONED, /* cancelled, and never to be resumed */
@@ -60,46 +67,46 @@ struct emstar_task {
 	struct emstar_counters *counters;
 	enum emstar_task_phase phase;
 	bool has_seen_cancel, has_seen_kill;
-	bool has_expected; /* so it may have been poked, even if it has no label */
+	bool has_expected; /* it may be in ->to_wake, even if it has no label */
 	int error;
 	struct emstar_buf *reply;
 	struct emstar_list sibling; /* in ->started */
 	struct emstar_list wake_link; /* in ->to_wake, under the board's lock */
 	struct emstar_event *scope, *timer, *fd;
 	struct emstar_list expected; /* await.c */
-	char *value; /* await.c: that of the last result */
+	char *value; /* await.c: the data of the last awaited result */
 	struct emstar_client_of_task *clients; /* devices.c */
 };
 
 struct emstar_executor {
-	/* Its own thread's. Others read only ->ended, and what never changes. */
+	/* Private to its thread. Others read only ->ended and the fields that never change. */
 	_Alignas(EMSTAR_CACHE_LINE) struct emstar_board *board;
 	unsigned int index;
 	pthread_t thread;
 	struct emstar_loop *loop;
-	struct emstar_event *notify; /* raised only under the board's lock, to end its sleep */
+	struct emstar_event *notify; /* wakes its loop; raised under the board's lock */
 	struct emstar_task *current;
-	struct emstar_list ready; /* tickets */
+	struct emstar_list ready; /* specs */
 	struct emstar_list started; /* tasks */
-	struct emstar_list finished; /* tickets on their way back to the pool */
+	struct emstar_list finished; /* specs to recycle at the end of the batch */
 	struct emstar_stacks stacks;
 	struct emstar_cpu_time cpu;
 	struct emstar_buf *spare_reply;
 	unsigned int batch; /* turns between two rounds of the loop */
 	bool has_seen_kill, prefers_stealable;
 	atomic_size_t ended;
-	atomic_bool urgent; /* set under the board's lock: look at the mail before the next turn */
+	atomic_bool urgent; /* set under the board's lock: collect before the next turn */
 
-	/* Secondary tickets, which an idle executor may take. */
+	/* Specs of secondary tasks that have not started. An idle executor may steal them. */
 	_Alignas(EMSTAR_CACHE_LINE) pthread_mutex_t steal_lock;
 	struct emstar_list stealable;
 
-	/* Its mail, under the board's lock. */
+	/* Work sent to this executor by any thread, under the board's lock. */
 	_Alignas(EMSTAR_CACHE_LINE) struct emstar_list new_priority, new_primary, new_secondary;
-	struct emstar_list to_wake; /* tasks to wake */
-	atomic_bool has_wakeups; /* in any but ->new_secondary */
+	struct emstar_list to_wake; /* tasks */
+	atomic_bool has_wakeups; /* one of these lists, other than ->new_secondary, has work */
 	atomic_bool has_stealable; /* ->stealable or ->new_secondary may not be empty */
-	bool idle; /* it has looked everywhere for work, and needs the bell */
+	bool idle; /* it found no work anywhere, and sleeps until ->notify is raised */
 };
 
 struct emstar_board {
@@ -110,12 +117,12 @@ struct emstar_board {
 	atomic_size_t nr_backlog;
 
 	_Alignas(EMSTAR_CACHE_LINE) pthread_mutex_t lock; /* guards all down to ->threads_lock */
-	struct emstar_list spare; /* tickets */
+	struct emstar_list spare; /* specs */
 	struct emstar_pool pool;
 	size_t admitted;
 	size_t retired; /* of those, how many have ended in a batch that is over */
 	size_t ended_seen; /* at most the sum of the executors' ->ended */
-	unsigned int last_secondary; /* the last secondary to get a ticket */
+	unsigned int last_secondary; /* the index of the last one that was given a spec */
 	unsigned int nr_idle;
 	bool has_threads; /* this and the next change under ->threads_lock too */
 	bool exiting;
@@ -127,40 +134,40 @@ struct emstar_board {
 	void *registry;
 	pthread_cond_t became_empty;
 
-	pthread_mutex_t
-		threads_lock; /* held to start or end the threads, outside the other locks */
+	/* Held to start or end the threads, and taken before the other locks. */
+	pthread_mutex_t threads_lock;
 	struct emstar_executor executors[]; /* the primary first */
 };
 
 #define emstar_spec_of(at) emstar_container_of(at, struct emstar_task_spec, link)
 
 /* current.c */
-/* The model makes it one load, and safe in a signal handler. */
+/* With the initial-exec model, reading this is one load, and is safe in a signal handler. */
 extern _Thread_local struct emstar_executor *emstar_this_executor
 	__attribute__((tls_model("initial-exec")));
 
 int emstar_board_check(const struct emstar_board *board);
 
-/* room.c: these need the board's lock */
+/* admission.c: these need the board's lock */
 bool emstar_admission_is_empty(const struct emstar_board *board);
 int emstar_admission_check(struct emstar_board *board, unsigned int flags);
 void emstar_admission_add(struct emstar_board *board, struct emstar_task_spec *spec, bool waits);
 void emstar_admission_force(struct emstar_board *board, struct emstar_task_spec *spec);
 void emstar_admission_refill(struct emstar_board *board);
 
-/* ticket.c */
+/* spec.c */
 int emstar_spec_submit(struct emstar_board *board, const struct emstar_task_opts *opts,
 		       unsigned int depth, struct emstar_label *you);
 void emstar_spec_finish(struct emstar_executor *executor, struct emstar_task_spec *spec,
 			struct emstar_result result, struct emstar_buf **reply);
 
-/* parcel.c */
+/* result_slot.c */
 int emstar_result_slot_new(const struct emstar_task_opts *opts, struct emstar_result_slot **slot);
 void emstar_result_slot_free(struct emstar_result_slot *slot);
 void emstar_result_slot_deliver(struct emstar_result_slot *slot, struct emstar_result result,
 				struct emstar_buf **reply);
 
-/* mail.c: all but the last two need the board's lock */
+/* wakeup.c: all but the last two need the board's lock */
 void emstar_wakeup_queue_spec(struct emstar_board *board, struct emstar_task_spec *spec);
 void emstar_wakeup_queue_task(struct emstar_task *task);
 void emstar_wakeup_all(struct emstar_board *board);
@@ -205,7 +212,7 @@ static inline void emstar_restore_errno(const int *saved)
 	errno = *saved;
 }
 
-/* Other tasks use the thread's errno while this one waits. */
+/* Restores errno on return, because other tasks share the thread's errno while this one waits. */
 #define EMSTAR_KEEP_ERRNO() \
 	const int kept_errno __attribute__((cleanup(emstar_restore_errno), unused)) = errno
 

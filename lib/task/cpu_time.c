@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Measures the CPU time of a batch of turns, and divides it among the functions that ran. */
 #include <time.h>
 
 #include "task/history.h"
@@ -16,7 +17,7 @@ static void charge(struct emstar_cpu_time *cpu)
 	struct emstar_counters *counters = cpu->current;
 	int64_t now = emstar_now();
 
-	/* Time must pass, even on a coarse clock. */
+	/* Charge at least 1 ns even on a coarse clock, since 0 means not in ->charged. */
 	if (now <= cpu->since)
 		now = cpu->since + 1;
 	if (!counters->took) {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A task's connections to devices. They are in its scope, and so end with it however it ends. */
+/*
+ * Calling and watching devices from a task. The connections are children of the task's scope, so
+ * they are closed however the task ends.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,7 +26,7 @@ struct emstar_client_of_task {
 	/* A watch's values are copied, since the task may keep one across other waits. */
 	struct emstar_value newest, returned;
 	int error; /* why there is no newer value, or 0 */
-	atomic_bool has_update; /* a value or an error that the task has not had */
+	atomic_bool has_update; /* there is a value or an error to return to the task */
 };
 
 static void forget_value(struct emstar_value *value)
@@ -54,7 +57,7 @@ static int on_value(struct emstar_event *watch, const struct emstar_value *value
 
 static int on_report(struct emstar_event *watch, const struct emstar_report *report, void *data)
 {
-	/* An errno cannot show the path of a cycle. */
+	/* Log the message, because an errno alone cannot show the path of a cycle. */
 	emstar_log(report->error ? EMSTAR_LOG_ERROR : EMSTAR_LOG_DEBUG, "%s", report->message);
 	note_update(data, report->error);
 	return EMSTAR_RENEW;
@@ -158,7 +161,7 @@ int emstar_task_call(struct emstar_task *task, const char *name, const void *req
 		return emstar_task_fail(result, err);
 	}
 
-	/* The call keeps its own deadline, and knows whether the request was delivered. */
+	/* No timeout here: the call has its own, and knows whether the request was delivered. */
 	err = emstar_task_await(task, cont.me, EMSTAR_FOREVER, result);
 	if (err == -ECANCELED && emstar_call_cancel(client->event, call) != -ESTALE && result)
 		result->flags |= EMSTAR_RESULT_DELIVERED;
@@ -180,14 +183,17 @@ int emstar_task_watch(struct emstar_task *task, const char *name, const char *ty
 	if (err)
 		return err;
 
-	/* An old refusal is no news: a task that tried again would spin, and starve the link. */
+	/*
+	 * A refusal that was already returned does not end this wait. Otherwise a task that retries
+	 * would spin, and the watch would never get to reconnect.
+	 */
 	err = emstar_task_wait_for(task, &client->has_update, emstar_task_deadline(timeout));
 	if (err)
 		return err == -ETIMEDOUT && client->error ? client->error : err;
 	if (!client->newest.data) {
 		client->has_update = false;
 		err = client->error;
-		/* A watch gives each value once, so the next try needs a new one. */
+		/* A watch delivers each value only once, so a retry needs a new watch. */
 		if (err == -ENOMEM)
 			emstar_event_destroy(client->self);
 		return err;

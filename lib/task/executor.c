@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * An executor alternates between a batch of turns and a round of its loop. A batch is sized to take
- * BATCH_TIME if its turns are like the last. The coarse clock, which is cheap enough to read after
- * every turn, cuts it short if they are not.
+ * An executor's main loop, which chooses the task to run next. It alternates between a batch of
+ * turns and one round of its event loop. A batch is sized to take BATCH_TIME if its turns take as
+ * long as those of the last batch. If they take longer, the batch ends at the next tick of the
+ * coarse clock, which is cheap enough to read after every turn.
  */
 #include <time.h>
 
@@ -60,7 +61,10 @@ static bool is_set(const atomic_bool *flag)
 	return atomic_load_explicit(flag, memory_order_relaxed);
 }
 
-/* It goes behind any task that it has started, or from the head behind any newer priority task. */
+/*
+ * Put a task that yielded back in ->ready. At the tail, it goes behind any task that it has just
+ * started. At the head, where a priority task returns, it goes behind any newer priority task.
+ */
 static void requeue(struct emstar_executor *executor, struct emstar_task_spec *spec)
 {
 	bool to_head = spec->queue == EMSTAR_TASK_PRIORITY &&
@@ -106,7 +110,10 @@ static void give_turn(struct emstar_executor *executor, struct emstar_task_spec 
 		emstar_task_end(task);
 }
 
-/* Its own are tried first. Only one is taken, since it could not be taken back. */
+/*
+ * Take a spec from this executor, or else steal one from another. Only one is taken, because a spec
+ * that has been taken cannot be stolen again.
+ */
 static struct emstar_task_spec *take_any_stealable(struct emstar_executor *executor)
 {
 	struct emstar_board *board = executor->board;
@@ -199,7 +206,10 @@ static enum executor_state end_batch(struct emstar_executor *executor, size_t en
 	return state;
 }
 
-/* A board that never started is wound up by its killer, which may be another board's executor. */
+/*
+ * If a board was never started, the thread that kills it calls this to finish the specs. That
+ * thread may be an executor of another board, so emstar_this_executor is restored afterwards.
+ */
 void emstar_executor_run(struct emstar_executor *executor)
 {
 	struct emstar_executor *outer = emstar_this_executor;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The history: looking up a function's counters, summing them over the executors, and printing. */
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 #include "base/text.h"
 #include "task/core.h"
 
-/* A key is the address of a function's first member. */
+/* A key points to an emstar_task_fn, which is also the first member of struct emstar_function. */
 static int compare(const void *a, const void *b)
 {
 	uintptr_t x = (uintptr_t) * (const emstar_task_fn *)a;
@@ -90,7 +91,7 @@ static int fill(const struct emstar_board *board, const struct emstar_function *
 	for (unsigned int i = 0; i < board->nr_executors; i++) {
 		const struct emstar_counters *counters = &function->counters[i];
 
-		/* In this order, no more have completed than have run. */
+		/* Completions are read first, so that they never exceed the runs. */
 		sum.completions += counters->completions;
 		sum.runs += counters->runs;
 		sum.yields += counters->yields;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The counters that a board keeps for each task function, and the measuring of CPU time. */
 #ifndef EMSTAR_TASK_HISTORY_H
 #define EMSTAR_TASK_HISTORY_H
 
@@ -8,10 +9,10 @@
 
 #define EMSTAR_CACHE_LINE 64
 
-/* One function on one executor, which alone writes here. */
+/* The counters of one function on one executor. Only that executor writes to them. */
 struct emstar_counters {
 	_Alignas(EMSTAR_CACHE_LINE) _Atomic uint64_t runs, completions, yields, waits, cpu_time;
-	int64_t took; /* in this batch; not 0 while it is in the meter's list */
+	int64_t took; /* wall time in this batch; not 0 while it is in ->charged */
 	struct emstar_counters *next;
 };
 
@@ -22,13 +23,16 @@ struct emstar_function {
 };
 
 struct emstar_functions {
-	struct emstar_function *latest; /* to be looked up */
+	struct emstar_function *latest; /* a cache of the last lookup */
 	void *tree;
 	struct emstar_function **all;
 	size_t count;
 };
 
-/* Shares out the CPU time of a batch of turns. That clock needs a system call, so it is read seldom. */
+/*
+ * Divides the CPU time of a batch among its functions, in proportion to their wall time. Reading
+ * the CPU clock needs a system call, so it is read only at the start and end of a batch.
+ */
 struct emstar_cpu_time {
 	struct emstar_counters *current, *charged;
 	int64_t began, since, cpu_began;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The history as a status. It is polled, so that publishing it adds nothing to a task's turn. */
+/*
+ * Publishes the history as a status device. A timer polls for changes, so that publishing adds no
+ * work to a task's turn.
+ */
 #include <errno.h>
 #include <string.h>
 

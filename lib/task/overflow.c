@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Naming the task whose stack has overflowed. The fault itself is the guard's doing: see stack.c. */
+/*
+ * The SIGSEGV handler that names a task whose stack has overflowed. The guard that causes the fault
+ * is in stack.c.
+ */
 #include <signal.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -35,7 +38,7 @@ static void on_fault(int signo, siginfo_t *info, void *context)
 		report(task);
 
 	if (old_action.sa_handler == SIG_DFL || old_action.sa_handler == SIG_IGN) {
-		/* A fault happens again on return. */
+		/* A real fault recurs on return; a signal that was sent must be raised again. */
 		sigaction(signo, &old_action, NULL);
 		if (!is_fault)
 			raise(signo);
@@ -64,7 +67,7 @@ void emstar_overflow_install(void)
 	pthread_once(&once, install);
 }
 
-/* The handler cannot run on the stack that is full. */
+/* Run an executor with a signal stack, since the handler cannot run on the stack that is full. */
 void emstar_overflow_run(struct emstar_executor *executor)
 {
 	char memory[SIGNAL_STACK_SIZE];

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The remote's event, and the queue through which other threads hand remote calls to its loop. */
 #include <emstar/notify.h>
 #include <emstar/timer.h>
 
@@ -25,7 +26,10 @@ void emstar_remote_call_remove(struct emstar_remote_call *call, struct emstar_la
 	emstar_list_remove(&call->pending);
 }
 
-/* Have it served. A remote that has left its board is about to close it instead. */
+/*
+ * Have the remote's loop call ->serve(). A remote that has left its board is about to call
+ * ->close() instead, so nothing is queued for it.
+ */
 void emstar_remote_call_schedule(struct emstar_remote_call *call)
 {
 	struct emstar_remote *remote = call->remote;
@@ -44,7 +48,7 @@ static int on_deadline(struct emstar_event *timer, void *data)
 	return EMSTAR_DONE;
 }
 
-/* By an interval, since the loop's clock may be virtual. */
+/* The timer is set with an interval and not a time, since the loop's clock may be virtual. */
 int emstar_remote_call_set_deadline(struct emstar_remote_call *call, int64_t deadline)
 {
 	struct emstar_event *event = call->remote->event;
@@ -75,7 +79,7 @@ static struct emstar_list *take_first(struct emstar_board *board, struct emstar_
 	return first == list ? NULL : first;
 }
 
-/* Only what has come so far, so that busy tasks cannot keep the loop here. */
+/* Serves only the calls that are already pending, so that busy tasks cannot keep the loop here. */
 static int on_pending(struct emstar_event *notify, void *data)
 {
 	struct emstar_remote *remote = data;

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Only the remote's loop frees a crossing. Other threads know it by its label, in a table that is
- * the board's, so that they can be later than the end of the remote.
+ * What the files of remote tasks share.
+ *
+ * Only the remote's loop frees a remote call. Other threads refer to a call by its label, in a
+ * table that belongs to the board, so a lookup is safe even after the remote has ended.
  */
 #ifndef EMSTAR_TASK_REMOTE_H
 #define EMSTAR_TASK_REMOTE_H
@@ -16,11 +18,11 @@ struct emstar_remote {
 
 	/* Under the board's lock. */
 	struct emstar_list calls;
-	struct emstar_list pending, due; /* crossings to serve: in the next round, and in this */
+	struct emstar_list pending, due; /* calls to serve in the next round, and in this one */
 	size_t nr_messages, nr_requests;
 };
 
-/* A message or a request, on its way. */
+/* A task's message to the controller, or the controller's request for a task, until it ends. */
 struct emstar_remote_call {
 	const struct emstar_remote_call_ops *ops;
 	struct emstar_remote *remote;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Messages from tasks to the controller. */
+/* Messages from tasks to the controller: emstar_task_ask() and emstar_task_tell(). */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,13 +10,16 @@
 struct message {
 	struct emstar_remote_call call;
 	struct emstar_remote_msg msg;
-	struct emstar_label you; /* the adapter's */
+	struct emstar_label you; /* the adapter's label for it */
 	bool sent, withdrawn; /* set under the board's lock */
-	bool sending, finished; /* it is not freed under the adapter's send() */
+	bool sending, finished; /* freeing is put off while the adapter's send() runs */
 	max_align_t value[];
 };
 
-/* A task's interest in its message: a part of its scope, so that it ends however the task does. */
+/*
+ * A message whose response a task waits for. This is a child of the task's scope, so that the
+ * message is withdrawn however the task ends.
+ */
 struct pending_ask {
 	struct emstar_board *board;
 	struct emstar_label label;
@@ -96,7 +99,7 @@ static void send_to_adapter(struct message *message)
 		finish(message, (struct emstar_result){ .error = err, .data = "" }, false);
 }
 
-/* It is served when it is new, and again if it is withdrawn. */
+/* Called when the message is new, and again if it is withdrawn. */
 static void message_serve(struct emstar_remote_call *call)
 {
 	struct emstar_board *board = call->remote->opts.board;
@@ -234,7 +237,7 @@ static int ask(struct emstar_task *task, struct pending_ask *pending_ask,
 		return emstar_task_fail(result, err);
 	}
 	err = emstar_task_await(task, cont.me, timeout, result);
-	/* With these, it may be the wait that has ended and not the message. */
+	/* After these errors the wait has ended, but the message may still be under way. */
 	if ((err == -ETIMEDOUT || err == -ECANCELED || err == -ENOMEM) && withdraw(pending_ask))
 		result->flags |= EMSTAR_RESULT_DELIVERED;
 	pending_ask->label = EMSTAR_LABEL_NIL;

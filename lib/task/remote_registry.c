@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The functions that a controller may start. An entry never changes, and lasts as the board does. */
+/*
+ * The functions that a controller may start by name. An entry never changes, and is freed only with
+ * the board.
+ */
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>

@@ -9,7 +9,7 @@
 struct request {
 	struct emstar_remote_call call;
 	struct emstar_label task;
-	bool expired; /* it has had its result, and stays only to be counted until its task ends */
+	bool expired; /* it timed out, and stays only to be counted until its task ends */
 	struct emstar_result result; /* this and the next are set under the board's lock */
 	char *value;
 };
@@ -66,7 +66,7 @@ static void request_serve(struct emstar_remote_call *call)
 	free(request);
 }
 
-/* This does not wait for the task, whose executor may be held up for ever. */
+/* Report the timeout without waiting for the task, whose executor may be blocked for ever. */
 static void request_expire(struct emstar_remote_call *call)
 {
 	static const struct emstar_result result = { -ETIMEDOUT, EMSTAR_RESULT_DELIVERED, "", 0 };
@@ -90,7 +90,10 @@ static const struct emstar_remote_call_ops request_ops = {
 	.close = request_close,
 };
 
-/* A cancelled task leaves the backlog at once, so that alone does not bound the requests. */
+/*
+ * Requests have their own limit. The backlog's is not enough, because a cancelled task leaves the
+ * backlog at once.
+ */
 static int add_request(struct emstar_remote *remote, struct request *request)
 {
 	struct emstar_board *board = remote->opts.board;
@@ -144,7 +147,7 @@ int emstar_remote_start(struct emstar_event *event, const struct emstar_remote_s
 		return -ENOMEM;
 	*request = (struct request){
 		.call = { .ops = &request_ops, .cont = opts.cont },
-		/* This stands if the remote ends before the task does. */
+		/* This is the result if the remote ends before the task does. */
 		.result = { -ECANCELED, EMSTAR_RESULT_DELIVERED, "", 0 },
 	};
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Holds a task's request and result, and delivers the result directly or through another loop. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,7 +44,7 @@ int emstar_result_slot_new(const struct emstar_task_opts *opts, struct emstar_re
 	return err;
 }
 
-/* For one that will never be delivered. */
+/* Free a slot whose result will never be delivered. */
 void emstar_result_slot_free(struct emstar_result_slot *slot)
 {
 	if (slot && slot->post)
@@ -51,7 +52,7 @@ void emstar_result_slot_free(struct emstar_result_slot *slot)
 	free(slot);
 }
 
-/* This uses up the parcel, and takes *@reply if it has to travel. */
+/* Consumes @slot. If the result is posted to a loop and has data, this also takes over *@reply. */
 void emstar_result_slot_deliver(struct emstar_result_slot *slot, struct emstar_result result,
 				struct emstar_buf **reply)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Task specs: submitting one, cancelling it or asking its stage by label, and finishing it. */
 #include "base/opts.h"
 #include "task/core.h"
 
@@ -11,7 +12,7 @@ static struct emstar_task_spec *take_spare(struct emstar_board *board)
 	if (emstar_list_empty(&board->spare))
 		return emstar_pool_get(&board->pool);
 	emstar_list_remove(link);
-	/* An executor had it last. */
+	/* An executor used the spare specs last, so they are not in this CPU's cache. */
 	__builtin_prefetch(board->spare.next->next, 1);
 	return emstar_spec_of(link);
 }
@@ -52,7 +53,7 @@ static int submit_locked(struct emstar_board *board, const struct emstar_task_op
 	return 0;
 }
 
-/* A ticket with a depth is a child's, and needs no room. */
+/* A spec with a @depth is for a child task, which is admitted even to a full board. */
 int emstar_spec_submit(struct emstar_board *board, const struct emstar_task_opts *opts,
 		       unsigned int depth, struct emstar_label *you)
 {
@@ -89,7 +90,7 @@ int emstar_task_start(struct emstar_board *board, const struct emstar_task_opts 
 	return emstar_opts_read(&opts, given) ?: emstar_spec_submit(board, &opts, 0, you);
 }
 
-/* After this, no other thread can reach the ticket or its task. */
+/* After this, no other thread can reach the spec or its task. */
 static void unpublish(struct emstar_board *board, struct emstar_task_spec *spec)
 {
 	if (!spec->slot && !(spec->task && spec->task->has_expected))
@@ -102,7 +103,7 @@ static void unpublish(struct emstar_board *board, struct emstar_task_spec *spec)
 	pthread_mutex_unlock(&board->lock);
 }
 
-/* The room is free before the continuation runs, so that it can start another task. */
+/* The task stops counting as live before its continuation runs, so that can start another task. */
 void emstar_spec_finish(struct emstar_executor *executor, struct emstar_task_spec *spec,
 			struct emstar_result result, struct emstar_buf **reply)
 {
@@ -118,7 +119,7 @@ void emstar_spec_finish(struct emstar_executor *executor, struct emstar_task_spe
 		spec->destroy(spec->arg);
 
 	atomic_store_explicit(&executor->ended, ended + 1, memory_order_release);
-	/* The end of the batch makes up for a ticket that this is too early to see. */
+	/* This unlocked test may miss a spec that is just arriving; end_batch() admits that one. */
 	if (board->nr_backlog) {
 		pthread_mutex_lock(&board->lock);
 		emstar_admission_refill(board);

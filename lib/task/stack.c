@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * A guard made with mprotect() costs two of a process's 65,530 mappings, so not every stack can
- * have one. But a suspended task cannot overflow. So guards are leased, and once there are too
- * many, a stack that is about to run takes the oldest. Since Linux 6.13 a guard can be a mark in
- * the page tables instead, which costs no mapping and stays for good.
+ * Allocates tasks' stacks, and the guards below them.
+ *
+ * A guard made with mprotect(), a "mapped guard", costs two of a process's 65,530 mappings, so not
+ * every stack can have one. But a suspended task cannot overflow. So once there are too many mapped
+ * guards, the oldest is removed whenever a stack that is about to run needs one. Since Linux 6.13 a
+ * guard can instead be a marker in the page tables, which costs no mapping and is never removed.
  */
 #include <errno.h>
 #include <signal.h>
@@ -29,7 +31,7 @@
 #define SLAB_STACKS 32
 #define MAX_WARM 1024
 #define MAX_MAPPED_GUARDS 8192 /* in the process */
-#define MIN_MAPPED_GUARDS 16 /* that each pool may have beyond that */
+#define MIN_MAPPED_GUARDS 16 /* that each pool may have even beyond that limit */
 
 struct emstar_slab {
 	struct emstar_slab *next;
@@ -87,7 +89,10 @@ static int add_slab(struct emstar_stacks *stacks)
 		return -ENOMEM;
 	}
 	madvise(slab->memory, size, MADV_NOHUGEPAGE);
-	/* Pieces that are split off after a first write share its anon_vma, and so can merge again. */
+	/*
+	 * Write once before mprotect() splits the mapping. The pieces then share an anon_vma, which
+	 * lets the kernel merge them again.
+	 */
 	slab->memory[stride(stacks) - 1] = 0;
 	slab->used = 0;
 	slab->next = stacks->slabs;
@@ -95,7 +100,10 @@ static int add_slab(struct emstar_stacks *stacks)
 	return 0;
 }
 
-/* qemu-user takes the advice and does nothing, so a pool has the kernel write to its first mark. */
+/*
+ * qemu-user accepts MADV_GUARD_INSTALL but does nothing. So each pool tests its first marker by
+ * having the kernel write to it, which must fail.
+ */
 static bool install_marker(struct emstar_stacks *stacks, void *guard)
 {
 	if (stacks->markers_are_ignored || madvise(guard, EMSTAR_GUARD_SIZE, MADV_GUARD_INSTALL))
@@ -173,7 +181,10 @@ static bool remove_oldest_guard(struct emstar_stacks *stacks)
 							struct emstar_stack, guard_link));
 }
 
-/* No other pool can take the lease of a free stack, so those are left only half of them. */
+/*
+ * A pool cannot remove the guard of another pool's free stack, so free stacks keep their guards
+ * only while at most half of MAX_MAPPED_GUARDS are in use.
+ */
 void emstar_stack_put(struct emstar_stacks *stacks, struct emstar_stack *stack)
 {
 	bool warm = stacks->nr_warm < MAX_WARM;

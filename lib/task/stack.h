@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: MIT */
+/* An executor's pool of stacks for its tasks. */
 #ifndef EMSTAR_TASK_STACK_H
 #define EMSTAR_TASK_STACK_H
 
 #include "base/list.h"
 
-/* Below each stack. emstar.pc has the compiler probe larger frames; GCC on arm64 counts on 64 KiB. */
+/*
+ * The guard below each stack. The flags in emstar.pc make the compiler probe larger frames, and GCC
+ * on arm64 assumes a guard of 64 KiB.
+ */
 #define EMSTAR_GUARD_SIZE ((size_t)64 * 1024)
 
 struct emstar_stack {
 	char *base;
 	struct emstar_list link; /* in ->warm or ->cold, while it is free */
-	struct emstar_list
-		guard_link; /* in ->mapped_guards, while its guard is a mapping of its own */
+	struct emstar_list guard_link; /* in ->mapped_guards, if it has a mapped guard */
 	unsigned int valgrind_id;
 	bool guarded;
 };
@@ -20,7 +23,7 @@ struct emstar_stack {
 struct emstar_stacks {
 	size_t size;
 	struct emstar_slab *slabs;
-	struct emstar_list warm, cold; /* those that have memory, and those that gave it back */
+	struct emstar_list warm, cold; /* free stacks: with their pages, and without */
 	struct emstar_list mapped_guards; /* oldest first */
 	size_t nr_warm, nr_mapped_guards;
 	bool markers_are_ignored;
@@ -31,7 +34,7 @@ void emstar_stacks_clear(struct emstar_stacks *stacks);
 struct emstar_stack *emstar_stack_get(struct emstar_stacks *stacks);
 void emstar_stack_put(struct emstar_stacks *stacks, struct emstar_stack *stack);
 
-/* For a stack that is about to run and is not guarded. It may take the guard of any other. */
+/* Guard an unguarded stack that is about to run. This may remove another stack's guard. */
 int emstar_stack_guard(struct emstar_stacks *stacks, struct emstar_stack *stack);
 
 #endif

@@ -2,7 +2,7 @@
 /* How a task yields, is suspended and is woken, and how a cancel takes effect at those points. */
 #include "task/core.h"
 
-/* Only in the task's own thread. Every wait checks why it was woken. */
+/* Call only in the task's own thread. A spurious wakeup is harmless: every wait checks why. */
 void emstar_task_wake(struct emstar_task *task)
 {
 	if (task->phase != EMSTAR_PHASE_SUSPENDED)
@@ -21,13 +21,16 @@ void emstar_task_suspend(struct emstar_task *task)
 	emstar_context_suspend(&task->context);
 }
 
-/* Whether a cancel or a kill has yet to act. */
+/* Whether a cancel or a kill has yet to take effect. */
 bool emstar_task_cancel_is_pending(const struct emstar_task *task)
 {
 	return task->executor->board->killed || (task->spec->cancelled && !task->has_seen_cancel);
 }
 
-/* Let a cancel or a kill act: this returns 0, -ECANCELED or not at all. */
+/*
+ * Let a pending cancel or kill take effect. Returns 0 if there is none, or -ECANCELED if the task
+ * catches it. Otherwise the task ends here, and this does not return.
+ */
 int emstar_task_check_cancel(struct emstar_task *task)
 {
 	if (!emstar_task_cancel_is_pending(task))

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
+/* Switching between stacks: in assembly on x86-64 and arm64, and with ucontext elsewhere. */
 #ifndef EMSTAR_TASK_SWITCH_H
 #define EMSTAR_TASK_SWITCH_H
 
-/* Defining EMSTAR_UCONTEXT tries the portable switch on a machine that has one of its own. */
+/* Define EMSTAR_UCONTEXT to test the portable switch on a machine that has an assembly one. */
 #if !defined(__LP64__) || !(defined(__x86_64__) || defined(__aarch64__))
 #undef EMSTAR_UCONTEXT
 #define EMSTAR_UCONTEXT
@@ -22,7 +23,7 @@ struct emstar_registers {
 };
 #else
 struct emstar_registers {
-	void *sp; /* the rest lie there */
+	void *sp; /* the other registers are saved on the stack */
 };
 #endif
 

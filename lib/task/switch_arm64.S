@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A switch saves what the ABI has a callee keep. Upwards from the stack pointer, a frame is x19 to
- * x30, d8 to d15 and FPCR.
+ * The stack switch for arm64. It saves the ABI's callee-saved registers. Upwards from the stack
+ * pointer, a frame is x19 to x30, d8 to d15 and FPCR.
  *
  * This file has no note for guarded control stacks, which keeps the loader from enabling them.
  */
@@ -45,7 +45,7 @@ emstar_switch:
 	ldr	x3, [x1]
 	mov	sp, x3
 
-	/* Writing it is slow, and it rarely differs. */
+	/* Writing FPCR is slow, and it rarely differs. */
 	ldr	x3, [sp, 160]
 	cmp	x2, x3
 	b.eq	1f

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
+/* The portable stack switch, for machines that have none in assembly. */
 #include "task/switch.h"
 
 #ifdef EMSTAR_UCONTEXT
 
-/* makecontext() passes only ints. */
+/* makecontext() can pass only ints, so start() finds its registers here. */
 static _Thread_local struct emstar_registers *loading;
 
 static void start(void)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A switch saves what the ABI has a callee keep. Upwards from the stack pointer, a frame is MXCSR
- * and the x87 control word, r15, r14, r13, r12, rbx, rbp and the return address.
+ * The stack switch for x86-64. It saves the ABI's callee-saved registers. Upwards from the stack
+ * pointer, a frame is MXCSR and the x87 control word, r15, r14, r13, r12, rbx, rbp and the return
+ * address.
  *
  * This file has no note for shadow stacks, which is what keeps the loader from enabling them.
  */
@@ -32,7 +33,7 @@ emstar_switch:
 	mov	%rsp, (%rdi)
 	mov	(%rsi), %rsp
 
-	/* Loading these is slow, and they rarely differ but in the flags of past exceptions. */
+	/* Loading the control words is slow, and usually only the exception flags differ. */
 	xor	(%rsp), %eax
 	and	$~0x3f, %eax
 	xor	4(%rsp), %dx
@@ -47,7 +48,7 @@ emstar_switch:
 	.cfi_adjust_cfa_offset -8
 	.cfi_restore %\reg
 	.endr
-	/* A return would be predicted to go where this call came from, which it never does. */
+	/* Jump, because the CPU would predict a ret to go to this call's caller, and be wrong. */
 	pop	%rcx
 	.cfi_adjust_cfa_offset -8
 	.cfi_register %rip, %rcx

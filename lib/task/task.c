@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A task's life on its executor. It is ended from the executor's stack, while its own still stands. */
+/*
+ * Beginning and ending a task on its executor, and the task's getters. A task is ended from the
+ * executor's stack, before its own stack is released.
+ */
 #include "task/core.h"
 
 #define MAX_SPARE_REPLY 4096
@@ -59,7 +62,7 @@ static struct emstar_result result_of(struct emstar_task *task)
 		if (task->error < 0 || !result.error)
 			result.flags |= EMSTAR_RESULT_ANSWERED;
 	}
-	/* Half a reply is worse than none. */
+	/* Drop an incomplete reply, so that it is not taken for a whole one. */
 	if (task->phase != EMSTAR_PHASE_RETURNED || emstar_buf_error(task->reply))
 		emstar_buf_reset(task->reply);
 	return result;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* How a task waits, with a deadline, for a flag, a time or an fd. */
 #include <emstar/fd.h>
 #include <emstar/timer.h>
 
@@ -10,7 +11,7 @@ struct fd_wait {
 	atomic_bool done;
 };
 
-/* Never 0, which a timer takes for no time at all. */
+/* Never returns 0, which in a timer's options means that no time is given. */
 int64_t emstar_task_deadline(int64_t timeout)
 {
 	if (timeout == EMSTAR_FOREVER)
@@ -24,7 +25,10 @@ static int on_deadline(struct emstar_event *timer, void *task)
 	return EMSTAR_DONE;
 }
 
-/* Whoever sets *@done then wakes or pokes the task. Returns 0, -ETIMEDOUT, -ENOMEM or -ECANCELED. */
+/*
+ * Wait until *@done is set. Whoever sets it must then call emstar_task_wake() or
+ * emstar_wakeup_queue_task(). Returns 0, -ETIMEDOUT, -ENOMEM or -ECANCELED.
+ */
 int emstar_task_wait_for(struct emstar_task *task, const atomic_bool *done, int64_t deadline)
 {
 	bool timed = deadline != EMSTAR_FOREVER;

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * How work reaches an executor from other threads. It goes idle under the board's lock, having
- * found no mail and nothing to take from the others, and mail is sent under that lock. So either
- * it finds the work, or the sender finds it idle and rings. A busy executor costs no system call.
+ * How work reaches an executor from other threads, and how a sleeping executor is woken.
+ *
+ * An executor marks itself idle under the board's lock, after finding no work of its own and none
+ * to steal. Work is queued under the same lock. So either the executor finds the work, or the
+ * sender finds it idle and raises its ->notify. Sending to a busy executor costs no system call.
  */
 #include <emstar/notify.h>
 
@@ -53,7 +55,7 @@ static void send_to_secondary(struct emstar_board *board, struct emstar_task_spe
 	if (wake_if_idle(executor) || !board->nr_idle)
 		return;
 
-	/* That one may be busy for long. The primary is the last to be asked. */
+	/* That executor may stay busy for long, so wake an idle one to steal; the primary last. */
 	executor = &board->executors[board->opts.secondaries];
 	while (!wake_if_idle(executor))
 		executor--;
@@ -72,7 +74,7 @@ void emstar_wakeup_queue_spec(struct emstar_board *board, struct emstar_task_spe
 	signal_wakeup(primary, urgent);
 }
 
-/* Have a task look again at what it waits for. */
+/* From any thread, have a task woken to check again what it waits for. */
 void emstar_wakeup_queue_task(struct emstar_task *task)
 {
 	if (!emstar_list_empty(&task->wake_link))
@@ -87,7 +89,7 @@ void emstar_wakeup_all(struct emstar_board *board)
 		signal_wakeup(&board->executors[i], true);
 }
 
-/* For an executor with nothing in line. Returns whether it may sleep. */
+/* Mark an executor with no ready task as idle, unless work waits. Returns whether it may sleep. */
 bool emstar_wakeup_try_idle(struct emstar_executor *executor)
 {
 	struct emstar_board *board = executor->board;
@@ -109,7 +111,7 @@ static void wake_all(struct emstar_executor *executor)
 		emstar_task_wake(emstar_container_of(at, struct emstar_task, sibling));
 }
 
-/* Put all but the secondary tickets in line. */
+/* Move woken tasks, and new priority and primary specs, to ->ready. */
 void emstar_wakeup_collect(struct emstar_executor *executor)
 {
 	struct emstar_board *board = executor->board;
@@ -137,8 +139,9 @@ void emstar_wakeup_collect(struct emstar_executor *executor)
 }
 
 /*
- * Take the oldest of @owner's secondary tickets. They leave the mail only with @refill, and then
- * all at once, so that a taker does not contend with the sender for every one.
+ * Take the oldest of @owner's secondary specs. With @refill, an empty ->stealable is first filled
+ * from ->new_secondary. They all move at once, so that takers do not contend with the sender for
+ * the board's lock on every spec.
  */
 struct emstar_task_spec *emstar_wakeup_take_stealable(struct emstar_executor *owner, bool refill)
 {
