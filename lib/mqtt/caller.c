@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A call's correlation data is its label in hex, so a late or made-up reply finds nothing. */
+/*
+ * The calling side of calls over MQTT. A call's correlation data is its label in hex, so a late or
+ * made-up reply matches no call.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,7 +21,7 @@
 
 struct caller {
 	struct emstar_event *event;
-	struct emstar_mqtt *mqtt; /* held */
+	struct emstar_mqtt *mqtt; /* we hold a reference to its event */
 	struct emstar_labels *calls;
 	size_t capacity;
 	char topic[sizeof(EMSTAR_MQTT_REPLY_PREFIX) + 2L * ID_DIGITS];
@@ -28,7 +31,7 @@ struct call {
 	struct caller *caller;
 	struct emstar_label label;
 	struct emstar_cont cont;
-	struct emstar_outgoing *outgoing; /* until the broker has answered for it */
+	struct emstar_outgoing *outgoing; /* the request, until publishing it has a result */
 	struct emstar_event *timer;
 	bool one_way, delivered, cancelled;
 };
@@ -75,7 +78,7 @@ static int on_timer(struct emstar_event *timer, void *data)
 	return EMSTAR_DONE;
 }
 
-/* If the request may have got through, so may its reply. */
+/* If the request may have been delivered, a reply may still come, so the call goes on. */
 static void on_published(struct emstar_label me, struct emstar_label you,
 			 const struct emstar_result *result, void *data)
 {

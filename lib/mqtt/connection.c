@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The connection's event: it dials, drives the client until that is lost, and dials again. */
+/*
+ * The connection's event: it connects, drives the libmosquitto client, and reconnects after a loss.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <mqtt_protocol.h>
@@ -18,7 +20,7 @@
 #include "mqtt/core.h"
 
 #define FIRST_DELAY EMSTAR_MS(100)
-#define STABLE_TIME EMSTAR_SEC(10) /* a connection that lasts this long starts the delays afresh */
+#define STABLE_TIME EMSTAR_SEC(10) /* a connection that lasts this long resets the retry delay */
 #define READS_IN_A_ROUND 64
 #define MAX_SIZE ((size_t)64 << 20)
 #define PUBLISH_FLAGS                                                                            \
@@ -42,7 +44,7 @@ static void report(struct emstar_mqtt *mqtt, uint32_t news, int error, const cha
 		emstar_log(EMSTAR_LOG_WARNING, "%s", message);
 }
 
-/* Up to a quarter is left to chance, so that the clients of one broker do not return in step. */
+/* Up to a quarter of the delay is jitter, so that clients do not all reconnect at once. */
 static void retry_later(struct emstar_mqtt *mqtt)
 {
 	int64_t delay = mqtt->delay < mqtt->opts.max_delay ? mqtt->delay : mqtt->opts.max_delay;
@@ -60,7 +62,7 @@ static void attempt_failed(struct emstar_mqtt *mqtt, int error, const char *caus
 	report(mqtt, EMSTAR_LINK_REFUSED, error, "cannot connect to", cause);
 }
 
-/* The broker must see the end even if a child has the socket. */
+/* shutdown() lets the broker see the end even if a forked child still has the socket open. */
 static void close_client(struct emstar_mqtt *mqtt)
 {
 	mosquitto_destroy(mqtt->client);
@@ -71,7 +73,10 @@ static void close_client(struct emstar_mqtt *mqtt)
 	}
 }
 
-/* Takes what libmosquitto returned. Returns whether the event and its connection are still there. */
+/*
+ * Handle libmosquitto's return code @rc, and clean up if the connection is lost. Returns whether
+ * the event is alive and still connected.
+ */
 static bool check(struct emstar_mqtt *mqtt, int rc)
 {
 	const char *cause;
@@ -130,7 +135,10 @@ static void on_disconnect(struct mosquitto *client, void *data, int reason)
 	((struct emstar_mqtt *)data)->reason = reason;
 }
 
-/* libmosquitto stops reading at any EAGAIN, even one of a handler's, with data left in TLS. */
+/*
+ * libmosquitto stops reading whenever errno is EAGAIN, even if a user's handler set it and data is
+ * left in the TLS buffer. So read again for as long as callbacks run.
+ */
 static bool receive(struct emstar_mqtt *mqtt)
 {
 	for (int i = 0; mqtt->has_more && i < READS_IN_A_ROUND; i++) {
@@ -257,7 +265,7 @@ static int on_attempt_over(struct emstar_event *event, int fd, uint32_t revents,
 	return EMSTAR_RENEW;
 }
 
-/* While an attempt is under way, this timer is its deadline. */
+/* Starts an attempt to connect. While one is under way, the same timer is its deadline. */
 static int on_retry(struct emstar_event *timer, void *data)
 {
 	struct emstar_mqtt *mqtt = data;
@@ -392,7 +400,7 @@ uint64_t emstar_mqtt_get_dropped(const struct emstar_event *event)
 	return emstar_mqtt_get(event, &mqtt) ? 0 : mqtt->queue.dropped;
 }
 
-/* Add a composite that uses the connection @mqtt. */
+/* Add a composite event that uses the connection @mqtt, which is also its default parent. */
 int emstar_mqtt_composite_add(struct emstar_loop *loop, struct emstar_event *mqtt,
 			      const struct emstar_composite_opts *given, struct emstar_event **ref)
 {

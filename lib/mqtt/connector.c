@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Even libmosquitto's asynchronous connect waits for the name lookup and loads certificates. So a
- * thread takes each new client as far as the broker's CONNACK, and then hands it to the loop.
- * Neither a lookup nor its connect() can be interrupted, so no one joins that thread.
+ * Connects to the broker on a thread, because even libmosquitto's asynchronous connect blocks to
+ * look up the name and load certificates. The thread takes each new client as far as the broker's
+ * CONNACK, and then hands it to the loop. Neither the lookup nor connect() can be interrupted, so
+ * the thread is never joined.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -21,24 +22,27 @@
 #include "base/thread.h"
 #include "mqtt/connector.h"
 
-#define PENDING 1 /* in place of an error */
+#define PENDING 1 /* as a result's ->error: not yet known */
 #define POLL_MS 100
 #define HEADER_ROOM (128 * 1024)
 #define MAX_THREADS 16
 
-/* One attempt. The loop has a reference until it collects or abandons it, and so has the thread. */
+/*
+ * One attempt to connect. The thread has a reference, and so has the loop until it collects or
+ * abandons the attempt.
+ */
 struct emstar_mqtt_attempt {
 	atomic_int refs;
 	atomic_bool abandoned, over;
 	struct emstar_mqtt_connector *connector;
-	struct emstar_mqtt_attempt_result result; /* the thread's until it is over */
+	struct emstar_mqtt_attempt_result result; /* the thread's until ->over is set */
 };
 
 static void init_libraries(void)
 {
 	struct sigaction pipe;
 
-	/* OpenSSL writes with no MSG_NOSIGNAL. */
+	/* OpenSSL writes without MSG_NOSIGNAL, so a closed socket would raise SIGPIPE. */
 	if (!sigaction(SIGPIPE, NULL, &pipe) && pipe.sa_handler == SIG_DFL)
 		signal(SIGPIPE, SIG_IGN);
 	/* Otherwise exit() would free OpenSSL's state under a thread that is connecting. */
@@ -98,7 +102,7 @@ void emstar_mqtt_connector_abandon(struct emstar_mqtt_connector *connector)
 	connector->attempt = NULL;
 }
 
-/* The first cause is the true one. */
+/* Only the first failure is kept, since later ones follow from it. */
 static void fail(struct emstar_mqtt_attempt_result *result, int error, const char *cause)
 {
 	if (result->error < 0)
@@ -152,7 +156,7 @@ static void on_connack(struct mosquitto *client, void *data, int reason, int fla
 		result->error = 0;
 }
 
-/* OpenSSL would ask on the terminal. */
+/* Without this callback, OpenSSL would ask for a pass phrase on the terminal. */
 static int no_pass_phrase(char *phrase, int size, int writing, void *data)
 {
 	return 0;
@@ -172,10 +176,16 @@ static int set_up(struct mosquitto *client, const struct emstar_mqtt_settings *s
 {
 	int rc = mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, MQTT_PROTOCOL_V5);
 
-	/* Only mosquitto_loop_write() will write, so an abandoned attempt displaces no client. */
+	/*
+	 * In threaded mode only mosquitto_loop_write() writes. So an abandoned attempt sends no
+	 * CONNECT, which would displace a newer client with the same id.
+	 */
 	rc = rc ?: mosquitto_threaded_set(client, true);
 	rc = rc ?: mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, true);
-	/* A broker drops what it cannot send or queue, such as many retained messages. */
+	/*
+	 * Use the widest window: a broker drops what it can neither send nor queue, such as a burst
+	 * of retained messages.
+	 */
 	rc = rc ?: mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, UINT16_MAX);
 	rc = rc ?: mosquitto_username_pw_set(client, settings->user, settings->password);
 	if (!rc && settings->will_topic)
@@ -207,8 +217,8 @@ static void open_socket(struct emstar_mqtt_attempt_result *result,
 }
 
 /*
- * What we write here always fits in the socket, so this waits only to read. libmosquitto 2.0.11 takes
- * a hang-up during the TLS handshake for a reason to try again.
+ * What we write here always fits in the socket, so this polls only for input. It checks for a
+ * hang-up itself, because libmosquitto 2.0.11 just tries again after one in the TLS handshake.
  */
 static void wait_for_connack(struct emstar_mqtt_attempt *attempt)
 {

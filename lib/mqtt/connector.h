@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* A connection's settings, and the connector that makes connections to the broker with them. */
 #ifndef EMSTAR_MQTT_CONNECTOR_H
 #define EMSTAR_MQTT_CONNECTOR_H
 
@@ -19,10 +20,10 @@ struct emstar_mqtt_settings {
 	bool tls, retain_will;
 };
 
-/* How an attempt went */
+/* The result of an attempt to connect */
 struct emstar_mqtt_attempt_result {
 	struct mosquitto *client; /* NULL if it failed */
-	int keepalive; /* as the broker would have it */
+	int keepalive; /* in seconds; the broker may override the setting */
 	int error;
 	char cause[EMSTAR_MQTT_CAUSE_SIZE];
 };
@@ -42,7 +43,7 @@ int emstar_mqtt_settings_init(struct emstar_mqtt_settings *settings,
 			      const struct emstar_mqtt_opts *opts);
 void emstar_mqtt_settings_clear(struct emstar_mqtt_settings *settings);
 
-/* dialer.c */
+/* connector.c */
 int emstar_mqtt_connector_new(const struct emstar_mqtt_opts *opts,
 			      struct emstar_mqtt_connector **connector);
 void emstar_mqtt_connector_put(struct emstar_mqtt_connector *connector);

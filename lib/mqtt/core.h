@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Each connection to the broker has a libmosquitto client of its own, which is given only what it
- * can send soon. What must outlast it, messages and subscriptions, is kept here.
+ * The MQTT library's internal types, and the functions that its files share.
  *
- * Users' handlers run inside libmosquitto's callbacks. They may destroy anything, so the client is
- * freed only outside those: on a loss, or once the event has ended and the pump has returned.
+ * Each connection to the broker has a new libmosquitto client, which is given only what it can send
+ * soon. Messages and subscriptions must outlast that client, so they are kept here.
+ *
+ * Users' handlers run inside libmosquitto's callbacks and may destroy anything. So the client is
+ * freed only outside those callbacks: when the connection is lost, or once the event has ended and
+ * do_io() has returned.
  */
 #ifndef EMSTAR_MQTT_CORE_H
 #define EMSTAR_MQTT_CORE_H
@@ -17,22 +20,22 @@
 
 #define EMSTAR_MQTT_MAX_PROPERTIES 64
 
-/* A flag beside the public ones: the deadline is only the sender's, and does not go along. */
+/* An internal message flag: the deadline applies only here, and is not sent with the message. */
 #define EMSTAR_OUTGOING_LOCAL_DEADLINE (1ULL << 63)
 
-/* A message on its way out */
+/* A copy of a message that is to be published */
 struct emstar_outgoing {
 	struct emstar_list link;
 	struct emstar_mqtt *mqtt;
-	struct emstar_outgoing **ref; /* NULL, or is cleared when it has its result */
+	struct emstar_outgoing **ref; /* if not NULL, *ref is cleared when it finishes */
 	struct emstar_event *timer;
 	struct emstar_cont cont;
 	int64_t deadline;
 	uint64_t flags;
-	int mid; /* not 0 while the client has it */
+	int mid; /* its MQTT message id while libmosquitto has it, or 0 */
 	unsigned int losses;
 	bool delivered; /* the broker may have passed it on */
-	bool finished; /* it has had its result, and stays only until the client is done with it */
+	bool finished; /* has had its result; kept until libmosquitto is done with it */
 	size_t len, correlation_len, size;
 	char *correlation, *topic, *response_topic, *pairs; /* in this order, after the payload */
 	char payload[];
@@ -40,7 +43,7 @@ struct emstar_outgoing {
 
 struct emstar_publish_queue {
 	struct emstar_list waiting, in_flight, no_subscriber, failed;
-	struct emstar_event *insist; /* a timer, set while any is unheard */
+	struct emstar_event *insist; /* a timer that resends those in ->no_subscriber */
 	size_t count, bytes, nr_in_flight;
 	uint64_t dropped;
 	bool has_warned; /* of a drop, since it was last empty */
@@ -49,18 +52,18 @@ struct emstar_publish_queue {
 
 struct emstar_mqtt {
 	struct emstar_event *event;
-	struct emstar_mqtt_opts opts; /* not its strings */
+	struct emstar_mqtt_opts opts; /* its strings are not valid: see the connector */
 	struct emstar_mqtt_connector *connector;
 	pid_t pid;
 
 	struct mosquitto *client; /* NULL while there is no connection */
-	int fd; /* a copy of its socket, which it may close at any time */
+	int fd; /* a dup of the client's socket, which libmosquitto may close at any time */
 	struct emstar_event *socket, *tick, *retry;
-	struct emstar_event *io; /* raised when there is something to send */
+	struct emstar_event *io; /* a notify, raised when there is work for do_io() */
 	int64_t since, delay;
 	bool is_doing_io;
 	bool progress; /* a callback has run */
-	bool has_more; /* to read, perhaps where poll() cannot see it */
+	bool has_more; /* there may be more to read, even if poll() cannot see it */
 	int reason; /* of the broker's DISCONNECT */
 	char refusal[EMSTAR_MQTT_CAUSE_SIZE]; /* the last that was reported */
 
@@ -80,13 +83,13 @@ int emstar_mqtt_get(const struct emstar_event *event, struct emstar_mqtt **mqtt)
 int emstar_mqtt_composite_add(struct emstar_loop *loop, struct emstar_event *mqtt,
 			      const struct emstar_composite_opts *given, struct emstar_event **ref);
 
-/* letter.c */
+/* outgoing.c */
 int emstar_outgoing_new(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
 			struct emstar_outgoing **msg);
 void emstar_outgoing_free(struct emstar_outgoing *msg);
 int emstar_outgoing_send(struct emstar_outgoing *msg);
 
-/* outbox.c */
+/* publish_queue.c */
 void emstar_publish_queue_init(struct emstar_publish_queue *queue);
 int emstar_publish_queue_add(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
 			     struct emstar_outgoing **ref);
@@ -104,7 +107,7 @@ void emstar_subscriptions_deliver(struct emstar_mqtt *mqtt, const struct mosquit
 void emstar_subscriptions_disconnected(struct emstar_mqtt *mqtt);
 void emstar_subscriptions_close(struct emstar_mqtt *mqtt);
 
-/* message.c */
+/* incoming.c */
 struct emstar_mqtt_parsed {
 	struct emstar_mqtt_msg msg;
 	char *response_topic;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Remembers a service's requests and their replies, within limits of age, number and size. */
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
@@ -40,7 +41,7 @@ void emstar_duplicate_filter_remove(struct emstar_duplicate_filter *filter,
 	free(entry);
 }
 
-/* Oldest first: those that were answered before @time, and more while there are too many. */
+/* Remove answered entries, oldest first: all from before @time, and more while over a limit. */
 static void forget_until(struct emstar_duplicate_filter *filter, int64_t time)
 {
 	struct emstar_list *at = filter->answered.next;
@@ -107,7 +108,10 @@ int emstar_duplicate_filter_add(struct emstar_duplicate_filter *filter,
 	return -EEXIST;
 }
 
-/* A request that did not run may come again. One whose reply cannot be kept must still not. */
+/*
+ * A request that did not run is forgotten, so that it can be retried. One that ran must not run
+ * again, so it is remembered even if there is no memory for its reply.
+ */
 void emstar_duplicate_filter_answer(struct emstar_duplicate_filter *filter,
 				    struct emstar_duplicate_entry *entry,
 				    const struct emstar_result *result)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A message that has arrived, with its properties read. */
+/* Parses the properties and the deadline of a received message. */
 #include <mqtt_protocol.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,7 +56,10 @@ static const char *read_properties(struct emstar_mqtt_parsed *parsed,
 	return ok ? NULL : "out of memory";
 }
 
-/* The broker takes the time that it held the message off the expiry interval, in whole seconds. */
+/*
+ * The broker subtracts the time that it held the message from the expiry interval, in whole
+ * seconds. The deadline is the earlier of that interval and "timeout-ms".
+ */
 static const char *read_deadline(struct emstar_mqtt_msg *msg, const mosquitto_property *properties)
 {
 	const char *timeout = emstar_mqtt_get_property(msg, "timeout-ms");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A copy of a message to be published, and its way into libmosquitto. */
+/* Checks and copies a message that is to be published, and hands it to libmosquitto. */
 #include <errno.h>
 #include <inttypes.h>
 #include <mqtt_protocol.h>
@@ -95,7 +95,10 @@ void emstar_outgoing_free(struct emstar_outgoing *msg)
 	free(msg);
 }
 
-/* The list is made anew for each sending: of a copied one, libmosquitto 2.0.11 sends only the head. */
+/*
+ * The property list is rebuilt for each send, because libmosquitto 2.0.11 sends only the first
+ * property of a list that was copied.
+ */
 static int add_properties(mosquitto_property **list, const struct emstar_outgoing *msg)
 {
 	const char *name = msg->pairs;
@@ -116,7 +119,10 @@ static int add_properties(mosquitto_property **list, const struct emstar_outgoin
 	return rc;
 }
 
-/* The broker's clock counts whole seconds, so the message gets two more than the whole ones left. */
+/*
+ * The broker's clock counts whole seconds. So that it cannot expire the message early, the expiry
+ * interval is the whole seconds that are left, plus two.
+ */
 static int add_timeout(mosquitto_property **list, int64_t left)
 {
 	char text[24];
@@ -128,7 +134,7 @@ static int add_timeout(mosquitto_property **list, int64_t left)
 							  "timeout-ms", text);
 }
 
-/* Hand it to the client, which sets ->mid. */
+/* Hand the message to libmosquitto, which sets ->mid. */
 int emstar_outgoing_send(struct emstar_outgoing *msg)
 {
 	int64_t left = msg->deadline - emstar_now();

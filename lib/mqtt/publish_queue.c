@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Letters wait here for a connection, and stay until the broker has them. */
+/*
+ * The queue of outgoing messages. They wait here for a connection, and stay until the broker has
+ * acknowledged them.
+ */
 #include <errno.h>
 #include <mqtt_protocol.h>
 #include <string.h>
@@ -42,7 +45,10 @@ static void end_in_flight(struct emstar_outgoing *msg)
 	msg->mid = 0;
 }
 
-/* Ends the sender's interest in it. Returns whether the broker may pass it on. */
+/*
+ * Give up a message without calling its continuation. Returns whether the broker may still pass it
+ * on.
+ */
 bool emstar_publish_queue_withdraw(struct emstar_outgoing *msg)
 {
 	struct emstar_publish_queue *queue = &msg->mqtt->queue;
@@ -73,7 +79,7 @@ static void count_drop(struct emstar_outgoing *msg, int error)
 	queue->has_warned = true;
 }
 
-/* The continuation may do anything. */
+/* Give a message its result. The continuation may do anything, even destroy the connection. */
 static void finish(struct emstar_outgoing *msg, int error)
 {
 	struct emstar_result result = { .error = error, .data = "" };
@@ -96,7 +102,11 @@ static bool fits(const struct emstar_mqtt *mqtt, size_t count, size_t bytes)
 	return count <= mqtt->opts.capacity && bytes <= mqtt->opts.max_bytes;
 }
 
-/* Drops nothing unless that is enough. Unheard letters are older than waiting ones. */
+/*
+ * Returns 0 if dropping the oldest messages that have no continuation makes room for @size bytes.
+ * They are dropped only with @drop, so that a dry run can show first whether that is enough.
+ * Messages in ->no_subscriber are older than those in ->waiting.
+ */
 static int make_room(struct emstar_mqtt *mqtt, size_t size, bool drop)
 {
 	struct emstar_list *lists[] = { &mqtt->queue.no_subscriber, &mqtt->queue.waiting };
@@ -152,7 +162,7 @@ static int admit(struct emstar_mqtt *mqtt, struct emstar_outgoing *msg)
 	return err ?: make_room(mqtt, msg->size, true);
 }
 
-/* The connection's children may still post as they end with it. */
+/* This still works while the connection's children are being destroyed with it. */
 int emstar_publish_queue_add(struct emstar_mqtt *mqtt, const struct emstar_mqtt_publish_opts *opts,
 			     struct emstar_outgoing **ref)
 {
@@ -193,7 +203,7 @@ static int send_one(struct emstar_outgoing *msg)
 	return err;
 }
 
-/* A continuation that publishes again, and fails again, must not keep the loop here. */
+/* The loop is bounded, in case a continuation keeps publishing messages that fail. */
 void emstar_publish_queue_send(struct emstar_mqtt *mqtt)
 {
 	struct emstar_publish_queue *queue = &mqtt->queue;
@@ -271,7 +281,7 @@ static bool survives_loss(struct emstar_outgoing *msg)
 	return !(msg->flags & fatal) && !msg->finished && msg->losses < MAX_LOSSES;
 }
 
-/* Line all the letters up again, in their order. */
+/* Move the messages that were sent back to the front of ->waiting, in their order. */
 static void requeue_all(struct emstar_publish_queue *queue)
 {
 	put_first(queue, &queue->in_flight);
@@ -296,7 +306,10 @@ void emstar_publish_queue_disconnected(struct emstar_mqtt *mqtt)
 	}
 }
 
-/* A broker that cannot send an acknowledgement reads no further, so these ask for none. */
+/*
+ * Used just before closing the socket. A broker stops reading once it fails to send an
+ * acknowledgement, so these messages ask for none.
+ */
 static void send_all_without_ack(struct emstar_publish_queue *queue)
 {
 	while (!emstar_list_empty(&queue->waiting)) {

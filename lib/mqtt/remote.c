@@ -11,7 +11,7 @@
 
 struct adapter {
 	struct emstar_event *event, *remote, *service, *caller;
-	struct emstar_buf *controller; /* its topic */
+	struct emstar_buf *controller; /* the controller's topic */
 	struct emstar_buf *scratch;
 	emstar_report_fn report;
 	void *data;
@@ -73,7 +73,7 @@ static int on_request(struct emstar_event *service, const struct emstar_mqtt_msg
 	return EMSTAR_DEFER;
 }
 
-/* The service holds its own event meanwhile, but not ours. */
+/* During a report the service holds its own event but not the adapter's, so hold that here. */
 static int on_report(struct emstar_event *service, const struct emstar_report *report, void *data)
 {
 	struct adapter *adapter = data;
@@ -115,7 +115,10 @@ static int adapter_init(struct emstar_event *event, void *state, const void *arg
 						    .cancel = cancel_message, .data = adapter,
 						    .capacity = capacity),
 					&adapter->remote);
-	/* It has the remote's limit, and a cancelled call may linger until the next round. */
+	/*
+	 * The caller needs no limit: the remote has one, and a cancelled call may still count until
+	 * the next round.
+	 */
 	if (!err)
 		err = emstar_mqtt_caller_add(loop,
 					     EMSTAR_OPTS(mqtt_caller, .event.parent = event,
@@ -132,7 +135,7 @@ static int adapter_init(struct emstar_event *event, void *state, const void *arg
 		&adapter->service);
 }
 
-/* The remote goes first, while the service can still pass on its last results. */
+/* Destroy the remote first, while the service can still pass on its last results. */
 static void adapter_stop(struct emstar_event *event, void *state)
 {
 	emstar_event_destroy(((struct adapter *)state)->remote);

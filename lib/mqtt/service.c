@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The serving side of calls over MQTT: it checks requests, runs the handler and sends replies. */
 #include <errno.h>
 #include <string.h>
 
@@ -15,13 +16,13 @@
 struct service {
 	struct emstar_event *event;
 	struct emstar_mqtt_service_opts opts;
-	struct emstar_mqtt *mqtt; /* held */
-	struct emstar_labels *unanswered; /* entries */
+	struct emstar_mqtt *mqtt; /* we hold a reference to its event */
+	struct emstar_labels *unanswered; /* of struct emstar_duplicate_entry */
 	struct emstar_duplicate_filter duplicates;
 	struct emstar_buf *reply;
 };
 
-/* A reply that is late still gets a second, since the caller's clock may be kinder. */
+/* Even a late reply is given a second to be sent, since the caller's deadline may be later. */
 static void send_reply(struct service *service, const struct emstar_duplicate_entry *entry,
 		       const struct emstar_result *result)
 {
@@ -60,7 +61,10 @@ static void answer(struct service *service, struct emstar_duplicate_entry *entry
 	emstar_duplicate_filter_answer(&service->duplicates, entry, &result);
 }
 
-/* Otherwise anyone who may call could have us publish a status, or a request, with our rights. */
+/*
+ * Our own topics are refused, except those for replies. Otherwise any caller could make us publish
+ * a status or a request with our access rights.
+ */
 static bool may_reply_on(const char *topic)
 {
 	if (!emstar_mqtt_is_topic(topic))

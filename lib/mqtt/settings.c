@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A connection's options, checked and copied. What is wrong with them is logged. */
+/* Checks and copies a connection's options, and logs what is wrong with them. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,7 +54,7 @@ static int cannot_read(const char *what, const char *path, int err)
 	return err;
 }
 
-/* @line is zeroed. A NUL, as in a file of UTF-16, would cut the password short. */
+/* @line must be zeroed. A NUL, as in a UTF-16 file, is refused: it would cut the password short. */
 static int read_first_line(FILE *file, char line[MAX_PASSWORD + 1])
 {
 	size_t len = 0;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A message names the subscriptions that it matches, by the identifiers that they were given. */
+/*
+ * Subscription events. Each has an MQTT subscription identifier, and the broker tags a message with
+ * the identifiers of the subscriptions that it matches.
+ */
 #include <errno.h>
 #include <mqtt_protocol.h>
 #include <stdio.h>
@@ -38,7 +41,10 @@ struct subscription {
 	for (struct subscription * (each) = to_subscription((mqtt)->subscriptions.next); \
 	     &(each)->link != &(mqtt)->subscriptions; (each) = to_subscription((each)->link.next))
 
-/* A connection that a handler has paused still finishes what it is reading. */
+/*
+ * A paused subscription misses its messages and reports. But if a handler has paused the whole
+ * connection, what is being read is still delivered.
+ */
 static bool ignores_input(const struct subscription *subscription)
 {
 	return emstar_event_is_paused(subscription->event) &&
@@ -168,7 +174,7 @@ void emstar_subscriptions_disconnected(struct emstar_mqtt *mqtt)
 	}
 }
 
-/* Those with a parent of their own have outlived the connection's children. */
+/* Subscriptions with another parent were not destroyed with the connection's children. */
 void emstar_subscriptions_close(struct emstar_mqtt *mqtt)
 {
 	while (!emstar_list_empty(&mqtt->subscriptions))
@@ -227,7 +233,7 @@ static const struct emstar_event_kind subscription_kind = {
 	.release = subscription_release,
 };
 
-/* The broker would end the connection for a malformed share. */
+/* A malformed "$share" filter is refused here, because the broker would disconnect us for it. */
 static bool is_valid(const struct emstar_mqtt_subscription_opts *opts)
 {
 	const char *group;

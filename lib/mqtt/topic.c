@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Validating topics and filters, and escaping names for use in them. */
 #include <errno.h>
 #include <string.h>
 
@@ -36,7 +37,7 @@ bool emstar_mqtt_is_filter(const char *filter)
 	return is_name(filter) && !mosquitto_sub_topic_check(filter);
 }
 
-/* The length of the character at @name[@at] if it may stand for itself, or 0. */
+/* The length in bytes of the character at @name[@at], or 0 if it must be escaped. */
 static size_t plain_length(const char *name, size_t at, size_t len)
 {
 	unsigned char first = name[at];
@@ -61,7 +62,7 @@ int emstar_mqtt_escape(struct emstar_buf *topic, const void *name, size_t len)
 	return emstar_buf_error(topic);
 }
 
-/* Anything that is not a code stands for itself here. */
+/* Decode each %XX, and copy everything else unchanged. */
 static void decode(struct emstar_buf *name, const char *level, size_t len)
 {
 	for (size_t at = 0; at < len; at++) {
@@ -80,7 +81,10 @@ static void decode(struct emstar_buf *name, const char *level, size_t len)
 	}
 }
 
-/* A name has only one topic, so that a broker's rules about that topic hold for the name. */
+/*
+ * Only the form that emstar_mqtt_escape() writes is accepted. So a name has exactly one topic, and
+ * a broker's access rules for that topic cannot be avoided by spelling it another way.
+ */
 int emstar_mqtt_unescape(struct emstar_buf *name, const char *level, size_t len)
 {
 	size_t start = emstar_buf_len(name);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* An errno crosses by its name, since the numbers differ between architectures. */
+/*
+ * Writes and reads a result as the properties of a reply. An errno is sent by name, since the
+ * numbers differ between architectures.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

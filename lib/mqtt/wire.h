@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What callers and services agree on. */
+/* The format of replies, which callers and services share. */
 #ifndef EMSTAR_MQTT_WIRE_H
 #define EMSTAR_MQTT_WIRE_H
 
@@ -17,7 +17,7 @@ void emstar_mqtt_result_write(struct emstar_mqtt_result_properties *encoded,
 			      const struct emstar_result *result);
 struct emstar_result emstar_mqtt_result_read(const struct emstar_mqtt_msg *reply);
 
-/* caller.c: as emstar_mqtt_call(), but it is over once the broker has passed the message on. */
+/* caller.c: like emstar_mqtt_call(), but with no reply: it ends once the broker passes it on. */
 int emstar_mqtt_tell(struct emstar_event *caller, const char *topic, const void *message,
 		     size_t len, int64_t timeout, struct emstar_cont cont,
 		     struct emstar_label *you);
