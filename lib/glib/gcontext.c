@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
- * GLib inside a loop. Before every wait we ask the context for its fds and its timeout, since
- * GLib tells no one when the owning thread attaches a source. Our events only end the wait: an
- * ordinary iteration then polls for itself, so no callback sees stale readiness.
+ * Runs a GLib context inside an emstar loop.
  *
- * An fd's number does not show that it is still the same file. But whoever adds or removes a poll
- * signals the context's wake-up fd, which is among those we watch and which only an iteration
- * clears. So every iteration, ours or not, begins by ending all the watches. That also keeps them
- * off the fds that its callbacks close.
+ * Before every wait we ask the context for its fds and its timeout, since GLib gives no signal when
+ * the owning thread attaches a source. Our events only end the wait: an ordinary GLib iteration
+ * then polls for itself, so no callback sees stale readiness.
+ *
+ * An fd may be closed and its number reused, so comparing numbers cannot show that our watches are
+ * still right. But adding or removing a poll signals the context's wake-up fd, which we watch and
+ * which only an iteration clears. So every iteration, ours or not, begins by destroying all the
+ * watches. That also keeps them off any fd that its callbacks close.
  */
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -30,8 +32,8 @@ struct gcontext {
 	struct emstar_event *event;
 	struct emstar_event *timer; /* due at once if the context has work, and else stopped */
 	/*
-	 * The parent of the fd events, if there are any. It is no child of ours, since a child that
-	 * was paused cannot resume once GLib has closed its fd.
+	 * The parent of the fd events, if there are any. It is not a child of ->event, since a
+	 * paused child could not be resumed after GLib had closed its fd.
 	 */
 	struct emstar_event *watches;
 	int alarm_fd; /* for GLib's timeouts, which are real even if the loop's clock is virtual */
@@ -43,7 +45,7 @@ struct gcontext {
 	bool failing; /* the last attempt to watch failed, and was logged */
 };
 
-/* A source that is prepared first in every iteration, and is never ready. */
+/* Tells us when an iteration begins: a source that is prepared first, and is never ready. */
 struct sentinel {
 	GSource source;
 	struct gcontext *owner; /* NULL once the event has ended */
@@ -90,7 +92,7 @@ static int fd_ready(struct emstar_event *watch, int fd, uint32_t revents, void *
 {
 	struct gcontext *self = data;
 
-	/* The timer has the event's priority, and waits if it is paused. */
+	/* Iterate from the timer, which has the event's priority and is paused with it. */
 	emstar_timer_reset(self->timer, 0);
 	emstar_event_destroy(self->watches);
 	return EMSTAR_RENEW;
@@ -185,7 +187,7 @@ static void set_timeout(struct gcontext *self, int timeout)
 	emstar_timer_reset(self->timer, timeout ? EMSTAR_FOREVER : 0);
 	if (timeout > 0)
 		when.it_value = (struct timespec){ timeout / 1000, EMSTAR_MS(timeout % 1000) };
-	/* This also clears an alarm that has rung. */
+	/* Setting the timerfd also clears an expiry that has not been read. */
 	if (timeout > 0 || self->alarm_set)
 		timerfd_settime(self->alarm_fd, 0, &when, NULL);
 	self->alarm_set = timeout > 0;
@@ -219,7 +221,7 @@ static int take_context(struct gcontext *self, GMainContext *context)
 	self->sentinel = g_source_new(&sentinel_funcs, sizeof(struct sentinel));
 	((struct sentinel *)self->sentinel)->owner = self;
 	g_source_set_priority(self->sentinel, G_MININT);
-	/* Only a source that has been given a callback can be found. */
+	/* GLib's search for a source, above, finds only those that have been given a callback. */
 	g_source_set_callback(self->sentinel, NULL, NULL, NULL);
 	g_source_attach(self->sentinel, context);
 	return 0;
@@ -249,7 +251,7 @@ static int gcontext_init(struct emstar_event *event, void *state, const void *ar
 		&self->timer);
 	if (err)
 		return err;
-	/* After the others of its kind, which may attach sources too. */
+	/* This runs after the loop's other prepare events, which may attach sources too. */
 	err = emstar_prepare_add(loop,
 				 EMSTAR_OPTS(prepare, .event.parent = event,
 					     .event.priority = EMSTAR_PRIORITY_LOWEST,
@@ -268,7 +270,7 @@ static void gcontext_destroy(struct emstar_event *event, void *state)
 	if (!self->context)
 		return;
 	((struct sentinel *)self->sentinel)->owner = NULL;
-	/* In a forked child, GLib's locks may be held by a thread that was left behind. */
+	/* In a forked child, GLib's locks may be held by a thread that no longer exists. */
 	if (emstar_loop_is_inherited(emstar_event_get_loop(event)))
 		return;
 	g_source_destroy(self->sentinel);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A loop inside GLib. The loop's fd covers its timers too, so the source has nothing to prepare. */
+/*
+ * Runs an emstar loop as a source of a GLib context. The loop's fd is also readable when a timer is
+ * due, so the source needs no prepare function.
+ */
 #include <emstar/glib.h>
 #include <emstar/log.h>
 
@@ -33,7 +36,7 @@ static gboolean dispatch(GSource *source, GSourceFunc callback, gpointer unused)
 	emstar_composite_hold(event);
 	code = emstar_loop_run_once(loop, 0);
 	if (self->event && code < 0) {
-		/* The fd would stay readable, and GLib would spin. */
+		/* End the event, or the fd would stay readable and GLib would spin. */
 		emstar_log(EMSTAR_LOG_ERROR, "%s: ended, as GLib cannot run the loop: %s",
 			   emstar_event_get_name(event),
 			   code == -EBUSY ? "it is already running" : g_strerror(-code));
@@ -74,7 +77,7 @@ static void gsource_destroy(struct emstar_event *event, void *state)
 	if (!self->source)
 		return;
 	self->source->event = NULL;
-	/* In a forked child, GLib's locks may be held by a thread that was left behind. */
+	/* In a forked child, GLib's locks may be held by a thread that no longer exists. */
 	if (emstar_loop_is_inherited(emstar_event_get_loop(event)))
 		return;
 	g_source_destroy(&self->source->source);
@@ -106,7 +109,7 @@ int emstar_gsource_add(struct emstar_loop *loop, const struct emstar_gsource_opt
 					       .kind = &gsource_kind, .arg = &arg,
 					       .data = opts->data),
 				   ref);
-	/* Last, since this may hand the loop to another thread. */
+	/* Attach it last, since another thread may start to run the loop at once. */
 	if (!err)
 		g_source_attach(&self->source->source, self->context);
 	return err;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Checks the size of a caller's options, without the helpers that libemstar hides. */
 #ifndef EMSTAR_GLIB_OPTS_H
 #define EMSTAR_GLIB_OPTS_H
 
@@ -8,7 +9,10 @@
 /* No option structure will grow this large: such a size is uninitialized memory. */
 #define OPTS_SIZE_MAX 4096
 
-/* Whether a caller's options can be read as ours, which are the oldest and @known bytes long. */
+/*
+ * Check that a caller's options can be read as ours, which are @known bytes long. No older, shorter
+ * version exists, and any bytes beyond ours must be zero.
+ */
 static inline int check_opts(const void *opts, size_t known)
 {
 	size_t size = opts ? *(const size_t *)opts : 0;

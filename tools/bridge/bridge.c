@@ -61,7 +61,7 @@ struct args bridge_parse(struct bridge *bridge, const struct verb *verb, struct 
 	return args;
 }
 
-/* Each device takes up to three. */
+/* Each device needs up to three fds. */
 static void allow_many_fds(void)
 {
 	struct rlimit limit;
@@ -88,7 +88,7 @@ int bridge_open(struct bridge *bridge, emstar_event_fn shutdown)
 	return err ? bridge_run(bridge, err) : EXIT_SUCCESS;
 }
 
-/* It is ready with no broker, since a system must be able to start while its network is down. */
+/* Reports readiness before connecting, since a system must start even while its network is down. */
 int bridge_run(struct bridge *bridge, int err)
 {
 	if (err)

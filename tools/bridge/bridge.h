@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The state, limits and helpers that export and import share. */
 #ifndef BRIDGE_H
 #define BRIDGE_H
 
@@ -9,21 +10,21 @@
 /* The longest message, which only a catalogue comes near */
 #define BRIDGE_MAX_SIZE ((size_t)8 << 20)
 
-/* The most that either direction holds of values and records */
+/* The most bytes of values and records that either direction keeps in memory */
 #define BRIDGE_MAX_BYTES ((size_t)256 << 20)
 
 #define IMPORT_DIR "nodes/"
 
-/* Follows the topic of a status. No part of a device's name starts with a dot. */
+/* Ends the topic of a status's binary view. No part of a device's name starts with a dot. */
 #define BINARY_SUFFIX "/.binary"
 
-/* What both directions have. The command line fills in the first two. */
+/* The state of either direction. The command line fills in ->node and ->opts. */
 struct bridge {
 	const char *node;
 	struct emstar_mqtt_opts opts;
 	struct emstar_loop *loop;
 	struct emstar_event *module, *mqtt;
-	char *node_level; /* escaped */
+	char *node_level; /* ->node, escaped as one level of a topic */
 	char *values, *calls, *catalogue; /* topics; the first two end in a slash */
 };
 
@@ -35,15 +36,15 @@ struct args bridge_parse(struct bridge *bridge, const struct verb *verb, struct 
 			 char **argv);
 
 /*
- * Starts to connect, with @bridge->opts. @shutdown, which may be NULL, gets their data. This and the
- * next return an exit status.
+ * Starts to connect, with @bridge->opts. @shutdown, which may be NULL, gets @bridge->opts.data.
+ * This and bridge_run() return an exit status.
  */
 int bridge_open(struct bridge *bridge, emstar_event_fn shutdown);
 
-/* Runs the loop, unless @err tells that an event could not be added. */
+/* Runs the loop, or only reports @err if that is not 0: an event could not be added. */
 int bridge_run(struct bridge *bridge, int err);
 
-/* Adds one that is not set, whose handler gets the data of @bridge->opts. Returns an errno. */
+/* Adds a stopped timer, whose handler gets @bridge->opts.data. Returns 0 or a negative errno. */
 int bridge_timer_add(struct bridge *bridge, emstar_event_fn handler, struct emstar_event **ref);
 
 void bridge_close(struct bridge *bridge);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Writes and parses the JSON of a catalogue and of its entries. */
 
 #include <string.h>
 
@@ -46,7 +47,7 @@ char *catalogue_write(struct json_object *entries)
 	return text;
 }
 
-/* These give a default for what is absent, and clear @ok for what is wrong. */
+/* These getters return a default for a missing member, and clear *@ok for an invalid one. */
 
 static struct json_object *get(struct json_object *json, const char *name, enum json_type type,
 			       bool *ok)
@@ -113,7 +114,7 @@ static uint32_t read_kind(const char *name)
 	return 0;
 }
 
-/* The kernel judges the sizes and the type. */
+/* The sizes and the type are left for the kernel to validate when the device is created. */
 const char *entry_read(struct json_object *json, struct entry *entry)
 {
 	struct emstar_dev_info *info = &entry->info;

@@ -27,10 +27,10 @@ struct json_object *entry_write(const struct entry *entry);
 /* Takes over @entries, an array. Returns new memory. */
 char *catalogue_write(struct json_object *entries);
 
-/* Returns NULL, and an array for the caller to put; or what is wrong. */
+/* Returns what is wrong, or NULL on success. The caller then puts the array in *@entries. */
 const char *catalogue_read(const char *text, size_t len, struct json_object **entries);
 
-/* Returns NULL, or what is wrong. @entry borrows from @json, and has a key in either case. */
+/* Returns what is wrong, or NULL. @entry borrows from @json, and has a key in either case. */
 const char *entry_read(struct json_object *json, struct entry *entry);
 
 #endif

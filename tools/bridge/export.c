@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * "emstar bridge export" keeps the broker in step with the mount. The values of new devices go out
- * before the catalogue that names them, and those of old ones are cleared after it. So whoever
- * follows the catalogue never sees a device without its value.
+ * "emstar bridge export" keeps the broker in step with the mount. The values of new devices are
+ * published before the catalogue that names them, and those of removed devices are cleared after
+ * it. So a client that follows the catalogue never sees a device without its value.
  */
 
 #include <errno.h>
@@ -18,8 +18,7 @@
 #include "export.h"
 #include "names.h"
 
-#define CATALOGUE_GAP \
-	EMSTAR_MS(20) /* between catalogues, so that a burst of new devices makes few */
+#define CATALOGUE_GAP EMSTAR_MS(20) /* so that a burst of new devices sends few catalogues */
 #define SHUTDOWN_TIMEOUT EMSTAR_SEC(2)
 #define CAPACITY (1 << 18)
 
@@ -44,7 +43,7 @@ static void clear_if_unused(struct exporter *exporter, const char *topic)
 	free(key);
 }
 
-/* What an earlier exporter left when it was killed comes as each connection starts. */
+/* Clears values that a killed exporter left. The broker sends them as each connection starts. */
 static int on_old_value(struct emstar_event *event, const struct emstar_mqtt_msg *msg,
 			void *exporter)
 {
@@ -170,7 +169,7 @@ static int on_shutdown_timeout(struct emstar_event *timer, void *module)
 	return EMSTAR_DONE;
 }
 
-/* A will can clear only the catalogue. */
+/* Clear the retained values before exiting, since the will can clear only the catalogue. */
 static int on_shutdown(struct emstar_event *module, void *data)
 {
 	struct exporter *exporter = data;
@@ -187,7 +186,7 @@ static int on_shutdown(struct emstar_event *module, void *data)
 	return err ? EMSTAR_DONE : EMSTAR_DEFER;
 }
 
-/* What a stream held before now may have been sent by an earlier exporter. */
+/* Streams skip their existing records, which an earlier exporter may already have sent. */
 static int start(struct exporter *exporter)
 {
 	struct bridge *bridge = &exporter->bridge;

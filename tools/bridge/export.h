@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The exporter's state, and the functions that its files share. */
 #ifndef EXPORT_H
 #define EXPORT_H
 
@@ -12,7 +13,10 @@
 
 #define RETRY_DELAY EMSTAR_SEC(3)
 
-/* One connection to an exported device. It is closed while it has no client. */
+/*
+ * A connection to an exported device, from which its values, records or results are read. ->client
+ * is NULL while it is closed.
+ */
 struct reader {
 	struct export *export;
 	struct emstar_client *client;
@@ -20,11 +24,11 @@ struct reader {
 	struct emstar_label label;
 	char *topic;
 	const struct emstar_record *record; /* the last that was read */
-	uint64_t sent; /* the number of the last that was sent */
-	uint64_t resend; /* if not 0, that of the first that went down with a connection */
+	uint64_t sent; /* the sequence number of the last that was sent */
+	uint64_t resend; /* if not 0, that of the first one lost in a disconnection */
 	bool must_rewind;
 	unsigned int in_flight; /* messages that the broker does not have yet */
-	bool must_send; /* the present value, or that record, has yet to be sent */
+	bool must_send; /* the current value, or ->record, has yet to be sent */
 	int last_error; /* the last that was logged */
 };
 
@@ -54,7 +58,7 @@ struct exporter {
 	struct string_map exports;
 	struct emstar_labels *readers;
 	struct emstar_listing *listing;
-	struct emstar_event *changes; /* paused from a change until its catalogue has gone */
+	struct emstar_event *changes; /* paused from a change until its catalogue is sent */
 	struct emstar_event *gap, *retry, *service;
 	uint64_t session;
 	bool must_send_catalogue, is_stopping;
@@ -67,11 +71,11 @@ static inline void exporter_retry(struct exporter *exporter)
 		emstar_timer_reset(exporter->retry, RETRY_DELAY);
 }
 
-/* export_survey.c. @old_topics gets the topics of statuses that have gone, unless it is NULL. */
+/* export_scan.c. @old_topics, unless it is NULL, collects the topics of removed statuses. */
 int scan_devices(struct exporter *exporter, struct string_map *old_topics);
 void export_remove(struct export *export, struct string_map *old_topics);
 
-/* export_tap.c */
+/* export_reader.c */
 int reader_open(struct reader *reader, struct export *export, const struct emstar_client_opts *opts,
 		emstar_fd_fn handler);
 int reader_open_with_topic(struct reader *reader, struct export *export, bool binary);

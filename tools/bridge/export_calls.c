@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Requests and writes from the network. All those for one device share a connection to it. */
+/* Passes requests and writes from the network to exported devices, over one connection for each. */
 
 #include <errno.h>
 #include <string.h>
@@ -9,7 +9,10 @@
 #include "export.h"
 #include "names.h"
 
-/* As on one machine, no answer overtakes a change that its server made to a status before it. */
+/*
+ * Publish the changed statuses of @served's owner. This comes before relaying a reply so that, as
+ * on one machine, a reply never overtakes a change that its server made earlier.
+ */
 static void send_changes(const struct export *served)
 {
 	string_map_for_each(export, each, &served->exporter->exports) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Values and records on their way to the broker. A tap reads only what it can send soon, so while
- * the network is slow or down, values coalesce and records wait in the device's own ring.
+ * Reads values and records from exported devices, and publishes them. A reader reads only what it
+ * can send soon, so while the network is slow or down, values coalesce and records wait in the
+ * device's own ring.
  */
 
 #include <errno.h>
@@ -16,7 +17,7 @@
 
 #define RECORDS_IN_FLIGHT 64
 #define RECORDS_AT_THE_END 65536
-#define NOTHING_NEW 1 /* in place of an error: nothing is new */
+#define NOTHING_NEW 1 /* returned in place of an error */
 
 int reader_open(struct reader *reader, struct export *export, const struct emstar_client_opts *opts,
 		emstar_fd_fn handler)
@@ -74,7 +75,7 @@ static void on_published(struct emstar_label me, struct emstar_label you,
 	reader_send(reader);
 }
 
-/* Nothing is held for the next connection, on which it would overtake the catalogue. */
+/* No message is held for the next connection, on which it would overtake the catalogue. */
 static int publish(struct reader *reader, const struct emstar_record *item, emstar_cont_fn fn)
 {
 	struct exporter *exporter = reader->export->exporter;
@@ -170,14 +171,17 @@ void reader_send(struct reader *reader)
 	}
 }
 
-/* Sends a new value without waiting for the last to land. */
+/* Sends a new value without waiting for the broker to acknowledge the last. */
 void reader_send_now(struct reader *reader)
 {
 	if (reader->topic)
 		send_up_to(reader, 0, reader->in_flight + 1, on_published);
 }
 
-/* These have no continuation, so a full connection drops them before a catalogue. */
+/*
+ * Sends what a removed device has left. These messages have no continuation, so a full publish
+ * queue drops them to make room for a catalogue.
+ */
 void reader_drain(struct reader *reader)
 {
 	if (reader->topic)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Which devices are exported: the mount's list, seen through the patterns. */
+/* Scans the mount's list of devices, and adds or removes exports for those that match a pattern. */
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -20,7 +20,7 @@ static bool matches(const struct patterns *patterns, const char *name)
 	return false;
 }
 
-/* The owner's name gives away an import whose bridge has another root than ours. */
+/* Imports are never exported. The owner's name identifies those of a bridge with another root. */
 static bool is_wanted(const struct exporter *exporter, const struct emstar_device_row *row)
 {
 	return row->kind && strncmp(row->name, IMPORT_DIR, strlen(IMPORT_DIR)) &&
@@ -54,7 +54,7 @@ static int open_readers(struct export *export, struct entry *entry)
 	return 0;
 }
 
-/* Returns whether it has joined the catalogue. */
+/* Returns whether the device was opened, and so now has an entry for the catalogue. */
 static bool try_to_open(struct export *export)
 {
 	struct entry entry = { .key = export->item.key, .id = export->id, .usage = "" };

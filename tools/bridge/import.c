@@ -11,13 +11,16 @@
 #include "import.h"
 #include "names.h"
 
-/* A broker that is stopping sends every will. If it hangs up within this time, that was why. */
+/*
+ * A broker that is stopping sends every will. So an empty catalogue takes effect only after this
+ * delay: if the broker disconnects meanwhile, the exporter may not have gone at all.
+ */
 #define WILL_DELAY EMSTAR_MS(250)
 #define CAPACITY 4096
 
 /*
- * A broker drops in silence what it cannot queue for a slow client: mosquitto does when this many
- * messages wait. So once so many have come, we ask again for all that is retained.
+ * A broker silently drops what it cannot queue for a slow client; mosquitto does so when this many
+ * messages wait. So after receiving this many, we resync: we ask again for all retained messages.
  */
 #define BROKERS_QUEUE 1000
 
@@ -37,7 +40,7 @@ static void remove_unlisted(struct importer *importer)
 	}
 }
 
-/* The old go first, since a new device may need the name of a directory. */
+/* Old devices are removed first, since a new device may need the name of their directory. */
 static void apply(struct importer *importer, struct json_object *entries)
 {
 	size_t count = json_object_array_length(entries);
@@ -115,7 +118,10 @@ static bool read_update(const struct emstar_mqtt_msg *msg, struct update *update
 	return memccpy(update->id, id, '\0', sizeof(update->id));
 }
 
-/* One with another id is for a device that the catalogue has yet to name, or clears an old one. */
+/*
+ * An update whose id is not the import's is not applied. It is for a device that the catalogue has
+ * yet to name, or it clears the value of an old one.
+ */
 static int take_update(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data)
 {
 	struct importer *importer = data;
@@ -184,14 +190,21 @@ static int subscribe(struct importer *importer, const char *prefix, const char *
 	return err;
 }
 
-/* The broker sends what it has retained in the order of the subscriptions, so this comes last. */
+/*
+ * The broker sends retained messages in the order of the subscriptions. This one must be made last,
+ * so that the values arrive before the catalogue.
+ */
 static int subscribe_to_catalogue(struct importer *importer)
 {
 	return subscribe(importer, importer->bridge.catalogue, "", on_catalogue,
 			 &importer->catalogue);
 }
 
-/* The first subscription stays, so that no record is missed. If no catalogue comes, a will was. */
+/*
+ * Subscribe again, to get the retained values and the catalogue. The original subscription to
+ * values stays, so that no record is missed. If no catalogue comes, the broker dropped the
+ * exporter's will, and ->expiry removes the devices.
+ */
 static int on_resync(struct emstar_event *timer, void *data)
 {
 	struct importer *importer = data;

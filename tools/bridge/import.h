@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The importer's state, and the functions that its files share. */
 #ifndef IMPORT_H
 #define IMPORT_H
 
@@ -9,7 +10,7 @@
 #include "catalogue.h"
 #include "string_map.h"
 
-/* A value or a record, as its message has it */
+/* A value or a record, parsed from its message */
 struct update {
 	char id[ID_SIZE];
 	uint64_t sequence;
@@ -21,7 +22,7 @@ struct update {
 struct view {
 	uint64_t sequence; /* of the last update, or 0 if none is known */
 	bool is_empty;
-	bool has_update; /* on this connection */
+	bool has_update; /* one has arrived on this connection */
 };
 
 struct import {
@@ -47,10 +48,10 @@ struct importer {
 	struct emstar_event *caller, *expiry;
 	struct emstar_event *resync; /* a timer */
 	struct emstar_event *catalogue, *resync_values; /* subscriptions */
-	unsigned int since_resync; /* messages */
+	unsigned int since_resync; /* how many messages have arrived */
 };
 
-/* import_mirror.c */
+/* import_cache.c */
 void cache_store(struct importer *importer, const char *topic, const struct update *update);
 struct update cache_find(struct importer *importer, const struct entry *entry, bool binary);
 void cache_clear(struct importer *importer);

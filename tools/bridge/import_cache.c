@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Values come before the catalogue that names their devices, and wait here. */
+/* A cache of retained values, which arrive before the catalogue that names their devices. */
 
 #include <string.h>
 
@@ -42,7 +42,7 @@ void cache_store(struct importer *importer, const char *topic, const struct upda
 	retained->update.data = memcpy(retained->data, update->data, update->len);
 }
 
-/* A broker retains no empty value. */
+/* If nothing usable is cached, the value is empty: a broker does not retain empty values. */
 struct update cache_find(struct importer *importer, const struct entry *entry, bool binary)
 {
 	char *topic = join(importer->bridge.values, entry->key, binary ? BINARY_SUFFIX : "");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Requests and writes on their way to the node, and the answers that come back. */
+/* Forwards local clients' requests and writes to the node, and returns its replies. */
 
 #include <errno.h>
 #include <sys/param.h>
@@ -10,7 +10,7 @@
 #include "import.h"
 #include "names.h"
 
-/* Lives until the call has its result. */
+/* A forwarded request. It is freed when the MQTT call has its result. */
 struct forward {
 	LIST_ENTRY(forward) link;
 	struct import *import; /* NULL once no one waits */
@@ -28,7 +28,10 @@ static void answer(struct import *import, struct emstar_label request, int error
 		emstar_server_reply(import->server, request, error ?: -EMSGSIZE, NULL, 0);
 }
 
-/* A deadline is left to the kernel, so that the client gets ETIMEDOUT and not a server's error. */
+/*
+ * A call that timed out is not answered. The kernel then ends the request at its own deadline, so
+ * that the client gets ETIMEDOUT as a timeout and not as a server's error.
+ */
 static void on_result(struct emstar_label me, struct emstar_label you,
 		      const struct emstar_result *result, void *data)
 {
@@ -45,7 +48,10 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 	free(forward);
 }
 
-/* A request with no deadline would get the device's own, so even the farthest one goes along. */
+/*
+ * Even an endless timeout is sent as a finite one, because a request with no deadline would get the
+ * remote device's default.
+ */
 static void forward_request(struct import *import, const struct emstar_msg *msg)
 {
 	struct importer *importer = import->importer;
@@ -101,7 +107,7 @@ static int on_messages(struct emstar_event *event, int fd, uint32_t revents, voi
 		else if (msg->type == EMSTAR_MSG_CANCEL)
 			cancel_request(import, msg->label);
 	} while (emstar_server_has_msg(import->server));
-	/* This ends the batch, whose size must not depend on the rest of the round. */
+	/* Flush now, so that the size of a batch does not depend on the rest of the round. */
 	emstar_server_flush(import->server);
 	return EMSTAR_RENEW;
 }

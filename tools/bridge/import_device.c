@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The local device that stands for one of the node's. */
+/* Creates, updates and removes the local device that stands for one of the node's. */
 
 #include <inttypes.h>
 #include <string.h>
@@ -31,7 +31,7 @@ static int create(struct import *import, const struct entry *entry)
 	}
 	if (info->kind == EMSTAR_REQUEST || flags & EMSTAR_DEV_WRITABLE)
 		flags |= EMSTAR_DEV_CANCELS;
-	/* The catalogue does not say whether a typed status takes text, so every write goes on. */
+	/* The catalogue does not say whether a typed status takes text, so forward every write. */
 	if (info->kind == EMSTAR_STATUS && *info->type)
 		flags |= EMSTAR_DEV_BYTES;
 	import->text = first_view(&text);
@@ -65,7 +65,7 @@ int import_add(struct importer *importer, const struct entry *entry)
 	return err;
 }
 
-/* All but "nodes" itself, which other bridges use too */
+/* Removes the empty parents of @name, except "nodes" itself, which other bridges use too. */
 static void remove_empty_dirs(char *name)
 {
 	char path[PATH_MAX];
@@ -98,7 +98,7 @@ static int show(struct import *import, bool binary, const struct update *update)
 	return emstar_server_publish(import->server, update->data, update->len);
 }
 
-/* What was sent as a connection broke may come again. */
+/* Duplicates are skipped by sequence number: what was sent as a connection broke may come again. */
 void import_update(struct import *import, bool binary, const struct update *update)
 {
 	struct view *view = binary ? &import->binary : &import->text;

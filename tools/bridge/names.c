@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Converts between the names of devices, their keys and their topics. */
 
 #include <ctype.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A device's key is its name with each part escaped. It ends the device's topics. */
+/* A device's key is its name with each part escaped. It is the last part of the device's topics. */
 #ifndef NAMES_H
 #define NAMES_H
 
@@ -15,7 +15,10 @@ char *name_escape(const char *name);
 /* Returns NULL unless @key stands for a name that a device can have. */
 char *name_unescape(const char *key);
 
-/* Returns the key in a topic that starts with @prefix, or NULL. @binary tells the view. */
+/*
+ * Returns the key in @topic, or NULL if that does not start with @prefix. Sets *@binary to whether
+ * the topic is that of a binary view.
+ */
 char *topic_key(const char *topic, const char *prefix, bool *binary);
 
 #endif

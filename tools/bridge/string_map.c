@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The string map: a tree for lookups, and a list for iteration. */
 
 #include <search.h>
 #include <string.h>

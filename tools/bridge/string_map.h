@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A set of structures that are found by a string. Each starts with a struct member. */
+/* A map from strings to structures, each of which starts with a struct string_map_item. */
 #ifndef STRING_MAP_H
 #define STRING_MAP_H
 
@@ -12,7 +12,7 @@ struct string_map_item {
 	LIST_ENTRY(string_map_item) link;
 };
 
-/* Starts as zeroes. */
+/* A zeroed map is empty. */
 struct string_map {
 	void *tree;
 	LIST_HEAD(, string_map_item) items;
@@ -24,7 +24,7 @@ void *string_map_add(struct string_map *map, const char *key, size_t size);
 /* Returns NULL if there is none, or if @key is NULL. */
 void *string_map_find(const struct string_map *map, const char *key);
 
-/* Frees it. */
+/* Also frees @item. */
 void string_map_remove(struct string_map *map, struct string_map_item *item);
 
 static inline void *string_map_next(const void *item)
