@@ -6,8 +6,7 @@
  * and queue it for an executor. The task itself is created on its first run, at the top of its own
  * stack, and never moves to another executor.
  *
- * Lock order: the board's ->threads_lock, an executor's ->steal_lock, then the board's ->lock. No
- * user code runs under the last two.
+ * The order of locks is in docs/architecture.md, under "Locks".
  */
 #ifndef EMSTAR_TASK_CORE_H
 #define EMSTAR_TASK_CORE_H

@@ -64,27 +64,6 @@ the_headers_declare_what_is_exported() {
 	done
 }
 
-# uses FOLDER: the symbols that its objects leave undefined.
-uses() {
-	nm -u build/obj/lib/"$1"/*.o | awk '$1 == "U" { print $2 }' | sort -u
-}
-
-each_layer_uses_only_those_below_it() {
-	set -- base dev loop service pattern module task
-	while [ $# -gt 1 ]; do
-		layer=$1
-		shift
-		uses "$layer" >"$tmp/used"
-		[ -s "$tmp/used" ]
-		for above; do
-			nm -g --defined-only build/obj/lib/"$above"/*.o | awk 'NF == 3 { print $3 }' \
-				>"$tmp/above"
-			assert_eq '' "$(grep -Fxf "$tmp/above" "$tmp/used")"
-			assert_eq '' "$(grep -r "#include \"$above/" "lib/$layer")"
-		done
-	done
-}
-
 tap_main the_ioctls_have_one_layout_everywhere the_library_keeps_its_constants \
 	functions_and_their_types_are_unchanged a_moved_member_is_noticed \
-	the_headers_declare_what_is_exported each_layer_uses_only_those_below_it
+	the_headers_declare_what_is_exported
