@@ -16,7 +16,7 @@ static pthread_mutex_t sink_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static emstar_log_fn sink_fn;
 static void *sink_data;
 static bool in_sink;
-static _Thread_local bool has_left_sink;
+static _Thread_local bool bypass_sink;
 
 /* The thread that held the lock at a fork does not exist in the child. */
 static void reset_lock(void)
@@ -53,7 +53,7 @@ void emstar_log_stderr(int level, const char *message, void *data)
 static void deliver(int level, const char *message)
 {
 	pthread_mutex_lock(&sink_lock);
-	if (sink_fn && !in_sink && !has_left_sink) {
+	if (sink_fn && !in_sink && !bypass_sink) {
 		in_sink = true;
 		sink_fn(level, message, sink_data);
 		in_sink = false;
@@ -64,7 +64,7 @@ static void deliver(int level, const char *message)
 }
 
 /* Between two characters, since some readers refuse text that is not valid UTF-8. */
-static void cut(char *message)
+static void truncate_message(char *message)
 {
 	char *end = message + EMSTAR_LOG_MAX - strlen("...");
 
@@ -85,7 +85,7 @@ void emstar_vlog(int level, const char *format, va_list args)
 	if (len < 0)
 		len = snprintf(message, sizeof(message), "%s", format);
 	if (len > EMSTAR_LOG_MAX)
-		cut(message);
+		truncate_message(message);
 	else if (len > 0 && message[len - 1] == '\n')
 		message[len - 1] = '\0';
 	deliver(level, message);
@@ -119,7 +119,7 @@ void emstar_log_set_sink(emstar_log_fn sink, void *data)
 	pthread_mutex_unlock(&sink_lock);
 }
 
-void emstar_log_leave_sink(void)
+void emstar_log_bypass_sink(void)
 {
-	has_left_sink = true;
+	bypass_sink = true;
 }

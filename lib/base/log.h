@@ -3,6 +3,6 @@
 #define EMSTAR_BASE_LOG_H
 
 /* From now on this thread logs to standard error, as a sink's data may be gone during exit(). */
-void emstar_log_leave_sink(void);
+void emstar_log_bypass_sink(void);
 
 #endif

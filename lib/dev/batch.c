@@ -32,7 +32,7 @@ void emstar_batch_init(struct emstar_batch *batch, int fd)
 	set_limit(batch, 1);
 }
 
-void emstar_batch_fix(struct emstar_batch *batch, unsigned int limit)
+void emstar_batch_set_fixed(struct emstar_batch *batch, unsigned int limit)
 {
 	*batch = (struct emstar_batch){ .limit = limit, .timed_from = UINT_MAX };
 }
@@ -55,7 +55,7 @@ static bool has_waiting(const struct emstar_batch *batch)
 void emstar_batch_adjust(struct emstar_batch *batch)
 {
 	bool full = batch->timed == batch->limit;
-	unsigned int wanted = MIN(full ? 2 * batch->limit : batch->limit, EMSTAR_BATCH_GROWN);
+	unsigned int wanted = MIN(full ? 2 * batch->limit : batch->limit, EMSTAR_BATCH_AUTO_MAX);
 	int64_t now = emstar_now(), elapsed = MAX(now - batch->start, 1);
 	int64_t fits = batch->allowed * batch->timed / elapsed;
 	bool slow = LEAST_ALLOWED * batch->timed / elapsed < wanted;

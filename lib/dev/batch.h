@@ -6,7 +6,7 @@
 #include <emstar/base.h>
 
 /* The most that a batch grows to by itself */
-#define EMSTAR_BATCH_GROWN 64
+#define EMSTAR_BATCH_AUTO_MAX 64
 
 struct emstar_batch {
 	unsigned int limit;
@@ -20,7 +20,7 @@ struct emstar_batch {
 
 /* The limit follows the speed at which messages are handled, until it is fixed. */
 void emstar_batch_init(struct emstar_batch *batch, int fd);
-void emstar_batch_fix(struct emstar_batch *batch, unsigned int limit);
+void emstar_batch_set_fixed(struct emstar_batch *batch, unsigned int limit);
 void emstar_batch_time(struct emstar_batch *batch, unsigned int count);
 void emstar_batch_adjust(struct emstar_batch *batch);
 

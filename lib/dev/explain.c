@@ -48,114 +48,117 @@ static bool is_below_root(const char *path)
 	       (!path[len] || path[len] == '/' || root[len - 1] == '/');
 }
 
-static bool say_no_mount(struct emstar_failure *f)
+static bool explain_no_mount(struct emstar_failure *f)
 {
 	const char *root = emstar_root();
 
 	if (emstar_mount_check(f->opts.name) != -ENOTTY)
 		return false;
 	if (!is_below_root(f->path) || !emstar_mount_check(NULL))
-		return emstar_say(f, "%s; name a device in an emstar mount, such as %s",
-				  f->opts.action == EMSTAR_ACTION_OPEN && !access(f->path, F_OK) ?
-					  "it is not an emstar device" :
-					  "it is not in an emstar mount",
-				  root);
+		return emstar_failure_printf(f, "%s; name a device in an emstar mount, such as %s",
+					     f->opts.action == EMSTAR_ACTION_OPEN &&
+							     !access(f->path, F_OK) ?
+						     "it is not an emstar device" :
+						     "it is not in an emstar mount",
+					     root);
 
 	if (module_is_missing())
-		emstar_say(
+		emstar_failure_printf(
 			f,
 			"the emstar kernel module is not loaded; as root, run 'modprobe emstar' (or "
 			"'insmod emstar.ko') and then ");
 	else
-		emstar_say(
+		emstar_failure_printf(
 			f,
 			"emstar is not mounted on %s; set EMSTAR_ROOT to a mount, or as root run ",
 			root);
-	return emstar_say(f,
-			  "'mkdir -p %s && mount -t emstar emstar %s'; or, with no root, run "
-			  "'emstar sim' for a shell in the simulator",
-			  root, root);
+	return emstar_failure_printf(
+		f,
+		"'mkdir -p %s && mount -t emstar emstar %s'; or, with no root, run "
+		"'emstar sim' for a shell in the simulator",
+		root, root);
 }
 
-static bool say_nodev(struct emstar_failure *f)
+static bool explain_nodev(struct emstar_failure *f)
 {
 	struct statvfs fs;
 
 	if (emstar_path_check(f->path) || statvfs(f->path, &fs) || !(fs.f_flag & ST_NODEV))
 		return false;
-	return emstar_say(
+	return emstar_failure_printf(
 		f, "its emstar mount has the nodev option; as root, run 'mount -o remount,dev' "
 		   "on the mount point");
 }
 
-static bool say_mode(struct emstar_failure *f, const char *what, const char *path, const char *need)
+static bool explain_mode(struct emstar_failure *f, const char *what, const char *path,
+			 const char *need)
 {
 	struct stat st;
 
 	if (stat(path, &st))
 		return false;
-	return emstar_say(
+	return emstar_failure_printf(
 		f,
 		"permission denied: %s has mode %04o, user %u and group %u, and user %u needs "
 		"to %s it; change its mode or owner, or run as another user",
 		what, st.st_mode & 07777, st.st_uid, st.st_gid, geteuid(), need);
 }
 
-static bool may(const char *path, int mode)
+static bool can_access(const char *path, int mode)
 {
 	return faccessat(AT_FDCWD, path, mode, AT_EACCESS) == 0;
 }
 
 /* Blames the deepest directory of the path that can be seen. */
-static bool say_directory(struct emstar_failure *f)
+static bool explain_directory(struct emstar_failure *f)
 {
 	bool creating = f->opts.action == EMSTAR_ACTION_CREATE;
 	char dir[PATH_MAX];
 
 	snprintf(dir, sizeof(dir), "%s", f->path);
-	while (emstar_path_up(dir) && !may(dir, F_OK))
+	while (emstar_path_up(dir) && !can_access(dir, F_OK))
 		continue;
-	if (!may(dir, X_OK))
-		return say_mode(f, dir, dir, "search");
-	if (creating && !may(dir, R_OK | W_OK))
-		return say_mode(f, dir, dir, "read and write");
+	if (!can_access(dir, X_OK))
+		return explain_mode(f, dir, dir, "search");
+	if (creating && !can_access(dir, R_OK | W_OK))
+		return explain_mode(f, dir, dir, "read and write");
 	return false;
 }
 
-static bool say_device_mode(struct emstar_failure *f)
+static bool explain_device_mode(struct emstar_failure *f)
 {
 	uint32_t access = f->opts.access;
 
-	if (!may(f->path, F_OK))
+	if (!can_access(f->path, F_OK))
 		return false;
-	if (access != EMSTAR_ACCESS_WRITE && !may(f->path, R_OK))
-		return say_mode(f, "the device", f->path, "read");
+	if (access != EMSTAR_ACCESS_WRITE && !can_access(f->path, R_OK))
+		return explain_mode(f, "the device", f->path, "read");
 	if (access == EMSTAR_ACCESS_READ)
 		return false;
-	if (!may(f->path, W_OK))
-		return say_mode(f, "the device", f->path, "write");
-	return emstar_say(f,
-			  "it is read-only: its server takes no writes; open it only for reading");
+	if (!can_access(f->path, W_OK))
+		return explain_mode(f, "the device", f->path, "write");
+	return emstar_failure_printf(
+		f, "it is read-only: its server takes no writes; open it only for reading");
 }
 
-static bool say_name_of_directory(struct emstar_failure *f)
+static bool explain_name_of_directory(struct emstar_failure *f)
 {
 	struct stat st;
 
 	if (stat(f->path, &st) || !S_ISDIR(st.st_mode))
 		return false;
-	return emstar_say(f, "a directory has that name; choose another name");
+	return emstar_failure_printf(f, "a directory has that name; choose another name");
 }
 
-static bool say_cycle(struct emstar_failure *f)
+static bool explain_cycle(struct emstar_failure *f)
 {
 	struct emstar_buf *buf;
 
-	emstar_say(f, "that would close a dependency cycle");
+	emstar_failure_printf(f, "that would close a dependency cycle");
 	if (!emstar_buf_new(0, &buf) && emstar_cycle_print(buf, f->opts.name) > 0)
-		emstar_say(f, ": %s", emstar_buf_data(buf));
+		emstar_failure_printf(f, ": %s", emstar_buf_data(buf));
 	emstar_buf_free(buf);
-	return emstar_say(
+	return emstar_failure_printf(
 		f, "; drop one of its connections, or turn one into a watch on a passive status");
 }
 
@@ -163,112 +166,112 @@ static bool say_cycle(struct emstar_failure *f)
 static const struct cause {
 	unsigned int actions;
 	int error;
-	const char *words;
+	const char *text;
 	bool (*find)(struct emstar_failure *f);
 } causes[] = {
 	/* clang-format off */
-	{ OPEN | CREATE | LIST, ENOENT, .find = say_no_mount },
-	{ OPEN | CREATE | LIST, ENOTTY, .find = say_no_mount },
-	{ OPEN | LIST, EACCES, .find = say_nodev },
-	{ OPEN | CREATE | LIST, EACCES, .find = say_directory },
-	{ OPEN, EACCES, .find = say_device_mode },
-	{ CREATE, EEXIST, .find = say_name_of_directory },
-	{ CREATE, EINVAL, .find = emstar_say_bad_name },
-	{ CREATE, EINVAL, .find = emstar_say_bad_option },
-	{ CREATE, EMSGSIZE, .find = emstar_say_too_large },
-	{ CREATE, EDQUOT, .find = emstar_say_ring_quota },
-	{ OPEN, EINVAL, .find = emstar_say_bad_client_type },
-	{ OPEN, EPROTOTYPE, .find = emstar_say_other_type },
-	{ OPEN | READ, EMEDIUMTYPE, .find = emstar_say_other_kind },
-	{ ANY, EDEADLK, .find = say_cycle },
+	{ OPEN | CREATE | LIST, ENOENT, .find = explain_no_mount },
+	{ OPEN | CREATE | LIST, ENOTTY, .find = explain_no_mount },
+	{ OPEN | LIST, EACCES, .find = explain_nodev },
+	{ OPEN | CREATE | LIST, EACCES, .find = explain_directory },
+	{ OPEN, EACCES, .find = explain_device_mode },
+	{ CREATE, EEXIST, .find = explain_name_of_directory },
+	{ CREATE, EINVAL, .find = emstar_explain_bad_name },
+	{ CREATE, EINVAL, .find = emstar_explain_bad_option },
+	{ CREATE, EMSGSIZE, .find = emstar_explain_too_large },
+	{ CREATE, EDQUOT, .find = emstar_explain_ring_quota },
+	{ OPEN, EINVAL, .find = emstar_explain_bad_client_type },
+	{ OPEN, EPROTOTYPE, .find = emstar_explain_other_type },
+	{ OPEN | READ, EMEDIUMTYPE, .find = emstar_explain_other_kind },
+	{ ANY, EDEADLK, .find = explain_cycle },
 
-	{ OPEN, ENOENT, .words =
+	{ OPEN, ENOENT, .text =
 	  "no such device; start its server, or see what there is with 'emstar ls'" },
-	{ OPEN, ENOTTY, .words = "it is not an emstar device; see what there is with 'emstar ls'" },
-	{ OPEN, EISDIR, .words = "it is a directory; see the devices in it with 'emstar ls'" },
-	{ OPEN, EPERM, .words =
+	{ OPEN, ENOTTY, .text = "it is not an emstar device; see what there is with 'emstar ls'" },
+	{ OPEN, EISDIR, .text = "it is a directory; see the devices in it with 'emstar ls'" },
+	{ OPEN, EPERM, .text =
 	  "a device cgroup or a security module forbids it; in a container or a service, allow the "
 	  "character devices that /proc/devices calls emstar" },
-	{ OPEN, ENODATA, .words = "it has no binary view; read its text" },
-	{ OPEN | READ | PUBLISH, EMEDIUMTYPE, .words =
+	{ OPEN, ENODATA, .text = "it has no binary view; read its text" },
+	{ OPEN | READ | PUBLISH, EMEDIUMTYPE, .text =
 	  "it is another kind of device; see its kind with 'emstar ls'" },
-	{ OPEN | CREATE | LIST, ENOTDIR, .words =
+	{ OPEN | CREATE | LIST, ENOTDIR, .text =
 	  "a part of the name is not a directory; see what there is with 'emstar ls'" },
-	{ OPEN | CREATE | LIST, ENAMETOOLONG, .words =
+	{ OPEN | CREATE | LIST, ENAMETOOLONG, .text =
 	  "the name is too long; each part may have 255 bytes, and the whole path 4095" },
-	{ LIST, ENOENT, .words = "no such directory; see what there is with 'emstar ls'" },
-	{ LIST, EXDEV, .words =
+	{ LIST, ENOENT, .text = "no such directory; see what there is with 'emstar ls'" },
+	{ LIST, EXDEV, .text =
 	  "the lists are in the root of the mount, which is out of reach; look from outside" },
 
-	{ CREATE, EEXIST, .words =
+	{ CREATE, EEXIST, .text =
 	  "it already exists; stop its server, which 'emstar ls' shows, or choose another name" },
-	{ CREATE, EINVAL, .words =
+	{ CREATE, EINVAL, .text =
 	  "an option is not valid; see that the flags are known, the type is one word, the ring holds "
 	  "the longest record, and a request device is not passive" },
-	{ CREATE, EPERM, .words =
+	{ CREATE, EPERM, .text =
 	  "a security module forbids it, or another user's dead device has the name in a sticky "
 	  "directory; choose another name, or run as that user" },
-	{ CREATE, EROFS, .words = "the mount is read-only; remount it with -o rw" },
-	{ CREATE, ENOSPC, .words = "the mount is full; remount it with a larger max_nodes=" },
-	{ CREATE, EMSGSIZE, .words =
+	{ CREATE, EROFS, .text = "the mount is read-only; remount it with -o rw" },
+	{ CREATE, ENOSPC, .text = "the mount is full; remount it with a larger max_nodes=" },
+	{ CREATE, EMSGSIZE, .text =
 	  "a size is too large; a ring has 64 MiB at most, max_size is 1 MiB at most, and the first "
 	  "value must fit in max_size" },
-	{ PUBLISH, EMSGSIZE, .words =
+	{ PUBLISH, EMSGSIZE, .text =
 	  "the value is too long; shorten it, or create the device with a larger max_size" },
 
-	{ CALL, ENODEV, .words =
+	{ CALL, ENODEV, .text =
 	  "the device ended before the request was delivered; it is safe to send again once the "
 	  "server is back" },
-	{ CALL, ETIME, .words =
+	{ CALL, ETIME, .text =
 	  "timed out before the server took the request, so it is safe to send again; see whether "
 	  "the server is stopped or busy, or allow more time" },
-	{ CALL, ETIMEDOUT, .words =
+	{ CALL, ETIMEDOUT, .text =
 	  "timed out after the server took the request, so it may have run; see whether the server "
 	  "is stuck, or allow more time" },
-	{ CALL, ECONNRESET, .words =
+	{ CALL, ECONNRESET, .text =
 	  "the server went away after it took the request; see whether it ran before sending it "
 	  "again" },
-	{ CALL, ENOBUFS, .words =
+	{ CALL, ENOBUFS, .text =
 	  "the request ran, but there was no room for its reply; take results sooner, or remount "
 	  "with a larger quota=" },
-	{ CALL, EAGAIN, .words = "too many requests are in flight; wait for some to finish" },
-	{ CALL, ECANCELED, .words = "the request was cancelled" },
-	{ CALL, EMSGSIZE, .words =
+	{ CALL, EAGAIN, .text = "too many requests are in flight; wait for some to finish" },
+	{ CALL, ECANCELED, .text = "the request was cancelled" },
+	{ CALL, EMSGSIZE, .text =
 	  "the request is too long; shorten it, or have the server choose a larger max_size" },
-	{ CALL, EREMOTEIO, .words = "the server answered with an error of its own" },
-	{ CALL, EBADF, .words = "it is not open for that; open it for reading and writing" },
-	{ READ, EBADF, .words = "it is not open for that; open it for reading" },
-	{ ANY, ENODEV, .words = "the device has ended; start its server again" },
-	{ ANY, EDQUOT, .words =
+	{ CALL, EREMOTEIO, .text = "the server answered with an error of its own" },
+	{ CALL, EBADF, .text = "it is not open for that; open it for reading and writing" },
+	{ READ, EBADF, .text = "it is not open for that; open it for reading" },
+	{ ANY, ENODEV, .text = "the device has ended; start its server again" },
+	{ ANY, EDQUOT, .text =
 	  "this user holds too many bytes on the mount; remount it with a larger quota=" },
-	{ ANY, ENFILE, .words = "the system has too many open files; raise fs.file-max" },
-	{ ANY, EMFILE, .words = "too many open files; raise the limit with 'ulimit -n'" },
+	{ ANY, ENFILE, .text = "the system has too many open files; raise fs.file-max" },
+	{ ANY, EMFILE, .text = "too many open files; raise the limit with 'ulimit -n'" },
 	/* clang-format on */
 };
 
-static bool say_known_cause(struct emstar_failure *f)
+static bool explain_known_cause(struct emstar_failure *f)
 {
 	for (const struct cause *cause = causes; cause < causes + ARRAY_SIZE(causes); cause++) {
 		if (cause->error != -f->opts.error || !(cause->actions & 1U << f->opts.action))
 			continue;
-		if (cause->words ? emstar_say(f, "%s", cause->words) : cause->find(f))
+		if (cause->text ? emstar_failure_printf(f, "%s", cause->text) : cause->find(f))
 			return true;
 	}
 	return false;
 }
 
-static void say_cause(struct emstar_failure *f)
+static void explain_cause(struct emstar_failure *f)
 {
-	char words[128];
+	char message[128];
 
 	if (f->opts.result_flags & EMSTAR_RESULT_ANSWERED)
-		emstar_say(f, "the server answered: ");
-	else if (say_known_cause(f))
+		emstar_failure_printf(f, "the server answered: ");
+	else if (explain_known_cause(f))
 		return;
-	emstar_say(f, "%s", strerror_r(-f->opts.error, words, sizeof(words)));
+	emstar_failure_printf(f, "%s", strerror_r(-f->opts.error, message, sizeof(message)));
 }
 
-static void say_failure(struct emstar_failure *f)
+static void explain_failure(struct emstar_failure *f)
 {
 	static const char *const verbs[] = {
 		"use",
@@ -287,13 +290,14 @@ static void say_failure(struct emstar_failure *f)
 		f->path[0] = '\0';
 
 	if (!*name) {
-		emstar_say(f, "cannot %s a device with an empty name; give a name such as gps/fix",
-			   verbs[f->opts.action]);
+		emstar_failure_printf(
+			f, "cannot %s a device with an empty name; give a name such as gps/fix",
+			verbs[f->opts.action]);
 		return;
 	}
-	emstar_say(f, "cannot %s %.*s%s: ", verbs[f->opts.action], NAME_SHOWN, name,
-		   strlen(name) > NAME_SHOWN ? "..." : "");
-	say_cause(f);
+	emstar_failure_printf(f, "cannot %s %.*s%s: ", verbs[f->opts.action], NAME_SHOWN, name,
+			      strlen(name) > NAME_SHOWN ? "..." : "");
+	explain_cause(f);
 }
 
 static int read_opts(struct emstar_failure *f, const struct emstar_explain_opts *opts)
@@ -316,10 +320,11 @@ const char *emstar_explain(const struct emstar_explain_opts *opts, char *text, s
 	if (!size)
 		return text;
 	if (read_opts(&f, opts))
-		emstar_say(&f,
-			   "cannot explain the failure: bad options; make them with EMSTAR_OPTS()");
+		emstar_failure_printf(
+			&f,
+			"cannot explain the failure: bad options; make them with EMSTAR_OPTS()");
 	else
-		say_failure(&f);
+		explain_failure(&f);
 
 	for (char *c = text; *c; c++)
 		if (iscntrl((unsigned char)*c))

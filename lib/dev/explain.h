@@ -20,7 +20,8 @@ struct emstar_failure {
 };
 
 /* Adds to the text, and returns true. */
-static inline bool EMSTAR_PRINTF(2, 3) emstar_say(struct emstar_failure *f, const char *format, ...)
+static inline bool EMSTAR_PRINTF(2, 3)
+	emstar_failure_printf(struct emstar_failure *f, const char *format, ...)
 {
 	va_list args;
 	int len;
@@ -35,12 +36,12 @@ static inline bool EMSTAR_PRINTF(2, 3) emstar_say(struct emstar_failure *f, cons
 }
 
 /* These look for the cause in the name and the options. They return whether they have said one. */
-bool emstar_say_bad_name(struct emstar_failure *f);
-bool emstar_say_bad_option(struct emstar_failure *f);
-bool emstar_say_too_large(struct emstar_failure *f);
-bool emstar_say_ring_quota(struct emstar_failure *f);
-bool emstar_say_bad_client_type(struct emstar_failure *f);
-bool emstar_say_other_type(struct emstar_failure *f);
-bool emstar_say_other_kind(struct emstar_failure *f);
+bool emstar_explain_bad_name(struct emstar_failure *f);
+bool emstar_explain_bad_option(struct emstar_failure *f);
+bool emstar_explain_too_large(struct emstar_failure *f);
+bool emstar_explain_ring_quota(struct emstar_failure *f);
+bool emstar_explain_bad_client_type(struct emstar_failure *f);
+bool emstar_explain_other_type(struct emstar_failure *f);
+bool emstar_explain_other_kind(struct emstar_failure *f);
 
 #endif

@@ -17,7 +17,7 @@ static bool has_control_character(const char *text)
 }
 
 /* Only the parts that had to be made count: those above the mount may be anything. */
-bool emstar_say_bad_name(struct emstar_failure *f)
+bool emstar_explain_bad_name(struct emstar_failure *f)
 {
 	char dir[PATH_MAX];
 	const char *made;
@@ -27,15 +27,18 @@ bool emstar_say_bad_name(struct emstar_failure *f)
 		return false;
 	made = f->path + strlen(dir);
 	if (strstr(made, "/."))
-		return emstar_say(f, "a part of the name starts with a dot; choose another name");
+		return emstar_failure_printf(
+			f, "a part of the name starts with a dot; choose another name");
 	if (has_control_character(made))
-		return emstar_say(f, "the name has a control character; choose another name");
+		return emstar_failure_printf(
+			f, "the name has a control character; choose another name");
 	if (*made && strrchr(made, '\0')[-1] == '/')
-		return emstar_say(f, "the name ends in a slash; add the device's own name");
+		return emstar_failure_printf(f,
+					     "the name ends in a slash; add the device's own name");
 	return false;
 }
 
-static bool say_bad_type(struct emstar_failure *f, const char *type)
+static bool explain_bad_type(struct emstar_failure *f, const char *type)
 {
 	size_t len = 0;
 
@@ -45,10 +48,11 @@ static bool say_bad_type(struct emstar_failure *f, const char *type)
 		len++;
 	if (!type[len] && len < EMSTAR_TYPE_SIZE)
 		return false;
-	return emstar_say(f,
-			  "'%.64s' cannot be a type; use at most %d printable ASCII characters, "
-			  "with no spaces",
-			  type, EMSTAR_TYPE_SIZE - 1);
+	return emstar_failure_printf(
+		f,
+		"'%.64s' cannot be a type; use at most %d printable ASCII characters, "
+		"with no spaces",
+		type, EMSTAR_TYPE_SIZE - 1);
 }
 
 static size_t ring_bytes(size_t record_len)
@@ -56,103 +60,114 @@ static size_t ring_bytes(size_t record_len)
 	return EMSTAR_PACKED_SIZE(struct emstar_ioc_record, record_len);
 }
 
-static bool say_bad_for_stream(struct emstar_failure *f)
+static bool explain_bad_for_stream(struct emstar_failure *f)
 {
 	const struct emstar_server_opts *opts = &f->server;
 	size_t longest = opts->max_size ?: 1;
 
 	if (opts->text || opts->text_len || opts->binary || opts->binary_len)
-		return emstar_say(f, "a stream has no first value; leave out text and binary");
+		return emstar_failure_printf(
+			f, "a stream has no first value; leave out text and binary");
 	if (!opts->ring_size || opts->ring_size >= ring_bytes(longest))
 		return false;
-	return emstar_say(f,
-			  "a ring of %zu bytes is too small for one record of %zu; raise ring_size "
-			  "to at least %zu",
-			  opts->ring_size, longest, ring_bytes(longest));
+	return emstar_failure_printf(
+		f,
+		"a ring of %zu bytes is too small for one record of %zu; raise ring_size "
+		"to at least %zu",
+		opts->ring_size, longest, ring_bytes(longest));
 }
 
-static bool say_bad_for_kind(struct emstar_failure *f)
+static bool explain_bad_for_kind(struct emstar_failure *f)
 {
 	const struct emstar_server_opts *opts = &f->server;
 	bool has_type = opts->type && *opts->type;
 
 	if (opts->kind == EMSTAR_STREAM)
-		return say_bad_for_stream(f);
+		return explain_bad_for_stream(f);
 	if (opts->kind != EMSTAR_STATUS && opts->kind != EMSTAR_REQUEST)
-		return emstar_say(f, "it has no valid kind; set kind to EMSTAR_STATUS, "
-				     "EMSTAR_REQUEST or EMSTAR_STREAM");
+		return emstar_failure_printf(f, "it has no valid kind; set kind to EMSTAR_STATUS, "
+						"EMSTAR_REQUEST or EMSTAR_STREAM");
 	if (opts->ring_size)
-		return emstar_say(f, "only a stream has a ring; leave out ring_size");
+		return emstar_failure_printf(f, "only a stream has a ring; leave out ring_size");
 	if (opts->kind == EMSTAR_REQUEST && opts->flags & EMSTAR_DEV_PASSIVE)
-		return emstar_say(f, "a request device cannot be passive; leave out that flag");
+		return emstar_failure_printf(
+			f, "a request device cannot be passive; leave out that flag");
 	if (opts->kind == EMSTAR_REQUEST && has_type)
-		return emstar_say(f, "a request device has no type; leave it out");
+		return emstar_failure_printf(f, "a request device has no type; leave it out");
 	if (opts->binary && !has_type)
-		return emstar_say(f, "a binary view needs a type; give one, or leave out binary");
+		return emstar_failure_printf(
+			f, "a binary view needs a type; give one, or leave out binary");
 	return false;
 }
 
-bool emstar_say_bad_option(struct emstar_failure *f)
+bool emstar_explain_bad_option(struct emstar_failure *f)
 {
 	const struct emstar_server_opts *opts = &f->server;
 
 	if (!opts->size)
 		return false;
 	if (opts->mode & ~0777)
-		return emstar_say(f,
-				  "the mode 0%" PRIo32 " has bits outside 0777; write it in octal",
-				  opts->mode);
+		return emstar_failure_printf(f,
+					     "the mode 0%" PRIo32
+					     " has bits outside 0777; write it in octal",
+					     opts->mode);
 	if (opts->timeout < 0)
-		return emstar_say(f, "the timeout is negative; give 0 for the default");
+		return emstar_failure_printf(f, "the timeout is negative; give 0 for the default");
 	if (opts->forget && !opts->state_size)
-		return emstar_say(f, "forget has no state to clean up; give a state_size");
+		return emstar_failure_printf(f,
+					     "forget has no state to clean up; give a state_size");
 	if (opts->state_size > PTRDIFF_MAX)
-		return emstar_say(f, "state_size is larger than any object can be; lower it");
-	return say_bad_type(f, opts->type) || say_bad_for_kind(f);
+		return emstar_failure_printf(
+			f, "state_size is larger than any object can be; lower it");
+	return explain_bad_type(f, opts->type) || explain_bad_for_kind(f);
 }
 
-static bool say_long_value(struct emstar_failure *f, const char *what, size_t len, size_t max_size)
+static bool explain_long_value(struct emstar_failure *f, const char *what, size_t len,
+			       size_t max_size)
 {
 	return len > max_size &&
-	       emstar_say(f, "%s has %zu bytes, and max_size is %zu; shorten it, or raise max_size",
-			  what, len, max_size);
+	       emstar_failure_printf(
+		       f, "%s has %zu bytes, and max_size is %zu; shorten it, or raise max_size",
+		       what, len, max_size);
 }
 
-bool emstar_say_too_large(struct emstar_failure *f)
+bool emstar_explain_too_large(struct emstar_failure *f)
 {
 	const struct emstar_server_opts *opts = &f->server;
 	size_t text_len = opts->text && !opts->text_len ? strlen(opts->text) : opts->text_len;
 	size_t max_size = opts->max_size ?: EMSTAR_SIZE_DEFAULT;
 
 	if (max_size > EMSTAR_SIZE_MAX)
-		return emstar_say(f, "a %s of %zu bytes is over the limit of 1 MiB; lower it",
-				  opts->kind == EMSTAR_STREAM ? "max_size or record_size" :
-								"max_size",
-				  max_size);
+		return emstar_failure_printf(
+			f, "a %s of %zu bytes is over the limit of 1 MiB; lower it",
+			opts->kind == EMSTAR_STREAM ? "max_size or record_size" : "max_size",
+			max_size);
 	if (opts->ring_size > EMSTAR_RING_MAX)
-		return emstar_say(
+		return emstar_failure_printf(
 			f,
 			"the ring is over the limit of 64 MiB, which holds %zu records of "
 			"%zu bytes; lower ring_size or history",
 			EMSTAR_RING_MAX / ring_bytes(max_size), max_size);
-	return say_long_value(f,
-			      opts->kind == EMSTAR_REQUEST ? "the usage text" : "the first value",
-			      text_len, max_size) ||
-	       say_long_value(f, "the first binary value", opts->binary_len, max_size);
+	return explain_long_value(f,
+				  opts->kind == EMSTAR_REQUEST ? "the usage text" :
+								 "the first value",
+				  text_len, max_size) ||
+	       explain_long_value(f, "the first binary value", opts->binary_len, max_size);
 }
 
-bool emstar_say_ring_quota(struct emstar_failure *f)
+bool emstar_explain_ring_quota(struct emstar_failure *f)
 {
 	return f->server.ring_size &&
-	       emstar_say(f,
-			  "a ring of %zu bytes does not fit in what is left of this user's quota; "
-			  "lower ring_size or history, or remount with a larger quota=",
-			  f->server.ring_size);
+	       emstar_failure_printf(
+		       f,
+		       "a ring of %zu bytes does not fit in what is left of this user's quota; "
+		       "lower ring_size or history, or remount with a larger quota=",
+		       f->server.ring_size);
 }
 
-bool emstar_say_bad_client_type(struct emstar_failure *f)
+bool emstar_explain_bad_client_type(struct emstar_failure *f)
 {
-	return say_bad_type(f, f->client.type);
+	return explain_bad_type(f, f->client.type);
 }
 
 /* Connects as the caller did, but to a device of any kind and type. Returns NULL if it cannot. */
@@ -165,32 +180,32 @@ static struct emstar_client *connect_again(const struct emstar_failure *f)
 	return client;
 }
 
-bool emstar_say_other_type(struct emstar_failure *f)
+bool emstar_explain_other_type(struct emstar_failure *f)
 {
 	struct emstar_client *client = connect_again(f);
 	const char *type = client ? emstar_client_get_info(client)->type : NULL;
 
 	if (type && *type)
-		emstar_say(f, "it has the type '%s'", type);
+		emstar_failure_printf(f, "it has the type '%s'", type);
 	else
-		emstar_say(f, "it has %s type", type ? "no" : "another");
+		emstar_failure_printf(f, "it has %s type", type ? "no" : "another");
 	emstar_client_close(client);
 	if (f->client.type)
-		emstar_say(f, ", and the client expects '%s'", f->client.type);
-	return emstar_say(f, "; build the client and the server for the same type");
+		emstar_failure_printf(f, ", and the client expects '%s'", f->client.type);
+	return emstar_failure_printf(f, "; build the client and the server for the same type");
 }
 
-bool emstar_say_other_kind(struct emstar_failure *f)
+bool emstar_explain_other_kind(struct emstar_failure *f)
 {
 	struct emstar_client *client = connect_again(f);
 
 	if (!client)
 		return false;
-	emstar_say(f, "it is a %s device",
-		   emstar_dev_kind_name(emstar_client_get_info(client)->kind));
+	emstar_failure_printf(f, "it is a %s device",
+			      emstar_dev_kind_name(emstar_client_get_info(client)->kind));
 	emstar_client_close(client);
 	if (f->client.kind)
-		emstar_say(f, ", and the client expects a %s device",
-			   emstar_dev_kind_name(f->client.kind));
-	return emstar_say(f, "; use it as that kind, or find another with 'emstar ls'");
+		emstar_failure_printf(f, ", and the client expects a %s device",
+				      emstar_dev_kind_name(f->client.kind));
+	return emstar_failure_printf(f, "; use it as that kind, or find another with 'emstar ls'");
 }

@@ -15,7 +15,7 @@ struct emstar_column {
 	bool (*parse)(char *cell, void *member);
 };
 
-static bool is_nothing(const char *cell)
+static bool is_absent(const char *cell)
 {
 	return strcmp(cell, "-") == 0;
 }
@@ -28,7 +28,7 @@ static bool parse_name(char *cell, void *member)
 
 static bool parse_text(char *cell, void *member)
 {
-	*(const char **)member = is_nothing(cell) ? "" : cell;
+	*(const char **)member = is_absent(cell) ? "" : cell;
 	return true;
 }
 
@@ -37,14 +37,14 @@ static bool parse_count(char *cell, void *member)
 	char *end;
 
 	*(uint64_t *)member = strtoull(cell, &end, 10);
-	return (end != cell && !*end) || is_nothing(cell);
+	return (end != cell && !*end) || is_absent(cell);
 }
 
 static bool parse_time(char *cell, void *member)
 {
 	char *end;
 
-	if (is_nothing(cell)) {
+	if (is_absent(cell)) {
 		*(int64_t *)member = -1;
 		return true;
 	}
@@ -178,30 +178,32 @@ static int split(char *line, char *cells[MAX_COLUMNS])
 }
 
 /* Finds where each of our columns stands in the heading, or -1. Returns the heading's width. */
-static int locate(const struct emstar_column *columns, char *heading, int places[MAX_COLUMNS])
+static int locate_columns(const struct emstar_column *columns, char *heading,
+			  int indexes[MAX_COLUMNS])
 {
 	char *names[MAX_COLUMNS];
 	int width = split(heading, names);
 
 	for (int i = 0; columns[i].name; i++) {
-		places[i] = width - 1;
-		while (places[i] >= 0 && strcmp(names[places[i]], columns[i].name) != 0)
-			places[i]--;
+		indexes[i] = width - 1;
+		while (indexes[i] >= 0 && strcmp(names[indexes[i]], columns[i].name) != 0)
+			indexes[i]--;
 	}
 	return width;
 }
 
-static int add_row(const struct emstar_row_format *format, char **cells, const int *places,
+static int add_row(const struct emstar_row_format *format, char **cells, const int *indexes,
 		   struct emstar_buf *rows)
 {
 	char *row = emstar_buf_extend(rows, format->size);
-	char nothing[] = "-";
+	char absent[] = "-";
 
 	if (!row)
 		return emstar_buf_error(rows);
 	memset(row, 0, format->size);
-	for (const struct emstar_column *column = format->columns; column->name; column++, places++)
-		if (!column->parse(*places < 0 ? nothing : cells[*places], row + column->offset))
+	for (const struct emstar_column *column = format->columns; column->name;
+	     column++, indexes++)
+		if (!column->parse(*indexes < 0 ? absent : cells[*indexes], row + column->offset))
 			return -EBADMSG;
 	return 0;
 }
@@ -209,11 +211,11 @@ static int add_row(const struct emstar_row_format *format, char **cells, const i
 int emstar_rows_parse(const struct emstar_row_format *format, char *text, const char *prefix,
 		      struct emstar_buf *rows)
 {
-	int places[MAX_COLUMNS] = { 0 };
-	int width = locate(format->columns, strsep(&text, "\n"), places);
+	int indexes[MAX_COLUMNS] = { 0 };
+	int width = locate_columns(format->columns, strsep(&text, "\n"), indexes);
 	size_t skip = strlen(prefix);
 	char *cells[MAX_COLUMNS];
-	int name = places[0];
+	int name = indexes[0];
 	int err = 0;
 
 	if (name < 0 || name >= width)
@@ -224,7 +226,7 @@ int emstar_rows_parse(const struct emstar_row_format *format, char *text, const 
 		if (strncmp(cells[name], prefix, skip) != 0)
 			continue;
 		cells[name] += skip;
-		err = add_row(format, cells, places, rows);
+		err = add_row(format, cells, indexes, rows);
 	}
 	return err;
 }

@@ -10,7 +10,7 @@
 #include "dev/path.h"
 #include "dev/server.h"
 
-#define NOTICES_ROOM ((EMSTAR_BATCH_GROWN - 1) * sizeof(struct emstar_ioc_message))
+#define NOTICES_ROOM ((EMSTAR_BATCH_AUTO_MAX - 1) * sizeof(struct emstar_ioc_message))
 
 static struct emstar_ioc_value value_of(const char *text, size_t text_len, const void *binary,
 					size_t binary_len)

@@ -2,7 +2,7 @@
 /* A server's messages and replies. */
 #include "dev/server.h"
 
-static bool is_answer(int error)
+static bool is_valid_error(int error)
 {
 	return error <= 0 && error >= -EMSTAR_ERRNO_MAX;
 }
@@ -127,7 +127,7 @@ int emstar_server_set_batch(struct emstar_server *server, unsigned int count)
 {
 	if (count < 1 || count > EMSTAR_BATCH_MAX)
 		return -EINVAL;
-	emstar_batch_fix(&server->batch, count);
+	emstar_batch_set_fixed(&server->batch, count);
 	return 0;
 }
 
@@ -150,7 +150,7 @@ static int send_now(int fd, struct emstar_label label, int error, const void *da
 int emstar_server_reply(struct emstar_server *server, struct emstar_label label, int error,
 			const void *data, size_t len)
 {
-	return is_answer(error) ? send_now(server->fd, label, error, data, len, 0) : -EINVAL;
+	return is_valid_error(error) ? send_now(server->fd, label, error, data, len, 0) : -EINVAL;
 }
 
 int emstar_server_progress(struct emstar_server *server, struct emstar_label label,
@@ -176,7 +176,7 @@ int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label 
 	int err;
 
 	/* The kernel's verdict would come when there is no one to tell. */
-	if (!is_answer(error) || !entries || (len && !outbox->size))
+	if (!is_valid_error(error) || !entries || (len && !outbox->size))
 		return -EINVAL;
 	if (len > server->device.info.max_size)
 		return -EMSGSIZE;

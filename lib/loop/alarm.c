@@ -8,11 +8,11 @@
 
 #include "loop/core.h"
 
-static int ring(struct emstar_event *event, int fd, uint32_t revents, void *data)
+static int on_expired(struct emstar_event *event, int fd, uint32_t revents, void *data)
 {
 	struct emstar_alarm *alarm = data;
 
-	alarm->rung = true;
+	alarm->expired = true;
 	return EMSTAR_RENEW;
 }
 
@@ -24,7 +24,7 @@ int emstar_alarm_open(struct emstar_alarm *alarm, struct emstar_loop *loop, cloc
 	alarm->fd = timerfd_create(clock, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (alarm->fd < 0)
 		return -errno;
-	err = emstar_fd_add_internal(loop, alarm->fd, ring, alarm);
+	err = emstar_fd_add_internal(loop, alarm->fd, on_expired, alarm);
 	if (err)
 		emstar_alarm_close(alarm);
 	return err;
@@ -41,16 +41,16 @@ void emstar_alarm_close(struct emstar_alarm *alarm)
  * A timeout that is put off in every round would cost a system call in each. So an alarm that is
  * too early is left to ring, once, unless there is nothing at all to wait for.
  */
-static bool will_do(const struct emstar_alarm *alarm, int64_t at)
+static bool can_keep(const struct emstar_alarm *alarm, int64_t at)
 {
-	return !alarm->rung && (at == EMSTAR_FOREVER ? alarm->at == at : alarm->at <= at);
+	return !alarm->expired && (at == EMSTAR_FOREVER ? alarm->at == at : alarm->at <= at);
 }
 
 void emstar_alarm_set(struct emstar_alarm *alarm, int64_t at)
 {
 	struct itimerspec spec = { 0 };
 
-	if (will_do(alarm, at))
+	if (can_keep(alarm, at))
 		return;
 	if (at != EMSTAR_FOREVER) {
 		int64_t seconds = at / EMSTAR_SEC(1);
@@ -61,5 +61,5 @@ void emstar_alarm_set(struct emstar_alarm *alarm, int64_t at)
 	}
 	timerfd_settime(alarm->fd, TFD_TIMER_ABSTIME, &spec, NULL);
 	alarm->at = at;
-	alarm->rung = false;
+	alarm->expired = false;
 }

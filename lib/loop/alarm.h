@@ -10,7 +10,7 @@
 struct emstar_alarm {
 	int fd;
 	int64_t at; /* EMSTAR_FOREVER if it is off */
-	bool rung; /* the fd stays readable until the alarm is set again */
+	bool expired; /* the fd stays readable until the alarm is set again */
 };
 
 int emstar_alarm_open(struct emstar_alarm *alarm, struct emstar_loop *loop, clockid_t clock);

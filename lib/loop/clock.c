@@ -21,7 +21,7 @@ static int64_t real_time(enum emstar_clock clock)
 void emstar_clocks_init(struct emstar_clocks *clocks, bool is_virtual)
 {
 	for (int clock = 0; clock < EMSTAR_NR_CLOCKS; clock++)
-		clocks->lines[clock].alarm.fd = -1;
+		clocks->timelines[clock].alarm.fd = -1;
 	clocks->is_virtual = is_virtual;
 	clocks->virtual_epoch = is_virtual ? real_time(EMSTAR_CLOCK_WALL) : 0;
 }
@@ -29,18 +29,18 @@ void emstar_clocks_init(struct emstar_clocks *clocks, bool is_virtual)
 void emstar_clocks_close(struct emstar_clocks *clocks)
 {
 	for (int clock = 0; clock < EMSTAR_NR_CLOCKS; clock++) {
-		emstar_alarm_close(&clocks->lines[clock].alarm);
-		emstar_heap_clear(&clocks->lines[clock].timers);
+		emstar_alarm_close(&clocks->timelines[clock].alarm);
+		emstar_heap_clear(&clocks->timelines[clock].timers);
 	}
 }
 
 int emstar_clock_use(struct emstar_loop *loop, enum emstar_clock clock)
 {
 	struct emstar_clocks *clocks = &loop->clocks;
-	struct emstar_alarm *alarm = &clocks->lines[clock].alarm;
+	struct emstar_alarm *alarm = &clocks->timelines[clock].alarm;
 
-	if (clocks->nr_lines <= (int)clock)
-		clocks->nr_lines = (int)clock + 1;
+	if (clocks->nr_timelines <= (int)clock)
+		clocks->nr_timelines = (int)clock + 1;
 	return clocks->is_virtual || alarm->fd >= 0 ? 0 :
 						      emstar_alarm_open(alarm, loop, ids[clock]);
 }
@@ -48,7 +48,7 @@ int emstar_clock_use(struct emstar_loop *loop, enum emstar_clock clock)
 /* When the clock next has work. @limit, of which 0 has always passed, is on the monotonic one. */
 static int64_t first_due(struct emstar_loop *loop, enum emstar_clock clock, int64_t limit)
 {
-	int64_t due = emstar_heap_first_due(&loop->clocks.lines[clock].timers);
+	int64_t due = emstar_heap_first_due(&loop->clocks.timelines[clock].timers);
 
 	return clock == EMSTAR_CLOCK_MONOTONIC && limit < due ? limit : due;
 }
@@ -58,24 +58,24 @@ bool emstar_clocks_arm(struct emstar_loop *loop, int64_t limit)
 {
 	struct emstar_clocks *clocks = &loop->clocks;
 
-	for (int clock = 0; clock < clocks->nr_lines; clock++) {
+	for (int clock = 0; clock < clocks->nr_timelines; clock++) {
 		int64_t due = first_due(loop, clock, limit);
 
 		if (due != EMSTAR_FOREVER &&
 		    (clocks->is_virtual || !due || due <= emstar_loop_get_time(loop, clock)))
 			return false;
-		if (clocks->lines[clock].alarm.fd >= 0)
-			emstar_alarm_set(&clocks->lines[clock].alarm, due);
+		if (clocks->timelines[clock].alarm.fd >= 0)
+			emstar_alarm_set(&clocks->timelines[clock].alarm, due);
 	}
 	return true;
 }
 
 /* The loop stays awake. An alarm that has rung would be served in every round until it sleeps. */
-void emstar_clocks_quiet(struct emstar_clocks *clocks)
+void emstar_clocks_clear_expired(struct emstar_clocks *clocks)
 {
-	for (int clock = 0; clock < clocks->nr_lines; clock++)
-		if (clocks->lines[clock].alarm.rung)
-			emstar_alarm_set(&clocks->lines[clock].alarm, EMSTAR_FOREVER);
+	for (int clock = 0; clock < clocks->nr_timelines; clock++)
+		if (clocks->timelines[clock].alarm.expired)
+			emstar_alarm_set(&clocks->timelines[clock].alarm, EMSTAR_FOREVER);
 }
 
 /* Move virtual time on to the next timer, or to @limit. */
@@ -83,7 +83,7 @@ void emstar_clocks_jump(struct emstar_loop *loop, int64_t limit)
 {
 	int64_t step = EMSTAR_FOREVER;
 
-	for (int clock = 0; clock < loop->clocks.nr_lines; clock++) {
+	for (int clock = 0; clock < loop->clocks.nr_timelines; clock++) {
 		int64_t due = first_due(loop, clock, limit);
 
 		if (due != EMSTAR_FOREVER && due - emstar_loop_get_time(loop, clock) < step)

@@ -42,7 +42,7 @@ bool emstar_composite_drop(struct emstar_event *event)
 	return alive;
 }
 
-void emstar_composite_adopt(struct emstar_event *parent, struct emstar_event *child)
+void emstar_composite_add_child(struct emstar_event *parent, struct emstar_event *child)
 {
 	emstar_composite_hold(parent);
 	emstar_list_append(&to_composite(parent)->children, &child->sibling);

@@ -12,7 +12,7 @@ static int check(const struct emstar_event *event)
 }
 
 /* The event after @at in a walk through @top and all below it, parents first; or NULL. */
-static struct emstar_event *next_below(struct emstar_event *top, struct emstar_event *at)
+static struct emstar_event *next_descendant(struct emstar_event *top, struct emstar_event *at)
 {
 	struct emstar_list *children = emstar_composite_children(at);
 
@@ -43,7 +43,7 @@ int emstar_event_set_priority(struct emstar_event *top, int priority)
 		return -EINVAL;
 
 	top->inherits = top->parent && !priority;
-	for (struct emstar_event *event = top; event; event = next_below(top, event)) {
+	for (struct emstar_event *event = top; event; event = next_descendant(top, event)) {
 		int before = event->priority;
 
 		if (event->inherits)
@@ -56,7 +56,7 @@ int emstar_event_set_priority(struct emstar_event *top, int priority)
 	return 0;
 }
 
-static void hold(struct emstar_event *event)
+static void pause_one(struct emstar_event *event)
 {
 	if (emstar_event_ops(event)->pause) {
 		emstar_event_ops(event)->pause(event);
@@ -68,7 +68,7 @@ static void hold(struct emstar_event *event)
 }
 
 /* Not straight to a ready queue, where two events that resume each other could starve the rest. */
-static int let_go(struct emstar_event *event)
+static int resume_one(struct emstar_event *event)
 {
 	int err = 0;
 
@@ -87,14 +87,14 @@ static int set_paused(struct emstar_event *top, bool paused)
 	int err = 0;
 
 	top->paused = paused;
-	for (struct emstar_event *event = top; event && !err; event = next_below(top, event)) {
+	for (struct emstar_event *event = top; event && !err; event = next_descendant(top, event)) {
 		bool held = event->paused ||
 			    (event->parent && event->parent->held && !event->ignores_pause);
 
 		if (held && !event->held)
-			hold(event);
+			pause_one(event);
 		else if (!held && event->held)
-			err = let_go(event);
+			err = resume_one(event);
 	}
 	emstar_loop_changed(top->loop);
 	return err;

@@ -132,7 +132,7 @@ void emstar_event_destroy_all(struct emstar_list *siblings);
 void emstar_event_serve(struct emstar_event *event);
 
 /* composite.c */
-void emstar_composite_adopt(struct emstar_event *parent, struct emstar_event *child);
+void emstar_composite_add_child(struct emstar_event *parent, struct emstar_event *child);
 struct emstar_list *emstar_composite_children(struct emstar_event *event);
 const char *emstar_composite_kind_name(const struct emstar_event *event);
 

@@ -107,7 +107,7 @@ int emstar_event_init(struct emstar_event *event, struct emstar_loop *loop,
 		return err;
 	event->ref = ref;
 	if (parent)
-		emstar_composite_adopt(parent, event);
+		emstar_composite_add_child(parent, event);
 	else
 		emstar_list_append(&loop->events, &event->sibling);
 	if (ref)

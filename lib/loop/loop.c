@@ -103,7 +103,7 @@ static bool has_passed(const struct emstar_loop *loop, int64_t time)
 static bool prepare_to_sleep(struct emstar_loop *loop, int64_t limit)
 {
 	if (has_work(loop) || !emstar_clocks_arm(loop, limit)) {
-		emstar_clocks_quiet(&loop->clocks);
+		emstar_clocks_clear_expired(&loop->clocks);
 		return false;
 	}
 	atomic_store(&loop->asleep, true);
@@ -160,7 +160,7 @@ static int serve_raised(struct emstar_loop *loop)
 	return serve_ready(loop);
 }
 
-static bool holds_work(struct emstar_list *queue)
+static bool has_user_events(struct emstar_list *queue)
 {
 	for (struct emstar_list *at = queue->next; at != queue; at = at->next)
 		if (!emstar_container_of(at, struct emstar_event, ready)->internal)
@@ -171,7 +171,7 @@ static bool holds_work(struct emstar_list *queue)
 static bool is_idle(struct emstar_loop *loop)
 {
 	for (int level = 0; level < EMSTAR_NR_PRIORITIES; level++)
-		if (holds_work(&loop->ready[level]))
+		if (has_user_events(&loop->ready[level]))
 			return false;
 	return !has_work(loop) && !atomic_load(&loop->quit);
 }

@@ -22,7 +22,7 @@ struct emstar_stats {
 };
 
 /* The index of the first row that is not before @name. */
-static size_t place_of(const struct emstar_stats *stats, const char *name)
+static size_t lower_bound(const struct emstar_stats *stats, const char *name)
 {
 	size_t low = 0, high = stats->len;
 
@@ -39,14 +39,14 @@ static size_t place_of(const struct emstar_stats *stats, const char *name)
 
 static struct emstar_stats_row *find(const struct emstar_stats *stats, const char *name)
 {
-	size_t at = place_of(stats, name);
+	size_t at = lower_bound(stats, name);
 
 	return at < stats->len && !strcmp(stats->rows[at]->name, name) ? stats->rows[at] : NULL;
 }
 
 static struct emstar_stats_row *insert(struct emstar_stats *stats, const char *name)
 {
-	size_t size = strlen(name) + 1, at = place_of(stats, name);
+	size_t size = strlen(name) + 1, at = lower_bound(stats, name);
 	struct emstar_stats_row *row;
 
 	row = stats->len <= MAX_NAMES ? calloc(1, sizeof(*row) + size) : NULL;

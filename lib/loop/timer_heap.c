@@ -58,7 +58,7 @@ static inline void sift_up(struct emstar_heap *heap, size_t at, struct emstar_he
 }
 
 /* Most entries belong near the bottom. So the hole goes all the way down, and the entry rises. */
-static void fill(struct emstar_heap *heap, size_t hole, struct emstar_heap_entry entry)
+static void fill_hole(struct emstar_heap *heap, size_t hole, struct emstar_heap_entry entry)
 {
 	for (size_t first; (first = hole * ARITY + 1) < heap->len;) {
 		size_t least;
@@ -72,7 +72,7 @@ static void fill(struct emstar_heap *heap, size_t hole, struct emstar_heap_entry
 	sift_up(heap, hole, entry);
 }
 
-static void unmark(struct emstar_heap *heap, struct emstar_timer *timer)
+static void clear_stopped(struct emstar_heap *heap, struct emstar_timer *timer)
 {
 	if (timer->event.stopped) {
 		timer->event.stopped = false;
@@ -80,9 +80,9 @@ static void unmark(struct emstar_heap *heap, struct emstar_timer *timer)
 	}
 }
 
-static void let_go(struct emstar_heap *heap, struct emstar_timer *timer)
+static void mark_removed(struct emstar_heap *heap, struct emstar_timer *timer)
 {
-	unmark(heap, timer);
+	clear_stopped(heap, timer);
 	timer->event.position = EMSTAR_NOT_IN_HEAP;
 	timer->due = EMSTAR_FOREVER;
 }
@@ -92,12 +92,12 @@ void emstar_heap_set(struct emstar_heap *heap, struct emstar_timer *timer, int64
 	struct emstar_heap_entry entry = { due, timer };
 	uint32_t at = timer->event.position;
 
-	unmark(heap, timer);
+	clear_stopped(heap, timer);
 	timer->order = heap->next_order++;
 	if (at == EMSTAR_NOT_IN_HEAP) {
 		at = heap->len++;
 	} else if (due >= heap->entries[at].due) {
-		fill(heap, at, entry);
+		fill_hole(heap, at, entry);
 		return;
 	}
 	/* It is the newest, so it loses every tie. */
@@ -110,12 +110,12 @@ void emstar_heap_remove(struct emstar_heap *heap, struct emstar_timer *timer)
 {
 	uint32_t at = timer->event.position;
 
-	let_go(heap, timer);
+	mark_removed(heap, timer);
 	if (at != --heap->len)
-		fill(heap, at, heap->entries[heap->len]);
+		fill_hole(heap, at, heap->entries[heap->len]);
 }
 
-void emstar_heap_tidy(struct emstar_heap *heap)
+void emstar_heap_purge_stopped(struct emstar_heap *heap)
 {
 	uint32_t len = heap->len;
 
@@ -130,7 +130,7 @@ void emstar_heap_tidy(struct emstar_heap *heap)
 
 		__builtin_prefetch(&heap->entries[MIN(i + 8, len - 1)].timer->event.position, 1);
 		if (entry.timer->event.stopped)
-			let_go(heap, entry.timer);
+			mark_removed(heap, entry.timer);
 		else
 			sift_up(heap, heap->len++, entry);
 	}

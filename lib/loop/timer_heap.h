@@ -28,13 +28,13 @@ int emstar_heap_reserve(struct emstar_heap *heap);
 void emstar_heap_unreserve(struct emstar_heap *heap);
 void emstar_heap_set(struct emstar_heap *heap, struct emstar_timer *timer, int64_t due);
 void emstar_heap_remove(struct emstar_heap *heap, struct emstar_timer *timer);
-void emstar_heap_tidy(struct emstar_heap *heap);
+void emstar_heap_purge_stopped(struct emstar_heap *heap);
 void emstar_heap_clear(struct emstar_heap *heap);
 
 static inline int64_t emstar_heap_first_due(struct emstar_heap *heap)
 {
 	if (heap->nr_stopped)
-		emstar_heap_tidy(heap);
+		emstar_heap_purge_stopped(heap);
 	return heap->len ? heap->entries[0].due : EMSTAR_FOREVER;
 }
 

@@ -77,7 +77,7 @@ static int read_level(const char *value, int *level)
 	return -EINVAL;
 }
 
-static int answer(const char *before, const char *text)
+static int print_and_stop(const char *before, const char *text)
 {
 	if ((before && printf("%s\n\n", before) < 0) || puts(text) < 0 || fflush(stdout))
 		return -errno;
@@ -103,9 +103,9 @@ static int read_one(const struct emstar_module_opts *opts, struct cursor *at,
 		args->level = EMSTAR_LOG_DEBUG;
 		return 0;
 	case KEY_VERSION:
-		return answer(NULL, opts->version ?: "unknown");
+		return print_and_stop(NULL, opts->version ?: "unknown");
 	case KEY_HELP:
-		return answer(opts->usage, help);
+		return print_and_stop(opts->usage, help);
 	default:
 		return 0;
 	}

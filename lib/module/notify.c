@@ -38,7 +38,7 @@ static int parse_address(const char *name, struct sockaddr_un *address)
 	return (int)(offsetof(struct sockaddr_un, sun_path) + len);
 }
 
-static int tell(const char *state, int flags)
+static int send_state(const char *state, int flags)
 {
 	const char *name = variable("NOTIFY_SOCKET");
 	struct sockaddr_un address;
@@ -60,7 +60,7 @@ static int tell(const char *state, int flags)
 }
 
 /* A full socket is no fault: it is the supervisor that is behind. */
-static int report(const char *state, int err)
+static int log_send_error(const char *state, int err)
 {
 	if (err && err != -EAGAIN)
 		emstar_log(EMSTAR_LOG_WARNING, "cannot send %s to $NOTIFY_SOCKET, %s: %s", state,
@@ -70,22 +70,22 @@ static int report(const char *state, int err)
 
 int emstar_module_ready(struct emstar_loop *loop)
 {
-	return loop ? report("READY=1", tell("READY=1", 0)) : -EINVAL;
+	return loop ? log_send_error("READY=1", send_state("READY=1", 0)) : -EINVAL;
 }
 
 int emstar_module_notify(const char *state)
 {
-	return state ? report(state, tell(state, MSG_DONTWAIT)) : -EINVAL;
+	return state ? log_send_error(state, send_state(state, MSG_DONTWAIT)) : -EINVAL;
 }
 
 /* A supervisor that does not read must not hold up the loop, so try again soon instead. */
 static int feed(struct emstar_event *timer, void *data)
 {
 	struct emstar_watchdog *watchdog = data;
-	int err = tell("WATCHDOG=1", MSG_DONTWAIT);
+	int err = send_state("WATCHDOG=1", MSG_DONTWAIT);
 
 	if (err != watchdog->logged)
-		watchdog->logged = report("WATCHDOG=1", err);
+		watchdog->logged = log_send_error("WATCHDOG=1", err);
 	return emstar_timer_renew(timer, watchdog->interval / (err == -EAGAIN ? 8 : 1));
 }
 

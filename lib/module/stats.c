@@ -20,7 +20,7 @@
 
 struct stats_device {
 	struct emstar_loop *loop;
-	struct emstar_event *status, *look, *pace;
+	struct emstar_event *status, *check, *timer;
 	uint64_t calls; /* as last published */
 	int64_t due;
 };
@@ -47,7 +47,7 @@ static void print(struct emstar_event *status, struct emstar_buf *buf, void *dat
 	emstar_stats_print(device->loop, buf);
 }
 
-static int look(struct emstar_event *event, void *data)
+static int check(struct emstar_event *event, void *data)
 {
 	struct stats_device *device = data;
 
@@ -56,7 +56,7 @@ static int look(struct emstar_event *event, void *data)
 	if (emstar_loop_now(device->loop) >= device->due) {
 		emstar_status_refresh(device->status);
 	} else {
-		emstar_timer_reset_at(device->pace, device->due);
+		emstar_timer_reset_at(device->timer, device->due);
 		emstar_event_pause(event);
 	}
 	return EMSTAR_RENEW;
@@ -67,7 +67,7 @@ static int on_due(struct emstar_event *timer, void *data)
 	struct stats_device *device = data;
 
 	emstar_status_refresh(device->status);
-	emstar_event_resume(device->look);
+	emstar_event_resume(device->check);
 	return EMSTAR_RENEW;
 }
 
@@ -88,12 +88,13 @@ static int stats_device_init(struct emstar_event *event, void *state, const void
 				       EMSTAR_OPTS(timer, .event = child,
 						   .interval = EMSTAR_FOREVER, .handler = on_due,
 						   .data = device),
-				       &device->pace);
+				       &device->timer);
 	if (err)
 		return err;
-	return emstar_prepare_add(
-		device->loop, EMSTAR_OPTS(prepare, .event = child, .handler = look, .data = device),
-		&device->look);
+	return emstar_prepare_add(device->loop,
+				  EMSTAR_OPTS(prepare, .event = child, .handler = check,
+					      .data = device),
+				  &device->check);
 }
 
 static const struct emstar_event_kind stats_device_kind = {

@@ -84,8 +84,8 @@ static bool is_name(const char *name)
 	return *name && !name[strspn(name, NAME_CHARS)];
 }
 
-static int mistake(const struct emstar_command *command, const struct emstar_param *param,
-		   const char *cause)
+static int log_table_error(const struct emstar_command *command, const struct emstar_param *param,
+			   const char *cause)
 {
 	emstar_log(EMSTAR_LOG_ERROR, "bad table of commands: %s%s%s: %s", command->name,
 		   param ? " " : "", param ? param->name : "", cause);
@@ -101,28 +101,32 @@ static int add_param(struct emstar_commands *commands, const struct emstar_comma
 	int err;
 
 	if (index == EMSTAR_COMMAND_PARAMS_MAX)
-		return mistake(command, param, "it is one argument too many");
+		return log_table_error(command, param, "it is one argument too many");
 	if (!is_name(param->name) ||
 	    emstar_command_find_param(command, emstar_text_of(param->name)) != param)
-		return mistake(command, param, "its name is repeated or is not a plain word");
+		return log_table_error(command, param,
+				       "its name is repeated or is not a plain word");
 	text = &commands->texts[index];
 	if (!*text && emstar_buf_new(0, text))
 		return -ENOMEM;
 	err = emstar_param_check(param, *text);
 	if (!err && param->initial)
 		err = emstar_param_read(param, emstar_param_initial(param), *text, &value);
-	return err && err != -ENOMEM ? mistake(command, param, emstar_buf_data(*text)) : err;
+	return err && err != -ENOMEM ? log_table_error(command, param, emstar_buf_data(*text)) :
+				       err;
 }
 
 static int add_command(struct emstar_commands *commands, const struct emstar_command *command)
 {
 	if (!is_name(command->name) ||
 	    emstar_command_find(commands->table, emstar_text_of(command->name)) != command)
-		return mistake(command, NULL, "its name is repeated or is not a plain word");
+		return log_table_error(command, NULL,
+				       "its name is repeated or is not a plain word");
 	if (!command->handler)
-		return mistake(command, NULL, "it has no handler");
+		return log_table_error(command, NULL, "it has no handler");
 	if (command->reserved[0] || command->reserved[1])
-		return mistake(command, NULL, "it has a field that this library does not know");
+		return log_table_error(command, NULL,
+				       "it has a field that this library does not know");
 	for (size_t i = 0; command->params && command->params[i].name; i++) {
 		int err = add_param(commands, command, i);
 

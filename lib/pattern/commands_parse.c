@@ -49,10 +49,10 @@ static bool take_key(struct emstar_text *text, struct emstar_text *key)
 	return true;
 }
 
-static int complain(struct parser *parser, const char *cause, struct emstar_text culprit)
+static int syntax_error(struct parser *parser, const char *cause, struct emstar_text bad_text)
 {
 	emstar_buf_printf(parser->reply, "%s: %s ", parser->command->name, cause);
-	emstar_text_quote(parser->reply, culprit);
+	emstar_text_quote(parser->reply, bad_text);
 	return -EINVAL;
 }
 
@@ -69,10 +69,10 @@ static int take_quoted(struct parser *parser, struct emstar_buf *word)
 		emstar_buf_append(word, next.data, 1);
 	}
 	if (!rest->len)
-		return complain(parser, "no closing quote in", all);
+		return syntax_error(parser, "no closing quote in", all);
 	emstar_text_take(rest, 1);
 	if (rest->len && !emstar_text_space(*rest))
-		return complain(parser, "no space after the closing quote in", all);
+		return syntax_error(parser, "no space after the closing quote in", all);
 	return emstar_buf_error(word);
 }
 
@@ -133,13 +133,14 @@ static int take_argument(struct parser *parser)
 	if (take_key(&parser->rest, &key)) {
 		param = emstar_command_find_param(parser->command, key);
 		if (!param)
-			return complain(parser, "unknown key", key);
+			return syntax_error(parser, "unknown key", key);
 		if (value_of(parser, param)->given)
-			return complain(parser, "repeated key", key);
+			return syntax_error(parser, "repeated key", key);
 	} else {
 		param = next_positional(parser);
 		if (!param)
-			return complain(parser, "unexpected word", take_word(&parser->rest, ""));
+			return syntax_error(parser, "unexpected word",
+					    take_word(&parser->rest, ""));
 	}
 	return take_value(parser, &value) ?: set_value(parser, param, value);
 }
@@ -149,7 +150,7 @@ static int take_default(struct parser *parser, const struct emstar_param *param)
 	int err;
 
 	if (param->flags & EMSTAR_PARAM_REQUIRED)
-		return complain(parser, "missing key", emstar_text_of(param->name));
+		return syntax_error(parser, "missing key", emstar_text_of(param->name));
 	err = param->initial ? set_value(parser, param, emstar_param_initial(param)) : 0;
 	value_of(parser, param)->given = false;
 	return err;

@@ -48,6 +48,6 @@ int emstar_commands_serve(struct emstar_commands *commands, struct emstar_server
 			  void *data)
 {
 	emstar_server_take_lines(server);
-	return emstar_pattern_process(server, take_request,
-				      &(struct service){ commands, server, data });
+	return emstar_process_requests(server, take_request,
+				       &(struct service){ commands, server, data });
 }

@@ -20,7 +20,7 @@ int emstar_option_read_opts(struct emstar_option_opts *opts, const struct emstar
 	return 0;
 }
 
-static int ask(struct emstar_option *option, const struct emstar_scalar *value)
+static int call_handler(struct emstar_option *option, const struct emstar_scalar *value)
 {
 	int ret;
 
@@ -64,7 +64,7 @@ static void swap_values(struct emstar_option *option)
 /* Puts the other value in force, if the handler agrees. After an error, ->offer has the cause. */
 static int apply(struct emstar_option *option)
 {
-	int err = ask(option, &option->other);
+	int err = call_handler(option, &option->other);
 
 	if (err)
 		emstar_buf_printf(option->offer, " is refused: %s", strerror(-err));
@@ -73,7 +73,7 @@ static int apply(struct emstar_option *option)
 	return err;
 }
 
-static int take(struct emstar_option *option, struct emstar_text text, bool given)
+static int parse_and_apply(struct emstar_option *option, struct emstar_text text, bool given)
 {
 	return parse(option, text, given) ?: apply(option);
 }
@@ -81,7 +81,7 @@ static int take(struct emstar_option *option, struct emstar_text text, bool give
 /* Puts the old value back in force. */
 static void revert(struct emstar_option *option)
 {
-	int err = ask(option, &option->other);
+	int err = call_handler(option, &option->other);
 
 	swap_values(option);
 	if (err)
@@ -110,7 +110,7 @@ static void log_refusal(const struct emstar_option *option)
 
 static void log_failed_save(const struct emstar_option *option)
 {
-	const struct emstar_store *store = &option->store;
+	const struct emstar_option_file *store = &option->store;
 
 	emstar_log(EMSTAR_LOG_ERROR, "%s: not changed: cannot save to %s/%s: %s%s", option->name,
 		   store->directory, store->file, strerror(-option->error),
@@ -121,7 +121,7 @@ void emstar_option_begin(struct emstar_option *option, struct emstar_text text)
 {
 	bool saved = emstar_option_is_saved(option);
 
-	option->error = saved ? parse(option, text, true) : take(option, text, true);
+	option->error = saved ? parse(option, text, true) : parse_and_apply(option, text, true);
 	if (option->error) {
 		log_refusal(option);
 	} else if (saved) {
@@ -140,13 +140,13 @@ int emstar_option_work(struct emstar_option *option)
 
 	switch (option->step) {
 	case EMSTAR_OPTION_DRAFT:
-		return emstar_store_draft(&option->store, other->text);
+		return emstar_option_file_draft(&option->store, other->text);
 	case EMSTAR_OPTION_COMMIT:
-		return emstar_store_commit(&option->store);
+		return emstar_option_file_commit(&option->store);
 	case EMSTAR_OPTION_DISCARD:
-		return emstar_store_discard(&option->store);
+		return emstar_option_file_discard(&option->store);
 	case EMSTAR_OPTION_UNDO:
-		return emstar_store_undo(&option->store, other->given ? other->text : NULL);
+		return emstar_option_file_undo(&option->store, other->given ? other->text : NULL);
 	default:
 		return 0;
 	}
@@ -220,7 +220,7 @@ int emstar_option_change(struct emstar_option *option, struct emstar_text text)
 static int restore(struct emstar_option *option)
 {
 	struct emstar_buf *file = option->line;
-	int err = emstar_store_load(&option->store, file);
+	int err = emstar_option_file_load(&option->store, file);
 	const char *cause;
 
 	/* A shortage is no fault of the file's, and must not bring the default back. */
@@ -231,9 +231,9 @@ static int restore(struct emstar_option *option)
 	} else if (!emstar_buf_len(file)) {
 		cause = "the file is empty";
 	} else {
-		err = take(option,
-			   (struct emstar_text){ emstar_buf_data(file), emstar_buf_len(file) },
-			   true);
+		err = parse_and_apply(
+			option, (struct emstar_text){ emstar_buf_data(file), emstar_buf_len(file) },
+			true);
 		if (!err || err == -ENOMEM)
 			return err;
 		cause = emstar_buf_data(option->offer);
@@ -245,10 +245,10 @@ static int restore(struct emstar_option *option)
 	return -ENOENT;
 }
 
-static int find_store(struct emstar_option *option, const struct emstar_option_opts *opts)
+static int find_file(struct emstar_option *option, const struct emstar_option_opts *opts)
 {
-	int err = emstar_store_init(&option->store, opts->directory, emstar_root(), opts->name,
-				    opts->mode);
+	int err = emstar_option_file_init(&option->store, opts->directory, emstar_root(),
+					  opts->name, opts->mode);
 
 	if (err == -ENOENT)
 		emstar_log(EMSTAR_LOG_ERROR,
@@ -310,12 +310,12 @@ int emstar_option_init(struct emstar_option *option, const struct emstar_option_
 	int err = allocate(option, opts) ?: check(option, &opts->param);
 
 	if (!err && saved)
-		err = find_store(option, opts);
+		err = find_file(option, opts);
 	if (err)
 		return err;
 	err = saved ? restore(option) : -ENOENT;
 	if (err == -ENOENT) {
-		err = take(option, emstar_param_initial(&opts->param), false);
+		err = parse_and_apply(option, emstar_param_initial(&opts->param), false);
 		if (err)
 			return bad_default(option, err);
 	}
@@ -336,7 +336,7 @@ int emstar_option_init(struct emstar_option *option, const struct emstar_option_
 
 void emstar_option_release(struct emstar_option *option)
 {
-	emstar_store_release(&option->store);
+	emstar_option_file_release(&option->store);
 	emstar_buf_free(option->text);
 	emstar_buf_free(option->offer);
 	emstar_buf_free(option->line);

@@ -32,10 +32,10 @@ struct option {
 	int verdict; /* that of the last call of ->change */
 	struct emstar_list queue; /* the core is busy with the first, if with any */
 	size_t nr_changes;
-	struct emstar_event *turn; /* a notification: the first change can go on */
+	struct emstar_event *notify; /* a notification: the first change can go on */
 	struct emstar_event *workers; /* only while there is saving to do, as is its thread */
 	bool has_job; /* while there is one, the next two and the core's store are the job's */
-	bool worked; /* the core's step has been done, and it has yet to hear ->result */
+	bool work_done; /* the core's step has been done, and it has yet to hear ->result */
 	int result;
 };
 
@@ -87,7 +87,7 @@ static int work(struct emstar_job *job, struct emstar_buf *reply, void *arg)
 
 	/* The job's own result would be lost if the pool ended meanwhile. */
 	option->result = emstar_option_work(&option->core);
-	option->worked = true;
+	option->work_done = true;
 	return 0;
 }
 
@@ -96,11 +96,11 @@ static void advance(struct option *option)
 {
 	struct emstar_option *core = &option->core;
 	const struct change *change = first_change(option);
-	bool worked = option->worked;
+	bool work_done = option->work_done;
 
-	option->worked = false;
+	option->work_done = false;
 	if (core->step)
-		emstar_option_advance(core, worked ? option->result : emstar_option_work(core));
+		emstar_option_advance(core, work_done ? option->result : emstar_option_work(core));
 	else
 		emstar_option_begin(core, (struct emstar_text){ change->text, change->len });
 	/* A handler that ends the event empties the queue. */
@@ -108,25 +108,25 @@ static void advance(struct option *option)
 		finish_change(option, core->error);
 }
 
-static void take_turn(struct option *option);
+static void process_queue(struct option *option);
 
 /* A pause holds back the question to the handler, but not the answer to what it has accepted. */
-static void on_worked(struct emstar_label me, struct emstar_label you,
-		      const struct emstar_result *result, void *data)
+static void on_job_done(struct emstar_label me, struct emstar_label you,
+			const struct emstar_result *result, void *data)
 {
 	struct option *option = data;
 
 	option->has_job = false;
 	if (option->workers && option->core.step != EMSTAR_OPTION_DRAFT)
-		take_turn(option);
+		process_queue(option);
 	else
-		emstar_notify_raise(option->turn);
+		emstar_notify_raise(option->notify);
 }
 
 static void start_job(struct option *option)
 {
 	struct emstar_event *event = option->serve.event;
-	const struct emstar_cont cont = { .fn = on_worked, .data = option };
+	const struct emstar_cont cont = { .fn = on_job_done, .data = option };
 	int err = 0;
 
 	if (!option->workers)
@@ -147,29 +147,29 @@ static void start_job(struct option *option)
 		option->result = -ENOMEM;
 	else
 		option->result = emstar_option_work(&option->core);
-	option->worked = true;
-	emstar_notify_raise(option->turn);
+	option->work_done = true;
+	emstar_notify_raise(option->notify);
 }
 
-static void take_turn(struct option *option)
+static void process_queue(struct option *option)
 {
 	if (option->has_job)
 		return;
-	if (option->nr_changes && (!option->core.step || option->worked))
+	if (option->nr_changes && (!option->core.step || option->work_done))
 		advance(option);
 	if (!emstar_should_continue(option->serve.event))
 		return;
 	if (option->core.step)
 		start_job(option);
 	else if (option->nr_changes)
-		emstar_notify_raise(option->turn);
+		emstar_notify_raise(option->notify);
 	else
 		emstar_event_destroy(option->workers);
 }
 
-static int on_turn(struct emstar_event *turn, void *option)
+static int on_notify(struct emstar_event *notify, void *option)
 {
-	take_turn(option);
+	process_queue(option);
 	return EMSTAR_RENEW;
 }
 
@@ -207,7 +207,7 @@ static int queue_write(struct emstar_serve *serve, const struct emstar_msg *msg)
 		return err;
 	/* If this fails, the next write joins the queue, which does no harm. */
 	emstar_serve_set_paused(serve, true);
-	emstar_notify_raise(option->turn);
+	emstar_notify_raise(option->notify);
 	return EMSTAR_DEFER;
 }
 
@@ -240,8 +240,8 @@ static int option_init(struct emstar_event *event, void *state, const void *arg)
 	if (!err)
 		err = emstar_notify_add(emstar_event_get_loop(event),
 					EMSTAR_OPTS(notify, .event.parent = event,
-						    .handler = on_turn, .data = option),
-					&option->turn);
+						    .handler = on_notify, .data = option),
+					&option->notify);
 	if (!err)
 		err = emstar_option_init(&option->core, opts, &device);
 	if (!err && !emstar_apply_verdict(event, option->verdict))
@@ -258,7 +258,7 @@ static void end_changes(struct option *option)
 	struct emstar_option *core = &option->core;
 
 	if (core->step == EMSTAR_OPTION_DRAFT)
-		emstar_store_discard(&core->store);
+		emstar_option_file_discard(&core->store);
 	while (core->step && core->step != EMSTAR_OPTION_DRAFT && !core->changing)
 		advance(option);
 	while (option->nr_changes)
@@ -331,10 +331,11 @@ int emstar_option_submit(struct emstar_event *event, const char *text, struct em
 		return err;
 	if (option->nr_changes >= QUEUE_MAX)
 		return -EAGAIN;
-	return add_change(option, emstar_text_of(text), cont) ?: emstar_notify_raise(option->turn);
+	return add_change(option, emstar_text_of(text), cont) ?:
+								emstar_notify_raise(option->notify);
 }
 
-static void note_outcome(struct emstar_label me, struct emstar_label you,
+static void save_outcome(struct emstar_label me, struct emstar_label you,
 			 const struct emstar_result *result, void *outcome)
 {
 	*(int *)outcome = result->error;
@@ -351,7 +352,7 @@ int emstar_option_set(struct emstar_event *event, const char *text)
 	if (option->core.changing)
 		return -EBUSY;
 	err = add_change(option, emstar_text_of(text),
-			 (struct emstar_cont){ .fn = note_outcome, .data = &outcome });
+			 (struct emstar_cont){ .fn = save_outcome, .data = &outcome });
 	if (err)
 		return err;
 	emstar_composite_hold(event);

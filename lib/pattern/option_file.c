@@ -18,7 +18,7 @@
 #define FILE_MAX (64 << 10)
 
 /* Capitals are escaped too, since a memory card's filesystem may not tell them apart. */
-static int name_file(struct emstar_store *store, const char *device)
+static int name_file(struct emstar_option_file *store, const char *device)
 {
 	char name[NAME_MAX + 1];
 	size_t len = 0;
@@ -39,7 +39,7 @@ static int name_file(struct emstar_store *store, const char *device)
 }
 
 /* Gives @prefix and then the absolute form of @path, as the working directory may change. */
-static int name_directory(struct emstar_store *store, const char *prefix, const char *path,
+static int name_directory(struct emstar_option_file *store, const char *prefix, const char *path,
 			  size_t len)
 {
 	char cwd[PATH_MAX] = "", *name;
@@ -72,7 +72,7 @@ static const char *find_home(char *room, size_t size)
 }
 
 /* The directory's name ends in the path of @root, so that each mount has its own. */
-static int name_default_directory(struct emstar_store *store, const char *root)
+static int name_default_directory(struct emstar_option_file *store, const char *root)
 {
 	char prefix[PATH_MAX], room[PATH_MAX];
 	const char *state = get_absolute("XDG_STATE_HOME");
@@ -87,8 +87,8 @@ static int name_default_directory(struct emstar_store *store, const char *root)
 	return name_directory(store, prefix, root, strlen(root));
 }
 
-int emstar_store_init(struct emstar_store *store, const char *directory, const char *root,
-		      const char *device, mode_t mode)
+int emstar_option_file_init(struct emstar_option_file *store, const char *directory,
+			    const char *root, const char *device, mode_t mode)
 {
 	size_t len = directory ? strlen(directory) : 0;
 	int err = name_file(store, device);
@@ -107,7 +107,7 @@ int emstar_store_init(struct emstar_store *store, const char *directory, const c
 	return name_default_directory(store, *device == '/' ? "" : root);
 }
 
-void emstar_store_release(struct emstar_store *store)
+void emstar_option_file_release(struct emstar_option_file *store)
 {
 	free(store->directory);
 	free(store->file);
@@ -127,7 +127,7 @@ static int read_all(int fd, struct emstar_buf *buf)
 	return len ? -errno : 0;
 }
 
-int emstar_store_load(const struct emstar_store *store, struct emstar_buf *buf)
+int emstar_option_file_load(const struct emstar_option_file *store, struct emstar_buf *buf)
 {
 	char *path;
 	int fd, err;
@@ -183,7 +183,7 @@ struct draft {
 	char name[NAME_MAX + 1];
 };
 
-static int open_draft(const struct emstar_store *store, struct draft *draft)
+static int open_draft(const struct emstar_option_file *store, struct draft *draft)
 {
 	snprintf(draft->name, sizeof(draft->name), "%s.new", store->file);
 	draft->dir = open_directory(store->directory, store->is_default ? 0700 : 0777);
@@ -219,7 +219,7 @@ static int write_draft(const struct draft *draft, mode_t mode, const char *text,
 	return err;
 }
 
-int emstar_store_draft(const struct emstar_store *store, const char *text)
+int emstar_option_file_draft(const struct emstar_option_file *store, const char *text)
 {
 	struct draft draft;
 	int sync_error = 0;
@@ -228,7 +228,7 @@ int emstar_store_draft(const struct emstar_store *store, const char *text)
 	return close_draft(&draft, err ?: sync_error);
 }
 
-int emstar_store_discard(const struct emstar_store *store)
+int emstar_option_file_discard(const struct emstar_option_file *store)
 {
 	struct draft draft;
 	int err = open_draft(store, &draft);
@@ -238,7 +238,7 @@ int emstar_store_discard(const struct emstar_store *store)
 	return close_draft(&draft, err);
 }
 
-static int set_aside(struct emstar_store *store, int dir)
+static int rename_rejected(struct emstar_option_file *store, int dir)
 {
 	char name[NAME_MAX + 1];
 	unsigned int number = 0;
@@ -258,13 +258,13 @@ static int rename_draft(const struct draft *draft, const char *file)
 	return renameat(draft->dir, draft->name, draft->dir, file) ? -errno : 0;
 }
 
-int emstar_store_commit(struct emstar_store *store)
+int emstar_option_file_commit(struct emstar_option_file *store)
 {
 	struct draft draft;
 	int err = open_draft(store, &draft);
 
 	if (!err && store->rejected)
-		err = set_aside(store, draft.dir);
+		err = rename_rejected(store, draft.dir);
 	if (!err)
 		err = rename_draft(&draft, store->file);
 	store->replaced = !err;
@@ -274,7 +274,7 @@ int emstar_store_commit(struct emstar_store *store)
 }
 
 /* It goes on if the disk cannot sync, so that a restart of the program finds the old value. */
-int emstar_store_undo(const struct emstar_store *store, const char *text)
+int emstar_option_file_undo(const struct emstar_option_file *store, const char *text)
 {
 	struct draft draft;
 	int sync_error = 0;

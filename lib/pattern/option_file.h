@@ -8,7 +8,7 @@
 #include <emstar/buf.h>
 
 /* One thread at a time may use it. */
-struct emstar_store {
+struct emstar_option_file {
 	char *directory; /* absolute; NULL if nothing is saved */
 	char *file;
 	mode_t mode;
@@ -22,23 +22,23 @@ struct emstar_store {
  * $STATE_DIRECTORY, or else in the user's state directory for the devices below @root. Gives
  * -ENOENT if there is none of these, -ENAMETOOLONG or -ENOMEM. @store starts zeroed.
  */
-int emstar_store_init(struct emstar_store *store, const char *directory, const char *root,
-		      const char *device, mode_t mode);
-void emstar_store_release(struct emstar_store *store);
+int emstar_option_file_init(struct emstar_option_file *store, const char *directory,
+			    const char *root, const char *device, mode_t mode);
+void emstar_option_file_release(struct emstar_option_file *store);
 
 /* Adds the file's contents to @buf. Gives -ENOENT if there is none, and -EFBIG past the limit. */
-int emstar_store_load(const struct emstar_store *store, struct emstar_buf *buf);
+int emstar_option_file_load(const struct emstar_option_file *store, struct emstar_buf *buf);
 
 /* The rest wait for the disk. */
 
 /* Writes @text and a newline to a draft beside the file, which is to be committed or discarded. */
-int emstar_store_draft(const struct emstar_store *store, const char *text);
-int emstar_store_discard(const struct emstar_store *store);
+int emstar_option_file_draft(const struct emstar_option_file *store, const char *text);
+int emstar_option_file_discard(const struct emstar_option_file *store);
 
 /* Replaces the file with the draft, in one step. */
-int emstar_store_commit(struct emstar_store *store);
+int emstar_option_file_commit(struct emstar_option_file *store);
 
 /* Undoes a commit that replaced the file: puts @text back, or removes the file if it is NULL. */
-int emstar_store_undo(const struct emstar_store *store, const char *text);
+int emstar_option_file_undo(const struct emstar_option_file *store, const char *text);
 
 #endif

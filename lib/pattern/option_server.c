@@ -67,7 +67,7 @@ int emstar_option_server_process(struct emstar_option_server *server)
 {
 	if (server->option.changing)
 		return -EBUSY;
-	return emstar_pattern_process(server->option.server, take_write, server);
+	return emstar_process_requests(server->option.server, take_write, server);
 }
 
 const struct emstar_scalar *

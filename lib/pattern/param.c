@@ -154,7 +154,7 @@ void emstar_param_describe(const struct emstar_param *param, struct emstar_buf *
 }
 
 /* Starts @buf afresh with the text at fault. */
-static void blame(struct emstar_buf *buf, struct emstar_text text)
+static void quote_bad_value(struct emstar_buf *buf, struct emstar_text text)
 {
 	emstar_buf_reset(buf);
 	emstar_text_quote(buf, text);
@@ -167,7 +167,7 @@ static int check_range(const struct emstar_param *param, struct emstar_text text
 
 	if (!low && compare(param, value, param->max) <= 0)
 		return 0;
-	blame(buf, text);
+	quote_bad_value(buf, text);
 	emstar_buf_printf(buf, " is %s, %s%s", low ? "below the minimum" : "above the maximum",
 			  low ? param->min : param->max,
 			  param->type == EMSTAR_PARAM_STRING ? " bytes" : "");
@@ -191,7 +191,7 @@ static int read_value(const struct emstar_param *param, struct emstar_text text,
 	if (!err)
 		return check_range(param, text, buf, value) ?: emstar_buf_error(buf);
 
-	blame(buf, text);
+	quote_bad_value(buf, text);
 	emstar_buf_puts(buf, err == -ERANGE ? " is too large for " : " is not ");
 	describe_type(param, buf);
 	if (param->type == EMSTAR_PARAM_REAL && memchr(text.data, ',', text.len))
@@ -227,7 +227,7 @@ int emstar_param_read(const struct emstar_param *param, struct emstar_text text,
 	return err;
 }
 
-static const char *range_mistake(const struct emstar_param *param)
+static const char *find_range_error(const struct emstar_param *param)
 {
 	struct emstar_scalar min, max;
 
@@ -243,7 +243,7 @@ static const char *range_mistake(const struct emstar_param *param)
 	return NULL;
 }
 
-static const char *find_mistake(const struct emstar_param *param)
+static const char *find_param_error(const struct emstar_param *param)
 {
 	if (param->type < EMSTAR_PARAM_INTEGER || param->type > EMSTAR_PARAM_CHOICE)
 		return "its type is missing or unknown";
@@ -255,18 +255,18 @@ static const char *find_mistake(const struct emstar_param *param)
 	if (!param->choices != (param->type != EMSTAR_PARAM_CHOICE))
 		return "a choice needs choices, and no other type takes them";
 	for (const char *list = param->choices; list;) {
-		struct emstar_text word = next_word(&list), twin;
+		struct emstar_text word = next_word(&list), duplicate;
 
-		if (!word.len || emstar_text_flaw(word) || find_word(list, word, &twin) >= 0)
+		if (!word.len || emstar_text_flaw(word) || find_word(list, word, &duplicate) >= 0)
 			return "one of its choices is empty, repeated or not printable";
 	}
-	return range_mistake(param);
+	return find_range_error(param);
 }
 
 int emstar_param_check(const struct emstar_param *param, struct emstar_buf *buf)
 {
 	locale_t old = enter_c_locale();
-	const char *mistake = find_mistake(param);
+	const char *mistake = find_param_error(param);
 
 	leave_c_locale(old);
 	emstar_buf_reset(buf);

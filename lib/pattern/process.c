@@ -3,8 +3,8 @@
 
 #include "pattern/process.h"
 
-int emstar_pattern_process(struct emstar_server *server,
-			   void (*fn)(const struct emstar_msg *msg, void *data), void *data)
+int emstar_process_requests(struct emstar_server *server,
+			    void (*fn)(const struct emstar_msg *msg, void *data), void *data)
 {
 	const struct emstar_msg *msg;
 	int count = 0, err;

@@ -6,7 +6,7 @@
 #include <emstar/server.h>
 
 /* Hands one batch of requests to @fn, and sends the replies that it queues. Returns how many. */
-int emstar_pattern_process(struct emstar_server *server,
-			   void (*fn)(const struct emstar_msg *msg, void *data), void *data);
+int emstar_process_requests(struct emstar_server *server,
+			    void (*fn)(const struct emstar_msg *msg, void *data), void *data);
 
 #endif

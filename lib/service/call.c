@@ -52,7 +52,7 @@ struct call {
 	void *request;
 	size_t len, room;
 	int error; /* of a call that has failed, and waits to be told */
-	bool given_up;
+	bool cancelled;
 };
 
 #define to_call(ptr) emstar_container_of(ptr, struct call, node)
@@ -97,16 +97,16 @@ static void recycle(struct call *call)
 
 static void log_failure(const struct call *call, const struct emstar_result *result)
 {
-	const char *fate = result->flags & EMSTAR_RESULT_DELIVERED ? "may be lost" : "is lost";
+	const char *outcome = result->flags & EMSTAR_RESULT_DELIVERED ? "may be lost" : "is lost";
 
 	emstar_log(EMSTAR_LOG_WARNING, "%s: a call %s: %s", call->caller->link.name,
-		   result->flags & EMSTAR_RESULT_ANSWERED ? "was refused" : fate,
+		   result->flags & EMSTAR_RESULT_ANSWERED ? "was refused" : outcome,
 		   strerror(-result->error));
 }
 
 static void finish(struct call *call, const struct emstar_result *result)
 {
-	if (result->error && !call->cont.fn && !call->given_up)
+	if (result->error && !call->cont.fn && !call->cancelled)
 		log_failure(call, result);
 	recycle(call);
 	emstar_cont_call(call->cont, call->you, result);
@@ -127,7 +127,7 @@ static void fail_soon(struct call *call, int error)
 }
 
 /* Lay out the first calls that wait, and fail those whose time is up. Returns how many. */
-static size_t gather(struct caller *caller, struct emstar_submission batch[BATCH])
+static size_t fill_batch(struct caller *caller, struct emstar_submission batch[BATCH])
 {
 	struct emstar_list *node = caller->waiting.next;
 	int64_t now = now_of(caller);
@@ -156,7 +156,8 @@ static void submit_waiting(struct emstar_link *link)
 	struct emstar_submission batch[BATCH];
 
 	while (link->client && !emstar_list_empty(&caller->waiting)) {
-		int sent = emstar_client_submit_many(link->client, batch, gather(caller, batch));
+		int sent = emstar_client_submit_many(link->client, batch,
+						     fill_batch(caller, batch));
 
 		if (!sent || sent == -EAGAIN || sent == -ENODEV)
 			break;
@@ -178,7 +179,7 @@ static int round_ended(struct emstar_event *notify, void *link)
 	return EMSTAR_RENEW;
 }
 
-static int time_up(struct emstar_event *timer, void *data)
+static int on_timer(struct emstar_event *timer, void *data)
 {
 	struct call *call = data;
 	struct emstar_link *link = &call->caller->link;
@@ -208,7 +209,7 @@ static void take_result(struct call *call, const struct emstar_result *result)
 		finish(call, result);
 	} else {
 		call->in_kernel = EMSTAR_LABEL_NIL;
-		if (call->given_up)
+		if (call->cancelled)
 			fail_soon(call, -ECANCELED);
 		else
 			emstar_timer_reset(call->timer, time_left(call));
@@ -216,7 +217,7 @@ static void take_result(struct call *call, const struct emstar_result *result)
 }
 
 /* What the old connection did not deliver is older than what waits, and so goes before it. */
-static void take_back_sent(struct caller *caller)
+static void requeue_sent(struct caller *caller)
 {
 	while (!emstar_list_empty(&caller->sent)) {
 		struct call *call = to_call(caller->sent.prev);
@@ -244,8 +245,8 @@ static void caller_ready(struct emstar_link *link, uint32_t revents)
 	} while (!err && emstar_client_has_result(link->client));
 
 	if (err && err != -EAGAIN) {
-		take_back_sent(caller);
-		emstar_link_lose(link, err);
+		requeue_sent(caller);
+		emstar_link_disconnect(link, err);
 	} else {
 		submit_waiting(link);
 	}
@@ -260,24 +261,25 @@ static const struct emstar_link_ops caller_ops = {
 };
 
 /* A call that was sent and has a continuation is one that the program chose not to wait for. */
-static size_t count_unheard(const struct emstar_list *calls)
+static size_t count_lost_at_exit(const struct emstar_list *calls)
 {
 	size_t count = 0;
 
 	for (struct emstar_list *node = calls->next; node != calls; node = node->next) {
 		const struct call *call = to_call(node);
 
-		count += !call->given_up && (!call->in_kernel.value || !call->cont.fn);
+		count += !call->cancelled && (!call->in_kernel.value || !call->cont.fn);
 	}
 	return count;
 }
 
 /* To send them would not help, as the end of a connection withdraws its calls. */
-static void process_exits(struct emstar_exit_hook *hook)
+static void on_process_exit(struct emstar_exit_hook *hook)
 {
 	struct caller *caller = emstar_container_of(hook, struct caller, exit);
-	size_t unsent = count_unheard(&caller->waiting);
-	size_t count = unsent + count_unheard(&caller->sent) + count_unheard(&caller->failed);
+	size_t unsent = count_lost_at_exit(&caller->waiting);
+	size_t count = unsent + count_lost_at_exit(&caller->sent) +
+		       count_lost_at_exit(&caller->failed);
 
 	if (count)
 		emstar_log(EMSTAR_LOG_WARNING, "%s: %zu call%s %s lost at exit; %s",
@@ -302,7 +304,7 @@ static int caller_init(struct emstar_event *event, void *state, const void *arg)
 			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report), NULL);
 	if (err)
 		return err;
-	emstar_exit_hook_add(&caller->exit, event, process_exits);
+	emstar_exit_hook_add(&caller->exit, event, on_process_exit);
 	err = emstar_notify_add(emstar_event_get_loop(event),
 				EMSTAR_OPTS(notify, .event = { .parent = event },
 					    .handler = round_ended, .data = &caller->link),
@@ -376,7 +378,7 @@ static int add_spare(struct caller *caller)
 		return -ENOMEM;
 	err = emstar_timer_add(emstar_event_get_loop(event),
 			       EMSTAR_OPTS(timer, .event = { .parent = event },
-					   .interval = EMSTAR_FOREVER, .handler = time_up,
+					   .interval = EMSTAR_FOREVER, .handler = on_timer,
 					   .data = call),
 			       &call->timer);
 	if (err) {
@@ -406,7 +408,7 @@ static int copy_request(struct call *call, const void *request, size_t len)
 }
 
 /* Make a call, at the end of those that wait. */
-static int begin(struct caller *caller, const void *request, size_t len, struct call **callp)
+static int queue_call(struct caller *caller, const void *request, size_t len, struct call **callp)
 {
 	int err = emstar_list_empty(&caller->spare) ? add_spare(caller) : 0;
 	struct call *call;
@@ -421,14 +423,14 @@ static int begin(struct caller *caller, const void *request, size_t len, struct 
 		return err;
 	call->in_kernel = EMSTAR_LABEL_NIL;
 	call->error = 0;
-	call->given_up = false;
+	call->cancelled = false;
 	caller->bytes += len;
 	move_to(&caller->waiting, call);
 	*callp = call;
 	return 0;
 }
 
-static int admit(const struct caller *caller, size_t len)
+static int check_limits(const struct caller *caller, size_t len)
 {
 	const struct emstar_dev_info *info = caller->link.info;
 
@@ -455,7 +457,7 @@ int emstar_call_send(struct emstar_event *event, const void *request, size_t len
 		return emstar_kind_mismatch(event);
 	if (timeout < 0 || (len && !request))
 		return -EINVAL;
-	err = admit(caller, len) ?: begin(caller, request, len, &call);
+	err = check_limits(caller, len) ?: queue_call(caller, request, len, &call);
 	if (err)
 		return err;
 	if (!timeout)
@@ -498,9 +500,9 @@ int emstar_call_cancel(struct emstar_event *event, struct emstar_label you)
 
 	if (!call)
 		return err;
-	if (call->error || call->given_up)
+	if (call->error || call->cancelled)
 		return -EALREADY;
-	call->given_up = true;
+	call->cancelled = true;
 	if (!call->in_kernel.value) {
 		fail_soon(call, -ECANCELED);
 		return 0;

@@ -105,7 +105,7 @@ static void unsubscribe(struct emstar_subscription *subscription)
 	}
 }
 
-static void alert_all(struct emstar_inotify *inotify)
+static void wake_all(struct emstar_inotify *inotify)
 {
 	const struct emstar_list *all = &inotify->waits;
 
@@ -113,7 +113,7 @@ static void alert_all(struct emstar_inotify *inotify)
 		emstar_timer_reset(*to_wait(node)->timer, 0);
 }
 
-static void alert_one(struct emstar_subscription *subscription, uint32_t mask)
+static void wake_one(struct emstar_subscription *subscription, uint32_t mask)
 {
 	struct emstar_device_wait *wait = subscription->wait;
 
@@ -124,18 +124,18 @@ static void alert_one(struct emstar_subscription *subscription, uint32_t mask)
 	wait->missed |= wait->appeared && mask & IN_DELETE;
 }
 
-static void alert(struct emstar_inotify *inotify, const struct inotify_event *event)
+static void dispatch_event(struct emstar_inotify *inotify, const struct inotify_event *event)
 {
 	const char *name = event->len ? event->name : "";
 	struct emstar_topic *topic = find_topic(inotify, event->wd, name, strlen(name));
 
 	if (event->mask & IN_Q_OVERFLOW)
-		alert_all(inotify);
+		wake_all(inotify);
 	if (!topic)
 		return;
 	for (struct emstar_list *node = topic->subscriptions.next; node != &topic->subscriptions;
 	     node = node->next)
-		alert_one(to_subscription(node), event->mask);
+		wake_one(to_subscription(node), event->mask);
 }
 
 /* All of it, so that a wait which starts later sees no event that is older than itself. */
@@ -148,7 +148,7 @@ static int read_events(struct emstar_event *reader, int fd, uint32_t revents, vo
 		for (const char *at = buffer; at < buffer + len;) {
 			const struct inotify_event *event = (const void *)at;
 
-			alert(inotify, event);
+			dispatch_event(inotify, event);
 			at += sizeof(*event) + event->len;
 		}
 	}
@@ -207,7 +207,7 @@ static void drop_watch_if_unused(struct emstar_inotify *inotify, int wd)
 }
 
 /* A negative @wd is no watch. Returns whether the step has one, for which it needs memory. */
-static bool set_watch(struct emstar_device_wait *wait, struct emstar_step *step, int wd)
+static bool set_watch(struct emstar_device_wait *wait, struct emstar_wait_step *step, int wd)
 {
 	int old = step->entry.topic ? step->entry.topic->wd : -1;
 
@@ -227,7 +227,8 @@ static bool set_watch(struct emstar_device_wait *wait, struct emstar_step *step,
 }
 
 /* Returns a watch, -ENOENT if the path cannot be followed this far, or another negative errno. */
-static int watch_directory(const struct emstar_device_wait *wait, const struct emstar_step *step)
+static int watch_directory(const struct emstar_device_wait *wait,
+			   const struct emstar_wait_step *step)
 {
 	size_t len = step->name - wait->path;
 	char dir[PATH_MAX];
@@ -260,7 +261,7 @@ int emstar_device_wait_init(struct emstar_device_wait *wait, struct emstar_inoti
 	for (path += strspn(path, "/"); *path; path += strspn(path, "/")) {
 		size_t len = strcspn(path, "/");
 
-		wait->steps[wait->nr_steps++] = (struct emstar_step){ path, len };
+		wait->steps[wait->nr_steps++] = (struct emstar_wait_step){ path, len };
 		path += len;
 	}
 	return 0;
@@ -281,7 +282,7 @@ void emstar_device_wait_free(struct emstar_device_wait *wait)
  */
 bool emstar_device_wait_start(struct emstar_device_wait *wait)
 {
-	bool sure = false, watched;
+	bool reliable = false, watched;
 	int wd = 0;
 
 	if (inotify_open(wait->inotify))
@@ -293,9 +294,9 @@ bool emstar_device_wait_start(struct emstar_device_wait *wait)
 			wd = watch_directory(wait, &wait->steps[i]);
 		watched = set_watch(wait, &wait->steps[i], wd);
 		if (wd != -ENOENT)
-			sure = watched;
+			reliable = watched;
 	}
-	return sure;
+	return reliable;
 }
 
 void emstar_device_wait_stop(struct emstar_device_wait *wait)

@@ -24,7 +24,7 @@ struct emstar_subscription {
 };
 
 /* One component of a path, and the watch on the directory that holds it. */
-struct emstar_step {
+struct emstar_wait_step {
 	const char *name;
 	size_t len;
 	struct emstar_subscription entry; /* for events that have this name */
@@ -37,7 +37,7 @@ struct emstar_device_wait {
 	struct emstar_inotify *inotify;
 	struct emstar_event **timer;
 	const char *path;
-	struct emstar_step *steps;
+	struct emstar_wait_step *steps;
 	size_t nr_steps;
 	bool appeared; /* a device has been made at the path since the wait started */
 	bool missed; /* and has been removed again; the owner clears this */

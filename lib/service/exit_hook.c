@@ -50,7 +50,7 @@ void emstar_exit_hook_remove(struct emstar_exit_hook *hook)
 /* The loops of other threads are still running, so their hooks are left alone. */
 __attribute__((destructor)) static void run_hooks(void)
 {
-	emstar_log_leave_sink();
+	emstar_log_bypass_sink();
 	lock_hooks();
 	for (struct emstar_list *node = hooks.next; node != &hooks; node = node->next) {
 		struct emstar_exit_hook *hook = emstar_container_of(node, struct emstar_exit_hook,

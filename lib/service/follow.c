@@ -97,7 +97,7 @@ static bool is_wanted(struct follow *follow, const struct emstar_record *record)
 	return false;
 }
 
-static void note_time(struct follow *follow, int64_t time)
+static void restart_expiry(struct follow *follow, int64_t time)
 {
 	/* A server's own times may lie ahead, which must not hide that it has stopped. */
 	int64_t now = emstar_now(), age = time > 0 && time < now ? now - time : 0;
@@ -107,7 +107,7 @@ static void note_time(struct follow *follow, int64_t time)
 				   age < follow->max_age ? follow->max_age - age : 0);
 }
 
-static void hand_over(struct follow *follow, struct emstar_record record)
+static void deliver_record(struct follow *follow, struct emstar_record record)
 {
 	struct emstar_event *event = follow->link.event;
 
@@ -117,7 +117,7 @@ static void hand_over(struct follow *follow, struct emstar_record record)
 	emstar_apply_verdict(event, follow->handler(event, &record, emstar_event_get_data(event)));
 }
 
-static void lose(struct follow *follow, int error)
+static void drop_connection(struct follow *follow, int error)
 {
 	uint64_t left = emstar_client_get_info(follow->link.client)->sequence + 1 -
 			follow->position;
@@ -126,7 +126,7 @@ static void lose(struct follow *follow, int error)
 		follow->lost += left;
 	else
 		follow->unread = left;
-	emstar_link_lose(&follow->link, error);
+	emstar_link_disconnect(&follow->link, error);
 }
 
 /* One batch in a round, so that a flood starves no other event. Returns whether any was wanted. */
@@ -143,15 +143,15 @@ static bool take_batch(struct follow *follow)
 		if (!err && is_wanted(follow, record)) {
 			taken = true;
 			time = record->time;
-			hand_over(follow, *record);
+			deliver_record(follow, *record);
 		}
 	} while (!err && emstar_should_continue(link->event) &&
 		 emstar_client_has_record(link->client));
 
 	if (taken && follow->expiry)
-		note_time(follow, time);
+		restart_expiry(follow, time);
 	if (err && err != -EAGAIN)
-		lose(follow, err);
+		drop_connection(follow, err);
 	return taken;
 }
 

@@ -29,7 +29,7 @@ bool emstar_should_continue(const struct emstar_event *event)
 }
 
 /* Logs why a device cannot be made with the options that were given, and returns @error. */
-int emstar_refuse(const char *device, int error, const char *cause)
+int emstar_log_bad_options(const char *device, int error, const char *cause)
 {
 	emstar_log(EMSTAR_LOG_ERROR, "cannot create %s: %s", device ?: "a device", cause);
 	return error;

@@ -16,7 +16,7 @@ int emstar_kind_add(struct emstar_loop *loop, const struct emstar_event_kind *ki
 		    void *data, struct emstar_event **ref);
 bool emstar_should_continue(const struct emstar_event *event);
 void emstar_status_refresh(struct emstar_event *event);
-int emstar_refuse(const char *device, int error, const char *cause);
+int emstar_log_bad_options(const char *device, int error, const char *cause);
 void emstar_log_failure(const char *device, uint32_t action, int error);
 
 #endif

@@ -31,17 +31,17 @@ bool emstar_link_report(struct emstar_link *link, uint32_t news, int error, cons
 	return true;
 }
 
-static bool tell(struct emstar_link *link, uint32_t news, const char *words)
+static bool report_state(struct emstar_link *link, uint32_t news, const char *text)
 {
 	char message[EMSTAR_EXPLAIN_SIZE];
 
-	link->told = news;
-	snprintf(message, sizeof(message), "%s: %s", link->name, words);
+	link->reported = news;
+	snprintf(message, sizeof(message), "%s: %s", link->name, text);
 	return emstar_link_report(link, news, 0, message);
 }
 
 /* Returns whether the event lives on. Only a client that reads has lost something. */
-static bool tell_if_missed(struct emstar_link *link)
+static bool report_if_missed(struct emstar_link *link)
 {
 	char message[EMSTAR_EXPLAIN_SIZE];
 	bool missed = link->wait.missed && link->ops->events & POLLIN;
@@ -64,30 +64,30 @@ static void explain(const struct emstar_link *link, uint32_t action,
 		message, EMSTAR_EXPLAIN_SIZE);
 }
 
-static void tell_refusal(struct emstar_link *link, uint32_t action)
+static void report_refusal(struct emstar_link *link, uint32_t action)
 {
 	char message[EMSTAR_EXPLAIN_SIZE];
 
 	if (link->ops->refused)
 		link->ops->refused(link);
-	if (link->told == EMSTAR_LINK_REFUSED && link->told_error == link->error)
+	if (link->reported == EMSTAR_LINK_REFUSED && link->reported_error == link->error)
 		return;
-	link->told = EMSTAR_LINK_REFUSED;
-	link->told_error = link->error;
+	link->reported = EMSTAR_LINK_REFUSED;
+	link->reported_error = link->error;
 	explain(link, action, message);
 	emstar_link_report(link, EMSTAR_LINK_REFUSED, link->error, message);
 }
 
-static void tell_failure(struct emstar_link *link)
+static void report_failure(struct emstar_link *link)
 {
 	if (link->error != -ENOENT)
-		tell_refusal(link, EMSTAR_ACTION_OPEN);
-	else if (link->told != EMSTAR_LINK_WAITING && link->told != EMSTAR_LINK_LOST)
-		tell(link, EMSTAR_LINK_WAITING, "waiting for the device to appear");
+		report_refusal(link, EMSTAR_ACTION_OPEN);
+	else if (link->reported != EMSTAR_LINK_WAITING && link->reported != EMSTAR_LINK_LOST)
+		report_state(link, EMSTAR_LINK_WAITING, "waiting for the device to appear");
 }
 
 /* Whether an error can go away only by a change on the device's path. */
-static bool lies_on_path(int error)
+static bool needs_path_change(int error)
 {
 	switch (error) {
 	case -ENOENT:
@@ -109,7 +109,7 @@ static void back_off(struct emstar_link *link)
 	link->backoff = link->backoff < BACKOFF_MAX / 2 ? 2 * link->backoff : BACKOFF_MAX;
 }
 
-static int pass_on(struct emstar_event *poll, int fd, uint32_t revents, void *data)
+static int on_ready(struct emstar_event *poll, int fd, uint32_t revents, void *data)
 {
 	struct emstar_link *link = data;
 
@@ -145,7 +145,7 @@ static int connect_device(struct emstar_link *link)
 	return emstar_fd_add(emstar_event_get_loop(link->event),
 			     EMSTAR_OPTS(fd, .event = { .parent = link->event },
 					 .fd = emstar_client_get_fd(link->client),
-					 .events = link->ops->events, .handler = pass_on,
+					 .events = link->ops->events, .handler = on_ready,
 					 .data = link),
 			     &link->poll);
 }
@@ -153,28 +153,28 @@ static int connect_device(struct emstar_link *link)
 static int check_connection(struct emstar_event *timer, void *data)
 {
 	struct emstar_link *link = data;
-	bool sure = true;
+	bool reliable = true;
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
-	if (!tell_if_missed(link))
+	if (!report_if_missed(link))
 		return EMSTAR_DONE;
 	link->error = connect_device(link);
 	if (link->error) {
 		/* The device may have come before the wait had started. */
-		sure = emstar_device_wait_start(&link->wait);
+		reliable = emstar_device_wait_start(&link->wait);
 		link->error = connect_device(link);
 	}
 	if (link->error) {
-		if (!sure || !lies_on_path(link->error))
+		if (!reliable || !needs_path_change(link->error))
 			back_off(link);
-		tell_failure(link);
+		report_failure(link);
 		return EMSTAR_RENEW;
 	}
 	emstar_device_wait_stop(&link->wait);
 	link->backoff = BACKOFF_MIN;
 	if (link->ops->connected)
 		link->ops->connected(link);
-	tell(link, EMSTAR_LINK_UP, "connected");
+	report_state(link, EMSTAR_LINK_UP, "connected");
 	return EMSTAR_RENEW;
 }
 
@@ -193,26 +193,26 @@ static int find_node(const struct emstar_link *link, ino_t *inode)
 static int check_existence(struct emstar_event *timer, void *data)
 {
 	struct emstar_link *link = data;
-	bool sure = emstar_device_wait_start(&link->wait);
+	bool reliable = emstar_device_wait_start(&link->wait);
 	ino_t before = link->inode;
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
 	link->inode = 0;
 	link->error = find_node(link, &link->inode);
-	if (!sure || (link->error && !lies_on_path(link->error)))
+	if (!reliable || (link->error && !needs_path_change(link->error)))
 		back_off(link);
 	if (before && link->inode != before &&
-	    !tell(link, EMSTAR_LINK_LOST, "the device has ended"))
+	    !report_state(link, EMSTAR_LINK_LOST, "the device has ended"))
 		return EMSTAR_DONE;
 	if (link->error)
-		tell_failure(link);
+		report_failure(link);
 	else if (link->inode != before)
-		tell(link, EMSTAR_LINK_UP, "the device exists");
+		report_state(link, EMSTAR_LINK_UP, "the device exists");
 	return EMSTAR_RENEW;
 }
 
 /* Give up the connection, with -ENODEV if the device has ended. No value may be borrowed. */
-void emstar_link_lose(struct emstar_link *link, int error)
+void emstar_link_disconnect(struct emstar_link *link, int error)
 {
 	emstar_event_destroy(link->poll);
 	emstar_client_close(link->client);
@@ -221,12 +221,12 @@ void emstar_link_lose(struct emstar_link *link, int error)
 	if (error == -ENODEV) {
 		link->error = -ENOENT;
 		emstar_timer_reset(link->check, 0);
-		tell(link, EMSTAR_LINK_LOST, "the device has ended");
+		report_state(link, EMSTAR_LINK_LOST, "the device has ended");
 	} else {
 		/* Connecting would work, and lead straight back here. */
 		link->error = error;
 		emstar_timer_reset(link->check, BACKOFF_MAX);
-		tell_refusal(link, EMSTAR_ACTION_READ);
+		report_refusal(link, EMSTAR_ACTION_READ);
 	}
 }
 
@@ -312,40 +312,40 @@ void emstar_link_release(struct emstar_link *link)
 	free(link->type);
 }
 
-static void bare_hung_up(struct emstar_link *link, uint32_t revents)
+static void standalone_hung_up(struct emstar_link *link, uint32_t revents)
 {
-	emstar_link_lose(link, -ENODEV);
+	emstar_link_disconnect(link, -ENODEV);
 }
 
 /* POLLHUP would wait for the last value to be read. */
-static const struct emstar_link_ops bare_ops = {
+static const struct emstar_link_ops standalone_ops = {
 	.access = EMSTAR_ACCESS_READ,
 	.events = POLLRDHUP,
-	.ready = bare_hung_up,
+	.ready = standalone_hung_up,
 };
 
-static int bare_init(struct emstar_event *event, void *link, const void *opts)
+static int standalone_init(struct emstar_event *event, void *link, const void *opts)
 {
-	return emstar_link_init(link, event, &bare_ops, opts, NULL);
+	return emstar_link_init(link, event, &standalone_ops, opts, NULL);
 }
 
-static void bare_destroy(struct emstar_event *event, void *link)
+static void standalone_destroy(struct emstar_event *event, void *link)
 {
 	emstar_link_destroy(link);
 }
 
-static void bare_release(void *link)
+static void standalone_release(void *link)
 {
 	emstar_link_release(link);
 }
 
-static const struct emstar_event_kind bare_kind = {
-	.size = sizeof(bare_kind),
+static const struct emstar_event_kind standalone_kind = {
+	.size = sizeof(standalone_kind),
 	.name = "link",
 	.state_size = sizeof(struct emstar_link),
-	.init = bare_init,
-	.destroy = bare_destroy,
-	.release = bare_release,
+	.init = standalone_init,
+	.destroy = standalone_destroy,
+	.release = standalone_release,
 };
 
 int emstar_link_add(struct emstar_loop *loop, const struct emstar_link_opts *given,
@@ -358,5 +358,6 @@ int emstar_link_add(struct emstar_loop *loop, const struct emstar_link_opts *giv
 		return err;
 	if (opts.flags & ~EMSTAR_LINK_OBSERVE || opts.access & ~EMSTAR_ACCESS_CALL)
 		return -EINVAL;
-	return emstar_kind_add(loop, &bare_kind, opts.name, opts.event, &opts, opts.data, ref);
+	return emstar_kind_add(loop, &standalone_kind, opts.name, opts.event, &opts, opts.data,
+			       ref);
 }

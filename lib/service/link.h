@@ -34,8 +34,8 @@ struct emstar_link {
 	int error; /* of the last attempt to connect */
 	ino_t inode; /* the node that an observer last saw, or 0 */
 
-	uint32_t told; /* the last news of the link itself, or 0 */
-	int told_error;
+	uint32_t reported; /* the last news of the link itself, or 0 */
+	int reported_error;
 
 	struct emstar_loop_context *context;
 	struct emstar_device_wait wait;
@@ -49,7 +49,7 @@ int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 		     const char *type);
 void emstar_link_destroy(struct emstar_link *link);
 void emstar_link_release(struct emstar_link *link);
-void emstar_link_lose(struct emstar_link *link, int error);
+void emstar_link_disconnect(struct emstar_link *link, int error);
 bool emstar_link_report(struct emstar_link *link, uint32_t news, int error, const char *message);
 
 #endif

@@ -46,7 +46,7 @@ static int request_init(struct emstar_event *event, void *state, const void *arg
 	emstar_buf_puts(serve->reply, opts->usage ?: "");
 	err = emstar_end_line(serve->reply);
 	if (err == -EMSGSIZE)
-		return emstar_refuse(
+		return emstar_log_bad_options(
 			opts->name, err,
 			"the usage text is longer than max_size; shorten it, or raise max_size");
 	if (err)
@@ -87,9 +87,9 @@ int emstar_request_add(struct emstar_loop *loop, const struct emstar_request_opt
 	if (err)
 		return err;
 	if (!opts.handler)
-		return emstar_refuse(opts.name, -EINVAL, "it has no handler; give one");
+		return emstar_log_bad_options(opts.name, -EINVAL, "it has no handler; give one");
 	if (opts.flags & ~EMSTAR_DEV_LINES)
-		return emstar_refuse(
+		return emstar_log_bad_options(
 			opts.name, -EINVAL,
 			"a flag is not allowed here; a request device cannot be passive");
 	return emstar_kind_add(loop, &request_kind, opts.name, opts.event, &opts, opts.data, ref);

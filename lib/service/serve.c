@@ -95,7 +95,7 @@ static void finish_batch(struct emstar_serve *serve)
 	while (emstar_should_continue(serve->event) && !serve->paused &&
 	       emstar_server_has_msg(serve->server)) {
 		if (emstar_event_is_paused(serve->event)) {
-			emstar_notify_raise(serve->rest);
+			emstar_notify_raise(serve->resume);
 			return;
 		}
 		take_message(serve);
@@ -144,7 +144,7 @@ int emstar_serve_set_paused(struct emstar_serve *serve, bool paused)
 		return err;
 	serve->paused = paused;
 	if (!paused && emstar_server_has_msg(serve->server))
-		emstar_notify_raise(serve->rest);
+		emstar_notify_raise(serve->resume);
 	return 0;
 }
 
@@ -166,7 +166,7 @@ static int listen_for_messages(struct emstar_serve *serve)
 		err = emstar_notify_add(loop,
 					EMSTAR_OPTS(notify, .event = child, .handler = round_ended,
 						    .data = serve),
-					&serve->rest);
+					&serve->resume);
 	if (!err)
 		err = emstar_notify_add(loop,
 					EMSTAR_OPTS(notify, .event = EMSTAR_OUTPUT_OF(serve->event),
@@ -187,8 +187,8 @@ int emstar_serve_create(struct emstar_serve *serve, struct emstar_server_opts *o
 	int err;
 
 	if (serve->batch > EMSTAR_BATCH_MAX)
-		return emstar_refuse(opts->name, -EINVAL,
-				     "batch is over the limit of 1024; lower it");
+		return emstar_log_bad_options(opts->name, -EINVAL,
+					      "batch is over the limit of 1024; lower it");
 	if (serve->request)
 		opts->flags |= EMSTAR_DEV_WRITABLE;
 	if (serve->notice)

@@ -9,7 +9,8 @@
 /* The part of a server event's state that has the device, takes its messages and sends answers. */
 struct emstar_serve {
 	struct emstar_event *event;
-	struct emstar_event *rest; /* a notification: goes on with a batch that a pause cut short */
+	struct emstar_event
+		*resume; /* a notification: goes on with a batch that a pause cut short */
 	struct emstar_loop_context *context;
 	struct emstar_server *server;
 	struct emstar_event *flush; /* a notification: answers are queued */

@@ -31,8 +31,9 @@ struct status {
 	int64_t text_interval;
 	int64_t text_due;
 	struct emstar_buf *held;
-	struct emstar_change lag; /* in the context's list while ->held is the newest text */
-	struct emstar_event *pace; /* a timer, for ->text_due */
+	struct emstar_change
+		held_change; /* in the context's list while ->held is the newest text */
+	struct emstar_event *text_timer; /* a timer, for ->text_due */
 };
 
 static int print_views(struct status *status)
@@ -69,8 +70,8 @@ static int send_views(struct status *status, const struct emstar_buf *text,
 		status->text_due =
 			emstar_time_add(emstar_loop_now(emstar_event_get_loop(status->serve.event)),
 					status->text_interval);
-		emstar_list_remove(&status->lag.node);
-		emstar_timer_reset(status->pace, EMSTAR_FOREVER);
+		emstar_list_remove(&status->held_change.node);
+		emstar_timer_reset(status->text_timer, EMSTAR_FOREVER);
 	}
 	return err;
 }
@@ -84,9 +85,9 @@ static int hold_text(struct status *status)
 		return err;
 	status->text = status->held;
 	status->held = text;
-	if (emstar_list_empty(&status->lag.node)) {
-		emstar_loop_context_add_change(status->serve.context, &status->lag);
-		emstar_timer_reset_at(status->pace, status->text_due);
+	if (emstar_list_empty(&status->held_change.node)) {
+		emstar_loop_context_add_change(status->serve.context, &status->held_change);
+		emstar_timer_reset_at(status->text_timer, status->text_due);
 	}
 	return 0;
 }
@@ -119,45 +120,45 @@ static void publish_what_fits(struct status *status)
 	send_views(status, text, binary);
 }
 
-static void note_outcome(struct status *status, int err)
+static void log_new_error(struct status *status, int err)
 {
-	bool news = err && err != status->logged;
+	bool is_new = err && err != status->logged;
 
 	status->logged = err;
-	if (news && emstar_event_is_alive(status->serve.event))
+	if (is_new && emstar_event_is_alive(status->serve.event))
 		emstar_log_failure(status->name, EMSTAR_ACTION_PUBLISH, err);
 }
 
 /* For a change whose failure no caller would hear of */
-static void publish_unasked(struct status *status, bool may_hold)
+static void publish_or_log(struct status *status, bool may_hold)
 {
 	int err = publish(status, may_hold);
 
 	if (err && emstar_event_is_alive(status->serve.event))
 		publish_what_fits(status);
-	note_outcome(status, err);
+	log_new_error(status, err);
 }
 
-static void release_text(struct emstar_change *lag)
+static void publish_held_text(struct emstar_change *held_change)
 {
-	struct status *status = emstar_container_of(lag, struct status, lag);
+	struct status *status = emstar_container_of(held_change, struct status, held_change);
 	int err;
 
-	emstar_list_remove(&lag->node);
-	emstar_timer_reset(status->pace, EMSTAR_FOREVER);
+	emstar_list_remove(&held_change->node);
+	emstar_timer_reset(status->text_timer, EMSTAR_FOREVER);
 	err = send_views(status, status->held, NULL);
 	if (err) {
 		emstar_buf_reset(status->held);
 		send_views(status, status->held, NULL);
 	}
-	note_outcome(status, err);
+	log_new_error(status, err);
 }
 
 static int text_is_due(struct emstar_event *timer, void *data)
 {
 	struct status *status = data;
 
-	release_text(&status->lag);
+	publish_held_text(&status->held_change);
 	return EMSTAR_RENEW;
 }
 
@@ -178,7 +179,7 @@ static void update(struct status *status, bool may_hold)
 		return;
 	}
 	emstar_composite_hold(event);
-	publish_unasked(status, may_hold);
+	publish_or_log(status, may_hold);
 	emstar_composite_drop(event);
 }
 
@@ -202,18 +203,18 @@ static void publish_last(struct status *status)
 	if (!status->serve.server)
 		return;
 	if (status->printing || !emstar_list_empty(&status->change.node)) {
-		emstar_list_remove(&status->lag.node);
+		emstar_list_remove(&status->held_change.node);
 		emstar_server_publish_views(status->serve.server, "", 0, status->binary ? "" : NULL,
 					    0);
 		emstar_log(EMSTAR_LOG_WARNING, "%s: ended with a change unpublished, so %s",
 			   status->name,
 			   "its last value is empty; publish it, or quit the loop, before it ends");
-	} else if (!emstar_list_empty(&status->lag.node)) {
-		release_text(&status->lag);
+	} else if (!emstar_list_empty(&status->held_change.node)) {
+		publish_held_text(&status->held_change);
 	}
 }
 
-static void process_exits(struct emstar_exit_hook *hook)
+static void on_process_exit(struct emstar_exit_hook *hook)
 {
 	publish_last(emstar_container_of(hook, struct status, exit));
 }
@@ -239,7 +240,7 @@ static int create_device(struct status *status, const struct emstar_status_opts 
 	if (!emstar_event_is_alive(status->serve.event))
 		return -ECANCELED;
 	if (err == -EMSGSIZE)
-		return emstar_refuse(
+		return emstar_log_bad_options(
 			opts->name, err,
 			"the first value is longer than max_size; shorten it, or raise max_size");
 	if (err) {
@@ -255,7 +256,7 @@ static int create_device(struct status *status, const struct emstar_status_opts 
 	return emstar_serve_create(&status->serve, &device);
 }
 
-static int add_pace(struct status *status, const struct emstar_status_opts *opts)
+static int add_text_timer(struct status *status, const struct emstar_status_opts *opts)
 {
 	struct emstar_event *event = status->serve.event;
 	int err = emstar_serve_buf_new(opts->max_size, &status->held);
@@ -267,7 +268,7 @@ static int add_pace(struct status *status, const struct emstar_status_opts *opts
 				EMSTAR_OPTS(timer, .event = EMSTAR_OUTPUT_OF(event),
 					    .interval = EMSTAR_FOREVER, .handler = text_is_due,
 					    .data = status),
-				&status->pace);
+				&status->text_timer);
 }
 
 static int status_init(struct emstar_event *event, void *state, const void *arg)
@@ -278,8 +279,8 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 
 	emstar_list_init(&status->change.node);
 	status->change.publish = publish_change;
-	emstar_list_init(&status->lag.node);
-	status->lag.publish = release_text;
+	emstar_list_init(&status->held_change.node);
+	status->held_change.publish = publish_held_text;
 	status->print = opts->print;
 	status->pack = opts->pack;
 	status->write = opts->write;
@@ -290,12 +291,12 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 	err = status->name ? emstar_serve_init(&status->serve, event) : -ENOMEM;
 	if (err)
 		return err;
-	emstar_exit_hook_add(&status->exit, event, process_exits);
+	emstar_exit_hook_add(&status->exit, event, on_process_exit);
 	err = emstar_serve_buf_new(opts->max_size, &status->text);
 	if (!err && opts->pack)
 		err = emstar_serve_buf_new(opts->max_size, &status->binary);
 	if (!err && opts->text_interval)
-		err = add_pace(status, opts);
+		err = add_text_timer(status, opts);
 	if (!err)
 		err = emstar_notify_add(emstar_event_get_loop(event),
 					EMSTAR_OPTS(notify, .event = EMSTAR_OUTPUT_OF(event),
@@ -311,7 +312,7 @@ static void status_destroy(struct emstar_event *event, void *state)
 	if (!emstar_loop_is_inherited(emstar_event_get_loop(event)))
 		publish_last(status);
 	emstar_exit_hook_remove(&status->exit);
-	emstar_list_remove(&status->lag.node);
+	emstar_list_remove(&status->held_change.node);
 	emstar_list_remove(&status->change.node);
 	emstar_serve_destroy(&status->serve);
 }
@@ -345,14 +346,16 @@ int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts 
 	if (err)
 		return err;
 	if (!opts.print)
-		return emstar_refuse(opts.name, -EINVAL, "it has no print handler; give one");
+		return emstar_log_bad_options(opts.name, -EINVAL,
+					      "it has no print handler; give one");
 	if (!opts.pack != !(opts.type && *opts.type))
-		return emstar_refuse(opts.name, -EINVAL, "give both type and pack, or neither");
+		return emstar_log_bad_options(opts.name, -EINVAL,
+					      "give both type and pack, or neither");
 	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_BYTES))
-		return emstar_refuse(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
+		return emstar_log_bad_options(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
 	if (opts.text_interval < 0)
-		return emstar_refuse(opts.name, -EINVAL,
-				     "text_interval is negative; give 0 for none");
+		return emstar_log_bad_options(opts.name, -EINVAL,
+					      "text_interval is negative; give 0 for none");
 	return emstar_kind_add(loop, &status_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
 

@@ -37,7 +37,7 @@ static int round_ended(struct emstar_event *notify, void *data)
 	return EMSTAR_RENEW;
 }
 
-static void process_exits(struct emstar_exit_hook *hook)
+static void on_process_exit(struct emstar_exit_hook *hook)
 {
 	struct stream *stream = emstar_container_of(hook, struct stream, exit);
 
@@ -86,7 +86,7 @@ static int stream_init(struct emstar_event *event, void *state, const void *arg)
 	err = emstar_serve_init(&stream->serve, event);
 	if (err)
 		return err;
-	emstar_exit_hook_add(&stream->exit, event, process_exits);
+	emstar_exit_hook_add(&stream->exit, event, on_process_exit);
 	err = emstar_serve_buf_new(max_size, &stream->text);
 	if (!err)
 		err = emstar_notify_add(emstar_event_get_loop(event),
@@ -131,11 +131,13 @@ int emstar_stream_add(struct emstar_loop *loop, const struct emstar_stream_opts 
 	if (err)
 		return err;
 	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_LINES))
-		return emstar_refuse(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
+		return emstar_log_bad_options(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
 	if (opts.max_size && opts.record_size)
-		return emstar_refuse(opts.name, -EINVAL, "give max_size or record_size, not both");
+		return emstar_log_bad_options(opts.name, -EINVAL,
+					      "give max_size or record_size, not both");
 	if (opts.ring_size && opts.history)
-		return emstar_refuse(opts.name, -EINVAL, "give ring_size or history, not both");
+		return emstar_log_bad_options(opts.name, -EINVAL,
+					      "give ring_size or history, not both");
 	return emstar_kind_add(loop, &stream_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
 

@@ -37,7 +37,7 @@ static bool take_value(struct watch *watch)
 		return false;
 	watch->value = value;
 	if (err) {
-		emstar_link_lose(&watch->link, err);
+		emstar_link_disconnect(&watch->link, err);
 		return false;
 	}
 	if (watch->expiry)

@@ -90,13 +90,13 @@ static int grow(struct emstar_poller *poller, int fd)
 }
 
 static int apply(struct emstar_poller *poller, int fd, uint32_t events,
-		 int (*tell)(struct emstar_poller *poller, int fd))
+		 int (*backend_op)(struct emstar_poller *poller, int fd))
 {
 	uint32_t before = poller->slots[fd].events;
 	int err;
 
 	poller->slots[fd].events = events;
-	err = tell(poller, fd);
+	err = backend_op(poller, fd);
 	if (err)
 		poller->slots[fd].events = before;
 	return err;

@@ -365,7 +365,7 @@ static int try_register(struct io_uring *ring)
 	return err < 0 ? err : probe.last_op ? 0 : -EPERM;
 }
 
-static int explain(const char *call, int err)
+static int log_if_forbidden(const char *call, int err)
 {
 	if (err && err != -ENOMEM && err != -EMFILE && err != -ENFILE)
 		emstar_log(EMSTAR_LOG_ERROR,
@@ -383,9 +383,9 @@ static int uring_open(struct emstar_poller *poller)
 		return -ENOMEM;
 	uring->signal_fd = -1;
 	poller->state = uring;
-	return explain("io_uring_setup", open_ring(uring))		  ?:
-		       explain("io_uring_enter", try_enter(&uring->ring)) ?:
-		       explain("io_uring_register", try_register(&uring->ring));
+	return log_if_forbidden("io_uring_setup", open_ring(uring))		   ?:
+		       log_if_forbidden("io_uring_enter", try_enter(&uring->ring)) ?:
+		       log_if_forbidden("io_uring_register", try_register(&uring->ring));
 }
 
 static void uring_close(struct emstar_poller *poller)

@@ -22,7 +22,7 @@
 
 #define RETRY_INTERVAL EMSTAR_SEC(1)
 
-struct sighting {
+struct file_state {
 	bool exists;
 	dev_t dev;
 	ino_t ino;
@@ -37,33 +37,33 @@ struct file {
 	struct emstar_mounts mounts;
 	struct emstar_path_watch path_watch;
 	int error; /* why the path is not fully watched, or 0 */
-	struct sighting reported;
+	struct file_state reported;
 	bool touched; /* since the last report */
 };
 
-static struct sighting sight(const struct file *file)
+static struct file_state stat_file(const struct file *file)
 {
 	struct stat st;
 
 	if (stat(file->path, &st))
-		return (struct sighting){ .watch = -1 };
-	return (struct sighting){ true, st.st_dev, st.st_ino, file->path_watch.target };
+		return (struct file_state){ .watch = -1 };
+	return (struct file_state){ true, st.st_dev, st.st_ino, file->path_watch.target };
 }
 
 /* Returns an &enum emstar_file_change, or 0. */
-static int compare(const struct sighting *then, const struct sighting *now, bool touched)
+static int compare(const struct file_state *before, const struct file_state *now, bool touched)
 {
 	if (!now->exists)
-		return then->exists ? EMSTAR_FILE_REMOVED : 0;
-	if (!then->exists)
+		return before->exists ? EMSTAR_FILE_REMOVED : 0;
+	if (!before->exists)
 		return EMSTAR_FILE_CREATED;
-	if (then->dev != now->dev || then->ino != now->ino ||
-	    (then->watch >= 0 && now->watch >= 0 && then->watch != now->watch))
+	if (before->dev != now->dev || before->ino != now->ino ||
+	    (before->watch >= 0 && now->watch >= 0 && before->watch != now->watch))
 		return EMSTAR_FILE_REPLACED;
 	return touched ? EMSTAR_FILE_CHANGED : 0;
 }
 
-static void follow(struct file *file)
+static void update_watches(struct file *file)
 {
 	int err = emstar_path_watch_update(&file->path_watch, file->fd, file->path);
 
@@ -78,7 +78,7 @@ static void follow(struct file *file)
 
 static void report(struct file *file)
 {
-	struct sighting now = sight(file);
+	struct file_state now = stat_file(file);
 	int change = compare(&file->reported, &now, file->touched);
 
 	file->reported = now;
@@ -91,7 +91,7 @@ static void report(struct file *file)
 
 static int on_timer(struct emstar_event *timer, void *data)
 {
-	follow(data);
+	update_watches(data);
 	report(data);
 	return EMSTAR_RENEW;
 }
@@ -101,17 +101,17 @@ static bool read_changes(struct file *file)
 {
 	_Alignas(struct inotify_event) char batch[4096];
 	ssize_t len = read(file->fd, batch, sizeof(batch));
-	bool matters = false;
+	bool relevant = false;
 
 	for (ssize_t at = 0; at < len;) {
 		const struct inotify_event *change = (const void *)(batch + at);
 
 		if ((change->mask & IN_Q_OVERFLOW) || change->wd == file->path_watch.target ||
 		    emstar_path_watch_matches(&file->path_watch, change))
-			matters = true;
+			relevant = true;
 		at += (ssize_t)(sizeof(*change) + change->len);
 	}
-	return matters;
+	return relevant;
 }
 
 static int on_readable(struct emstar_event *event, int fd, uint32_t revents, void *data)
@@ -121,7 +121,7 @@ static int on_readable(struct emstar_event *event, int fd, uint32_t revents, voi
 	if (!read_changes(file))
 		return EMSTAR_RENEW;
 	file->touched = true;
-	follow(file);
+	update_watches(file);
 	if (file->opts.settle)
 		emstar_timer_reset(file->timer, file->opts.settle);
 	else
@@ -135,7 +135,7 @@ static int on_mounts(struct emstar_event *event, int fd, uint32_t revents, void 
 	struct file *file = data;
 
 	emstar_mounts_acknowledge(&file->mounts);
-	follow(file);
+	update_watches(file);
 	if (!file->opts.settle)
 		report(file);
 	else if (!emstar_timer_is_set(file->timer))
@@ -143,7 +143,7 @@ static int on_mounts(struct emstar_event *event, int fd, uint32_t revents, void 
 	return EMSTAR_RENEW;
 }
 
-static int listen_to(struct file *file, int fd, emstar_fd_fn handler)
+static int add_fd_event(struct file *file, int fd, emstar_fd_fn handler)
 {
 	return emstar_fd_add(emstar_event_get_loop(file->event),
 			     EMSTAR_OPTS(fd, .event.parent = file->event, .fd = fd,
@@ -185,15 +185,15 @@ static int file_init(struct emstar_event *event, void *state, const void *arg)
 		err = emstar_path_watch_update(&file->path_watch, file->fd, file->path);
 	if (err)
 		return err;
-	file->reported = sight(file);
+	file->reported = stat_file(file);
 
 	err = emstar_timer_add(loop,
 			       EMSTAR_OPTS(timer, .event.parent = event, .interval = EMSTAR_FOREVER,
 					   .handler = on_timer, .data = file),
 			       &file->timer);
 	if (!err && file->mounts.fd >= 0)
-		err = listen_to(file, file->mounts.fd, on_mounts);
-	return err ?: listen_to(file, file->fd, on_readable);
+		err = add_fd_event(file, file->mounts.fd, on_mounts);
+	return err ?: add_fd_event(file, file->fd, on_readable);
 }
 
 static void file_destroy(struct emstar_event *event, void *state)

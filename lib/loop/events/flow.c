@@ -11,7 +11,7 @@
 
 static struct emstar_heap *heap_of(struct emstar_loop *loop)
 {
-	return &loop->clocks.lines[EMSTAR_CLOCK_MONOTONIC].timers;
+	return &loop->clocks.timelines[EMSTAR_CLOCK_MONOTONIC].timers;
 }
 
 static struct emstar_flow_extra *new_extra(emstar_flow_fn fn, void *data)
@@ -104,7 +104,7 @@ bool emstar_flow_suspend(struct emstar_flow *flow, ptrdiff_t place)
 	return !flow->cancel_pending;
 }
 
-static void give_up_wait(struct emstar_flow *flow)
+static void cancel_wait(struct emstar_flow *flow)
 {
 	leave_heap(flow);
 	if (!flow->has_extra)
@@ -200,7 +200,7 @@ static int flow_fire(struct emstar_event *event)
 {
 	struct emstar_flow *flow = emstar_to_flow(event);
 
-	give_up_wait(flow);
+	cancel_wait(flow);
 	if (flow->cancelled && !flow->started)
 		return EMSTAR_DONE;
 	for (;;) {
@@ -215,7 +215,7 @@ static int flow_fire(struct emstar_event *event)
 
 static void flow_stop(struct emstar_event *event)
 {
-	give_up_wait(emstar_to_flow(event));
+	cancel_wait(emstar_to_flow(event));
 	emstar_heap_unreserve(heap_of(event->loop));
 }
 
@@ -310,7 +310,7 @@ int emstar_flow_cancel(struct emstar_event *event)
 	flow->cancel_pending = true;
 	for (int i = 0; flow->has_extra && i < flow->extra->depth; i++)
 		flow->extra->callers[i].cancel_pending = true;
-	give_up_wait(flow);
+	cancel_wait(flow);
 	if (!event->running)
 		emstar_flow_wake(flow, -ECANCELED);
 	return 0;

@@ -59,7 +59,7 @@ static void job_free(struct emstar_job *job)
 	free(job);
 }
 
-static void post_updates(struct emstar_job *job)
+static void queue_update(struct emstar_job *job)
 {
 	struct workers *workers = job->workers;
 
@@ -75,7 +75,7 @@ static void end_job(struct emstar_job *job, int error)
 	job->state = EMSTAR_JOB_ENDED;
 	job->error = emstar_job_is_cancelled(job) ? -ECANCELED : error;
 	job->workers->nr_busy--;
-	post_updates(job);
+	queue_update(job);
 }
 
 static void *work(void *data)
@@ -383,7 +383,7 @@ static int replace_report(struct emstar_job *job, const void *report, size_t len
 		return emstar_buf_error(draft);
 	job->workers->draft = job->report;
 	job->report = draft;
-	post_updates(job);
+	queue_update(job);
 	return 0;
 }
 

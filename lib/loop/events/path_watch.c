@@ -95,7 +95,7 @@ static int take_step(struct emstar_path_watch *path_watch, int fd, struct walk *
 	return step->watch;
 }
 
-static int lay(struct emstar_path_watch *path_watch, int fd, const char *path)
+static int add_watches(struct emstar_path_watch *path_watch, int fd, const char *path)
 {
 	struct walk walk = {};
 	int err = 0;
@@ -129,7 +129,7 @@ int emstar_path_watch_update(struct emstar_path_watch *path_watch, int fd, const
 	int err;
 
 	*path_watch = (struct emstar_path_watch){ .target = -1 };
-	err = lay(path_watch, fd, path);
+	err = add_watches(path_watch, fd, path);
 	for (size_t i = 0; i < old.count; i++)
 		drop_if_unused(path_watch, fd, old.steps[i].watch);
 	drop_if_unused(path_watch, fd, old.target);

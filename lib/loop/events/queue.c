@@ -36,14 +36,14 @@ struct emstar_sender {
 	unsigned int forks;
 
 	pthread_mutex_t lock; /* guards the rest */
-	pthread_cond_t room;
+	pthread_cond_t not_full;
 	struct batch filling;
 	size_t count;
-	struct emstar_event *arrival; /* NULL once the queue has ended */
+	struct emstar_event *notify; /* NULL once the queue has ended */
 };
 
 struct queue {
-	struct emstar_event *event, *arrival;
+	struct emstar_event *event, *notify;
 	struct emstar_queue_opts opts;
 	struct emstar_sender *shared;
 	struct batch draining;
@@ -81,18 +81,18 @@ static void swap_batches(struct queue *queue)
 	queue->draining = shared->filling;
 	shared->filling = (struct batch){ empty, empty, empty };
 	shared->count = 0;
-	pthread_cond_broadcast(&shared->room);
+	pthread_cond_broadcast(&shared->not_full);
 	pthread_mutex_unlock(&shared->lock);
 }
 
-static int drain(struct emstar_event *arrival, void *data)
+static int drain(struct emstar_event *notify, void *data)
 {
 	struct queue *queue = data;
 	struct message *message;
 
 	/* A pause has cut the last batch short, and may have absorbed the next one's wake-up. */
 	if (queue->draining.next != queue->draining.end)
-		emstar_notify_raise(arrival);
+		emstar_notify_raise(notify);
 	else
 		swap_batches(queue);
 
@@ -101,10 +101,10 @@ static int drain(struct emstar_event *arrival, void *data)
 						  queue->opts.data);
 
 		if (!emstar_apply_verdict(queue->event, verdict) ||
-		    emstar_loop_forked(arrival->loop))
+		    emstar_loop_forked(notify->loop))
 			break;
 		if (emstar_event_is_paused(queue->event))
-			return emstar_notify_raise(arrival);
+			return emstar_notify_raise(notify);
 	}
 	return EMSTAR_RENEW;
 }
@@ -128,7 +128,7 @@ static int queue_init(struct emstar_event *event, void *state, const void *arg)
 		.max_size = opts->max_size,
 		.forks = emstar_forks,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.room = PTHREAD_COND_INITIALIZER,
+		.not_full = PTHREAD_COND_INITIALIZER,
 	};
 	if (batch_init(&shared->filling, size) || batch_init(&queue->draining, size))
 		return -ENOMEM;
@@ -136,8 +136,8 @@ static int queue_init(struct emstar_event *event, void *state, const void *arg)
 	err = emstar_notify_add(emstar_event_get_loop(event),
 				EMSTAR_OPTS(notify, .event.parent = event, .handler = drain,
 					    .data = queue),
-				&queue->arrival);
-	shared->arrival = queue->arrival;
+				&queue->notify);
+	shared->notify = queue->notify;
 	return err;
 }
 
@@ -154,8 +154,8 @@ static void queue_stop(struct emstar_event *event, void *state)
 	if (!is_usable(shared))
 		return;
 	pthread_mutex_lock(&shared->lock);
-	shared->arrival = NULL;
-	pthread_cond_broadcast(&shared->room);
+	shared->notify = NULL;
+	pthread_cond_broadcast(&shared->not_full);
 	pthread_mutex_unlock(&shared->lock);
 }
 
@@ -233,7 +233,7 @@ void emstar_sender_free(struct emstar_sender *sender)
 
 static bool is_full(const struct emstar_sender *sender)
 {
-	return sender->arrival && sender->count == sender->capacity;
+	return sender->notify && sender->count == sender->capacity;
 }
 
 static void wait_for_room(struct emstar_sender *sender, int64_t timeout)
@@ -241,7 +241,7 @@ static void wait_for_room(struct emstar_sender *sender, int64_t timeout)
 	int64_t deadline = emstar_time_add(emstar_now(), timeout);
 
 	while (is_full(sender))
-		if (emstar_thread_wait(&sender->room, &sender->lock, deadline))
+		if (emstar_thread_wait(&sender->not_full, &sender->lock, deadline))
 			return;
 }
 
@@ -260,7 +260,7 @@ int emstar_sender_send(struct emstar_sender *sender, const void *msg, size_t len
 	pthread_mutex_lock(&sender->lock);
 	if (timeout && is_full(sender))
 		wait_for_room(sender, timeout);
-	if (!sender->arrival) {
+	if (!sender->notify) {
 		err = -EPIPE;
 	} else if (is_full(sender)) {
 		err = -EAGAIN;
@@ -274,7 +274,7 @@ int emstar_sender_send(struct emstar_sender *sender, const void *msg, size_t len
 		__builtin_prefetch(sender->filling.end + PREFETCH_AHEAD, 1);
 		/* Under the lock, which is what keeps the notification from ending meanwhile. */
 		if (!sender->count++)
-			emstar_notify_raise(sender->arrival);
+			emstar_notify_raise(sender->notify);
 	}
 	pthread_mutex_unlock(&sender->lock);
 	return err;

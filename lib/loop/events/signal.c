@@ -25,22 +25,22 @@ struct source {
 };
 
 /* A real-time signal that came while its listener had yet to hear of an earlier one */
-struct later {
+struct queued_signal {
 	struct emstar_list link;
 	struct signalfd_siginfo info;
 };
 
-#define to_later(at) emstar_container_of(at, struct later, link)
+#define to_queued(at) emstar_container_of(at, struct queued_signal, link)
 
 struct listener {
-	struct emstar_event *event, *arrival;
+	struct emstar_event *event, *notify;
 	struct emstar_signal_opts opts;
 	struct source *source;
 	struct emstar_list link;
 	struct signalfd_siginfo info;
 	bool pending;
-	struct emstar_list later; /* oldest first */
-	size_t nr_later;
+	struct emstar_list backlog; /* oldest first */
+	size_t backlog_len;
 };
 
 static struct claim {
@@ -60,7 +60,7 @@ static sigset_t set_of(int signo)
 	return set;
 }
 
-static void give_up_claim(int signo)
+static void release_claim(int signo)
 {
 	struct claim *claim = &claims[signo];
 	sigset_t set = set_of(signo);
@@ -73,16 +73,16 @@ static void give_up_claim(int signo)
 }
 
 /* A child cannot run the loop, and its mask outlives exec: it would be deaf to these for good. */
-static void give_up_claims(void)
+static void release_claims(void)
 {
 	for (int signo = 1; signo < NSIG; signo++)
 		if (atomic_load(&claims[signo].loop))
-			give_up_claim(signo);
+			release_claim(signo);
 }
 
 static void register_atfork(void)
 {
-	atfork_error = -pthread_atfork(NULL, NULL, give_up_claims);
+	atfork_error = -pthread_atfork(NULL, NULL, release_claims);
 }
 
 static int open_source(struct claim *claim, int signo)
@@ -116,7 +116,7 @@ static int join_source(struct listener *listener, struct emstar_loop *loop)
 		int err = open_source(claim, signo);
 
 		if (err) {
-			give_up_claim(signo);
+			release_claim(signo);
 			return err;
 		}
 	} else if (owner != loop) {
@@ -133,52 +133,54 @@ static bool take_signal(int fd, struct signalfd_siginfo *info)
 }
 
 /* With no room, the signal takes the place of the newest that is kept, and counts it as missed. */
-static void keep_for_later(struct listener *listener, const struct signalfd_siginfo *info)
+static void add_to_backlog(struct listener *listener, const struct signalfd_siginfo *info)
 {
-	struct later *later = listener->nr_later + 1 < MAX_KEPT ? malloc(sizeof(*later)) : NULL;
+	struct queued_signal *queued = listener->backlog_len + 1 < MAX_KEPT ?
+					       malloc(sizeof(*queued)) :
+					       NULL;
 	struct signalfd_siginfo *newest;
 	uint32_t missed;
 
-	if (later) {
-		later->info = *info;
-		emstar_list_append(&listener->later, &later->link);
-		listener->nr_later++;
+	if (queued) {
+		queued->info = *info;
+		emstar_list_append(&listener->backlog, &queued->link);
+		listener->backlog_len++;
 		return;
 	}
-	newest = listener->nr_later ? &to_later(listener->later.prev)->info : &listener->info;
+	newest = listener->backlog_len ? &to_queued(listener->backlog.prev)->info : &listener->info;
 	missed = 1 + newest->ssi_overrun;
 	*newest = *info;
 	newest->ssi_overrun += missed;
 }
 
-static void pass_on(struct listener *listener, const struct signalfd_siginfo *info)
+static void deliver(struct listener *listener, const struct signalfd_siginfo *info)
 {
 	if (listener->pending && listener->opts.signo >= SIGRTMIN) {
-		keep_for_later(listener, info);
+		add_to_backlog(listener, info);
 		return;
 	}
 	listener->info = *info;
 	listener->pending = true;
-	emstar_notify_raise(listener->arrival);
+	emstar_notify_raise(listener->notify);
 }
 
-static struct signalfd_siginfo take_later(struct listener *listener)
+static struct signalfd_siginfo take_from_backlog(struct listener *listener)
 {
-	struct later *oldest = to_later(listener->later.next);
+	struct queued_signal *oldest = to_queued(listener->backlog.next);
 	struct signalfd_siginfo info = oldest->info;
 
 	emstar_list_remove(&oldest->link);
-	listener->nr_later--;
+	listener->backlog_len--;
 	free(oldest);
 	return info;
 }
 
-static void free_later(struct listener *listener)
+static void free_backlog(struct listener *listener)
 {
-	for (struct emstar_list *at = listener->later.next, *next; at != &listener->later;
+	for (struct emstar_list *at = listener->backlog.next, *next; at != &listener->backlog;
 	     at = next) {
 		next = at->next;
-		free(to_later(at));
+		free(to_queued(at));
 	}
 }
 
@@ -192,19 +194,19 @@ static int on_readable(struct emstar_event *event, int fd, uint32_t revents, voi
 	if (listener->pending || !take_signal(fd, &info))
 		return EMSTAR_RENEW;
 	for (struct emstar_list *link = all->next; link != all; link = link->next)
-		pass_on(emstar_container_of(link, struct listener, link), &info);
+		deliver(emstar_container_of(link, struct listener, link), &info);
 	return EMSTAR_RENEW;
 }
 
-static int on_arrival(struct emstar_event *arrival, void *data)
+static int on_notify(struct emstar_event *notify, void *data)
 {
 	struct listener *listener = data;
 	struct signalfd_siginfo info = listener->info;
 
-	listener->pending = listener->nr_later;
+	listener->pending = listener->backlog_len;
 	if (listener->pending) {
-		listener->info = take_later(listener);
-		emstar_notify_raise(arrival);
+		listener->info = take_from_backlog(listener);
+		emstar_notify_raise(notify);
 	}
 	emstar_apply_verdict(listener->event,
 			     listener->opts.handler(listener->event, &info, listener->opts.data));
@@ -218,12 +220,12 @@ static int signal_init(struct emstar_event *event, void *state, const void *arg)
 	int err;
 
 	listener->event = event;
-	emstar_list_init(&listener->later);
+	emstar_list_init(&listener->backlog);
 	listener->opts = *(const struct emstar_signal_opts *)arg;
 	err = emstar_notify_add(loop,
-				EMSTAR_OPTS(notify, .event.parent = event, .handler = on_arrival,
+				EMSTAR_OPTS(notify, .event.parent = event, .handler = on_notify,
 					    .data = listener),
-				&listener->arrival);
+				&listener->notify);
 	if (!err)
 		err = join_source(listener, loop);
 	if (err)
@@ -244,7 +246,7 @@ static void signal_destroy(struct emstar_event *event, void *state)
 
 	if (!source)
 		return;
-	free_later(listener);
+	free_backlog(listener);
 	emstar_list_remove(&listener->link);
 	if (!emstar_list_empty(&source->listeners))
 		return;
@@ -252,7 +254,7 @@ static void signal_destroy(struct emstar_event *event, void *state)
 		/* These were sent to a process that had a handler. Unblocked, they would kill it. */
 		while (claims[signo].must_unblock && take_signal(source->fd, &info))
 			;
-		give_up_claim(signo);
+		release_claim(signo);
 	}
 	close(source->fd);
 	free(source);

@@ -6,9 +6,9 @@
 
 #define to_timer(ptr) emstar_container_of(ptr, struct emstar_timer, event)
 
-static struct emstar_timeline *line_of(const struct emstar_event *event)
+static struct emstar_timeline *timeline_of(const struct emstar_event *event)
 {
-	return &event->loop->clocks.lines[event->clock];
+	return &event->loop->clocks.timelines[event->clock];
 }
 
 static int64_t now_of(const struct emstar_event *event)
@@ -27,13 +27,13 @@ static int64_t next_due(const struct emstar_event *event)
 	if (emstar_event_check(event, EMSTAR_TYPE_TIMER) || event->stopped)
 		return EMSTAR_FOREVER;
 	if (in_heap(to_timer(event)))
-		return line_of(event)->timers.entries[event->position].due;
+		return timeline_of(event)->timers.entries[event->position].due;
 	return event->running ? EMSTAR_FOREVER : to_timer(event)->due;
 }
 
 static inline void set(struct emstar_timer *timer, int64_t due)
 {
-	struct emstar_heap *heap = &line_of(&timer->event)->timers;
+	struct emstar_heap *heap = &timeline_of(&timer->event)->timers;
 
 	if (!emstar_list_empty(&timer->event.ready))
 		emstar_list_remove(&timer->event.ready);
@@ -59,7 +59,7 @@ static int64_t from_now(const struct emstar_event *event, int64_t interval)
 /* Of the ticks that were due when this round began, pass over all but the last. */
 static uint64_t skip_ticks(struct emstar_timer *timer)
 {
-	int64_t late = line_of(&timer->event)->seen - timer->due;
+	int64_t late = timeline_of(&timer->event)->collected_at - timer->due;
 
 	if (timer->event.catches_up || !timer->interval || late < timer->interval)
 		return 0;
@@ -101,8 +101,8 @@ static int timer_resume(struct emstar_event *event)
 static void timer_stop(struct emstar_event *event)
 {
 	if (in_heap(to_timer(event)))
-		emstar_heap_remove(&line_of(event)->timers, to_timer(event));
-	emstar_heap_unreserve(&line_of(event)->timers);
+		emstar_heap_remove(&timeline_of(event)->timers, to_timer(event));
+	emstar_heap_unreserve(&timeline_of(event)->timers);
 }
 
 const struct emstar_event_ops emstar_timer_ops = {
@@ -115,13 +115,13 @@ const struct emstar_event_ops emstar_timer_ops = {
 
 static void collect(struct emstar_loop *loop, enum emstar_clock clock)
 {
-	struct emstar_timeline *line = &loop->clocks.lines[clock];
-	struct emstar_heap *heap = &line->timers;
+	struct emstar_timeline *timeline = &loop->clocks.timelines[clock];
+	struct emstar_heap *heap = &timeline->timers;
 
 	if (emstar_heap_first_due(heap) == EMSTAR_FOREVER)
 		return;
-	line->seen = emstar_loop_get_time(loop, clock);
-	while (emstar_heap_first_due(heap) <= line->seen) {
+	timeline->collected_at = emstar_loop_get_time(loop, clock);
+	while (emstar_heap_first_due(heap) <= timeline->collected_at) {
 		struct emstar_heap_entry first = heap->entries[0];
 
 		emstar_heap_remove(heap, first.timer);
@@ -132,11 +132,11 @@ static void collect(struct emstar_loop *loop, enum emstar_clock clock)
 
 void emstar_timer_collect(struct emstar_loop *loop)
 {
-	for (int clock = 0; clock < loop->clocks.nr_lines; clock++)
+	for (int clock = 0; clock < loop->clocks.nr_timelines; clock++)
 		collect(loop, clock);
 }
 
-static bool is_lapsed_flag(const struct emstar_event *event)
+static bool is_expired_flag(const struct emstar_event *event)
 {
 	int64_t due = next_due(event);
 
@@ -159,10 +159,10 @@ int emstar_timer_add(struct emstar_loop *loop, const struct emstar_timer_opts *g
 	    opts.flags & ~EMSTAR_TIMER_CATCH_UP)
 		return -EINVAL;
 	/* Its owner has been told that it is not set, though the loop has yet to end it. */
-	if (ref && is_lapsed_flag(*ref))
+	if (ref && is_expired_flag(*ref))
 		emstar_event_destroy(*ref);
 
-	heap = &loop->clocks.lines[opts.clock].timers;
+	heap = &loop->clocks.timelines[opts.clock].timers;
 	err = opts.clock ? emstar_clock_use(loop, opts.clock) : 0;
 	if (!err)
 		err = emstar_heap_reserve(heap);
@@ -223,7 +223,7 @@ int emstar_timer_reset_at(struct emstar_event *timer, int64_t at)
 
 bool emstar_timer_is_set(const struct emstar_event *timer)
 {
-	return next_due(timer) != EMSTAR_FOREVER && !is_lapsed_flag(timer);
+	return next_due(timer) != EMSTAR_FOREVER && !is_expired_flag(timer);
 }
 
 int64_t emstar_timer_get_remaining(const struct emstar_event *timer)
