@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* A growable byte buffer. It keeps its first error, so a caller can check once at the end. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A label is a slot's index in its low half and the slot's generation, never 0, in its high. */
+/*
+ * Label tables, which map labels to objects. A label's low 32 bits are the index of a slot, and its
+ * high 32 bits are the slot's generation, which is never 0.
+ */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -42,7 +45,10 @@ int emstar_labels_new(struct emstar_labels **labelsp)
 	*labelsp = labels;
 	if (!labels)
 		return -ENOMEM;
-	/* Generations catch mistakes and keep no secret, so tables need only differ. */
+	/*
+	 * Generations only catch mistakes and are not secret, so the seed need not be random. It
+	 * only has to differ between tables.
+	 */
 	unique = (uint64_t)emstar_now() ^ (uint64_t)(uintptr_t)labels << 16;
 	labels->seed = (unique * UINT64_C(0x9e3779b97f4a7c15)) >> 32 | 1;
 	labels->free = NO_SLOT;
@@ -69,7 +75,10 @@ static int add_free_slot(struct emstar_labels *labels)
 		labels->slots = slots;
 		labels->room = room;
 	}
-	/* An odd factor keeps the seed from 0, and neighbours from following in each other's steps. */
+	/*
+	 * Multiplying by an odd number keeps the seed nonzero. It also keeps neighbouring slots
+	 * from going through the same generations one step apart.
+	 */
 	labels->seed = next_generation(labels->seed) * 0x9e3779b1U;
 	labels->slots[labels->used] = (struct slot){
 		.generation = labels->seed,

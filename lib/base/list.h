@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Intrusive, doubly linked lists, like the kernel's. */
 #ifndef EMSTAR_BASE_LIST_H
 #define EMSTAR_BASE_LIST_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Logging: the process's log level, formatting, and delivery to the sink or standard error. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -63,7 +64,7 @@ static void deliver(int level, const char *message)
 	pthread_mutex_unlock(&sink_lock);
 }
 
-/* Between two characters, since some readers refuse text that is not valid UTF-8. */
+/* Cuts at a character boundary, because some readers refuse text that is not valid UTF-8. */
 static void truncate_message(char *message)
 {
 	char *end = message + EMSTAR_LOG_MAX - strlen("...");

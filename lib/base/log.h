@@ -2,7 +2,10 @@
 #ifndef EMSTAR_BASE_LOG_H
 #define EMSTAR_BASE_LOG_H
 
-/* From now on this thread logs to standard error, as a sink's data may be gone during exit(). */
+/*
+ * Makes this thread log to standard error from now on. It is for use during exit(), when the sink's
+ * data may no longer exist.
+ */
 void emstar_log_bypass_sink(void);
 
 #endif

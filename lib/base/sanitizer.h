@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The sanitizers' hooks. They are weak, and so NULL in most programs, but a program that is built
- * with a sanitizer works with a library that was not.
+ * The sanitizers' hooks. They are weak symbols, and so NULL in most programs. This lets a program
+ * that is built with a sanitizer use a library that was built without one.
  */
 #ifndef EMSTAR_BASE_SANITIZER_H
 #define EMSTAR_BASE_SANITIZER_H

@@ -83,7 +83,10 @@ void emstar_text_quote(struct emstar_buf *buf, struct emstar_text text)
 	emstar_buf_puts(buf, len < text.len ? "...'" : "'");
 }
 
-/* Terminals obey Unicode's second block of controls, and some readers split at its separators. */
+/*
+ * Returns the length of the control character at @at, or 0. This includes U+0080 to U+009F, which
+ * terminals act on, and U+2028 and U+2029, at which some readers split lines.
+ */
 static size_t control_len(const unsigned char *at)
 {
 	if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Text as people type it. Nothing here depends on the locale. */
+/* Trimming, comparing and quoting text that people type. Nothing here depends on the locale. */
 #ifndef EMSTAR_BASE_TEXT_H
 #define EMSTAR_BASE_TEXT_H
 
@@ -26,17 +26,26 @@ static inline struct emstar_text emstar_text_take(struct emstar_text *text, size
 	return (struct emstar_text){ text->data - len, len };
 }
 
-/* The length of the space that @text starts with, or 0. Line ends and byte-order marks count. */
+/*
+ * Returns the length in bytes of the space character that @text starts with, or 0. Line ends and
+ * byte-order marks count as spaces.
+ */
 size_t emstar_text_space(struct emstar_text text);
 struct emstar_text emstar_text_trim(struct emstar_text text);
 /* Compares, ignoring the case of ASCII letters. */
 bool emstar_text_equal(struct emstar_text a, struct emstar_text b);
-/* Gives NULL for one line with no control character but tab, and else says what is wrong. */
+/*
+ * Returns NULL if @text is one line with no control character other than tab. Otherwise returns a
+ * phrase that says what is wrong.
+ */
 const char *emstar_text_flaw(struct emstar_text text);
-/* Adds @text in quotes, cut short if it is long. */
+/* Appends @text in quotes, truncated if it is long. */
 void emstar_text_quote(struct emstar_buf *buf, struct emstar_text text);
 
-/* Writes @from as one line, with no control character but tab. It may grow fourfold. */
+/*
+ * Copies @from as one line, escaping every control character other than tab. The result may be four
+ * times as long.
+ */
 void emstar_text_escape(char *to, const char *from);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "base/thread.h"
 
-/* It is born with its signals blocked, so it can take none that a loop waits for. */
+/* The thread inherits the blocked signals, so it can never take one that a loop waits for. */
 int emstar_thread_start(pthread_t *thread, void *(*fn)(void *arg), void *arg)
 {
 	static const int faults[] = { SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The monotonic time, and addition of times that saturates at EMSTAR_FOREVER. */
 #include <time.h>
 
 #include <emstar/base.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What both sides of a device need in order to speak to the kernel. */
+/* Helpers for the kernel's ioctl interface, shared by clients and servers. */
 #ifndef EMSTAR_DEV_ABI_H
 #define EMSTAR_DEV_ABI_H
 
@@ -9,7 +9,7 @@
 #include <emstar/device.h>
 #include <linux/emstar.h>
 
-/* The public info, with storage for its type and what only the library needs */
+/* The public device info, with storage for its type string, and the library's private fields */
 struct emstar_device_info {
 	struct emstar_dev_info info;
 	char type[EMSTAR_TYPE_SIZE];
@@ -29,7 +29,7 @@ static inline int emstar_ioctl(int fd, unsigned long command, void *arg)
 	return ret < 0 ? -errno : ret;
 }
 
-/* A length past 32 bits must stay too long, for the kernel to refuse. */
+/* Clamps @len to 32 bits. Truncating could make it valid, and the kernel must refuse it. */
 static inline uint32_t emstar_abi_len(size_t len)
 {
 	return len < UINT32_MAX ? len : UINT32_MAX;

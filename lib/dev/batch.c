@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * A client that comes while a batch is being handled waits for all of it, and a message cannot be
- * given back. So the limit starts at 1, doubles after each full batch that was quick, and falls at
- * once to what would have been handled in the time allowed.
+ * A request that arrives while a batch is being handled waits for the whole batch, because a
+ * message cannot be given back to the kernel. So the limit starts at 1, and doubles after each full
+ * batch that was quick. After a slow batch it falls at once to the number of messages that would
+ * have fitted in the time allowed.
  *
- * That time is a millisecond, or as long as other work keeps waiting messages from being taken.
- * Clients wait for that work in any case, and a busy loop would otherwise starve its server.
+ * The time allowed is a millisecond, or the time for which the thread's other work kept messages
+ * waiting, if that is longer. Clients wait for that work in any case, and a busy loop would
+ * otherwise starve its server.
  */
 #include <limits.h>
 #include <poll.h>
@@ -15,10 +17,16 @@
 
 #define LEAST_ALLOWED EMSTAR_MS(1)
 
-/* Batches are not other work, or the servers of one loop would make each other's batches grow. */
+/*
+ * Time in batches does not count as other work. If it did, the servers of one loop would make each
+ * other's batches grow.
+ */
 static _Thread_local int64_t time_in_batches;
 
-/* A lone message is timed only to let the limit leave 1, so a quick call reads no clock. */
+/*
+ * A batch of one message is timed only while the limit is 1, so that the limit can grow. After
+ * that, a single quick call does not read the clock.
+ */
 static void set_limit(struct emstar_batch *batch, unsigned int limit)
 {
 	batch->limit = limit;
@@ -61,7 +69,7 @@ void emstar_batch_adjust(struct emstar_batch *batch)
 	bool slow = LEAST_ALLOWED * batch->timed / elapsed < wanted;
 
 	time_in_batches += elapsed;
-	/* Only a slow server pays for the system call that tells other work from idleness. */
+	/* The poll() distinguishes other work from idle time. Only a slow server pays for it. */
 	if (full && slow && has_waiting(batch))
 		batch->left_waiting = now - time_in_batches;
 	set_limit(batch, fits < wanted ? MAX(fits, 1) : wanted);

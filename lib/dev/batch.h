@@ -5,26 +5,27 @@
 
 #include <emstar/base.h>
 
-/* The most that a batch grows to by itself */
+/* The largest limit that automatic sizing chooses */
 #define EMSTAR_BATCH_AUTO_MAX 64
 
 struct emstar_batch {
 	unsigned int limit;
 	unsigned int timed_from; /* a batch of fewer messages is not timed */
-	unsigned int timed; /* the messages of the batch that is being timed, or 0 */
+	unsigned int timed; /* the size of the batch that is being timed, or 0 */
 	int64_t start;
-	int64_t allowed; /* the time that it may take */
-	int64_t left_waiting; /* when the last batch left some waiting, not counting batches; or 0 */
+	int64_t allowed; /* the time that the timed batch may take */
+	/* The end of the last batch, less time_in_batches, if it left messages waiting; or 0 */
+	int64_t left_waiting;
 	int fd; /* the server's */
 };
 
-/* The limit follows the speed at which messages are handled, until it is fixed. */
+/* The limit adapts to the speed of the handler, unless emstar_batch_set_fixed() is called. */
 void emstar_batch_init(struct emstar_batch *batch, int fd);
 void emstar_batch_set_fixed(struct emstar_batch *batch, unsigned int limit);
 void emstar_batch_time(struct emstar_batch *batch, unsigned int count);
 void emstar_batch_adjust(struct emstar_batch *batch);
 
-/* @count messages have been taken, which may be none. */
+/* Call this after receiving @count messages. @count may be 0. */
 static inline void emstar_batch_begin(struct emstar_batch *batch, unsigned int count)
 {
 	if (count >= batch->timed_from)
@@ -32,7 +33,7 @@ static inline void emstar_batch_begin(struct emstar_batch *batch, unsigned int c
 	batch->left_waiting = 0;
 }
 
-/* They have all been handled. It may be repeated. */
+/* Call this when all the messages have been handled. Calling it again does nothing. */
 static inline void emstar_batch_end(struct emstar_batch *batch)
 {
 	if (batch->timed)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The state of a client, shared by the client*.c files. */
 #ifndef EMSTAR_DEV_CLIENT_H
 #define EMSTAR_DEV_CLIENT_H
 

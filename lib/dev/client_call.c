@@ -4,7 +4,7 @@
 
 #include "dev/client.h"
 
-/* The submissions in one system call; they are laid out on the stack, which may be a task's. */
+/* The most submissions in one system call. They go on the stack, which may be a task's. */
 #define CHUNK 128
 
 static int64_t deadline_after(int64_t timeout)
@@ -26,7 +26,7 @@ static int make_call(int fd, struct emstar_ioc_call *call, int64_t timeout)
 	if (timeout < 0)
 		return -EINVAL;
 	call->deadline = deadline_after(timeout);
-	/* The kernel leaves in *call the deadline, and the label from which to carry on. */
+	/* After a signal, *call holds the deadline and the label that let the retry resume it. */
 	do
 		err = emstar_ioctl(fd, EMSTAR_IOC_CALL, call);
 	while (err == -EINTR);

@@ -16,7 +16,7 @@ static inline int fetch_value(struct emstar_client *client)
 	struct emstar_ioc_fetch fetch = { 0 };
 	int err = check_readable(client, EMSTAR_STATUS);
 
-	/* Only a mount's lists outgrow the size that they declare. */
+	/* Only a mount's lists, such as .devices, can be longer than their declared max_size. */
 	while (!err) {
 		fetch.data = (uintptr_t)client->data;
 		fetch.size = client->size;

@@ -42,7 +42,7 @@ static int read_batch(struct emstar_client *client)
 		err = emstar_client_select(client, NULL);
 	if (err)
 		return err;
-	/* O_NONBLOCK would stand in the way of emstar_client_call(). */
+	/* Setting O_NONBLOCK on the fd instead would keep emstar_client_call() from blocking. */
 	len = preadv2(client->fd, &room, 1, -1, RWF_NOWAIT);
 	if (len <= 0)
 		return len ? -errno : -EAGAIN;

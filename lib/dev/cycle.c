@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Asks the kernel which dependency cycle a connection would close, and prints it. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,7 +27,7 @@ static int fetch_hops(int dir, const char *leaf, struct emstar_ioc_hop **hops)
 	return count;
 }
 
-/* A process may give itself any name, one that would break the line included. */
+/* A process can choose any name, so control characters such as newlines are replaced. */
 static void print_name(struct emstar_buf *buf, const char *name, size_t size)
 {
 	if (!*name)

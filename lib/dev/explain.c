@@ -15,7 +15,7 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
-/* A longer name is cut, so that it leaves room for the cause. */
+/* A longer name is truncated, to leave room for the cause. */
 #define NAME_SHOWN 512
 
 #define OPEN (1U << EMSTAR_ACTION_OPEN)
@@ -109,7 +109,7 @@ static bool can_access(const char *path, int mode)
 	return faccessat(AT_FDCWD, path, mode, AT_EACCESS) == 0;
 }
 
-/* Blames the deepest directory of the path that can be seen. */
+/* Checks the permissions of the deepest directory of the path that this process can see. */
 static bool explain_directory(struct emstar_failure *f)
 {
 	bool creating = f->opts.action == EMSTAR_ACTION_CREATE;
@@ -162,7 +162,10 @@ static bool explain_cycle(struct emstar_failure *f)
 		f, "; drop one of its connections, or turn one into a watch on a passive status");
 }
 
-/* The first entry that fits, and that has something to say, explains the failure. */
+/*
+ * A failure is explained by the first entry that matches its action and error, and that either has
+ * a fixed text or a ->find that returns true.
+ */
 static const struct cause {
 	unsigned int actions;
 	int error;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Turns a device operation's errno into a message that gives the cause and how to fix it. */
 #ifndef EMSTAR_DEV_EXPLAIN_H
 #define EMSTAR_DEV_EXPLAIN_H
 
@@ -13,13 +14,13 @@ struct emstar_failure {
 	struct emstar_explain_opts opts;
 	struct emstar_server_opts server; /* all zeroes if they are not known */
 	struct emstar_client_opts client; /* likewise */
-	char path[PATH_MAX]; /* empty if the name makes none */
+	char path[PATH_MAX]; /* empty if the name cannot be turned into a path */
 	char *text;
 	size_t size;
-	size_t len; /* as if nothing were cut */
+	size_t len; /* the length that the text would have without truncation */
 };
 
-/* Adds to the text, and returns true. */
+/* Appends to the text. Always returns true, so a caller can return it to mean "explained". */
 static inline bool EMSTAR_PRINTF(2, 3)
 	emstar_failure_printf(struct emstar_failure *f, const char *format, ...)
 {
@@ -35,7 +36,7 @@ static inline bool EMSTAR_PRINTF(2, 3)
 	return true;
 }
 
-/* These look for the cause in the name and the options. They return whether they have said one. */
+/* Each looks for one cause in the name and the options, and returns whether it explained one. */
 bool emstar_explain_bad_name(struct emstar_failure *f);
 bool emstar_explain_bad_option(struct emstar_failure *f);
 bool emstar_explain_too_large(struct emstar_failure *f);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Which of the caller's options was refused. The kernel gives one errno for many of them. */
+/* Finds which option was refused, because the kernel returns the same errno for many of them. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static bool has_control_character(const char *text)
 	return false;
 }
 
-/* Only the parts that had to be made count: those above the mount may be anything. */
+/* Checks only the components that had to be created. Those above the mount may have any name. */
 bool emstar_explain_bad_name(struct emstar_failure *f)
 {
 	char dir[PATH_MAX];

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The loaded module may be older than the library. Each addition to its interface has a bit. */
+/*
+ * Feature checks. The loaded kernel module may be older than the library, so each addition to its
+ * interface has a feature bit.
+ */
 #ifndef EMSTAR_DEV_FEATURES_H
 #define EMSTAR_DEV_FEATURES_H
 

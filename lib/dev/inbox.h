@@ -8,10 +8,10 @@
 #include "dev/abi.h"
 
 struct emstar_inbox {
-	char *data; /* size + 1 bytes, of which only those that are used get touched */
+	char *data; /* size + 1 bytes; the unused part is never touched */
 	size_t size;
 	char *next;
-	char next_byte; /* the true *next, where the last entry's NUL may stand */
+	char next_byte; /* a copy of *next, which the previous entry's NUL may have overwritten */
 	unsigned int count;
 };
 

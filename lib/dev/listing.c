@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Listings: sorted snapshots of a mount's devices, connections or requests below a directory. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -18,7 +19,7 @@ struct emstar_listing {
 	struct emstar_buf *text;
 	size_t room; /* enough for the longest text so far */
 	struct emstar_buf *rows;
-	char prefix[]; /* from the root of the mount to our directory, with a slash unless empty */
+	char prefix[]; /* our directory's path within the mount; ends in a slash unless empty */
 };
 
 static int resolve_directory(const char *name, char real[PATH_MAX])
@@ -113,7 +114,7 @@ int emstar_listing_get_fd(const struct emstar_listing *listing)
 	return listing->fd;
 }
 
-/* One read that leaves room to spare has taken a whole snapshot. */
+/* A snapshot must come from one read. A read that does not fill the buffer has got all of it. */
 static int read_text(struct emstar_listing *listing, char **text)
 {
 	ssize_t len;
@@ -133,7 +134,10 @@ static int read_text(struct emstar_listing *listing, char **text)
 	return 0;
 }
 
-/* Rows of one device stay in the kernel's order, which is that of their places in the text. */
+/*
+ * Sorts by name. Rows of one device keep the kernel's order, which is the order of their names'
+ * addresses in the text.
+ */
 static int compare_rows(const void *a, const void *b)
 {
 	const char *first = *(const char *const *)a, *second = *(const char *const *)b;

@@ -9,7 +9,7 @@
 #include "dev/abi.h"
 
 struct emstar_outbox {
-	void *entries; /* EMSTAR_BATCH_MAX of them; NULL if the device has no use for the box */
+	void *entries; /* EMSTAR_BATCH_MAX of them; NULL if the device needs no such outbox */
 	unsigned int count;
 	char *data;
 	size_t size;

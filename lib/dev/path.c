@@ -17,7 +17,7 @@ const char *emstar_root(void)
 	return root && *root ? root : "/dev/emstar";
 }
 
-/* Every path that this makes has a slash in it, so that it has a parent. */
+/* The result always contains a slash, so callers can rely on finding a parent directory. */
 int emstar_path(const char *name, char *path, size_t size)
 {
 	const char *root = emstar_root();
@@ -76,7 +76,7 @@ static int make_directories(char *dir, size_t known, mode_t mode)
 	char *end = dir + known;
 	char saved;
 
-	/* The mount would refuse such a name, but ".." would lead out of it first. */
+	/* The mount refuses names that start with a dot, but ".." could leave the mount first. */
 	if (strstr(end, "/."))
 		return -EINVAL;
 	while (*end) {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Turning device names into paths, and finding and creating directories in an emstar mount. */
 #ifndef EMSTAR_DEV_PATH_H
 #define EMSTAR_DEV_PATH_H
 

@@ -5,13 +5,13 @@
 
 #include "dev/rows.h"
 
-/* Columns after these are newer than this library. */
+/* Any further columns come from a kernel module newer than this library, and are ignored. */
 #define MAX_COLUMNS 64
 
 struct emstar_column {
 	const char *name;
 	size_t offset;
-	/* Returns false for a cell that makes no sense. An absent column reads as "-". */
+	/* Returns false if the cell is malformed. An absent column reads as "-". */
 	bool (*parse)(char *cell, void *member);
 };
 
@@ -177,7 +177,7 @@ static int split(char *line, char *cells[MAX_COLUMNS])
 	return count;
 }
 
-/* Finds where each of our columns stands in the heading, or -1. Returns the heading's width. */
+/* Finds each column's index in the heading, or -1. Returns the number of cells in the heading. */
 static int locate_columns(const struct emstar_column *columns, char *heading,
 			  int indexes[MAX_COLUMNS])
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The text of the kernel's lists, turned into rows. */
+/* Parses the text of the kernel's lists (.devices, .connections and .requests) into rows. */
 #ifndef EMSTAR_DEV_ROWS_H
 #define EMSTAR_DEV_ROWS_H
 
@@ -14,12 +14,12 @@ struct emstar_row_format {
 	const struct emstar_column *columns;
 };
 
-/* Returns NULL if @kind is no enum emstar_listing_kind. */
+/* Returns NULL if @kind is not an enum emstar_listing_kind. */
 const struct emstar_row_format *emstar_row_format(int kind);
 
 /*
- * Adds to @rows those whose names start with @prefix, which is taken off. They point into @text,
- * which is cut up. Gives -EBADMSG or the error of @rows.
+ * Appends to @rows each row whose name starts with @prefix, with the prefix removed. The rows point
+ * into @text, which is split in place. Returns 0, -EBADMSG or the error of @rows.
  */
 int emstar_rows_parse(const struct emstar_row_format *format, char *text, const char *prefix,
 		      struct emstar_buf *rows);

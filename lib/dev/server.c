@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The life of a server, and its values. */
+/* Creating and destroying a server, and publishing its values. */
 #include <unistd.h>
 
 #include <emstar/explain.h>

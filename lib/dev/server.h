@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The state of a server, shared by the server*.c files and the events that serve devices. */
 #ifndef EMSTAR_DEV_SERVER_H
 #define EMSTAR_DEV_SERVER_H
 
@@ -14,7 +15,7 @@ struct emstar_server {
 	int fd;
 	bool owns_fd;
 	bool takes_lines;
-	pid_t pid; /* the process whose queues and clients these are, and not a child's copies */
+	pid_t pid; /* the process that owns the queues and clients; a forked child has copies */
 	struct emstar_batch batch;
 	struct emstar_device_info device;
 	struct emstar_inbox inbox;
@@ -24,17 +25,20 @@ struct emstar_server {
 	struct emstar_msg msg;
 };
 
-/* As emstar_server_create(), and logs a failure with its cause and cure. */
+/* As emstar_server_create(), but also logs the cause of a failure and how to fix it. */
 int emstar_server_create_logged(const struct emstar_server_opts *opts,
 				struct emstar_server **server);
 
-/* Gives the device EMSTAR_DEV_LINES. Only the first call costs anything. */
+/* Sets EMSTAR_DEV_LINES on the device. Later calls do nothing. */
 void emstar_server_take_lines(struct emstar_server *server);
 
-/* Sends the queued records, and leaves the replies. */
+/* Sends the queued records, but not the queued replies. */
 int emstar_server_send_records(struct emstar_server *server);
 
-/* One step of emstar_server_next(): it forgets no one, and sets NULL for a message to pass over. */
+/*
+ * One step of emstar_server_next(). It does not remove a client that has disconnected, and it sets
+ * *@msg to NULL for a message that is to be skipped.
+ */
 int emstar_server_step(struct emstar_server *server, const struct emstar_msg **msg);
 
 #endif

@@ -73,7 +73,7 @@ bool emstar_server_clients_find_or_add(struct emstar_server_clients *clients,
 	return true;
 }
 
-/* The user's function may end the server's event, and so forget the others. */
+/* The ->forget callback may end the server's event, which removes all the other clients. */
 static void forget(struct emstar_server_clients *clients, struct emstar_client_state *client)
 {
 	if (clients->leaving == client)

@@ -11,20 +11,23 @@ struct emstar_server_clients {
 	size_t state_size; /* 0 if the server keeps none */
 	emstar_forget_fn forget;
 	void *data;
-	void *tree; /* of tsearch(3), by connection */
+	void *tree; /* a tsearch(3) tree, keyed by connection */
 	struct emstar_list present;
-	struct emstar_list forgotten; /* a handler may still be using their memory */
-	struct emstar_client_state
-		*leaving; /* its disconnect is the last message that was handed out */
+	struct emstar_list forgotten; /* removed, but a handler may still use their state */
+	/* The client whose disconnect was the last message handed out, or NULL */
+	struct emstar_client_state *leaving;
 };
 
 void emstar_server_clients_init(struct emstar_server_clients *clients);
 void *emstar_server_clients_get_state(const struct emstar_server_clients *clients,
 				      uint64_t connection);
-/* Sets msg->state, which is new at a connect. Returns false if there was no memory for it. */
+/*
+ * Sets msg->state, which is allocated for a connect message. Returns false if the client has no
+ * state, because that allocation failed.
+ */
 bool emstar_server_clients_find_or_add(struct emstar_server_clients *clients,
 				       struct emstar_msg *msg);
-/* Removes the client that has just disconnected, if any. No message may still be borrowed. */
+/* Removes the client that has just disconnected, if any. No message may still be in use. */
 void emstar_server_clients_remove_leaving(struct emstar_server_clients *clients);
 void emstar_server_clients_remove_all(struct emstar_server_clients *clients);
 /* Does not call ->forget. */

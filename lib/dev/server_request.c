@@ -7,7 +7,10 @@ static bool is_valid_error(int error)
 	return error <= 0 && error >= -EMSTAR_ERRNO_MAX;
 }
 
-/* Sends the queued replies along with @serve. After an error no one is left to send them to. */
+/*
+ * Sends the queued replies along with @serve. They are dropped even after an error, because no
+ * client is then left to receive them.
+ */
 static int exchange(struct emstar_server *server, struct emstar_ioc_serve serve)
 {
 	if (server->records.count)
@@ -44,14 +47,14 @@ static int receive_waiting(struct emstar_server *server)
 	if (err != -EAGAIN || !replied)
 		return err;
 	/*
-	 * A call that has sent replies does not say why it received nothing. Every cause but a
-	 * signal is still there to be asked about.
+	 * An ioctl that has sent replies does not report why it received nothing, so ask again.
+	 * Every cause other than a signal persists, so -EAGAIN now means that it was a signal.
 	 */
 	err = receive(server, EMSTAR_IOC_NOWAIT);
 	return err == -EAGAIN ? -EINTR : err;
 }
 
-/* Returns NULL for a message that the server is not to see. */
+/* Returns NULL for a message that must be skipped, because its client has no state. */
 static const struct emstar_msg *take_msg(struct emstar_server *server)
 {
 	const struct emstar_ioc_message *message = emstar_inbox_header(&server->inbox);
@@ -112,7 +115,7 @@ int emstar_server_wait(struct emstar_server *server, const struct emstar_msg **m
 	return err;
 }
 
-/* A client that has left is forgotten only when the next message is asked for. */
+/* A disconnected client counts, because only the next request for a message removes it. */
 bool emstar_server_has_msg(const struct emstar_server *server)
 {
 	return server->inbox.count || server->clients.leaving;
@@ -175,7 +178,7 @@ int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label 
 	struct emstar_ioc_reply *entries = outbox->entries;
 	int err;
 
-	/* The kernel's verdict would come when there is no one to tell. */
+	/* Check now, because the kernel's error would come after the caller has moved on. */
 	if (!is_valid_error(error) || !entries || (len && !outbox->size))
 		return -EINVAL;
 	if (len > server->device.info.max_size)

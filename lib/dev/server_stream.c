@@ -6,7 +6,7 @@
 
 static int append(int fd, const struct emstar_ioc_append *entries, unsigned int count)
 {
-	/* The kernel tells why it stopped only when it has taken nothing. */
+	/* The kernel reports an error only if it took no record, so repeat after a short count. */
 	while (count) {
 		struct emstar_ioc_batch batch = { .entries = (uintptr_t)entries,
 						  .nr_entries = count };
@@ -47,7 +47,7 @@ int emstar_server_queue_append(struct emstar_server *server, const void *record,
 	struct emstar_ioc_append *entries = records->entries;
 	int err;
 
-	/* The kernel's verdict would come when there is no one to tell. */
+	/* Check now, because the kernel's error would come after the caller has moved on. */
 	if (!entries)
 		return -EMEDIUMTYPE;
 	if (!record || !len || time < 0)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Time reaches the loop as a timerfd, not as a timeout. So the back ends know nothing of it, an
- * outer loop needs only one fd, and the kernel adds no slack.
+ * The loop waits for a time with a timerfd, not with a timeout. That way the back ends need not
+ * handle time, an outer loop needs only one fd, and the kernel adds no timer slack.
  */
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -38,8 +38,9 @@ void emstar_alarm_close(struct emstar_alarm *alarm)
 }
 
 /*
- * A timeout that is put off in every round would cost a system call in each. So an alarm that is
- * too early is left to ring, once, unless there is nothing at all to wait for.
+ * Whether the alarm's current setting is good enough for @at. Following a timeout that is postponed
+ * in every round would cost a system call in each. So an alarm that is too early is left to expire
+ * once, unless there is no time at all to wait for.
  */
 static bool can_keep(const struct emstar_alarm *alarm, int64_t at)
 {

@@ -6,7 +6,7 @@
 
 #include <emstar/loop.h>
 
-/* What ends the loop's sleep when a time comes on one clock. */
+/* A timerfd that wakes the loop at a given time on one clock. */
 struct emstar_alarm {
 	int fd;
 	int64_t at; /* EMSTAR_FOREVER if it is off */

@@ -45,7 +45,10 @@ int emstar_clock_use(struct emstar_loop *loop, enum emstar_clock clock)
 						      emstar_alarm_open(alarm, loop, ids[clock]);
 }
 
-/* When the clock next has work. @limit, of which 0 has always passed, is on the monotonic one. */
+/*
+ * Returns when @clock next has work. @limit is a time on the monotonic clock, and a limit of 0 has
+ * always passed.
+ */
 static int64_t first_due(struct emstar_loop *loop, enum emstar_clock clock, int64_t limit)
 {
 	int64_t due = emstar_heap_first_due(&loop->clocks.timelines[clock].timers);
@@ -53,7 +56,10 @@ static int64_t first_due(struct emstar_loop *loop, enum emstar_clock clock, int6
 	return clock == EMSTAR_CLOCK_MONOTONIC && limit < due ? limit : due;
 }
 
-/* Set the alarms for a sleep. False if the loop must not sleep, as a virtual clock would stand. */
+/*
+ * Sets the alarms for a sleep. Returns false if the loop must not sleep: either something is due,
+ * or the loop waits for a virtual time, which would not advance during a sleep.
+ */
 bool emstar_clocks_arm(struct emstar_loop *loop, int64_t limit)
 {
 	struct emstar_clocks *clocks = &loop->clocks;
@@ -70,7 +76,10 @@ bool emstar_clocks_arm(struct emstar_loop *loop, int64_t limit)
 	return true;
 }
 
-/* The loop stays awake. An alarm that has rung would be served in every round until it sleeps. */
+/*
+ * Call this when the loop does not sleep. An expired alarm stays readable, and would otherwise be
+ * served in every round until the next sleep.
+ */
 void emstar_clocks_clear_expired(struct emstar_clocks *clocks)
 {
 	for (int clock = 0; clock < clocks->nr_timelines; clock++)

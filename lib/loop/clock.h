@@ -7,7 +7,7 @@
 
 #define EMSTAR_NR_CLOCKS (EMSTAR_CLOCK_WALL + 1)
 
-/* The timers of one clock. Its alarm is opened when the first comes, and never if it is virtual. */
+/* The timers of one clock. The alarm is opened for the first timer, unless time is virtual. */
 struct emstar_timeline {
 	struct emstar_heap timers;
 	struct emstar_alarm alarm;
@@ -16,7 +16,7 @@ struct emstar_timeline {
 
 struct emstar_clocks {
 	struct emstar_timeline timelines[EMSTAR_NR_CLOCKS];
-	int nr_timelines; /* those after these have never been used */
+	int nr_timelines; /* the timelines from this index on have never been used */
 	bool is_virtual;
 	int64_t virtual_now;
 	int64_t virtual_epoch; /* the wall clock's time when ->virtual_now was 0 */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Composite events, which own child events and the state of their kind. */
 #include <stdlib.h>
 
 #include "base/opts.h"
@@ -9,7 +10,7 @@ struct composite {
 	const struct emstar_event_kind *identity;
 	struct emstar_event_kind kind; /* a copy, in this library's layout */
 	struct emstar_list children;
-	size_t holds; /* one while it lives, one for each child not yet released, and the users' */
+	size_t holds; /* one while alive, one for each unreleased child, and the users' holds */
 	max_align_t state[];
 };
 

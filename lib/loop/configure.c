@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Renaming, pausing and changing the priority of an event, and so of the children that follow it. */
+/* Renaming and pausing an event, and changing its priority, with the effects on its children. */
 #include "loop/core.h"
 
 #define to_event(link) emstar_container_of(link, struct emstar_event, sibling)
@@ -11,7 +11,7 @@ static int check(const struct emstar_event *event)
 	return emstar_loop_forked(event->loop) ? -ECHILD : 0;
 }
 
-/* The event after @at in a walk through @top and all below it, parents first; or NULL. */
+/* Returns the event after @at in a pre-order walk of @top and its descendants, or NULL. */
 static struct emstar_event *next_descendant(struct emstar_event *top, struct emstar_event *at)
 {
 	struct emstar_list *children = emstar_composite_children(at);
@@ -67,7 +67,10 @@ static void pause_one(struct emstar_event *event)
 	event->held = true;
 }
 
-/* Not straight to a ready queue, where two events that resume each other could starve the rest. */
+/*
+ * A waiting event goes to the raised list. If it went straight to a ready queue, two events that
+ * resume each other could starve the rest.
+ */
 static int resume_one(struct emstar_event *event)
 {
 	int err = 0;

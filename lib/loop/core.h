@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The private structures of loops and events, and the functions that the loop's files share. */
 #ifndef EMSTAR_LOOP_CORE_H
 #define EMSTAR_LOOP_CORE_H
 
@@ -38,16 +39,16 @@ struct emstar_event {
 	struct emstar_loop *loop;
 	void *data;
 	uint8_t type;
-	bool dead; /* other threads read this and the type, so they share no byte with the rest */
+	bool dead; /* other threads read this and ->type, so neither is a bit-field */
 	signed int priority : 3;
 	bool ignores_pause : 1;
 	bool running : 1;
-	bool internal : 1; /* the loop's own, which is not counted as work */
+	bool internal : 1; /* added by the loop itself, and not counted as work */
 	bool inherits : 1; /* its priority is its parent's */
 	bool paused : 1;
-	bool held : 1; /* it or an ancestor is paused */
-	bool catches_up : 1; /* this and the next three are a timer's, and fill the padding */
-	bool stopped : 1; /* though it is still in the heap */
+	bool held : 1; /* paused, either itself or through an ancestor */
+	bool catches_up : 1; /* this and the next three are for timers; they fit in padding */
+	bool stopped : 1; /* the timer is stopped, but its entry is still in the heap */
 	uint8_t clock : 2;
 	uint32_t position; /* in the heap */
 	struct emstar_event **ref;
@@ -64,11 +65,11 @@ struct emstar_event_ops {
 	const char *name;
 	/* Call the handler, and return its verdict. */
 	int (*fire)(struct emstar_event *event);
-	/* Optional. By default, the turn of a paused event waits in the loop's held list. */
+	/* Optional. By default, a paused event that is ready waits in the loop's ->held list. */
 	void (*pause)(struct emstar_event *event);
 	int (*resume)(struct emstar_event *event);
 	void (*reprioritize)(struct emstar_event *event);
-	/* The event has just died: see that nothing makes it ready again. */
+	/* The event has just been destroyed. Make sure that nothing makes it ready again. */
 	void (*stop)(struct emstar_event *event);
 	/* The event is dead and its handler is not running. */
 	void (*release)(struct emstar_event *event);
@@ -84,7 +85,7 @@ struct emstar_stats;
 
 struct emstar_loop {
 	struct emstar_list ready[EMSTAR_NR_PRIORITIES]; /* highest first */
-	struct emstar_list raised; /* notifications and resumed events, ready at the next chance */
+	struct emstar_list raised; /* notifications and resumed events, to be made ready soon */
 	struct emstar_list held; /* paused events that would be ready */
 	struct emstar_list tasks[EMSTAR_NR_PRIORITIES]; /* highest first */
 	size_t nr_tasks;
@@ -92,10 +93,10 @@ struct emstar_loop {
 	struct emstar_list events; /* those with no parent, oldest first */
 	struct emstar_pool pool, fd_pool;
 	struct emstar_clocks clocks;
-	int64_t tick_due; /* this and the next are of the timer whose handler is running */
+	int64_t tick_due; /* this and the next describe the timer whose handler is running */
 	uint64_t ticks_missed;
 	struct emstar_stats *stats; /* NULL while they are off */
-	struct emstar_event *serving; /* whose handler is running, or NULL */
+	struct emstar_event *serving; /* the event whose handler is running, or NULL */
 	struct emstar_poller poller;
 	unsigned int forks; /* emstar_forks when the loop was made */
 	unsigned int callbacks; /* how many calls that may run the user's code are under way */
@@ -158,7 +159,7 @@ void emstar_wake_begin(struct emstar_loop *loop);
 void emstar_wake_end(struct emstar_loop *loop);
 void emstar_wake(struct emstar_loop *loop);
 
-/* fork.c: how many forks lie between the first process to make a loop and this one */
+/* fork.c: the number of forks between the process that loaded the library and this one */
 extern unsigned int emstar_forks;
 
 static inline bool emstar_loop_forked(const struct emstar_loop *loop)
@@ -166,14 +167,17 @@ static inline bool emstar_loop_forked(const struct emstar_loop *loop)
 	return loop->forks != emstar_forks;
 }
 
-/* A loop that another drives must run to act on a new timer or fd, so it asks to be run. */
+/*
+ * Call this after a change to a timer or an fd. A loop that runs inside another loop must run a
+ * round to act on the change, so this wakes the outer loop.
+ */
 static inline void emstar_loop_changed(struct emstar_loop *loop)
 {
 	if (loop->poller.outer_fd >= 0)
 		emstar_wake(loop);
 }
 
-/* What a method returns if it cannot act on @event, or 0. */
+/* Returns 0 if @event is alive and has @type, and otherwise the error for a method to return. */
 static inline int emstar_event_check(const struct emstar_event *event, enum emstar_event_type type)
 {
 	if (!event || event->dead)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The life of an event. Death and release are separate steps, so that an event can be destroyed
- * at any moment while code that is using it still finds its memory, and its ancestors', valid.
+ * Creating, serving and destroying events. Destroying an event and releasing its memory are
+ * separate steps. So an event can be destroyed at any moment, and its memory and that of its
+ * ancestors stay valid for the code that is using it.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -96,7 +97,7 @@ int emstar_event_prepare(struct emstar_event *event, struct emstar_loop *loop,
 	return emstar_event_set_extra(event, opts->name, opts->free_data);
 }
 
-/* Bring an event to life. The caller sets its type. */
+/* Initializes an event and links it to its parent or its loop. The caller sets its type. */
 int emstar_event_init(struct emstar_event *event, struct emstar_loop *loop,
 		      const struct emstar_event_opts *opts, struct emstar_event **ref)
 {

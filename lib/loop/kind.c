@@ -11,7 +11,7 @@ int emstar_kind_mismatch(const struct emstar_event *event)
 	return emstar_event_is_alive(event) ? -EINVAL : -ENOENT;
 }
 
-/* Act on what a user's handler returned. Returns whether the event lives on. */
+/* Ends the event unless its handler returned EMSTAR_RENEW. Returns whether it is still alive. */
 bool emstar_apply_verdict(struct emstar_event *event, int verdict)
 {
 	if (verdict == EMSTAR_RENEW || !emstar_event_is_alive(event))

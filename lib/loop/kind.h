@@ -8,7 +8,7 @@
 int emstar_kind_mismatch(const struct emstar_event *event);
 bool emstar_apply_verdict(struct emstar_event *event, int verdict);
 
-/* loop.c. The loop only keeps the context, which is defined in service/loop_context.h. */
+/* loop.c. The loop only stores the context, which is defined in service/loop_context.h. */
 struct emstar_loop_context;
 
 struct emstar_loop_context *emstar_loop_get_context(const struct emstar_loop *loop);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Creating and freeing a loop, running its rounds, quitting, and running inside another loop. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -9,7 +10,7 @@
 #include "loop/core.h"
 #include "loop/kind.h"
 
-/* Set in ->quit, above the code, while a request stands. */
+/* Set in ->quit while a request to quit is pending. The low 32 bits hold the code. */
 #define QUIT_REQUESTED (UINT64_C(1) << 32)
 
 static void loop_init(struct emstar_loop *loop)
@@ -99,7 +100,10 @@ static bool has_passed(const struct emstar_loop *loop, int64_t time)
 	return time != EMSTAR_FOREVER && (!time || time <= emstar_loop_now(loop));
 }
 
-/* Arrange to be woken by the next timer, by @limit and by wakers. False if there is work now. */
+/*
+ * Arranges for the next timer, @limit or another thread to wake the loop. Returns false if there is
+ * work to do now.
+ */
 static bool prepare_to_sleep(struct emstar_loop *loop, int64_t limit)
 {
 	if (has_work(loop) || !emstar_clocks_arm(loop, limit)) {
@@ -119,7 +123,7 @@ static int wait_for_work(struct emstar_loop *loop, int64_t limit)
 	return err;
 }
 
-/* Nothing becomes ready meanwhile, so no event can keep another from its turn. */
+/* No event becomes ready while the queues are served, so no event can starve another. */
 static int serve_ready(struct emstar_loop *loop)
 {
 	int served = 0;
@@ -181,7 +185,7 @@ static int run_round(struct emstar_loop *loop, int64_t limit)
 	int err = serve_prepares(loop) ?: wait_for_work(loop, limit);
 	int served;
 
-	/* An outer loop never gives a timeout, and virtual time must move all the same. */
+	/* An outer loop always passes a timeout of 0, but virtual time must still advance. */
 	if (loop->clocks.is_virtual && is_idle(loop))
 		emstar_clocks_jump(loop,
 				   !limit && loop->poller.outer_fd >= 0 ? EMSTAR_FOREVER : limit);
@@ -196,7 +200,7 @@ static int run_round(struct emstar_loop *loop, int64_t limit)
 	return err ? err : served;
 }
 
-/* Leave the outer fd to become readable exactly when there is work. */
+/* Prepares for the outer loop's sleep: the outer fd must be readable exactly when there is work. */
 static void park(struct emstar_loop *loop)
 {
 	if (serve_prepares(loop))
@@ -283,7 +287,7 @@ struct emstar_loop_context *emstar_loop_get_context(const struct emstar_loop *lo
 	return loop->context;
 }
 
-/* @on_quit finishes what the last round has left for a next one. */
+/* @on_quit runs when the loop quits, to finish the work that was left for the next round. */
 void emstar_loop_set_context(struct emstar_loop *loop, struct emstar_loop_context *context,
 			     void (*on_quit)(struct emstar_loop_context *context))
 {
@@ -291,7 +295,10 @@ void emstar_loop_set_context(struct emstar_loop *loop, struct emstar_loop_contex
 	loop->on_quit = on_quit;
 }
 
-/* A loop may move between threads, and a thread that exits must leave another's loop alone. */
+/*
+ * Records that this thread is using the loop. A loop may move between threads, and a thread that
+ * calls exit() must not run the exit hooks of another thread's loop.
+ */
 void emstar_loop_claim(struct emstar_loop *loop)
 {
 	atomic_store_explicit(&loop->thread, pthread_self(), memory_order_relaxed);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The allocator that lets a loop reuse the memory of its events. */
 #ifndef EMSTAR_LOOP_POOL_H
 #define EMSTAR_LOOP_POOL_H
 
@@ -6,7 +7,7 @@
 
 struct emstar_pool_link;
 
-/* Memory for objects of one size, a multiple of 8. It grows to the most ever in use at once. */
+/* Memory for objects of one size, a multiple of 8. It grows to the peak number in use. */
 struct emstar_pool {
 	size_t size;
 	struct emstar_pool_link *free;

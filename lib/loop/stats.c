@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Figures are kept by name, not in events, so that they outlast one-shot timers and tasks. */
+/*
+ * The loop's statistics of handler times. They are kept by event name, not in the events, so that
+ * they outlast one-shot timers and tasks.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -18,7 +21,7 @@
 struct emstar_stats {
 	int64_t slow;
 	size_t len;
-	struct emstar_stats_row *rows[MAX_NAMES + 1]; /* by name, and each followed by it */
+	struct emstar_stats_row *rows[MAX_NAMES + 1]; /* sorted; each name follows its row */
 };
 
 /* The index of the first row that is not before @name. */
@@ -89,7 +92,7 @@ int emstar_stats_fire(struct emstar_event *event, int (*fire)(struct emstar_even
 	int64_t time = emstar_loop_now(loop) - start;
 	const char *name = emstar_event_get_name(event);
 
-	/* The handler may have stopped the figures, and so may the log's sink. */
+	/* The handler or the log's sink may have called emstar_stats_stop(). */
 	if (loop->stats)
 		record(loop->stats, name, time, delay);
 	if (loop->stats && time > loop->stats->slow)

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * A heap with four children to a node: half as deep as a binary one, for as many cache lines.
+ * Each node has four children. The heap is then half as deep as a binary one, and touches no more
+ * cache lines.
  *
- * Most timers are stopped before they fire, and many are then set again. So a stopped timer keeps its
- * entry until that comes to the top, or until such entries are the most and go in one sweep.
+ * Most timers are stopped before they fire, and many are then set again. So a stopped timer keeps
+ * its entry until the entry reaches the top, or until more than half of the entries are stopped,
+ * when they are all removed in one pass.
  */
 #include <stdlib.h>
 #include <sys/param.h>
@@ -30,7 +32,10 @@ static size_t parent_of(size_t at)
 	return (at - 1) / ARITY;
 }
 
-/* Which child is least cannot be predicted, so a full set with no ties is compared with no branch. */
+/*
+ * The CPU cannot predict which child is least, so four children with no ties are compared without
+ * branches.
+ */
 static inline size_t least_child(const struct emstar_heap *heap, size_t first)
 {
 	const struct emstar_heap_entry *child = heap->entries + first;
@@ -57,7 +62,7 @@ static inline void sift_up(struct emstar_heap *heap, size_t at, struct emstar_he
 	place(heap, at, entry);
 }
 
-/* Most entries belong near the bottom. So the hole goes all the way down, and the entry rises. */
+/* Most entries belong near the bottom. So move the hole all the way down, and then sift up. */
 static void fill_hole(struct emstar_heap *heap, size_t hole, struct emstar_heap_entry entry)
 {
 	for (size_t first; (first = hole * ARITY + 1) < heap->len;) {
@@ -100,7 +105,7 @@ void emstar_heap_set(struct emstar_heap *heap, struct emstar_timer *timer, int64
 		fill_hole(heap, at, entry);
 		return;
 	}
-	/* It is the newest, so it loses every tie. */
+	/* This timer was set last, so it comes after any other with the same due time. */
 	for (; at && due < heap->entries[parent_of(at)].due; at = parent_of(at))
 		place(heap, at, heap->entries[parent_of(at)]);
 	place(heap, at, entry);
@@ -139,7 +144,7 @@ void emstar_heap_purge_stopped(struct emstar_heap *heap)
 int emstar_heap_reserve(struct emstar_heap *heap)
 {
 	if (heap->reserved == heap->room) {
-		/* Growing by a quarter keeps the spare room within a timer's budget. */
+		/* Growing by only a quarter keeps the memory for each timer within its budget. */
 		uint32_t room = heap->room + heap->room / 4 + 64;
 		struct emstar_heap_entry *entries;
 

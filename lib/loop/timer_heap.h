@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The priority queue of timers. */
 #ifndef EMSTAR_LOOP_TIMER_HEAP_H
 #define EMSTAR_LOOP_TIMER_HEAP_H
 
@@ -18,7 +19,7 @@ struct emstar_heap_entry {
 struct emstar_heap {
 	struct emstar_heap_entry *entries;
 	uint32_t len;
-	uint32_t nr_stopped; /* of those */
+	uint32_t nr_stopped; /* the entries whose timers are stopped */
 	uint32_t reserved; /* a place for each timer, so that setting one cannot fail */
 	uint32_t room;
 	uint64_t next_order;

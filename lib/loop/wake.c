@@ -4,10 +4,12 @@
  *
  * A waker publishes its work and then reads ->asleep. The loop sets ->asleep and then looks for
  * work. All four accesses are sequentially consistent, so at least one side sees the other: either
- * the loop does not sleep, or a waker writes the eventfd. An awake loop costs no system call.
+ * the loop does not sleep, or a waker writes the eventfd. Waking a loop that is already awake costs
+ * no system call.
  *
- * The loop may act on the work, and be freed, while the waker is still between its two steps.
- * So wakers are counted from before they publish, and the loop outlasts them.
+ * The loop may act on the work, and its owner may free it, while the waker is still between its two
+ * steps. So a waker is counted in ->wakers before it publishes, and freeing the loop waits until
+ * that count is 0.
  */
 #include <sys/eventfd.h>
 #include <unistd.h>

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Naming the handler that starved the watchdog. `emstar run` and systemd both end such a module
- * with SIGABRT, and the loop cannot be the one to receive it.
+ * Reports which handler was running when the watchdog expired. `emstar run` and systemd both end
+ * such a module with SIGABRT. The loop is stuck then, so this uses an asynchronous signal handler
+ * and not a signal event.
  */
 #include <errno.h>
 #include <signal.h>
@@ -14,7 +15,7 @@
 
 static struct emstar_loop *_Atomic watched;
 
-/* The log's lock and its sink may be what is stuck. */
+/* Writes straight to standard error, because the log's lock or its sink may be what is stuck. */
 static void report(const struct emstar_event *event)
 {
 	const char *texts[] = {
@@ -31,7 +32,7 @@ static void report(const struct emstar_event *event)
 	(void)!writev(STDERR_FILENO, pieces, 5);
 }
 
-/* The second signal comes as this returns, so a core shows the code that was interrupted. */
+/* The raised signal arrives as this returns, so a core dump shows the interrupted code. */
 static void on_abort(int signo, siginfo_t *info, void *context)
 {
 	struct emstar_loop *loop = atomic_load(&watched);

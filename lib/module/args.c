@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The arguments that all modules take. getopt() would reorder the others, and has global state. */
+/*
+ * Parses the arguments that all modules take. It does not use getopt(), which would reorder the
+ * other arguments and has global state.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

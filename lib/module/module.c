@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The module event: its stop signals, its shutdown, and its log and loop devices. */
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -34,7 +35,7 @@ struct start {
 
 static struct module *_Atomic current;
 
-/* Returns whether this is the start of it. */
+/* Returns false if the module was already stopping. */
 static bool begin_stopping(struct module *module)
 {
 	if (module->stopping)
@@ -61,7 +62,10 @@ static void stop(struct module *module)
 	emstar_composite_drop(event);
 }
 
-/* SIGTERM may well come twice, to the process and to its group. A second SIGINT is a person. */
+/*
+ * SIGTERM often comes twice, to the process and to its group, so a repeat is ignored. A second
+ * SIGINT comes from a person who does not want to wait.
+ */
 static int on_signal(struct emstar_event *event, const struct signalfd_siginfo *info, void *data)
 {
 	struct module *module = data;
@@ -104,7 +108,7 @@ static void add_device(struct module *module, const char *leaf,
 			   strerror(-err));
 }
 
-/* To have no mount is one fact, and not an error of each device. */
+/* Logs a missing mount once, and not as an error for each device. */
 static bool has_mount(const char *name)
 {
 	char text[EMSTAR_EXPLAIN_SIZE];

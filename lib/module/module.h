@@ -21,13 +21,13 @@ void emstar_module_args_remove(int *argc, char **argv);
 /* notify.c */
 struct emstar_watchdog {
 	int64_t interval;
-	int logged; /* the error of the last feeding, so that a run of them is logged once */
+	int logged; /* the last error of feeding it, so that a repeated error is logged once */
 };
 
 /* Adds a child to @module, if the supervisor has asked this process for a watchdog. */
 int emstar_watchdog_start(struct emstar_watchdog *watchdog, struct emstar_event *module);
 
-/* abort.c: unless the program has taken SIGABRT, it first names the running handler. */
+/* abort.c: makes SIGABRT report the running handler, unless the program handles that signal. */
 void emstar_abort_report_start(struct emstar_loop *loop);
 void emstar_abort_report_stop(void);
 

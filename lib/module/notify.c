@@ -21,7 +21,7 @@ static const char *variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
-/* Returns the length of the address. An abstract name has no NUL at its end, and a path has. */
+/* Returns the length of the address, which includes a final NUL only if it is a path. */
 static int parse_address(const char *name, struct sockaddr_un *address)
 {
 	bool abstract = name[0] == '@';
@@ -59,7 +59,7 @@ static int send_state(const char *state, int flags)
 	return err;
 }
 
-/* A full socket is no fault: it is the supervisor that is behind. */
+/* -EAGAIN is not logged: a full socket only means that the supervisor is behind. */
 static int log_send_error(const char *state, int err)
 {
 	if (err && err != -EAGAIN)
@@ -78,7 +78,7 @@ int emstar_module_notify(const char *state)
 	return state ? log_send_error(state, send_state(state, MSG_DONTWAIT)) : -EINVAL;
 }
 
-/* A supervisor that does not read must not hold up the loop, so try again soon instead. */
+/* A supervisor that does not read must not block the loop, so after -EAGAIN try again soon. */
 static int feed(struct emstar_event *timer, void *data)
 {
 	struct emstar_watchdog *watchdog = data;
@@ -89,7 +89,7 @@ static int feed(struct emstar_event *timer, void *data)
 	return emstar_timer_renew(timer, watchdog->interval / (err == -EAGAIN ? 8 : 1));
 }
 
-/* Leaves *@number alone if the variable is unset. One that is too large becomes the largest. */
+/* Leaves *@number alone if the variable is unset. A value that is too large becomes ULLONG_MAX. */
 static bool read_number(const char *name, unsigned long long *number)
 {
 	const char *text = variable(name);

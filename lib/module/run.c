@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* emstar_module_run(), the whole of a module's main(), and the exit status that it returns. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

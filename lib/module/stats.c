@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The loop's statistics as a status device. A periodic timer would keep an idle module awake, so
- * the figures are looked at when the loop is about to sleep. A change that comes too soon after the last
- * publication sets a timer, and there is no more looking until it fires.
+ * The loop's statistics as a status device. A periodic timer would keep an idle module awake, so a
+ * prepare event checks for changes when the loop is about to sleep. If a change comes too soon
+ * after the last publication, it sets a timer, and the checks pause until the timer fires.
  */
 #include <string.h>
 

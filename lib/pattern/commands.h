@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The private state of a table of commands, shared by the commands*.c files. */
 #ifndef EMSTAR_PATTERN_COMMANDS_H
 #define EMSTAR_PATTERN_COMMANDS_H
 
@@ -11,14 +12,14 @@ struct emstar_commands {
 	struct emstar_buf *usage;
 	struct emstar_buf *reply; /* for emstar_commands_serve() */
 
-	/* The command in hand */
-	struct emstar_buf *word; /* a value, with its quotes undone */
+	/* The command that is being parsed or run */
+	struct emstar_buf *word; /* a value, with its quotes and escapes removed */
 	struct emstar_args args;
 	struct emstar_scalar values[EMSTAR_COMMAND_PARAMS_MAX];
 	struct emstar_buf *texts[EMSTAR_COMMAND_PARAMS_MAX]; /* as many as any command needs */
 };
 
-/* These give the first with the name, in either letter case, or NULL. */
+/* These return the first entry with the name, ignoring letter case, or NULL. */
 const struct emstar_command *emstar_command_find(const struct emstar_command *table,
 						 struct emstar_text name);
 const struct emstar_param *emstar_command_find_param(const struct emstar_command *command,

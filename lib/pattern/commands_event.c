@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The command event, which serves a table of commands as a request device in a loop. */
 #include <errno.h>
 
 #include "base/opts.h"

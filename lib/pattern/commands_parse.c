@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From a line of text to a command and its arguments. */
+/* Parses a line of text into a command and its arguments. */
 #include <errno.h>
 
 #include "pattern/commands.h"
@@ -25,7 +25,7 @@ static bool starts_with(struct emstar_text text, const char *set)
 	return text.len && strchr(set, *text.data);
 }
 
-/* Up to a space, or to one of @stops */
+/* Takes the text up to the next space, or up to one of @stops. */
 static struct emstar_text take_word(struct emstar_text *text, const char *stops)
 {
 	struct emstar_text word = { text->data, 0 };
@@ -76,7 +76,7 @@ static int take_quoted(struct parser *parser, struct emstar_buf *word)
 	return emstar_buf_error(word);
 }
 
-/* A quote is special only at the start, so an apostrophe needs no care. */
+/* A quote is special only at the start of a value, so an apostrophe in a word needs no escape. */
 static int take_value(struct parser *parser, struct emstar_text *value)
 {
 	struct emstar_buf *word = parser->commands->word;

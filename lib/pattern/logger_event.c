@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* A logger as an event: the log stream, with the option for its level as a child. */
 #include "pattern/logger.h"
 #include "service/kind.h"
 

@@ -40,7 +40,7 @@ static int make_line(struct emstar_option *option)
 	return emstar_buf_printf(option->line, "%s\n", option->value.text);
 }
 
-/* Makes @text the other value. After an error, ->offer has the cause. */
+/* Parses @text into ->other. After an error, ->offer has the cause. */
 static int parse(struct emstar_option *option, struct emstar_text text, bool given)
 {
 	int err = emstar_param_read(&option->param, emstar_text_trim(text), option->offer,
@@ -61,7 +61,10 @@ static void swap_values(struct emstar_option *option)
 	option->offer = text;
 }
 
-/* Puts the other value in force, if the handler agrees. After an error, ->offer has the cause. */
+/*
+ * Makes ->other the current value, if the handler accepts it. After an error, ->offer has the
+ * cause.
+ */
 static int apply(struct emstar_option *option)
 {
 	int err = call_handler(option, &option->other);
@@ -78,7 +81,7 @@ static int parse_and_apply(struct emstar_option *option, struct emstar_text text
 	return parse(option, text, given) ?: apply(option);
 }
 
-/* Puts the old value back in force. */
+/* Makes the old value, in ->other, the current value again. */
 static void revert(struct emstar_option *option)
 {
 	int err = call_handler(option, &option->other);
@@ -216,14 +219,14 @@ int emstar_option_change(struct emstar_option *option, struct emstar_text text)
 	return option->error;
 }
 
-/* Gives -ENOENT if the default is to be used. */
+/* Loads the saved value. Returns -ENOENT if the default is to be used. */
 static int restore(struct emstar_option *option)
 {
 	struct emstar_buf *file = option->line;
 	int err = emstar_option_file_load(&option->store, file);
 	const char *cause;
 
-	/* A shortage is no fault of the file's, and must not bring the default back. */
+	/* A lack of memory or fds does not mean that the file is bad, so do not use the default. */
 	if (err == -ENOENT || err == -ENOMEM || err == -EMFILE || err == -ENFILE)
 		return err;
 	if (err) {
@@ -288,7 +291,7 @@ static int bad_default(struct emstar_option *option, int error)
 	return error;
 }
 
-/* A wrong default must not hide behind a saved value. */
+/* Checks the default too, so that a bad one is reported even when there is a saved value. */
 static int check(struct emstar_option *option, const struct emstar_param *param)
 {
 	struct emstar_scalar value;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What an option is, with a loop or without: its value, its change handler and its file. */
+/* The core of an option, with or without a loop: its value, its change handler and its file. */
 #ifndef EMSTAR_PATTERN_OPTION_H
 #define EMSTAR_PATTERN_OPTION_H
 
@@ -10,9 +10,9 @@
 #include "pattern/param.h"
 
 /*
- * The work on the disk that a change of a saved option needs next. The change handler is asked
- * between the draft and the commit: it hears of no value that the disk has no room for, and no
- * value that it refuses reaches the file. The value is published after the commit.
+ * The next disk operation in a change of a saved option. The change handler is called between the
+ * draft and the commit. So it never sees a value that the disk has no room for, and a value that it
+ * refuses never reaches the file. The value is published after the commit.
  */
 enum emstar_option_step {
 	EMSTAR_OPTION_IDLE, /* no change is under way */
@@ -23,7 +23,7 @@ enum emstar_option_step {
 };
 
 struct emstar_option {
-	/* The holder sets these in a zeroed structure. */
+	/* The owner zeroes the structure, and then sets these. */
 	emstar_change_fn change; /* or NULL */
 	struct emstar_event *event; /* only for ->change */
 	void *data;
@@ -32,7 +32,7 @@ struct emstar_option {
 	char *name;
 	struct emstar_param param;
 	struct emstar_scalar value;
-	struct emstar_buf *text; /* that of ->value */
+	struct emstar_buf *text; /* the text of ->value */
 	struct emstar_scalar other; /* the new value until it is accepted, and then the old one */
 	struct emstar_buf *offer; /* the text of ->other, or why a value is wrong */
 	struct emstar_buf *line; /* for the device, or from the file */
@@ -45,7 +45,10 @@ struct emstar_option {
 int emstar_option_read_opts(struct emstar_option_opts *opts,
 			    const struct emstar_option_opts *given);
 
-/* Finds the first value, and describes the device. After a failure too, it needs releasing. */
+/*
+ * Finds the first value, and fills in @device with the options for creating the device. Call
+ * emstar_option_release() even after a failure.
+ */
 int emstar_option_init(struct emstar_option *option, const struct emstar_option_opts *opts,
 		       struct emstar_server_opts *device);
 void emstar_option_release(struct emstar_option *option);
@@ -56,15 +59,16 @@ static inline bool emstar_option_is_saved(const struct emstar_option *option)
 }
 
 /*
- * A change, for a holder that has another thread wait for the disk. After emstar_option_begin(),
- * and until ->step is idle, it gives the result of emstar_option_work() to emstar_option_advance().
- * While any thread is in emstar_option_work(), the holder may only read the option.
+ * A change in steps, for an owner that does the disk operations in another thread. Call
+ * emstar_option_begin(). Then, until ->step is idle, pass the result of emstar_option_work() to
+ * emstar_option_advance(). While any thread is in emstar_option_work(), the owner may only read the
+ * option.
  */
 void emstar_option_begin(struct emstar_option *option, struct emstar_text text);
 int emstar_option_work(struct emstar_option *option);
 void emstar_option_advance(struct emstar_option *option, int result);
 
-/* A whole change, in this thread */
+/* Makes a whole change in the calling thread. */
 int emstar_option_change(struct emstar_option *option, struct emstar_text text);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * An option as an event. Changes are made one at a time, in the order of a queue, and a worker
- * thread does their work on the disk. While a write is in the queue, the others wait in the kernel.
+ * An option as an event. Changes wait in a queue and are made one at a time, and a worker thread
+ * does their disk operations. While a write is in the queue, other writes wait in the kernel.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -29,13 +29,13 @@ struct option {
 	struct emstar_serve serve;
 	struct emstar_option core;
 	emstar_change_fn change;
-	int verdict; /* that of the last call of ->change */
-	struct emstar_list queue; /* the core is busy with the first, if with any */
+	int verdict; /* what the last call of ->change returned */
+	struct emstar_list queue; /* the changes; only the first can be under way in ->core */
 	size_t nr_changes;
-	struct emstar_event *notify; /* a notification: the first change can go on */
-	struct emstar_event *workers; /* only while there is saving to do, as is its thread */
-	bool has_job; /* while there is one, the next two and the core's store are the job's */
-	bool work_done; /* the core's step has been done, and it has yet to hear ->result */
+	struct emstar_event *notify; /* raised when the first change can go on */
+	struct emstar_event *workers; /* exists, with its thread, only while saving */
+	bool has_job; /* if so, the job owns the next two fields and core.store */
+	bool work_done; /* the step's work is done, but ->core has not been given ->result */
 	int result;
 };
 
@@ -91,7 +91,7 @@ static int work(struct emstar_job *job, struct emstar_buf *reply, void *arg)
 	return 0;
 }
 
-/* Takes the first change one step on, in this thread if no job has done the step's work. */
+/* Advances the first change by one step. If no job has done the step's work, it is done here. */
 static void advance(struct option *option)
 {
 	struct emstar_option *core = &option->core;
@@ -110,7 +110,11 @@ static void advance(struct option *option)
 
 static void process_queue(struct option *option);
 
-/* A pause holds back the question to the handler, but not the answer to what it has accepted. */
+/*
+ * After a draft, the change handler is next, so go through ->notify, which a pause delays. The
+ * later steps finish a change that the handler has already seen, and a pause must not delay its
+ * answer.
+ */
 static void on_job_done(struct emstar_label me, struct emstar_label you,
 			const struct emstar_result *result, void *data)
 {
@@ -140,8 +144,9 @@ static void start_job(struct option *option)
 	if (!err)
 		return;
 	/*
-	 * A shortage fails a new change, and never with -EAGAIN, which tells a writer to repeat it.
-	 * A later step is done here, since the file must end up with the value that is in force.
+	 * If no job can be started, a new change fails with -ENOMEM, and never with -EAGAIN, which
+	 * would tell a writer to retry. A later step is done in this thread, because the file must
+	 * end up with the current value.
 	 */
 	if (option->core.step == EMSTAR_OPTION_DRAFT)
 		option->result = -ENOMEM;
@@ -252,7 +257,10 @@ static int option_init(struct emstar_event *event, void *state, const void *arg)
 	return err;
 }
 
-/* Finishes a change that the handler has accepted. It can be asked about no other. */
+/*
+ * Finishes a change that the handler has accepted, and cancels the rest, because the handler can no
+ * longer be called.
+ */
 static void end_changes(struct option *option)
 {
 	struct emstar_option *core = &option->core;
@@ -265,7 +273,10 @@ static void end_changes(struct option *option)
 		finish_change(option, -ECANCELED);
 }
 
-/* The job is over by now. The name stays taken until the file is right for the next to take it. */
+/*
+ * The job has ended by now. The device is removed only after the file is up to date, so that the
+ * next server to take the name loads the right value.
+ */
 static void option_destroy(struct emstar_event *event, void *state)
 {
 	struct option *option = state;

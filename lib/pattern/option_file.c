@@ -17,7 +17,7 @@
 #define STEM_MAX 225
 #define FILE_MAX (64 << 10)
 
-/* Capitals are escaped too, since a memory card's filesystem may not tell them apart. */
+/* Capitals are escaped too, because a memory card's filesystem may ignore letter case. */
 static int name_file(struct emstar_option_file *store, const char *device)
 {
 	char name[NAME_MAX + 1];
@@ -38,7 +38,10 @@ static int name_file(struct emstar_option_file *store, const char *device)
 	return store->file ? 0 : -ENOMEM;
 }
 
-/* Gives @prefix and then the absolute form of @path, as the working directory may change. */
+/*
+ * Sets the directory to @prefix followed by @path. @path is made absolute, because the working
+ * directory may change.
+ */
 static int name_directory(struct emstar_option_file *store, const char *prefix, const char *path,
 			  size_t len)
 {
@@ -60,7 +63,7 @@ static const char *get_absolute(const char *variable)
 	return path && *path == '/' ? path : NULL;
 }
 
-/* A service of the system has no $HOME. The result may lie in @room. */
+/* A system service has no $HOME, so try the password database too. The result may be in @room. */
 static const char *find_home(char *room, size_t size)
 {
 	const char *home = get_absolute("HOME");
@@ -142,7 +145,7 @@ int emstar_option_file_load(const struct emstar_option_file *store, struct emsta
 	return err;
 }
 
-/* Makes the directory, and those above it, to last. Returns its fd. */
+/* Opens the directory and returns its fd. Missing directories are created, and synced to disk. */
 static int open_directory(const char *path, mode_t mode)
 {
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -201,12 +204,15 @@ static int close_draft(struct draft *draft, int error)
 	return error;
 }
 
-/* Sets *@sync_error apart: after that failure alone, the draft still reads as it should. */
+/*
+ * A failed fsync() is reported separately, in *@sync_error, because the draft still reads correctly
+ * after that failure alone.
+ */
 static int write_draft(const struct draft *draft, mode_t mode, const char *text, int *sync_error)
 {
 	int fd, err;
 
-	/* A kill may have left one, with another mode. */
+	/* A process that was killed may have left a draft, with another mode. */
 	unlinkat(draft->dir, draft->name, 0);
 	fd = openat(draft->dir, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (fd < 0)
@@ -273,7 +279,7 @@ int emstar_option_file_commit(struct emstar_option_file *store)
 	return close_draft(&draft, err);
 }
 
-/* It goes on if the disk cannot sync, so that a restart of the program finds the old value. */
+/* Continues even if fsync() fails, so that a restart of the program finds the old value. */
 int emstar_option_file_undo(const struct emstar_option_file *store, const char *text)
 {
 	struct draft draft;

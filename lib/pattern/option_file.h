@@ -12,7 +12,7 @@ struct emstar_option_file {
 	char *directory; /* absolute; NULL if nothing is saved */
 	char *file;
 	mode_t mode;
-	bool is_default; /* the directory is the user's own, as none was named */
+	bool is_default; /* no directory was given, so the user's state directory is used */
 	bool rejected; /* the file could not be used, so a save must not destroy it */
 	bool replaced; /* the last commit renamed its draft, even if it then failed */
 };
@@ -29,13 +29,13 @@ void emstar_option_file_release(struct emstar_option_file *store);
 /* Adds the file's contents to @buf. Gives -ENOENT if there is none, and -EFBIG past the limit. */
 int emstar_option_file_load(const struct emstar_option_file *store, struct emstar_buf *buf);
 
-/* The rest wait for the disk. */
+/* The functions below block until the disk has finished. */
 
 /* Writes @text and a newline to a draft beside the file, which is to be committed or discarded. */
 int emstar_option_file_draft(const struct emstar_option_file *store, const char *text);
 int emstar_option_file_discard(const struct emstar_option_file *store);
 
-/* Replaces the file with the draft, in one step. */
+/* Replaces the file with the draft, atomically. */
 int emstar_option_file_commit(struct emstar_option_file *store);
 
 /* Undoes a commit that replaced the file: puts @text back, or removes the file if it is NULL. */

@@ -30,7 +30,7 @@ int emstar_option_server_create(const struct emstar_option_opts *given,
 	err = emstar_option_init(&server->option, &opts, &device);
 	if (!err)
 		err = emstar_server_create_logged(&device, &server->option.server);
-	/* No answer is to wait for the saves of later writes. */
+	/* Take one write at a time, so that no answer waits while later writes are saved. */
 	if (!err && emstar_option_is_saved(&server->option))
 		err = emstar_server_set_batch(server->option.server, 1);
 	if (err)

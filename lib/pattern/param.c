@@ -9,13 +9,13 @@
 
 #include "pattern/param.h"
 
-/* False and true take turns, and the first two are the usual spellings. */
+/* Words for false and true alternate, and the first two are the usual spellings. */
 #define BOOLEANS "false|true|no|yes|n|y|off|on|0|1"
 #define NUMBER_MAX 400
 
 const struct emstar_scalar emstar_scalar_none = { .text = "" };
 
-/* Takes the next of a list of words, which becomes NULL after the last. */
+/* Takes the next word of a list separated by '|'. *@list becomes NULL after the last word. */
 static struct emstar_text next_word(const char **list)
 {
 	struct emstar_text word = { *list, strcspn(*list, "|") };
@@ -64,7 +64,7 @@ static int read_number(bool real, struct emstar_text text, struct emstar_scalar 
 	return real ? -EINVAL : 0;
 }
 
-/* With the fewest digits that give the same double back */
+/* Prints @real with the fewest digits that parse back to the same double. */
 static void print_real(struct emstar_buf *buf, double real)
 {
 	char text[32];
@@ -77,7 +77,7 @@ static void print_real(struct emstar_buf *buf, double real)
 	emstar_buf_puts(buf, text);
 }
 
-/* Adds the value's text to @buf, if it is of the type. */
+/* Parses @text as the param's type, and appends the value's normalized text to @buf. */
 static int convert(const struct emstar_param *param, struct emstar_text text,
 		   struct emstar_buf *buf, struct emstar_scalar *value)
 {
@@ -153,7 +153,7 @@ void emstar_param_describe(const struct emstar_param *param, struct emstar_buf *
 		emstar_buf_puts(buf, " bytes");
 }
 
-/* Starts @buf afresh with the text at fault. */
+/* Replaces the contents of @buf with @text in quotes, to start an error message. */
 static void quote_bad_value(struct emstar_buf *buf, struct emstar_text text)
 {
 	emstar_buf_reset(buf);
@@ -199,7 +199,7 @@ static int read_value(const struct emstar_param *param, struct emstar_text text,
 	return err;
 }
 
-/* For this thread alone. libc has the C locale built in, so making it cannot fail. */
+/* Affects only this thread. libc has the C locale built in, so newlocale() cannot fail. */
 static locale_t enter_c_locale(void)
 {
 	return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));

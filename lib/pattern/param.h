@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Typed parameters of commands and options: checking, parsing and describing them. */
 #ifndef EMSTAR_PATTERN_PARAM_H
 #define EMSTAR_PATTERN_PARAM_H
 
@@ -8,14 +9,14 @@
 
 extern const struct emstar_scalar emstar_scalar_none;
 
-/* Gives 0, or -EINVAL with the mistake in @buf, which it empties first; or an error of @buf. */
+/* Empties @buf. Returns 0, -EINVAL with the mistake described in @buf, or an error of @buf. */
 int emstar_param_check(const struct emstar_param *param, struct emstar_buf *buf);
 
 /* As emstar_param_parse(), for a param that has been checked. A string keeps its spaces. */
 int emstar_param_read(const struct emstar_param *param, struct emstar_text text,
 		      struct emstar_buf *buf, struct emstar_scalar *value);
 
-/* The default; or else 0, false, nothing or the first choice */
+/* Returns the param's default. Without one, that is 0, false, "" or the first choice. */
 struct emstar_text emstar_param_initial(const struct emstar_param *param);
 
 /* Adds a phrase such as "an integer, from 1 to 10". */

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * A call keeps its request until it ends, so that one which a dying server never received can go to
- * the next. The kernel minds the deadline of a call that has been sent, and the call's own timer
- * that of any other. Results that arise here also come from that timer, so that no continuation
- * runs inside a method.
+ * Call events, which send requests without blocking the loop.
+ *
+ * A call keeps its request until it ends, so that a request which a dying server never received can
+ * go to the next server. The kernel enforces the deadline of a call that has been sent, and the
+ * call's own timer enforces that of any other call. Failures that arise in this file are also
+ * delivered from that timer, so that no continuation runs inside a method.
  */
 #include <errno.h>
 #include <poll.h>
@@ -25,7 +27,7 @@
 /* The most memory that calls keep for later requests. */
 #define ROOM_MAX (2 * (size_t)EMSTAR_FLIGHT_BYTES)
 
-/* The calls that go in one system call */
+/* The most calls that go in one system call */
 #define BATCH 128
 
 struct caller {
@@ -38,7 +40,7 @@ struct caller {
 	struct emstar_list failed;
 	struct emstar_list spare;
 	size_t bytes; /* in unfinished requests */
-	size_t room; /* held for requests, by spare calls too */
+	size_t room; /* bytes allocated for requests, including those of spare calls */
 };
 
 struct call {
@@ -51,7 +53,7 @@ struct call {
 	int64_t deadline;
 	void *request;
 	size_t len, room;
-	int error; /* of a call that has failed, and waits to be told */
+	int error; /* set if the call has failed, and its timer has yet to report that */
 	bool cancelled;
 };
 
@@ -126,7 +128,10 @@ static void fail_soon(struct call *call, int error)
 	emstar_timer_reset(call->timer, 0);
 }
 
-/* Lay out the first calls that wait, and fail those whose time is up. Returns how many. */
+/*
+ * Fills @batch from the first waiting calls, and fails those that are past their deadline. Returns
+ * the number in the batch.
+ */
 static size_t fill_batch(struct caller *caller, struct emstar_submission batch[BATCH])
 {
 	struct emstar_list *node = caller->waiting.next;
@@ -186,13 +191,13 @@ static int on_timer(struct emstar_event *timer, void *data)
 	int refusal = link->error == -ENOENT ? 0 : link->error;
 
 	finish_unanswered(call, call->error ?: refusal ?: -ETIME);
-	/* It may have been holding up others. */
+	/* This call may have been blocking those behind it. */
 	if (emstar_should_continue(link->event))
 		submit_waiting(link);
 	return EMSTAR_RENEW;
 }
 
-/* To wait for a cycle to open would be to wait in a circle after all. */
+/* Calls fail at once on a dependency cycle, because waiting for it to go could itself deadlock. */
 static void fail_on_cycle(struct emstar_link *link)
 {
 	struct caller *caller = to_caller(link);
@@ -216,7 +221,7 @@ static void take_result(struct call *call, const struct emstar_result *result)
 	}
 }
 
-/* What the old connection did not deliver is older than what waits, and so goes before it. */
+/* Calls that the old connection did not deliver are older than those waiting, so they go first. */
 static void requeue_sent(struct caller *caller)
 {
 	while (!emstar_list_empty(&caller->sent)) {
@@ -260,7 +265,7 @@ static const struct emstar_link_ops caller_ops = {
 	.refused = fail_on_cycle,
 };
 
-/* A call that was sent and has a continuation is one that the program chose not to wait for. */
+/* A call that was sent and has a continuation does not count: the program chose not to wait. */
 static size_t count_lost_at_exit(const struct emstar_list *calls)
 {
 	size_t count = 0;
@@ -273,7 +278,7 @@ static size_t count_lost_at_exit(const struct emstar_list *calls)
 	return count;
 }
 
-/* To send them would not help, as the end of a connection withdraws its calls. */
+/* Only logs the calls. Sending them would not help, as closing a connection withdraws its calls. */
 static void on_process_exit(struct emstar_exit_hook *hook)
 {
 	struct caller *caller = emstar_container_of(hook, struct caller, exit);
@@ -407,7 +412,7 @@ static int copy_request(struct call *call, const void *request, size_t len)
 	return 0;
 }
 
-/* Make a call, at the end of those that wait. */
+/* Makes a call, and appends it to the waiting list. */
 static int queue_call(struct caller *caller, const void *request, size_t len, struct call **callp)
 {
 	int err = emstar_list_empty(&caller->spare) ? add_spare(caller) : 0;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A device wait watches every directory of its path that is in an emstar mount. The deepest would not
- * do: while anyone holds something below a removed directory, only its parent hears of the removal.
+ * A device wait watches every directory of its path that is in an emstar mount. Watching only the
+ * deepest is not enough: while anyone holds something open below a removed directory, only its
+ * parent gets an event for the removal.
  */
 #include <errno.h>
 #include <limits.h>
@@ -23,8 +24,9 @@
 #define CHANGES (IN_CREATE | IN_DELETE | IN_ATTRIB | IN_ONLYDIR | IN_MASK_ADD)
 
 /*
- * A user has only 128 instances, so an idle one is given back. But not at once: closing it just
- * after its last watch has gone would block the loop for a grace period in the kernel.
+ * A user has only 128 inotify instances, so an idle one is closed, but only after this delay.
+ * Closing it just after its last watch has gone would block the loop for a grace period in the
+ * kernel.
  */
 #define LINGER EMSTAR_SEC(1)
 
@@ -138,7 +140,7 @@ static void dispatch_event(struct emstar_inotify *inotify, const struct inotify_
 		wake_one(to_subscription(node), event->mask);
 }
 
-/* All of it, so that a wait which starts later sees no event that is older than itself. */
+/* Reads every queued event, so that a wait which starts later sees none from before its start. */
 static int read_events(struct emstar_event *reader, int fd, uint32_t revents, void *inotify)
 {
 	_Alignas(struct inotify_event) char buffer[4096];
@@ -206,7 +208,10 @@ static void drop_watch_if_unused(struct emstar_inotify *inotify, int wd)
 		inotify_rm_watch(inotify->fd, wd);
 }
 
-/* A negative @wd is no watch. Returns whether the step has one, for which it needs memory. */
+/*
+ * Moves @step to the watch @wd, or to none if @wd is negative. Returns whether the step now has a
+ * watch, which can also be false for lack of memory.
+ */
 static bool set_watch(struct emstar_device_wait *wait, struct emstar_wait_step *step, int wd)
 {
 	int old = step->entry.topic ? step->entry.topic->wd : -1;
@@ -277,8 +282,9 @@ void emstar_device_wait_free(struct emstar_device_wait *wait)
 }
 
 /*
- * Watch the path as it is now. Going from the top down, whatever is made behind our back is made in
- * a directory that is already watched. Returns whether the next change is sure to be noticed.
+ * Watches the path as it is now. The watches are added from the top down, so anything that is
+ * created meanwhile is in a directory that is already watched. Returns whether the next change is
+ * sure to be noticed.
  */
 bool emstar_device_wait_start(struct emstar_device_wait *wait)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Waiting with inotify for a device to appear, or for its path to change. */
 #ifndef EMSTAR_SERVICE_DEVICE_WAIT_H
 #define EMSTAR_SERVICE_DEVICE_WAIT_H
 
@@ -6,11 +7,11 @@
 
 #include "base/list.h"
 
-/* A loop's inotify instance, which is open only around the times when it is needed. */
+/* A loop's inotify instance. It is open only while it is needed, and for a short time after. */
 struct emstar_inotify {
 	struct emstar_loop *loop;
 	struct emstar_list waits; /* those that have started */
-	void *topics; /* of tsearch(3): who is to hear of an event, by its watch and its name */
+	void *topics; /* a tsearch(3) tree of struct emstar_topic, keyed by watch and name */
 	struct emstar_event *reader;
 	struct emstar_event *linger;
 	int fd;
@@ -31,7 +32,7 @@ struct emstar_wait_step {
 	struct emstar_subscription directory; /* for those of the directory itself */
 };
 
-/* Sets off a timer when something on a path is made, removed, or given another mode or owner. */
+/* Fires a timer when something on a path is created, removed, or given another mode or owner. */
 struct emstar_device_wait {
 	struct emstar_list node;
 	struct emstar_inotify *inotify;

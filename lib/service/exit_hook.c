@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A program that calls exit() never finishes its round, so what it has queued would be lost. exit()
- * is given no loop, and a loop may move between threads, so the hooks are in one list for the process.
+ * A program that calls exit() never finishes its round, so the output that it has queued would be
+ * lost. exit() is given no loop, and a loop may move between threads, so the process has one list
+ * of all hooks.
  */
 #include <pthread.h>
 

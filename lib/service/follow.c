@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Follow events, which read the records of a stream and reconnect when its server restarts. */
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
@@ -29,8 +30,8 @@ struct follow {
 
 	/* These outlast a connection that fails while its device lives on. */
 	uint64_t instance;
-	uint64_t position; /* follows the last record that the handler got */
-	uint64_t unread; /* what the device had from there on, when the connection failed */
+	uint64_t position; /* the sequence number after that of the last record handled */
+	uint64_t unread; /* the records from ->position on, when the connection failed */
 	bool warned;
 };
 
@@ -41,7 +42,7 @@ static void find_start(struct emstar_link *link)
 	struct follow *follow = to_follow(link);
 
 	if (follow->instance != link->info->instance) {
-		/* This fails only if the device has just ended, which the first read will tell. */
+		/* This fails only if the device has just ended, which the first read reports. */
 		if (follow->backlog < EMSTAR_BACKLOG_FROM_FIRST)
 			emstar_client_seek(link->client, follow->backlog);
 		follow->position = follow->backlog == EMSTAR_BACKLOG_FROM_FIRST ?
@@ -55,7 +56,10 @@ static void find_start(struct emstar_link *link)
 	follow->unread = 0;
 }
 
-/* A device that is there but cannot be opened yet goes on appending, so its start is fixed now. */
+/*
+ * A device that exists but cannot be opened yet keeps getting records. So choose the starting
+ * position now, from the mount's list of devices.
+ */
 static void find_start_in_listing(struct follow *follow)
 {
 	const char *leaf = strrchr(follow->link.path, '/') + 1;
@@ -99,7 +103,7 @@ static bool is_wanted(struct follow *follow, const struct emstar_record *record)
 
 static void restart_expiry(struct follow *follow, int64_t time)
 {
-	/* A server's own times may lie ahead, which must not hide that it has stopped. */
+	/* A server may stamp records with future times, which must not hide that it has stopped. */
 	int64_t now = emstar_now(), age = time > 0 && time < now ? now - time : 0;
 
 	if (follow->max_age != EMSTAR_FOREVER)
@@ -166,7 +170,7 @@ static int expire(struct emstar_event *timer, void *data)
 	struct follow *follow = data;
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
-	/* It may be this loop that was slow, and not the server. */
+	/* Check for records first, because this loop may have been slow, and not the server. */
 	if ((follow->link.poll && take_batch(follow)) ||
 	    !emstar_should_continue(follow->link.event))
 		return EMSTAR_RENEW;

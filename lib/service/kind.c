@@ -21,7 +21,7 @@ int emstar_kind_add(struct emstar_loop *loop, const struct emstar_event_kind *ki
 				    ref);
 }
 
-/* Ask this after a user's handler, which may have ended the event or forked. */
+/* Call this after a user's handler, which may have ended the event or forked. */
 bool emstar_should_continue(const struct emstar_event *event)
 {
 	return emstar_event_is_alive(event) &&

@@ -5,7 +5,7 @@
 
 #include "loop/kind.h"
 
-/* For a child that sends out what the owner has already said, which a pause must not hold back. */
+/* The event options for a child that sends its parent's queued output, even during a pause. */
 #define EMSTAR_OUTPUT_OF(event)                                       \
 	{                                                             \
 		.parent = (event), .flags = EMSTAR_EVENT_IGNORE_PAUSE \

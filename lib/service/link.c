@@ -18,7 +18,7 @@
 #define BACKOFF_MIN EMSTAR_MS(100)
 #define BACKOFF_MAX EMSTAR_SEC(5)
 
-/* Returns whether the event lives on. */
+/* Returns whether the event is still alive. */
 bool emstar_link_report(struct emstar_link *link, uint32_t news, int error, const char *message)
 {
 	const struct emstar_report report = { news, error, link->name, message, link->info };
@@ -40,7 +40,7 @@ static bool report_state(struct emstar_link *link, uint32_t news, const char *te
 	return emstar_link_report(link, news, 0, message);
 }
 
-/* Returns whether the event lives on. Only a client that reads has lost something. */
+/* Returns whether the event is still alive. A missed device matters only to a client that reads. */
 static bool report_if_missed(struct emstar_link *link)
 {
 	char message[EMSTAR_EXPLAIN_SIZE];
@@ -119,7 +119,10 @@ static int on_ready(struct emstar_event *poll, int fd, uint32_t revents, void *d
 
 static int open_device(struct emstar_link *link)
 {
-	/* The path stays right if $EMSTAR_ROOT changes, but a relative one would pass for a name. */
+	/*
+	 * Prefer the path, which stays right if $EMSTAR_ROOT changes. A relative path cannot be
+	 * used, because it would be taken for a device name.
+	 */
 	const char *name = link->path[0] == '/' ? link->path : link->name;
 	int err;
 
@@ -160,7 +163,7 @@ static int check_connection(struct emstar_event *timer, void *data)
 		return EMSTAR_DONE;
 	link->error = connect_device(link);
 	if (link->error) {
-		/* The device may have come before the wait had started. */
+		/* Try again, as the device may have appeared before the wait started. */
 		reliable = emstar_device_wait_start(&link->wait);
 		link->error = connect_device(link);
 	}
@@ -211,7 +214,10 @@ static int check_existence(struct emstar_event *timer, void *data)
 	return EMSTAR_RENEW;
 }
 
-/* Give up the connection, with -ENODEV if the device has ended. No value may be borrowed. */
+/*
+ * Closes the connection and schedules a new attempt. @error is -ENODEV if the device has ended. No
+ * value from the client may still be in use.
+ */
 void emstar_link_disconnect(struct emstar_link *link, int error)
 {
 	emstar_event_destroy(link->poll);
@@ -223,7 +229,7 @@ void emstar_link_disconnect(struct emstar_link *link, int error)
 		emstar_timer_reset(link->check, 0);
 		report_state(link, EMSTAR_LINK_LOST, "the device has ended");
 	} else {
-		/* Connecting would work, and lead straight back here. */
+		/* Wait, because connecting at once would succeed and then fail the same way. */
 		link->error = error;
 		emstar_timer_reset(link->check, BACKOFF_MAX);
 		report_refusal(link, EMSTAR_ACTION_READ);
@@ -237,7 +243,7 @@ static int copy_names(struct emstar_link *link, const char *name, const char *ty
 
 	if (!err)
 		err = emstar_mount_check(name);
-	/* Other errors, such as a directory that may not be searched, can pass. */
+	/* Other errors, such as a directory that may not be searched, can be temporary. */
 	if (err == -ENOTTY || err == -ENAMETOOLONG) {
 		emstar_log_failure(name, EMSTAR_ACTION_OPEN, err);
 		return err;
@@ -248,7 +254,10 @@ static int copy_names(struct emstar_link *link, const char *name, const char *ty
 	return link->name && link->path && (link->type || !type) ? 0 : -ENOMEM;
 }
 
-/* The dependency stands before the module says that it is ready. The news can wait. */
+/*
+ * Connects in the constructor, so that the dependency exists before the module reports that it is
+ * ready. The ->report callback is called later, from the timer.
+ */
 static int open_at_once(struct emstar_link *link)
 {
 	char message[EMSTAR_EXPLAIN_SIZE];
@@ -261,7 +270,7 @@ static int open_at_once(struct emstar_link *link)
 	return -EINVAL;
 }
 
-/* After a failure too, the link needs emstar_link_destroy() and emstar_link_release(). */
+/* Call emstar_link_destroy() and emstar_link_release() even if this fails. */
 int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 		     const struct emstar_link_ops *ops, const struct emstar_link_opts *opts,
 		     const char *type)
@@ -303,7 +312,7 @@ void emstar_link_destroy(struct emstar_link *link)
 	emstar_loop_context_put(link->context);
 }
 
-/* The client stays until now, since a handler may have been reading from its buffers. */
+/* The client is closed only now, because a handler may have been reading from its buffers. */
 void emstar_link_release(struct emstar_link *link)
 {
 	emstar_client_close(link->client);
@@ -317,7 +326,10 @@ static void standalone_hung_up(struct emstar_link *link, uint32_t revents)
 	emstar_link_disconnect(link, -ENODEV);
 }
 
-/* POLLHUP would wait for the last value to be read. */
+/*
+ * A link from emstar_link_add(). It uses POLLRDHUP, because POLLHUP comes only after the last value
+ * has been read.
+ */
 static const struct emstar_link_ops standalone_ops = {
 	.access = EMSTAR_ACCESS_READ,
 	.events = POLLRDHUP,

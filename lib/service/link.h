@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Links, which connect a client event to its device, and reconnect when the server restarts. */
 #ifndef EMSTAR_SERVICE_LINK_H
 #define EMSTAR_SERVICE_LINK_H
 
@@ -10,18 +11,21 @@
 
 struct emstar_link;
 
-/* What a kind of client adds to its link. Only ->ready is required, and only it may call users. */
+/*
+ * What a kind of client adds to its link. Only ->ready is required, and only ->ready may call the
+ * user's code.
+ */
 struct emstar_link_ops {
 	uint32_t kind; /* of device, or 0 for any */
 	uint32_t access;
 	uint32_t events; /* to poll for */
 	void (*ready)(struct emstar_link *link, uint32_t revents);
-	void (*opened)(struct emstar_link *link); /* at once, which may be in the constructor */
+	void (*opened)(struct emstar_link *link); /* called at once, even in the constructor */
 	void (*connected)(struct emstar_link *link);
 	void (*refused)(struct emstar_link *link);
 };
 
-/* The part of a client event's state that finds the device, and finds it again. */
+/* The part of a client event's state that manages its connection. */
 struct emstar_link {
 	struct emstar_event *event;
 	const struct emstar_link_ops *ops;
@@ -32,9 +36,9 @@ struct emstar_link {
 	struct emstar_client *client; /* NULL while there is no connection */
 	const struct emstar_dev_info *info; /* likewise */
 	int error; /* of the last attempt to connect */
-	ino_t inode; /* the node that an observer last saw, or 0 */
+	ino_t inode; /* the inode that EMSTAR_LINK_OBSERVE last saw, or 0 */
 
-	uint32_t reported; /* the last news of the link itself, or 0 */
+	uint32_t reported; /* the last state of the connection that was reported, or 0 */
 	int reported_error;
 
 	struct emstar_loop_context *context;

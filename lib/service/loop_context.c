@@ -4,7 +4,10 @@
 #include "loop/kind.h"
 #include "service/loop_context.h"
 
-/* The last handlers of a round, such as those of signals, leave their changes to the next round. */
+/*
+ * The last handlers of a round, such as those of signals, leave their changes for the next round.
+ * After a quit there is none, so publish the changes here.
+ */
 static void publish_at_quit(struct emstar_loop_context *context)
 {
 	context->users++;
@@ -53,7 +56,7 @@ void emstar_loop_context_publish(struct emstar_loop_context *context)
 
 	if (emstar_list_empty(&context->changes))
 		return;
-	/* The new head takes the old one's place in the ring. */
+	/* Move all the changes to @due, by putting it in the old head's place in the list. */
 	emstar_list_append(&context->changes, &due);
 	emstar_list_remove(&context->changes);
 	while (!emstar_list_empty(&due)) {

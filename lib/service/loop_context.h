@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The loop context: a loop's list of unpublished changes, and its shared inotify instance. */
 #ifndef EMSTAR_SERVICE_LOOP_CONTEXT_H
 #define EMSTAR_SERVICE_LOOP_CONTEXT_H
 

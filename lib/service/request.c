@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Request events, which serve a request device with the user's handler. */
 #include <errno.h>
 
 #include <emstar/request.h>

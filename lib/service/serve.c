@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * No answer may overtake a change of status. So emstar_loop_context_publish() comes before each call that
- * can send the queued answers. It runs users' handlers, after which the event may be dead.
+ * A client that has its answer must be able to read what its request changed. So
+ * emstar_loop_context_publish() comes before each call that can send the queued answers. It runs
+ * the user's handlers, which may destroy the event.
  */
 #include <errno.h>
 #include <string.h>
@@ -16,7 +17,7 @@
 #include "service/kind.h"
 #include "service/serve.h"
 
-/* Returns whether the event lives on. */
+/* Returns whether the event is still alive. */
 static bool publish_changes(struct emstar_serve *serve)
 {
 	if (serve->queued)
@@ -52,7 +53,7 @@ static void answer(struct emstar_serve *serve, const struct emstar_msg *msg, int
 		emstar_serve_reply(serve, msg->label, error ?: err, NULL, 0);
 }
 
-/* Returns a plain verdict. */
+/* Calls the handler and queues its answer. Returns the verdict for emstar_apply_verdict(). */
 static int take_request(struct emstar_serve *serve, const struct emstar_msg *msg)
 {
 	int verdict = serve->request(serve, msg);
@@ -64,7 +65,7 @@ static int take_request(struct emstar_serve *serve, const struct emstar_msg *msg
 	answer(serve, msg, verdict < 0 ? verdict : 0);
 	if (verdict != EMSTAR_DONE)
 		return EMSTAR_RENEW;
-	/* Not every kind can publish its own change once it is dead. */
+	/* Publish now, because some kinds cannot publish their own change once they have ended. */
 	if (emstar_event_is_alive(serve->event))
 		publish_changes(serve);
 	return EMSTAR_DONE;
@@ -100,7 +101,7 @@ static void finish_batch(struct emstar_serve *serve)
 		}
 		take_message(serve);
 	}
-	/* The time that the loop's other events take is no reason for a smaller batch. */
+	/* Stop timing here, so that the loop's other events cannot shrink the batch. */
 	if (!serve->server->inbox.count)
 		emstar_batch_end(&serve->server->batch);
 }
@@ -110,7 +111,7 @@ static int receive(struct emstar_event *poll, int fd, uint32_t revents, void *da
 {
 	struct emstar_serve *serve = data;
 
-	/* The end of the device is reported in every round, even to one who asks for nothing. */
+	/* POLLHUP is reported in every round, even while paused, so go on and handle the end. */
 	if (revents & POLLHUP)
 		serve->paused = false;
 	if (publish_changes(serve) && !serve->paused) {
@@ -124,7 +125,7 @@ static int round_ended(struct emstar_event *flush, void *data)
 {
 	struct emstar_serve *serve = data;
 
-	/* No poll announces the rest of a batch that a pause cut short. */
+	/* The rest of an interrupted batch has left the kernel, so no poll reports it. */
 	finish_batch(serve);
 	if (emstar_should_continue(serve->event) && publish_changes(serve)) {
 		serve->queued = false;
@@ -148,7 +149,7 @@ int emstar_serve_set_paused(struct emstar_serve *serve, bool paused)
 	return 0;
 }
 
-/* After a failure too, @serve needs emstar_serve_destroy() and emstar_serve_release(). */
+/* Call emstar_serve_destroy() and emstar_serve_release() even if this fails. */
 int emstar_serve_init(struct emstar_serve *serve, struct emstar_event *event)
 {
 	serve->event = event;
@@ -181,7 +182,7 @@ static int listen_for_messages(struct emstar_serve *serve)
 			     &serve->poll);
 }
 
-/* This adds to @opts the flags and the data that the handlers call for. */
+/* Creates the device, after adding to @opts the flags and the data that the handlers need. */
 int emstar_serve_create(struct emstar_serve *serve, struct emstar_server_opts *opts)
 {
 	int err;
@@ -211,20 +212,20 @@ void emstar_serve_destroy(struct emstar_serve *serve)
 	emstar_loop_context_put(serve->context);
 }
 
-/* The server stays until now, since a handler may have been reading its message. */
+/* The server is destroyed only now, because a handler may have been reading its message. */
 void emstar_serve_release(struct emstar_serve *serve)
 {
 	emstar_server_destroy(serve->server);
 	emstar_buf_free(serve->reply);
 }
 
-/* Make a buffer that holds no more than a device with the option @max_size takes. */
+/* Makes a buffer whose limit is that of a device with the option @max_size. */
 int emstar_serve_buf_new(size_t max_size, struct emstar_buf **buf)
 {
 	return emstar_buf_new(max_size ?: EMSTAR_SIZE_DEFAULT, buf);
 }
 
-/* Returns the buffer's error. */
+/* Adds a final newline to text that is not empty and lacks one. Returns the buffer's error. */
 int emstar_end_line(struct emstar_buf *text)
 {
 	size_t len = emstar_buf_len(text);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* What all events that serve a device share: receiving messages and sending answers. */
 #ifndef EMSTAR_SERVICE_SERVE_H
 #define EMSTAR_SERVICE_SERVE_H
 
@@ -6,11 +7,11 @@
 
 #include "service/loop_context.h"
 
-/* The part of a server event's state that has the device, takes its messages and sends answers. */
+/* The part of a server event's state that owns the device. */
 struct emstar_serve {
 	struct emstar_event *event;
-	struct emstar_event
-		*resume; /* a notification: goes on with a batch that a pause cut short */
+	/* A notification: continues a batch that a pause interrupted */
+	struct emstar_event *resume;
 	struct emstar_loop_context *context;
 	struct emstar_server *server;
 	struct emstar_event *flush; /* a notification: answers are queued */
@@ -21,7 +22,7 @@ struct emstar_serve {
 	/* The kind sets these before emstar_serve_create(). */
 	int (*request)(struct emstar_serve *serve, const struct emstar_msg *msg); /* or NULL */
 	emstar_notice_fn notice;
-	struct emstar_buf *reply; /* what ->request leaves here is sent; NULL if only errnos are */
+	struct emstar_buf *reply; /* ->request writes here; NULL if answers are only errnos */
 	uint32_t batch;
 };
 

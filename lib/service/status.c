@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Status events, which print a value when it changes and publish it on a status device. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,15 +25,18 @@ struct status {
 	struct emstar_change change; /* in the context's list until the value is printed again */
 	struct emstar_event *notify;
 	struct emstar_exit_hook exit;
-	int logged; /* the error of the last publication, so that a run of them is logged once */
+	int logged; /* the last publication's error, so that a repeated error is logged once */
 	bool printing;
 
-	/* Text is printed even if it must wait, as no handler may run once the event has ended. */
+	/*
+	 * For text_interval. The text is printed at every change, even if it is then held back,
+	 * because ->print cannot be called once the event has ended.
+	 */
 	int64_t text_interval;
 	int64_t text_due;
 	struct emstar_buf *held;
-	struct emstar_change
-		held_change; /* in the context's list while ->held is the newest text */
+	/* In the context's list while ->held is the newest text */
+	struct emstar_change held_change;
 	struct emstar_event *text_timer; /* a timer, for ->text_due */
 };
 
@@ -104,7 +108,10 @@ static int publish(struct status *status, bool may_hold)
 	return send_views(status, status->text, status->binary);
 }
 
-/* The old value would pass for the present one, so views are emptied until the rest can go out. */
+/*
+ * After a failure, readers must not mistake the old value for the current one. So this empties the
+ * views one at a time, until what remains can be published.
+ */
 static void publish_what_fits(struct status *status)
 {
 	struct emstar_buf *text = status->text, *binary = status->binary;
@@ -129,7 +136,7 @@ static void log_new_error(struct status *status, int err)
 		emstar_log_failure(status->name, EMSTAR_ACTION_PUBLISH, err);
 }
 
-/* For a change whose failure no caller would hear of */
+/* Publishes a change that has no caller to return an error to, and logs any failure. */
 static void publish_or_log(struct status *status, bool may_hold)
 {
 	int err = publish(status, may_hold);
@@ -197,7 +204,11 @@ static int round_ended(struct emstar_event *notify, void *data)
 	return EMSTAR_RENEW;
 }
 
-/* No handler may run, as its data may be gone. But the old value must not pass for the last. */
+/*
+ * Publishes the last value of a status that is ending. ->print cannot be called, because its data
+ * may have been freed. If a change is unpublished, the value is emptied, so that readers do not
+ * mistake the old value for the last.
+ */
 static void publish_last(struct status *status)
 {
 	if (!status->serve.server)
@@ -384,7 +395,10 @@ int emstar_status_publish(struct emstar_event *event)
 	return err;
 }
 
-/* As emstar_status_notify(), but at once: the library cannot know if the round will be finished. */
+/*
+ * As emstar_status_notify(), but publishes at once. It is for the library's own devices, which
+ * cannot know whether the round will be finished.
+ */
 void emstar_status_refresh(struct emstar_event *event)
 {
 	struct status *status = emstar_composite_get_state(event, &status_kind);

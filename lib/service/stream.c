@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Stream events, which queue records and append them to a stream device at the end of the round. */
 #include <errno.h>
 
 #include <emstar/notify.h>
@@ -52,7 +53,7 @@ static int call_write(struct emstar_serve *serve, const struct emstar_msg *msg)
 	return stream->write(serve->event, msg, emstar_event_get_data(serve->event));
 }
 
-/* A size that is too great stays so, for the kernel to refuse. */
+/* Returns SIZE_MAX on overflow, so that the kernel refuses the size. */
 static size_t ring_for(size_t history, size_t max_size)
 {
 	size_t each = EMSTAR_PACKED_SIZE(struct emstar_ioc_record, max_size ?: EMSTAR_SIZE_DEFAULT);
@@ -141,7 +142,7 @@ int emstar_stream_add(struct emstar_loop *loop, const struct emstar_stream_opts 
 	return emstar_kind_add(loop, &stream_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
 
-/* A child has a copy of the parent's queue, which must not go out twice. */
+/* Fails in a forked child, whose copy of the parent's queued records must not be sent again. */
 static int find_stream(const struct emstar_event *event, struct stream **stream)
 {
 	*stream = emstar_composite_get_state(event, &stream_kind);
@@ -220,7 +221,10 @@ int emstar_stream_pause_writes(struct emstar_event *event)
 
 	if (err)
 		return err;
-	/* A write that has been taken cannot wait in the kernel, where a timeout would undo it. */
+	/*
+	 * Take one write at a time from now on. A write that has been received no longer waits in
+	 * the kernel, where a timeout would withdraw it.
+	 */
 	if (!stream->serve.batch)
 		emstar_server_set_batch(stream->serve.server, 1);
 	return emstar_serve_set_paused(&stream->serve, true);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Watch events, which read the values of a status and reconnect when its server restarts. */
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -59,7 +60,7 @@ static int expire(struct emstar_event *timer, void *data)
 	struct watch *watch = data;
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
-	/* It may be this loop that was slow, and not the server. */
+	/* Check for a value first, because this loop may have been slow, and not the server. */
 	if ((watch->link.poll && take_value(watch)) || !emstar_event_is_alive(watch->link.event))
 		return EMSTAR_RENEW;
 	snprintf(message, sizeof(message), "%s: no new value for %g s", watch->link.name,

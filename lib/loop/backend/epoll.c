@@ -14,8 +14,8 @@ _Static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT && POLLPRI == EPOLLPRI &
 
 struct epoll {
 	int fd; /* -1 if the set must be built again */
-	struct epoll_event
-		*ready; /* room for every fd, so that one round sees all that are ready */
+	/* Has room for every fd, so that one round sees all that are ready. */
+	struct epoll_event *ready;
 	size_t room, nr_fds;
 };
 
@@ -59,7 +59,7 @@ static int build_set(struct emstar_poller *poller)
 	for (size_t fd = 0; !err && fd < poller->nr_slots; fd++) {
 		if (poller->slots[fd].owner)
 			err = control(poller, EPOLL_CTL_ADD, fd);
-		/* Other errors are of one fd: it is unpollable, or has been closed. */
+		/* Other errors concern only one fd, which is unpollable or has been closed. */
 		if (err != -ENOMEM && err != -ENOSPC)
 			err = 0;
 	}
@@ -150,7 +150,10 @@ static void epoll_remove(struct emstar_poller *poller, int fd)
 	epoll->nr_fds--;
 }
 
-/* Unpollable files are always ready, as poll() has it. Returns whether anyone wants to know. */
+/*
+ * Unpollable files are always ready, as with poll(). Returns whether any of them is wanted for
+ * reading or writing.
+ */
 static bool scan_unpollable(struct emstar_poller *poller, bool report)
 {
 	size_t kept = 0;
@@ -194,8 +197,9 @@ static int epoll_collect(struct emstar_poller *poller, bool block)
 			poller->report(poller->slots[fd].owner, epoll->ready[i].events);
 	}
 	/*
-	 * An fd was closed before its event ended, and its file lives on in a dup or in a child.
-	 * No call can take that entry out of the set, and it would wake us for ever.
+	 * An fd was closed before its event ended, and its file is still open in a duplicate or in
+	 * a child process. No system call can remove that entry, and it would wake the loop for
+	 * ever, so the set must be built again.
 	 */
 	if (orphans)
 		drop_set(poller);

@@ -73,7 +73,7 @@ static int grow(struct emstar_poller *poller, int fd)
 	struct emstar_slot *slots;
 	int *queue;
 
-	/* A wild number must not size the table. */
+	/* Check the fd first, so that a huge invalid number cannot make the table huge. */
 	if (fcntl(fd, F_GETFD) < 0)
 		return -errno;
 	queue = reallocarray(poller->queue, count, sizeof(*queue));
@@ -126,8 +126,8 @@ void emstar_poller_remove(struct emstar_poller *poller, int fd)
 }
 
 /*
- * The outer fd is a set of its own so that a back end can replace its fd. It holds @wake_fd
- * directly, which therefore works whatever state the back end is in.
+ * The outer fd is a separate epoll set, so that a back end can replace its own fd. The set holds
+ * @wake_fd directly, so wake-ups work whatever state the back end is in.
  */
 int emstar_poller_expose(struct emstar_poller *poller, int wake_fd)
 {

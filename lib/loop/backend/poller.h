@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The poller, which waits for the loop's fds, and the interface of its back ends. */
 #ifndef EMSTAR_LOOP_BACKEND_POLLER_H
 #define EMSTAR_LOOP_BACKEND_POLLER_H
 
@@ -11,24 +12,24 @@ struct emstar_poller;
 
 #define EMSTAR_NR_OPTIONAL_EVENTS 4 /* all but POLLERR and POLLHUP */
 
-/* What is known of one fd number. */
+/* The state of one fd number. */
 struct emstar_slot {
-	void *owner; /* for emstar_poller's report; NULL if the number is not in use */
+	void *owner; /* passed to the poller's ->report; NULL if the number is not in use */
 	int nr_wanting[EMSTAR_NR_OPTIONAL_EVENTS]; /* fd.c: how many events want each */
-	uint32_t
-		generation; /* tells the kernel's events for this use from those for earlier ones */
+	/* Distinguishes the kernel's events for this use of the number from earlier ones. */
+	uint32_t generation;
 	uint16_t events;
 	bool queued : 1;
-	bool unpollable : 1; /* epoll: it refused the file */
+	bool unpollable : 1; /* epoll: the kernel refused to add the file */
 	bool armed : 1; /* io_uring: a poll of this generation is in the ring */
-	bool multishot : 1; /* io_uring: a one-shot poll would complete at once, for nothing */
+	bool multishot : 1; /* io_uring: a one-shot poll would complete at once on POLLRDHUP */
 };
 
-/* A way to wait for fds, level-triggered. A slot's events are set before it is told of them. */
+/* A way to wait for fds, level-triggered. A slot's ->events is set before ->add or ->change. */
 struct emstar_backend {
 	const char *name;
 	int (*open)(struct emstar_poller *poller);
-	/* Called even if open failed. It must not change what a parent process may share. */
+	/* Called even if open failed. It must not change kernel state that a parent shares. */
 	void (*close)(struct emstar_poller *poller);
 	/* The number may be in use already, and may have been closed and opened since. */
 	int (*add)(struct emstar_poller *poller, int fd);
@@ -37,7 +38,7 @@ struct emstar_backend {
 	void (*remove)(struct emstar_poller *poller, int fd);
 	/* Report every fd that is ready. It may return with none, even if told to block. */
 	int (*wait)(struct emstar_poller *poller, bool block);
-	/* Add to the outer fd something that is readable when wait would find an event. */
+	/* Add to the outer set an fd that is readable whenever ->wait would find an event. */
 	int (*expose)(struct emstar_poller *poller);
 	/* Get ready for a sleep on the outer fd. Returns false if an event is ready already. */
 	bool (*park)(struct emstar_poller *poller);
@@ -50,7 +51,7 @@ struct emstar_poller {
 	void *state; /* the back end's */
 	void (*report)(void *owner, uint32_t revents);
 	struct emstar_slot *slots; /* by fd */
-	int *queue; /* fds that the back end will look at in its next wait; as long as slots */
+	int *queue; /* fds for the back end to look at in its next wait; has room for nr_slots */
 	size_t nr_slots, nr_queued;
 	int outer_fd; /* an epoll set for another loop to poll, or -1 until one asks */
 };
@@ -78,7 +79,7 @@ static inline void emstar_poller_enqueue(struct emstar_poller *poller, int fd)
 	poller->queue[poller->nr_queued++] = fd;
 }
 
-/* A token goes to the kernel and comes back with each event. */
+/* A token identifies an fd and its generation. The kernel returns it with each event. */
 static inline uint64_t emstar_poller_token(const struct emstar_poller *poller, int fd)
 {
 	return (uint64_t)poller->slots[fd].generation << 32 | (uint32_t)fd;

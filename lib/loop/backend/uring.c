@@ -88,7 +88,7 @@ static void drop_ring(struct emstar_poller *poller)
 	}
 }
 
-/* Takes the result of entering the ring. Returns 0, or an error after dropping the ring. */
+/* Checks the result of io_uring_enter(). Returns 0, or drops the ring and returns the error. */
 static int check(struct emstar_poller *poller, int result)
 {
 	if (result >= 0 || result == -EINTR || result == -ETIME)
@@ -124,7 +124,10 @@ static void disarm(struct emstar_poller *poller, int fd)
 	slot->armed = false;
 }
 
-/* io_uring ignores the POLLPRI in a wake-up's mask. A socket's has POLLRDBAND beside it. */
+/*
+ * io_uring ignores POLLPRI in a wake-up's mask. A socket's wake-up also sets POLLRDBAND, so ask for
+ * that too.
+ */
 static uint32_t poll_mask(const struct emstar_slot *slot)
 {
 	return slot->events | (slot->events & POLLPRI ? POLLRDBAND : 0);
@@ -134,7 +137,7 @@ static int arm_queued(struct emstar_poller *poller)
 {
 	int err = open_ring(poller->state);
 
-	/* Slots leave the queue only when all is done, since dropping the ring adds to it. */
+	/* Empty the queue only after all are armed, because dropping the ring adds to it. */
 	for (size_t i = 0; !err && i < poller->nr_queued; i++) {
 		int fd = poller->queue[i];
 		struct emstar_slot *slot = &poller->slots[fd];
@@ -203,13 +206,16 @@ static int complete(struct emstar_poller *poller, const struct io_uring_cqe *cqe
 	}
 	slot = &poller->slots[fd];
 	slot->armed = !last;
-	/* It was closed, or is unpollable and asked only for what it will never be. */
+	/* The fd was closed, or is unpollable and can never have the events that were asked for. */
 	if (cqe->res == -EBADF || cqe->res == -EINVAL)
 		return -1;
 	emstar_poller_enqueue(poller, fd);
 	if (cqe->res < 0)
 		return -1;
-	/* The kernel reports POLLRDHUP unasked, and it lasts. Wait for changes from now on. */
+	/*
+	 * The kernel reports POLLRDHUP even if it was not asked for, and it never clears. So use a
+	 * multishot poll from now on, which completes only on changes.
+	 */
 	if (cqe->res & ~slot->events & POLLRDHUP)
 		slot->multishot = true;
 	return fd;
@@ -261,7 +267,7 @@ static int uring_wait(struct emstar_poller *poller, bool block)
 {
 	int err = wait_in_ring(poller, block);
 
-	/* The ring was another thread's. The next will be ours. */
+	/* The ring belonged to another thread, and has been dropped. Retry with a new one. */
 	return err == -EEXIST ? wait_in_ring(poller, block) : err;
 }
 
@@ -311,9 +317,9 @@ static int uring_expose(struct emstar_poller *poller)
 }
 
 /*
- * Some kernels, such as 6.12.117, give a deferred signal only once for each registration of an
- * eventfd. So register it anew after every signal. Older ones need no help and must get none:
- * 6.1 leaks a registration that ends while a signal is pending.
+ * Some kernels, such as 6.12.117, signal deferred work only once for each registration of an
+ * eventfd. So register it again after every signal. Older kernels do not need this, and it harms
+ * them: 6.1 leaks a registration that ends while a signal is pending.
  */
 static void take_signal(struct emstar_poller *poller)
 {
@@ -335,14 +341,17 @@ static bool uring_park(struct emstar_poller *poller)
 	struct io_uring_cqe *cqe;
 
 	take_signal(poller);
-	/* Only the first piece of deferred work signals. Asking for a full ring runs it all. */
+	/*
+	 * Only the first piece of deferred work signals the eventfd, so all of it must be run.
+	 * Waiting for a full completion ring does that.
+	 */
 	return !arm_queued(poller) &&
 	       !check(poller, io_uring_submit_and_wait_timeout(&uring->ring, &cqe, CQ_ENTRIES,
 							       &no_wait, NULL)) &&
 	       !io_uring_cq_ready(&uring->ring);
 }
 
-/* A seccomp filter may also answer 0 for a call that it has not made, so look for the effect. */
+/* A seccomp filter can also return 0 without making the call, so check the call's effect. */
 static int try_enter(struct io_uring *ring)
 {
 	struct io_uring_sqe *sqe = io_uring_get_sqe(ring);
@@ -352,7 +361,7 @@ static int try_enter(struct io_uring *ring)
 	submitted = io_uring_submit(ring);
 	if (submitted != 1)
 		return submitted < 0 ? submitted : -EPERM;
-	/* It has completed within the call. */
+	/* The no-op has completed within the call. */
 	io_uring_cq_advance(ring, io_uring_cq_ready(ring));
 	return 0;
 }
@@ -374,7 +383,10 @@ static int log_if_forbidden(const char *call, int err)
 	return err;
 }
 
-/* Each system call can be forbidden by itself, and a loop that lacks one would fail only later. */
+/*
+ * Tries all three system calls, because each can be forbidden separately, and the loop would
+ * otherwise fail only later.
+ */
 static int uring_open(struct emstar_poller *poller)
 {
 	struct uring *uring = calloc(1, sizeof(*uring));

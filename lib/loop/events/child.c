@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Child events, which wait for a child process to exit, through a pidfd. */
 #include <errno.h>
 #include <signal.h>
 #include <sys/pidfd.h>
@@ -14,7 +15,7 @@ struct child {
 	struct emstar_event *event;
 	struct emstar_child_opts opts;
 	int pidfd;
-	bool owned; /* from when the constructor cannot fail until the child exits */
+	bool owned; /* EMSTAR_CHILD_OWN applies: set when init succeeds, cleared at the exit */
 };
 
 /* With WNOHANG, @info->si_pid is 0 if the child still runs. */
@@ -39,7 +40,7 @@ static int on_exited(struct emstar_event *event, int fd, uint32_t revents, void 
 	siginfo_t info;
 	int err = wait_for(child, &info, WNOHANG | WNOWAIT);
 
-	/* A debugger sees the exit before the parent may. */
+	/* If the child is being traced, the debugger sees its exit before the parent can. */
 	if (!err && !info.si_pid)
 		return EMSTAR_RENEW;
 	child->owned = false;
@@ -60,7 +61,7 @@ static int child_init(struct emstar_event *event, void *state, const void *arg)
 	child->event = event;
 	child->opts = *(const struct emstar_child_opts *)arg;
 	child->pidfd = pidfd_open(child->opts.pid, 0);
-	/* Kernels differ in which of these two they give for a thread. */
+	/* For the id of a thread, some kernels return EINVAL and others ENOENT. */
 	if (child->pidfd < 0)
 		return errno == EINVAL || errno == ENOENT ? -ESRCH : -errno;
 	if (wait_for(child, &info, WNOHANG | WNOWAIT))

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * The events of one fd form a ring, whose oldest owns the fd's slot. The poller waits for all that
- * any of them wants. The slot counts those that want each thing, so adding, changing or ending an
- * event takes the same time however many share its fd.
+ * Fd events. The events of one fd form a circular list, the ring, and the oldest owns the fd's slot
+ * in the poller. The poller waits for every poll bit that any of them wants. The slot counts the
+ * events that want each bit, so adding, changing or ending an event takes the same time however
+ * many share its fd.
  */
 #include "base/opts.h"
 #include "loop/core.h"
@@ -98,7 +99,7 @@ static void detach(struct emstar_event *event)
 		return;
 	slot = &poller->slots[self->fd];
 	leave_ring(slot, self);
-	/* What the kernel holds is shared with the parent. */
+	/* A forked child shares the kernel's poll set with its parent, and must not change it. */
 	if (emstar_loop_forked(event->loop))
 		return;
 	if (slot->owner)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * An inotify event or a new mount only causes a check. The handler is told how the path differs
- * from the last check, so it does no harm if the kernel merges or drops events.
+ * File events. An inotify event or a change of mounts only triggers a check of the path. The
+ * handler is told how the path differs from the last check, so it does no harm if the kernel merges
+ * or drops events.
  */
 #include <errno.h>
 #include <limits.h>
@@ -26,7 +27,7 @@ struct file_state {
 	bool exists;
 	dev_t dev;
 	ino_t ino;
-	int watch; /* tells a new file from a deleted one whose number it has taken */
+	int watch; /* distinguishes a new file from a deleted one with the same inode number */
 };
 
 struct file {
@@ -96,7 +97,7 @@ static int on_timer(struct emstar_event *timer, void *data)
 	return EMSTAR_RENEW;
 }
 
-/* Returns whether any of it matters. One read is enough for a round. */
+/* Returns whether any event concerns the path. One read is enough for a round. */
 static bool read_changes(struct file *file)
 {
 	_Alignas(struct inotify_event) char batch[4096];
@@ -129,7 +130,7 @@ static int on_readable(struct emstar_event *event, int fd, uint32_t revents, voi
 	return EMSTAR_RENEW;
 }
 
-/* Most mounts are elsewhere, so one does not put off a report that is waiting to settle. */
+/* Most mounts do not affect the path, so a mount does not restart the settle timer. */
 static int on_mounts(struct emstar_event *event, int fd, uint32_t revents, void *data)
 {
 	struct file *file = data;

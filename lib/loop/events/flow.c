@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The life of a flow, and its stack of sub-flows. What else it can wait for is in flow_wait.c. */
+/*
+ * Creating, running and cancelling a flow, and its stack of sub-flows. The other things that a flow
+ * can wait for are in flow_wait.c.
+ */
 #include <stdlib.h>
 
 #include <emstar/log.h>
@@ -69,7 +72,7 @@ static void leave_heap(struct emstar_flow *flow)
 		emstar_heap_remove(heap_of(flow->event.loop), &flow->timer);
 }
 
-/* A time that has passed counts as now, so that a flow which yields goes behind what is due. */
+/* A time in the past counts as now, so that a flow which yields runs after what is already due. */
 void emstar_flow_wake_at(struct emstar_flow *flow, int64_t time)
 {
 	struct emstar_loop *loop = flow->event.loop;
@@ -82,7 +85,10 @@ void emstar_flow_wake_at(struct emstar_flow *flow, int64_t time)
 	emstar_loop_changed(loop);
 }
 
-/* As a notification is raised, so flows that wake each other cannot starve the rest. */
+/*
+ * The flow goes to the raised list, like a notification, so that flows which wake each other cannot
+ * starve other events.
+ */
 void emstar_flow_wake(struct emstar_flow *flow, int status)
 {
 	emstar_flow_set_status(flow, status);
@@ -92,7 +98,10 @@ void emstar_flow_wake(struct emstar_flow *flow, int status)
 	emstar_loop_changed(flow->event.loop);
 }
 
-/* The function is about to return, and not to end. Returns whether to set up its wait. */
+/*
+ * The flow's function is about to return in order to wait. Returns whether the caller should set up
+ * the wait.
+ */
 bool emstar_flow_suspend(struct emstar_flow *flow, ptrdiff_t place)
 {
 	flow->waiting = true;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The private state of a flow, shared by flow.c and flow_wait.c. */
 #ifndef EMSTAR_LOOP_EVENTS_FLOW_H
 #define EMSTAR_LOOP_EVENTS_FLOW_H
 
@@ -22,8 +23,9 @@ enum emstar_flow_call {
 };
 
 /*
- * What a flow needs to do more than sleep. It is made at the first need, and outlives the flow
- * until each callee has given its final result, so a late one can always check its label.
+ * The state that a flow needs for anything other than sleeping, allocated on first use. It outlives
+ * the flow until each callee has given its final result, so that the label of a late result can
+ * always be checked.
  */
 struct emstar_flow_extra {
 	struct emstar_flow *flow;
@@ -34,8 +36,8 @@ struct emstar_flow_extra {
 	int status;
 	struct emstar_cont cont;
 
-	struct emstar_event *watch; /* of an fd */
-	struct emstar_list waiter; /* on a condition */
+	struct emstar_event *watch; /* the fd event that the flow waits for */
+	struct emstar_list waiter; /* in a condition's list of waiters */
 	int64_t deadline; /* of the wait for a condition */
 
 	struct emstar_label me;
@@ -49,8 +51,8 @@ struct emstar_flow_extra {
 };
 
 /*
- * A flow stands in the heap of timers itself, so sleeps and timeouts cost nothing
- * and cannot fail. It keeps its own fields where a timer has those that the heap does not touch.
+ * A flow is itself an entry in the timer heap, so sleeps and timeouts need no allocation and cannot
+ * fail. The flow's own fields overlay the timer's fields that the heap does not use.
  */
 struct emstar_flow {
 	union {
@@ -61,7 +63,7 @@ struct emstar_flow {
 				emstar_flow_fn fn;
 				struct emstar_flow_extra *extra; /* if ->has_extra */
 			};
-			int32_t place; /* where the innermost function goes on */
+			int32_t place; /* where the innermost function resumes */
 			int16_t small_status; /* the status, while there is no ->extra */
 			bool has_extra : 1;
 			bool started : 1;

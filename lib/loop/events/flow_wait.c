@@ -34,7 +34,7 @@ static int on_fd(struct emstar_event *watch, int fd, uint32_t revents, void *dat
 {
 	struct emstar_flow *flow = data;
 
-	/* The queue of the watch's priority is being served, so the flow can have a turn in it. */
+	/* The ready queue of this priority is being served, so the flow can join it at once. */
 	if (watch->priority == flow->event.priority)
 		emstar_event_make_ready(&flow->event);
 	emstar_flow_wake(flow, revents);
@@ -133,7 +133,7 @@ static int check_condition(const struct emstar_flow *flow, const struct emstar_e
 	return flow->extra->deadline <= emstar_loop_now(flow->event.loop) ? -ETIMEDOUT : 0;
 }
 
-/* The test is false. Returns whether to wait, and then test again. */
+/* Called when the flow's test is false. Returns whether to wait and then test again. */
 bool emstar_flow_await_condition(struct emstar_event *event, ptrdiff_t place,
 				 struct emstar_event *condition)
 {
@@ -172,7 +172,7 @@ static int keep_result(struct emstar_flow_extra *extra, const struct emstar_resu
 	return result->error;
 }
 
-/* A callee may call back from anywhere, even from within the flow, so the flow goes on later. */
+/* A callee may call this from anywhere, even from within the flow, so the flow resumes later. */
 static void on_result(struct emstar_label me, struct emstar_label you,
 		      const struct emstar_result *result, void *data)
 {
@@ -229,7 +229,10 @@ struct emstar_cont emstar_flow_cont(struct emstar_event *event, emstar_flow_prog
 	return (struct emstar_cont){ .fn = on_result, .me = extra->me, .data = extra };
 }
 
-/* Settle whether a final result is owed. Returns 0 if the call is, or was, under way. */
+/*
+ * Drops the hold for the final result if the call failed to start. Returns 0 if the call is, or
+ * was, under way.
+ */
 static int close_call(struct emstar_flow_extra *extra, int started)
 {
 	bool issued = extra->issued;

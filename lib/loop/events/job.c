@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Pools of worker threads, which run jobs and pass their progress and results to the loop. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -24,12 +25,12 @@ struct workers {
 	pthread_t *threads;
 	uint32_t nr_threads;
 
-	pthread_mutex_t lock; /* guards the rest, and what each job shares */
+	pthread_mutex_t lock; /* guards the fields below, and the shared fields of each job */
 	pthread_cond_t work;
 	struct emstar_list waiting;
 	struct emstar_list updates; /* jobs with a report or a final result for the loop */
 	size_t nr_updates;
-	struct emstar_buf *draft; /* of a report, so that one which fails spoils no other */
+	struct emstar_buf *draft; /* a new report is built here, so a failure spoils no other */
 	size_t nr_busy; /* jobs that are waiting or running */
 	bool stopping;
 };
@@ -40,7 +41,7 @@ struct emstar_job {
 	void *arg;
 	struct emstar_cont cont;
 	struct emstar_label label;
-	struct emstar_buf *reply; /* the function's, until it has ended */
+	struct emstar_buf *reply; /* belongs to ->fn until it has returned */
 	atomic_bool cancelled; /* set under the lock */
 
 	struct emstar_list link; /* in ->waiting or ->updates, or neither */
@@ -150,7 +151,10 @@ static bool is_inherited(const struct workers *workers)
 	return emstar_loop_is_inherited(emstar_event_get_loop(workers->event));
 }
 
-/* Only what has come so far, so that a chatty job cannot keep the loop here. */
+/*
+ * Delivers only the updates that are already queued, so that a job which reports often cannot
+ * starve the loop.
+ */
 static int deliver(struct emstar_event *notify, void *data)
 {
 	struct workers *workers = data;
@@ -203,7 +207,10 @@ static int workers_init(struct emstar_event *event, void *state, const void *arg
 				 &workers->notify);
 }
 
-/* A forked child has no threads, and leaves alone the lock and the jobs that they were using. */
+/*
+ * A forked child has no worker threads. It must not touch the lock or the jobs, which they may have
+ * been using at the fork.
+ */
 static void workers_stop(struct emstar_event *event, void *state)
 {
 	struct emstar_label label = EMSTAR_LABEL_NIL;
@@ -280,7 +287,7 @@ static int get_workers(const struct emstar_event *event, struct workers **worker
 	return is_inherited(*workers) ? -ECHILD : 0;
 }
 
-/* A pool that cannot grow makes do with the threads that it has. */
+/* If no new thread can be started, the job waits for one of the existing threads. */
 static int enqueue(struct workers *workers, struct emstar_job *job)
 {
 	int err = 0;

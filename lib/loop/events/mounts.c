@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * The table of mounts gives POLLPRI only to the first poll after a change, and both io_uring and an
- * outer loop poll twice. But it is always readable, and each change is a wake-up. So in an epoll set
- * of its own, edge-triggered, it keeps that set readable until the edge is taken.
+ * /proc/self/mountinfo gives POLLPRI only to the first poll after a change, and both io_uring and
+ * an outer loop poll twice. However, the file is always readable, and each change wakes its
+ * pollers. So it is put in an epoll set of its own, edge-triggered. After a change, that set stays
+ * readable until the event is collected.
  */
 #include <errno.h>
 #include <fcntl.h>

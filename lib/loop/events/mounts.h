@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* An fd that is readable when anything has been mounted or unmounted, which inotify does not tell. */
+/* An fd that becomes readable after any mount or unmount, which inotify does not report. */
 #ifndef EMSTAR_LOOP_EVENTS_MOUNTS_H
 #define EMSTAR_LOOP_EVENTS_MOUNTS_H
 
 struct emstar_mounts {
-	int fd; /* the one to poll; -1 if the process may not read its table of mounts */
+	int fd; /* the fd to poll; -1 if the process cannot read /proc/self/mountinfo */
 	int table;
 };
 
-/* Close it even if this fails. */
+/* Call emstar_mounts_close() even if this fails. */
 int emstar_mounts_open(struct emstar_mounts *mounts);
 void emstar_mounts_close(struct emstar_mounts *mounts);
 

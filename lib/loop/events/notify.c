@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Whoever turns ->pending on pushes the notification on the loop's ->new_raises, a lock-free stack. The
- * loop only ever takes the whole stack, so there is no ABA problem. It turns ->pending off just
- * before the handler, by an exchange that reads from the last raise and so acquires them all.
+ * Notifications. The thread that sets ->pending pushes the notification on the loop's ->new_raises,
+ * a lock-free stack. The loop only ever takes the whole stack, so there is no ABA problem. The loop
+ * clears ->pending just before it calls the handler. It does so with an exchange, which reads from
+ * the last raise and so synchronizes with all of them.
  */
 #include <emstar/notify.h>
 
@@ -50,7 +51,7 @@ static int notify_fire(struct emstar_event *event)
 	return to_notify(event)->handler(event, event->data);
 }
 
-/* Nothing can be taken from the middle of ->new_raises, but it can from the raised list. */
+/* An entry cannot be removed from the middle of ->new_raises, so move all to the raised list. */
 static void notify_stop(struct emstar_event *event)
 {
 	take_new_raises(event->loop);

@@ -28,7 +28,7 @@ struct walk {
 	int links;
 };
 
-/* One inode has one watch, though it may have two places on the path. */
+/* An inode has only one watch, even if it is on the path twice, so the masks are added together. */
 static int add_watch(int fd, const struct walk *walk, uint32_t mask)
 {
 	int watch = inotify_add_watch(fd, walk->done[0] ? walk->done : "/", mask | IN_MASK_ADD);
@@ -89,7 +89,7 @@ static int take_step(struct emstar_path_watch *path_watch, int fd, struct walk *
 		path_watch->count++;
 		return descend(walk, step->name);
 	}
-	/* A directory that may be searched but not read is passed, if the path continues beyond it. */
+	/* Skip a directory that may be searched but not read, if the path continues beyond it. */
 	if (step->watch == -EACCES && walk->left[0] && !descend(walk, step->name))
 		return 0;
 	return step->watch;
@@ -122,7 +122,10 @@ static void drop_if_unused(const struct emstar_path_watch *path_watch, int fd, i
 	inotify_rm_watch(fd, watch);
 }
 
-/* Move the watches to where the absolute @path leads now. On failure, they go part of the way. */
+/*
+ * Moves the watches to where the absolute @path leads now. After a failure, they cover only the
+ * first part of the path.
+ */
 int emstar_path_watch_update(struct emstar_path_watch *path_watch, int fd, const char *path)
 {
 	struct emstar_path_watch old = *path_watch;

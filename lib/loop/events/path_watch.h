@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The inotify watches that tell when a path may lead elsewhere, or its file has changed. */
+/* The inotify watches that report when a path may lead to another file, or its file changes. */
 #ifndef EMSTAR_LOOP_EVENTS_PATH_WATCH_H
 #define EMSTAR_LOOP_EVENTS_PATH_WATCH_H
 

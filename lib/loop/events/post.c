@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Posted tasks. Another thread makes its event on the heap and pushes it on the loop's ->new_posts, a
- * lock-free stack that the loop only ever takes whole. The loop empties that before it queues a
- * task of its own, so a task never overtakes one that was known to have been posted.
+ * Posted tasks. Another thread allocates the event with malloc() and pushes it on the loop's
+ * ->new_posts, a lock-free stack that the loop only ever takes whole. The loop empties the stack
+ * before it queues a task of its own, so a task never overtakes one that was known to have been
+ * posted.
  */
 #include <stdlib.h>
 
@@ -16,7 +17,7 @@ struct emstar_post {
 	void (*discard)(void *data);
 	union {
 		struct emstar_post *next; /* in ->new_posts */
-		bool on_heap; /* afterwards */
+		bool on_heap; /* once it has left ->new_posts */
 	};
 };
 

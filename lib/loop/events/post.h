@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* emstar_loop_post() in two steps, of which only the first can fail. Any thread may take either. */
+/* emstar_loop_post() in two steps, of which only the first can fail. Any thread may call either. */
 #ifndef EMSTAR_LOOP_EVENTS_POST_H
 #define EMSTAR_LOOP_EVENTS_POST_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Prepare events, whose handlers run each time the loop is about to wait. */
 #include <emstar/prepare.h>
 
 #include "base/opts.h"
@@ -19,7 +20,7 @@ void emstar_prepare_collect(struct emstar_loop *loop)
 	for (struct emstar_list *at = loop->prepares.next; at != &loop->prepares; at = at->next) {
 		struct emstar_event *event = &emstar_container_of(at, struct prepare, link)->event;
 
-		/* One that has just been resumed is in line for a turn after the wait. */
+		/* An event that was just resumed is in the raised list, and would run too late. */
 		emstar_list_remove(&event->ready);
 		emstar_event_make_ready(event);
 	}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Senders fill one buffer under a lock while the loop drains the other without it. So the loop
- * takes the lock, and is woken, once for a batch.
+ * Message queues from other threads to a loop. Senders fill one buffer under a lock, while the loop
+ * drains the other without it. So the loop is woken, and takes the lock, only once for each batch.
  */
 #include <pthread.h>
 #include <stdlib.h>
@@ -29,7 +29,7 @@ struct batch {
 	char *start, *next, *end;
 };
 
-/* The part that senders share. Each counts as a reference, and so does the event. */
+/* The part of a queue that senders share. Each sender holds a reference, and so does the event. */
 struct emstar_sender {
 	atomic_size_t refs;
 	size_t capacity, max_size;
@@ -90,7 +90,7 @@ static int drain(struct emstar_event *notify, void *data)
 	struct queue *queue = data;
 	struct message *message;
 
-	/* A pause has cut the last batch short, and may have absorbed the next one's wake-up. */
+	/* A pause interrupted the last batch, and may have used up the next batch's wake-up. */
 	if (queue->draining.next != queue->draining.end)
 		emstar_notify_raise(notify);
 	else
@@ -141,7 +141,7 @@ static int queue_init(struct emstar_event *event, void *state, const void *arg)
 	return err;
 }
 
-/* In a forked child, the lock may be held by a thread that was left behind. */
+/* In a forked child, the lock may be held by a thread that exists only in the parent. */
 static bool is_usable(const struct emstar_sender *shared)
 {
 	return shared && shared->forks == emstar_forks;
@@ -270,9 +270,15 @@ int emstar_sender_send(struct emstar_sender *sender, const void *msg, size_t len
 		if (len)
 			memcpy(message->bytes, msg, len);
 		sender->filling.end += message_size(len);
-		/* The loop had these lines last, and the next unlock would wait for them. */
+		/*
+		 * The loop's CPU used these cache lines last, and the next unlock would wait for
+		 * them.
+		 */
 		__builtin_prefetch(sender->filling.end + PREFETCH_AHEAD, 1);
-		/* Under the lock, which is what keeps the notification from ending meanwhile. */
+		/*
+		 * Raise under the lock, which keeps the notification from being destroyed
+		 * meanwhile.
+		 */
 		if (!sender->count++)
 			emstar_notify_raise(sender->notify);
 	}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A signal can be read only once, so its events share one signalfd. Each of them watches it, and
- * the first to be served passes what it reads to all.
+ * Signal events. A signal can be read only once, so all its events share one signalfd. Each event
+ * polls that fd, and the first to be served passes what it reads to all of them.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -17,14 +17,14 @@
 #include "base/opts.h"
 #include "loop/kind.h"
 
-#define MAX_KEPT 1024 /* signals, for one listener */
+#define MAX_KEPT 1024 /* the most signals that wait for one listener */
 
 struct source {
 	struct emstar_list listeners;
 	int fd;
 };
 
-/* A real-time signal that came while its listener had yet to hear of an earlier one */
+/* A real-time signal that arrived while an earlier one was still pending for the listener */
 struct queued_signal {
 	struct emstar_list link;
 	struct signalfd_siginfo info;
@@ -44,7 +44,7 @@ struct listener {
 };
 
 static struct claim {
-	_Atomic(struct emstar_loop *) loop; /* which alone may touch the rest */
+	_Atomic(struct emstar_loop *) loop; /* the only loop that may touch the other fields */
 	struct source *source;
 	bool must_unblock;
 } claims[NSIG];
@@ -72,7 +72,10 @@ static void release_claim(int signo)
 	atomic_store(&claim->loop, NULL);
 }
 
-/* A child cannot run the loop, and its mask outlives exec: it would be deaf to these for good. */
+/*
+ * Runs in a forked child, which cannot run the loop. The signal mask survives exec, so these
+ * signals would otherwise stay blocked for good.
+ */
 static void release_claims(void)
 {
 	for (int signo = 1; signo < NSIG; signo++)
@@ -132,7 +135,7 @@ static bool take_signal(int fd, struct signalfd_siginfo *info)
 	return read(fd, info, sizeof(*info)) == sizeof(*info);
 }
 
-/* With no room, the signal takes the place of the newest that is kept, and counts it as missed. */
+/* If the backlog cannot grow, the signal replaces the newest one, which counts as an overrun. */
 static void add_to_backlog(struct listener *listener, const struct signalfd_siginfo *info)
 {
 	struct queued_signal *queued = listener->backlog_len + 1 < MAX_KEPT ?
@@ -190,7 +193,7 @@ static int on_readable(struct emstar_event *event, int fd, uint32_t revents, voi
 	struct emstar_list *all = &listener->source->listeners;
 	struct signalfd_siginfo info;
 
-	/* If another listener has read one in this round, the next waits for the next round. */
+	/* If another listener has read a signal in this round, leave the next for a later round. */
 	if (listener->pending || !take_signal(fd, &info))
 		return EMSTAR_RENEW;
 	for (struct emstar_list *link = all->next; link != all; link = link->next)
@@ -251,7 +254,7 @@ static void signal_destroy(struct emstar_event *event, void *state)
 	if (!emstar_list_empty(&source->listeners))
 		return;
 	if (!emstar_loop_is_inherited(emstar_event_get_loop(event))) {
-		/* These were sent to a process that had a handler. Unblocked, they would kill it. */
+		/* Discard pending signals, which would kill the process once they are unblocked. */
 		while (claims[signo].must_unblock && take_signal(source->fd, &info))
 			;
 		release_claim(signo);

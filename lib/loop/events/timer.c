@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Timer events: adding and resetting them, collecting those that are due, and missed ticks. */
 #include <emstar/timer.h>
 
 #include "base/opts.h"
@@ -48,7 +49,7 @@ static inline void set(struct emstar_timer *timer, int64_t due)
 	emstar_loop_changed(timer->event.loop);
 }
 
-/* The clock is read anew: the round may be old, and a timer set by its time would be early. */
+/* Reads the clock again, because a timer set from the round's start time could fire early. */
 static int64_t from_now(const struct emstar_event *event, int64_t interval)
 {
 	if (interval == EMSTAR_FOREVER)
@@ -56,7 +57,7 @@ static int64_t from_now(const struct emstar_event *event, int64_t interval)
 	return emstar_time_add(now_of(event), interval);
 }
 
-/* Of the ticks that were due when this round began, pass over all but the last. */
+/* Skips all but the last of the ticks that were due when this round began. Returns how many. */
 static uint64_t skip_ticks(struct emstar_timer *timer)
 {
 	int64_t late = timeline_of(&timer->event)->collected_at - timer->due;
@@ -90,7 +91,7 @@ int64_t emstar_timer_lateness(const struct emstar_event *event)
 	return now_of(event) - to_timer(event)->due;
 }
 
-/* A tick that has been waiting goes back to the heap, to be collected with the time as it is now. */
+/* A tick that waited during a pause goes back to the heap, to be collected at the current time. */
 static int timer_resume(struct emstar_event *event)
 {
 	if (!in_heap(to_timer(event)) && !event->running)
@@ -158,7 +159,10 @@ int emstar_timer_add(struct emstar_loop *loop, const struct emstar_timer_opts *g
 	if (!loop || !given || opts.interval < 0 || opts.at < 0 || opts.clock >= EMSTAR_NR_CLOCKS ||
 	    opts.flags & ~EMSTAR_TIMER_CATCH_UP)
 		return -EINVAL;
-	/* Its owner has been told that it is not set, though the loop has yet to end it. */
+	/*
+	 * An expired timer with no handler already reads as not set, though the loop has not ended
+	 * it yet. Its owner may therefore reuse the reference.
+	 */
 	if (ref && is_expired_flag(*ref))
 		emstar_event_destroy(*ref);
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The private state of a timer, shared with the timer heap and with flows. */
 #ifndef EMSTAR_LOOP_EVENTS_TIMER_H
 #define EMSTAR_LOOP_EVENTS_TIMER_H
 
@@ -11,7 +12,7 @@ struct emstar_timer {
 	int64_t interval;
 	union {
 		uint64_t order; /* in the heap: breaks ties */
-		int64_t due; /* out of it: when the tick was due, or EMSTAR_FOREVER if it is stopped */
+		int64_t due; /* otherwise: when the tick was due; EMSTAR_FOREVER if stopped */
 	};
 };
 
