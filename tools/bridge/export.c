@@ -75,8 +75,8 @@ static void send_catalogue(struct exporter *exporter)
 	text = catalogue_write(entries);
 	err = retain(exporter, exporter->bridge.catalogue, text, on_catalogue_sent);
 	if (err) {
-		say_sparingly("cannot publish a catalogue of %zu bytes: %s", strlen(text),
-			      strerror(-err));
+		say_ratelimited("cannot publish a catalogue of %zu bytes: %s", strlen(text),
+				strerror(-err));
 		exporter_retry(exporter);
 	}
 	exporter->must_send_catalogue = err;
@@ -103,7 +103,7 @@ static void synchronize(struct exporter *exporter)
 		return;
 	err = scan_devices(exporter, &old_topics);
 	if (err) {
-		say_sparingly("cannot list the devices: %s", strerror(-err));
+		say_ratelimited("cannot list the devices: %s", strerror(-err));
 		exporter_retry(exporter);
 		return;
 	}
@@ -296,7 +296,7 @@ const struct verb export_verb = {
 		"A pattern is a device, a directory, or either with the shell's wildcards, in quotes.\n"
 		"The topics are emstar/NODE/DEVICE, emstar-call/NODE/DEVICE and emstar-catalogue/NODE.\n",
 	.noun = "pattern",
-	.least = 1,
-	.most = ANY_NUMBER,
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
 	.run = run_export,
 };

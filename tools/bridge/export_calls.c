@@ -95,7 +95,7 @@ static int on_request(struct emstar_event *service, const struct emstar_mqtt_msg
 		err = submit(export, msg, label);
 	}
 	if (err && !msg->response_topic)
-		say_sparingly("refused a request on %s: %s", msg->topic, strerror(-err));
+		say_ratelimited("refused a request on %s: %s", msg->topic, strerror(-err));
 	if (err)
 		emstar_mqtt_relay(service, label,
 				  &(struct emstar_result){ err, 0, why, strlen(why) });

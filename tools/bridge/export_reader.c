@@ -127,8 +127,8 @@ static int read_record(struct reader *reader)
 		return err == -EAGAIN ? NOTHING_NEW : err;
 	lost = reader->resend ? reader->record->sequence - reader->resend : reader->record->lost;
 	if (lost)
-		say_sparingly("%s: %" PRIu64 " records went before they could be sent",
-			      reader->export->name, lost);
+		say_ratelimited("%s: %" PRIu64 " records went before they could be sent",
+				reader->export->name, lost);
 	reader->resend = 0;
 	return 0;
 }

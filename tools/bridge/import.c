@@ -51,7 +51,7 @@ static void apply(struct importer *importer, struct json_object *entries)
 		struct import *import = string_map_find(&importer->imports, entry.key);
 
 		if (flaw)
-			say_sparingly("cannot import '%s': %s", entry.key, flaw);
+			say_ratelimited("cannot import '%s': %s", entry.key, flaw);
 		else if (import && !strcmp(import->id, entry.id))
 			import->is_listed = true;
 	}
@@ -77,7 +77,7 @@ static int on_catalogue(struct emstar_event *event, const struct emstar_mqtt_msg
 	}
 	flaw = catalogue_read(msg->data, msg->len, &entries);
 	if (flaw) {
-		say_sparingly("dropped the catalogue on %s: %s", msg->topic, flaw);
+		say_ratelimited("dropped the catalogue on %s: %s", msg->topic, flaw);
 		return EMSTAR_RENEW;
 	}
 	emstar_timer_reset(importer->expiry, EMSTAR_FOREVER);
@@ -131,7 +131,8 @@ static int take_update(struct emstar_event *event, const struct emstar_mqtt_msg 
 	char *key;
 
 	if (!read_update(msg, &update)) {
-		say_sparingly("dropped a message on %s: its properties are malformed", msg->topic);
+		say_ratelimited("dropped a message on %s: its properties are malformed",
+				msg->topic);
 		return EMSTAR_RENEW;
 	}
 	if (msg->flags & EMSTAR_MQTT_RETAIN)
@@ -142,7 +143,7 @@ static int take_update(struct emstar_event *event, const struct emstar_mqtt_msg 
 	if (import && !strcmp(import->id, update.id))
 		import_update(import, binary, &update);
 	else if (import && !*update.id && update.len)
-		say_sparingly(
+		say_ratelimited(
 			"dropped a message on %s: it is not the exporter's; writes go to %s%s",
 			msg->topic, importer->bridge.calls, import->item.key);
 	return EMSTAR_RENEW;

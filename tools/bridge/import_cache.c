@@ -33,7 +33,7 @@ void cache_store(struct importer *importer, const char *topic, const struct upda
 	if (!update->len)
 		return;
 	if (importer->cache_bytes + cost(topic, update) > BRIDGE_MAX_BYTES) {
-		say_sparingly("cannot keep the value on %s: the node has too many", topic);
+		say_ratelimited("cannot keep the value on %s: the node has too many", topic);
 		return;
 	}
 	importer->cache_bytes += cost(topic, update);

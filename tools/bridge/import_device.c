@@ -109,12 +109,12 @@ void import_update(struct import *import, bool binary, const struct update *upda
 		return;
 	if (import->kind == EMSTAR_STREAM && view->sequence &&
 	    update->sequence > view->sequence + 1)
-		say_sparingly("%s: %" PRIu64 " records were lost on the way", import->name,
-			      update->sequence - view->sequence - 1);
+		say_ratelimited("%s: %" PRIu64 " records were lost on the way", import->name,
+				update->sequence - view->sequence - 1);
 	err = show(import, binary, update);
 	if (err) {
-		say_sparingly("dropped a message of %zu bytes for %s: %s", update->len,
-			      import->name, strerror(-err));
+		say_ratelimited("dropped a message of %zu bytes for %s: %s", update->len,
+				import->name, strerror(-err));
 		return;
 	}
 	view->sequence = update->sequence ?: view->sequence;

@@ -210,17 +210,17 @@ static void check_args(const struct verb *verb, const struct args *args)
 {
 	const struct words *operands = &args->operands;
 
-	if (verb->noun && verb->least && (!operands->count || !*operands->word[0]))
+	if (verb->noun && verb->min_operands && (!operands->count || !*operands->word[0]))
 		usage_error(verb, "a %s is missing", verb->noun);
-	if (operands->count < verb->least)
+	if (operands->count < verb->min_operands)
 		usage_error(verb, "%s is missing",
 			    operands->count ? "a value" : "the name of a device");
 	if (operands->count && !*operands->word[0])
 		usage_error(verb, "the name of the device is empty");
 	if (verb->runs_command && !args->command.count)
 		usage_error(verb, "a command must follow '--'");
-	if (operands->count > verb->most)
-		usage_error(verb, "unexpected argument '%s'", operands->word[verb->most]);
+	if (operands->count > verb->max_operands)
+		usage_error(verb, "unexpected argument '%s'", operands->word[verb->max_operands]);
 }
 
 struct args parse_args(const struct verb *verb, const struct flag *flags, int argc, char **argv)
@@ -231,7 +231,7 @@ struct args parse_args(const struct verb *verb, const struct flag *flags, int ar
 	while (optind < argc && strcmp(argv[optind], "--")) {
 		if (is_flag(argv[optind]))
 			take_flag(verb, flags, argc, argv);
-		else if (verb->may_run_command && args.operands.count == verb->most)
+		else if (verb->may_run_command && args.operands.count == verb->max_operands)
 			break;
 		else
 			argv[args.operands.count++] = argv[optind++];

@@ -17,8 +17,8 @@
  * @summary: one line, for lists of verbs
  * @details: the rest of its help
  * @noun: what its first operand is, if that is not a device's name
- * @least: the fewest operands that it takes
- * @most: the most, or ANY_NUMBER
+ * @min_operands: the fewest operands that it takes
+ * @max_operands: the most, or ANY_NUMBER
  * @runs_command: what follows "--" is a command, not more operands
  * @may_run_command: likewise, but it may be left out, and needs no "--" after the last operand
  * @run: gets the arguments from the verb's last word on, and returns the exit status
@@ -29,8 +29,8 @@ struct verb {
 	const char *summary;
 	const char *details;
 	const char *noun;
-	int least;
-	int most;
+	int min_operands;
+	int max_operands;
 	bool runs_command;
 	bool may_run_command;
 	int (*run)(int argc, char **argv);

@@ -17,7 +17,7 @@
  * Rounds that are run after the time is up. A client needs them to report what was already so, and
  * that makes a timeout of 0 a test.
  */
-#define LAST_ROUNDS 5
+#define EXTRA_ROUNDS 5
 
 struct emstar_loop *new_loop(void)
 {
@@ -36,14 +36,14 @@ struct emstar_loop *new_loop(void)
 int run_loop(struct emstar_loop *loop, int64_t timeout)
 {
 	int64_t deadline = emstar_time_add(emstar_now(), timeout);
-	int last_rounds = LAST_ROUNDS;
+	int extra_rounds = EXTRA_ROUNDS;
 	int status;
 
 	while (!emstar_loop_take_quit(loop, &status)) {
 		int64_t left = deadline == EMSTAR_FOREVER ? deadline : deadline - emstar_now();
 		int ret;
 
-		if (left <= 0 && !last_rounds--)
+		if (left <= 0 && !extra_rounds--)
 			return TIMED_OUT;
 		ret = emstar_loop_run_once(loop, MAX(left, 0));
 		if (ret < 0)
@@ -59,20 +59,20 @@ int quit(struct emstar_event *event, int status)
 }
 
 /* Ends as the next write would, which may be long in coming: "emstar watch NAME | head -1". */
-static int on_reader_gone(struct emstar_event *event, int fd, uint32_t revents, void *data)
+static int on_broken_pipe(struct emstar_event *event, int fd, uint32_t revents, void *data)
 {
 	raise(SIGPIPE);
 	return quit(event, fail("cannot write to standard output: %s", strerror(EPIPE)));
 }
 
-int watch_reader(struct emstar_loop *loop)
+int exit_on_broken_pipe(struct emstar_loop *loop)
 {
 	struct stat output;
 	int err;
 
 	if (fstat(STDOUT_FILENO, &output) || !S_ISFIFO(output.st_mode))
 		return EXIT_SUCCESS;
-	err = emstar_fd_add(loop, EMSTAR_OPTS(fd, .fd = STDOUT_FILENO, .handler = on_reader_gone),
+	err = emstar_fd_add(loop, EMSTAR_OPTS(fd, .fd = STDOUT_FILENO, .handler = on_broken_pipe),
 			    NULL);
 	return err ? fail("cannot watch standard output: %s", strerror(-err)) : EXIT_SUCCESS;
 }
@@ -89,7 +89,7 @@ int check_client(const char *name, int err)
 }
 
 /* A report has room for a cycle of only some tens of processes. */
-static void tell_long_cycle(const struct emstar_report *report)
+static void print_long_cycle(const struct emstar_report *report)
 {
 	struct emstar_buf *cycle;
 
@@ -102,7 +102,7 @@ static void tell_long_cycle(const struct emstar_report *report)
 	emstar_buf_free(cycle);
 }
 
-int tell_report(struct emstar_event *event, const struct emstar_report *report, bool *down)
+int print_link_report(struct emstar_event *event, const struct emstar_report *report, bool *down)
 {
 	if (report->news != EMSTAR_LINK_UP || *down)
 		say("%s", report->message);
@@ -111,6 +111,6 @@ int tell_report(struct emstar_event *event, const struct emstar_report *report, 
 	if (report->news != EMSTAR_LINK_REFUSED)
 		return EMSTAR_RENEW;
 	if (report->error == -EDEADLK)
-		tell_long_cycle(report);
+		print_long_cycle(report);
 	return quit(event, EXIT_FAILURE);
 }

@@ -16,7 +16,7 @@ int run_loop(struct emstar_loop *loop, int64_t timeout);
 int quit(struct emstar_event *event, int status);
 
 /* Ends the process when no one reads its output any more. Returns an exit status. */
-int watch_reader(struct emstar_loop *loop);
+int exit_on_broken_pipe(struct emstar_loop *loop);
 
 /* Returns the exit status for what the constructor of a client of @name returned. */
 int check_client(const char *name, int err);
@@ -25,6 +25,6 @@ int check_client(const char *name, int err);
  * Tells the user why nothing is happening, and when that is over. A refusal quits the loop. *@down
  * starts as false and is this function's. Returns a verdict.
  */
-int tell_report(struct emstar_event *event, const struct emstar_report *report, bool *down);
+int print_link_report(struct emstar_event *event, const struct emstar_report *report, bool *down);
 
 #endif

@@ -8,7 +8,7 @@
 #include "output.h"
 #include "text.h"
 
-#define LINES_IN_A_SECOND 20
+#define LINES_PER_SECOND 20
 
 void vsay(const char *format, va_list args)
 {
@@ -27,19 +27,19 @@ void say(const char *format, ...)
 	va_end(args);
 }
 
-void say_sparingly(const char *format, ...)
+void say_ratelimited(const char *format, ...)
 {
 	static unsigned long lines;
 	static int64_t until;
 	va_list args;
 
 	if (emstar_now() > until) {
-		if (lines > LINES_IN_A_SECOND)
-			say("%lu messages were left out", lines - LINES_IN_A_SECOND);
+		if (lines > LINES_PER_SECOND)
+			say("%lu messages were left out", lines - LINES_PER_SECOND);
 		until = emstar_now() + EMSTAR_SEC(1);
 		lines = 0;
 	}
-	if (++lines > LINES_IN_A_SECOND)
+	if (++lines > LINES_PER_SECOND)
 		return;
 	va_start(args, format);
 	vsay(format, args);

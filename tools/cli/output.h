@@ -13,7 +13,7 @@ void say(const char *format, ...) EMSTAR_PRINTF(1, 2);
 void vsay(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
 
 /* For what others can cause at any rate: at most 20 lines a second, and then a count of the rest. */
-void say_sparingly(const char *format, ...) EMSTAR_PRINTF(1, 2);
+void say_ratelimited(const char *format, ...) EMSTAR_PRINTF(1, 2);
 
 /* A sink for the library's log */
 void say_from_log(int level, const char *message, void *data);

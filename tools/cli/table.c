@@ -11,14 +11,14 @@
 #include "text.h"
 
 #define GAP "  "
-#define NARROWEST 12
+#define MIN_WIDTH 12
 
 struct table {
 	const struct column *columns;
 	size_t nr_columns;
 	char **cells;
 	size_t nr_cells;
-	size_t room;
+	size_t capacity;
 	size_t widths[];
 };
 
@@ -47,28 +47,28 @@ void table_add(struct table *table, const char *format, ...)
 	cell = must(vformat_printable(format, args));
 	va_end(args);
 
-	if (table->nr_cells == table->room) {
-		table->room = MAX(2 * table->room, 64);
-		table->cells = must(reallocarray(table->cells, table->room, sizeof(char *)));
+	if (table->nr_cells == table->capacity) {
+		table->capacity = MAX(2 * table->capacity, 64);
+		table->cells = must(reallocarray(table->cells, table->capacity, sizeof(char *)));
 	}
 	table->cells[table->nr_cells++] = cell;
 	*width = MAX(*width, text_width(cell));
 }
 
 /* Takes from the widest columns first. */
-static void narrow(struct table *table, size_t room)
+static void shrink_to_fit(struct table *table, size_t room)
 {
 	size_t total = strlen(GAP) * (table->nr_columns - 1);
 
 	for (size_t i = 0; i < table->nr_columns; i++)
 		total += table->widths[i];
 	for (; total > room; total--) {
-		size_t least = NARROWEST, *widest = &least;
+		size_t min_width = MIN_WIDTH, *widest = &min_width;
 
 		for (size_t i = 0; i < table->nr_columns; i++)
 			if (table->columns[i].cut && table->widths[i] > *widest)
 				widest = &table->widths[i];
-		if (widest == &least)
+		if (widest == &min_width)
 			break;
 		--*widest;
 	}
@@ -98,7 +98,7 @@ size_t table_print(struct table *table, FILE *to, struct extent room)
 	size_t all = table->nr_cells / table->nr_columns;
 	size_t shown = all <= room.lines ? all : MAX(room.lines, 2) - 1;
 
-	narrow(table, room.width);
+	shrink_to_fit(table, room.width);
 	for (size_t i = 0; i < shown * table->nr_columns; i++)
 		print_cell(table, i, to);
 	if (shown == all)

@@ -17,7 +17,7 @@
  */
 static size_t decode(const char *text, size_t len, uint32_t *code)
 {
-	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	static const uint32_t min_code[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
 	unsigned char lead = *text;
 	size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
 
@@ -33,7 +33,7 @@ static size_t decode(const char *text, size_t len, uint32_t *code)
 			return 0;
 		*code = *code << 6 | (text[i] & 0x3f);
 	}
-	if (*code < least[size] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+	if (*code < min_code[size] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
 		return 0;
 	return size;
 }

@@ -18,7 +18,7 @@ const struct verb call_verb = {
 		   "TEXT, or '-', all of standard input is the request. Put '--' before a TEXT\n"
 		   "that looks like an option. The reply to a request that failed goes to\n"
 		   "standard error.\n",
-	.least = 1,
-	.most = ANY_NUMBER,
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
 	.run = run_call,
 };

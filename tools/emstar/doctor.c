@@ -41,7 +41,7 @@ struct finding {
 	bool is_harmless;
 };
 
-EMSTAR_PRINTF(1, 2) static char *words(const char *format, ...)
+EMSTAR_PRINTF(1, 2) static char *fmt(const char *format, ...)
 {
 	va_list args;
 	char *text;
@@ -66,18 +66,18 @@ static bool file_has(const char *path, const char *part)
 	return found;
 }
 
-enum presence {
+enum module_state {
 	UNKNOWN,
 	ABSENT,
 	UNSIGNED,
 	SIGNED
 };
 
-static enum presence find_module(void)
+static enum module_state find_module(void)
 {
 	/* NOLINTNEXTLINE(cert-env33-c): the command is constant */
 	FILE *modinfo = popen("PATH=$PATH:/usr/sbin:/sbin modinfo -F signer emstar 2>&-", "re");
-	enum presence found = UNSIGNED;
+	enum module_state found = UNSIGNED;
 	int status;
 
 	if (!modinfo)
@@ -118,43 +118,43 @@ static struct finding check_module(void)
 		"as root, run 'mokutil --import /var/lib/dkms/mok.pub' (or your own key), and "
 		"confirm it at the next boot";
 	struct utsname kernel;
-	enum presence module;
+	enum module_state module;
 
 	uname(&kernel);
 	if (file_has("/proc/filesystems", "\temstar\n"))
-		return (struct finding){ .text = words("loaded in Linux %s", kernel.release) };
+		return (struct finding){ .text = fmt("loaded in Linux %s", kernel.release) };
 	module = find_module();
 	if (module == UNKNOWN)
 		return (struct finding){
 			"not-loaded",
-			words("not loaded; with no modinfo, it may not be built either"),
-			words("as root, run 'modprobe emstar'; for a container, on its host")
+			fmt("not loaded; with no modinfo, it may not be built either"),
+			fmt("as root, run 'modprobe emstar'; for a container, on its host")
 		};
 	if (module == ABSENT)
 		return (struct finding){
-			"not-built", words("not built for this kernel, %s", kernel.release),
-			words("as root, install linux-headers-%s and run 'dkms autoinstall', or "
-			      "'make modules_install' in emstar's source; for a container, on its host",
-			      kernel.release)
+			"not-built", fmt("not built for this kernel, %s", kernel.release),
+			fmt("as root, install linux-headers-%s and run 'dkms autoinstall', or "
+			    "'make modules_install' in emstar's source; for a container, on its host",
+			    kernel.release)
 		};
 	if (!needs_signature())
-		return (struct finding){ "not-loaded", words("not loaded"),
-					 words("as root, run 'modprobe emstar'") };
+		return (struct finding){ "not-loaded", fmt("not loaded"),
+					 fmt("as root, run 'modprobe emstar'") };
 	if (module == UNSIGNED)
 		return (struct finding){
 			"secure-boot",
-			words("refused: Secure Boot or the kernel wants a signature, and it has none"),
-			words("build it with DKMS, which signs it; then, %s", enrol)
+			fmt("refused: Secure Boot or the kernel wants a signature, and it has none"),
+			fmt("build it with DKMS, which signs it; then, %s", enrol)
 		};
 	if (key_was_rejected())
 		return (struct finding){
 			"secure-boot",
-			words("not loaded, and Secure Boot or the kernel has rejected a module's key"),
-			words("if 'modprobe emstar' is rejected too, then, %s", enrol)
+			fmt("not loaded, and Secure Boot or the kernel has rejected a module's key"),
+			fmt("if 'modprobe emstar' is rejected too, then, %s", enrol)
 		};
 	return (struct finding){
-		"not-loaded", words("not loaded, and this kernel checks signatures"),
-		words("as root, run 'modprobe emstar'; if the key is rejected, then, %s", enrol)
+		"not-loaded", fmt("not loaded, and this kernel checks signatures"),
+		fmt("as root, run 'modprobe emstar'; if the key is rejected, then, %s", enrol)
 	};
 }
 
@@ -166,26 +166,26 @@ static struct finding check_mount(void)
 
 	if (err == -ENOTTY)
 		return (struct finding){
-			"not-mounted", words("not mounted on %s", root),
-			words("set EMSTAR_ROOT to a mount; or, as root, run 'systemctl start "
-			      "dev-emstar.mount' or 'mkdir -p %s && mount -t emstar emstar %s'",
-			      root, root)
+			"not-mounted", fmt("not mounted on %s", root),
+			fmt("set EMSTAR_ROOT to a mount; or, as root, run 'systemctl start "
+			    "dev-emstar.mount' or 'mkdir -p %s && mount -t emstar emstar %s'",
+			    root, root)
 		};
 	if (!err && access(root, F_OK) && errno == ENOENT)
-		return (struct finding){ "no-directory", words("%s does not exist yet", root),
-					 words("start a server, which makes it, or run mkdir") };
+		return (struct finding){ "no-directory", fmt("%s does not exist yet", root),
+					 fmt("start a server, which makes it, or run mkdir") };
 	if (err || statvfs(root, &fs))
 		return (struct finding){
 			(err ?: -errno) == -EACCES ? "no-permission" : "not-mounted",
-			words("cannot look at %s: %s", root, strerror(err ? -err : errno)),
-			words("set EMSTAR_ROOT to a mount or a directory in one, which this user can reach")
+			fmt("cannot look at %s: %s", root, strerror(err ? -err : errno)),
+			fmt("set EMSTAR_ROOT to a mount or a directory in one, which this user can reach")
 		};
 	if (fs.f_flag & ST_NODEV)
 		return (struct finding){
-			"nodev", words("%s is mounted nodev, so no device can be opened", root),
-			words("as root, run 'mount -o remount,dev' on the mount point")
+			"nodev", fmt("%s is mounted nodev, so no device can be opened", root),
+			fmt("as root, run 'mount -o remount,dev' on the mount point")
 		};
-	return (struct finding){ .text = words("%s", root) };
+	return (struct finding){ .text = fmt("%s", root) };
 }
 
 static char *cure_for_mode(const char *root)
@@ -197,13 +197,13 @@ static char *cure_for_mode(const char *root)
 	if (!stat(root, &st) && st.st_gid && (st.st_mode & S_IRWXG) == S_IRWXG)
 		group = getgrgid(st.st_gid);
 	if (!user || !group)
-		return words("as root, run 'chown %u %s', or make a directory there for this user",
-			     geteuid(), root);
+		return fmt("as root, run 'chown %u %s', or make a directory there for this user",
+			   geteuid(), root);
 	for (char **member = group->gr_mem; *member; member++)
 		if (!strcmp(*member, user->pw_name))
-			return words("log in again, to take up the group %s", group->gr_name);
-	return words("as root, run 'usermod -aG %s %s'; then log in again", group->gr_name,
-		     user->pw_name);
+			return fmt("log in again, to take up the group %s", group->gr_name);
+	return fmt("as root, run 'usermod -aG %s %s'; then log in again", group->gr_name,
+		   user->pw_name);
 }
 
 /* A list is a device like any other, and opening one makes no dependency. */
@@ -223,63 +223,63 @@ static struct finding check_access(void)
 	if (devices_are_forbidden())
 		return (struct finding){
 			"no-permission",
-			words("no permission: a device cgroup or a security module forbids the devices"),
-			words("allow the character devices that /proc/devices calls emstar, as with "
-			      "'DeviceAllow=char-emstar rw' or docker's --device-cgroup-rule")
+			fmt("no permission: a device cgroup or a security module forbids the devices"),
+			fmt("allow the character devices that /proc/devices calls emstar, as with "
+			    "'DeviceAllow=char-emstar rw' or docker's --device-cgroup-rule")
 		};
 	if (!eaccess(root, R_OK | W_OK | X_OK))
-		return (struct finding){ .text = words("user %u may serve devices", geteuid()) };
+		return (struct finding){ .text = fmt("user %u may serve devices", geteuid()) };
 	if (errno == EROFS)
 		return (struct finding){
-			"no-permission", words("no permission to serve: %s is read-only", root),
-			words("as root, run 'mount -o remount,rw' on the mount point")
+			"no-permission", fmt("no permission to serve: %s is read-only", root),
+			fmt("as root, run 'mount -o remount,rw' on the mount point")
 		};
 	return (struct finding){ "no-permission",
-				 words("no permission: user %u may not serve devices in %s",
-				       geteuid(), root),
+				 fmt("no permission: user %u may not serve devices in %s",
+				     geteuid(), root),
 				 cure_for_mode(root) };
 }
 
-struct share {
+struct user_usage {
 	uid_t uid;
 	uint64_t bytes, devices;
 };
 
 static int by_uid(const void *a, const void *b)
 {
-	const struct share *first = a, *second = b;
+	const struct user_usage *first = a, *second = b;
 
 	return (first->uid > second->uid) - (first->uid < second->uid);
 }
 
 /* That of the user whose devices take the most */
-static struct share largest_share(void)
+static struct user_usage largest_usage(void)
 {
-	struct share *shares, sum = {}, largest = {};
+	struct user_usage *usages, sum = {}, largest = {};
 	struct emstar_listing *listing;
 	size_t count;
 
 	if (emstar_listing_open(NULL, EMSTAR_LISTING_DEVICES, &listing))
 		return largest;
 	count = emstar_listing_count(listing);
-	shares = new_array(count + 1, sizeof(*shares));
+	usages = new_array(count + 1, sizeof(*usages));
 	for (size_t i = 0; i < count; i++) {
 		const struct emstar_device_row *row = emstar_listing_device(listing, i);
 
-		shares[i] = (struct share){ row->uid, row->bytes, 1 };
+		usages[i] = (struct user_usage){ row->uid, row->bytes, 1 };
 	}
 	emstar_listing_close(listing);
 
-	qsort(shares, count, sizeof(*shares), by_uid);
+	qsort(usages, count, sizeof(*usages), by_uid);
 	for (size_t i = 0; i < count; i++) {
-		if (shares[i].uid != sum.uid)
-			sum = (struct share){ .uid = shares[i].uid };
-		sum.bytes += shares[i].bytes;
+		if (usages[i].uid != sum.uid)
+			sum = (struct user_usage){ .uid = usages[i].uid };
+		sum.bytes += usages[i].bytes;
 		sum.devices++;
 		if (sum.bytes > largest.bytes)
 			largest = sum;
 	}
-	free(shares);
+	free(usages);
 	return largest;
 }
 
@@ -291,7 +291,7 @@ static bool is_full(uint64_t used, uint64_t quota)
 
 static struct finding check_quota(void)
 {
-	struct share largest = largest_share();
+	struct user_usage largest = largest_usage();
 	struct statvfs fs = {};
 	uint64_t quota, used;
 
@@ -300,34 +300,34 @@ static struct finding check_quota(void)
 	used = quota - (uint64_t)fs.f_bavail * fs.f_frsize;
 	if (!quota && !fs.f_files)
 		return (struct finding){
-			"old-module", words("unknown, since the loaded module is an older one"),
-			words("stop all servers and clients, unmount, and load the module again")
+			"old-module", fmt("unknown, since the loaded module is an older one"),
+			fmt("stop all servers and clients, unmount, and load the module again")
 		};
 	if (!fs.f_ffree)
 		return (struct finding){
 			"nodes-full",
-			words("full: the mount may have only %ju devices and directories",
-			      (uintmax_t)fs.f_files),
-			words("end some servers; or, as root, run 'mount -o remount,max_nodes=N' on the mount point")
+			fmt("full: the mount may have only %ju devices and directories",
+			    (uintmax_t)fs.f_files),
+			fmt("end some servers; or, as root, run 'mount -o remount,max_nodes=N' on the mount point")
 		};
 	if (is_full(largest.bytes, quota))
 		return (struct finding){
 			"quota-full",
-			words("full: %" PRIu64 " devices of user %u take %" PRIu64 " of %" PRIu64
-			      " KiB",
-			      largest.devices, largest.uid, largest.bytes >> 10, quota >> 10),
-			words("end some servers, or give streams smaller rings (see 'bytes' in the mount's .devices); " LARGER_QUOTA)
+			fmt("full: %" PRIu64 " devices of user %u take %" PRIu64 " of %" PRIu64
+			    " KiB",
+			    largest.devices, largest.uid, largest.bytes >> 10, quota >> 10),
+			fmt("end some servers, or give streams smaller rings (see 'bytes' in the mount's .devices); " LARGER_QUOTA)
 		};
 	if (is_full(used, quota) || !quota)
 		return (struct finding){
 			"quota-full",
-			words("full: user %u holds %" PRIu64 " of %" PRIu64
-			      " KiB, as a server and as a client",
-			      geteuid(), used >> 10, quota >> 10),
-			words("end the clients that keep requests, replies or old values (see 'emstar graph'); " LARGER_QUOTA)
+			fmt("full: user %u holds %" PRIu64 " of %" PRIu64
+			    " KiB, as a server and as a client",
+			    geteuid(), used >> 10, quota >> 10),
+			fmt("end the clients that keep requests, replies or old values (see 'emstar graph'); " LARGER_QUOTA)
 		};
-	return (struct finding){ .text = words("user %u holds %" PRIu64 " of %" PRIu64 " KiB",
-					       geteuid(), used >> 10, quota >> 10) };
+	return (struct finding){ .text = fmt("user %u holds %" PRIu64 " of %" PRIu64 " KiB",
+					     geteuid(), used >> 10, quota >> 10) };
 }
 
 static char *cure_for_uring(int err)
@@ -335,11 +335,11 @@ static char *cure_for_uring(int err)
 	const char *setting = "/proc/sys/kernel/io_uring_disabled";
 
 	if (file_has(setting, "1") || file_has(setting, "2"))
-		return words("as root, run 'sysctl kernel.io_uring_disabled=0'");
+		return fmt("as root, run 'sysctl kernel.io_uring_disabled=0'");
 	if (err == -EPERM || err == -EACCES)
-		return words("allow io_uring_setup, io_uring_enter and io_uring_register in the "
-			     "seccomp filter or the security policy");
-	return words("use a kernel, a seccomp filter and a libemstar that all have it");
+		return fmt("allow io_uring_setup, io_uring_enter and io_uring_register in the "
+			   "seccomp filter or the security policy");
+	return fmt("use a kernel, a seccomp filter and a libemstar that all have it");
 }
 
 /* The failure is the finding. */
@@ -373,18 +373,17 @@ static struct finding check_uring(void)
 	int err = WIFEXITED(status) ? -WEXITSTATUS(status) : -EPERM;
 
 	if (!status)
-		return (struct finding){ .text = words("allowed") };
+		return (struct finding){ .text = fmt("allowed") };
 	if (status < 0)
 		return (struct finding){ "io_uring-unknown",
-					 words("not checked: no process (%s)", strerror(-status)),
-					 words("raise the limit on processes"),
-					 .is_harmless = true };
+					 fmt("not checked: no process (%s)", strerror(-status)),
+					 fmt("raise the limit on processes"), .is_harmless = true };
 	return (struct finding){ "io_uring-forbidden",
-				 words("forbidden (%s); %s",
-				       WIFEXITED(status) ? strerror(-err) :
-							   strsignal(WTERMSIG(status)),
-				       is_needed ? "unset EMSTAR_BACKEND to use epoll" :
-						   "only EMSTAR_BACKEND=io_uring needs it"),
+				 fmt("forbidden (%s); %s",
+				     WIFEXITED(status) ? strerror(-err) :
+							 strsignal(WTERMSIG(status)),
+				     is_needed ? "unset EMSTAR_BACKEND to use epoll" :
+						 "only EMSTAR_BACKEND=io_uring needs it"),
 				 cure_for_uring(err), .is_harmless = !is_needed };
 }
 
@@ -392,7 +391,7 @@ static const struct check {
 	const char *name;
 	struct finding (*run)(void);
 	/* It is left out after a failure, which would be its cause too. */
-	bool follows;
+	bool skip_after_failure;
 } checks[] = {
 	{ "module", check_module },	  { "mount", check_mount, true },
 	{ "access", check_access, true }, { "quota", check_quota, true },
@@ -403,12 +402,12 @@ static void offer_simulator(struct finding *found)
 {
 	char *cure = found->cure;
 
-	found->cure = words("%s; or, with no root, run 'emstar sim' for a shell in the simulator",
-			    cure);
+	found->cure = fmt("%s; or, with no root, run 'emstar sim' for a shell in the simulator",
+			  cure);
 	free(cure);
 }
 
-static void show(const char *check, const struct finding *found, struct json_object *array)
+static void print_finding(const char *check, const struct finding *found, struct json_object *array)
 {
 	const char *verdict = !found->problem ? "ok" : found->is_harmless ? "note" : "fail";
 	struct json_object *object;
@@ -442,13 +441,13 @@ static int run_doctor(int argc, char **argv)
 	for (const struct check *check = checks; check->name; check++) {
 		struct finding found;
 
-		if (failed && check->follows)
+		if (failed && check->skip_after_failure)
 			continue;
 		found = check->run();
 		if (found.problem &&
 		    (check->run == check_module || !strcmp(found.problem, "not-mounted")))
 			offer_simulator(&found);
-		show(check->name, &found, array);
+		print_finding(check->name, &found, array);
 		failed |= found.problem && !found.is_harmless;
 		free(found.text);
 		free(found.cure);

@@ -10,19 +10,19 @@
 #include "item.h"
 #include "verbs.h"
 
-struct getting {
+struct get_options {
 	uint64_t last;
 	bool binary;
 	bool time;
 	bool json;
 };
 
-static void print_item(const struct getting *getting, const struct item *item)
+static void print_item(const struct get_options *options, const struct item *item)
 {
-	if (getting->json)
+	if (options->json)
 		item_print_json(item);
-	else if (getting->time || (*item->type && (!getting->binary || isatty(STDOUT_FILENO))))
-		item_print_lines(item, getting->time, false);
+	else if (options->time || (*item->type && (!options->binary || isatty(STDOUT_FILENO))))
+		item_print_lines(item, options->time, false);
 	else
 		fwrite(item->value.data, 1, item->value.len, stdout);
 }
@@ -32,61 +32,63 @@ static int fail_to(uint32_t action, const char *name, int err)
 	return fail_explained(EMSTAR_OPTS(explain, .name = name, .action = action, .error = err));
 }
 
-static int get_value(const struct getting *getting, struct emstar_client *client, const char *name)
+static int get_value(const struct get_options *options, struct emstar_client *client,
+		     const char *name)
 {
-	const char *type = getting->binary ? emstar_client_get_info(client)->type : "";
+	const char *type = options->binary ? emstar_client_get_info(client)->type : "";
 	const struct emstar_value *value;
-	int err = getting->binary ? emstar_client_select(client, "") : 0;
+	int err = options->binary ? emstar_client_select(client, "") : 0;
 
 	if (err)
 		return fail_to(EMSTAR_ACTION_OPEN, name, err);
 	err = emstar_client_get_value(client, &value);
 	if (err)
 		return fail_to(EMSTAR_ACTION_READ, name, err);
-	print_item(getting, &(struct item){ name, type, EMSTAR_STATUS, *value });
+	print_item(options, &(struct item){ name, type, EMSTAR_STATUS, *value });
 	return EXIT_SUCCESS;
 }
 
 /* Ends with what was the newest record at the start, however fast others come. */
-static int get_records(const struct getting *getting, struct emstar_client *client,
+static int get_records(const struct get_options *options, struct emstar_client *client,
 		       const char *name)
 {
-	int err = emstar_client_seek(client, getting->last);
+	int err = emstar_client_seek(client, options->last);
 	const struct emstar_dev_info *info = emstar_client_get_info(client);
 	const struct emstar_record *record;
 
-	for (uint64_t left = getting->last; left && !err; left--) {
+	for (uint64_t left = options->last; left && !err; left--) {
 		struct item item;
 
 		err = emstar_client_next_record(client, &record);
 		if (err)
 			break;
-		if (record->lost && left != getting->last)
+		if (record->lost && left != options->last)
 			say("%s: lost %" PRIu64 " records", name, record->lost);
 		item = item_of_record(name, info->type, record);
-		print_item(getting, &item);
+		print_item(options, &item);
 		if (record->sequence >= info->sequence)
 			break;
 	}
 	return err && err != -EAGAIN ? fail_to(EMSTAR_ACTION_READ, name, err) : EXIT_SUCCESS;
 }
 
-static int get_any(const struct getting *getting, struct emstar_client *client, const char *name)
+static int get_any(const struct get_options *options, struct emstar_client *client,
+		   const char *name)
 {
 	switch (emstar_client_get_info(client)->kind) {
 	case EMSTAR_REQUEST:
 		return fail_no_value(name);
 	case EMSTAR_STREAM:
-		return get_records(getting, client, name);
+		return get_records(options, client, name);
 	default:
-		return get_value(getting, client, name);
+		return get_value(options, client, name);
 	}
 }
 
-static int get(const struct getting *getting, const char *name)
+static int get(const struct get_options *options, const char *name)
 {
 	struct emstar_client *client = connect_to(name, EMSTAR_ACCESS_READ);
-	int status = client ? get_any(getting, client, name) : EXIT_FAILURE;
+	int status = client ? get_any(options, client, name) : EXIT_FAILURE;
 
 	emstar_client_close(client);
 	return status ?: flush_output();
@@ -94,15 +96,15 @@ static int get(const struct getting *getting, const char *name)
 
 static int run_get(int argc, char **argv)
 {
-	struct getting getting = { .last = 1 };
+	struct get_options options = { .last = 1 };
 	const struct flag flags[] = {
-		{ "last", 'l', "N", take_backlog, &getting.last,
+		{ "last", 'l', "N", take_backlog, &options.last,
 		  "print the last N records of a stream, or 'all' (default: 1)" },
-		{ "binary", 'b', NULL, take_switch, &getting.binary,
+		{ "binary", 'b', NULL, take_switch, &options.binary,
 		  "print a status's binary view, or typed records, as bytes" },
-		{ "time", 'T', NULL, take_switch, &getting.time,
+		{ "time", 'T', NULL, take_switch, &options.time,
 		  "begin each line with the time of its value or record" },
-		{ "json", 'j', NULL, take_switch, &getting.json,
+		{ "json", 'j', NULL, take_switch, &options.json,
 		  "print a line of JSON for each value or record" },
 		{},
 	};
@@ -110,7 +112,7 @@ static int run_get(int argc, char **argv)
 	int status = EXIT_SUCCESS;
 
 	for (int i = 0; i < names.count; i++)
-		status = get(&getting, names.word[i]) ?: status;
+		status = get(&options, names.word[i]) ?: status;
 	return status;
 }
 
@@ -119,7 +121,7 @@ const struct verb get_verb = {
 	.operands = "[OPTION...] NAME...",
 	.summary = "Print the value of a status, or the last record of a stream",
 	.details = "It never waits: the kernel has the value, even if the server is stopped.\n",
-	.least = 1,
-	.most = ANY_NUMBER,
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
 	.run = run_get,
 };

@@ -122,9 +122,9 @@ static void print_trees(struct forest *forest, const struct process *first)
 		const struct process *root = forest->roots[forest->nr_printed++];
 
 		print_process(root, print_text);
-		for (size_t i = 0; i < root->nr_offers; i++) {
+		for (size_t i = 0; i < root->nr_served; i++) {
 			fputs(i ? ", " : " serves ", stdout);
-			print_text(root->offers[i].device);
+			print_text(root->served[i].device);
 		}
 		putchar('\n');
 		print_branches(forest, root, 0);
@@ -156,9 +156,9 @@ static void print_dot_node(const struct process *process)
 {
 	printf("\t%d [label=\"", process->pid);
 	print_process(process, print_dot_text);
-	for (size_t i = 0; i < process->nr_offers; i++) {
+	for (size_t i = 0; i < process->nr_served; i++) {
 		fputs("\\n", stdout);
-		print_dot_text(process->offers[i].device);
+		print_dot_text(process->served[i].device);
 	}
 	puts("\"];");
 }
@@ -185,8 +185,8 @@ static struct json_object *process_as_json(const struct process *process)
 	struct json_object *json = must(json_object_new_object());
 	struct json_object *devices = must(json_object_new_array());
 
-	for (size_t i = 0; i < process->nr_offers; i++)
-		json_push(devices, json_name(process->offers[i].device));
+	for (size_t i = 0; i < process->nr_served; i++)
+		json_push(devices, json_name(process->served[i].device));
 	json_set_number(json, "pid", process->pid);
 	json_set(json, "comm", json_name(process->comm));
 	json_set(json, "devices", devices);

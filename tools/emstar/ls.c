@@ -131,6 +131,6 @@ const struct verb ls_verb = {
 	.summary = "List the devices",
 	.details = "NAME limits the list to one directory or device. AGE is the time since the\n"
 		   "last publication or record. TYPE names the layout of binary data.\n",
-	.most = 1,
+	.max_operands = 1,
 	.run = run_ls,
 };

@@ -11,18 +11,18 @@
 #include "connect.h"
 #include "send.h"
 
-struct sending {
+struct send_options {
 	const char *name;
 	struct words text;
 	bool no_newline;
 	int64_t timeout;
 };
 
-static void join_words(struct emstar_buf *request, const struct sending *sending)
+static void join_words(struct emstar_buf *request, const struct send_options *options)
 {
-	for (int i = 0; i < sending->text.count; i++)
-		emstar_buf_printf(request, "%s%s", i ? " " : "", sending->text.word[i]);
-	if (!sending->no_newline)
+	for (int i = 0; i < options->text.count; i++)
+		emstar_buf_printf(request, "%s%s", i ? " " : "", options->text.word[i]);
+	if (!options->no_newline)
 		emstar_buf_puts(request, "\n");
 }
 
@@ -43,19 +43,20 @@ static int read_input(struct emstar_buf *request)
 	return EXIT_SUCCESS;
 }
 
-static int compose(struct emstar_buf *request, const struct sending *sending, size_t limit)
+static int build_request(struct emstar_buf *request, const struct send_options *options,
+			 size_t limit)
 {
-	const struct words *text = &sending->text;
+	const struct words *text = &options->text;
 
 	if (text->count > 1 || (text->count && strcmp(text->word[0], "-")))
-		join_words(request, sending);
+		join_words(request, options);
 	else if (read_input(request))
 		return EXIT_FAILURE;
 
 	if (emstar_buf_error(request) == -EMSGSIZE)
 		return fail("cannot call %s: the request is longer than its limit of %zu bytes; "
 			    "send less, or give the server a larger maximum size",
-			    sending->name, limit);
+			    options->name, limit);
 	if (emstar_buf_error(request))
 		must(NULL);
 	return EXIT_SUCCESS;
@@ -73,23 +74,23 @@ static void print_reply(FILE *to, const struct emstar_result *result)
 		fputc('\n', to);
 }
 
-static int exchange(struct emstar_client *client, const struct emstar_buf *request,
-		    const struct sending *sending)
+static int call_and_print(struct emstar_client *client, const struct emstar_buf *request,
+			  const struct send_options *options)
 {
 	struct emstar_result result;
 
 	if (!emstar_client_call(client, emstar_buf_data(request), emstar_buf_len(request),
-				sending->timeout, &result)) {
+				options->timeout, &result)) {
 		print_reply(stdout, &result);
 		return flush_output();
 	}
 	print_reply(stderr, &result);
-	return fail_explained(EMSTAR_OPTS(explain, .name = sending->name,
+	return fail_explained(EMSTAR_OPTS(explain, .name = options->name,
 					  .action = EMSTAR_ACTION_CALL, .error = result.error,
 					  .result_flags = result.flags));
 }
 
-static int send_to(struct emstar_client *client, const struct sending *sending)
+static int send_to(struct emstar_client *client, const struct send_options *options)
 {
 	size_t limit = emstar_client_get_info(client)->max_size;
 	struct emstar_buf *request;
@@ -97,18 +98,18 @@ static int send_to(struct emstar_client *client, const struct sending *sending)
 
 	if (emstar_buf_new(limit, &request))
 		must(NULL);
-	status = compose(request, sending, limit) ?: exchange(client, request, sending);
+	status = build_request(request, options, limit) ?: call_and_print(client, request, options);
 	emstar_buf_free(request);
 	return status;
 }
 
 int send_request(const struct verb *verb, uint32_t access, int argc, char **argv)
 {
-	struct sending sending = {};
+	struct send_options options = {};
 	const struct flag flags[] = {
-		{ "no-newline", 'n', NULL, take_switch, &sending.no_newline,
+		{ "no-newline", 'n', NULL, take_switch, &options.no_newline,
 		  "add no newline to the words" },
-		{ "timeout", 't', "TIME", take_deadline, &sending.timeout,
+		{ "timeout", 't', "TIME", take_deadline, &options.timeout,
 		  "how long to wait for the answer (default: the device's)" },
 		{},
 	};
@@ -116,12 +117,12 @@ int send_request(const struct verb *verb, uint32_t access, int argc, char **argv
 	struct emstar_client *client;
 	int status;
 
-	sending.name = operands.word[0];
-	sending.text = (struct words){ operands.word + 1, operands.count - 1 };
-	client = connect_to(sending.name, access);
+	options.name = operands.word[0];
+	options.text = (struct words){ operands.word + 1, operands.count - 1 };
+	client = connect_to(options.name, access);
 	if (!client)
 		return EXIT_FAILURE;
-	status = send_to(client, &sending);
+	status = send_to(client, &options);
 	emstar_client_close(client);
 	return status;
 }

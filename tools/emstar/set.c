@@ -16,7 +16,7 @@ const struct verb set_verb = {
 	.summary = "Write to a device, and wait until its server accepts",
 	.details = "The words are joined by spaces and end in a newline, as from echo. A VALUE of\n"
 		   "'-' stands for all of standard input.\n",
-	.least = 2,
-	.most = ANY_NUMBER,
+	.min_operands = 2,
+	.max_operands = ANY_NUMBER,
 	.run = run_set,
 };

@@ -13,9 +13,9 @@ static int compare_processes(const void *left, const void *right)
 	return a->pid - b->pid;
 }
 
-static int compare_offers(const void *left, const void *right)
+static int compare_served(const void *left, const void *right)
 {
-	const struct offer *a = left, *b = right;
+	const struct served_device *a = left, *b = right;
 
 	return compare_processes(a->owner, b->owner) ?: strcmp(a->device, b->device);
 }
@@ -66,22 +66,22 @@ static void gather_processes(struct topology *topology)
 	topology->processes = all;
 }
 
-static void gather_offers(struct topology *topology)
+static void gather_served(struct topology *topology)
 {
 	size_t count = emstar_listing_count(topology->devices);
-	struct offer *all = new_array(count, sizeof(*all));
+	struct served_device *all = new_array(count, sizeof(*all));
 
 	for (size_t i = 0; i < count; i++) {
 		const struct emstar_device_row *row = emstar_listing_device(topology->devices, i);
 
-		all[i] = (struct offer){ find_process(topology, row->pid), row->name };
+		all[i] = (struct served_device){ find_process(topology, row->pid), row->name };
 	}
 
-	qsort(all, count, sizeof(*all), compare_offers);
+	qsort(all, count, sizeof(*all), compare_served);
 	for (size_t i = 0; i < count; i++)
-		if (!all[i].owner->nr_offers++)
-			all[i].owner->offers = &all[i];
-	topology->offers = all;
+		if (!all[i].owner->nr_served++)
+			all[i].owner->served = &all[i];
+	topology->served = all;
 }
 
 /* Needs come in order. They move down over those that were merged. */
@@ -137,7 +137,7 @@ int topology_read(struct topology *topology)
 		return err;
 
 	gather_processes(topology);
-	gather_offers(topology);
+	gather_served(topology);
 	gather_needs(topology);
 	return 0;
 }
@@ -145,7 +145,7 @@ int topology_read(struct topology *topology)
 void topology_release(struct topology *topology)
 {
 	free(topology->needs);
-	free(topology->offers);
+	free(topology->served);
 	free(topology->processes);
 	emstar_listing_close(topology->connections);
 	emstar_listing_close(topology->devices);

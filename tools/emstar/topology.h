@@ -20,7 +20,7 @@ struct need {
 	bool passive;
 };
 
-struct offer {
+struct served_device {
 	struct process *owner;
 	const char *device;
 };
@@ -29,8 +29,8 @@ struct offer {
 struct process {
 	pid_t pid;
 	const char *comm;
-	struct offer *offers;
-	size_t nr_offers;
+	struct served_device *served;
+	size_t nr_served;
 	struct need *needs;
 	size_t nr_needs;
 	bool needed;
@@ -42,7 +42,7 @@ struct topology {
 	struct emstar_listing *connections;
 	struct process *processes;
 	size_t nr_processes;
-	struct offer *offers;
+	struct served_device *served;
 	struct need *needs;
 	size_t nr_needs;
 };

@@ -83,7 +83,7 @@ const struct verb wait_verb = {
 	.operands = "[OPTION...] NAME...",
 	.summary = "Wait until devices exist",
 	.details = "It does not open them, so it needs no permission on them.\n",
-	.least = 1,
-	.most = ANY_NUMBER,
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
 	.run = run_wait,
 };

@@ -93,8 +93,8 @@ const struct verb on_verb = {
 	.details = "It works under 'emstar sim --nodes'. The command, by default a shell, has the\n"
 		   "node's devices, host name and network, and takes the place of this process.\n",
 	.noun = "node",
-	.least = 1,
-	.most = 1,
+	.min_operands = 1,
+	.max_operands = 1,
 	.may_run_command = true,
 	.run = run_on,
 };

@@ -9,10 +9,10 @@
 #define STARTS_PER_ROUND 16
 
 /* Returns whether it has started the unit. */
-static bool act(struct unit *unit)
+static bool start_or_stop(struct unit *unit)
 {
-	if (unit_is_leaving(unit)) {
-		if (!unit->order.dependents_first || !unit_is_running(unit))
+	if (unit_must_stop(unit)) {
+		if (!unit->order.dependents_to_stop || !unit_is_running(unit))
 			unit_stop(unit);
 		return false;
 	}
@@ -30,7 +30,7 @@ static bool act_on_changes(struct supervisor *supervisor)
 
 		if (!unit)
 			return true;
-		starts += act(unit);
+		starts += start_or_stop(unit);
 	}
 	return false;
 }

@@ -141,7 +141,7 @@ static int on_report(struct emstar_event *event, int fd, uint32_t revents, void 
 	return unit_is_running(data) ? EMSTAR_RENEW : EMSTAR_DONE;
 }
 
-void attempt_catch_up(struct unit *unit)
+void attempt_read_pending(struct unit *unit)
 {
 	while (unit_is_running(unit) && read_report(unit))
 		;
@@ -205,7 +205,7 @@ static void reap_keeper(struct attempt *attempt)
 {
 	int status = SIGKILL;
 
-	attempt_order(attempt, KEEPER_KILL);
+	attempt_signal_keeper(attempt, KEEPER_KILL);
 	waitpid(attempt->keeper, &status, 0);
 	attempt->keeper = 0;
 	if (attempt->exited)
@@ -230,10 +230,10 @@ void attempt_close(struct unit *unit)
 	channel_close(&attempt->reports);
 }
 
-void attempt_order(const struct attempt *attempt, enum keeper_order order)
+void attempt_signal_keeper(const struct attempt *attempt, enum keeper_signal signo)
 {
 	if (!attempt->keeper)
 		return;
-	kill(attempt->keeper, (int)order);
+	kill(attempt->keeper, (int)signo);
 	kill(attempt->keeper, SIGCONT);
 }

@@ -19,23 +19,23 @@
 #include "cli/text.h"
 #include "console.h"
 
-#define RELAY_ROOM (64 << 10)
-#define SAY_ROOM (128 << 10)
-#define NOTE_ROOM 128
+#define RELAY_LIMIT (64 << 10)
+#define SAY_LIMIT (128 << 10)
+#define DROP_NOTE_SIZE 128
 
 /* A thread that only lacked the CPU catches up in this time, and then nothing is dropped. */
-#define PATIENCE EMSTAR_MS(100)
-#define LAST_PATIENCE EMSTAR_SEC(2)
+#define STALL_TIMEOUT EMSTAR_MS(100)
+#define CLOSE_TIMEOUT EMSTAR_SEC(2)
 
 struct batch {
 	size_t len;
-	char text[SAY_ROOM + NOTE_ROOM];
+	char text[SAY_LIMIT + DROP_NOTE_SIZE];
 };
 
 /**
  * struct console - two batches: one is filled while the thread writes the other
  * @lock: guards all but @thread and the batch that is being written
- * @moved: there is something to write, or room again
+ * @changed: there is something to write, or room again
  * @thread: the writer
  * @timed: lines begin with the time
  * @filling: the index of the batch that takes lines
@@ -46,7 +46,7 @@ struct batch {
  */
 static struct console {
 	pthread_mutex_t lock;
-	pthread_cond_t moved;
+	pthread_cond_t changed;
 	pthread_t thread;
 	bool timed;
 	int filling;
@@ -54,7 +54,7 @@ static struct console {
 	struct time_text dropped_at;
 	bool stalled;
 	bool closing;
-} console = { .lock = PTHREAD_MUTEX_INITIALIZER, .moved = PTHREAD_COND_INITIALIZER };
+} console = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
 
 static struct batch batches[2];
 
@@ -80,17 +80,17 @@ static struct batch *take_batch(void)
 
 	pthread_mutex_lock(&console.lock);
 	while (!batch->len && !console.closing)
-		pthread_cond_wait(&console.moved, &console.lock);
+		pthread_cond_wait(&console.changed, &console.lock);
 	if (console.dropped)
 		batch->len +=
-			snprintf(batch->text + batch->len, NOTE_ROOM,
+			snprintf(batch->text + batch->len, DROP_NOTE_SIZE,
 				 "%s%semstar: dropped %lu lines: standard error is too slow\n",
 				 console.dropped_at.text, console.timed ? " " : "",
 				 console.dropped);
 	console.filling = !console.filling;
 	console.dropped = 0;
 	console.stalled = false;
-	pthread_cond_broadcast(&console.moved);
+	pthread_cond_broadcast(&console.changed);
 	pthread_mutex_unlock(&console.lock);
 	return batch->len ? batch : NULL;
 }
@@ -113,15 +113,15 @@ static struct timespec from_now(clockid_t clock, int64_t time)
 	return (struct timespec){ now.tv_sec + time / EMSTAR_SEC(1), time % EMSTAR_SEC(1) };
 }
 
-static struct batch *find_room(size_t len, size_t room)
+static struct batch *wait_for_space(size_t len, size_t limit)
 {
-	while (batches[console.filling].len + len > room) {
+	while (batches[console.filling].len + len > limit) {
 		struct timespec deadline;
 
-		if (console.stalled || len > room)
+		if (console.stalled || len > limit)
 			return NULL;
-		deadline = from_now(CLOCK_MONOTONIC, PATIENCE);
-		console.stalled = pthread_cond_clockwait(&console.moved, &console.lock,
+		deadline = from_now(CLOCK_MONOTONIC, STALL_TIMEOUT);
+		console.stalled = pthread_cond_clockwait(&console.changed, &console.lock,
 							 CLOCK_MONOTONIC, &deadline) &&
 				  batches[console.filling].len;
 	}
@@ -129,18 +129,18 @@ static struct batch *find_room(size_t len, size_t room)
 }
 
 /* Frees @text, which is NULL if there was no memory for it. */
-static void put(const char *name, char *text, size_t room)
+static void put(const char *name, char *text, size_t limit)
 {
 	struct time_text time = console.timed ? format_time(emstar_now()) : (struct time_text){};
 	size_t len = strlen(time.text) + strlen(name) + strlen(text ?: "") + sizeof(" : \n");
 	struct batch *batch;
 
 	pthread_mutex_lock(&console.lock);
-	batch = text ? find_room(len, room) : NULL;
+	batch = text ? wait_for_space(len, limit) : NULL;
 	if (batch) {
 		batch->len += sprintf(batch->text + batch->len, "%s%s%s: %s\n", time.text,
 				      console.timed ? " " : "", name, text);
-		pthread_cond_broadcast(&console.moved);
+		pthread_cond_broadcast(&console.changed);
 	} else {
 		console.dropped++;
 		console.dropped_at = time;
@@ -154,7 +154,7 @@ void console_say(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	put("emstar", vformat_printable(format, args), SAY_ROOM);
+	put("emstar", vformat_printable(format, args), SAY_LIMIT);
 	va_end(args);
 }
 
@@ -165,7 +165,7 @@ void console_relay(const char *name, const char *line)
 	/* Most programs begin their messages with their own name. */
 	if (!strncmp(line, name, len) && !strncmp(line + len, ": ", 2))
 		line += len + 2;
-	put(name, printable(line), RELAY_ROOM);
+	put(name, printable(line), RELAY_LIMIT);
 }
 
 static void say_logged(int level, const char *message, void *data)
@@ -191,11 +191,11 @@ int console_open(bool timed)
 
 void console_close(void)
 {
-	struct timespec deadline = from_now(CLOCK_REALTIME, LAST_PATIENCE);
+	struct timespec deadline = from_now(CLOCK_REALTIME, CLOSE_TIMEOUT);
 
 	pthread_mutex_lock(&console.lock);
 	console.closing = true;
-	pthread_cond_broadcast(&console.moved);
+	pthread_cond_broadcast(&console.changed);
 	pthread_mutex_unlock(&console.lock);
 	pthread_timedjoin_np(console.thread, NULL, &deadline);
 }

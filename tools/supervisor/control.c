@@ -13,29 +13,29 @@
 #include "cli/proc.h"
 #include "supervisor.h"
 
-/* What a judge_fn returns while there is no outcome */
+/* What a outcome_fn returns while there is no outcome */
 #define PENDING 1
 
 /* Returns 0, PENDING, or a negative errno with the cause in @reply. */
-typedef int (*judge_fn)(struct supervisor *supervisor, struct waiter *waiter,
-			struct emstar_buf *reply);
+typedef int (*outcome_fn)(struct supervisor *supervisor, struct waiter *waiter,
+			  struct emstar_buf *reply);
 
 /**
  * struct waiter - a command that awaits its outcome. Units are named, as a reload may free them.
  * @next: the next of the supervisor's
  * @label: the request
- * @judge: finds the outcome
+ * @get_outcome: finds the outcome
  * @since: when the command was given
- * @setbacks: the supervisor's count when the unit's needs were last searched for a failure
+ * @blocking_events: the supervisor's count when the unit's needs were last searched for a failure
  * @name: the module, or empty for a reload
  * @caller: the module that gave the command, or empty
  */
 struct waiter {
 	struct waiter *next;
 	struct emstar_label label;
-	judge_fn judge;
+	outcome_fn get_outcome;
 	int64_t since;
-	uint64_t setbacks;
+	uint64_t blocking_events;
 	char name[SYSTEM_NAME_MAX + 1];
 	char caller[SYSTEM_NAME_MAX + 1];
 };
@@ -52,62 +52,64 @@ static int fail_unknown(struct emstar_buf *reply, const char *name)
 	return -ENOENT;
 }
 
-static bool is_obstacle(const struct unit *unit, const void *data)
+static bool is_blocker(const struct unit *unit, const void *data)
 {
 	const struct waiter *waiter = data;
 
-	return unit->held || unit->state == UNIT_FAILED || unit->failed_at >= waiter->since;
+	return unit->manually_stopped || unit->state == UNIT_FAILED ||
+	       unit->failed_at >= waiter->since;
 }
 
-static int fail_for(struct emstar_buf *reply, const struct unit *unit, const struct unit *obstacle)
+static int fail_blocked(struct emstar_buf *reply, const struct unit *unit,
+			const struct unit *blocker)
 {
-	const char *name = obstacle->module->name;
+	const char *name = blocker->module->name;
 
-	if (obstacle != unit)
+	if (blocker != unit)
 		emstar_buf_printf(reply, "%s is waiting for %s\n", unit->module->name, name);
-	if (obstacle->held) {
+	if (blocker->manually_stopped) {
 		emstar_buf_printf(reply, "%s: another command has stopped it\n", name);
 		return -ECANCELED;
 	}
-	emstar_buf_printf(reply, "%s: %s\n", name, obstacle->cause);
-	if (obstacle->state != UNIT_FAILED)
+	emstar_buf_printf(reply, "%s: %s\n", name, blocker->cause);
+	if (blocker->state != UNIT_FAILED)
 		emstar_buf_printf(reply, "%s will be started again\n", name);
 	return -EIO;
 }
 
-static int judge_start(struct supervisor *supervisor, struct waiter *waiter,
-		       struct emstar_buf *reply)
+static int start_outcome(struct supervisor *supervisor, struct waiter *waiter,
+			 struct emstar_buf *reply)
 {
-	struct unit *unit = find_unit(supervisor, waiter->name), *obstacle;
+	struct unit *unit = find_unit(supervisor, waiter->name), *blocker;
 
 	if (!unit)
 		return fail_unknown(reply, waiter->name);
-	if (unit_is_up(unit) || (!unit_is_leaving(unit) && unit->attempt.ready_at > waiter->since))
+	if (unit_is_up(unit) || (!unit_must_stop(unit) && unit->attempt.ready_at > waiter->since))
 		return 0;
 	if (supervisor->stopping)
 		return fail_stopping(reply);
-	if (waiter->setbacks == supervisor->setbacks)
+	if (waiter->blocking_events == supervisor->blocking_events)
 		return PENDING;
-	waiter->setbacks = supervisor->setbacks;
-	obstacle = needs_find_awaited(unit, is_obstacle, waiter);
-	return obstacle ? fail_for(reply, unit, obstacle) : PENDING;
+	waiter->blocking_events = supervisor->blocking_events;
+	blocker = needs_find_awaited(unit, is_blocker, waiter);
+	return blocker ? fail_blocked(reply, unit, blocker) : PENDING;
 }
 
-static int judge_stop(struct supervisor *supervisor, struct waiter *waiter,
-		      struct emstar_buf *reply)
+static int stop_outcome(struct supervisor *supervisor, struct waiter *waiter,
+			struct emstar_buf *reply)
 {
 	const struct unit *unit = find_unit(supervisor, waiter->name);
 
 	if (!unit || !unit_is_running(unit))
 		return 0;
-	if (unit->held)
+	if (unit->manually_stopped)
 		return PENDING;
 	emstar_buf_printf(reply, "%s: another command has started it\n", waiter->name);
 	return -ECANCELED;
 }
 
-static int judge_reload(struct supervisor *supervisor, struct waiter *waiter,
-			struct emstar_buf *reply)
+static int reload_outcome(struct supervisor *supervisor, struct waiter *waiter,
+			  struct emstar_buf *reply)
 {
 	if (supervisor->reloaded_at >= waiter->since)
 		return 0;
@@ -117,12 +119,13 @@ static int judge_reload(struct supervisor *supervisor, struct waiter *waiter,
 }
 
 /* A module that waits for its answer may not hear SIGTERM, and the outcome may need it gone. */
-static int judge(struct supervisor *supervisor, struct waiter *waiter, struct emstar_buf *reply)
+static int waiter_outcome(struct supervisor *supervisor, struct waiter *waiter,
+			  struct emstar_buf *reply)
 {
 	const struct unit *caller = find_unit(supervisor, waiter->caller);
-	int outcome = waiter->judge(supervisor, waiter, reply);
+	int outcome = waiter->get_outcome(supervisor, waiter, reply);
 
-	if (outcome != PENDING || !caller || !unit_is_leaving(caller))
+	if (outcome != PENDING || !caller || !unit_must_stop(caller))
 		return outcome;
 	emstar_buf_printf(reply, "the command goes on, but its caller %s is being stopped\n",
 			  waiter->caller);
@@ -136,7 +139,7 @@ void control_answer(struct supervisor *supervisor)
 	if (!supervisor->waiters || emstar_buf_new(0, &reply))
 		return;
 	for (struct waiter **link = &supervisor->waiters, *waiter; (waiter = *link);) {
-		int outcome = judge(supervisor, waiter, reply);
+		int outcome = waiter_outcome(supervisor, waiter, reply);
 
 		if (outcome == PENDING) {
 			link = &waiter->next;
@@ -188,16 +191,17 @@ static bool is_same(const struct unit *unit, const void *other)
 }
 
 /* Whether the caller would wait for itself, to stop or to become ready */
-static bool depends_on(const struct unit *caller, struct unit *unit, judge_fn judge_command)
+static bool would_wait_for_itself(const struct unit *caller, struct unit *unit,
+				  outcome_fn get_outcome)
 {
-	if (unit_is_leaving(caller))
+	if (unit_must_stop(caller))
 		return true;
-	return unit && judge_command == judge_start && needs_find_awaited(unit, is_same, caller);
+	return unit && get_outcome == start_outcome && needs_find_awaited(unit, is_same, caller);
 }
 
 /* The command has been set going. Returns as its handler does. */
 static int await_outcome(struct supervisor *supervisor, const struct emstar_args *args,
-			 struct emstar_buf *reply, struct waiter wanted)
+			 struct emstar_buf *reply, struct waiter initial)
 {
 	const struct unit *caller = find_caller(supervisor, args->msg->pid);
 	struct waiter *waiter;
@@ -206,7 +210,8 @@ static int await_outcome(struct supervisor *supervisor, const struct emstar_args
 	emstar_status_notify(supervisor->status);
 	if (!emstar_args_get(args, "wait")->integer)
 		return EMSTAR_RENEW;
-	if (caller && depends_on(caller, find_unit(supervisor, wanted.name), wanted.judge)) {
+	if (caller && would_wait_for_itself(caller, find_unit(supervisor, initial.name),
+					    initial.get_outcome)) {
 		emstar_buf_puts(reply,
 				"begun, but not awaited: the outcome depends on the caller\n");
 		return EMSTAR_RENEW;
@@ -215,7 +220,7 @@ static int await_outcome(struct supervisor *supervisor, const struct emstar_args
 	waiter = malloc(sizeof(*waiter));
 	if (!waiter)
 		return -ENOMEM;
-	*waiter = wanted;
+	*waiter = initial;
 	waiter->label = args->msg->label;
 	snprintf(waiter->caller, sizeof(waiter->caller), "%s", caller ? caller->module->name : "");
 	waiter->next = supervisor->waiters;
@@ -224,22 +229,22 @@ static int await_outcome(struct supervisor *supervisor, const struct emstar_args
 	return EMSTAR_DEFER;
 }
 
-static struct waiter new_waiter(const struct supervisor *supervisor, judge_fn judge_command)
+static struct waiter new_waiter(const struct supervisor *supervisor, outcome_fn get_outcome)
 {
 	return (struct waiter){
-		.judge = judge_command,
+		.get_outcome = get_outcome,
 		.since = emstar_now(),
-		.setbacks = supervisor->setbacks,
+		.blocking_events = supervisor->blocking_events,
 	};
 }
 
 static int command(struct supervisor *supervisor, const struct emstar_args *args,
 		   struct emstar_buf *reply, void (*action)(struct unit *unit),
-		   judge_fn judge_command)
+		   outcome_fn get_outcome)
 {
 	const char *name = emstar_args_get(args, "name")->text;
 	struct unit *unit = find_unit(supervisor, name);
-	struct waiter waiter = new_waiter(supervisor, judge_command);
+	struct waiter waiter = new_waiter(supervisor, get_outcome);
 
 	if (!unit)
 		return fail_unknown(reply, name);
@@ -253,41 +258,41 @@ static int command(struct supervisor *supervisor, const struct emstar_args *args
 
 static void stop(struct unit *unit)
 {
-	unit->held = true;
-	unit->supervisor->setbacks++;
+	unit->manually_stopped = true;
+	unit->supervisor->blocking_events++;
 	unit_reset(unit);
 	order_changed(unit);
 }
 
 static void restart(struct unit *unit)
 {
-	unit->restart_asked = unit_is_running(unit);
+	unit->restart_requested = unit_is_running(unit);
 	needs_start(unit);
 }
 
 static int on_start(struct emstar_event *event, const struct emstar_args *args,
 		    struct emstar_buf *reply, void *data)
 {
-	return command(data, args, reply, needs_start, judge_start);
+	return command(data, args, reply, needs_start, start_outcome);
 }
 
 static int on_stop(struct emstar_event *event, const struct emstar_args *args,
 		   struct emstar_buf *reply, void *data)
 {
-	return command(data, args, reply, stop, judge_stop);
+	return command(data, args, reply, stop, stop_outcome);
 }
 
 static int on_restart(struct emstar_event *event, const struct emstar_args *args,
 		      struct emstar_buf *reply, void *data)
 {
-	return command(data, args, reply, restart, judge_start);
+	return command(data, args, reply, restart, start_outcome);
 }
 
 static int on_reload(struct emstar_event *event, const struct emstar_args *args,
 		     struct emstar_buf *reply, void *data)
 {
 	struct supervisor *supervisor = data;
-	struct waiter waiter = new_waiter(supervisor, judge_reload);
+	struct waiter waiter = new_waiter(supervisor, reload_outcome);
 	char error[SYSTEM_ERROR_MAX];
 
 	if (supervisor->stopping)

@@ -34,7 +34,7 @@ static const char *state_name(const struct unit *unit)
 		[UNIT_FAILED] = "failed",
 	};
 
-	if (unit->state == UNIT_WAITING && (unit->held || unit->supervisor->stopping))
+	if (unit->state == UNIT_WAITING && (unit->manually_stopped || unit->supervisor->stopping))
 		return "stopped";
 	return names[unit->state];
 }

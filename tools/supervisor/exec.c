@@ -36,7 +36,7 @@ static int change_user(const struct launch *launch, uid_t uid, gid_t gid)
 }
 
 /* A number that no account has stands for itself, as user and as group. */
-static int become_number(const struct launch *launch, uid_t uid)
+static int become_uid(const struct launch *launch, uid_t uid)
 {
 	if (uid == geteuid())
 		return 0;
@@ -57,7 +57,7 @@ static int become_account(const struct launch *launch, const struct passwd *acco
 }
 
 /* Fails with an errno of 0 if there is no such user. */
-static int become(const struct launch *launch, const char *user)
+static int become_user(const struct launch *launch, const char *user)
 {
 	unsigned long long number = strtoull(user, NULL, 10);
 	bool is_number = !user[strspn(user, "0123456789")] && number < (uid_t)-1;
@@ -69,7 +69,7 @@ static int become(const struct launch *launch, const char *user)
 	/* Otherwise a script could not open /dev/stderr. */
 	if (fchown(STDOUT_FILENO, account ? account->pw_uid : number, -1))
 		return -1;
-	return account ? become_account(launch, account) : become_number(launch, number);
+	return account ? become_account(launch, account) : become_uid(launch, number);
 }
 
 /* No one looks at this terminal or types on it, so programs should neither colour nor page. */
@@ -196,7 +196,7 @@ void exec_module(const struct launch *launch, int fd)
 		keeper_fail(fd, "set its limit on fds");
 	if (setenv("STATE_DIRECTORY", launch->state.directory, 1))
 		keeper_fail(fd, "set its environment");
-	if (module->user && become(launch, module->user))
+	if (module->user && become_user(launch, module->user))
 		keeper_fail(fd, "become user %s", module->user);
 	/* A change of user would clear this. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -29,7 +29,7 @@
  * @status: if so, how it ended
  * @terminated: whether the group has had SIGTERM
  * @signals: a signalfd for all signals
- * @launch: the pipe from exec_module(), or -1 once that is closed
+ * @exec_pipe: the pipe from exec_module(), or -1 once that is closed
  * @outcome: the last report from there
  */
 struct keeper {
@@ -39,7 +39,7 @@ struct keeper {
 	int status;
 	bool terminated;
 	int signals;
-	int launch;
+	int exec_pipe;
 	struct keeper_report outcome;
 };
 
@@ -103,14 +103,14 @@ static void kill_tree(struct keeper *keeper)
 		;
 }
 
-static void read_launch(struct keeper *keeper)
+static void read_exec_report(struct keeper *keeper)
 {
-	if (read(keeper->launch, &keeper->outcome, sizeof(keeper->outcome)) > 0)
+	if (read(keeper->exec_pipe, &keeper->outcome, sizeof(keeper->outcome)) > 0)
 		return;
 	if (keeper->outcome.type)
 		keeper_send_report(REPORTS_FD, &keeper->outcome);
-	close(keeper->launch);
-	keeper->launch = -1;
+	close(keeper->exec_pipe);
+	keeper->exec_pipe = -1;
 }
 
 /* Returns whether the module may go on. */
@@ -142,12 +142,13 @@ static bool read_signal(struct keeper *keeper)
 static void watch(struct keeper *keeper)
 {
 	for (;;) {
-		struct pollfd fds[] = { { keeper->launch, POLLIN }, { keeper->signals, POLLIN } };
+		struct pollfd fds[] = { { keeper->exec_pipe, POLLIN },
+					{ keeper->signals, POLLIN } };
 
 		if (poll(fds, 2, -1) < 0)
 			continue;
 		if (fds[0].revents)
-			read_launch(keeper);
+			read_exec_report(keeper);
 		else if (!read_signal(keeper))
 			return;
 	}
@@ -169,7 +170,7 @@ static void arrange_fds(const struct launch *launch)
  * /dev/stderr cannot get it as its controlling terminal, with the hang-ups that follow. The module's
  * own fds are only for writing, so that a prompt that reads them fails and does not wait for ever.
  */
-static void hold_terminal(void)
+static void claim_terminal(void)
 {
 	int fd;
 
@@ -195,7 +196,7 @@ static void fork_module(struct keeper *keeper, const struct launch *launch)
 	if (!keeper->pid)
 		exec_module(launch, ends[1]);
 	close(ends[1]);
-	keeper->launch = ends[0];
+	keeper->exec_pipe = ends[0];
 }
 
 void keeper_run(const struct launch *launch, pid_t supervisor)
@@ -207,7 +208,7 @@ void keeper_run(const struct launch *launch, pid_t supervisor)
 	arrange_fds(launch);
 	/* In the spawner's group, one SIGKILL for all would leave the tree behind. */
 	setsid();
-	hold_terminal();
+	claim_terminal();
 	prctl(PR_SET_NAME, "emstar-keeper");
 	keeper.signals = signalfd(-1, &all, SFD_CLOEXEC);
 	if (keeper.signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) ||
@@ -219,8 +220,8 @@ void keeper_run(const struct launch *launch, pid_t supervisor)
 	fork_module(&keeper, launch);
 	watch(&keeper);
 	kill_tree(&keeper);
-	while (keeper.launch >= 0)
-		read_launch(&keeper);
+	while (keeper.exec_pipe >= 0)
+		read_exec_report(&keeper);
 	keeper_send_report(REPORTS_FD, &(struct keeper_report){ .type = KEEPER_EXITED,
 								.status = keeper.status });
 	_exit(EXIT_SUCCESS);

@@ -15,7 +15,7 @@
 #define CAUSE_SIZE 1008
 
 /* The signals by which the supervisor, and no one else, commands a keeper */
-enum keeper_order {
+enum keeper_signal {
 	KEEPER_TERMINATE = SIGUSR1,
 	KEEPER_ABORT = SIGABRT,
 	KEEPER_KILL = SIGUSR2,

@@ -3,12 +3,12 @@
 
 #include "supervisor.h"
 
-static void want_needs(const struct unit *unit)
+static void mark_needs(const struct unit *unit)
 {
 	const struct module_list *needs = &unit->module->needs;
 
 	for (size_t i = 0; i < needs->count; i++)
-		unit->supervisor->units[needs->index[i]]->wanted = true;
+		unit->supervisor->units[needs->index[i]]->marked = true;
 }
 
 /* The units are in start order, so one pass backwards reaches all needs at any distance. */
@@ -16,18 +16,18 @@ void needs_start(struct unit *unit)
 {
 	struct supervisor *supervisor = unit->supervisor;
 
-	unit->wanted = true;
+	unit->marked = true;
 	for (size_t i = supervisor->system->count; i--;) {
 		struct unit *each = supervisor->units[i];
 
-		if (!each->wanted)
+		if (!each->marked)
 			continue;
-		each->wanted = false;
-		each->held = false;
+		each->marked = false;
+		each->manually_stopped = false;
 		if (each == unit || each->state != UNIT_DONE)
 			unit_reset(each);
 		order_changed(each);
-		want_needs(each);
+		mark_needs(each);
 	}
 }
 
@@ -38,18 +38,18 @@ struct unit *needs_find_awaited(struct unit *unit,
 	struct supervisor *supervisor = unit->supervisor;
 	struct unit *found = NULL;
 
-	unit->wanted = true;
+	unit->marked = true;
 	for (size_t i = supervisor->system->count; i--;) {
 		struct unit *each = supervisor->units[i];
-		bool awaited = each->wanted && !unit_is_up(each);
+		bool awaited = each->marked && !unit_is_up(each);
 
-		each->wanted = false;
+		each->marked = false;
 		if (!awaited || found)
 			continue;
 		if (test(each, data))
 			found = each;
-		else if (each->state != UNIT_STARTING || each->attempt.asked)
-			want_needs(each);
+		else if (each->state != UNIT_STARTING || each->attempt.stop_requested)
+			mark_needs(each);
 	}
 	return found;
 }

@@ -40,7 +40,7 @@ int notify_open(char name[NOTIFY_NAME_SIZE])
 	return fd;
 }
 
-static bool is_of_module(const struct attempt *attempt, const struct ucred *sender)
+static bool is_from_module(const struct attempt *attempt, const struct ucred *sender)
 {
 	pid_t pid = sender->pid;
 
@@ -68,16 +68,16 @@ static void extend(struct unit *unit, const char *text)
 }
 
 /* A helper that is built as a module says STOPPING=1 when it ends, and means only itself. */
-static void obey(struct unit *unit, const char *line, pid_t sender)
+static void handle_line(struct unit *unit, const char *line, pid_t sender)
 {
 	static const char extend_key[] = "EXTEND_TIMEOUT_USEC=";
 
 	if (!strcmp(line, "READY=1") && unit->module->ready == READY_NOTIFY)
 		unit_on_ready(unit);
 	else if (!strcmp(line, "WATCHDOG=1"))
-		unit_on_alive(unit);
+		unit_on_watchdog_fed(unit);
 	else if (!strcmp(line, "WATCHDOG=trigger"))
-		unit_on_stuck(unit);
+		unit_on_watchdog_missed(unit);
 	else if (!strcmp(line, "STOPPING=1") && sender == unit->attempt.pid)
 		unit_on_stopping(unit);
 	else if (!strncmp(line, extend_key, strlen(extend_key)))
@@ -106,12 +106,12 @@ static bool read_message(struct unit *unit)
 	if (!header || header->cmsg_type != SCM_CREDENTIALS || message.msg_flags & MSG_TRUNC)
 		return true;
 	memcpy(&sender, CMSG_DATA(header), sizeof(sender));
-	if (!is_of_module(&unit->attempt, &sender))
+	if (!is_from_module(&unit->attempt, &sender))
 		return true;
 
 	text[len] = '\0';
 	while (rest)
-		obey(unit, strsep(&rest, "\r\n"), sender.pid);
+		handle_line(unit, strsep(&rest, "\r\n"), sender.pid);
 	return true;
 }
 

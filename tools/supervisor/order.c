@@ -61,7 +61,7 @@ static int set_flag(bool *flag, bool value)
 	return change;
 }
 
-static void tell_dependents(struct unit *unit, int up, int blocked)
+static void update_dependents(struct unit *unit, int up, int blocked)
 {
 	const struct module_list *dependents = &unit->module->dependents;
 
@@ -74,31 +74,31 @@ static void tell_dependents(struct unit *unit, int up, int blocked)
 	}
 }
 
-static void tell_needs(struct unit *unit, int stops_first)
+static void update_needs(struct unit *unit, int stops_first)
 {
 	const struct module_list *needs = &unit->module->needs;
 
 	for (size_t i = 0; stops_first && i < needs->count; i++) {
 		struct unit *other = unit->supervisor->units[needs->index[i]];
 
-		other->order.dependents_first += stops_first;
+		other->order.dependents_to_stop += stops_first;
 		push(other, QUEUE_COUNT);
 	}
 }
 
 static bool is_blocked(const struct unit *unit)
 {
-	return unit->failing || unit->held ||
+	return unit->failing || unit->manually_stopped ||
 	       (unit->state == UNIT_WAITING && unit->order.needs_blocked);
 }
 
-static void count(struct unit *unit)
+static void recount(struct unit *unit)
 {
 	struct system_order *all = &unit->supervisor->order;
 	struct unit_order *own = &unit->order;
 	bool running = unit_is_running(unit);
 	/* This looks through a unit that is down, or stays, to those that need it. */
-	bool stops_first = own->dependents_first || (running && unit_is_leaving(unit));
+	bool stops_first = own->dependents_to_stop || (running && unit_must_stop(unit));
 	int up = set_flag(&own->up, unit_is_up(unit));
 	int blocked = set_flag(&own->blocked, is_blocked(unit));
 
@@ -107,8 +107,8 @@ static void count(struct unit *unit)
 	all->reported &= !blocked;
 	all->running += set_flag(&own->running, running);
 	all->outdated += set_flag(&own->outdated, running && unit->outdated);
-	tell_dependents(unit, up, blocked);
-	tell_needs(unit, set_flag(&own->stops_first, stops_first));
+	update_dependents(unit, up, blocked);
+	update_needs(unit, set_flag(&own->stops_first, stops_first));
 }
 
 struct unit *order_next_to_act(struct supervisor *supervisor)
@@ -116,7 +116,7 @@ struct unit *order_next_to_act(struct supervisor *supervisor)
 	struct unit *unit;
 
 	while ((unit = pop(supervisor, QUEUE_COUNT))) {
-		count(unit);
+		recount(unit);
 		push(unit, QUEUE_ACT);
 	}
 	return pop(supervisor, QUEUE_ACT);

@@ -35,7 +35,7 @@ static void to_string(char *to, size_t size, const char *line, size_t len)
 	to[kept] = '\0';
 }
 
-void output_keep(struct unit *unit, const char *line, size_t len)
+void output_log_line(struct unit *unit, const char *line, size_t len)
 {
 	char record[OUTPUT_LINE_MAX + 1];
 
@@ -52,7 +52,7 @@ static void take_line(struct unit *unit, const char *line, size_t len)
 {
 	char text[OUTPUT_LINE_MAX + 1];
 
-	output_keep(unit, line, len);
+	output_log_line(unit, line, len);
 	to_string(text, sizeof(text), line, len);
 	console_relay(unit->module->name, text);
 }

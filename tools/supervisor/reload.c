@@ -51,8 +51,9 @@ static void set_next_system(struct supervisor *supervisor, struct system *next)
 	supervisor->next = next;
 	for (size_t i = 0; i < supervisor->system->count; i++) {
 		struct unit *unit = supervisor->units[i];
-		const struct module *new = next ? system_find(next, unit->module->name) : NULL;
-		bool same = new &&system_same_module(supervisor->system, unit->module, next, new);
+		const struct module *module = next ? system_find(next, unit->module->name) : NULL;
+		bool same = module &&
+			    system_same_module(supervisor->system, unit->module, next, module);
 
 		unit->outdated = next && !same;
 		order_changed(unit);
@@ -114,7 +115,7 @@ static void switch_to(struct supervisor *supervisor, struct system *next, struct
 	supervisor->next = NULL;
 	supervisor->progress = PROGRESS_STARTING;
 	supervisor->reloaded_at = emstar_now();
-	supervisor->setbacks++;
+	supervisor->blocking_events++;
 	order_reset(supervisor);
 	check_variables(next, console_say);
 	console_say("reloaded %s: %zu added, %zu changed, %zu removed", supervisor->path, added,

@@ -33,13 +33,13 @@ static void summarize(const struct supervisor *supervisor, char text[SUMMARY_SIZ
 	for (size_t i = 0; i < count; i++) {
 		const struct unit *unit = supervisor->units[i];
 
-		if (!unit->order.blocked || !(unit->held || unit->failing))
+		if (!unit->order.blocked || !(unit->manually_stopped || unit->failing))
 			continue;
 		if (named++ == NAMED_MAX) {
 			sprintf(end, "; and more");
 			return;
 		}
-		if (unit->held)
+		if (unit->manually_stopped)
 			end += sprintf(end, "; %s is stopped", unit->module->name);
 		else
 			end += sprintf(end, "; %s has failed (%s)", unit->module->name,

@@ -29,7 +29,7 @@ static void report_waiting_dependents(const struct unit *unit)
 	for (size_t i = 0; i < dependents->count; i++) {
 		const struct unit *other = unit->supervisor->units[dependents->index[i]];
 
-		if (other->state == UNIT_WAITING && !unit_is_leaving(other))
+		if (other->state == UNIT_WAITING && !unit_must_stop(other))
 			unit_say(other, "waiting for %s, which has failed", unit->module->name);
 	}
 }
@@ -39,7 +39,7 @@ enum unit_state restart_decide(struct unit *unit)
 	enum module_restart restart = unit->module->restart;
 	bool failed = unit->attempt.failure || unit->attempt.status;
 
-	if (unit->attempt.asked || unit_is_leaving(unit))
+	if (unit->attempt.stop_requested || unit_must_stop(unit))
 		return UNIT_WAITING;
 	if (restart == RESTART_ALWAYS || (restart == RESTART_ON_FAILURE && failed)) {
 		choose_delay(unit);
@@ -58,7 +58,7 @@ void restart_forget_failures(struct unit *unit)
 }
 
 /* A module may fail a few times on its way up, for example while it waits for hardware. */
-static bool has_tried_enough(const struct unit *unit)
+static bool has_failed_too_long(const struct unit *unit)
 {
 	return unit->state == UNIT_FAILED || unit->delay == BACKOFF_MAX ||
 	       (unit->trying_since &&
@@ -71,8 +71,8 @@ void restart_record_outcome(struct unit *unit)
 		restart_forget_failures(unit);
 	if (unit->state != UNIT_BACKOFF && unit->state != UNIT_FAILED)
 		return;
-	unit->failing |= has_tried_enough(unit);
-	unit->supervisor->setbacks++;
+	unit->failing |= has_failed_too_long(unit);
+	unit->supervisor->blocking_events++;
 	if (!unit->attempt.ready_at || unit->failing)
 		unit->failed_at = emstar_now();
 }

@@ -62,7 +62,7 @@ static int add_events(struct supervisor *supervisor)
 }
 
 /* Modules have directories of their own, and must still mean the same mount. */
-static void anchor_root(void)
+static void make_root_absolute(void)
 {
 	char *root = *emstar_root() == '/' ? NULL : realpath(emstar_root(), NULL);
 
@@ -80,7 +80,7 @@ static void prepare_process(struct supervisor *supervisor)
 	/* If this were left ignored, no exit status could be had. */
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
-	anchor_root();
+	make_root_absolute();
 	/* If this fails, the first start tries again and tells why. */
 	spawner_open(&supervisor->spawner);
 }
@@ -197,7 +197,7 @@ const struct verb run_system_verb = {
 		"run/status shows them, run/log/NAME has their output, and run/control takes\n"
 		"'start NAME', 'stop NAME', 'restart NAME' and 'reload'. It answers with the\n"
 		"outcome, or at once if 'wait=no' is added.\n",
-	.least = 1,
-	.most = 1,
+	.min_operands = 1,
+	.max_operands = 1,
 	.run = run_run,
 };

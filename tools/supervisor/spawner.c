@@ -160,7 +160,7 @@ void spawner_close(struct spawner *spawner)
 }
 
 /* Returns the answer, or a negative errno. A spawner that gives no answer is closed. */
-static pid_t ask(struct spawner *spawner, const int fds[FD_COUNT])
+static pid_t request_keeper(struct spawner *spawner, const int fds[FD_COUNT])
 {
 	pid_t result = spawner->pid ? 0 : spawner_open(spawner);
 
@@ -187,9 +187,9 @@ pid_t spawner_start_keeper(struct spawner *spawner, const struct launch *launch)
 
 	if (fds[FD_LAUNCH] < 0)
 		return fds[FD_LAUNCH];
-	result = ask(spawner, fds);
+	result = request_keeper(spawner, fds);
 	if (!spawner->pid)
-		result = ask(spawner, fds);
+		result = request_keeper(spawner, fds);
 	close(fds[FD_LAUNCH]);
 	return result;
 }

@@ -65,7 +65,7 @@ static const char *find_home(void)
  * Returns the file's path, and then the mount's if it is not the usual one; or NULL. Links in the
  * former are kept, so that options outlast the switch of a link to another release.
  */
-static char *name_system(const char *path)
+static char *system_subpath(const char *path)
 {
 	char root[PATH_MAX], *name, *cwd = *path == '/' ? strdup("") : get_current_dir_name();
 	const char *mount = realpath(emstar_root(), root) ?: emstar_root();
@@ -104,7 +104,7 @@ static char *make_default(const char *name)
 int state_init(struct state *state, const char *path)
 {
 	const char *given = getenv("STATE_DIRECTORY") ?: "";
-	char *name = name_system(path);
+	char *name = system_subpath(path);
 	bool is_given = given[strspn(given, ":")];
 
 	if (!name)

@@ -37,7 +37,7 @@ struct channel {
  * @uid: the user of that
  * @status: how that ended, as from wait(2)
  * @exited: whether the keeper has told @status
- * @asked: whether it was asked to end, so that its end is no failure
+ * @stop_requested: whether it was asked to end, so that its end is no failure
  * @terminated: whether it has had SIGTERM, SIGABRT or SIGKILL
  * @killed: whether it has had SIGKILL
  * @aborted_at: when it had SIGABRT, or 0
@@ -56,7 +56,7 @@ struct attempt {
 	uid_t uid;
 	int status;
 	bool exited;
-	bool asked;
+	bool stop_requested;
 	bool terminated;
 	bool killed;
 	int64_t aborted_at;
@@ -92,7 +92,7 @@ struct unit_queue {
  * @stops_first: it, or a unit that needs it at any distance, has to stop before its needs may
  * @needs_up: how many of its needs have @up
  * @needs_blocked: how many have @blocked
- * @dependents_first: how many of its dependents have @stops_first
+ * @dependents_to_stop: how many of its dependents have @stops_first
  */
 struct unit_order {
 	struct unit *next[QUEUES];
@@ -104,7 +104,7 @@ struct unit_order {
 	bool stops_first;
 	int needs_up;
 	int needs_blocked;
-	int dependents_first;
+	int dependents_to_stop;
 };
 
 /* The queues, and how many units have each flag of struct unit_order */
@@ -129,10 +129,10 @@ enum progress {
  * @supervisor: its owner
  * @module: its section, in the supervisor's system
  * @state: what it is doing
- * @held: run/control has stopped it
- * @restart_asked: run/control wants this run ended, and another started
+ * @manually_stopped: run/control has stopped it
+ * @restart_requested: run/control wants this run ended, and another started
  * @outdated: the next system lacks it, or defines it otherwise
- * @wanted: marks what a walk through its needs reaches
+ * @marked: marks what a walk through its needs reaches
  * @failing: it has failed for so long that the start of the system does not wait for it
  * @order: its place in starting and stopping
  * @starts: how often it has been started
@@ -150,10 +150,10 @@ struct unit {
 	struct supervisor *supervisor;
 	const struct module *module;
 	enum unit_state state;
-	bool held;
-	bool restart_asked;
+	bool manually_stopped;
+	bool restart_requested;
 	bool outdated;
-	bool wanted;
+	bool marked;
 	bool failing;
 	struct unit_order order;
 	uint64_t starts;
@@ -182,7 +182,7 @@ struct unit {
  * @stopping: everything is to end
  * @progress: of the system in force
  * @reloaded_at: when that came into force by a reload, or 0
- * @setbacks: counts the events after which a unit may be unable to start
+ * @blocking_events: counts the events after which a unit may be unable to start
  * @changed: has apply_changes() called after this round
  * @status: run/status, or NULL if there are no devices
  * @status_timer: publishes that when it is next due
@@ -204,7 +204,7 @@ struct supervisor {
 	bool stopping;
 	enum progress progress;
 	int64_t reloaded_at;
-	uint64_t setbacks;
+	uint64_t blocking_events;
 	struct emstar_event *changed;
 	struct emstar_event *status;
 	struct emstar_event *status_timer;
@@ -230,15 +230,16 @@ static inline bool unit_is_running(const struct unit *unit)
 }
 
 /* Whether it has to stop, or to stay stopped */
-static inline bool unit_is_leaving(const struct unit *unit)
+static inline bool unit_must_stop(const struct unit *unit)
 {
-	return unit->supervisor->stopping || unit->held || unit->restart_asked || unit->outdated;
+	return unit->supervisor->stopping || unit->manually_stopped || unit->restart_requested ||
+	       unit->outdated;
 }
 
 /* Whether it is ready or done, and is to stay so */
 static inline bool unit_is_up(const struct unit *unit)
 {
-	return (unit->state == UNIT_READY || unit->state == UNIT_DONE) && !unit_is_leaving(unit);
+	return (unit->state == UNIT_READY || unit->state == UNIT_DONE) && !unit_must_stop(unit);
 }
 
 #define unit_say(unit, format, ...) console_say("%s: " format, (unit)->module->name, ##__VA_ARGS__)
@@ -258,8 +259,8 @@ void unit_reset(struct unit *unit);
 void unit_on_started(struct unit *unit);
 void unit_on_error(struct unit *unit, const char *cause);
 void unit_on_ready(struct unit *unit);
-void unit_on_alive(struct unit *unit);
-void unit_on_stuck(struct unit *unit);
+void unit_on_watchdog_fed(struct unit *unit);
+void unit_on_watchdog_missed(struct unit *unit);
 void unit_on_stopping(struct unit *unit);
 void unit_on_extend(struct unit *unit, int64_t time);
 void unit_on_ended(struct unit *unit);
@@ -321,10 +322,10 @@ void reload_finish(struct supervisor *supervisor);
 /* Returns 0 or a negative errno. Either way, attempt_close() follows. */
 int attempt_open(struct unit *unit);
 void attempt_close(struct unit *unit);
-void attempt_order(const struct attempt *attempt, enum keeper_order order);
+void attempt_signal_keeper(const struct attempt *attempt, enum keeper_signal signo);
 
 /* Takes the reports and notices that are waiting, which may end the run. */
-void attempt_catch_up(struct unit *unit);
+void attempt_read_pending(struct unit *unit);
 
 /* notify.c: systemd's notify protocol */
 
@@ -344,7 +345,7 @@ ssize_t output_read(struct unit *unit);
 void output_drain(struct unit *unit);
 
 /* Keeps a line, which has no newline, in run/log/NAME and run/status. */
-void output_keep(struct unit *unit, const char *line, size_t len);
+void output_log_line(struct unit *unit, const char *line, size_t len);
 
 /* control.c: commands */
 

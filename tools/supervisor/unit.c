@@ -21,7 +21,7 @@
 #define ABORT_TIME EMSTAR_SEC(1)
 
 /* The first failure of a run is the cause of its end. */
-static void EMSTAR_PRINTF(2, 3) tell_cause(struct unit *unit, const char *format, ...)
+static void EMSTAR_PRINTF(2, 3) report_cause(struct unit *unit, const char *format, ...)
 {
 	char cause[CAUSE_SIZE];
 	va_list args;
@@ -34,7 +34,7 @@ static void EMSTAR_PRINTF(2, 3) tell_cause(struct unit *unit, const char *format
 		memcpy(unit->cause, cause, sizeof(cause));
 }
 
-static void enter(struct unit *unit, enum unit_state state, int64_t time_limit)
+static void set_state(struct unit *unit, enum unit_state state, int64_t time_limit)
 {
 	unit->state = state;
 	emstar_timer_reset(unit->timer, time_limit);
@@ -51,8 +51,8 @@ static void kill_now(struct unit *unit, const char *failure)
 	set_failure(unit, failure);
 	unit->attempt.terminated = true;
 	unit->attempt.killed = true;
-	attempt_order(&unit->attempt, KEEPER_KILL);
-	enter(unit, UNIT_STOPPING, EMSTAR_FOREVER);
+	attempt_signal_keeper(&unit->attempt, KEEPER_KILL);
+	set_state(unit, UNIT_STOPPING, EMSTAR_FOREVER);
 }
 
 static void terminate(struct unit *unit)
@@ -60,9 +60,9 @@ static void terminate(struct unit *unit)
 	if (unit->attempt.terminated)
 		return;
 	unit->attempt.terminated = true;
-	attempt_order(&unit->attempt, KEEPER_TERMINATE);
+	attempt_signal_keeper(&unit->attempt, KEEPER_TERMINATE);
 	if (unit->state != UNIT_STOPPING)
-		enter(unit, UNIT_STOPPING, unit->module->stop_timeout);
+		set_state(unit, UNIT_STOPPING, unit->module->stop_timeout);
 }
 
 void unit_start(struct unit *unit)
@@ -72,7 +72,7 @@ void unit_start(struct unit *unit)
 
 	unit->starts++;
 	unit->trying_since = unit->trying_since ?: emstar_now();
-	enter(unit, UNIT_STARTING, unit->module->start_timeout);
+	set_state(unit, UNIT_STARTING, unit->module->start_timeout);
 	if (!err)
 		return;
 	snprintf(cause, sizeof(cause), "cannot start: %s", strerror(-err));
@@ -84,10 +84,10 @@ void unit_start(struct unit *unit)
 void unit_stop(struct unit *unit)
 {
 	if (unit->state == UNIT_BACKOFF)
-		enter(unit, UNIT_WAITING, EMSTAR_FOREVER);
-	if (!unit_is_running(unit) || unit->attempt.asked)
+		set_state(unit, UNIT_WAITING, EMSTAR_FOREVER);
+	if (!unit_is_running(unit) || unit->attempt.stop_requested)
 		return;
-	unit->attempt.asked = true;
+	unit->attempt.stop_requested = true;
 	unit_say(unit, "stopping");
 	terminate(unit);
 }
@@ -97,7 +97,7 @@ void unit_reset(struct unit *unit)
 	unit->delay = 0;
 	restart_forget_failures(unit);
 	if (!unit_is_running(unit))
-		enter(unit, UNIT_WAITING, EMSTAR_FOREVER);
+		set_state(unit, UNIT_WAITING, EMSTAR_FOREVER);
 }
 
 void unit_on_started(struct unit *unit)
@@ -110,8 +110,8 @@ void unit_on_started(struct unit *unit)
 
 void unit_on_error(struct unit *unit, const char *cause)
 {
-	tell_cause(unit, "%s", cause);
-	output_keep(unit, cause, strlen(cause));
+	report_cause(unit, "%s", cause);
+	output_log_line(unit, cause, strlen(cause));
 	kill_now(unit, "error");
 }
 
@@ -122,31 +122,31 @@ void unit_on_ready(struct unit *unit)
 	unit_say(unit, "ready");
 	unit->attempt.ready_at = emstar_now();
 	restart_forget_failures(unit);
-	enter(unit, UNIT_READY, unit->module->watchdog ?: EMSTAR_FOREVER);
+	set_state(unit, UNIT_READY, unit->module->watchdog ?: EMSTAR_FOREVER);
 }
 
-void unit_on_alive(struct unit *unit)
+void unit_on_watchdog_fed(struct unit *unit)
 {
 	if (unit->state == UNIT_READY && unit->module->watchdog)
 		emstar_timer_reset(unit->timer, unit->module->watchdog);
 }
 
-void unit_on_stuck(struct unit *unit)
+void unit_on_watchdog_missed(struct unit *unit)
 {
 	if (unit->state == UNIT_STOPPING)
 		return;
-	tell_cause(unit, "missed its watchdog");
+	report_cause(unit, "missed its watchdog");
 	set_failure(unit, "watchdog");
 	unit->attempt.terminated = true;
 	unit->attempt.aborted_at = emstar_now();
-	attempt_order(&unit->attempt, KEEPER_ABORT);
-	enter(unit, UNIT_STOPPING, ABORT_TIME);
+	attempt_signal_keeper(&unit->attempt, KEEPER_ABORT);
+	set_state(unit, UNIT_STOPPING, ABORT_TIME);
 }
 
 void unit_on_stopping(struct unit *unit)
 {
 	if (unit->state != UNIT_STOPPING)
-		enter(unit, UNIT_STOPPING, unit->module->stop_timeout);
+		set_state(unit, UNIT_STOPPING, unit->module->stop_timeout);
 }
 
 void unit_on_extend(struct unit *unit, int64_t time)
@@ -173,22 +173,22 @@ static void record_exit(struct unit *unit)
 		snprintf(text, size, "signal:%d", WTERMSIG(attempt->status));
 }
 
-static void tell_exit(struct unit *unit)
+static void report_exit(struct unit *unit)
 {
 	const struct attempt *attempt = &unit->attempt;
 	const char *signal = sigabbrev_np(WTERMSIG(attempt->status));
 	const char *core = WCOREDUMP(attempt->status) ? ", core dumped" : "";
 
-	if (attempt->asked)
+	if (attempt->stop_requested)
 		unit_say(unit, "stopped");
 	else if (attempt->failure && !attempt->aborted_at)
 		return;
 	else if (WIFEXITED(attempt->status))
-		tell_cause(unit, "exited with status %d", WEXITSTATUS(attempt->status));
+		report_cause(unit, "exited with status %d", WEXITSTATUS(attempt->status));
 	else if (signal)
-		tell_cause(unit, "killed by SIG%s%s", signal, core);
+		report_cause(unit, "killed by SIG%s%s", signal, core);
 	else
-		tell_cause(unit, "killed by signal %d", WTERMSIG(attempt->status));
+		report_cause(unit, "killed by signal %d", WTERMSIG(attempt->status));
 }
 
 void unit_on_ended(struct unit *unit)
@@ -196,14 +196,14 @@ void unit_on_ended(struct unit *unit)
 	enum unit_state next;
 
 	record_exit(unit);
-	tell_exit(unit);
+	report_exit(unit);
 	next = restart_decide(unit);
-	enter(unit, next, next == UNIT_BACKOFF ? unit->delay : EMSTAR_FOREVER);
-	unit->restart_asked = false;
+	set_state(unit, next, next == UNIT_BACKOFF ? unit->delay : EMSTAR_FOREVER);
+	unit->restart_requested = false;
 	restart_record_outcome(unit);
 }
 
-static void tell_not_ready(struct unit *unit)
+static void report_not_ready(struct unit *unit)
 {
 	const struct module *module = unit->module;
 	const char *cause = "it has not sent READY=1; if it never does, give it 'ready = started'";
@@ -215,11 +215,11 @@ static void tell_not_ready(struct unit *unit)
 		cause = "there is no device ";
 		device = module->ready_device;
 	}
-	tell_cause(unit, "not ready after %s: %s%s", format_duration(module->start_timeout).text,
-		   cause, device);
+	report_cause(unit, "not ready after %s: %s%s", format_duration(module->start_timeout).text,
+		     cause, device);
 }
 
-static void check_on_abort(struct unit *unit)
+static void on_abort_timeout(struct unit *unit)
 {
 	const struct attempt *attempt = &unit->attempt;
 
@@ -237,24 +237,24 @@ static int on_time_limit(struct emstar_event *timer, void *data)
 	enum unit_state state = unit->state;
 
 	/* The supervisor itself may be late, so first read what the module has already sent. */
-	attempt_catch_up(unit);
+	attempt_read_pending(unit);
 	if (unit->state != state || emstar_timer_is_set(timer))
 		return EMSTAR_RENEW;
 
 	if (state == UNIT_STARTING) {
-		tell_not_ready(unit);
+		report_not_ready(unit);
 		set_failure(unit, "start-timeout");
 		terminate(unit);
 	} else if (state == UNIT_READY) {
-		unit_on_stuck(unit);
+		unit_on_watchdog_missed(unit);
 	} else if (state == UNIT_STOPPING && unit->attempt.aborted_at) {
-		check_on_abort(unit);
+		on_abort_timeout(unit);
 	} else if (state == UNIT_STOPPING) {
-		tell_cause(unit, "still running after %s; killing it",
-			   format_duration(module->stop_timeout).text);
+		report_cause(unit, "still running after %s; killing it",
+			     format_duration(module->stop_timeout).text);
 		kill_now(unit, "stop-timeout");
 	} else {
-		enter(unit, UNIT_WAITING, EMSTAR_FOREVER);
+		set_state(unit, UNIT_WAITING, EMSTAR_FOREVER);
 	}
 	return EMSTAR_RENEW;
 }

@@ -30,7 +30,7 @@ struct job {
 TAILQ_HEAD(jobs, job);
 
 struct request_server {
-	struct serving serving;
+	struct serve_common common;
 	struct emstar_event *device;
 	char **command;
 	const char *usage;
@@ -40,7 +40,7 @@ struct request_server {
 	struct jobs running;
 };
 
-static void answer(const struct job *job, int error, const char *reply, size_t len)
+static void send_reply(const struct job *job, int error, const char *reply, size_t len)
 {
 	struct emstar_event *device = job->server->device;
 
@@ -52,7 +52,7 @@ static void answer(const struct job *job, int error, const char *reply, size_t l
 }
 
 /* The caller hears the reason too, since it cannot see the server's messages. */
-static EMSTAR_PRINTF(3, 4) void refuse(const struct job *job, int error, const char *format, ...)
+static EMSTAR_PRINTF(3, 4) void fail_job(const struct job *job, int error, const char *format, ...)
 {
 	char reason[512];
 	va_list args;
@@ -60,34 +60,34 @@ static EMSTAR_PRINTF(3, 4) void refuse(const struct job *job, int error, const c
 	va_start(args, format);
 	vsnprintf(reason, sizeof(reason), format, args);
 	va_end(args);
-	say("%s: %s", job->server->serving.name, reason);
-	answer(job, error, reason, strlen(reason));
+	say("%s: %s", job->server->common.name, reason);
+	send_reply(job, error, reason, strlen(reason));
 }
 
-static void conclude(const struct job *job, int status, const struct emstar_buf *output)
+static void finish_job(const struct job *job, int status, const struct emstar_buf *output)
 {
-	const struct serving *serving = &job->server->serving;
+	const struct serve_common *common = &job->server->common;
 	const char *program = job->server->command[0];
 	int err = emstar_buf_error(output);
 
 	if (job->cancelled) {
-		say("%s: killed %s: its request timed out, or the caller left", serving->name,
+		say("%s: killed %s: its request timed out, or the caller left", common->name,
 		    program);
 	} else if (err == -EMSGSIZE) {
-		refuse(job, err, "%s wrote more than %zu bytes; raise the server's --max-size",
-		       program, serving->max_size);
+		fail_job(job, err, "%s wrote more than %zu bytes; raise the server's --max-size",
+			 program, common->max_size);
 	} else if (err) {
-		refuse(job, err, "cannot keep the output of %s: %s", program, strerror(-err));
+		fail_job(job, err, "cannot keep the output of %s: %s", program, strerror(-err));
 	} else if (WIFSIGNALED(status)) {
-		refuse(job, -EIO, "%s ended with the signal '%s'", program,
-		       strsignal(WTERMSIG(status)));
+		fail_job(job, -EIO, "%s ended with the signal '%s'", program,
+			 strsignal(WTERMSIG(status)));
 	} else if (status && !emstar_buf_len(output)) {
-		refuse(job, -EIO, "%s exited with status %d", program, WEXITSTATUS(status));
+		fail_job(job, -EIO, "%s exited with status %d", program, WEXITSTATUS(status));
 	} else {
 		if (status)
-			say("%s: %s exited with status %d", serving->name, program,
+			say("%s: %s exited with status %d", common->name, program,
 			    WEXITSTATUS(status));
-		answer(job, status ? -EIO : 0, emstar_buf_data(output), emstar_buf_len(output));
+		send_reply(job, status ? -EIO : 0, emstar_buf_data(output), emstar_buf_len(output));
 	}
 }
 
@@ -98,7 +98,7 @@ static void on_done(int status, const struct emstar_buf *output, void *data)
 	struct job *job = data;
 	struct request_server *server = job->server;
 
-	conclude(job, status, output);
+	finish_job(job, status, output);
 	TAILQ_REMOVE(&server->running, job, link);
 	free(job);
 	server->free_slots++;
@@ -111,15 +111,15 @@ static void start_job(struct request_server *server, struct job *job)
 		.argv = server->command,
 		.input = job->request,
 		.len = job->len,
-		.limit = server->serving.max_size,
+		.limit = server->common.max_size,
 		.done = on_done,
 		.data = job,
 	};
-	int err = child_add(server->serving.loop, &opts, &job->child);
+	int err = child_add(server->common.loop, &opts, &job->child);
 
 	TAILQ_REMOVE(&server->waiting, job, link);
 	if (err) {
-		refuse(job, -ENOEXEC, "cannot run %s: %s", server->command[0], strerror(-err));
+		fail_job(job, -ENOEXEC, "cannot run %s: %s", server->command[0], strerror(-err));
 		free(job);
 		return;
 	}
@@ -183,15 +183,15 @@ static int on_notice(struct emstar_event *device, const struct emstar_msg *msg, 
 static int create(void *data)
 {
 	struct request_server *server = data;
-	const struct serving *serving = &server->serving;
+	const struct serve_common *common = &server->common;
 	int err;
 
-	err = emstar_request_add(serving->loop,
-				 EMSTAR_OPTS(request, .name = serving->name, .usage = server->usage,
+	err = emstar_request_add(common->loop,
+				 EMSTAR_OPTS(request, .name = common->name, .usage = server->usage,
 					     .handler = on_request, .notice = on_notice,
 					     .data = server, .timeout = server->timeout,
-					     .max_size = serving->max_size, .mode = serving->mode,
-					     .dir_mode = serving->dir_mode,
+					     .max_size = common->max_size, .mode = common->mode,
+					     .dir_mode = common->dir_mode,
 					     .flags = EMSTAR_DEV_LINES),
 				 &server->device);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -210,13 +210,13 @@ static void free_jobs(struct jobs *jobs)
 static int run_serve_request(int argc, char **argv)
 {
 	struct request_server server = {
-		.serving = SERVING_DEFAULTS,
+		.common = SERVE_DEFAULTS,
 		.free_slots = DEFAULT_JOBS,
 		.waiting = TAILQ_HEAD_INITIALIZER(server.waiting),
 		.running = TAILQ_HEAD_INITIALIZER(server.running),
 	};
 	const struct flag flags[] = {
-		SERVING_FLAGS(&server.serving),
+		SERVE_FLAGS(&server.common),
 		{ "timeout", 't', "TIME", take_deadline, &server.timeout,
 		  "the time for a request whose caller sets none (default: 5s)" },
 		{ "jobs", 0, "N", take_count, &server.free_slots,
@@ -229,16 +229,16 @@ static int run_serve_request(int argc, char **argv)
 	char usage[512];
 	int status;
 
-	server.serving.name = args.operands.word[0];
+	server.common.name = args.operands.word[0];
 	server.command = args.command.word;
 	if (!server.usage) {
 		/* Not the arguments, which may be secret. */
-		snprintf(usage, MIN(sizeof(usage), server.serving.max_size),
+		snprintf(usage, MIN(sizeof(usage), server.common.max_size),
 			 "Each request is the input of %s, and its output is the reply.",
 			 basename(server.command[0]));
 		server.usage = usage;
 	}
-	status = serve(&server.serving, create, &server);
+	status = serve(&server.common, create, &server);
 
 	free_jobs(&server.waiting);
 	free_jobs(&server.running);
@@ -253,8 +253,8 @@ const struct verb serve_request_verb = {
 		"The request is its standard input, and its standard output is the reply. There\n"
 		"is no shell. If it fails, so does the request. It is killed, with its process\n"
 		"group, when the request times out, the caller leaves or the server ends.\n",
-	.least = 1,
-	.most = 1,
+	.min_operands = 1,
+	.max_operands = 1,
 	.runs_command = true,
 	.run = run_serve_request,
 };

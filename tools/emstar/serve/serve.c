@@ -16,7 +16,7 @@
 
 struct dependency {
 	struct dependency *next;
-	struct serving *serving;
+	struct serve_common *common;
 	const char *name;
 	bool tried;
 	bool down;
@@ -26,16 +26,16 @@ static struct emstar_loop *_Atomic signalled_loop;
 
 const char *take_dependency(const char *text, void *to)
 {
-	struct serving *serving = to;
-	struct dependency **last = &serving->dependencies;
+	struct serve_common *common = to;
+	struct dependency **last = &common->dependencies;
 
 	if (!*text)
 		return "the name of a device";
 	while (*last)
 		last = &(*last)->next;
 	*last = must(malloc(sizeof(**last)));
-	**last = (struct dependency){ .serving = serving, .name = text };
-	serving->untried++;
+	**last = (struct dependency){ .common = common, .name = text };
+	common->untried++;
 	return NULL;
 }
 
@@ -50,16 +50,16 @@ const char *take_mode(const char *text, void *to)
 	return NULL;
 }
 
-bool parse_size(const char *text, size_t least, size_t most, size_t *size)
+bool parse_size(const char *text, size_t min, size_t max, size_t *size)
 {
 	char *end;
 	long number = strtol(text, &end, 10);
 	int shift = !strcasecmp(end, "m") ? 20 : !strcasecmp(end, "k") ? 10 : 0;
 
-	if ((*end && !shift) || number < 1 || (size_t)number > most >> shift)
+	if ((*end && !shift) || number < 1 || (size_t)number > max >> shift)
 		return false;
 	*size = (size_t)number << shift;
-	return *size >= least;
+	return *size >= min;
 }
 
 const char *take_max_size(const char *text, void *to)
@@ -93,20 +93,20 @@ static void catch_signals(void)
 static int on_report(struct emstar_event *link, const struct emstar_report *report, void *data)
 {
 	struct dependency *dependency = data;
-	struct serving *serving = dependency->serving;
+	struct serve_common *common = dependency->common;
 
-	if (tell_report(link, report, &dependency->down) == EMSTAR_DONE)
+	if (print_link_report(link, report, &dependency->down) == EMSTAR_DONE)
 		return EMSTAR_DONE;
-	if (!dependency->tried && !--serving->untried)
-		emstar_module_ready(serving->loop);
+	if (!dependency->tried && !--common->untried)
+		emstar_module_ready(common->loop);
 	dependency->tried = true;
 	return EMSTAR_RENEW;
 }
 
-static int connect_dependencies(struct serving *serving)
+static int connect_dependencies(struct serve_common *common)
 {
-	for (struct dependency *each = serving->dependencies; each; each = each->next) {
-		int err = emstar_link_add(serving->loop,
+	for (struct dependency *each = common->dependencies; each; each = each->next) {
+		int err = emstar_link_add(common->loop,
 					  EMSTAR_OPTS(link, .name = each->name, .report = on_report,
 						      .data = each),
 					  NULL);
@@ -114,48 +114,48 @@ static int connect_dependencies(struct serving *serving)
 		if (check_client(each->name, err))
 			return EXIT_FAILURE;
 	}
-	if (!serving->dependencies)
-		emstar_module_ready(serving->loop);
+	if (!common->dependencies)
+		emstar_module_ready(common->loop);
 	return EXIT_SUCCESS;
 }
 
 /* A chmod afterwards would let a client see the device before it has its mode. */
-static int create_exactly(struct serving *serving, int (*create)(void *data), void *data)
+static int create_with_mode(struct serve_common *common, int (*create)(void *data), void *data)
 {
 	mode_t mask = umask(0);
 	int status;
 
 	/* The owner keeps its rights, since a mode of 0 would stand for the library's default. */
-	serving->mode = serving->mode ?: (0666 & ~mask) | S_IRUSR;
-	serving->dir_mode = (0777 & ~mask) | S_IRWXU;
+	common->mode = common->mode ?: (0666 & ~mask) | S_IRUSR;
+	common->dir_mode = (0777 & ~mask) | S_IRWXU;
 	status = create(data);
 	umask(mask);
 	return status;
 }
 
-static void free_dependencies(struct serving *serving)
+static void free_dependencies(struct serve_common *common)
 {
-	while (serving->dependencies) {
-		struct dependency *first = serving->dependencies;
+	while (common->dependencies) {
+		struct dependency *first = common->dependencies;
 
-		serving->dependencies = first->next;
+		common->dependencies = first->next;
 		free(first);
 	}
 }
 
-int serve(struct serving *serving, int (*create)(void *data), void *data)
+int serve(struct serve_common *common, int (*create)(void *data), void *data)
 {
 	int status = EXIT_FAILURE;
 
-	serving->loop = new_loop();
-	signalled_loop = serving->loop;
+	common->loop = new_loop();
+	signalled_loop = common->loop;
 	catch_signals();
-	if (serving->loop && !create_exactly(serving, create, data) &&
-	    !connect_dependencies(serving))
-		status = run_loop(serving->loop, EMSTAR_FOREVER);
+	if (common->loop && !create_with_mode(common, create, data) &&
+	    !connect_dependencies(common))
+		status = run_loop(common->loop, EMSTAR_FOREVER);
 
 	signalled_loop = NULL;
-	emstar_loop_free(serving->loop);
-	free_dependencies(serving);
+	emstar_loop_free(common->loop);
+	free_dependencies(common);
 	return status;
 }

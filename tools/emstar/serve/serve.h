@@ -9,7 +9,7 @@
 struct dependency;
 
 /**
- * struct serving - what all kinds of serve share
+ * struct serve_common - what all kinds of serve share
  * @name: the device
  * @max_size: its longest value, request or reply
  * @mode: its exact permissions, which serve() works out if they are 0
@@ -18,7 +18,7 @@ struct dependency;
  * @untried: how many of those have yet to report
  * @loop: the loop, while serve() runs
  */
-struct serving {
+struct serve_common {
 	const char *name;
 	size_t max_size;
 	uint32_t mode;
@@ -31,19 +31,19 @@ struct serving {
 #define MAX_SIZE_DEFAULT (64 << 10)
 
 /* clang-format off */
-#define SERVING_DEFAULTS { .max_size = MAX_SIZE_DEFAULT }
+#define SERVE_DEFAULTS { .max_size = MAX_SIZE_DEFAULT }
 
-#define SERVING_FLAGS(serving)								\
-	{ "connect", 'c', "DEV", take_dependency, (serving),				\
+#define SERVE_FLAGS(common)								\
+	{ "connect", 'c', "DEV", take_dependency, (common),				\
 	  "wait for DEV and hold a connection to it; may be repeated" },		\
-	{ "mode", 'm', "MODE", take_mode, &(serving)->mode,				\
+	{ "mode", 'm', "MODE", take_mode, &(common)->mode,				\
 	  "exact permissions, in octal (default: 666 less the umask)" },		\
-	{ "max-size", 's', "SIZE", take_max_size, &(serving)->max_size,			\
+	{ "max-size", 's', "SIZE", take_max_size, &(common)->max_size,			\
 	  "the longest message, up to 1m (default: 64k)" }
 /* clang-format on */
 
 /* Reads "4096", "256k" or "1m". Returns whether it is such a size, and within the bounds. */
-bool parse_size(const char *text, size_t least, size_t most, size_t *size);
+bool parse_size(const char *text, size_t min, size_t max, size_t *size);
 
 const char *take_dependency(const char *text, void *to);
 const char *take_mode(const char *text, void *to);
@@ -53,6 +53,6 @@ const char *take_max_size(const char *text, void *to);
  * Has @create add the device's event to the loop, and runs that until a signal or a failure. Both
  * return an exit status.
  */
-int serve(struct serving *serving, int (*create)(void *data), void *data);
+int serve(struct serve_common *common, int (*create)(void *data), void *data);
 
 #endif

@@ -11,7 +11,7 @@
 #include "serve.h"
 
 struct status_server {
-	struct serving serving;
+	struct serve_common common;
 	struct lines lines;
 	struct emstar_event *status;
 	char *value;
@@ -49,7 +49,7 @@ static int on_write(struct emstar_event *status, const struct emstar_msg *msg, v
 		len--;
 	if (len && text[len - 1] == '\r')
 		len--;
-	if (len >= server->serving.max_size)
+	if (len >= server->common.max_size)
 		return -EMSGSIZE;
 	memcpy(server->value, text, len);
 	server->value[len] = '\n';
@@ -60,17 +60,17 @@ static int on_write(struct emstar_event *status, const struct emstar_msg *msg, v
 static int create(void *data)
 {
 	struct status_server *server = data;
-	const struct serving *serving = &server->serving;
+	const struct serve_common *common = &server->common;
 	int err;
 
 	/* The input comes first, so that the device appears with a value if there is one. */
-	if (lines_start(&server->lines, serving->loop))
+	if (lines_start(&server->lines, common->loop))
 		return EXIT_FAILURE;
-	err = emstar_status_add(serving->loop,
-				EMSTAR_OPTS(status, .name = serving->name, .print = print,
+	err = emstar_status_add(common->loop,
+				EMSTAR_OPTS(status, .name = common->name, .print = print,
 					    .write = server->writable ? on_write : NULL,
-					    .data = server, .max_size = serving->max_size,
-					    .mode = serving->mode, .dir_mode = serving->dir_mode,
+					    .data = server, .max_size = common->max_size,
+					    .mode = common->mode, .dir_mode = common->dir_mode,
 					    .flags = server->passive ? EMSTAR_DEV_PASSIVE : 0),
 				&server->status);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -78,9 +78,9 @@ static int create(void *data)
 
 static int run_serve_status(int argc, char **argv)
 {
-	struct status_server server = { .serving = SERVING_DEFAULTS };
+	struct status_server server = { .common = SERVE_DEFAULTS };
 	const struct flag flags[] = {
-		SERVING_FLAGS(&server.serving),
+		SERVE_FLAGS(&server.common),
 		{ "passive", 'p', NULL, take_switch, &server.passive,
 		  "readers do not depend on this process" },
 		{ "writable", 'w', NULL, take_switch, &server.writable,
@@ -89,15 +89,15 @@ static int run_serve_status(int argc, char **argv)
 	};
 	int status;
 
-	server.serving.name = parse_args(&serve_status_verb, flags, argc, argv).operands.word[0];
-	server.value = must(malloc(server.serving.max_size));
+	server.common.name = parse_args(&serve_status_verb, flags, argc, argv).operands.word[0];
+	server.value = must(malloc(server.common.max_size));
 	server.lines = (struct lines){
-		.name = server.serving.name,
-		.limit = server.serving.max_size,
+		.name = server.common.name,
+		.limit = server.common.max_size,
 		.take = take_line,
 		.data = &server,
 	};
-	status = serve(&server.serving, create, &server);
+	status = serve(&server.common, create, &server);
 
 	lines_release(&server.lines);
 	free(server.value);
@@ -111,7 +111,7 @@ const struct verb serve_status_verb = {
 	.details =
 		"The value is empty until the first line. At the end of the input the last line\n"
 		"stays, until the server is signalled.\n",
-	.least = 1,
-	.most = 1,
+	.min_operands = 1,
+	.max_operands = 1,
 	.run = run_serve_status,
 };

@@ -12,11 +12,11 @@
 /* As <emstar/stream.h> describes the ring */
 #define RECORD_OVERHEAD 24
 #define RECORD_ALIGN 8
-#define RING_LEAST (RECORD_OVERHEAD + RECORD_ALIGN)
-#define RING_MOST (64 << 20)
+#define RING_SIZE_MIN (RECORD_OVERHEAD + RECORD_ALIGN)
+#define RING_SIZE_MAX (64 << 20)
 
 struct stream_server {
-	struct serving serving;
+	struct serve_common common;
 	struct lines lines;
 	struct emstar_event *stream;
 	size_t ring_size;
@@ -26,7 +26,7 @@ struct stream_server {
 
 static const char *take_ring_size(const char *text, void *to)
 {
-	if (!parse_size(text, RING_LEAST, RING_MOST, to))
+	if (!parse_size(text, RING_SIZE_MIN, RING_SIZE_MAX, to))
 		return "a number of bytes such as 4096 or 256k, from 32 to 64m";
 	return NULL;
 }
@@ -38,7 +38,7 @@ static void take_line(const char *line, size_t len, void *data)
 	int err = emstar_stream_append(server->stream, line, len, 0);
 
 	if (err)
-		fail_explained(EMSTAR_OPTS(explain, .name = server->serving.name,
+		fail_explained(EMSTAR_OPTS(explain, .name = server->common.name,
 					   .action = EMSTAR_ACTION_PUBLISH, .error = err));
 }
 
@@ -50,18 +50,18 @@ static int on_write(struct emstar_event *stream, const struct emstar_msg *msg, v
 static int create(void *data)
 {
 	struct stream_server *server = data;
-	const struct serving *serving = &server->serving;
+	const struct serve_common *common = &server->common;
 	int err;
 
-	err = emstar_stream_add(serving->loop,
-				EMSTAR_OPTS(stream, .name = serving->name,
+	err = emstar_stream_add(common->loop,
+				EMSTAR_OPTS(stream, .name = common->name,
 					    .write = server->writable ? on_write : NULL,
-					    .max_size = serving->max_size,
-					    .ring_size = server->ring_size, .mode = serving->mode,
-					    .dir_mode = serving->dir_mode,
+					    .max_size = common->max_size,
+					    .ring_size = server->ring_size, .mode = common->mode,
+					    .dir_mode = common->dir_mode,
 					    .flags = server->passive ? EMSTAR_DEV_PASSIVE : 0),
 				&server->stream);
-	if (err || lines_start(&server->lines, serving->loop))
+	if (err || lines_start(&server->lines, common->loop))
 		return EXIT_FAILURE;
 	/* What was already there can be read by the time that we say we are ready. */
 	emstar_stream_flush(server->stream);
@@ -84,7 +84,7 @@ static int run_serve_stream(int argc, char **argv)
 {
 	struct stream_server server = {};
 	const struct flag flags[] = {
-		SERVING_FLAGS(&server.serving),
+		SERVE_FLAGS(&server.common),
 		{ "ring-size", 'r', "SIZE", take_ring_size, &server.ring_size,
 		  "how much to keep for readers, up to 64m (default: 256k)" },
 		{ "passive", 'p', NULL, take_switch, &server.passive,
@@ -95,16 +95,16 @@ static int run_serve_stream(int argc, char **argv)
 	};
 	int status;
 
-	server.serving.name = parse_args(&serve_stream_verb, flags, argc, argv).operands.word[0];
-	server.serving.max_size = longest_line(server.serving.max_size, server.ring_size);
+	server.common.name = parse_args(&serve_stream_verb, flags, argc, argv).operands.word[0];
+	server.common.max_size = longest_line(server.common.max_size, server.ring_size);
 	server.lines = (struct lines){
-		.name = server.serving.name,
-		.limit = server.serving.max_size,
+		.name = server.common.name,
+		.limit = server.common.max_size,
 		.splits = true,
 		.take = take_line,
 		.data = &server,
 	};
-	status = serve(&server.serving, create, &server);
+	status = serve(&server.common, create, &server);
 
 	lines_release(&server.lines);
 	return status;
@@ -116,7 +116,7 @@ const struct verb serve_stream_verb = {
 	.summary = "Append each line of standard input",
 	.details = "It never waits for a reader: the oldest lines make room. At the end of the\n"
 		   "input the stream stays, until the server is signalled.\n",
-	.least = 1,
-	.most = 1,
+	.min_operands = 1,
+	.max_operands = 1,
 	.run = run_serve_stream,
 };

@@ -8,9 +8,9 @@
 #include "cli/alloc.h"
 
 /* A device has a pace after this many changes, and is stale when it has missed this many updates. */
-#define PACE_CHANGES 3
+#define STALE_MIN_CHANGES 3
 #define STALE_PERIODS 5
-#define STALE_LEAST EMSTAR_SEC(1)
+#define STALE_MIN_AGE EMSTAR_SEC(1)
 
 static int read_list(struct emstar_listing **listing, int kind)
 {
@@ -26,18 +26,18 @@ static int compare_instances(const void *left, const void *right)
 }
 
 /* The higher, the nearer to the top of the screen */
-static int trouble(const struct device_activity *entry)
+static int severity(const struct device_activity *entry)
 {
 	if (proc_is_halted(entry->owner_state))
 		return 2;
 	return entry->stale || entry->rates.lost > 0 || entry->rates.failures > 0;
 }
 
-static int compare_troubles(const void *left, const void *right)
+static int compare_severities(const void *left, const void *right)
 {
 	const struct device_activity *a = left, *b = right;
 
-	return trouble(b) - trouble(a) ?: strcmp(a->row->name, b->row->name);
+	return severity(b) - severity(a) ?: strcmp(a->row->name, b->row->name);
 }
 
 static int compare_losses(const void *left, const void *right)
@@ -63,32 +63,32 @@ static struct rates rates_between(struct counters before, struct counters after,
 }
 
 /* Counting starts at the first update that we see happen, since any pause may lie before it. */
-static struct pace next_pace(const struct device_activity *old, const struct emstar_device_row *row,
-			     int64_t now)
+static struct update_history next_history(const struct device_activity *old,
+					  const struct emstar_device_row *row, int64_t now)
 {
-	struct pace pace = old->pace;
+	struct update_history history = old->history;
 
 	if (row->updates == old->counters.updates)
-		return pace;
-	if (!pace.changes++) {
-		pace.since = now - row->age;
-		pace.updates = row->updates;
+		return history;
+	if (!history.changes++) {
+		history.since = now - row->age;
+		history.updates = row->updates;
 	}
-	return pace;
+	return history;
 }
 
 static bool is_stale(const struct activity *activity, const struct device_activity *entry)
 {
-	const struct pace *pace = &entry->pace;
+	const struct update_history *history = &entry->history;
 	int64_t age = entry->row->age, period;
 
 	if (activity->max_age)
 		return age > activity->max_age;
-	if (pace->changes < PACE_CHANGES)
+	if (history->changes < STALE_MIN_CHANGES)
 		return false;
-	period = (activity->time - age - pace->since) /
-		 (int64_t)(entry->counters.updates - pace->updates);
-	return age > STALE_LEAST && age > STALE_PERIODS * period;
+	period = (activity->time - age - history->since) /
+		 (int64_t)(entry->counters.updates - history->updates);
+	return age > STALE_MIN_AGE && age > STALE_PERIODS * period;
 }
 
 /* The activity still has the entries of @seconds ago, in order of instance. */
@@ -109,7 +109,7 @@ static struct device_activity measure(const struct activity *activity,
 	old = old ?: &none;
 	entry.rates = rates_between(old->counters, entry.counters, seconds);
 	if (old != &none)
-		entry.pace = next_pace(old, row, activity->time);
+		entry.history = next_history(old, row, activity->time);
 	entry.stale = is_stale(activity, &entry);
 	return entry;
 }
@@ -129,7 +129,7 @@ static void gather_entries(struct activity *activity, double seconds)
 		all[i].owner_state = same_owner ? all[i - 1].owner_state :
 						  proc_read(row->pid).state;
 	}
-	qsort(all, count, sizeof(*all), compare_troubles);
+	qsort(all, count, sizeof(*all), compare_severities);
 
 	free(activity->entries);
 	activity->entries = all;

@@ -20,12 +20,12 @@ struct rates {
 };
 
 /**
- * struct pace - how often a device has been updated while we looked
+ * struct update_history - how often a device has been updated while we looked
  * @since: the time of the update from which we count
  * @updates: its number
  * @changes: how many samples have found a later one
  */
-struct pace {
+struct update_history {
 	int64_t since;
 	uint64_t updates;
 	uint64_t changes;
@@ -36,7 +36,7 @@ struct device_activity {
 	const struct emstar_device_row *row;
 	uint64_t instance;
 	struct counters counters;
-	struct pace pace;
+	struct update_history history;
 	struct rates rates;
 	enum proc_state owner_state;
 	bool stale;

@@ -161,21 +161,21 @@ static void draw_summary(const struct activity *activity, FILE *to)
 		emstar_listing_count(activity->requests), stale, lost);
 }
 
-/* Frees @table, and takes its lines from @room, of which it may have @share at most. */
-static void draw_table(struct table *table, FILE *to, struct extent *room, size_t share)
+/* Frees @table, and takes its lines from @room, of which it may have @max_lines at most. */
+static void draw_table(struct table *table, FILE *to, struct extent *room, size_t max_lines)
 {
 	size_t used;
 
 	fputc('\n', to);
-	used = 1 + table_print(table, to, (struct extent){ MAX(share, 4) - 1, room->width });
+	used = 1 + table_print(table, to, (struct extent){ MAX(max_lines, 4) - 1, room->width });
 	room->lines -= MIN(used, room->lines);
 	table_free(table);
 }
 
-/* What a table may take, if the devices come after it: what they leave, or else @least */
-static size_t share(const struct activity *activity, size_t lines, size_t least)
+/* What a table may take, if the devices come after it: what they leave, or else @min_lines */
+static size_t lines_for_table(const struct activity *activity, size_t lines, size_t min_lines)
 {
-	return MAX(lines - MIN(activity->nr_entries + 2, lines), least);
+	return MAX(lines - MIN(activity->nr_entries + 2, lines), min_lines);
 }
 
 void top_draw(const struct activity *activity, FILE *to, struct extent room)
@@ -185,10 +185,11 @@ void top_draw(const struct activity *activity, FILE *to, struct extent room)
 	if (activity->nr_stalls) {
 		size_t lines = room.lines - (activity->nr_lossy ? MIN(4, room.lines) : 0);
 
-		draw_table(stalls_table(activity), to, &room, share(activity, lines, lines / 2));
+		draw_table(stalls_table(activity), to, &room,
+			   lines_for_table(activity, lines, lines / 2));
 	}
 	if (activity->nr_lossy)
 		draw_table(lossy_table(activity), to, &room,
-			   share(activity, room.lines, room.lines / 3));
+			   lines_for_table(activity, room.lines, room.lines / 3));
 	draw_table(devices_table(activity), to, &room, room.lines);
 }

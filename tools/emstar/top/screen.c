@@ -22,8 +22,8 @@
 #define LEAVE "\033[?7h\033[?25h\033[?1049l"
 #define CLEAR_LINE "\033[%zuH\033[K"
 
-static struct termios usual_modes;
-static volatile sig_atomic_t borrowed;
+static struct termios saved_modes;
+static volatile sig_atomic_t terminal_is_set_up;
 static struct emstar_event *redraw;
 static struct emstar_event *_Atomic signalled_redraw;
 
@@ -32,44 +32,44 @@ bool screen_exists(void)
 	return isatty(STDOUT_FILENO) && strcmp(getenv("TERM") ?: "", "dumb");
 }
 
-static void borrow(void)
+static void set_up_terminal(void)
 {
 	struct termios modes;
 
 	/* In the background this stops the process, until the terminal is ours. */
 	tcdrain(STDOUT_FILENO);
-	if (!borrowed) {
-		tcgetattr(STDOUT_FILENO, &usual_modes);
-		borrowed = true;
+	if (!terminal_is_set_up) {
+		tcgetattr(STDOUT_FILENO, &saved_modes);
+		terminal_is_set_up = true;
 		fputs(ENTER, stdout);
 	}
 	/* Each time, since a shell puts its own modes back after a SIGSTOP. */
-	modes = usual_modes;
+	modes = saved_modes;
 	modes.c_lflag &= ~(ICANON | ECHO);
 	modes.c_cc[VMIN] = 1;
 	modes.c_cc[VTIME] = 0;
 	tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
 }
 
-static void give_back(void)
+static void restore_terminal(void)
 {
-	if (borrowed && write(STDOUT_FILENO, LEAVE, strlen(LEAVE)))
-		tcsetattr(STDOUT_FILENO, TCSANOW, &usual_modes);
-	borrowed = false;
+	if (terminal_is_set_up && write(STDOUT_FILENO, LEAVE, strlen(LEAVE)))
+		tcsetattr(STDOUT_FILENO, TCSANOW, &saved_modes);
+	terminal_is_set_up = false;
 }
 
-static void on_change(int signo)
+static void on_redraw_signal(int signo)
 {
 	emstar_notify_raise(signalled_redraw);
 }
 
 /* Lets the signal do what it would have done. Only a stop comes back. */
-static void on_interruption(int signo)
+static void on_stop_or_end(int signo)
 {
 	struct sigaction ours;
 	int saved = errno;
 
-	give_back();
+	restore_terminal();
 	sigaction(signo, &(struct sigaction){ .sa_handler = SIG_DFL }, &ours);
 	raise(signo);
 	sigaction(signo, &ours, NULL);
@@ -93,9 +93,9 @@ static void catch_signals(void)
 	};
 
 	for (size_t i = 0; i < sizeof(interruptions) / sizeof(*interruptions); i++)
-		catch_signal(interruptions[i], on_interruption);
-	catch_signal(SIGWINCH, on_change);
-	catch_signal(SIGCONT, on_change);
+		catch_signal(interruptions[i], on_stop_or_end);
+	catch_signal(SIGWINCH, on_redraw_signal);
+	catch_signal(SIGCONT, on_redraw_signal);
 }
 
 static int on_key(struct emstar_event *keyboard, int fd, uint32_t revents, void *data)
@@ -124,7 +124,7 @@ int screen_start(struct emstar_loop *loop, emstar_event_fn draw, void *data)
 		return err;
 	signalled_redraw = redraw;
 	catch_signals();
-	atexit(give_back);
+	atexit(restore_terminal);
 	return emstar_notify_raise(redraw);
 }
 
@@ -141,7 +141,7 @@ int screen_show(char *text)
 {
 	struct extent size = screen_size();
 
-	borrow();
+	set_up_terminal();
 	for (size_t row = 1; row <= size.lines; row++) {
 		const char *line = strsep(&text, "\n") ?: "";
 		bool cut = text_width(line) > size.width;
@@ -156,5 +156,5 @@ int screen_show(char *text)
 void screen_stop(void)
 {
 	signalled_redraw = NULL;
-	give_back();
+	restore_terminal();
 }

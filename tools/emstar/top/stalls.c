@@ -7,11 +7,11 @@
 #include "stalls.h"
 
 /* How far below a server a caller may be, and still count as working for it */
-#define GENERATIONS 6
+#define ANCESTRY_DEPTH 6
 
 /* A caller and its ancestors, from the caller up */
-struct lineage {
-	struct proc member[GENERATIONS];
+struct ancestry {
+	struct proc member[ANCESTRY_DEPTH];
 };
 
 static int compare_ages(const void *left, const void *right)
@@ -21,14 +21,14 @@ static int compare_ages(const void *left, const void *right)
 	return (a->oldest->age < b->oldest->age) - (a->oldest->age > b->oldest->age);
 }
 
-static int compare_parties(const struct stall *a, const struct stall *b)
+static int compare_caller_and_device(const struct stall *a, const struct stall *b)
 {
 	return a->oldest->pid - b->oldest->pid ?: strcmp(a->oldest->name, b->oldest->name);
 }
 
 static int compare_requests(const void *left, const void *right)
 {
-	return compare_parties(left, right) ?: compare_ages(left, right);
+	return compare_caller_and_device(left, right) ?: compare_ages(left, right);
 }
 
 /* Takes a stall for each request, and returns how many are left. */
@@ -40,7 +40,7 @@ static size_t merge(struct stall *stalls, size_t nr_requests)
 	for (size_t i = 0; i < nr_requests; i++) {
 		bool delivered = stalls[i].oldest->delivered;
 
-		if (!count || compare_parties(&stalls[count - 1], &stalls[i]))
+		if (!count || compare_caller_and_device(&stalls[count - 1], &stalls[i]))
 			stalls[count++].oldest = stalls[i].oldest;
 		stalls[count - 1].count++;
 		stalls[count - 1].delivered += delivered;
@@ -49,11 +49,11 @@ static size_t merge(struct stall *stalls, size_t nr_requests)
 	return count;
 }
 
-static void trace_lineage(struct lineage *lineage, pid_t pid)
+static void read_ancestry(struct ancestry *ancestry, pid_t pid)
 {
-	for (int i = 0; i < GENERATIONS && pid; i++) {
-		lineage->member[i] = proc_read(pid);
-		pid = lineage->member[i].parent;
+	for (int i = 0; i < ANCESTRY_DEPTH && pid; i++) {
+		ancestry->member[i] = proc_read(pid);
+		pid = ancestry->member[i].parent;
 	}
 }
 
@@ -61,18 +61,18 @@ static void trace_lineage(struct lineage *lineage, pid_t pid)
  * A server may start a program to answer a request, as "emstar serve request" does. A child that is
  * older than the request has some other job.
  */
-static bool was_started_for(const struct lineage *lineage, const struct emstar_request_row *request,
-			    int64_t read_at)
+static bool was_started_for(const struct ancestry *ancestry,
+			    const struct emstar_request_row *request, int64_t read_at)
 {
-	for (int i = 0; i < GENERATIONS; i++)
-		if (lineage->member[i].parent == request->owner_pid)
+	for (int i = 0; i < ANCESTRY_DEPTH; i++)
+		if (ancestry->member[i].parent == request->owner_pid)
 			return request->delivered &&
-			       lineage->member[i].started + PROC_TICK >= read_at - request->age;
+			       ancestry->member[i].started + PROC_TICK >= read_at - request->age;
 	return false;
 }
 
-static void link_stall(struct stall *stall, const struct stall *all, const struct lineage *lineages,
-		       size_t count, int64_t read_at)
+static void link_stall(struct stall *stall, const struct stall *all,
+		       const struct ancestry *ancestries, size_t count, int64_t read_at)
 {
 	const struct emstar_request_row *request = stall->oldest;
 
@@ -83,7 +83,7 @@ static void link_stall(struct stall *stall, const struct stall *all, const struc
 	/* The list is not of one instant, so it may seem to hold a circle. */
 	for (size_t i = 0; i < count && !stall->next; i++)
 		if ((all[i].oldest->pid == request->owner_pid ||
-		     was_started_for(&lineages[i], request, read_at)) &&
+		     was_started_for(&ancestries[i], request, read_at)) &&
 		    stall_cause(&all[i]) != stall)
 			stall->next = &all[i];
 }
@@ -92,20 +92,20 @@ struct stall *stalls_find(const struct emstar_listing *requests, int64_t read_at
 {
 	size_t nr_requests = emstar_listing_count(requests);
 	struct stall *stalls = new_array(nr_requests, sizeof(*stalls));
-	struct lineage *lineages;
+	struct ancestry *ancestries;
 
 	for (size_t i = 0; i < nr_requests; i++)
 		stalls[i].oldest = emstar_listing_request(requests, i);
 	*count = merge(stalls, nr_requests);
 
-	lineages = new_array(*count, sizeof(*lineages));
+	ancestries = new_array(*count, sizeof(*ancestries));
 	for (size_t i = 0; i < *count; i++) {
 		stalls[i].owner_state = proc_read(stalls[i].oldest->owner_pid).state;
-		trace_lineage(&lineages[i], stalls[i].oldest->pid);
+		read_ancestry(&ancestries[i], stalls[i].oldest->pid);
 	}
 	for (size_t i = 0; i < *count; i++)
-		link_stall(&stalls[i], stalls, lineages, *count, read_at);
-	free(lineages);
+		link_stall(&stalls[i], stalls, ancestries, *count, read_at);
+	free(ancestries);
 	return stalls;
 }
 

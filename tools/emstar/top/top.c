@@ -71,11 +71,11 @@ static int on_tick(struct emstar_event *timer, void *data)
 	return ++top->reports == top->count ? quit(timer, EXIT_SUCCESS) : EMSTAR_RENEW;
 }
 
-static int follow(struct emstar_loop *loop, struct top *top)
+static int sample_until_done(struct emstar_loop *loop, struct top *top)
 {
 	int err;
 
-	if (sample(top) || watch_reader(loop))
+	if (sample(top) || exit_on_broken_pipe(loop))
 		return EXIT_FAILURE;
 	err = emstar_timer_add(loop,
 			       EMSTAR_OPTS(timer, .interval = top->interval, .handler = on_tick,
@@ -107,7 +107,7 @@ static int run_top(int argc, char **argv)
 	parse_args(&top_verb, flags, argc, argv);
 	top.live = !top.json && !top.count && screen_exists();
 	loop = new_loop();
-	status = loop ? follow(loop, &top) : EXIT_FAILURE;
+	status = loop ? sample_until_done(loop, &top) : EXIT_FAILURE;
 
 	screen_stop();
 	emstar_loop_free(loop);

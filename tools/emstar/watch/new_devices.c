@@ -24,7 +24,7 @@
 
 struct watch {
 	int wd; /* first, so that a bare number serves as a key */
-	bool is_above; /* the root, which can be removed and made again */
+	bool above_root; /* the root, which can be removed and made again */
 	/* Above the root, the entry that leads to it. Otherwise the path from the root. */
 	char name[];
 };
@@ -50,7 +50,7 @@ static void note_failure(struct new_devices *new_devices)
 }
 
 /* Returns whether the directory at @path is watched. @name has @len bytes. */
-static bool add_watch(struct new_devices *new_devices, const char *path, bool is_above,
+static bool add_watch(struct new_devices *new_devices, const char *path, bool above_root,
 		      const char *name, size_t len)
 {
 	int wd = inotify_add_watch(new_devices->fd, path, CHANGES);
@@ -64,7 +64,7 @@ static bool add_watch(struct new_devices *new_devices, const char *path, bool is
 		return true;
 	watch = new_array(1, sizeof(*watch) + len + 1);
 	watch->wd = wd;
-	watch->is_above = is_above;
+	watch->above_root = above_root;
 	memcpy(watch->name, name, len);
 	must(tsearch(watch, &new_devices->watches, compare_watches));
 	return true;
@@ -148,14 +148,14 @@ static void take_entry(struct new_devices *new_devices, const struct watch *watc
 }
 
 /* Whether there may be directories that can be watched, and are not. */
-static bool must_start_over(const struct new_devices *new_devices, const struct watch *watch,
-			    const struct inotify_event *change)
+static bool must_watch_again(const struct new_devices *new_devices, const struct watch *watch,
+			     const struct inotify_event *change)
 {
 	if (change->mask & IN_Q_OVERFLOW)
 		return true;
 	if (change->mask & IN_ATTRIB)
 		return change->mask & IN_ISDIR && !new_devices->complete;
-	return watch && watch->is_above && change->mask & IN_CREATE &&
+	return watch && watch->above_root && change->mask & IN_CREATE &&
 	       !strcmp(change->name, watch->name);
 }
 
@@ -163,13 +163,13 @@ static void take_change(struct new_devices *new_devices, const struct inotify_ev
 {
 	struct watch *watch = find_watch(new_devices, change->wd);
 
-	if (must_start_over(new_devices, watch, change)) {
+	if (must_watch_again(new_devices, watch, change)) {
 		watch_everything(new_devices);
 		new_devices->on_device(NULL, new_devices->data);
 	} else if (watch && change->mask & IN_IGNORED) {
 		tdelete(watch, &new_devices->watches, compare_watches);
 		free(watch);
-	} else if (watch && !watch->is_above && change->mask & IN_CREATE) {
+	} else if (watch && !watch->above_root && change->mask & IN_CREATE) {
 		take_entry(new_devices, watch, change);
 	}
 }

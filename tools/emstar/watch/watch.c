@@ -13,7 +13,7 @@
 #include "cli/text.h"
 #include "watch_set.h"
 
-struct watching {
+struct watch_state {
 	struct watch_set set;
 	struct words names;
 	/* Output is flushed once in a round, not for each record. */
@@ -26,9 +26,9 @@ struct watching {
 };
 
 /* The round in which the count is reached may bring more. */
-static bool has_enough(const struct watching *watching)
+static bool count_reached(const struct watch_state *state)
 {
-	return watching->count && watching->seen == watching->count;
+	return state->count && state->seen == state->count;
 }
 
 static int on_flush(struct emstar_event *flush, void *data)
@@ -38,30 +38,30 @@ static int on_flush(struct emstar_event *flush, void *data)
 
 static void on_item(const struct item *item, void *data)
 {
-	struct watching *watching = data;
+	struct watch_state *state = data;
 
-	if (has_enough(watching))
+	if (count_reached(state))
 		return;
-	if (watching->json)
+	if (state->json)
 		item_print_json(item);
 	else
-		item_print_lines(item, watching->time,
-				 watching->names.count > 1 || watching->set.has_directory);
-	emstar_notify_raise(watching->flush);
-	watching->seen++;
-	if (has_enough(watching))
-		emstar_loop_quit(watching->set.loop, EXIT_SUCCESS);
+		item_print_lines(item, state->time,
+				 state->names.count > 1 || state->set.has_directory);
+	emstar_notify_raise(state->flush);
+	state->seen++;
+	if (count_reached(state))
+		emstar_loop_quit(state->set.loop, EXIT_SUCCESS);
 }
 
 static void on_loss(const char *name, uint64_t count, void *data)
 {
-	struct watching *watching = data;
+	struct watch_state *state = data;
 	struct json_object *json;
 
-	if (has_enough(watching))
+	if (count_reached(state))
 		return;
-	emstar_notify_raise(watching->flush);
-	if (!watching->json) {
+	emstar_notify_raise(state->flush);
+	if (!state->json) {
 		flush_output();
 		say("%s: lost %" PRIu64 " record%s; read faster, or give the stream a larger ring",
 		    name, count, count == 1 ? "" : "s");
@@ -74,13 +74,13 @@ static void on_loss(const char *name, uint64_t count, void *data)
 
 static void on_report(const struct emstar_report *report, void *data)
 {
-	struct watching *watching = data;
+	struct watch_state *state = data;
 	struct json_object *json;
 
-	if (has_enough(watching))
+	if (count_reached(state))
 		return;
-	emstar_notify_raise(watching->flush);
-	if (!watching->json || report->news == EMSTAR_LINK_WAITING) {
+	emstar_notify_raise(state->flush);
+	if (!state->json || report->news == EMSTAR_LINK_WAITING) {
 		flush_output();
 		say("%s", report->message);
 		return;
@@ -97,13 +97,13 @@ static void on_report(const struct emstar_report *report, void *data)
 
 static void on_missed(const char *name, void *data)
 {
-	struct watching *watching = data;
+	struct watch_state *state = data;
 	struct json_object *json;
 
-	if (has_enough(watching))
+	if (count_reached(state))
 		return;
-	emstar_notify_raise(watching->flush);
-	if (!watching->json) {
+	emstar_notify_raise(state->flush);
+	if (!state->json) {
 		flush_output();
 		say("%s: missed a device that ended before it could be read", name);
 		return;
@@ -113,24 +113,23 @@ static void on_missed(const char *name, void *data)
 	print_json(json);
 }
 
-static int time_is_up(const struct watching *watching)
+static int timeout_status(const struct watch_state *state)
 {
-	const char *name = watching->names.count == 1 ? watching->names.word[0] : "the devices";
+	const char *name = state->names.count == 1 ? state->names.word[0] : "the devices";
 
-	if (!watching->seen)
+	if (!state->seen)
 		return fail("timed out after %s with no value from %s; start its server, "
 			    "or see what there is with 'emstar ls'",
-			    format_duration(watching->timeout).text, name);
-	if (watching->count)
+			    format_duration(state->timeout).text, name);
+	if (state->count)
 		return fail("timed out after %s with %" PRIu64 " of %" PRIu64
 			    " values from %s; allow a longer --timeout",
-			    format_duration(watching->timeout).text, watching->seen,
-			    watching->count, name);
+			    format_duration(state->timeout).text, state->seen, state->count, name);
 	return EXIT_SUCCESS;
 }
 
 /* Each device takes an fd, and a directory may have thousands. */
-static void allow_all_fds(void)
+static void raise_fd_limit(void)
 {
 	struct rlimit limit;
 
@@ -140,67 +139,66 @@ static void allow_all_fds(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static int add_names(struct watching *watching)
+static int add_names(struct watch_state *state)
 {
-	for (int i = 0; i < watching->names.count; i++) {
-		if (!*watching->names.word[i])
+	for (int i = 0; i < state->names.count; i++) {
+		if (!*state->names.word[i])
 			usage_error(&watch_verb, "the name of the device is empty");
-		if (watch_set_add(&watching->set, watching->names.word[i]))
+		if (watch_set_add(&state->set, state->names.word[i]))
 			return EXIT_FAILURE;
 	}
-	return watching->names.count ? EXIT_SUCCESS : watch_set_add(&watching->set, "");
+	return state->names.count ? EXIT_SUCCESS : watch_set_add(&state->set, "");
 }
 
-static int watch(struct emstar_loop *loop, struct watching *watching)
+static int watch(struct emstar_loop *loop, struct watch_state *state)
 {
-	int err = emstar_notify_add(loop, EMSTAR_OPTS(notify, .handler = on_flush),
-				    &watching->flush);
+	int err = emstar_notify_add(loop, EMSTAR_OPTS(notify, .handler = on_flush), &state->flush);
 	int status;
 
 	if (err)
 		return fail("cannot start: %s", strerror(-err));
-	allow_all_fds();
-	watching->set.loop = loop;
-	if (add_names(watching) || watch_reader(loop))
+	raise_fd_limit();
+	state->set.loop = loop;
+	if (add_names(state) || exit_on_broken_pipe(loop))
 		return EXIT_FAILURE;
-	status = run_loop(loop, watching->timeout);
-	return status == TIMED_OUT ? time_is_up(watching) : status;
+	status = run_loop(loop, state->timeout);
+	return status == TIMED_OUT ? timeout_status(state) : status;
 }
 
 static int run_watch(int argc, char **argv)
 {
-	struct watching watching = {
+	struct watch_state state = {
 		.set = {
 			.backlog = EMSTAR_BACKLOG_ALL,
 			.on_item = on_item,
 			.on_loss = on_loss,
 			.on_report = on_report,
 			.on_missed = on_missed,
-			.data = &watching,
+			.data = &state,
 		},
 		.timeout = EMSTAR_FOREVER,
 	};
 	const struct flag flags[] = {
-		{ "count", 'n', "N", take_count, &watching.count, "end after N values or records" },
-		{ "timeout", 't', "TIME", take_duration, &watching.timeout,
+		{ "count", 'n', "N", take_count, &state.count, "end after N values or records" },
+		{ "timeout", 't', "TIME", take_duration, &state.timeout,
 		  "end after this long; fail if N values, or one, have not come" },
-		{ "last", 'l', "N", take_backlog, &watching.set.backlog,
+		{ "last", 'l', "N", take_backlog, &state.set.backlog,
 		  "start with the last N records of a stream (default: all)" },
-		{ "binary", 'b', NULL, take_switch, &watching.set.binary,
+		{ "binary", 'b', NULL, take_switch, &state.set.binary,
 		  "print the binary views of statuses, in hex" },
-		{ "time", 'T', NULL, take_switch, &watching.time,
+		{ "time", 'T', NULL, take_switch, &state.time,
 		  "begin each line with the time of its value or record" },
-		{ "json", 'j', NULL, take_switch, &watching.json,
+		{ "json", 'j', NULL, take_switch, &state.json,
 		  "print JSON lines: values, records, losses, comings and goings" },
 		{},
 	};
 	struct emstar_loop *loop;
 	int status;
 
-	watching.names = parse_args(&watch_verb, flags, argc, argv).operands;
+	state.names = parse_args(&watch_verb, flags, argc, argv).operands;
 	loop = new_loop();
-	status = loop ? watch(loop, &watching) : EXIT_FAILURE;
-	watch_set_release(&watching.set);
+	status = loop ? watch(loop, &state) : EXIT_FAILURE;
+	watch_set_release(&state.set);
 	emstar_loop_free(loop);
 	return status;
 }
@@ -213,6 +211,6 @@ const struct verb watch_verb = {
 		   "none, everything is watched. It waits for devices, and goes on when their\n"
 		   "servers restart. Changes of a status that come faster than they are read are\n"
 		   "skipped, but never the last. Lost records are counted.\n",
-	.most = ANY_NUMBER,
+	.max_operands = ANY_NUMBER,
 	.run = run_watch,
 };

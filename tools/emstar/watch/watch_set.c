@@ -24,7 +24,7 @@
 /**
  * struct watch_entry - one name
  * @name: as it was typed, or that of its directory and then the rest
- * @all: the set that it is in
+ * @set: the set that it is in
  * @directory: the entry in which it was found, or NULL if it was named
  * @event: its watch, its follow event, or the fd event of @listing
  * @binary: its watch takes the binary view
@@ -39,7 +39,7 @@
  */
 struct watch_entry {
 	char *name;
-	struct watch_set *all;
+	struct watch_set *set;
 	struct watch_entry *directory;
 	struct emstar_event *event;
 	bool binary;
@@ -53,7 +53,7 @@ struct watch_entry {
 	struct emstar_event *rescan;
 };
 
-static int listen_to(struct watch_entry *entry, uint32_t kind);
+static int subscribe(struct watch_entry *entry, uint32_t kind);
 
 static int compare_names(const void *left, const void *right)
 {
@@ -62,26 +62,26 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
-static struct watch_entry *find_entry(struct watch_set *all, char *name)
+static struct watch_entry *find_entry(struct watch_set *set, char *name)
 {
-	struct watch_entry **found = tfind(&(struct watch_entry){ .name = name }, &all->tree,
+	struct watch_entry **found = tfind(&(struct watch_entry){ .name = name }, &set->tree,
 					   compare_names);
 
 	return found ? *found : NULL;
 }
 
 /* Takes over @name. Returns NULL if it is already in the set. */
-static struct watch_entry *entry_new(struct watch_set *all, char *name)
+static struct watch_entry *entry_new(struct watch_set *set, char *name)
 {
 	struct watch_entry *entry;
 
-	if (find_entry(all, name)) {
+	if (find_entry(set, name)) {
 		free(name);
 		return NULL;
 	}
 	entry = must(malloc(sizeof(*entry)));
-	*entry = (struct watch_entry){ .name = name, .all = all, .binary = all->binary };
-	must(tsearch(entry, &all->tree, compare_names));
+	*entry = (struct watch_entry){ .name = name, .set = set, .binary = set->binary };
+	must(tsearch(entry, &set->tree, compare_names));
 	return entry;
 }
 
@@ -113,13 +113,13 @@ static int add_member(struct watch_entry *directory, const char *name, uint32_t 
 
 	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
 		return EXIT_SUCCESS;
-	member = entry_new(directory->all, must(strdup(name)));
+	member = entry_new(directory->set, must(strdup(name)));
 	if (!member)
 		return EXIT_SUCCESS;
 	member->directory = directory;
 	member->late = directory->late;
 	member->binary &= !!*type;
-	return listen_to(member, kind);
+	return subscribe(member, kind);
 }
 
 /* The list is costly, so it is read only for a device that cannot be asked what it is. */
@@ -132,7 +132,7 @@ static bool add_if_present(struct watch_entry *directory, const char *name)
 		const struct emstar_dev_info *info = emstar_client_get_info(client);
 
 		if (add_member(directory, name, info->kind, info->type))
-			emstar_loop_quit(directory->all->loop, EXIT_FAILURE);
+			emstar_loop_quit(directory->set->loop, EXIT_FAILURE);
 		emstar_client_close(client);
 	} else if (err != -ENOENT) {
 		emstar_notify_raise(directory->rescan);
@@ -143,7 +143,7 @@ static bool add_if_present(struct watch_entry *directory, const char *name)
 /* A directory keeps nothing of devices that have gone, since their names may never come back. */
 static int end_member(struct watch_entry *member)
 {
-	tdelete(member, &member->all->tree, compare_names);
+	tdelete(member, &member->set->tree, compare_names);
 	/* Its successor may have been passed over. */
 	add_if_present(member->directory, member->name);
 	entry_free(member);
@@ -194,9 +194,9 @@ static int on_listing_changed(struct emstar_event *event, int fd, uint32_t reven
 }
 
 /* A scan can find a device before its arrival is told. Its member then says what becomes of it. */
-static bool is_being_opened(struct watch_set *all, char *name)
+static bool is_being_opened(struct watch_set *set, char *name)
 {
-	const struct watch_entry *member = find_entry(all, name);
+	const struct watch_entry *member = find_entry(set, name);
 
 	return member && !member->opened;
 }
@@ -211,18 +211,18 @@ static void on_device(const char *below, void *data)
 		return;
 	}
 	name = member_name(directory, below);
-	if (!is_being_opened(directory->all, name) && !add_if_present(directory, name))
-		directory->all->on_missed(name, directory->all->data);
+	if (!is_being_opened(directory->set, name) && !add_if_present(directory, name))
+		directory->set->on_missed(name, directory->set->data);
 	free(name);
 }
 
 static int open_directory(struct watch_entry *directory)
 {
 	const char *name = *directory->name ? directory->name : NULL;
-	struct emstar_loop *loop = directory->all->loop;
+	struct emstar_loop *loop = directory->set->loop;
 	int err;
 
-	directory->all->has_directory = true;
+	directory->set->has_directory = true;
 	directory->new_devices = (struct new_devices){ .on_device = on_device, .data = directory };
 	new_devices_start(&directory->new_devices, loop, directory->name);
 	err = emstar_listing_open(name, EMSTAR_LISTING_DEVICES, &directory->listing);
@@ -263,12 +263,12 @@ static int change_kind(struct watch_entry *entry, int error)
 	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
 		return fail_no_value(entry->name);
 	entry->expected = true;
-	return listen_to(entry, kind);
+	return subscribe(entry, kind);
 }
 
 static int on_refusal(struct watch_entry *entry, const struct emstar_report *report)
 {
-	struct emstar_loop *loop = entry->all->loop;
+	struct emstar_loop *loop = entry->set->loop;
 	bool other_kind = report->error == -EMEDIUMTYPE || report->error == -EISDIR;
 
 	if (entry->directory && other_kind)
@@ -284,17 +284,17 @@ static int on_refusal(struct watch_entry *entry, const struct emstar_report *rep
 	return EMSTAR_DONE;
 }
 
-static void tell_loss(struct watch_entry *entry, uint64_t count)
+static void report_loss(struct watch_entry *entry, uint64_t count)
 {
 	entry->lost += count;
 	if (count)
-		entry->all->on_loss(entry->name, count, entry->all->data);
+		entry->set->on_loss(entry->name, count, entry->set->data);
 }
 
 static int on_report(struct emstar_event *event, const struct emstar_report *report, void *data)
 {
 	struct watch_entry *entry = data;
-	struct watch_set *all = entry->all;
+	struct watch_set *set = entry->set;
 
 	switch (report->news) {
 	case EMSTAR_LINK_REFUSED:
@@ -304,26 +304,26 @@ static int on_report(struct emstar_event *event, const struct emstar_report *rep
 		entry->opened = true;
 		entry->expected = false;
 		if (entry->late)
-			all->on_report(report, all->data);
+			set->on_report(report, set->data);
 		return EMSTAR_RENEW;
 	case EMSTAR_LINK_WAITING:
 		if (entry->directory || entry->expected)
-			all->on_missed(entry->name, all->data);
+			set->on_missed(entry->name, set->data);
 		if (entry->directory)
 			return end_member(entry);
 		entry->expected = false;
 		break;
 	case EMSTAR_LINK_MISSED:
-		all->on_missed(entry->name, all->data);
+		set->on_missed(entry->name, set->data);
 		return EMSTAR_RENEW;
 	case EMSTAR_LINK_LOST:
-		tell_loss(entry, emstar_follow_get_lost(event) - entry->lost);
+		report_loss(entry, emstar_follow_get_lost(event) - entry->lost);
 		break;
 	default:
 		return EMSTAR_RENEW;
 	}
 	entry->late = true;
-	all->on_report(report, all->data);
+	set->on_report(report, set->data);
 	if (!entry->directory)
 		return EMSTAR_RENEW;
 	return end_member(entry);
@@ -335,7 +335,7 @@ static int on_value(struct emstar_event *event, const struct emstar_value *value
 	const struct item item = { entry->name, entry->binary ? entry->type : "", EMSTAR_STATUS,
 				   *value };
 
-	entry->all->on_item(&item, entry->all->data);
+	entry->set->on_item(&item, entry->set->data);
 	return EMSTAR_RENEW;
 }
 
@@ -344,15 +344,15 @@ static int on_record(struct emstar_event *event, const struct emstar_record *rec
 	struct watch_entry *entry = data;
 	const struct item item = item_of_record(entry->name, entry->type, record);
 
-	tell_loss(entry, record->lost);
-	entry->all->on_item(&item, entry->all->data);
+	report_loss(entry, record->lost);
+	entry->set->on_item(&item, entry->set->data);
 	return EMSTAR_RENEW;
 }
 
-static int listen_to(struct watch_entry *entry, uint32_t kind)
+static int subscribe(struct watch_entry *entry, uint32_t kind)
 {
-	uint64_t backlog = entry->late ? EMSTAR_BACKLOG_FROM_FIRST : entry->all->backlog;
-	struct emstar_loop *loop = entry->all->loop;
+	uint64_t backlog = entry->late ? EMSTAR_BACKLOG_FROM_FIRST : entry->set->backlog;
+	struct emstar_loop *loop = entry->set->loop;
 	int err;
 
 	entry->lost = 0;
@@ -377,7 +377,7 @@ int watch_set_add(struct watch_set *set, const char *name)
 
 	if (!entry)
 		return EXIT_SUCCESS;
-	return *name ? listen_to(entry, EMSTAR_STATUS) : open_directory(entry);
+	return *name ? subscribe(entry, EMSTAR_STATUS) : open_directory(entry);
 }
 
 void watch_set_release(struct watch_set *set)

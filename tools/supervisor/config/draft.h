@@ -23,15 +23,15 @@ struct system_block {
 };
 
 /* A word of "needs" or of "env" */
-struct mention {
-	struct mention *next;
+struct word_entry {
+	struct word_entry *next;
 	char *text;
 	int line;
 };
 
-struct mentions {
-	struct mention *first;
-	struct mention *last;
+struct word_list {
+	struct word_entry *first;
+	struct word_entry *last;
 	size_t count;
 };
 
@@ -44,14 +44,14 @@ struct mentions {
  * @key_lines: where each key was given, or 0
  * @visit: how far the search for the start order has come with it
  * @needed_by: while it is on the search's path, the section before it there
- * @following: likewise, the need by which the path goes on
+ * @current_need: likewise, the need by which the path goes on
  * @position: once it is placed, its index in the start order
  */
 struct section {
 	struct module module;
 	struct section *next;
-	struct mentions needs;
-	struct mentions variables;
+	struct word_list needs;
+	struct word_list variables;
 	int key_lines[SECTION_KEYS];
 	enum {
 		UNSEEN,
@@ -59,7 +59,7 @@ struct section {
 		PLACED
 	} visit;
 	struct section *needed_by;
-	const struct mention *following;
+	const struct word_entry *current_need;
 	size_t position;
 };
 

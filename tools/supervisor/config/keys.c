@@ -19,7 +19,7 @@ struct setting {
 	int count;
 };
 
-static bool expected(const struct setting *setting, const char *what)
+static bool fail_expected(const struct setting *setting, const char *what)
 {
 	return draft_fail(setting->draft, "'%s' takes %s, not " QUOTED, setting->key, what,
 			  setting->value);
@@ -55,13 +55,13 @@ static char *absolute_path(struct draft *draft, const char *path)
 	return whole;
 }
 
-static bool mention(struct draft *draft, struct mentions *list, char *text)
+static bool word_list_append(struct draft *draft, struct word_list *list, char *text)
 {
-	struct mention *new = draft_alloc(draft, sizeof(*new));
+	struct word_entry *new = draft_alloc(draft, sizeof(*new));
 
 	if (!new)
 		return false;
-	*new = (struct mention){ .text = text, .line = draft->line };
+	*new = (struct word_entry){ .text = text, .line = draft->line };
 	*(list->last ? &list->last->next : &list->first) = new;
 	list->last = new;
 	list->count++;
@@ -73,7 +73,7 @@ static bool set_exec(const struct setting *setting)
 	char **argv = setting->word;
 
 	if (!*argv[0])
-		return expected(setting, "a program and its arguments");
+		return fail_expected(setting, "a program and its arguments");
 	if (strchr(argv[0], '/'))
 		argv[0] = absolute_path(setting->draft, argv[0]);
 	setting->module->argv = argv;
@@ -86,7 +86,7 @@ static bool set_needs(const struct setting *setting)
 
 	for (int i = 0; i < setting->count; i++)
 		for (char *name, *rest = setting->word[i]; (name = strsep(&rest, ", \t"));)
-			if (*name && !mention(draft, &draft->last->needs, name))
+			if (*name && !word_list_append(draft, &draft->last->needs, name))
 				return false;
 	return true;
 }
@@ -104,7 +104,7 @@ static bool set_ready(const struct setting *setting)
 		module->ready = READY_DEVICE;
 		module->ready_device = setting->word[1];
 	} else {
-		return expected(setting, "notify, started or device NAME");
+		return fail_expected(setting, "notify, started or device NAME");
 	}
 	return true;
 }
@@ -118,7 +118,7 @@ static bool set_restart(const struct setting *setting)
 	else if (is_word(setting, "never"))
 		setting->module->restart = RESTART_NEVER;
 	else
-		return expected(setting, "always, on-failure or never");
+		return fail_expected(setting, "always, on-failure or never");
 	return true;
 }
 
@@ -142,8 +142,8 @@ static bool set_time(const struct setting *setting, int64_t *ns, int64_t none)
 		return true;
 	}
 	if (!parse_time(setting, ns))
-		return expected(setting, "a time such as 5s or 500ms (the units are ms, s, m "
-					 "and h), or none");
+		return fail_expected(setting, "a time such as 5s or 500ms (the units are ms, s, m "
+					      "and h), or none");
 	if (!*ns && !none)
 		return true;
 	if (*ns < EMSTAR_MS(1) || *ns > EMSTAR_SEC(3600) * SYSTEM_HOURS_MAX)
@@ -173,7 +173,7 @@ static bool set_watchdog(const struct setting *setting)
 static bool set_user(const struct setting *setting)
 {
 	if (setting->count > 1 || !*setting->word[0])
-		return expected(setting, "one name or number");
+		return fail_expected(setting, "one name or number");
 	setting->module->user = setting->word[0];
 	return true;
 }
@@ -181,7 +181,7 @@ static bool set_user(const struct setting *setting)
 static bool set_directory(const struct setting *setting)
 {
 	if (setting->count > 1 || !*setting->word[0])
-		return expected(setting, "one path, in quotes if it has spaces");
+		return fail_expected(setting, "one path, in quotes if it has spaces");
 	setting->module->directory = absolute_path(setting->draft, setting->word[0]);
 	return setting->module->directory;
 }
@@ -193,7 +193,7 @@ static bool set_output(const struct setting *setting)
 	else if (is_word(setting, "pipe"))
 		setting->module->output = OUTPUT_PIPE;
 	else
-		return expected(setting, "terminal or pipe");
+		return fail_expected(setting, "terminal or pipe");
 	return true;
 }
 
@@ -208,7 +208,7 @@ static bool is_variable(const char *text)
 
 static bool set_env(const struct setting *setting)
 {
-	const char *joint = find_joined_variables(setting->value);
+	const char *separator = find_joined_variables(setting->value);
 	struct draft *draft = setting->draft;
 
 	for (int i = 0; i < setting->count; i++) {
@@ -224,15 +224,15 @@ static bool set_env(const struct setting *setting)
 					  "spaces part variables, not commas: if the comma belongs "
 					  "to " QUOTED ", give that a line of its own",
 					  word);
-		if (!mention(draft, &draft->last->variables, word))
+		if (!word_list_append(draft, &draft->last->variables, word))
 			return false;
 	}
-	if (joint)
+	if (separator)
 		return draft_fail(draft,
 				  "spaces part variables, not %s: put a space in place of the one "
 				  "in " QUOTED ", or put it inside the quotes if it is a part of "
 				  "the value",
-				  *joint == ',' ? "commas" : "semicolons", joint);
+				  *separator == ',' ? "commas" : "semicolons", separator);
 	return true;
 }
 
@@ -308,7 +308,7 @@ static int compare_variables(const void *a, const void *b)
 
 static bool fail_set_twice(struct draft *draft, char *text)
 {
-	const struct mention *variable = draft->last->variables.first;
+	const struct word_entry *variable = draft->last->variables.first;
 
 	for (; variable; variable = variable->next)
 		if (!compare_variables(&variable->text, &text))
@@ -319,13 +319,14 @@ static bool fail_set_twice(struct draft *draft, char *text)
 
 static bool gather_variables(struct draft *draft)
 {
-	const struct mentions *variables = &draft->last->variables;
+	const struct word_list *variables = &draft->last->variables;
 	char **env = draft_alloc(draft, (variables->count + 1) * sizeof(*env));
 	size_t count = 0;
 
 	if (!env)
 		return false;
-	for (const struct mention *variable = variables->first; variable; variable = variable->next)
+	for (const struct word_entry *variable = variables->first; variable;
+	     variable = variable->next)
 		env[count++] = variable->text;
 	qsort(env, count, sizeof(*env), compare_variables);
 	for (size_t i = 1; i < count; i++)

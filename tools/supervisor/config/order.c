@@ -11,9 +11,9 @@
 
 static bool fail_unknown(struct draft *draft, const struct section *section)
 {
-	const char *name = section->following->text;
+	const char *name = section->current_need->text;
 
-	draft->line = section->following->line;
+	draft->line = section->current_need->line;
 	for (const struct section *other = draft->first; other; other = other->next)
 		if (!strcasecmp(other->module.name, name))
 			return draft_fail(draft,
@@ -33,47 +33,47 @@ static bool fail_cycle(struct draft *draft, const struct section *start)
 			end = stpcpy(stpcpy(end, section->module.name), " -> ");
 		else
 			hidden++;
-		section = system_section(draft->system, section->following->text);
+		section = system_section(draft->system, section->current_need->text);
 	} while (section != start);
 	if (hidden)
 		snprintf(end, path + sizeof(path) - end, "(%zu more) -> ", hidden);
 
-	draft->line = start->following->line;
+	draft->line = start->current_need->line;
 	return draft_fail(draft, "dependency cycle: %s%s", path, start->module.name);
 }
 
-static struct section *enter(struct section *section, struct section *needed_by)
+static struct section *push_on_path(struct section *section, struct section *needed_by)
 {
 	section->visit = ON_PATH;
 	section->needed_by = needed_by;
-	section->following = section->needs.first;
+	section->current_need = section->needs.first;
 	return section;
 }
 
 /* Depth first. The path is kept in the sections, since it can be too long for the stack. */
 static bool place_with_needs(struct draft *draft, struct section *root, size_t *placed)
 {
-	struct section *section = enter(root, NULL);
+	struct section *section = push_on_path(root, NULL);
 
 	while (section) {
 		struct section *needed;
 
-		if (!section->following) {
+		if (!section->current_need) {
 			section->visit = PLACED;
 			section->position = (*placed)++;
 			draft->system->modules[section->position] = section->module;
 			section = section->needed_by;
 			continue;
 		}
-		needed = system_section(draft->system, section->following->text);
+		needed = system_section(draft->system, section->current_need->text);
 		if (!needed)
 			return fail_unknown(draft, section);
 		if (needed->visit == ON_PATH)
 			return fail_cycle(draft, needed);
 		if (needed->visit == UNSEEN)
-			section = enter(needed, section);
+			section = push_on_path(needed, section);
 		else
-			section->following = section->following->next;
+			section->current_need = section->current_need->next;
 	}
 	return true;
 }
@@ -83,7 +83,7 @@ static struct module *module_named(struct system *system, const char *name)
 	return &system->modules[system_section(system, name)->position];
 }
 
-static bool make_room(struct draft *draft, struct module_list *list, size_t count)
+static bool alloc_list(struct draft *draft, struct module_list *list, size_t count)
 {
 	list->index = draft_alloc(draft, count * sizeof(*list->index));
 	list->count = 0;
@@ -96,13 +96,13 @@ static bool make_lists(struct draft *draft)
 	const struct section *section;
 
 	for (section = draft->first; section; section = section->next)
-		for (const struct mention *need = section->needs.first; need; need = need->next)
+		for (const struct word_entry *need = section->needs.first; need; need = need->next)
 			module_named(system, need->text)->dependents.count++;
 	for (section = draft->first; section; section = section->next) {
 		struct module *module = &system->modules[section->position];
 
-		if (!make_room(draft, &module->needs, section->needs.count) ||
-		    !make_room(draft, &module->dependents, module->dependents.count))
+		if (!alloc_list(draft, &module->needs, section->needs.count) ||
+		    !alloc_list(draft, &module->dependents, module->dependents.count))
 			return false;
 	}
 	return true;
@@ -120,7 +120,7 @@ static void fill_lists(struct system *system)
 	for (size_t i = 0; i < system->count; i++) {
 		const struct section *section = system_section(system, system->modules[i].name);
 
-		for (const struct mention *need = section->needs.first; need; need = need->next)
+		for (const struct word_entry *need = section->needs.first; need; need = need->next)
 			append_once(&module_named(system, need->text)->dependents, i);
 	}
 	for (size_t i = 0; i < system->count; i++) {
