@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Allocation that exits when memory runs out. Servers must not use it: they outlast a shortage. */
+/*
+ * Allocation that exits when memory runs out. A running server must not use these functions,
+ * because it has to survive a shortage.
+ */
 #ifndef CLI_ALLOC_H
 #define CLI_ALLOC_H
 
@@ -13,7 +16,7 @@ void *must(void *pointer) __attribute__((returns_nonnull));
 /* Returns zeroed memory, or exits. */
 void *new_array(size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* Returns the text in new memory, or exits. */
+/* Formats like printf() and returns a string that the caller frees, or exits. */
 char *format_text(const char *format, ...) EMSTAR_PRINTF(1, 2) __attribute__((returns_nonnull));
 
 /* Returns a buffer with no limit, or exits. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The command line: verbs, their options and their help. */
+/* Parses the command line: chooses a verb, reads its options and prints its help. */
 
 #include <assert.h>
 #include <ctype.h>
@@ -15,7 +15,7 @@
 
 #define FLAGS_MAX 16
 
-/* What getopt_long() returns for the long form of the first flag */
+/* getopt_long() returns FIRST_LONG + i for the long form of flag i. */
 #define FIRST_LONG 256
 
 struct getopt_tables {
@@ -57,7 +57,7 @@ const char *take_duration(const char *text, void *to)
 	double number = strtod(text, &end);
 	double unit = unit_length(end + strspn(end, " "));
 
-	/* Written so that NaN fails too. */
+	/* The comparison is negated so that it rejects NaN too. */
 	if (end == text || !unit || !(number >= 0))
 		return "a time such as 5, 0.5 or 500ms (the units are ns, us, ms, s, m and h)";
 	number *= unit;
@@ -200,7 +200,7 @@ static void take_flag(const struct verb *verb, const struct flag *flags, int arg
 		usage_error(verb, "--%s takes %s, not '%s'", flag->name, expected, optarg);
 }
 
-/* A negative number is an operand, so that "emstar set heater/target -5" means what it says. */
+/* A negative number is an operand, so that "emstar set heater/target -5" works. */
 static bool is_flag(const char *word)
 {
 	return word[0] == '-' && word[1] && word[1] != '.' && !isdigit((unsigned char)word[1]);
@@ -225,7 +225,7 @@ static void check_args(const struct verb *verb, const struct args *args)
 
 struct args parse_args(const struct verb *verb, const struct flag *flags, int argc, char **argv)
 {
-	/* The operands move down over what has been parsed, which begins with the verb. */
+	/* Operands are collected at the start of argv, over the arguments that have been parsed. */
 	struct args args = { .operands.word = argv };
 
 	while (optind < argc && strcmp(argv[optind], "--")) {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Verbs and their options, and the parser of the command line. */
 #ifndef CLI_ARGS_H
 #define CLI_ARGS_H
 
@@ -11,16 +12,17 @@
 #define ANY_NUMBER INT_MAX
 
 /**
- * struct verb - something that the command does
+ * struct verb - a subcommand of emstar, such as "ls" or "serve status"
  * @name: the words that follow "emstar"
- * @operands: what follows those, for the usage line
+ * @operands: the rest of the usage line
  * @summary: one line, for lists of verbs
  * @details: the rest of its help
- * @noun: what its first operand is, if that is not a device's name
+ * @noun: what messages call its first operand, or NULL if that is a device's name
  * @min_operands: the fewest operands that it takes
- * @max_operands: the most, or ANY_NUMBER
+ * @max_operands: the most operands that it takes, or ANY_NUMBER
  * @runs_command: what follows "--" is a command, not more operands
- * @may_run_command: likewise, but it may be left out, and needs no "--" after the last operand
+ * @may_run_command: like @runs_command, but the command is optional, and needs no "--" if it
+ *                   follows the last operand
  * @run: gets the arguments from the verb's last word on, and returns the exit status
  */
 struct verb {
@@ -41,7 +43,8 @@ struct verb {
  * @name: the long form
  * @letter: the short form, or 0
  * @value: what the help calls its value, or NULL if it takes none
- * @take: stores the value at @to. Returns NULL, or says what it expected instead.
+ * @take: parses the value and stores it at @to. Returns NULL on success, or else a description of
+ *        the values that it accepts.
  * @to: passed to @take
  * @help: one line
  */
@@ -54,7 +57,7 @@ struct flag {
 	const char *help;
 };
 
-/* Some of the arguments, ended by NULL */
+/* An array of arguments, terminated by NULL */
 struct words {
 	char **word;
 	int count;
@@ -73,12 +76,12 @@ const char *take_count(const char *text, void *to); /* uint64_t, at least 1 */
 const char *take_backlog(const char *text, void *to); /* uint64_t: 0 or more, or "all" */
 
 /*
- * Reorders @argv, into which the result points. Like all that follow, it exits after --help and
- * after wrong usage.
+ * Parses the options and operands of @verb. It reorders @argv, and the result points into @argv.
+ * Like run_verb(), it exits after --help and after wrong usage.
  */
 struct args parse_args(const struct verb *verb, const struct flag *flags, int argc, char **argv);
 
-/* Runs the one of @verbs, ended by NULL, that argv[1] names. @parent is the verb that has them. */
+/* Runs the verb that argv[1] names. @verbs, terminated by NULL, are the subcommands of @parent. */
 int run_verb(const struct verb *parent, const struct verb *const *verbs, int argc, char **argv);
 
 noreturn void usage_error(const struct verb *verb, const char *format, ...) EMSTAR_PRINTF(2, 3);

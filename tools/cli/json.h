@@ -15,7 +15,7 @@ struct json_object *json_name(const char *name);
 /* Prints @json on one line, and frees it. */
 void print_json(struct json_object *json);
 
-/* These take over @value, which may be NULL for null. */
+/* These take ownership of @value, which may be NULL for a JSON null. */
 void json_set(struct json_object *object, const char *key, struct json_object *value);
 void json_push(struct json_object *array, struct json_object *value);
 
@@ -23,7 +23,7 @@ void json_set_number(struct json_object *object, const char *key, uint64_t numbe
 void json_set_duration(struct json_object *object, const char *key, int64_t ns); /* null if < 0 */
 void json_set_bool(struct json_object *object, const char *key, bool truth);
 
-/* Describes a device, whose name gets @prefix. */
+/* Returns an object that describes a device. @prefix is put before its name. */
 struct json_object *json_device(const struct emstar_device_row *row, const char *prefix);
 
 #endif

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* What the verbs that run a loop have in common. */
 
 #include <errno.h>
 #include <signal.h>
@@ -14,8 +13,8 @@
 #include "output.h"
 
 /*
- * Rounds that are run after the time is up. A client needs them to report what was already so, and
- * that makes a timeout of 0 a test.
+ * How many more rounds of the loop run after the timeout. A client needs a few rounds to report the
+ * state that it found, so this lets a timeout of 0 test whether a device exists.
  */
 #define EXTRA_ROUNDS 5
 
@@ -58,7 +57,10 @@ int quit(struct emstar_event *event, int status)
 	return EMSTAR_DONE;
 }
 
-/* Ends as the next write would, which may be long in coming: "emstar watch NAME | head -1". */
+/*
+ * Ends the process as its next write would. That write may not come for a long time, as in "emstar
+ * watch NAME | head -1".
+ */
 static int on_broken_pipe(struct emstar_event *event, int fd, uint32_t revents, void *data)
 {
 	raise(SIGPIPE);
@@ -81,14 +83,14 @@ int check_client(const char *name, int err)
 {
 	if (!err)
 		return EXIT_SUCCESS;
-	/* The library has logged these. */
+	/* The library has already logged these errors. */
 	if (err == -ENOTTY || err == -ENAMETOOLONG)
 		return EXIT_FAILURE;
 	return fail_explained(
 		EMSTAR_OPTS(explain, .name = name, .action = EMSTAR_ACTION_OPEN, .error = err));
 }
 
-/* A report has room for a cycle of only some tens of processes. */
+/* Prints the whole cycle if the report's message, which fits some tens of processes, cut it. */
 static void print_long_cycle(const struct emstar_report *report)
 {
 	struct emstar_buf *cycle;

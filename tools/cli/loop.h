@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Helpers for the verbs that run an event loop. */
 #ifndef CLI_LOOP_H
 #define CLI_LOOP_H
 
@@ -6,7 +7,7 @@
 
 #define TIMED_OUT (-1)
 
-/* Says what went wrong, and returns NULL. */
+/* Returns a new loop. On failure, prints the cause and returns NULL. */
 struct emstar_loop *new_loop(void);
 
 /* Returns the exit status with which a handler quit, EXIT_FAILURE, or TIMED_OUT. */
@@ -15,15 +16,22 @@ int run_loop(struct emstar_loop *loop, int64_t timeout);
 /* Quits the loop of @event, and returns EMSTAR_DONE. */
 int quit(struct emstar_event *event, int status);
 
-/* Ends the process when no one reads its output any more. Returns an exit status. */
+/*
+ * Makes @loop end the process once standard output is a pipe that has no reader. Returns an exit
+ * status.
+ */
 int exit_on_broken_pipe(struct emstar_loop *loop);
 
-/* Returns the exit status for what the constructor of a client of @name returned. */
+/*
+ * Turns @err, the result of adding a client of the device @name, into an exit status. An error is
+ * explained on standard error.
+ */
 int check_client(const char *name, int err);
 
 /*
- * Tells the user why nothing is happening, and when that is over. A refusal quits the loop. *@down
- * starts as false and is this function's. Returns a verdict.
+ * Prints a link's report, so that the user learns why a device is unavailable and when it is back.
+ * A refused connection quits the loop. *@down holds the state between calls and must start as
+ * false. Returns the verdict for the report handler to return.
  */
 int print_link_report(struct emstar_event *event, const struct emstar_report *report, bool *down);
 

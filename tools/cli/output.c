@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* Data goes to standard output, and messages to standard error. */
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Messages on standard error, and the flushing of data on standard output. */
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
@@ -12,18 +13,24 @@
 void say(const char *format, ...) EMSTAR_PRINTF(1, 2);
 void vsay(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
 
-/* For what others can cause at any rate: at most 20 lines a second, and then a count of the rest. */
+/*
+ * Like say(), for messages that other processes can trigger at any rate. It prints at most 20 lines
+ * a second, and later says how many it dropped.
+ */
 void say_ratelimited(const char *format, ...) EMSTAR_PRINTF(1, 2);
 
 /* A sink for the library's log */
 void say_from_log(int level, const char *message, void *data);
 
-/* These say what went wrong, and return EXIT_FAILURE. */
+/* These print an error message, and return EXIT_FAILURE. */
 int fail(const char *format, ...) EMSTAR_PRINTF(1, 2);
 int fail_explained(const struct emstar_explain_opts *failure);
 int fail_no_value(const char *request_device);
 
-/* Returns the exit status. A failure to write is sticky, and is reported once. */
+/*
+ * Flushes standard output and returns an exit status. After a write error, every call fails, but
+ * only the first prints a message.
+ */
 int flush_output(void);
 
 #endif

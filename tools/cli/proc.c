@@ -8,7 +8,7 @@
 
 #include "proc.h"
 
-/* As proc(5) numbers them */
+/* The fields of /proc/PID/stat, numbered as in proc(5) */
 enum {
 	FIELD_STATE = 3,
 	FIELD_PARENT = 4,
@@ -46,7 +46,7 @@ static int64_t time_of(long long ticks_since_boot)
 
 static struct proc parse(char *text)
 {
-	/* The second field is a name in brackets, which may hold anything. */
+	/* The second field is the name in parentheses, which may itself contain ')' or spaces. */
 	char *rest = strrchr(text, ')');
 	const char *field[FIELD_START + 1];
 

@@ -55,7 +55,7 @@ void table_add(struct table *table, const char *format, ...)
 	*width = MAX(*width, text_width(cell));
 }
 
-/* Takes from the widest columns first. */
+/* Narrows the columns that may be cut, widest first, until the table fits in @room. */
 static void shrink_to_fit(struct table *table, size_t room)
 {
 	size_t total = strlen(GAP) * (table->nr_columns - 1);

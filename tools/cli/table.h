@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Tables of text in aligned columns, which can be cut to fit a terminal. */
 #ifndef CLI_TABLE_H
 #define CLI_TABLE_H
 
@@ -10,7 +11,7 @@
  * struct column - a column of a table
  * @title: its first cell
  * @right: it is aligned to the right
- * @cut: which end of its cells may go, if the table is too wide
+ * @cut: which end of its cells may be cut off if the table is too wide
  */
 struct column {
 	const char *title;
@@ -22,7 +23,7 @@ struct column {
 	} cut;
 };
 
-/* Room for output, in characters */
+/* The space that output may take: a number of lines, and a width in characters */
 struct extent {
 	size_t lines;
 	size_t width;
@@ -30,7 +31,6 @@ struct extent {
 
 #define UNLIMITED ((struct extent){ SIZE_MAX, SIZE_MAX })
 
-/* Text in aligned columns */
 struct table;
 
 /* @columns ends with an empty one, and is borrowed. */
@@ -40,8 +40,8 @@ struct table *table_new(const struct column *columns);
 void table_add(struct table *table, const char *format, ...) EMSTAR_PRINTF(2, 3);
 
 /*
- * Fits the table to @room as far as its columns allow, and counts the rows that it leaves out in a
- * last line. Returns the number of lines printed.
+ * Prints the table, cut to fit @room as far as its columns allow. If rows are left out, the last
+ * line says how many. Returns the number of lines printed.
  */
 size_t table_print(struct table *table, FILE *to, struct extent room);
 

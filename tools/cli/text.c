@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* Names and values are any bytes. Terminals, JSON and DOT want UTF-8. */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +11,9 @@
 #define REPLACEMENT "\xef\xbf\xbd"
 
 /*
- * Returns the length of the character at @text, or 0 if it is not valid. mbrtowc() would need a
- * UTF-8 locale, which a small system may not have, and accepts more than JSON does.
+ * Decodes the UTF-8 character at @text and returns its length, or 0 if it is not valid. mbrtowc()
+ * is not used: it needs a UTF-8 locale, which a small system may not have, and it accepts more than
+ * JSON does.
  */
 static size_t decode(const char *text, size_t len, uint32_t *code)
 {

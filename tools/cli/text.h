@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: MIT */
+/*
+ * Formats text for output. Names and values can hold any bytes, but terminals, JSON and DOT need
+ * UTF-8. Processes, durations and times are formatted here too.
+ */
 #ifndef CLI_TEXT_H
 #define CLI_TEXT_H
 
@@ -8,15 +12,18 @@
 #include <emstar/base.h>
 
 /*
- * These return text in new memory, or NULL if there is none. It has \xNN for control characters and
- * for what is not UTF-8.
+ * These return a string that the caller frees, or NULL if memory has run out. Control characters
+ * and bytes that are not UTF-8 are escaped as \xNN.
  */
 char *printable(const char *text);
 char *vformat_printable(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
 
 bool is_utf8(const char *text, size_t len);
 
-/* Returns a copy with U+FFFD for each byte that is not UTF-8, and updates *@len; or exits. */
+/*
+ * Returns a copy with U+FFFD for each byte that is not UTF-8, and updates *@len. Exits if memory
+ * has run out.
+ */
 char *replace_invalid_utf8(const char *text, size_t *len);
 
 /* Counts the characters in printable text. */
@@ -29,7 +36,7 @@ struct process_text {
 	char text[48];
 };
 
-/* "gps[20]", which is not yet printable */
+/* Formats a process as "gps[20]". The name is not escaped: use printable() for that. */
 struct process_text format_process(const char *comm, pid_t pid);
 
 struct duration_text {
@@ -43,7 +50,7 @@ struct time_text {
 	char text[40];
 };
 
-/* Gives a time on the clock of emstar_now() as local time: "2026-03-01T14:05:09.250+01:00". */
+/* Formats a time from emstar_now() as local time: "2026-03-01T14:05:09.250+01:00". */
 struct time_text format_time(int64_t time);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The bridge is a program of its own, which lies beside this one. */
+/* "emstar bridge" executes emstar-bridge, a separate program in the same directory as this one. */
 
 #include <errno.h>
 #include <stdio.h>

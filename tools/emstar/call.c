@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar call" sends a request to a device and prints the reply. */
 
 #include <emstar/device.h>
 

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
+/* Opens a device for the verbs that use a blocking client. */
 #ifndef CONNECT_H
 #define CONNECT_H
 
 #include <emstar/client.h>
 
-/* As emstar_client_open(); but says what went wrong, and returns NULL. */
+/* Like emstar_client_open(), but on failure it prints the cause and returns NULL. */
 struct emstar_client *connect_to(const char *name, uint32_t access);
 
 #endif

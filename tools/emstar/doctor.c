@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Finds what keeps this user from using emstar here. It changes nothing. */
+/* "emstar doctor" finds what keeps this user from using emstar here. It changes nothing. */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,11 +29,14 @@
 #define SYSLOG_ACTION_READ_ALL 3
 #define KERNEL_LOG_SIZE (4 << 20)
 
-/* What a stream takes of the quota unless it chooses: its ring, and at most a page more */
+/* The quota that a stream of the default size uses: its ring, and at most a page more */
 #define STREAM_BYTES ((256 + 4) << 10)
 #define LARGER_QUOTA "or, as root, run 'mount -o remount,quota=SIZE' on the mount point"
 
-/* Only @problem is for programs. The texts are printable, and @cure is NULL if all is well. */
+/*
+ * The result of a check. @problem is a code for programs to match; @text and @cure are printable
+ * text for people. @problem and @cure are NULL if all is well.
+ */
 struct finding {
 	const char *problem;
 	char *text;
@@ -41,6 +44,7 @@ struct finding {
 	bool is_harmless;
 };
 
+/* Returns printable text that the caller frees, or exits. */
 EMSTAR_PRINTF(1, 2) static char *fmt(const char *format, ...)
 {
 	va_list args;
@@ -91,7 +95,7 @@ static enum module_state find_module(void)
 	return WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE ? ABSENT : UNKNOWN;
 }
 
-/* Secure Boot turns on one or the other, depending on the distribution. */
+/* Secure Boot turns on either sig_enforce or lockdown, depending on the distribution. */
 static bool needs_signature(void)
 {
 	const char *lockdown = "/sys/kernel/security/lockdown";
@@ -100,7 +104,10 @@ static bool needs_signature(void)
 	       file_has(lockdown, "[integrity]") || file_has(lockdown, "[confidentiality]");
 }
 
-/* The kernel does not say whose key it was, and often lets only root read this. */
+/*
+ * Searches the kernel's log, which often only root may read. The log does not say which module's
+ * key was rejected.
+ */
 static bool key_was_rejected(void)
 {
 	char *log = new_array(KERNEL_LOG_SIZE + 1, 1);
@@ -206,7 +213,7 @@ static char *cure_for_mode(const char *root)
 		   user->pw_name);
 }
 
-/* A list is a device like any other, and opening one makes no dependency. */
+/* Tests with the list of devices: it is a device too, and opening it adds no dependency. */
 static bool devices_are_forbidden(void)
 {
 	struct emstar_listing *listing = NULL;
@@ -252,7 +259,7 @@ static int by_uid(const void *a, const void *b)
 	return (first->uid > second->uid) - (first->uid < second->uid);
 }
 
-/* That of the user whose devices take the most */
+/* Returns the usage of the user whose devices take the most bytes. */
 static struct user_usage largest_usage(void)
 {
 	struct user_usage *usages, sum = {}, largest = {};
@@ -283,7 +290,7 @@ static struct user_usage largest_usage(void)
 	return largest;
 }
 
-/* There is no room for one more stream, and not just because the quota is tiny. */
+/* Whether there is no room for another stream, and not just because the quota is tiny */
 static bool is_full(uint64_t used, uint64_t quota)
 {
 	return used > quota / 2 && used + STREAM_BYTES > quota;
@@ -342,19 +349,22 @@ static char *cure_for_uring(int err)
 	return fmt("use a kernel, a seccomp filter and a libemstar that all have it");
 }
 
-/* The failure is the finding. */
+/* A failure to make the loop is reported as a finding, so the library need not log it. */
 static void ignore_log(int level, const char *message, void *data)
 {
 }
 
-/* Returns a wait status, with an errno as the exit code. A seccomp filter may kill its caller. */
+/*
+ * Tries io_uring in a child, because a seccomp filter may kill its caller. Returns the child's wait
+ * status, in which the exit code is an errno; or a negative errno if there is no child to wait for.
+ */
 static int try_uring_in_child(void)
 {
 	struct emstar_loop *loop;
 	int status;
 	pid_t pid;
 
-	/* If it is ignored, the kernel drops the child's status. */
+	/* If SIGCHLD is ignored, the kernel discards the child's status. */
 	signal(SIGCHLD, SIG_DFL);
 	pid = fork();
 	if (!pid) {
@@ -390,7 +400,7 @@ static struct finding check_uring(void)
 static const struct check {
 	const char *name;
 	struct finding (*run)(void);
-	/* It is left out after a failure, which would be its cause too. */
+	/* Set if an earlier failure would make this check fail too */
 	bool skip_after_failure;
 } checks[] = {
 	{ "module", check_module },	  { "mount", check_mount, true },

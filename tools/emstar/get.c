@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar get" prints the value of a status, or the last records of a stream, without waiting. */
 
 #include <errno.h>
 #include <inttypes.h>
@@ -48,7 +49,7 @@ static int get_value(const struct get_options *options, struct emstar_client *cl
 	return EXIT_SUCCESS;
 }
 
-/* Ends with what was the newest record at the start, however fast others come. */
+/* Stops at the record that was newest at the start, however fast new ones are appended. */
 static int get_records(const struct get_options *options, struct emstar_client *client,
 		       const char *name)
 {

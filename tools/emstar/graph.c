@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar graph" shows which process depends on which: as trees, for Graphviz or as JSON. */
 
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 #include "topology.h"
 #include "verbs.h"
 
-/* A deeper branch goes on as a tree of its own. That bounds the lines, and the recursion. */
+/* A deeper branch continues as a tree of its own. That bounds the line length and the recursion. */
 #define DEPTH_MAX 12
 #define INDENT 3
 
@@ -23,11 +24,12 @@ enum place {
 /**
  * struct forest - trees in which what each process needs is printed once
  * @topology: what they show
- * @places: for each process, an &enum place: where its needs are, from the present line
+ * @places: for each process, an &enum place: whether its needs are printed above or below the
+ *          present line, or have no place yet
  * @roots: a queue of the processes that get a tree
- * @nr_roots: how many have joined it
- * @nr_printed: how many have left it
- * @margin: what stands before the branches at the present depth
+ * @nr_roots: how many processes have been queued
+ * @nr_printed: how many of those have been printed
+ * @margin: the indentation that is printed before a branch at the present depth
  */
 struct forest {
 	const struct topology *topology;
@@ -46,7 +48,7 @@ static void print_text(const char *raw)
 	free(text);
 }
 
-/* Graphviz reads escapes and HTML entities in a label. */
+/* Escapes the text, since Graphviz interprets backslashes and HTML entities in a label. */
 static void print_dot_text(const char *raw)
 {
 	char *text = must(printable(raw));
@@ -143,7 +145,10 @@ static void print_forest(const struct topology *topology)
 	for (each = topology->processes; each < end; each++)
 		if (!each->needed)
 			print_trees(&forest, each);
-	/* Processes outside this namespace count as one, which can look like a cycle. */
+	/*
+	 * Print what is left. Processes outside this pid namespace count as one, which can make a
+	 * cycle that no root leads to.
+	 */
 	for (each = topology->processes; each < end; each++)
 		if (*place_of(&forest, each) == NOWHERE)
 			print_trees(&forest, each);

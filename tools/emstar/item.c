@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* Values and records, as get and watch print them. */
 
 #include <stdio.h>
 #include <string.h>

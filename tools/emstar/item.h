@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Prints values and records, as text or as JSON, for "emstar get" and "emstar watch". */
 #ifndef ITEM_H
 #define ITEM_H
 
@@ -21,12 +22,15 @@ struct item {
 
 struct item item_of_record(const char *name, const char *type, const struct emstar_record *record);
 
-/* Prints whole lines, each after the time if @timed and the name if @labelled. Binary is in hex. */
+/*
+ * Prints the item as whole lines, with binary data in hex. Each line begins with the time if
+ * @timed, and with the device's name if @labelled.
+ */
 void item_print_lines(const struct item *item, bool timed, bool labelled);
 
 void item_print_json(const struct item *item);
 
-/* Starts a line of JSON about a device, for print_json(). */
+/* Returns a JSON object with "name" and "event", for the caller to add to and print. */
 struct json_object *json_event(const char *name, const char *event);
 
 #endif

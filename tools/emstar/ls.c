@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar ls" lists the devices, as a table or as JSON. */
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,7 +17,7 @@
 
 /**
  * struct selection - the devices to show
- * @listing: those below a directory
+ * @listing: the devices below a directory
  * @prefix: that directory as it was typed, so that the names shown can be given to other verbs
  * @only: the name of the one device to show, or NULL for all
  */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The emstar command: its table of verbs, and main(). */
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -29,7 +30,10 @@ static const struct verb emstar = {
 	.noun = "verb",
 };
 
-/* Otherwise a device could take the number of a closed stream, and get our output as requests. */
+/*
+ * Opens /dev/null on each standard stream that is closed. Otherwise a device could be opened on
+ * that fd, and would get the command's output as requests.
+ */
 static int fill_closed_streams(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

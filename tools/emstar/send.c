@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* One request and its answer, for call and set. */
+/* Sends one request and prints its reply, for "emstar call" and "emstar set". */
 
 #include <errno.h>
 #include <stdio.h>
@@ -62,7 +62,10 @@ static int build_request(struct emstar_buf *request, const struct send_options *
 	return EXIT_SUCCESS;
 }
 
-/* Bytes for programs stay exact, but a prompt or a message should start on a line of its own. */
+/*
+ * Prints the reply byte for byte. On a terminal or on standard error it adds a missing final
+ * newline, so that the next prompt or message starts on a line of its own.
+ */
 static void print_reply(FILE *to, const struct emstar_result *result)
 {
 	const char *reply = result->data;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar set" writes to a device, and waits until its server accepts the write. */
 
 #include <emstar/device.h>
 

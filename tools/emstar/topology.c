@@ -84,7 +84,10 @@ static void gather_served(struct topology *topology)
 	topology->served = all;
 }
 
-/* Needs come in order. They move down over those that were merged. */
+/*
+ * Needs are added in sorted order, so duplicates are adjacent. They are merged, and the array is
+ * compacted in place.
+ */
 static void add_need(struct topology *topology, struct need need)
 {
 	struct need *next = &topology->needs[topology->nr_needs];

@@ -25,7 +25,7 @@ struct served_device {
 	const char *device;
 };
 
-/* All that are outside this pid namespace count as one, with the pid 0 and no name. */
+/* All processes outside this pid namespace count as one, with the pid 0 and no name. */
 struct process {
 	pid_t pid;
 	const char *comm;
@@ -36,7 +36,10 @@ struct process {
 	bool needed;
 };
 
-/* The processes of a mount in order of pid, and what each offers and needs in order of name */
+/*
+ * The processes of a mount, sorted by pid. The devices that each serves and needs are sorted by
+ * name.
+ */
 struct topology {
 	struct emstar_listing *devices;
 	struct emstar_listing *connections;

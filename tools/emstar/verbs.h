@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The verbs that are defined in tools/emstar. */
 #ifndef VERBS_H
 #define VERBS_H
 

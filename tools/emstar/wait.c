@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar wait" waits until devices exist, without opening them. */
 
 #include "cli/alloc.h"
 #include "cli/loop.h"

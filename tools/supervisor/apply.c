@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* After a round in which something changed: starts and stops units, and reports the outcome. */
+/* Starts and stops units after a round in which something changed, and reports the outcome. */
 
 #include <stdlib.h>
 
 #include "supervisor.h"
 
-/* A limit, so that the output and the watchdogs of running modules are served between starts. */
+/* Limits a burst of starts, so that the output and watchdogs of running modules are served. */
 #define STARTS_PER_ROUND 16
 
 /* Returns whether it has started the unit. */
@@ -22,7 +22,7 @@ static bool start_or_stop(struct unit *unit)
 	return true;
 }
 
-/* Returns whether it has done all that there was to do. */
+/* Returns false if it stopped at STARTS_PER_ROUND, and so may have more to do. */
 static bool act_on_changes(struct supervisor *supervisor)
 {
 	for (int starts = 0; starts < STARTS_PER_ROUND;) {
@@ -39,7 +39,7 @@ int apply_changes(struct emstar_event *event, void *data)
 {
 	struct supervisor *supervisor = data;
 
-	/* A unit that has just stopped may be about to start again. */
+	/* Answer first, since a unit that has just stopped may be about to start again. */
 	control_answer(supervisor);
 	if (!act_on_changes(supervisor)) {
 		order_wake(supervisor);

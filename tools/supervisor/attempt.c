@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* One run of a module, as the supervisor sees it: a keeper and the fds that lead to it. */
+/*
+ * One run of a module, as the supervisor sees it: a keeper, and the fds for the keeper's reports,
+ * the module's output and its notify socket.
+ */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +26,7 @@ static int channel_listen(struct unit *unit, struct channel *channel, emstar_fd_
 			     &channel->event);
 }
 
-/* The end to write stays blocking, as programs expect. */
+/* Only the read end becomes non-blocking, since programs expect their output to block. */
 static int channel_take(struct unit *unit, struct channel *channel, emstar_fd_fn handler,
 			const int ends[2], int *write_end)
 {
@@ -56,7 +59,7 @@ static int on_output(struct emstar_event *event, int fd, uint32_t revents, void 
 {
 	ssize_t len = output_read(data);
 
-	/* A terminal ends with EIO. */
+	/* A pseudo-terminal gives EIO, not end of file, once its other side is closed. */
 	return len > 0 || (len && errno == EAGAIN) ? EMSTAR_RENEW : EMSTAR_DONE;
 }
 
@@ -82,11 +85,17 @@ static int await_device(struct unit *unit)
 					      .data = unit),
 				  &unit->attempt.device);
 
-	/* The library has said that there is no mount. The module may still be of use for a while. */
+	/*
+	 * -ENOTTY means no mount, which the library has logged. The module may still be useful
+	 * until its start-timeout, so let it run.
+	 */
 	return err == -ENOTTY ? 0 : err;
 }
 
-/* Messages wait in the socket until now, since a sender is judged by the module's user. */
+/*
+ * The notify socket is not read before this, because checking who sent a message needs the module's
+ * user. Earlier messages wait in the socket.
+ */
 static void on_started(struct unit *unit, const struct keeper_report *report)
 {
 	char cause[128];
@@ -200,7 +209,10 @@ int attempt_open(struct unit *unit)
 	return 0;
 }
 
-/* Unless the supervisor is giving up, the keeper has closed its last fd and this does not wait. */
+/*
+ * Normally the keeper has already closed its last fd, so waitpid() does not block. The exception is
+ * a supervisor that gives up while modules are still running.
+ */
 static void reap_keeper(struct attempt *attempt)
 {
 	int status = SIGKILL;

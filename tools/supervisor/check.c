@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A system as it was understood, for people and for programs. */
+/* Prints a system as it was parsed: as a start order, as a system file or as JSON. */
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A thread writes standard error. O_NONBLOCK would change it for the shell as well, and does nothing
- * for a file. The thread takes no lock of libc's, so it is safe to fork beside it.
+ * A thread writes to standard error, so that the loop does not block on it. O_NONBLOCK is no
+ * alternative: it would affect the shell too, which shares the open file, and it does nothing for a
+ * regular file. The thread takes none of libc's locks, so it is safe to fork while it runs.
  */
 
 #include <errno.h>
@@ -23,7 +24,10 @@
 #define SAY_LIMIT (128 << 10)
 #define DROP_NOTE_SIZE 128
 
-/* A thread that only lacked the CPU catches up in this time, and then nothing is dropped. */
+/*
+ * How long to wait for the writer before lines are dropped. A writer that was only short of CPU
+ * time catches up within it.
+ */
 #define STALL_TIMEOUT EMSTAR_MS(100)
 #define CLOSE_TIMEOUT EMSTAR_SEC(2)
 
@@ -35,13 +39,13 @@ struct batch {
 /**
  * struct console - two batches: one is filled while the thread writes the other
  * @lock: guards all but @thread and the batch that is being written
- * @changed: there is something to write, or room again
+ * @changed: signalled when there is something to write, or space again
  * @thread: the writer
  * @timed: lines begin with the time
  * @filling: the index of the batch that takes lines
- * @dropped: the lines that it had no room for
- * @dropped_at: the time of the last of those, as it would have begun the line
- * @stalled: the thread has been waited for in vain, and has not moved since
+ * @dropped: how many lines did not fit in that batch
+ * @dropped_at: when the last of those was dropped, formatted for the start of a line
+ * @stalled: a wait for the thread has timed out, and it has taken no batch since
  * @closing: the thread is to end when all is written
  */
 static struct console {
@@ -73,7 +77,7 @@ static void write_batch(struct batch *batch)
 	batch->len = 0;
 }
 
-/* Returns NULL at the end. */
+/* Waits for lines and swaps the batches. Returns NULL once the console is closing and empty. */
 static struct batch *take_batch(void)
 {
 	struct batch *batch = &batches[console.filling];
@@ -128,7 +132,7 @@ static struct batch *wait_for_space(size_t len, size_t limit)
 	return &batches[console.filling];
 }
 
-/* Frees @text, which is NULL if there was no memory for it. */
+/* Queues a line. Frees @text, which is NULL if there was no memory for it. */
 static void put(const char *name, char *text, size_t limit)
 {
 	struct time_text time = console.timed ? format_time(emstar_now()) : (struct time_text){};

@@ -1,21 +1,26 @@
 /* SPDX-License-Identifier: MIT */
+/* Writes to standard error without letting a slow or absent reader block the supervisor. */
 #ifndef SUPERVISOR_CONSOLE_H
 #define SUPERVISOR_CONSOLE_H
 
-/* Standard error, for a process that must go on when no one reads it. */
-
 #include <emstar/base.h>
 
-/* Also takes over the library's log. Lines begin with the time if @timed. Returns an exit status. */
+/*
+ * Starts the writer, and sends the library's log to it too. If @timed, each line begins with the
+ * time. Returns an exit status.
+ */
 int console_open(bool timed);
 
-/* Gives what is queued a little time to get out. */
+/* Waits a short time for the queued lines to be written. */
 void console_close(void);
 
 /* Like say() */
 void console_say(const char *format, ...) EMSTAR_PRINTF(1, 2);
 
-/* Passes on a module's line. These are dropped first, so they cannot crowd out the others. */
+/*
+ * Prints a line of a module's output. When standard error is slow, these lines are dropped first,
+ * so that they cannot crowd out the supervisor's own.
+ */
 void console_relay(const char *name, const char *line);
 
 #endif

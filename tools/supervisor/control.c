@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* run/control. A command is answered when its outcome is known. */
+/* The device run/control. Each command is answered when its outcome is known. */
 
 #include <errno.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #include "cli/proc.h"
 #include "supervisor.h"
 
-/* What a outcome_fn returns while there is no outcome */
+/* What an outcome_fn returns while the outcome is not yet known */
 #define PENDING 1
 
 /* Returns 0, PENDING, or a negative errno with the cause in @reply. */
@@ -21,14 +21,16 @@ typedef int (*outcome_fn)(struct supervisor *supervisor, struct waiter *waiter,
 			  struct emstar_buf *reply);
 
 /**
- * struct waiter - a command that awaits its outcome. Units are named, as a reload may free them.
- * @next: the next of the supervisor's
- * @label: the request
+ * struct waiter - a command whose caller is waiting for the outcome
+ * @next: the next in the supervisor's list
+ * @label: identifies the request to answer
  * @get_outcome: finds the outcome
  * @since: when the command was given
- * @blocking_events: the supervisor's count when the unit's needs were last searched for a failure
+ * @blocking_events: the supervisor's count when the unit's needs were last searched for a blocker
  * @name: the module, or empty for a reload
  * @caller: the module that gave the command, or empty
+ *
+ * Units are held by name, because a reload may free them.
  */
 struct waiter {
 	struct waiter *next;
@@ -118,7 +120,10 @@ static int reload_outcome(struct supervisor *supervisor, struct waiter *waiter,
 	return supervisor->next ? PENDING : -ENOMEM;
 }
 
-/* A module that waits for its answer may not hear SIGTERM, and the outcome may need it gone. */
+/*
+ * Cancels the wait if the caller is a module that has to stop. A module that is blocked on the
+ * answer may not handle SIGTERM, and the outcome may depend on its exit.
+ */
 static int waiter_outcome(struct supervisor *supervisor, struct waiter *waiter,
 			  struct emstar_buf *reply)
 {
@@ -145,7 +150,7 @@ void control_answer(struct supervisor *supervisor)
 			link = &waiter->next;
 			continue;
 		}
-		/* The status goes out before the answer. */
+		/* Update run/status first, so that it is current when the caller has the answer. */
 		emstar_status_notify(supervisor->status);
 		emstar_command_reply(supervisor->control, waiter->label, outcome,
 				     emstar_buf_data(reply), emstar_buf_len(reply));
@@ -173,7 +178,7 @@ static int on_notice(struct emstar_event *event, const struct emstar_msg *msg, v
 	return EMSTAR_RENEW;
 }
 
-/* Returns the unit in whose tree the process is, or NULL. */
+/* Returns the unit whose process tree contains @pid, or NULL. */
 static struct unit *find_caller(const struct supervisor *supervisor, pid_t pid)
 {
 	for (int depth = 0; pid > 0 && depth < ANCESTORS_MAX; depth++) {
@@ -190,7 +195,7 @@ static bool is_same(const struct unit *unit, const void *other)
 	return unit == other;
 }
 
-/* Whether the caller would wait for itself, to stop or to become ready */
+/* Whether the outcome needs the caller itself to stop or to become ready */
 static bool would_wait_for_itself(const struct unit *caller, struct unit *unit,
 				  outcome_fn get_outcome)
 {
@@ -199,14 +204,17 @@ static bool would_wait_for_itself(const struct unit *caller, struct unit *unit,
 	return unit && get_outcome == start_outcome && needs_find_awaited(unit, is_same, caller);
 }
 
-/* The command has been set going. Returns as its handler does. */
+/*
+ * Call this once a command has begun. It defers the answer until the outcome is known, or answers
+ * at once if the caller cannot or need not wait. Returns the verdict for the command's handler.
+ */
 static int await_outcome(struct supervisor *supervisor, const struct emstar_args *args,
 			 struct emstar_buf *reply, struct waiter initial)
 {
 	const struct unit *caller = find_caller(supervisor, args->msg->pid);
 	struct waiter *waiter;
 
-	/* So the status that goes out before an answer shows the command at work. */
+	/* If the answer goes out at once, run/status must already show the command's effect. */
 	emstar_status_notify(supervisor->status);
 	if (!emstar_args_get(args, "wait")->integer)
 		return EMSTAR_RENEW;
@@ -330,7 +338,7 @@ static const struct emstar_command commands[] = {
 	{},
 };
 
-/* The modules' own time limits end every wait, so the device has none. */
+/* The device has no timeout, because the modules' own timeouts end every wait. */
 void control_add(struct supervisor *supervisor)
 {
 	emstar_command_add(supervisor->loop,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* run/status and run/log/NAME */
+/* Serves run/status and run/log/NAME. */
 
 #include <errno.h>
 #include <inttypes.h>
@@ -21,8 +21,8 @@
 #define LOG_SIZE (64 << 10)
 
 /*
- * The table grows with the system, and so does the number of changes. So the pause after printing
- * it is this many times the CPU time that it took.
+ * Both the size of run/status and the number of changes grow with the system. To bound the cost,
+ * the pause after printing it is this many times the CPU time that printing took.
  */
 #define STATUS_PAUSE_FACTOR 30
 
@@ -105,7 +105,7 @@ void devices_update(struct supervisor *supervisor, int64_t interval)
 	}
 }
 
-/* The library says why a device could not be made, and modules run as well without it. */
+/* A failure is ignored: the library logs its cause, and the module can run without its log. */
 void devices_add_log(struct unit *unit)
 {
 	char name[sizeof("run/log/") + SYSTEM_NAME_MAX];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What a module's process does before its program: session, user, directory and environment. */
+/* Sets up a module's process (session, user, directory, environment) and executes its program. */
 
 #include <errno.h>
 #include <grp.h>
@@ -35,7 +35,7 @@ static int change_user(const struct launch *launch, uid_t uid, gid_t gid)
 	return setuid(uid);
 }
 
-/* A number that no account has stands for itself, as user and as group. */
+/* A number that belongs to no account is used as both the uid and the gid. */
 static int become_uid(const struct launch *launch, uid_t uid)
 {
 	if (uid == geteuid())
@@ -66,13 +66,13 @@ static int become_user(const struct launch *launch, const char *user)
 	errno = 0;
 	if (!account && !is_number)
 		return -1;
-	/* Otherwise a script could not open /dev/stderr. */
+	/* The user must own the output, or a script could not open /dev/stderr. */
 	if (fchown(STDOUT_FILENO, account ? account->pw_uid : number, -1))
 		return -1;
 	return account ? become_account(launch, account) : become_uid(launch, number);
 }
 
-/* No one looks at this terminal or types on it, so programs should neither colour nor page. */
+/* No one looks at this terminal or types on it, so ask programs not to use colours or a pager. */
 static int describe_terminal(void)
 {
 	if (!isatty(STDOUT_FILENO))
@@ -106,7 +106,10 @@ static int set_environment(const struct launch *launch)
 		       set_number("WATCHDOG_PID", getpid());
 }
 
-/* signal() refuses the C library's own two, which posix_spawn() leaves ignored. */
+/*
+ * This makes the system call itself, because signal() refuses the two signals that the C library
+ * reserves, and posix_spawn() leaves those ignored.
+ */
 static void reset_signals(void)
 {
 	static const unsigned long by_default[8];
@@ -160,7 +163,7 @@ static void exec_file(const char *path, char **argv, int fd)
 		keeper_fail(fd, "run the interpreter of %s", path);
 }
 
-/* execvp() would hand a program for another machine to the shell. */
+/* execvp() is not used, as it would run a binary for another architecture as a shell script. */
 static void exec_in_path(char **argv, int fd)
 {
 	const char *search = getenv("PATH") ?: _PATH_DEFPATH;
@@ -198,7 +201,7 @@ void exec_module(const struct launch *launch, int fd)
 		keeper_fail(fd, "set its environment");
 	if (module->user && become_user(launch, module->user))
 		keeper_fail(fd, "become user %s", module->user);
-	/* A change of user would clear this. */
+	/* This comes after the change of user, which would clear it. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (chdir(module->directory))
 		fail_on_path(fd, "enter", module->directory);

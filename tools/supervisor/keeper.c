@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * The keeper: a process between the supervisor and one module. As a subreaper it inherits every
- * orphan of the module, so it can end the whole tree, and it does so when the supervisor dies.
+ * orphan of the module, so it can kill the module's whole process tree. It also does so when the
+ * supervisor dies.
  */
 
 #include <dirent.h>
@@ -25,12 +26,12 @@
  * struct keeper - the state of a keeper
  * @supervisor: its parent
  * @pid: the module's main process, which leads its group
- * @reaped: whether that has been reaped
- * @status: if so, how it ended
- * @terminated: whether the group has had SIGTERM
+ * @reaped: the main process has been reaped
+ * @status: how the main process ended, once it is reaped
+ * @terminated: the group has been sent SIGTERM
  * @signals: a signalfd for all signals
  * @exec_pipe: the pipe from exec_module(), or -1 once that is closed
- * @outcome: the last report from there
+ * @outcome: the last report that was read from @exec_pipe
  */
 struct keeper {
 	pid_t supervisor;
@@ -61,14 +62,15 @@ static bool reap(struct keeper *keeper, int flags)
 
 static void signal_group(pid_t leader, int signo)
 {
-	/* It has no group of its own until it has called setsid(). */
+	/* The process has no group of its own until it has called setsid(). */
 	if (kill(-leader, signo))
 		kill(leader, signo);
 }
 
 /*
- * Not every kernel has /proc/PID/task/TID/children, so ask of each process whether it is a child.
- * One that is keeps its number until it is reaped here. Returns whether any will die.
+ * Kills each child and its process group, and returns whether any child was killed. Not every
+ * kernel has /proc/PID/task/TID/children, so this tests each process in /proc with waitid(). The
+ * pid of a child cannot be reused before the keeper reaps it.
  */
 static bool kill_children(void)
 {
@@ -91,7 +93,7 @@ static bool kill_children(void)
 	return killed;
 }
 
-/* The children of each that dies become the keeper's, a generation at a time. */
+/* The keeper inherits the children of each process that dies, so this goes by generations. */
 static void kill_tree(struct keeper *keeper)
 {
 	kill(-keeper->pid, SIGKILL);
@@ -113,7 +115,7 @@ static void read_exec_report(struct keeper *keeper)
 	keeper->exec_pipe = -1;
 }
 
-/* Returns whether the module may go on. */
+/* Returns false when it is time to kill the module's process tree. */
 static bool read_signal(struct keeper *keeper)
 {
 	struct signalfd_siginfo info;
@@ -122,7 +124,10 @@ static bool read_signal(struct keeper *keeper)
 		return false;
 	if (info.ssi_signo == SIGCHLD) {
 		reap(keeper, WNOHANG);
-		/* A shell dies of SIGTERM at once, while what it started is still cleaning up. */
+		/*
+		 * A shell dies of SIGTERM at once, while its children are still cleaning up. So
+		 * after SIGTERM, wait until the whole group has gone.
+		 */
 		return !keeper->reaped || (keeper->terminated && !kill(-keeper->pid, 0));
 	}
 	if ((pid_t)info.ssi_pid != keeper->supervisor)
@@ -166,9 +171,10 @@ static void arrange_fds(const struct launch *launch)
 }
 
 /*
- * A terminal controls one session at most. With the keeper's as that, a module that opens
- * /dev/stderr cannot get it as its controlling terminal, with the hang-ups that follow. The module's
- * own fds are only for writing, so that a prompt that reads them fails and does not wait for ever.
+ * Makes the pseudo-terminal the keeper's controlling terminal. A terminal controls at most one
+ * session, so a module that opens /dev/stderr then cannot acquire it, and gets no SIGHUP from it.
+ * The terminal is also reopened write-only, so that a prompt that reads from it fails instead of
+ * waiting for ever.
  */
 static void claim_terminal(void)
 {
@@ -206,7 +212,10 @@ void keeper_run(const struct launch *launch, pid_t supervisor)
 
 	sigfillset(&all);
 	arrange_fds(launch);
-	/* In the spawner's group, one SIGKILL for all would leave the tree behind. */
+	/*
+	 * Leave the spawner's process group. Otherwise one SIGKILL to that group would kill every
+	 * keeper and leave the modules' trees running.
+	 */
 	setsid();
 	claim_terminal();
 	prctl(PR_SET_NAME, "emstar-keeper");

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* What the supervisor, a keeper and the keeper's child exchange: launches, signals and reports. */
 #ifndef SUPERVISOR_KEEPER_H
 #define SUPERVISOR_KEEPER_H
 
@@ -9,12 +10,12 @@
 #include "state.h"
 #include "supervisor/config/system.h"
 
-/* '@', the five digits that the kernel chooses, and room to spare */
+/* Fits '@' and the five digits that the kernel chooses, with room to spare */
 #define NOTIFY_NAME_SIZE 16
 
 #define CAUSE_SIZE 1008
 
-/* The signals by which the supervisor, and no one else, commands a keeper */
+/* The signals that control a keeper. It ignores them unless the supervisor sent them. */
 enum keeper_signal {
 	KEEPER_TERMINATE = SIGUSR1,
 	KEEPER_ABORT = SIGABRT,
@@ -28,10 +29,10 @@ enum keeper_report_type {
 };
 
 /**
- * struct keeper_report - what has happened to a module; small enough to pass through a pipe in one piece
+ * struct keeper_report - a message about a module, small enough for an atomic write to a pipe
  * @type: what has happened
  * @pid: the main process, for KEEPER_STARTED
- * @uid: its user, likewise
+ * @uid: the user of the main process, for KEEPER_STARTED
  * @status: as from wait(2), for KEEPER_EXITED
  * @cause: why it could not be started, for KEEPER_ERROR
  */
@@ -45,12 +46,12 @@ struct keeper_report {
 
 /**
  * struct launch - all that it takes to start a module
- * @module: its section
+ * @module: its definition
  * @files: its limit on fds
  * @state: where it saves its options
  * @notify: its $NOTIFY_SOCKET
  * @output: the terminal or the pipe for its output
- * @reports: the pipe for its keeper's reports, which is closed when the whole tree has gone
+ * @reports: the pipe for its keeper's reports, which is closed when all its processes have ended
  */
 struct launch {
 	const struct module *module;
@@ -61,13 +62,19 @@ struct launch {
 	int reports;
 };
 
-/* Returns a new fd for launch_unpack(), or a negative errno. */
+/* Writes @launch to a memfd for launch_unpack(). Returns the fd, or a negative errno. */
 int launch_pack(const struct launch *launch);
 
-/* Fills in all but the fds, from memory that is never freed. Returns 0, or -1 with errno set. */
+/*
+ * Fills in @module, and all of @launch except the fds. They point into memory that is never freed.
+ * Returns 0, or -1 with errno set.
+ */
 int launch_unpack(int fd, struct launch *launch, struct module *module);
 
-/* Turns a child of @supervisor, which has all signals blocked, into a keeper. */
+/*
+ * Runs the calling process as a keeper. It must be a child of @supervisor, and must have all
+ * signals blocked.
+ */
 noreturn void keeper_run(const struct launch *launch, pid_t supervisor);
 
 /* Returns whether it was sent. */
@@ -76,12 +83,15 @@ bool keeper_send_report(int fd, const struct keeper_report *report);
 /* Sends a KEEPER_ERROR, and exits. */
 noreturn void keeper_fail_with(int fd, const char *format, ...) EMSTAR_PRINTF(2, 3);
 
-/* Likewise, for "cannot ", an action and the text for errno */
+/*
+ * Like keeper_fail_with(), with the cause "cannot ACTION: ERROR". @format gives the action, and
+ * errno the error. An errno of 0 stands for "no such user".
+ */
 noreturn void keeper_fail(int fd, const char *format, ...) EMSTAR_PRINTF(2, 3);
 
 /*
- * Turns a keeper's child into the module. Of the reports that it writes to @fd, which is closed on
- * exec, the last one holds.
+ * Sets up a keeper's child and executes the module's program. It writes its reports to @fd, which
+ * is closed on exec. Only the last report counts, since an error can follow KEEPER_STARTED.
  */
 noreturn void exec_module(const struct launch *launch, int fd);
 

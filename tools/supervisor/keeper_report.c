@@ -9,7 +9,7 @@
 
 #include "keeper.h"
 
-/* Only a dead reader makes this fail, and the keeper learns of that death by a signal. */
+/* This fails only if the reader has died, and a signal tells the keeper of that. */
 bool keeper_send_report(int fd, const struct keeper_report *report)
 {
 	return write(fd, report, sizeof(*report)) > 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A launch as a file in memory, which takes it from the supervisor to a keeper. The file has a
- * header and then strings. It has only the parts of a module that its process needs.
+ * Passes a struct launch from the supervisor to a keeper in a memfd. The file has a header,
+ * followed by strings. It holds only the parts of the module's definition that its process needs.
  */
 
 #include <errno.h>
@@ -16,7 +16,7 @@
 #include "keeper.h"
 
 struct header {
-	struct launch launch; /* whose pointers and fds mean nothing to the reader */
+	struct launch launch; /* its pointers and fds are not valid in the keeper */
 	int64_t watchdog;
 	size_t arguments;
 	size_t variables;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Walks through all that a unit needs, at any distance, for the commands of run/control. */
+/* Walks through all that a unit needs, directly or indirectly, for run/control's commands. */
 
 #include "supervisor.h"
 
@@ -11,7 +11,7 @@ static void mark_needs(const struct unit *unit)
 		unit->supervisor->units[needs->index[i]]->marked = true;
 }
 
-/* The units are in start order, so one pass backwards reaches all needs at any distance. */
+/* The units are in start order, so one pass backwards reaches the indirect needs too. */
 void needs_start(struct unit *unit)
 {
 	struct supervisor *supervisor = unit->supervisor;

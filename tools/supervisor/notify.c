@@ -27,7 +27,7 @@ int notify_open(char name[NOTIFY_NAME_SIZE])
 
 	if (fd < 0)
 		return -errno;
-	/* Given no name, the kernel picks an abstract one, which leaves nothing to clean up. */
+	/* Bound to no name, the socket gets an abstract address, which needs no cleaning up. */
 	if (setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int)) ||
 	    bind(fd, (struct sockaddr *)&address, sizeof(sa_family_t)) ||
 	    getsockname(fd, (struct sockaddr *)&address, &len)) {
@@ -50,7 +50,10 @@ static bool is_from_module(const struct attempt *attempt, const struct ucred *se
 		if (pid == attempt->pid || pid == attempt->keeper)
 			return true;
 		parent = proc_read(pid).parent;
-		/* A script's helper is often gone by now. Its user could signal the module anyway. */
+		/*
+		 * The sender has exited, as a script's helper often has by now. Accept the message
+		 * if it came from the module's user, who could signal the module anyway.
+		 */
 		if (!parent && kill(pid, 0) && errno == ESRCH)
 			return sender->uid == attempt->uid;
 		pid = parent;
@@ -67,7 +70,10 @@ static void extend(struct unit *unit, const char *text)
 		unit_on_extend(unit, usec < EMSTAR_FOREVER / 1000 ? usec * 1000 : EMSTAR_FOREVER);
 }
 
-/* A helper that is built as a module says STOPPING=1 when it ends, and means only itself. */
+/*
+ * STOPPING=1 counts only from the main process. A helper that is itself built as a module sends it
+ * when the helper ends, which does not mean that this module is stopping.
+ */
 static void handle_line(struct unit *unit, const char *line, pid_t sender)
 {
 	static const char extend_key[] = "EXTEND_TIMEOUT_USEC=";
@@ -87,7 +93,7 @@ static void handle_line(struct unit *unit, const char *line, pid_t sender)
 /* Returns whether there was a message. */
 static bool read_message(struct unit *unit)
 {
-	/* With room for the credentials alone, the kernel closes any fds that were sent along. */
+	/* This fits only the credentials, so the kernel closes any fds that were sent too. */
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
 	char text[MESSAGE_MAX + 1], *rest = text;
 	struct msghdr message = {

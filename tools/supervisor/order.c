@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Which units may start or stop. Handlers only change a unit and call order_changed(). Each unit
- * counts the neighbours that hold it back, so a change costs only the edges that it touches.
+ * Decides which units may start or stop. Handlers only change a unit and call order_changed(). Each
+ * unit keeps counts of the needs and dependents that it waits for, so a change costs only as much
+ * as the edges of the graph that it touches.
  */
 
 #include <emstar/notify.h>
@@ -97,7 +98,10 @@ static void recount(struct unit *unit)
 	struct system_order *all = &unit->supervisor->order;
 	struct unit_order *own = &unit->order;
 	bool running = unit_is_running(unit);
-	/* This looks through a unit that is down, or stays, to those that need it. */
+	/*
+	 * This passes through a unit that is not running, or that keeps running, so that its needs
+	 * still wait for its dependents.
+	 */
 	bool stops_first = own->dependents_to_stop || (running && unit_must_stop(unit));
 	int up = set_flag(&own->up, unit_is_up(unit));
 	int blocked = set_flag(&own->blocked, is_blocked(unit));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A module's output, cut into lines in a buffer of fixed size. */
+/* Reads a module's output into a buffer of fixed size, and splits it into lines. */
 
 #include <string.h>
 #include <sys/param.h>
@@ -10,7 +10,7 @@
 #include "console.h"
 #include "supervisor.h"
 
-/* Otherwise one talkative module would have run/status published in every round. */
+/* Limits updates of run/status, or a module that prints a lot would cause one in every round. */
 #define STATUS_LAG EMSTAR_MS(100)
 
 /* The most that a pipe can hold without privilege. A terminal holds less. */
@@ -92,7 +92,7 @@ ssize_t output_read(struct unit *unit)
 void output_drain(struct unit *unit)
 {
 	struct attempt *attempt = &unit->attempt;
-	/* Someone outside the tree may have the other end, and write for ever. */
+	/* Bounded, since a process outside the tree may hold the other end and write for ever. */
 	ssize_t left = DRAIN_MAX, len;
 
 	while (left > 0 && (len = output_read(unit)) > 0)

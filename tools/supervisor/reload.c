@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * From one system to the next. The old one stays in force until its outdated modules have stopped,
- * so they stop in its order and with its time limits, and every unit belongs to a single graph.
+ * Reloads the system file. The old system stays in force until its outdated modules have stopped.
+ * That way they stop in the old order and with the old timeouts, and every unit belongs to a single
+ * dependency graph.
  */
 
 #include <errno.h>
@@ -44,7 +45,7 @@ int reload_first(struct supervisor *supervisor)
 	return supervisor->units ? 0 : -ENOMEM;
 }
 
-/* Takes @next, which may be NULL to call off a reload. */
+/* Takes ownership of @next, which may be NULL to cancel a reload. */
 static void set_next_system(struct supervisor *supervisor, struct system *next)
 {
 	system_free(supervisor->next);
@@ -65,7 +66,7 @@ bool reload_begin(struct supervisor *supervisor, char error[SYSTEM_ERROR_MAX])
 	struct system *next = NULL;
 	struct stat status;
 
-	/* To wait for a pipe or a terminal would leave the modules unwatched. */
+	/* Reading a pipe or a terminal could block, and leave the modules unsupervised. */
 	if (!stat(supervisor->path, &status) && !S_ISREG(status.st_mode))
 		snprintf(error, SYSTEM_ERROR_MAX, "%s: it is not a regular file", supervisor->path);
 	else

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the supervisor says of the whole system, on standard error and to its own supervisor. */
+/* Reports the state of the whole system, on standard error and to an outer supervisor. */
 
 #include <stdio.h>
 #include <string.h>
@@ -14,11 +14,11 @@
 #define SUMMARY_SIZE 2048
 #define NAMED_MAX 5
 
-/* Each request for more time covers the next two, in case one is lost. */
+/* Each request for more time lasts for three intervals, in case a later one is lost. */
 #define EXTEND_INTERVAL EMSTAR_SEC(10)
 #define EXTEND "EXTEND_TIMEOUT_USEC=30000000"
 
-/* Names the units that others are waiting for, and not those that only wait. */
+/* Names the units that are failing or manually stopped, but not those that wait for them. */
 static void summarize(const struct supervisor *supervisor, char text[SUMMARY_SIZE])
 {
 	size_t count = supervisor->system->count;
@@ -63,13 +63,16 @@ void report_progress(struct supervisor *supervisor)
 	if (progress <= supervisor->progress)
 		return;
 	supervisor->progress = progress;
-	/* Whoever hears of this may look at once. */
+	/* Publish run/status first, since whoever sees the message may read it at once. */
 	emstar_status_publish(supervisor->status);
 	console_say("%s", summary);
 	emstar_module_ready(supervisor->loop);
 }
 
-/* A module that outlives SIGKILL is past its limit, and so is left to the outer supervisor's. */
+/*
+ * Asks the outer supervisor for more time while a module is stopping. A module that survives
+ * SIGKILL is past its own timeout and gets no more, so the outer supervisor's timeout applies.
+ */
 static int extend_stop(struct emstar_event *timer, void *data)
 {
 	const struct supervisor *supervisor = data;

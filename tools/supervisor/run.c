@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The verb that supervises a system. supervisor.h says which file does what. */
+/*
+ * "emstar run" starts, watches and stops the modules of a system file. supervisor.h says which file
+ * does what.
+ */
 
 #include <stdio.h>
 #include <string.h>
@@ -49,7 +52,10 @@ static int add_events(struct supervisor *supervisor)
 	for (size_t i = 0; !err && i < sizeof(signals) / sizeof(*signals); i++) {
 		sigset_t set;
 
-		/* Blocked beforehand, a second signal stays harmless when its event has ended. */
+		/*
+		 * The signal stays blocked after its event has ended if it was blocked before. So a
+		 * second signal cannot kill the supervisor while it cleans up.
+		 */
 		sigemptyset(&set);
 		sigaddset(&set, signals[i]);
 		pthread_sigmask(SIG_BLOCK, &set, NULL);
@@ -61,7 +67,7 @@ static int add_events(struct supervisor *supervisor)
 	return err;
 }
 
-/* Modules have directories of their own, and must still mean the same mount. */
+/* Modules have their own working directories, where a relative $EMSTAR_ROOT would be wrong. */
 static void make_root_absolute(void)
 {
 	char *root = *emstar_root() == '/' ? NULL : realpath(emstar_root(), NULL);
@@ -77,11 +83,11 @@ static void prepare_process(struct supervisor *supervisor)
 
 	getrlimit(RLIMIT_NOFILE, files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files->rlim_max, files->rlim_max });
-	/* If this were left ignored, no exit status could be had. */
+	/* If SIGCHLD were inherited as ignored, the kernel would discard exit statuses. */
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
 	make_root_absolute();
-	/* If this fails, the first start tries again and tells why. */
+	/* If this fails, the first start of a module tries again and reports the error. */
 	spawner_open(&supervisor->spawner);
 }
 
@@ -110,7 +116,7 @@ static int run_units(struct supervisor *supervisor)
 static void free_units(struct supervisor *supervisor)
 {
 	control_remove(supervisor);
-	/* The table's next update may be waiting for its timer. */
+	/* Publish now, since an update of run/status may still be waiting for its timer. */
 	emstar_status_publish(supervisor->status);
 	emstar_event_destroy(supervisor->status);
 	for (size_t i = supervisor->system->count; supervisor->units && i--;)

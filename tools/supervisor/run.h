@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The verb "emstar run", which is all that the command needs of the supervisor. */
 #ifndef SUPERVISOR_RUN_H
 #define SUPERVISOR_RUN_H
 

@@ -90,7 +90,10 @@ static pid_t fork_sibling(void)
 #endif
 }
 
-/* The keeper gives its pid itself. So if the spawner dies and no answer comes, there is no keeper. */
+/*
+ * The keeper sends its own pid as the answer. So if the spawner dies and no answer comes, the
+ * supervisor knows that no keeper exists.
+ */
 static noreturn void become_keeper(const int fds[FD_COUNT], pid_t supervisor)
 {
 	struct launch launch;
@@ -109,7 +112,7 @@ static noreturn void serve_requests(int socket, pid_t supervisor)
 	int fds[FD_COUNT];
 	sigset_t all;
 
-	/* Keepers inherit this, and an order may come before a keeper has run. */
+	/* Keepers inherit this mask. They need it, as a signal may come before they have run. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	setsid();

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The directory in which modules save their options. One that cannot be made stops no module, since
- * most have nothing to save. A write to a saved option then fails with the cause.
+ * Chooses and makes the directories in which modules save their options. If one cannot be made, the
+ * modules still start, since most have nothing to save. A write to a saved option then fails with
+ * the cause.
  */
 
 #include <errno.h>
@@ -30,7 +31,10 @@ static void sync_directory(const char *path)
 	close(fd);
 }
 
-/* Makes those above it too, with exactly @mode, so that they outlast a power cut. */
+/*
+ * Makes the directory and its missing parents with exactly @mode, and syncs each so that it
+ * survives a power cut.
+ */
 static void make_directory(const char *path, mode_t mode)
 {
 	char *copy, *parent;
@@ -62,8 +66,10 @@ static const char *find_home(void)
 }
 
 /*
- * Returns the file's path, and then the mount's if it is not the usual one; or NULL. Links in the
- * former are kept, so that options outlast the switch of a link to another release.
+ * Returns the path that identifies this system below a state directory, or NULL. It is the absolute
+ * path of the system file, followed by that of the mount unless that is the default. Symbolic links
+ * in the file's path are not resolved, so that options survive when a link is switched to another
+ * release.
  */
 static char *system_subpath(const char *path)
 {
@@ -76,7 +82,7 @@ static char *system_subpath(const char *path)
 	free(cwd);
 	if (!name)
 		return NULL;
-	/* The variable is a list, separated by colons. */
+	/* $STATE_DIRECTORY is a list separated by colons, so a path in it cannot contain one. */
 	for (char *colon = name; (colon = strchr(colon, ':'));)
 		*colon = '%';
 	return name;
@@ -121,7 +127,10 @@ void state_release(struct state *state)
 	free(state->for_users);
 }
 
-/* The choice never rests on what is writable at the moment, or a restart could lose the files. */
+/*
+ * The directory never depends on what is writable at the moment. If it did, a restart could choose
+ * another one and lose the saved options.
+ */
 int state_give_to_user(const struct state *state, uid_t uid)
 {
 	char path[PATH_MAX];

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Chooses the $STATE_DIRECTORY in which modules save their options. */
 #ifndef SUPERVISOR_STATE_H
 #define SUPERVISOR_STATE_H
 
@@ -11,7 +12,8 @@
 /**
  * struct state - where the modules of a system save their options
  * @directory: the value of $STATE_DIRECTORY, as it was set or as it has been chosen
- * @for_users: takes the place of a chosen one for the modules of other users; empty if it was set
+ * @for_users: the parent of the directories for modules that run as another user; empty if the
+ *             supervisor was given a $STATE_DIRECTORY
  */
 struct state {
 	char *directory;
@@ -23,8 +25,8 @@ int state_init(struct state *state, const char *path);
 void state_release(struct state *state);
 
 /*
- * Unless the supervisor was given a $STATE_DIRECTORY, sets that to one which belongs to @uid. The
- * caller has that user's group, but has yet to give up its own user. Returns 0, or -1 with errno set.
+ * Points $STATE_DIRECTORY at a directory that belongs to @uid, unless the supervisor was given that
+ * variable. Call it after setgid() and before setuid(). Returns 0, or -1 with errno set.
  */
 int state_give_to_user(const struct state *state, uid_t uid);
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The supervisor's state, and the functions that its files share, grouped by file. */
 #ifndef SUPERVISOR_H
 #define SUPERVISOR_H
 
@@ -32,23 +33,23 @@ struct channel {
 
 /**
  * struct attempt - one run of a module, from the fork to the end of its last process
- * @keeper: the parent of its tree, or 0 between runs; not reaped until the run is over
+ * @keeper: the pid of its keeper, or 0 between runs; not reaped until the run is over
  * @pid: its main process, or 0 until that has executed the program
- * @uid: the user of that
- * @status: how that ended, as from wait(2)
- * @exited: whether the keeper has told @status
- * @stop_requested: whether it was asked to end, so that its end is no failure
- * @terminated: whether it has had SIGTERM, SIGABRT or SIGKILL
- * @killed: whether it has had SIGKILL
- * @aborted_at: when it had SIGABRT, or 0
+ * @uid: the user of the main process
+ * @status: how the main process ended, as from wait(2)
+ * @exited: the keeper has reported @status
+ * @stop_requested: the supervisor has asked it to stop, so its end is not a failure
+ * @terminated: it has been sent SIGTERM, SIGABRT or SIGKILL
+ * @killed: it has been sent SIGKILL
+ * @aborted_at: when it was sent SIGABRT, or 0
  * @failure: what run/status shows in place of @status, or NULL
  * @ready_at: when it became ready, or 0
- * @reports: from the keeper
+ * @reports: the pipe from the keeper
  * @output: its standard output and error
  * @notify: its notify socket
- * @device: waits for the device by which it is ready
- * @line: output that is not yet a whole line, with room for the longest and its CRLF
- * @line_len: the length of that
+ * @device: for "ready = device", the event that waits for that device
+ * @line: output that is not yet a whole line; fits the longest line and its CRLF
+ * @line_len: the number of bytes in @line
  */
 struct attempt {
 	pid_t keeper;
@@ -82,16 +83,16 @@ struct unit_queue {
 };
 
 /**
- * struct unit_order - what order.c knows of a unit. The flags say how it was last counted.
+ * struct unit_order - order.c's data for a unit. The flags are as of its last recount.
  * @next: the unit after it in each queue
  * @queued: whether it is in each queue
  * @up: it was up
- * @blocked: it was failing or held, or was waiting for such a unit at any distance
+ * @blocked: it was failing or manually stopped, or waited for such a unit, even indirectly
  * @running: it was running
  * @outdated: it was running and outdated
- * @stops_first: it, or a unit that needs it at any distance, has to stop before its needs may
+ * @stops_first: it, or a unit that needs it even indirectly, has to stop before its needs may
  * @needs_up: how many of its needs have @up
- * @needs_blocked: how many have @blocked
+ * @needs_blocked: how many of its needs have @blocked
  * @dependents_to_stop: how many of its dependents have @stops_first
  */
 struct unit_order {
@@ -114,10 +115,10 @@ struct system_order {
 	int blocked;
 	int running;
 	int outdated;
-	bool reported; /* no unit's @blocked has changed since report_progress() told of them */
+	bool reported; /* report_progress() has run since a unit's @blocked last changed */
 };
 
-/* How far the start of a system has been said to have come */
+/* How far the start of the system had come when it was last reported */
 enum progress {
 	PROGRESS_STARTING,
 	PROGRESS_SETTLED, /* each unit is up or blocked */
@@ -125,25 +126,25 @@ enum progress {
 };
 
 /**
- * struct unit - what is kept of a module across its runs and across reloads
+ * struct unit - the state of a module, which lasts across its runs and across reloads
  * @supervisor: its owner
- * @module: its section, in the supervisor's system
+ * @module: its definition, in the supervisor's system
  * @state: what it is doing
  * @manually_stopped: run/control has stopped it
- * @restart_requested: run/control wants this run ended, and another started
+ * @restart_requested: run/control has asked to end this run and start another
  * @outdated: the next system lacks it, or defines it otherwise
- * @marked: marks what a walk through its needs reaches
+ * @marked: a temporary mark, for the walks in needs.c
  * @failing: it has failed for so long that the start of the system does not wait for it
- * @order: its place in starting and stopping
+ * @order: what decides when it may start and stop
  * @starts: how often it has been started
  * @trying_since: when it was first started since it was last ready or reset, or 0
- * @failed_at: when a run last ended unasked without having been ready, or 0
+ * @failed_at: when a run last ended by itself, before it was ready or while @failing; or 0
  * @delay: its last back-off, or 0
- * @timer: the one time limit of its state
+ * @timer: the timeout of its present state
  * @log: run/log/NAME, or NULL
- * @last_exit: for run/status
- * @last_line: likewise
- * @cause: why it last ended unasked, in words
+ * @last_exit: the EXIT column of run/status
+ * @last_line: the LOG column of run/status
+ * @cause: a message that says why it last ended without being asked to
  * @attempt: the present run
  */
 struct unit {
@@ -172,24 +173,25 @@ struct unit {
  * struct supervisor - a system that is being run
  * @path: its file
  * @loop: the loop
- * @system: what is in force
- * @units: one for each module of that, in the same order
+ * @system: the configuration in force
+ * @units: one for each module of @system, in the same order
  * @next: a system that comes into force once the outdated units have stopped, or NULL
  * @files: the limit on fds that modules get
- * @state: where they save their options
+ * @state: where modules save their options
  * @spawner: forks the keepers
  * @order: what is to start and stop
- * @stopping: everything is to end
- * @progress: of the system in force
- * @reloaded_at: when that came into force by a reload, or 0
- * @blocking_events: counts the events after which a unit may be unable to start
- * @changed: has apply_changes() called after this round
+ * @stopping: the whole system is shutting down
+ * @progress: how far the start of @system has come
+ * @reloaded_at: when a reload put @system in force, or 0
+ * @blocking_events: counts the failures, manual stops and reloads, each of which may keep a unit
+ *                   from starting
+ * @changed: a notification that runs apply_changes() after this round of the loop
  * @status: run/status, or NULL if there are no devices
- * @status_timer: publishes that when it is next due
- * @status_time: when it was last printed
- * @status_cost: the CPU time that this took
+ * @status_timer: publishes run/status when its next update is due
+ * @status_time: when run/status was last printed
+ * @status_cost: the CPU time that printing it took
  * @control: run/control, or NULL
- * @waiters: its commands that have yet to be answered
+ * @waiters: the commands of run/control that have yet to be answered
  */
 struct supervisor {
 	const char *path;
@@ -236,7 +238,7 @@ static inline bool unit_must_stop(const struct unit *unit)
 	       unit->outdated;
 }
 
-/* Whether it is ready or done, and is to stay so */
+/* Whether it is ready or done, and is not about to be stopped */
 static inline bool unit_is_up(const struct unit *unit)
 {
 	return (unit->state == UNIT_READY || unit->state == UNIT_DONE) && !unit_must_stop(unit);
@@ -276,33 +278,36 @@ void restart_forget_failures(struct unit *unit);
 
 /* order.c: which units may start or stop */
 
-/* Has apply_changes() called after this round. */
+/* Schedules apply_changes() for the end of this round. */
 void order_wake(struct supervisor *supervisor);
 void order_changed(struct unit *unit);
 
-/* Counts all units afresh, after a change to the graph or to all of them. */
+/* Recounts all units. Call it after a change to the dependency graph, or one that affects all. */
 void order_reset(struct supervisor *supervisor);
 
-/* Returns a unit that may have to start or stop, or NULL. All counts are right when it returns. */
+/* Updates all counts, and then returns a unit that may have to start or stop, or NULL. */
 struct unit *order_next_to_act(struct supervisor *supervisor);
 
-/* apply.c: the handler of ->changed */
+/* apply.c: the handler of supervisor->changed */
 
 int apply_changes(struct emstar_event *event, void *data);
 
-/* needs.c: all that a unit needs, at any distance */
+/* needs.c: all that a unit needs, directly or indirectly */
 
 /* Lets the unit and all its needs start, even those that were stopped or have failed. */
 void needs_start(struct unit *unit);
 
-/* Returns one that passes @test among the units that have to come up for @unit to, or NULL. */
+/*
+ * Searches @unit and the units that it is waiting for, and returns one that is not up and passes
+ * @test; or NULL.
+ */
 struct unit *needs_find_awaited(struct unit *unit,
 				bool (*test)(const struct unit *unit, const void *data),
 				const void *data);
 
-/* report.c: what is said of the whole system */
+/* report.c: messages about the whole system */
 
-/* Tells how the start has ended, once no unit is worth waiting for. */
+/* Reports the outcome of starting the system, once every unit is up or blocked. */
 void report_progress(struct supervisor *supervisor);
 void report_stopping(struct supervisor *supervisor);
 
@@ -314,17 +319,17 @@ int reload_first(struct supervisor *supervisor);
 /* Returns false for a bad file, with the cause in @error and on standard error. */
 bool reload_begin(struct supervisor *supervisor, char error[SYSTEM_ERROR_MAX]);
 
-/* Puts the next system in force. Nothing outdated may be running. */
+/* Puts the next system in force. Every outdated unit must have stopped. */
 void reload_finish(struct supervisor *supervisor);
 
 /* attempt.c: the supervisor's side of a keeper */
 
-/* Returns 0 or a negative errno. Either way, attempt_close() follows. */
+/* Returns 0 or a negative errno. In either case, the caller must call attempt_close() later. */
 int attempt_open(struct unit *unit);
 void attempt_close(struct unit *unit);
 void attempt_signal_keeper(const struct attempt *attempt, enum keeper_signal signo);
 
-/* Takes the reports and notices that are waiting, which may end the run. */
+/* Reads the keeper's reports and the notify messages that are pending. This may end the run. */
 void attempt_read_pending(struct unit *unit);
 
 /* notify.c: systemd's notify protocol */
@@ -344,7 +349,7 @@ int terminal_open(int ends[2]);
 ssize_t output_read(struct unit *unit);
 void output_drain(struct unit *unit);
 
-/* Keeps a line, which has no newline, in run/log/NAME and run/status. */
+/* Records a line, given without its newline, in run/log/NAME and run/status. */
 void output_log_line(struct unit *unit, const char *line, size_t len);
 
 /* control.c: commands */
@@ -357,11 +362,14 @@ void control_answer(struct supervisor *supervisor);
 
 /* devices.c: what the supervisor serves */
 
-/* Fails only if another supervisor has the devices. Returns an exit status. */
+/*
+ * Adds run/status and run/log/NAME. Fails only if another supervisor has the devices. Returns an
+ * exit status.
+ */
 int devices_add(struct supervisor *supervisor);
 void devices_add_log(struct unit *unit);
 
-/* Has run/status published, no sooner than @interval after the last time. */
+/* Schedules an update of run/status, no sooner than @interval after the last one. */
 void devices_update(struct supervisor *supervisor, int64_t interval);
 
 #endif

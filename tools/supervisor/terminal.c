@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Pseudo-terminals for the output of modules. C, Python and most other languages write each line to
- * a terminal at once, but hold back what goes to a pipe.
+ * Pseudo-terminals for the output of modules. C, Python and most other languages flush each line to
+ * a terminal at once, but buffer what goes to a pipe.
  */
 
 #include <errno.h>
@@ -16,7 +16,7 @@
 
 #define KERNEL_DEFAULT_MAX 4096
 
-/* The other half is left for logins and other programs. */
+/* Uses at most half of the machine's terminals, to leave some for logins and other programs. */
 static long terminal_limit(void)
 {
 	FILE *file = fopen("/proc/sys/kernel/pty/max", "re");
@@ -30,7 +30,7 @@ static long terminal_limit(void)
 	return max / 2;
 }
 
-/* The kernel gives each terminal the lowest number that is free. */
+/* The kernel gives each terminal the lowest free number, so the number shows how many are used. */
 static int check_number(int master)
 {
 	unsigned int number;

@@ -17,10 +17,10 @@
 #include "console.h"
 #include "supervisor.h"
 
-/* The time to die of SIGABRT, which is given again while a core is being written */
+/* How long a module has to exit after SIGABRT. It is renewed while a core dump is being written. */
 #define ABORT_TIME EMSTAR_SEC(1)
 
-/* The first failure of a run is the cause of its end. */
+/* Prints a message, and keeps it as the cause of the end unless the run has already failed. */
 static void EMSTAR_PRINTF(2, 3) report_cause(struct unit *unit, const char *format, ...)
 {
 	char cause[CAUSE_SIZE];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A running program, as an event. */
+/* An event that runs a program, gives it its input and collects its output. */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +19,7 @@ struct child {
 	struct emstar_buf *output;
 	void (*done)(int status, const struct emstar_buf *output, void *data);
 	void *data;
-	/* 0 once it has been reaped, after which the number may be another process's */
+	/* 0 once it has been reaped, since another process may then get the same pid */
 	pid_t pid;
 	int output_fd;
 };
@@ -83,7 +83,10 @@ static int start(struct child *child, const struct child_opts *opts)
 	return err;
 }
 
-/* Returns whether the program itself could be signalled: it may have left its group or its user. */
+/*
+ * Kills the program and its process group. Returns whether the program itself could be signalled,
+ * since it may have left the group or changed its user.
+ */
 static bool kill_all(const struct child *child)
 {
 	kill(-child->pid, SIGKILL);
@@ -110,7 +113,7 @@ static int on_output(struct emstar_event *event, int fd, uint32_t revents, void 
 	return drain(child) ? EMSTAR_RENEW : EMSTAR_DONE;
 }
 
-/* The end of the pipe is no sign of the end: what the program left running may hold it open. */
+/* Does not wait for the pipe to close, since processes that the program left may hold it open. */
 static void on_exited(struct emstar_event *event, pid_t pid, int status, void *data)
 {
 	struct child *child = data;
@@ -182,7 +185,7 @@ static const struct emstar_event_kind child_kind = {
 
 int child_add(struct emstar_loop *loop, const struct child_opts *opts, struct emstar_event **ref)
 {
-	/* If this process was started with the signal ignored, its children leave no status. */
+	/* If SIGCHLD were inherited as ignored, the kernel would discard exit statuses. */
 	signal(SIGCHLD, SIG_DFL);
 	return emstar_composite_add(loop, EMSTAR_OPTS(composite, .kind = &child_kind, .arg = opts),
 				    ref);

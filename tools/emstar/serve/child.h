@@ -9,8 +9,8 @@
  * struct child_opts - a program to run
  * @argv: its name, which is looked up in $PATH, and its arguments
  * @input: its standard input; copied
- * @len: the length of that
- * @limit: the most output to take. Past that it is killed, and the output has the error -EMSGSIZE.
+ * @len: the length of @input
+ * @limit: the most bytes of output. Past that, it is killed and the output has the error -EMSGSIZE.
  * @done: called as the event ends, with the status of wait(2) and the standard output, borrowed
  * @data: passed to @done
  */
@@ -29,7 +29,7 @@ struct child_opts {
  */
 int child_add(struct emstar_loop *loop, const struct child_opts *opts, struct emstar_event **ref);
 
-/* Kills it without waiting; its done handler follows. */
+/* Kills the program without waiting. Its done callback is called later. */
 void child_kill(struct emstar_event *event);
 
 #endif

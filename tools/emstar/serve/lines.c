@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Standard input is shared with other processes, so it is left blocking and is read once each time
- * that it is ready.
+ * Reads standard input and splits it into lines. Other processes share that open file, so it is
+ * left blocking, and is read only once each time that it is ready.
  */
 
 #include <errno.h>
@@ -21,10 +21,10 @@
 
 #define CHUNK_SIZE (16 << 10)
 
-/* What lines_start() takes at most, since the input may have no end */
+/* The most chunks that lines_start() reads, since the input may have no end */
 #define FIRST_CHUNKS 64
 
-/* How long to leave a terminal to the job in its foreground */
+/* How long to stop polling a terminal while another job is in its foreground */
 #define TERMINAL_PAUSE EMSTAR_MS(250)
 
 static void take_partial(struct lines *lines)
@@ -105,7 +105,7 @@ static int read_chunk(struct lines *lines)
 
 	if (len < 0 && (err == EAGAIN || err == EINTR || (err == EIO && in_background())))
 		return EXIT_SUCCESS;
-	/* nohup puts a file that cannot be read in the place of a terminal. */
+	/* EBADF counts as the end, since nohup replaces a terminal with an unreadable file. */
 	if (len < 0 && err != EBADF)
 		return fail("%s: cannot read standard input: %s", lines->name, strerror(err));
 
@@ -126,7 +126,7 @@ static int on_pause_over(struct emstar_event *timer, void *lines)
 	return EMSTAR_DONE;
 }
 
-/* What is typed for another job keeps the terminal ready, and the loop would spin. */
+/* Input that is typed for another job keeps the terminal readable, so the loop would spin. */
 static int pause_input(struct lines *lines, struct emstar_event *input)
 {
 	int err = emstar_timer_add(emstar_event_get_loop(input),
@@ -166,7 +166,7 @@ int lines_start(struct lines *lines, struct emstar_loop *loop)
 
 	/* A server that was started with '&' must not be stopped for reading its terminal. */
 	signal(SIGTTIN, SIG_IGN);
-	/* The room is taken now, so that no line is lost for lack of memory. */
+	/* Allocate the whole buffer now, so that no line is lost later for lack of memory. */
 	if (emstar_buf_new(lines->limit, &lines->partial) ||
 	    !emstar_buf_extend(lines->partial, lines->limit))
 		must(NULL);

@@ -8,10 +8,10 @@
 /**
  * struct lines - the lines of standard input; the caller sets the first five members
  * @name: the device that they are for, for messages
- * @limit: the longest line, with its newline.
- * @splits: a longer line is taken in pieces, of which only the last has a newline. Otherwise it is
- *          taken as no bytes at all.
- * @take: gets each line, borrowed. It ends in a newline, whether it had CRLF or nothing.
+ * @limit: the longest line, with its newline
+ * @splits: a longer line is passed to @take in pieces, of which only the last has a newline. If
+ *          false, @take gets zero bytes in its place.
+ * @take: gets each line, borrowed. It ends in one newline, even if the input had CRLF or none.
  * @data: passed to @take
  * @partial: the line so far
  * @number: how many lines have ended
@@ -31,8 +31,8 @@ struct lines {
 };
 
 /*
- * Takes the lines that are already there, and leaves the rest to @loop, which it quits if reading
- * fails. Returns an exit status.
+ * Reads the lines that are already there, and leaves the rest to @loop. A later read error quits
+ * the loop. Returns an exit status.
  */
 int lines_start(struct lines *lines, struct emstar_loop *loop);
 

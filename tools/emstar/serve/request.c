@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar serve request" runs a command for each request, and replies with its output. */
 
 #include <errno.h>
 #include <stdio.h>
@@ -44,14 +45,14 @@ static void send_reply(const struct job *job, int error, const char *reply, size
 {
 	struct emstar_event *device = job->server->device;
 
-	/* If the reply cannot go, the error still must. */
+	/* If the reply cannot be sent, the caller must still get an error. */
 	int err = emstar_request_reply(device, job->label, error, reply, len);
 
 	if (err)
 		emstar_request_reply(device, job->label, error ?: err, NULL, 0);
 }
 
-/* The caller hears the reason too, since it cannot see the server's messages. */
+/* The reason is also sent as the reply, since the caller cannot see the server's messages. */
 static EMSTAR_PRINTF(3, 4) void fail_job(const struct job *job, int error, const char *format, ...)
 {
 	char reason[512];
@@ -161,7 +162,7 @@ static struct job *find_job(const struct jobs *jobs, struct emstar_label label)
 	return job;
 }
 
-/* The kernel keeps the deadlines, and cancels a request that passes its own. */
+/* The kernel enforces the deadlines, and cancels a request that has timed out. */
 static int on_notice(struct emstar_event *device, const struct emstar_msg *msg, void *data)
 {
 	struct request_server *server = data;
@@ -232,7 +233,7 @@ static int run_serve_request(int argc, char **argv)
 	server.common.name = args.operands.word[0];
 	server.command = args.command.word;
 	if (!server.usage) {
-		/* Not the arguments, which may be secret. */
+		/* The command's arguments are left out, since they may be secret. */
 		snprintf(usage, MIN(sizeof(usage), server.common.max_size),
 			 "Each request is the input of %s, and its output is the reply.",
 			 basename(server.command[0]));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The life of a server of any kind: its device, its dependencies and its end. */
+/* What all kinds of "emstar serve" share: common options, signals, dependencies and the loop. */
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -81,15 +81,18 @@ static void catch_signals(void)
 	sigaction(SIGTERM, &action, NULL);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGQUIT, &action, NULL);
-	/* Leave nohup its effect. */
+	/* Leave SIGHUP ignored under nohup. */
 	sigaction(SIGHUP, NULL, &hangup);
 	if (hangup.sa_handler != SIG_IGN)
 		sigaction(SIGHUP, &action, NULL);
-	/* That no one reads the messages is no reason to stop serving. */
+	/* Keep serving even if no one reads the messages any more. */
 	signal(SIGPIPE, SIG_IGN);
 }
 
-/* Ready only when every dependency has been tried, so that a refused one is a failure to start. */
+/*
+ * The server reports that it is ready only after every dependency has been tried, so that a refused
+ * one counts as a failure to start.
+ */
 static int on_report(struct emstar_event *link, const struct emstar_report *report, void *data)
 {
 	struct dependency *dependency = data;
@@ -119,13 +122,16 @@ static int connect_dependencies(struct serve_common *common)
 	return EXIT_SUCCESS;
 }
 
-/* A chmod afterwards would let a client see the device before it has its mode. */
+/*
+ * Clears the umask while the device is created, so that it gets its exact mode. With a later chmod,
+ * a client could see the device before it has that mode.
+ */
 static int create_with_mode(struct serve_common *common, int (*create)(void *data), void *data)
 {
 	mode_t mask = umask(0);
 	int status;
 
-	/* The owner keeps its rights, since a mode of 0 would stand for the library's default. */
+	/* The owner's bits are always set, since a mode of 0 would select the library's default. */
 	common->mode = common->mode ?: (0666 & ~mask) | S_IRUSR;
 	common->dir_mode = (0777 & ~mask) | S_IRWXU;
 	status = create(data);

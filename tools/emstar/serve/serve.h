@@ -13,9 +13,9 @@ struct dependency;
  * @name: the device
  * @max_size: its longest value, request or reply
  * @mode: its exact permissions, which serve() works out if they are 0
- * @dir_mode: those of new directories, which serve() works out
+ * @dir_mode: the permissions of new directories, which serve() works out
  * @dependencies: from --connect
- * @untried: how many of those have yet to report
+ * @untried: how many of the dependencies have yet to report
  * @loop: the loop, while serve() runs
  */
 struct serve_common {
@@ -50,8 +50,8 @@ const char *take_mode(const char *text, void *to);
 const char *take_max_size(const char *text, void *to);
 
 /*
- * Has @create add the device's event to the loop, and runs that until a signal or a failure. Both
- * return an exit status.
+ * Makes a loop, calls @create to add the device's event to it, and runs it until a signal or a
+ * failure. Both serve() and @create return an exit status.
  */
 int serve(struct serve_common *common, int (*create)(void *data), void *data);
 

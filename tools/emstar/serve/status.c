@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar serve status" publishes each line of standard input as the value of a status. */
 
 #include <errno.h>
 #include <string.h>
@@ -33,12 +34,15 @@ static void take_line(const char *line, size_t len, void *data)
 
 	memcpy(server->value, line, len);
 	server->len = len;
-	/* If it fails again after the round, the library says why and empties the value. */
+	/*
+	 * On failure, retry after the round. If that fails too, the library logs the cause and
+	 * empties the value.
+	 */
 	if (emstar_status_publish(server->status))
 		emstar_status_notify(server->status);
 }
 
-/* As with a line of the input, the value ends in a newline, whether it had CRLF or nothing. */
+/* As with an input line, the value ends in one newline, even if the write had CRLF or none. */
 static int on_write(struct emstar_event *status, const struct emstar_msg *msg, void *data)
 {
 	struct status_server *server = data;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar serve stream" appends each line of standard input to a stream. */
 
 #include <sys/param.h>
 
@@ -9,7 +10,7 @@
 #include "lines.h"
 #include "serve.h"
 
-/* As <emstar/stream.h> describes the ring */
+/* The layout of the ring, as <emstar/stream.h> describes it */
 #define RECORD_OVERHEAD 24
 #define RECORD_ALIGN 8
 #define RING_SIZE_MIN (RECORD_OVERHEAD + RECORD_ALIGN)
@@ -63,7 +64,7 @@ static int create(void *data)
 				&server->stream);
 	if (err || lines_start(&server->lines, common->loop))
 		return EXIT_FAILURE;
-	/* What was already there can be read by the time that we say we are ready. */
+	/* Flush, so that the first lines can be read by the time the server reports it is ready. */
 	emstar_stream_flush(server->stream);
 	return EXIT_SUCCESS;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What top knows: samples of a mount's lists, and what follows from comparing them. */
+/* Samples a mount's lists for "emstar top", and compares them to find rates and stale devices. */
 
 #include <math.h>
 #include <string.h>
@@ -7,7 +7,10 @@
 #include "activity.h"
 #include "cli/alloc.h"
 
-/* A device has a pace after this many changes, and is stale when it has missed this many updates. */
+/*
+ * A device is stale when it has gone without an update for STALE_PERIODS of its mean period, and
+ * for STALE_MIN_AGE. The period is known once STALE_MIN_CHANGES samples have seen an update.
+ */
 #define STALE_MIN_CHANGES 3
 #define STALE_PERIODS 5
 #define STALE_MIN_AGE EMSTAR_SEC(1)
@@ -25,7 +28,7 @@ static int compare_instances(const void *left, const void *right)
 	return (a->instance > b->instance) - (a->instance < b->instance);
 }
 
-/* The higher, the nearer to the top of the screen */
+/* A device with a higher severity is shown nearer to the top. */
 static int severity(const struct device_activity *entry)
 {
 	if (proc_is_halted(entry->owner_state))
@@ -62,7 +65,7 @@ static struct rates rates_between(struct counters before, struct counters after,
 	};
 }
 
-/* Counting starts at the first update that we see happen, since any pause may lie before it. */
+/* Counting starts at the first update that top sees, since any length of pause may precede it. */
 static struct update_history next_history(const struct device_activity *old,
 					  const struct emstar_device_row *row, int64_t now)
 {
@@ -91,7 +94,7 @@ static bool is_stale(const struct activity *activity, const struct device_activi
 	return age > STALE_MIN_AGE && age > STALE_PERIODS * period;
 }
 
-/* The activity still has the entries of @seconds ago, in order of instance. */
+/* @activity still has the entries of the last sample, taken @seconds ago, sorted by instance. */
 static struct device_activity measure(const struct activity *activity,
 				      const struct emstar_device_row *row, double seconds)
 {

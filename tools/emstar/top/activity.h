@@ -11,7 +11,7 @@ struct counters {
 	uint64_t lost;
 };
 
-/* For each second; NAN until there have been two samples */
+/* Rates per second; NAN until there have been two samples */
 struct rates {
 	double updates;
 	double requests;
@@ -20,10 +20,10 @@ struct rates {
 };
 
 /**
- * struct update_history - how often a device has been updated while we looked
- * @since: the time of the update from which we count
- * @updates: its number
- * @changes: how many samples have found a later one
+ * struct update_history - the updates of a device that top has seen, which give its mean period
+ * @since: the time of the update at which counting started
+ * @updates: the device's count of updates at that time
+ * @changes: how many samples have found a new update
  */
 struct update_history {
 	int64_t since;
@@ -31,7 +31,7 @@ struct update_history {
 	uint64_t changes;
 };
 
-/* A device. Its row is borrowed until the next sample; the rest is kept for comparison. */
+/* One device. @row is borrowed until the next sample; the rest is kept to compare with that. */
 struct device_activity {
 	const struct emstar_device_row *row;
 	uint64_t instance;
@@ -43,15 +43,15 @@ struct device_activity {
 };
 
 /**
- * struct activity - what goes on in a mount; it starts as zero, but for @max_age
- * @max_age: the age past which a value is stale, or 0 to judge each device by its own pace
- * @devices: the listing
- * @connections: the listing
- * @requests: the listing
+ * struct activity - what goes on in a mount; the caller zeroes it and sets @max_age
+ * @max_age: the age past which a value is stale, or 0 to judge each device by its own period
+ * @devices: the kernel's list of devices
+ * @connections: its list of connections
+ * @requests: its list of requests
  * @time: when the last sample was taken
  * @entries: the devices: those in trouble first, and otherwise by name
  * @nr_entries: how many
- * @stalls: who waits, longest first
+ * @stalls: the waiting requests, longest wait first
  * @nr_stalls: how many
  * @lossy: the connections that have lost records, worst first
  * @nr_lossy: how many

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Activity as tables for people. */
+/* Draws the activity of a mount as the tables of "emstar top". */
 
 #include <inttypes.h>
 #include <math.h>
@@ -39,7 +39,7 @@ static struct process_text owner_of(const struct stall *stall)
 	return format_process(stall->oldest->owner_comm, stall->oldest->owner_pid);
 }
 
-/* The cause comes before the way to it, since a narrow terminal cuts the end. */
+/* The cause comes before the hops that lead to it, since a narrow terminal cuts off the end. */
 static void add_chain(struct table *table, const struct stall *stall)
 {
 	const struct stall *cause = stall_cause(stall);
@@ -161,7 +161,7 @@ static void draw_summary(const struct activity *activity, FILE *to)
 		emstar_listing_count(activity->requests), stale, lost);
 }
 
-/* Frees @table, and takes its lines from @room, of which it may have @max_lines at most. */
+/* Draws @table in at most @max_lines, subtracts the lines that it used from @room, and frees it. */
 static void draw_table(struct table *table, FILE *to, struct extent *room, size_t max_lines)
 {
 	size_t used;
@@ -172,7 +172,10 @@ static void draw_table(struct table *table, FILE *to, struct extent *room, size_
 	table_free(table);
 }
 
-/* What a table may take, if the devices come after it: what they leave, or else @min_lines */
+/*
+ * Returns how many of @lines a table may use if the table of devices follows it: what the devices
+ * leave over, but at least @min_lines.
+ */
 static size_t lines_for_table(const struct activity *activity, size_t lines, size_t min_lines)
 {
 	return MAX(lines - MIN(activity->nr_entries + 2, lines), min_lines);

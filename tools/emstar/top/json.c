@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Activity as JSON. */
+/* Prints the activity of a mount for "emstar top --json". */
 
 #include "cli/alloc.h"
 #include "cli/json.h"

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Borrows the terminal, with controls that any terminal of today either knows or ignores. */
+/*
+ * The full-screen view of "emstar top". It uses only escape sequences that any modern terminal
+ * either supports or ignores.
+ */
 
 #include <errno.h>
 #include <signal.h>
@@ -17,7 +20,7 @@
 #include "cli/text.h"
 #include "screen.h"
 
-/* The second screen, with no cursor and no wrapping; and the way back */
+/* ENTER switches to the alternate screen, with no cursor and no wrapping. LEAVE undoes that. */
 #define ENTER "\033[?1049h\033[?25l\033[?7l"
 #define LEAVE "\033[?7h\033[?25h\033[?1049l"
 #define CLEAR_LINE "\033[%zuH\033[K"
@@ -36,14 +39,14 @@ static void set_up_terminal(void)
 {
 	struct termios modes;
 
-	/* In the background this stops the process, until the terminal is ours. */
+	/* In the background, this stops the process until it is brought to the foreground. */
 	tcdrain(STDOUT_FILENO);
 	if (!terminal_is_set_up) {
 		tcgetattr(STDOUT_FILENO, &saved_modes);
 		terminal_is_set_up = true;
 		fputs(ENTER, stdout);
 	}
-	/* Each time, since a shell puts its own modes back after a SIGSTOP. */
+	/* Set the modes each time, since a shell restores its own after a SIGSTOP. */
 	modes = saved_modes;
 	modes.c_lflag &= ~(ICANON | ECHO);
 	modes.c_cc[VMIN] = 1;
@@ -63,7 +66,10 @@ static void on_redraw_signal(int signo)
 	emstar_notify_raise(signalled_redraw);
 }
 
-/* Lets the signal do what it would have done. Only a stop comes back. */
+/*
+ * Restores the terminal, and then takes the signal's default action. This returns only if that
+ * action stops the process, once it is continued.
+ */
 static void on_stop_or_end(int signo)
 {
 	struct sigaction ours;
@@ -132,7 +138,7 @@ struct extent screen_size(void)
 {
 	struct winsize size = {};
 
-	/* A serial line does not know. */
+	/* A serial line does not know its size, so 24 by 80 is the default. */
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	return (struct extent){ size.ws_row ?: 24, size.ws_col ?: 80 };
 }
@@ -147,7 +153,7 @@ int screen_show(char *text)
 		bool cut = text_width(line) > size.width;
 		int len = text_skip(line, size.width - cut) - line;
 
-		/* With no mark, the start of a number would pass for all of it. */
+		/* Mark a cut line with '~', or the start of a number could pass for all of it. */
 		printf(CLEAR_LINE "%.*s%s", row, len, line, cut ? "~" : "");
 	}
 	return flush_output();

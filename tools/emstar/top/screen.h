@@ -10,21 +10,24 @@
 bool screen_exists(void);
 
 /*
- * Has @loop call @draw soon, and whenever the terminal is resized or the process continues. The key
- * q quits the loop. Returns 0 or a negative errno.
+ * Makes @loop call @draw soon, and again whenever the terminal is resized or the process is
+ * continued. The key q quits the loop. Returns 0 or a negative errno.
  */
 int screen_start(struct emstar_loop *loop, emstar_event_fn draw, void *data);
 
 struct extent screen_size(void);
 
 /*
- * Replaces what is shown with as much as fits of @text, which is lines of printable text and is
- * spoilt. The terminal is given back by screen_stop(), by exit(3), and at a signal that stops or ends
- * the process. Returns an exit status.
+ * Replaces what is shown with as much of @text as fits. @text is lines of printable text, and is
+ * modified. The terminal is restored by screen_stop(), by exit(3), and at a signal that stops or
+ * ends the process. Returns an exit status.
  */
 int screen_show(char *text);
 
-/* Call it before saying anything, and before freeing the loop. It may be repeated. */
+/*
+ * Restores the terminal. Call it before printing a message, and before freeing the loop. It may be
+ * called more than once.
+ */
 void screen_stop(void);
 
 #endif

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Who waits on whom: turns the list of requests into chains. */
+/* Finds which process waits on which, by linking the list of requests into chains. */
 
 #include <string.h>
 
 #include "cli/alloc.h"
 #include "stalls.h"
 
-/* How far below a server a caller may be, and still count as working for it */
+/* How many generations below a server a caller may be, and still count as working for it */
 #define ANCESTRY_DEPTH 6
 
 /* A caller and its ancestors, from the caller up */
@@ -31,7 +31,7 @@ static int compare_requests(const void *left, const void *right)
 	return compare_caller_and_device(left, right) ?: compare_ages(left, right);
 }
 
-/* Takes a stall for each request, and returns how many are left. */
+/* Merges the stalls, one for each request, by caller and device. Returns how many remain. */
 static size_t merge(struct stall *stalls, size_t nr_requests)
 {
 	size_t count = 0;
@@ -76,11 +76,11 @@ static void link_stall(struct stall *stall, const struct stall *all,
 {
 	const struct emstar_request_row *request = stall->oldest;
 
-	/* An answer would not get a stopped process going, so the chain ends there. */
+	/* A stopped or dead owner would not go on even if it got an answer, so the chain ends. */
 	if (!request->owner_pid || proc_is_halted(stall->owner_state))
 		return;
 
-	/* The list is not of one instant, so it may seem to hold a circle. */
+	/* The list is not an atomic snapshot, so it may seem to have a cycle. Never link one. */
 	for (size_t i = 0; i < count && !stall->next; i++)
 		if ((all[i].oldest->pid == request->owner_pid ||
 		     was_started_for(&ancestries[i], request, read_at)) &&
@@ -118,6 +118,6 @@ const struct stall *stall_cause(const struct stall *stall)
 
 int64_t stall_time_left(const struct stall *stall)
 {
-	/* The kernel lists the distance to the end of time. */
+	/* For a request with no deadline, the kernel lists the time left until EMSTAR_FOREVER. */
 	return stall->oldest->left > EMSTAR_FOREVER / 2 ? -1 : stall->oldest->left;
 }

@@ -11,8 +11,8 @@
  * @oldest: the first of them, borrowed from the listing
  * @count: how many there are
  * @delivered: how many of them the server has received
- * @owner_state: that of the device's owner
- * @next: what the owner waits on in its turn, or NULL. These links never make a circle.
+ * @owner_state: the state of the device's owner
+ * @next: the stall that the owner itself waits in, or NULL. These links never form a cycle.
  */
 struct stall {
 	const struct emstar_request_row *oldest;
@@ -28,7 +28,7 @@ struct stall {
  */
 struct stall *stalls_find(const struct emstar_listing *requests, int64_t read_at, size_t *count);
 
-/* Returns the end of the chain, whose device's owner holds up all the rest. */
+/* Returns the last stall of the chain. The owner of its device holds up all the others. */
 const struct stall *stall_cause(const struct stall *stall);
 
 /* Returns the time until the deadline of the oldest request, or -1 if it has none. */

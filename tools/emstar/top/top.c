@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar top" shows rates, losses, stale values and waiting requests, live or as reports. */
 
 #include <string.h>
 
@@ -61,7 +62,7 @@ static int on_tick(struct emstar_event *timer, void *data)
 {
 	struct top *top = data;
 
-	/* Nothing may be drawn after a failure, not even in the rest of this round. */
+	/* Exit at once, since nothing may be drawn after a failure, even later in this round. */
 	if (sample(top))
 		exit(EXIT_FAILURE);
 	if (top->live)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The list of devices changes with every open and close in the whole mount, and is costly to read.
- * inotify tells only of what is made in the directories of interest.
+ * Finds new devices with inotify, which reports only what is created in the watched directories.
+ * The kernel's list of devices suits this less well: it changes with every open and close in the
+ * whole mount, and is costly to read.
  */
 
 #include <dirent.h>
@@ -19,13 +20,13 @@
 #include "cli/alloc.h"
 #include "new_devices.h"
 
-/* IN_ATTRIB tells when a directory that could not be watched gets another mode or owner. */
+/* IN_ATTRIB reports a new mode or owner, which may make a directory possible to watch. */
 #define CHANGES (IN_CREATE | IN_ATTRIB | IN_ONLYDIR | IN_MASK_ADD)
 
 struct watch {
-	int wd; /* first, so that a bare number serves as a key */
-	bool above_root; /* the root, which can be removed and made again */
-	/* Above the root, the entry that leads to it. Otherwise the path from the root. */
+	int wd; /* first, so that a pointer to an int can serve as a search key */
+	bool above_root; /* such a watch notices when the root is removed and made again */
+	/* If @above_root, the entry that leads to the root. Otherwise the path from the root. */
 	char name[];
 };
 
@@ -76,7 +77,7 @@ static char *join(const char *directory, const char *name)
 	return format_text("%s%s%s", directory, *directory ? "/" : "", name);
 }
 
-/* The watch comes first, so that an entry is either read from the directory or announced. */
+/* The watch is added first, so that readdir() or inotify sees every entry. */
 static DIR *watch_and_open(struct new_devices *new_devices, const char *name)
 {
 	char *path = join(new_devices->root, name);
@@ -91,7 +92,7 @@ static DIR *watch_and_open(struct new_devices *new_devices, const char *name)
 	return dir;
 }
 
-/* If @is_new, the devices that are already there are told. */
+/* If @is_new, the devices that are already in the tree are reported as new. */
 static void watch_tree(struct new_devices *new_devices, const char *name, bool is_new)
 {
 	DIR *dir = watch_and_open(new_devices, name);
@@ -147,7 +148,7 @@ static void take_entry(struct new_devices *new_devices, const struct watch *watc
 	free(name);
 }
 
-/* Whether there may be directories that can be watched, and are not. */
+/* Whether some directory may now be possible to watch, and not yet be watched */
 static bool must_watch_again(const struct new_devices *new_devices, const struct watch *watch,
 			     const struct inotify_event *change)
 {

@@ -1,21 +1,22 @@
 /* SPDX-License-Identifier: MIT */
+/* Reports the devices that appear below a directory. */
 #ifndef WATCH_NEW_DEVICES_H
 #define WATCH_NEW_DEVICES_H
 
 #include <emstar/loop.h>
 
 /**
- * struct new_devices - tells of the devices that appear at any depth below a directory
+ * struct new_devices - watches for new devices at any depth below a directory
  * @on_device: gets the name of a new device, relative to the directory and borrowed. It gets NULL
- *              if devices may have appeared whose names are not known, or if @complete has changed.
+ *             if devices may have appeared whose names are not known, or if @complete has changed.
  * @data: passed to @on_device
- * @complete: every directory is watched. If it is false, devices can appear unannounced.
+ * @complete: every directory is watched. If it is false, new devices may go unreported.
  * @root: the directory's path
  * @fd: an inotify instance
- * @reader: its event, or NULL if there is no instance
- * @watches: the directories by their watches, for tsearch(3)
+ * @reader: the event that reads @fd, or NULL if there is no instance
+ * @watches: a tsearch(3) tree of the watched directories, by watch descriptor
  *
- * The caller sets the first two.
+ * The caller sets @on_device and @data.
  */
 struct new_devices {
 	void (*on_device)(const char *name, void *data);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* "emstar watch" prints the values of statuses and the records of streams as they come. */
 
 #include <inttypes.h>
 #include <string.h>
@@ -25,7 +26,7 @@ struct watch_state {
 	bool json;
 };
 
-/* The round in which the count is reached may bring more. */
+/* Handlers test this, since more items may arrive in the round that reaches --count. */
 static bool count_reached(const struct watch_state *state)
 {
 	return state->count && state->seen == state->count;

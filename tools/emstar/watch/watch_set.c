@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A name may come to stand for a status, a stream or a directory, and for another after a restart.
- * So each is taken for a status, until a refusal shows what it is.
+ * The devices and directories that "emstar watch" reads. A name may turn out to be a status, a
+ * stream or a directory, and its kind may change when its server restarts. So each name is first
+ * opened as a status, and is opened again as the right kind if that is refused.
  */
 
 #include <errno.h>
@@ -22,20 +23,20 @@
 #include "watch_set.h"
 
 /**
- * struct watch_entry - one name
- * @name: as it was typed, or that of its directory and then the rest
+ * struct watch_entry - a device or a directory that is watched
+ * @name: as it was typed; or, if it was found in a directory, with that directory's name in front
  * @set: the set that it is in
- * @directory: the entry in which it was found, or NULL if it was named
+ * @directory: the directory in which it was found, or NULL if it was named on the command line
  * @event: its watch, its follow event, or the fd event of @listing
  * @binary: its watch takes the binary view
- * @late: its device was not there at the start; or it is a directory that has been scanned
+ * @late: its device was not there at the start; for a directory, the first scan is done
  * @opened: @event has reported a connection
  * @expected: a device was there when @event was made, and has not been reported yet
- * @type: of the data that @event gets from the present device
- * @lost: the losses of @event that have been passed on
+ * @type: the type of the data that @event gets from the present device
+ * @lost: how many of the records that @event has lost have been reported
  * @listing: a directory's devices
  * @new_devices: tells a directory of new devices, or when to read @listing again
- * @rescan: a directory's notification
+ * @rescan: a directory's notification to read @listing again
  */
 struct watch_entry {
 	char *name;
@@ -70,7 +71,7 @@ static struct watch_entry *find_entry(struct watch_set *set, char *name)
 	return found ? *found : NULL;
 }
 
-/* Takes over @name. Returns NULL if it is already in the set. */
+/* Takes ownership of @name. Returns NULL if it is already in the set. */
 static struct watch_entry *entry_new(struct watch_set *set, char *name)
 {
 	struct watch_entry *entry;
@@ -122,7 +123,10 @@ static int add_member(struct watch_entry *directory, const char *name, uint32_t 
 	return subscribe(member, kind);
 }
 
-/* The list is costly, so it is read only for a device that cannot be asked what it is. */
+/*
+ * Opens the device to learn its kind. The list of devices is costly, so it is read only if the open
+ * fails. Returns whether the device exists.
+ */
 static bool add_if_present(struct watch_entry *directory, const char *name)
 {
 	struct emstar_client *client;
@@ -140,11 +144,11 @@ static bool add_if_present(struct watch_entry *directory, const char *name)
 	return err != -ENOENT;
 }
 
-/* A directory keeps nothing of devices that have gone, since their names may never come back. */
+/* Frees the entry of a device that has gone from a directory, since its name may never return. */
 static int end_member(struct watch_entry *member)
 {
 	tdelete(member, &member->set->tree, compare_names);
-	/* Its successor may have been passed over. */
+	/* A new device of the same name may have been skipped while this entry existed. */
 	add_if_present(member->directory, member->name);
 	entry_free(member);
 	return EMSTAR_DONE;
@@ -171,7 +175,10 @@ static int add_members(struct watch_entry *directory, int err)
 		if (add_row(directory, emstar_listing_device(directory->listing, i)))
 			return EXIT_FAILURE;
 	directory->late = true;
-	/* The list changes far more often than devices come, but it misses none. */
+	/*
+	 * Poll the list only if inotify cannot watch every directory. The list misses no device,
+	 * but it changes far more often than devices appear.
+	 */
 	err = emstar_fd_set_events(directory->event, directory->new_devices.complete ? 0 : POLLIN);
 	return check_client(directory->name, err);
 }
@@ -193,7 +200,10 @@ static int on_listing_changed(struct emstar_event *event, int fd, uint32_t reven
 	return EMSTAR_RENEW;
 }
 
-/* A scan can find a device before its arrival is told. Its member then says what becomes of it. */
+/*
+ * A scan can find a device before inotify reports it. The entry that the scan has added then
+ * reports whether the device was opened or missed.
+ */
 static bool is_being_opened(struct watch_set *set, char *name)
 {
 	const struct watch_entry *member = find_entry(set, name);
@@ -239,7 +249,7 @@ static int open_directory(struct watch_entry *directory)
 	return add_members(directory, err);
 }
 
-/* A device that has gone again counts as a status, which is then awaited. */
+/* A device that has already gone counts as a status, so that a watch waits for it. */
 static uint32_t kind_of(const char *name)
 {
 	struct emstar_client *client;
@@ -251,7 +261,10 @@ static uint32_t kind_of(const char *name)
 	return kind;
 }
 
-/* Gives an entry that was named the event that its name now needs. Returns an exit status. */
+/*
+ * Replaces the event of an entry from the command line, after a refusal has shown that the name is
+ * of another kind. Returns an exit status.
+ */
 static int change_kind(struct watch_entry *entry, int error)
 {
 	uint32_t kind;
@@ -273,7 +286,7 @@ static int on_refusal(struct watch_entry *entry, const struct emstar_report *rep
 
 	if (entry->directory && other_kind)
 		return end_member(entry);
-	/* One that may not be read does not spoil a directory. Its event goes on trying. */
+	/* An unreadable device in a directory is not fatal. Its event keeps retrying. */
 	if (entry->directory) {
 		say("%s", report->message);
 		entry->late = true;

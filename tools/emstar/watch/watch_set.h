@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Watches any number of statuses, streams and directories, with one set of callbacks. */
 #ifndef WATCH_SET_H
 #define WATCH_SET_H
 
@@ -9,17 +10,17 @@
 /**
  * struct watch_set - the statuses, streams and directories that are watched
  * @loop: the loop, which is quit with EXIT_FAILURE if something that was named cannot be watched
- * @backlog: how many records to start with, of a stream that is already there
+ * @backlog: how many old records to read from a stream that exists at the start
  * @binary: take the binary views of statuses
  * @on_item: gets each value and record
- * @on_loss: hears how many records were lost at this point
- * @on_report: hears that a device is awaited, has come since the start, or has gone
- * @on_missed: hears that a device has come and gone before it could be read
- * @data: passed to those four
+ * @on_loss: gets the number of records that were lost at this point
+ * @on_report: called when a device is awaited, has appeared since the start, or has gone
+ * @on_missed: called when a device has come and gone before it could be read
+ * @data: passed to the four callbacks
  * @has_directory: one of the names has turned out to be a directory
  * @tree: the entries by name, for tsearch(3)
  *
- * The caller sets all but the last two.
+ * The caller sets all but @has_directory and @tree.
  */
 struct watch_set {
 	struct emstar_loop *loop;

@@ -82,7 +82,7 @@ static int on_input(struct emstar_event *event, int fd, uint32_t revents, void *
 	if (len < 0 && errno == EAGAIN)
 		return EMSTAR_RENEW;
 	if (len <= 0) {
-		/* Ending only the event would leave a module that looks well and reads nothing. */
+		/* Quit the loop. Otherwise the module would look healthy but read nothing. */
 		emstar_log(EMSTAR_LOG_ERROR, "lost the port: %s",
 			   len ? strerror(errno) : "hang-up");
 		emstar_loop_quit(emstar_event_get_loop(event), 1);

@@ -6,7 +6,7 @@
 
 static struct emstar_event *stream;
 
-/* In place of hardware: a vehicle that weaves a little */
+/* Stands in for the hardware: simulates a vehicle that weaves a little. */
 static double read_gyro(int64_t time)
 {
 	return 2 * sin((double)time / EMSTAR_SEC(1));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Sends each pose to the broker that settings/broker names. Poses wait while that is away. */
+/* Sends each pose to the broker that settings/broker names. Poses are queued while it is down. */
 #include <stdio.h>
 #include <string.h>
 
@@ -20,14 +20,17 @@ static int on_broker(struct emstar_event *event, const struct emstar_value *valu
 {
 	char wanted[sizeof(broker)];
 
-	/* The value comes again when settings restarts. A new event would lose the poses that wait. */
+	/*
+	 * The same value comes again when the settings module restarts. Keep the MQTT event then,
+	 * since replacing it would lose the queued poses.
+	 */
 	snprintf(wanted, sizeof(wanted), "%.*s", (int)strcspn(value->data, "\n"),
 		 (const char *)value->data);
 	if (mqtt && strcmp(wanted, broker) == 0)
 		return EMSTAR_RENEW;
 	memcpy(broker, wanted, sizeof(broker));
 	emstar_event_destroy(mqtt);
-	/* A bad address is logged, and the next may be better. */
+	/* The library logs a bad address. Keep running, since the option may be corrected. */
 	emstar_mqtt_add(emstar_event_get_loop(event),
 			EMSTAR_OPTS(mqtt, .broker = broker, .report = on_report,
 				    .max_delay = EMSTAR_SEC(2)),

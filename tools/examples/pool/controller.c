@@ -72,7 +72,7 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 	start_more(controller);
 }
 
-/* What tasks tell, or ask: then what is written to @reply goes back. */
+/* Handles a message or a question from a task. For a question, @reply is the answer. */
 static int on_news(struct emstar_event *service, const struct emstar_mqtt_msg *msg,
 		   struct emstar_label label, struct emstar_buf *reply, void *data)
 {

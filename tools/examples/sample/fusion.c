@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * A module that fuses the last samples of imu/tilt into fusion/estimate, once a second. The search
- * runs on a worker, and is cancelled if the sensor moves on. The saved option fusion/grid says how
- * fine it is.
+ * runs on a worker thread, and is cancelled if the tilt changes too much meanwhile. The saved
+ * option fusion/grid sets the search's resolution.
  */
 #include <errno.h>
 #include <math.h>
@@ -26,7 +26,7 @@ struct fusion {
 	struct tilt window[WINDOW], estimate;
 	unsigned long seen, finished, cancelled;
 	struct emstar_label job; /* nil between jobs */
-	struct search search; /* only read, until the job's final result */
+	struct search search; /* must not change until the job's final result has come */
 };
 
 static double distance(struct tilt a, struct tilt b)
@@ -34,7 +34,7 @@ static double distance(struct tilt a, struct tilt b)
 	return fabs(a.pitch - b.pitch) + fabs(a.roll - b.roll);
 }
 
-/* On the worker's thread: tries each point of a grid for the one nearest to all the samples. */
+/* Runs on the worker's thread. Finds the point of a grid that is nearest to all the samples. */
 static int search(struct emstar_job *job, struct emstar_buf *reply, void *arg)
 {
 	const struct search *s = arg;

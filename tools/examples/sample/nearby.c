@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The client of neighbours.c: a composite event that hands over the new list at each change, and
- * hides the device, its layout and its restarts. Below it is a module that prints each list.
+ * The client of neighbours.c: a composite event that passes the new list to a handler at each
+ * change, and hides the device, its layout and its restarts. The rest of the file is a module that
+ * uses it to print each list.
  */
 #include <errno.h>
 #include <stdio.h>

@@ -89,7 +89,7 @@ static int on_beacon(struct emstar_event *event, int fd, uint32_t revents, void 
 	struct node *n = data;
 	ssize_t size;
 
-	/* The string is shorter than the datagram if that was cut, or holds a NUL. */
+	/* The string is shorter than the datagram if that was truncated or contains a NUL. */
 	size = recvfrom(fd, text, sizeof(text) - 1, MSG_TRUNC, (struct sockaddr *)&from, &len);
 	if (size != (ssize_t)strlen(text) ||
 	    sscanf(text, "%7s %64[" NAME_CHARS "] %c", word, sender.who.name, &more) != 2 ||
@@ -126,7 +126,7 @@ static int on_shutdown(struct emstar_event *module, void *data)
 	return EMSTAR_DONE;
 }
 
-/* Binding to the address refuses a network that this machine is not on. */
+/* Binding to the broadcast address fails if this machine is not on that network. */
 static bool open_socket(struct node *n)
 {
 	const int on = 1;

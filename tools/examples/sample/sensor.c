@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* "sensor" serves 100 samples a second as imu/tilt; "sensor follow" prints the last 5 and on. */
+/*
+ * "sensor" serves 100 samples a second as imu/tilt. "sensor follow" prints the last 5 samples, and
+ * then each new one.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -58,7 +61,7 @@ static int show(struct emstar_event *event, const struct emstar_record *record, 
 	return EMSTAR_RENEW;
 }
 
-/* A plain client, so that any number can run, and none takes the module's name. */
+/* This is a plain client and takes no module name, so any number of them can run at once. */
 static int follow(struct emstar_loop *loop)
 {
 	if (emstar_follow_add(loop,

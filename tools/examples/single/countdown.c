@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Counts down from 5 and exits, in the classic names. It needs no kernel module. */
+/* Counts down from 5 and exits, using the classic API. It needs no kernel module. */
 #include <emstar/classic.h>
 
 static int lift_off(void *data, int interval, g_event_t *event)

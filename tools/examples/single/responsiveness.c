@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * How long work delays a timer, and how cutting it into tasks helps. A timer is due every 10 ms
- * and takes 1 ms; at 2 ms, 35 ms of work is posted. This prints the five ticks' delays in
- * milliseconds, first with the work as one task and then as seven.
+ * Shows how a long piece of work delays a timer, and how splitting it into tasks helps. A timer is
+ * due every 10 ms and takes 1 ms; at 2 ms, 35 ms of work is posted. This prints the five ticks'
+ * delays in milliseconds, first with the work as one task and then as seven.
  */
 #include <stdio.h>
 #include <string.h>

@@ -71,7 +71,7 @@ static int start(struct emstar_loop *loop, struct emstar_event *module, void *da
 				EMSTAR_OPTS(status, .name = name, .print = print, .write = on_write,
 					    .data = s),
 				&s->status);
-	/* With nothing mounted, which the log says, the work can go on. */
+	/* -ENOTTY means that emstar is not mounted. That is logged, and the work can go on. */
 	if (err && err != -ENOTTY)
 		return err;
 	return emstar_timer_add(loop,

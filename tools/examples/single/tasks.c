@@ -120,7 +120,7 @@ int main(int argc, char **argv)
 	if (err < 0)
 		emstar_log(EMSTAR_LOG_CRIT, "cannot run: %s", strerror(-err));
 
-	/* Tasks send their results to the loop, and the loop's events use the board. */
+	/* Order matters: tasks send results to the loop, and the loop's events use the board. */
 	emstar_board_kill(board);
 	emstar_loop_free(loop);
 	emstar_board_free(board);

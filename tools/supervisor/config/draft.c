@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the steps of loading a system share: its error, its memory and its sections by name. */
+/* Helpers for loading a system file: error messages, allocation, and section lookup. */
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,18 +1,20 @@
 /* SPDX-License-Identifier: MIT */
+/*
+ * A draft is a system that is still being loaded. A function here that fails returns false or NULL,
+ * and leaves a message in the draft's @error.
+ */
 #ifndef SUPERVISOR_CONFIG_DRAFT_H
 #define SUPERVISOR_CONFIG_DRAFT_H
-
-/* A system that is being loaded. A function that returns false or NULL has written @error. */
 
 #include "cli/args.h"
 #include "system.h"
 
 #define SECTION_KEYS 11
 
-/* Quotes the file's text in a message, and leaves room for what follows. */
+/* Quotes text from the file in a message. It is cut short so that the rest of the message fits. */
 #define QUOTED "'%.255s'"
 
-/* Text that is pasted from a web page may have these, and they look like ordinary spaces. */
+/* Text pasted from a web page may contain no-break spaces, which look like ordinary ones. */
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define NO_BREAK_SPACE_ERROR "there is a no-break space, U+00A0: use a plain one"
 
@@ -22,7 +24,7 @@ struct system_block {
 	max_align_t bytes[];
 };
 
-/* A word of "needs" or of "env" */
+/* One word from the value of "needs" or "env", with the line that it is on */
 struct word_entry {
 	struct word_entry *next;
 	char *text;
@@ -36,16 +38,16 @@ struct word_list {
 };
 
 /**
- * struct section - a module as the file has it
- * @module: all but its lists of other modules
- * @next: the next in the file
- * @needs: names, which may be unknown or repeated
+ * struct section - a module as it is written in the file
+ * @module: the module, except for its lists of needs and dependents
+ * @next: the next section in the file
+ * @needs: the names of the modules that it needs, which may be unknown or repeated
  * @variables: "NAME=value"
- * @key_lines: where each key was given, or 0
- * @visit: how far the search for the start order has come with it
- * @needed_by: while it is on the search's path, the section before it there
- * @current_need: likewise, the need by which the path goes on
- * @position: once it is placed, its index in the start order
+ * @key_lines: for each key, the line that set it, or 0
+ * @visit: its state in the depth-first search that finds the start order
+ * @needed_by: while it is ON_PATH, the previous section on the search's path
+ * @current_need: while it is ON_PATH, the need that the search is following
+ * @position: once it is PLACED, its index in the start order
  */
 struct section {
 	struct module module;
@@ -66,12 +68,12 @@ struct section {
 /**
  * struct draft - the state of system_load()
  * @system: owns all memory. Its count is that of the sections so far.
- * @path: of the file, as it was given
- * @directory: the file's, absolute
+ * @path: the file's path, as it was given
+ * @directory: the absolute path of the file's directory
  * @line: the line that an error is about, or 0 for the whole file
- * @error: empty until there is one
+ * @error: the error message; empty until something fails
  * @first: the first section
- * @last: the one being read
+ * @last: the section that is being read
  */
 struct draft {
 	struct system *system;
@@ -101,8 +103,8 @@ bool section_finish(struct draft *draft);
 bool split_words(struct draft *draft, const char *value, struct words *words);
 
 /*
- * Returns the comma or semicolon by which @value, which split_words() has accepted, joins two
- * variables in one word, as A="1",B="2" does; or NULL.
+ * Detects two variables that are joined into one word by a comma or a semicolon, as in A="1",B="2".
+ * Returns a pointer to that separator, or NULL. split_words() must have accepted @value.
  */
 const char *find_joined_variables(const char *value);
 

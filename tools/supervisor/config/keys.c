@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The keys of a module, and what their values mean. */
+/* Parses and checks the value of each key in a module's section. */
 
 #include <assert.h>
 #include <ctype.h>
@@ -9,7 +9,7 @@
 
 #include "draft.h"
 
-/* A line of the file: its key in the usual spelling, and its value as typed and as words */
+/* A "key = value" line. @key has its standard spelling, and @word is @value split into words. */
 struct setting {
 	struct draft *draft;
 	struct module *module;
@@ -44,7 +44,7 @@ static char *append_components(char *to, const char *path)
 	return to;
 }
 
-/* Drops "." and extra slashes, so that a reload does not take another spelling for a change. */
+/* Drops "." and extra slashes, so that a reload does not see a respelt path as a changed one. */
 static char *absolute_path(struct draft *draft, const char *path)
 {
 	const char *base = *path == '/' ? "" : draft->directory;
@@ -122,7 +122,7 @@ static bool set_restart(const struct setting *setting)
 	return true;
 }
 
-/* Unlike the command line, the file has no signs, exponents or hexadecimal. */
+/* Unlike the command line, the file does not allow signs, exponents or hexadecimal in a time. */
 static bool parse_time(const struct setting *setting, int64_t *ns)
 {
 	const char *number = setting->word[0];
@@ -150,7 +150,7 @@ static bool set_time(const struct setting *setting, int64_t *ns, int64_t none)
 		return draft_fail(setting->draft,
 				  "'%s' takes a time from 1ms to %dh, or none, not " QUOTED,
 				  setting->key, SYSTEM_HOURS_MAX, setting->value);
-	/* To the microsecond, so that 4.1s and 4100ms are the same. */
+	/* Round to the microsecond, so that 4.1s and 4100ms compare equal. */
 	*ns = (*ns + 500) / 1000 * 1000;
 	return true;
 }
@@ -236,7 +236,7 @@ static bool set_env(const struct setting *setting)
 	return true;
 }
 
-/* A list may be empty, and may be given again to add to it. */
+/* A key with @list set may have an empty value, and may be repeated to add to its list. */
 static const struct key {
 	const char *name;
 	bool (*set)(const struct setting *setting);
@@ -298,7 +298,7 @@ bool section_set(struct draft *draft, const char *key, const char *value)
 	return draft_fail(draft, "unknown key " QUOTED ": the keys are %s", key, known);
 }
 
-/* The '=' takes part, so that no name is the beginning of another. */
+/* Compares by name. The '=' is included, so that a name does not match a longer one. */
 static int compare_variables(const void *a, const void *b)
 {
 	const char *left = *(char *const *)a, *right = *(char *const *)b;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The start order, cycles, and the lists that lead from a module to others. */
+/*
+ * Sorts the modules into start order, reports dependency cycles, and builds each module's lists of
+ * needs and dependents.
+ */
 
 #include <stdio.h>
 #include <string.h>
@@ -50,7 +53,10 @@ static struct section *push_on_path(struct section *section, struct section *nee
 	return section;
 }
 
-/* Depth first. The path is kept in the sections, since it can be too long for the stack. */
+/*
+ * Places @root in the start order, after all that it needs. The search is depth first, and keeps
+ * its path in the sections because recursion could overflow the stack.
+ */
 static bool place_with_needs(struct draft *draft, struct section *root, size_t *placed)
 {
 	struct section *section = push_on_path(root, NULL);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A system file's bytes, lines and sections. */
+/* Reads a system file with inih, and splits it into lines and sections. */
 
 #include <ctype.h>
 #include <errno.h>
@@ -74,7 +74,10 @@ static bool add_section(struct draft *draft, char *name)
 	return true;
 }
 
-/* inih cuts long names short, and tells of neither an empty section nor a repeated one. */
+/*
+ * Headings are parsed here because inih truncates long names, and reports neither an empty section
+ * nor a repeated one.
+ */
 static bool take_heading(struct draft *draft, const char *heading)
 {
 	const char *start = heading + 1 + strspn(heading + 1, BLANKS);
@@ -106,7 +109,10 @@ static bool check_line(struct draft *draft, const char *line, size_t len)
 	return true;
 }
 
-/* On the first line inih would skip a mark that was left, and take what follows for a heading. */
+/*
+ * Skips byte order marks too. If one were left on the first line, inih would skip it, and could
+ * then see a heading that read_line() has missed.
+ */
 static const char *skip_indentation(const char *at)
 {
 	for (;;) {
@@ -158,7 +164,7 @@ static bool parse(struct draft *draft, const char *text, size_t len)
 	ini_initial_alloc = ini_max_line = SYSTEM_LINE_MAX + 3;
 	ini_stop_on_first_error = true;
 	ini_allow_multiline = false;
-	/* inih would find them inside quotes too. */
+	/* inih would also treat a comment character inside quotes as a comment. */
 	ini_allow_inline_comments = false;
 
 	result = ini_parse_stream(read_line, &reader, take_key, draft);

@@ -14,7 +14,7 @@ struct system *system_load(const char *path, char error[SYSTEM_ERROR_MAX])
 	struct draft draft = { .system = system, .path = path, .error = error };
 
 	*error = '\0';
-	/* Not hsearch(), whose hash in some C libraries sees only the start of a name. */
+	/* hsearch() is not used, since in some C libraries it hashes only the start of a name. */
 	if (system)
 		system->names = lh_kchar_table_new(16, NULL);
 	if (!system || !system->names)

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
+/* A system file that has been read and checked. docs/system-file.md describes the format. */
 #ifndef SUPERVISOR_CONFIG_SYSTEM_H
 #define SUPERVISOR_CONFIG_SYSTEM_H
-
-/* A system file, read and checked. docs/system-file.md describes the format. */
 
 #include <emstar/base.h>
 
@@ -12,7 +11,7 @@
 #define SYSTEM_NAME_MAX 255
 #define SYSTEM_HOURS_MAX 10000
 
-/* Room for any message of system_load() but one with a very long path, which is cut to fit */
+/* Fits any message of system_load(), except that a very long path is truncated */
 #define SYSTEM_ERROR_MAX 8192
 
 enum module_ready {
@@ -39,21 +38,21 @@ struct module_list {
 };
 
 /**
- * struct module - one section of the file, with defaults filled in. The system owns all of it.
- * @name: is safe as one component of a device's name
+ * struct module - one section of the file, with defaults filled in; owned by its system
+ * @name: its name, which is safe to use as one component of a device's name
  * @line: where its section begins
  * @argv: at least one word, ended by NULL. argv[0] is absolute, or has no slash and is to be
  *        looked for in PATH.
  * @needs: the modules that it needs, which all come before it
  * @dependents: the modules that need it, which all come after it
  * @ready: what shows that it is ready
- * @ready_device: for READY_DEVICE, a name as the other verbs take it; otherwise NULL
+ * @ready_device: for READY_DEVICE, a device name as the other verbs accept it; otherwise NULL
  * @restart: when it is started again
  * @start_timeout: nanoseconds, at least a millisecond; EMSTAR_FOREVER for no limit
  * @stop_timeout: likewise
  * @watchdog: nanoseconds, at least a millisecond; 0 for no watchdog
  * @user: a name or a number, which has not been looked up; or NULL
- * @directory: absolute; by default the file's own
+ * @directory: its working directory, absolute; by default the one that holds the file
  * @output: what its standard output and error are
  * @env: "NAME=value", each name once, sorted by name and ended by NULL; never NULL itself
  */
@@ -79,8 +78,8 @@ struct module {
  * struct system - the modules of a file
  * @modules: in start order
  * @count: at least 1
- * @names: private: finds a module's section
- * @memory: private: all that the pointers in the system point to
+ * @names: private: maps a module's name to its section
+ * @memory: private: the allocations that the system's pointers point into
  */
 struct system {
 	struct module *modules;
@@ -90,20 +89,22 @@ struct system {
 };
 
 /*
- * Returns a system for system_free(); or NULL, with one line in @error, such as
- * "robot.ini:7: unknown key 'neds'". Of the file system it looks only at @path.
+ * Loads the file at @path. Returns a system that the caller frees with system_free(). On failure,
+ * returns NULL with one line in @error, such as "robot.ini:7: unknown key 'neds'". It looks at no
+ * other file, so it does not check that programs or directories exist.
  */
 struct system *system_load(const char *path, char error[SYSTEM_ERROR_MAX]);
 
-/* Takes NULL too. */
+/* @system may be NULL. */
 void system_free(struct system *system);
 
-/* Returns NULL if there is none of that name. Takes constant time. */
+/* Returns the module of that name, or NULL. Takes constant time. */
 const struct module *system_find(const struct system *system, const char *name);
 
 /*
- * Whether @a of @system_a and @b of @system_b are defined alike. Spelling, comments, the order of
- * keys, needs and variables, and the place in the file do not count; nor do the dependents.
+ * Returns whether @a of @system_a and @b of @system_b have the same definition. It ignores
+ * spelling, comments, the position in the file, the dependents, and the order of keys, needs and
+ * variables.
  */
 bool system_same_module(const struct system *system_a, const struct module *a,
 			const struct system *system_b, const struct module *b);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The words of a value: a shell's quotes and backslashes, and none of its expansions. */
+/* Splits a value into words. Quotes and backslashes work as in a shell; nothing is expanded. */
 
 #include <ctype.h>
 #include <string.h>
@@ -18,7 +18,10 @@ static bool escapes(char quote, char next)
 	return !quote || (quote == '"' && (next == '"' || next == '\\'));
 }
 
-/* Moves the word at *@from to *@to, which is not after it, and advances both. */
+/*
+ * Copies the word at *@from to *@to without its quotes and escapes, and advances both pointers. It
+ * works in place: *@to is never after *@from.
+ */
 static bool move_word(struct draft *draft, char **from, char **to)
 {
 	char *in = *from, *out = *to;
@@ -76,8 +79,9 @@ static bool is_quote(char c)
 }
 
 /*
- * A separator is a part of the value, as in LOG=info,net=debug and OPTS=ro,label="a b", unless it
- * follows a quote, or precedes a name in capitals that has a quoted value.
+ * Returns whether a new variable starts after this comma or semicolon. Usually the separator is
+ * part of a value, as in LOG=info,net=debug and OPTS=ro,label="a b". It starts a variable only if
+ * it follows a quote, or if it precedes a name in capitals that has a quoted value.
  */
 static bool starts_variable(const char *separator, bool after_quote)
 {
@@ -95,7 +99,10 @@ static bool starts_variable(const char *separator, bool after_quote)
 const char *find_joined_variables(const char *value)
 {
 	const char *closed = NULL;
-	/* Outside quotes, before this word's first separator: OPTS=a="1",b="2" is one variable. */
+	/*
+	 * Counts each unquoted '=' before the word's first separator. With more than one, as in
+	 * OPTS=a="1",b="2", the word is a single variable.
+	 */
 	int equals = 0;
 	bool separated = false;
 	char quote = 0;
