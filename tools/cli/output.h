@@ -6,7 +6,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include <emstar/client.h>
 #include <emstar/explain.h>
 
 /* Writes a line to standard error. */

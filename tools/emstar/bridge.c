@@ -2,7 +2,6 @@
 /* "emstar bridge" executes emstar-bridge, a separate program in the same directory as this one. */
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -2,7 +2,6 @@
 /* "emstar doctor" finds what keeps this user from using emstar here. It changes nothing. */
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <pwd.h>

@@ -4,7 +4,6 @@
  * does what.
  */
 
-#include <stdio.h>
 #include <string.h>
 
 #include <emstar/notify.h>

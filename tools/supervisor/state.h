@@ -3,7 +3,6 @@
 #ifndef SUPERVISOR_STATE_H
 #define SUPERVISOR_STATE_H
 
-#include <limits.h>
 #include <sys/types.h>
 
 /* Holds the state of users who have no home, and of modules that run as another user */

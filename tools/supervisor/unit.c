@@ -14,7 +14,6 @@
 
 #include "cli/proc.h"
 #include "cli/text.h"
-#include "console.h"
 #include "supervisor.h"
 
 /* How long a module has to exit after SIGABRT. It is renewed while a core dump is being written. */

@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <search.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <unistd.h>
