@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "supervisor.h"
+#include "waiter.h"
 
 /* Limits a burst of starts, so that the output and watchdogs of running modules are served. */
 #define STARTS_PER_ROUND 16
@@ -40,7 +40,7 @@ int apply_changes(struct emstar_event *event, void *data)
 	struct supervisor *supervisor = data;
 
 	/* Answer first, since a unit that has just stopped may be about to start again. */
-	control_answer(supervisor);
+	waiters_answer(supervisor);
 	if (!act_on_changes(supervisor)) {
 		order_wake(supervisor);
 	} else if (supervisor->stopping) {
@@ -51,7 +51,7 @@ int apply_changes(struct emstar_event *event, void *data)
 	} else {
 		report_progress(supervisor);
 	}
-	control_answer(supervisor);
+	waiters_answer(supervisor);
 	devices_update(supervisor, 0);
 	return EMSTAR_RENEW;
 }

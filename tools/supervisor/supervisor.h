@@ -357,9 +357,6 @@ void output_log_line(struct unit *unit, const char *line, size_t len);
 void control_add(struct supervisor *supervisor);
 void control_remove(struct supervisor *supervisor);
 
-/* Answers the commands whose outcome is known. */
-void control_answer(struct supervisor *supervisor);
-
 /* devices.c: what the supervisor serves */
 
 /*
