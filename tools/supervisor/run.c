@@ -202,6 +202,7 @@ const struct verb run_system_verb = {
 		"run/status shows them, run/log/NAME has their output, and run/control takes\n"
 		"'start NAME', 'stop NAME', 'restart NAME' and 'reload'. It answers with the\n"
 		"outcome, or at once if 'wait=no' is added.\n",
+	.noun = "system file",
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run_run,

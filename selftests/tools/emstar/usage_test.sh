@@ -49,6 +49,7 @@ wrong_usage_is_named() {
 	wrong 'the name of a device is missing' get
 	wrong 'is empty' serve status ''
 	wrong 'a value is missing' set a
+	wrong 'a system file is missing' run
 	wrong "unexpected argument 'b'" serve status a b
 	wrong "a command must follow '--'" serve request a cat
 	wrong '--timeout needs a value' wait a --timeout
