@@ -141,8 +141,8 @@ EMSTAR_EXPORT int emstar_mount_check(const char *name);
  * @name: a name in an emstar mount, which need not exist yet; or NULL for the root
  * @features: receives the EMSTAR_FEATURE_* bits of <linux/emstar.h>, or 0 after a failure
  *
- * This opens no device, so it creates no dependency. The library checks by itself for the features
- * that it uses. Call this before you rely on one through plain system calls.
+ * This opens no device, so it creates no dependency. Call it before you rely on a feature through
+ * plain system calls.
  *
  * Return: 0, an error of emstar_mount_check(), or an error of open(2) for the nearest directory.
  */

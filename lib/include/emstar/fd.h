@@ -23,8 +23,8 @@ typedef int (*emstar_fd_fn)(struct emstar_event *event, int fd, uint32_t revents
  * struct emstar_fd_opts - options for emstar_fd_add()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
- * @fd: stays the caller's. Close it after destroying the event, or in a handler that then returns
- *      EMSTAR_DONE.
+ * @fd: stays the caller's. Close it after destroying the event, in a handler that then returns
+ *      EMSTAR_DONE, or in the event's free_data.
  * @events: any of POLLIN, POLLOUT, POLLPRI and POLLRDHUP. As with poll(), POLLERR and POLLHUP are
  *          reported whether or not they are asked for.
  * @handler: called once in every round that finds the fd ready; required

@@ -27,7 +27,7 @@ static int tick(struct emstar_event *timer, void *data)
 	struct thermo *t = data;
 
 	t->celsius = read_sensor();
-	emstar_status_notify(t->status); /* calls print, once, after this round */
+	emstar_status_notify(t->status); /* print runs once, before the loop sleeps */
 	return EMSTAR_RENEW;
 }
 
