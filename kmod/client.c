@@ -6,8 +6,8 @@
 #include "call.h"
 #include "client.h"
 #include "connection.h"
+#include "kind_status.h"
 #include "node.h"
-#include "status.h"
 
 static int client_open(struct inode *inode, struct file *file)
 {

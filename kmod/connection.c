@@ -4,9 +4,9 @@
 #include <linux/slab.h>
 
 #include "connection.h"
+#include "kind_status.h"
 #include "listing.h"
 #include "request.h"
-#include "status.h"
 
 /* kmalloc() would round a connection up by a quarter. */
 static struct kmem_cache *cache;

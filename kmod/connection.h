@@ -6,8 +6,8 @@
 #include <linux/fs.h>
 
 #include "device.h"
-#include "plain.h"
-#include "stream.h"
+#include "kind_stream.h"
+#include "write.h"
 
 /* The file holds a reference. So do requests and notices, which the server may still have. */
 struct emstar_connection {

@@ -10,10 +10,10 @@
 #include "compat.h"
 #include "device.h"
 #include "dir.h"
+#include "kind_status.h"
 #include "mount.h"
 #include "node.h"
 #include "server.h"
-#include "status.h"
 
 #define DEVICE_FLAGS                                                                  \
 	(EMSTAR_DEVICE_PASSIVE | EMSTAR_DEVICE_WRITABLE | EMSTAR_DEVICE_CONNECTIONS | \

@@ -4,12 +4,12 @@
 
 #include "connection.h"
 #include "copy.h"
+#include "kind_status.h"
 #include "modification.h"
 #include "node.h"
 #include "receive.h"
 #include "reply.h"
 #include "server.h"
-#include "status.h"
 
 static int send_replies(struct emstar_device *dev, const struct emstar_ioc_serve *arg, bool sync)
 {

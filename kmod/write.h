@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Requests through write(), and their answers through read(), fsync() and close(). */
-#ifndef _EMSTAR_PLAIN_H
-#define _EMSTAR_PLAIN_H
+#ifndef _EMSTAR_WRITE_H
+#define _EMSTAR_WRITE_H
 
 #include <linux/fs.h>
 
@@ -41,4 +41,4 @@ bool emstar_plain_is_busy(const struct emstar_connection *conn);
 bool emstar_plain_has_unread(const struct emstar_connection *conn);
 bool emstar_plain_has_failed(const struct emstar_connection *conn);
 
-#endif /* _EMSTAR_PLAIN_H */
+#endif /* _EMSTAR_WRITE_H */

@@ -2,9 +2,9 @@
 #include <linux/uio.h>
 
 #include "copy.h"
+#include "kind_status.h"
 #include "listing.h"
 #include "modification.h"
-#include "status.h"
 #include "trace.h"
 
 #define LEND_BYTES 32768L

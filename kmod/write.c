@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <linux/uio.h>
 
-#include "plain.h"
 #include "request.h"
+#include "write.h"
 
 /* It will be told after a later write, which must not be taken for one that is safe to repeat. */
 static int missed_errno(const struct emstar_request *req)

@@ -4,8 +4,8 @@
 #include <linux/uio.h>
 
 #include "connection.h"
+#include "kind_stream.h"
 #include "modification.h"
-#include "stream.h"
 #include "trace.h"
 
 /* How much a reader copies under the device's lock at a time, unless one record is more */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Stream devices: the server appends records to a ring, and each reader follows at its own pace. */
-#ifndef _EMSTAR_STREAM_H
-#define _EMSTAR_STREAM_H
+#ifndef _EMSTAR_KIND_STREAM_H
+#define _EMSTAR_KIND_STREAM_H
 
 #include <linux/fs.h>
 
@@ -50,4 +50,4 @@ void emstar_stream_lose_all(struct emstar_connection *conn);
 bool emstar_stream_has_unread(const struct emstar_connection *conn);
 u64 emstar_stream_lost(const struct emstar_connection *conn);
 
-#endif /* _EMSTAR_STREAM_H */
+#endif /* _EMSTAR_KIND_STREAM_H */

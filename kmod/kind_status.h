@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* Status devices: the server publishes whole values, and clients read the newest. */
-#ifndef _EMSTAR_STATUS_H
-#define _EMSTAR_STATUS_H
+#ifndef _EMSTAR_KIND_STATUS_H
+#define _EMSTAR_KIND_STATUS_H
 
 #include "connection.h"
 
@@ -15,4 +15,4 @@ long emstar_status_available(struct file *file);
 int emstar_status_select(struct file *file, u32 view);
 void emstar_status_close(struct emstar_connection *conn);
 
-#endif /* _EMSTAR_STATUS_H */
+#endif /* _EMSTAR_KIND_STATUS_H */
