@@ -51,9 +51,9 @@ static int await_call(struct emstar_request *req, u64 *label)
 	return err;
 }
 
-static int give_answer(struct emstar_request *req, struct emstar_ioc_call *arg)
+static int copy_reply(struct emstar_request *req, struct emstar_ioc_call *arg)
 {
-	arg->reply_len = req->answer.len;
+	arg->reply_len = req->reply.len;
 	arg->error = req->error;
 	arg->outcome = req->outcome;
 
@@ -64,7 +64,7 @@ static int give_answer(struct emstar_request *req, struct emstar_ioc_call *arg)
 		arg->outcome = EMSTAR_OUTCOME_DELIVERED;
 		return -ENOBUFS;
 	}
-	if (emstar_payload_to_user(&req->answer, arg->reply)) {
+	if (emstar_payload_to_user(&req->reply, arg->reply)) {
 		arg->error = EFAULT;
 		arg->outcome = EMSTAR_OUTCOME_DELIVERED;
 		return -EFAULT;
@@ -99,7 +99,7 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 	arg.error = -err;
 	arg.outcome = arg.label ? EMSTAR_OUTCOME_DELIVERED : 0;
 	if (!err) {
-		err = give_answer(req, &arg);
+		err = copy_reply(req, &arg);
 	} else if (err == -ERESTARTSYS) {
 		/* EINTR if a handler runs. After a stop or a freeze, the call resumes itself. */
 		err = -ERESTARTNOHAND;
@@ -114,7 +114,7 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 }
 
 /* An exit closes the process's fds, which is the only word that a file gets of a sender's death. */
-void emstar_call_forget_dead(struct emstar_connection *conn)
+void emstar_call_drop_orphans(struct emstar_connection *conn)
 {
 	emstar_device_lock(conn->dev);
 	emstar_request_drop_orphans(conn);
@@ -161,10 +161,11 @@ static int submit_some(struct emstar_connection *conn, const struct emstar_ioc_b
 {
 	struct emstar_ioc_submission __user *entries = u64_to_user_ptr(arg->entries);
 	/* Only hints, since sending checks again */
-	u32 flying = data_race(conn->flight_requests), flying_bytes = data_race(conn->flight_bytes);
+	u32 in_flight = data_race(conn->flight_requests),
+	    in_flight_bytes = data_race(conn->flight_bytes);
 	u32 most = min3(arg->nr_entries - *sent, (u32)EMSTAR_BURST,
-			EMSTAR_FLIGHT_REQUESTS - flying);
-	u32 room = min_t(u32, EMSTAR_BURST_BYTES, EMSTAR_FLIGHT_BYTES - flying_bytes);
+			EMSTAR_FLIGHT_REQUESTS - in_flight);
+	u32 room = min_t(u32, EMSTAR_BURST_BYTES, EMSTAR_FLIGHT_BYTES - in_flight_bytes);
 	struct emstar_request *reqs[EMSTAR_BURST];
 	u32 i, count = 0, bytes = 0;
 	int unprepared = 0, err = 0;
@@ -175,7 +176,7 @@ static int submit_some(struct emstar_connection *conn, const struct emstar_ioc_b
 		unprepared = PTR_ERR_OR_ZERO(reqs[count]);
 		if (unprepared)
 			break;
-		bytes += reqs[count]->question.len;
+		bytes += reqs[count]->payload.len;
 	}
 
 	emstar_device_lock(conn->dev);
@@ -217,7 +218,7 @@ static int collect_one(struct emstar_connection *conn, struct emstar_ioc_collect
 	struct emstar_ioc_completion header = {
 		.label = req->label,
 		.cookie = req->cookie,
-		.len = req->answer.len,
+		.len = req->reply.len,
 		.error = req->error,
 		.outcome = req->outcome,
 	};
@@ -229,7 +230,7 @@ static int collect_one(struct emstar_connection *conn, struct emstar_ioc_collect
 
 	list_del_init(&req->node);
 	emstar_device_unlock(conn->dev);
-	err = emstar_payload_pack(arg->buffer, &header, sizeof(header), &req->answer);
+	err = emstar_payload_pack(arg->buffer, &header, sizeof(header), &req->reply);
 	emstar_device_lock(conn->dev);
 
 	if (err) {
@@ -246,7 +247,7 @@ static int collect_one(struct emstar_connection *conn, struct emstar_ioc_collect
 int emstar_collect(struct file *file, const struct emstar_ioc_collect __user *uarg)
 {
 	struct emstar_connection *conn = file->private_data;
-	struct emstar_dependency borrowed = {};
+	struct emstar_dependency waiter_edge = {};
 	struct emstar_ioc_collect arg;
 	int count = 0, err = 0;
 
@@ -267,14 +268,14 @@ int emstar_collect(struct file *file, const struct emstar_ioc_collect __user *ua
 		} else if (count || emstar_ioctl_nowait(file, arg.flags)) {
 			err = -EAGAIN;
 		} else {
-			err = emstar_connection_await(conn, &borrowed);
+			err = emstar_connection_await(conn, &waiter_edge);
 		}
 	}
 	if (count && conn->ended)
 		emstar_connection_wake(conn, EPOLLHUP);
 	emstar_device_unlock(conn->dev);
 
-	emstar_dependency_remove(&borrowed);
+	emstar_dependency_remove(&waiter_edge);
 	return count ?: err;
 }
 

@@ -9,7 +9,7 @@
 struct emstar_connection;
 
 int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg);
-void emstar_call_forget_dead(struct emstar_connection *conn);
+void emstar_call_drop_orphans(struct emstar_connection *conn);
 int emstar_submit(struct file *file, const struct emstar_ioc_batch __user *uarg);
 int emstar_collect(struct file *file, const struct emstar_ioc_collect __user *uarg);
 int emstar_cancel(struct file *file, const u64 __user *ulabel);

@@ -32,9 +32,9 @@ static int client_open(struct inode *inode, struct file *file)
 static int client_flush(struct file *file, fl_owner_t id)
 {
 	if (current->flags & PF_EXITING)
-		emstar_call_forget_dead(file->private_data);
+		emstar_call_drop_orphans(file->private_data);
 	else if (!current->in_execve)
-		return emstar_plain_flush(file->private_data);
+		return emstar_write_flush(file->private_data);
 	return 0;
 }
 
@@ -59,7 +59,7 @@ static ssize_t client_read(struct kiocb *iocb, struct iov_iter *to)
 	case EMSTAR_KIND_STREAM:
 		return emstar_stream_read(iocb, to);
 	default:
-		return emstar_plain_read(iocb, to);
+		return emstar_write_read_reply(iocb, to);
 	}
 }
 
@@ -71,7 +71,7 @@ static loff_t client_llseek(struct file *file, loff_t offset, int whence)
 	case EMSTAR_KIND_STREAM:
 		return emstar_stream_llseek(file, offset, whence);
 	default:
-		return emstar_plain_llseek(file, offset, whence);
+		return emstar_write_seek_reply(file, offset, whence);
 	}
 }
 
@@ -87,7 +87,7 @@ static noinline int put_available(struct file *file, int __user *ubytes)
 	else if (kind_of(file) == EMSTAR_KIND_STREAM)
 		bytes = emstar_stream_available(conn);
 	else
-		bytes = emstar_plain_available(conn);
+		bytes = emstar_write_reply_available(conn);
 	return bytes < 0 ? bytes : put_user(bytes, ubytes);
 }
 
@@ -199,8 +199,8 @@ const struct file_operations emstar_client_fops = {
 	.flush = client_flush,
 	.release = client_release,
 	.read_iter = client_read,
-	.write_iter = emstar_plain_write,
-	.fsync = emstar_plain_fsync,
+	.write_iter = emstar_write,
+	.fsync = emstar_write_fsync,
 	.llseek = client_llseek,
 	.poll = client_poll,
 	.unlocked_ioctl = client_ioctl,

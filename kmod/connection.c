@@ -46,13 +46,13 @@ static struct emstar_connection *connection_alloc(struct emstar_device *dev, str
 	conn->dev = dev;
 	conn->cred = get_cred(file->f_cred);
 	conn->memcg = get_mem_cgroup_from_mm(current->mm);
-	conn->hello.type = EMSTAR_MESSAGE_CONNECT;
-	conn->goodbye.type = EMSTAR_MESSAGE_DISCONNECT;
+	conn->connect_notice.type = EMSTAR_MESSAGE_CONNECT;
+	conn->disconnect_notice.type = EMSTAR_MESSAGE_DISCONNECT;
 	init_waitqueue_head(&conn->wait);
 	INIT_LIST_HEAD(&conn->in_watchers);
 	INIT_LIST_HEAD(&conn->requests);
 	INIT_LIST_HEAD(&conn->completions);
-	emstar_lane_init(&conn->lane);
+	emstar_subqueue_init(&conn->subqueue);
 
 	conn->opener = emstar_process_get_current();
 	conn->account = emstar_account_current(dev->mount);
@@ -66,7 +66,7 @@ static struct emstar_connection *connection_alloc(struct emstar_device *dev, str
 static void notify_server(struct emstar_connection *conn, struct emstar_item *notice)
 {
 	emstar_connection_get(conn);
-	emstar_queue_add(&conn->dev->queue, &conn->lane, notice);
+	emstar_queue_add(&conn->dev->queue, &conn->subqueue, notice);
 	emstar_device_wake_server(conn->dev, false);
 }
 
@@ -91,7 +91,7 @@ static int attach(struct emstar_connection *conn)
 	if (dev->kind == EMSTAR_KIND_STREAM)
 		emstar_stream_attach(conn);
 	if (dev->flags & EMSTAR_DEVICE_CONNECTIONS)
-		notify_server(conn, &conn->hello);
+		notify_server(conn, &conn->connect_notice);
 	touch_lists(dev);
 	return 0;
 }
@@ -146,11 +146,11 @@ void emstar_connection_end(struct emstar_connection *conn)
 		emstar_stream_detach(conn);
 
 	/* Notices cancel out, so that a storm of opens leaves nothing for a stopped server. */
-	if (conn->hello.lane) {
-		emstar_queue_remove(&conn->hello);
+	if (conn->connect_notice.subqueue) {
+		emstar_queue_remove(&conn->connect_notice);
 		refcount_dec(&conn->refs);
 	} else if (dev->flags & EMSTAR_DEVICE_CONNECTIONS && !dev->ended) {
-		notify_server(conn, &conn->goodbye);
+		notify_server(conn, &conn->disconnect_notice);
 	}
 
 	touch_lists(dev);
@@ -160,7 +160,7 @@ void emstar_connection_end(struct emstar_connection *conn)
 void emstar_connection_disconnect(struct emstar_connection *conn)
 {
 	emstar_device_lock(conn->dev);
-	emstar_plain_give_up(conn);
+	emstar_write_abandon(conn);
 	if (!conn->ended)
 		emstar_connection_end(conn);
 	conn->disconnected = true;
@@ -176,13 +176,13 @@ void emstar_connection_disconnect(struct emstar_connection *conn)
  */
 static struct emstar_dependency *linger(struct emstar_connection *conn)
 {
-	struct emstar_request *req, *next, *write = conn->exchange.req;
-	struct emstar_dependency *borrowed = write->borrowed;
+	struct emstar_request *req, *next, *write = conn->last_write.req;
+	struct emstar_dependency *sender_edge = write->sender_edge;
 
 	emstar_edge_cut(&conn->dependency.edge);
-	if (borrowed)
-		emstar_edge_cut(&borrowed->edge);
-	write->borrowed = NULL;
+	if (sender_edge)
+		emstar_edge_cut(&sender_edge->edge);
+	write->sender_edge = NULL;
 	list_for_each_entry_safe(req, next, &conn->requests, node) {
 		if (req != write && req->state != EMSTAR_FINISHED)
 			emstar_request_abort(req, ENODEV, ECONNRESET);
@@ -194,19 +194,19 @@ static struct emstar_dependency *linger(struct emstar_connection *conn)
 	conn->readable = false;
 	conn->lingering = true;
 	touch_lists(conn->dev);
-	return borrowed;
+	return sender_edge;
 }
 
 /* Lets go of all that needs the device or may sleep, and then of the file's reference. */
 void emstar_connection_close(struct emstar_connection *conn)
 {
 	struct emstar_device *dev = conn->dev;
-	struct emstar_dependency *borrowed = NULL;
+	struct emstar_dependency *sender_edge = NULL;
 	struct emstar_request *req, *next;
 
 	emstar_device_lock(dev);
-	if (emstar_plain_is_busy(conn))
-		borrowed = linger(conn);
+	if (emstar_write_is_pending(conn))
+		sender_edge = linger(conn);
 	else if (!conn->ended)
 		emstar_connection_end(conn);
 	conn->disconnected = true;
@@ -215,7 +215,7 @@ void emstar_connection_close(struct emstar_connection *conn)
 		if (req->state == EMSTAR_FINISHED)
 			emstar_request_retire(req);
 	}
-	emstar_plain_reset(conn, NULL);
+	emstar_connection_set_last_write(conn, NULL);
 	emstar_device_unlock(dev);
 
 	if (dev->kind == EMSTAR_KIND_STATUS)
@@ -226,7 +226,7 @@ void emstar_connection_close(struct emstar_connection *conn)
 		emstar_account_release(conn->account, conn->pinned);
 		emstar_device_unpin(dev);
 	}
-	emstar_dependency_free(borrowed);
+	emstar_dependency_free(sender_edge);
 	emstar_dependency_remove(&conn->dependency);
 	emstar_connection_put(conn);
 }
@@ -237,7 +237,7 @@ bool emstar_connection_has_room(struct emstar_connection *conn, u32 len)
 	if (conn->flight_requests < EMSTAR_FLIGHT_REQUESTS &&
 	    conn->flight_bytes + len <= EMSTAR_FLIGHT_BYTES)
 		return true;
-	conn->cramped = true;
+	conn->room_wanted = true;
 	return false;
 }
 
@@ -246,7 +246,7 @@ static bool has_unread(struct emstar_connection *conn)
 	if (!conn->readable)
 		return false;
 	if (conn->dev->kind == EMSTAR_KIND_REQUEST)
-		return emstar_plain_has_unread(conn);
+		return emstar_write_has_unread_reply(conn);
 	if (conn->disconnected)
 		return false;
 	if (conn->dev->kind == EMSTAR_KIND_STREAM)
@@ -258,7 +258,7 @@ static bool has_unread(struct emstar_connection *conn)
  * Ends a connection because its device has ended. The server no longer pays for the value or the
  * ring, so a reader that has yet to read them does. If it cannot, it does without.
  */
-void emstar_connection_outlive(struct emstar_connection *conn)
+void emstar_connection_end_with_device(struct emstar_connection *conn)
 {
 	struct emstar_device *dev = conn->dev;
 
@@ -290,11 +290,11 @@ __poll_t emstar_connection_events(struct emstar_connection *conn)
 
 	if (conn->ended)
 		events = (events ?: EPOLLHUP) | EPOLLRDHUP;
-	else if (conn->writable && !emstar_plain_is_busy(conn) &&
+	else if (conn->writable && !emstar_write_is_pending(conn) &&
 		 emstar_connection_has_room(conn, dev->max_size))
 		events |= EMSTAR_POLLOUT;
 
-	if (!reads_answers && emstar_plain_has_failed(conn))
+	if (!reads_answers && emstar_write_has_unreported_error(conn))
 		events |= EPOLLERR;
 	return events;
 }
@@ -343,22 +343,22 @@ void emstar_connection_wake_watchers(struct emstar_device *dev, unsigned int vie
 /**
  * emstar_connection_await() - wait for an answer, as emstar_device_wait() does
  * @conn: the connection
- * @borrowed: zeroed at first. A process that did not open @conn gets an edge here, which the
+ * @waiter_edge: zeroed at first. A process that did not open @conn gets an edge here, which the
  *	      caller removes when it has finished waiting and has unlocked.
  *
  * Return: 0 if the caller should look at its condition again, or an error.
  */
-int emstar_connection_await(struct emstar_connection *conn, struct emstar_dependency *borrowed)
+int emstar_connection_await(struct emstar_connection *conn, struct emstar_dependency *waiter_edge)
 	__must_hold(&conn->dev->lock)
 {
 	struct emstar_device *dev = conn->dev;
 	int err;
 
-	if (borrowed->process || emstar_process_is_current(conn->opener))
+	if (waiter_edge->process || emstar_process_is_current(conn->opener))
 		return emstar_device_wait(dev, &conn->wait, TASK_INTERRUPTIBLE, KTIME_MAX);
 
 	emstar_device_unlock(dev);
-	err = emstar_dependency_add(borrowed, dev);
+	err = emstar_dependency_add(waiter_edge, dev);
 	emstar_device_lock(dev);
 	return err;
 }

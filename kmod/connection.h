@@ -27,7 +27,7 @@ struct emstar_connection {
 	/* Where the file's pollers wait, and all its sleepers but those in a call */
 	wait_queue_head_t wait;
 	/* The replies to it that the server is still copying */
-	atomic_long_t draft_bytes;
+	atomic_long_t prepared_bytes;
 
 	/* The device's lock guards all below. */
 	struct list_head in_device;
@@ -38,12 +38,12 @@ struct emstar_connection {
 	/* The file is closed, and the connection lasts only until its last write is finished. */
 	bool lingering;
 	/* Someone found no room for a request, and may be waiting for it */
-	bool cramped;
+	bool room_wanted;
 	u8 view;
 
-	struct emstar_lane lane;
-	struct emstar_item hello;
-	struct emstar_item goodbye;
+	struct emstar_subqueue subqueue;
+	struct emstar_item connect_notice;
+	struct emstar_item disconnect_notice;
 
 	/* Those that are unfinished, and finished calls that have yet to be resumed */
 	struct list_head requests;
@@ -57,7 +57,7 @@ struct emstar_connection {
 	/* What it pays to keep the storage of an ended device, which it had yet to read; or 0 */
 	long pinned;
 
-	struct emstar_exchange exchange;
+	struct emstar_last_write last_write;
 	union {
 		struct emstar_cursor cursor;
 		struct emstar_reader reader;
@@ -69,7 +69,7 @@ void emstar_connections_exit(void);
 
 struct emstar_connection *emstar_connection_open(struct emstar_device *dev, struct file *file);
 void emstar_connection_end(struct emstar_connection *conn);
-void emstar_connection_outlive(struct emstar_connection *conn);
+void emstar_connection_end_with_device(struct emstar_connection *conn);
 void emstar_connection_disconnect(struct emstar_connection *conn);
 void emstar_connection_close(struct emstar_connection *conn);
 void emstar_connection_put(struct emstar_connection *conn);
@@ -79,7 +79,7 @@ __poll_t emstar_connection_events(struct emstar_connection *conn);
 void emstar_connection_wake(struct emstar_connection *conn, __poll_t events);
 void emstar_connection_watch(struct emstar_connection *conn);
 void emstar_connection_wake_watchers(struct emstar_device *dev, unsigned int views);
-int emstar_connection_await(struct emstar_connection *conn, struct emstar_dependency *borrowed)
+int emstar_connection_await(struct emstar_connection *conn, struct emstar_dependency *waiter_edge)
 	__must_hold(&conn->dev->lock);
 
 static inline struct emstar_connection *emstar_connection_get(struct emstar_connection *conn)

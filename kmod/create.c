@@ -19,7 +19,7 @@
 	(EMSTAR_DEVICE_PASSIVE | EMSTAR_DEVICE_WRITABLE | EMSTAR_DEVICE_CONNECTIONS | \
 	 EMSTAR_DEVICE_CANCELS)
 
-static int settle_ring(struct emstar_ioc_create *arg)
+static int check_ring_args(struct emstar_ioc_create *arg)
 {
 	u32 size = round_down(arg->ring_size, 8);
 
@@ -37,7 +37,7 @@ static int settle_ring(struct emstar_ioc_create *arg)
 }
 
 /* Checks all but the name and the value, and fills in the defaults. */
-static int settle(struct emstar_ioc_create *arg)
+static int check_args(struct emstar_ioc_create *arg)
 {
 	if (arg->flags & ~DEVICE_FLAGS || arg->mode & ~0777 || arg->timeout < 0 || arg->reserved ||
 	    memchr_inv(arg->reserved2, 0, sizeof(arg->reserved2)) ||
@@ -57,7 +57,8 @@ static int settle(struct emstar_ioc_create *arg)
 		arg->flags |= EMSTAR_DEVICE_WRITABLE;
 		break;
 	case EMSTAR_KIND_STREAM:
-		return memchr_inv(&arg->value, 0, sizeof(arg->value)) ? -EINVAL : settle_ring(arg);
+		return memchr_inv(&arg->value, 0, sizeof(arg->value)) ? -EINVAL :
+									check_ring_args(arg);
 	default:
 		return -EINVAL;
 	}
@@ -163,7 +164,7 @@ static struct emstar_device *make_device(struct file *dir, const char *name,
 	if (!dev)
 		return ERR_PTR(-ENOMEM);
 
-	err = emstar_device_equip(dev, arg->ring_size);
+	err = emstar_device_init_owner(dev, arg->ring_size);
 	if (!err && dev->kind != EMSTAR_KIND_STREAM)
 		err = emstar_status_init(dev, &arg->value);
 	if (!err)
@@ -173,7 +174,7 @@ static struct emstar_device *make_device(struct file *dir, const char *name,
 		mnt_drop_write_file(dir);
 	}
 	if (err) {
-		emstar_device_disown(dev);
+		emstar_device_release_owner(dev);
 		emstar_device_free(dev);
 		return ERR_PTR(err);
 	}
@@ -214,7 +215,7 @@ int emstar_create(struct file *dir, const struct emstar_ioc_create __user *uarg)
 
 	if (copy_from_user(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
-	ret = settle(&arg);
+	ret = check_args(&arg);
 	if (ret)
 		return ret;
 

@@ -61,10 +61,10 @@ static bool is_sooner(struct rb_node *a, const struct rb_node *b)
 	return request_of(a)->deadline < request_of(b)->deadline;
 }
 
-static void ring_by(struct emstar_deadlines *deadlines, ktime_t time)
+static void arm_timer(struct emstar_deadlines *deadlines, ktime_t time)
 {
-	if (time < deadlines->alarm) {
-		deadlines->alarm = time;
+	if (time < deadlines->expires) {
+		deadlines->expires = time;
 		hrtimer_start(&deadlines->timer, time, HRTIMER_MODE_ABS_HARD);
 	}
 }
@@ -77,7 +77,7 @@ void emstar_deadline_add(struct emstar_device *dev, struct emstar_request *req)
 	req->deadlines =
 		&dev->deadlines[real_time ? EMSTAR_SENDER_REAL_TIME : EMSTAR_SENDER_ORDINARY];
 	rb_add_cached(&req->by_deadline, &req->deadlines->requests, is_sooner);
-	ring_by(req->deadlines, req->deadline);
+	arm_timer(req->deadlines, req->deadline);
 }
 
 void emstar_deadline_remove(struct emstar_request *req)
@@ -98,16 +98,16 @@ static void expire(struct kthread_work *work)
 	while ((req = request_of(rb_first_cached(&deadlines->requests))) && req->deadline <= now &&
 	       left--) {
 		emstar_request_abort(req, ETIME, ETIMEDOUT);
-		emstar_device_relax(dev);
+		emstar_device_cond_resched(dev);
 	}
-	deadlines->alarm = KTIME_MAX;
+	deadlines->expires = KTIME_MAX;
 	if (req)
-		ring_by(deadlines, req->deadline);
+		arm_timer(deadlines, req->deadline);
 	emstar_device_unlock(dev);
 }
 
 /* In the interrupt even on PREEMPT_RT, whose thread for timers has the lowest real-time priority */
-static enum hrtimer_restart ring(struct hrtimer *timer)
+static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 {
 	struct emstar_deadlines *deadlines = container_of(timer, struct emstar_deadlines, timer);
 
@@ -123,8 +123,9 @@ void emstar_deadlines_init(struct emstar_device *dev)
 		struct emstar_deadlines *deadlines = &dev->deadlines[i];
 
 		deadlines->requests = RB_ROOT_CACHED;
-		deadlines->alarm = KTIME_MAX;
-		hrtimer_setup(&deadlines->timer, ring, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_HARD);
+		deadlines->expires = KTIME_MAX;
+		hrtimer_setup(&deadlines->timer, timer_fired, CLOCK_MONOTONIC,
+			      HRTIMER_MODE_ABS_HARD);
 		kthread_init_work(&deadlines->work, expire);
 		deadlines->worker = workers[i];
 		deadlines->dev = dev;

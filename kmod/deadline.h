@@ -30,7 +30,7 @@ struct emstar_deadlines {
 	/* Every unfinished request of one class of sender, soonest first */
 	struct rb_root_cached requests;
 	/* When the timer rings; KTIME_MAX if it is not set */
-	ktime_t alarm;
+	ktime_t expires;
 	struct hrtimer timer;
 	struct kthread_work work;
 	/* Fixed */

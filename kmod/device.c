@@ -65,7 +65,7 @@ struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char
 	refcount_set(&dev->pins, 1);
 	INIT_LIST_HEAD(&dev->connections);
 	INIT_LIST_HEAD(&dev->watchers);
-	INIT_LIST_HEAD(&dev->garbage);
+	INIT_LIST_HEAD(&dev->to_free);
 	init_waitqueue_head(&dev->wait);
 	emstar_queue_init(&dev->queue);
 	emstar_deadlines_init(dev);
@@ -73,7 +73,7 @@ struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char
 }
 
 /* Gives a new device to the current process, and charges its user. After a failure, disown it. */
-int emstar_device_equip(struct emstar_device *dev, u32 ring_size)
+int emstar_device_init_owner(struct emstar_device *dev, u32 ring_size)
 {
 	long cost = sizeof(*dev) + strlen(dev->path) + ring_size;
 
@@ -113,9 +113,9 @@ void emstar_device_end(struct emstar_device *dev)
 		__wake_up(&dev->wait, TASK_NORMAL, 0, poll_to_key(EPOLLHUP));
 	}
 	while (!list_empty(&dev->connections)) {
-		emstar_connection_outlive(
+		emstar_connection_end_with_device(
 			list_first_entry(&dev->connections, struct emstar_connection, in_device));
-		emstar_device_relax(dev);
+		emstar_device_cond_resched(dev);
 	}
 	emstar_receive_discard(dev);
 	emstar_device_unlock(dev);
@@ -137,7 +137,7 @@ void emstar_device_unpin(struct emstar_device *dev)
 }
 
 /* The server's last act, on a device that has ended or has never started. */
-void emstar_device_disown(struct emstar_device *dev)
+void emstar_device_release_owner(struct emstar_device *dev)
 {
 	if (dev->ended) {
 		emstar_graph_lock();
@@ -157,23 +157,24 @@ void emstar_device_free(struct emstar_device *dev)
 }
 
 /* With @condemn, an answer of yes is final. */
-bool emstar_device_is_abandoned(struct emstar_device *dev, bool condemn)
+bool emstar_device_is_abandoned(struct emstar_device *dev, bool will_replace)
 {
 	bool abandoned;
 
 	emstar_device_lock(dev);
 	abandoned = dev->ended || !emstar_pid_is_alive(dev->owner->pid);
-	if (abandoned && condemn)
-		dev->condemned = true;
+	if (abandoned && will_replace)
+		dev->being_replaced = true;
 	emstar_device_unlock(dev);
 	return abandoned;
 }
 
-static int may_adopt(struct emstar_device *dev, struct emstar_process *heir, unsigned int cycle)
+static int may_adopt(struct emstar_device *dev, struct emstar_process *new_owner,
+		     unsigned int cycle)
 {
-	if (dev->ended || dev->condemned)
+	if (dev->ended || dev->being_replaced)
 		return -ENODEV;
-	if (dev->owner != heir && dev->nr_delivered && emstar_pid_is_alive(dev->owner->pid))
+	if (dev->owner != new_owner && dev->nr_delivered && emstar_pid_is_alive(dev->owner->pid))
 		return -EBUSY;
 	if (cycle) {
 		trace_emstar_refuse(dev, cycle / 2);
@@ -261,17 +262,17 @@ void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, 
 void emstar_device_unlock_and_free(struct emstar_device *dev) __releases(&dev->lock)
 {
 	struct emstar_request *req, *next;
-	LIST_HEAD(garbage);
+	LIST_HEAD(to_free);
 
-	list_splice_init(&dev->garbage, &garbage);
+	list_splice_init(&dev->to_free, &to_free);
 	spin_unlock(&dev->lock);
 
-	list_for_each_entry_safe(req, next, &garbage, node)
+	list_for_each_entry_safe(req, next, &to_free, node)
 		emstar_request_free(req);
 }
 
 /* Lets others in during a long job. */
-void emstar_device_relax(struct emstar_device *dev) __must_hold(&dev->lock)
+void emstar_device_cond_resched(struct emstar_device *dev) __must_hold(&dev->lock)
 {
 	emstar_device_unlock(dev);
 	cond_resched();

@@ -74,17 +74,17 @@ struct emstar_device {
 	/* Keep the values and the ring: the server file, and readers that outlive the device */
 	refcount_t pins;
 	/* The bytes of the values that were lent to readers, and still exist */
-	atomic_long_t loans;
+	atomic_long_t shared_bytes;
 
 	/* Guards all below, and the state of the device's connections and requests */
 	spinlock_t lock;
 	bool ended;
 	/* It is being replaced, so it is too late to adopt it. */
-	bool condemned;
+	bool being_replaced;
 	/* See EMSTAR_IOC_LINES. */
 	bool takes_lines;
 	/* A list has been read since it last changed. Also read unlocked. */
-	bool fresh;
+	bool read_since_change;
 	/* Changes under the graph lock too. Not to be used once the device has ended. */
 	struct emstar_process *owner;
 	/* The bytes that stand against @account */
@@ -107,7 +107,7 @@ struct emstar_device {
 	struct emstar_deadlines deadlines[EMSTAR_NR_SENDER_CLASSES];
 	unsigned int nr_delivered;
 	/* Requests that lost their last reference under the lock, to be freed on unlocking */
-	struct list_head garbage;
+	struct list_head to_free;
 
 	/* The wall-clock time of the last publication after the first value; or 0 */
 	ktime_t modified;
@@ -123,15 +123,15 @@ struct emstar_device {
 void emstar_device_seed_instances(void);
 struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char *path,
 					  const struct emstar_ioc_create *arg);
-int emstar_device_equip(struct emstar_device *dev, u32 ring_size);
+int emstar_device_init_owner(struct emstar_device *dev, u32 ring_size);
 void emstar_device_start(struct emstar_device *dev);
 void emstar_device_end(struct emstar_device *dev);
-void emstar_device_disown(struct emstar_device *dev);
+void emstar_device_release_owner(struct emstar_device *dev);
 void emstar_device_unpin(struct emstar_device *dev);
 void emstar_device_free(struct emstar_device *dev);
 
 int emstar_device_adopt(struct emstar_device *dev);
-bool emstar_device_is_abandoned(struct emstar_device *dev, bool condemn);
+bool emstar_device_is_abandoned(struct emstar_device *dev, bool will_replace);
 void emstar_device_describe(struct emstar_device *dev, u32 view, struct emstar_ioc_info *info);
 void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, const char *side,
 			       bool ended);
@@ -139,7 +139,7 @@ const char *emstar_device_kind_name(const struct emstar_device *dev);
 bool emstar_type_is_valid(const char type[EMSTAR_TYPE_SIZE]);
 
 void emstar_device_unlock_and_free(struct emstar_device *dev) __releases(&dev->lock);
-void emstar_device_relax(struct emstar_device *dev) __must_hold(&dev->lock);
+void emstar_device_cond_resched(struct emstar_device *dev) __must_hold(&dev->lock);
 int emstar_device_wait(struct emstar_device *dev, wait_queue_head_t *wq, unsigned int state,
 		       ktime_t deadline) __must_hold(&dev->lock);
 void emstar_device_wake_server(struct emstar_device *dev, bool sync);
@@ -151,7 +151,7 @@ static inline void emstar_device_lock(struct emstar_device *dev) __acquires(&dev
 
 static inline void emstar_device_unlock(struct emstar_device *dev) __releases(&dev->lock)
 {
-	if (list_empty(&dev->garbage))
+	if (list_empty(&dev->to_free))
 		spin_unlock(&dev->lock);
 	else
 		emstar_device_unlock_and_free(dev);

@@ -7,8 +7,8 @@
 #include "modification.h"
 #include "trace.h"
 
-#define LEND_BYTES 32768L
-#define LEND_VALUES 8
+#define SHARED_BYTES_MAX 32768L
+#define SHARED_VALUES_MAX 8
 
 static_assert(BIT(EMSTAR_VIEW_TEXT) == EMSTAR_VALUE_TEXT);
 static_assert(BIT(EMSTAR_VIEW_BINARY) == EMSTAR_VALUE_BINARY);
@@ -137,17 +137,17 @@ static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
  * A value stays in the server's cgroup for as long as a file or a read holds it. So that readers
  * cannot fill that cgroup with old values, a device lends only so much, and others make copies.
  */
-static bool lend(struct emstar_device *dev, struct emstar_snapshot *snap)
+static bool try_share(struct emstar_device *dev, struct emstar_snapshot *snap)
 {
 	long cost = emstar_snapshot_cost(snap);
 
-	if (snap->loans)
+	if (snap->shared_bytes)
 		return true;
-	if (atomic_long_read(&dev->loans) > max(LEND_BYTES, LEND_VALUES * cost))
+	if (atomic_long_read(&dev->shared_bytes) > max(SHARED_BYTES_MAX, SHARED_VALUES_MAX * cost))
 		return false;
 
-	snap->loans = &dev->loans;
-	atomic_long_add(cost, snap->loans);
+	snap->shared_bytes = &dev->shared_bytes;
+	atomic_long_add(cost, snap->shared_bytes);
 	return true;
 }
 
@@ -167,7 +167,7 @@ static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **
 	u8 view = conn->view;
 	int err;
 
-	if (snap && lend(dev, snap))
+	if (snap && try_share(dev, snap))
 		return hold(conn, snap, old);
 
 	if (dev->listing) {

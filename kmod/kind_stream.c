@@ -9,7 +9,7 @@
 #include "trace.h"
 
 /* How much a reader copies under the device's lock at a time, unless one record is more */
-#define SPOOL_SIZE SZ_8K
+#define BUFFER_SIZE SZ_8K
 /* The longest read that a seek can give back. Python's buffer, the largest in common use, has this. */
 #define SEEK_BACK_MAX SZ_128K
 /* Offset 0 means the oldest record, so a reader that starts elsewhere must not be told that. */
@@ -109,7 +109,7 @@ void emstar_stream_count_write(struct emstar_connection *conn, u32 len)
 void emstar_stream_close(struct emstar_connection *conn)
 {
 	emstar_account_release(conn->account, conn->reader.size);
-	kvfree(conn->reader.spool);
+	kvfree(conn->reader.buffer);
 }
 
 bool emstar_stream_has_unread(const struct emstar_connection *conn)
@@ -137,40 +137,40 @@ u64 emstar_stream_lost(const struct emstar_connection *conn)
 }
 
 /* The spool has nothing unread. What it has stays in it. */
-static int grow_spool(struct emstar_connection *conn, u32 needed)
+static int grow_buffer(struct emstar_connection *conn, u32 needed)
 {
-	u32 size = max_t(u32, SPOOL_SIZE, roundup_pow_of_two(needed));
+	u32 size = max_t(u32, BUFFER_SIZE, roundup_pow_of_two(needed));
 	struct emstar_reader *reader = &conn->reader;
-	u8 *spool;
+	u8 *buffer;
 
 	size = min(size, max(needed, conn->dev->ring.size));
 	if (emstar_account_hold(conn->account, size - reader->size))
 		return -EDQUOT;
-	spool = kvmalloc(size, GFP_KERNEL_ACCOUNT);
-	if (!spool) {
+	buffer = kvmalloc(size, GFP_KERNEL_ACCOUNT);
+	if (!buffer) {
 		emstar_account_release(conn->account, size - reader->size);
 		return -ENOMEM;
 	}
 	if (reader->end)
-		memcpy(spool, reader->spool, reader->end);
-	kvfree(reader->spool);
-	reader->spool = spool;
+		memcpy(buffer, reader->buffer, reader->end);
+	kvfree(reader->buffer);
+	reader->buffer = buffer;
 	reader->size = size;
 	return 0;
 }
 
 /* Drops all but the last @keep bytes of a spool that has nothing unread. */
-static void trim_spool(struct emstar_reader *reader, u32 keep)
+static void trim_buffer(struct emstar_reader *reader, u32 keep)
 {
 	if (keep && keep != reader->end)
-		memmove(reader->spool, reader->spool + reader->end - keep, keep);
+		memmove(reader->buffer, reader->buffer + reader->end - keep, keep);
 	reader->start = keep;
 	reader->end = keep;
 	reader->behind = min(reader->behind, keep);
 }
 
 /* Adds to the spool as many whole records as fit in @room. */
-static void fill_spool(struct emstar_connection *conn, u32 room)
+static void fill_buffer(struct emstar_connection *conn, u32 room)
 {
 	struct emstar_reader *reader = &conn->reader;
 	bool framed = conn->view == EMSTAR_VIEW_FRAMED;
@@ -178,9 +178,9 @@ static void fill_spool(struct emstar_connection *conn, u32 room)
 	struct emstar_ring *ring = &conn->dev->ring;
 
 	while ((len = emstar_ring_peek(ring, &reader->pos, framed)) && reader->end + len <= limit) {
-		struct emstar_ioc_record *header = (void *)reader->spool + reader->end;
+		struct emstar_ioc_record *header = (void *)reader->buffer + reader->end;
 
-		emstar_ring_take(ring, &reader->pos, reader->spool + reader->end, framed);
+		emstar_ring_take(ring, &reader->pos, reader->buffer + reader->end, framed);
 		if (framed)
 			header->time = emstar_time_to_user(header->time);
 		reader->end += len;
@@ -207,14 +207,14 @@ static int refill(struct emstar_connection *conn, size_t given, size_t room)
 		if (framed && next > room)
 			return -EMSGSIZE;
 
-		trim_spool(reader, keep);
+		trim_buffer(reader, keep);
 		if (keep + next <= reader->size) {
-			fill_spool(conn, max_t(u32, next, min_t(size_t, room, SPOOL_SIZE)));
+			fill_buffer(conn, max_t(u32, next, min_t(size_t, room, BUFFER_SIZE)));
 			continue;
 		}
 
 		emstar_device_unlock(conn->dev);
-		err = grow_spool(conn, keep + next);
+		err = grow_buffer(conn, keep + next);
 		emstar_device_lock(conn->dev);
 		if (err && !keep)
 			return err;
@@ -234,17 +234,17 @@ static u32 whole_records(const struct emstar_reader *reader, size_t room)
 	if (reader->end - reader->start <= room)
 		return reader->end - reader->start;
 	for (;;) {
-		header = (void *)reader->spool + reader->start + len;
+		header = (void *)reader->buffer + reader->start + len;
 		if (len + emstar_record_size(header->len) > room)
 			return len;
 		len += emstar_record_size(header->len);
 	}
 }
 
-static ssize_t copy_spool(struct emstar_connection *conn, struct iov_iter *to)
+static ssize_t copy_buffer(struct emstar_connection *conn, struct iov_iter *to)
 {
 	struct emstar_reader *reader = &conn->reader;
-	u8 *from = reader->spool + reader->start;
+	u8 *from = reader->buffer + reader->start;
 	size_t len, copied;
 
 	if (conn->view != EMSTAR_VIEW_FRAMED)
@@ -271,7 +271,7 @@ static ssize_t read_available(struct emstar_connection *conn, struct iov_iter *t
 			break;
 
 		emstar_device_unlock(conn->dev);
-		ret = copy_spool(conn, to);
+		ret = copy_buffer(conn, to);
 		cond_resched();
 		emstar_device_lock(conn->dev);
 		if (ret < 0)
@@ -335,7 +335,7 @@ static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn
 	while (!conn->ended && pos.sequence < wanted) {
 		emstar_ring_skip(ring, &pos);
 		if (!(pos.sequence % 1024)) {
-			emstar_device_relax(conn->dev);
+			emstar_device_cond_resched(conn->dev);
 			emstar_ring_catch_up(ring, &pos);
 		}
 	}
@@ -343,11 +343,11 @@ static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn
 		return -ENODEV;
 
 	/* With no spool it has read nothing, and is only now choosing where to start. */
-	if (reader->spool)
+	if (reader->buffer)
 		reader->lost += emstar_ring_missed(ring, &reader->pos);
 	reader->pos = pos;
 	reader->offset = last == U64_MAX ? 0 : OFFSET_AFTER_SEEK_END;
-	trim_spool(reader, 0);
+	trim_buffer(reader, 0);
 	emstar_connection_wake(conn, EMSTAR_POLLIN);
 	return 0;
 }
@@ -426,7 +426,7 @@ int emstar_stream_select(struct emstar_connection *conn, u32 view)
 		err = -EBUSY;
 	if (!err && view != conn->view) {
 		conn->view = view;
-		trim_spool(reader, 0);
+		trim_buffer(reader, 0);
 	}
 	emstar_device_unlock(conn->dev);
 

@@ -28,7 +28,7 @@ struct emstar_reader {
 
 	/* @lock serializes those who share the file, and guards the spool. It is not held to sleep. */
 	u32 size;
-	u8 *spool;
+	u8 *buffer;
 	struct mutex lock;
 };
 

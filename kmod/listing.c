@@ -84,7 +84,7 @@ static void show_request(struct seq_buf *out, struct emstar_request *req, ktime_
 	show_pid(out, dev->owner->pid);
 	seq_buf_printf(out, "\t%s\t%lld\t%lld\t%u\n",
 		       req->state == EMSTAR_QUEUED ? "queued" : "delivered", now - req->sent,
-		       max_t(s64, req->deadline - now, 0), req->question.len);
+		       max_t(s64, req->deadline - now, 0), req->payload.len);
 }
 
 static void show_requests(struct seq_buf *out, struct emstar_connection *conn)
@@ -181,7 +181,7 @@ static void show_all(struct seq_buf *out, struct emstar_device *list)
 /* Returns NULL if the list takes more than @size bytes. */
 static struct emstar_snapshot *render(struct emstar_connection *conn, u32 size)
 {
-	struct emstar_snapshot *draft, *snap = NULL;
+	struct emstar_snapshot *scratch, *snap = NULL;
 	struct seq_buf out;
 
 	if (fatal_signal_pending(current))
@@ -189,18 +189,18 @@ static struct emstar_snapshot *render(struct emstar_connection *conn, u32 size)
 	if (size > MAX_LIST_SIZE || emstar_account_hold_list(conn->account, size))
 		return ERR_PTR(-EDQUOT);
 
-	draft = emstar_snapshot_alloc(size);
-	if (draft) {
-		seq_buf_init(&out, draft->data, size);
+	scratch = emstar_snapshot_alloc(size);
+	if (scratch) {
+		seq_buf_init(&out, scratch->data, size);
 		show_all(&out, conn->dev);
-		draft->len = seq_buf_used(&out);
+		scratch->len = seq_buf_used(&out);
 		/* The file is charged for the length, so it must not keep the spare room. */
 		if (!seq_buf_has_overflowed(&out))
-			snap = emstar_snapshot_copy(draft);
+			snap = emstar_snapshot_copy(scratch);
 	} else {
 		snap = ERR_PTR(-ENOMEM);
 	}
-	emstar_snapshot_put(draft);
+	emstar_snapshot_put(scratch);
 	emstar_account_hold_list(conn->account, -(long)size);
 	return snap;
 }
@@ -214,7 +214,7 @@ struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn)
 	u32 size = conn->cursor.held ? conn->cursor.held->len : 0;
 	struct emstar_snapshot *snap = NULL;
 
-	WRITE_ONCE(list->fresh, true);
+	WRITE_ONCE(list->read_since_change, true);
 	emstar_device_unlock(list);
 	for (size += size / 8 + SZ_1K; !snap; size *= 2)
 		snap = render(conn, size);
@@ -230,7 +230,7 @@ struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn)
 void emstar_listing_changed(struct emstar_device *list)
 {
 	emstar_device_lock(list);
-	WRITE_ONCE(list->fresh, false);
+	WRITE_ONCE(list->read_since_change, false);
 	list->views[EMSTAR_VIEW_TEXT].sequence++;
 	list->views[EMSTAR_VIEW_TEXT].time = ktime_get();
 	emstar_connection_wake_watchers(list, EMSTAR_VALUE_TEXT);
@@ -239,7 +239,7 @@ void emstar_listing_changed(struct emstar_device *list)
 
 int emstar_listing_make_all(struct super_block *sb)
 {
-	static const struct emstar_ioc_create shape = {
+	static const struct emstar_ioc_create args = {
 		.kind = EMSTAR_KIND_STATUS,
 		.flags = EMSTAR_DEVICE_PASSIVE,
 		.max_size = EMSTAR_SIZE_MAX,
@@ -250,7 +250,7 @@ int emstar_listing_make_all(struct super_block *sb)
 	int i;
 
 	for (i = 0; i < EMSTAR_NR_LISTS; i++) {
-		list = emstar_device_alloc(mount, listings[i].name, &shape);
+		list = emstar_device_alloc(mount, listings[i].name, &args);
 		if (!list)
 			return -ENOMEM;
 		lockdep_set_class(&list->lock, &list_class);

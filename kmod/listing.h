@@ -26,7 +26,7 @@ static inline void emstar_listing_touch(struct emstar_device *dev, enum emstar_l
 {
 	struct emstar_device *list = dev->mount->lists[which];
 
-	if (READ_ONCE(list->fresh) && !dev->listing)
+	if (READ_ONCE(list->read_since_change) && !dev->listing)
 		emstar_listing_changed(list);
 }
 

@@ -28,14 +28,14 @@ static bool pid_less(struct rb_node *a, const struct rb_node *b)
 }
 
 /* Takes a reference on the process of @pid. If there is none, @fresh becomes it, unless NULL. */
-static struct emstar_process *find_or_add(struct pid *pid, struct emstar_process *fresh)
+static struct emstar_process *find_or_add(struct pid *pid, struct emstar_process *new)
 {
 	struct emstar_process *process;
 
 	spin_lock(&processes_lock);
 	process = process_of(rb_find(pid, &processes, pid_cmp));
-	if (!process && fresh) {
-		process = fresh;
+	if (!process && new) {
+		process = new;
 		process->pid = get_pid(pid);
 		rb_add(&process->node, &processes, pid_less);
 	}
@@ -48,16 +48,16 @@ static struct emstar_process *find_or_add(struct pid *pid, struct emstar_process
 /* Returns NULL when out of memory. */
 struct emstar_process *emstar_process_get_current(void)
 {
-	struct emstar_process *process, *fresh;
+	struct emstar_process *process, *new;
 
 	process = find_or_add(task_tgid(current), NULL);
 	if (process)
 		return process;
 
-	fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
-	process = find_or_add(task_tgid(current), fresh);
-	if (process != fresh)
-		kfree(fresh);
+	new = kzalloc(sizeof(*new), GFP_KERNEL_ACCOUNT);
+	process = find_or_add(task_tgid(current), new);
+	if (process != new)
+		kfree(new);
 	return process;
 }
 

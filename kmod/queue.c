@@ -3,45 +3,45 @@
 
 void emstar_queue_init(struct emstar_queue *queue)
 {
-	INIT_LIST_HEAD(&queue->lanes);
+	INIT_LIST_HEAD(&queue->subqueues);
 }
 
-void emstar_lane_init(struct emstar_lane *lane)
+void emstar_subqueue_init(struct emstar_subqueue *subqueue)
 {
-	INIT_LIST_HEAD(&lane->items);
+	INIT_LIST_HEAD(&subqueue->items);
 }
 
-void emstar_queue_add(struct emstar_queue *queue, struct emstar_lane *lane,
+void emstar_queue_add(struct emstar_queue *queue, struct emstar_subqueue *subqueue,
 		      struct emstar_item *item)
 {
-	if (list_empty(&lane->items))
-		list_add_tail(&lane->turn, &queue->lanes);
-	list_add_tail(&item->node, &lane->items);
-	item->lane = lane;
+	if (list_empty(&subqueue->items))
+		list_add_tail(&subqueue->in_queue, &queue->subqueues);
+	list_add_tail(&item->node, &subqueue->items);
+	item->subqueue = subqueue;
 }
 
 /* Puts @item first in its lane. The lane still waits for its turn. */
-void emstar_queue_add_urgent(struct emstar_queue *queue, struct emstar_lane *lane,
+void emstar_queue_add_urgent(struct emstar_queue *queue, struct emstar_subqueue *subqueue,
 			     struct emstar_item *item)
 {
-	emstar_queue_add(queue, lane, item);
-	list_move(&item->node, &lane->items);
+	emstar_queue_add(queue, subqueue, item);
+	list_move(&item->node, &subqueue->items);
 }
 
 void emstar_queue_remove(struct emstar_item *item)
 {
 	list_del(&item->node);
-	if (list_empty(&item->lane->items))
-		list_del(&item->lane->turn);
-	item->lane = NULL;
+	if (list_empty(&item->subqueue->items))
+		list_del(&item->subqueue->in_queue);
+	item->subqueue = NULL;
 }
 
 struct emstar_item *emstar_queue_peek(struct emstar_queue *queue)
 {
-	struct emstar_lane *lane;
+	struct emstar_subqueue *subqueue;
 
-	lane = list_first_entry_or_null(&queue->lanes, struct emstar_lane, turn);
-	return lane ? list_first_entry(&lane->items, struct emstar_item, node) : NULL;
+	subqueue = list_first_entry_or_null(&queue->subqueues, struct emstar_subqueue, in_queue);
+	return subqueue ? list_first_entry(&subqueue->items, struct emstar_item, node) : NULL;
 }
 
 /* Removes what emstar_queue_peek() gives, and passes the turn on. */
@@ -50,7 +50,7 @@ struct emstar_item *emstar_queue_take(struct emstar_queue *queue)
 	struct emstar_item *item = emstar_queue_peek(queue);
 
 	if (item) {
-		list_move_tail(&item->lane->turn, &queue->lanes);
+		list_move_tail(&item->subqueue->in_queue, &queue->subqueues);
 		emstar_queue_remove(item);
 	}
 	return item;

@@ -7,11 +7,11 @@
 
 struct emstar_queue {
 	/* The lanes that have items; the first has the turn */
-	struct list_head lanes;
+	struct list_head subqueues;
 };
 
-struct emstar_lane {
-	struct list_head turn;
+struct emstar_subqueue {
+	struct list_head in_queue;
 	struct list_head items;
 };
 
@@ -19,16 +19,16 @@ struct emstar_lane {
 struct emstar_item {
 	struct list_head node;
 	/* NULL unless the item is queued */
-	struct emstar_lane *lane;
+	struct emstar_subqueue *subqueue;
 	/* The user's own */
 	u32 type;
 };
 
 void emstar_queue_init(struct emstar_queue *queue);
-void emstar_lane_init(struct emstar_lane *lane);
-void emstar_queue_add(struct emstar_queue *queue, struct emstar_lane *lane,
+void emstar_subqueue_init(struct emstar_subqueue *subqueue);
+void emstar_queue_add(struct emstar_queue *queue, struct emstar_subqueue *subqueue,
 		      struct emstar_item *item);
-void emstar_queue_add_urgent(struct emstar_queue *queue, struct emstar_lane *lane,
+void emstar_queue_add_urgent(struct emstar_queue *queue, struct emstar_subqueue *subqueue,
 			     struct emstar_item *item);
 void emstar_queue_remove(struct emstar_item *item);
 struct emstar_item *emstar_queue_peek(struct emstar_queue *queue);
@@ -36,7 +36,7 @@ struct emstar_item *emstar_queue_take(struct emstar_queue *queue);
 
 static inline bool emstar_queue_is_empty(const struct emstar_queue *queue)
 {
-	return list_empty(&queue->lanes);
+	return list_empty(&queue->subqueues);
 }
 
 #endif /* _EMSTAR_QUEUE_H */

@@ -9,7 +9,7 @@
 #include "request.h"
 
 /* A message on its way to the server */
-struct parcel {
+struct message {
 	struct emstar_ioc_message header;
 	struct emstar_item *item;
 	struct emstar_connection *conn;
@@ -17,56 +17,56 @@ struct parcel {
 	struct emstar_request *req;
 };
 
-static void identify(struct parcel *parcel, struct emstar_item *item)
+static void identify(struct message *msg, struct emstar_item *item)
 {
 	bool of_request = item->type == EMSTAR_MESSAGE_REQUEST ||
 			  item->type == EMSTAR_MESSAGE_CANCEL;
 
-	parcel->item = item;
-	parcel->conn = container_of(item->lane, struct emstar_connection, lane);
-	parcel->req = of_request ? container_of(item, struct emstar_request, item) : NULL;
+	msg->item = item;
+	msg->conn = container_of(item->subqueue, struct emstar_connection, subqueue);
+	msg->req = of_request ? container_of(item, struct emstar_request, item) : NULL;
 }
 
-static void write_header(struct parcel *parcel)
+static void write_header(struct message *msg)
 {
-	struct emstar_connection *conn = parcel->conn;
-	struct emstar_request *req = parcel->req;
+	struct emstar_connection *conn = msg->conn;
+	struct emstar_request *req = msg->req;
 	struct user_namespace *ns = current_user_ns();
 	const struct cred *cred = conn->cred;
 	bool is_host = ns == &init_user_ns;
-	u32 type = parcel->item->type;
+	u32 type = msg->item->type;
 
-	parcel->header = (struct emstar_ioc_message){
+	msg->header = (struct emstar_ioc_message){
 		.label = req ? req->label : 0,
 		.connection = conn->id,
 		.deadline = req ? emstar_time_to_user(req->deadline) : 0,
 		.type = type,
-		.len = type == EMSTAR_MESSAGE_REQUEST ? req->question.len : 0,
+		.len = type == EMSTAR_MESSAGE_REQUEST ? req->payload.len : 0,
 		.uid = is_host ? __kuid_val(cred->euid) : from_kuid_munged(ns, cred->euid),
 		.gid = is_host ? __kgid_val(cred->egid) : from_kgid_munged(ns, cred->egid),
 		.pid = pid_vnr(req ? req->sender : conn->opener->pid),
 	};
 }
 
-static void release(struct parcel *parcel)
+static void release(struct message *msg)
 {
-	if (parcel->req)
-		emstar_request_put_locked(parcel->req);
+	if (msg->req)
+		emstar_request_put_locked(msg->req);
 	else
-		emstar_connection_put(parcel->conn);
+		emstar_connection_put(msg->conn);
 }
 
 /* The copy failed. The message waits for a better buffer, if it still means anything. */
-static void put_back(struct emstar_device *dev, struct parcel *parcel)
+static void put_back(struct emstar_device *dev, struct message *msg)
 {
-	if (parcel->header.type == EMSTAR_MESSAGE_REQUEST) {
-		if (parcel->req->state == EMSTAR_DELIVERED)
-			emstar_request_undeliver(parcel->req);
-		release(parcel);
+	if (msg->header.type == EMSTAR_MESSAGE_REQUEST) {
+		if (msg->req->state == EMSTAR_DELIVERED)
+			emstar_request_undeliver(msg->req);
+		release(msg);
 	} else if (dev->ended) {
-		release(parcel);
+		release(msg);
 	} else {
-		emstar_queue_add_urgent(&dev->queue, &parcel->conn->lane, parcel->item);
+		emstar_queue_add_urgent(&dev->queue, &msg->conn->subqueue, msg->item);
 	}
 }
 
@@ -74,31 +74,31 @@ static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg)
 	__must_hold(&dev->lock)
 {
 	struct emstar_payload *payload = NULL;
-	struct parcel parcel;
+	struct message msg;
 	size_t size;
 	int err;
 
-	identify(&parcel, emstar_queue_peek(&dev->queue));
-	write_header(&parcel);
-	size = EMSTAR_PACKED_SIZE(parcel.header, parcel.header.len);
+	identify(&msg, emstar_queue_peek(&dev->queue));
+	write_header(&msg);
+	size = EMSTAR_PACKED_SIZE(msg.header, msg.header.len);
 	if (size > arg->size)
 		return -EMSGSIZE;
 
 	emstar_queue_take(&dev->queue);
-	if (parcel.header.type == EMSTAR_MESSAGE_REQUEST) {
-		emstar_request_deliver(emstar_request_get(parcel.req));
-		payload = &parcel.req->question;
+	if (msg.header.type == EMSTAR_MESSAGE_REQUEST) {
+		emstar_request_deliver(emstar_request_get(msg.req));
+		payload = &msg.req->payload;
 	}
 
 	emstar_device_unlock(dev);
-	err = emstar_payload_pack(arg->buffer, &parcel.header, sizeof(parcel.header), payload);
+	err = emstar_payload_pack(arg->buffer, &msg.header, sizeof(msg.header), payload);
 	emstar_device_lock(dev);
 
 	if (err) {
-		put_back(dev, &parcel);
+		put_back(dev, &msg);
 		return err;
 	}
-	release(&parcel);
+	release(&msg);
 	arg->buffer += size;
 	arg->size -= size;
 	return 0;
@@ -134,12 +134,12 @@ int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool
 void emstar_receive_discard(struct emstar_device *dev) __must_hold(&dev->lock)
 {
 	struct emstar_item *item;
-	struct parcel parcel;
+	struct message msg;
 
 	while ((item = emstar_queue_peek(&dev->queue))) {
-		identify(&parcel, item);
+		identify(&msg, item);
 		emstar_queue_remove(item);
-		release(&parcel);
-		emstar_device_relax(dev);
+		release(&msg);
+		emstar_device_cond_resched(dev);
 	}
 }

@@ -14,7 +14,7 @@
 #define GFP_FOR_CLIENT (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 /* A reply, made ready outside the lock */
-struct draft {
+struct prepared_reply {
 	struct emstar_ioc_reply reply;
 	struct emstar_payload payload;
 	/* Carries the payload, if that is progress */
@@ -35,22 +35,22 @@ static struct emstar_request *find_delivered(struct emstar_device *dev, u64 labe
 	return req && req->state == EMSTAR_DELIVERED ? req : NULL;
 }
 
-static long draft_cost(const struct draft *draft)
+static long prepared_cost(const struct prepared_reply *prep)
 {
-	return emstar_report_size(draft->reply.len);
+	return emstar_report_size(prep->reply.len);
 }
 
 /*
  * The server's copy may never end, so a client pays for only so many drafts at a time, and the
  * server for the rest.
  */
-static int alloc_for_client(struct emstar_device *dev, struct draft *draft)
+static int alloc_for_client(struct emstar_device *dev, struct prepared_reply *prep)
 {
-	const struct emstar_ioc_reply *reply = &draft->reply;
+	const struct emstar_ioc_reply *reply = &prep->reply;
 	struct emstar_connection *conn;
 	struct emstar_request *req;
 	struct mem_cgroup *own;
-	long drafted;
+	long bytes_before;
 
 	emstar_device_lock(dev);
 	req = find_delivered(dev, reply->label);
@@ -59,50 +59,50 @@ static int alloc_for_client(struct emstar_device *dev, struct draft *draft)
 	if (!conn)
 		return -ESTALE;
 
-	draft->client = conn;
-	drafted = atomic_long_fetch_add(draft_cost(draft), &conn->draft_bytes);
-	own = set_active_memcg(drafted < EMSTAR_FLIGHT_BYTES ? conn->memcg : NULL);
-	draft->no_room = emstar_payload_alloc(&draft->payload, reply->len, GFP_FOR_CLIENT);
+	prep->client = conn;
+	bytes_before = atomic_long_fetch_add(prepared_cost(prep), &conn->prepared_bytes);
+	own = set_active_memcg(bytes_before < EMSTAR_FLIGHT_BYTES ? conn->memcg : NULL);
+	prep->no_room = emstar_payload_alloc(&prep->payload, reply->len, GFP_FOR_CLIENT);
 	if (reply->flags & EMSTAR_REPLY_PROGRESS)
-		draft->report = emstar_report_alloc(conn, GFP_FOR_CLIENT);
+		prep->report = emstar_report_alloc(conn, GFP_FOR_CLIENT);
 	set_active_memcg(own);
 	return 0;
 }
 
-static void discard(struct draft *draft)
+static void discard(struct prepared_reply *prep)
 {
-	if (!draft->client)
+	if (!prep->client)
 		return;
-	emstar_payload_free(&draft->payload);
-	emstar_request_put(draft->report);
-	atomic_long_sub(draft_cost(draft), &draft->client->draft_bytes);
-	emstar_connection_put(draft->client);
+	emstar_payload_free(&prep->payload);
+	emstar_request_put(prep->report);
+	atomic_long_sub(prepared_cost(prep), &prep->client->prepared_bytes);
+	emstar_connection_put(prep->client);
 }
 
 /* Moves the payload to @req, if the client's quota allows. */
-static bool hand_over(struct draft *draft, struct emstar_request *req)
+static bool move_payload(struct prepared_reply *prep, struct emstar_request *req)
 {
-	u32 cost = emstar_payload_cost(draft->payload.len);
+	u32 cost = emstar_payload_cost(prep->payload.len);
 
-	if (draft->no_room || (cost && emstar_account_hold(req->conn->account, cost)))
+	if (prep->no_room || (cost && emstar_account_hold(req->conn->account, cost)))
 		return false;
 
-	req->answer.len = draft->payload.len;
+	req->reply.len = prep->payload.len;
 	if (cost)
-		req->answer.large = draft->payload.large;
+		req->reply.large = prep->payload.large;
 	else
-		memcpy(req->answer.small, draft->payload.small, draft->payload.len);
-	draft->payload.len = 0;
+		memcpy(req->reply.small, prep->payload.small, prep->payload.len);
+	prep->payload.len = 0;
 	return true;
 }
 
-static void report_progress(struct emstar_request *req, struct draft *draft)
+static void report_progress(struct emstar_request *req, struct prepared_reply *prep)
 {
-	struct emstar_request *report = draft->report;
-	u32 bytes = req->conn->report_bytes + emstar_report_size(draft->payload.len);
+	struct emstar_request *report = prep->report;
+	u32 bytes = req->conn->report_bytes + emstar_report_size(prep->payload.len);
 
 	if (!report || req->mode != EMSTAR_SUBMITTED || bytes > EMSTAR_FLIGHT_BYTES ||
-	    !hand_over(draft, report))
+	    !move_payload(prep, report))
 		return;
 
 	report->label = req->label;
@@ -111,17 +111,17 @@ static void report_progress(struct emstar_request *req, struct draft *draft)
 	emstar_request_complete(emstar_request_get(report));
 }
 
-static int commit(struct emstar_device *dev, struct draft *draft, bool sync)
+static int commit(struct emstar_device *dev, struct prepared_reply *prep, bool sync)
 {
-	const struct emstar_ioc_reply *reply = &draft->reply;
+	const struct emstar_ioc_reply *reply = &prep->reply;
 	struct emstar_request *req = find_delivered(dev, reply->label);
 
 	if (!req)
 		return -ESTALE;
 
 	if (reply->flags & EMSTAR_REPLY_PROGRESS) {
-		report_progress(req, draft);
-	} else if (hand_over(draft, req)) {
+		report_progress(req, prep);
+	} else if (move_payload(prep, req)) {
 		req->outcome = EMSTAR_OUTCOME_ANSWERED;
 		emstar_request_finish(req, reply->error, sync);
 	} else {
@@ -139,52 +139,52 @@ static int check(const struct emstar_device *dev, const struct emstar_ioc_reply 
 	return reply->len > dev->max_size ? -EMSGSIZE : 0;
 }
 
-static int prepare(struct emstar_device *dev, struct draft *draft)
+static int prepare(struct emstar_device *dev, struct prepared_reply *prep)
 {
-	const struct emstar_ioc_reply *reply = &draft->reply;
+	const struct emstar_ioc_reply *reply = &prep->reply;
 	int err = check(dev, reply);
 
-	draft->payload.len = 0;
-	draft->report = NULL;
-	draft->client = NULL;
-	draft->no_room = false;
+	prep->payload.len = 0;
+	prep->report = NULL;
+	prep->client = NULL;
+	prep->no_room = false;
 	if (err)
 		return err;
 
 	if (emstar_payload_is_large(reply->len) || reply->flags & EMSTAR_REPLY_PROGRESS)
-		err = alloc_for_client(dev, draft);
+		err = alloc_for_client(dev, prep);
 	else
-		draft->payload.len = reply->len;
-	return err ?: emstar_payload_from_user(&draft->payload, reply->data);
+		prep->payload.len = reply->len;
+	return err ?: emstar_payload_from_user(&prep->payload, reply->data);
 }
 
 /* Returns how many of the @most replies it has dealt with, or an error. */
 static int reply_to_some(struct emstar_device *dev, struct emstar_ioc_reply __user *replies,
-			 struct draft *drafts, u32 most, bool sync)
+			 struct prepared_reply *preps, u32 most, bool sync)
 {
 	u32 i, count = 0, bytes = 0;
 	int err = 0;
 
 	for (; count < most && bytes < EMSTAR_BURST_BYTES; count++) {
-		struct draft *draft = &drafts[count];
+		struct prepared_reply *prep = &preps[count];
 
-		err = emstar_copy_in(&draft->reply, &replies[count], sizeof(draft->reply));
+		err = emstar_copy_in(&prep->reply, &replies[count], sizeof(prep->reply));
 		/* A report is charged at once, and must not take the quota of an earlier answer. */
-		if (err || (bytes && draft->reply.flags & EMSTAR_REPLY_PROGRESS))
+		if (err || (bytes && prep->reply.flags & EMSTAR_REPLY_PROGRESS))
 			break;
-		draft->err = prepare(dev, draft);
-		bytes += emstar_payload_cost(draft->payload.len);
+		prep->err = prepare(dev, prep);
+		bytes += emstar_payload_cost(prep->payload.len);
 	}
 
 	emstar_device_lock(dev);
 	for (i = 0; i < count; i++)
-		drafts[i].err = drafts[i].err ?: commit(dev, &drafts[i], sync);
+		preps[i].err = preps[i].err ?: commit(dev, &preps[i], sync);
 	emstar_device_unlock(dev);
 
 	for (i = 0; i < count; i++)
-		discard(&drafts[i]);
+		discard(&preps[i]);
 	for (i = 0; i < count; i++) {
-		u32 result = -drafts[i].err;
+		u32 result = -preps[i].err;
 
 		if (result && copy_to_user(&replies[i].result, &result, sizeof(result)))
 			err = -EFAULT;
@@ -200,7 +200,7 @@ int emstar_reply(struct emstar_device *dev, struct emstar_ioc_reply __user *repl
 		 bool sync)
 {
 	u32 room = min_t(u32, count, EMSTAR_BURST), done = 0;
-	struct draft single, *burst = NULL;
+	struct prepared_reply single, *burst = NULL;
 	int ret = 0;
 
 	if (room > 1)

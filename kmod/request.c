@@ -19,7 +19,7 @@ static struct emstar_request *alloc_charged(struct emstar_connection *conn, u32 
 		return ERR_PTR(-EDQUOT);
 
 	req = kzalloc(sizeof(*req), gfp);
-	if (!req || emstar_payload_alloc(&req->question, len, gfp)) {
+	if (!req || emstar_payload_alloc(&req->payload, len, gfp)) {
 		kfree(req);
 		emstar_account_release(conn->account, request_cost(len));
 		return ERR_PTR(-ENOMEM);
@@ -32,11 +32,11 @@ static struct emstar_request *alloc_charged(struct emstar_connection *conn, u32 
 
 void emstar_request_free(struct emstar_request *req)
 {
-	emstar_dependency_free(req->borrowed);
-	emstar_account_release(req->conn->account, request_cost(req->question.len) +
-							   emstar_payload_cost(req->answer.len));
-	emstar_payload_free(&req->question);
-	emstar_payload_free(&req->answer);
+	emstar_dependency_free(req->sender_edge);
+	emstar_account_release(req->conn->account, request_cost(req->payload.len) +
+							   emstar_payload_cost(req->reply.len));
+	emstar_payload_free(&req->payload);
+	emstar_payload_free(&req->reply);
 	emstar_connection_put(req->conn);
 	put_pid(req->sender);
 	kfree(req);
@@ -47,7 +47,7 @@ void emstar_request_put_locked(struct emstar_request *req)
 	lockdep_assert_held(&req->conn->dev->lock);
 
 	if (refcount_dec_and_test(&req->refs))
-		list_add(&req->node, &req->conn->dev->garbage);
+		list_add(&req->node, &req->conn->dev->to_free);
 }
 
 /*
@@ -61,10 +61,10 @@ static u64 next_label(struct emstar_device *dev)
 	return label ?: atomic64_add_return(GOLDEN_RATIO_64, &dev->last_label);
 }
 
-static int borrow_edge(struct emstar_request *req)
+static int add_sender_edge(struct emstar_request *req)
 {
-	req->borrowed = kzalloc(sizeof(*req->borrowed), GFP_KERNEL_ACCOUNT);
-	return req->borrowed ? emstar_dependency_add(req->borrowed, req->conn->dev) : -ENOMEM;
+	req->sender_edge = kzalloc(sizeof(*req->sender_edge), GFP_KERNEL_ACCOUNT);
+	return req->sender_edge ? emstar_dependency_add(req->sender_edge, req->conn->dev) : -ENOMEM;
 }
 
 /* The caller fills in the question. @deadline is as the user gave it. */
@@ -95,7 +95,7 @@ struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
 	req->item.type = EMSTAR_MESSAGE_REQUEST;
 	init_waitqueue_head(&req->wait);
 
-	err = emstar_process_is_current(conn->opener) ? 0 : borrow_edge(req);
+	err = emstar_process_is_current(conn->opener) ? 0 : add_sender_edge(req);
 	if (err) {
 		emstar_request_free(req);
 		return ERR_PTR(err);
@@ -109,7 +109,7 @@ struct emstar_request *emstar_request_from_user(struct emstar_connection *conn,
 {
 	struct emstar_request *req = emstar_request_alloc(conn, mode, len, deadline);
 
-	if (!IS_ERR(req) && emstar_payload_from_user(&req->question, data)) {
+	if (!IS_ERR(req) && emstar_payload_from_user(&req->payload, data)) {
 		emstar_request_free(req);
 		return ERR_PTR(-EFAULT);
 	}
@@ -178,8 +178,8 @@ static int wait_for_room(struct emstar_request *req, bool nowait)
 	int err;
 
 	while (!conn->ended) {
-		if (emstar_connection_has_room(conn, req->question.len) &&
-		    !(req->mode == EMSTAR_WRITTEN && emstar_plain_is_busy(conn)))
+		if (emstar_connection_has_room(conn, req->payload.len) &&
+		    !(req->mode == EMSTAR_WRITTEN && emstar_write_is_pending(conn)))
 			return 0;
 		if (emstar_request_drop_orphans(conn))
 			continue;
@@ -209,12 +209,12 @@ int emstar_request_send(struct emstar_request *req, bool nowait)
 	list_add_tail(&emstar_request_get(req)->node, &conn->requests);
 	conn->nr_unfinished++;
 	conn->flight_requests++;
-	conn->flight_bytes += req->question.len;
+	conn->flight_bytes += req->payload.len;
 	if (req->mode == EMSTAR_WRITTEN)
-		emstar_plain_reset(conn, req);
+		emstar_connection_set_last_write(conn, req);
 
 	was_idle = emstar_queue_is_empty(&dev->queue);
-	emstar_queue_add(&dev->queue, &conn->lane, &req->item);
+	emstar_queue_add(&dev->queue, &conn->subqueue, &req->item);
 	rb_add(&req->by_label, &dev->labels, label_less);
 	emstar_deadline_add(dev, req);
 	dev->requests++;
@@ -247,7 +247,7 @@ void emstar_request_undeliver(struct emstar_request *req)
 
 	req->state = EMSTAR_QUEUED;
 	dev->nr_delivered--;
-	emstar_queue_add_urgent(&dev->queue, &req->conn->lane, &req->item);
+	emstar_queue_add_urgent(&dev->queue, &req->conn->subqueue, &req->item);
 	emstar_listing_touch(dev, EMSTAR_LIST_REQUESTS);
 }
 
@@ -275,8 +275,8 @@ void emstar_request_finish(struct emstar_request *req, u32 error, bool sync)
 		req->outcome |= EMSTAR_OUTCOME_DELIVERED;
 		dev->nr_delivered--;
 	}
-	if (req->borrowed)
-		emstar_edge_cut(&req->borrowed->edge);
+	if (req->sender_edge)
+		emstar_edge_cut(&req->sender_edge->edge);
 	emstar_deadline_remove(req);
 	req->state = EMSTAR_FINISHED;
 	req->error = error;
@@ -315,7 +315,7 @@ void emstar_request_abort(struct emstar_request *req, u32 if_queued, u32 if_deli
 
 	if (dev->flags & EMSTAR_DEVICE_CANCELS && !dev->ended) {
 		emstar_request_get(req)->item.type = EMSTAR_MESSAGE_CANCEL;
-		emstar_queue_add_urgent(&dev->queue, &req->conn->lane, &req->item);
+		emstar_queue_add_urgent(&dev->queue, &req->conn->subqueue, &req->item);
 		emstar_device_wake_server(dev, false);
 	}
 	emstar_request_finish(req, if_delivered, false);
@@ -328,14 +328,14 @@ void emstar_request_retire(struct emstar_request *req)
 
 	list_del(&req->node);
 	if (req->mode == EMSTAR_REPORT) {
-		conn->report_bytes -= emstar_report_size(req->answer.len);
+		conn->report_bytes -= emstar_report_size(req->reply.len);
 	} else {
 		rb_erase(&req->by_label, &conn->dev->labels);
 		conn->flight_requests--;
-		conn->flight_bytes -= req->question.len;
+		conn->flight_bytes -= req->payload.len;
 	}
-	if (conn->cramped) {
-		conn->cramped = false;
+	if (conn->room_wanted) {
+		conn->room_wanted = false;
 		emstar_connection_wake(conn, EMSTAR_POLLOUT);
 	}
 	emstar_request_put_locked(req);

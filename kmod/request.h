@@ -42,7 +42,7 @@ struct emstar_request {
 	struct emstar_connection *conn;
 	struct pid *sender;
 	/* The edge of a sender that did not open the connection, until the file closes; or NULL */
-	struct emstar_dependency *borrowed;
+	struct emstar_dependency *sender_edge;
 	u64 label;
 	u64 cookie;
 	ktime_t sent;
@@ -65,8 +65,8 @@ struct emstar_request {
 	u32 error;
 	u32 outcome;
 
-	struct emstar_payload question;
-	struct emstar_payload answer;
+	struct emstar_payload payload;
+	struct emstar_payload reply;
 };
 
 struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,

@@ -141,7 +141,7 @@ static int server_release(struct inode *inode, struct file *file)
 
 	destroy(dev);
 	emstar_modification_flush(dev);
-	emstar_device_disown(dev);
+	emstar_device_release_owner(dev);
 	/* A copy, since the device may go with its dentry. */
 	node = dev->node;
 	path_put(&node);

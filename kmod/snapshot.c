@@ -13,15 +13,15 @@ struct emstar_snapshot *emstar_snapshot_alloc(u32 len)
 	if (snap) {
 		refcount_set(&snap->refs, 1);
 		snap->len = len;
-		snap->loans = NULL;
+		snap->shared_bytes = NULL;
 	}
 	return snap;
 }
 
 void emstar_snapshot_free(struct emstar_snapshot *snap)
 {
-	if (snap->loans)
-		atomic_long_sub(emstar_snapshot_cost(snap), snap->loans);
+	if (snap->shared_bytes)
+		atomic_long_sub(emstar_snapshot_cost(snap), snap->shared_bytes);
 	kvfree(snap);
 }
 

@@ -12,7 +12,7 @@ struct emstar_snapshot {
 	refcount_t refs;
 	u32 len;
 	/* Once it has been lent, under the device's lock: the sum in which it counts until freed */
-	atomic_long_t *loans;
+	atomic_long_t *shared_bytes;
 	u64 sequence;
 	ktime_t time;
 	char data[];

@@ -29,7 +29,7 @@ TRACE_EVENT(emstar_publish,
 		  __get_str(device), __entry->sequence, __entry->view, __entry->len)
 );
 
-DECLARE_EVENT_CLASS(emstar_question,
+DECLARE_EVENT_CLASS(emstar_request_class,
 	TP_PROTO(const struct emstar_request *req),
 	TP_ARGS(req),
 	TP_STRUCT__entry(__string(device, req->conn->dev->path)
@@ -39,19 +39,19 @@ DECLARE_EVENT_CLASS(emstar_question,
 	TP_fast_assign(emstar_assign_str(device, req->conn->dev->path);
 		       __entry->label = req->label;
 		       __entry->connection = req->conn->id;
-		       __entry->len = req->question.len;),
+		       __entry->len = req->payload.len;),
 	TP_printk("device=%s label=%llx connection=%llu len=%u",
 		  __get_str(device), __entry->label, __entry->connection, __entry->len)
 );
 
 /* A client sent a request. */
-DEFINE_EVENT(emstar_question, emstar_request,
+DEFINE_EVENT(emstar_request_class, emstar_request,
 	TP_PROTO(const struct emstar_request *req),
 	TP_ARGS(req)
 );
 
 /* The server received it. */
-DEFINE_EVENT(emstar_question, emstar_deliver,
+DEFINE_EVENT(emstar_request_class, emstar_deliver,
 	TP_PROTO(const struct emstar_request *req),
 	TP_ARGS(req)
 );
@@ -67,7 +67,7 @@ TRACE_EVENT(emstar_reply,
 			 __field(u32, outcome)),
 	TP_fast_assign(emstar_assign_str(device, req->conn->dev->path);
 		       __entry->label = req->label;
-		       __entry->len = req->answer.len;
+		       __entry->len = req->reply.len;
 		       __entry->error = req->error;
 		       __entry->outcome = req->outcome;),
 	TP_printk("device=%s label=%llx len=%u error=%u outcome=%u",

@@ -5,79 +5,79 @@
 #include "write.h"
 
 /* It will be told after a later write, which must not be taken for one that is safe to repeat. */
-static int missed_errno(const struct emstar_request *req)
+static int earlier_errno(const struct emstar_request *req)
 {
 	return req->outcome & EMSTAR_OUTCOME_DELIVERED ? emstar_request_errno(req) : -EIO;
 }
 
 /* Drops the last exchange, and starts one with @req unless that is NULL. */
-void emstar_plain_reset(struct emstar_connection *conn, struct emstar_request *req)
+void emstar_connection_set_last_write(struct emstar_connection *conn, struct emstar_request *req)
 {
-	struct emstar_exchange *exchange = &conn->exchange;
+	struct emstar_last_write *last = &conn->last_write;
 
-	if (exchange->posted && !exchange->missed && emstar_plain_has_failed(conn))
-		exchange->missed = missed_errno(exchange->req);
-	if (exchange->req)
-		emstar_request_put_locked(exchange->req);
+	if (last->async && !last->earlier_error && emstar_write_has_unreported_error(conn))
+		last->earlier_error = earlier_errno(last->req);
+	if (last->req)
+		emstar_request_put_locked(last->req);
 
-	exchange->req = req ? emstar_request_get(req) : NULL;
-	exchange->pos = 0;
-	exchange->untold = req;
-	exchange->unread = req;
-	exchange->before_eof = req;
-	exchange->posted = false;
+	last->req = req ? emstar_request_get(req) : NULL;
+	last->pos = 0;
+	last->error_unreported = req;
+	last->unread = req;
+	last->before_eof = req;
+	last->async = false;
 }
 
 static bool is_sender(const struct emstar_connection *conn)
 {
-	return conn->exchange.req && conn->exchange.req->sender == task_tgid(current);
+	return conn->last_write.req && conn->last_write.req->sender == task_tgid(current);
 }
 
 /* A writer that disconnects knows what becomes of its unanswered write, so close() is silent. */
-void emstar_plain_give_up(struct emstar_connection *conn)
+void emstar_write_abandon(struct emstar_connection *conn)
 {
-	if (emstar_plain_is_busy(conn) && is_sender(conn))
-		conn->exchange.posted = false;
+	if (emstar_write_is_pending(conn) && is_sender(conn))
+		conn->last_write.async = false;
 }
 
-bool emstar_plain_is_busy(const struct emstar_connection *conn)
+bool emstar_write_is_pending(const struct emstar_connection *conn)
 {
-	return conn->exchange.req && conn->exchange.req->state != EMSTAR_FINISHED;
+	return conn->last_write.req && conn->last_write.req->state != EMSTAR_FINISHED;
 }
 
-bool emstar_plain_has_unread(const struct emstar_connection *conn)
+bool emstar_write_has_unread_reply(const struct emstar_connection *conn)
 {
-	return conn->exchange.unread && !emstar_plain_is_busy(conn);
+	return conn->last_write.unread && !emstar_write_is_pending(conn);
 }
 
-bool emstar_plain_has_failed(const struct emstar_connection *conn)
+bool emstar_write_has_unreported_error(const struct emstar_connection *conn)
 {
-	return conn->exchange.untold && conn->exchange.req->error;
+	return conn->last_write.error_unreported && conn->last_write.req->error;
 }
 
 /* Gives the errno of a finished exchange, once. A failure with no text leaves nothing to read. */
-static int tell(struct emstar_connection *conn)
+static int report_error(struct emstar_connection *conn)
 {
-	struct emstar_exchange *exchange = &conn->exchange;
+	struct emstar_last_write *last = &conn->last_write;
 
-	if (!emstar_plain_has_failed(conn))
+	if (!emstar_write_has_unreported_error(conn))
 		return 0;
 
-	exchange->untold = false;
-	if (!exchange->req->answer.len) {
-		exchange->unread = false;
-		exchange->before_eof = false;
+	last->error_unreported = false;
+	if (!last->req->reply.len) {
+		last->unread = false;
+		last->before_eof = false;
 		if (conn->ended)
 			emstar_connection_wake(conn, EPOLLHUP);
 	}
-	return emstar_request_errno(exchange->req);
+	return emstar_request_errno(last->req);
 }
 
-static int tell_missed(struct emstar_connection *conn)
+static int report_earlier_error(struct emstar_connection *conn)
 {
-	int err = conn->exchange.missed;
+	int err = conn->last_write.earlier_error;
 
-	conn->exchange.missed = 0;
+	conn->last_write.earlier_error = 0;
 	return err;
 }
 
@@ -98,8 +98,8 @@ static int await_answer(struct emstar_request *req)
 		if (err)
 			emstar_request_abort(req, EINTR, ECANCELED);
 	}
-	if (conn->exchange.req == req)
-		tell(conn);
+	if (conn->last_write.req == req)
+		report_error(conn);
 	return err ?: emstar_request_errno(req);
 }
 
@@ -110,22 +110,22 @@ static bool is_line_end(const u8 *text, u32 len)
 
 static int send_write(struct emstar_request *req, bool nonblock)
 {
-	const u8 *text = emstar_payload_data(&req->question);
+	const u8 *text = emstar_payload_data(&req->payload);
 	struct emstar_connection *conn = req->conn;
-	struct emstar_exchange *exchange = &conn->exchange;
-	u32 len = req->question.len;
+	struct emstar_last_write *last = &conn->last_write;
+	u32 len = req->payload.len;
 	int err;
 
-	if (exchange->in_line && conn->dev->takes_lines && !conn->ended && is_line_end(text, len)) {
-		exchange->in_line = false;
+	if (last->mid_line && conn->dev->takes_lines && !conn->ended && is_line_end(text, len)) {
+		last->mid_line = false;
 		return 0;
 	}
 
 	err = emstar_request_send(req, nonblock);
 	if (err)
 		return err;
-	exchange->in_line = len && text[len - 1] != '\n';
-	exchange->posted = nonblock;
+	last->mid_line = len && text[len - 1] != '\n';
+	last->async = nonblock;
 	return nonblock ? 0 : await_answer(req);
 }
 
@@ -142,11 +142,11 @@ static void note_failed_write(struct emstar_connection *conn, const struct iov_i
 		return;
 
 	emstar_device_lock(conn->dev);
-	conn->exchange.in_line = tail[count - 1] != '\n';
+	conn->last_write.mid_line = tail[count - 1] != '\n';
 	emstar_device_unlock(conn->dev);
 }
 
-ssize_t emstar_plain_write(struct kiocb *iocb, struct iov_iter *from)
+ssize_t emstar_write(struct kiocb *iocb, struct iov_iter *from)
 {
 	struct emstar_connection *conn = iocb->ki_filp->private_data;
 	bool nonblock = iocb->ki_filp->f_flags & O_NONBLOCK;
@@ -164,7 +164,7 @@ ssize_t emstar_plain_write(struct kiocb *iocb, struct iov_iter *from)
 		return PTR_ERR(req);
 	}
 
-	if (copy_from_iter_full(emstar_payload_data(&req->question), len, from)) {
+	if (copy_from_iter_full(emstar_payload_data(&req->payload), len, from)) {
 		emstar_device_lock(conn->dev);
 		err = send_write(req, nonblock);
 		if (!err && conn->dev->kind == EMSTAR_KIND_STREAM)
@@ -184,29 +184,31 @@ ssize_t emstar_plain_write(struct kiocb *iocb, struct iov_iter *from)
 
 /* Returns with the lock held, and on success with no request outstanding. */
 static int lock_answered(struct emstar_connection *conn, bool nowait,
-			 struct emstar_dependency *borrowed) __acquires(&conn->dev->lock)
+			 struct emstar_dependency *waiter_edge) __acquires(&conn->dev->lock)
 {
 	int err = 0;
 
 	emstar_device_lock(conn->dev);
-	while (!err && emstar_plain_is_busy(conn))
-		err = nowait ? -EAGAIN : emstar_connection_await(conn, borrowed);
+	while (!err && emstar_write_is_pending(conn))
+		err = nowait ? -EAGAIN : emstar_connection_await(conn, waiter_edge);
 	return err;
 }
 
-int emstar_plain_fsync(struct file *file, loff_t start, loff_t end, int datasync)
+int emstar_write_fsync(struct file *file, loff_t start, loff_t end, int datasync)
 {
 	struct emstar_connection *conn = file->private_data;
-	struct emstar_dependency borrowed = {};
+	struct emstar_dependency waiter_edge = {};
 	int err;
 
 	/* AIO would wait in a worker of the kernel's, which has no place in the graph. */
 	if (current->flags & PF_KTHREAD)
 		return -EINVAL;
 
-	err = lock_answered(conn, false, &borrowed) ?: tell(conn) ?: tell_missed(conn);
+	err = lock_answered(conn, false, &waiter_edge) ?:
+		      report_error(conn)	       ?:
+							 report_earlier_error(conn);
 	emstar_device_unlock(conn->dev);
-	emstar_dependency_remove(&borrowed);
+	emstar_dependency_remove(&waiter_edge);
 
 	/* io_uring translates this for reads and writes, but would hand it out here. */
 	return err == -ERESTARTSYS && current->flags & PF_IO_WORKER ? -EINTR : err;
@@ -217,57 +219,57 @@ int emstar_plain_fsync(struct file *file, loff_t start, loff_t end, int datasync
  * it has inherited is neither held up nor told. close() cannot be restarted, so only death ends the
  * wait before the deadline. The error stays untold, since dup2() comes here too and discards it.
  */
-int emstar_plain_flush(struct emstar_connection *conn)
+int emstar_write_flush(struct emstar_connection *conn)
 {
-	struct emstar_exchange *exchange = &conn->exchange;
+	struct emstar_last_write *last = &conn->last_write;
 	struct emstar_request *req;
 	int err = 0;
 
 	/* A process that has written sees its own store, so readers need not take the lock. */
-	if (!data_race(exchange->req))
+	if (!data_race(last->req))
 		return 0;
 
 	emstar_device_lock(conn->dev);
-	if (exchange->posted && is_sender(conn)) {
-		req = emstar_request_get(exchange->req);
+	if (last->async && is_sender(conn)) {
+		req = emstar_request_get(last->req);
 		while (!err && req->state != EMSTAR_FINISHED)
 			err = emstar_device_wait(conn->dev, &req->wait,
 						 TASK_KILLABLE | TASK_FREEZABLE, KTIME_MAX);
 		emstar_request_put_locked(req);
 	}
 	if (!err && (is_sender(conn) || emstar_process_is_current(conn->opener)))
-		err = exchange->posted && emstar_plain_has_failed(conn) ?
-			      emstar_request_errno(exchange->req) :
-			      exchange->missed;
+		err = last->async && emstar_write_has_unreported_error(conn) ?
+			      emstar_request_errno(last->req) :
+			      last->earlier_error;
 	emstar_device_unlock(conn->dev);
 	return err == -ERESTARTSYS ? -EINTR : err;
 }
 
 /* What reads give now. It does not change, and lives as long as the request or the snapshot. */
-static const u8 *exchange_text(struct emstar_connection *conn, u32 *len)
+static const u8 *readable_text(struct emstar_connection *conn, u32 *len)
 {
 	struct emstar_snapshot *usage = conn->dev->views[EMSTAR_VIEW_TEXT].snap;
-	struct emstar_request *req = conn->exchange.req;
+	struct emstar_request *req = conn->last_write.req;
 
-	*len = req ? req->answer.len : usage->len;
-	return req ? emstar_payload_data(&req->answer) : (u8 *)usage->data;
+	*len = req ? req->reply.len : usage->len;
+	return req ? emstar_payload_data(&req->reply) : (u8 *)usage->data;
 }
 
 static ssize_t read_text(struct emstar_connection *conn, struct iov_iter *to)
 	__must_hold(&conn->dev->lock)
 {
-	struct emstar_exchange *exchange = &conn->exchange;
-	struct emstar_request *req = exchange->req;
+	struct emstar_last_write *last = &conn->last_write;
+	struct emstar_request *req = last->req;
 	struct emstar_snapshot *usage = NULL;
-	loff_t pos = exchange->pos;
+	loff_t pos = last->pos;
 	ssize_t copied = 0;
 	const u8 *text;
 	u32 len;
 
-	if (conn->ended && !exchange->before_eof)
+	if (conn->ended && !last->before_eof)
 		return -ENODEV;
 
-	text = exchange_text(conn, &len);
+	text = readable_text(conn, &len);
 	if (req)
 		emstar_request_get(req);
 	if (pos < len) {
@@ -279,10 +281,10 @@ static ssize_t read_text(struct emstar_connection *conn, struct iov_iter *to)
 		emstar_device_lock(conn->dev);
 	}
 
-	if (copied >= 0 && exchange->req == req) {
-		exchange->pos = pos + copied;
-		exchange->before_eof &= copied > 0;
-		exchange->unread &= exchange->pos < len;
+	if (copied >= 0 && last->req == req) {
+		last->pos = pos + copied;
+		last->before_eof &= copied > 0;
+		last->unread &= last->pos < len;
 		if (conn->ended)
 			emstar_connection_wake(conn, EPOLLHUP);
 	}
@@ -291,38 +293,38 @@ static ssize_t read_text(struct emstar_connection *conn, struct iov_iter *to)
 	return copied;
 }
 
-ssize_t emstar_plain_read(struct kiocb *iocb, struct iov_iter *to)
+ssize_t emstar_write_read_reply(struct kiocb *iocb, struct iov_iter *to)
 {
 	struct emstar_connection *conn = iocb->ki_filp->private_data;
-	struct emstar_dependency borrowed = {};
+	struct emstar_dependency waiter_edge = {};
 	ssize_t ret;
 
 	if (!iov_iter_count(to))
 		return 0;
 
-	ret = lock_answered(conn, emstar_iocb_nowait(iocb), &borrowed) ?: tell(conn);
+	ret = lock_answered(conn, emstar_iocb_nowait(iocb), &waiter_edge) ?: report_error(conn);
 	if (!ret)
 		ret = read_text(conn, to);
 	emstar_device_unlock(conn->dev);
-	emstar_dependency_remove(&borrowed);
+	emstar_dependency_remove(&waiter_edge);
 	return ret;
 }
 
-long emstar_plain_available(struct emstar_connection *conn)
+long emstar_write_reply_available(struct emstar_connection *conn)
 {
 	u32 len = 0;
 	long left;
 
 	emstar_device_lock(conn->dev);
-	if (!emstar_plain_is_busy(conn) && (!conn->ended || conn->exchange.before_eof))
-		exchange_text(conn, &len);
-	left = len - conn->exchange.pos;
+	if (!emstar_write_is_pending(conn) && (!conn->ended || conn->last_write.before_eof))
+		readable_text(conn, &len);
+	left = len - conn->last_write.pos;
 	emstar_device_unlock(conn->dev);
 	return max(left, 0L);
 }
 
 /* Shells and buffered readers take more than they need, and seek back. */
-loff_t emstar_plain_llseek(struct file *file, loff_t offset, int whence)
+loff_t emstar_write_seek_reply(struct file *file, loff_t offset, int whence)
 {
 	struct emstar_connection *conn = file->private_data;
 	u32 len = 0;
@@ -331,12 +333,12 @@ loff_t emstar_plain_llseek(struct file *file, loff_t offset, int whence)
 		return -EINVAL;
 
 	emstar_device_lock(conn->dev);
-	if (conn->exchange.req || !conn->ended)
-		exchange_text(conn, &len);
+	if (conn->last_write.req || !conn->ended)
+		readable_text(conn, &len);
 	if (whence != SEEK_SET)
-		offset += whence == SEEK_CUR ? conn->exchange.pos : len;
+		offset += whence == SEEK_CUR ? conn->last_write.pos : len;
 	if (offset >= 0 && offset <= INT_MAX)
-		conn->exchange.pos = offset;
+		conn->last_write.pos = offset;
 	else
 		offset = -EINVAL;
 	emstar_device_unlock(conn->dev);

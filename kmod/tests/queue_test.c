@@ -5,7 +5,7 @@
 
 struct fixture {
 	struct emstar_queue queue;
-	struct emstar_lane lanes[3];
+	struct emstar_subqueue subqueues[3];
 	/* An item's type is its letter. */
 	struct emstar_item items[26];
 	char taken[27];
@@ -19,8 +19,8 @@ static int init(struct kunit *test)
 	if (!f)
 		return -ENOMEM;
 	emstar_queue_init(&f->queue);
-	for (i = 0; i < ARRAY_SIZE(f->lanes); i++)
-		emstar_lane_init(&f->lanes[i]);
+	for (i = 0; i < ARRAY_SIZE(f->subqueues); i++)
+		emstar_subqueue_init(&f->subqueues[i]);
 	for (i = 0; i < ARRAY_SIZE(f->items); i++)
 		f->items[i].type = 'a' + i;
 	test->priv = f;
@@ -32,10 +32,10 @@ static struct emstar_item *item(struct fixture *f, char letter)
 	return &f->items[letter - 'a'];
 }
 
-static void add(struct fixture *f, int lane, const char *letters)
+static void add(struct fixture *f, int subqueue, const char *letters)
 {
 	for (; *letters; letters++)
-		emstar_queue_add(&f->queue, &f->lanes[lane], item(f, *letters));
+		emstar_queue_add(&f->queue, &f->subqueues[subqueue], item(f, *letters));
 }
 
 static const char *take(struct fixture *f, int most)
@@ -56,7 +56,7 @@ static void an_empty_queue_gives_nothing(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, emstar_queue_take(&f->queue));
 }
 
-static void lanes_take_turns_and_keep_their_order(struct kunit *test)
+static void subqueues_take_turns_and_keep_their_order(struct kunit *test)
 {
 	struct fixture *f = test->priv;
 
@@ -86,27 +86,27 @@ static void removal_keeps_the_turn(struct kunit *test)
 	add(f, 2, "x");
 	emstar_queue_remove(item(f, 'a'));
 	emstar_queue_remove(item(f, 'm'));
-	KUNIT_EXPECT_NULL(test, item(f, 'a')->lane);
+	KUNIT_EXPECT_NULL(test, item(f, 'a')->subqueue);
 	KUNIT_EXPECT_STREQ(test, take(f, 26), "bxc");
 }
 
-static void an_urgent_item_passes_only_its_own_lane(struct kunit *test)
+static void an_urgent_item_passes_only_its_own_subqueue(struct kunit *test)
 {
 	struct fixture *f = test->priv;
 
 	add(f, 0, "ab");
 	add(f, 1, "mn");
-	emstar_queue_add_urgent(&f->queue, &f->lanes[1], item(f, 'u'));
-	emstar_queue_add_urgent(&f->queue, &f->lanes[2], item(f, 'v'));
+	emstar_queue_add_urgent(&f->queue, &f->subqueues[1], item(f, 'u'));
+	emstar_queue_add_urgent(&f->queue, &f->subqueues[2], item(f, 'v'));
 	KUNIT_EXPECT_STREQ(test, take(f, 26), "auvbmn");
 }
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(an_empty_queue_gives_nothing),
-	KUNIT_CASE(lanes_take_turns_and_keep_their_order),
+	KUNIT_CASE(subqueues_take_turns_and_keep_their_order),
 	KUNIT_CASE(a_latecomer_waits_one_turn),
 	KUNIT_CASE(removal_keeps_the_turn),
-	KUNIT_CASE(an_urgent_item_passes_only_its_own_lane),
+	KUNIT_CASE(an_urgent_item_passes_only_its_own_subqueue),
 	{},
 };
 

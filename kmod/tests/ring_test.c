@@ -63,7 +63,7 @@ static void a_full_ring_drops_only_what_it_must(struct kunit *test)
 static void a_record_is_whole_wherever_it_wraps(struct kunit *test)
 {
 	struct emstar_ring *ring = test->priv;
-	struct emstar_position plain, framed;
+	struct emstar_position text, framed;
 	u32 offset, len;
 
 	for (offset = 0; offset < RING_SIZE; offset += 8) {
@@ -71,14 +71,14 @@ static void a_record_is_whole_wherever_it_wraps(struct kunit *test)
 			ring->next.offset = offset;
 			ring->oldest = ring->next;
 			ring->used = 0;
-			plain = ring->next;
+			text = ring->next;
 			framed = ring->next;
 
 			append(ring, len);
-			expect_record(test, &plain, len, false);
+			expect_record(test, &text, len, false);
 			expect_record(test, &framed, len, true);
-			KUNIT_ASSERT_EQ(test, plain.offset, ring->next.offset);
-			KUNIT_ASSERT_EQ(test, emstar_ring_peek(ring, &plain, false), 0);
+			KUNIT_ASSERT_EQ(test, text.offset, ring->next.offset);
+			KUNIT_ASSERT_EQ(test, emstar_ring_peek(ring, &text, false), 0);
 		}
 	}
 }
