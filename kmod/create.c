@@ -8,8 +8,8 @@
 #include <linux/slab.h>
 
 #include "compat.h"
+#include "create.h"
 #include "device.h"
-#include "dir.h"
 #include "kind_status.h"
 #include "mount.h"
 #include "node.h"
@@ -219,7 +219,7 @@ int emstar_create(struct file *dir, const struct emstar_ioc_create __user *uarg)
 	if (ret)
 		return ret;
 
-	name = emstar_dir_copy_name(arg.name);
+	name = emstar_node_copy_name(arg.name);
 	if (IS_ERR(name))
 		return PTR_ERR(name);
 	ret = emstar_node_check_name(name) ?: make_server(dir, name, &arg);

@@ -5,8 +5,8 @@
 #include <linux/uaccess.h>
 
 #include "compat.h"
+#include "cycle.h"
 #include "device.h"
-#include "dir.h"
 #include "node.h"
 
 struct report {
@@ -91,7 +91,7 @@ int emstar_cycle(struct file *dir, const struct emstar_ioc_cycle __user *uarg)
 		return -EINVAL;
 	if (arg.nr_hops > EMSTAR_BATCH_MAX)
 		return -E2BIG;
-	name = emstar_dir_copy_name(arg.name);
+	name = emstar_node_copy_name(arg.name);
 	if (IS_ERR(name))
 		return PTR_ERR(name);
 

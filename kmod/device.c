@@ -7,6 +7,7 @@
 #include "device.h"
 #include "listing.h"
 #include "receive.h"
+#include "registry.h"
 #include "request.h"
 #include "trace.h"
 
@@ -94,7 +95,7 @@ void emstar_device_start(struct emstar_device *dev)
 	emstar_edge_link(&dev->to_owner, &dev->vertex, &dev->owner->vertex);
 	emstar_graph_unlock();
 
-	emstar_mount_add(dev);
+	emstar_registry_add(dev);
 	emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
 }
 
@@ -104,7 +105,7 @@ void emstar_device_start(struct emstar_device *dev)
  */
 void emstar_device_end(struct emstar_device *dev)
 {
-	emstar_mount_remove(dev);
+	emstar_registry_remove(dev);
 
 	emstar_device_lock(dev);
 	if (!dev->ended) {

@@ -1,16 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <linux/module.h>
-#include <linux/uaccess.h>
 
 #include "compat.h"
+#include "create.h"
+#include "cycle.h"
 #include "device.h"
 #include "dir.h"
+#include "mount.h"
 #include "node.h"
+
+static const struct inode_operations dir_iops;
+static const struct file_operations dir_fops;
+
+static void init_dir_inode(struct inode *inode)
+{
+	inode->i_op = &dir_iops;
+	inode->i_fop = &dir_fops;
+	inc_nlink(inode);
+}
+
+struct dentry *emstar_dir_make_root(struct super_block *sb)
+{
+	struct emstar_mount *mount = emstar_mount_of(sb);
+	struct inode *inode = emstar_node_new_inode(sb, NULL, S_IFDIR | mount->mode);
+
+	if (!inode)
+		return NULL;
+	init_dir_inode(inode);
+	inode->i_uid = mount->uid;
+	inode->i_gid = mount->gid;
+	return d_make_root(inode);
+}
+
+static int make_dir(struct inode *dir, struct dentry *dentry, umode_t mode)
+{
+	struct inode *inode = emstar_node_alloc(dentry, S_IFDIR | (mode & S_IALLUGO));
+
+	if (IS_ERR(inode))
+		return PTR_ERR(inode);
+	init_dir_inode(inode);
+	inc_nlink(dir);
+	emstar_node_add(dentry, inode);
+	return 0;
+}
 
 static EMSTAR_MKDIR_TYPE dir_mkdir(struct mnt_idmap *idmap, struct inode *dir,
 				   struct dentry *dentry, umode_t mode)
 {
-	return emstar_mkdir_result(emstar_node_make_dir(dentry, mode));
+	int err = emstar_node_check_name(dentry->d_name.name) ?: make_dir(dir, dentry, mode);
+
+	return emstar_mkdir_result(err);
+}
+
+static int dir_rmdir(struct inode *dir, struct dentry *dentry)
+{
+	int err = simple_rmdir(dir, dentry);
+
+	if (!err)
+		atomic_dec(&emstar_mount_of(dir->i_sb)->nr_nodes);
+	return err;
 }
 
 /* The VFS gives EPERM for every operation that is missing, except these two. */
@@ -25,20 +73,13 @@ static int dir_tmpfile(struct mnt_idmap *idmap, struct inode *dir, struct file *
 	return -EPERM;
 }
 
-const struct inode_operations emstar_dir_iops = {
+static const struct inode_operations dir_iops = {
 	.lookup = simple_lookup,
 	.mkdir = dir_mkdir,
-	.rmdir = emstar_node_remove_dir,
+	.rmdir = dir_rmdir,
 	.create = dir_create,
 	.tmpfile = dir_tmpfile,
 };
-
-char *emstar_dir_copy_name(u64 name)
-{
-	char *copy = strndup_user(u64_to_user_ptr(name), NAME_MAX + 1);
-
-	return copy == ERR_PTR(-EINVAL) ? ERR_PTR(-ENAMETOOLONG) : copy;
-}
 
 static long dir_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
@@ -92,7 +133,7 @@ static int dir_iterate(struct file *file, struct dir_context *reader)
 	return err;
 }
 
-const struct file_operations emstar_dir_fops = {
+static const struct file_operations dir_fops = {
 	.open = dcache_dir_open,
 	.release = dcache_dir_close,
 	.llseek = dcache_dir_lseek,

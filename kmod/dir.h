@@ -1,19 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Directories, and the ioctls on them. */
+/* Directories. */
 #ifndef _EMSTAR_DIR_H
 #define _EMSTAR_DIR_H
 
-#include <linux/emstar.h>
 #include <linux/fs.h>
 
-extern const struct inode_operations emstar_dir_iops;
-extern const struct file_operations emstar_dir_fops;
-
-char *emstar_dir_copy_name(u64 name);
-
-/* create.c */
-int emstar_create(struct file *dir, const struct emstar_ioc_create __user *uarg);
-/* cycle.c */
-int emstar_cycle(struct file *dir, const struct emstar_ioc_cycle __user *uarg);
+struct dentry *emstar_dir_make_root(struct super_block *sb);
 
 #endif /* _EMSTAR_DIR_H */

@@ -4,18 +4,10 @@
 #include <linux/sizes.h>
 
 #include "listing.h"
-#include "node.h"
+#include "registry.h"
 #include "request.h"
 
 #define MAX_LIST_SIZE SZ_1G
-
-struct emstar_listing {
-	const char *name;
-	const char *columns;
-	/* One of these writes the lines of a live device or connection, under the device's lock. */
-	void (*show_device)(struct seq_buf *out, struct emstar_device *dev);
-	void (*show_connection)(struct seq_buf *out, struct emstar_connection *conn);
-};
 
 static void show_pid(struct seq_buf *out, struct pid *pid)
 {
@@ -98,7 +90,7 @@ static void show_requests(struct seq_buf *out, struct emstar_connection *conn)
 	}
 }
 
-static const struct emstar_listing listings[EMSTAR_NR_LISTS] = {
+const struct emstar_listing emstar_listings[EMSTAR_NR_LISTS] = {
 	[EMSTAR_LIST_DEVICES] = {
 		.name = ".devices",
 		.columns = "name\tkind\tflags\ttype\tinstance\tpid\tcomm\tclients\tage\tupdates\t"
@@ -163,7 +155,7 @@ static void show_all(struct seq_buf *out, struct emstar_device *list)
 	do {
 		conn = NULL;
 		mutex_lock(&list->mount->lock);
-		dev = emstar_mount_find_from(list->mount, instance);
+		dev = emstar_registry_find_from(list->mount, instance);
 		if (dev && !seq_buf_has_overflowed(out)) {
 			conn = show_next(out, list->listing, dev,
 					 dev->instance == instance ? last : NULL);
@@ -235,33 +227,4 @@ void emstar_listing_changed(struct emstar_device *list)
 	list->views[EMSTAR_VIEW_TEXT].time = ktime_get();
 	emstar_connection_wake_watchers(list, EMSTAR_VALUE_TEXT);
 	spin_unlock(&list->lock);
-}
-
-int emstar_listing_make_all(struct super_block *sb)
-{
-	static const struct emstar_ioc_create args = {
-		.kind = EMSTAR_KIND_STATUS,
-		.flags = EMSTAR_DEVICE_PASSIVE,
-		.max_size = EMSTAR_SIZE_MAX,
-	};
-	static struct lock_class_key list_class;
-	struct emstar_mount *mount = emstar_mount_of(sb);
-	struct emstar_device *list;
-	int i;
-
-	for (i = 0; i < EMSTAR_NR_LISTS; i++) {
-		list = emstar_device_alloc(mount, listings[i].name, &args);
-		if (!list)
-			return -ENOMEM;
-		lockdep_set_class(&list->lock, &list_class);
-		list->listing = &listings[i];
-		emstar_listing_changed(list);
-
-		if (emstar_node_make_list(sb, list)) {
-			emstar_device_free(list);
-			return -ENOMEM;
-		}
-		mount->lists[i] = list;
-	}
-	return 0;
 }

@@ -9,7 +9,18 @@
 #include "connection.h"
 #include "mount.h"
 
-int emstar_listing_make_all(struct super_block *sb);
+struct seq_buf;
+
+struct emstar_listing {
+	const char *name;
+	const char *columns;
+	/* One of these writes the lines of a live device or connection, under the device's lock. */
+	void (*show_device)(struct seq_buf *out, struct emstar_device *dev);
+	void (*show_connection)(struct seq_buf *out, struct emstar_connection *conn);
+};
+
+extern const struct emstar_listing emstar_listings[EMSTAR_NR_LISTS];
+
 struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn)
 	__must_hold(&conn->dev->lock);
 void emstar_listing_changed(struct emstar_device *list);

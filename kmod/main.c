@@ -9,9 +9,6 @@
 #include "mount.h"
 #include "node.h"
 
-#define CREATE_TRACE_POINTS
-#include "trace.h"
-
 /* No implicit padding, and so one layout for 32- and 64-bit callers. */
 static_assert(sizeof(struct emstar_ioc_append) == 24);
 static_assert(sizeof(struct emstar_ioc_batch) == 16);

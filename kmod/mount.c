@@ -10,6 +10,7 @@
 #include <linux/statfs.h>
 
 #include "compat.h"
+#include "dir.h"
 #include "listing.h"
 #include "mount.h"
 #include "node.h"
@@ -35,46 +36,6 @@ static const struct fs_parameter_spec parameters[] = {
 	fsparam_u32oct("mode", OPT_MODE),   fsparam_u32("max_nodes", OPT_MAX_NODES),
 	fsparam_string("quota", OPT_QUOTA), {},
 };
-
-static struct emstar_device *device_of(const struct rb_node *node)
-{
-	return rb_entry_safe(node, struct emstar_device, in_mount);
-}
-
-static bool is_older(struct rb_node *a, const struct rb_node *b)
-{
-	return device_of(a)->instance < device_of(b)->instance;
-}
-
-void emstar_mount_add(struct emstar_device *dev)
-{
-	mutex_lock(&dev->mount->lock);
-	rb_add(&dev->in_mount, &dev->mount->devices, is_older);
-	mutex_unlock(&dev->mount->lock);
-}
-
-/* May be repeated. */
-void emstar_mount_remove(struct emstar_device *dev)
-{
-	mutex_lock(&dev->mount->lock);
-	if (!RB_EMPTY_NODE(&dev->in_mount))
-		rb_erase(&dev->in_mount, &dev->mount->devices);
-	RB_CLEAR_NODE(&dev->in_mount);
-	mutex_unlock(&dev->mount->lock);
-}
-
-static int is_from(const void *instance, const struct rb_node *node)
-{
-	return device_of(node)->instance < *(const u64 *)instance;
-}
-
-/* The oldest device whose id is at least @instance. It cannot end while the lock is held. */
-struct emstar_device *emstar_mount_find_from(struct emstar_mount *mount, u64 instance)
-{
-	lockdep_assert_held(&mount->lock);
-
-	return device_of(rb_find_first(&instance, &mount->devices, is_from));
-}
 
 static int show_options(struct seq_file *seq, struct dentry *root)
 {
@@ -111,6 +72,35 @@ static const struct super_operations super_ops = {
 	.show_options = show_options,
 };
 
+static int make_lists(struct super_block *sb)
+{
+	static const struct emstar_ioc_create args = {
+		.kind = EMSTAR_KIND_STATUS,
+		.flags = EMSTAR_DEVICE_PASSIVE,
+		.max_size = EMSTAR_SIZE_MAX,
+	};
+	static struct lock_class_key list_class;
+	struct emstar_mount *mount = emstar_mount_of(sb);
+	struct emstar_device *list;
+	int i;
+
+	for (i = 0; i < EMSTAR_NR_LISTS; i++) {
+		list = emstar_device_alloc(mount, emstar_listings[i].name, &args);
+		if (!list)
+			return -ENOMEM;
+		lockdep_set_class(&list->lock, &list_class);
+		list->listing = &emstar_listings[i];
+		emstar_listing_changed(list);
+
+		if (emstar_node_make_list(sb, list)) {
+			emstar_device_free(list);
+			return -ENOMEM;
+		}
+		mount->lists[i] = list;
+	}
+	return 0;
+}
+
 static int fill_super(struct super_block *sb, struct fs_context *fc)
 {
 	sb->s_blocksize = PAGE_SIZE;
@@ -120,10 +110,10 @@ static int fill_super(struct super_block *sb, struct fs_context *fc)
 	sb->s_time_gran = 1;
 	sb->s_iflags |= SB_I_NOEXEC;
 
-	sb->s_root = emstar_node_make_root(sb);
+	sb->s_root = emstar_dir_make_root(sb);
 	if (!sb->s_root)
 		return -ENOMEM;
-	return emstar_listing_make_all(sb);
+	return make_lists(sb);
 }
 
 /* Sizes are digits, so that nothing overflows, and an optional k, m or g. */

@@ -8,6 +8,8 @@
 #include <linux/rbtree.h>
 #include <linux/xarray.h>
 
+struct emstar_device;
+
 enum emstar_list {
 	EMSTAR_LIST_DEVICES,
 	EMSTAR_LIST_CONNECTIONS,
@@ -35,10 +37,6 @@ struct emstar_mount {
 };
 
 extern struct file_system_type emstar_fs_type;
-
-void emstar_mount_add(struct emstar_device *dev);
-void emstar_mount_remove(struct emstar_device *dev);
-struct emstar_device *emstar_mount_find_from(struct emstar_mount *mount, u64 instance);
 
 static inline struct emstar_mount *emstar_mount_of(const struct super_block *sb)
 {

@@ -2,15 +2,22 @@
 #include <linux/fsnotify.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
+#include <linux/string.h>
 
 #include "compat.h"
 #include "device.h"
-#include "dir.h"
 #include "modification.h"
 #include "mount.h"
 #include "node.h"
 
 unsigned int emstar_major __ro_after_init;
+
+char *emstar_node_copy_name(u64 name)
+{
+	char *copy = strndup_user(u64_to_user_ptr(name), NAME_MAX + 1);
+
+	return copy == ERR_PTR(-EINVAL) ? ERR_PTR(-ENAMETOOLONG) : copy;
+}
 
 int emstar_node_check_name(const char *name)
 {
@@ -40,12 +47,6 @@ char *emstar_node_path(const struct dentry *dentry)
 	return path;
 }
 
-/* NULL for a directory, and for a node that someone has made elsewhere with our major. */
-struct emstar_device *emstar_node_device(const struct inode *inode)
-{
-	return inode->i_sb->s_type == &emstar_fs_type ? inode->i_private : NULL;
-}
-
 static void touch(struct inode *inode)
 {
 	inode_set_mtime_to_ts(inode, inode_set_ctime_current(inode));
@@ -55,9 +56,14 @@ static const struct inode_operations device_iops = {
 	.getattr = emstar_modification_getattr,
 };
 
-/* Makes the inode of @dev, which then owns it; or that of a directory, if @dev is NULL. */
-static struct inode *make_inode(struct super_block *sb, const struct inode *dir, umode_t mode,
-				struct emstar_device *dev)
+/* Returns NULL for a directory, and for a node that was made elsewhere with emstar's major. */
+struct emstar_device *emstar_node_device(const struct inode *inode)
+{
+	return inode->i_op == &device_iops ? inode->i_private : NULL;
+}
+
+/* Makes an inode that does not count against max_nodes. @mode includes the file type. */
+struct inode *emstar_node_new_inode(struct super_block *sb, const struct inode *dir, umode_t mode)
 {
 	struct inode *inode = new_inode(sb);
 
@@ -65,36 +71,50 @@ static struct inode *make_inode(struct super_block *sb, const struct inode *dir,
 		return NULL;
 
 	inode->i_ino = get_next_ino();
-	inode_init_owner(&nop_mnt_idmap, inode, dir,
-			 (mode & S_IALLUGO) | (dev ? S_IFCHR : S_IFDIR));
+	inode_init_owner(&nop_mnt_idmap, inode, dir, mode);
 	inode_set_atime_to_ts(inode, current_time(inode));
 	touch(inode);
+	return inode;
+}
 
-	if (dev) {
-		/* Nothing is found by its minor, but cmp(1) takes equal numbers for one device. */
-		init_special_inode(inode, inode->i_mode,
-				   MKDEV(emstar_major, dev->instance & MINORMASK));
-		inode->i_op = &device_iops;
-		inode->i_private = dev;
-		emstar_modification_attach(dev, inode, dir);
-	} else {
-		inode->i_op = &emstar_dir_iops;
-		inode->i_fop = &emstar_dir_fops;
-		inc_nlink(inode);
+/*
+ * Makes an inode for @dentry, and counts it against max_nodes. The directory is locked, and the
+ * caller has been allowed to create in it. The caller sets the inode's operations and then calls
+ * emstar_node_add().
+ */
+struct inode *emstar_node_alloc(struct dentry *dentry, umode_t mode)
+{
+	struct emstar_mount *mount = emstar_mount_of(dentry->d_sb);
+	struct inode *inode;
+
+	if (atomic_inc_return(&mount->nr_nodes) > READ_ONCE(mount->max_nodes)) {
+		atomic_dec(&mount->nr_nodes);
+		return ERR_PTR(-ENOSPC);
+	}
+	inode = emstar_node_new_inode(dentry->d_sb, d_inode(dentry->d_parent), mode);
+	if (!inode) {
+		atomic_dec(&mount->nr_nodes);
+		return ERR_PTR(-ENOMEM);
 	}
 	return inode;
 }
 
-struct dentry *emstar_node_make_root(struct super_block *sb)
+/* Makes the node visible in its directory. */
+void emstar_node_add(struct dentry *dentry, struct inode *inode)
 {
-	struct emstar_mount *mount = emstar_mount_of(sb);
-	struct inode *inode = make_inode(sb, NULL, mount->mode, NULL);
+	touch(d_inode(dentry->d_parent));
+	d_make_persistent(dentry, inode);
+}
 
-	if (!inode)
-		return NULL;
-	inode->i_uid = mount->uid;
-	inode->i_gid = mount->gid;
-	return d_make_root(inode);
+/* From here on the inode owns @dev, and frees it when it is evicted. */
+static void init_device_inode(struct inode *inode, const struct inode *dir,
+			      struct emstar_device *dev)
+{
+	/* The module never uses the minor, but cmp(1) takes equal numbers to mean one device. */
+	init_special_inode(inode, inode->i_mode, MKDEV(emstar_major, dev->instance & MINORMASK));
+	inode->i_op = &device_iops;
+	inode->i_private = dev;
+	emstar_modification_attach(dev, inode, dir);
 }
 
 int emstar_node_make_list(struct super_block *sb, struct emstar_device *dev)
@@ -104,57 +124,26 @@ int emstar_node_make_list(struct super_block *sb, struct emstar_device *dev)
 
 	if (!dentry)
 		return -ENOMEM;
-	inode = make_inode(sb, NULL, 0444, dev);
-	if (inode)
+	inode = emstar_node_new_inode(sb, NULL, S_IFCHR | 0444);
+	if (inode) {
+		init_device_inode(inode, NULL, dev);
 		d_make_persistent(dentry, inode);
+	}
 	dput(dentry);
 	return inode ? 0 : -ENOMEM;
-}
-
-/* The directory is locked, and the caller has been allowed to create in it. */
-static int make_node(struct dentry *dentry, umode_t mode, struct emstar_device *dev)
-{
-	struct emstar_mount *mount = emstar_mount_of(dentry->d_sb);
-	struct inode *dir = d_inode(dentry->d_parent);
-	struct inode *inode;
-
-	if (atomic_inc_return(&mount->nr_nodes) > READ_ONCE(mount->max_nodes)) {
-		atomic_dec(&mount->nr_nodes);
-		return -ENOSPC;
-	}
-	inode = make_inode(dentry->d_sb, dir, mode, dev);
-	if (!inode) {
-		atomic_dec(&mount->nr_nodes);
-		return -ENOMEM;
-	}
-
-	if (dev)
-		emstar_device_start(dev);
-	else
-		inc_nlink(dir);
-	touch(dir);
-	d_make_persistent(dentry, inode);
-	return 0;
-}
-
-int emstar_node_make_dir(struct dentry *dentry, umode_t mode)
-{
-	return emstar_node_check_name(dentry->d_name.name) ?: make_node(dentry, mode, NULL);
 }
 
 /* For vfs_mkobj(). On success the device is live. */
 int emstar_node_make_device(struct dentry *dentry, umode_t mode, void *device)
 {
-	return make_node(dentry, mode, device);
-}
+	struct inode *inode = emstar_node_alloc(dentry, S_IFCHR | (mode & S_IALLUGO));
 
-int emstar_node_remove_dir(struct inode *dir, struct dentry *dentry)
-{
-	int err = simple_rmdir(dir, dentry);
-
-	if (!err)
-		atomic_dec(&emstar_mount_of(dir->i_sb)->nr_nodes);
-	return err;
+	if (IS_ERR(inode))
+		return PTR_ERR(inode);
+	init_device_inode(inode, d_inode(dentry->d_parent), device);
+	emstar_device_start(device);
+	emstar_node_add(dentry, inode);
+	return 0;
 }
 
 /* Frees the name, unless that has been done. */

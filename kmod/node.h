@@ -9,14 +9,16 @@ struct emstar_device;
 
 extern unsigned int emstar_major;
 
-struct dentry *emstar_node_make_root(struct super_block *sb);
+struct inode *emstar_node_new_inode(struct super_block *sb, const struct inode *dir, umode_t mode);
+struct inode *emstar_node_alloc(struct dentry *dentry, umode_t mode);
+void emstar_node_add(struct dentry *dentry, struct inode *inode);
+
 int emstar_node_make_list(struct super_block *sb, struct emstar_device *dev);
-int emstar_node_make_dir(struct dentry *dentry, umode_t mode);
 int emstar_node_make_device(struct dentry *dentry, umode_t mode, void *device);
-int emstar_node_remove_dir(struct inode *dir, struct dentry *dentry);
 void emstar_node_remove_device(struct dentry *dentry);
 void emstar_node_evict(struct inode *inode);
 
+char *emstar_node_copy_name(u64 name);
 int emstar_node_check_name(const char *name);
 char *emstar_node_path(const struct dentry *dentry);
 struct emstar_device *emstar_node_device(const struct inode *inode);
