@@ -4,9 +4,9 @@ obj-m := emstar.o
 
 emstar-y := $(addprefix kmod/, \
 	call.o client.o connection.o create.o cycle.o deadline.o device.o dir.o graph.o \
-	kind_status.o kind_stream.o listing.o main.o modification.o mount.o node.o payload.o \
-	process.o queue.o quota.o receive.o registry.o reply.o request.o ring.o server.o \
-	snapshot.o trace.o write.o)
+	kind_status.o kind_stream.o list_change.o listing.o main.o modification.o mount.o \
+	node.o payload.o process.o queue.o quota.o receive.o registry.o reply.o request.o \
+	ring.o server.o snapshot.o trace.o watchers.o write.o)
 
 # Distributions ship KUnit as a module, and their users should not load tests with emstar.
 ifeq ($(CONFIG_KUNIT),y)

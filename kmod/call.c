@@ -104,7 +104,7 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 		/* EINTR if a handler runs. After a stop or a freeze, the call resumes itself. */
 		err = -ERESTARTNOHAND;
 		arg.error = EINTR;
-		arg.expires = emstar_time_to_user(req->deadline);
+		arg.expires = emstar_time_to_user(req->deadline.time);
 	}
 	emstar_request_put(req);
 

@@ -8,6 +8,8 @@
 #include "connection.h"
 #include "kind_status.h"
 #include "node.h"
+#include "watchers.h"
+#include "write.h"
 
 static int client_open(struct inode *inode, struct file *file)
 {
@@ -99,7 +101,7 @@ static __poll_t client_poll(struct file *file, poll_table *wait)
 	poll_wait(file, &conn->wait, wait);
 
 	emstar_device_lock(conn->dev);
-	emstar_connection_watch(conn);
+	emstar_watchers_add(conn);
 	events = emstar_connection_events(conn);
 	emstar_device_unlock(conn->dev);
 	return events;

@@ -5,8 +5,9 @@
 
 #include "connection.h"
 #include "kind_status.h"
-#include "listing.h"
+#include "list_change.h"
 #include "request.h"
+#include "write.h"
 
 /* kmalloc() would round a connection up by a quarter. */
 static struct kmem_cache *cache;
@@ -72,8 +73,8 @@ static void notify_server(struct emstar_connection *conn, struct emstar_item *no
 
 static void touch_lists(struct emstar_device *dev)
 {
-	emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
-	emstar_listing_touch(dev, EMSTAR_LIST_CONNECTIONS);
+	emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
+	emstar_list_touch(dev, EMSTAR_LIST_CONNECTIONS);
 }
 
 static int attach(struct emstar_connection *conn)
@@ -157,10 +158,36 @@ void emstar_connection_end(struct emstar_connection *conn)
 	emstar_connection_wake(conn, 0);
 }
 
+/* It will be told after a later write, which must not be taken for one that is safe to repeat. */
+static int earlier_errno(const struct emstar_request *req)
+{
+	return req->outcome & EMSTAR_OUTCOME_DELIVERED ? emstar_request_errno(req) : -EIO;
+}
+
+/* Drops the last exchange, and starts one with @req unless that is NULL. */
+void emstar_connection_set_last_write(struct emstar_connection *conn, struct emstar_request *req)
+{
+	struct emstar_last_write *last = &conn->last_write;
+
+	if (last->async && !last->earlier_error && emstar_write_has_unreported_error(conn))
+		last->earlier_error = earlier_errno(last->req);
+	if (last->req)
+		emstar_request_put_locked(last->req);
+
+	last->req = req ? emstar_request_get(req) : NULL;
+	last->pos = 0;
+	last->error_unreported = req;
+	last->unread = req;
+	last->before_eof = req;
+	last->async = false;
+}
+
 void emstar_connection_disconnect(struct emstar_connection *conn)
 {
 	emstar_device_lock(conn->dev);
-	emstar_write_abandon(conn);
+	/* A writer that disconnects gives up its unanswered write, so close() reports nothing. */
+	if (emstar_write_is_pending(conn) && emstar_write_is_own(conn))
+		conn->last_write.async = false;
 	if (!conn->ended)
 		emstar_connection_end(conn);
 	conn->disconnected = true;
@@ -313,31 +340,6 @@ void emstar_connection_wake(struct emstar_connection *conn, __poll_t events)
 	if (waitqueue_active(&conn->wait))
 		__wake_up(&conn->wait, TASK_INTERRUPTIBLE, conn->ended ? 0 : 1,
 			  poll_to_key(events & emstar_connection_events(conn)));
-}
-
-/* Has the next publication wake this file. Already be on its wait queue when unlocking. */
-void emstar_connection_watch(struct emstar_connection *conn)
-{
-	lockdep_assert_held(&conn->dev->lock);
-
-	if (conn->readable && !conn->ended && list_empty(&conn->in_watchers))
-		list_add_tail(&conn->in_watchers, &conn->dev->watchers);
-}
-
-/* Readers on which no one waits drop off the list, and cost later publications nothing. */
-void emstar_connection_wake_watchers(struct emstar_device *dev, unsigned int views)
-{
-	struct emstar_connection *conn, *next;
-
-	lockdep_assert_held(&dev->lock);
-
-	list_for_each_entry_safe(conn, next, &dev->watchers, in_watchers) {
-		/* See emstar_device_wait(). */
-		if (!waitqueue_active(&conn->wait))
-			list_del_init(&conn->in_watchers);
-		else if (views & BIT(conn->view))
-			wake_up_interruptible_poll(&conn->wait, EMSTAR_POLLIN);
-	}
 }
 
 /**

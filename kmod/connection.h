@@ -7,7 +7,27 @@
 
 #include "device.h"
 #include "kind_stream.h"
-#include "write.h"
+
+struct emstar_request;
+
+/* A file's one exchange. Under the device's lock. */
+struct emstar_last_write {
+	/* The last write, with a reference; NULL before the first */
+	struct emstar_request *req;
+	/* The offset in its reply, or in the usage text */
+	loff_t pos;
+	/* The client has yet to learn the errno; to read to the reply's end; to get end of file */
+	bool error_unreported;
+	bool unread;
+	bool before_eof;
+	/* The write returned without its answer, and its sender has not given it up. */
+	bool async;
+
+	/* These two outlast the exchange. The last write did not end with a newline. */
+	bool mid_line;
+	/* The first errno that was still untold when another write began */
+	s16 earlier_error;
+};
 
 /* The file holds a reference. So do requests and notices, which the server may still have. */
 struct emstar_connection {
@@ -74,11 +94,10 @@ void emstar_connection_disconnect(struct emstar_connection *conn);
 void emstar_connection_close(struct emstar_connection *conn);
 void emstar_connection_put(struct emstar_connection *conn);
 
+void emstar_connection_set_last_write(struct emstar_connection *conn, struct emstar_request *req);
 bool emstar_connection_has_room(struct emstar_connection *conn, u32 len);
 __poll_t emstar_connection_events(struct emstar_connection *conn);
 void emstar_connection_wake(struct emstar_connection *conn, __poll_t events);
-void emstar_connection_watch(struct emstar_connection *conn);
-void emstar_connection_wake_watchers(struct emstar_device *dev, unsigned int views);
 int emstar_connection_await(struct emstar_connection *conn, struct emstar_dependency *waiter_edge)
 	__must_hold(&conn->dev->lock);
 
@@ -86,6 +105,12 @@ static inline struct emstar_connection *emstar_connection_get(struct emstar_conn
 {
 	refcount_inc(&conn->refs);
 	return conn;
+}
+
+/* The connection that a queued request or notice belongs to */
+static inline struct emstar_connection *emstar_item_connection(const struct emstar_item *item)
+{
+	return container_of(item->subqueue, struct emstar_connection, subqueue);
 }
 
 static inline bool emstar_iocb_nowait(const struct kiocb *iocb)

@@ -3,7 +3,6 @@
 
 #include "compat.h"
 #include "deadline.h"
-#include "request.h"
 
 static struct kthread_worker *workers[EMSTAR_NR_SENDER_CLASSES] __ro_after_init;
 
@@ -51,94 +50,99 @@ void emstar_deadline_threads_stop(void)
 		kthread_destroy_worker(workers[i]);
 }
 
-static struct emstar_request *request_of(const struct rb_node *node)
+static struct emstar_deadline *deadline_of(const struct rb_node *node)
 {
-	return rb_entry_safe(node, struct emstar_request, by_deadline);
+	return rb_entry_safe(node, struct emstar_deadline, node);
 }
 
 static bool is_sooner(struct rb_node *a, const struct rb_node *b)
 {
-	return request_of(a)->deadline < request_of(b)->deadline;
+	return deadline_of(a)->time < deadline_of(b)->time;
 }
 
-static void arm_timer(struct emstar_deadlines *deadlines, ktime_t time)
+/* Makes the timer fire no later than @time. */
+static void arm_timer(struct emstar_deadlines *set, ktime_t time)
 {
-	if (time < deadlines->expires) {
-		deadlines->expires = time;
-		hrtimer_start(&deadlines->timer, time, HRTIMER_MODE_ABS_HARD);
+	if (time < set->expires) {
+		set->expires = time;
+		hrtimer_start(&set->timer, time, HRTIMER_MODE_ABS_HARD);
 	}
 }
 
-/* Called by the sender. The priority counts also if it is inherited, or that of SCHED_DEADLINE. */
-void emstar_deadline_add(struct emstar_device *dev, struct emstar_request *req)
+/*
+ * The sender calls this, and its priority chooses the set. An inherited priority counts as real
+ * time, and so does SCHED_DEADLINE.
+ */
+void emstar_deadline_add(struct emstar_deadlines *sets, struct emstar_deadline *deadline)
 {
 	bool real_time = READ_ONCE(current->prio) < MAX_RT_PRIO;
 
-	req->deadlines =
-		&dev->deadlines[real_time ? EMSTAR_SENDER_REAL_TIME : EMSTAR_SENDER_ORDINARY];
-	rb_add_cached(&req->by_deadline, &req->deadlines->requests, is_sooner);
-	arm_timer(req->deadlines, req->deadline);
+	deadline->set = &sets[real_time ? EMSTAR_SENDER_REAL_TIME : EMSTAR_SENDER_ORDINARY];
+	rb_add_cached(&deadline->node, &deadline->set->tree, is_sooner);
+	arm_timer(deadline->set, deadline->time);
 }
 
-void emstar_deadline_remove(struct emstar_request *req)
+void emstar_deadline_remove(struct emstar_deadline *deadline)
 {
-	rb_erase_cached(&req->by_deadline, &req->deadlines->requests);
+	rb_erase_cached(&deadline->node, &deadline->set->tree);
 }
 
-/* All devices share the thread. If more than a burst is due, the timer rings again at once. */
-static void expire(struct kthread_work *work)
+/* Returns the soonest deadline if it has passed, or else NULL. */
+struct emstar_deadline *emstar_deadlines_first_due(struct emstar_deadlines *set, ktime_t now)
 {
-	struct emstar_deadlines *deadlines = container_of(work, struct emstar_deadlines, work);
-	struct emstar_device *dev = deadlines->dev;
-	unsigned int left = EMSTAR_BURST;
-	ktime_t now = ktime_get();
-	struct emstar_request *req;
+	struct emstar_deadline *first = deadline_of(rb_first_cached(&set->tree));
 
-	emstar_device_lock(dev);
-	while ((req = request_of(rb_first_cached(&deadlines->requests))) && req->deadline <= now &&
-	       left--) {
-		emstar_request_abort(req, ETIME, ETIMEDOUT);
-		emstar_device_cond_resched(dev);
-	}
-	deadlines->expires = KTIME_MAX;
-	if (req)
-		arm_timer(deadlines, req->deadline);
-	emstar_device_unlock(dev);
+	return first && first->time <= now ? first : NULL;
 }
 
-/* In the interrupt even on PREEMPT_RT, whose thread for timers has the lowest real-time priority */
+/* Sets a timer that has fired to the soonest deadline that is left, if there is one. */
+void emstar_deadlines_rearm(struct emstar_deadlines *set)
+{
+	struct emstar_deadline *first = deadline_of(rb_first_cached(&set->tree));
+
+	set->expires = KTIME_MAX;
+	if (first)
+		arm_timer(set, first->time);
+}
+
+/*
+ * Runs in the hard interrupt even on PREEMPT_RT, because the thread that runs other timers there
+ * has the lowest real-time priority.
+ */
 static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 {
-	struct emstar_deadlines *deadlines = container_of(timer, struct emstar_deadlines, timer);
+	struct emstar_deadlines *set = container_of(timer, struct emstar_deadlines, timer);
 
-	kthread_queue_work(deadlines->worker, &deadlines->work);
+	kthread_queue_work(set->worker, &set->work);
 	return HRTIMER_NORESTART;
 }
 
-void emstar_deadlines_init(struct emstar_device *dev)
+void emstar_deadlines_init(struct emstar_deadlines *sets, kthread_work_func_t expire, void *data)
 {
 	int i;
 
 	for (i = 0; i < EMSTAR_NR_SENDER_CLASSES; i++) {
-		struct emstar_deadlines *deadlines = &dev->deadlines[i];
+		struct emstar_deadlines *set = &sets[i];
 
-		deadlines->requests = RB_ROOT_CACHED;
-		deadlines->expires = KTIME_MAX;
-		hrtimer_setup(&deadlines->timer, timer_fired, CLOCK_MONOTONIC,
-			      HRTIMER_MODE_ABS_HARD);
-		kthread_init_work(&deadlines->work, expire);
-		deadlines->worker = workers[i];
-		deadlines->dev = dev;
+		set->tree = RB_ROOT_CACHED;
+		set->expires = KTIME_MAX;
+		hrtimer_setup(&set->timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_HARD);
+		kthread_init_work(&set->work, expire);
+		set->worker = workers[i];
+		set->data = data;
 	}
 }
 
-/* Called unlocked, when no request is left and none can come, so no timer is set again. */
-void emstar_deadlines_stop(struct emstar_device *dev)
+/*
+ * Call this without the lock, once the sets are empty and nothing more can be added. The work
+ * function then cannot set the timer again.
+ */
+void emstar_deadlines_stop(struct emstar_deadlines *sets)
 {
 	int i;
 
 	for (i = 0; i < EMSTAR_NR_SENDER_CLASSES; i++) {
-		hrtimer_cancel(&dev->deadlines[i].timer);
-		kthread_cancel_work_sync(&dev->deadlines[i].work);
+		hrtimer_cancel(&sets[i].timer);
+		kthread_cancel_work_sync(&sets[i].work);
 	}
 }

@@ -8,9 +8,6 @@
 #include <linux/rbtree.h>
 #include <linux/sched.h>
 
-struct emstar_device;
-struct emstar_request;
-
 /*
  * A kernel thread ends the requests of each class of sender. That of real-time senders runs at the
  * highest priority, so that no spinning thread delays it. Other senders have an ordinary thread, so
@@ -28,22 +25,35 @@ enum emstar_sender_class {
  */
 struct emstar_deadlines {
 	/* Every unfinished request of one class of sender, soonest first */
-	struct rb_root_cached requests;
+	struct rb_root_cached tree;
 	/* When the timer rings; KTIME_MAX if it is not set */
 	ktime_t expires;
 	struct hrtimer timer;
 	struct kthread_work work;
 	/* Fixed */
 	struct kthread_worker *worker;
-	struct emstar_device *dev;
+	/* For the work function */
+	void *data;
+};
+
+/* One deadline. It is embedded in a request. */
+struct emstar_deadline {
+	ktime_t time;
+	struct rb_node node;
+	struct emstar_deadlines *set;
 };
 
 int emstar_deadline_threads_start(void);
 void emstar_deadline_threads_stop(void);
 
-void emstar_deadlines_init(struct emstar_device *dev);
-void emstar_deadlines_stop(struct emstar_device *dev);
-void emstar_deadline_add(struct emstar_device *dev, struct emstar_request *req);
-void emstar_deadline_remove(struct emstar_request *req);
+/* @sets is an array with one element for each class of sender. */
+void emstar_deadlines_init(struct emstar_deadlines *sets, kthread_work_func_t expire, void *data);
+void emstar_deadlines_stop(struct emstar_deadlines *sets);
+void emstar_deadline_add(struct emstar_deadlines *sets, struct emstar_deadline *deadline);
+void emstar_deadline_remove(struct emstar_deadline *deadline);
+
+/* For the work function: it removes the deadlines that are due, and then rearms the timer. */
+struct emstar_deadline *emstar_deadlines_first_due(struct emstar_deadlines *set, ktime_t now);
+void emstar_deadlines_rearm(struct emstar_deadlines *set);
 
 #endif /* _EMSTAR_DEADLINE_H */

@@ -5,8 +5,7 @@
 
 #include "connection.h"
 #include "device.h"
-#include "listing.h"
-#include "receive.h"
+#include "list_change.h"
 #include "registry.h"
 #include "request.h"
 #include "trace.h"
@@ -69,7 +68,7 @@ struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char
 	INIT_LIST_HEAD(&dev->to_free);
 	init_waitqueue_head(&dev->wait);
 	emstar_queue_init(&dev->queue);
-	emstar_deadlines_init(dev);
+	emstar_deadlines_init(dev->deadlines, emstar_request_expire, dev);
 	return dev;
 }
 
@@ -96,7 +95,28 @@ void emstar_device_start(struct emstar_device *dev)
 	emstar_graph_unlock();
 
 	emstar_registry_add(dev);
-	emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
+	emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
+}
+
+/*
+ * All connections have ended, so the server's queue has only notices left. Each holds a reference
+ * on the request or the connection that it is part of.
+ */
+static void discard_notices(struct emstar_device *dev) __must_hold(&dev->lock)
+{
+	struct emstar_item *item;
+
+	while ((item = emstar_queue_peek(&dev->queue))) {
+		struct emstar_connection *conn = emstar_item_connection(item);
+		struct emstar_request *req = emstar_item_request(item);
+
+		emstar_queue_remove(item);
+		if (req)
+			emstar_request_put_locked(req);
+		else
+			emstar_connection_put(conn);
+		emstar_device_cond_resched(dev);
+	}
 }
 
 /*
@@ -118,11 +138,11 @@ void emstar_device_end(struct emstar_device *dev)
 			list_first_entry(&dev->connections, struct emstar_connection, in_device));
 		emstar_device_cond_resched(dev);
 	}
-	emstar_receive_discard(dev);
+	discard_notices(dev);
 	emstar_device_unlock(dev);
 
-	emstar_deadlines_stop(dev);
-	emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
+	emstar_deadlines_stop(dev->deadlines);
+	emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
 }
 
 /* Frees the storage early, since an O_PATH fd can keep the inode for ever at no one's cost. */
@@ -218,8 +238,8 @@ int emstar_device_adopt(struct emstar_device *dev)
 		abort_delivered(dev);
 		/* The old owner's threads must stop waiting. */
 		wake_up_all(&dev->wait);
-		emstar_listing_touch(dev, EMSTAR_LIST_DEVICES);
-		emstar_listing_touch(dev, EMSTAR_LIST_CONNECTIONS);
+		emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
+		emstar_list_touch(dev, EMSTAR_LIST_CONNECTIONS);
 	}
 	/* In this order, because freeing a request can take the graph lock. */
 	emstar_graph_unlock();

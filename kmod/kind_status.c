@@ -6,6 +6,7 @@
 #include "listing.h"
 #include "modification.h"
 #include "trace.h"
+#include "watchers.h"
 
 #define SHARED_BYTES_MAX 32768L
 #define SHARED_VALUES_MAX 8
@@ -63,7 +64,7 @@ static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u3
 		trace_emstar_publish(dev, view, value->snap->len);
 	}
 	if (!list_empty(&dev->watchers))
-		emstar_connection_wake_watchers(dev, views);
+		emstar_watchers_wake(dev, views);
 	emstar_modification_note(dev, dev->updated);
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include "kind_stream.h"
 #include "modification.h"
 #include "trace.h"
+#include "watchers.h"
 
 /* How much a reader copies under the device's lock at a time, unless one record is more */
 #define BUFFER_SIZE SZ_8K
@@ -80,7 +81,7 @@ int emstar_stream_append(struct emstar_device *dev, const struct emstar_ioc_batc
 
 	if (i) {
 		emstar_device_lock(dev);
-		emstar_connection_wake_watchers(dev, ~0U);
+		emstar_watchers_wake(dev, ~0U);
 		emstar_modification_note(dev, now);
 		emstar_device_unlock(dev);
 	}
@@ -295,7 +296,7 @@ static int await_record(struct emstar_connection *conn)
 
 	emstar_device_lock(conn->dev);
 	if (!conn->ended && !emstar_stream_has_unread(conn)) {
-		emstar_connection_watch(conn);
+		emstar_watchers_add(conn);
 		err = emstar_device_wait(conn->dev, &conn->wait, TASK_INTERRUPTIBLE, KTIME_MAX);
 	}
 	emstar_device_unlock(conn->dev);

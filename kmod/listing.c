@@ -76,7 +76,7 @@ static void show_request(struct seq_buf *out, struct emstar_request *req, ktime_
 	show_pid(out, dev->owner->pid);
 	seq_buf_printf(out, "\t%s\t%lld\t%lld\t%u\n",
 		       req->state == EMSTAR_QUEUED ? "queued" : "delivered", now - req->sent,
-		       max_t(s64, req->deadline - now, 0), req->payload.len);
+		       max_t(s64, req->deadline.time - now, 0), req->payload.len);
 }
 
 static void show_requests(struct seq_buf *out, struct emstar_connection *conn)
@@ -217,14 +217,4 @@ struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn)
 		snap->time = ktime_get();
 	}
 	return snap;
-}
-
-void emstar_listing_changed(struct emstar_device *list)
-{
-	emstar_device_lock(list);
-	WRITE_ONCE(list->read_since_change, false);
-	list->views[EMSTAR_VIEW_TEXT].sequence++;
-	list->views[EMSTAR_VIEW_TEXT].time = ktime_get();
-	emstar_connection_wake_watchers(list, EMSTAR_VALUE_TEXT);
-	spin_unlock(&list->lock);
 }

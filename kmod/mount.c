@@ -11,6 +11,7 @@
 
 #include "compat.h"
 #include "dir.h"
+#include "list_change.h"
 #include "listing.h"
 #include "mount.h"
 #include "node.h"
@@ -90,7 +91,7 @@ static int make_lists(struct super_block *sb)
 			return -ENOMEM;
 		lockdep_set_class(&list->lock, &list_class);
 		list->listing = &emstar_listings[i];
-		emstar_listing_changed(list);
+		emstar_list_changed(list);
 
 		if (emstar_node_make_list(sb, list)) {
 			emstar_device_free(list);

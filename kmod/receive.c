@@ -19,12 +19,9 @@ struct message {
 
 static void identify(struct message *msg, struct emstar_item *item)
 {
-	bool of_request = item->type == EMSTAR_MESSAGE_REQUEST ||
-			  item->type == EMSTAR_MESSAGE_CANCEL;
-
 	msg->item = item;
-	msg->conn = container_of(item->subqueue, struct emstar_connection, subqueue);
-	msg->req = of_request ? container_of(item, struct emstar_request, item) : NULL;
+	msg->conn = emstar_item_connection(item);
+	msg->req = emstar_item_request(item);
 }
 
 static void write_header(struct message *msg)
@@ -39,7 +36,7 @@ static void write_header(struct message *msg)
 	msg->header = (struct emstar_ioc_message){
 		.label = req ? req->label : 0,
 		.connection = conn->id,
-		.deadline = req ? emstar_time_to_user(req->deadline) : 0,
+		.deadline = req ? emstar_time_to_user(req->deadline.time) : 0,
 		.type = type,
 		.len = type == EMSTAR_MESSAGE_REQUEST ? req->payload.len : 0,
 		.uid = is_host ? __kuid_val(cred->euid) : from_kuid_munged(ns, cred->euid),
@@ -128,18 +125,4 @@ int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool
 		emstar_device_wake_server(dev, false);
 	emstar_device_unlock(dev);
 	return count ?: err;
-}
-
-/* All connections have ended, so only notices are left. */
-void emstar_receive_discard(struct emstar_device *dev) __must_hold(&dev->lock)
-{
-	struct emstar_item *item;
-	struct message msg;
-
-	while ((item = emstar_queue_peek(&dev->queue))) {
-		identify(&msg, item);
-		emstar_queue_remove(item);
-		release(&msg);
-		emstar_device_cond_resched(dev);
-	}
 }

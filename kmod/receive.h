@@ -6,6 +6,5 @@
 #include "device.h"
 
 int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool nowait);
-void emstar_receive_discard(struct emstar_device *dev);
 
 #endif /* _EMSTAR_RECEIVE_H */

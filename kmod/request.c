@@ -2,7 +2,7 @@
 #include <linux/hash.h>
 #include <linux/slab.h>
 
-#include "listing.h"
+#include "list_change.h"
 #include "request.h"
 #include "trace.h"
 
@@ -90,8 +90,8 @@ struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
 	req->sender = get_pid(task_tgid(current));
 	req->label = next_label(dev);
 	req->sent = ktime_get();
-	req->deadline = emstar_time_from_user(deadline) ?:
-				req->sent + min(dev->timeout, KTIME_MAX - req->sent);
+	req->deadline.time = emstar_time_from_user(deadline) ?:
+				     req->sent + min(dev->timeout, KTIME_MAX - req->sent);
 	req->item.type = EMSTAR_MESSAGE_REQUEST;
 	init_waitqueue_head(&req->wait);
 
@@ -185,7 +185,8 @@ static int wait_for_room(struct emstar_request *req, bool nowait)
 			continue;
 		if (nowait)
 			return -EAGAIN;
-		err = emstar_device_wait(conn->dev, &conn->wait, TASK_INTERRUPTIBLE, req->deadline);
+		err = emstar_device_wait(conn->dev, &conn->wait, TASK_INTERRUPTIBLE,
+					 req->deadline.time);
 		if (err)
 			return err;
 	}
@@ -216,13 +217,13 @@ int emstar_request_send(struct emstar_request *req, bool nowait)
 	was_idle = emstar_queue_is_empty(&dev->queue);
 	emstar_queue_add(&dev->queue, &conn->subqueue, &req->item);
 	rb_add(&req->by_label, &dev->labels, label_less);
-	emstar_deadline_add(dev, req);
+	emstar_deadline_add(dev->deadlines, &req->deadline);
 	dev->requests++;
 	trace_emstar_request(req);
-	emstar_listing_touch(dev, EMSTAR_LIST_REQUESTS);
+	emstar_list_touch(dev, EMSTAR_LIST_REQUESTS);
 
 	/* A receiver that leaves messages behind wakes the next one. */
-	if (req->deadline <= req->sent)
+	if (req->deadline.time <= req->sent)
 		emstar_request_finish(req, ETIME, false);
 	else if (was_idle)
 		emstar_device_wake_server(dev, req->mode != EMSTAR_SUBMITTED && !nowait);
@@ -237,7 +238,7 @@ void emstar_request_deliver(struct emstar_request *req)
 	req->state = EMSTAR_DELIVERED;
 	dev->nr_delivered++;
 	trace_emstar_deliver(req);
-	emstar_listing_touch(dev, EMSTAR_LIST_REQUESTS);
+	emstar_list_touch(dev, EMSTAR_LIST_REQUESTS);
 }
 
 /* It could not be copied to the server after all. */
@@ -248,7 +249,7 @@ void emstar_request_undeliver(struct emstar_request *req)
 	req->state = EMSTAR_QUEUED;
 	dev->nr_delivered--;
 	emstar_queue_add_urgent(&dev->queue, &req->conn->subqueue, &req->item);
-	emstar_listing_touch(dev, EMSTAR_LIST_REQUESTS);
+	emstar_list_touch(dev, EMSTAR_LIST_REQUESTS);
 }
 
 /* Hands a finished submission or a report, which is in no list, to EMSTAR_IOC_COLLECT. */
@@ -277,13 +278,13 @@ void emstar_request_finish(struct emstar_request *req, u32 error, bool sync)
 	}
 	if (req->sender_edge)
 		emstar_edge_cut(&req->sender_edge->edge);
-	emstar_deadline_remove(req);
+	emstar_deadline_remove(&req->deadline);
 	req->state = EMSTAR_FINISHED;
 	req->error = error;
 	conn->nr_unfinished--;
 	dev->failures += !!error;
 	trace_emstar_reply(req);
-	emstar_listing_touch(dev, EMSTAR_LIST_REQUESTS);
+	emstar_list_touch(dev, EMSTAR_LIST_REQUESTS);
 
 	if (req->mode == EMSTAR_SUBMITTED) {
 		list_del(&req->node);
@@ -319,6 +320,28 @@ void emstar_request_abort(struct emstar_request *req, u32 if_queued, u32 if_deli
 		emstar_device_wake_server(dev, false);
 	}
 	emstar_request_finish(req, if_delivered, false);
+}
+
+/*
+ * The work function of a device's deadlines. All devices share the thread, so this ends at most one
+ * burst of requests. If more are due, the timer fires again at once.
+ */
+void emstar_request_expire(struct kthread_work *work)
+{
+	struct emstar_deadlines *set = container_of(work, struct emstar_deadlines, work);
+	struct emstar_device *dev = set->data;
+	unsigned int left = EMSTAR_BURST;
+	struct emstar_deadline *due;
+	ktime_t now = ktime_get();
+
+	emstar_device_lock(dev);
+	while (left-- && (due = emstar_deadlines_first_due(set, now))) {
+		emstar_request_abort(container_of(due, struct emstar_request, deadline), ETIME,
+				     ETIMEDOUT);
+		emstar_device_cond_resched(dev);
+	}
+	emstar_deadlines_rearm(set);
+	emstar_device_unlock(dev);
 }
 
 /* The connection forgets a finished request. */

@@ -46,7 +46,6 @@ struct emstar_request {
 	u64 label;
 	u64 cookie;
 	ktime_t sent;
-	ktime_t deadline;
 
 	/* Under the device's lock */
 	enum emstar_request_state state;
@@ -56,8 +55,8 @@ struct emstar_request {
 	/* In one of the connection's lists, and in the end in the device's garbage */
 	struct list_head node;
 	struct rb_node by_label;
-	struct rb_node by_deadline;
-	struct emstar_deadlines *deadlines;
+	/* Its time is fixed once the request is sent. */
+	struct emstar_deadline deadline;
 	/* Where its sender sleeps, so that an answer wakes no other thread */
 	wait_queue_head_t wait;
 
@@ -78,6 +77,7 @@ struct emstar_request *emstar_request_from_user(struct emstar_connection *conn,
 struct emstar_request *emstar_report_alloc(struct emstar_connection *conn, gfp_t gfp);
 void emstar_request_free(struct emstar_request *req);
 int emstar_request_errno(const struct emstar_request *req);
+void emstar_request_expire(struct kthread_work *work);
 
 /* These need the device's lock. */
 int emstar_request_send(struct emstar_request *req, bool nowait);
@@ -91,9 +91,33 @@ void emstar_request_retire(struct emstar_request *req);
 bool emstar_request_drop_orphans(struct emstar_connection *conn);
 void emstar_request_put_locked(struct emstar_request *req);
 
+static inline bool emstar_write_is_pending(const struct emstar_connection *conn)
+{
+	return conn->last_write.req && conn->last_write.req->state != EMSTAR_FINISHED;
+}
+
+static inline bool emstar_write_has_unreported_error(const struct emstar_connection *conn)
+{
+	return conn->last_write.error_unreported && conn->last_write.req->error;
+}
+
+/* The current process made the connection's last write(). */
+static inline bool emstar_write_is_own(const struct emstar_connection *conn)
+{
+	return conn->last_write.req && conn->last_write.req->sender == task_tgid(current);
+}
+
 static inline u32 emstar_report_size(u32 len)
 {
 	return sizeof(struct emstar_request) + len;
+}
+
+/* The request that a queued item is part of, or NULL for a connect or disconnect notice */
+static inline struct emstar_request *emstar_item_request(struct emstar_item *item)
+{
+	if (item->type != EMSTAR_MESSAGE_REQUEST && item->type != EMSTAR_MESSAGE_CANCEL)
+		return NULL;
+	return container_of(item, struct emstar_request, item);
 }
 
 static inline struct emstar_request *emstar_request_get(struct emstar_request *req)

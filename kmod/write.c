@@ -4,55 +4,9 @@
 #include "request.h"
 #include "write.h"
 
-/* It will be told after a later write, which must not be taken for one that is safe to repeat. */
-static int earlier_errno(const struct emstar_request *req)
-{
-	return req->outcome & EMSTAR_OUTCOME_DELIVERED ? emstar_request_errno(req) : -EIO;
-}
-
-/* Drops the last exchange, and starts one with @req unless that is NULL. */
-void emstar_connection_set_last_write(struct emstar_connection *conn, struct emstar_request *req)
-{
-	struct emstar_last_write *last = &conn->last_write;
-
-	if (last->async && !last->earlier_error && emstar_write_has_unreported_error(conn))
-		last->earlier_error = earlier_errno(last->req);
-	if (last->req)
-		emstar_request_put_locked(last->req);
-
-	last->req = req ? emstar_request_get(req) : NULL;
-	last->pos = 0;
-	last->error_unreported = req;
-	last->unread = req;
-	last->before_eof = req;
-	last->async = false;
-}
-
-static bool is_sender(const struct emstar_connection *conn)
-{
-	return conn->last_write.req && conn->last_write.req->sender == task_tgid(current);
-}
-
-/* A writer that disconnects knows what becomes of its unanswered write, so close() is silent. */
-void emstar_write_abandon(struct emstar_connection *conn)
-{
-	if (emstar_write_is_pending(conn) && is_sender(conn))
-		conn->last_write.async = false;
-}
-
-bool emstar_write_is_pending(const struct emstar_connection *conn)
-{
-	return conn->last_write.req && conn->last_write.req->state != EMSTAR_FINISHED;
-}
-
 bool emstar_write_has_unread_reply(const struct emstar_connection *conn)
 {
 	return conn->last_write.unread && !emstar_write_is_pending(conn);
-}
-
-bool emstar_write_has_unreported_error(const struct emstar_connection *conn)
-{
-	return conn->last_write.error_unreported && conn->last_write.req->error;
 }
 
 /* Gives the errno of a finished exchange, once. A failure with no text leaves nothing to read. */
@@ -230,14 +184,14 @@ int emstar_write_flush(struct emstar_connection *conn)
 		return 0;
 
 	emstar_device_lock(conn->dev);
-	if (last->async && is_sender(conn)) {
+	if (last->async && emstar_write_is_own(conn)) {
 		req = emstar_request_get(last->req);
 		while (!err && req->state != EMSTAR_FINISHED)
 			err = emstar_device_wait(conn->dev, &req->wait,
 						 TASK_KILLABLE | TASK_FREEZABLE, KTIME_MAX);
 		emstar_request_put_locked(req);
 	}
-	if (!err && (is_sender(conn) || emstar_process_is_current(conn->opener)))
+	if (!err && (emstar_write_is_own(conn) || emstar_process_is_current(conn->opener)))
 		err = last->async && emstar_write_has_unreported_error(conn) ?
 			      emstar_request_errno(last->req) :
 			      last->earlier_error;
