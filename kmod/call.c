@@ -124,7 +124,7 @@ void emstar_call_drop_orphans(struct emstar_connection *conn)
 /* Replies are received, but an answer that is only an errno belongs to the sending. */
 static bool may_submit(const struct emstar_connection *conn)
 {
-	return conn->writable && (conn->readable || conn->dev->kind != EMSTAR_KIND_REQUEST);
+	return conn->writable && (conn->readable || !conn->dev->kind->has_replies);
 }
 
 static struct emstar_request *prepare_one(struct emstar_connection *conn,

@@ -1,37 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <linux/module.h>
 #include <linux/seq_file.h>
 #include <asm/ioctls.h>
 
 #include "call.h"
 #include "client.h"
 #include "connection.h"
-#include "kind_status.h"
 #include "node.h"
-#include "watchers.h"
 #include "write.h"
 
-static int client_open(struct inode *inode, struct file *file)
+/* All nodes share one major, so every open starts here and then moves to its kind's operations. */
+static int chrdev_open(struct inode *inode, struct file *file)
 {
 	struct emstar_device *dev = emstar_node_device(inode);
-	struct emstar_connection *conn;
+	const struct file_operations *fops;
 
 	if (!dev)
 		return -ENXIO;
-	conn = emstar_connection_open(dev, file);
+
+	/* replace_fops() drops the module reference of the old operations, and takes none. */
+	fops = fops_get(dev->kind->client_fops);
+	if (!fops)
+		return -ENXIO;
+	replace_fops(file, fops);
+	return fops->open(inode, file);
+}
+
+const struct file_operations emstar_chrdev_fops = {
+	.owner = THIS_MODULE,
+	.open = chrdev_open,
+};
+
+int emstar_client_open(struct inode *inode, struct file *file)
+{
+	struct emstar_connection *conn = emstar_connection_open(emstar_node_device(inode), file);
+
 	if (IS_ERR(conn))
 		return PTR_ERR(conn);
-
 	file->private_data = conn;
-	/* The other kinds keep their place in the connection, where a write can reset it. */
-	if (dev->kind != EMSTAR_KIND_STATUS)
-		stream_open(inode, file);
 	file->f_mode |= FMODE_NOWAIT | FMODE_LSEEK;
 	return 0;
 }
 
+/*
+ * For a kind that keeps the read position in the connection, where a write can reset it. The file's
+ * own offset is not used, and pread() fails, but lseek() still reaches the kind.
+ */
+int emstar_client_open_no_pread(struct inode *inode, struct file *file)
+{
+	stream_open(inode, file);
+	return emstar_client_open(inode, file);
+}
+
 /* An exit or an exec has no one to tell of a failure, so it does not wait for an answer. */
-static int client_flush(struct file *file, fl_owner_t id)
+int emstar_client_flush(struct file *file, fl_owner_t id)
 {
 	if (current->flags & PF_EXITING)
 		emstar_call_drop_orphans(file->private_data);
@@ -40,81 +61,29 @@ static int client_flush(struct file *file, fl_owner_t id)
 	return 0;
 }
 
-static int client_release(struct inode *inode, struct file *file)
+int emstar_client_release(struct inode *inode, struct file *file)
 {
 	emstar_connection_close(file->private_data);
 	return 0;
 }
 
-static u32 kind_of(const struct file *file)
-{
-	const struct emstar_connection *conn = file->private_data;
-
-	return conn->dev->kind;
-}
-
-static ssize_t client_read(struct kiocb *iocb, struct iov_iter *to)
-{
-	switch (kind_of(iocb->ki_filp)) {
-	case EMSTAR_KIND_STATUS:
-		return emstar_status_read(iocb, to);
-	case EMSTAR_KIND_STREAM:
-		return emstar_stream_read(iocb, to);
-	default:
-		return emstar_write_read_reply(iocb, to);
-	}
-}
-
-static loff_t client_llseek(struct file *file, loff_t offset, int whence)
-{
-	switch (kind_of(file)) {
-	case EMSTAR_KIND_STATUS:
-		return emstar_status_llseek(file, offset, whence);
-	case EMSTAR_KIND_STREAM:
-		return emstar_stream_llseek(file, offset, whence);
-	default:
-		return emstar_write_seek_reply(file, offset, whence);
-	}
-}
-
 static noinline int put_available(struct file *file, int __user *ubytes)
 {
 	struct emstar_connection *conn = file->private_data;
-	long bytes;
+	long bytes = conn->readable ? conn->dev->kind->available(file) : 0;
 
-	if (!conn->readable)
-		bytes = 0;
-	else if (kind_of(file) == EMSTAR_KIND_STATUS)
-		bytes = emstar_status_available(file);
-	else if (kind_of(file) == EMSTAR_KIND_STREAM)
-		bytes = emstar_stream_available(conn);
-	else
-		bytes = emstar_write_reply_available(conn);
 	return bytes < 0 ? bytes : put_user(bytes, ubytes);
 }
 
-static __poll_t client_poll(struct file *file, poll_table *wait)
+/*
+ * Copies and checks the argument of EMSTAR_IOC_SELECT. @views has a bit for each view that the
+ * device has. Returns the view that the caller asks for, or an error.
+ */
+int emstar_client_check_select(struct emstar_connection *conn,
+			       const struct emstar_ioc_select __user *uarg, u32 views)
 {
-	struct emstar_connection *conn = file->private_data;
-	__poll_t events;
-
-	poll_wait(file, &conn->wait, wait);
-
-	emstar_device_lock(conn->dev);
-	emstar_watchers_add(conn);
-	events = emstar_connection_events(conn);
-	emstar_device_unlock(conn->dev);
-	return events;
-}
-
-static noinline int select_view(struct file *file, const struct emstar_ioc_select __user *uarg)
-{
-	struct emstar_connection *conn = file->private_data;
-	struct emstar_device *dev = conn->dev;
 	struct emstar_ioc_select arg;
 
-	if (dev->kind == EMSTAR_KIND_REQUEST)
-		return -ENOTTY;
 	if (copy_from_user(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
 	if (!conn->readable)
@@ -122,16 +91,11 @@ static noinline int select_view(struct file *file, const struct emstar_ioc_selec
 	if (arg.view > EMSTAR_VIEW_FRAMED || arg.reserved || !emstar_type_is_valid(arg.type))
 		return -EINVAL;
 
-	if (arg.view == EMSTAR_VIEW_BINARY && (dev->kind != EMSTAR_KIND_STATUS || !dev->type[0]))
+	if (!(views & BIT(arg.view)))
 		return -ENODATA;
-	if (arg.view == EMSTAR_VIEW_FRAMED && dev->kind != EMSTAR_KIND_STREAM)
-		return -ENODATA;
-	if (arg.type[0] && strcmp(arg.type, dev->type))
+	if (arg.type[0] && strcmp(arg.type, conn->dev->type))
 		return -EPROTOTYPE;
-
-	if (dev->kind == EMSTAR_KIND_STREAM)
-		return emstar_stream_select(conn, arg.view);
-	return emstar_status_select(file, arg.view);
+	return arg.view;
 }
 
 static noinline int put_info(struct emstar_connection *conn, struct emstar_ioc_info __user *uinfo)
@@ -139,17 +103,14 @@ static noinline int put_info(struct emstar_connection *conn, struct emstar_ioc_i
 	struct emstar_ioc_info info;
 
 	emstar_device_lock(conn->dev);
-	emstar_device_describe(conn->dev, conn->view, &info);
-	info.connection = conn->id;
-	info.lost = emstar_stream_lost(conn);
-	if (conn->dev->kind == EMSTAR_KIND_STREAM && conn->readable)
-		info.position = conn->reader.pos.sequence;
+	emstar_device_describe(conn->dev, conn, &info);
 	emstar_device_unlock(conn->dev);
 
 	return copy_to_user(uinfo, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
-static long client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+/* The ioctls of every kind. A kind that has more handles them first, and then calls this. */
+long emstar_client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	void __user *uarg = (void __user *)arg;
 
@@ -162,11 +123,6 @@ static long client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return emstar_collect(file, uarg);
 	case EMSTAR_IOC_CANCEL:
 		return emstar_cancel(file, uarg);
-	case EMSTAR_IOC_FETCH:
-		return kind_of(file) == EMSTAR_KIND_STATUS ? emstar_status_fetch(file, uarg) :
-							     -ENOTTY;
-	case EMSTAR_IOC_SELECT:
-		return select_view(file, uarg);
 	case EMSTAR_IOC_DISCONNECT:
 		if (arg)
 			return -EINVAL;
@@ -183,7 +139,7 @@ static long client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	}
 }
 
-static void client_show_fdinfo(struct seq_file *seq, struct file *file)
+void emstar_client_show_fdinfo(struct seq_file *seq, struct file *file)
 {
 	struct emstar_connection *conn = file->private_data;
 
@@ -191,21 +147,6 @@ static void client_show_fdinfo(struct seq_file *seq, struct file *file)
 	emstar_device_show_fdinfo(conn->dev, seq, "client", conn->ended);
 	seq_printf(seq, "emstar-connection:\t%llu\n", conn->id);
 	seq_printf(seq, "emstar-waiting:\t%u\n", conn->nr_unfinished);
-	seq_printf(seq, "emstar-lost:\t%llu\n", emstar_stream_lost(conn));
+	seq_printf(seq, "emstar-lost:\t%llu\n", emstar_connection_lost(conn));
 	emstar_device_unlock(conn->dev);
 }
-
-const struct file_operations emstar_client_fops = {
-	.owner = THIS_MODULE,
-	.open = client_open,
-	.flush = client_flush,
-	.release = client_release,
-	.read_iter = client_read,
-	.write_iter = emstar_write,
-	.fsync = emstar_write_fsync,
-	.llseek = client_llseek,
-	.poll = client_poll,
-	.unlocked_ioctl = client_ioctl,
-	.compat_ioctl = compat_ptr_ioctl,
-	.show_fdinfo = client_show_fdinfo,
-};

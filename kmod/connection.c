@@ -4,17 +4,17 @@
 #include <linux/slab.h>
 
 #include "connection.h"
-#include "kind_status.h"
 #include "list_change.h"
 #include "request.h"
-#include "write.h"
 
 /* kmalloc() would round a connection up by a quarter. */
 static struct kmem_cache *cache;
 
-int __init emstar_connections_init(void)
+/* @size includes the state that a kind of device keeps after the connection. */
+int __init emstar_connections_init(size_t size)
 {
-	cache = KMEM_CACHE(emstar_connection, SLAB_ACCOUNT);
+	cache = kmem_cache_create("emstar_connection", size, __alignof__(struct emstar_connection),
+				  SLAB_ACCOUNT, NULL);
 	return cache ? 0 : -ENOMEM;
 }
 
@@ -89,8 +89,8 @@ static int attach(struct emstar_connection *conn)
 	conn->id = ++dev->last_connection;
 	list_add_tail(&conn->in_device, &dev->connections);
 	dev->nr_connections++;
-	if (dev->kind == EMSTAR_KIND_STREAM)
-		emstar_stream_attach(conn);
+	if (dev->kind->attach)
+		dev->kind->attach(conn);
 	if (dev->flags & EMSTAR_DEVICE_CONNECTIONS)
 		notify_server(conn, &conn->connect_notice);
 	touch_lists(dev);
@@ -124,6 +124,13 @@ struct emstar_connection *emstar_connection_open(struct emstar_device *dev, stru
 	return conn;
 }
 
+static void stop_reading(struct emstar_connection *conn)
+{
+	list_del_init(&conn->in_watchers);
+	if (conn->dev->kind->detach)
+		conn->dev->kind->detach(conn);
+}
+
 /* The edge goes first, so that whoever is woken here may at once connect the other way. */
 void emstar_connection_end(struct emstar_connection *conn)
 {
@@ -141,10 +148,8 @@ void emstar_connection_end(struct emstar_connection *conn)
 	}
 
 	list_del(&conn->in_device);
-	list_del_init(&conn->in_watchers);
 	dev->nr_connections--;
-	if (dev->kind == EMSTAR_KIND_STREAM)
-		emstar_stream_detach(conn);
+	stop_reading(conn);
 
 	/* Notices cancel out, so that a storm of opens leaves nothing for a stopped server. */
 	if (conn->connect_notice.subqueue) {
@@ -215,9 +220,7 @@ static struct emstar_dependency *linger(struct emstar_connection *conn)
 			emstar_request_abort(req, ENODEV, ECONNRESET);
 	}
 
-	list_del_init(&conn->in_watchers);
-	if (conn->dev->kind == EMSTAR_KIND_STREAM)
-		emstar_stream_detach(conn);
+	stop_reading(conn);
 	conn->readable = false;
 	conn->lingering = true;
 	touch_lists(conn->dev);
@@ -245,10 +248,8 @@ void emstar_connection_close(struct emstar_connection *conn)
 	emstar_connection_set_last_write(conn, NULL);
 	emstar_device_unlock(dev);
 
-	if (dev->kind == EMSTAR_KIND_STATUS)
-		emstar_status_close(conn);
-	else if (dev->kind == EMSTAR_KIND_STREAM)
-		emstar_stream_close(conn);
+	if (dev->kind->close)
+		dev->kind->close(conn);
 	if (conn->pinned) {
 		emstar_account_release(conn->account, conn->pinned);
 		emstar_device_unpin(dev);
@@ -268,19 +269,6 @@ bool emstar_connection_has_room(struct emstar_connection *conn, u32 len)
 	return false;
 }
 
-static bool has_unread(struct emstar_connection *conn)
-{
-	if (!conn->readable)
-		return false;
-	if (conn->dev->kind == EMSTAR_KIND_REQUEST)
-		return emstar_write_has_unread_reply(conn);
-	if (conn->disconnected)
-		return false;
-	if (conn->dev->kind == EMSTAR_KIND_STREAM)
-		return emstar_stream_has_unread(conn);
-	return emstar_cursor_has_unread(&conn->cursor, conn->dev->views[conn->view].sequence);
-}
-
 /*
  * Ends a connection because its device has ended. The server no longer pays for the value or the
  * ring, so a reader that has yet to read them does. If it cannot, it does without.
@@ -289,31 +277,30 @@ void emstar_connection_end_with_device(struct emstar_connection *conn)
 {
 	struct emstar_device *dev = conn->dev;
 
-	if (dev->kind != EMSTAR_KIND_REQUEST && has_unread(conn)) {
+	if (!dev->kind->has_replies && conn->readable && dev->kind->has_unread(conn)) {
 		if (!emstar_account_hold(conn->account, dev->charged)) {
 			conn->pinned = dev->charged;
 			refcount_inc(&dev->pins);
-		} else if (dev->kind == EMSTAR_KIND_STREAM) {
-			emstar_stream_lose_all(conn);
 		} else {
-			conn->disconnected = true;
+			dev->kind->drop_unread(conn);
 		}
 	}
 	emstar_connection_end(conn);
 }
 
-__poll_t emstar_connection_events(struct emstar_connection *conn)
+/* The file's poll mask. @unread is the result of the kind's has_unread(). */
+__poll_t emstar_connection_events(struct emstar_connection *conn, bool unread)
 {
 	struct emstar_device *dev = conn->dev;
-	bool reads_answers = conn->readable && dev->kind == EMSTAR_KIND_REQUEST;
+	bool reads_replies = conn->readable && dev->kind->has_replies;
 	__poll_t events = 0;
 
 	lockdep_assert_held(&dev->lock);
 
-	if (has_unread(conn))
+	if (conn->readable && unread)
 		events |= EMSTAR_POLLIN;
 	if (!list_empty(&conn->completions))
-		events |= EPOLLPRI | (reads_answers || !conn->readable ? EMSTAR_POLLIN : 0);
+		events |= EPOLLPRI | (reads_replies || !conn->readable ? EMSTAR_POLLIN : 0);
 
 	if (conn->ended)
 		events = (events ?: EPOLLHUP) | EPOLLRDHUP;
@@ -321,7 +308,7 @@ __poll_t emstar_connection_events(struct emstar_connection *conn)
 		 emstar_connection_has_room(conn, dev->max_size))
 		events |= EMSTAR_POLLOUT;
 
-	if (!reads_answers && emstar_write_has_unreported_error(conn))
+	if (!reads_replies && emstar_write_has_unreported_error(conn))
 		events |= EPOLLERR;
 	return events;
 }
@@ -333,13 +320,17 @@ __poll_t emstar_connection_events(struct emstar_connection *conn)
  */
 void emstar_connection_wake(struct emstar_connection *conn, __poll_t events)
 {
-	if (events & (EPOLLPRI | EPOLLHUP))
-		events = 0;
+	bool unread;
 
 	/* See emstar_device_wait(). */
-	if (waitqueue_active(&conn->wait))
-		__wake_up(&conn->wait, TASK_INTERRUPTIBLE, conn->ended ? 0 : 1,
-			  poll_to_key(events & emstar_connection_events(conn)));
+	if (!waitqueue_active(&conn->wait))
+		return;
+
+	if (events & (EPOLLPRI | EPOLLHUP))
+		events = 0;
+	unread = events & EMSTAR_POLLIN && conn->dev->kind->has_unread(conn);
+	events &= emstar_connection_events(conn, unread);
+	__wake_up(&conn->wait, TASK_INTERRUPTIBLE, conn->ended ? 0 : 1, poll_to_key(events));
 }
 
 /**

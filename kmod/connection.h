@@ -6,7 +6,6 @@
 #include <linux/fs.h>
 
 #include "device.h"
-#include "kind_stream.h"
 
 struct emstar_request;
 
@@ -78,13 +77,9 @@ struct emstar_connection {
 	long pinned;
 
 	struct emstar_last_write last_write;
-	union {
-		struct emstar_cursor cursor;
-		struct emstar_reader reader;
-	};
 };
 
-int emstar_connections_init(void);
+int emstar_connections_init(size_t size);
 void emstar_connections_exit(void);
 
 struct emstar_connection *emstar_connection_open(struct emstar_device *dev, struct file *file);
@@ -96,7 +91,7 @@ void emstar_connection_put(struct emstar_connection *conn);
 
 void emstar_connection_set_last_write(struct emstar_connection *conn, struct emstar_request *req);
 bool emstar_connection_has_room(struct emstar_connection *conn, u32 len);
-__poll_t emstar_connection_events(struct emstar_connection *conn);
+__poll_t emstar_connection_events(struct emstar_connection *conn, bool unread);
 void emstar_connection_wake(struct emstar_connection *conn, __poll_t events);
 int emstar_connection_await(struct emstar_connection *conn, struct emstar_dependency *waiter_edge)
 	__must_hold(&conn->dev->lock);
@@ -105,6 +100,14 @@ static inline struct emstar_connection *emstar_connection_get(struct emstar_conn
 {
 	refcount_inc(&conn->refs);
 	return conn;
+}
+
+/* The number of publications that this connection has lost. Needs the device's lock. */
+static inline u64 emstar_connection_lost(struct emstar_connection *conn)
+{
+	const struct emstar_kind *kind = conn->dev->kind;
+
+	return conn->readable && kind->lost ? kind->lost(conn) : 0;
 }
 
 /* The connection that a queued request or notice belongs to */

@@ -10,35 +10,19 @@
 #include "compat.h"
 #include "create.h"
 #include "device.h"
-#include "kind_status.h"
+#include "kind.h"
 #include "mount.h"
 #include "node.h"
-#include "server.h"
 
 #define DEVICE_FLAGS                                                                  \
 	(EMSTAR_DEVICE_PASSIVE | EMSTAR_DEVICE_WRITABLE | EMSTAR_DEVICE_CONNECTIONS | \
 	 EMSTAR_DEVICE_CANCELS)
 
-static int check_ring_args(struct emstar_ioc_create *arg)
+/* Checks all but the name and the value, and fills in the defaults. @kind is NULL if unknown. */
+static int check_args(const struct emstar_kind *kind, struct emstar_ioc_create *arg)
 {
-	u32 size = round_down(arg->ring_size, 8);
+	int err;
 
-	if (arg->ring_size > EMSTAR_RING_MAX)
-		return -EMSGSIZE;
-	if (!arg->ring_size)
-		size = max_t(u32, EMSTAR_RING_DEFAULT, emstar_record_size(arg->max_size));
-	if (size < emstar_record_size(arg->max_size ?: 1))
-		return -EINVAL;
-
-	arg->ring_size = size;
-	if (!arg->max_size)
-		arg->max_size = min_t(u32, EMSTAR_SIZE_DEFAULT, size - emstar_record_size(0));
-	return 0;
-}
-
-/* Checks all but the name and the value, and fills in the defaults. */
-static int check_args(struct emstar_ioc_create *arg)
-{
 	if (arg->flags & ~DEVICE_FLAGS || arg->mode & ~0777 || arg->timeout < 0 || arg->reserved ||
 	    memchr_inv(arg->reserved2, 0, sizeof(arg->reserved2)) ||
 	    !emstar_type_is_valid(arg->type))
@@ -48,24 +32,10 @@ static int check_args(struct emstar_ioc_create *arg)
 	if (!arg->timeout)
 		arg->timeout = EMSTAR_TIMEOUT_DEFAULT;
 
-	switch (arg->kind) {
-	case EMSTAR_KIND_STATUS:
-		break;
-	case EMSTAR_KIND_REQUEST:
-		if (arg->flags & EMSTAR_DEVICE_PASSIVE || arg->type[0])
-			return -EINVAL;
-		arg->flags |= EMSTAR_DEVICE_WRITABLE;
-		break;
-	case EMSTAR_KIND_STREAM:
-		return memchr_inv(&arg->value, 0, sizeof(arg->value)) ? -EINVAL :
-									check_ring_args(arg);
-	default:
-		return -EINVAL;
-	}
-
+	err = kind ? kind->check_args(arg) : -EINVAL;
 	if (!arg->max_size)
 		arg->max_size = EMSTAR_SIZE_DEFAULT;
-	return arg->ring_size ? -EINVAL : 0;
+	return err;
 }
 
 static int may_replace(const struct path *dir, struct dentry *dentry)
@@ -150,6 +120,7 @@ static char *join_path(const struct dentry *dir, const char *name)
 }
 
 static struct emstar_device *make_device(struct file *dir, const char *name,
+					 const struct emstar_kind *kind,
 					 const struct emstar_ioc_create *arg)
 {
 	struct dentry *parent = dir->f_path.dentry;
@@ -159,14 +130,14 @@ static struct emstar_device *make_device(struct file *dir, const char *name,
 
 	if (IS_ERR(path))
 		return ERR_CAST(path);
-	dev = emstar_device_alloc(emstar_mount_of(parent->d_sb), path, arg);
+	dev = emstar_device_alloc(kind, emstar_mount_of(parent->d_sb), path, arg);
 	kfree(path);
 	if (!dev)
 		return ERR_PTR(-ENOMEM);
 
-	err = emstar_device_init_owner(dev, arg->ring_size);
-	if (!err && dev->kind != EMSTAR_KIND_STREAM)
-		err = emstar_status_init(dev, &arg->value);
+	err = emstar_device_init_owner(dev);
+	if (!err)
+		err = kind->init_storage(dev, arg);
 	if (!err)
 		err = mnt_want_write_file(dir);
 	if (!err) {
@@ -182,7 +153,8 @@ static struct emstar_device *make_device(struct file *dir, const char *name,
 }
 
 /* The fd and the file come first, so that nothing can fail once the node is there. */
-static int make_server(struct file *dir, const char *name, const struct emstar_ioc_create *arg)
+static int make_server(struct file *dir, const char *name, const struct emstar_kind *kind,
+		       const struct emstar_ioc_create *arg)
 {
 	int fd = get_unused_fd_flags(O_CLOEXEC);
 	struct emstar_device *dev;
@@ -190,13 +162,13 @@ static int make_server(struct file *dir, const char *name, const struct emstar_i
 
 	if (fd < 0)
 		return fd;
-	file = anon_inode_getfile("[emstar]", &emstar_server_fops, NULL, O_RDWR);
+	file = anon_inode_getfile("[emstar]", kind->server_fops, NULL, O_RDWR);
 	if (IS_ERR(file)) {
 		put_unused_fd(fd);
 		return PTR_ERR(file);
 	}
 
-	dev = make_device(dir, name, arg);
+	dev = make_device(dir, name, kind, arg);
 	if (IS_ERR(dev)) {
 		fput(file);
 		put_unused_fd(fd);
@@ -209,20 +181,22 @@ static int make_server(struct file *dir, const char *name, const struct emstar_i
 
 int emstar_create(struct file *dir, const struct emstar_ioc_create __user *uarg)
 {
+	const struct emstar_kind *kind;
 	struct emstar_ioc_create arg;
 	char *name;
 	int ret;
 
 	if (copy_from_user(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
-	ret = check_args(&arg);
+	kind = emstar_kind_find(arg.kind);
+	ret = check_args(kind, &arg);
 	if (ret)
 		return ret;
 
 	name = emstar_node_copy_name(arg.name);
 	if (IS_ERR(name))
 		return PTR_ERR(name);
-	ret = emstar_node_check_name(name) ?: make_server(dir, name, &arg);
+	ret = emstar_node_check_name(name) ?: make_server(dir, name, kind, &arg);
 	kfree(name);
 	return ret;
 }

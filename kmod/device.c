@@ -27,21 +27,11 @@ bool emstar_type_is_valid(const char type[EMSTAR_TYPE_SIZE])
 	return !memchr_inv(type + len, 0, EMSTAR_TYPE_SIZE - len);
 }
 
-const char *emstar_device_kind_name(const struct emstar_device *dev)
-{
-	static const char *const names[] = {
-		[EMSTAR_KIND_STATUS] = "status",
-		[EMSTAR_KIND_REQUEST] = "request",
-		[EMSTAR_KIND_STREAM] = "stream",
-	};
-
-	return names[dev->kind];
-}
-
-struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char *path,
+struct emstar_device *emstar_device_alloc(const struct emstar_kind *kind,
+					  struct emstar_mount *mount, const char *path,
 					  const struct emstar_ioc_create *arg)
 {
-	struct emstar_device *dev = kzalloc(sizeof(*dev), GFP_KERNEL_ACCOUNT);
+	struct emstar_device *dev = kzalloc(kind->device_size, GFP_KERNEL_ACCOUNT);
 
 	if (!dev)
 		return NULL;
@@ -51,16 +41,15 @@ struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char
 		return NULL;
 	}
 
+	dev->kind = kind;
 	dev->mount = mount;
 	dev->instance = atomic64_inc_return(&last_instance);
 	dev->timeout = arg->timeout;
-	dev->kind = arg->kind;
 	dev->flags = arg->flags;
 	dev->max_size = arg->max_size;
 	memcpy(dev->type, arg->type, sizeof(dev->type));
 	atomic64_set(&dev->last_label, get_random_u64());
 
-	mutex_init(&dev->append_lock);
 	spin_lock_init(&dev->lock);
 	refcount_set(&dev->pins, 1);
 	INIT_LIST_HEAD(&dev->connections);
@@ -72,19 +61,17 @@ struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char
 	return dev;
 }
 
-/* Gives a new device to the current process, and charges its user. After a failure, disown it. */
-int emstar_device_init_owner(struct emstar_device *dev, u32 ring_size)
+/*
+ * Makes the current process the owner of a new device, and charges its user. Call
+ * emstar_device_release_owner() even if this fails.
+ */
+int emstar_device_init_owner(struct emstar_device *dev)
 {
-	long cost = sizeof(*dev) + strlen(dev->path) + ring_size;
-
 	dev->owner = emstar_process_get_current();
 	dev->account = emstar_account_current(dev->mount);
 	if (!dev->owner || !dev->account)
 		return -ENOMEM;
-	if (emstar_account_serve(dev->account, cost))
-		return -EDQUOT;
-	dev->charged = cost;
-	return ring_size ? emstar_ring_init(&dev->ring, ring_size) : 0;
+	return emstar_device_charge(dev, dev->kind->device_size + strlen(dev->path));
 }
 
 /* Comes just before the node appears. No edge leads here yet, so ours closes no cycle. */
@@ -145,16 +132,14 @@ void emstar_device_end(struct emstar_device *dev)
 	emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
 }
 
-/* Frees the storage early, since an O_PATH fd can keep the inode for ever at no one's cost. */
+/*
+ * The last pin frees the storage. That must not wait for the inode, because an O_PATH fd can keep
+ * the inode for ever and is charged nothing.
+ */
 void emstar_device_unpin(struct emstar_device *dev)
 {
-	int view;
-
-	if (!refcount_dec_and_test(&dev->pins))
-		return;
-	for (view = 0; view < EMSTAR_NR_VIEWS; view++)
-		emstar_snapshot_put(dev->views[view].snap);
-	emstar_ring_free(&dev->ring);
+	if (refcount_dec_and_test(&dev->pins))
+		dev->kind->free_storage(dev);
 }
 
 /* The server's last act, on a device that has ended or has never started. */
@@ -249,31 +234,31 @@ int emstar_device_adopt(struct emstar_device *dev)
 	return err;
 }
 
-void emstar_device_describe(struct emstar_device *dev, u32 view, struct emstar_ioc_info *info)
+/* Fills in the result of EMSTAR_IOC_INFO. @conn is NULL for the server fd. */
+void emstar_device_describe(struct emstar_device *dev, struct emstar_connection *conn,
+			    struct emstar_ioc_info *info)
 {
-	bool stream = dev->kind == EMSTAR_KIND_STREAM;
-
 	lockdep_assert_held(&dev->lock);
 
 	*info = (struct emstar_ioc_info){
 		.instance = dev->instance,
-		.sequence = stream ? dev->updates : dev->views[view].sequence,
-		.time = emstar_time_to_user(dev->views[stream ? EMSTAR_VIEW_TEXT : view].time),
+		.connection = conn ? conn->id : 0,
+		.lost = conn ? emstar_connection_lost(conn) : 0,
 		.timeout = dev->timeout,
-		.kind = dev->kind,
+		.kind = dev->kind->id,
 		.flags = dev->flags,
 		.max_size = dev->max_size,
-		.ring_size = dev->ring.size,
 		.owner = dev->ended || dev->listing ? 0 : pid_vnr(dev->owner->pid),
 	};
 	memcpy(info->type, dev->type, sizeof(info->type));
+	dev->kind->describe(dev, conn, info);
 }
 
 void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, const char *side,
 			       bool ended)
 {
 	seq_printf(seq, "emstar-device:\t%s\n", dev->path);
-	seq_printf(seq, "emstar-kind:\t%s\n", emstar_device_kind_name(dev));
+	seq_printf(seq, "emstar-kind:\t%s\n", dev->kind->name);
 	seq_printf(seq, "emstar-instance:\t%llu\n", dev->instance);
 	seq_printf(seq, "emstar-side:\t%s\n", side);
 	seq_printf(seq, "emstar-ended:\t%d\n", ended);

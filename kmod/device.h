@@ -16,7 +16,6 @@
 #define _EMSTAR_DEVICE_H
 
 #include <linux/emstar.h>
-#include <linux/mutex.h>
 #include <linux/path.h>
 #include <linux/poll.h>
 #include <linux/uaccess.h>
@@ -24,10 +23,10 @@
 
 #include "clock.h"
 #include "deadline.h"
+#include "kind.h"
 #include "process.h"
 #include "queue.h"
 #include "quota.h"
-#include "ring.h"
 #include "snapshot.h"
 
 #define EMSTAR_NR_VIEWS 2
@@ -45,12 +44,12 @@ struct emstar_value {
 
 struct emstar_device {
 	/* Fixed once the device has started */
+	const struct emstar_kind *kind;
 	struct emstar_mount *mount;
 	struct emstar_account *account;
 	char *path;
 	u64 instance;
 	ktime_t timeout;
-	u32 kind;
 	u32 flags;
 	u32 max_size;
 	char type[EMSTAR_TYPE_SIZE];
@@ -68,13 +67,9 @@ struct emstar_device {
 	/* Under the graph lock */
 	struct emstar_vertex vertex;
 	struct emstar_edge to_owner;
-	/* Serializes a stream's writers */
-	struct mutex append_lock;
 	atomic64_t last_label;
 	/* Keep the values and the ring: the server file, and readers that outlive the device */
 	refcount_t pins;
-	/* The bytes of the values that were lent to readers, and still exist */
-	atomic_long_t shared_bytes;
 
 	/* Guards all below, and the state of the device's connections and requests */
 	spinlock_t lock;
@@ -96,9 +91,8 @@ struct emstar_device {
 	unsigned int nr_connections;
 	u64 last_connection;
 
-	/* A request device's text view is its fixed usage; a stream's has only a time. */
+	/* The current values, in the kinds that use value.c */
 	struct emstar_value views[EMSTAR_NR_VIEWS];
-	struct emstar_ring ring;
 
 	/* Requests and notices that the server has yet to receive, and where it waits for them */
 	struct emstar_queue queue;
@@ -121,9 +115,10 @@ struct emstar_device {
 };
 
 void emstar_device_seed_instances(void);
-struct emstar_device *emstar_device_alloc(struct emstar_mount *mount, const char *path,
+struct emstar_device *emstar_device_alloc(const struct emstar_kind *kind,
+					  struct emstar_mount *mount, const char *path,
 					  const struct emstar_ioc_create *arg);
-int emstar_device_init_owner(struct emstar_device *dev, u32 ring_size);
+int emstar_device_init_owner(struct emstar_device *dev);
 void emstar_device_start(struct emstar_device *dev);
 void emstar_device_end(struct emstar_device *dev);
 void emstar_device_release_owner(struct emstar_device *dev);
@@ -132,10 +127,10 @@ void emstar_device_free(struct emstar_device *dev);
 
 int emstar_device_adopt(struct emstar_device *dev);
 bool emstar_device_is_abandoned(struct emstar_device *dev, bool will_replace);
-void emstar_device_describe(struct emstar_device *dev, u32 view, struct emstar_ioc_info *info);
+void emstar_device_describe(struct emstar_device *dev, struct emstar_connection *conn,
+			    struct emstar_ioc_info *info);
 void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, const char *side,
 			       bool ended);
-const char *emstar_device_kind_name(const struct emstar_device *dev);
 bool emstar_type_is_valid(const char type[EMSTAR_TYPE_SIZE]);
 
 void emstar_device_unlock_and_free(struct emstar_device *dev) __releases(&dev->lock);
@@ -155,6 +150,18 @@ static inline void emstar_device_unlock(struct emstar_device *dev) __releases(&d
 		spin_unlock(&dev->lock);
 	else
 		emstar_device_unlock_and_free(dev);
+}
+
+/*
+ * Charges the server's quota for @bytes more of the device's storage, or fewer if negative. Once the
+ * device has started, the caller holds its lock.
+ */
+static inline int emstar_device_charge(struct emstar_device *dev, long bytes)
+{
+	if (bytes && emstar_account_serve(dev->account, bytes))
+		return -EDQUOT;
+	dev->charged += bytes;
+	return 0;
 }
 
 static inline int emstar_device_may_serve(const struct emstar_device *dev)

@@ -1,111 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include <linux/uio.h>
 
+#include "client.h"
 #include "copy.h"
-#include "kind_status.h"
 #include "listing.h"
-#include "modification.h"
-#include "trace.h"
-#include "watchers.h"
+#include "server.h"
+#include "value.h"
 
 #define SHARED_BYTES_MAX 32768L
 #define SHARED_VALUES_MAX 8
 
-static_assert(BIT(EMSTAR_VIEW_TEXT) == EMSTAR_VALUE_TEXT);
-static_assert(BIT(EMSTAR_VIEW_BINARY) == EMSTAR_VALUE_BINARY);
+struct status_device {
+	struct emstar_device dev;
+	/* The total size of the values that were shared with readers, and still exist */
+	atomic_long_t shared_bytes;
+};
 
-static u32 all_views(const struct emstar_device *dev)
+struct status_reader {
+	struct emstar_connection conn;
+	/* Under the device's lock */
+	struct emstar_cursor cursor;
+};
+
+static struct emstar_cursor *cursor_of(struct emstar_connection *conn)
 {
-	return EMSTAR_VALUE_TEXT | (dev->type[0] ? EMSTAR_VALUE_BINARY : 0);
+	return &container_of(conn, struct status_reader, conn)->cursor;
 }
 
-static int check_value(const struct emstar_device *dev, const struct emstar_ioc_value *value)
+static bool status_has_unread(struct emstar_connection *conn)
 {
-	if (value->views & ~all_views(dev) || value->reserved)
-		return -EINVAL;
-	if (!(value->views & EMSTAR_VALUE_TEXT) && (value->text || value->text_len))
-		return -EINVAL;
-	if (!(value->views & EMSTAR_VALUE_BINARY) && (value->binary || value->binary_len))
-		return -EINVAL;
-	return max(value->text_len, value->binary_len) > dev->max_size ? -EMSGSIZE : 0;
-}
-
-/* Exchanges @snaps for those that they replace. Only the current value is the server's to pay. */
-static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u32 views)
-{
-	long cost = 0;
-	int view;
-
-	lockdep_assert_held(&dev->lock);
-
-	if (dev->ended)
-		return -ENODEV;
-	for (view = 0; view < EMSTAR_NR_VIEWS; view++) {
-		if (snaps[view])
-			cost += emstar_snapshot_cost(snaps[view]) -
-				emstar_snapshot_cost(dev->views[view].snap);
-	}
-	if (cost && emstar_account_serve(dev->account, cost))
-		return -EDQUOT;
-	dev->charged += cost;
-
-	dev->updates++;
-	dev->updated = ktime_get();
-	for (view = 0; view < EMSTAR_NR_VIEWS; view++) {
-		struct emstar_value *value = &dev->views[view];
-
-		if (!snaps[view])
-			continue;
-		swap(value->snap, snaps[view]);
-		value->sequence = dev->updates;
-		value->time = dev->updated;
-		value->snap->sequence = dev->updates;
-		value->snap->time = dev->updated;
-		trace_emstar_publish(dev, view, value->snap->len);
-	}
-	if (!list_empty(&dev->watchers))
-		emstar_watchers_wake(dev, views);
-	emstar_modification_note(dev, dev->updated);
-	return 0;
-}
-
-static int publish(struct emstar_device *dev, const struct emstar_ioc_value *value, u32 views)
-{
-	const u64 data[] = { value->text, value->binary };
-	const u32 len[] = { value->text_len, value->binary_len };
-	struct emstar_snapshot *snaps[EMSTAR_NR_VIEWS] = {};
-	int view, err = check_value(dev, value);
-
-	for (view = 0; view < EMSTAR_NR_VIEWS && !err; view++) {
-		if (views & BIT(view))
-			snaps[view] = emstar_snapshot_from_user(data[view], len[view]);
-		err = PTR_ERR_OR_ZERO(snaps[view]);
-	}
-	if (!err) {
-		emstar_device_lock(dev);
-		err = install(dev, snaps, views);
-		emstar_device_unlock(dev);
-	}
-	for (view = 0; view < EMSTAR_NR_VIEWS; view++) {
-		if (!IS_ERR(snaps[view]))
-			emstar_snapshot_put(snaps[view]);
-	}
-	return err;
-}
-
-/* Sets the first value, or a request device's usage text. */
-int emstar_status_init(struct emstar_device *dev, const struct emstar_ioc_value *value)
-{
-	return publish(dev, value, all_views(dev));
-}
-
-int emstar_status_publish(struct emstar_device *dev, const struct emstar_ioc_value __user *uarg)
-{
-	struct emstar_ioc_value value;
-
-	if (copy_from_user(&value, uarg, sizeof(value)))
-		return -EFAULT;
-	return value.views ? publish(dev, &value, value.views) : -EINVAL;
+	return !conn->disconnected &&
+	       emstar_cursor_has_unread(cursor_of(conn), conn->dev->views[conn->view].sequence);
 }
 
 static noinline int charge_reader(struct emstar_connection *conn, long bytes)
@@ -122,15 +47,15 @@ static noinline int charge_reader(struct emstar_connection *conn, long bytes)
 static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
 		struct emstar_snapshot **old)
 {
-	struct emstar_snapshot *held = conn->cursor.held;
+	struct emstar_snapshot *held = cursor_of(conn)->held;
 	long cost = emstar_snapshot_cost(snap) - emstar_snapshot_cost(held);
 
 	if (cost && charge_reader(conn, cost))
 		return -EDQUOT;
 
 	*old = held;
-	conn->cursor.held = snap ? emstar_snapshot_get(snap) : NULL;
-	conn->cursor.at_eof = false;
+	cursor_of(conn)->held = snap ? emstar_snapshot_get(snap) : NULL;
+	cursor_of(conn)->at_eof = false;
 	return 0;
 }
 
@@ -140,23 +65,33 @@ static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
  */
 static bool try_share(struct emstar_device *dev, struct emstar_snapshot *snap)
 {
+	struct status_device *status = container_of(dev, struct status_device, dev);
 	long cost = emstar_snapshot_cost(snap);
 
 	if (snap->shared_bytes)
 		return true;
-	if (atomic_long_read(&dev->shared_bytes) > max(SHARED_BYTES_MAX, SHARED_VALUES_MAX * cost))
+	if (atomic_long_read(&status->shared_bytes) >
+	    max(SHARED_BYTES_MAX, SHARED_VALUES_MAX * cost))
 		return false;
 
-	snap->shared_bytes = &dev->shared_bytes;
+	snap->shared_bytes = &status->shared_bytes;
 	atomic_long_add(cost, snap->shared_bytes);
 	return true;
 }
 
-static bool holds_newest(const struct emstar_connection *conn)
+static bool holds_newest(struct emstar_connection *conn)
 {
 	const struct emstar_snapshot *snap = conn->dev->views[conn->view].snap;
 
-	return snap && conn->cursor.held && conn->cursor.held->sequence == snap->sequence;
+	return snap && cursor_of(conn)->held && cursor_of(conn)->held->sequence == snap->sequence;
+}
+
+static struct emstar_snapshot *render_list(struct emstar_connection *conn)
+	__must_hold(&conn->dev->lock)
+{
+	struct emstar_snapshot *held = cursor_of(conn)->held;
+
+	return emstar_listing_render(conn, held ? held->len : 0);
 }
 
 /* The lock is dropped if the reader has to make a value of its own. */
@@ -172,7 +107,7 @@ static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **
 		return hold(conn, snap, old);
 
 	if (dev->listing) {
-		own = emstar_listing_render(conn);
+		own = render_list(conn);
 	} else {
 		emstar_snapshot_get(snap);
 		emstar_device_unlock(dev);
@@ -192,12 +127,12 @@ static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **
 	return err;
 }
 
-static __always_inline enum emstar_step next_step(const struct emstar_connection *conn,
+static __always_inline enum emstar_step next_step(struct emstar_connection *conn,
 						  struct emstar_read *read)
 {
 	if (conn->disconnected)
 		return EMSTAR_STEP_GONE;
-	return emstar_cursor_step(&conn->cursor, read, conn->dev->views[conn->view].sequence,
+	return emstar_cursor_step(cursor_of(conn), read, conn->dev->views[conn->view].sequence,
 				  conn->ended);
 }
 
@@ -222,13 +157,14 @@ static __always_inline struct emstar_snapshot *begin_read(struct emstar_connecti
 
 	emstar_device_lock(dev);
 	if (likely(!read->pos && !conn->ended && holds_newest(conn))) {
-		snap = emstar_snapshot_get(conn->cursor.held);
-		read->is_repeat = conn->cursor.finished == snap->sequence && !conn->cursor.at_eof;
+		snap = emstar_snapshot_get(cursor_of(conn)->held);
+		read->is_repeat = cursor_of(conn)->finished == snap->sequence &&
+				  !cursor_of(conn)->at_eof;
 		spin_unlock(&dev->lock);
 		return snap;
 	}
 	err = step_to_value(conn, read, &old);
-	snap = err ? ERR_PTR(err) : emstar_snapshot_get(conn->cursor.held);
+	snap = err ? ERR_PTR(err) : emstar_snapshot_get(cursor_of(conn)->held);
 	spin_unlock(&dev->lock);
 
 	emstar_snapshot_put(old);
@@ -242,17 +178,15 @@ static __always_inline void end_read(struct emstar_connection *conn, struct emst
 		return;
 
 	emstar_device_lock(conn->dev);
-	emstar_cursor_advance(&conn->cursor, snap, read, copied);
+	emstar_cursor_advance(cursor_of(conn), snap, read, copied);
 
 	/* An edge-triggered reader stops here, and has used up the wake-up for what comes next. */
-	if (conn->ended ||
-	    (!copied &&
-	     emstar_cursor_has_unread(&conn->cursor, conn->dev->views[conn->view].sequence)))
+	if (conn->ended || (!copied && status_has_unread(conn)))
 		emstar_connection_wake(conn, EMSTAR_POLLIN | EPOLLHUP);
 	spin_unlock(&conn->dev->lock);
 }
 
-ssize_t emstar_status_read(struct kiocb *iocb, struct iov_iter *to)
+static ssize_t status_read(struct kiocb *iocb, struct iov_iter *to)
 {
 	struct emstar_connection *conn = iocb->ki_filp->private_data;
 	struct emstar_read read = { iocb->ki_pos, iocb->ki_pos == READ_ONCE(iocb->ki_filp->f_pos) };
@@ -281,7 +215,7 @@ ssize_t emstar_status_read(struct kiocb *iocb, struct iov_iter *to)
 	return copied;
 }
 
-int emstar_status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
+static int status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
 {
 	const size_t out = offsetof(struct emstar_ioc_fetch, sequence);
 	struct emstar_connection *conn = file->private_data;
@@ -316,7 +250,7 @@ int emstar_status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
 	return err;
 }
 
-loff_t emstar_status_llseek(struct file *file, loff_t offset, int whence)
+static loff_t status_llseek(struct file *file, loff_t offset, int whence)
 {
 	struct emstar_connection *conn = file->private_data;
 	/* Not at offset 0, so it takes a value only if the file holds none. */
@@ -344,7 +278,7 @@ static long newest_length(struct emstar_connection *conn, struct emstar_snapshot
 
 	if (snap)
 		return snap->len;
-	snap = emstar_listing_render(conn);
+	snap = render_list(conn);
 	if (IS_ERR(snap))
 		return PTR_ERR(snap);
 	*made = snap;
@@ -352,7 +286,7 @@ static long newest_length(struct emstar_connection *conn, struct emstar_snapshot
 }
 
 /* What read() would give before its next end of file. The file does not move. */
-long emstar_status_available(struct file *file)
+static long status_available(struct file *file)
 {
 	struct emstar_connection *conn = file->private_data;
 	struct emstar_read read = { READ_ONCE(file->f_pos), true };
@@ -363,7 +297,7 @@ long emstar_status_available(struct file *file)
 	emstar_device_lock(conn->dev);
 	step = next_step(conn, &read);
 	if (step == EMSTAR_STEP_HELD)
-		len = conn->cursor.held->len;
+		len = cursor_of(conn)->held->len;
 	else if (step == EMSTAR_STEP_NEWEST)
 		len = newest_length(conn, &made);
 	emstar_device_unlock(conn->dev);
@@ -372,16 +306,20 @@ long emstar_status_available(struct file *file)
 	return len < 0 ? len : max_t(loff_t, len - read.pos, 0);
 }
 
-int emstar_status_select(struct file *file, u32 view)
+static noinline int status_select(struct file *file, const struct emstar_ioc_select __user *uarg)
 {
 	struct emstar_connection *conn = file->private_data;
+	int view = emstar_client_check_select(conn, uarg, emstar_value_views(conn->dev));
 	struct emstar_snapshot *old = NULL;
 	int err;
+
+	if (view < 0)
+		return view;
 
 	emstar_device_lock(conn->dev);
 	err = conn->ended ? -ENODEV : hold(conn, NULL, &old);
 	if (!err) {
-		conn->cursor.finished = 0;
+		cursor_of(conn)->finished = 0;
 		conn->view = view;
 		WRITE_ONCE(file->f_pos, 0);
 		emstar_connection_wake(conn, EMSTAR_POLLIN);
@@ -391,7 +329,7 @@ int emstar_status_select(struct file *file, u32 view)
 	return err;
 }
 
-void emstar_status_close(struct emstar_connection *conn)
+static void status_close(struct emstar_connection *conn)
 {
 	struct emstar_snapshot *old = NULL;
 
@@ -400,3 +338,64 @@ void emstar_status_close(struct emstar_connection *conn)
 	emstar_device_unlock(conn->dev);
 	emstar_snapshot_put(old);
 }
+
+static void status_drop_unread(struct emstar_connection *conn)
+{
+	conn->disconnected = true;
+}
+
+static int status_check_args(struct emstar_ioc_create *arg)
+{
+	return arg->ring_size ? -EINVAL : 0;
+}
+
+static __poll_t status_poll(struct file *file, poll_table *wait)
+{
+	return emstar_client_poll(file, wait, status_has_unread);
+}
+
+static long status_client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	switch (cmd) {
+	case EMSTAR_IOC_FETCH:
+		return status_fetch(file, (void __user *)arg);
+	case EMSTAR_IOC_SELECT:
+		return status_select(file, (void __user *)arg);
+	default:
+		return emstar_client_ioctl(file, cmd, arg);
+	}
+}
+
+static long status_server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	if (cmd == EMSTAR_IOC_PUBLISH)
+		return emstar_value_publish(file->private_data, (void __user *)arg);
+	return emstar_server_ioctl(file, cmd, arg);
+}
+
+static const struct file_operations server_fops = {
+	EMSTAR_SERVER_FOPS,
+	.unlocked_ioctl = status_server_ioctl,
+};
+
+static const struct file_operations client_fops = {
+	EMSTAR_CLIENT_FOPS,	 .open = emstar_client_open, .read_iter = status_read,
+	.llseek = status_llseek, .poll = status_poll,	     .unlocked_ioctl = status_client_ioctl,
+};
+
+const struct emstar_kind emstar_status_kind = {
+	.id = EMSTAR_KIND_STATUS,
+	.name = "status",
+	.device_size = sizeof(struct status_device),
+	.connection_size = sizeof(struct status_reader),
+	.server_fops = &server_fops,
+	.client_fops = &client_fops,
+	.check_args = status_check_args,
+	.init_storage = emstar_value_init,
+	.free_storage = emstar_value_free,
+	.available = status_available,
+	.close = status_close,
+	.describe = emstar_value_describe,
+	.has_unread = status_has_unread,
+	.drop_unread = status_drop_unread,
+};

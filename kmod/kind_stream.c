@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include <linux/mutex.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uio.h>
 
+#include "client.h"
 #include "connection.h"
-#include "kind_stream.h"
 #include "modification.h"
+#include "ring.h"
+#include "server.h"
 #include "trace.h"
 #include "watchers.h"
 
@@ -16,9 +19,111 @@
 /* Offset 0 means the oldest record, so a reader that starts elsewhere must not be told that. */
 #define OFFSET_AFTER_SEEK_END SZ_1M
 
+#define STREAM_VIEWS (BIT(EMSTAR_VIEW_TEXT) | BIT(EMSTAR_VIEW_FRAMED))
+
+struct stream_device {
+	struct emstar_device dev;
+	/* Serializes the threads that append */
+	struct mutex append_lock;
+
+	/* Under the device's lock */
+	struct emstar_ring ring;
+	/* The time in the newest record, which the server may have chosen */
+	ktime_t newest_time;
+};
+
+/*
+ * Records go from the ring to the spool under the device's lock, and from there to the user without
+ * it. So the writer never waits for a reader's page fault, and a record that has been read in part
+ * is finished even if the ring overwrites it. Text stays in the spool until the next read, because
+ * shells and buffered readers take more than they need and then seek back.
+ */
+struct stream_reader {
+	struct emstar_connection conn;
+
+	/* Under the device's lock */
+	struct emstar_position pos;
+	u64 lost;
+	/* What lseek() tells: the bytes read and written, as a buffered reader counts them */
+	loff_t offset;
+	/* How many bytes before @start a seek may give back */
+	u32 behind;
+
+	/* The unread part of the spool. These change under both locks. */
+	u32 start;
+	u32 end;
+
+	/* @lock serializes those who share the file, and guards the spool. It is not held to sleep. */
+	u32 size;
+	u8 *buffer;
+	struct mutex lock;
+};
+
+static struct stream_device *stream_of(struct emstar_device *dev)
+{
+	return container_of(dev, struct stream_device, dev);
+}
+
+static struct stream_reader *reader_of(struct emstar_connection *conn)
+{
+	return container_of(conn, struct stream_reader, conn);
+}
+
+static struct emstar_ring *ring_of(struct emstar_connection *conn)
+{
+	return &stream_of(conn->dev)->ring;
+}
+
+static int stream_check_args(struct emstar_ioc_create *arg)
+{
+	u32 size = round_down(arg->ring_size, 8);
+
+	if (memchr_inv(&arg->value, 0, sizeof(arg->value)))
+		return -EINVAL;
+	if (arg->ring_size > EMSTAR_RING_MAX)
+		return -EMSGSIZE;
+	if (!arg->ring_size)
+		size = max_t(u32, EMSTAR_RING_DEFAULT, emstar_record_size(arg->max_size));
+	if (size < emstar_record_size(arg->max_size ?: 1))
+		return -EINVAL;
+
+	arg->ring_size = size;
+	if (!arg->max_size)
+		arg->max_size = min_t(u32, EMSTAR_SIZE_DEFAULT, size - emstar_record_size(0));
+	return 0;
+}
+
+static int stream_init_storage(struct emstar_device *dev, const struct emstar_ioc_create *arg)
+{
+	struct stream_device *stream = stream_of(dev);
+
+	mutex_init(&stream->append_lock);
+	if (emstar_device_charge(dev, arg->ring_size))
+		return -EDQUOT;
+	return emstar_ring_init(&stream->ring, arg->ring_size);
+}
+
+static void stream_free_storage(struct emstar_device *dev)
+{
+	emstar_ring_free(&stream_of(dev)->ring);
+}
+
+static void stream_describe(struct emstar_device *dev, struct emstar_connection *conn,
+			    struct emstar_ioc_info *info)
+{
+	struct stream_device *stream = stream_of(dev);
+
+	info->sequence = dev->updates;
+	info->time = emstar_time_to_user(stream->newest_time);
+	info->ring_size = stream->ring.size;
+	if (conn && conn->readable)
+		info->position = reader_of(conn)->pos.sequence;
+}
+
 static int append_one(struct emstar_device *dev, const struct emstar_ioc_append __user *uentry,
 		      ktime_t now)
 {
+	struct stream_device *stream = stream_of(dev);
 	struct emstar_ioc_append entry;
 	int err;
 
@@ -33,18 +138,18 @@ static int append_one(struct emstar_device *dev, const struct emstar_ioc_append 
 	emstar_device_lock(dev);
 	err = dev->ended ? -ENODEV : 0;
 	if (!err)
-		emstar_ring_reserve(&dev->ring, entry.len);
+		emstar_ring_reserve(&stream->ring, entry.len);
 	emstar_device_unlock(dev);
 
-	err = err ?: emstar_ring_fill(&dev->ring, u64_to_user_ptr(entry.data), entry.len);
+	err = err ?: emstar_ring_fill(&stream->ring, u64_to_user_ptr(entry.data), entry.len);
 	if (err)
 		return err;
 
 	emstar_device_lock(dev);
 	err = dev->ended ? -ENODEV : 0;
 	if (!err) {
-		emstar_ring_commit(&dev->ring, entry.len, entry.time);
-		dev->views[EMSTAR_VIEW_TEXT].time = entry.time;
+		emstar_ring_commit(&stream->ring, entry.len, entry.time);
+		stream->newest_time = entry.time;
 		dev->updated = now;
 		dev->updates++;
 		trace_emstar_publish(dev, EMSTAR_VIEW_FRAMED, entry.len);
@@ -53,8 +158,9 @@ static int append_one(struct emstar_device *dev, const struct emstar_ioc_append 
 	return err;
 }
 
-int emstar_stream_append(struct emstar_device *dev, const struct emstar_ioc_batch __user *uarg)
+static int stream_append(struct emstar_device *dev, const struct emstar_ioc_batch __user *uarg)
 {
+	struct stream_device *stream = stream_of(dev);
 	const struct emstar_ioc_append __user *entries;
 	struct emstar_ioc_batch arg;
 	int i, err = 0;
@@ -67,7 +173,7 @@ int emstar_stream_append(struct emstar_device *dev, const struct emstar_ioc_batc
 	if (arg.nr_entries > EMSTAR_BATCH_MAX)
 		return -E2BIG;
 
-	if (mutex_lock_killable(&dev->append_lock))
+	if (mutex_lock_killable(&stream->append_lock))
 		return -EINTR;
 	now = ktime_get();
 	entries = u64_to_user_ptr(arg.entries);
@@ -77,7 +183,7 @@ int emstar_stream_append(struct emstar_device *dev, const struct emstar_ioc_batc
 			break;
 		cond_resched();
 	}
-	mutex_unlock(&dev->append_lock);
+	mutex_unlock(&stream->append_lock);
 
 	if (i) {
 		emstar_device_lock(dev);
@@ -88,63 +194,76 @@ int emstar_stream_append(struct emstar_device *dev, const struct emstar_ioc_batc
 	return i ?: err;
 }
 
-void emstar_stream_attach(struct emstar_connection *conn)
+static void stream_attach(struct emstar_connection *conn)
 {
-	mutex_init(&conn->reader.lock);
-	conn->reader.pos = conn->dev->ring.oldest;
+	struct stream_reader *reader = reader_of(conn);
+
+	mutex_init(&reader->lock);
+	reader->pos = ring_of(conn)->oldest;
 }
 
-/* Settles the count, since what is appended from now on is not this reader's to lose. */
-void emstar_stream_detach(struct emstar_connection *conn)
+static u64 stream_lost(struct emstar_connection *conn)
 {
-	conn->reader.lost += emstar_ring_catch_up(&conn->dev->ring, &conn->reader.pos);
-	conn->dev->lost += emstar_stream_lost(conn);
-}
+	struct stream_reader *reader = reader_of(conn);
 
-void emstar_stream_count_write(struct emstar_connection *conn, u32 len)
-{
-	conn->reader.offset += len;
-	conn->reader.behind = 0;
-}
-
-void emstar_stream_close(struct emstar_connection *conn)
-{
-	emstar_account_release(conn->account, conn->reader.size);
-	kvfree(conn->reader.buffer);
-}
-
-bool emstar_stream_has_unread(const struct emstar_connection *conn)
-{
-	const struct emstar_ring *ring = &conn->dev->ring;
-
-	return conn->reader.start != conn->reader.end ||
-	       max(conn->reader.pos.sequence, ring->oldest.sequence) != ring->next.sequence;
-}
-
-void emstar_stream_lose_all(struct emstar_connection *conn)
-{
-	conn->reader.lost += conn->dev->ring.next.sequence - conn->reader.pos.sequence;
-	conn->reader.pos = conn->dev->ring.next;
-}
-
-/* For a connection of any kind */
-u64 emstar_stream_lost(const struct emstar_connection *conn)
-{
-	if (conn->dev->kind != EMSTAR_KIND_STREAM || !conn->readable)
-		return 0;
 	if (conn->ended)
-		return conn->reader.lost;
-	return conn->reader.lost + emstar_ring_missed(&conn->dev->ring, &conn->reader.pos);
+		return reader->lost;
+	return reader->lost + emstar_ring_missed(ring_of(conn), &reader->pos);
+}
+
+/* Brings the count of lost records up to date. Records that are appended later do not count. */
+static void stream_detach(struct emstar_connection *conn)
+{
+	struct stream_reader *reader = reader_of(conn);
+
+	reader->lost += emstar_ring_catch_up(ring_of(conn), &reader->pos);
+	if (conn->readable)
+		conn->dev->lost += reader->lost;
+}
+
+static void stream_note_write(struct emstar_connection *conn, u32 len)
+{
+	struct stream_reader *reader = reader_of(conn);
+
+	reader->offset += len;
+	reader->behind = 0;
+}
+
+static void stream_close(struct emstar_connection *conn)
+{
+	struct stream_reader *reader = reader_of(conn);
+
+	emstar_account_release(conn->account, reader->size);
+	kvfree(reader->buffer);
+}
+
+static bool stream_has_unread(struct emstar_connection *conn)
+{
+	struct stream_reader *reader = reader_of(conn);
+	const struct emstar_ring *ring = ring_of(conn);
+
+	if (conn->disconnected)
+		return false;
+	return reader->start != reader->end ||
+	       max(reader->pos.sequence, ring->oldest.sequence) != ring->next.sequence;
+}
+
+static void stream_drop_unread(struct emstar_connection *conn)
+{
+	struct stream_reader *reader = reader_of(conn);
+
+	reader->lost += ring_of(conn)->next.sequence - reader->pos.sequence;
+	reader->pos = ring_of(conn)->next;
 }
 
 /* The spool has nothing unread. What it has stays in it. */
 static int grow_buffer(struct emstar_connection *conn, u32 needed)
 {
 	u32 size = max_t(u32, BUFFER_SIZE, roundup_pow_of_two(needed));
-	struct emstar_reader *reader = &conn->reader;
+	struct stream_reader *reader = reader_of(conn);
 	u8 *buffer;
 
-	size = min(size, max(needed, conn->dev->ring.size));
+	size = min(size, max(needed, ring_of(conn)->size));
 	if (emstar_account_hold(conn->account, size - reader->size))
 		return -EDQUOT;
 	buffer = kvmalloc(size, GFP_KERNEL_ACCOUNT);
@@ -161,7 +280,7 @@ static int grow_buffer(struct emstar_connection *conn, u32 needed)
 }
 
 /* Drops all but the last @keep bytes of a spool that has nothing unread. */
-static void trim_buffer(struct emstar_reader *reader, u32 keep)
+static void trim_buffer(struct stream_reader *reader, u32 keep)
 {
 	if (keep && keep != reader->end)
 		memmove(reader->buffer, reader->buffer + reader->end - keep, keep);
@@ -173,10 +292,10 @@ static void trim_buffer(struct emstar_reader *reader, u32 keep)
 /* Adds to the spool as many whole records as fit in @room. */
 static void fill_buffer(struct emstar_connection *conn, u32 room)
 {
-	struct emstar_reader *reader = &conn->reader;
+	struct stream_reader *reader = reader_of(conn);
 	bool framed = conn->view == EMSTAR_VIEW_FRAMED;
 	u32 len, limit = min(reader->end + room, reader->size);
-	struct emstar_ring *ring = &conn->dev->ring;
+	struct emstar_ring *ring = ring_of(conn);
 
 	while ((len = emstar_ring_peek(ring, &reader->pos, framed)) && reader->end + len <= limit) {
 		struct emstar_ioc_record *header = (void *)reader->buffer + reader->end;
@@ -192,7 +311,7 @@ static void fill_buffer(struct emstar_connection *conn, u32 room)
 static int refill(struct emstar_connection *conn, size_t given, size_t room)
 	__must_hold(&conn->dev->lock)
 {
-	struct emstar_reader *reader = &conn->reader;
+	struct stream_reader *reader = reader_of(conn);
 	bool framed = conn->view == EMSTAR_VIEW_FRAMED;
 	u32 next, keep = given < SEEK_BACK_MAX ? min_t(u32, given, reader->behind) : 0;
 	int err;
@@ -201,8 +320,8 @@ static int refill(struct emstar_connection *conn, size_t given, size_t room)
 		if (reader->start != reader->end)
 			return 0;
 
-		reader->lost += emstar_ring_catch_up(&conn->dev->ring, &reader->pos);
-		next = emstar_ring_peek(&conn->dev->ring, &reader->pos, framed);
+		reader->lost += emstar_ring_catch_up(ring_of(conn), &reader->pos);
+		next = emstar_ring_peek(ring_of(conn), &reader->pos, framed);
 		if (!next)
 			return conn->ended ? -ENODEV : -EAGAIN;
 		if (framed && next > room)
@@ -227,7 +346,7 @@ static int refill(struct emstar_connection *conn, size_t given, size_t room)
 }
 
 /* How much of the spool is whole records that fit. It is not all only after a fault. */
-static u32 whole_records(const struct emstar_reader *reader, size_t room)
+static u32 whole_records(const struct stream_reader *reader, size_t room)
 {
 	const struct emstar_ioc_record *header;
 	u32 len = 0;
@@ -244,7 +363,7 @@ static u32 whole_records(const struct emstar_reader *reader, size_t room)
 
 static ssize_t copy_buffer(struct emstar_connection *conn, struct iov_iter *to)
 {
-	struct emstar_reader *reader = &conn->reader;
+	struct stream_reader *reader = reader_of(conn);
 	u8 *from = reader->buffer + reader->start;
 	size_t len, copied;
 
@@ -263,6 +382,7 @@ static ssize_t copy_buffer(struct emstar_connection *conn, struct iov_iter *to)
 
 static ssize_t read_available(struct emstar_connection *conn, struct iov_iter *to)
 {
+	struct stream_reader *reader = reader_of(conn);
 	ssize_t ret = 0, total = 0;
 
 	emstar_device_lock(conn->dev);
@@ -277,10 +397,10 @@ static ssize_t read_available(struct emstar_connection *conn, struct iov_iter *t
 		emstar_device_lock(conn->dev);
 		if (ret < 0)
 			break;
-		conn->reader.start += ret;
-		conn->reader.offset += ret;
+		reader->start += ret;
+		reader->offset += ret;
 		if (conn->view != EMSTAR_VIEW_FRAMED)
-			conn->reader.behind += ret;
+			reader->behind += ret;
 		total += ret;
 	}
 	if (total && conn->ended)
@@ -295,7 +415,7 @@ static int await_record(struct emstar_connection *conn)
 	int err = 0;
 
 	emstar_device_lock(conn->dev);
-	if (!conn->ended && !emstar_stream_has_unread(conn)) {
+	if (!conn->ended && !stream_has_unread(conn)) {
 		emstar_watchers_add(conn);
 		err = emstar_device_wait(conn->dev, &conn->wait, TASK_INTERRUPTIBLE, KTIME_MAX);
 	}
@@ -303,20 +423,21 @@ static int await_record(struct emstar_connection *conn)
 	return err;
 }
 
-ssize_t emstar_stream_read(struct kiocb *iocb, struct iov_iter *to)
+static ssize_t stream_read(struct kiocb *iocb, struct iov_iter *to)
 {
 	struct emstar_connection *conn = iocb->ki_filp->private_data;
+	struct stream_reader *reader = reader_of(conn);
 	ssize_t ret;
 
 	do {
 		if (iocb->ki_flags & IOCB_NOWAIT) {
-			if (!mutex_trylock(&conn->reader.lock))
+			if (!mutex_trylock(&reader->lock))
 				return -EAGAIN;
-		} else if (mutex_lock_interruptible(&conn->reader.lock)) {
+		} else if (mutex_lock_interruptible(&reader->lock)) {
 			return -ERESTARTSYS;
 		}
 		ret = read_available(conn, to);
-		mutex_unlock(&conn->reader.lock);
+		mutex_unlock(&reader->lock);
 
 		if (ret != -EAGAIN || emstar_iocb_nowait(iocb))
 			break;
@@ -328,8 +449,8 @@ ssize_t emstar_stream_read(struct kiocb *iocb, struct iov_iter *to)
 /* Leaves the @last newest records to be read, or all that there are. */
 static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn->dev->lock)
 {
-	struct emstar_reader *reader = &conn->reader;
-	struct emstar_ring *ring = &conn->dev->ring;
+	struct stream_reader *reader = reader_of(conn);
+	struct emstar_ring *ring = ring_of(conn);
 	struct emstar_position pos = last ? ring->oldest : ring->next;
 	u64 wanted = ring->next.sequence - min(last, ring->next.sequence);
 
@@ -356,7 +477,7 @@ static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn
 /* Moves within the text in the spool, and returns the new offset. */
 static loff_t seek_by(struct emstar_connection *conn, loff_t bytes)
 {
-	struct emstar_reader *reader = &conn->reader;
+	struct stream_reader *reader = reader_of(conn);
 	u32 ahead = conn->view == EMSTAR_VIEW_FRAMED ? 0 : reader->end - reader->start;
 
 	if (bytes < -(loff_t)reader->behind || bytes > ahead)
@@ -376,16 +497,16 @@ static loff_t seek(struct emstar_connection *conn, loff_t offset, int whence)
 	if (whence == SEEK_CUR)
 		return seek_by(conn, offset);
 	if (whence == SEEK_SET && offset > 0)
-		return seek_by(conn, offset - conn->reader.offset);
+		return seek_by(conn, offset - reader_of(conn)->offset);
 	if (!(whence == SEEK_SET && !offset) && !(whence == SEEK_END && offset <= 0))
 		return -ESPIPE;
 	return seek_last(conn, whence == SEEK_SET ? U64_MAX : -(u64)offset);
 }
 
-loff_t emstar_stream_llseek(struct file *file, loff_t offset, int whence)
+static loff_t stream_llseek(struct file *file, loff_t offset, int whence)
 {
 	struct emstar_connection *conn = file->private_data;
-	struct emstar_reader *reader = &conn->reader;
+	struct stream_reader *reader = reader_of(conn);
 
 	if (mutex_lock_interruptible(&reader->lock))
 		return -ERESTARTSYS;
@@ -398,25 +519,30 @@ loff_t emstar_stream_llseek(struct file *file, loff_t offset, int whence)
 	return offset;
 }
 
-long emstar_stream_available(struct emstar_connection *conn)
+static long stream_available(struct file *file)
 {
-	struct emstar_reader *reader = &conn->reader;
+	struct emstar_connection *conn = file->private_data;
+	struct stream_reader *reader = reader_of(conn);
 	long bytes = 0;
 
 	emstar_device_lock(conn->dev);
 	if (!conn->disconnected)
 		bytes = reader->end - reader->start +
-			emstar_ring_left(&conn->dev->ring, &reader->pos,
+			emstar_ring_left(ring_of(conn), &reader->pos,
 					 conn->view == EMSTAR_VIEW_FRAMED);
 	emstar_device_unlock(conn->dev);
 	return bytes;
 }
 
-int emstar_stream_select(struct emstar_connection *conn, u32 view)
+static int stream_select(struct emstar_connection *conn,
+			 const struct emstar_ioc_select __user *uarg)
 {
-	struct emstar_reader *reader = &conn->reader;
+	int view = emstar_client_check_select(conn, uarg, STREAM_VIEWS);
+	struct stream_reader *reader = reader_of(conn);
 	int err = 0;
 
+	if (view < 0)
+		return view;
 	if (mutex_lock_interruptible(&reader->lock))
 		return -ERESTARTSYS;
 
@@ -434,3 +560,54 @@ int emstar_stream_select(struct emstar_connection *conn, u32 view)
 	mutex_unlock(&reader->lock);
 	return err;
 }
+
+static __poll_t stream_poll(struct file *file, poll_table *wait)
+{
+	return emstar_client_poll(file, wait, stream_has_unread);
+}
+
+static long stream_client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	if (cmd == EMSTAR_IOC_SELECT)
+		return stream_select(file->private_data, (void __user *)arg);
+	return emstar_client_ioctl(file, cmd, arg);
+}
+
+static long stream_server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	if (cmd == EMSTAR_IOC_APPEND)
+		return stream_append(file->private_data, (void __user *)arg);
+	return emstar_server_ioctl(file, cmd, arg);
+}
+
+static const struct file_operations server_fops = {
+	EMSTAR_SERVER_FOPS,
+	.unlocked_ioctl = stream_server_ioctl,
+};
+
+static const struct file_operations client_fops = {
+	EMSTAR_CLIENT_FOPS,	  .open = emstar_client_open_no_pread,
+	.read_iter = stream_read, .llseek = stream_llseek,
+	.poll = stream_poll,	  .unlocked_ioctl = stream_client_ioctl,
+};
+
+const struct emstar_kind emstar_stream_kind = {
+	.id = EMSTAR_KIND_STREAM,
+	.name = "stream",
+	.device_size = sizeof(struct stream_device),
+	.connection_size = sizeof(struct stream_reader),
+	.server_fops = &server_fops,
+	.client_fops = &client_fops,
+	.check_args = stream_check_args,
+	.init_storage = stream_init_storage,
+	.free_storage = stream_free_storage,
+	.available = stream_available,
+	.close = stream_close,
+	.describe = stream_describe,
+	.has_unread = stream_has_unread,
+	.drop_unread = stream_drop_unread,
+	.attach = stream_attach,
+	.detach = stream_detach,
+	.note_write = stream_note_write,
+	.lost = stream_lost,
+};

@@ -26,25 +26,24 @@ static const char *flag_names(u32 flags)
 
 static void show_device(struct seq_buf *out, struct emstar_device *dev)
 {
-	u64 updates = dev->kind == EMSTAR_KIND_REQUEST ? 0 : dev->updates;
 	struct emstar_connection *conn;
 	u64 waiting = 0, lost = dev->lost;
 
 	list_for_each_entry(conn, &dev->connections, in_device) {
 		waiting += conn->nr_unfinished;
-		lost += emstar_stream_lost(conn);
+		lost += emstar_connection_lost(conn);
 	}
 
-	seq_buf_printf(out, "%s\t%s\t%s\t%s\t%llu", dev->path, emstar_device_kind_name(dev),
+	seq_buf_printf(out, "%s\t%s\t%s\t%s\t%llu", dev->path, dev->kind->name,
 		       flag_names(dev->flags), dev->type[0] ? dev->type : "-", dev->instance);
 	show_pid(out, dev->owner->pid);
 	seq_buf_printf(out, "\t%u", dev->nr_connections);
-	if (updates)
+	if (dev->updates)
 		seq_buf_printf(out, "\t%lld", ktime_get() - dev->updated);
 	else
 		seq_buf_printf(out, "\t-");
-	seq_buf_printf(out, "\t%llu\t%llu\t%llu\t%llu\t%llu", updates, dev->requests, dev->failures,
-		       waiting, lost);
+	seq_buf_printf(out, "\t%llu\t%llu\t%llu\t%llu\t%llu", dev->updates, dev->requests,
+		       dev->failures, waiting, lost);
 	seq_buf_printf(out, "\t%u\t%ld\n", from_kuid_munged(current_user_ns(), dev->account->uid),
 		       dev->charged);
 }
@@ -64,7 +63,7 @@ static void show_connection(struct seq_buf *out, struct emstar_connection *conn)
 	show_pid(out, conn->dev->owner->pid);
 	seq_buf_printf(out, "\t%s\t%d\t%u\t%llu\n", access_name(conn),
 		       !conn->lingering && conn->dependency.process, conn->nr_unfinished,
-		       emstar_stream_lost(conn));
+		       emstar_connection_lost(conn));
 }
 
 static void show_request(struct seq_buf *out, struct emstar_request *req, ktime_t now)
@@ -197,18 +196,21 @@ static struct emstar_snapshot *render(struct emstar_connection *conn, u32 size)
 	return snap;
 }
 
-/* The list's lock is dropped meanwhile. */
-struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn)
+/*
+ * Makes the text of a list for one reader. @last_len is the length of that reader's previous copy, or
+ * 0, and sizes the first attempt. The list's lock is dropped during the call.
+ */
+struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn, u32 last_len)
 	__must_hold(&conn->dev->lock)
 {
 	struct emstar_device *list = conn->dev;
 	u64 sequence = list->views[EMSTAR_VIEW_TEXT].sequence;
-	u32 size = conn->cursor.held ? conn->cursor.held->len : 0;
 	struct emstar_snapshot *snap = NULL;
+	u32 size;
 
 	WRITE_ONCE(list->read_since_change, true);
 	emstar_device_unlock(list);
-	for (size += size / 8 + SZ_1K; !snap; size *= 2)
+	for (size = last_len + last_len / 8 + SZ_1K; !snap; size *= 2)
 		snap = render(conn, size);
 	emstar_device_lock(list);
 

@@ -21,7 +21,7 @@ struct emstar_listing {
 
 extern const struct emstar_listing emstar_listings[EMSTAR_NR_LISTS];
 
-struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn)
+struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn, u32 last_len)
 	__must_hold(&conn->dev->lock);
 
 #endif /* _EMSTAR_LISTING_H */

@@ -6,6 +6,7 @@
 
 #include "client.h"
 #include "connection.h"
+#include "kind.h"
 #include "mount.h"
 #include "node.h"
 
@@ -34,7 +35,7 @@ static int __init emstar_init(void)
 
 	emstar_device_seed_instances();
 
-	ret = emstar_connections_init();
+	ret = emstar_connections_init(emstar_kinds_connection_size());
 	if (ret)
 		return ret;
 
@@ -42,7 +43,7 @@ static int __init emstar_init(void)
 	if (ret)
 		goto err_connections;
 
-	ret = __register_chrdev(0, 0, MINORMASK + 1, KBUILD_MODNAME, &emstar_client_fops);
+	ret = __register_chrdev(0, 0, MINORMASK + 1, KBUILD_MODNAME, &emstar_chrdev_fops);
 	if (ret < 0)
 		goto err_threads;
 	emstar_major = ret;

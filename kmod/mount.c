@@ -76,7 +76,6 @@ static const struct super_operations super_ops = {
 static int make_lists(struct super_block *sb)
 {
 	static const struct emstar_ioc_create args = {
-		.kind = EMSTAR_KIND_STATUS,
 		.flags = EMSTAR_DEVICE_PASSIVE,
 		.max_size = EMSTAR_SIZE_MAX,
 	};
@@ -86,7 +85,8 @@ static int make_lists(struct super_block *sb)
 	int i;
 
 	for (i = 0; i < EMSTAR_NR_LISTS; i++) {
-		list = emstar_device_alloc(mount, emstar_listings[i].name, &args);
+		list = emstar_device_alloc(&emstar_status_kind, mount, emstar_listings[i].name,
+					   &args);
 		if (!list)
 			return -ENOMEM;
 		lockdep_set_class(&list->lock, &list_class);

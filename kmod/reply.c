@@ -134,7 +134,7 @@ static int check(const struct emstar_device *dev, const struct emstar_ioc_reply 
 {
 	if (reply->flags & ~EMSTAR_REPLY_PROGRESS || reply->result ||
 	    reply->error > (reply->flags & EMSTAR_REPLY_PROGRESS ? 0 : EMSTAR_ERRNO_MAX) ||
-	    (reply->len && dev->kind != EMSTAR_KIND_REQUEST))
+	    (reply->len && !dev->kind->has_replies))
 		return -EINVAL;
 	return reply->len > dev->max_size ? -EMSGSIZE : 0;
 }

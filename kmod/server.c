@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include <linux/module.h>
 #include <linux/seq_file.h>
 
 #include "connection.h"
 #include "copy.h"
-#include "kind_status.h"
 #include "modification.h"
 #include "node.h"
 #include "receive.h"
@@ -66,12 +64,13 @@ static noinline int put_info(struct emstar_device *dev, struct emstar_ioc_info _
 	struct emstar_ioc_info info;
 
 	emstar_device_lock(dev);
-	emstar_device_describe(dev, EMSTAR_VIEW_TEXT, &info);
+	emstar_device_describe(dev, NULL, &info);
 	emstar_device_unlock(dev);
 	return copy_to_user(uinfo, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
-static long server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+/* The ioctls of every kind. A kind that has more handles them first, and then calls this. */
+long emstar_server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct emstar_device *dev = file->private_data;
 	void __user *uarg = (void __user *)arg;
@@ -79,10 +78,6 @@ static long server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	switch (cmd) {
 	case EMSTAR_IOC_SERVE:
 		return serve(file, uarg);
-	case EMSTAR_IOC_PUBLISH:
-		return dev->kind == EMSTAR_KIND_STATUS ? emstar_status_publish(dev, uarg) : -ENOTTY;
-	case EMSTAR_IOC_APPEND:
-		return dev->kind == EMSTAR_KIND_STREAM ? emstar_stream_append(dev, uarg) : -ENOTTY;
 	case EMSTAR_IOC_ADOPT:
 		return arg ? -EINVAL : emstar_device_adopt(dev);
 	case EMSTAR_IOC_DESTROY:
@@ -104,7 +99,7 @@ static long server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	}
 }
 
-static __poll_t server_poll(struct file *file, poll_table *wait)
+__poll_t emstar_server_poll(struct file *file, poll_table *wait)
 {
 	struct emstar_device *dev = file->private_data;
 	__poll_t events = EMSTAR_POLLOUT;
@@ -120,7 +115,7 @@ static __poll_t server_poll(struct file *file, poll_table *wait)
 	return events;
 }
 
-static void server_show_fdinfo(struct seq_file *seq, struct file *file)
+void emstar_server_show_fdinfo(struct seq_file *seq, struct file *file)
 {
 	struct emstar_device *dev = file->private_data;
 
@@ -131,7 +126,7 @@ static void server_show_fdinfo(struct seq_file *seq, struct file *file)
 	emstar_device_unlock(dev);
 }
 
-static int server_release(struct inode *inode, struct file *file)
+int emstar_server_release(struct inode *inode, struct file *file)
 {
 	struct emstar_device *dev = file->private_data;
 	struct path node;
@@ -147,12 +142,3 @@ static int server_release(struct inode *inode, struct file *file)
 	path_put(&node);
 	return 0;
 }
-
-const struct file_operations emstar_server_fops = {
-	.owner = THIS_MODULE,
-	.unlocked_ioctl = server_ioctl,
-	.compat_ioctl = compat_ptr_ioctl,
-	.poll = server_poll,
-	.show_fdinfo = server_show_fdinfo,
-	.release = server_release,
-};

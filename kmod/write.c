@@ -4,13 +4,8 @@
 #include "request.h"
 #include "write.h"
 
-bool emstar_write_has_unread_reply(const struct emstar_connection *conn)
-{
-	return conn->last_write.unread && !emstar_write_is_pending(conn);
-}
-
 /* Gives the errno of a finished exchange, once. A failure with no text leaves nothing to read. */
-static int report_error(struct emstar_connection *conn)
+int emstar_write_report_error(struct emstar_connection *conn)
 {
 	struct emstar_last_write *last = &conn->last_write;
 
@@ -53,7 +48,7 @@ static int await_answer(struct emstar_request *req)
 			emstar_request_abort(req, EINTR, ECANCELED);
 	}
 	if (conn->last_write.req == req)
-		report_error(conn);
+		emstar_write_report_error(conn);
 	return err ?: emstar_request_errno(req);
 }
 
@@ -121,8 +116,8 @@ ssize_t emstar_write(struct kiocb *iocb, struct iov_iter *from)
 	if (copy_from_iter_full(emstar_payload_data(&req->payload), len, from)) {
 		emstar_device_lock(conn->dev);
 		err = send_write(req, nonblock);
-		if (!err && conn->dev->kind == EMSTAR_KIND_STREAM)
-			emstar_stream_count_write(conn, len);
+		if (!err && conn->dev->kind->note_write)
+			conn->dev->kind->note_write(conn, len);
 		emstar_device_unlock(conn->dev);
 		if (err) {
 			iov_iter_revert(from, len);
@@ -137,8 +132,8 @@ ssize_t emstar_write(struct kiocb *iocb, struct iov_iter *from)
 }
 
 /* Returns with the lock held, and on success with no request outstanding. */
-static int lock_answered(struct emstar_connection *conn, bool nowait,
-			 struct emstar_dependency *waiter_edge) __acquires(&conn->dev->lock)
+int emstar_write_lock_answered(struct emstar_connection *conn, bool nowait,
+			       struct emstar_dependency *waiter_edge) __acquires(&conn->dev->lock)
 {
 	int err = 0;
 
@@ -158,9 +153,9 @@ int emstar_write_fsync(struct file *file, loff_t start, loff_t end, int datasync
 	if (current->flags & PF_KTHREAD)
 		return -EINVAL;
 
-	err = lock_answered(conn, false, &waiter_edge) ?:
-		      report_error(conn)	       ?:
-							 report_earlier_error(conn);
+	err = emstar_write_lock_answered(conn, false, &waiter_edge) ?:
+		      emstar_write_report_error(conn)		    ?:
+								      report_earlier_error(conn);
 	emstar_device_unlock(conn->dev);
 	emstar_dependency_remove(&waiter_edge);
 
@@ -197,104 +192,4 @@ int emstar_write_flush(struct emstar_connection *conn)
 			      last->earlier_error;
 	emstar_device_unlock(conn->dev);
 	return err == -ERESTARTSYS ? -EINTR : err;
-}
-
-/* What reads give now. It does not change, and lives as long as the request or the snapshot. */
-static const u8 *readable_text(struct emstar_connection *conn, u32 *len)
-{
-	struct emstar_snapshot *usage = conn->dev->views[EMSTAR_VIEW_TEXT].snap;
-	struct emstar_request *req = conn->last_write.req;
-
-	*len = req ? req->reply.len : usage->len;
-	return req ? emstar_payload_data(&req->reply) : (u8 *)usage->data;
-}
-
-static ssize_t read_text(struct emstar_connection *conn, struct iov_iter *to)
-	__must_hold(&conn->dev->lock)
-{
-	struct emstar_last_write *last = &conn->last_write;
-	struct emstar_request *req = last->req;
-	struct emstar_snapshot *usage = NULL;
-	loff_t pos = last->pos;
-	ssize_t copied = 0;
-	const u8 *text;
-	u32 len;
-
-	if (conn->ended && !last->before_eof)
-		return -ENODEV;
-
-	text = readable_text(conn, &len);
-	if (req)
-		emstar_request_get(req);
-	if (pos < len) {
-		if (!req)
-			usage = emstar_snapshot_get(conn->dev->views[EMSTAR_VIEW_TEXT].snap);
-		emstar_device_unlock(conn->dev);
-		copied = copy_to_iter(text + pos, len - pos, to) ?: -EFAULT;
-		emstar_snapshot_put(usage);
-		emstar_device_lock(conn->dev);
-	}
-
-	if (copied >= 0 && last->req == req) {
-		last->pos = pos + copied;
-		last->before_eof &= copied > 0;
-		last->unread &= last->pos < len;
-		if (conn->ended)
-			emstar_connection_wake(conn, EPOLLHUP);
-	}
-	if (req)
-		emstar_request_put_locked(req);
-	return copied;
-}
-
-ssize_t emstar_write_read_reply(struct kiocb *iocb, struct iov_iter *to)
-{
-	struct emstar_connection *conn = iocb->ki_filp->private_data;
-	struct emstar_dependency waiter_edge = {};
-	ssize_t ret;
-
-	if (!iov_iter_count(to))
-		return 0;
-
-	ret = lock_answered(conn, emstar_iocb_nowait(iocb), &waiter_edge) ?: report_error(conn);
-	if (!ret)
-		ret = read_text(conn, to);
-	emstar_device_unlock(conn->dev);
-	emstar_dependency_remove(&waiter_edge);
-	return ret;
-}
-
-long emstar_write_reply_available(struct emstar_connection *conn)
-{
-	u32 len = 0;
-	long left;
-
-	emstar_device_lock(conn->dev);
-	if (!emstar_write_is_pending(conn) && (!conn->ended || conn->last_write.before_eof))
-		readable_text(conn, &len);
-	left = len - conn->last_write.pos;
-	emstar_device_unlock(conn->dev);
-	return max(left, 0L);
-}
-
-/* Shells and buffered readers take more than they need, and seek back. */
-loff_t emstar_write_seek_reply(struct file *file, loff_t offset, int whence)
-{
-	struct emstar_connection *conn = file->private_data;
-	u32 len = 0;
-
-	if (whence > SEEK_END || offset > INT_MAX || offset < INT_MIN)
-		return -EINVAL;
-
-	emstar_device_lock(conn->dev);
-	if (conn->last_write.req || !conn->ended)
-		readable_text(conn, &len);
-	if (whence != SEEK_SET)
-		offset += whence == SEEK_CUR ? conn->last_write.pos : len;
-	if (offset >= 0 && offset <= INT_MAX)
-		conn->last_write.pos = offset;
-	else
-		offset = -EINVAL;
-	emstar_device_unlock(conn->dev);
-	return offset;
 }

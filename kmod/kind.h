@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The table of operations of a kind of device. Each kind_*.c file defines one, and the rest of the
+ * module reaches a kind only through it. To add a kind, write its file, declare its table here, and
+ * list it in kind.c and in Kbuild.
+ */
+#ifndef _EMSTAR_KIND_H
+#define _EMSTAR_KIND_H
+
+#include <linux/emstar.h>
+#include <linux/fs.h>
+
+struct emstar_connection;
+struct emstar_device;
+
+/*
+ * Indirect calls are slow with retpolines. So the frequent system calls go straight from the VFS to
+ * the kind's own file operations, and the functions in this table are for less frequent events.
+ */
+struct emstar_kind {
+	/* The number in enum emstar_device_kind, and the name in the lists and in fdinfo */
+	u32 id;
+	const char *name;
+
+	/*
+	 * A kind keeps its own state in structures that begin with a struct emstar_device and a
+	 * struct emstar_connection. These are their sizes. The state starts as zeros.
+	 */
+	size_t device_size;
+	size_t connection_size;
+
+	/*
+	 * If true, replies carry data, and read() gives them. If false, an answer is only an errno,
+	 * and read() gives what the server has published to the device's storage.
+	 */
+	bool has_replies;
+
+	/* These start from EMSTAR_SERVER_FOPS and EMSTAR_CLIENT_FOPS. */
+	const struct file_operations *server_fops;
+	const struct file_operations *client_fops;
+
+	/* These are called without the device's lock, and may sleep. */
+
+	/* Checks the fields of EMSTAR_IOC_CREATE that depend on the kind, and fills in defaults. */
+	int (*check_args)(struct emstar_ioc_create *arg);
+	/* Makes a new device's storage, and charges it with emstar_device_charge(). */
+	int (*init_storage)(struct emstar_device *dev, const struct emstar_ioc_create *arg);
+	/* Runs when the last pin is dropped, even if init_storage() failed or never ran. */
+	void (*free_storage)(struct emstar_device *dev);
+	/* Returns the number of bytes for FIONREAD on a readable file, or an error. */
+	long (*available)(struct file *file);
+	/* Optional. Frees a connection's state when its file is closed. */
+	void (*close)(struct emstar_connection *conn);
+
+	/* These are called with the device's lock held. */
+
+	/* Fills in the kind's part of EMSTAR_IOC_INFO. @conn is NULL for the server fd. */
+	void (*describe)(struct emstar_device *dev, struct emstar_connection *conn,
+			 struct emstar_ioc_info *info);
+	/* Whether read() has something new to give */
+	bool (*has_unread)(struct emstar_connection *conn);
+	/*
+	 * The device is ending, and this reader has no quota to keep the storage. It must never
+	 * read the storage again. A kind with @has_replies does not need this.
+	 */
+	void (*drop_unread)(struct emstar_connection *conn);
+	/* Optional. The connection has joined the device. */
+	void (*attach)(struct emstar_connection *conn);
+	/*
+	 * Optional. The connection gets no further publications. A lingering connection is detached
+	 * when its file closes, and again when it ends. The second time it is not readable.
+	 */
+	void (*detach)(struct emstar_connection *conn);
+	/* Optional. A write() of @len bytes has succeeded. */
+	void (*note_write)(struct emstar_connection *conn, u32 len);
+	/* Optional. The number of publications that a readable connection has lost. */
+	u64 (*lost)(struct emstar_connection *conn);
+};
+
+extern const struct emstar_kind emstar_status_kind;
+extern const struct emstar_kind emstar_request_kind;
+extern const struct emstar_kind emstar_stream_kind;
+
+const struct emstar_kind *emstar_kind_find(u32 id);
+size_t emstar_kinds_connection_size(void);
+
+#endif /* _EMSTAR_KIND_H */
