@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The ioctls that send requests and take their answers: CALL, SUBMIT, COLLECT and CANCEL. */
 #include "call.h"
 #include "request.h"
 
@@ -15,7 +16,7 @@ static struct emstar_request *start_call(struct emstar_connection *conn,
 	return IS_ERR(req) ? NULL : req;
 }
 
-/* Only the sender may resume, since it is the sender that has an edge for this request. */
+/* Only the sender may resume a call, because only the sender has an edge for the request. */
 static struct emstar_request *resume_call(struct emstar_connection *conn, u64 label, int *err)
 	__acquires(&conn->dev->lock)
 {
@@ -31,7 +32,7 @@ static struct emstar_request *resume_call(struct emstar_connection *conn, u64 la
 	return *err ? NULL : emstar_request_get(req);
 }
 
-/* If the request is left in flight, this sets the label by which to come back for it. */
+/* Waits for the answer. If a signal leaves the request in flight, sets @label to resume it with. */
 static int await_call(struct emstar_request *req, u64 *label)
 {
 	int err = 0;
@@ -101,7 +102,7 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 	if (!err) {
 		err = copy_reply(req, &arg);
 	} else if (err == -ERESTARTSYS) {
-		/* EINTR if a handler runs. After a stop or a freeze, the call resumes itself. */
+		/* EINTR if a handler runs. After a stop or a freeze, the call restarts. */
 		err = -ERESTARTNOHAND;
 		arg.error = EINTR;
 		arg.expires = emstar_time_to_user(req->deadline.time);
@@ -113,7 +114,10 @@ int emstar_call(struct file *file, struct emstar_ioc_call __user *uarg)
 	return err;
 }
 
-/* An exit closes the process's fds, which is the only word that a file gets of a sender's death. */
+/*
+ * Drops the interrupted calls of dead processes. It runs when an exiting process closes its fds,
+ * because nothing else tells a file that a sender has died.
+ */
 void emstar_call_drop_orphans(struct emstar_connection *conn)
 {
 	emstar_device_lock(conn->dev);
@@ -121,7 +125,7 @@ void emstar_call_drop_orphans(struct emstar_connection *conn)
 	emstar_device_unlock(conn->dev);
 }
 
-/* Replies are received, but an answer that is only an errno belongs to the sending. */
+/* Collecting replies needs read access. An answer that is only an errno needs just write access. */
 static bool may_submit(const struct emstar_connection *conn)
 {
 	return conn->writable && (conn->readable || !conn->dev->kind->has_replies);
@@ -144,7 +148,10 @@ static struct emstar_request *prepare_one(struct emstar_connection *conn,
 		return req;
 	req->cookie = entry.cookie;
 
-	/* Before sending, so that a fault sends nothing and no completion outruns its label. */
+	/*
+	 * The label is stored before the request is sent, so that a fault sends nothing and the
+	 * caller has the label before the completion can arrive.
+	 */
 	if (emstar_copy_out(&uentry->label, &req->label, sizeof(req->label))) {
 		emstar_request_free(req);
 		return ERR_PTR(-EFAULT);
@@ -153,14 +160,14 @@ static struct emstar_request *prepare_one(struct emstar_connection *conn,
 }
 
 /*
- * Goes on from entry *@sent, with as many as are sent under one hold of the lock. Otherwise the
- * server would be woken by the first, and take the CPU before the second.
+ * Sends one burst of entries, starting at *@sent, under one hold of the lock. If each were sent
+ * alone, the first would wake the server, which would take the CPU before the second was sent.
  */
 static int submit_some(struct emstar_connection *conn, const struct emstar_ioc_batch *arg,
 		       bool nowait, u32 *sent)
 {
 	struct emstar_ioc_submission __user *entries = u64_to_user_ptr(arg->entries);
-	/* Only hints, since sending checks again */
+	/* These are only estimates. emstar_request_send() checks again under the lock. */
 	u32 in_flight = data_race(conn->flight_requests),
 	    in_flight_bytes = data_race(conn->flight_bytes);
 	u32 most = min3(arg->nr_entries - *sent, (u32)EMSTAR_BURST,
@@ -170,7 +177,10 @@ static int submit_some(struct emstar_connection *conn, const struct emstar_ioc_b
 	u32 i, count = 0, bytes = 0;
 	int unprepared = 0, err = 0;
 
-	/* One that has to wait for room goes alone, so that the time of the rest does not run. */
+	/*
+	 * A request that has to wait for room is prepared alone, so that the timeouts of later
+	 * entries do not run during the wait.
+	 */
 	for (; !count || (count < most && bytes < room); count++) {
 		reqs[count] = prepare_one(conn, &entries[*sent + count]);
 		unprepared = PTR_ERR_OR_ZERO(reqs[count]);
@@ -210,7 +220,7 @@ int emstar_submit(struct file *file, const struct emstar_ioc_batch __user *uarg)
 	return sent ?: err;
 }
 
-/* While it is being copied, the completion is out of other collectors' sight. */
+/* The completion is off the list while it is copied, so no other thread can collect it. */
 static int collect_one(struct emstar_connection *conn, struct emstar_ioc_collect *arg)
 	__must_hold(&conn->dev->lock)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Requests through ioctls: one whole call, or many in flight. */
+/* Requests that are sent with ioctls: one blocking call, or many submissions in flight. */
 #ifndef _EMSTAR_CALL_H
 #define _EMSTAR_CALL_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Opening a node, and the operations of a client fd that all kinds of device share. */
 #include <linux/seq_file.h>
 #include <asm/ioctls.h>
 
@@ -51,7 +52,7 @@ int emstar_client_open_no_pread(struct inode *inode, struct file *file)
 	return emstar_client_open(inode, file);
 }
 
-/* An exit or an exec has no one to tell of a failure, so it does not wait for an answer. */
+/* A process that exits or execs cannot be told of a failure, so it does not wait for an answer. */
 int emstar_client_flush(struct file *file, fl_owner_t id)
 {
 	if (current->flags & PF_EXITING)

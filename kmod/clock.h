@@ -16,7 +16,7 @@ static inline const struct timespec64 *emstar_time_offset(void)
 #endif
 }
 
-/* 0 means "none" and KTIME_MAX "never", in any namespace, and no other time becomes 0. */
+/* In every namespace, 0 means "none" and KTIME_MAX "never". No other time is shifted to 0. */
 static inline ktime_t emstar_time_shift(ktime_t time, int sign)
 {
 	const struct timespec64 *offset = emstar_time_offset();

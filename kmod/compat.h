@@ -66,7 +66,10 @@ static inline struct dentry *emstar_lookup_one(const char *name, struct dentry *
 #endif
 }
 
-/* __assign_str() has lost an argument, which a probe cannot see. This does the same in both. */
+/*
+ * Newer kernels' __assign_str() has one argument less, and a probe cannot detect that. This macro
+ * works with both.
+ */
 #define emstar_assign_str(field, string) \
 	strscpy(__get_str(field), string, __get_dynamic_array_len(field))
 
@@ -79,7 +82,7 @@ static inline void d_make_persistent(struct dentry *dentry, struct inode *inode)
 		d_instantiate(dget(dentry), inode);
 }
 
-/* It is this function that lets go of what the one above has pinned. */
+/* On these kernels, kill_litter_super() drops the references that the function above takes. */
 #define kill_anon_super kill_litter_super
 #endif
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Opening, ending and closing a connection; its poll mask; and waking those who wait on it. */
 #include <linux/cred.h>
 #include <linux/memcontrol.h>
 #include <linux/slab.h>
@@ -7,7 +8,7 @@
 #include "list_change.h"
 #include "request.h"
 
-/* kmalloc() would round a connection up by a quarter. */
+/* Connections have their own cache, because kmalloc() would round their size up by a quarter. */
 static struct kmem_cache *cache;
 
 /* @size includes the state that a kind of device keeps after the connection. */
@@ -131,7 +132,10 @@ static void stop_reading(struct emstar_connection *conn)
 		conn->dev->kind->detach(conn);
 }
 
-/* The edge goes first, so that whoever is woken here may at once connect the other way. */
+/*
+ * Ends the connection's requests, and takes it off its device. The edge is cut first, so that a
+ * process that is woken here can at once connect in the opposite direction.
+ */
 void emstar_connection_end(struct emstar_connection *conn)
 {
 	struct emstar_device *dev = conn->dev;
@@ -151,7 +155,10 @@ void emstar_connection_end(struct emstar_connection *conn)
 	dev->nr_connections--;
 	stop_reading(conn);
 
-	/* Notices cancel out, so that a storm of opens leaves nothing for a stopped server. */
+	/*
+	 * If the connect notice is still queued, the server gets neither notice. So many opens and
+	 * closes leave nothing in the queue of a stopped server.
+	 */
 	if (conn->connect_notice.subqueue) {
 		emstar_queue_remove(&conn->connect_notice);
 		refcount_dec(&conn->refs);
@@ -163,13 +170,16 @@ void emstar_connection_end(struct emstar_connection *conn)
 	emstar_connection_wake(conn, 0);
 }
 
-/* It will be told after a later write, which must not be taken for one that is safe to repeat. */
+/*
+ * The errno to keep for a failed write when another write begins. It is reported after the later
+ * write, so it must not be one that says "safe to send again".
+ */
 static int earlier_errno(const struct emstar_request *req)
 {
 	return req->outcome & EMSTAR_OUTCOME_DELIVERED ? emstar_request_errno(req) : -EIO;
 }
 
-/* Drops the last exchange, and starts one with @req unless that is NULL. */
+/* Drops the file's last write, and makes @req the new one. @req may be NULL. */
 void emstar_connection_set_last_write(struct emstar_connection *conn, struct emstar_request *req)
 {
 	struct emstar_last_write *last = &conn->last_write;
@@ -201,10 +211,13 @@ void emstar_connection_disconnect(struct emstar_connection *conn)
 }
 
 /*
- * A write that has returned must still reach the server, so the connection stays attached, kept by
- * that request's reference, until emstar_request_finish() ends it. No one waits for the answer, so
- * the edges go now. Returns the write's own edge, or NULL. The caller frees that, because the thread
- * for deadlines may be the one to free the request, and must not wait for the graph lock.
+ * Handles the close of a file whose non-blocking write is unanswered. That write has returned
+ * success, so it must still reach the server. The connection stays attached, kept by the request's
+ * reference, until emstar_request_finish() ends it. No one waits for the answer, so the edges are
+ * cut now.
+ *
+ * Returns the write's own edge, or NULL. The caller frees it, because the deadline thread may be
+ * the one that frees the request, and that thread must not wait for the graph lock.
  */
 static struct emstar_dependency *linger(struct emstar_connection *conn)
 {
@@ -227,7 +240,10 @@ static struct emstar_dependency *linger(struct emstar_connection *conn)
 	return sender_edge;
 }
 
-/* Lets go of all that needs the device or may sleep, and then of the file's reference. */
+/*
+ * Frees everything that needs the device or may sleep, and then drops the file's reference. So
+ * emstar_connection_put() has to do neither.
+ */
 void emstar_connection_close(struct emstar_connection *conn)
 {
 	struct emstar_device *dev = conn->dev;
@@ -259,7 +275,7 @@ void emstar_connection_close(struct emstar_connection *conn)
 	emstar_connection_put(conn);
 }
 
-/* If there is none, the connection will be woken when some is made. */
+/* Whether a request of @len bytes fits in flight. If not, the file is woken when room is freed. */
 bool emstar_connection_has_room(struct emstar_connection *conn, u32 len)
 {
 	if (conn->flight_requests < EMSTAR_FLIGHT_REQUESTS &&
@@ -270,8 +286,9 @@ bool emstar_connection_has_room(struct emstar_connection *conn, u32 len)
 }
 
 /*
- * Ends a connection because its device has ended. The server no longer pays for the value or the
- * ring, so a reader that has yet to read them does. If it cannot, it does without.
+ * Ends a connection because its device has ended. The server stops paying for the device's storage,
+ * so a reader with unread data pins the storage and pays for it. A reader that has too little quota
+ * loses that data.
  */
 void emstar_connection_end_with_device(struct emstar_connection *conn)
 {
@@ -314,9 +331,11 @@ __poll_t emstar_connection_events(struct emstar_connection *conn, bool unread)
 }
 
 /*
- * Wakes the sleepers, and the pollers of those @events that hold. io_uring believes the key, so it
- * must be true. With a key of 0, every poller looks for itself. That is the only way to announce
- * EPOLLPRI, which io_uring ignores in a key, and it keeps EPOLLHUP from coming without EPOLLRDHUP.
+ * Wakes the threads that sleep on the file, and the pollers of those @events that are true now.
+ * io_uring trusts the wake-up's key without polling again, so the key must be accurate.
+ *
+ * With a key of 0, every poller polls again. EPOLLPRI needs that, because io_uring ignores it in a
+ * key. EPOLLHUP needs it so that it never comes without EPOLLRDHUP.
  */
 void emstar_connection_wake(struct emstar_connection *conn, __poll_t events)
 {
@@ -336,10 +355,11 @@ void emstar_connection_wake(struct emstar_connection *conn, __poll_t events)
 /**
  * emstar_connection_await() - wait for an answer, as emstar_device_wait() does
  * @conn: the connection
- * @waiter_edge: zeroed at first. A process that did not open @conn gets an edge here, which the
- *	      caller removes when it has finished waiting and has unlocked.
+ * @waiter_edge: zeroed before the first call. If the current process did not open @conn, this
+ *		 becomes its edge to the device. The caller removes it when it has finished waiting
+ *		 and has unlocked.
  *
- * Return: 0 if the caller should look at its condition again, or an error.
+ * Return: 0 if the caller should check its condition again, or an error.
  */
 int emstar_connection_await(struct emstar_connection *conn, struct emstar_dependency *waiter_edge)
 	__must_hold(&conn->dev->lock)

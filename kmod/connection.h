@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* An open file of a device: its edge, its requests, and how far it has read. */
+/* A connection is an open client file of a device, with its edge and its requests. */
 #ifndef _EMSTAR_CONNECTION_H
 #define _EMSTAR_CONNECTION_H
 
@@ -9,28 +9,31 @@
 
 struct emstar_request;
 
-/* A file's one exchange. Under the device's lock. */
+/* A file's last write(), and how much of its answer has been seen. Under the device's lock. */
 struct emstar_last_write {
-	/* The last write, with a reference; NULL before the first */
+	/* Holds a reference; NULL before the first write */
 	struct emstar_request *req;
-	/* The offset in its reply, or in the usage text */
+	/* The read offset in the reply, or in the usage text */
 	loff_t pos;
-	/* The client has yet to learn the errno; to read to the reply's end; to get end of file */
+	/* The client has not yet: been given the errno; read the whole reply; got end of file */
 	bool error_unreported;
 	bool unread;
 	bool before_eof;
-	/* The write returned without its answer, and its sender has not given it up. */
+	/* write() returned before the answer, and the sender has not disconnected since. */
 	bool async;
 
-	/* These two outlast the exchange. The last write did not end with a newline. */
+	/* The last write had no newline at its end. A new write does not reset this or the next. */
 	bool mid_line;
-	/* The first errno that was still untold when another write began */
+	/* The first errno that was still unreported when another write began */
 	s16 earlier_error;
 };
 
-/* The file holds a reference. So do requests and notices, which the server may still have. */
+/*
+ * The file holds a reference. So do the connection's requests and notices, which the server may
+ * still have after the file is closed. The state of the device's kind follows this structure.
+ */
 struct emstar_connection {
-	/* Fixed at open, but that a lingering connection is not readable */
+	/* Fixed at open, except that @readable is cleared when the connection lingers */
 	refcount_t refs;
 	bool readable;
 	bool writable;
@@ -40,23 +43,26 @@ struct emstar_connection {
 	const struct cred *cred;
 	struct emstar_account *account;
 	struct mem_cgroup *memcg;
-	/* None for a read-only open of a passive device */
+	/* The opener's edge to the device. A read-only open of a passive device has none. */
 	struct emstar_dependency dependency;
 
-	/* Where the file's pollers wait, and all its sleepers but those in a call */
+	/* For pollers and sleepers. A thread that awaits one request sleeps on the request. */
 	wait_queue_head_t wait;
-	/* The replies to it that the server is still copying */
+	/* The size of the replies to this connection that the server is still copying in */
 	atomic_long_t prepared_bytes;
 
 	/* The device's lock guards all below. */
 	struct list_head in_device;
 	struct list_head in_watchers;
-	/* By the device's end or by the client's wish. After the latter, nothing is left to read. */
+	/*
+	 * @ended is set when the device ends or the client disconnects. @disconnected means that no
+	 * value or record is left to read either.
+	 */
 	bool ended;
 	bool disconnected;
 	/* The file is closed, and the connection lasts only until its last write is finished. */
 	bool lingering;
-	/* Someone found no room for a request, and may be waiting for it */
+	/* A sender or a poller found no room for a request, and may be waiting for room. */
 	bool room_wanted;
 	u8 view;
 
@@ -64,16 +70,16 @@ struct emstar_connection {
 	struct emstar_item connect_notice;
 	struct emstar_item disconnect_notice;
 
-	/* Those that are unfinished, and finished calls that have yet to be resumed */
+	/* Unfinished requests, and finished calls that have not been resumed yet */
 	struct list_head requests;
-	/* Finished submissions, and reports */
+	/* Finished submissions and progress reports, which wait to be collected */
 	struct list_head completions;
 	unsigned int nr_unfinished;
 	unsigned int report_bytes;
 	unsigned int flight_requests;
 	unsigned int flight_bytes;
 
-	/* What it pays to keep the storage of an ended device, which it had yet to read; or 0 */
+	/* The bytes that it is charged for pinning the storage of an ended device; or 0 */
 	long pinned;
 
 	struct emstar_last_write last_write;

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * Short copies to and from user memory. Hardened usercopy looks up the kernel's object for each copy
- * of variable length, which costs four times as much as moving 64 bytes. Callers of these know
- * that the object holds @len bytes, since the length is stored with it.
+ * Short copies to and from user memory. Hardened usercopy looks up the kernel's object for each
+ * copy of variable length, which costs four times as much as moving 64 bytes. These functions skip
+ * that check. Their callers know that the object has @len bytes, because the length is stored with
+ * it.
  */
 #ifndef _EMSTAR_COPY_H
 #define _EMSTAR_COPY_H
@@ -10,7 +11,10 @@
 #include <linux/fault-inject-usercopy.h>
 #include <linux/uaccess.h>
 
-/* Longer copies are faster in the architecture's own routine. Elsewhere that may go for all. */
+/*
+ * Longer copies are faster in the architecture's own routine. On architectures other than x86, that
+ * may be true of every length.
+ */
 static __always_inline bool emstar_copy_is_short(u32 len)
 {
 	might_fault();
@@ -38,7 +42,7 @@ fault:
 	return -EFAULT;
 }
 
-/* @to is aligned for a long. After a failure, it holds nothing that may be shown to anyone. */
+/* @to is aligned for a long. After a failure it may hold stale kernel data, so never expose it. */
 static __always_inline int emstar_copy_in(void *to, const void __user *from, u32 len)
 {
 	size_t i;

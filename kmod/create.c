@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* EMSTAR_IOC_CREATE: checking what is asked for, and giving the new device its name. */
+/* EMSTAR_IOC_CREATE: checks the arguments, and makes the device, its node and its server fd. */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/fs_struct.h>
@@ -56,7 +56,10 @@ static int may_replace(const struct path *dir, struct dentry *dentry)
 	return emstar_device_is_abandoned(old, true) ? 0 : -EEXIST;
 }
 
-/* Returns with the directory locked and @name free in it, or else unlocked with an error. */
+/*
+ * On success, the directory is locked and the returned dentry for @name is negative. On error, the
+ * directory is unlocked.
+ */
 static struct dentry *claim_name(const struct path *dir, const char *name)
 {
 	struct dentry *dentry;
@@ -152,7 +155,7 @@ static struct emstar_device *make_device(struct file *dir, const char *name,
 	return dev;
 }
 
-/* The fd and the file come first, so that nothing can fail once the node is there. */
+/* The fd and the file are allocated first, so that nothing can fail once the node exists. */
 static int make_server(struct file *dir, const char *name, const struct emstar_kind *kind,
 		       const struct emstar_ioc_create *arg)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* EMSTAR_IOC_CYCLE: spelling out a cycle, as far as the caller may see it. */
+/* EMSTAR_IOC_CYCLE: reports the hops of a cycle, except those that the caller may not see. */
 #include <linux/mount.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -28,7 +28,10 @@ static const char *visible_path(const struct report *report, const struct emstar
 	return dev->path[len] == '/' ? dev->path + len + 1 : "";
 }
 
-/* The graph lock keeps alive all that is linked. Processes and devices alternate along a path. */
+/*
+ * Fills in the hops. Processes and devices alternate along the cycle. The graph lock keeps every
+ * linked vertex alive.
+ */
 static unsigned int trace_cycle(struct report *report, struct emstar_process *caller,
 				struct emstar_device *target)
 {

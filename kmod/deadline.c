@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The timers for deadlines, and the two kernel threads that run their work. */
 #include <uapi/linux/sched/types.h>
 
 #include "compat.h"
@@ -14,7 +15,7 @@ static struct kthread_worker *__init start_worker(const char *name, const struct
 	if (IS_ERR(worker))
 		return worker;
 	err = sched_setattr_nocheck(worker->task, attr);
-	/* Only older kernels have woken it already. */
+	/* Older kernels start the thread in kthread_create_worker(), but newer ones do not. */
 	wake_up_process(worker->task);
 	if (err)
 		kthread_destroy_worker(worker);

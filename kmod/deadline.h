@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Ends a device's requests when their time is up. The device's lock guards all of it. */
+/*
+ * Sets of deadlines, each with a timer that runs a work function in a kernel thread when one is
+ * due. The caller provides the locking, which is the device's lock.
+ */
 #ifndef _EMSTAR_DEADLINE_H
 #define _EMSTAR_DEADLINE_H
 
@@ -9,9 +12,9 @@
 #include <linux/sched.h>
 
 /*
- * A kernel thread ends the requests of each class of sender. That of real-time senders runs at the
- * highest priority, so that no spinning thread delays it. Other senders have an ordinary thread, so
- * that a user with no privilege cannot take time from real-time work.
+ * Each class of sender has a kernel thread that ends its expired requests. The thread for real-time
+ * senders runs at the highest priority, so that no spinning thread delays it. Other senders have an
+ * ordinary thread, so that an unprivileged user cannot take time from real-time work.
  */
 enum emstar_sender_class {
 	EMSTAR_SENDER_ORDINARY,
@@ -20,17 +23,18 @@ enum emstar_sender_class {
 };
 
 /*
- * The timer is only ever moved forward, and is left to ring in vain when a request is answered. So
- * a stream of calls with equal timeouts sets it once in each timeout, rather than twice a call.
+ * Adding a deadline can only make the timer fire sooner, and removing one leaves the timer alone,
+ * so it may fire with nothing due. A series of calls with equal timeouts therefore sets the timer
+ * once per timeout period, rather than twice per call.
  */
 struct emstar_deadlines {
-	/* Every unfinished request of one class of sender, soonest first */
+	/* The deadlines of one class of sender, soonest first */
 	struct rb_root_cached tree;
-	/* When the timer rings; KTIME_MAX if it is not set */
+	/* When the timer fires; KTIME_MAX if it is not set */
 	ktime_t expires;
 	struct hrtimer timer;
 	struct kthread_work work;
-	/* Fixed */
+	/* Fixed after initialization */
 	struct kthread_worker *worker;
 	/* For the work function */
 	void *data;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Creating, adopting and ending a device, and waiting under its lock. */
 #include <linux/random.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
@@ -12,7 +13,10 @@
 
 static atomic64_t last_instance;
 
-/* Devices are made less often than once a microsecond, so ids are new even after a reload. */
+/*
+ * Starts the ids at the time since boot, in microseconds. Devices are made less often than once a
+ * microsecond, so no id is repeated even after the module is reloaded.
+ */
 void emstar_device_seed_instances(void)
 {
 	atomic64_set(&last_instance, ktime_to_us(ktime_get_boottime()));
@@ -74,7 +78,10 @@ int emstar_device_init_owner(struct emstar_device *dev)
 	return emstar_device_charge(dev, dev->kind->device_size + strlen(dev->path));
 }
 
-/* Comes just before the node appears. No edge leads here yet, so ours closes no cycle. */
+/*
+ * Called just before the node appears. No edge leads to the device yet, so its edge to its owner
+ * cannot close a cycle.
+ */
 void emstar_device_start(struct emstar_device *dev)
 {
 	emstar_graph_lock();
@@ -107,8 +114,9 @@ static void discard_notices(struct emstar_device *dev) __must_hold(&dev->lock)
 }
 
 /*
- * From the first step on nothing is received, answered or published, so the connections can be
- * ended one at a time. Several callers may be here at once; each returns when all is done.
+ * Once @ended is set, nothing is received, answered or published, so the lock can be dropped
+ * between one connection and the next. Several threads may call this at once. Each returns only
+ * when all connections have ended.
  */
 void emstar_device_end(struct emstar_device *dev)
 {
@@ -142,7 +150,7 @@ void emstar_device_unpin(struct emstar_device *dev)
 		dev->kind->free_storage(dev);
 }
 
-/* The server's last act, on a device that has ended or has never started. */
+/* Drops the owner, its charge and the server's pin. The device has ended, or has never started. */
 void emstar_device_release_owner(struct emstar_device *dev)
 {
 	if (dev->ended) {
@@ -162,7 +170,10 @@ void emstar_device_free(struct emstar_device *dev)
 	kfree(dev);
 }
 
-/* With @condemn, an answer of yes is final. */
+/*
+ * Whether the device has ended or its owner is dead. If so and @will_replace is set, the device can
+ * no longer be adopted, so the result stays true.
+ */
 bool emstar_device_is_abandoned(struct emstar_device *dev, bool will_replace)
 {
 	bool abandoned;
@@ -194,7 +205,7 @@ static void abort_delivered(struct emstar_device *dev)
 	struct emstar_connection *conn, *next_conn;
 	struct emstar_request *req, *next;
 
-	/* A lingering connection ends with its request. */
+	/* Finishing the request of a lingering connection takes that connection off the list. */
 	list_for_each_entry_safe(conn, next_conn, &dev->connections, in_device) {
 		list_for_each_entry_safe(req, next, &conn->requests, node) {
 			if (req->state == EMSTAR_DELIVERED)
@@ -226,7 +237,7 @@ int emstar_device_adopt(struct emstar_device *dev)
 		emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
 		emstar_list_touch(dev, EMSTAR_LIST_CONNECTIONS);
 	}
-	/* In this order, because freeing a request can take the graph lock. */
+	/* The graph lock goes first: unlocking the device frees requests, which can take it. */
 	emstar_graph_unlock();
 	emstar_device_unlock(dev);
 
@@ -264,7 +275,7 @@ void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, 
 	seq_printf(seq, "emstar-ended:\t%d\n", ended);
 }
 
-/* Freeing a request can sleep, so it is put off until here. */
+/* Freeing a request can sleep, so requests that were dropped under the lock are freed here. */
 void emstar_device_unlock_and_free(struct emstar_device *dev) __releases(&dev->lock)
 {
 	struct emstar_request *req, *next;
@@ -277,7 +288,7 @@ void emstar_device_unlock_and_free(struct emstar_device *dev) __releases(&dev->l
 		emstar_request_free(req);
 }
 
-/* Lets others in during a long job. */
+/* Drops the lock for a moment, so that a long loop does not hold up other threads. */
 void emstar_device_cond_resched(struct emstar_device *dev) __must_hold(&dev->lock)
 {
 	emstar_device_unlock(dev);
@@ -293,8 +304,8 @@ void emstar_device_cond_resched(struct emstar_device *dev) __must_hold(&dev->loc
  * @state: the task state, which says what signals end the wait
  * @deadline: an absolute time, or KTIME_MAX
  *
- * Return: 0 if the caller should look at its condition again, -ETIME, or -ERESTARTSYS. For the
- * last, the lock has not been dropped, so what the caller saw is still true.
+ * Return: 0 if the caller should check its condition again, -ETIME, or -ERESTARTSYS. After
+ * -ERESTARTSYS the lock has not been dropped, so the condition has not changed.
  */
 int emstar_device_wait(struct emstar_device *dev, wait_queue_head_t *wq, unsigned int state,
 		       ktime_t deadline) __must_hold(&dev->lock)

@@ -1,16 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * What all kinds of device share: a life from start to end, an owner, and one lock.
- *
- * Locks nest in this order:
- *
- *   a directory's inode lock, a device's append_lock, or a stream reader's lock
- *     the mount's lock, or the graph lock
- *       a device's lock
- *         the lock of a list, which is a device in a class of its own
- *
- * Nothing is allocated or copied to or from user memory under the last three. So a process that is
- * short of memory, or whose page fault never ends, holds up no one at the other end of a device.
+ * The state that all kinds of device share: the life cycle, the owner, the server's queue and the
+ * lock. For the order of locks, see "Locks" in docs/architecture.md.
  */
 #ifndef _EMSTAR_DEVICE_H
 #define _EMSTAR_DEVICE_H
@@ -35,7 +26,7 @@
 
 struct emstar_listing;
 
-/* The text or the binary side of a status. A list has no snapshot: each reader makes its own. */
+/* The current value of the text or binary view. In a list @snap is NULL: each reader makes one. */
 struct emstar_value {
 	struct emstar_snapshot *snap;
 	u64 sequence;
@@ -56,9 +47,12 @@ struct emstar_device {
 	/* Set if this is one of the mount's lists, which have no account, owner or server */
 	const struct emstar_listing *listing;
 
-	/* The server file's references, for its use alone */
+	/* References that the server file holds. Only the server file may use them. */
 	struct path node;
-	/* Those of @node and its parent; NULL until it is made. @notify tells their watchers. */
+	/*
+	 * The inodes of @node and its parent; NULL until the node is made. @notify sends inotify
+	 * events to those who watch either.
+	 */
 	const struct inode *inode;
 	const struct inode *dir;
 	struct work_struct notify;
@@ -68,25 +62,25 @@ struct emstar_device {
 	struct emstar_vertex vertex;
 	struct emstar_edge to_owner;
 	atomic64_t last_label;
-	/* Keep the values and the ring: the server file, and readers that outlive the device */
+	/* Counts who needs the storage: the server file, and readers with unread data at the end */
 	refcount_t pins;
 
 	/* Guards all below, and the state of the device's connections and requests */
 	spinlock_t lock;
 	bool ended;
-	/* It is being replaced, so it is too late to adopt it. */
+	/* A new device is taking its name, so it can no longer be adopted. */
 	bool being_replaced;
 	/* See EMSTAR_IOC_LINES. */
 	bool takes_lines;
-	/* A list has been read since it last changed. Also read unlocked. */
+	/* For a list: someone has read it since it last changed. Also read without the lock. */
 	bool read_since_change;
-	/* Changes under the graph lock too. Not to be used once the device has ended. */
+	/* Changing it takes the graph lock too. Do not use it once the device has ended. */
 	struct emstar_process *owner;
-	/* The bytes that stand against @account */
+	/* The bytes that are charged to @account */
 	long charged;
 
 	struct list_head connections;
-	/* Those that may have someone waiting for a value or a record */
+	/* The connections on which someone may be waiting for a value or a record */
 	struct list_head watchers;
 	unsigned int nr_connections;
 	u64 last_connection;
@@ -94,7 +88,7 @@ struct emstar_device {
 	/* The current values, in the kinds that use value.c */
 	struct emstar_value views[EMSTAR_NR_VIEWS];
 
-	/* Requests and notices that the server has yet to receive, and where it waits for them */
+	/* The requests and notices that the server has not received yet, and its wait queue */
 	struct emstar_queue queue;
 	wait_queue_head_t wait;
 	struct rb_root labels;
@@ -106,7 +100,7 @@ struct emstar_device {
 	/* The wall-clock time of the last publication after the first value; or 0 */
 	ktime_t modified;
 
-	/* For the lists. @lost leaves out what open connections have lost. */
+	/* Statistics for the lists. @lost does not include the losses of open connections. */
 	ktime_t updated;
 	u64 updates;
 	u64 requests;
@@ -153,8 +147,8 @@ static inline void emstar_device_unlock(struct emstar_device *dev) __releases(&d
 }
 
 /*
- * Charges the server's quota for @bytes more of the device's storage, or fewer if negative. Once the
- * device has started, the caller holds its lock.
+ * Charges the server's quota for @bytes more of the device's storage, or fewer if negative. Once
+ * the device has started, the caller holds its lock.
  */
 static inline int emstar_device_charge(struct emstar_device *dev, long bytes)
 {
@@ -181,7 +175,7 @@ static inline int emstar_put_features(u64 __user *features)
 	return copy_to_user(features, &all, sizeof(all)) ? -EFAULT : 0;
 }
 
-/* Not iscntrl(), which takes bytes of UTF-8 for Latin-1 controls. */
+/* iscntrl() would not do, because it takes some bytes of UTF-8 for Latin-1 control characters. */
 static inline bool emstar_is_control(u8 c)
 {
 	return c < ' ' || c == 0x7f;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Directories: mkdir, rmdir, readdir, and the dispatch of their ioctls. */
 #include <linux/module.h>
 
 #include "compat.h"
@@ -61,7 +62,7 @@ static int dir_rmdir(struct inode *dir, struct dentry *dentry)
 	return err;
 }
 
-/* The VFS gives EPERM for every operation that is missing, except these two. */
+/* For a missing operation the VFS gives EPERM, but for these two it gives other errors. */
 static int dir_create(struct mnt_idmap *idmap, struct inode *dir, struct dentry *dentry,
 		      EMSTAR_CREATE_MODE)
 {
@@ -104,8 +105,9 @@ struct dir_walk {
 };
 
 /*
- * The reader's page fault may never end, and devices must still come and go. The entry cannot
- * change meanwhile: dcache_readdir() has a reference to it, and nothing here is ever renamed.
+ * Copies an entry to the reader without the directory's lock. A page fault in the reader may never
+ * end, and must not stop devices from being created and removed. The entry cannot change meanwhile:
+ * dcache_readdir() has a reference to it, and nothing here is ever renamed.
  */
 static bool emit_unlocked(struct dir_context *ctx, const char *name, int len, loff_t pos, u64 ino,
 			  unsigned int type)

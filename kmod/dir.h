@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Directories. */
+/* The directories of a mount. */
 #ifndef _EMSTAR_DIR_H
 #define _EMSTAR_DIR_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The dependency graph: its lock, its edges, and the search for a cycle. */
 #include <linux/mutex.h>
 #include <linux/sched.h>
 
@@ -17,7 +18,10 @@ void emstar_graph_unlock(void)
 	mutex_unlock(&graph_lock);
 }
 
-/* Breadth first, with the queue threaded through the vertices: no allocation, no recursion. */
+/*
+ * A breadth-first search. Its queue is linked through the vertices, so it neither allocates nor
+ * recurses.
+ */
 static bool reaches(struct emstar_vertex *start, struct emstar_vertex *goal)
 {
 	struct emstar_vertex *at, *last = start;
@@ -63,7 +67,7 @@ unsigned int emstar_graph_cycle(struct emstar_vertex *from, struct emstar_vertex
 	return len;
 }
 
-/* The caller has found no cycle, and has held the lock since. */
+/* The caller has checked with emstar_graph_cycle(), and has held the lock since. */
 void emstar_edge_link(struct emstar_edge *edge, struct emstar_vertex *from,
 		      struct emstar_vertex *to)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* One directed graph, acyclic at every instant. Users embed its vertices and edges. */
+/* The dependency graph, which never has a cycle. Other objects embed its vertices and edges. */
 #ifndef _EMSTAR_GRAPH_H
 #define _EMSTAR_GRAPH_H
 
@@ -11,13 +11,13 @@ struct emstar_vertex {
 	struct hlist_head out;
 	unsigned long nr_in;
 
-	/* The search that last came here, from where, and the next vertex in its queue */
+	/* The last search that visited it, the vertex it came from, and the next in the queue */
 	u64 search;
 	struct emstar_vertex *via;
 	struct emstar_vertex *next;
 };
 
-/* The graph lock guards all but @cut. Both vertices must outlive the link. */
+/* The graph lock guards all but @cut. Both vertices must exist until the edge is unlinked. */
 struct emstar_edge {
 	struct hlist_node node;
 	struct emstar_vertex *to;
@@ -32,11 +32,12 @@ void emstar_edge_link(struct emstar_edge *edge, struct emstar_vertex *from,
 void emstar_edge_unlink(struct emstar_edge *edge);
 
 /*
- * Makes an edge count for nothing, from any context. It must still be unlinked later.
+ * Makes searches ignore an edge. It can be called from any context. The edge must still be unlinked
+ * later.
  *
- * This needs no lock. A search excludes additions and a cut is final, so each edge that a search
- * follows was whole when the search began, and each that it passes over is cut when it ends. A
- * cycle that it finds was real at its start; and if it finds none, there is none at its end.
+ * This needs no lock. No edge is added during a search, and a cut is never undone. So each edge
+ * that a search follows was uncut when the search began, and each that it skips is cut when it
+ * ends. A cycle that it finds existed at its start; and if it finds none, there is none at its end.
  */
 static inline void emstar_edge_cut(struct emstar_edge *edge)
 {

@@ -11,7 +11,10 @@
 #include "value.h"
 #include "write.h"
 
-/* What reads give now. It does not change, and lives as long as the request or the snapshot. */
+/*
+ * The text that read() gives now: the reply, or else the usage text. It never changes, and is valid
+ * as long as its request or snapshot.
+ */
 static const u8 *readable_text(struct emstar_connection *conn, u32 *len)
 {
 	struct emstar_snapshot *usage = conn->dev->views[EMSTAR_VIEW_TEXT].snap;

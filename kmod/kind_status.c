@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Status devices: the server publishes whole values, and clients read the newest. This file has the
+ * reading side. Publishing is in value.c.
+ */
 #include <linux/uio.h>
 
 #include "client.h"
@@ -41,8 +45,8 @@ static noinline int charge_reader(struct emstar_connection *conn, long bytes)
 }
 
 /*
- * Makes the file hold @snap, or nothing. On success @old has the reference on what the file held
- * before, to be dropped outside the lock.
+ * Makes the file hold @snap, or nothing if that is NULL. On success, @old gets the reference to the
+ * snapshot that the file held before. The caller drops it outside the lock.
  */
 static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
 		struct emstar_snapshot **old)
@@ -60,8 +64,9 @@ static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
 }
 
 /*
- * A value stays in the server's cgroup for as long as a file or a read holds it. So that readers
- * cannot fill that cgroup with old values, a device lends only so much, and others make copies.
+ * Returns true if a reader may hold the server's own snapshot, and false if it must make a copy. A
+ * snapshot is charged to the server's cgroup for as long as a file or a read holds it. Sharing is
+ * limited so that readers cannot fill that cgroup with old values.
  */
 static bool try_share(struct emstar_device *dev, struct emstar_snapshot *snap)
 {
@@ -94,7 +99,7 @@ static struct emstar_snapshot *render_list(struct emstar_connection *conn)
 	return emstar_listing_render(conn, held ? held->len : 0);
 }
 
-/* The lock is dropped if the reader has to make a value of its own. */
+/* Makes the file hold the newest value. Drops the lock to copy a value or render a list. */
 static int hold_newest(struct emstar_connection *conn, struct emstar_snapshot **old)
 	__must_hold(&conn->dev->lock)
 {
@@ -180,7 +185,10 @@ static __always_inline void end_read(struct emstar_connection *conn, struct emst
 	emstar_device_lock(conn->dev);
 	emstar_cursor_advance(cursor_of(conn), snap, read, copied);
 
-	/* An edge-triggered reader stops here, and has used up the wake-up for what comes next. */
+	/*
+	 * An edge-triggered reader stops at end of file, and has already consumed the wake-up for
+	 * the next value or for the device's end. Wake it again.
+	 */
 	if (conn->ended || (!copied && status_has_unread(conn)))
 		emstar_connection_wake(conn, EMSTAR_POLLIN | EPOLLHUP);
 	spin_unlock(&conn->dev->lock);
@@ -208,7 +216,7 @@ static ssize_t status_read(struct kiocb *iocb, struct iov_iter *to)
 		end_read(conn, snap, &read, copied);
 		iocb->ki_pos = read.pos + copied;
 	} else if (read.pos != iocb->ki_pos) {
-		/* The VFS keeps the old offset after an error, but it was in the last value. */
+		/* After an error the VFS keeps the old offset, which was in the previous value. */
 		WRITE_ONCE(iocb->ki_filp->f_pos, 0);
 	}
 	emstar_snapshot_put(snap);
@@ -253,7 +261,7 @@ static int status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
 static loff_t status_llseek(struct file *file, loff_t offset, int whence)
 {
 	struct emstar_connection *conn = file->private_data;
-	/* Not at offset 0, so it takes a value only if the file holds none. */
+	/* A read that is not at offset 0 takes a new value only if the file holds none. */
 	struct emstar_read read = { .pos = 1 };
 	struct emstar_snapshot *snap;
 	u32 len = 0;
@@ -270,7 +278,7 @@ static loff_t status_llseek(struct file *file, loff_t offset, int whence)
 	return generic_file_llseek_size(file, offset, whence, INT_MAX, len);
 }
 
-/* The length of the value that a read at offset 0 would take. A list has to be made for that. */
+/* The length of the value that a read at offset 0 would take. A list is rendered to measure it. */
 static long newest_length(struct emstar_connection *conn, struct emstar_snapshot **made)
 	__must_hold(&conn->dev->lock)
 {
@@ -285,7 +293,7 @@ static long newest_length(struct emstar_connection *conn, struct emstar_snapshot
 	return snap->len;
 }
 
-/* What read() would give before its next end of file. The file does not move. */
+/* The bytes that read() would give before its next end of file. The file is not changed. */
 static long status_available(struct file *file)
 {
 	struct emstar_connection *conn = file->private_data;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Stream devices: the server appends records to a ring, and each reader follows at its own pace. */
 #include <linux/mutex.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -14,9 +15,12 @@
 
 /* How much a reader copies under the device's lock at a time, unless one record is more */
 #define BUFFER_SIZE SZ_8K
-/* The longest read that a seek can give back. Python's buffer, the largest in common use, has this. */
+/*
+ * The longest read that a seek can undo. It is the size of Python's buffer, the largest in common
+ * use.
+ */
 #define SEEK_BACK_MAX SZ_128K
-/* Offset 0 means the oldest record, so a reader that starts elsewhere must not be told that. */
+/* A seek to offset 0 goes to the oldest record, so after SEEK_END the offset counts from here. */
 #define OFFSET_AFTER_SEEK_END SZ_1M
 
 #define STREAM_VIEWS (BIT(EMSTAR_VIEW_TEXT) | BIT(EMSTAR_VIEW_FRAMED))
@@ -33,10 +37,11 @@ struct stream_device {
 };
 
 /*
- * Records go from the ring to the spool under the device's lock, and from there to the user without
- * it. So the writer never waits for a reader's page fault, and a record that has been read in part
- * is finished even if the ring overwrites it. Text stays in the spool until the next read, because
- * shells and buffered readers take more than they need and then seek back.
+ * Records are copied from the ring to the reader's buffer under the device's lock, and from there
+ * to user memory without it. So the server never waits for a reader's page fault, and a record that
+ * has been read in part can be finished even if the ring overwrites it. Text stays in the buffer
+ * until the next read, because shells and buffered readers take more than they need and then seek
+ * back.
  */
 struct stream_reader {
 	struct emstar_connection conn;
@@ -44,16 +49,19 @@ struct stream_reader {
 	/* Under the device's lock */
 	struct emstar_position pos;
 	u64 lost;
-	/* What lseek() tells: the bytes read and written, as a buffered reader counts them */
+	/* The offset that lseek() returns: bytes read and written, as stdio would count them */
 	loff_t offset;
-	/* How many bytes before @start a seek may give back */
+	/* How many bytes before @start a seek may go back over */
 	u32 behind;
 
-	/* The unread part of the spool. These change under both locks. */
+	/* The unread part of the buffer. Changing these takes both the device's lock and @lock. */
 	u32 start;
 	u32 end;
 
-	/* @lock serializes those who share the file, and guards the spool. It is not held to sleep. */
+	/*
+	 * @lock serializes the threads that share the file, and guards the buffer. It is not held
+	 * while waiting for a record.
+	 */
 	u32 size;
 	u8 *buffer;
 	struct mutex lock;
@@ -256,7 +264,7 @@ static void stream_drop_unread(struct emstar_connection *conn)
 	reader->pos = ring_of(conn)->next;
 }
 
-/* The spool has nothing unread. What it has stays in it. */
+/* Enlarges a buffer that has nothing unread. The contents are kept, for seeking back. */
 static int grow_buffer(struct emstar_connection *conn, u32 needed)
 {
 	u32 size = max_t(u32, BUFFER_SIZE, roundup_pow_of_two(needed));
@@ -279,7 +287,7 @@ static int grow_buffer(struct emstar_connection *conn, u32 needed)
 	return 0;
 }
 
-/* Drops all but the last @keep bytes of a spool that has nothing unread. */
+/* Drops all but the last @keep bytes of a buffer that has nothing unread. */
 static void trim_buffer(struct stream_reader *reader, u32 keep)
 {
 	if (keep && keep != reader->end)
@@ -289,7 +297,7 @@ static void trim_buffer(struct stream_reader *reader, u32 keep)
 	reader->behind = min(reader->behind, keep);
 }
 
-/* Adds to the spool as many whole records as fit in @room. */
+/* Adds to the buffer as many whole records as fit in @room. */
 static void fill_buffer(struct emstar_connection *conn, u32 room)
 {
 	struct stream_reader *reader = reader_of(conn);
@@ -307,7 +315,10 @@ static void fill_buffer(struct emstar_connection *conn, u32 room)
 	}
 }
 
-/* On success there is something in the spool, for a read that has taken @given and has @room. */
+/*
+ * Makes sure that the buffer has unread bytes, or returns an error. The current read has already
+ * copied @given bytes, and has room for @room more.
+ */
 static int refill(struct emstar_connection *conn, size_t given, size_t room)
 	__must_hold(&conn->dev->lock)
 {
@@ -338,14 +349,17 @@ static int refill(struct emstar_connection *conn, size_t given, size_t room)
 		emstar_device_lock(conn->dev);
 		if (err && !keep)
 			return err;
-		/* Short of memory, reading on matters more than being able to seek back. */
+		/* Without memory for both, drop the bytes that were kept for seeking back. */
 		if (err)
 			keep = 0;
 	}
 	return -ENODEV;
 }
 
-/* How much of the spool is whole records that fit. It is not all only after a fault. */
+/*
+ * The length of the whole records in the buffer that fit in @room. That is less than all of them
+ * only after an earlier read has faulted.
+ */
 static u32 whole_records(const struct stream_reader *reader, size_t room)
 {
 	const struct emstar_ioc_record *header;
@@ -409,7 +423,7 @@ static ssize_t read_available(struct emstar_connection *conn, struct iov_iter *t
 	return total ?: ret;
 }
 
-/* Waiting for a publication makes no edge, even on a borrowed fd. */
+/* Waiting for a record adds no edge, even if another process opened the file. */
 static int await_record(struct emstar_connection *conn)
 {
 	int err = 0;
@@ -446,7 +460,7 @@ static ssize_t stream_read(struct kiocb *iocb, struct iov_iter *to)
 	return ret;
 }
 
-/* Leaves the @last newest records to be read, or all that there are. */
+/* Moves the reader so that the @last newest records are unread, or all if there are fewer. */
 static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn->dev->lock)
 {
 	struct stream_reader *reader = reader_of(conn);
@@ -464,7 +478,7 @@ static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn
 	if (conn->ended)
 		return -ENODEV;
 
-	/* With no spool it has read nothing, and is only now choosing where to start. */
+	/* A reader with no buffer has never read. It is choosing its start and has lost nothing. */
 	if (reader->buffer)
 		reader->lost += emstar_ring_missed(ring, &reader->pos);
 	reader->pos = pos;
@@ -474,7 +488,7 @@ static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn
 	return 0;
 }
 
-/* Moves within the text in the spool, and returns the new offset. */
+/* Moves within the text in the buffer, and returns the new offset. */
 static loff_t seek_by(struct emstar_connection *conn, loff_t bytes)
 {
 	struct stream_reader *reader = reader_of(conn);

@@ -9,12 +9,13 @@
 void emstar_list_changed(struct emstar_device *list);
 
 /*
- * Says that @dev has changed in a way that a list shows. Unless someone has read the list since its
- * last change, this writes to nothing that other devices share.
+ * Call this when @dev has changed in a way that a list shows. Unless someone has read the list
+ * since its last change, it writes to no memory that other devices share.
  *
- * A reader sets @fresh and then looks at each thing under its lock. We come here after changing the
- * thing under the same lock. So either the reader has seen the change, or we see @fresh; or another
- * change has cleared it, and the reader will be told of that one.
+ * No change is missed. A reader sets @read_since_change, and then looks at each object under that
+ * object's lock. The caller has changed the object under the same lock. So either the reader has
+ * seen the change, or this function sees the flag, or another change has cleared the flag and will
+ * wake the reader.
  */
 static inline void emstar_list_touch(struct emstar_device *dev, enum emstar_list which)
 {

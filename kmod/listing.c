@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The text of .devices, .connections and .requests. */
 #include <linux/cred.h>
 #include <linux/seq_buf.h>
 #include <linux/sizes.h>
@@ -110,7 +111,7 @@ const struct emstar_listing emstar_listings[EMSTAR_NR_LISTS] = {
 	},
 };
 
-/* The connection that follows @last, which may be NULL or have ended since. Ids rise. */
+/* The connection after @last, which may be NULL or may have ended. The list is sorted by id. */
 static struct emstar_connection *connection_after(struct emstar_device *dev,
 						  struct emstar_connection *last)
 {
@@ -143,7 +144,10 @@ static struct emstar_connection *show_next(struct seq_buf *out,
 	return conn;
 }
 
-/* Anyone may read a list, and it may be huge, so no lock is kept from one step to the next. */
+/*
+ * Anyone may read a list, and it may be huge, so the locks are dropped after each device or
+ * connection.
+ */
 static void show_all(struct seq_buf *out, struct emstar_device *list)
 {
 	struct emstar_connection *last = NULL, *conn;
@@ -185,7 +189,7 @@ static struct emstar_snapshot *render(struct emstar_connection *conn, u32 size)
 		seq_buf_init(&out, scratch->data, size);
 		show_all(&out, conn->dev);
 		scratch->len = seq_buf_used(&out);
-		/* The file is charged for the length, so it must not keep the spare room. */
+		/* The reader is charged only for the length, so it gets a copy of that size. */
 		if (!seq_buf_has_overflowed(&out))
 			snap = emstar_snapshot_copy(scratch);
 	} else {
@@ -197,8 +201,8 @@ static struct emstar_snapshot *render(struct emstar_connection *conn, u32 size)
 }
 
 /*
- * Makes the text of a list for one reader. @last_len is the length of that reader's previous copy, or
- * 0, and sizes the first attempt. The list's lock is dropped during the call.
+ * Makes the text of a list for one reader. @last_len is the length of that reader's previous copy,
+ * or 0, and sizes the first attempt. The list's lock is dropped during the call.
  */
 struct emstar_snapshot *emstar_listing_render(struct emstar_connection *conn, u32 last_len)
 	__must_hold(&conn->dev->lock)

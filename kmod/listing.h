@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The lists in the root of a mount. They are passive status devices with no server, whose value is
- * written anew for each reader, in that reader's namespaces.
+ * The lists in the root of a mount. They are passive status devices with no server. Their text is
+ * rendered for each reader, in that reader's namespaces.
  */
 #ifndef _EMSTAR_LISTING_H
 #define _EMSTAR_LISTING_H

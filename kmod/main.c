@@ -10,7 +10,7 @@
 #include "mount.h"
 #include "node.h"
 
-/* No implicit padding, and so one layout for 32- and 64-bit callers. */
+/* The structures have no implicit padding, so 32- and 64-bit callers share one layout. */
 static_assert(sizeof(struct emstar_ioc_append) == 24);
 static_assert(sizeof(struct emstar_ioc_batch) == 16);
 static_assert(sizeof(struct emstar_ioc_call) == 72);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* A node's mtime, and the inotify events that publications cause. */
 #include "modification.h"
 
 /*
- * Not fsnotify_dentry(), which on recent kernels tells a directory nothing of changes to its
- * special files. That hides the timing of keystrokes; ours is in the list of devices anyway.
+ * This avoids fsnotify_dentry(), which on recent kernels does not tell a directory's watchers about
+ * changes to special files. That rule hides the timing of keystrokes. The timing of publications is
+ * no secret, because .devices shows it.
  */
 static void notify(struct work_struct *work)
 {
@@ -15,7 +17,10 @@ static void notify(struct work_struct *work)
 		 d_inode(dentry->d_parent), &dentry->d_name, inode, 0);
 }
 
-/* Comes after the first value, which is no modification, and before there is a server fd. */
+/*
+ * Called after the first value is published, and before there is a server fd. The first value does
+ * not count as a modification.
+ */
 void emstar_modification_attach(struct emstar_device *dev, const struct inode *inode,
 				const struct inode *dir)
 {
@@ -25,7 +30,7 @@ void emstar_modification_attach(struct emstar_device *dev, const struct inode *i
 	dev->modified = 0;
 }
 
-/* The server file calls this before it lets go of the node. */
+/* The server file calls this before it drops its reference to the node. */
 void emstar_modification_flush(struct emstar_device *dev)
 {
 	flush_work(&dev->notify);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* A publication as a modification of the node: its mtime, and events for those who watch it. */
+/* A publication is a modification of the node: it sets the mtime, and sends inotify events. */
 #ifndef _EMSTAR_MODIFICATION_H
 #define _EMSTAR_MODIFICATION_H
 
@@ -25,7 +25,10 @@ static inline bool emstar_modification_is_watched(const struct emstar_device *de
 #endif
 }
 
-/* A worker makes the events, since each needs memory for which its watcher may have to wait. */
+/*
+ * Records a publication. A worker sends the events, because each allocates memory on behalf of a
+ * watcher, and that may have to wait.
+ */
 static inline void emstar_modification_note(struct emstar_device *dev, ktime_t now)
 {
 	lockdep_assert_held(&dev->lock);

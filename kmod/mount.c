@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The filesystem type: mount options, the superblock, and the first nodes of a new mount. */
 #include <linux/cred.h>
 #include <linux/emstar.h>
 #include <linux/fs_context.h>
@@ -117,7 +118,7 @@ static int fill_super(struct super_block *sb, struct fs_context *fc)
 	return make_lists(sb);
 }
 
-/* Sizes are digits, so that nothing overflows, and an optional k, m or g. */
+/* A size is digits and an optional k, m or g. The digits are limited so that it cannot overflow. */
 static int parse_quota(const char *text, long *quota)
 {
 	size_t digits = strspn(text, "0123456789");

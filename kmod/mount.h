@@ -17,9 +17,9 @@ enum emstar_list {
 	EMSTAR_NR_LISTS,
 };
 
-/* Every server and client fd pins the superblock, and so this. */
+/* Every server and client fd keeps the superblock alive, and with it this structure. */
 struct emstar_mount {
-	/* Guards @devices: the live ones but for the lists, by instance */
+	/* Guards @devices, the tree in registry.c. The lists are not in that tree. */
 	struct mutex lock;
 	struct rb_root devices;
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Checking names, and making and removing the inodes of devices. dir.c shares the common steps. */
 #include <linux/fsnotify.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
@@ -32,7 +33,7 @@ int emstar_node_check_name(const char *name)
 	return 0;
 }
 
-/* The path below the root, which itself is "". Nothing is ever renamed, so it stays true. */
+/* Allocates the path below the mount's root; "" for the root. Nodes are never renamed. */
 char *emstar_node_path(const struct dentry *dentry)
 {
 	char *buf = __getname();
@@ -146,7 +147,7 @@ int emstar_node_make_device(struct dentry *dentry, umode_t mode, void *device)
 	return 0;
 }
 
-/* Frees the name, unless that has been done. */
+/* Unlinks the device's node, if it is still linked. */
 void emstar_node_remove_device(struct dentry *dentry)
 {
 	struct inode *dir = d_inode(dentry->d_parent);

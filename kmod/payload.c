@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Allocating and freeing the bytes of a request or a reply. */
 #include <linux/slab.h>
 
 #include "payload.h"
 
-/* Makes room for the caller to fill. On failure the payload is empty. */
+/* Allocates @len bytes for the caller to fill. On failure the payload is empty. */
 int emstar_payload_alloc(struct emstar_payload *payload, u32 len, gfp_t gfp)
 {
 	payload->len = 0;

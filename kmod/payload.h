@@ -23,7 +23,7 @@ static inline bool emstar_payload_is_large(u32 len)
 	return len > EMSTAR_PAYLOAD_SMALL;
 }
 
-/* The bytes that it takes outside its structure */
+/* The bytes that a payload of this length allocates outside its structure */
 static inline u32 emstar_payload_cost(u32 len)
 {
 	return emstar_payload_is_large(len) ? len : 0;

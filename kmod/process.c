@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The table of processes that own or use devices, and their edges to devices. */
 #include <linux/pid.h>
 #include <linux/slab.h>
 
@@ -27,7 +28,7 @@ static bool pid_less(struct rb_node *a, const struct rb_node *b)
 	return pid_cmp(process_of(a)->pid, b) < 0;
 }
 
-/* Takes a reference on the process of @pid. If there is none, @fresh becomes it, unless NULL. */
+/* Returns the process of @pid, with a reference. If there is none, adds @new unless it is NULL. */
 static struct emstar_process *find_or_add(struct pid *pid, struct emstar_process *new)
 {
 	struct emstar_process *process;
@@ -80,7 +81,7 @@ void emstar_process_put(struct emstar_process *process)
 	}
 }
 
-/* A zombie is dead, but a process whose first thread alone has exited is not. */
+/* A zombie counts as dead. A process whose first thread has exited while others run is alive. */
 bool emstar_pid_is_alive(struct pid *pid)
 {
 	struct task_struct *task;

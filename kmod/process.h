@@ -36,7 +36,7 @@ void emstar_pid_comm(struct pid *pid, char comm[TASK_COMM_LEN]);
 int emstar_dependency_add(struct emstar_dependency *dep, struct emstar_device *dev);
 void emstar_dependency_remove(struct emstar_dependency *dep);
 
-/* For one that was allocated on its own, or NULL */
+/* For a dependency that was allocated on its own. @dep may be NULL. */
 static inline void emstar_dependency_free(struct emstar_dependency *dep)
 {
 	if (dep) {

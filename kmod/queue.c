@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The round-robin queue from which a server receives. */
 #include "queue.h"
 
 void emstar_queue_init(struct emstar_queue *queue)
@@ -20,7 +21,7 @@ void emstar_queue_add(struct emstar_queue *queue, struct emstar_subqueue *subque
 	item->subqueue = subqueue;
 }
 
-/* Puts @item first in its lane. The lane still waits for its turn. */
+/* Puts @item first in its subqueue. The subqueue still waits for its turn. */
 void emstar_queue_add_urgent(struct emstar_queue *queue, struct emstar_subqueue *subqueue,
 			     struct emstar_item *item)
 {
@@ -44,7 +45,7 @@ struct emstar_item *emstar_queue_peek(struct emstar_queue *queue)
 	return subqueue ? list_first_entry(&subqueue->items, struct emstar_item, node) : NULL;
 }
 
-/* Removes what emstar_queue_peek() gives, and passes the turn on. */
+/* Removes the item that emstar_queue_peek() gives, and moves its subqueue to the back. */
 struct emstar_item *emstar_queue_take(struct emstar_queue *queue)
 {
 	struct emstar_item *item = emstar_queue_peek(queue);

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* A fair queue: items keep their order within a lane, and lanes take turns. The user locks. */
+/*
+ * A round-robin queue: items keep their order within a subqueue, and the subqueues take turns. The
+ * caller provides the locking.
+ */
 #ifndef _EMSTAR_QUEUE_H
 #define _EMSTAR_QUEUE_H
 
 #include <linux/list.h>
 
 struct emstar_queue {
-	/* The lanes that have items; the first has the turn */
+	/* The subqueues that have items. The first is served next. */
 	struct list_head subqueues;
 };
 
@@ -20,7 +23,7 @@ struct emstar_item {
 	struct list_head node;
 	/* NULL unless the item is queued */
 	struct emstar_subqueue *subqueue;
-	/* The user's own */
+	/* For the caller's use */
 	u32 type;
 };
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Each user's account on a mount, and the checks against the quota. */
 #include <linux/cred.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -7,7 +8,7 @@
 #include "mount.h"
 #include "quota.h"
 
-/* What a user may hold of the lists, however small the quota */
+/* A user may hold this many bytes of the lists, however small the quota is. */
 #define LIST_ROOM_MIN SZ_1M
 
 /* Returns NULL when out of memory. */
@@ -29,13 +30,16 @@ struct emstar_account *emstar_account_current(struct emstar_mount *mount)
 	return xa_load(&mount->accounts, uid);
 }
 
-/* No more than a 32-bit statfs() can give, which would otherwise fail. */
+/* The result is capped, because a 32-bit statfs() fails on a larger number. */
 static u64 to_blocks(long bytes)
 {
 	return clamp_t(long, bytes >> PAGE_SHIFT, 0, S32_MAX);
 }
 
-/* The blocks are the caller's quota: those that are free for a server, and available to a client. */
+/*
+ * Shows the caller's quota as blocks. Free blocks are the room for a server, and available blocks
+ * the room for a client.
+ */
 void emstar_account_statfs(struct emstar_mount *mount, struct kstatfs *stat)
 {
 	struct emstar_account *account = xa_load(&mount->accounts, __kuid_val(current_euid()));
@@ -73,7 +77,7 @@ static int charge(atomic_long_t *counter, long bytes, long limit)
 	return 0;
 }
 
-/* In these three, @bytes may be negative, and then it cannot fail. */
+/* In these three functions @bytes may be negative, and then they cannot fail. */
 int emstar_account_hold(struct emstar_account *account, long bytes)
 {
 	return charge(&account->held, bytes,

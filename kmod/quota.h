@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The bytes that a mount holds for each user. */
+/* Quotas: the bytes that a mount holds for each user. */
 #ifndef _EMSTAR_QUOTA_H
 #define _EMSTAR_QUOTA_H
 
@@ -11,8 +11,9 @@ struct emstar_mount;
 struct kstatfs;
 
 /*
- * Lives as long as its mount. A server is measured against @served alone, so that a client cannot
- * make it fail even when they run as one user. A client is measured against the sum.
+ * One user's account, which lives as long as its mount. A server's limit applies to @served alone,
+ * so that a client cannot make it fail even when both run as one user. A client's limit applies to
+ * the sum of @served and @held.
  */
 struct emstar_account {
 	struct emstar_mount *mount;
@@ -21,7 +22,7 @@ struct emstar_account {
 	atomic_long_t served;
 	/* What the user holds as a client */
 	atomic_long_t held;
-	/* Its copies of the mount's lists. They explain a full quota, so they are measured alone. */
+	/* The user's copies of the lists. Counted apart, so they work when the quota is full. */
 	atomic_long_t listed;
 };
 

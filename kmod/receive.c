@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * A queued notice holds a reference on the request or the connection of which it is part. A queued
+ * Copies requests and notices from the server's queue to its buffer.
+ *
+ * A queued notice holds a reference on the request or the connection that it is part of. A queued
  * request is kept by its connection, and gets a reference when it is taken.
  */
 #include <linux/cred.h>
@@ -53,7 +55,7 @@ static void release(struct message *msg)
 		emstar_connection_put(msg->conn);
 }
 
-/* The copy failed. The message waits for a better buffer, if it still means anything. */
+/* The copy failed. Queues the message again, unless its request or the device has ended. */
 static void put_back(struct emstar_device *dev, struct message *msg)
 {
 	if (msg->header.type == EMSTAR_MESSAGE_REQUEST) {
@@ -120,7 +122,7 @@ int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool
 		if (err)
 			break;
 	}
-	/* Senders wake one thread, and only for the first message. */
+	/* A sender wakes one thread, and only if the queue was empty. Wake another for the rest. */
 	if (!emstar_queue_is_empty(&dev->queue) && !dev->ended)
 		emstar_device_wake_server(dev, false);
 	emstar_device_unlock(dev);

@@ -21,7 +21,7 @@ void emstar_registry_add(struct emstar_device *dev)
 	mutex_unlock(&dev->mount->lock);
 }
 
-/* May be repeated. */
+/* Does nothing if the device has been removed already. */
 void emstar_registry_remove(struct emstar_device *dev)
 {
 	mutex_lock(&dev->mount->lock);

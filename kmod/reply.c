@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * The client pays for what it is sent. If it cannot, the server's call succeeds all the same: an
- * answer becomes ENOBUFS, and a report is dropped.
+ * Copies a server's replies and progress reports in, and gives them to their requests.
+ *
+ * The client is charged for them. If it has no room, the server's call still succeeds: an answer
+ * becomes ENOBUFS, and a report is dropped.
  */
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
@@ -13,13 +15,13 @@
 /* A client at its limit must neither stall the server in the OOM killer nor fill the log. */
 #define GFP_FOR_CLIENT (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
-/* A reply, made ready outside the lock */
+/* A reply that has been checked and copied in, outside the lock */
 struct prepared_reply {
 	struct emstar_ioc_reply reply;
 	struct emstar_payload payload;
-	/* Carries the payload, if that is progress */
+	/* For a progress report: the completion that will carry the payload */
 	struct emstar_request *report;
-	/* Set, with a reference, if it counts in the client's draft_bytes */
+	/* Set, with a reference, if this reply counts in the client's prepared_bytes */
 	struct emstar_connection *client;
 	bool no_room;
 	int err;
@@ -41,8 +43,9 @@ static long prepared_cost(const struct prepared_reply *prep)
 }
 
 /*
- * The server's copy may never end, so a client pays for only so many drafts at a time, and the
- * server for the rest.
+ * Allocates the reply in the client's cgroup. The server's copy may be stuck in a page fault for
+ * ever, so only EMSTAR_FLIGHT_BYTES of prepared replies are charged there at a time. The server's
+ * cgroup is charged for the rest.
  */
 static int alloc_for_client(struct emstar_device *dev, struct prepared_reply *prep)
 {
@@ -158,7 +161,7 @@ static int prepare(struct emstar_device *dev, struct prepared_reply *prep)
 	return err ?: emstar_payload_from_user(&prep->payload, reply->data);
 }
 
-/* Returns how many of the @most replies it has dealt with, or an error. */
+/* Handles one burst of at most @most replies. Returns how many it handled, or an error. */
 static int reply_to_some(struct emstar_device *dev, struct emstar_ioc_reply __user *replies,
 			 struct prepared_reply *preps, u32 most, bool sync)
 {
@@ -169,7 +172,10 @@ static int reply_to_some(struct emstar_device *dev, struct emstar_ioc_reply __us
 		struct prepared_reply *prep = &preps[count];
 
 		err = emstar_copy_in(&prep->reply, &replies[count], sizeof(prep->reply));
-		/* A report is charged at once, and must not take the quota of an earlier answer. */
+		/*
+		 * A report is charged when it is prepared, and an answer when it is committed. End
+		 * the burst here, so that the report cannot take the quota of an earlier answer.
+		 */
 		if (err || (bytes && prep->reply.flags & EMSTAR_REPLY_PROGRESS))
 			break;
 		prep->err = prepare(dev, prep);
@@ -193,8 +199,9 @@ static int reply_to_some(struct emstar_device *dev, struct emstar_ioc_reply __us
 }
 
 /*
- * Replies go in bursts, or else a client would be woken by the first and take the CPU before the
- * second. With no memory for a burst they go one by one. @sync says that the server is about to sleep.
+ * Replies are committed in bursts. If each went alone, the first would wake the client, which would
+ * take the CPU before the second was sent. Without memory for a burst they do go one by one. @sync
+ * says that the server is about to sleep.
  */
 int emstar_reply(struct emstar_device *dev, struct emstar_ioc_reply __user *replies, u32 count,
 		 bool sync)

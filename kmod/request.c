@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Allocating a request, and each change of its state. request.h shows the states. */
 #include <linux/hash.h>
 #include <linux/slab.h>
 
@@ -51,8 +52,9 @@ void emstar_request_put_locked(struct emstar_request *req)
 }
 
 /*
- * An odd step visits every 64-bit value before it repeats one, and a large one from a random start
- * keeps a label that is a little wrong, or another device's, from naming a request.
+ * The step is odd, so every 64-bit value comes up before one repeats. It is large and the start is
+ * random, so a label that is slightly wrong, or from another device, is unlikely to match a
+ * request.
  */
 static u64 next_label(struct emstar_device *dev)
 {
@@ -67,7 +69,7 @@ static int add_sender_edge(struct emstar_request *req)
 	return req->sender_edge ? emstar_dependency_add(req->sender_edge, req->conn->dev) : -ENOMEM;
 }
 
-/* The caller fills in the question. @deadline is as the user gave it. */
+/* The caller fills in the payload. @deadline is in the caller's time namespace, or 0. */
 struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
 					    enum emstar_request_mode mode, size_t len,
 					    ktime_t deadline)
@@ -78,7 +80,7 @@ struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
 
 	if (len > dev->max_size)
 		return ERR_PTR(-EMSGSIZE);
-	/* Sending checks again. This is so that an ended connection gives no other error. */
+	/* Sending checks again. Checking here makes an ended connection give only ENODEV. */
 	if (data_race(conn->ended))
 		return ERR_PTR(-ENODEV);
 
@@ -154,8 +156,8 @@ struct emstar_request *emstar_request_find(struct emstar_device *dev, u64 label)
 }
 
 /*
- * A process that dies after an interrupted call leaves it on a file that others may share, where no
- * one can resume it. Returns true if there were any such.
+ * Drops the interrupted calls of processes that have died. They stay on a file that other processes
+ * may share, and no one can resume them. Returns true if there were any.
  */
 bool emstar_request_drop_orphans(struct emstar_connection *conn)
 {
@@ -193,7 +195,7 @@ static int wait_for_room(struct emstar_request *req, bool nowait)
 	return -ENODEV;
 }
 
-/* The lock is dropped while waiting for room. The caller keeps its reference. */
+/* Queues a request. The lock is dropped while waiting for room. The caller keeps its reference. */
 int emstar_request_send(struct emstar_request *req, bool nowait)
 {
 	struct emstar_connection *conn = req->conn;
@@ -222,7 +224,7 @@ int emstar_request_send(struct emstar_request *req, bool nowait)
 	trace_emstar_request(req);
 	emstar_list_touch(dev, EMSTAR_LIST_REQUESTS);
 
-	/* A receiver that leaves messages behind wakes the next one. */
+	/* Only the first message wakes the server. emstar_receive() wakes further threads. */
 	if (req->deadline.time <= req->sent)
 		emstar_request_finish(req, ETIME, false);
 	else if (was_idle)
@@ -230,7 +232,7 @@ int emstar_request_send(struct emstar_request *req, bool nowait)
 	return 0;
 }
 
-/* The caller has taken it from the queue. */
+/* Marks a request as delivered. The caller has taken it from the queue. */
 void emstar_request_deliver(struct emstar_request *req)
 {
 	struct emstar_device *dev = req->conn->dev;
@@ -241,7 +243,7 @@ void emstar_request_deliver(struct emstar_request *req)
 	emstar_list_touch(dev, EMSTAR_LIST_REQUESTS);
 }
 
-/* It could not be copied to the server after all. */
+/* Puts a delivered request back in the queue, because copying it to the server failed. */
 void emstar_request_undeliver(struct emstar_request *req)
 {
 	struct emstar_device *dev = req->conn->dev;
@@ -304,7 +306,10 @@ void emstar_request_finish(struct emstar_request *req, u32 error, bool sync)
 	}
 }
 
-/* Finishes a request that has no answer, and tells a server that is working on it. */
+/*
+ * Finishes a request without an answer, with one of two errnos. If the server has received it and
+ * asked for cancel notices, it gets one.
+ */
 void emstar_request_abort(struct emstar_request *req, u32 if_queued, u32 if_delivered)
 {
 	struct emstar_device *dev = req->conn->dev;
@@ -344,7 +349,7 @@ void emstar_request_expire(struct kthread_work *work)
 	emstar_device_unlock(dev);
 }
 
-/* The connection forgets a finished request. */
+/* Removes a finished request from its connection, which frees its room in flight. */
 void emstar_request_retire(struct emstar_request *req)
 {
 	struct emstar_connection *conn = req->conn;
@@ -364,7 +369,10 @@ void emstar_request_retire(struct emstar_request *req)
 	emstar_request_put_locked(req);
 }
 
-/* What write() returns. A server must not be able to make a client think it safe to send again. */
+/*
+ * What write() returns. A server's errno becomes EREMOTEIO if the client could mistake it for the
+ * module's own, so that a server cannot make a client think that it is safe to send again.
+ */
 int emstar_request_errno(const struct emstar_request *req)
 {
 	if (!(req->outcome & EMSTAR_OUTCOME_ANSWERED))

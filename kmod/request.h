@@ -13,7 +13,7 @@
 #include "connection.h"
 #include "payload.h"
 
-/* The most requests or replies that are made ready, and then handed over under one hold of the lock */
+/* Limits on the requests or replies that are prepared together and queued under one lock hold */
 #define EMSTAR_BURST 64
 #define EMSTAR_BURST_BYTES (256 << 10)
 
@@ -30,7 +30,7 @@ enum emstar_request_mode {
 	EMSTAR_CALLED,
 	/* By EMSTAR_IOC_SUBMIT; retired when it is collected */
 	EMSTAR_SUBMITTED,
-	/* Only a progress report, which is collected as a submission is */
+	/* Not a real request, but a progress report. It is collected as a submission is. */
 	EMSTAR_REPORT,
 };
 
@@ -50,9 +50,9 @@ struct emstar_request {
 	/* Under the device's lock */
 	enum emstar_request_state state;
 	bool awaited;
-	/* In the server's queue as a request, and maybe later as the notice of its cancellation */
+	/* In the server's queue: first as a request, and maybe later as its cancel notice */
 	struct emstar_item item;
-	/* In one of the connection's lists, and in the end in the device's garbage */
+	/* In one of the connection's lists, and finally in the device's to_free */
 	struct list_head node;
 	struct rb_node by_label;
 	/* Its time is fixed once the request is sent. */
@@ -60,7 +60,7 @@ struct emstar_request {
 	/* Where its sender sleeps, so that an answer wakes no other thread */
 	wait_queue_head_t wait;
 
-	/* Fixed once it is finished, as @answer is */
+	/* Fixed once it is finished, as is @reply */
 	u32 error;
 	u32 outcome;
 

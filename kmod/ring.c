@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Writing records to a stream's ring buffer, and reading them from it. */
 #include <linux/minmax.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -68,7 +69,7 @@ int emstar_ring_fill(struct emstar_ring *ring, const void __user *data, u32 len)
 	u32 offset = wrap(ring, ring->next.offset + HEADER_SIZE);
 	u32 first = min(len, ring->size - offset);
 
-	/* The padding, which framed readers see */
+	/* Zero the padding, because framed readers see it. */
 	*(u64 *)field(ring, &ring->next, emstar_record_size(len) - sizeof(u64)) = 0;
 
 	if (copy_from_user(ring->data + offset, data, first))

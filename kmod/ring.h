@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The newest records of a stream, packed as a framed read gives them. The user locks. */
+/*
+ * A ring buffer of a stream's newest records, packed as a framed read gives them. The caller
+ * provides the locking.
+ */
 #ifndef _EMSTAR_RING_H
 #define _EMSTAR_RING_H
 
 #include <linux/emstar.h>
 #include <linux/types.h>
 
-/* A record's place. The offset means nothing once the record has been overwritten. */
+/* The position of a record. The offset is invalid once the record has been overwritten. */
 struct emstar_position {
 	u64 sequence;
 	u32 offset;
@@ -27,7 +30,7 @@ void emstar_ring_free(struct emstar_ring *ring);
 
 /*
  * One writer at a time appends in these three steps. Readers never look at the reserved space, so
- * the second needs no lock against them, and may fault. If it fails, leave out the third.
+ * emstar_ring_fill() needs no lock against them, and may fault. If it fails, do not commit.
  */
 void emstar_ring_reserve(struct emstar_ring *ring, u32 len);
 int emstar_ring_fill(struct emstar_ring *ring, const void __user *data, u32 len);

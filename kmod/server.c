@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The operations of a server fd that all kinds of device share. */
 #include <linux/seq_file.h>
 
 #include "connection.h"
@@ -40,12 +41,12 @@ static int serve(struct file *file, const struct emstar_ioc_serve __user *uarg)
 			return ret;
 	}
 
-	/* An error would have the caller, or a restart, send the replies again. */
+	/* Once replies are sent, an error would make the caller or a restart send them again. */
 	ret = emstar_receive(dev, &arg, nowait);
 	return ret < 0 && ret != -EFAULT && arg.nr_replies ? 0 : ret;
 }
 
-/* The name goes first, so that it is free by the time that a client hears of the end. */
+/* The node is removed first, so that its name is free by the time that a client sees the end. */
 static void destroy(struct emstar_device *dev)
 {
 	emstar_node_remove_device(dev->node.dentry);
@@ -137,7 +138,7 @@ int emstar_server_release(struct inode *inode, struct file *file)
 	destroy(dev);
 	emstar_modification_flush(dev);
 	emstar_device_release_owner(dev);
-	/* A copy, since the device may go with its dentry. */
+	/* Use a copy, because dropping the dentry may free the device. */
 	node = dev->node;
 	path_put(&node);
 	return 0;

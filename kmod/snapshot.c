@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Allocating snapshots, and the rules for which of them a read is served from. */
 #include <linux/minmax.h>
 #include <linux/overflow.h>
 #include <linux/slab.h>
@@ -55,9 +56,9 @@ struct emstar_snapshot *emstar_snapshot_copy(const struct emstar_snapshot *snap)
  * @cursor: the file's state
  * @read: the read; its position goes back to 0 if it has passed an end of file into a newer value
  * @newest: the sequence number of the device's value
- * @ended: there will be no newer one
+ * @ended: the device has ended, so there will be no newer value
  *
- * Return: the value; for EMSTAR_STEP_NEWEST, the caller makes the cursor hold it.
+ * Return: which value to use. For EMSTAR_STEP_NEWEST, the caller makes the cursor hold it.
  */
 enum emstar_step emstar_cursor_step(const struct emstar_cursor *cursor, struct emstar_read *read,
 				    u64 newest, bool ended)
@@ -78,7 +79,7 @@ enum emstar_step emstar_cursor_step(const struct emstar_cursor *cursor, struct e
 void emstar_cursor_advance(struct emstar_cursor *cursor, const struct emstar_snapshot *snap,
 			   const struct emstar_read *read, size_t copied)
 {
-	/* Another thread has moved on; or a pread() past the end, which read nothing. */
+	/* Another thread has moved the file to a newer value; or a pread() was past the end. */
 	if (snap != cursor->held || (!copied && read->pos && !read->sequential))
 		return;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Published values, and an open file's way through a succession of them. */
+/* A snapshot is one published value. A cursor tracks which of them an open file has read. */
 #ifndef _EMSTAR_SNAPSHOT_H
 #define _EMSTAR_SNAPSHOT_H
 
@@ -11,16 +11,19 @@
 struct emstar_snapshot {
 	refcount_t refs;
 	u32 len;
-	/* Once it has been lent, under the device's lock: the sum in which it counts until freed */
+	/*
+	 * The counter that includes this snapshot's size until it is freed. It is set, under the
+	 * device's lock, when the snapshot is first shared with a reader.
+	 */
 	atomic_long_t *shared_bytes;
 	u64 sequence;
 	ktime_t time;
 	char data[];
 };
 
-/* All zeros is a file that has read nothing. The user locks. */
+/* All zeros is a file that has read nothing. The caller provides the locking. */
 struct emstar_cursor {
-	/* What the file's offset indexes */
+	/* The snapshot that the file's offset refers to */
 	struct emstar_snapshot *held;
 	/* The sequence number of the last value that was read to its end */
 	u64 finished;
@@ -28,12 +31,15 @@ struct emstar_cursor {
 	bool at_eof;
 };
 
-/* A read, as the cursor sees it */
+/* One read, as input to the cursor */
 struct emstar_read {
 	loff_t pos;
-	/* It is at the file's own offset, as read() is and pread() need not be */
+	/* The read is at the file's own offset: always for read(), not always for pread() */
 	bool sequential;
-	/* Out: whatever bytes it gives, the cursor will not change */
+	/*
+	 * Out: the read repeats a finished value, so the cursor need not be updated if it gives
+	 * bytes
+	 */
 	bool is_repeat;
 };
 

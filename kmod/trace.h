@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Tracepoints. A call is followed by its label, from emstar_request to emstar_reply. */
+/* Tracepoints. A request has the same label in each event, from emstar_request to emstar_reply. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM emstar
 
@@ -50,13 +50,13 @@ DEFINE_EVENT(emstar_request_class, emstar_request,
 	TP_ARGS(req)
 );
 
-/* The server received it. */
+/* The server received the request. */
 DEFINE_EVENT(emstar_request_class, emstar_deliver,
 	TP_PROTO(const struct emstar_request *req),
 	TP_ARGS(req)
 );
 
-/* It ended, by the server's answer or otherwise. */
+/* The request ended, by the server's answer or otherwise. */
 TRACE_EVENT(emstar_reply,
 	TP_PROTO(const struct emstar_request *req),
 	TP_ARGS(req),
@@ -74,7 +74,7 @@ TRACE_EVENT(emstar_reply,
 		  __get_str(device), __entry->label, __entry->len, __entry->error, __entry->outcome)
 );
 
-/* An open, a send, a wait or an adoption would have closed a cycle of so many processes. */
+/* An open, a send, a wait or an adoption would have closed a cycle of @hops processes. */
 TRACE_EVENT(emstar_refuse,
 	TP_PROTO(const struct emstar_device *dev, unsigned int hops),
 	TP_ARGS(dev, hops),

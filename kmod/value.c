@@ -17,7 +17,10 @@ static int check_value(const struct emstar_device *dev, const struct emstar_ioc_
 	return max(value->text_len, value->binary_len) > dev->max_size ? -EMSGSIZE : 0;
 }
 
-/* Exchanges @snaps for those that they replace. Only the current value is the server's to pay. */
+/*
+ * Makes @snaps the current values, and returns the old ones in @snaps. The server is charged only
+ * for the current values.
+ */
 static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u32 views)
 {
 	long cost = 0;

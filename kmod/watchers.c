@@ -3,7 +3,10 @@
 #include "connection.h"
 #include "watchers.h"
 
-/* Has the next publication wake this file. Already be on its wait queue when unlocking. */
+/*
+ * Makes the next publication wake this file. The caller must be on the file's wait queue by the
+ * time that it drops the lock.
+ */
 void emstar_watchers_add(struct emstar_connection *conn)
 {
 	lockdep_assert_held(&conn->dev->lock);
@@ -12,7 +15,10 @@ void emstar_watchers_add(struct emstar_connection *conn)
 		list_add_tail(&conn->in_watchers, &conn->dev->watchers);
 }
 
-/* Readers on which no one waits drop off the list, and cost later publications nothing. */
+/*
+ * Wakes the readers of @views, a bit mask. A reader on which no one waits is taken off the list, so
+ * it costs later publications nothing.
+ */
 void emstar_watchers_wake(struct emstar_device *dev, unsigned int views)
 {
 	struct emstar_connection *conn, *next;

@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Requests that are sent with write(), and how write(), fsync() and close() report their errors.
+ * Reading a reply is in kind_request.c.
+ */
 #include <linux/uio.h>
 
 #include "request.h"
 #include "write.h"
 
-/* Gives the errno of a finished exchange, once. A failure with no text leaves nothing to read. */
+/*
+ * Returns the errno of the last write, but only once. After a failure with no reply text, nothing
+ * is left to read.
+ */
 int emstar_write_report_error(struct emstar_connection *conn)
 {
 	struct emstar_last_write *last = &conn->last_write;
@@ -31,8 +38,8 @@ static int report_earlier_error(struct emstar_connection *conn)
 }
 
 /*
- * A write has no way to resume, so once its request may have run only death interrupts it. The
- * deadline bounds that wait, and the freezer may stop it where it is.
+ * A write cannot be resumed. So once its request is delivered and may have run, only a fatal signal
+ * interrupts the wait. The deadline bounds that wait, and the freezer can freeze the thread in it.
  */
 static int await_answer(struct emstar_request *req)
 {
@@ -78,7 +85,10 @@ static int send_write(struct emstar_request *req, bool nonblock)
 	return nonblock ? 0 : await_answer(req);
 }
 
-/* If the start of a line has failed, its end must not go as an empty line. */
+/*
+ * Remembers whether a failed write ended in the middle of a line. If it did, a line end that
+ * follows must not be sent as an empty line.
+ */
 static void note_failed_write(struct emstar_connection *conn, const struct iov_iter *unsent)
 {
 	struct iov_iter from = *unsent;
@@ -103,7 +113,10 @@ ssize_t emstar_write(struct kiocb *iocb, struct iov_iter *from)
 	struct emstar_request *req;
 	int err = -EFAULT;
 
-	/* The write would have to wait for its answer, and whoever retries it must not repeat it. */
+	/*
+	 * A blocking write has to wait for its answer. Send nothing, or the caller's retry would
+	 * send the request twice.
+	 */
 	if (iocb->ki_flags & IOCB_NOWAIT && !nonblock)
 		return -EAGAIN;
 
@@ -126,12 +139,12 @@ ssize_t emstar_write(struct kiocb *iocb, struct iov_iter *from)
 	}
 	emstar_request_put(req);
 
-	/* The VFS stores this offset, and another thread may have read on while we waited. */
+	/* The VFS stores this offset, and another thread may have read further during the wait. */
 	iocb->ki_pos = READ_ONCE(iocb->ki_filp->f_pos);
 	return err ?: (ssize_t)len;
 }
 
-/* Returns with the lock held, and on success with no request outstanding. */
+/* Waits until the last write is finished. Returns with the lock held, even after an error. */
 int emstar_write_lock_answered(struct emstar_connection *conn, bool nowait,
 			       struct emstar_dependency *waiter_edge) __acquires(&conn->dev->lock)
 {
@@ -149,7 +162,7 @@ int emstar_write_fsync(struct file *file, loff_t start, loff_t end, int datasync
 	struct emstar_dependency waiter_edge = {};
 	int err;
 
-	/* AIO would wait in a worker of the kernel's, which has no place in the graph. */
+	/* AIO would wait in a kernel worker, which cannot have an edge in the graph. */
 	if (current->flags & PF_KTHREAD)
 		return -EINVAL;
 
@@ -159,14 +172,15 @@ int emstar_write_fsync(struct file *file, loff_t start, loff_t end, int datasync
 	emstar_device_unlock(conn->dev);
 	emstar_dependency_remove(&waiter_edge);
 
-	/* io_uring translates this for reads and writes, but would hand it out here. */
+	/* io_uring turns ERESTARTSYS into EINTR for reads and writes, but not for fsync. */
 	return err == -ERESTARTSYS && current->flags & PF_IO_WORKER ? -EINTR : err;
 }
 
 /*
- * For close(). Only the sender waits: it has an edge for the request, and a child that closes what
- * it has inherited is neither held up nor told. close() cannot be restarted, so only death ends the
- * wait before the deadline. The error stays untold, since dup2() comes here too and discards it.
+ * close() waits here for an unanswered non-blocking write. Only the sender waits, because it has an
+ * edge for the request. A child that closes an inherited fd neither waits nor gets the error.
+ * close() cannot be restarted, so only a fatal signal ends the wait before the deadline. The error
+ * is not marked as reported, because dup2() also comes here and discards the result.
  */
 int emstar_write_flush(struct emstar_connection *conn)
 {
@@ -174,7 +188,7 @@ int emstar_write_flush(struct emstar_connection *conn)
 	struct emstar_request *req;
 	int err = 0;
 
-	/* A process that has written sees its own store, so readers need not take the lock. */
+	/* A process that has written sees its own store, so one that only reads skips the lock. */
 	if (!data_race(last->req))
 		return 0;
 

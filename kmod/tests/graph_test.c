@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* KUnit tests of the search for cycles. */
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
@@ -20,7 +21,7 @@ struct model {
 	unsigned int refused, linked;
 };
 
-/* Bellman and Ford's way, which shares nothing with the search under test. */
+/* Uses Bellman-Ford, which has no code in common with the search under test. */
 static unsigned int distance(const struct model *model, unsigned int from, unsigned int to)
 {
 	unsigned int to_vertex[NR_VERTICES];
@@ -106,7 +107,7 @@ static void random_graphs_agree_with_brute_force(struct kunit *test)
 	}
 }
 
-/* Each level is a diamond, so there are 2 ^ 1000 paths, and a recursive search has no stack. */
+/* Each level is a diamond, so there are 2 ^ 1000 paths. Recursion would overflow the stack. */
 static void a_ladder_of_diamonds_is_searched_once(struct kunit *test)
 {
 	const unsigned int levels = 1000;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* KUnit tests of the round-robin queue. */
 #include <kunit/test.h>
 
 #include "queue.h"

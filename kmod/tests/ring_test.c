@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* KUnit tests of a stream's ring buffer. */
 #include <kunit/test.h>
 
 #include "ring.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/* KUnit tests of the cursor of a status's reader. */
 #include <kunit/test.h>
 
 #include "snapshot.h"

@@ -19,11 +19,11 @@
 /* f_type in statfs(2) */
 #define EMSTAR_SUPER_MAGIC 0x656d7374
 
-/* The longest value, request, reply or record, unless the device chooses; and its widest choice */
+/* The default and the maximum for a device's longest value, request, reply or record */
 #define EMSTAR_SIZE_DEFAULT (64 << 10)
 #define EMSTAR_SIZE_MAX (1 << 20)
 
-/* The bytes in a stream's ring, unless the device chooses; and its widest choice */
+/* The default and the maximum size of a stream's ring, in bytes */
 #define EMSTAR_RING_DEFAULT (256 << 10)
 #define EMSTAR_RING_MAX (64 << 20)
 
@@ -53,7 +53,7 @@ enum emstar_device_kind {
 	EMSTAR_KIND_STREAM = 3,
 };
 
-/* Read-only opens make no edge. Not for request devices. */
+/* A read-only open adds no edge to the dependency graph. Not for request devices. */
 #define EMSTAR_DEVICE_PASSIVE (1 << 0)
 /* Takes writes; without it, opening for writing gives EACCES. Request devices always have it. */
 #define EMSTAR_DEVICE_WRITABLE (1 << 1)
@@ -69,8 +69,8 @@ enum emstar_device_kind {
  * struct emstar_ioc_value - the argument of EMSTAR_IOC_PUBLISH, on a status device's server fd
  * @text: the text view
  * @binary: the binary view, which only a device with a type has (else EINVAL)
- * @text_len: its length
- * @binary_len: its length
+ * @text_len: the length of @text
+ * @binary_len: the length of @binary
  * @views: EMSTAR_VALUE_*, at least one. A view that is not named keeps its value, sequence number
  *	   and time, its readers are not woken, and its pointer and length must be 0.
  * @reserved: 0
@@ -164,7 +164,7 @@ struct emstar_ioc_cycle {
  * @sequence: of the newest value in this fd's view, or of the newest record (0 if there is none)
  * @time: of that value or record
  * @lost: the records that this reader has lost so far
- * @timeout: as in struct emstar_ioc_create, with defaults filled in; likewise those below
+ * @timeout: as in struct emstar_ioc_create. Here and in the fields below, defaults are filled in.
  * @kind: enum emstar_device_kind
  * @flags: EMSTAR_DEVICE_*
  * @max_size: the longest value, request, reply or record
@@ -172,8 +172,9 @@ struct emstar_ioc_cycle {
  * @owner: a pid in the caller's namespace; 0 if it is outside it, or the device has ended
  * @reserved: 0
  * @type: the layout of the binary view or of the records
- * @position: the sequence number at which a stream's reader stands, though that record may have
- *	      been lost; so the gap to the next that it reads is its loss. 0 on other fds.
+ * @position: for a stream's reader, the sequence number of the next record that it is due to read.
+ *	      That record may have been overwritten: the gap between @position and the next record
+ *	      that it does read is the number lost. 0 on other fds.
  * @reserved2: 0
  */
 struct emstar_ioc_info {
@@ -212,7 +213,7 @@ enum emstar_view {
  * @reserved: 0
  * @type: the type that the caller expects, or empty for any
  *
- * On a status, the file starts afresh, with the newest value unread.
+ * On a status, the offset goes back to 0 and the newest value counts as unread.
  *
  * Errors: ENODATA (the device has no such view), EPROTOTYPE (it has another type), EBUSY (a record
  * has been read in part), ENODEV.
@@ -257,7 +258,7 @@ struct emstar_ioc_fetch {
  * struct emstar_ioc_call - the argument of EMSTAR_IOC_CALL, on a blocking fd open for writing
  * @request: the request
  * @reply: out: the reply, which a failure may have too
- * @request_len: its length
+ * @request_len: the length of @request
  * @reply_size: the room at @reply. If not 0, the fd must be open for reading too; if 0, the reply
  *		is dropped.
  * @flags: 0
@@ -266,7 +267,7 @@ struct emstar_ioc_fetch {
  * @expires: 0 for a new call; after an interruption, the deadline that is in force
  * @label: 0 for a new call; after an interruption, the label of the request to go on waiting for
  * @reply_len: out: the reply's length, even if it did not fit
- * @error: out: 0, or why the request failed; the server's errno stands here unchanged
+ * @error: out: 0, or why the request failed; a server's errno is not translated here
  * @outcome: out: EMSTAR_OUTCOME_*
  * @reserved2: 0
  *
@@ -277,10 +278,10 @@ struct emstar_ioc_fetch {
  *   the server's answer	its errno; but EREMOTEIO for ENODEV, ETIME, EDEADLK, EAGAIN, EINTR,
  *				ECONNRESET, ETIMEDOUT, ENOBUFS and EOPNOTSUPP
  *
- * When a signal handler runs, the call gives EINTR and sets @expires and @label, so that passing
- * the structure again carries on. @label is then 0 if the request had not been delivered, and has
- * been withdrawn. Otherwise the request is in flight until a call with @label has finished; to give
- * it up, cancel it first. Any other return leaves @expires and @label 0.
+ * When a signal handler runs, the call gives EINTR and sets @expires and @label. Pass the same
+ * structure again to resume it. If the request had not been delivered, it has been withdrawn and
+ * @label is 0. Otherwise it stays in flight until a call with @label has finished; to abandon it,
+ * cancel it before that call. Any other return leaves @expires and @label 0.
  *
  * Other errors: EMSGSIZE, EDQUOT, EBADF, EINVAL (O_NONBLOCK is set), ESTALE (this process has no
  * such interrupted call), EBUSY (another thread waits for it), ECANCELED. A server may answer with
@@ -308,8 +309,9 @@ struct emstar_ioc_call {
  * @nr_entries: its length
  * @flags: EMSTAR_IOC_NOWAIT
  *
- * Entries are taken in order until one fails. The ioctl returns how many it took, or the first
- * one's error. It waits only for room for the first submission, until that one's deadline (ETIME).
+ * Entries are taken in order until one fails. The ioctl returns how many it took; if it took none,
+ * it fails with the first entry's error. Only the first submission waits for room, and it gives
+ * ETIME at its deadline.
  */
 struct emstar_ioc_batch {
 	__u64 entries;
@@ -323,14 +325,14 @@ struct emstar_ioc_batch {
  * @len: its length
  * @flags: 0
  * @deadline: an absolute time, or 0 for the device's timeout from now
- * @cookie: the caller's own; it comes back in the completion
- * @label: out: names the request, to both sides. Never 0, and never used again on this device.
+ * @cookie: any value; it is returned in the completion
+ * @label: out: the request's id for client and server. Never 0, and never reused on this device.
  *
  * On a request device the fd must be open for reading too.
  *
- * A request that was taken completes exactly once. While a completion waits, poll(2) gives POLLPRI;
- * and POLLIN too, unless that stands for values or records on this fd. POLLOUT means that there is
- * room for a request of any size.
+ * A request that was taken completes exactly once. While a completion waits, poll(2) gives POLLPRI.
+ * It gives POLLIN too, except on a readable fd of a status or a stream, where POLLIN means a value
+ * or a record. POLLOUT means that there is room for a request of any size.
  *
  * Errors: EAGAIN, ETIME, ENODEV, EDEADLK, EMSGSIZE, EDQUOT.
  */
@@ -363,7 +365,7 @@ struct emstar_ioc_completion {
 
 /**
  * struct emstar_ioc_collect - the argument of EMSTAR_IOC_COLLECT, on the fd that submitted
- * @buffer: out: packed struct emstar_ioc_completion, in the order in which they came about
+ * @buffer: out: packed struct emstar_ioc_completion, oldest first
  * @size: the room at @buffer
  * @max: the most completions to take, or 0 for all that fit
  * @flags: EMSTAR_IOC_NOWAIT
@@ -385,11 +387,14 @@ struct emstar_ioc_collect {
 
 enum emstar_message_type {
 	EMSTAR_MESSAGE_REQUEST = 1,
-	/* Comes before the connection's first request. One that closes first is never heard of. */
+	/*
+	 * Comes before the connection's first request. If the connection ends before this is
+	 * received, the server gets no message about it.
+	 */
 	EMSTAR_MESSAGE_CONNECT = 2,
 	/* The last message of a connection whose EMSTAR_MESSAGE_CONNECT was received */
 	EMSTAR_MESSAGE_DISCONNECT = 3,
-	/* No one waits for a received request now: it was cancelled, timed out or disconnected. */
+	/* A received request needs no answer: it was cancelled, timed out or disconnected. */
 	EMSTAR_MESSAGE_CANCEL = 4,
 };
 
@@ -418,9 +423,9 @@ struct emstar_ioc_message {
 };
 
 /*
- * A report, not the answer; its error must be 0. Only a submitted request gets reports, and only
- * while its client has room: quota, and under EMSTAR_FLIGHT_BYTES of them uncollected.
- * Others are dropped.
+ * The reply is a progress report, not the answer, and its error must be 0. A report is dropped
+ * unless the request was sent with EMSTAR_IOC_SUBMIT, the client has quota for it, and the client's
+ * uncollected reports stay within EMSTAR_FLIGHT_BYTES.
  */
 #define EMSTAR_REPLY_PROGRESS (1 << 0)
 
@@ -431,8 +436,9 @@ struct emstar_ioc_message {
  * @len: its length; 0 except on a request device
  * @error: 0, or an errno up to EMSTAR_ERRNO_MAX
  * @flags: EMSTAR_REPLY_*
- * @result: pass 0. Out: if the reply was refused, an errno. ESTALE: it is late, repeated or made
- *	    up. After EINVAL, EMSGSIZE or EFAULT the request still waits for its answer.
+ * @result: pass 0. Out: an errno if the reply was refused. ESTALE: the request has already ended,
+ *	    or the label is unknown. After EINVAL, EMSGSIZE or EFAULT the request still waits for
+ *	    its answer.
  */
 struct emstar_ioc_reply {
 	__u64 label;
@@ -447,14 +453,14 @@ struct emstar_ioc_reply {
  * struct emstar_ioc_serve - the argument of EMSTAR_IOC_SERVE, on a server fd
  * @replies: an array of struct emstar_ioc_reply
  * @buffer: out: packed struct emstar_ioc_message, one from each connection in turn
- * @nr_replies: the array's length
+ * @nr_replies: the number of entries in @replies
  * @size: the room at @buffer, or 0 to receive nothing
  * @max: the most messages to take, or 0 for all that fit
  * @flags: EMSTAR_IOC_NOWAIT
  *
  * Sends the replies, waits for a message, and returns how many it stored. poll(2) gives POLLIN
- * while one waits. If there were replies, a failure to receive returns 0, so an error other than
- * EFAULT means that nothing was done.
+ * while a message is queued. If replies were sent and receiving then fails, the ioctl returns 0. So
+ * an error other than EFAULT means that nothing was done.
  *
  * Errors: EAGAIN, EINTR, EPERM (the caller is not the owner), EMSGSIZE (the first message does not
  * fit, and stays), ENODEV.
@@ -475,7 +481,7 @@ struct emstar_ioc_serve {
  * @flags: 0
  * @time: the record's time, or 0 for now
  *
- * Errors: EMSGSIZE, ENODEV. After EFAULT, the oldest records may have gone to make room.
+ * Errors: EMSGSIZE, ENODEV. After EFAULT, the oldest records may have been dropped to make room.
  */
 struct emstar_ioc_append {
 	__u64 data;
@@ -493,8 +499,8 @@ struct emstar_ioc_append {
  *
  * A new reader starts at the oldest record. lseek(fd, 0, SEEK_SET) goes back to the oldest,
  * lseek(fd, 0, SEEK_END) skips to the next to be appended, and lseek(fd, -n, SEEK_END) leaves the
- * last n to be read. Records that are skipped so are not counted as lost; nor, after a seek that
- * comes before the first read, are those that were overwritten since the open.
+ * last n to be read. Records that a seek skips do not count as lost. If the seek comes before the
+ * first read, neither do the records that were overwritten since the open.
  */
 struct emstar_ioc_record {
 	__u64 sequence;
@@ -507,9 +513,9 @@ struct emstar_ioc_record {
 
 /* EMSTAR_IOC_LINES */
 #define EMSTAR_FEATURE_LINES (1ULL << 0)
-/* A non-blocking write outlasts its fd, and close(2) waits for the answer. */
+/* Closing an fd does not cancel a non-blocking write, and close(2) waits for the answer. */
 #define EMSTAR_FEATURE_CLOSE_WAITS (1ULL << 1)
-/* FIONREAD works on client fds, and a stream's reader can tell its offset and seek back. */
+/* FIONREAD works on client fds, and a stream's reader can get its offset and seek back. */
 #define EMSTAR_FEATURE_OFFSETS (1ULL << 2)
 /* A publication sets the node's mtime and is an IN_MODIFY event. */
 #define EMSTAR_FEATURE_MODIFY (1ULL << 3)
@@ -530,16 +536,17 @@ struct emstar_ioc_record {
 #define EMSTAR_IOC_APPEND _IOW(EMSTAR_IOC_MAGIC, 0x21, struct emstar_ioc_batch)
 #define EMSTAR_IOC_SERVE _IOW(EMSTAR_IOC_MAGIC, 0x22, struct emstar_ioc_serve)
 /*
- * Makes the caller the owner. Requests that a dead owner held end with ECONNRESET. Errors: EDEADLK,
- * EBUSY (a living owner holds unanswered requests), ENODEV. The argument is 0, as in all _IO().
+ * Makes the caller the owner. Requests that a dead owner had received end with ECONNRESET. Errors:
+ * EDEADLK, EBUSY (a living owner has received requests and not answered them), ENODEV. The argument
+ * must be 0, as for every _IO() ioctl here.
  */
 #define EMSTAR_IOC_ADOPT _IO(EMSTAR_IOC_MAGIC, 0x23)
 /* Ends the device now, whoever else holds the fd. It may be repeated. */
 #define EMSTAR_IOC_DESTROY _IO(EMSTAR_IOC_MAGIC, 0x24)
 /*
- * Says that requests are lines of text. From then on, a write(2) of only "\n" or "\r\n" that follows
- * a write with no newline at its end, on the same open file, succeeds and is no request. Calls and
- * submissions are always requests. It may be repeated.
+ * Says that requests are lines of text. From then on, a write(2) of only "\n" or "\r\n" succeeds
+ * without sending a request, if the previous write on that open file had no newline at its end.
+ * Calls and submissions are always requests. It may be repeated.
  */
 #define EMSTAR_IOC_LINES _IO(EMSTAR_IOC_MAGIC, 0x25)
 
@@ -555,9 +562,9 @@ struct emstar_ioc_record {
  */
 #define EMSTAR_IOC_CANCEL _IOW(EMSTAR_IOC_MAGIC, 0x35, __u64)
 /*
- * Ends the connection now, whoever else holds the fd. Its edge goes, and its requests complete with
- * ENODEV or ECONNRESET and can still be collected. So close(2) then has no write to wait for. It may
- * be repeated.
+ * Ends the connection now, whoever else holds the fd. Its edge is removed. Its requests complete
+ * with ENODEV or ECONNRESET, and can still be collected. So close(2) then has no write to wait for.
+ * It may be repeated.
  */
 #define EMSTAR_IOC_DISCONNECT _IO(EMSTAR_IOC_MAGIC, 0x36)
 
