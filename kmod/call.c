@@ -167,9 +167,10 @@ static int submit_some(struct emstar_connection *conn, const struct emstar_ioc_b
 		       bool nowait, u32 *sent)
 {
 	struct emstar_ioc_submission __user *entries = u64_to_user_ptr(arg->entries);
-	/* These are only estimates. emstar_request_send() checks again under the lock. */
-	u32 in_flight = data_race(conn->flight_requests),
-	    in_flight_bytes = data_race(conn->flight_bytes);
+	/* This is only an estimate: emstar_request_send() checks again under the lock. */
+	u32 in_flight = data_race(conn->flight_requests);
+	/* Likewise */
+	u32 in_flight_bytes = data_race(conn->flight_bytes);
 	u32 most = min3(arg->nr_entries - *sent, (u32)EMSTAR_BURST,
 			EMSTAR_FLIGHT_REQUESTS - in_flight);
 	u32 room = min_t(u32, EMSTAR_BURST_BYTES, EMSTAR_FLIGHT_BYTES - in_flight_bytes);

@@ -149,9 +149,13 @@ static const struct file_operations server_fops = {
 };
 
 static const struct file_operations client_fops = {
-	EMSTAR_CLIENT_FOPS,	   .open = emstar_client_open_no_pread,
-	.read_iter = request_read, .llseek = request_llseek,
-	.poll = request_poll,	   .unlocked_ioctl = emstar_client_ioctl,
+	EMSTAR_CLIENT_FOPS,
+	/* What differs between the kinds */
+	.open = emstar_client_open_no_pread,
+	.read_iter = request_read,
+	.llseek = request_llseek,
+	.poll = request_poll,
+	.unlocked_ioctl = emstar_client_ioctl,
 };
 
 const struct emstar_kind emstar_request_kind = {

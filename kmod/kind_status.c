@@ -387,8 +387,13 @@ static const struct file_operations server_fops = {
 };
 
 static const struct file_operations client_fops = {
-	EMSTAR_CLIENT_FOPS,	 .open = emstar_client_open, .read_iter = status_read,
-	.llseek = status_llseek, .poll = status_poll,	     .unlocked_ioctl = status_client_ioctl,
+	EMSTAR_CLIENT_FOPS,
+	/* What differs between the kinds */
+	.open = emstar_client_open,
+	.read_iter = status_read,
+	.llseek = status_llseek,
+	.poll = status_poll,
+	.unlocked_ioctl = status_client_ioctl,
 };
 
 const struct emstar_kind emstar_status_kind = {

@@ -600,9 +600,13 @@ static const struct file_operations server_fops = {
 };
 
 static const struct file_operations client_fops = {
-	EMSTAR_CLIENT_FOPS,	  .open = emstar_client_open_no_pread,
-	.read_iter = stream_read, .llseek = stream_llseek,
-	.poll = stream_poll,	  .unlocked_ioctl = stream_client_ioctl,
+	EMSTAR_CLIENT_FOPS,
+	/* What differs between the kinds */
+	.open = emstar_client_open_no_pread,
+	.read_iter = stream_read,
+	.llseek = stream_llseek,
+	.poll = stream_poll,
+	.unlocked_ioctl = stream_client_ioctl,
 };
 
 const struct emstar_kind emstar_stream_kind = {
