@@ -4,8 +4,8 @@
  * module reaches a kind only through it. To add a kind, write its file, declare its table here, and
  * list it in kind.c and in Kbuild.
  */
-#ifndef _EMSTAR_KIND_H
-#define _EMSTAR_KIND_H
+#ifndef _EMSTAR_KINDS_H
+#define _EMSTAR_KINDS_H
 
 #include <linux/emstar.h>
 #include <linux/fs.h>
@@ -84,4 +84,4 @@ extern const struct emstar_kind emstar_stream_kind;
 const struct emstar_kind *emstar_kind_find(u32 id);
 size_t emstar_kinds_connection_size(void);
 
-#endif /* _EMSTAR_KIND_H */
+#endif /* _EMSTAR_KINDS_H */
