@@ -4,7 +4,7 @@
 
 #include "compat.h"
 #include "create.h"
-#include "cycle.h"
+#include "cycle_report.h"
 #include "device.h"
 #include "dir.h"
 #include "mount.h"

@@ -5,7 +5,7 @@
 #include <linux/uaccess.h>
 
 #include "compat.h"
-#include "cycle.h"
+#include "cycle_report.h"
 #include "device.h"
 #include "node.h"
 
