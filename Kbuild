@@ -3,8 +3,8 @@
 obj-m := emstar.o
 
 emstar-y := $(addprefix kmod/, \
-	call.o client.o connection.o create.o cycle_report.o deadline.o device.o dir.o graph.o kind.o \
-	kind_request.o kind_status.o kind_stream.o list_change.o listing.o main.o \
+	call.o client.o connection.o create.o cycle_report.o deadline.o device.o dir.o graph.o \
+	kind.o kind_request.o kind_status.o kind_stream.o list_change.o listing.o main.o \
 	modification.o mount.o node.o payload.o process.o queue.o quota.o receive.o registry.o \
 	reply.o request.o ring.o server.o snapshot.o trace.o value.o watchers.o write.o)
 

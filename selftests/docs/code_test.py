@@ -81,7 +81,8 @@ def is_an_excerpt(section):
     """Definitions are quoted whole. Statements keep their order, but may lose their checks."""
     example = Path(section.given("excerpt")[0].text.strip())
     whole = "".join(example.read_text().split())
-    assert example.parent.parent == Path("tools/examples") and is_run(example), f"no test runs {example}"
+    folder = example.parent.parent
+    assert folder == Path("tools/examples") and is_run(example), f"no test runs {example}"
     for block in section.checked_by("excerpt"):
         position = 0
         for part in block.parts():
