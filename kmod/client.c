@@ -31,7 +31,7 @@ const struct file_operations emstar_chrdev_fops = {
 	.open = chrdev_open,
 };
 
-int emstar_client_open(struct inode *inode, struct file *file)
+int emstar_client_open_file(struct inode *inode, struct file *file)
 {
 	struct emstar_connection *conn = emstar_connection_open(emstar_node_device(inode), file);
 
@@ -49,7 +49,7 @@ int emstar_client_open(struct inode *inode, struct file *file)
 int emstar_client_open_no_pread(struct inode *inode, struct file *file)
 {
 	stream_open(inode, file);
-	return emstar_client_open(inode, file);
+	return emstar_client_open_file(inode, file);
 }
 
 /* A process that exits or execs cannot be told of a failure, so it does not wait for an answer. */

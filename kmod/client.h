@@ -28,7 +28,7 @@
 /* The operations of the module's major number. They only open. */
 extern const struct file_operations emstar_chrdev_fops;
 
-int emstar_client_open(struct inode *inode, struct file *file);
+int emstar_client_open_file(struct inode *inode, struct file *file);
 int emstar_client_open_no_pread(struct inode *inode, struct file *file);
 int emstar_client_flush(struct file *file, fl_owner_t id);
 int emstar_client_release(struct inode *inode, struct file *file);

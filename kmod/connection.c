@@ -128,7 +128,7 @@ struct emstar_connection *emstar_connection_open(struct emstar_device *dev, stru
 static void stop_reading(struct emstar_connection *conn)
 {
 	list_del_init(&conn->in_watchers);
-	if (conn->dev->kind->detach)
+	if (conn->readable && conn->dev->kind->detach)
 		conn->dev->kind->detach(conn);
 }
 

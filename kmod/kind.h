@@ -2,7 +2,7 @@
 /*
  * The table of operations of a kind of device. Each kind_*.c file defines one, and the rest of the
  * module reaches a kind only through it. To add a kind, write its file, declare its table here, and
- * list it in kind.c and in Kbuild.
+ * list it in kind.c and in Kbuild. Its number and its feature bit go in <linux/emstar.h>.
  */
 #ifndef _EMSTAR_KINDS_H
 #define _EMSTAR_KINDS_H
@@ -15,7 +15,8 @@ struct emstar_device;
 
 /*
  * Indirect calls are slow with retpolines. So the frequent system calls go straight from the VFS to
- * the kind's own file operations, and the functions in this table are for less frequent events.
+ * the kind's own file operations. Of the functions in this table, only has_unread() and
+ * note_write() are called often: each at most once for a write().
  */
 struct emstar_kind {
 	/* The number in enum emstar_device_kind, and the name in the lists and in fdinfo */
@@ -45,7 +46,11 @@ struct emstar_kind {
 	int (*check_args)(struct emstar_ioc_create *arg);
 	/* Makes a new device's storage, and charges it with emstar_device_charge(). */
 	int (*init_storage)(struct emstar_device *dev, const struct emstar_ioc_create *arg);
-	/* Runs when the last pin is dropped, even if init_storage() failed or never ran. */
+	/*
+	 * Runs when the last pin is dropped, even if init_storage() failed or never ran. Files that
+	 * are still open go on calling the kind afterwards. So once a connection has ended, it may
+	 * touch the storage only if it is pinned.
+	 */
 	void (*free_storage)(struct emstar_device *dev);
 	/* Returns the number of bytes for FIONREAD on a readable file, or an error. */
 	long (*available)(struct file *file);
@@ -57,7 +62,10 @@ struct emstar_kind {
 	/* Fills in the kind's part of EMSTAR_IOC_INFO. @conn is NULL for the server fd. */
 	void (*describe)(struct emstar_device *dev, struct emstar_connection *conn,
 			 struct emstar_ioc_info *info);
-	/* Whether read() has something new to give */
+	/*
+	 * Whether read() has something new to give. The answer is ignored if the file is not
+	 * readable. Without @has_replies, it must be false once the connection is disconnected.
+	 */
 	bool (*has_unread)(struct emstar_connection *conn);
 	/*
 	 * The device is ending, and this reader has no quota to keep the storage. It must never
@@ -66,10 +74,7 @@ struct emstar_kind {
 	void (*drop_unread)(struct emstar_connection *conn);
 	/* Optional. The connection has joined the device. */
 	void (*attach)(struct emstar_connection *conn);
-	/*
-	 * Optional. The connection gets no further publications. A lingering connection is detached
-	 * when its file closes, and again when it ends. The second time it is not readable.
-	 */
+	/* Optional. A readable connection gets no more publications. Runs once, before close(). */
 	void (*detach)(struct emstar_connection *conn);
 	/* Optional. A write() of @len bytes has succeeded. */
 	void (*note_write)(struct emstar_connection *conn, u32 len);

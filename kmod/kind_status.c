@@ -26,6 +26,8 @@ struct status_reader {
 	struct emstar_cursor cursor;
 };
 
+static_assert(!offsetof(struct status_device, dev) && !offsetof(struct status_reader, conn));
+
 static struct emstar_cursor *cursor_of(struct emstar_connection *conn)
 {
 	return &container_of(conn, struct status_reader, conn)->cursor;
@@ -389,7 +391,7 @@ static const struct file_operations server_fops = {
 static const struct file_operations client_fops = {
 	EMSTAR_CLIENT_FOPS,
 	/* What differs between the kinds */
-	.open = emstar_client_open,
+	.open = emstar_client_open_file,
 	.read_iter = status_read,
 	.llseek = status_llseek,
 	.poll = status_poll,

@@ -67,6 +67,8 @@ struct stream_reader {
 	struct mutex lock;
 };
 
+static_assert(!offsetof(struct stream_device, dev) && !offsetof(struct stream_reader, conn));
+
 static struct stream_device *stream_of(struct emstar_device *dev)
 {
 	return container_of(dev, struct stream_device, dev);
@@ -225,8 +227,7 @@ static void stream_detach(struct emstar_connection *conn)
 	struct stream_reader *reader = reader_of(conn);
 
 	reader->lost += emstar_ring_catch_up(ring_of(conn), &reader->pos);
-	if (conn->readable)
-		conn->dev->lost += reader->lost;
+	conn->dev->lost += reader->lost;
 }
 
 static void stream_note_write(struct emstar_connection *conn, u32 len)

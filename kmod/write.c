@@ -166,9 +166,9 @@ int emstar_write_fsync(struct file *file, loff_t start, loff_t end, int datasync
 	if (current->flags & PF_KTHREAD)
 		return -EINVAL;
 
-	err = emstar_write_lock_answered(conn, false, &waiter_edge) ?:
-		      emstar_write_report_error(conn)		    ?:
-								      report_earlier_error(conn);
+	err = emstar_write_lock_answered(conn, false, &waiter_edge);
+	if (!err)
+		err = emstar_write_report_error(conn) ?: report_earlier_error(conn);
 	emstar_device_unlock(conn->dev);
 	emstar_dependency_remove(&waiter_edge);
 
