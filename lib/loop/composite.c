@@ -69,7 +69,11 @@ static void composite_stop(struct emstar_event *event)
 
 static void composite_release(struct emstar_event *event)
 {
+	struct emstar_loop *loop = event->loop;
+
+	loop->callbacks++;
 	emstar_composite_drop(event);
+	loop->callbacks--;
 }
 
 const struct emstar_event_ops emstar_composite_ops = {

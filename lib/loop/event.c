@@ -147,11 +147,14 @@ int emstar_event_new(struct emstar_loop *loop, enum emstar_event_type type,
 void emstar_event_free(struct emstar_event *event)
 {
 	struct emstar_event *parent = event->parent;
+	struct emstar_loop *loop = event->loop;
 
+	loop->callbacks++;
 	emstar_event_free_extra(event);
-	emstar_pool_put(pool_for(event->loop, event->type), event);
+	emstar_pool_put(pool_for(loop, event->type), event);
 	if (parent)
 		emstar_composite_drop(parent);
+	loop->callbacks--;
 }
 
 void emstar_event_destroy(struct emstar_event *event)

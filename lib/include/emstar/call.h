@@ -12,7 +12,7 @@ EMSTAR_BEGIN_DECLS
  * @event: the options that all events share
  * @name: a request device, or any other that takes writes; copied
  * @report: called when the state of the link changes; may be NULL
- * @data: passed to @report; stays the caller's
+ * @data: passed to @report
  */
 struct emstar_call_opts {
 	size_t size;

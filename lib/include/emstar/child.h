@@ -38,7 +38,7 @@ enum emstar_child_flags {
  * @pid: a child of this process that has not been reaped; it may have exited
  * @flags: any of &enum emstar_child_flags
  * @handler: called in the loop when the child has exited; with NULL the child is only reaped
- * @data: passed to @handler; stays the caller's
+ * @data: passed to @handler
  */
 struct emstar_child_opts {
 	size_t size;

@@ -82,7 +82,7 @@ EMSTAR_EXPORT const struct emstar_scalar *emstar_args_get(const struct emstar_ar
  * @name: the device; its directories are made as needed
  * @commands: the table, borrowed with all that it points to for the life of the event
  * @notice: if not NULL, called when a client connects or disconnects, or a request is cancelled
- * @data: passed to the handlers; stays the caller's
+ * @data: passed to the handlers
  * @timeout: the timeout of a request whose caller sets none; 0 means 5 s
  * @max_size: the longest request, reply or usage text, up to 1 MiB; 0 means 64 KiB
  * @mode: permission bits, less the umask as in open(2); 0 means 0666

@@ -72,9 +72,10 @@ enum emstar_event_flags {
  * @priority: an &enum emstar_priority
  * @flags: a set of &enum emstar_event_flags
  * @free_data: called once with the event's data, when the event has ended and none of its handlers
- *             is running or will run; or NULL. It is not called if the constructor fails. It may
- *             destroy other events, but must not run or free the loop.
- * @free_data_room: only gives @free_data the same room on every machine
+ *             is running or will run. Its argument is NULL for a kind of event that has no data.
+ *             It is not called if the constructor fails. It may destroy other events, but must not
+ *             run or free the loop. If it is NULL, the data stays the caller's.
+ * @free_data_padding: unused; it gives @free_data the same size on 32-bit machines
  * @reserved: must be 0
  *
  * The options of every constructor have these as their second member, named event:
@@ -87,7 +88,7 @@ struct emstar_event_opts {
 	uint32_t flags;
 	union {
 		void (*free_data)(void *data);
-		uint64_t free_data_room;
+		uint64_t free_data_padding;
 	};
 	uint64_t reserved[1];
 };

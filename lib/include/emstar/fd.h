@@ -28,7 +28,7 @@ typedef int (*emstar_fd_fn)(struct emstar_event *event, int fd, uint32_t revents
  * @events: any of POLLIN, POLLOUT, POLLPRI and POLLRDHUP. As with poll(), POLLERR and POLLHUP are
  *          reported whether or not they are asked for.
  * @handler: called once in every round that finds the fd ready; required
- * @data: passed to @handler; stays the caller's
+ * @data: passed to @handler
  *
  * An fd may have several events. An fd that cannot be polled, such as a regular file, is always
  * ready to read and write. An earlier handler in the round may have consumed the data or the space

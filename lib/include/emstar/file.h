@@ -40,7 +40,7 @@ typedef int (*emstar_file_fn)(struct emstar_event *event, const char *path, int 
  * @settle: if not 0, wait until the path has not changed for this long, so that the several steps
  *          of saving a file cause only one call of @handler
  * @handler: required
- * @data: passed to @handler; stays the caller's
+ * @data: passed to @handler
  */
 struct emstar_file_opts {
 	size_t size;

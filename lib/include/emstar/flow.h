@@ -39,7 +39,7 @@ typedef void (*emstar_flow_progress_fn)(struct emstar_event *flow,
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @handler: the body, first called in the next round; required
- * @data: passed to @handler; stays the caller's
+ * @data: passed to @handler
  * @cont: gets one final result when the flow has ended and its body is not running: the body's
  *        error or 0, or -ECANCELED if it was cancelled or destroyed. The callee's label in that
  *        result is nil. The continuation is not called in a forked child. If there is no

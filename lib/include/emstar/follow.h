@@ -28,7 +28,7 @@ typedef int (*emstar_record_fn)(struct emstar_event *event, const struct emstar_
  * @type: the type of record that the handler understands, or NULL for any; copied
  * @handler: called with each record, once and in order; required
  * @report: called when the state of the link changes; may be NULL
- * @data: passed to the handlers; stays the caller's
+ * @data: passed to the handlers
  * @backlog: how many of the records that are already there to start with: 0 for none, n for the
  *           last n, EMSTAR_BACKLOG_ALL or EMSTAR_BACKLOG_FROM_FIRST. This applies only to a device
  *           that exists when the event is added. If a device appears later, as after a restart,

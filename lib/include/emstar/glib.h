@@ -35,7 +35,7 @@ typedef void (*emstar_gsource_quit_fn)(struct emstar_event *event, int code, voi
  * @event: the options that all events share
  * @context: the event takes a reference; NULL means the global default context
  * @quit: required
- * @data: passed to @quit; stays the caller's
+ * @data: passed to @quit
  */
 struct emstar_gsource_opts {
 	size_t size;

@@ -92,7 +92,7 @@ enum emstar_link_flags {
  * @event: the options that all events share
  * @name: a device of any kind; copied
  * @report: called when the state of the link changes; may be NULL
- * @data: passed to @report; stays the caller's
+ * @data: passed to @report
  * @access: an &enum emstar_access; 0 means EMSTAR_ACCESS_READ, which makes no dependency on a
  *          passive device
  * @flags: a set of &enum emstar_link_flags

@@ -57,7 +57,7 @@ enum emstar_module_flags {
  * @version: what --version prints; NULL means "unknown"
  * @usage: what --help prints before the common arguments, or NULL
  * @shutdown: if NULL, the module stops at once
- * @data: passed to @shutdown; stays the caller's
+ * @data: passed to @shutdown
  * @flags: a set of &enum emstar_module_flags
  */
 struct emstar_module_opts {

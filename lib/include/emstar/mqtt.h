@@ -55,7 +55,7 @@ enum emstar_mqtt_flags {
  *          reported again for the same cause. Its error is -EKEYREJECTED if TLS failed, -EACCES for
  *          a wrong password, -ENXIO for an unknown host, -ETIMEDOUT if the broker did not respond,
  *          or another errno. With no handler, refusals and lost connections are logged.
- * @data: passed to @report; stays the caller's
+ * @data: passed to @report
  * @keepalive: from 5 s to 18 h; 0 means 15 s. Either side drops the connection if its peer is
  *             silent for about twice this time. It is also the timeout of each attempt to connect,
  *             including the name lookup.
@@ -271,7 +271,7 @@ enum emstar_mqtt_subscription_flags {
  * @handler: called for each message; required
  * @report: called with EMSTAR_LINK_UP when the broker has confirmed the subscription, and with
  *          EMSTAR_LINK_LOST and EMSTAR_LINK_REFUSED. With no handler, a refusal is logged.
- * @data: passed to both; stays the caller's
+ * @data: passed to both
  * @flags: a set of &enum emstar_mqtt_subscription_flags
  */
 struct emstar_mqtt_subscription_opts {

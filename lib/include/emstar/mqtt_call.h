@@ -108,7 +108,7 @@ typedef int (*emstar_mqtt_request_fn)(struct emstar_event *event, const struct e
  * @filter: the topic filter on which requests arrive, as for a subscription; copied
  * @handler: called for each request; required
  * @report: as for a subscription
- * @data: passed to both; stays the caller's
+ * @data: passed to both
  * @capacity: the most unanswered requests; further requests are refused with EAGAIN; 0 means 4,096
  */
 struct emstar_mqtt_service_opts {
@@ -178,7 +178,7 @@ EMSTAR_EXPORT int emstar_mqtt_relay(struct emstar_event *service, struct emstar_
  * @board: borrowed for the life of the event
  * @pool: any name. The broker gives each request to one of the boards that use this name.
  * @report: as for a subscription: EMSTAR_LINK_UP means that requests can come
- * @data: passed to @report; stays the caller's
+ * @data: passed to @report
  * @capacity: the most unanswered requests, and the most unfinished messages; 0 means 4,096
  */
 struct emstar_mqtt_remote_opts {

@@ -11,7 +11,7 @@ EMSTAR_BEGIN_DECLS
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @handler: called in the loop after the notification is raised; required
- * @data: passed to @handler; stays the caller's
+ * @data: passed to @handler
  */
 struct emstar_notify_opts {
 	size_t size;

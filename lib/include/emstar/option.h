@@ -57,7 +57,7 @@ enum emstar_option_flags {
  * @param: the type, the default and the range; copied. With no default, the option starts as 0,
  *         false, empty or the first choice.
  * @change: if not NULL, called with each value, which it may refuse
- * @data: passed to @change; stays the caller's
+ * @data: passed to @change
  * @directory: where a saved option is kept, made as needed; NULL means the first directory in
  *             $STATE_DIRECTORY, or else a directory below $XDG_STATE_HOME or ~/.local/state
  * @mode: permission bits, less the umask as in open(2); 0 means 0666

@@ -22,7 +22,7 @@ typedef void (*emstar_post_fn)(struct emstar_loop *loop, void *data);
  * @handler: runs once; required
  * @discard: if not NULL, runs in place of @handler if the task or its loop ends first. It is not
  *           called if posting fails.
- * @data: passed to either; stays the caller's
+ * @data: passed to either
  *
  * Tasks of one priority run in the order posted, one in each round. So between two tasks the loop
  * reads the clock again, and serves the timers that are due and the fds that are ready.

@@ -11,7 +11,7 @@ EMSTAR_BEGIN_DECLS
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share; the priority orders only events of this kind
  * @handler: called before the loop waits; required
- * @data: passed to @handler; stays the caller's
+ * @data: passed to @handler
  */
 struct emstar_prepare_opts {
 	size_t size;

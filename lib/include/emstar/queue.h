@@ -28,7 +28,7 @@ typedef int (*emstar_queue_fn)(struct emstar_event *event, const void *msg, size
  * @discard: if not NULL, called as the event ends for each message that @handler has not received,
  *           so that any memory that the message points to can be freed. Not called in a forked
  *           child.
- * @data: passed to both; stays the caller's
+ * @data: passed to both
  * @capacity: the most messages that may wait, besides those that the loop is handling; 0 means
  *            1,024
  * @max_size: the longest message; 0 means 256 bytes. Twice @capacity messages of this size must fit

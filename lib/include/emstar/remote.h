@@ -133,7 +133,7 @@ struct emstar_remote_msg {
  *          passed, its task has stopped waiting, or the remote is ending. It is called at most once
  *          for a message, and not for a message that has had a final result or whose @send is still
  *          running.
- * @data: passed to both; stays the caller's
+ * @data: passed to both
  * @capacity: the most messages that may be waiting for a final result; 0 means the board's limit of
  *            live tasks
  */

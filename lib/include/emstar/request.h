@@ -58,7 +58,7 @@ typedef int (*emstar_notice_fn)(struct emstar_event *event, const struct emstar_
  * @usage: what cat(1) shows; copied, with a newline added if it lacks one
  * @handler: called for each request; required
  * @notice: if not NULL, called when a client connects or disconnects, or a request is cancelled
- * @data: passed to the handlers; stays the caller's
+ * @data: passed to the handlers
  * @timeout: the timeout of a request whose caller sets none; 0 means 5 s
  * @max_size: the longest request or reply, up to 1 MiB; 0 means 64 KiB
  * @mode: permission bits, less the umask as in open(2); 0 means 0666

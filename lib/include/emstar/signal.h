@@ -28,7 +28,7 @@ typedef int (*emstar_signal_fn)(struct emstar_event *event, const struct signalf
  * @flags: must be 0
  * @handler: required. If a signal that is not real-time arrives twice before the handler runs, the
  *           two may be coalesced into one call.
- * @data: passed to @handler; stays the caller's
+ * @data: passed to @handler
  */
 struct emstar_signal_opts {
 	size_t size;

@@ -41,7 +41,7 @@ typedef int (*emstar_write_fn)(struct emstar_event *event, const struct emstar_m
  * @write: if not NULL, the device takes writes. A write that is accepted counts as a change, so the
  *         status is published before the write is answered.
  * @notice: if not NULL, called when a client connects or disconnects, or a write is cancelled
- * @data: passed to the handlers; stays the caller's
+ * @data: passed to the handlers
  * @timeout: the timeout of a write whose caller sets none; 0 means 5 s
  * @max_size: the longest value or write, up to 1 MiB; 0 means 64 KiB
  * @mode: permission bits, less the umask as in open(2); 0 means 0666

@@ -16,7 +16,7 @@ EMSTAR_BEGIN_DECLS
  * @write: if not NULL, the device takes writes. What the handler appends can be read before the
  *         write is answered.
  * @notice: if not NULL, called when a client connects or disconnects, or a write is cancelled
- * @data: passed to the handlers; stays the caller's
+ * @data: passed to the handlers
  * @timeout: the timeout of a write whose caller sets none; 0 means 5 s
  * @max_size: the longest record or write, up to 1 MiB; 0 means 64 KiB, or what fits in the ring
  * @record_size: in place of @max_size, the one length that every record must have

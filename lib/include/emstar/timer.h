@@ -25,8 +25,8 @@ enum emstar_timer_flags {
  * @at: if not 0, the time of the first tick, on @clock
  * @handler: returns EMSTAR_DONE to end the timer, EMSTAR_RENEW for another tick, or the result of
  *           emstar_timer_renew(). With no handler the timer is a flag: emstar_timer_is_set() is
- *           true until the first tick, and the timer then ends.
- * @data: passed to @handler; stays the caller's
+ *           true until the first tick, and the timer then ends. A flag must not have a free_data.
+ * @data: passed to @handler
  * @clock: an &enum emstar_clock
  * @flags: a set of &enum emstar_timer_flags
  *

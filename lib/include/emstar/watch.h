@@ -27,7 +27,7 @@ typedef int (*emstar_value_fn)(struct emstar_event *event, const struct emstar_v
  * @handler: called with the value at each connection, and then with each newer value; may be NULL.
  *           Changes may be coalesced, but the last is never missed.
  * @report: called when the state of the link changes; may be NULL
- * @data: passed to the handlers; stays the caller's
+ * @data: passed to the handlers
  * @max_age: if not 0, EMSTAR_LINK_STALE is reported when this time has passed since the last value
  *           was published, whether or not the link is connected, or when no value has arrived
  *           within this time. It is not reported again until there has been another value.

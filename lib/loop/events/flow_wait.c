@@ -172,6 +172,25 @@ static int keep_result(struct emstar_flow_extra *extra, const struct emstar_resu
 	return result->error;
 }
 
+/* The flow counts as running, so that a handler which destroys it can still use it and its data. */
+static void call_progress(struct emstar_flow *flow, const struct emstar_result *result)
+{
+	struct emstar_event *event = &flow->event;
+	bool was_running = event->running, was_cancelled = flow->cancelled;
+
+	event->running = true;
+	event->loop->callbacks++;
+	flow->extra->progress(event, result, flow->extra->data);
+	event->loop->callbacks--;
+	if (was_running)
+		return;
+	event->running = false;
+	if (event->dead)
+		emstar_flow_ops.release(event);
+	else if (flow->cancelled && !was_cancelled)
+		emstar_flow_wake(flow, -ECANCELED);
+}
+
 /* A callee may call this from anywhere, even from within the flow, so the flow resumes later. */
 static void on_result(struct emstar_label me, struct emstar_label you,
 		      const struct emstar_result *result, void *data)
@@ -181,7 +200,7 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 
 	if (result->flags & EMSTAR_RESULT_PROGRESS) {
 		if (awaited && extra->progress)
-			extra->progress(&extra->flow->event, result, extra->data);
+			call_progress(extra->flow, result);
 		return;
 	}
 	if (awaited) {

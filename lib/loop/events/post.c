@@ -115,7 +115,9 @@ static void post_release(struct emstar_event *event)
 		emstar_event_free(event);
 		return;
 	}
+	event->loop->callbacks++;
 	emstar_event_free_extra(event);
+	event->loop->callbacks--;
 	free(to_post(event));
 }
 
@@ -187,9 +189,8 @@ int emstar_post_prepare(struct emstar_loop *loop, const struct emstar_post_opts 
 
 void emstar_post_abandon(struct emstar_event *event)
 {
-	to_post(event)->on_heap = true;
-	emstar_event_keep_data(event);
-	post_release(event);
+	free(event->extra);
+	free(to_post(event));
 }
 
 void emstar_post_send(struct emstar_event *event)

@@ -159,6 +159,9 @@ int emstar_timer_add(struct emstar_loop *loop, const struct emstar_timer_opts *g
 	if (!loop || !given || opts.interval < 0 || opts.at < 0 || opts.clock >= EMSTAR_NR_CLOCKS ||
 	    opts.flags & ~EMSTAR_TIMER_CATCH_UP)
 		return -EINVAL;
+	/* A flag may end in the call that sets it again, which must not free that call's data. */
+	if (!opts.handler && opts.event.free_data)
+		return -EINVAL;
 	/*
 	 * An expired timer with no handler already reads as not set, though the loop has not ended
 	 * it yet. Its owner may therefore reuse the reference.

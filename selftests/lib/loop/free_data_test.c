@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The callback that frees an event's data. The trace shows a handler by its letter, and this as F. */
+/* The callback that frees an event's data. In the trace it is F, and a handler is its letter. */
 #include <emstar/flow.h>
 #include <emstar/prepare.h>
 
@@ -140,6 +140,10 @@ TEST_F(loop, a_constructor_that_fails_leaves_the_data_to_its_caller)
 
 	self->a.opts.free_data = note_free;
 	EXPECT_EQ(-EINVAL, add_timer(self->loop, &self->a, -1));
+	EXPECT_EQ(-EINVAL,
+		  emstar_timer_add(self->loop,
+				   EMSTAR_OPTS(timer, .event = self->a.opts, .data = &self->a),
+				   NULL));
 	EXPECT_EQ(-EBADF, add_fd(self->loop, &self->a, -1, POLLIN));
 	EXPECT_EQ(-EIO, add_composite(self->loop, &self->a, &refusing));
 	EXPECT_EQ(-ECANCELED, add_composite(self->loop, &self->a, &ending));
@@ -158,6 +162,87 @@ TEST_F(loop, renaming_an_event_keeps_the_callback)
 	EXPECT_STREQ("notify", emstar_event_get_name(self->a.ref));
 	emstar_event_destroy(self->a.ref);
 	EXPECT_STREQ("F", trace);
+}
+
+static void run_loop(void *loop)
+{
+	trace_add(emstar_loop_run_once(loop, 0) == -EBUSY ? 'F' : '?');
+}
+
+TEST_F(loop, the_callback_cannot_run_the_loop_even_between_rounds)
+{
+	const struct emstar_event_opts opts = { .free_data = run_loop };
+
+	ASSERT_EQ(0, emstar_notify_add(self->loop,
+				       EMSTAR_OPTS(notify, .event = opts, .handler = probe_event,
+						   .data = self->loop),
+				       &self->a.ref));
+	ASSERT_EQ(0, emstar_composite_add(self->loop,
+					  EMSTAR_OPTS(composite, .event = opts, .kind = &group,
+						      .data = self->loop),
+					  &self->b.ref));
+	emstar_event_destroy(self->a.ref);
+	emstar_event_destroy(self->b.ref);
+	EXPECT_STREQ("FRF", trace);
+}
+
+static struct emstar_cont pending_call;
+
+static int start_call(struct emstar_cont cont)
+{
+	pending_call = cont;
+	return 0;
+}
+
+static void probe_progress(struct emstar_event *flow, const struct emstar_result *report,
+			   void *probe)
+{
+	probe_event(flow, probe);
+}
+
+static int await_call(struct emstar_event *flow, void *data)
+{
+	EMSTAR_FLOW_BEGIN(flow);
+	EMSTAR_FLOW_CALL(flow, start_call(emstar_flow_cont(flow, probe_progress)), EMSTAR_FOREVER);
+	return 0;
+}
+
+/* Starts a flow that makes a call, and gives it one progress report from outside the loop. */
+static int report_to_flow(struct emstar_loop *loop, struct probe *probe)
+{
+	int err = emstar_flow_add(loop,
+				  EMSTAR_OPTS(flow, .event = { .free_data = note_free },
+					      .handler = await_call, .data = probe),
+				  &probe->ref);
+
+	if (err || emstar_loop_run_once(loop, PATIENCE) != 1)
+		return -1;
+	emstar_cont_call(pending_call, EMSTAR_LABEL_NIL,
+			 &(struct emstar_result){ .flags = EMSTAR_RESULT_PROGRESS });
+	return 0;
+}
+
+TEST_F(loop, a_progress_handler_that_destroys_its_flow_keeps_the_data_until_it_returns)
+{
+	self->a.action = destroy_self;
+	ASSERT_EQ(0, report_to_flow(self->loop, &self->a));
+	EXPECT_STREQ("a.F", trace);
+	emstar_cont_call(pending_call, EMSTAR_LABEL_NIL, &(struct emstar_result){});
+}
+
+static void cancel_self(struct probe *probe)
+{
+	emstar_flow_cancel(probe->ref);
+}
+
+TEST_F(loop, a_flow_that_its_progress_handler_cancels_ends_in_the_next_round)
+{
+	self->a.action = cancel_self;
+	ASSERT_EQ(0, report_to_flow(self->loop, &self->a));
+	EXPECT_STREQ("a", trace);
+	EXPECT_EQ(1, emstar_loop_run_once(self->loop, PATIENCE));
+	EXPECT_STREQ("aF", trace);
+	emstar_cont_call(pending_call, EMSTAR_LABEL_NIL, &(struct emstar_result){});
 }
 
 struct connection {
