@@ -5,11 +5,12 @@ command_folders := emstar emstar/* supervisor supervisor/config sim
 command_objects := $(call objects,$(sort $(wildcard $(command_folders:%=tools/%/*.c))))
 bridge_objects := $(call objects,$(sort $(wildcard tools/bridge/*.c)))
 
-# Each C file is a program, build/examples/NAME. The gateway has its own folder there, since it is
-# a project to copy and has a fusion of its own.
+# Each C file is a program, build/examples/NAME. So is one that a user puts in tools/examples/
+# itself, as the tutorial suggests. The gateway's go in a folder, since it has a fusion of its own.
 gateway_sources := $(wildcard tools/examples/gateway/*.c)
 pool_sources := $(wildcard tools/examples/pool/*.c)
-example_sources := $(filter-out $(gateway_sources),$(wildcard tools/examples/*.c tools/examples/*/*.c))
+example_sources := $(filter-out $(gateway_sources), \
+		   $(wildcard tools/examples/*.c tools/examples/*/*.c))
 
 # $(call examples,SOURCE...) gives their programs, and $(call example_object,NAME) the reverse.
 examples = $(addprefix $(BUILD)/examples/,$(basename $(notdir $(1))))

@@ -4,9 +4,12 @@
 
 . selftests/tap.sh
 
-# objects FOLDER...: of the C files at any depth. A file that has moved leaves its old object behind.
+left_out=
+[ "${URING-}" != 0 ] || left_out=uring.c
+
+# objects FOLDER...: those of the present sources, since a moved file leaves its old object behind.
 objects() {
-	find "$@" -name '*.c' | sed 's|^|build/obj/|; s|c$|o|'
+	find "$@" -name '*.c' ! -name "$left_out" | sed 's|^|build/obj/|; s|c$|o|'
 }
 
 # uses OBJECT...: prints "USER PROVIDER" for each pair of them that a symbol joins.

@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# The module stays loaded here, so its absence is staged. selftests/tools/package/vm/ has the real thing.
+# The module stays loaded here, so its absence is staged. The tests in
+# selftests/tools/package/vm/ run without it.
 
 . selftests/tools/rig.sh
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Where modules are told to save their options. Other users are in selftests/tools/supervisor/guest/run_test.sh. */
+/* Where modules are told to save their options. Other users are in guest/run_test.sh. */
 
 #include <limits.h>
 #include <sys/stat.h>
