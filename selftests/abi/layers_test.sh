@@ -91,7 +91,8 @@ the_module_has_no_accidental_circle() {
 	[ -s "$tmp/uses" ]
 	# Under one lock, a device ends its connections, they end their requests, and those wake both.
 	no_circle_but 'kmod/(connection|device|request)'
-	assert_eq '' "$(grep ' kmod/kind_' "$tmp/uses" | grep -v '^kmod/kind ')"
+	# Only the list of kinds names them, and the mount, whose lists are statuses.
+	assert_eq 'kmod/mount kmod/kind_status' "$(grep ' kmod/kind_' "$tmp/uses" | grep -v '^kmod/kind ')"
 }
 
 set -- each_layer_uses_only_those_below_it the_programs_are_in_layers_too \
