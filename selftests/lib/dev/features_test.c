@@ -46,7 +46,9 @@ static struct emstar_server *create_setting(const char *name)
 
 TEST(any_name_in_a_mount_gives_the_features_without_a_connection)
 {
-	const char *names[] = { NULL, "pump", "pump/rate", "pump/rate/below", "not/yet", RIG_ROOT };
+	const char *names[] = {
+		NULL, "pump", "pump/rate", "pump/rate/below", "not/yet", (RIG_ROOT)
+	};
 	struct emstar_server *server;
 	struct emstar_client *client;
 
