@@ -54,9 +54,12 @@ await() {
 	done
 }
 
+# The signal is repeated, because dash loses one that reaches a child which still has our traps.
 stop_all() {
 	for pid in $started; do
-		kill "$pid" 2>/dev/null || :
+		while kill "$pid" 2>/dev/null; do
+			sleep 0.1
+		done
 		reap "$pid"
 	done
 }
