@@ -149,8 +149,8 @@ def the_size_and_the_modes_are_the_terminals(t, sim):
 
 @each_way
 def a_pipeline_shares_the_terminal(t, sim):
-    t.enter(f"{sim} sh -c '[ -t 1 ] || echo pipe; head -n 1 /dev/tty' | tr a-z A-Z", "PIPE")
-    t.enter("word", "WORD")
+    t.enter(f"{sim} sh -c '[ -t 1 ] || echo pipe; head -n 1 /dev/tty' | tr a-z A-Z", "PIPE\r\n")
+    check("word\r\n", t.enter("word", "WORD"))
     t.ends_with(0)
 
 
