@@ -6,6 +6,7 @@
 
 #include "connection.h"
 #include "list_change.h"
+#include "refusal.h"
 #include "request.h"
 
 /* Connections have their own cache, because kmalloc() would round their size up by a quarter. */
@@ -98,6 +99,18 @@ static int attach(struct emstar_connection *conn)
 	return 0;
 }
 
+/*
+ * A reader asks to be passive with a flag of open(), and not with an ioctl that opens the device for
+ * it. So the VFS has made every check that it makes for any open.
+ */
+static bool is_passive(const struct emstar_device *dev, const struct file *file)
+{
+	if (file->f_mode & FMODE_WRITE)
+		return false;
+	return dev->flags & EMSTAR_DEVICE_PASSIVE ||
+	       (file->f_flags & (O_ACCMODE | O_SYNC)) == EMSTAR_O_PASSIVE;
+}
+
 struct emstar_connection *emstar_connection_open(struct emstar_device *dev, struct file *file)
 {
 	struct emstar_connection *conn;
@@ -110,8 +123,10 @@ struct emstar_connection *emstar_connection_open(struct emstar_device *dev, stru
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
 
-	if (conn->writable || !(dev->flags & EMSTAR_DEVICE_PASSIVE))
-		err = emstar_dependency_add(&conn->dependency, dev);
+	if (is_passive(dev, file))
+		emstar_refusals_resolve(dev, EMSTAR_TO_READ);
+	else
+		err = emstar_dependency_add(&conn->dependency, dev, conn->writable);
 	if (!err) {
 		emstar_device_lock(dev);
 		err = attach(conn);
@@ -143,9 +158,10 @@ void emstar_connection_end(struct emstar_connection *conn)
 
 	lockdep_assert_held(&dev->lock);
 
+	if (!conn->lingering)
+		emstar_dependency_cut(&conn->dependency);
 	conn->ended = true;
 	conn->lingering = false;
-	emstar_edge_cut(&conn->dependency.edge);
 	list_for_each_entry_safe(req, next, &conn->requests, node) {
 		if (req->state != EMSTAR_FINISHED)
 			emstar_request_abort(req, ENODEV, ECONNRESET);
@@ -224,9 +240,8 @@ static struct emstar_dependency *linger(struct emstar_connection *conn)
 	struct emstar_request *req, *next, *write = conn->last_write.req;
 	struct emstar_dependency *sender_edge = write->sender_edge;
 
-	emstar_edge_cut(&conn->dependency.edge);
-	if (sender_edge)
-		emstar_edge_cut(&sender_edge->edge);
+	emstar_dependency_cut(&conn->dependency);
+	emstar_dependency_cut(sender_edge);
 	write->sender_edge = NULL;
 	list_for_each_entry_safe(req, next, &conn->requests, node) {
 		if (req != write && req->state != EMSTAR_FINISHED)
@@ -371,7 +386,7 @@ int emstar_connection_await(struct emstar_connection *conn, struct emstar_depend
 		return emstar_device_wait(dev, &conn->wait, TASK_INTERRUPTIBLE, KTIME_MAX);
 
 	emstar_device_unlock(dev);
-	err = emstar_dependency_add(waiter_edge, dev);
+	err = emstar_dependency_add(waiter_edge, dev, true);
 	emstar_device_lock(dev);
 	return err;
 }

@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 
+#include "dependency.h"
 #include "device.h"
 
 struct emstar_request;
@@ -43,7 +44,7 @@ struct emstar_connection {
 	const struct cred *cred;
 	struct emstar_account *account;
 	struct mem_cgroup *memcg;
-	/* The opener's edge to the device. A read-only open of a passive device has none. */
+	/* The opener's edge to the device, unless it is passive. Do not use it once it lingers. */
 	struct emstar_dependency dependency;
 
 	/* For pollers and sleepers. A thread that awaits one request sleeps on the request. */

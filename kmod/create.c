@@ -16,7 +16,7 @@
 
 #define DEVICE_FLAGS                                                                  \
 	(EMSTAR_DEVICE_PASSIVE | EMSTAR_DEVICE_WRITABLE | EMSTAR_DEVICE_CONNECTIONS | \
-	 EMSTAR_DEVICE_CANCELS)
+	 EMSTAR_DEVICE_CANCELS | EMSTAR_DEVICE_WAITS_FOR_CHILDREN)
 
 /* Checks all but the name and the value, and fills in the defaults. @kind is NULL if unknown. */
 static int check_args(const struct emstar_kind *kind, struct emstar_ioc_create *arg)

@@ -5,82 +5,63 @@
 #include <linux/uaccess.h>
 
 #include "compat.h"
+#include "cycle.h"
 #include "cycle_report.h"
+#include "dependency.h"
 #include "device.h"
 #include "node.h"
 
-struct report {
-	struct emstar_ioc_hop *hops;
-	unsigned int nr_hops;
-	/* What the caller can see: this mount, below this path */
-	struct emstar_mount *mount;
-	char *root;
-};
-
-static const char *visible_path(const struct report *report, const struct emstar_device *dev)
+/* @size is that of the caller's array elements, each of which begins with the hop. */
+static int put_hop(const struct emstar_hop *hop, void __user *to, size_t size)
 {
-	size_t len = strlen(report->root);
+	struct emstar_ioc_edge edge = { .hop.pid = pid_vnr(hop->owner.pid), .flags = hop->flags };
 
-	if (dev->mount != report->mount || strncmp(dev->path, report->root, len))
-		return "";
-	if (!len)
-		return dev->path;
-	return dev->path[len] == '/' ? dev->path + len + 1 : "";
+	memcpy(edge.hop.device, hop->device, sizeof(edge.hop.device));
+	if (edge.hop.pid) {
+		memcpy(edge.hop.comm, hop->owner.comm, sizeof(edge.hop.comm));
+		memcpy(edge.module, hop->owner.module, sizeof(edge.module));
+	}
+	return copy_to_user(to, &edge, size) ? -EFAULT : 0;
 }
 
-/*
- * Fills in the hops. Processes and devices alternate along the cycle. The graph lock keeps every
- * linked vertex alive.
- */
-static unsigned int trace_cycle(struct report *report, struct emstar_process *caller,
-				struct emstar_device *target)
+static int put_hops(const struct emstar_cycle *cycle, const struct emstar_ioc_cycle *arg)
 {
-	struct emstar_vertex *at = &caller->vertex;
-	unsigned int i, nr_hops;
+	size_t size = arg->flags & EMSTAR_CYCLE_DETAILS ? sizeof(struct emstar_ioc_edge) :
+							  sizeof(struct emstar_ioc_hop);
+	unsigned int i;
 
-	emstar_graph_lock();
-	nr_hops = emstar_graph_cycle(at, &target->vertex) / 2;
-	for (i = nr_hops; i--; at = at->via->via) {
-		struct emstar_process *owner = container_of(at, struct emstar_process, vertex);
-		struct emstar_device *dev = container_of(at->via, struct emstar_device, vertex);
-		const char *path = visible_path(report, dev);
-
-		if (i >= report->nr_hops || (!*path && owner != caller))
-			continue;
-		report->hops[i].pid = pid_vnr(owner->pid);
-		emstar_pid_comm(owner->pid, report->hops[i].comm);
-		strscpy_pad(report->hops[i].device, path, sizeof(report->hops[i].device));
+	for (i = 0; i < emstar_cycle_nr_stored(cycle); i++) {
+		if (put_hop(&cycle->hops[i], u64_to_user_ptr(arg->hops + i * size), size))
+			return -EFAULT;
 	}
-	emstar_graph_unlock();
-	return nr_hops;
+	return cycle->length;
 }
 
 static int report_cycle(struct file *dir, struct emstar_device *target,
 			const struct emstar_ioc_cycle *arg)
 {
-	struct report report = { .nr_hops = arg->nr_hops, .mount = target->mount };
-	struct emstar_process *caller;
+	char *root = emstar_node_path(dir->f_path.mnt->mnt_root);
+	struct emstar_cycle *cycle;
 	int ret = -ENOMEM;
 
-	report.root = emstar_node_path(dir->f_path.mnt->mnt_root);
-	if (IS_ERR(report.root))
-		return PTR_ERR(report.root);
-	report.hops = kvcalloc(report.nr_hops, sizeof(*report.hops), GFP_KERNEL_ACCOUNT);
-	caller = emstar_process_get_current();
+	if (IS_ERR(root))
+		return PTR_ERR(root);
 
-	if (report.hops && caller) {
-		ret = trace_cycle(&report, caller, target);
-		if (copy_to_user(u64_to_user_ptr(arg->hops), report.hops,
-				 min_t(u32, ret, report.nr_hops) * sizeof(*report.hops)))
-			ret = -EFAULT;
+	cycle = emstar_cycle_alloc(arg->nr_hops);
+	if (cycle) {
+		cycle->root = root;
+		if (!(arg->flags & EMSTAR_CYCLE_DETAILS))
+			cycle->avoid = 0;
+		ret = emstar_dependency_trace(target, arg->flags & EMSTAR_CYCLE_WRITE, cycle);
 	}
-	emstar_process_put(caller);
-	kvfree(report.hops);
-	kfree(report.root);
+	if (!ret)
+		ret = put_hops(cycle, arg);
+	emstar_cycle_free(cycle);
+	kfree(root);
 	return ret;
 }
 
-int emstar_cycle(struct file *dir, const struct emstar_ioc_cycle __user *uarg)
+int emstar_cycle_report(struct file *dir, const struct emstar_ioc_cycle __user *uarg)
 {
 	struct emstar_ioc_cycle arg;
 	struct emstar_device *target;
@@ -90,7 +71,7 @@ int emstar_cycle(struct file *dir, const struct emstar_ioc_cycle __user *uarg)
 
 	if (copy_from_user(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
-	if (arg.flags)
+	if (arg.flags & ~(EMSTAR_CYCLE_DETAILS | EMSTAR_CYCLE_WRITE))
 		return -EINVAL;
 	if (arg.nr_hops > EMSTAR_BATCH_MAX)
 		return -E2BIG;

@@ -6,6 +6,6 @@
 #include <linux/emstar.h>
 #include <linux/fs.h>
 
-int emstar_cycle(struct file *dir, const struct emstar_ioc_cycle __user *uarg);
+int emstar_cycle_report(struct file *dir, const struct emstar_ioc_cycle __user *uarg);
 
 #endif /* _EMSTAR_CYCLE_REPORT_H */

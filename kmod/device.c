@@ -5,11 +5,12 @@
 #include <linux/slab.h>
 
 #include "connection.h"
+#include "cycle.h"
 #include "device.h"
 #include "list_change.h"
+#include "refusal.h"
 #include "registry.h"
 #include "request.h"
-#include "trace.h"
 
 static atomic64_t last_instance;
 
@@ -78,6 +79,13 @@ int emstar_device_init_owner(struct emstar_device *dev)
 	return emstar_device_charge(dev, dev->kind->device_size + strlen(dev->path));
 }
 
+/* Counts the device into or out of those for which its owner waits for its descendants. */
+static void count_waiting(struct emstar_device *dev, long change)
+{
+	if (dev->flags & EMSTAR_DEVICE_WAITS_FOR_CHILDREN)
+		emstar_process_count_waiting(dev->owner, change);
+}
+
 /*
  * Called just before the node appears. No edge leads to the device yet, so its edge to its owner
  * cannot close a cycle.
@@ -88,6 +96,7 @@ void emstar_device_start(struct emstar_device *dev)
 	emstar_edge_link(&dev->to_owner, &dev->vertex, &dev->owner->vertex);
 	emstar_graph_unlock();
 
+	count_waiting(dev, 1);
 	emstar_registry_add(dev);
 	emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
 }
@@ -126,6 +135,7 @@ void emstar_device_end(struct emstar_device *dev)
 	if (!dev->ended) {
 		dev->ended = true;
 		emstar_edge_cut(&dev->to_owner);
+		count_waiting(dev, -1);
 		__wake_up(&dev->wait, TASK_NORMAL, 0, poll_to_key(EPOLLHUP));
 	}
 	while (!list_empty(&dev->connections)) {
@@ -186,18 +196,13 @@ bool emstar_device_is_abandoned(struct emstar_device *dev, bool will_replace)
 	return abandoned;
 }
 
-static int may_adopt(struct emstar_device *dev, struct emstar_process *new_owner,
-		     unsigned int cycle)
+static int may_adopt(struct emstar_device *dev, struct emstar_process *new_owner, bool closes_cycle)
 {
 	if (dev->ended || dev->being_replaced)
 		return -ENODEV;
 	if (dev->owner != new_owner && dev->nr_delivered && emstar_pid_is_alive(dev->owner->pid))
 		return -EBUSY;
-	if (cycle) {
-		trace_emstar_refuse(dev, cycle / 2);
-		return -EDEADLK;
-	}
-	return 0;
+	return closes_cycle ? -EDEADLK : 0;
 }
 
 static void abort_delivered(struct emstar_device *dev)
@@ -214,23 +219,24 @@ static void abort_delivered(struct emstar_device *dev)
 	}
 }
 
-int emstar_device_adopt(struct emstar_device *dev)
+static int try_adopt(struct emstar_device *dev, struct emstar_cycle *cycle)
 {
 	struct emstar_process *process = emstar_process_get_current();
-	unsigned int cycle;
 	int err;
 
 	if (!process)
 		return -ENOMEM;
 
 	emstar_graph_lock();
-	cycle = emstar_graph_cycle(&dev->vertex, &process->vertex);
+	emstar_cycle_trace_adoption(cycle, process, dev);
 	emstar_device_lock(dev);
-	err = may_adopt(dev, process, cycle);
+	err = may_adopt(dev, process, cycle->length);
 	if (!err && dev->owner != process) {
 		emstar_edge_unlink(&dev->to_owner);
 		emstar_edge_link(&dev->to_owner, &dev->vertex, &process->vertex);
+		count_waiting(dev, -1);
 		swap(dev->owner, process);
+		count_waiting(dev, 1);
 		abort_delivered(dev);
 		/* The old owner's threads must stop waiting. */
 		wake_up_all(&dev->wait);
@@ -242,6 +248,20 @@ int emstar_device_adopt(struct emstar_device *dev)
 	emstar_device_unlock(dev);
 
 	emstar_process_put(process);
+	return err;
+}
+
+int emstar_device_adopt(struct emstar_device *dev)
+{
+	struct emstar_refusal *refusal = emstar_refusal_alloc(dev);
+	int err = refusal ? try_adopt(dev, refusal->cycle) : -ENOMEM;
+
+	if (err == -EDEADLK)
+		emstar_refusal_record(refusal, dev, EMSTAR_TO_ADOPT);
+	else
+		emstar_refusal_free(refusal);
+	if (!err)
+		emstar_refusals_resolve(dev, EMSTAR_TO_ADOPT);
 	return err;
 }
 

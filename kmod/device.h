@@ -170,15 +170,11 @@ static inline int emstar_device_may_serve(const struct emstar_device *dev)
 static inline int emstar_put_features(u64 __user *features)
 {
 	const u64 all = EMSTAR_FEATURE_LINES | EMSTAR_FEATURE_CLOSE_WAITS | EMSTAR_FEATURE_OFFSETS |
-			EMSTAR_FEATURE_MODIFY | EMSTAR_FEATURE_USAGE;
+			EMSTAR_FEATURE_MODIFY | EMSTAR_FEATURE_USAGE |
+			EMSTAR_FEATURE_PASSIVE_READERS | EMSTAR_FEATURE_REFUSALS |
+			EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_NAMES;
 
 	return copy_to_user(features, &all, sizeof(all)) ? -EFAULT : 0;
-}
-
-/* iscntrl() would not do, because it takes some bytes of UTF-8 for Latin-1 control characters. */
-static inline bool emstar_is_control(u8 c)
-{
-	return c < ' ' || c == 0x7f;
 }
 
 #endif /* _EMSTAR_DEVICE_H */

@@ -8,6 +8,7 @@
 #include "device.h"
 #include "dir.h"
 #include "mount.h"
+#include "name.h"
 #include "node.h"
 
 static const struct inode_operations dir_iops;
@@ -92,7 +93,9 @@ static long dir_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	case EMSTAR_IOC_CREATE:
 		return emstar_create(file, uarg);
 	case EMSTAR_IOC_CYCLE:
-		return emstar_cycle(file, uarg);
+		return emstar_cycle_report(file, uarg);
+	case EMSTAR_IOC_NAME:
+		return emstar_name_process(uarg);
 	default:
 		return -ENOTTY;
 	}

@@ -15,6 +15,8 @@ struct emstar_vertex {
 	u64 search;
 	struct emstar_vertex *via;
 	struct emstar_vertex *next;
+	/* The flags of the edge from @via */
+	u8 via_flags;
 };
 
 /* The graph lock guards all but @cut. Both vertices must exist until the edge is unlinked. */
@@ -22,11 +24,13 @@ struct emstar_edge {
 	struct hlist_node node;
 	struct emstar_vertex *to;
 	bool cut;
+	/* Set before it is linked. The graph gives them no meaning, but a search can avoid some. */
+	u8 flags;
 };
 
 void emstar_graph_lock(void);
 void emstar_graph_unlock(void);
-unsigned int emstar_graph_cycle(struct emstar_vertex *from, struct emstar_vertex *to);
+unsigned int emstar_graph_cycle(struct emstar_vertex *from, struct emstar_vertex *to, u8 avoid);
 void emstar_edge_link(struct emstar_edge *edge, struct emstar_vertex *from,
 		      struct emstar_vertex *to);
 void emstar_edge_unlink(struct emstar_edge *edge);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Tells the readers of the mount's lists that a device, connection or request has changed. */
+/* Tells the readers of the mount's lists that something in them has changed. */
 #ifndef _EMSTAR_LIST_CHANGE_H
 #define _EMSTAR_LIST_CHANGE_H
 

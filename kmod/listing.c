@@ -1,21 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The text of .devices, .connections and .requests. */
+/* Rendering the lists, and the text of .devices, .connections and .requests. */
 #include <linux/cred.h>
 #include <linux/seq_buf.h>
 #include <linux/sizes.h>
 
 #include "listing.h"
+#include "refusal_text.h"
 #include "registry.h"
 #include "request.h"
 
 #define MAX_LIST_SIZE SZ_1G
 
-static void show_pid(struct seq_buf *out, struct pid *pid)
+/* Writes the pid and the comm, and fills in @who for show_module(). */
+static void show_pid(struct seq_buf *out, struct pid *pid, struct emstar_identity *who)
 {
-	char comm[TASK_COMM_LEN];
+	emstar_pid_identify(pid, who);
+	seq_buf_printf(out, "\t%d\t%s", pid_vnr(pid), emstar_name_cell(who, who->comm));
+}
 
-	emstar_pid_comm(pid, comm);
-	seq_buf_printf(out, "\t%d\t%s", pid_vnr(pid), *comm ? comm : "-");
+static void show_module(struct seq_buf *out, const struct emstar_identity *who)
+{
+	seq_buf_printf(out, "\t%s", emstar_name_cell(who, who->module));
 }
 
 static const char *flag_names(u32 flags)
@@ -29,6 +34,7 @@ static void show_device(struct seq_buf *out, struct emstar_device *dev)
 {
 	struct emstar_connection *conn;
 	u64 waiting = 0, lost = dev->lost;
+	struct emstar_identity owner;
 
 	list_for_each_entry(conn, &dev->connections, in_device) {
 		waiting += conn->nr_unfinished;
@@ -37,7 +43,7 @@ static void show_device(struct seq_buf *out, struct emstar_device *dev)
 
 	seq_buf_printf(out, "%s\t%s\t%s\t%s\t%llu", dev->path, dev->kind->name,
 		       flag_names(dev->flags), dev->type[0] ? dev->type : "-", dev->instance);
-	show_pid(out, dev->owner->pid);
+	show_pid(out, dev->owner->pid, &owner);
 	seq_buf_printf(out, "\t%u", dev->nr_connections);
 	if (dev->updates)
 		seq_buf_printf(out, "\t%lld", ktime_get() - dev->updated);
@@ -45,8 +51,10 @@ static void show_device(struct seq_buf *out, struct emstar_device *dev)
 		seq_buf_printf(out, "\t-");
 	seq_buf_printf(out, "\t%llu\t%llu\t%llu\t%llu\t%llu", dev->updates, dev->requests,
 		       dev->failures, waiting, lost);
-	seq_buf_printf(out, "\t%u\t%ld\n", from_kuid_munged(current_user_ns(), dev->account->uid),
+	seq_buf_printf(out, "\t%u\t%ld", from_kuid_munged(current_user_ns(), dev->account->uid),
 		       dev->charged);
+	show_module(out, &owner);
+	seq_buf_printf(out, "\n");
 }
 
 static const char *access_name(const struct emstar_connection *conn)
@@ -56,27 +64,46 @@ static const char *access_name(const struct emstar_connection *conn)
 	return conn->writable ? "w" : "-";
 }
 
+static void show_ancestors(struct seq_buf *out, const struct emstar_connection *conn)
+{
+	const struct emstar_dependency *dep = conn->lingering ? NULL : conn->dependency.next;
+
+	seq_buf_printf(out, "\t%s", dep ? "" : "-");
+	for (; dep; dep = dep->next)
+		seq_buf_printf(out, "%d%s", pid_vnr(dep->process->pid), dep->next ? "," : "");
+}
+
 static void show_connection(struct seq_buf *out, struct emstar_connection *conn)
 {
+	struct emstar_identity opener, owner;
+
 	seq_buf_printf(out, "%s\t%llu", conn->dev->path, conn->id);
-	show_pid(out, conn->opener->pid);
+	show_pid(out, conn->opener->pid, &opener);
 	seq_buf_printf(out, "\t%u", from_kuid_munged(current_user_ns(), conn->cred->euid));
-	show_pid(out, conn->dev->owner->pid);
-	seq_buf_printf(out, "\t%s\t%d\t%u\t%llu\n", access_name(conn),
+	show_pid(out, conn->dev->owner->pid, &owner);
+	seq_buf_printf(out, "\t%s\t%d\t%u\t%llu", access_name(conn),
 		       !conn->lingering && conn->dependency.process, conn->nr_unfinished,
 		       emstar_connection_lost(conn));
+	show_module(out, &opener);
+	show_module(out, &owner);
+	show_ancestors(out, conn);
+	seq_buf_printf(out, "\n");
 }
 
 static void show_request(struct seq_buf *out, struct emstar_request *req, ktime_t now)
 {
 	struct emstar_device *dev = req->conn->dev;
+	struct emstar_identity sender, owner;
 
 	seq_buf_printf(out, "%s\t%llu", dev->path, req->conn->id);
-	show_pid(out, req->sender);
-	show_pid(out, dev->owner->pid);
-	seq_buf_printf(out, "\t%s\t%lld\t%lld\t%u\n",
+	show_pid(out, req->sender, &sender);
+	show_pid(out, dev->owner->pid, &owner);
+	seq_buf_printf(out, "\t%s\t%lld\t%lld\t%u",
 		       req->state == EMSTAR_QUEUED ? "queued" : "delivered", now - req->sent,
 		       max_t(s64, req->deadline.time - now, 0), req->payload.len);
+	show_module(out, &sender);
+	show_module(out, &owner);
+	seq_buf_printf(out, "\n");
 }
 
 static void show_requests(struct seq_buf *out, struct emstar_connection *conn)
@@ -94,20 +121,26 @@ const struct emstar_listing emstar_listings[EMSTAR_NR_LISTS] = {
 	[EMSTAR_LIST_DEVICES] = {
 		.name = ".devices",
 		.columns = "name\tkind\tflags\ttype\tinstance\tpid\tcomm\tclients\tage\tupdates\t"
-			   "requests\tfailures\twaiting\tlost\tuid\tbytes",
+			   "requests\tfailures\twaiting\tlost\tuid\tbytes\tmodule",
 		.show_device = show_device,
 	},
 	[EMSTAR_LIST_CONNECTIONS] = {
 		.name = ".connections",
 		.columns = "name\tid\tpid\tcomm\tuid\towner_pid\towner_comm\taccess\tedge\t"
-			   "waiting\tlost",
+			   "waiting\tlost\tmodule\towner_module\tancestors",
 		.show_connection = show_connection,
 	},
 	[EMSTAR_LIST_REQUESTS] = {
 		.name = ".requests",
 		.columns = "name\tconnection\tpid\tcomm\towner_pid\towner_comm\tstate\tage\tleft\t"
-			   "bytes",
+			   "bytes\tmodule\towner_module",
 		.show_connection = show_requests,
+	},
+	[EMSTAR_LIST_REFUSALS] = {
+		.name = ".refusals",
+		.columns = "name\tid\tpid\tcomm\tmodule\tuid\tsid\taction\tstate\tcount\tage\t"
+			   "hops\tcycle",
+		.show_mount = emstar_refusals_show,
 	},
 };
 
@@ -148,13 +181,12 @@ static struct emstar_connection *show_next(struct seq_buf *out,
  * Anyone may read a list, and it may be huge, so the locks are dropped after each device or
  * connection.
  */
-static void show_all(struct seq_buf *out, struct emstar_device *list)
+static void show_devices(struct seq_buf *out, struct emstar_device *list)
 {
 	struct emstar_connection *last = NULL, *conn;
 	struct emstar_device *dev;
 	u64 instance = 0;
 
-	seq_buf_printf(out, "%s\n", list->listing->columns);
 	do {
 		conn = NULL;
 		mutex_lock(&list->mount->lock);
@@ -171,6 +203,15 @@ static void show_all(struct seq_buf *out, struct emstar_device *list)
 		last = conn;
 		cond_resched();
 	} while (last || (dev && !seq_buf_has_overflowed(out)));
+}
+
+static void show_all(struct seq_buf *out, struct emstar_device *list)
+{
+	seq_buf_printf(out, "%s\n", list->listing->columns);
+	if (list->listing->show_mount)
+		list->listing->show_mount(out, list->mount);
+	else
+		show_devices(out, list);
 }
 
 /* Returns NULL if the list takes more than @size bytes. */

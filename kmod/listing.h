@@ -14,7 +14,9 @@ struct seq_buf;
 struct emstar_listing {
 	const char *name;
 	const char *columns;
-	/* One of these writes the lines of a live device or connection, under the device's lock. */
+	/* A list has one of these. This one writes all its lines, and is called with no lock. */
+	void (*show_mount)(struct seq_buf *out, struct emstar_mount *mount);
+	/* These write the lines of a live device or connection, under the device's lock. */
 	void (*show_device)(struct seq_buf *out, struct emstar_device *dev);
 	void (*show_connection)(struct seq_buf *out, struct emstar_connection *conn);
 };

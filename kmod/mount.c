@@ -202,6 +202,7 @@ static int init_fs_context(struct fs_context *fc)
 		return -ENOMEM;
 
 	mutex_init(&mount->lock);
+	mutex_init(&mount->refusals.lock);
 	mount->devices = RB_ROOT;
 	xa_init(&mount->accounts);
 	mount->max_nodes = DEFAULT_MAX_NODES;
@@ -227,6 +228,7 @@ static void kill_sb(struct super_block *sb)
 	kill_anon_super(sb);
 	WARN_ON_ONCE(!RB_EMPTY_ROOT(&mount->devices));
 	emstar_accounts_free(mount);
+	emstar_refusals_free(&mount->refusals);
 	kfree(mount);
 }
 

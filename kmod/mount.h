@@ -8,12 +8,15 @@
 #include <linux/rbtree.h>
 #include <linux/xarray.h>
 
+#include "refusal.h"
+
 struct emstar_device;
 
 enum emstar_list {
 	EMSTAR_LIST_DEVICES,
 	EMSTAR_LIST_CONNECTIONS,
 	EMSTAR_LIST_REQUESTS,
+	EMSTAR_LIST_REFUSALS,
 	EMSTAR_NR_LISTS,
 };
 
@@ -27,6 +30,7 @@ struct emstar_mount {
 	/* struct emstar_account, by uid */
 	struct xarray accounts;
 	atomic_t nr_nodes;
+	struct emstar_refusals refusals;
 
 	/* Options. A remount may change the first two at any moment. */
 	unsigned int max_nodes;

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The table of processes that own or use devices, and their edges to devices. */
+/* The table of processes that own or use devices or have a name, and searches for ancestors. */
 #include <linux/pid.h>
 #include <linux/slab.h>
 
-#include "device.h"
 #include "process.h"
-#include "trace.h"
 
-/* The lock guards the tree, and the count of references in each process. */
+/* A name is looked up under other spinlocks, so only this many generations are searched. */
+#define NAME_GENERATIONS 64
+
 static struct rb_root processes = RB_ROOT;
+/* The sum of ->nr_waiting over all processes. Also read without the lock. */
+static unsigned long nr_waiting;
 static DEFINE_SPINLOCK(processes_lock);
 
 static struct emstar_process *process_of(const struct rb_node *node)
@@ -28,13 +30,20 @@ static bool pid_less(struct rb_node *a, const struct rb_node *b)
 	return pid_cmp(process_of(a)->pid, b) < 0;
 }
 
+static struct emstar_process *find(const struct pid *pid)
+{
+	lockdep_assert_held(&processes_lock);
+
+	return process_of(rb_find(pid, &processes, pid_cmp));
+}
+
 /* Returns the process of @pid, with a reference. If there is none, adds @new unless it is NULL. */
 static struct emstar_process *find_or_add(struct pid *pid, struct emstar_process *new)
 {
 	struct emstar_process *process;
 
 	spin_lock(&processes_lock);
-	process = process_of(rb_find(pid, &processes, pid_cmp));
+	process = find(pid);
 	if (!process && new) {
 		process = new;
 		process->pid = get_pid(pid);
@@ -94,58 +103,116 @@ bool emstar_pid_is_alive(struct pid *pid)
 	return alive;
 }
 
-/* The name is empty if the process is gone or hidden from the caller. It has no tab or newline. */
-void emstar_pid_comm(struct pid *pid, char comm[TASK_COMM_LEN])
+/*
+ * Returns NULL after init. The caller has found @task in its present RCU read section. The parent
+ * had not been released then, because a process gives its children away before it is released.
+ */
+static struct task_struct *parent_of(struct task_struct *task)
+{
+	task = rcu_dereference(task->real_parent);
+	return task->pid ? task : NULL;
+}
+
+void emstar_process_count_waiting(struct emstar_process *process, long change)
+{
+	spin_lock(&processes_lock);
+	process->nr_waiting += change;
+	WRITE_ONCE(nr_waiting, nr_waiting + change);
+	spin_unlock(&processes_lock);
+}
+
+static struct emstar_process *get_if_waiting(struct task_struct *task)
+{
+	struct emstar_process *process;
+
+	spin_lock(&processes_lock);
+	process = find(task_tgid(task));
+	if (process && process->nr_waiting)
+		process->refs++;
+	else
+		process = NULL;
+	spin_unlock(&processes_lock);
+	return process;
+}
+
+/*
+ * Finds the ancestors of the current process that wait for their descendants, the nearest first, and
+ * takes a reference on each. Returns how many there are, or -ELOOP.
+ */
+int emstar_process_get_waiting_ancestors(struct emstar_process *found[EMSTAR_ANCESTORS_MAX])
+{
+	struct emstar_process *process = NULL;
+	struct task_struct *task = current;
+	int count = 0;
+
+	if (!READ_ONCE(nr_waiting))
+		return 0;
+
+	rcu_read_lock();
+	while ((task = parent_of(task))) {
+		process = get_if_waiting(task);
+		if (process && count == EMSTAR_ANCESTORS_MAX)
+			break;
+		if (process)
+			found[count++] = process;
+	}
+	rcu_read_unlock();
+	if (!task)
+		return count;
+
+	emstar_process_put(process);
+	while (count--)
+		emstar_process_put(found[count]);
+	return -ELOOP;
+}
+
+void emstar_process_add_name(struct emstar_name *name)
+{
+	spin_lock(&processes_lock);
+	hlist_add_head(&name->node, &name->process->names);
+	spin_unlock(&processes_lock);
+}
+
+void emstar_process_remove_name(struct emstar_name *name)
+{
+	spin_lock(&processes_lock);
+	hlist_del(&name->node);
+	spin_unlock(&processes_lock);
+}
+
+static const char *nearest_name(struct task_struct *task)
+{
+	int left = NAME_GENERATIONS;
+
+	for (; task && left--; task = parent_of(task)) {
+		struct emstar_process *process = find(task_tgid(task));
+
+		if (process && process->names.first)
+			return hlist_entry(process->names.first, struct emstar_name, node)->text;
+	}
+	return NULL;
+}
+
+/* Takes no reference on @pid. */
+void emstar_pid_identify(struct pid *pid, struct emstar_identity *identity)
 {
 	struct task_struct *task;
+	char *c;
 
-	memset(comm, 0, TASK_COMM_LEN);
+	*identity = (struct emstar_identity){ .pid = pid };
 
 	rcu_read_lock();
 	task = pid_task(pid, PIDTYPE_TGID);
-	if (task && pid_vnr(pid))
-		strscpy_pad(comm, task->comm, TASK_COMM_LEN);
+	if (task)
+		strscpy_pad(identity->comm, task->comm, sizeof(identity->comm));
+	for (c = identity->comm; *c; c++) {
+		if (emstar_is_control(*c))
+			*c = '?';
+	}
+
+	spin_lock(&processes_lock);
+	strscpy_pad(identity->module, nearest_name(task) ?: identity->comm,
+		    sizeof(identity->module));
+	spin_unlock(&processes_lock);
 	rcu_read_unlock();
-
-	for (; *comm; comm++) {
-		if (emstar_is_control(*comm))
-			*comm = '?';
-	}
-}
-
-/* Makes the current process depend on @dev, unless that would close a cycle. */
-int emstar_dependency_add(struct emstar_dependency *dep, struct emstar_device *dev)
-{
-	struct emstar_process *process = emstar_process_get_current();
-	unsigned int cycle;
-
-	if (!process)
-		return -ENOMEM;
-
-	emstar_graph_lock();
-	cycle = emstar_graph_cycle(&process->vertex, &dev->vertex);
-	if (!cycle)
-		emstar_edge_link(&dep->edge, &process->vertex, &dev->vertex);
-	emstar_graph_unlock();
-
-	if (cycle) {
-		trace_emstar_refuse(dev, cycle / 2);
-		emstar_process_put(process);
-		return -EDEADLK;
-	}
-	dep->process = process;
-	return 0;
-}
-
-void emstar_dependency_remove(struct emstar_dependency *dep)
-{
-	if (!dep->process)
-		return;
-
-	emstar_graph_lock();
-	emstar_edge_unlink(&dep->edge);
-	emstar_graph_unlock();
-
-	emstar_process_put(dep->process);
-	dep->process = NULL;
 }

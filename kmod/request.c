@@ -66,7 +66,9 @@ static u64 next_label(struct emstar_device *dev)
 static int add_sender_edge(struct emstar_request *req)
 {
 	req->sender_edge = kzalloc(sizeof(*req->sender_edge), GFP_KERNEL_ACCOUNT);
-	return req->sender_edge ? emstar_dependency_add(req->sender_edge, req->conn->dev) : -ENOMEM;
+	if (!req->sender_edge)
+		return -ENOMEM;
+	return emstar_dependency_add(req->sender_edge, req->conn->dev, true);
 }
 
 /* The caller fills in the payload. @deadline is in the caller's time namespace, or 0. */
@@ -278,8 +280,7 @@ void emstar_request_finish(struct emstar_request *req, u32 error, bool sync)
 		req->outcome |= EMSTAR_OUTCOME_DELIVERED;
 		dev->nr_delivered--;
 	}
-	if (req->sender_edge)
-		emstar_edge_cut(&req->sender_edge->edge);
+	emstar_dependency_cut(req->sender_edge);
 	emstar_deadline_remove(&req->deadline);
 	req->state = EMSTAR_FINISHED;
 	req->error = error;

@@ -8,6 +8,7 @@
 #define NR_VERTICES 12
 #define NR_EDGES 40
 #define FAR (NR_VERTICES + 1)
+#define AVOIDED 1
 
 struct model_edge {
 	struct emstar_edge edge;
@@ -21,8 +22,17 @@ struct model {
 	unsigned int refused, linked;
 };
 
-/* Uses Bellman-Ford, which has no code in common with the search under test. */
-static unsigned int distance(const struct model *model, unsigned int from, unsigned int to)
+static unsigned int cost_of(u8 flags, u8 avoid)
+{
+	return !avoid || flags & avoid;
+}
+
+/*
+ * The fewest edges, or the fewest with a flag in @avoid. Uses Bellman-Ford, which has no code in
+ * common with the search under test.
+ */
+static unsigned int distance(const struct model *model, unsigned int from, unsigned int to,
+			     u8 avoid)
 {
 	unsigned int to_vertex[NR_VERTICES];
 	const struct model_edge *e;
@@ -32,38 +42,56 @@ static unsigned int distance(const struct model *model, unsigned int from, unsig
 		to_vertex[i] = i == from ? 0 : FAR;
 	for (i = 0; i < NR_VERTICES; i++) {
 		for (e = model->edges; e < model->edges + NR_EDGES; e++) {
+			unsigned int over = to_vertex[e->from] + cost_of(e->edge.flags, avoid);
+
 			if (e->linked && !e->cut)
-				to_vertex[e->to] = min(to_vertex[e->to], to_vertex[e->from] + 1);
+				to_vertex[e->to] = min(to_vertex[e->to], over);
 		}
 	}
 	return to_vertex[to];
 }
 
-static bool is_path(const struct model *model, const struct emstar_vertex *end, unsigned int start)
+static bool came_by_an_edge(const struct model *model, const struct emstar_vertex *at)
 {
-	for (; end->via; end = end->via) {
-		if (distance(model, end->via - model->vertices, end - model->vertices) != 1)
-			return false;
+	const struct model_edge *e;
+
+	for (e = model->edges; e < model->edges + NR_EDGES; e++) {
+		if (e->linked && !e->cut && &model->vertices[e->from] == at->via &&
+		    &model->vertices[e->to] == at && e->edge.flags == at->via_flags)
+			return true;
 	}
-	return end == &model->vertices[start];
+	return false;
+}
+
+/* Whether the search finds the best cycle that @e would close, or none if there is none */
+static bool search_is_right(struct model *model, const struct model_edge *e, u8 avoid)
+{
+	struct emstar_vertex *at = &model->vertices[e->from], *to = &model->vertices[e->to];
+	unsigned int best = distance(model, e->to, e->from, avoid);
+	unsigned int len = emstar_graph_cycle(at, to, avoid);
+	unsigned int cost = 0;
+
+	if (!len)
+		return best == FAR;
+	for (; at->via && came_by_an_edge(model, at); at = at->via, len--)
+		cost += cost_of(at->via_flags, avoid);
+	return at == to && len == 1 && cost == best;
 }
 
 /* Returns whether the graph agreed with the model. */
 static bool try_to_link(struct model *model, struct model_edge *e)
 {
-	struct emstar_vertex *from = &model->vertices[e->from], *to = &model->vertices[e->to];
-	unsigned int back = distance(model, e->to, e->from);
-	unsigned int cycle = emstar_graph_cycle(from, to);
-
-	if (back != FAR) {
+	if (!search_is_right(model, e, 0) || !search_is_right(model, e, AVOIDED))
+		return false;
+	if (distance(model, e->to, e->from, 0) != FAR) {
 		model->refused++;
-		return cycle == back + 1 && is_path(model, from, e->to);
+		return true;
 	}
-	emstar_edge_link(&e->edge, from, to);
+	emstar_edge_link(&e->edge, &model->vertices[e->from], &model->vertices[e->to]);
 	e->linked = true;
 	e->cut = false;
 	model->linked++;
-	return !cycle;
+	return true;
 }
 
 static bool take_step(struct model *model, struct rnd_state *rnd)
@@ -73,6 +101,7 @@ static bool take_step(struct model *model, struct rnd_state *rnd)
 	if (!e->linked) {
 		e->from = prandom_u32_state(rnd) % NR_VERTICES;
 		e->to = prandom_u32_state(rnd) % NR_VERTICES;
+		e->edge.flags = prandom_u32_state(rnd) % 4;
 		return try_to_link(model, e);
 	}
 	if (prandom_u32_state(rnd) % 2) {
@@ -129,11 +158,11 @@ static void a_ladder_of_diamonds_is_searched_once(struct kunit *test)
 		emstar_edge_link(e++, &v[3 * i + 2], &v[3 * i + 3]);
 	}
 	emstar_edge_link(e, bottom, aside);
-	KUNIT_EXPECT_EQ(test, emstar_graph_cycle(aside, v), 2 * levels + 2);
-	KUNIT_EXPECT_EQ(test, emstar_graph_cycle(v, aside), 0);
+	KUNIT_EXPECT_EQ(test, emstar_graph_cycle(aside, v, 0), 2 * levels + 2);
+	KUNIT_EXPECT_EQ(test, emstar_graph_cycle(v, aside, 0), 0);
 
 	emstar_edge_cut(e);
-	KUNIT_EXPECT_EQ(test, emstar_graph_cycle(aside, v), 0);
+	KUNIT_EXPECT_EQ(test, emstar_graph_cycle(aside, v, 0), 0);
 	emstar_graph_unlock();
 }
 

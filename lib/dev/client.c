@@ -7,6 +7,7 @@
 
 #include "base/opts.h"
 #include "dev/client.h"
+#include "dev/features.h"
 #include "dev/path.h"
 
 /* The answers to writes on a status or a stream are only headers. */
@@ -92,7 +93,7 @@ int emstar_client_wrap(int fd, struct emstar_client **clientp)
 	return err;
 }
 
-static int open_device(const char *name, uint32_t access)
+static int open_device(const char *name, int mode)
 {
 	char path[PATH_MAX];
 	struct stat st;
@@ -108,7 +109,7 @@ static int open_device(const char *name, uint32_t access)
 	if (stat(path, &st) == 0 && S_ISDIR(st.st_mode))
 		return -EISDIR;
 
-	fd = open(path, open_modes[access] | O_CLOEXEC | O_NOCTTY);
+	fd = open(path, mode | O_CLOEXEC | O_NOCTTY);
 	if (fd < 0)
 		return errno == ENODEV ? -ENOENT : -errno;
 	return fd;
@@ -134,6 +135,9 @@ int emstar_client_select(struct emstar_client *client, const char *type)
 
 static int configure(struct emstar_client *client, const struct emstar_client_opts *opts)
 {
+	/* An older module has ignored the flag. The client works, but is a dependency. */
+	if (opts->flags & EMSTAR_CLIENT_PASSIVE)
+		emstar_feature_check(client->fd, EMSTAR_FEATURE_PASSIVE_READERS);
 	if (opts->kind && opts->kind != client->device.info.kind)
 		return -EMEDIUMTYPE;
 	/* A view cannot be chosen once the device has ended, when records may still be unread. */
@@ -155,9 +159,12 @@ int emstar_client_open(const struct emstar_client_opts *given, struct emstar_cli
 	if (opts.access > EMSTAR_ACCESS_CALL || opts.kind > EMSTAR_STREAM)
 		return -EINVAL;
 	if (!opts.access)
-		opts.access = opts.kind == EMSTAR_REQUEST ? EMSTAR_ACCESS_CALL : EMSTAR_ACCESS_READ;
+		opts.access = emstar_default_access(opts.kind);
+	if (opts.flags &&
+	    (opts.flags != EMSTAR_CLIENT_PASSIVE || opts.access != EMSTAR_ACCESS_READ))
+		return -EINVAL;
 
-	fd = open_device(opts.name, opts.access);
+	fd = open_device(opts.name, opts.flags ? EMSTAR_O_PASSIVE : open_modes[opts.access]);
 	if (fd < 0)
 		return fd;
 	err = emstar_client_wrap(fd, &client);

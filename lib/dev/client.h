@@ -26,6 +26,11 @@ struct emstar_client {
 	struct emstar_inbox results; /* has no data unless the client can submit */
 };
 
+static inline uint32_t emstar_default_access(uint32_t kind)
+{
+	return kind == EMSTAR_REQUEST ? EMSTAR_ACCESS_CALL : EMSTAR_ACCESS_READ;
+}
+
 /* Replaces client->data, whose contents are lost. */
 int emstar_client_reserve(struct emstar_client *client, size_t size);
 

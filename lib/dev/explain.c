@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "base/opts.h"
+#include "dev/client.h"
+#include "dev/cycle.h"
 #include "dev/explain.h"
 #include "dev/path.h"
 
@@ -17,6 +19,8 @@
 
 /* A longer name is truncated, to leave room for the cause. */
 #define NAME_SHOWN 512
+/* Likewise a cycle, to leave room for the cure */
+#define CYCLE_SHOWN 1400
 
 #define OPEN (1U << EMSTAR_ACTION_OPEN)
 #define READ (1U << EMSTAR_ACTION_READ)
@@ -152,14 +156,24 @@ static bool explain_name_of_directory(struct emstar_failure *f)
 
 static bool explain_cycle(struct emstar_failure *f)
 {
+	bool reads = f->opts.action == EMSTAR_ACTION_OPEN && f->opts.access == EMSTAR_ACCESS_READ;
+	struct emstar_cycle cycle;
 	struct emstar_buf *buf;
 
 	emstar_failure_printf(f, "that would close a dependency cycle");
-	if (!emstar_buf_new(0, &buf) && emstar_cycle_print(buf, f->opts.name) > 0)
-		emstar_failure_printf(f, ": %s", emstar_buf_data(buf));
+	if (emstar_buf_new(0, &buf))
+		return true;
+	if (!emstar_cycle_find(f->opts.name, !reads, &cycle) && cycle.length) {
+		emstar_cycle_print_edges(buf, &cycle);
+		emstar_failure_printf(f, ": %.*s%s", CYCLE_SHOWN, emstar_buf_data(buf),
+				      emstar_buf_len(buf) > CYCLE_SHOWN ? "..." : "");
+		emstar_buf_reset(buf);
+	}
+	emstar_cycle_print_cure(buf, &cycle);
+	emstar_failure_printf(f, "; %s", emstar_buf_data(buf));
+	free((void *)cycle.edges);
 	emstar_buf_free(buf);
-	return emstar_failure_printf(
-		f, "; drop one of its connections, or turn one into a watch on a passive status");
+	return true;
 }
 
 /*
@@ -183,7 +197,7 @@ static const struct cause {
 	{ CREATE, EINVAL, .find = emstar_explain_bad_option },
 	{ CREATE, EMSGSIZE, .find = emstar_explain_too_large },
 	{ CREATE, EDQUOT, .find = emstar_explain_ring_quota },
-	{ OPEN, EINVAL, .find = emstar_explain_bad_client_type },
+	{ OPEN, EINVAL, .find = emstar_explain_bad_client_option },
 	{ OPEN, EPROTOTYPE, .find = emstar_explain_other_type },
 	{ OPEN | READ, EMEDIUMTYPE, .find = emstar_explain_other_kind },
 	{ ANY, EDEADLK, .find = explain_cycle },
@@ -202,6 +216,9 @@ static const struct cause {
 	  "a part of the name is not a directory; see what there is with 'emstar ls'" },
 	{ OPEN | CREATE | LIST, ENAMETOOLONG, .text =
 	  "the name is too long; each part may have 255 bytes, and the whole path 4095" },
+	{ OPEN | CALL, ELOOP, .text =
+	  "it is behind too many symbolic links, or over 16 servers wait for this process as their "
+	  "descendant; nest fewer of them" },
 	{ LIST, ENOENT, .text = "no such directory; see what there is with 'emstar ls'" },
 	{ LIST, EXDEV, .text =
 	  "the lists are in the root of the mount, which is out of reach; look from outside" },
@@ -312,6 +329,8 @@ static int read_opts(struct emstar_failure *f, const struct emstar_explain_opts 
 	if (!err && f->opts.client)
 		err = emstar_opts_read(&f->client, f->opts.client);
 	f->opts.access = f->opts.access ?: f->client.access;
+	if (f->opts.client && !f->opts.access)
+		f->opts.access = emstar_default_access(f->client.kind);
 	return err;
 }
 

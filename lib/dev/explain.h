@@ -41,7 +41,7 @@ bool emstar_explain_bad_name(struct emstar_failure *f);
 bool emstar_explain_bad_option(struct emstar_failure *f);
 bool emstar_explain_too_large(struct emstar_failure *f);
 bool emstar_explain_ring_quota(struct emstar_failure *f);
-bool emstar_explain_bad_client_type(struct emstar_failure *f);
+bool emstar_explain_bad_client_option(struct emstar_failure *f);
 bool emstar_explain_other_type(struct emstar_failure *f);
 bool emstar_explain_other_kind(struct emstar_failure *f);
 

@@ -165,8 +165,14 @@ bool emstar_explain_ring_quota(struct emstar_failure *f)
 		       f->server.ring_size);
 }
 
-bool emstar_explain_bad_client_type(struct emstar_failure *f)
+bool emstar_explain_bad_client_option(struct emstar_failure *f)
 {
+	if (f->client.flags & ~(uint64_t)EMSTAR_CLIENT_PASSIVE)
+		return emstar_failure_printf(f, "a client's only flag is EMSTAR_CLIENT_PASSIVE");
+	if (f->client.flags && f->opts.access & EMSTAR_ACCESS_WRITE)
+		return emstar_failure_printf(
+			f, "a passive client cannot send requests; open it only for reading, or "
+			   "leave out EMSTAR_CLIENT_PASSIVE");
 	return explain_bad_type(f, f->client.type);
 }
 
@@ -175,7 +181,8 @@ static struct emstar_client *connect_again(const struct emstar_failure *f)
 {
 	struct emstar_client *client;
 
-	emstar_client_open(EMSTAR_OPTS(client, .name = f->opts.name, .access = f->opts.access),
+	emstar_client_open(EMSTAR_OPTS(client, .name = f->opts.name, .access = f->opts.access,
+				       .flags = f->client.flags),
 			   &client);
 	return client;
 }

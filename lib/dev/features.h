@@ -9,8 +9,8 @@
 #include "dev/abi.h"
 
 /*
- * Returns 0 if the module behind @fd has the EMSTAR_FEATURE_* bit @feature. Otherwise it logs which
- * feature is missing, and returns -EOPNOTSUPP.
+ * Returns 0 if the module behind @fd has the EMSTAR_FEATURE_* bit @feature. Otherwise it returns
+ * -EOPNOTSUPP, and logs which feature is missing if it has not done so before.
  */
 #define emstar_feature_check(fd, feature) emstar_feature_check_named(fd, feature, #feature)
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Listings: sorted snapshots of a mount's devices, connections or requests below a directory. */
+/* Listings: sorted snapshots of one of a mount's lists, for the devices below a directory. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,7 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "dev/features.h"
 #include "dev/path.h"
+#include "dev/refusals.h"
 #include "dev/rows.h"
 
 #define FIRST_ROOM 16384
@@ -19,6 +21,7 @@ struct emstar_listing {
 	struct emstar_buf *text;
 	size_t room; /* enough for the longest text so far */
 	struct emstar_buf *rows;
+	struct emstar_buf *edges; /* of the cycles in a list of refusals; otherwise NULL */
 	char prefix[]; /* our directory's path within the mount; ends in a slash unless empty */
 };
 
@@ -53,6 +56,18 @@ static int open_in_root(char *dir, const char *file)
 	return -EXDEV;
 }
 
+static int check_refusals(const char *name)
+{
+	int err, dir = emstar_path_open_nearest(name);
+
+	/* The list can be read without permission to read the directory. */
+	if (dir < 0)
+		return 0;
+	err = emstar_feature_check(dir, EMSTAR_FEATURE_REFUSALS);
+	close(dir);
+	return err;
+}
+
 static struct emstar_listing *listing_new(const char *below_root)
 {
 	size_t room = strlen(below_root) + sizeof("/");
@@ -72,6 +87,8 @@ int emstar_listing_open(const char *name, int kind, struct emstar_listing **list
 
 	*listingp = NULL;
 	err = format ? resolve_directory(name ? name : ".", dir) : -EINVAL;
+	if (!err && kind == EMSTAR_LISTING_REFUSALS)
+		err = check_refusals(name);
 	if (err)
 		return err;
 	snprintf(root, sizeof(root), "%s", dir);
@@ -87,7 +104,8 @@ int emstar_listing_open(const char *name, int kind, struct emstar_listing **list
 	listing->fd = fd;
 	listing->format = format;
 	listing->room = FIRST_ROOM;
-	if (emstar_buf_new(0, &listing->text) || emstar_buf_new(0, &listing->rows))
+	if (emstar_buf_new(0, &listing->text) || emstar_buf_new(0, &listing->rows) ||
+	    (kind == EMSTAR_LISTING_REFUSALS && emstar_buf_new(0, &listing->edges)))
 		err = -ENOMEM;
 	else
 		err = emstar_listing_update(listing);
@@ -106,6 +124,7 @@ void emstar_listing_close(struct emstar_listing *listing)
 	close(listing->fd);
 	emstar_buf_free(listing->text);
 	emstar_buf_free(listing->rows);
+	emstar_buf_free(listing->edges);
 	free(listing);
 }
 
@@ -155,6 +174,8 @@ int emstar_listing_update(struct emstar_listing *listing)
 	err = read_text(listing, &text);
 	if (!err)
 		err = emstar_rows_parse(listing->format, text, listing->prefix, listing->rows);
+	if (!err && listing->edges)
+		err = emstar_refusals_complete(listing->rows, listing->edges);
 	if (err) {
 		emstar_buf_reset(listing->rows);
 		return err;
@@ -192,4 +213,10 @@ const struct emstar_request_row *emstar_listing_request(const struct emstar_list
 							size_t index)
 {
 	return row_at(listing, EMSTAR_LISTING_REQUESTS, index);
+}
+
+const struct emstar_refusal_row *emstar_listing_refusal(const struct emstar_listing *listing,
+							size_t index)
+{
+	return row_at(listing, EMSTAR_LISTING_REFUSALS, index);
 }

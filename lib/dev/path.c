@@ -70,6 +70,19 @@ int emstar_mount_check(const char *name)
 	return err ? err : emstar_path_nearest(path);
 }
 
+int emstar_path_open_nearest(const char *name)
+{
+	char path[PATH_MAX];
+	int fd, err = emstar_path(name ?: ".", path, sizeof(path)) ?: emstar_path_nearest(path);
+
+	if (err)
+		return err;
+	do
+		fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	while (fd < 0 && (errno == ENOTDIR || errno == ENOENT) && emstar_path_up(path));
+	return fd < 0 ? -errno : fd;
+}
+
 /* Makes each component of @dir after the first @known bytes, which lie in an emstar mount. */
 static int make_directories(char *dir, size_t known, mode_t mode)
 {

@@ -16,6 +16,9 @@ bool emstar_path_up(char *path);
 /* Cuts @path back to the longest part that exists, and checks that as emstar_path_check(). */
 int emstar_path_nearest(char *path);
 
+/* Opens @name, or the root for NULL, if that is a directory; or else the nearest one above it. */
+int emstar_path_open_nearest(const char *name);
+
 /*
  * Opens the directory that holds @path, and points *@leaf at the last component. Directories that
  * are missing are made, unless @dir_mode is 0. Returns the fd, or -ENOTTY outside an emstar mount.

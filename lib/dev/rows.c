@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dev/refusals.h"
 #include "dev/rows.h"
 
 /* Any further columns come from a kernel module newer than this library, and are ignored. */
@@ -13,6 +14,8 @@ struct emstar_column {
 	size_t offset;
 	/* Returns false if the cell is malformed. An absent column reads as "-". */
 	bool (*parse)(char *cell, void *member);
+	/* The column to use in its place if the kernel module is too old to have it, or NULL */
+	const char *substitute;
 };
 
 static bool is_absent(const char *cell)
@@ -102,8 +105,35 @@ static bool parse_state(char *cell, void *member)
 	return true;
 }
 
+/* Stores the number of @cell in @words, from 1, or leaves 0. */
+static bool parse_word(const char *cell, const char *const *words, uint32_t *member)
+{
+	for (uint32_t i = 0; words[i]; i++)
+		if (strcmp(cell, words[i]) == 0)
+			*member = i + 1;
+	return true;
+}
+
+static bool parse_action(char *cell, void *member)
+{
+	return parse_word(cell, (const char *[]){ "read", "write", "adopt", NULL }, member);
+}
+
+static bool parse_refusal_state(char *cell, void *member)
+{
+	return parse_word(cell, (const char *[]){ "lacking", "exited", "resolved", NULL }, member);
+}
+
+/* The cell is parsed later. Unlike the text of an absent cell, it outlives this call. */
+static bool parse_cycle(char *cell, void *member)
+{
+	*(char **)member = cell;
+	return !is_absent(cell);
+}
+
 /* clang-format off */
 #define COLUMN(row, member, type) { #member, offsetof(struct emstar_##row##_row, member), parse_##type }
+#define MODULE(row, member, comm) { #member, offsetof(struct emstar_##row##_row, member), parse_text, #comm }
 
 static const struct emstar_column device_columns[] = {
 	COLUMN(device, name, name),
@@ -122,6 +152,7 @@ static const struct emstar_column device_columns[] = {
 	COLUMN(device, lost, count),
 	COLUMN(device, uid, id),
 	COLUMN(device, bytes, count),
+	MODULE(device, module, comm),
 	{ 0 },
 };
 
@@ -137,6 +168,9 @@ static const struct emstar_column connection_columns[] = {
 	COLUMN(connection, edge, bit),
 	COLUMN(connection, waiting, count),
 	COLUMN(connection, lost, count),
+	MODULE(connection, module, comm),
+	MODULE(connection, owner_module, owner_comm),
+	COLUMN(connection, ancestors, text),
 	{ 0 },
 };
 
@@ -151,6 +185,25 @@ static const struct emstar_column request_columns[] = {
 	COLUMN(request, age, time),
 	COLUMN(request, left, time),
 	COLUMN(request, bytes, count),
+	MODULE(request, module, comm),
+	MODULE(request, owner_module, owner_comm),
+	{ 0 },
+};
+
+static const struct emstar_column refusal_columns[] = {
+	COLUMN(refusal, name, name),
+	COLUMN(refusal, id, count),
+	COLUMN(refusal, pid, id),
+	COLUMN(refusal, comm, text),
+	COLUMN(refusal, module, text),
+	COLUMN(refusal, uid, id),
+	COLUMN(refusal, sid, id),
+	COLUMN(refusal, action, action),
+	COLUMN(refusal, state, refusal_state),
+	COLUMN(refusal, count, count),
+	COLUMN(refusal, age, time),
+	COLUMN(refusal, hops, count),
+	{ "cycle", offsetof(struct emstar_refusal_cells, cycle), parse_cycle },
 	{ 0 },
 };
 /* clang-format on */
@@ -161,9 +214,10 @@ const struct emstar_row_format *emstar_row_format(int kind)
 		{ ".devices", sizeof(struct emstar_device_row), device_columns },
 		{ ".connections", sizeof(struct emstar_connection_row), connection_columns },
 		{ ".requests", sizeof(struct emstar_request_row), request_columns },
+		{ ".refusals", sizeof(struct emstar_refusal_cells), refusal_columns },
 	};
 
-	if (kind < EMSTAR_LISTING_DEVICES || kind > EMSTAR_LISTING_REQUESTS)
+	if (kind < EMSTAR_LISTING_DEVICES || kind > EMSTAR_LISTING_REFUSALS)
 		return NULL;
 	return &formats[kind - EMSTAR_LISTING_DEVICES];
 }
@@ -177,6 +231,13 @@ static int split(char *line, char *cells[MAX_COLUMNS])
 	return count;
 }
 
+static int find_column(char *const *names, int width, const char *name)
+{
+	while (--width >= 0 && strcmp(names[width], name) != 0)
+		continue;
+	return width;
+}
+
 /* Finds each column's index in the heading, or -1. Returns the number of cells in the heading. */
 static int locate_columns(const struct emstar_column *columns, char *heading,
 			  int indexes[MAX_COLUMNS])
@@ -185,9 +246,9 @@ static int locate_columns(const struct emstar_column *columns, char *heading,
 	int width = split(heading, names);
 
 	for (int i = 0; columns[i].name; i++) {
-		indexes[i] = width - 1;
-		while (indexes[i] >= 0 && strcmp(names[indexes[i]], columns[i].name) != 0)
-			indexes[i]--;
+		indexes[i] = find_column(names, width, columns[i].name);
+		if (indexes[i] < 0 && columns[i].substitute)
+			indexes[i] = find_column(names, width, columns[i].substitute);
 	}
 	return width;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Parses the text of the kernel's lists (.devices, .connections and .requests) into rows. */
+/* Parses the text of the kernel's lists (.devices and the others) into rows. */
 #ifndef EMSTAR_DEV_ROWS_H
 #define EMSTAR_DEV_ROWS_H
 

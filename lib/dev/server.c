@@ -94,6 +94,9 @@ static int create_device(const struct emstar_server_opts *opts)
 	if (dir < 0)
 		return dir;
 	create.name = (uintptr_t)leaf;
+	if (create.flags & EMSTAR_DEVICE_WAITS_FOR_CHILDREN &&
+	    emstar_feature_check(dir, EMSTAR_FEATURE_CHILDREN))
+		create.flags &= ~EMSTAR_DEVICE_WAITS_FOR_CHILDREN;
 	fd = emstar_ioctl(dir, EMSTAR_IOC_CREATE, &create);
 	close(dir);
 	return fd;

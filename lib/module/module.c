@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <emstar/device.h>
 #include <emstar/explain.h>
@@ -21,6 +22,7 @@ struct module {
 	struct emstar_event *event;
 	struct emstar_loop *loop;
 	char *name;
+	int name_fd; /* from emstar_name_process(); negative if that failed */
 	emstar_shutdown_fn shutdown;
 	struct emstar_watchdog watchdog;
 	bool owns_stats;
@@ -138,6 +140,7 @@ static int module_init(struct emstar_event *event, void *state, const void *arg)
 	const struct start *start = arg;
 	int err;
 
+	module->name_fd = -1;
 	if (!atomic_compare_exchange_strong(&current, &none, module))
 		return -EBUSY;
 	module->event = event;
@@ -161,6 +164,8 @@ static int module_init(struct emstar_event *event, void *state, const void *arg)
 	if (module->watchdog.interval)
 		emstar_abort_report_start(module->loop);
 	emstar_log_set_level(start->args.level);
+	/* If this fails, as it does with no mount, the process goes by its program's name. */
+	module->name_fd = emstar_name_process(module->name);
 	add_devices(module, start->opts.flags);
 	return 0;
 }
@@ -171,6 +176,8 @@ static void module_destroy(struct emstar_event *event, void *state)
 
 	if (module->watchdog.interval)
 		emstar_abort_report_stop();
+	if (module->name_fd >= 0)
+		close(module->name_fd);
 	if (module->owns_stats)
 		emstar_stats_stop(module->loop);
 	if (atomic_load(&current) == module)

@@ -28,7 +28,7 @@ static int command_init(struct emstar_event *event, void *state, const void *arg
 	struct emstar_server_opts device = {
 		EMSTAR_SERVE_OPTS(opts),
 		.kind = EMSTAR_REQUEST,
-		.flags = EMSTAR_DEV_LINES,
+		.flags = opts->flags | EMSTAR_DEV_LINES,
 		.max_size = opts->max_size,
 	};
 	int err;
@@ -79,7 +79,7 @@ int emstar_command_add(struct emstar_loop *loop, const struct emstar_command_opt
 
 	if (err)
 		return err;
-	if (opts.flags)
+	if (opts.flags & ~EMSTAR_DEV_WAITS_FOR_CHILDREN)
 		return -EINVAL;
 	return emstar_kind_add(loop, &command_kind, opts.name, opts.event, &opts, opts.data, ref);
 }

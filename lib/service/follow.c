@@ -198,6 +198,7 @@ static int follow_init(struct emstar_event *event, void *state, const void *arg)
 	follow->record_size = opts->record_size;
 	follow->backlog = opts->backlog;
 	follow->max_age = opts->max_age;
+	follow->link.client_flags = opts->flags;
 	err = emstar_link_init(&follow->link, event, &follow_ops,
 			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report),
 			       opts->type);

@@ -60,7 +60,8 @@ static void explain(const struct emstar_link *link, uint32_t action,
 	emstar_explain(
 		EMSTAR_OPTS(explain, .name = link->name, .action = action, .error = link->error,
 			    .client = EMSTAR_OPTS(client, .type = link->type,
-						  .kind = link->ops->kind, .access = link->access)),
+						  .kind = link->ops->kind, .access = link->access,
+						  .flags = link->client_flags)),
 		message, EMSTAR_EXPLAIN_SIZE);
 }
 
@@ -129,7 +130,8 @@ static int open_device(struct emstar_link *link)
 	if (link->client)
 		return 0;
 	err = emstar_client_open(EMSTAR_OPTS(client, .name = name, .type = link->type,
-					     .kind = link->ops->kind, .access = link->access),
+					     .kind = link->ops->kind, .access = link->access,
+					     .flags = link->client_flags),
 				 &link->client);
 	if (err)
 		return err;

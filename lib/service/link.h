@@ -32,6 +32,7 @@ struct emstar_link {
 	emstar_report_fn report;
 	char *name, *path, *type;
 	uint32_t access;
+	uint64_t client_flags; /* set before emstar_link_init() */
 
 	struct emstar_client *client; /* NULL while there is no connection */
 	const struct emstar_dev_info *info; /* likewise */

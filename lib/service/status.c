@@ -362,7 +362,7 @@ int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts 
 	if (!opts.pack != !(opts.type && *opts.type))
 		return emstar_log_bad_options(opts.name, -EINVAL,
 					      "give both type and pack, or neither");
-	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_BYTES))
+	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_BYTES | EMSTAR_DEV_WAITS_FOR_CHILDREN))
 		return emstar_log_bad_options(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
 	if (opts.text_interval < 0)
 		return emstar_log_bad_options(opts.name, -EINVAL,

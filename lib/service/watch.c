@@ -84,6 +84,7 @@ static int watch_init(struct emstar_event *event, void *state, const void *arg)
 
 	watch->handler = opts->handler;
 	watch->max_age = opts->max_age;
+	watch->link.client_flags = opts->flags;
 	err = emstar_link_init(&watch->link, event, &watch_ops,
 			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report),
 			       opts->type);

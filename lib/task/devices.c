@@ -10,11 +10,13 @@
 #include <emstar/log.h>
 #include <emstar/watch.h>
 
+#include "base/opts.h"
 #include "task/core.h"
 
 struct key {
 	struct emstar_task *task;
 	const char *name, *type;
+	uint64_t flags;
 	bool watches;
 };
 
@@ -85,7 +87,8 @@ static int client_init(struct emstar_event *event, void *state, const void *arg)
 	return emstar_watch_add(loop,
 				EMSTAR_OPTS(watch, .event = { .parent = event }, .name = key->name,
 					    .type = key->type, .handler = on_value,
-					    .report = on_report, .data = client),
+					    .report = on_report, .data = client,
+					    .flags = key->flags),
 				&client->event);
 }
 
@@ -112,7 +115,7 @@ static const struct emstar_event_kind client_kind = {
 
 static bool is_same(const struct key *a, const struct key *b)
 {
-	return a->watches == b->watches && !strcmp(a->name, b->name) &&
+	return a->watches == b->watches && a->flags == b->flags && !strcmp(a->name, b->name) &&
 	       (a->type && b->type ? !strcmp(a->type, b->type) : a->type == b->type);
 }
 
@@ -168,10 +171,10 @@ int emstar_task_call(struct emstar_task *task, const char *name, const void *req
 	return err;
 }
 
-int emstar_task_watch(struct emstar_task *task, const char *name, const char *type, int64_t timeout,
-		      struct emstar_value *value)
+int emstar_task_watch_with(struct emstar_task *task, const struct emstar_task_watch_opts *given,
+			   int64_t timeout, struct emstar_value *value)
 {
-	const struct key key = { .task = task, .name = name, .type = type, .watches = true };
+	struct emstar_task_watch_opts opts;
 	struct emstar_client_of_task *client;
 	EMSTAR_KEEP_ERRNO();
 	int err;
@@ -179,7 +182,11 @@ int emstar_task_watch(struct emstar_task *task, const char *name, const char *ty
 	if (!value)
 		return -EINVAL;
 	*value = (struct emstar_value){ .data = "" };
-	err = get_client(&key, &client);
+	err = emstar_opts_read(&opts, given);
+	if (!err)
+		err = get_client(&(struct key){ task, opts.name, opts.type, opts.flags,
+						.watches = true },
+				 &client);
 	if (err)
 		return err;
 
@@ -203,4 +210,11 @@ int emstar_task_watch(struct emstar_task *task, const char *name, const char *ty
 	client->newest.data = NULL;
 	client->has_update = client->error;
 	return 0;
+}
+
+int emstar_task_watch(struct emstar_task *task, const char *name, const char *type, int64_t timeout,
+		      struct emstar_value *value)
+{
+	return emstar_task_watch_with(task, EMSTAR_OPTS(task_watch, .name = name, .type = type),
+				      timeout, value);
 }

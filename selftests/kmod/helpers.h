@@ -28,9 +28,10 @@
 #define ALICE 1001
 #define BOB 1002
 
-#define ALL_FEATURES                                                                  \
-	(EMSTAR_FEATURE_LINES | EMSTAR_FEATURE_CLOSE_WAITS | EMSTAR_FEATURE_OFFSETS | \
-	 EMSTAR_FEATURE_MODIFY | EMSTAR_FEATURE_USAGE)
+#define ALL_FEATURES                                                                     \
+	(EMSTAR_FEATURE_LINES | EMSTAR_FEATURE_CLOSE_WAITS | EMSTAR_FEATURE_OFFSETS |    \
+	 EMSTAR_FEATURE_MODIFY | EMSTAR_FEATURE_USAGE | EMSTAR_FEATURE_PASSIVE_READERS | \
+	 EMSTAR_FEATURE_REFUSALS | EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_NAMES)
 
 /* An address at which nothing is mapped */
 #define BAD_ADDRESS 8

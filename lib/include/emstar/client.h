@@ -14,6 +14,15 @@ EMSTAR_BEGIN_DECLS
 struct emstar_client;
 
 /**
+ * enum emstar_client_flags - how a client, a watch or a follow event connects
+ * @EMSTAR_CLIENT_PASSIVE: only read, and do not depend on the server. So the connection is never part
+ *                         of a cycle, whether or not the device is passive.
+ */
+enum emstar_client_flags {
+	EMSTAR_CLIENT_PASSIVE = 1 << 0,
+};
+
+/**
  * struct emstar_client_opts - options for emstar_client_open()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @name: the device
@@ -21,6 +30,7 @@ struct emstar_client;
  * @kind: the &enum emstar_dev_kind that the device must have, or 0 for any
  * @access: an &enum emstar_access. 0 means EMSTAR_ACCESS_CALL if @kind is EMSTAR_REQUEST, and
  *          otherwise EMSTAR_ACCESS_READ.
+ * @flags: EMSTAR_CLIENT_PASSIVE, which needs EMSTAR_ACCESS_READ; or 0
  */
 struct emstar_client_opts {
 	size_t size;
@@ -28,6 +38,7 @@ struct emstar_client_opts {
 	const char *type;
 	uint32_t kind;
 	uint32_t access;
+	uint64_t flags;
 };
 
 /**

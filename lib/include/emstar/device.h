@@ -39,6 +39,9 @@ enum emstar_dev_kind {
  * @EMSTAR_DEV_WRITABLE: the device takes requests, as a request device always does
  * @EMSTAR_DEV_CONNECTIONS: the server receives a message when a client connects or disconnects
  * @EMSTAR_DEV_CANCELS: the server receives a message when a request is cancelled or times out
+ * @EMSTAR_DEV_WAITS_FOR_CHILDREN: the server runs other processes and waits for them. While the
+ *                                 device lives, a connection that any descendant of the server opens
+ *                                 for writing is a dependency of the server too.
  * @EMSTAR_DEV_LINES: requests are text. If a plain write has no line end and the next write is only
  *                    a line end, the second write does not count as a request. A status and a
  *                    command device have this flag by default.
@@ -52,6 +55,7 @@ enum emstar_dev_flags {
 	EMSTAR_DEV_WRITABLE = 1 << 1,
 	EMSTAR_DEV_CONNECTIONS = 1 << 2,
 	EMSTAR_DEV_CANCELS = 1 << 3,
+	EMSTAR_DEV_WAITS_FOR_CHILDREN = 1 << 4,
 	EMSTAR_DEV_LINES = 1 << 16,
 	EMSTAR_DEV_BYTES = 1 << 17,
 };
@@ -147,6 +151,20 @@ EMSTAR_EXPORT int emstar_mount_check(const char *name);
  * Return: 0, an error of emstar_mount_check(), or an error of open(2) for the nearest directory.
  */
 EMSTAR_EXPORT int emstar_mount_features(const char *name, uint64_t *features);
+
+/**
+ * emstar_name_process() - choose the name by which lists, graphs and cycles show this process
+ * @name: the name. It is cut to 63 bytes, and control characters become "?". If it starts with a
+ *        slash, it must lie in an emstar mount; otherwise emstar_root() must.
+ *
+ * The name holds on all mounts. The process's descendants have it too, unless they choose their own.
+ * A module event calls this function, and `emstar run` does so for each module that it starts.
+ *
+ * Return: An fd, which is close-on-exec. The name lasts until the caller closes it. Or -EINVAL if
+ * @name is NULL or empty, -EOPNOTSUPP if the kernel module is too old, -ENOMEM, -EMFILE, or an error
+ * of emstar_mount_features().
+ */
+EMSTAR_EXPORT int emstar_name_process(const char *name);
 
 EMSTAR_END_DECLS
 

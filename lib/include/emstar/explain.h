@@ -4,6 +4,7 @@
 
 #include <emstar/buf.h>
 #include <emstar/client.h>
+#include <emstar/listing.h>
 #include <emstar/server.h>
 
 EMSTAR_BEGIN_DECLS
@@ -77,12 +78,36 @@ EMSTAR_EXPORT const char *emstar_explain(const struct emstar_explain_opts *opts,
  *
  * The text gives the processes and then the device on each edge: "fusion -> gps -> fusion
  * (fusion[30] needs gps/fix, gps[31] needs fusion/pose)". Anything that the caller is not permitted
- * to see is shown as "?".
+ * to see is shown as "?". The cycle is that of an open for writing, so it may start at an ancestor
+ * that waits for this process.
  *
  * Return: The number of edges; 0, with nothing added, if there would be no cycle; -ENOENT, -ENOTTY
  * if @name is not in an emstar mount, -ENOMEM, or an error of @buf.
  */
 EMSTAR_EXPORT int emstar_cycle_print(struct emstar_buf *buf, const char *name);
+
+/**
+ * enum emstar_refusal_part - what to print of a refusal
+ * @EMSTAR_REFUSAL_WHOLE: the process, the device, the cycle with each edge, and the cure
+ * @EMSTAR_REFUSAL_PATH: only the processes of the cycle, as in "planner -> motor -> planner"
+ * @EMSTAR_REFUSAL_CURE: only the cure, which names the edges that could be made passive
+ */
+enum emstar_refusal_part {
+	EMSTAR_REFUSAL_WHOLE = 1,
+	EMSTAR_REFUSAL_PATH = 2,
+	EMSTAR_REFUSAL_CURE = 3,
+};
+
+/**
+ * emstar_refusal_print() - describe a refusal of any process
+ * @buf: the buffer to which the text is appended, with no newline
+ * @row: from emstar_listing_refusal()
+ * @part: an &enum emstar_refusal_part
+ *
+ * Return: 0, -EINVAL if @part is unknown, or an error of @buf.
+ */
+EMSTAR_EXPORT int emstar_refusal_print(struct emstar_buf *buf, const struct emstar_refusal_row *row,
+				       int part);
 
 EMSTAR_END_DECLS
 

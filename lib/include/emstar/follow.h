@@ -38,6 +38,7 @@ typedef int (*emstar_record_fn)(struct emstar_event *event, const struct emstar_
  *           time. It is not reported again until there has been another record.
  * @record_size: if not 0, the handler gets only records of this length. Other records are dropped
  *               and count as lost. The first such record from each device is logged.
+ * @flags: EMSTAR_CLIENT_PASSIVE if this process should not depend on the server; or 0
  */
 struct emstar_follow_opts {
 	size_t size;
@@ -50,6 +51,7 @@ struct emstar_follow_opts {
 	uint64_t backlog;
 	int64_t max_age;
 	size_t record_size;
+	uint64_t flags;
 };
 
 /**

@@ -7,9 +7,12 @@
 EMSTAR_BEGIN_DECLS
 
 /*
- * A snapshot of a mount's list of devices, connections or requests, as rows. Strings in a row are
- * never NULL; a missing value is an empty string. A pid outside the caller's namespace is 0. One
- * thread at a time may use a listing.
+ * A snapshot of a mount's list of devices, connections, requests or refusals, as rows. Strings in a
+ * row are never NULL; a missing value is an empty string. A pid outside the caller's namespace is 0.
+ * One thread at a time may use a listing.
+ *
+ * A process has two names. Its comm is the name of its program. Its module is the name that
+ * emstar_name_process() gave to it or to an ancestor, or else the same as its comm.
  */
 struct emstar_listing;
 
@@ -18,18 +21,20 @@ struct emstar_listing;
  * @EMSTAR_LISTING_DEVICES: rows of &struct emstar_device_row
  * @EMSTAR_LISTING_CONNECTIONS: rows of &struct emstar_connection_row
  * @EMSTAR_LISTING_REQUESTS: rows of &struct emstar_request_row
+ * @EMSTAR_LISTING_REFUSALS: rows of &struct emstar_refusal_row
  */
 enum emstar_listing_kind {
 	EMSTAR_LISTING_DEVICES = 1,
 	EMSTAR_LISTING_CONNECTIONS = 2,
 	EMSTAR_LISTING_REQUESTS = 3,
+	EMSTAR_LISTING_REFUSALS = 4,
 };
 
 /**
  * struct emstar_device_row - a device
  * @name: its path below the listing's directory
  * @type: the layout of its binary view or of its records
- * @comm: its owner's name
+ * @comm: its owner's program
  * @instance: its id
  * @clients: open connections
  * @age: the time since the last publication or record, or -1 if there is none
@@ -43,6 +48,7 @@ enum emstar_listing_kind {
  * @pid: its owner
  * @uid: the user whose quota it counts against
  * @bytes: how much of that quota it takes
+ * @module: its owner's module
  */
 struct emstar_device_row {
 	const char *name;
@@ -61,13 +67,14 @@ struct emstar_device_row {
 	pid_t pid;
 	uid_t uid;
 	uint64_t bytes;
+	const char *module;
 };
 
 /**
  * struct emstar_connection_row - an open connection
  * @name: the device
- * @comm: the opener's name
- * @owner_comm: the name of the device's owner
+ * @comm: the opener's program
+ * @owner_comm: the program of the device's owner
  * @id: the connection's id on that device
  * @waiting: its requests not yet answered
  * @lost: the records that it has lost
@@ -75,7 +82,11 @@ struct emstar_device_row {
  * @owner_pid: the device's owner
  * @uid: the opener's user
  * @access: an &enum emstar_access
- * @edge: whether the opener depends on the owner; false for a reader of a passive device
+ * @edge: whether the opener depends on the owner; false if the reader or the device is passive
+ * @module: the opener's module
+ * @owner_module: the module of the device's owner
+ * @ancestors: the pids of the opener's ancestors that depend on the owner through this connection,
+ *             separated by commas; see EMSTAR_DEV_WAITS_FOR_CHILDREN
  */
 struct emstar_connection_row {
 	const char *name;
@@ -89,13 +100,16 @@ struct emstar_connection_row {
 	uid_t uid;
 	uint32_t access;
 	bool edge;
+	const char *module;
+	const char *owner_module;
+	const char *ancestors;
 };
 
 /**
  * struct emstar_request_row - a request that waits for its answer
  * @name: the device
- * @comm: the sender's name
- * @owner_comm: the name of the device's owner
+ * @comm: the sender's program
+ * @owner_comm: the program of the device's owner
  * @connection: the connection's id on that device
  * @age: the time since it was sent
  * @left: the time until its deadline
@@ -103,6 +117,8 @@ struct emstar_connection_row {
  * @pid: the sender
  * @owner_pid: the device's owner
  * @delivered: whether the server has received it
+ * @module: the sender's module
+ * @owner_module: the module of the device's owner
  */
 struct emstar_request_row {
 	const char *name;
@@ -115,6 +131,89 @@ struct emstar_request_row {
 	pid_t pid;
 	pid_t owner_pid;
 	bool delivered;
+	const char *module;
+	const char *owner_module;
+};
+
+/**
+ * struct emstar_cycle_edge - one dependency in a cycle
+ * @module: the process that depends on @device; empty if it is hidden
+ * @device: its path below the root of the mount; empty if it is hidden. Its owner is the process of
+ *          the next edge, or for the cycle's last edge that of the first.
+ * @pid: the process; 0 if it is hidden
+ * @only_reads: the connection only reads a status or a stream, so it could be made passive
+ * @for_child: the connection is that of a descendant, for which the process waits
+ */
+struct emstar_cycle_edge {
+	const char *module;
+	const char *device;
+	pid_t pid;
+	bool only_reads;
+	bool for_child;
+};
+
+/**
+ * enum emstar_refused_action - what a process was refused
+ * @EMSTAR_REFUSED_READ: opening a device only for reading
+ * @EMSTAR_REFUSED_WRITE: opening it for writing, or making a request on another process's fd
+ * @EMSTAR_REFUSED_ADOPT: becoming its owner
+ */
+enum emstar_refused_action {
+	EMSTAR_REFUSED_READ = 1,
+	EMSTAR_REFUSED_WRITE = 2,
+	EMSTAR_REFUSED_ADOPT = 3,
+};
+
+/**
+ * enum emstar_refusal_state - what has happened since a refusal
+ * @EMSTAR_REFUSAL_LACKING: the process still runs, without the connection
+ * @EMSTAR_REFUSAL_EXITED: the process has exited without it
+ * @EMSTAR_REFUSAL_RESOLVED: the process has got the connection; or it has exited, and one of the same
+ *                           user and module has
+ */
+enum emstar_refusal_state {
+	EMSTAR_REFUSAL_LACKING = 1,
+	EMSTAR_REFUSAL_EXITED = 2,
+	EMSTAR_REFUSAL_RESOLVED = 3,
+};
+
+/**
+ * struct emstar_refusal_row - a connection that the kernel refused because it would close a cycle
+ * @name: the device
+ * @comm: the program of the process that was refused
+ * @module: that process's module
+ * @edges: the cycle. Unless an adoption was refused, the first edge is the refused one. It starts at
+ *         the refused process, or at an ancestor that waits for it.
+ * @nr_edges: how many there are at @edges: at least 1, and at most 32
+ * @hops: how many edges the whole cycle has
+ * @id: a number that stays the same when the refusal is repeated
+ * @count: how often it has happened. Each earlier process of the same user and module counts too.
+ * @age: the time since it last happened
+ * @pid: the process
+ * @sid: its session
+ * @uid: its user
+ * @action: an &enum emstar_refused_action
+ * @state: an &enum emstar_refusal_state
+ * @is_current: it is under a minute old, or the process still lacks the connection
+ * @stands: it is current, and is not resolved
+ */
+struct emstar_refusal_row {
+	const char *name;
+	const char *comm;
+	const char *module;
+	const struct emstar_cycle_edge *edges;
+	size_t nr_edges;
+	uint64_t hops;
+	uint64_t id;
+	uint64_t count;
+	int64_t age;
+	pid_t pid;
+	pid_t sid;
+	uid_t uid;
+	uint32_t action;
+	uint32_t state;
+	bool is_current;
+	bool stands;
 };
 
 /**
@@ -126,8 +225,8 @@ struct emstar_request_row {
  *           failure
  *
  * Return: 0, -ENOTTY if @dir is not in an emstar mount, -ENOENT, -ENOTDIR, -EXDEV if the root of
- * the mount is out of reach (as from a bind mount of a directory), -EINVAL, or an error of open(2)
- * or emstar_listing_update().
+ * the mount is out of reach (as from a bind mount of a directory), -EOPNOTSUPP if the kernel module
+ * is too old to list refusals, -EINVAL, or an error of open(2) or emstar_listing_update().
  */
 EMSTAR_EXPORT int emstar_listing_open(const char *dir, int kind, struct emstar_listing **listing);
 
@@ -190,6 +289,16 @@ emstar_listing_connection(const struct emstar_listing *listing, size_t index);
  */
 EMSTAR_EXPORT const struct emstar_request_row *
 emstar_listing_request(const struct emstar_listing *listing, size_t index);
+
+/**
+ * emstar_listing_refusal() - get a row of a list of refusals
+ * @listing: the listing
+ * @index: from 0
+ *
+ * Return: As emstar_listing_device().
+ */
+EMSTAR_EXPORT const struct emstar_refusal_row *
+emstar_listing_refusal(const struct emstar_listing *listing, size_t index);
 
 EMSTAR_END_DECLS
 

@@ -15,6 +15,7 @@ EMSTAR_BEGIN_DECLS
  * * The devices NAME/log and NAME/log-level, as made by emstar_logger_add(), and NAME/loop, a
  *   passive status with the table of emstar_stats_print(). If they cannot be created, for example
  *   because nothing is mounted, the cause is logged and the module runs without them.
+ * * Its name in lists, graphs and the messages about cycles, from emstar_name_process().
  * * An orderly stop on SIGTERM and SIGINT. A second SIGINT quits the loop at once, with the code 1.
  * * "WATCHDOG=1" sent from the loop, twice in every $WATCHDOG_USEC, unless $WATCHDOG_PID names
  *   another process. If a handler is stuck, these messages stop and the supervisor sends SIGABRT. A

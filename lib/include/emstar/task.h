@@ -336,6 +336,33 @@ EMSTAR_EXPORT int emstar_task_call(struct emstar_task *task, const char *name, c
 EMSTAR_EXPORT int emstar_task_watch(struct emstar_task *task, const char *name, const char *type,
 				    int64_t timeout, struct emstar_value *value);
 
+/**
+ * struct emstar_task_watch_opts - options for emstar_task_watch_with()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @name: the device
+ * @type: the view, as in &struct emstar_watch_opts
+ * @flags: EMSTAR_CLIENT_PASSIVE if this process should not depend on the server; or 0
+ */
+struct emstar_task_watch_opts {
+	size_t size;
+	const char *name;
+	const char *type;
+	uint64_t flags;
+};
+
+/**
+ * emstar_task_watch_with() - wait for a value as emstar_task_watch() does, with options
+ * @task: the task
+ * @opts: options. Calls with the same options share one watch.
+ * @timeout: as for emstar_task_watch()
+ * @value: likewise
+ *
+ * Return: As emstar_task_watch().
+ */
+EMSTAR_EXPORT int emstar_task_watch_with(struct emstar_task *task,
+					 const struct emstar_task_watch_opts *opts, int64_t timeout,
+					 struct emstar_value *value);
+
 EMSTAR_END_DECLS
 
 #endif

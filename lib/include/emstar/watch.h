@@ -31,6 +31,7 @@ typedef int (*emstar_value_fn)(struct emstar_event *event, const struct emstar_v
  * @max_age: if not 0, EMSTAR_LINK_STALE is reported when this time has passed since the last value
  *           was published, whether or not the link is connected, or when no value has arrived
  *           within this time. It is not reported again until there has been another value.
+ * @flags: EMSTAR_CLIENT_PASSIVE if this process should not depend on the server; or 0
  */
 struct emstar_watch_opts {
 	size_t size;
@@ -41,6 +42,7 @@ struct emstar_watch_opts {
 	emstar_report_fn report;
 	void *data;
 	int64_t max_age;
+	uint64_t flags;
 };
 
 /**

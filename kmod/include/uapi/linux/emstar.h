@@ -2,7 +2,7 @@
 /*
  * The interface of emstar.ko.
  *
- * There are three sorts of fd: a directory of an emstar mount, the server fd that
+ * The ioctls are for three sorts of fd: a directory of an emstar mount, the server fd that
  * EMSTAR_IOC_CREATE returns, and a client fd, which comes from opening a device's node.
  *
  * Every structure has one layout for 32- and 64-bit callers. Pointers are __u64. Times are
@@ -37,6 +37,22 @@
 #define EMSTAR_TIMEOUT_DEFAULT 5000000000LL
 #define EMSTAR_ERRNO_MAX 511
 #define EMSTAR_TYPE_SIZE 32
+#define EMSTAR_NAME_SIZE 64
+
+/* How many ancestors with EMSTAR_DEVICE_WAITS_FOR_CHILDREN a writer may have. More give ELOOP. */
+#define EMSTAR_ANCESTORS_MAX 16
+
+/* The most lines in .refusals, and the most edges that a line has of its cycle */
+#define EMSTAR_REFUSALS_MAX 128
+#define EMSTAR_REFUSAL_HOPS 32
+/* How long a refusal matters for, if its process no longer lacks the connection */
+#define EMSTAR_REFUSAL_RECENT 60000000000LL
+
+/*
+ * The flags for open(2) that make a passive reader, whose connection adds no edge to the dependency
+ * graph. O_DSYNC has this meaning only with O_RDONLY, and not as a part of O_SYNC.
+ */
+#define EMSTAR_O_PASSIVE (O_RDONLY | O_DSYNC)
 
 /*
  * Messages, completions and records come packed in a buffer: a header, its @len bytes, and padding
@@ -61,6 +77,11 @@ enum emstar_device_kind {
 #define EMSTAR_DEVICE_CONNECTIONS (1 << 2)
 /* The server receives EMSTAR_MESSAGE_CANCEL. */
 #define EMSTAR_DEVICE_CANCELS (1 << 3)
+/*
+ * The owner waits for its descendants. While the device lives, a connection that one of them opens
+ * for writing is an edge from the owner too. So is a request that one sends on a borrowed fd.
+ */
+#define EMSTAR_DEVICE_WAITS_FOR_CHILDREN (1 << 4)
 
 #define EMSTAR_VALUE_TEXT (1 << 0)
 #define EMSTAR_VALUE_BINARY (1 << 1)
@@ -139,12 +160,39 @@ struct emstar_ioc_hop {
 	char device[296];
 };
 
+/* The connection only reads a status or a stream, so either side could make it passive. */
+#define EMSTAR_EDGE_READS (1 << 0)
+/* The connection is a descendant's: see EMSTAR_DEVICE_WAITS_FOR_CHILDREN. */
+#define EMSTAR_EDGE_FOR_CHILD (1 << 1)
+
+/**
+ * struct emstar_ioc_edge - a hop with its details, for EMSTAR_CYCLE_DETAILS
+ * @hop: the device and its owner
+ * @module: the owner's name from EMSTAR_IOC_NAME, or else as in @hop
+ * @flags: EMSTAR_EDGE_*, of the connection that leads to the device; 0 if the device is hidden
+ * @reserved: 0
+ */
+struct emstar_ioc_edge {
+	struct emstar_ioc_hop hop;
+	char module[EMSTAR_NAME_SIZE];
+	__u32 flags;
+	__u32 reserved;
+};
+
+/*
+ * The array is of struct emstar_ioc_edge. The cycle has as few edges with EMSTAR_EDGE_READS as
+ * possible, and need not be a shortest one. So it has none if making reads passive would not help.
+ */
+#define EMSTAR_CYCLE_DETAILS (1 << 0)
+/* The new edge is for writing. So the last hop's owner may be an ancestor of the caller. */
+#define EMSTAR_CYCLE_WRITE (1 << 1)
+
 /**
  * struct emstar_ioc_cycle - the argument of EMSTAR_IOC_CYCLE, on a directory
  * @name: a device in the directory
  * @hops: out: an array of struct emstar_ioc_hop
  * @nr_hops: its length, which may be 0
- * @flags: 0
+ * @flags: EMSTAR_CYCLE_*
  *
  * Finds a shortest cycle that an edge from the caller to @name would close. The first hop is @name
  * and its owner, the next is a device on which that owner depends, and the last hop's owner is the
@@ -155,6 +203,23 @@ struct emstar_ioc_cycle {
 	__u64 hops;
 	__u32 nr_hops;
 	__u32 flags;
+};
+
+/**
+ * struct emstar_ioc_name - the argument of EMSTAR_IOC_NAME, on a directory
+ * @name: at least one byte and no control character, ended and padded with NULs
+ * @flags: 0
+ * @reserved: 0
+ *
+ * Names the calling process in the lists and cycles of all mounts. Its descendants have the name
+ * too, unless they or a nearer ancestor have one. Of several names of one process, the newest counts.
+ *
+ * Returns an fd, which is close-on-exec. The name lasts until the last copy of that fd is closed.
+ */
+struct emstar_ioc_name {
+	char name[EMSTAR_NAME_SIZE];
+	__u32 flags;
+	__u32 reserved;
 };
 
 /**
@@ -521,6 +586,14 @@ struct emstar_ioc_record {
 #define EMSTAR_FEATURE_MODIFY (1ULL << 3)
 /* statfs(2) shows the limits, and .devices has the columns "uid" and "bytes". */
 #define EMSTAR_FEATURE_USAGE (1ULL << 4)
+/* EMSTAR_O_PASSIVE */
+#define EMSTAR_FEATURE_PASSIVE_READERS (1ULL << 5)
+/* The list .refusals, and the EMSTAR_CYCLE_* flags */
+#define EMSTAR_FEATURE_REFUSALS (1ULL << 6)
+/* EMSTAR_DEVICE_WAITS_FOR_CHILDREN, and the column "ancestors" of .connections */
+#define EMSTAR_FEATURE_CHILDREN (1ULL << 7)
+/* EMSTAR_IOC_NAME, and the columns "module" and "owner_module" of the lists */
+#define EMSTAR_FEATURE_NAMES (1ULL << 8)
 
 /* Any fd. Gives the EMSTAR_FEATURE_* bits, one for each addition to this interface. */
 #define EMSTAR_IOC_FEATURES _IOR(EMSTAR_IOC_MAGIC, 0x00, __u64)
@@ -530,6 +603,7 @@ struct emstar_ioc_record {
 /* Directories */
 #define EMSTAR_IOC_CREATE _IOW(EMSTAR_IOC_MAGIC, 0x10, struct emstar_ioc_create)
 #define EMSTAR_IOC_CYCLE _IOW(EMSTAR_IOC_MAGIC, 0x11, struct emstar_ioc_cycle)
+#define EMSTAR_IOC_NAME _IOW(EMSTAR_IOC_MAGIC, 0x12, struct emstar_ioc_name)
 
 /* Server fds. Any holder may publish, append and destroy; only the owner may serve. */
 #define EMSTAR_IOC_PUBLISH _IOW(EMSTAR_IOC_MAGIC, 0x20, struct emstar_ioc_value)
