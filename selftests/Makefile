@@ -127,3 +127,9 @@ $(patsubst selftests/%.c,$(OUTPUT)/%,$(wildcard selftests/tools/supervisor/*_tes
 $(actor): sanitize :=
 $(actor): selftests/tools/supervisor/actor/actor.c selftests/tools/supervisor/journal.h
 	$(call announce,CC) $(compile) $(LDFLAGS) -o $@ $<
+
+# The modules of the tests of cycles
+all: $(if $(SANITIZE),,$(OUTPUT)/tools/supervisor/robot)
+
+$(OUTPUT)/tools/supervisor/robot: $(call objects,selftests/tools/supervisor/robot/robot.c) $(LIB_STATIC)
+	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm

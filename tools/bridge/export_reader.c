@@ -197,7 +197,8 @@ static int on_readable(struct emstar_event *event, int fd, uint32_t revents, voi
 int reader_open_with_topic(struct reader *reader, struct export *export, bool binary)
 {
 	int err = reader_open(reader, export,
-			      EMSTAR_OPTS(client, .name = export->name, .type = binary ? "" : NULL),
+			      EMSTAR_OPTS(client, .name = export->name, .type = binary ? "" : NULL,
+					  .flags = EMSTAR_CLIENT_PASSIVE),
 			      on_readable);
 
 	if (!err)

@@ -40,7 +40,7 @@ static int open_readers(struct export *export, struct entry *entry)
 	int err;
 
 	if (export->kind == EMSTAR_REQUEST)
-		err = reader_open(text, export, EMSTAR_OPTS(client, .name = export->name), NULL) ?:
+		err = reader_open(text, export, EMSTAR_OPTS(client, .name = export->name, .flags = EMSTAR_CLIENT_PASSIVE), NULL) ?:
 			      emstar_client_get_usage(text->client, &entry->usage);
 	else
 		err = reader_open_with_topic(text, export, false);

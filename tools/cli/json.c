@@ -56,6 +56,13 @@ void json_set_bool(struct json_object *object, const char *key, bool truth)
 	json_set(object, key, must(json_object_new_boolean(truth)));
 }
 
+void json_set_process(struct json_object *object, pid_t pid, const char *comm, const char *module)
+{
+	json_set_number(object, "pid", pid);
+	json_set(object, "comm", json_name(comm));
+	json_set(object, "module", json_name(module));
+}
+
 struct json_object *json_device(const struct emstar_device_row *row, const char *prefix)
 {
 	struct json_object *json = must(json_object_new_object());
@@ -70,8 +77,7 @@ struct json_object *json_device(const struct emstar_device_row *row, const char 
 	json_set_bool(json, "writable", row->flags & EMSTAR_DEV_WRITABLE);
 	json_set(json, "type", json_name(row->type));
 	json_set_number(json, "instance", row->instance);
-	json_set_number(json, "pid", row->pid);
-	json_set(json, "comm", json_name(row->comm));
+	json_set_process(json, row->pid, row->comm, row->module);
 	json_set_number(json, "clients", row->clients);
 	json_set_duration(json, "age_ns", row->age);
 	json_set_number(json, "updates", row->updates);

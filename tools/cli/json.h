@@ -22,6 +22,7 @@ void json_push(struct json_object *array, struct json_object *value);
 void json_set_number(struct json_object *object, const char *key, uint64_t number);
 void json_set_duration(struct json_object *object, const char *key, int64_t ns); /* null if < 0 */
 void json_set_bool(struct json_object *object, const char *key, bool truth);
+void json_set_process(struct json_object *object, pid_t pid, const char *comm, const char *module);
 
 /* Returns an object that describes a device. @prefix is put before its name. */
 struct json_object *json_device(const struct emstar_device_row *row, const char *prefix);

@@ -119,11 +119,20 @@ char *replace_invalid_utf8(const char *text, size_t *len)
 	return copy;
 }
 
-struct process_text format_process(const char *comm, pid_t pid)
+char *text_take_line(const char **rest, size_t width)
+{
+	const char *start = *rest, *end = text_skip(start, width ?: 1);
+	const char *space = *end ? memrchr(start + 1, ' ', end - start) : NULL;
+
+	*rest = space ? space + 1 : end;
+	return must(strndup(start, (space ?: end) - start));
+}
+
+struct process_text format_process(const char *name, pid_t pid)
 {
 	struct process_text result;
 
-	snprintf(result.text, sizeof(result.text), "%s[%d]", *comm ? comm : "?", pid);
+	snprintf(result.text, sizeof(result.text), "%s[%d]", *name ? name : "?", pid);
 	return result;
 }
 

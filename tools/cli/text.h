@@ -32,12 +32,18 @@ size_t text_width(const char *text);
 /* Returns what follows the first @count characters of printable text. */
 const char *text_skip(const char *text, size_t count);
 
+/*
+ * Takes a line of at most @width characters from the printable text at *@rest. The line ends at a
+ * space if it can. Returns a copy that the caller frees, or exits.
+ */
+char *text_take_line(const char **rest, size_t width);
+
 struct process_text {
-	char text[48];
+	char text[80];
 };
 
 /* Formats a process as "gps[20]". The name is not escaped: use printable() for that. */
-struct process_text format_process(const char *comm, pid_t pid);
+struct process_text format_process(const char *name, pid_t pid);
 
 struct duration_text {
 	char text[24];

@@ -23,6 +23,7 @@
 #include "cli/alloc.h"
 #include "cli/json.h"
 #include "cli/text.h"
+#include "refusals.h"
 #include "verbs.h"
 
 #define SYSLOG_ACTION_READ_ALL 3
@@ -336,6 +337,48 @@ static struct finding check_quota(void)
 					     geteuid(), used >> 10, quota >> 10) };
 }
 
+static struct finding describe_refusals(const struct refusals *refusals)
+{
+	const struct emstar_refusal_row *row = refusals->rows[0];
+	char *path = refusal_text(row, EMSTAR_REFUSAL_PATH);
+	char *cure = refusal_text(row, EMSTAR_REFUSAL_CURE);
+	char *more = format_text("; 'emstar graph' shows %zu more", refusals->nr_standing - 1);
+	struct finding found = {
+		"cycle-refused",
+		fmt("%s was refused %s, which would close the cycle %s%s",
+		    format_process(row->module, row->pid).text, row->name, path,
+		    refusals->nr_standing > 1 ? more : ""),
+		fmt("%s", cure),
+	};
+
+	free(more);
+	free(cure);
+	free(path);
+	return found;
+}
+
+static struct finding check_cycles(void)
+{
+	struct refusals refusals = {};
+	int err = refusals_read(&refusals);
+	struct finding found;
+
+	if (err || !refusals.listing)
+		found = (struct finding){
+			"cycles-unknown",
+			fmt("not checked: %s", err == -EXDEV ? "the mount's root is out of reach" :
+							       strerror(err ? -err : EOPNOTSUPP)),
+			fmt("run 'emstar doctor' as a user who can read .refusals in the mount's root"),
+			.is_harmless = true
+		};
+	else if (refusals.nr_standing)
+		found = describe_refusals(&refusals);
+	else
+		found = (struct finding){ .text = fmt("no connection is refused") };
+	refusals_release(&refusals);
+	return found;
+}
+
 static char *cure_for_uring(int err)
 {
 	const char *setting = "/proc/sys/kernel/io_uring_disabled";
@@ -402,9 +445,13 @@ static const struct check {
 	/* Set if an earlier failure would make this check fail too */
 	bool skip_after_failure;
 } checks[] = {
-	{ "module", check_module },	  { "mount", check_mount, true },
-	{ "access", check_access, true }, { "quota", check_quota, true },
-	{ "io_uring", check_uring },	  {},
+	{ "module", check_module },
+	{ "mount", check_mount, true },
+	{ "access", check_access, true },
+	{ "quota", check_quota, true },
+	{ "cycles", check_cycles, true },
+	{ "io_uring", check_uring },
+	{},
 };
 
 static void offer_simulator(struct finding *found)
@@ -470,7 +517,9 @@ const struct verb doctor_verb = {
 	.name = "doctor",
 	.operands = "[OPTION...]",
 	.summary = "Find out why emstar does not work here, and say the cure",
-	.details = "It checks the kernel module, the mount, this user's permission, the quota and\n"
-		   "io_uring, and changes nothing. The exit status is 1 if a check fails.\n",
+	.details =
+		"It checks the kernel module, the mount, this user's permission, the quota,\n"
+		"refused connections and io_uring, and changes nothing. The exit status is 1 if\n"
+		"a check fails.\n",
 	.run = run_doctor,
 };

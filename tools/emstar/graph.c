@@ -14,6 +14,7 @@
 /* A deeper branch continues as a tree of its own. That bounds the line length and the recursion. */
 #define DEPTH_MAX 12
 #define INDENT 3
+#define CAPTION_WIDTH 80
 
 enum place {
 	NOWHERE,
@@ -65,7 +66,7 @@ static void print_dot_text(const char *raw)
 
 static void print_process(const struct process *process, void (*print)(const char *raw))
 {
-	print(*process->comm ? process->comm : "?");
+	print(*process->module ? process->module : "?");
 	printf("[%d]", process->pid);
 }
 
@@ -85,10 +86,12 @@ static bool end_branch(struct forest *forest, const struct need *need, int depth
 {
 	unsigned char *place = place_of(forest, need->owner);
 
-	if (need->passive) {
-		puts(" (passive)");
+	if (!need_is_dependency(need)) {
+		puts(need->kind == NEED_REFUSED ? " (refused)" : " (passive)");
 		return false;
 	}
+	if (need->kind == NEED_FOR_CHILD)
+		fputs(" (for a child)", stdout);
 	if (!need->owner->nr_needs || (*place == NOWHERE && depth < DEPTH_MAX)) {
 		putchar('\n');
 		return true;
@@ -133,6 +136,31 @@ static void print_trees(struct forest *forest, const struct process *first)
 	}
 }
 
+/* Returns a line about a refusal, which the caller frees. It is not escaped. */
+static char *describe_refusal(const struct emstar_refusal_row *row)
+{
+	char *whole = refusal_text(row, EMSTAR_REFUSAL_WHOLE);
+	char *line = row->stands ?
+			     format_text("refused: %s", whole) :
+			     format_text("resolved: %s is no longer refused %s",
+					 format_process(row->module, row->pid).text, row->name);
+
+	free(whole);
+	return line;
+}
+
+static void print_refusals(const struct refusals *refusals)
+{
+	for (size_t i = 0; i < refusals->count; i++) {
+		char *line = describe_refusal(refusals->rows[i]);
+
+		fputs(i ? "" : "\n", stdout);
+		print_text(line);
+		putchar('\n');
+		free(line);
+	}
+}
+
 static void print_forest(const struct topology *topology)
 {
 	const struct process *end = topology->processes + topology->nr_processes, *each;
@@ -153,6 +181,7 @@ static void print_forest(const struct topology *topology)
 		if (*place_of(&forest, each) == NOWHERE)
 			print_trees(&forest, each);
 
+	print_refusals(&topology->refusals);
 	free(forest.roots);
 	free(forest.places);
 }
@@ -170,9 +199,37 @@ static void print_dot_node(const struct process *process)
 
 static void print_dot_edge(const struct need *need)
 {
+	static const char *const endings[] = {
+		[NEED_PASSIVE] = "\", style=dashed, constraint=false",
+		[NEED_FOR_CHILD] = "\\n(for a child)\"",
+		[NEED_DIRECT] = "\"",
+		[NEED_REFUSED] = "\\n(refused)\", color=red, fontcolor=red, arrowhead=tee, "
+				 "constraint=false",
+	};
+
 	printf("\t%d -> %d [label=\"", need->client->pid, need->owner->pid);
 	print_dot_text(need->device);
-	puts(need->passive ? "\", style=dashed, constraint=false];" : "\"];");
+	printf("%s];\n", endings[need->kind]);
+}
+
+/* The refusals are the caption of the graph. Graphviz does not wrap lines. */
+static void print_dot_caption(const struct refusals *refusals)
+{
+	fputs("\tlabeljust=l;\n\tlabel=\"", stdout);
+	for (size_t i = 0; i < refusals->count; i++) {
+		char *raw = describe_refusal(refusals->rows[i]), *text = must(printable(raw));
+
+		for (const char *rest = text; *rest;) {
+			char *line = text_take_line(&rest, CAPTION_WIDTH);
+
+			print_dot_text(line);
+			fputs("\\l", stdout);
+			free(line);
+		}
+		free(text);
+		free(raw);
+	}
+	puts("\";");
 }
 
 static void print_dot(const struct topology *topology)
@@ -182,6 +239,8 @@ static void print_dot(const struct topology *topology)
 		print_dot_node(&topology->processes[i]);
 	for (size_t i = 0; i < topology->nr_needs; i++)
 		print_dot_edge(&topology->needs[i]);
+	if (topology->refusals.count)
+		print_dot_caption(&topology->refusals);
 	puts("}");
 }
 
@@ -192,8 +251,7 @@ static struct json_object *process_as_json(const struct process *process)
 
 	for (size_t i = 0; i < process->nr_served; i++)
 		json_push(devices, json_name(process->served[i].device));
-	json_set_number(json, "pid", process->pid);
-	json_set(json, "comm", json_name(process->comm));
+	json_set_process(json, process->pid, process->comm, process->module);
 	json_set(json, "devices", devices);
 	return json;
 }
@@ -205,8 +263,11 @@ static struct json_object *need_as_json(const struct need *need)
 	json_set_number(json, "from", need->client->pid);
 	json_set_number(json, "to", need->owner->pid);
 	json_set(json, "device", json_name(need->device));
+	if (need->kind == NEED_REFUSED)
+		return json;
 	json_set_number(json, "connections", need->connections);
-	json_set_bool(json, "passive", need->passive);
+	json_set_bool(json, "passive", need->kind == NEED_PASSIVE);
+	json_set_bool(json, "for_child", need->kind == NEED_FOR_CHILD);
 	return json;
 }
 
@@ -215,13 +276,17 @@ static struct json_object *topology_as_json(const struct topology *topology)
 	struct json_object *json = must(json_object_new_object());
 	struct json_object *processes = must(json_object_new_array());
 	struct json_object *edges = must(json_object_new_array());
+	struct json_object *refused = must(json_object_new_array());
 
 	for (size_t i = 0; i < topology->nr_processes; i++)
 		json_push(processes, process_as_json(&topology->processes[i]));
 	for (size_t i = 0; i < topology->nr_needs; i++)
-		json_push(edges, need_as_json(&topology->needs[i]));
+		json_push(topology->needs[i].kind == NEED_REFUSED ? refused : edges,
+			  need_as_json(&topology->needs[i]));
 	json_set(json, "processes", processes);
 	json_set(json, "edges", edges);
+	json_set(json, "refused_edges", refused);
+	json_set(json, "refusals", refusals_as_json(&topology->refusals));
 	return json;
 }
 
@@ -257,6 +322,8 @@ const struct verb graph_verb = {
 	.name = "graph",
 	.operands = "[OPTION...]",
 	.summary = "Show which process depends on which",
-	.details = "Below each process stand the devices that it has open, and their owners.\n",
+	.details = "Below each process stand the devices that it has open, and their owners.\n"
+		   "A connection that would have closed a cycle is marked as refused, and is\n"
+		   "explained at the end.\n",
 	.run = run_graph,
 };

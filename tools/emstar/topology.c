@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Turns the lists of devices and connections into a graph of processes. */
+/* Turns the lists of devices, connections and refusals into a graph of processes. */
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "cli/alloc.h"
 #include "topology.h"
@@ -24,7 +25,17 @@ static int compare_needs(const void *left, const void *right)
 {
 	const struct need *a = left, *b = right;
 
-	return compare_processes(a->client, b->client) ?: strcmp(a->device, b->device);
+	return compare_processes(a->client, b->client) ?:
+		       strcmp(a->device, b->device)    ?:
+		       (a->kind == NEED_REFUSED) - (b->kind == NEED_REFUSED);
+}
+
+/* Of the mentions of one process, the one with the most names comes first. */
+static int compare_mentions(const void *left, const void *right)
+{
+	const struct process *a = left, *b = right;
+
+	return compare_processes(a, b) ?: !*a->comm + !*a->module - !*b->comm - !*b->module;
 }
 
 static struct process *find_process(const struct topology *topology, pid_t pid)
@@ -33,33 +44,81 @@ static struct process *find_process(const struct topology *topology, pid_t pid)
 		       sizeof(struct process), compare_processes);
 }
 
-static struct process make_process(pid_t pid, const char *comm)
+static struct process make_process(pid_t pid, const char *comm, const char *module)
 {
-	return (struct process){ .pid = pid, .comm = pid ? comm : "" };
+	return (struct process){ .pid = pid, .comm = pid ? comm : "", .module = pid ? module : "" };
 }
 
-/* The lists are read one after the other, so each may name processes that the other does not. */
-static void gather_processes(struct topology *topology)
+/* Takes the next pid from the list at *@ancestors. Returns false at its end. */
+static bool next_ancestor(const char **ancestors, pid_t *pid)
 {
-	size_t nr_connections = emstar_listing_count(topology->connections);
-	size_t nr_devices = emstar_listing_count(topology->devices);
-	struct process *all = new_array(nr_devices + 2 * nr_connections, sizeof(*all));
-	size_t count = 0;
+	char *end;
 
-	for (size_t i = 0; i < nr_devices; i++) {
+	*pid = (pid_t)strtol(*ancestors, &end, 10);
+	if (end == *ancestors)
+		return false;
+	*ancestors = end + (*end == ',');
+	return true;
+}
+
+/* The most needs that there can be: one for each connection, ancestor and refusal */
+static size_t count_needs(const struct topology *topology)
+{
+	size_t count = topology->refusals.nr_standing;
+	pid_t pid;
+
+	for (size_t i = 0; i < emstar_listing_count(topology->connections); i++) {
+		const char *rest = emstar_listing_connection(topology->connections, i)->ancestors;
+
+		for (count++; next_ancestor(&rest, &pid);)
+			count++;
+	}
+	return count;
+}
+
+/* Returns the edge that starts at the owner of a refused connection's device. */
+static const struct emstar_cycle_edge *after_refused(const struct emstar_refusal_row *row)
+{
+	return &row->edges[row->nr_edges > 1];
+}
+
+/* The lists are read one after the other, so each may name processes that the others do not. */
+static size_t gather_mentions(const struct topology *topology, struct process *all)
+{
+	size_t count = 0;
+	pid_t pid;
+
+	for (size_t i = 0; i < emstar_listing_count(topology->devices); i++) {
 		const struct emstar_device_row *row = emstar_listing_device(topology->devices, i);
 
-		all[count++] = make_process(row->pid, row->comm);
+		all[count++] = make_process(row->pid, row->comm, row->module);
 	}
-	for (size_t i = 0; i < nr_connections; i++) {
+	for (size_t i = 0; i < emstar_listing_count(topology->connections); i++) {
 		const struct emstar_connection_row *row =
 			emstar_listing_connection(topology->connections, i);
 
-		all[count++] = make_process(row->pid, row->comm);
-		all[count++] = make_process(row->owner_pid, row->owner_comm);
+		all[count++] = make_process(row->pid, row->comm, row->module);
+		all[count++] = make_process(row->owner_pid, row->owner_comm, row->owner_module);
+		for (const char *rest = row->ancestors; next_ancestor(&rest, &pid);)
+			all[count++] = make_process(pid, "", "");
 	}
+	for (size_t i = 0; i < topology->refusals.nr_standing; i++) {
+		const struct emstar_refusal_row *row = topology->refusals.rows[i];
+		const struct emstar_cycle_edge *from = row->edges, *to = after_refused(row);
 
-	qsort(all, count, sizeof(*all), compare_processes);
+		all[count++] = make_process(from->pid, "", from->module);
+		all[count++] = make_process(to->pid, "", to->module);
+	}
+	return count;
+}
+
+static void gather_processes(struct topology *topology)
+{
+	size_t room = emstar_listing_count(topology->devices) + 2 * count_needs(topology);
+	struct process *all = new_array(room, sizeof(*all));
+	size_t count = gather_mentions(topology, all);
+
+	qsort(all, count, sizeof(*all), compare_mentions);
 	for (size_t i = 0; i < count; i++)
 		if (!i || all[i].pid != all[topology->nr_processes - 1].pid)
 			all[topology->nr_processes++] = all[i];
@@ -92,11 +151,11 @@ static void add_need(struct topology *topology, struct need need)
 {
 	struct need *next = &topology->needs[topology->nr_needs];
 
-	if (!need.passive)
+	if (need_is_dependency(&need))
 		need.owner->needed = true;
 	if (topology->nr_needs && !compare_needs(next - 1, &need)) {
 		next[-1].connections++;
-		next[-1].passive &= need.passive;
+		next[-1].kind = MAX(next[-1].kind, need.kind);
 		return;
 	}
 	*next = need;
@@ -105,27 +164,41 @@ static void add_need(struct topology *topology, struct need need)
 		need.client->needs = next;
 }
 
+static struct need make_need(const struct topology *topology, pid_t client, pid_t owner,
+			     const char *device, enum need_kind kind)
+{
+	return (struct need){ find_process(topology, client), find_process(topology, owner), device,
+			      .connections = 1, .kind = kind };
+}
+
 static void gather_needs(struct topology *topology)
 {
-	size_t count = emstar_listing_count(topology->connections);
+	struct need *all = new_array(count_needs(topology), sizeof(*all));
+	size_t count = 0;
+	pid_t pid;
 
-	topology->needs = new_array(count, sizeof(*topology->needs));
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < emstar_listing_count(topology->connections); i++) {
 		const struct emstar_connection_row *row =
 			emstar_listing_connection(topology->connections, i);
 
-		topology->needs[i] = (struct need){
-			.client = find_process(topology, row->pid),
-			.owner = find_process(topology, row->owner_pid),
-			.device = row->name,
-			.connections = 1,
-			.passive = !row->edge,
-		};
+		all[count++] = make_need(topology, row->pid, row->owner_pid, row->name,
+					 row->edge ? NEED_DIRECT : NEED_PASSIVE);
+		for (const char *rest = row->ancestors; next_ancestor(&rest, &pid);)
+			all[count++] = make_need(topology, pid, row->owner_pid, row->name,
+						 NEED_FOR_CHILD);
+	}
+	for (size_t i = 0; i < topology->refusals.nr_standing; i++) {
+		const struct emstar_refusal_row *row = topology->refusals.rows[i];
+
+		if (row->action != EMSTAR_REFUSED_ADOPT)
+			all[count++] = make_need(topology, row->edges->pid, after_refused(row)->pid,
+						 row->name, NEED_REFUSED);
 	}
 
-	qsort(topology->needs, count, sizeof(*topology->needs), compare_needs);
+	qsort(all, count, sizeof(*all), compare_needs);
+	topology->needs = all;
 	for (size_t i = 0; i < count; i++)
-		add_need(topology, topology->needs[i]);
+		add_need(topology, all[i]);
 }
 
 int topology_read(struct topology *topology)
@@ -136,6 +209,8 @@ int topology_read(struct topology *topology)
 	err = emstar_listing_open(NULL, EMSTAR_LISTING_DEVICES, &topology->devices);
 	if (!err)
 		err = emstar_listing_open(NULL, EMSTAR_LISTING_CONNECTIONS, &topology->connections);
+	if (!err)
+		err = refusals_read(&topology->refusals);
 	if (err)
 		return err;
 
@@ -150,6 +225,7 @@ void topology_release(struct topology *topology)
 	free(topology->needs);
 	free(topology->served);
 	free(topology->processes);
+	refusals_release(&topology->refusals);
 	emstar_listing_close(topology->connections);
 	emstar_listing_close(topology->devices);
 }

@@ -2,7 +2,15 @@
 #ifndef TOPOLOGY_H
 #define TOPOLOGY_H
 
-#include <emstar/listing.h>
+#include "refusals.h"
+
+/* Of a process's connections to one device, the last of these counts. A refusal is kept apart. */
+enum need_kind {
+	NEED_PASSIVE, /* no dependency */
+	NEED_FOR_CHILD, /* a connection of a descendant for which the process waits */
+	NEED_DIRECT,
+	NEED_REFUSED,
+};
 
 /**
  * struct need - the connections of one process to one device
@@ -10,14 +18,14 @@
  * @owner: the device's owner
  * @device: its name
  * @connections: how many
- * @passive: they only read a passive device, so @client does not depend on @owner
+ * @kind: whether and why @client depends on @owner
  */
 struct need {
 	struct process *client;
 	struct process *owner;
 	const char *device;
 	size_t connections;
-	bool passive;
+	enum need_kind kind;
 };
 
 struct served_device {
@@ -29,6 +37,7 @@ struct served_device {
 struct process {
 	pid_t pid;
 	const char *comm;
+	const char *module;
 	struct served_device *served;
 	size_t nr_served;
 	struct need *needs;
@@ -43,12 +52,18 @@ struct process {
 struct topology {
 	struct emstar_listing *devices;
 	struct emstar_listing *connections;
+	struct refusals refusals;
 	struct process *processes;
 	size_t nr_processes;
 	struct served_device *served;
 	struct need *needs;
 	size_t nr_needs;
 };
+
+static inline bool need_is_dependency(const struct need *need)
+{
+	return need->kind == NEED_FOR_CHILD || need->kind == NEED_DIRECT;
+}
 
 /* Returns 0 or an error of emstar_listing_open(). Release @topology in either case. */
 int topology_read(struct topology *topology);

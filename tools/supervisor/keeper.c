@@ -15,6 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <emstar/device.h>
+
 #include "keeper.h"
 
 #define REPORTS_FD 3
@@ -223,6 +225,11 @@ void keeper_run(const struct launch *launch, pid_t supervisor)
 	if (getppid() != supervisor)
 		_exit(EXIT_FAILURE);
 
+	/*
+	 * All the module's processes descend from the keeper, so they get its name whatever their
+	 * language. It lasts until the keeper exits. Without a mount there is nothing to be listed in.
+	 */
+	emstar_name_process(launch->module->name);
 	fork_module(&keeper, launch);
 	watch(&keeper);
 	kill_tree(&keeper);

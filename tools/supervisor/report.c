@@ -18,6 +18,20 @@
 #define EXTEND_INTERVAL EMSTAR_SEC(10)
 #define EXTEND "EXTEND_TIMEOUT_USEC=30000000"
 
+/* A module can be ready although it lacks a connection that it needs for its work. */
+static void name_refused(const struct supervisor *supervisor, char *end, size_t room)
+{
+	for (size_t i = 0; supervisor->refusals.first && i < supervisor->system->count; i++) {
+		const struct unit *unit = supervisor->units[i];
+		const char *summary = refusal_summary(unit);
+
+		if (summary) {
+			snprintf(end, room, ", but %s is %s", unit->module->name, summary);
+			return;
+		}
+	}
+}
+
 /* Names the units that are failing or manually stopped, but not those that wait for them. */
 static void summarize(const struct supervisor *supervisor, char text[SUMMARY_SIZE])
 {
@@ -26,7 +40,8 @@ static void summarize(const struct supervisor *supervisor, char text[SUMMARY_SIZ
 	int named = 0;
 
 	if (!supervisor->order.blocked) {
-		snprintf(text, SUMMARY_SIZE, "all modules are ready");
+		end += sprintf(end, "all modules are ready");
+		name_refused(supervisor, end, SUMMARY_SIZE - (end - text));
 		return;
 	}
 	end += sprintf(end, "%d of %zu modules are ready", supervisor->order.up, count);
@@ -57,6 +72,8 @@ void report_progress(struct supervisor *supervisor)
 	if (order->up + order->blocked < (int)supervisor->system->count ||
 	    (order->reported && progress <= supervisor->progress))
 		return;
+	if (progress > supervisor->progress)
+		refusals_check(supervisor);
 	order->reported = true;
 	summarize(supervisor, summary);
 	emstar_module_notify(message);

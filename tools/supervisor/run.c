@@ -102,8 +102,10 @@ static int run_units(struct supervisor *supervisor)
 		ret = devices_add(supervisor);
 	}
 	if (!ret) {
-		if (supervisor->status)
+		if (supervisor->status) {
 			control_add(supervisor);
+			refusals_watch(supervisor);
+		}
 		ret = emstar_loop_run(supervisor->loop);
 	}
 	if (ret >= 0)
@@ -115,6 +117,7 @@ static int run_units(struct supervisor *supervisor)
 static void free_units(struct supervisor *supervisor)
 {
 	control_remove(supervisor);
+	refusals_stop(supervisor);
 	/* Publish now, since an update of run/status may still be waiting for its timer. */
 	emstar_status_publish(supervisor->status);
 	emstar_event_destroy(supervisor->status);

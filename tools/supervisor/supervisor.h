@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include <emstar/event.h>
+#include <emstar/listing.h>
 
 #include "console.h"
 #include "spawner.h"
@@ -115,7 +116,7 @@ struct system_order {
 	int blocked;
 	int running;
 	int outdated;
-	bool reported; /* report_progress() has run since a unit's @blocked last changed */
+	bool reported; /* report_progress() has run since a @blocked or a refusal changed */
 };
 
 /* How far the start of the system had come when it was last reported */
@@ -136,6 +137,7 @@ enum progress {
  * @marked: a temporary mark, for the walks in needs.c
  * @failing: it has failed for so long that the start of the system does not wait for it
  * @order: what decides when it may start and stop
+ * @session: the session of its present or last run, or 0
  * @starts: how often it has been started
  * @trying_since: when it was first started since it was last ready or reset, or 0
  * @failed_at: when a run last ended by itself, before it was ready or while @failing; or 0
@@ -143,7 +145,7 @@ enum progress {
  * @timer: the timeout of its present state
  * @log: run/log/NAME, or NULL
  * @last_exit: the EXIT column of run/status
- * @last_line: the LOG column of run/status
+ * @last_line: the LOG column of run/status, unless a refusal stands
  * @cause: a message that says why it last ended without being asked to
  * @attempt: the present run
  */
@@ -157,6 +159,7 @@ struct unit {
 	bool marked;
 	bool failing;
 	struct unit_order order;
+	pid_t session;
 	uint64_t starts;
 	int64_t trying_since;
 	int64_t failed_at;
@@ -167,6 +170,24 @@ struct unit {
 	char last_line[LAST_LINE_MAX + 1];
 	char cause[CAUSE_SIZE];
 	struct attempt attempt;
+};
+
+/**
+ * struct refusal_watch - refusals.c's data
+ * @listing: the kernel's list of refusals, or NULL if it cannot be read
+ * @change: the event that polls it
+ * @timer: ends a pause, or has the list read again
+ * @is_paused: the list has just been read, so @change is not polling
+ * @must_recheck: the list has to be read again even if it does not change
+ * @first: the refusals of modules that stand, the newest first
+ */
+struct refusal_watch {
+	struct emstar_listing *listing;
+	struct emstar_event *change;
+	struct emstar_event *timer;
+	bool is_paused;
+	bool must_recheck;
+	struct refusal *first;
 };
 
 /**
@@ -192,6 +213,7 @@ struct unit {
  * @status_cost: the CPU time that printing it took
  * @control: run/control, or NULL
  * @waiters: the commands of run/control that have yet to be answered
+ * @refusals: the modules' connections that the kernel has refused
  */
 struct supervisor {
 	const char *path;
@@ -214,6 +236,7 @@ struct supervisor {
 	int64_t status_cost;
 	struct emstar_event *control;
 	struct waiter *waiters;
+	struct refusal_watch refusals;
 };
 
 /* Returns NULL if the system in force has no such module. */
@@ -310,6 +333,21 @@ struct unit *needs_find_awaited(struct unit *unit,
 /* Reports the outcome of starting the system, once every unit is up or blocked. */
 void report_progress(struct supervisor *supervisor);
 void report_stopping(struct supervisor *supervisor);
+
+/* refusals.c: connections that the kernel has refused to modules */
+
+/* A failure is logged, and the supervisor can run without them. */
+void refusals_watch(struct supervisor *supervisor);
+void refusals_stop(struct supervisor *supervisor);
+
+/* Reads the kernel's list now, and logs what is new. */
+void refusals_check(struct supervisor *supervisor);
+
+/* Call this before a unit is freed. */
+void refusals_forget(const struct unit *unit);
+
+/* Returns a line about the unit's newest refusal that stands, or NULL. It is not escaped. */
+const char *refusal_summary(const struct unit *unit);
 
 /* reload.c: from one system to the next */
 

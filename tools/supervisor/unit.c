@@ -102,6 +102,7 @@ void unit_reset(struct unit *unit)
 void unit_on_started(struct unit *unit)
 {
 	unit_say(unit, "started, pid %d", unit->attempt.pid);
+	unit->session = unit->attempt.pid;
 	order_changed(unit);
 	if (unit->module->ready == READY_STARTED)
 		unit_on_ready(unit);
@@ -282,6 +283,7 @@ void unit_free(struct unit *unit)
 		return;
 	if (unit_is_running(unit))
 		attempt_close(unit);
+	refusals_forget(unit);
 	emstar_event_destroy(unit->timer);
 	emstar_event_destroy(unit->log);
 	free(unit);

@@ -8,11 +8,13 @@
 #include <sys/queue.h>
 #include <sys/wait.h>
 
+#include <emstar/explain.h>
 #include <emstar/request.h>
 
 #include "../verbs.h"
 #include "child.h"
 #include "cli/output.h"
+#include "cycles.h"
 #include "serve.h"
 
 #define DEFAULT_JOBS 16
@@ -23,6 +25,7 @@ struct job {
 	struct request_server *server;
 	struct emstar_event *child;
 	struct emstar_label label;
+	int64_t started;
 	bool cancelled;
 	size_t len;
 	char request[];
@@ -33,6 +36,8 @@ TAILQ_HEAD(jobs, job);
 struct request_server {
 	struct serve_common common;
 	struct emstar_event *device;
+	/* NULL if the list cannot be read */
+	struct emstar_listing *refusals;
 	char **command;
 	const char *usage;
 	int64_t timeout;
@@ -55,17 +60,19 @@ static void send_reply(const struct job *job, int error, const char *reply, size
 /* The reason is also sent as the reply, since the caller cannot see the server's messages. */
 static EMSTAR_PRINTF(3, 4) void fail_job(const struct job *job, int error, const char *format, ...)
 {
-	char reason[512];
+	char reason[EMSTAR_EXPLAIN_SIZE];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(reason, sizeof(reason), format, args);
 	va_end(args);
 	say("%s: %s", job->server->common.name, reason);
-	send_reply(job, error, reason, strlen(reason));
+	send_reply(job, error, reason, MIN(strlen(reason), job->server->common.max_size));
 }
 
-static void finish_job(const struct job *job, int status, const struct emstar_buf *output)
+/* @cycle is empty, or a clause that tells of a refusal. */
+static void finish_job(const struct job *job, int status, const struct emstar_buf *output,
+		       const char *cycle)
 {
 	const struct serve_common *common = &job->server->common;
 	const char *program = job->server->command[0];
@@ -83,11 +90,12 @@ static void finish_job(const struct job *job, int status, const struct emstar_bu
 		fail_job(job, -EIO, "%s ended with the signal '%s'", program,
 			 strsignal(WTERMSIG(status)));
 	} else if (status && !emstar_buf_len(output)) {
-		fail_job(job, -EIO, "%s exited with status %d", program, WEXITSTATUS(status));
+		fail_job(job, -EIO, "%s exited with status %d%s", program, WEXITSTATUS(status),
+			 cycle);
 	} else {
-		if (status)
-			say("%s: %s exited with status %d", common->name, program,
-			    WEXITSTATUS(status));
+		if (status || *cycle)
+			say("%s: %s exited with status %d%s", common->name, program,
+			    WEXITSTATUS(status), cycle);
 		send_reply(job, status ? -EIO : 0, emstar_buf_data(output), emstar_buf_len(output));
 	}
 }
@@ -98,8 +106,16 @@ static void on_done(int status, const struct emstar_buf *output, void *data)
 {
 	struct job *job = data;
 	struct request_server *server = job->server;
+	const struct emstar_refusal_row *refusal = find_refused_cycle(server->refusals,
+								      job->started);
+	struct emstar_buf *cycle = NULL;
 
-	finish_job(job, status, output);
+	if (refusal && !emstar_buf_new(0, &cycle)) {
+		emstar_buf_puts(cycle, "; while it ran, ");
+		emstar_refusal_print(cycle, refusal, EMSTAR_REFUSAL_WHOLE);
+	}
+	finish_job(job, status, output, cycle ? emstar_buf_data(cycle) : "");
+	emstar_buf_free(cycle);
 	TAILQ_REMOVE(&server->running, job, link);
 	free(job);
 	server->free_slots++;
@@ -116,8 +132,10 @@ static void start_job(struct request_server *server, struct job *job)
 		.done = on_done,
 		.data = job,
 	};
-	int err = child_add(server->common.loop, &opts, &job->child);
+	int err;
 
+	job->started = emstar_now();
+	err = child_add(server->common.loop, &opts, &job->child);
 	TAILQ_REMOVE(&server->waiting, job, link);
 	if (err) {
 		fail_job(job, -ENOEXEC, "cannot run %s: %s", server->command[0], strerror(-err));
@@ -187,15 +205,18 @@ static int create(void *data)
 	const struct serve_common *common = &server->common;
 	int err;
 
-	err = emstar_request_add(common->loop,
-				 EMSTAR_OPTS(request, .name = common->name, .usage = server->usage,
-					     .handler = on_request, .notice = on_notice,
-					     .data = server, .timeout = server->timeout,
-					     .max_size = common->max_size, .mode = common->mode,
-					     .dir_mode = common->dir_mode,
-					     .flags = EMSTAR_DEV_LINES),
-				 &server->device);
-	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+	err = emstar_request_add(
+		common->loop,
+		EMSTAR_OPTS(request, .name = common->name, .usage = server->usage,
+			    .handler = on_request, .notice = on_notice, .data = server,
+			    .timeout = server->timeout, .max_size = common->max_size,
+			    .mode = common->mode, .dir_mode = common->dir_mode,
+			    .flags = EMSTAR_DEV_LINES | EMSTAR_DEV_WAITS_FOR_CHILDREN),
+		&server->device);
+	if (err)
+		return EXIT_FAILURE;
+	server->refusals = open_refusals(common->name);
+	return EXIT_SUCCESS;
 }
 
 static void free_jobs(struct jobs *jobs)
@@ -241,6 +262,7 @@ static int run_serve_request(int argc, char **argv)
 	}
 	status = serve(&server.common, create, &server);
 
+	emstar_listing_close(server.refusals);
 	free_jobs(&server.waiting);
 	free_jobs(&server.running);
 	return status;
@@ -253,7 +275,8 @@ const struct verb serve_request_verb = {
 	.details =
 		"The request is its standard input, and its standard output is the reply. There\n"
 		"is no shell. If it fails, so does the request. It is killed, with its process\n"
-		"group, when the request times out, the caller leaves or the server ends.\n",
+		"group, when the request times out, the caller leaves or the server ends.\n"
+		"The server waits for it, so it may not call a device that depends on the server.\n",
 	.min_operands = 1,
 	.max_operands = 1,
 	.runs_command = true,

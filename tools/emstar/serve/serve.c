@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <emstar/module.h>
 
@@ -149,8 +150,17 @@ static void free_dependencies(struct serve_common *common)
 	}
 }
 
+/* Without a name of its own, every server would be listed as "emstar". */
+static const char *module_name(const struct serve_common *common)
+{
+	const char *given = getenv("EMSTAR_NAME");
+
+	return given && *given ? given : common->name;
+}
+
 int serve(struct serve_common *common, int (*create)(void *data), void *data)
 {
+	int name_fd = emstar_name_process(module_name(common));
 	int status = EXIT_FAILURE;
 
 	common->loop = new_loop();
@@ -163,5 +173,7 @@ int serve(struct serve_common *common, int (*create)(void *data), void *data)
 	signalled_loop = NULL;
 	emstar_loop_free(common->loop);
 	free_dependencies(common);
+	if (name_fd >= 0)
+		close(name_fd);
 	return status;
 }

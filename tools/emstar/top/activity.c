@@ -163,6 +163,7 @@ int activity_sample(struct activity *activity)
 
 	err = err ?: read_list(&activity->requests, EMSTAR_LISTING_REQUESTS);
 	err = err ?: read_list(&activity->connections, EMSTAR_LISTING_CONNECTIONS);
+	err = err ?: refusals_read(&activity->refusals);
 	if (err)
 		return err;
 
@@ -179,6 +180,7 @@ void activity_release(struct activity *activity)
 	free(activity->lossy);
 	free(activity->stalls);
 	free(activity->entries);
+	refusals_release(&activity->refusals);
 	emstar_listing_close(activity->requests);
 	emstar_listing_close(activity->connections);
 	emstar_listing_close(activity->devices);

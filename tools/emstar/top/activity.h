@@ -2,6 +2,7 @@
 #ifndef TOP_ACTIVITY_H
 #define TOP_ACTIVITY_H
 
+#include "../refusals.h"
 #include "stalls.h"
 
 struct counters {
@@ -48,6 +49,7 @@ struct device_activity {
  * @devices: the kernel's list of devices
  * @connections: its list of connections
  * @requests: its list of requests
+ * @refusals: its current refusals
  * @time: when the last sample was taken
  * @entries: the devices: those in trouble first, and otherwise by name
  * @nr_entries: how many
@@ -61,6 +63,7 @@ struct activity {
 	struct emstar_listing *devices;
 	struct emstar_listing *connections;
 	struct emstar_listing *requests;
+	struct refusals refusals;
 	int64_t time;
 	struct device_activity *entries;
 	size_t nr_entries;

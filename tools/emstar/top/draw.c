@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "cli/alloc.h"
@@ -12,9 +13,9 @@
 /* The most processes to name between a caller and the cause of its wait */
 #define HOPS_SHOWN 8
 
-static void add_process(struct table *table, const char *comm, pid_t pid)
+static void add_process(struct table *table, const char *module, pid_t pid)
 {
-	table_add(table, "%s", format_process(comm, pid).text);
+	table_add(table, "%s", format_process(module, pid).text);
 }
 
 static void add_duration(struct table *table, int64_t ns)
@@ -36,7 +37,7 @@ static void add_number(struct table *table, double number, bool applies)
 
 static struct process_text owner_of(const struct stall *stall)
 {
-	return format_process(stall->oldest->owner_comm, stall->oldest->owner_pid);
+	return format_process(stall->oldest->owner_module, stall->oldest->owner_pid);
 }
 
 /* The cause comes before the hops that lead to it, since a narrow terminal cuts off the end. */
@@ -73,12 +74,40 @@ static struct table *stalls_table(const struct activity *activity)
 		const struct stall *stall = &activity->stalls[i];
 		const struct emstar_request_row *row = stall->oldest;
 
-		add_process(table, row->comm, row->pid);
+		add_process(table, row->module, row->pid);
 		table_add(table, "%s", row->name);
 		table_add(table, "%zu", stall->count);
 		add_duration(table, row->age);
 		add_duration(table, stall_time_left(stall));
 		add_chain(table, stall);
+	}
+	return table;
+}
+
+static struct table *refusals_table(const struct refusals *refusals)
+{
+	static const struct column columns[] = {
+		{ "REFUSED", .cut = CUT_START },
+		{ "ON", .cut = CUT_START },
+		{ "TIMES", true },
+		{ "AGO", true },
+		{ "STATE" },
+		{ "CYCLE", .cut = CUT_END },
+		{},
+	};
+	struct table *table = table_new(columns);
+
+	for (size_t i = 0; i < refusals->count; i++) {
+		const struct emstar_refusal_row *row = refusals->rows[i];
+		char *path = refusal_text(row, EMSTAR_REFUSAL_PATH);
+
+		add_process(table, row->module, row->pid);
+		table_add(table, "%s", row->name);
+		add_number(table, row->count, true);
+		add_duration(table, row->age);
+		table_add(table, "%s", refusal_state_name(row));
+		table_add(table, "%s", path);
+		free(path);
 	}
 	return table;
 }
@@ -96,7 +125,7 @@ static struct table *lossy_table(const struct activity *activity)
 	for (size_t i = 0; i < activity->nr_lossy; i++) {
 		const struct emstar_connection_row *row = &activity->lossy[i];
 
-		add_process(table, row->comm, row->pid);
+		add_process(table, row->module, row->pid);
 		table_add(table, "%s", row->name);
 		table_add(table, "%" PRIu64, row->lost);
 	}
@@ -135,7 +164,7 @@ static struct table *devices_table(const struct activity *activity)
 		const struct emstar_device_row *row = entry->row;
 
 		table_add(table, "%s", row->name);
-		add_process(table, row->comm, row->pid);
+		add_process(table, row->module, row->pid);
 		table_add(table, "%" PRIu64, row->clients);
 		add_number(table, entry->rates.updates, row->kind != EMSTAR_REQUEST);
 		add_number(table, entry->rates.requests, row->flags & EMSTAR_DEV_WRITABLE);
@@ -156,9 +185,12 @@ static void draw_summary(const struct activity *activity, FILE *to)
 		stale += activity->entries[i].stale;
 		lost += activity->entries[i].row->lost;
 	}
-	fprintf(to, "devices: %zu  clients: %zu  waiting: %zu  stale: %zu  lost: %" PRIu64 "\n",
+	fprintf(to,
+		"devices: %zu  clients: %zu  waiting: %zu  stale: %zu  lost: %" PRIu64
+		"  refused: %zu\n",
 		activity->nr_entries, emstar_listing_count(activity->connections),
-		emstar_listing_count(activity->requests), stale, lost);
+		emstar_listing_count(activity->requests), stale, lost,
+		activity->refusals.nr_standing);
 }
 
 /* Draws @table in at most @max_lines, subtracts the lines that it used from @room, and frees it. */
@@ -170,6 +202,41 @@ static void draw_table(struct table *table, FILE *to, struct extent *room, size_
 	used = 1 + table_print(table, to, (struct extent){ MAX(max_lines, 4) - 1, room->width });
 	room->lines -= MIN(used, room->lines);
 	table_free(table);
+}
+
+/* Draws the cure for @row, wrapped, if it fits in @max_lines. Returns the number of lines used. */
+static size_t draw_cure(const struct emstar_refusal_row *row, FILE *to, size_t width,
+			size_t max_lines)
+{
+	char *cure = refusal_text(row, EMSTAR_REFUSAL_CURE);
+	char *raw = format_text("cure for %s: %s", row->name, cure), *text = must(printable(raw));
+	struct emstar_buf *wrapped = new_buf();
+	size_t lines = 0;
+
+	for (const char *rest = text; *rest; lines++) {
+		char *line = text_take_line(&rest, width - MIN(lines ? 2 : 0, width));
+
+		emstar_buf_printf(wrapped, "%s%s\n", lines ? "  " : "", line);
+		free(line);
+	}
+	if (lines <= max_lines)
+		fputs(emstar_buf_data(wrapped), to);
+	emstar_buf_free(wrapped);
+	free(text);
+	free(raw);
+	free(cure);
+	return lines <= max_lines ? lines : 0;
+}
+
+/* The refusals and their cures may take half of the room. */
+static void draw_refusals(const struct refusals *refusals, FILE *to, struct extent *room)
+{
+	size_t reserved = room->lines / 2;
+
+	draw_table(refusals_table(refusals), to, room, room->lines / 4);
+	for (size_t i = 0; i < refusals->nr_standing && room->lines > reserved; i++)
+		room->lines -= draw_cure(refusals->rows[i], to, room->width,
+					 room->lines - reserved);
 }
 
 /*
@@ -185,6 +252,8 @@ void top_draw(const struct activity *activity, FILE *to, struct extent room)
 {
 	draw_summary(activity, to);
 	room.lines--;
+	if (activity->refusals.count)
+		draw_refusals(&activity->refusals, to, &room);
 	if (activity->nr_stalls) {
 		size_t lines = room.lines - (activity->nr_lossy ? MIN(4, room.lines) : 0);
 

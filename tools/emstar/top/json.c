@@ -21,13 +21,13 @@ static struct json_object *add_array(struct json_object *json, const char *key)
 	return array;
 }
 
-static struct json_object *process_at(const char *device, pid_t pid, const char *comm)
+static struct json_object *process_at(const char *device, pid_t pid, const char *comm,
+				      const char *module)
 {
 	struct json_object *json = must(json_object_new_object());
 
 	json_set(json, "device", json_name(device));
-	json_set_number(json, "pid", pid);
-	json_set(json, "comm", json_name(comm));
+	json_set_process(json, pid, comm, module);
 	return json;
 }
 
@@ -47,7 +47,8 @@ static struct json_object *entry_as_json(const struct device_activity *entry)
 static struct json_object *hop_as_json(const struct stall *hop)
 {
 	const struct emstar_request_row *row = hop->oldest;
-	struct json_object *json = process_at(row->name, row->owner_pid, row->owner_comm);
+	struct json_object *json = process_at(row->name, row->owner_pid, row->owner_comm,
+					      row->owner_module);
 
 	json_set(json, "state", json_name(proc_state_name(hop->owner_state)));
 	return json;
@@ -56,7 +57,7 @@ static struct json_object *hop_as_json(const struct stall *hop)
 static struct json_object *stall_as_json(const struct stall *stall)
 {
 	const struct emstar_request_row *row = stall->oldest;
-	struct json_object *json = process_at(row->name, row->pid, row->comm);
+	struct json_object *json = process_at(row->name, row->pid, row->comm, row->module);
 	struct json_object *chain;
 
 	json_set_number(json, "requests", stall->count);
@@ -71,7 +72,7 @@ static struct json_object *stall_as_json(const struct stall *stall)
 
 static struct json_object *lossy_as_json(const struct emstar_connection_row *row)
 {
-	struct json_object *json = process_at(row->name, row->pid, row->comm);
+	struct json_object *json = process_at(row->name, row->pid, row->comm, row->module);
 
 	json_set_number(json, "lost", row->lost);
 	return json;
@@ -83,6 +84,7 @@ void top_print_json(const struct activity *activity)
 	struct json_object *array;
 
 	json_set_number(json, "time_ns", activity->time);
+	json_set(json, "refusals", refusals_as_json(&activity->refusals));
 	array = add_array(json, "waiting");
 	for (size_t i = 0; i < activity->nr_stalls; i++)
 		json_push(array, stall_as_json(&activity->stalls[i]));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* "emstar top" shows rates, losses, stale values and waiting requests, live or as reports. */
+/* "emstar top" shows rates, losses, stale values, refusals and waits, live or as reports. */
 
 #include <string.h>
 
@@ -97,7 +97,7 @@ static int run_top(int argc, char **argv)
 		  "the time between reports (default: 1s)" },
 		{ "count", 'n', "N", take_count, &top.count, "print N plain reports, and end" },
 		{ "stale", 's', "TIME", take_deadline, &top.activity.max_age,
-		  "call a value stale past this age (default: by its pace)" },
+		  "call a value stale past this age (default: by its period)" },
 		{ "json", 'j', NULL, take_switch, &top.json,
 		  "print a line of JSON for each report" },
 		{},
@@ -119,7 +119,7 @@ static int run_top(int argc, char **argv)
 const struct verb top_verb = {
 	.name = "top",
 	.operands = "[OPTION...]",
-	.summary = "Show rates, losses, stale values, and who waits on whom",
+	.summary = "Show rates, losses, stale values, refusals and waits",
 	.details =
 		"On a terminal it is a live view, which q ends. Otherwise it prints a report\n"
 		"after each interval. HELD UP BY is the process at the end of a chain of waits.\n",

@@ -123,6 +123,12 @@ static int add_member(struct watch_entry *directory, const char *name, uint32_t 
 	return subscribe(member, kind);
 }
 
+static int open_passively(const char *name, struct emstar_client **client)
+{
+	return emstar_client_open(EMSTAR_OPTS(client, .name = name, .flags = EMSTAR_CLIENT_PASSIVE),
+				  client);
+}
+
 /*
  * Opens the device to learn its kind. The list of devices is costly, so it is read only if the open
  * fails. Returns whether the device exists.
@@ -130,7 +136,7 @@ static int add_member(struct watch_entry *directory, const char *name, uint32_t 
 static bool add_if_present(struct watch_entry *directory, const char *name)
 {
 	struct emstar_client *client;
-	int err = emstar_client_open(EMSTAR_OPTS(client, .name = name), &client);
+	int err = open_passively(name, &client);
 
 	if (!err) {
 		const struct emstar_dev_info *info = emstar_client_get_info(client);
@@ -255,7 +261,7 @@ static uint32_t kind_of(const char *name)
 	struct emstar_client *client;
 	uint32_t kind = EMSTAR_STATUS;
 
-	if (!emstar_client_open(EMSTAR_OPTS(client, .name = name), &client))
+	if (!open_passively(name, &client))
 		kind = emstar_client_get_info(client)->kind;
 	emstar_client_close(client);
 	return kind;
@@ -373,14 +379,16 @@ static int subscribe(struct watch_entry *entry, uint32_t kind)
 		err = emstar_follow_add(loop,
 					EMSTAR_OPTS(follow, .name = entry->name,
 						    .handler = on_record, .report = on_report,
-						    .data = entry, .backlog = backlog),
+						    .data = entry, .backlog = backlog,
+						    .flags = EMSTAR_CLIENT_PASSIVE),
 					&entry->event);
 	else
-		err = emstar_watch_add(
-			loop,
-			EMSTAR_OPTS(watch, .name = entry->name, .type = entry->binary ? "" : NULL,
-				    .handler = on_value, .report = on_report, .data = entry),
-			&entry->event);
+		err = emstar_watch_add(loop,
+				       EMSTAR_OPTS(watch, .name = entry->name,
+						   .type = entry->binary ? "" : NULL,
+						   .handler = on_value, .report = on_report,
+						   .data = entry, .flags = EMSTAR_CLIENT_PASSIVE),
+				       &entry->event);
 	return check_client(entry->name, err);
 }
 

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: MIT
+/* Follows the kernel's list of refusals, and reports those of the modules. */
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include <emstar/explain.h>
+#include <emstar/fd.h>
+#include <emstar/timer.h>
+
+#include "cli/proc.h"
+#include "supervisor.h"
+
+/* The least time between two readings of the list, which any process can change at any rate */
+#define PAUSE EMSTAR_MS(100)
+/* The list does not signal that a refusal has aged or its process has exited. */
+#define RECHECK EMSTAR_SEC(1)
+
+/* A refusal of a module that has been logged, and that stood when the list was last read */
+struct refusal {
+	struct refusal *next;
+	struct unit *unit;
+	uint64_t id;
+	/* What run/status shows */
+	char summary[];
+};
+
+static struct unit *unit_with(const struct supervisor *supervisor, pid_t session, pid_t keeper)
+{
+	for (size_t i = 0; i < supervisor->system->count; i++) {
+		struct unit *unit = supervisor->units[i];
+
+		if ((session && unit->session == session) ||
+		    (keeper && unit->attempt.keeper == keeper))
+			return unit;
+	}
+	return NULL;
+}
+
+/* The session identifies even a process that has exited. One that left the session has ancestors. */
+static struct unit *unit_of(const struct supervisor *supervisor,
+			    const struct emstar_refusal_row *row)
+{
+	struct unit *unit = unit_with(supervisor, row->sid, 0);
+	pid_t pid = row->state == EMSTAR_REFUSAL_LACKING ? row->pid : 0;
+
+	for (int i = 0; !unit && pid > 0 && i < ANCESTORS_MAX; i++) {
+		pid = proc_read(pid).parent;
+		unit = unit_with(supervisor, 0, pid);
+	}
+	return unit;
+}
+
+/* Has run/status and the summary for an outer supervisor updated after this round. */
+static void announce_change(struct supervisor *supervisor)
+{
+	supervisor->order.reported = false;
+	order_wake(supervisor);
+}
+
+static void log_refusal(struct unit *unit, const struct emstar_refusal_row *row,
+			struct emstar_buf *text)
+{
+	emstar_buf_puts(text, "refused: ");
+	emstar_refusal_print(text, row, EMSTAR_REFUSAL_WHOLE);
+	unit_say(unit, "%s", emstar_buf_data(text));
+	output_log_line(unit, emstar_buf_data(text), MIN(emstar_buf_len(text), OUTPUT_LINE_MAX));
+}
+
+/* Without memory it does nothing, and the refusal is found again when the list is next read. */
+static void add_refusal(struct unit *unit, const struct emstar_refusal_row *row)
+{
+	struct refusal *refusal = NULL, **first = &unit->supervisor->refusals.first;
+	struct emstar_buf *text;
+
+	if (emstar_buf_new(0, &text))
+		return;
+	emstar_buf_printf(text, "refused %s: ", row->name);
+	if (!emstar_refusal_print(text, row, EMSTAR_REFUSAL_PATH))
+		refusal = malloc(sizeof(*refusal) + emstar_buf_len(text) + 1);
+	if (refusal) {
+		*refusal = (struct refusal){ *first, unit, row->id };
+		memcpy(refusal->summary, emstar_buf_data(text), emstar_buf_len(text) + 1);
+		*first = refusal;
+		emstar_buf_reset(text);
+		log_refusal(unit, row, text);
+		announce_change(unit->supervisor);
+	}
+	emstar_buf_free(text);
+}
+
+static void remove_refusal(struct refusal **at)
+{
+	struct refusal *refusal = *at;
+
+	*at = refusal->next;
+	free(refusal);
+}
+
+static const struct emstar_refusal_row *find_row(const struct emstar_listing *listing, uint64_t id)
+{
+	const struct emstar_refusal_row *row;
+	size_t index = 0;
+
+	do
+		row = emstar_listing_refusal(listing, index++);
+	while (row && row->id != id);
+	return row;
+}
+
+static void remove_past(struct supervisor *supervisor)
+{
+	for (struct refusal **at = &supervisor->refusals.first; *at;) {
+		const struct emstar_refusal_row *row = find_row(supervisor->refusals.listing,
+								(*at)->id);
+
+		if (row && row->stands) {
+			at = &(*at)->next;
+			continue;
+		}
+		if (row && row->state == EMSTAR_REFUSAL_RESOLVED) {
+			char line[OUTPUT_LINE_MAX];
+			int len = snprintf(line, sizeof(line), "no longer refused %.4000s",
+					   row->name);
+
+			unit_say((*at)->unit, "%s", line);
+			output_log_line((*at)->unit, line, len);
+		}
+		remove_refusal(at);
+		announce_change(supervisor);
+	}
+}
+
+static bool is_known(const struct refusal_watch *watch, uint64_t id)
+{
+	const struct refusal *refusal = watch->first;
+
+	while (refusal && refusal->id != id)
+		refusal = refusal->next;
+	return refusal;
+}
+
+/* Returns whether any refusal stands, even one that seems to be no module's. */
+static bool add_new(struct supervisor *supervisor)
+{
+	struct refusal_watch *watch = &supervisor->refusals;
+	bool any = false;
+
+	for (size_t i = 0; i < emstar_listing_count(watch->listing); i++) {
+		const struct emstar_refusal_row *row = emstar_listing_refusal(watch->listing, i);
+		struct unit *unit = NULL;
+
+		if (row->stands && !is_known(watch, row->id))
+			unit = unit_of(supervisor, row);
+		if (unit)
+			add_refusal(unit, row);
+		any |= row->stands;
+	}
+	return any;
+}
+
+void refusals_check(struct supervisor *supervisor)
+{
+	struct refusal_watch *watch = &supervisor->refusals;
+
+	if (!watch->listing)
+		return;
+	watch->must_recheck = true;
+	if (!emstar_listing_update(watch->listing)) {
+		remove_past(supervisor);
+		watch->must_recheck = add_new(supervisor);
+	}
+	watch->is_paused = true;
+	emstar_fd_set_events(watch->change, 0);
+	emstar_timer_reset(watch->timer, PAUSE);
+}
+
+static int on_change(struct emstar_event *event, int fd, uint32_t revents, void *supervisor)
+{
+	refusals_check(supervisor);
+	return EMSTAR_RENEW;
+}
+
+static int on_timer(struct emstar_event *timer, void *data)
+{
+	struct supervisor *supervisor = data;
+	struct refusal_watch *watch = &supervisor->refusals;
+
+	if (!watch->is_paused) {
+		refusals_check(supervisor);
+	} else if (!emstar_fd_set_events(watch->change, POLLIN)) {
+		watch->is_paused = false;
+		emstar_timer_reset(timer, watch->must_recheck ? RECHECK : EMSTAR_FOREVER);
+	}
+	return EMSTAR_RENEW;
+}
+
+void refusals_watch(struct supervisor *supervisor)
+{
+	struct refusal_watch *watch = &supervisor->refusals;
+	int err = emstar_listing_open(NULL, EMSTAR_LISTING_REFUSALS, &watch->listing);
+
+	if (!err)
+		err = emstar_timer_add(supervisor->loop,
+				       EMSTAR_OPTS(timer, .interval = EMSTAR_FOREVER,
+						   .handler = on_timer, .data = supervisor),
+				       &watch->timer);
+	if (!err)
+		err = emstar_fd_add(supervisor->loop,
+				    EMSTAR_OPTS(fd, .fd = emstar_listing_get_fd(watch->listing),
+						.events = POLLIN, .handler = on_change,
+						.data = supervisor),
+				    &watch->change);
+	if (!err)
+		return;
+	refusals_stop(supervisor);
+	console_say("running without reports of refused connections: %s",
+		    emstar_explain(EMSTAR_OPTS(explain, .action = EMSTAR_ACTION_LIST, .error = err),
+				   (char[EMSTAR_EXPLAIN_SIZE]){}, EMSTAR_EXPLAIN_SIZE));
+}
+
+void refusals_stop(struct supervisor *supervisor)
+{
+	struct refusal_watch *watch = &supervisor->refusals;
+
+	emstar_event_destroy(watch->change);
+	emstar_event_destroy(watch->timer);
+	emstar_listing_close(watch->listing);
+	watch->listing = NULL;
+}
+
+void refusals_forget(const struct unit *unit)
+{
+	for (struct refusal **at = &unit->supervisor->refusals.first; *at;) {
+		if ((*at)->unit == unit)
+			remove_refusal(at);
+		else
+			at = &(*at)->next;
+	}
+}
+
+const char *refusal_summary(const struct unit *unit)
+{
+	const struct refusal *refusal = unit->supervisor->refusals.first;
+
+	while (refusal && refusal->unit != unit)
+		refusal = refusal->next;
+	return refusal ? refusal->summary : NULL;
+}
