@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The input is the text of one of the kernel's lists, and is read as each of them. */
+#include <emstar/explain.h>
+
+#include "dev/refusals.h"
 #include "dev/rows.h"
 #include "fuzz.h"
 
@@ -42,8 +45,26 @@ static void check(const struct emstar_row_format *format, struct emstar_text tex
 	REQUIRE(next == emstar_buf_len(some));
 }
 
+/* Every refusal that is accepted has a cycle, and can be printed. */
+static void check_refusals(struct emstar_text text)
+{
+	struct emstar_buf *rows = fuzz_buf(), *edges = fuzz_buf(), *printed = fuzz_buf();
+	const struct emstar_row_format *format = emstar_row_format(EMSTAR_LISTING_REFUSALS);
+	int err = emstar_rows_parse(format, fuzz_string(text), "", rows) ?:
+			  emstar_refusals_complete(rows, edges);
+
+	REQUIRE(!err || err == -EBADMSG);
+	for (size_t at = 0; !err && at < emstar_buf_len(rows); at += format->size) {
+		const struct emstar_refusal_row *row = (const void *)(emstar_buf_data(rows) + at);
+
+		REQUIRE(row->nr_edges >= 1 && row->nr_edges <= row->hops);
+		REQUIRE(!emstar_refusal_print(printed, row, EMSTAR_REFUSAL_WHOLE));
+	}
+}
+
 void fuzz(struct emstar_text input)
 {
-	for (int kind = EMSTAR_LISTING_DEVICES; kind <= EMSTAR_LISTING_REQUESTS; kind++)
+	for (int kind = EMSTAR_LISTING_DEVICES; kind <= EMSTAR_LISTING_REFUSALS; kind++)
 		check(emstar_row_format(kind), input);
+	check_refusals(input);
 }

@@ -41,7 +41,7 @@ static const char *state_name(const struct unit *unit)
 
 static void print_unit(struct emstar_buf *buf, const struct unit *unit, int width)
 {
-	char *line = printable(refusal_summary(unit) ?: unit->last_line);
+	char *line = printable(unit->refusal ?: unit->last_line);
 	char pid[16] = "-";
 
 	if (unit->attempt.pid)

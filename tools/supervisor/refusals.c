@@ -23,7 +23,6 @@ struct refusal {
 	struct refusal *next;
 	struct unit *unit;
 	uint64_t id;
-	/* What run/status shows */
 	char summary[];
 };
 
@@ -84,6 +83,7 @@ static void add_refusal(struct unit *unit, const struct emstar_refusal_row *row)
 		*refusal = (struct refusal){ *first, unit, row->id };
 		memcpy(refusal->summary, emstar_buf_data(text), emstar_buf_len(text) + 1);
 		*first = refusal;
+		unit->refusal = refusal->summary;
 		emstar_buf_reset(text);
 		log_refusal(unit, row, text);
 		announce_change(unit->supervisor);
@@ -93,10 +93,15 @@ static void add_refusal(struct unit *unit, const struct emstar_refusal_row *row)
 
 static void remove_refusal(struct refusal **at)
 {
-	struct refusal *refusal = *at;
+	struct refusal *refusal = *at, *other;
+	struct unit *unit = refusal->unit;
 
 	*at = refusal->next;
 	free(refusal);
+	other = unit->supervisor->refusals.first;
+	while (other && other->unit != unit)
+		other = other->next;
+	unit->refusal = other ? other->summary : NULL;
 }
 
 static const struct emstar_refusal_row *find_row(const struct emstar_listing *listing, uint64_t id)
@@ -239,13 +244,4 @@ void refusals_forget(const struct unit *unit)
 		else
 			at = &(*at)->next;
 	}
-}
-
-const char *refusal_summary(const struct unit *unit)
-{
-	const struct refusal *refusal = unit->supervisor->refusals.first;
-
-	while (refusal && refusal->unit != unit)
-		refusal = refusal->next;
-	return refusal ? refusal->summary : NULL;
 }

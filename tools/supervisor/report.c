@@ -23,10 +23,9 @@ static void name_refused(const struct supervisor *supervisor, char *end, size_t 
 {
 	for (size_t i = 0; supervisor->refusals.first && i < supervisor->system->count; i++) {
 		const struct unit *unit = supervisor->units[i];
-		const char *summary = refusal_summary(unit);
 
-		if (summary) {
-			snprintf(end, room, ", but %s is %s", unit->module->name, summary);
+		if (unit->refusal) {
+			snprintf(end, room, ", but %s is %s", unit->module->name, unit->refusal);
 			return;
 		}
 	}

@@ -145,7 +145,8 @@ enum progress {
  * @timer: the timeout of its present state
  * @log: run/log/NAME, or NULL
  * @last_exit: the EXIT column of run/status
- * @last_line: the LOG column of run/status, unless a refusal stands
+ * @last_line: the LOG column of run/status, unless there is a @refusal
+ * @refusal: a summary of its newest refusal that stands, which refusals.c owns; or NULL
  * @cause: a message that says why it last ended without being asked to
  * @attempt: the present run
  */
@@ -168,6 +169,7 @@ struct unit {
 	struct emstar_event *log;
 	char last_exit[24];
 	char last_line[LAST_LINE_MAX + 1];
+	const char *refusal;
 	char cause[CAUSE_SIZE];
 	struct attempt attempt;
 };
@@ -345,9 +347,6 @@ void refusals_check(struct supervisor *supervisor);
 
 /* Call this before a unit is freed. */
 void refusals_forget(const struct unit *unit);
-
-/* Returns a line about the unit's newest refusal that stands, or NULL. It is not escaped. */
-const char *refusal_summary(const struct unit *unit);
 
 /* reload.c: from one system to the next */
 

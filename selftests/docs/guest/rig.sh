@@ -25,10 +25,9 @@ stop_jobs() {
 
 # stand_in PROCESS DEVICE NEEDED...: returns once a process of that name serves the device.
 stand_in() {
-	ln -sf build/bin/emstar "$1"
 	local needed=("${@:3}")
 
-	"./$1" serve request "$2" "${needed[@]/#/--connect=}" -- cat &
+	EMSTAR_NAME=$1 emstar serve request "$2" "${needed[@]/#/--connect=}" -- cat &
 	emstar wait "$2"
 }
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The feature bits of the loaded module, and of an older one, whose answer is simulated. */
 #include <stdarg.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <emstar/explain.h>
 #include <emstar/log.h>
 
 #include "dev/features.h"
@@ -97,6 +99,48 @@ TEST(a_missing_feature_is_named_and_is_not_used)
 		  emstar_feature_check(emstar_server_get_fd(server), EMSTAR_FEATURE_LINES));
 	EXPECT_EQ(0, emstar_feature_check(emstar_server_get_fd(server), EMSTAR_FEATURE_USAGE));
 	emstar_server_destroy(server);
+}
+
+TEST(a_passive_client_of_an_older_module_works_and_says_so_once)
+{
+	const struct emstar_client_opts *opts = EMSTAR_OPTS(client, .name = "rate",
+							    .flags = EMSTAR_CLIENT_PASSIVE);
+	struct emstar_client *client;
+
+	rig_mount();
+	rig_serve(EMSTAR_OPTS(server, .name = "rate", .kind = EMSTAR_STATUS));
+	emstar_log_set_sink(keep_log, NULL);
+	hidden_features = EMSTAR_FEATURE_PASSIVE_READERS;
+	EXPECT_EQ(0, emstar_client_open(opts, &client));
+	EXPECT_NE(NULL, strstr(logged, "lacks EMSTAR_FEATURE_PASSIVE_READERS"));
+	logged[0] = '\0';
+	EXPECT_EQ(0, emstar_client_open(opts, &client));
+	EXPECT_STREQ("", logged);
+}
+
+TEST(an_older_module_has_no_names_children_or_refusals_but_reports_a_cycle)
+{
+	struct emstar_listing *listing;
+	struct emstar_server *server;
+	struct emstar_buf *buf;
+
+	rig_mount();
+	emstar_log_set_sink(keep_log, NULL);
+	hidden_features = EMSTAR_FEATURE_NAMES | EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_REFUSALS;
+	EXPECT_EQ(-EOPNOTSUPP, emstar_name_process("name"));
+	EXPECT_NE(NULL, strstr(logged, "lacks EMSTAR_FEATURE_NAMES"));
+	EXPECT_EQ(-EOPNOTSUPP, emstar_listing_open(NULL, EMSTAR_LISTING_REFUSALS, &listing));
+	EXPECT_NE(NULL, strstr(logged, "lacks EMSTAR_FEATURE_REFUSALS"));
+
+	server = rig_create(EMSTAR_OPTS(server, .name = "own", .kind = EMSTAR_REQUEST,
+					.flags = EMSTAR_DEV_WAITS_FOR_CHILDREN));
+	EXPECT_NE(NULL, strstr(logged, "lacks EMSTAR_FEATURE_CHILDREN"));
+	EXPECT_EQ(EMSTAR_DEV_WRITABLE, emstar_server_get_info(server)->flags);
+
+	prctl(PR_SET_NAME, "old");
+	ASSERT_EQ(0, emstar_buf_new(0, &buf));
+	EXPECT_EQ(1, emstar_cycle_print(buf, "own"));
+	EXPECT_NE(NULL, strstr(emstar_buf_data(buf), "old -> old (old["));
 }
 
 TEST_HARNESS_MAIN

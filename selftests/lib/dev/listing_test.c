@@ -176,4 +176,19 @@ TEST(columns_are_found_by_name)
 	EXPECT_EQ(-EBADMSG, emstar_rows_parse(format, no_number, "", rows));
 }
 
+TEST(an_older_modules_list_gives_the_program_as_the_module)
+{
+	char text[] = "name\tcomm\towner_comm\na\tcat\tgps\n";
+	const struct emstar_connection_row *row;
+	struct emstar_buf *rows;
+
+	ASSERT_EQ(0, emstar_buf_new(0, &rows));
+	ASSERT_EQ(0,
+		  emstar_rows_parse(emstar_row_format(EMSTAR_LISTING_CONNECTIONS), text, "", rows));
+	row = (const void *)emstar_buf_data(rows);
+	EXPECT_STREQ("cat", row->module);
+	EXPECT_STREQ("gps", row->owner_module);
+	EXPECT_STREQ("", row->ancestors);
+}
+
 TEST_HARNESS_MAIN

@@ -72,6 +72,24 @@ TEST_F(clients, a_listing_is_whole_or_fails)
 	ASSERT_LT(0, fail_each_allocation(list_devices, NULL));
 }
 
+static void list_refusals(const void *unused)
+{
+	struct emstar_listing *listing;
+
+	RETRY(emstar_listing_open(NULL, EMSTAR_LISTING_REFUSALS, &listing));
+	REQUIRE(!strcmp(emstar_listing_refusal(listing, 0)->edges->device, "own"));
+	emstar_listing_close(listing);
+}
+
+TEST_F(clients, a_listing_of_refusals_is_whole_or_fails)
+{
+	struct emstar_client *client;
+
+	rig_create(EMSTAR_OPTS(server, .name = "own", .kind = EMSTAR_STATUS));
+	ASSERT_EQ(-EDEADLK, emstar_client_open(EMSTAR_OPTS(client, .name = "own"), &client));
+	ASSERT_LT(0, fail_each_allocation(list_refusals, NULL));
+}
+
 static int print_cycle(struct emstar_buf *buf)
 {
 	int hops;

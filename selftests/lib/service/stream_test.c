@@ -324,4 +324,25 @@ TEST_F(events, a_paused_stream_holds_its_writers_back_and_loses_no_packet)
 	ASSERT_EQ(0, rig_join(writer));
 }
 
+static int count_record(struct emstar_event *event, const struct emstar_record *record, void *count)
+{
+	++*(int *)count;
+	return EMSTAR_RENEW;
+}
+
+TEST_F(events, a_passive_follower_makes_no_dependency)
+{
+	struct emstar_server *server =
+		rig_create(EMSTAR_OPTS(server, .name = "own", .kind = EMSTAR_STREAM));
+	int count = 0;
+
+	ASSERT_EQ(0, emstar_follow_add(self->loop,
+				       EMSTAR_OPTS(follow, .name = "own", .handler = count_record,
+						   .data = &count, .flags = EMSTAR_CLIENT_PASSIVE),
+				       &self->a.ref));
+	ASSERT_EQ(0, emstar_server_append(server, "one", 3, 0));
+	ASSERT_TRUE(RUN_UNTIL(self->loop, count == 1));
+	emstar_server_destroy(server);
+}
+
 TEST_HARNESS_MAIN

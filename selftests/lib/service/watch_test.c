@@ -27,6 +27,27 @@ TEST_F(events, changes_coalesce_and_the_last_comes_before_the_end)
 	emstar_server_destroy(server);
 }
 
+TEST_F(events, a_passive_watch_makes_no_dependency_even_after_a_restart)
+{
+	const struct emstar_server_opts *device =
+		EMSTAR_OPTS(server, .name = "dev", .kind = EMSTAR_STATUS, .text = "one\n");
+	struct emstar_server *server = rig_create(device);
+
+	ASSERT_EQ(0, emstar_watch_add(self->loop,
+				      EMSTAR_OPTS(watch, .name = "dev", .handler = hear_value,
+						  .report = hear_report, .data = &self->a,
+						  .flags = EMSTAR_CLIENT_PASSIVE),
+				      &self->a.ref));
+	ASSERT_HEARS(self->a, "Uv");
+	emstar_server_destroy(server);
+	ASSERT_HEARS(self->a, "UvL");
+	server = rig_create(device);
+	ASSERT_HEARS(self->a, "UvLUv");
+	ASSERT_EQ(-EINVAL, emstar_watch_add(self->loop,
+					    EMSTAR_OPTS(watch, .name = "dev", .flags = 2), NULL));
+	emstar_server_destroy(server);
+}
+
 static int add_typed(struct emstar_loop *loop, struct ear *ear, const char *type)
 {
 	return emstar_watch_add(loop,

@@ -9,7 +9,7 @@ connections_are() {
 }
 
 a_server_cannot_connect_to_itself() {
-	refuse 1 'cycle: emstar -> emstar (' emstar serve request self --connect self -- cat
+	refuse 1 'cycle: self -> self (' emstar serve request self --connect self -- cat
 	assert_contains 'needs self' "$err"
 	[ ! -e "$EMSTAR_ROOT/self" ] || fail 'the device was left behind'
 }
@@ -28,8 +28,8 @@ a_cycle_is_refused_with_its_path() {
 	kill -CONT "$logger"
 	finish "$logger"
 	assert_eq 1 "$status"
-	assert_contains "cycle: emstar -> emstar -> emstar -> emstar (emstar[$logger] needs fusion, \
-emstar[$server] needs gps, emstar[$gps] needs logger)" "$(cat "$tmp/refusal")"
+	assert_contains "cycle: logger -> fusion -> gps -> logger (logger[$logger] needs fusion, \
+fusion[$server] needs gps, gps[$gps] needs logger)" "$(cat "$tmp/refusal")"
 }
 
 a_diamond_is_a_tree_with_each_branch_once() {
@@ -43,12 +43,12 @@ a_diamond_is_a_tree_with_each_branch_once() {
 	right=$server
 	serve status top -c right -c left -c left
 	wait_until connections_are 6
-	expect "emstar[$server] serves top
-|- left -> emstar[$left]
-|  \`- base -> emstar[$base]
-|     \`- leaf -> emstar[$leaf]
-\`- right -> emstar[$right]
-   \`- base -> emstar[$base] (see above)" emstar graph
+	expect "top[$server] serves top
+|- left -> left[$left]
+|  \`- base -> base[$base]
+|     \`- leaf -> leaf[$leaf]
+\`- right -> right[$right]
+   \`- base -> base[$base] (see above)" emstar graph
 }
 
 passive_statuses_may_watch_each_other() {
@@ -56,10 +56,10 @@ passive_statuses_may_watch_each_other() {
 	a=$server
 	serve status b --passive --connect a
 	wait_until connections_are 2
-	expect "emstar[$a] serves a
-\`- b -> emstar[$server] (passive)
-emstar[$server] serves b
-\`- a -> emstar[$a] (passive)" emstar graph
+	expect "a[$a] serves a
+\`- b -> b[$server] (passive)
+b[$server] serves b
+\`- a -> a[$a] (passive)" emstar graph
 }
 
 a_connection_comes_back_after_a_restart() {
@@ -72,6 +72,7 @@ a_connection_comes_back_after_a_restart() {
 	wait_until connections_are 1
 }
 
-tap_main a_server_cannot_connect_to_itself a_cycle_is_refused_with_its_path \
-	a_diamond_is_a_tree_with_each_branch_once passive_statuses_may_watch_each_other \
-	a_connection_comes_back_after_a_restart
+# The refusals come last, since the graph shows them for a minute.
+tap_main a_diamond_is_a_tree_with_each_branch_once passive_statuses_may_watch_each_other \
+	a_connection_comes_back_after_a_restart a_server_cannot_connect_to_itself \
+	a_cycle_is_refused_with_its_path

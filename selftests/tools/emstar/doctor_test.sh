@@ -47,6 +47,7 @@ all_is_well() {
 ok    mount: $EMSTAR_ROOT
 ok    access: user 0 may serve devices
 ok    quota: user 0 holds 0 of 262144 KiB
+ok    cycles: no connection is refused
 ok    io_uring: allowed" emstar doctor
 }
 

@@ -71,7 +71,7 @@ def top_follows_a_chain_to_the_process_that_is_stopped():
         assert ours["age_ns"] > theirs["age_ns"] > 0
 
         text = output("emstar", "top", "-n", "2", "-i", "1ms").decode()
-        check(2, text.count(f"emstar[{back.pid}] stopped, via emstar[{front.pid}]\n"))
+        check(2, text.count(f"back[{back.pid}] stopped, via front[{front.pid}]\n"))
         assert "\x1b" not in text
 
 

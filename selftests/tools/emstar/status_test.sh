@@ -103,8 +103,8 @@ ls_shows_all_a_directory_or_one() {
 	serve_value 1 gps/fix --passive
 	run emstar ls
 	assert_eq "NAME KIND OWNER CLIENTS AGE TYPE FLAGS
-gps/ask request emstar[$asker] 0 - - -
-gps/fix status emstar[$server] 0 TIME - passive" \
+gps/ask request gps/ask[$asker] 0 - - -
+gps/fix status gps/fix[$server] 0 TIME - passive" \
 		"$(sed -E 's/ +/ /g; s/ [0-9.]+[mun]?s / TIME /' "$tmp/out")"
 
 	serve_value 1 other

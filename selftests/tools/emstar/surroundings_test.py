@@ -30,14 +30,43 @@ def odd_names_stay_text():
 
         graph = json.loads(emstar("graph", "--json"))
         edge = {"from": os.getpid(), "to": server.pid, "device": ODD_IN_JSON}
-        check([{**edge, "connections": 2, "passive": False}], graph["edges"])
-        owner = {"pid": server.pid, "comm": "emstar", "devices": [ODD_IN_JSON]}
+        check([{**edge, "connections": 2, "passive": False, "for_child": False}], graph["edges"])
+        owner = {"pid": server.pid, "comm": "emstar", "module": ODD_IN_JSON, "devices": [ODD_IN_JSON]}
         check([owner], [each for each in graph["processes"] if each["devices"]])
 
         label = r'"a \"b\" \\n %s &amp;lt; é\\xff"'
         assert f"\t{os.getpid()} -> {server.pid} [label={label}];\n" in emstar("graph", "--dot")
         for verb in "ls", "graph":
             assert r'a "b" \n %s &lt; é\xff ' in emstar(verb)
+
+
+def odd_names_stay_text_in_a_refusal():
+    command = ["emstar", "serve", "status", ODD, "--connect", ODD]
+    output("mount", "-t", "emstar", "emstar", path(""))
+    try:
+        check(1, subprocess.run(command, capture_output=True, timeout=PATIENCE).returncode)
+        (refusal,) = json.loads(emstar("graph", "--json"))["refusals"]
+        (edge,) = refusal["cycle"]
+        check([ODD_IN_JSON] * 3, [refusal["device"], edge["module"], edge["device"]])
+        caption = emstar("graph", "--dot").split("label=")[-1].replace("\\l", " ")
+        assert r'cycle: a \"b\" \\n %s &amp;lt; é\\xff -> a ' in caption, caption
+        for verb in ["graph"], ["top", "-n", "1", "-i", "1ms"]:
+            assert r'a "b" \n %s &lt; é\xff only reads a "b" ' in emstar(*verb)
+    finally:
+        output("umount", path(""))
+
+
+def the_tools_that_observe_are_passive():
+    with (
+        serve("status", "value"),
+        serve("stream", "records"),
+        subprocess.Popen(["emstar", "watch", "value", "records"]) as watcher,
+    ):
+        try:
+            wait_until(lambda: len(json.loads(emstar("graph", "--json"))["edges"]) == 2)
+            assert all(edge["passive"] for edge in json.loads(emstar("graph", "--json"))["edges"])
+        finally:
+            watcher.kill()
 
 
 def any_value_is_exact_or_valid_json():
@@ -99,6 +128,8 @@ def servers_say_that_they_are_ready_unless_they_are_refused():
 
 main(
     odd_names_stay_text,
+    odd_names_stay_text_in_a_refusal,
+    the_tools_that_observe_are_passive,
     any_value_is_exact_or_valid_json,
     a_terminal_is_read_only_in_the_foreground,
     servers_say_that_they_are_ready_unless_they_are_refused,

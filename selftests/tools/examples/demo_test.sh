@@ -17,7 +17,7 @@ demo_shows_each_step_and_leaves_nothing() {
 	assert_contains 'on: the room is at' "$out"
 	assert_contains 'off: no temperature, the target is 15' "$out"
 	assert_contains 'thermo/temp: the device has ended' "$out"
-	assert_contains 'emstar -> thermostat -> emstar' "$out"
+	assert_contains 'thermo/temp -> thermostat -> thermo/temp' "$out"
 	assert_eq '' "$(find "$EMSTAR_ROOT" -type c)"
 }
 

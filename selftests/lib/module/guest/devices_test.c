@@ -40,6 +40,17 @@ TEST_F(events, a_module_has_a_log_a_level_and_statistics_until_it_ends)
 	ASSERT_EQ(-1, access(RIG_ROOT "/gps", F_OK));
 }
 
+TEST_F(events, a_module_gives_its_name_to_the_process_until_it_ends)
+{
+	struct emstar_server *server = own_status("other", "");
+
+	ASSERT_EQ(0, add_module(self->loop, 0, &self->a.ref));
+	ASSERT_NE(NULL, strstr(cat(RIG_ROOT "/.devices"), "\tgps\n"));
+	emstar_event_destroy(self->a.ref);
+	ASSERT_NE(NULL, strstr(cat(RIG_ROOT "/.devices"), "\tdevices_test\n"));
+	emstar_server_destroy(server);
+}
+
 TEST_F(events, a_module_runs_without_a_device_whose_name_is_taken)
 {
 	struct emstar_server *other = own_status("gps/loop", "mine\n");

@@ -154,6 +154,29 @@ TEST_F(events, a_refused_cycle_is_an_error_and_is_named)
 	emstar_server_destroy(server);
 }
 
+TASK(watch_own_passively)
+{
+	struct emstar_value value;
+
+	RIG_CHECK(emstar_task_watch(task, "dev", NULL, PATIENCE, &value) == -EDEADLK);
+	RIG_CHECK(!emstar_task_watch_with(
+		task, EMSTAR_OPTS(task_watch, .name = "dev", .flags = EMSTAR_CLIENT_PASSIVE),
+		PATIENCE, &value));
+	return strcmp(value.data, "1") ? -EBADMSG : 0;
+}
+
+TEST_F(events, a_passive_watch_is_not_refused)
+{
+	struct emstar_server *server =
+		rig_create(EMSTAR_OPTS(server, .name = "dev", .kind = EMSTAR_STATUS, .text = "1"));
+	struct end end = { 0 };
+
+	start(self->loop, watch_own_passively, &end);
+	ASSERT_ENDS(end, 0);
+	emstar_board_free(board);
+	emstar_server_destroy(server);
+}
+
 TASK(answer)
 {
 	const char *request = emstar_task_get_request(task, NULL);

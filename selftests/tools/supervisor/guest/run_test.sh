@@ -39,7 +39,8 @@ a_device_shows_readiness_and_is_never_opened() {
 
 	run emstar graph --json
 	assert_contains "\"from\":$(pid_of fusion),\"to\":$server," "$out"
-	assert_eq server "$(cat /proc/"$supervisor"/fdinfo/* | sed -n 's/^emstar-side:.//p' | uniq)"
+	assert_eq .refusals "$(cat /proc/"$supervisor"/fdinfo/* |
+		awk '$1 == "emstar-device:" { name = $2 } $2 == "client" { print name }')"
 	refuse 1 run/status emstar run "$tmp/system.ini"
 	server=$supervisor
 	stop TERM
