@@ -19,12 +19,11 @@ commands_that_call_each_other_are_refused_with_the_path() {
 	path="b -> a -> b (b[$server] needs a for a child, a[$a] needs b for a child)"
 	refuse 1 "cannot open a: that would close a dependency cycle: $path" emstar call a x
 	has "emstar: cannot open a: that would close a dependency cycle: $path" "$tmp/log"
-	refuse 1 'cycle: a -> b -> a (' emstar call b x
-
 	run emstar graph
 	assert_contains "\`- a -> a[$a] (refused)" "$out"
 	run emstar doctor
 	assert_status 1
+	refuse 1 'cycle: a -> b -> a (' emstar call b x
 }
 
 # The shell cannot know the cycle, so the server reports it.
