@@ -13,9 +13,6 @@
 
 static_assert(EMSTAR_REFUSALS_MAX <= U8_MAX);
 
-#define for_each_slot(slot, table) \
-	for (slot = (table)->slots; slot < (table)->slots + EMSTAR_REFUSALS_MAX && *slot; slot++)
-
 /* Returns NULL when out of memory. The caller traces ->cycle, and then records or frees it. */
 struct emstar_refusal *emstar_refusal_alloc(const struct emstar_device *dev)
 {
@@ -48,7 +45,7 @@ void emstar_refusals_free(struct emstar_refusals *table)
 {
 	struct emstar_refusal **slot;
 
-	for_each_slot(slot, table)
+	for (slot = table->slots; slot < table->slots + table->nr_used; slot++)
 		emstar_refusal_free(*slot);
 }
 
@@ -71,7 +68,7 @@ static void count(struct emstar_refusals *table, struct emstar_refusal *refusal,
 	struct emstar_refusal **slot;
 	int i;
 
-	for_each_slot(slot, table) {
+	for (slot = table->slots; slot < table->slots + table->nr_used; slot++) {
 		struct emstar_refusal *other = *slot;
 		bool same[EMSTAR_NR_REFUSAL_GROUPS];
 
@@ -112,7 +109,7 @@ static struct emstar_refusal **slot_to_reuse(struct emstar_refusals *table, ktim
 	struct emstar_refusal **slot, **best = table->slots;
 	u64 best_rank = 0;
 
-	for_each_slot(slot, table) {
+	for (slot = table->slots; slot < table->slots + table->nr_used; slot++) {
 		u64 rank = rank_of(*slot, now);
 
 		if (rank > best_rank || (rank == best_rank && (*slot)->time < (*best)->time)) {
@@ -128,7 +125,7 @@ static struct emstar_refusal **find_slot(struct emstar_refusals *table, struct e
 {
 	struct emstar_refusal **slot, **earlier = NULL;
 
-	for_each_slot(slot, table) {
+	for (slot = table->slots; slot < table->slots + table->nr_used; slot++) {
 		if ((*slot)->purpose != new->purpose || strcmp((*slot)->path, new->path) ||
 		    !is_own(*slot, &new->who))
 			continue;
@@ -139,7 +136,9 @@ static struct emstar_refusal **find_slot(struct emstar_refusals *table, struct e
 	new->count = earlier ? (*earlier)->count + 1 : 1;
 	if (earlier)
 		return earlier;
-	return slot < table->slots + EMSTAR_REFUSALS_MAX ? slot : slot_to_reuse(table, new->time);
+	if (table->nr_used < EMSTAR_REFUSALS_MAX)
+		return &table->slots[table->nr_used++];
+	return slot_to_reuse(table, new->time);
 }
 
 /* Records that the current process was refused, and takes over @new. */
@@ -196,7 +195,7 @@ void emstar_refusals_resolve(struct emstar_device *dev, enum emstar_purpose purp
 		return;
 
 	mutex_lock(&table->lock);
-	for_each_slot(slot, table) {
+	for (slot = table->slots; slot < table->slots + table->nr_used; slot++) {
 		if (is_resolved_by(*slot, dev, purpose)) {
 			(*slot)->resolved = true;
 			resolved++;

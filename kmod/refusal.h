@@ -50,13 +50,14 @@ struct emstar_refusals {
 	/* Also read without the lock */
 	unsigned int nr_unresolved;
 	u64 last_id;
-	/* A slot is never emptied, so the used ones come first. */
+	/* The first @nr_used slots are in use, and the rest are NULL. A slot is never emptied. */
+	unsigned int nr_used;
 	struct emstar_refusal *slots[EMSTAR_REFUSALS_MAX];
 };
 
 struct emstar_refusal *emstar_refusal_alloc(const struct emstar_device *dev);
 void emstar_refusal_free(struct emstar_refusal *refusal);
-void emstar_refusal_record(struct emstar_refusal *refusal, struct emstar_device *dev,
+void emstar_refusal_record(struct emstar_refusal *new, struct emstar_device *dev,
 			   enum emstar_purpose purpose);
 void emstar_refusals_resolve(struct emstar_device *dev, enum emstar_purpose purpose);
 void emstar_refusals_free(struct emstar_refusals *table);

@@ -31,7 +31,8 @@ def odd_names_stay_text():
         graph = json.loads(emstar("graph", "--json"))
         edge = {"from": os.getpid(), "to": server.pid, "device": ODD_IN_JSON}
         check([{**edge, "connections": 2, "passive": False, "for_child": False}], graph["edges"])
-        owner = {"pid": server.pid, "comm": "emstar", "module": ODD_IN_JSON, "devices": [ODD_IN_JSON]}
+        owner = {"pid": server.pid, "comm": "emstar", "module": ODD_IN_JSON}
+        owner["devices"] = [ODD_IN_JSON]
         check([owner], [each for each in graph["processes"] if each["devices"]])
 
         label = r'"a \"b\" \\n %s &amp;lt; é\\xff"'
