@@ -100,8 +100,8 @@ static int attach(struct emstar_connection *conn)
 }
 
 /*
- * A reader asks to be passive with a flag of open(), and not with an ioctl that opens the device for
- * it. So the VFS has made every check that it makes for any open.
+ * A reader asks to be passive with a flag of open(), and not with an ioctl that opens the device
+ * for it. So the VFS has made every check that it makes for any open.
  */
 static bool is_passive(const struct emstar_device *dev, const struct file *file)
 {

@@ -35,7 +35,7 @@ struct emstar_cycle {
 struct emstar_cycle *emstar_cycle_alloc(unsigned int max_hops);
 void emstar_cycle_free(struct emstar_cycle *cycle);
 
-/* These need the graph lock. Each may be called once for a cycle. */
+/* These need the graph lock. They must not be called again once a cycle has been found. */
 void emstar_cycle_trace_edge(struct emstar_cycle *cycle, struct emstar_process *from,
 			     struct emstar_device *dev, u8 flags);
 void emstar_cycle_trace_adoption(struct emstar_cycle *cycle, struct emstar_process *adopter,

@@ -51,21 +51,52 @@ static int prepare(struct emstar_dependency *dep, struct emstar_device *dev, boo
 	return writes ? prepare_ancestors(dep) : 0;
 }
 
+/* Counts the edges with one of @flags on the path by which the last search reached @at. */
+static unsigned int count_edges(const struct emstar_vertex *at, u8 flags)
+{
+	unsigned int count = 0;
+
+	for (; at->via; at = at->via)
+		count += !!(at->via_flags & flags);
+	return count;
+}
+
 /*
- * Returns whether the edges would close a cycle, and copies it to @cycle unless that is NULL. They
- * all lead to @dev, so no cycle has two of them, and each can be checked alone.
+ * Of the edges that would close a cycle, returns the one whose cycle has the fewest edges with a
+ * flag in @avoid; or NULL. They all lead to @dev, so no cycle has two of them, and each is checked
+ * alone.
  */
+static struct emstar_dependency *find_closing(struct emstar_dependency *dep,
+					      struct emstar_device *dev, u8 avoid)
+{
+	struct emstar_dependency *best = NULL;
+	unsigned int fewest = UINT_MAX;
+
+	for (; dep && fewest; dep = dep->next) {
+		struct emstar_vertex *from = &dep->process->vertex;
+
+		if (emstar_graph_cycle(from, &dev->vertex, avoid) &&
+		    count_edges(from, avoid) < fewest) {
+			fewest = count_edges(from, avoid);
+			best = dep;
+		}
+	}
+	return best;
+}
+
+/* Returns whether the edges would close a cycle, and copies it to @cycle unless that is NULL. */
 static bool closes_cycle(struct emstar_dependency *dep, struct emstar_device *dev,
 			 struct emstar_cycle *cycle)
 {
-	for (; dep; dep = dep->next) {
-		if (cycle)
-			emstar_cycle_trace_edge(cycle, dep->process, dev, dep->edge.flags);
-		if (cycle ? cycle->length :
-			    emstar_graph_cycle(&dep->process->vertex, &dev->vertex, 0))
-			return true;
-	}
-	return false;
+	struct emstar_dependency *closing;
+
+	if (!cycle)
+		return find_closing(dep, dev, 0);
+
+	/* This repeats only if an edge was cut between the two searches. None can be added. */
+	while (!cycle->length && (closing = find_closing(dep, dev, cycle->avoid)))
+		emstar_cycle_trace_edge(cycle, closing->process, dev, closing->edge.flags);
+	return cycle->length;
 }
 
 static int try_link(struct emstar_dependency *dep, struct emstar_device *dev,
@@ -82,8 +113,8 @@ static int try_link(struct emstar_dependency *dep, struct emstar_device *dev,
 }
 
 /*
- * Memory for a cycle cannot be allocated under the graph lock, and is seldom needed. So an edge that
- * was refused is tried again with that memory, and the second result counts.
+ * Memory for a cycle cannot be allocated under the graph lock, and is seldom needed. So an edge
+ * that was refused is tried again with that memory, and the second result counts.
  */
 static int try_link_or_record(struct emstar_dependency *dep, struct emstar_device *dev, bool writes)
 {

@@ -39,8 +39,9 @@ static struct emstar_vertex *follow(struct emstar_vertex *at, struct emstar_vert
 
 /*
  * A breadth-first search. Its queue is linked through the vertices, so it neither allocates nor
- * recurses. Only when the queue runs out does it follow edges with a flag in @avoid, from one vertex
- * at a time and in the queue's order. So each vertex is reached over as few of those as possible.
+ * recurses. Only when the queue runs out does it follow edges with a flag in @avoid, from one
+ * vertex at a time and in the queue's order. So each vertex is reached over as few of those as
+ * possible.
  */
 static bool reaches(struct emstar_vertex *start, struct emstar_vertex *goal, u8 avoid)
 {

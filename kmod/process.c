@@ -135,32 +135,57 @@ static struct emstar_process *get_if_waiting(struct task_struct *task)
 	return process;
 }
 
+static bool is_among(const struct emstar_process *process, struct emstar_process **found, int count)
+{
+	while (count-- && found[count] != process)
+		;
+	return count >= 0;
+}
+
+/* Adds the waiting ancestors of @task to @found. Returns false if there is no room for one. */
+static bool add_waiting_ancestors(struct task_struct *task, struct emstar_process **found,
+				  int *count)
+{
+	while ((task = parent_of(task))) {
+		struct emstar_process *process = get_if_waiting(task);
+		bool is_new = process && !is_among(process, found, *count);
+
+		if (is_new && *count < EMSTAR_ANCESTORS_MAX) {
+			found[(*count)++] = process;
+			continue;
+		}
+		emstar_process_put(process);
+		if (is_new)
+			return false;
+	}
+	return true;
+}
+
 /*
- * Finds the ancestors of the current process that wait for their descendants, the nearest first, and
- * takes a reference on each. Returns how many there are, or -ELOOP.
+ * Finds the ancestors of the current process that wait for their descendants, and takes a reference
+ * on each. Returns how many there are, or -ELOOP.
+ *
+ * The ancestors of the leader of its process group count too. A shell's background job loses its
+ * parent when a subshell exits, but stays in the group, and the shell may still wait for its
+ * output.
  */
 int emstar_process_get_waiting_ancestors(struct emstar_process *found[EMSTAR_ANCESTORS_MAX])
 {
-	struct emstar_process *process = NULL;
-	struct task_struct *task = current;
+	struct task_struct *leader;
 	int count = 0;
+	bool fits;
 
 	if (!READ_ONCE(nr_waiting))
 		return 0;
 
 	rcu_read_lock();
-	while ((task = parent_of(task))) {
-		process = get_if_waiting(task);
-		if (process && count == EMSTAR_ANCESTORS_MAX)
-			break;
-		if (process)
-			found[count++] = process;
-	}
+	leader = pid_task(task_pgrp(current), PIDTYPE_TGID);
+	fits = add_waiting_ancestors(current, found, &count) &&
+	       (!leader || add_waiting_ancestors(leader, found, &count));
 	rcu_read_unlock();
-	if (!task)
+	if (fits)
 		return count;
 
-	emstar_process_put(process);
 	while (count--)
 		emstar_process_put(found[count]);
 	return -ELOOP;

@@ -9,7 +9,7 @@
 #include "trace.h"
 
 /* A group with no more refusals than this is not taken for a flood. */
-#define FAIR_SHARE 4
+#define FAIR_SHARE 16
 
 static_assert(EMSTAR_REFUSALS_MAX <= U8_MAX);
 
@@ -89,8 +89,8 @@ static void count(struct emstar_refusals *table, struct emstar_refusal *refusal,
 
 /*
  * A full table forgets the refusal of the highest rank. First go those that no longer matter. Then
- * go those of the user that has the most, and among them those of the busiest session, process and
- * module. So a flood replaces its own refusals, and not those of others.
+ * go those of the user that has the most, and among them those of the busiest session, module and
+ * process. So a flood replaces its own refusals, and not those of others.
  */
 static u64 rank_of(const struct emstar_refusal *refusal, ktime_t now)
 {
@@ -180,6 +180,9 @@ static bool is_resolved_by(const struct emstar_refusal *refusal, struct emstar_d
 
 	if (refusal->resolved || refusal->purpose != purpose || strcmp(refusal->path, dev->path))
 		return false;
+	/* A server's next command may be allowed just because its call has taken another way. */
+	if (refusal->cycle->hops[0].flags & EMSTAR_EDGE_FOR_CHILD)
+		return refusal->who.pid == task_tgid(current);
 	emstar_pid_identify(task_tgid(current), &self);
 	return is_own(refusal, &self);
 }

@@ -131,5 +131,6 @@ $(actor): selftests/tools/supervisor/actor/actor.c selftests/tools/supervisor/jo
 # The modules of the tests of cycles
 all: $(if $(SANITIZE),,$(OUTPUT)/tools/supervisor/robot)
 
-$(OUTPUT)/tools/supervisor/robot: $(call objects,selftests/tools/supervisor/robot/robot.c) $(LIB_STATIC)
+$(OUTPUT)/tools/supervisor/robot: $(call objects,selftests/tools/supervisor/robot/robot.c) \
+				  $(LIB_STATIC)
 	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm

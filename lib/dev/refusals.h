@@ -13,8 +13,8 @@ struct emstar_refusal_cells {
 };
 
 /*
- * Fills in the members of @rows that no column gives. The cycles are split in place, and their edges
- * replace the contents of @edges. Returns 0, -EBADMSG or the error of @edges.
+ * Fills in the members of @rows that no column gives. The cycles are split in place, and their
+ * edges replace the contents of @edges. Returns 0, -EBADMSG or the error of @edges.
  */
 int emstar_refusals_complete(const struct emstar_buf *rows, struct emstar_buf *edges);
 

@@ -133,7 +133,8 @@ static bool parse_cycle(char *cell, void *member)
 
 /* clang-format off */
 #define COLUMN(row, member, type) { #member, offsetof(struct emstar_##row##_row, member), parse_##type }
-#define MODULE(row, member, comm) { #member, offsetof(struct emstar_##row##_row, member), parse_text, #comm }
+#define MODULE(row, member, comm) \
+	{ #member, offsetof(struct emstar_##row##_row, member), parse_text, #comm }
 
 static const struct emstar_column device_columns[] = {
 	COLUMN(device, name, name),

@@ -36,11 +36,13 @@ static void close_readers(struct export *export)
 
 static int open_readers(struct export *export, struct entry *entry)
 {
+	const struct emstar_client_opts *passive = EMSTAR_OPTS(client, .name = export->name,
+							       .flags = EMSTAR_CLIENT_PASSIVE);
 	struct reader *text = &export->text;
 	int err;
 
 	if (export->kind == EMSTAR_REQUEST)
-		err = reader_open(text, export, EMSTAR_OPTS(client, .name = export->name, .flags = EMSTAR_CLIENT_PASSIVE), NULL) ?:
+		err = reader_open(text, export, passive, NULL) ?:
 			      emstar_client_get_usage(text->client, &entry->usage);
 	else
 		err = reader_open_with_topic(text, export, false);

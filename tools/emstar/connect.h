@@ -6,8 +6,8 @@
 #include <emstar/client.h>
 
 /*
- * Like emstar_client_open(), but on failure it prints the cause and returns NULL. A client that only
- * reads is passive.
+ * Like emstar_client_open(), but on failure it prints the cause and returns NULL. A client that
+ * only reads is passive.
  */
 struct emstar_client *connect_to(const char *name, uint32_t access);
 

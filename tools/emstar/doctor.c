@@ -296,6 +296,14 @@ static bool is_full(uint64_t used, uint64_t quota)
 	return used > quota / 2 && used + STREAM_BYTES > quota;
 }
 
+static struct finding old_module(void)
+{
+	return (struct finding){
+		"old-module", fmt("unknown, since the loaded module is an older one"),
+		fmt("stop all servers and clients, unmount, and load the module again")
+	};
+}
+
 static struct finding check_quota(void)
 {
 	struct user_usage largest = largest_usage();
@@ -306,10 +314,7 @@ static struct finding check_quota(void)
 	quota = (uint64_t)fs.f_blocks * fs.f_frsize;
 	used = quota - (uint64_t)fs.f_bavail * fs.f_frsize;
 	if (!quota && !fs.f_files)
-		return (struct finding){
-			"old-module", fmt("unknown, since the loaded module is an older one"),
-			fmt("stop all servers and clients, unmount, and load the module again")
-		};
+		return old_module();
 	if (!fs.f_ffree)
 		return (struct finding){
 			"nodes-full",
@@ -363,14 +368,16 @@ static struct finding check_cycles(void)
 	int err = refusals_read(&refusals);
 	struct finding found;
 
-	if (err || !refusals.listing)
+	if (err)
 		found = (struct finding){
 			"cycles-unknown",
-			fmt("not checked: %s", err == -EXDEV ? "the mount's root is out of reach" :
-							       strerror(err ? -err : EOPNOTSUPP)),
+			fmt("not checked: %s",
+			    err == -EXDEV ? "the mount's root is out of reach" : strerror(-err)),
 			fmt("run 'emstar doctor' as a user who can read .refusals in the mount's root"),
 			.is_harmless = true
 		};
+	else if (!refusals.listing)
+		found = old_module();
 	else if (refusals.nr_standing)
 		found = describe_refusals(&refusals);
 	else

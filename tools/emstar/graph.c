@@ -140,10 +140,9 @@ static void print_trees(struct forest *forest, const struct process *first)
 static char *describe_refusal(const struct emstar_refusal_row *row)
 {
 	char *whole = refusal_text(row, EMSTAR_REFUSAL_WHOLE);
-	char *line = row->stands ?
-			     format_text("refused: %s", whole) :
-			     format_text("resolved: %s is no longer refused %s",
-					 format_process(row->module, row->pid).text, row->name);
+	char *line = row->stands ? format_text("refused: %s", whole) :
+				   format_text("resolved: %s is no longer refused %s",
+					       *row->module ? row->module : "?", row->name);
 
 	free(whole);
 	return line;

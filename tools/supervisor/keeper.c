@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include <emstar/device.h>
+#include <emstar/log.h>
 
 #include "keeper.h"
 
@@ -227,8 +228,10 @@ void keeper_run(const struct launch *launch, pid_t supervisor)
 
 	/*
 	 * All the module's processes descend from the keeper, so they get its name whatever their
-	 * language. It lasts until the keeper exits. Without a mount there is nothing to be listed in.
+	 * language. It lasts until the keeper exits. If there is no mount, or the kernel module is
+	 * too old, the supervisor has said so, and the module's log need not.
 	 */
+	emstar_log_set_level(EMSTAR_LOG_ERROR);
 	emstar_name_process(launch->module->name);
 	fork_module(&keeper, launch);
 	watch(&keeper);

@@ -18,11 +18,28 @@
 /* The list does not signal that a refusal has aged or its process has exited. */
 #define RECHECK EMSTAR_SEC(1)
 
-/* A refusal of a module that has been logged, and that stood when the list was last read */
+/* How long a refusal is remembered after a flood has pushed it out of the kernel's list */
+#define MEMORY EMSTAR_SEC(60)
+/* The most refusals of one module that are logged and remembered at a time */
+#define PER_UNIT_MAX 16
+
+/**
+ * struct refusal - a refusal of a module that has been logged, and is not known to be over
+ * @next: an older one, of any module
+ * @unit: the module
+ * @id: its latest row in the kernel's list
+ * @action: what was refused
+ * @seen: when the list last showed it as standing
+ * @device: the device; points into @summary's allocation
+ * @summary: what run/status shows
+ */
 struct refusal {
 	struct refusal *next;
 	struct unit *unit;
 	uint64_t id;
+	uint32_t action;
+	int64_t seen;
+	const char *device;
 	char summary[];
 };
 
@@ -38,12 +55,15 @@ static struct unit *unit_with(const struct supervisor *supervisor, pid_t session
 	return NULL;
 }
 
-/* The session identifies even a process that has exited. One that left the session has ancestors. */
+/*
+ * The session identifies even a process that has exited. One that has left the session is found by
+ * its ancestors, or by those of the server that waited for it.
+ */
 static struct unit *unit_of(const struct supervisor *supervisor,
 			    const struct emstar_refusal_row *row)
 {
 	struct unit *unit = unit_with(supervisor, row->sid, 0);
-	pid_t pid = row->state == EMSTAR_REFUSAL_LACKING ? row->pid : 0;
+	pid_t pid = row->state == EMSTAR_REFUSAL_LACKING ? row->pid : row->edges->pid;
 
 	for (int i = 0; !unit && pid > 0 && i < ANCESTORS_MAX; i++) {
 		pid = proc_read(pid).parent;
@@ -59,6 +79,15 @@ static void announce_change(struct supervisor *supervisor)
 	order_wake(supervisor);
 }
 
+static int count_of(const struct unit *unit)
+{
+	int count = 0;
+
+	for (const struct refusal *each = unit->supervisor->refusals.first; each; each = each->next)
+		count += each->unit == unit;
+	return count;
+}
+
 static void log_refusal(struct unit *unit, const struct emstar_refusal_row *row,
 			struct emstar_buf *text)
 {
@@ -66,29 +95,35 @@ static void log_refusal(struct unit *unit, const struct emstar_refusal_row *row,
 	emstar_refusal_print(text, row, EMSTAR_REFUSAL_WHOLE);
 	unit_say(unit, "%s", emstar_buf_data(text));
 	output_log_line(unit, emstar_buf_data(text), MIN(emstar_buf_len(text), OUTPUT_LINE_MAX));
+	if (count_of(unit) == PER_UNIT_MAX)
+		unit_say(unit, "no more of its refusals are logged; see 'emstar graph'");
+	announce_change(unit->supervisor);
 }
 
-/* Without memory it does nothing, and the refusal is found again when the list is next read. */
-static void add_refusal(struct unit *unit, const struct emstar_refusal_row *row)
+/* Without memory it returns NULL, and the refusal is found again when the list is next read. */
+static struct refusal *add_refusal(struct unit *unit, const struct emstar_refusal_row *row)
 {
 	struct refusal *refusal = NULL, **first = &unit->supervisor->refusals.first;
 	struct emstar_buf *text;
 
-	if (emstar_buf_new(0, &text))
-		return;
+	if (count_of(unit) == PER_UNIT_MAX || emstar_buf_new(0, &text))
+		return NULL;
 	emstar_buf_printf(text, "refused %s: ", row->name);
-	if (!emstar_refusal_print(text, row, EMSTAR_REFUSAL_PATH))
+	emstar_refusal_print(text, row, EMSTAR_REFUSAL_PATH);
+	emstar_buf_printf(text, "%c%s", '\0', row->name);
+	if (!emstar_buf_error(text))
 		refusal = malloc(sizeof(*refusal) + emstar_buf_len(text) + 1);
 	if (refusal) {
-		*refusal = (struct refusal){ *first, unit, row->id };
+		*refusal = (struct refusal){ .next = *first, .unit = unit, .action = row->action };
 		memcpy(refusal->summary, emstar_buf_data(text), emstar_buf_len(text) + 1);
+		refusal->device = strchr(refusal->summary, '\0') + 1;
 		*first = refusal;
 		unit->refusal = refusal->summary;
 		emstar_buf_reset(text);
 		log_refusal(unit, row, text);
-		announce_change(unit->supervisor);
 	}
 	emstar_buf_free(text);
+	return refusal;
 }
 
 static void remove_refusal(struct refusal **at)
@@ -115,52 +150,63 @@ static const struct emstar_refusal_row *find_row(const struct emstar_listing *li
 	return row;
 }
 
-static void remove_past(struct supervisor *supervisor)
+static void log_resolved(const struct refusal *refusal)
+{
+	char line[OUTPUT_LINE_MAX];
+	int len = snprintf(line, sizeof(line), "no longer refused %.4000s", refusal->device);
+
+	unit_say(refusal->unit, "%s", line);
+	output_log_line(refusal->unit, line, len);
+}
+
+static void remove_past(struct supervisor *supervisor, int64_t now)
 {
 	for (struct refusal **at = &supervisor->refusals.first; *at;) {
 		const struct emstar_refusal_row *row = find_row(supervisor->refusals.listing,
 								(*at)->id);
 
-		if (row && row->stands) {
+		if (row ? row->stands : now - (*at)->seen < MEMORY) {
 			at = &(*at)->next;
 			continue;
 		}
-		if (row && row->state == EMSTAR_REFUSAL_RESOLVED) {
-			char line[OUTPUT_LINE_MAX];
-			int len = snprintf(line, sizeof(line), "no longer refused %.4000s",
-					   row->name);
-
-			unit_say((*at)->unit, "%s", line);
-			output_log_line((*at)->unit, line, len);
-		}
+		if (row && row->state == EMSTAR_REFUSAL_RESOLVED)
+			log_resolved(*at);
 		remove_refusal(at);
 		announce_change(supervisor);
 	}
 }
 
-static bool is_known(const struct refusal_watch *watch, uint64_t id)
+/* Returns NULL if @row is no module's, or cannot be remembered. */
+static struct refusal *find_or_add(struct supervisor *supervisor,
+				   const struct emstar_refusal_row *row)
 {
-	const struct refusal *refusal = watch->first;
+	struct refusal *each;
+	struct unit *unit;
 
-	while (refusal && refusal->id != id)
-		refusal = refusal->next;
-	return refusal;
+	for (each = supervisor->refusals.first; each; each = each->next)
+		if (each->id == row->id)
+			return each;
+	unit = unit_of(supervisor, row);
+	for (each = supervisor->refusals.first; each; each = each->next)
+		if (each->unit == unit && each->action == row->action &&
+		    !strcmp(each->device, row->name))
+			return each;
+	return unit ? add_refusal(unit, row) : NULL;
 }
 
 /* Returns whether any refusal stands, even one that seems to be no module's. */
-static bool add_new(struct supervisor *supervisor)
+static bool note_standing(struct supervisor *supervisor, int64_t now)
 {
-	struct refusal_watch *watch = &supervisor->refusals;
+	const struct emstar_refusal_row *row;
 	bool any = false;
 
-	for (size_t i = 0; i < emstar_listing_count(watch->listing); i++) {
-		const struct emstar_refusal_row *row = emstar_listing_refusal(watch->listing, i);
-		struct unit *unit = NULL;
+	for (size_t i = 0; (row = emstar_listing_refusal(supervisor->refusals.listing, i)); i++) {
+		struct refusal *refusal = row->stands ? find_or_add(supervisor, row) : NULL;
 
-		if (row->stands && !is_known(watch, row->id))
-			unit = unit_of(supervisor, row);
-		if (unit)
-			add_refusal(unit, row);
+		if (refusal) {
+			refusal->id = row->id;
+			refusal->seen = now;
+		}
 		any |= row->stands;
 	}
 	return any;
@@ -169,14 +215,14 @@ static bool add_new(struct supervisor *supervisor)
 void refusals_check(struct supervisor *supervisor)
 {
 	struct refusal_watch *watch = &supervisor->refusals;
+	int64_t now = emstar_now();
 
 	if (!watch->listing)
 		return;
-	watch->must_recheck = true;
-	if (!emstar_listing_update(watch->listing)) {
-		remove_past(supervisor);
-		watch->must_recheck = add_new(supervisor);
-	}
+	watch->must_recheck = emstar_listing_update(watch->listing) ||
+			      note_standing(supervisor, now);
+	remove_past(supervisor, now);
+	watch->must_recheck |= !!watch->first;
 	watch->is_paused = true;
 	emstar_fd_set_events(watch->change, 0);
 	emstar_timer_reset(watch->timer, PAUSE);

@@ -15,8 +15,8 @@ struct emstar_client;
 
 /**
  * enum emstar_client_flags - how a client, a watch or a follow event connects
- * @EMSTAR_CLIENT_PASSIVE: only read, and do not depend on the server. So the connection is never part
- *                         of a cycle, whether or not the device is passive.
+ * @EMSTAR_CLIENT_PASSIVE: only read, and do not depend on the server. So the connection is never
+ *                         part of a cycle, whether or not the device is passive.
  */
 enum emstar_client_flags {
 	EMSTAR_CLIENT_PASSIVE = 1 << 0,

@@ -40,8 +40,8 @@ enum emstar_dev_kind {
  * @EMSTAR_DEV_CONNECTIONS: the server receives a message when a client connects or disconnects
  * @EMSTAR_DEV_CANCELS: the server receives a message when a request is cancelled or times out
  * @EMSTAR_DEV_WAITS_FOR_CHILDREN: the server runs other processes and waits for them. While the
- *                                 device lives, a connection that any descendant of the server opens
- *                                 for writing is a dependency of the server too.
+ *                                 device lives, a connection that any descendant of the server
+ *                                 opens for writing is a dependency of the server too.
  * @EMSTAR_DEV_LINES: requests are text. If a plain write has no line end and the next write is only
  *                    a line end, the second write does not count as a request. A status and a
  *                    command device have this flag by default.
@@ -157,12 +157,12 @@ EMSTAR_EXPORT int emstar_mount_features(const char *name, uint64_t *features);
  * @name: the name. It is cut to 63 bytes, and control characters become "?". If it starts with a
  *        slash, it must lie in an emstar mount; otherwise emstar_root() must.
  *
- * The name holds on all mounts. The process's descendants have it too, unless they choose their own.
- * A module event calls this function, and `emstar run` does so for each module that it starts.
+ * The name holds on all mounts. The process's descendants have it too, unless they choose their
+ * own. A module event calls this function, and `emstar run` does so for each module that it starts.
  *
  * Return: An fd, which is close-on-exec. The name lasts until the caller closes it. Or -EINVAL if
- * @name is NULL or empty, -EOPNOTSUPP if the kernel module is too old, -ENOMEM, -EMFILE, or an error
- * of emstar_mount_features().
+ * @name is NULL or empty, -EOPNOTSUPP if the kernel module is too old, -ENOMEM, -EMFILE, or an
+ * error of emstar_mount_features().
  */
 EMSTAR_EXPORT int emstar_name_process(const char *name);
 

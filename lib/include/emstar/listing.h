@@ -8,8 +8,8 @@ EMSTAR_BEGIN_DECLS
 
 /*
  * A snapshot of a mount's list of devices, connections, requests or refusals, as rows. Strings in a
- * row are never NULL; a missing value is an empty string. A pid outside the caller's namespace is 0.
- * One thread at a time may use a listing.
+ * row are never NULL; a missing value is an empty string. A pid outside the caller's namespace is
+ * 0. One thread at a time may use a listing.
  *
  * A process has two names. Its comm is the name of its program. Its module is the name that
  * emstar_name_process() gave to it or to an ancestor, or else the same as its comm.
@@ -168,8 +168,8 @@ enum emstar_refused_action {
  * enum emstar_refusal_state - what has happened since a refusal
  * @EMSTAR_REFUSAL_LACKING: the process still runs, without the connection
  * @EMSTAR_REFUSAL_EXITED: the process has exited without it
- * @EMSTAR_REFUSAL_RESOLVED: the process has got the connection; or it has exited, and one of the same
- *                           user and module has
+ * @EMSTAR_REFUSAL_RESOLVED: the process has got the connection; or it has exited, and one of the
+ *                           same user and module has
  */
 enum emstar_refusal_state {
 	EMSTAR_REFUSAL_LACKING = 1,
@@ -182,8 +182,8 @@ enum emstar_refusal_state {
  * @name: the device
  * @comm: the program of the process that was refused
  * @module: that process's module
- * @edges: the cycle. Unless an adoption was refused, the first edge is the refused one. It starts at
- *         the refused process, or at an ancestor that waits for it.
+ * @edges: the cycle. Unless an adoption was refused, the first edge is the refused one. It starts
+ *         at the refused process, or at an ancestor that waits for it.
  * @nr_edges: how many there are at @edges: at least 1, and at most 32
  * @hops: how many edges the whole cycle has
  * @id: a number that stays the same when the refusal is repeated

@@ -234,6 +234,43 @@ TEST(a_server_can_answer_for_its_children)
 	EXPECT_TRUE(emstar_listing_refusal(list(EMSTAR_LISTING_REFUSALS), 0)->edges->for_child);
 }
 
+static void close_two_cycles(void *unused)
+{
+	become(&(struct member){ "child", "child" });
+	rig_pause();
+	RIG_CHECK(strstr(why_not_write("both"), "needs parent); drop one"));
+}
+
+TEST(a_read_is_no_cure_beside_an_ancestors_cycle)
+{
+	struct emstar_server *waiting;
+	pid_t child;
+
+	rig_mount();
+	become(&(struct member){ "parent", "parent" });
+	child = rig_fork(close_two_cycles, NULL);
+	rig_await(child);
+	start((struct member){ "both", "both", .reads = "child", .writes = "parent" });
+	waiting = rig_create(EMSTAR_OPTS(server, .name = "waiting", .kind = EMSTAR_REQUEST,
+					 .flags = EMSTAR_DEV_WAITS_FOR_CHILDREN));
+	rig_resume(child);
+	EXPECT_EQ(0, rig_join(child));
+	emstar_server_destroy(waiting);
+}
+
+TEST(processes_of_one_name_are_told_apart_by_their_pids)
+{
+	char path[128];
+	pid_t twin;
+
+	rig_mount();
+	become(&(struct member){ "twin", "one" });
+	twin = start((struct member){ "twin", "two", .writes = "one" });
+	snprintf(path, sizeof(path), "cycle: twin[%d] -> twin[%d] -> twin[%d] (", getpid(), twin,
+		 getpid());
+	EXPECT_HAS(path, why_not_write("two"));
+}
+
 static const struct emstar_device_row *first_device(void)
 {
 	return emstar_listing_device(list(EMSTAR_LISTING_DEVICES), 0);

@@ -23,7 +23,10 @@ commands_that_call_each_other_are_refused_with_the_path() {
 	assert_contains "\`- a -> a[$a] (refused)" "$out"
 	run emstar doctor
 	assert_status 1
+
+	# b's command is now allowed to open a, but the cycle is still there.
 	refuse 1 'cycle: a -> b -> a (' emstar call b x
+	assert_eq 'exited exited' "$(cut -f9 "$EMSTAR_ROOT/.refusals" | sed 1d | xargs)"
 }
 
 # The shell cannot know the cycle, so the server reports it.
@@ -37,10 +40,19 @@ a_grandchild_is_refused_and_its_server_tells_the_path() {
 	grep '^emstar: d: sh exited with status 2; ' "$tmp/log" | has "$path" -
 }
 
+# The job starts its call only once its parent, a subshell, has exited.
+an_orphan_in_the_commands_process_group_is_refused_too() {
+	mkfifo "$tmp/orphaned"
+	serve_command i sh -c 'reply=$( ( (read -r _ <"$0"; emstar call j x) & ); echo >"$0")
+		[ -n "$reply" ]' "$tmp/orphaned"
+	serve_command j emstar call i x
+	refuse 1 'cycle: j -> i -> j (' emstar call i x
+}
+
 a_command_cannot_call_its_own_server() {
 	serve_command e sh -c 'echo x >"$EMSTAR_ROOT/e"; echo carried on'
 	expect 'carried on' emstar call e x
-	has "cycle: e -> e (e[$server] needs e for a child)" "$tmp/log"
+	has "cycle: e -> e (e[$server] needs e for a child); a server's child cannot" "$tmp/log"
 }
 
 a_request_on_an_inherited_fd_counts_too() {
@@ -99,6 +111,7 @@ a_daemon_may_call_the_server_once_the_command_has_ended() {
 
 tap_main commands_that_call_each_other_are_refused_with_the_path \
 	a_grandchild_is_refused_and_its_server_tells_the_path a_command_cannot_call_its_own_server \
+	an_orphan_in_the_commands_process_group_is_refused_too \
 	a_request_on_an_inherited_fd_counts_too a_later_failure_is_not_blamed_on_a_cycle \
 	a_command_may_read_a_status_whose_server_depends_on_its_own \
 	the_dependency_ends_with_the_command a_daemon_may_call_the_server_once_the_command_has_ended

@@ -16,7 +16,7 @@ shown_at_50_and_70() {
 			sleep $pause
 			emstar top -n 1 -i 1ms | grep -o "refused: .*"
 			emstar graph | grep -c "(refused)"
-			emstar doctor | grep -o "^[a-z]* *cycles"
+			emstar doctor | grep -oE "^[a-z]* *cycles|restart it"
 			emstar get run/status | grep -c " refused own: "
 		done' "$tmp/system.ini"
 	xargs <"$tmp/out"
@@ -30,7 +30,7 @@ a_refusal_of_a_process_that_has_exited_stands_for_a_minute() {
 a_refusal_stands_while_its_process_lacks_the_connection() {
 	echo 'emstar serve request own -t 1h -- sh -c "true >/dev/emstar/own; sleep 999" &
 		emstar wait own; emstar call own x' >"$tmp/script"
-	assert_eq 'refused: 1 1 fail cycles 1 refused: 1 1 fail cycles 1' \
+	assert_eq 'refused: 1 1 fail cycles restart it 1 refused: 1 1 fail cycles restart it 1' \
 		"$(shown_at_50_and_70 "sh $tmp/script")"
 }
 

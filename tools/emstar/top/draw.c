@@ -185,12 +185,12 @@ static void draw_summary(const struct activity *activity, FILE *to)
 		stale += activity->entries[i].stale;
 		lost += activity->entries[i].row->lost;
 	}
-	fprintf(to,
-		"devices: %zu  clients: %zu  waiting: %zu  stale: %zu  lost: %" PRIu64
-		"  refused: %zu\n",
+	fprintf(to, "devices: %zu  clients: %zu  waiting: %zu  stale: %zu  lost: %" PRIu64,
 		activity->nr_entries, emstar_listing_count(activity->connections),
-		emstar_listing_count(activity->requests), stale, lost,
-		activity->refusals.nr_standing);
+		emstar_listing_count(activity->requests), stale, lost);
+	if (activity->refusals.listing)
+		fprintf(to, "  refused: %zu", activity->refusals.nr_standing);
+	fputc('\n', to);
 }
 
 /* Draws @table in at most @max_lines, subtracts the lines that it used from @room, and frees it. */

@@ -79,7 +79,8 @@ enum emstar_device_kind {
 #define EMSTAR_DEVICE_CANCELS (1 << 3)
 /*
  * The owner waits for its descendants. While the device lives, a connection that one of them opens
- * for writing is an edge from the owner too. So is a request that one sends on a borrowed fd.
+ * for writing is an edge from the owner too. So is a request that one sends on a borrowed fd. A
+ * process also counts as a descendant while the leader of its process group is one.
  */
 #define EMSTAR_DEVICE_WAITS_FOR_CHILDREN (1 << 4)
 
@@ -212,7 +213,8 @@ struct emstar_ioc_cycle {
  * @reserved: 0
  *
  * Names the calling process in the lists and cycles of all mounts. Its descendants have the name
- * too, unless they or a nearer ancestor have one. Of several names of one process, the newest counts.
+ * too, unless they or a nearer ancestor have one. Of several names of one process, the newest
+ * counts.
  *
  * Returns an fd, which is close-on-exec. The name lasts until the last copy of that fd is closed.
  */

@@ -7,6 +7,7 @@ import json
 import os
 import pty
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -46,6 +47,7 @@ def supervise(text):
             system.log_file.open("w") as log,
             subprocess.Popen(["emstar", "run", system.file], stderr=log) as supervisor,
         ):
+            system.supervisor = supervisor
             try:
                 yield system
             finally:
@@ -185,17 +187,37 @@ def a_module_that_exits_when_it_is_refused_is_logged_once():
         check(1, len(refusals()))
 
 
+def a_flood_is_logged_in_part_and_hides_no_other_refusal():
+    with supervise(MOTOR + f"[flood]\nexec = {ROBOT} flood\n") as system:
+        system.await_log("emstar: planner: refused: ")
+        system.await_log("emstar: flood: no more of its refusals are logged")
+
+        # The kernel's list is too short for the flood, so each retry brings new lines.
+        def newest():
+            return max(int(line.split(b"\t")[1]) for line in value(".refusals").splitlines()[1:])
+
+        wait_until(lambda: newest() > 600)
+        emstar("call", "run/control", "reload")
+        system.await_log("reloaded")
+        check((1, 16), (system.log().count("planner: refused: "),
+                        system.log().count("flood: refused: ")))
+        check(f"refused motor/drive: {CYCLE}", status_of("planner")[5])
+        has(top(), f"lacking {CYCLE}")
+
+
 def only_the_refusals_of_modules_are_logged():
-    caller = "sh -c 'setsid -w sh -c \"echo x >$EMSTAR_ROOT/own; sleep 999\"'"
+    caller = "sh -c 'setsid -w sh -c \"echo x >$EMSTAR_ROOT/own\"'"
     with supervise(f"[inside]\nexec = emstar serve request own -t 1h -- {caller}\n") as system:
         system.await_log("all modules are ready")
         outside = ["emstar", "serve", "status", "outside", "--connect", "outside"]
         check(1, subprocess.run(outside, stderr=subprocess.DEVNULL, timeout=PATIENCE).returncode)
 
-        # This one comes from a process that has left the module's session.
-        with subprocess.Popen(["emstar", "call", "own", "x"]) as call:
-            system.await_log("emstar: inside: refused: ")
-            call.kill()
+        # This one comes from a process that has left the module's session, and exits at once.
+        system.supervisor.send_signal(signal.SIGSTOP)
+        call = subprocess.run(["emstar", "call", "own", "x"], capture_output=True, timeout=PATIENCE)
+        system.supervisor.send_signal(signal.SIGCONT)
+        check(1, call.returncode)
+        system.await_log("emstar: inside: refused: ")
         check(2, len(refusals()))
         assert "outside" not in system.log()
 
@@ -208,5 +230,6 @@ main(
     two_copies_of_a_program_have_their_modules_names,
     a_script_has_its_modules_name,
     a_module_that_exits_when_it_is_refused_is_logged_once,
+    a_flood_is_logged_in_part_and_hides_no_other_refusal,
     only_the_refusals_of_modules_are_logged,
 )

@@ -5,6 +5,7 @@
  *   robot planner            publishes planner/heartbeat, and calls motor/drive until that works
  *   robot motor [passive]    watches planner/heartbeat, and then serves motor/drive
  *   robot mutual NAME        serves its own NAME/state, and watches the other's
+ *   robot flood              watches 200 statuses of its own
  */
 #include <stdio.h>
 #include <string.h>
@@ -51,10 +52,12 @@ static int publish(struct emstar_loop *loop, const char *name)
 
 static int add_planner(struct emstar_loop *loop)
 {
-	return publish(loop, "planner/heartbeat") ?:
-						    emstar_call_add(loop,
-								    EMSTAR_OPTS(call, .name = "motor/drive", .report = on_link),
-								    NULL);
+	int err = publish(loop, "planner/heartbeat");
+
+	if (err)
+		return err;
+	return emstar_call_add(loop, EMSTAR_OPTS(call, .name = "motor/drive", .report = on_link),
+			       NULL);
 }
 
 static int add_motor(struct emstar_loop *loop, bool passive)
@@ -75,6 +78,18 @@ static int add_mutual(struct emstar_loop *loop, const char *self, const char *ot
 	return publish(loop, own) ?: watch(loop, theirs, 0);
 }
 
+static int add_flood(struct emstar_loop *loop)
+{
+	char name[32];
+	int err = 0;
+
+	for (int i = 0; i < 200 && !err; i++) {
+		snprintf(name, sizeof(name), "flood/%d", i);
+		err = publish(loop, name) ?: watch(loop, name, 0);
+	}
+	return err;
+}
+
 static int start(struct emstar_loop *loop, struct emstar_event *module, void *data)
 {
 	char **argv = data;
@@ -83,6 +98,8 @@ static int start(struct emstar_loop *loop, struct emstar_event *module, void *da
 		return add_planner(loop);
 	if (!strcmp(argv[1], "motor"))
 		return add_motor(loop, argv[2]);
+	if (!strcmp(argv[1], "flood"))
+		return add_flood(loop);
 	return add_mutual(loop, emstar_module_get_name(module), argv[2]);
 }
 
