@@ -41,6 +41,11 @@ void cgroup_leave(const char *name, pid_t pid)
 	must(rmdir(path_of(name, "")));
 }
 
+int cgroup_open(const char *name)
+{
+	return must(open(path_of(name, ""), O_RDONLY | O_DIRECTORY));
+}
+
 long cgroup_memory(const char *name)
 {
 	return strtol(read_file("%s", path_of(name, "memory.current")), NULL, 10);

@@ -11,6 +11,9 @@ void cgroup_enter(const char *name, pid_t pid);
 /* Moves @pid back to the root, and removes the cgroup. */
 void cgroup_leave(const char *name, pid_t pid);
 
+/* Its directory */
+int cgroup_open(const char *name);
+
 long cgroup_memory(const char *name);
 void cgroup_limit(const char *name, long bytes);
 

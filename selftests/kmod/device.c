@@ -7,6 +7,8 @@
 
 #include "helpers.h"
 
+#define MAX_EDGES 8
+
 struct emstar_ioc_value text_value(const char *text)
 {
 	return (struct emstar_ioc_value){
@@ -53,6 +55,11 @@ int create_status(const char *path, unsigned int flags, const char *text)
 int create_request(const char *path)
 {
 	return create(path, EMSTAR_KIND_REQUEST, 0, "usage");
+}
+
+int create_waiting(const char *path)
+{
+	return create(path, EMSTAR_KIND_REQUEST, EMSTAR_DEVICE_WAITS_FOR_CHILDREN, "usage");
 }
 
 int publish(int server, const char *text)
@@ -130,6 +137,16 @@ const char *pread_text(int fd, size_t size, off_t offset)
 	return describe_read(pread(fd, last_read, size, offset));
 }
 
+const char *open_and_read(const char *path, int flags)
+{
+	int fd = open(path, flags);
+	const char *text = fd < 0 ? describe_read(-1) : read_text(fd, sizeof(last_read) - 1);
+
+	if (fd >= 0)
+		close(fd);
+	return text;
+}
+
 int ready(int fd, int events)
 {
 	struct pollfd entry = { .fd = fd, .events = events };
@@ -161,4 +178,48 @@ struct emstar_ioc_info info_of(int fd)
 
 	must(ioctl(fd, EMSTAR_IOC_INFO, &info));
 	return info;
+}
+
+int take_name(const char *text)
+{
+	struct emstar_ioc_name args = {};
+	int directory = must(open(FIRST_MOUNT, O_RDONLY)), fd;
+
+	memcpy(args.name, text, strnlen(text, sizeof(args.name)));
+	fd = sys(ioctl(directory, EMSTAR_IOC_NAME, &args));
+	close(directory);
+	return fd;
+}
+
+static const char *verb_of(const struct emstar_ioc_edge *edge)
+{
+	switch (edge->flags) {
+	case 0:
+		return "needs";
+	case EMSTAR_EDGE_READS:
+		return "reads";
+	case EMSTAR_EDGE_FOR_CHILD:
+		return "child-needs";
+	default:
+		return "(odd flags)";
+	}
+}
+
+const char *cycle_text(const char *name, unsigned int flags)
+{
+	static char text[MAX_EDGES * sizeof(struct emstar_ioc_edge)];
+	struct emstar_ioc_edge edges[MAX_EDGES] = {};
+	struct emstar_ioc_cycle args = { (uintptr_t)name, (uintptr_t)edges, MAX_EDGES,
+					 EMSTAR_CYCLE_DETAILS | flags };
+	int directory = must(open(".", O_RDONLY));
+	int count = sys(ioctl(directory, EMSTAR_IOC_CYCLE, &args)), len = 0;
+
+	close(directory);
+	text[0] = '\0';
+	if (count < 0)
+		snprintf(text, sizeof(text), "(%s)", strerrorname_np(-count));
+	for (int i = 0; i < count && i < MAX_EDGES; i++)
+		len += snprintf(text + len, sizeof(text) - len, "%s%s %s:%s", i ? ", " : "",
+				verb_of(&edges[i]), edges[i].hop.device, edges[i].module);
+	return text;
 }

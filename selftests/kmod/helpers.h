@@ -91,6 +91,7 @@ int create_with(const char *path, struct emstar_ioc_create args);
 /* These make devices of mode 0666, with LONG_TIMEOUT. A request device's usage is "usage". */
 int create_status(const char *path, unsigned int flags, const char *text);
 int create_request(const char *path);
+int create_waiting(const char *path); /* a request device whose owner waits for its descendants */
 
 int publish(int server, const char *text);
 int serve(int server, struct emstar_ioc_serve args);
@@ -110,6 +111,16 @@ int call_text(int fd, const char *text);
 const char *read_text(int fd, size_t size);
 const char *pread_text(int fd, size_t size, off_t offset);
 
+/* The same for an open, a read and a close */
+const char *open_and_read(const char *path, int flags);
+
+/* For a test case: a plain open and a passive one have the same outcome. */
+#define EXPECT_BOTH_OPENS(expected, path)                                      \
+	do {                                                                   \
+		EXPECT_STREQ(expected, open_and_read(path, O_RDONLY));         \
+		EXPECT_STREQ(expected, open_and_read(path, EMSTAR_O_PASSIVE)); \
+	} while (0)
+
 /* What poll(2) says at once, when it is asked for @events */
 int ready(int fd, int events);
 
@@ -119,11 +130,24 @@ int take_events(int epoll);
 
 struct emstar_ioc_info info_of(int fd);
 
+/* Names the caller with EMSTAR_IOC_NAME on FIRST_MOUNT, and returns the name's fd. */
+int take_name(const char *text);
+
+/*
+ * The cycle that opening @name in the current directory would close, with EMSTAR_CYCLE_DETAILS and
+ * @flags. It reads "reads a:gps, needs b:logger", with each owner's module, until the next call.
+ */
+const char *cycle_text(const char *name, unsigned int flags);
+
 /* list.c: the rows of a list whose name column is @name. The text lasts until the next call. */
 
 int list_rows(const char *list, const char *name);
 const char *list_text(const char *list, const char *name, const char *column);
 long long list_number(const char *list, const char *name, const char *column);
+
+/* The same for the first row of a process, and the number of all rows */
+const char *list_text_of(const char *list, pid_t pid, const char *column);
+int list_length(const char *list);
 
 /* peer.c: other processes, which do one step at a time as the test tells them */
 
@@ -149,6 +173,9 @@ struct peer {
 void peer_fork(struct peer *peer);
 void peer_fork_heir(struct peer *peer);
 
+/* Has @parent fork @child, which keeps its fds and outlives it. The child ends with the test. */
+void peer_fork_child(struct peer *parent, struct peer *child);
+
 void peer_send(struct peer *peer, const struct step *step);
 long peer_finish(struct peer *peer);
 
@@ -160,6 +187,9 @@ bool peer_blocks(struct peer *peer);
 void peer_stop(struct peer *peer);
 void peer_kill(struct peer *peer);
 
+/* For a peer that the test cannot reap. Returns when it has closed its files. */
+void peer_kill_child(struct peer *child);
+
 /* Gives the test a copy of the peer's @fd, as passing it over a socket would. */
 int peer_take_fd(struct peer *peer, int fd);
 
@@ -167,7 +197,12 @@ int peer_open(struct peer *peer, const char *path, int flags);
 int peer_close(struct peer *peer, int fd);
 int peer_create_status(struct peer *peer, const char *path, unsigned int flags);
 int peer_create_request(struct peer *peer, const char *path);
+int peer_create_waiting(struct peer *peer, const char *path);
 void peer_act_as(struct peer *peer, uid_t uid, gid_t gid);
+int peer_take_name(struct peer *peer, const char *text);
+
+/* What cycle_text() gives in the peer, cut to the length of a step's text */
+const char *peer_cycle_text(struct peer *peer, const char *name, unsigned int flags);
 
 /* Puts the peer in a new user namespace, with @map for both users and groups. */
 void peer_unshare_users(struct peer *peer, const char *map);

@@ -9,7 +9,7 @@
 /* The cell lasts until the next call. Returns NULL past the end of the line. */
 static const char *cell_at(const char *line, int index)
 {
-	static char cell[512];
+	static char cell[4096];
 
 	while (index--) {
 		line += strcspn(line, "\t\n");
@@ -30,12 +30,12 @@ static int column_index(const char *table, const char *column)
 	return -1;
 }
 
-static const char *next_row(const char *table, const char *line, const char *name)
+static const char *next_row(const char *table, const char *line, const char *key, const char *value)
 {
-	int index = must(column_index(table, "name"));
+	int index = must(column_index(table, key));
 
 	while ((line = strchr(line, '\n')) && *++line)
-		if (!strcmp(cell_at(line, index) ?: "", name))
+		if (!strcmp(cell_at(line, index) ?: "", value))
 			return line;
 	return NULL;
 }
@@ -46,19 +46,41 @@ int list_rows(const char *list, const char *name)
 	const char *row = table;
 	int count = 0;
 
-	while ((row = next_row(table, row, name)))
+	while ((row = next_row(table, row, "name", name)))
 		count++;
 	return count;
 }
 
-const char *list_text(const char *list, const char *name, const char *column)
+int list_length(const char *list)
+{
+	int lines = 0;
+
+	for (const char *at = read_file("%s", list); (at = strchr(at, '\n')); at++)
+		lines++;
+	return lines - 1;
+}
+
+static const char *find(const char *list, const char *key, const char *value, const char *column)
 {
 	const char *table = read_file("%s", list);
-	const char *row = next_row(table, table, name);
+	const char *row = next_row(table, table, key, value);
 
 	if (!row)
 		return "(no row)";
 	return cell_at(row, must(column_index(table, column))) ?: "(no cell)";
+}
+
+const char *list_text(const char *list, const char *name, const char *column)
+{
+	return find(list, "name", name, column);
+}
+
+const char *list_text_of(const char *list, pid_t pid, const char *column)
+{
+	char number[16];
+
+	snprintf(number, sizeof(number), "%d", pid);
+	return find(list, "pid", number, column);
 }
 
 /* Returns -1 for what is not a number. */

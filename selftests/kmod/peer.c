@@ -59,6 +59,35 @@ void peer_fork_heir(struct peer *peer)
 	start_peer(peer, true);
 }
 
+static long do_outlive_parent(struct step *step)
+{
+	return sys(prctl(PR_SET_PDEATHSIG, 0));
+}
+
+static long do_fork(struct step *step)
+{
+	struct peer child;
+
+	peer_fork_heir(&child);
+	step->fd = child.orders;
+	step->arg = child.results;
+	return child.pid;
+}
+
+void peer_fork_child(struct peer *parent, struct peer *child)
+{
+	int orders, results;
+
+	child->pid = peer_do(parent, do_fork);
+	orders = parent->last.fd;
+	results = parent->last.arg;
+	child->orders = peer_take_fd(parent, orders);
+	child->results = peer_take_fd(parent, results);
+	must(peer_close(parent, orders));
+	must(peer_close(parent, results));
+	must(peer_do(child, do_outlive_parent));
+}
+
 void peer_send(struct peer *peer, const struct step *step)
 {
 	must(write(peer->orders, step, sizeof(*step)));
@@ -111,6 +140,17 @@ void peer_kill(struct peer *peer)
 	kill_and_reap(peer->pid);
 	close(peer->orders);
 	close(peer->results);
+}
+
+void peer_kill_child(struct peer *child)
+{
+	int process = must(syscall(SYS_pidfd_open, child->pid, 0));
+
+	must(kill(child->pid, SIGKILL));
+	wait_until(ready(process, POLLIN));
+	close(process);
+	close(child->orders);
+	close(child->results);
 }
 
 int peer_take_fd(struct peer *peer, int fd)
@@ -169,6 +209,37 @@ static long do_create_request(struct step *step)
 int peer_create_request(struct peer *peer, const char *path)
 {
 	return do_on_path(peer, do_create_request, path, 0);
+}
+
+static long do_create_waiting(struct step *step)
+{
+	return create_waiting(step->text);
+}
+
+int peer_create_waiting(struct peer *peer, const char *path)
+{
+	return do_on_path(peer, do_create_waiting, path, 0);
+}
+
+static long do_take_name(struct step *step)
+{
+	return take_name(step->text);
+}
+
+int peer_take_name(struct peer *peer, const char *text)
+{
+	return do_on_path(peer, do_take_name, text, 0);
+}
+
+static long do_cycle_text(struct step *step)
+{
+	return snprintf(step->text, sizeof(step->text), "%s", cycle_text(step->text, step->arg));
+}
+
+const char *peer_cycle_text(struct peer *peer, const char *name, unsigned int flags)
+{
+	do_on_path(peer, do_cycle_text, name, flags);
+	return peer->last.text;
 }
 
 static long do_act_as(struct step *step)
