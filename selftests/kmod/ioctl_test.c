@@ -10,6 +10,7 @@ struct argument {
 	union {
 		struct emstar_ioc_create create;
 		struct emstar_ioc_cycle cycle;
+		struct emstar_ioc_name name;
 		struct emstar_ioc_value value;
 		struct emstar_ioc_batch batch;
 		struct emstar_ioc_serve serve;
@@ -114,7 +115,7 @@ TEST_F(checks, create_a_status)
 		FLAW(create.name, BAD_ADDRESS, EFAULT),
 		FLAW(create.kind, 0, EINVAL),
 		FLAW(create.kind, EMSTAR_KIND_STREAM + 1, EINVAL),
-		FLAW(create.flags, EMSTAR_DEVICE_CANCELS << 1, EINVAL),
+		FLAW(create.flags, EMSTAR_DEVICE_WAITS_FOR_CHILDREN << 1, EINVAL),
 		FLAW(create.mode, 01777, EINVAL),
 		FLAW(create.max_size, EMSTAR_SIZE_MAX + 1, EMSGSIZE),
 		FLAW(create.max_size, 3, EMSGSIZE),
@@ -168,7 +169,24 @@ TEST_F(checks, cycle)
 		  with_flaws(self->directory, EMSTAR_IOC_CYCLE,
 			     FLAW(cycle.name, BAD_ADDRESS, EFAULT), FLAW(cycle.name, TEXT, ENOENT),
 			     FLAW(cycle.hops, BAD_ADDRESS, EFAULT),
-			     FLAW(cycle.nr_hops, UINT32_MAX, E2BIG), FLAW(cycle.flags, 1, EINVAL)));
+			     FLAW(cycle.nr_hops, UINT32_MAX, E2BIG),
+			     FLAW(cycle.flags, EMSTAR_CYCLE_WRITE << 1, EINVAL)));
+
+	argument.cycle.flags = EMSTAR_CYCLE_DETAILS | EMSTAR_CYCLE_WRITE;
+	EXPECT_EQ(1, with_flaws(self->directory, EMSTAR_IOC_CYCLE,
+				FLAW(cycle.hops, BAD_ADDRESS, EFAULT),
+				FLAW(cycle.nr_hops, EMSTAR_BATCH_MAX + 1, E2BIG),
+				FLAW(cycle.flags, EMSTAR_CYCLE_DETAILS | UNKNOWN_FLAG, EINVAL)));
+}
+
+TEST_F(checks, name)
+{
+	memset(argument.name.name, '~', EMSTAR_NAME_SIZE - 1);
+	EXPECT_LE(0, with_flaws(self->directory, EMSTAR_IOC_NAME, FLAW(name.name[0], 0, EINVAL),
+				FLAW(name.name[1], 0, EINVAL), FLAW(name.name[1], 0x1f, EINVAL),
+				FLAW(name.name[EMSTAR_NAME_SIZE - 2], 0x7f, EINVAL),
+				FLAW(name.name[EMSTAR_NAME_SIZE - 1], 'x', EINVAL),
+				FLAW(name.flags, 1, EINVAL), FLAW(name.reserved, 1, EINVAL)));
 }
 
 TEST_F(checks, publish)

@@ -37,6 +37,24 @@ static bool changed(int list)
 	return was_ready;
 }
 
+/* Scripts count columns, so a new one may only be added at the end. */
+TEST_F(lists, keep_their_columns_in_order)
+{
+	must(mount_emstar(SECOND_MOUNT, NULL));
+	EXPECT_STREQ("name\tkind\tflags\ttype\tinstance\tpid\tcomm\tclients\tage\tupdates\t"
+		     "requests\tfailures\twaiting\tlost\tuid\tbytes\tmodule\n",
+		     read_file(SECOND_MOUNT "/.devices"));
+	EXPECT_STREQ("name\tid\tpid\tcomm\tuid\towner_pid\towner_comm\taccess\tedge\twaiting\t"
+		     "lost\tmodule\towner_module\tancestors\n",
+		     read_file(SECOND_MOUNT "/.connections"));
+	EXPECT_STREQ("name\tconnection\tpid\tcomm\towner_pid\towner_comm\tstate\tage\tleft\t"
+		     "bytes\tmodule\towner_module\n",
+		     read_file(SECOND_MOUNT "/.requests"));
+	EXPECT_STREQ("name\tid\tpid\tcomm\tmodule\tuid\tsid\taction\tstate\tcount\tage\thops\t"
+		     "cycle\n",
+		     read_file(SECOND_MOUNT "/.refusals"));
+}
+
 TEST_F(lists, describe_devices)
 {
 	int64_t least, age;
@@ -203,10 +221,11 @@ TEST_F(lists, read_as_snapshots)
 
 TEST_F(lists, show_nothing_of_other_mounts)
 {
-	static const char *const lists[] = { ".devices", ".connections", ".requests" };
+	static const char *const lists[] = { ".devices", ".connections", ".requests", ".refusals" };
 	int fd = must(peer_open(&self->client, "dir/dev", O_RDWR | O_NONBLOCK));
 
 	must(peer_do(&self->client, do_write, fd, .text = "ask"));
+	EXPECT_EQ(-EDEADLK, sys(open("dir/dev", O_RDWR)));
 	must(mount_emstar(SECOND_MOUNT, NULL));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		EXPECT_EQ(1, list_rows(lists[i], "dir/dev"));
@@ -223,6 +242,8 @@ TEST_F(lists, keep_their_shape_whatever_a_process_is_called)
 	EXPECT_EQ(0, list_rows(".devices", "forged"));
 	EXPECT_EQ(1, list_number(".devices", "odd", "clients"));
 	EXPECT_STREQ("r", list_text(".connections", "odd", "access"));
+	EXPECT_STREQ("a?b?forged", list_text(".devices", "odd", "module"));
+	EXPECT_STREQ("-", list_text(".connections", "odd", "ancestors"));
 }
 
 static long do_look_up(struct step *step)

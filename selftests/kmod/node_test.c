@@ -49,7 +49,7 @@ TEST(directories_nest_and_list)
 	must(mkdir("a/b", 0755));
 	server = must(create_request("a/dev"));
 
-	EXPECT_STREQ("./ ../ .connections* .devices* .requests* a/ ", listing("."));
+	EXPECT_STREQ("./ ../ .connections* .devices* .refusals* .requests* a/ ", listing("."));
 	EXPECT_STREQ("./ ../ b/ dev* ", listing("a"));
 	EXPECT_EQ(S_IFDIR | 0750, stat_of("a").st_mode);
 	EXPECT_EQ(3, stat_of("a").st_nlink);
@@ -84,7 +84,8 @@ TEST(nodes_cannot_be_unlinked_renamed_or_linked)
 	EXPECT_EQ(-EPERM, sys(rename("dev", "other")));
 	EXPECT_EQ(-EPERM, sys(rename("dir", "other")));
 	EXPECT_EQ(-EPERM, sys(link("dev", "other")));
-	EXPECT_STREQ("./ ../ .connections* .devices* .requests* dev* dir/ ", listing("."));
+	EXPECT_STREQ("./ ../ .connections* .devices* .refusals* .requests* dev* dir/ ",
+		     listing("."));
 }
 
 TEST(no_other_kind_of_file_can_be_made)

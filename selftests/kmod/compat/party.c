@@ -72,6 +72,26 @@ static void use_directory(void)
 	close(server);
 }
 
+/* The second edge must stay as it was, which shows that both sides agree on the size of one. */
+static void use_names(void)
+{
+	int name = must(take_name("party")), server = must(create_waiting("own"));
+	struct emstar_ioc_edge edges[2];
+	struct emstar_ioc_cycle cycle = { (uintptr_t) "own", (uintptr_t)edges, 2,
+					  EMSTAR_CYCLE_DETAILS | EMSTAR_CYCLE_WRITE };
+
+	memset(edges, 0xff, sizeof(edges));
+	check(ioctl(must(open(".", O_RDONLY)), EMSTAR_IOC_CYCLE, &cycle) == 1);
+	check(edges[0].hop.pid == getpid() && !strcmp(edges[0].module, "party"));
+	check(!edges[0].flags && !edges[0].reserved && edges[1].hop.pid == -1);
+
+	check(sys(open("own", O_RDONLY)) == -EDEADLK);
+	check(strstr(read_file(".refusals"), "\tparty\t"));
+	check(!strcmp(read_text(must(open("own", EMSTAR_O_PASSIVE)), 64), "usage"));
+	close(server);
+	close(name);
+}
+
 static void use_status(void)
 {
 	char data[8] = {};
@@ -135,6 +155,7 @@ int main(int argc, char **argv)
 		be_server();
 	} else {
 		use_directory();
+		use_names();
 		use_status();
 		use_stream();
 		use_request();
