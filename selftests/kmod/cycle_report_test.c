@@ -128,4 +128,82 @@ TEST_F(report, hides_processes_outside_the_pid_namespace)
 	EXPECT_STREQ("nav/fix: log: inner:peer", inner.last.text);
 }
 
+TEST_F(report, details_give_each_owners_module)
+{
+	struct emstar_ioc_edge edges[3];
+	struct emstar_ioc_cycle args = { (uintptr_t) "log", (uintptr_t)edges, 1,
+					 EMSTAR_CYCLE_DETAILS };
+	const struct emstar_ioc_edge first = { { self->logger.pid, 0, "logger", "log" },
+					       "black box" };
+
+	must(peer_take_name(&self->logger, "black box"));
+	EXPECT_STREQ("needs log:black box, needs nav/pose:fusion", cycle_text("log", 0));
+
+	memset(edges, 0xff, sizeof(edges));
+	ASSERT_EQ(2, sys(ioctl(must(open(".", O_RDONLY)), EMSTAR_IOC_CYCLE, &args)));
+	EXPECT_EQ(0, memcmp(&first, &edges[0], sizeof(first)));
+	EXPECT_EQ(-1, edges[1].hop.pid);
+}
+
+TEST_F(report, details_mark_the_edges_that_only_read)
+{
+	must(peer_create_status(&self->logger, "level", EMSTAR_DEVICE_WRITABLE));
+	EXPECT_STREQ("reads level:logger, needs nav/pose:fusion", cycle_text("level", 0));
+	EXPECT_STREQ("needs level:logger, needs nav/pose:fusion",
+		     cycle_text("level", EMSTAR_CYCLE_WRITE));
+
+	must(peer_close(&self->gps, self->gps_to_logger));
+	must(peer_open(&self->gps, "level", O_RDONLY));
+	must(chdir("nav"));
+	EXPECT_STREQ("needs nav/fix:gps, reads level:logger, needs nav/pose:fusion",
+		     cycle_text("fix", 0));
+}
+
+TEST_F(report, details_prefer_a_cycle_without_reads_to_a_shorter_one)
+{
+	must(create_status("health", 0, ""));
+	must(peer_open(&self->gps, "health", O_RDONLY));
+	must(chdir("nav"));
+
+	EXPECT_STREQ("nav/fix:gps health:fusion", spell(".", "fix"));
+	EXPECT_STREQ("needs nav/fix:gps, needs log:logger, needs nav/pose:fusion",
+		     cycle_text("fix", 0));
+	must(peer_close(&self->gps, self->gps_to_logger));
+	EXPECT_STREQ("needs nav/fix:gps, reads health:fusion", cycle_text("fix", 0));
+}
+
+/* The way through "map" has two reads and is the shorter. The other has one. */
+TEST_F(report, details_take_as_few_reads_as_possible)
+{
+	struct peer planner, map;
+
+	peer_fork(&planner);
+	peer_fork(&map);
+	must(create_status("health", 0, ""));
+	must(peer_create_request(&planner, "plan"));
+	must(peer_create_status(&map, "map", 0));
+	must(peer_create_status(&self->gps, "satellites", 0));
+	must(peer_open(&planner, "satellites", O_RDONLY));
+	must(peer_open(&planner, "map", O_RDONLY));
+	must(peer_open(&map, "health", O_RDONLY));
+
+	EXPECT_STREQ("plan:peer map:peer health:fusion", spell(".", "plan"));
+	EXPECT_STREQ(
+		"needs plan:peer, reads satellites:gps, needs log:logger, needs nav/pose:fusion",
+		cycle_text("plan", 0));
+}
+
+TEST_F(report, details_hide_as_much_as_hops_do)
+{
+	must(peer_take_name(&self->logger, "secret"));
+	must(peer_create_status(&self->logger, "level", 0));
+	must(peer_close(&self->gps, self->gps_to_logger));
+	must(peer_open(&self->gps, "level", O_RDONLY));
+
+	must(mkdir("/tmp/nav", 0755));
+	must(mount("nav", "/tmp/nav", NULL, MS_BIND, NULL));
+	must(chdir("/tmp/nav"));
+	EXPECT_STREQ("needs fix:gps, needs :, needs pose:fusion", cycle_text("fix", 0));
+}
+
 TEST_HARNESS_MAIN
