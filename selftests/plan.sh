@@ -16,13 +16,16 @@ kernel_independent=(lib/task/{mixed,process}_test)
 # The simulator has no 32-bit programs, perf events, suspending, wait channels or systemd.
 not_simulated=(kmod/{compat,hot_path,suspend,uring}_test tools/package/guest/systemd_test.sh)
 
+# Only the stock kernels have device cgroups and a security module.
+stock_only=(kmod/passive_confined_test)
+
 # Of the tests of the command, those that are about a real kernel or machine.
 machine_dependent=(tools/package/guest/systemd_test.sh tools/examples/demo_test.sh)
 
 # These run with no other program beside them.
 alone=(
 	# They freeze, trace or measure the whole machine, or share the names of cgroups.
-	kmod/{cgroup,stuck,suspend,trace}_test lib/service/memory_test
+	kmod/{cgroup,refusal_flood,stuck,suspend,trace}_test lib/service/memory_test
 	# It changes a setting of the kernel.
 	tools/emstar/doctor_test.sh
 	# They take a CPU with a real-time priority.
@@ -139,7 +142,7 @@ command_tests() {
 
 plan_sim() {
 	{ tests build kmod "${library_devices[@]}" && command_tests; } |
-		except "${not_simulated[@]}" tools/emstar/usage_test.sh
+		except "${not_simulated[@]}" "${stock_only[@]}" tools/emstar/usage_test.sh
 }
 
 # The loop meets both stock kernels, for their io_uring. The scripts of lib/ look at the headers and
@@ -163,7 +166,7 @@ plan_6.12() {
 }
 
 plan_debug() {
-	tests build kmod
+	tests build kmod | except "${stock_only[@]}"
 	[[ ! $full ]] || tests build "${library_devices[@]}"
 }
 
