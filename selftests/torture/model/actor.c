@@ -24,25 +24,26 @@ struct slot *slot_claim(void)
 }
 
 /*
- * The child is the conductor's to reap, and the kernel notes its pid, so that it is never unknown.
+ * Makes a child, or now and then a sibling. The kernel notes its pid, so that it is never unknown.
  * The C library does not hear of this fork, so the child starts no threads until it execs.
  */
 static void act_fork(struct file *none)
 {
+	int flags = CLONE_PARENT_SETTID | SIGCHLD | (one_in(4) ? CLONE_PARENT : 0);
 	struct slot *child;
 
 	table_freeze();
 	child = slot_claim();
 	if (child) {
-		child->parent = my_slot - world->slots + 1;
+		child->forker = my_slot - world->slots + 1;
+		child->parent = flags & CLONE_PARENT ? my_slot->parent : my_slot->life;
 		for_each_file(file) {
 			if (file->holders & my_bit) {
 				file->shared = true;
 				file->holders |= 1U << (child - world->slots);
 			}
 		}
-		if (!allow(syscall(SYS_clone, CLONE_PARENT | CLONE_PARENT_SETTID | SIGCHLD, NULL,
-				   &child->pid, NULL, NULL)))
+		if (!allow(syscall(SYS_clone, flags, NULL, &child->pid, NULL, NULL)))
 			actor_run(child, 1);
 	}
 	table_thaw();
@@ -118,6 +119,9 @@ static const struct action {
 	{ "epoll", act_epoll, 150, NEED_CLIENT },
 	{ "epoll", act_epoll, 50, NEED_SERVER },
 	{ "looking", act_look, 20 },
+	{ "reading the refusals", act_read_refusals, 5 },
+	{ "asking for a cycle", act_ask_for_cycle, 30 },
+	{ "naming", act_name, 20 },
 	{ "remounting", act_remount, 1 },
 	{ "fork", act_fork, 2 },
 	{ "exec", act_exec, 2 },
@@ -157,6 +161,10 @@ static _Noreturn void *keep_acting(void *thread)
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
 		total_weight += actions[i].weight;
 
+	/* Forks are rare, so without this a round on a slow machine has few descendants. */
+	if (my_thread == my_slot->threads && !one_in(3))
+		act_fork(NULL);
+
 	for (;;) {
 		act(total_weight);
 		my_thread->action = 0;
@@ -171,6 +179,8 @@ void actor_run(struct slot *slot, int nr_threads)
 
 	my_slot = slot;
 	my_slot->pid = getpid();
+	/* The kernel reaps its children, so they go even while it is stopped. */
+	check(signal(SIGCHLD, SIG_IGN) != SIG_ERR, "SIGCHLD cannot be ignored");
 	table_start();
 	table_freeze();
 	for (int i = 1; i < nr_threads; i++)

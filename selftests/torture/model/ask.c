@@ -8,8 +8,10 @@
 /* Comes before a call that would give a borrower an edge. Returns what judges a refusal. */
 static unsigned int borrow(struct file *file)
 {
-	if (file->life != my_slot->life)
+	if (file->life != my_slot->life) {
 		file->lives |= life_bit(my_slot->life);
+		file->borrowers_ancestors |= family_ancestors(false);
+	}
 	return world->changes;
 }
 
@@ -17,7 +19,7 @@ static long judged(long result, struct file *file, unsigned int changes)
 {
 	if (result == -EDEADLK) {
 		check(file->life != my_slot->life, "the opener of a file was refused its use");
-		graph_check_refusal(file, changes);
+		graph_check_refusal(file, true, changes);
 	}
 	return result;
 }

@@ -46,29 +46,40 @@ static void free_slot(struct slot *slot)
 	}
 	memset(slot->threads, 0, sizeof(slot->threads));
 	slot->appending = 0;
+	slot->forker = 0;
 	slot->parent = 0;
 	slot->pid = 0;
 	slot->life = 0;
 }
 
+static void bury(struct slot *dead)
+{
+	if (score->failures)
+		_exit(1);
+	check(dead->doomed, "an actor ended by itself");
+	for_each_slot(unborn)
+		if (unborn->forker == dead - world->slots + 1 && !unborn->pid)
+			free_slot(unborn);
+	free_slot(dead);
+}
+
+/*
+ * The conductor is the first process of its pid namespace, so orphans are its children too. The
+ * child of a living actor is not, and its end shows only in that its pid is gone.
+ */
 static void reap(void)
 {
 	int status;
 	pid_t pid;
 
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-		struct slot *dead = world->slots;
-
-		if (score->failures)
-			_exit(1);
-		while (dead->pid != pid)
-			dead++;
-		check(dead->doomed, "an actor ended with wait status %#x", status);
-		for_each_slot(unborn)
-			if (unborn->parent == dead - world->slots + 1 && !unborn->pid)
-				free_slot(unborn);
-		free_slot(dead);
+		for_each_slot(slot)
+			check(slot->pid != pid || slot->doomed || score->failures,
+			      "an actor ended with wait status %#x", status);
 	}
+	for_each_slot(slot)
+		if (slot->pid && allow(kill(slot->pid, 0), ESRCH))
+			bury(slot);
 }
 
 static void signal_slot(struct slot *slot, int number)
@@ -81,7 +92,7 @@ static void signal_slot(struct slot *slot, int number)
 		slot->doomed = true;
 		world->changes++;
 	}
-	must(kill(pid, number));
+	allow(kill(pid, number), ESRCH);
 }
 
 static void disturb(void)
@@ -139,10 +150,11 @@ static void kill_all(void)
 /* However short the round or slow the machine, the checks must have had something to judge. */
 static bool goes_on(int64_t end)
 {
-	if (world->answers >= 20 && world->refusals >= 5)
+	if (world->answers >= 20 && world->refusals >= 5 && world->refusals_for_ancestors >= 3)
 		return now() < end && world->last_id < NR_IDS / 2;
-	check(now() < end + 4 * FOREVER, "only %ld answers and %ld refusals could be checked",
-	      world->answers, world->refusals);
+	check(now() < end + 4 * FOREVER,
+	      "only %ld answers and %ld refusals, %ld of them for ancestors, could be checked",
+	      world->answers, world->refusals, world->refusals_for_ancestors);
 	return true;
 }
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* How devices, connections and mounts begin and end. */
-#include <dirent.h>
-
 #include "model.h"
 
 struct name name_of(int index)
@@ -22,13 +20,14 @@ struct name name_of(int index)
 }
 
 /* Between two mounts, the second's directory is an ordinary one. */
-static int create(const struct name *name)
+static int create(const struct name *name, bool waits)
 {
 	_Alignas(struct blob) char value[BLOB_MAX];
 	struct emstar_ioc_create args = {
 		.name = (uintptr_t)name->base,
 		.kind = name->kind,
 		.flags = name->flags | EMSTAR_DEVICE_WRITABLE |
+			 (waits ? EMSTAR_DEVICE_WAITS_FOR_CHILDREN : 0) |
 			 (chance() & (EMSTAR_DEVICE_CONNECTIONS | EMSTAR_DEVICE_CANCELS)),
 		.mode = 0666,
 		.timeout = MS(1 + below(100)),
@@ -63,11 +62,12 @@ void act_create(struct file *none)
 		return;
 	file->name = below(NR_NAMES);
 	file->is_server = file->has_edge = true;
+	file->waits = one_in(2);
 	file->life = my_slot->life;
 	file->lives = life_bit(my_slot->life);
 
 	name = name_of(file->name);
-	fd = create(&name);
+	fd = create(&name, file->waits);
 	if (fd >= 0)
 		file->instance = info_of(fd).instance;
 	table_end_open(file, fd);
@@ -86,28 +86,58 @@ static void start_reading(struct file *file, int fd)
 	file->next_record = info.position;
 }
 
+/* Only the first makes a passive reader. The last two look like it, and are ordinary. */
+static int any_access(void)
+{
+	static const int rare[] = { EMSTAR_O_PASSIVE, O_RDONLY | O_SYNC, O_RDWR | O_DSYNC };
+
+	if (one_in(4))
+		return one_in(2) ? rare[0] : one_of(rare);
+	return one_in(4) ? O_RDONLY : O_RDWR;
+}
+
+/* It favours the devices of ancestors, since those are the likeliest to be refused for them. */
+static int any_name(void)
+{
+	uint64_t ancestors = one_in(4) ? family_ancestors(true) : 0;
+	int name = below(NR_NAMES), count = 0;
+
+	for_each_file(file)
+		if (file->is_server && graph_owners(file, true) & ancestors && one_in(++count))
+			name = file->name;
+	return name;
+}
+
 void act_open(struct file *none)
 {
 	struct file *file = table_begin_open();
 	unsigned int changes = world->changes;
+	int access = any_access();
+	bool writes = access & O_RDWR;
+	struct opening opening;
 	struct name name;
 	char path[32];
 	int fd;
 
 	if (!file)
 		return;
-	file->name = below(NR_NAMES);
+	file->name = any_name();
 	name = name_of(file->name);
-	file->access = (one_in(3) ? O_RDONLY : O_RDWR) | (one_in(4) ? O_NONBLOCK : 0);
-	file->has_edge = file->access & O_RDWR || !(name.flags & EMSTAR_DEVICE_PASSIVE);
+	file->access = access | (one_in(4) ? O_NONBLOCK : 0);
+	file->has_edge = writes ||
+			 (access != EMSTAR_O_PASSIVE && !(name.flags & EMSTAR_DEVICE_PASSIVE));
 	file->life = my_slot->life;
+	if (writes)
+		family_begin_open(file, &opening);
 
 	snprintf(path, sizeof(path), "%s/%s", name.directory, name.base);
 	fd = allow(open(path, file->access), ENOENT, ENODEV, EDEADLK);
 	if (fd == -EDEADLK) {
 		check(file->has_edge, "an open that makes no edge was refused");
-		graph_check_refusal(file, changes);
+		graph_check_refusal(file, writes, changes);
 	} else if (fd >= 0) {
+		if (writes)
+			family_end_open(file, &opening);
 		start_reading(file, fd);
 	}
 	table_end_open(file, fd);
@@ -152,19 +182,5 @@ void act_remount(struct file *none)
 {
 	allow(umount2(SECOND_MOUNT, MNT_DETACH), EINVAL);
 	allow(mount("emstar", SECOND_MOUNT, "emstar", 0, NULL), ENOENT);
-	score->operations++;
-}
-
-void act_look(struct file *none)
-{
-	static const char *const lists[] = { ".", ".devices", ".connections", ".requests" };
-	const char *list = one_of(lists);
-	int fd = allow(open(list, O_RDONLY | O_CLOEXEC));
-	char text[500];
-
-	while (allow(list[1] ? read(fd, text, sizeof(text)) : getdents64(fd, text, 100)))
-		continue;
-	close(fd);
-	allow(one_in(2) ? mkdir("folder", 0777) : rmdir("folder"), EEXIST, ENOENT);
 	score->operations++;
 }

@@ -9,6 +9,8 @@
 /* What a search has reached */
 struct reach {
 	bool sure;
+	/* It leaves out the edges that ancestors have for their descendants. */
+	bool skips_ancestors;
 	uint64_t lives;
 	bool servers[NR_FILES];
 };
@@ -41,6 +43,33 @@ static uint64_t lives_of(const struct file *file, bool sure)
 	return file->lives | (file->has_edge && !file->gone ? life_bit(file->life) : 0);
 }
 
+uint64_t graph_owners(const struct file *server, bool sure)
+{
+	return lives_of(server, sure);
+}
+
+/* These edges last as long as the connection, even if its opener dies or they stop waiting. */
+static uint64_t ancestors_of(const struct file *client, bool sure)
+{
+	uint64_t bits = 0;
+
+	if (!client->holders)
+		return 0;
+	if (!sure)
+		return client->borrowers_ancestors | (client->gone ? 0 : client->ancestors);
+	if (!client->ancestors || client->cut || !is_kept(client))
+		return 0;
+	for (int i = 0; i < NR_SLOTS; i++)
+		bits |= bit_if_alive(client->sure_ancestors[i]);
+	return bits;
+}
+
+static uint64_t dependents_of(const struct file *client, const struct reach *reach)
+{
+	return lives_of(client, reach->sure) |
+	       (reach->skips_ancestors ? 0 : ancestors_of(client, reach->sure));
+}
+
 static void reach_servers(struct reach *reach, const struct file *client)
 {
 	for_each_file(file) {
@@ -62,42 +91,71 @@ static void search(struct reach *reach, uint64_t start)
 	while ((next = (reach->lives | start) & ~done)) {
 		done |= next;
 		for_each_file(file)
-			if (!file->is_server && lives_of(file, reach->sure) & next)
+			if (!file->is_server && dependents_of(file, reach) & next)
 				reach_servers(reach, file);
 	}
 }
 
-void graph_check_acyclic(void)
+/* While it is calm the conductor holds files, which the model does not show. */
+bool graph_has_changed(unsigned int changes)
 {
-	uint64_t me = life_bit(my_slot->life);
-	unsigned int changes = world->changes;
-	struct reach reach = { .sure = true };
-
-	search(&reach, me);
-	check(!(reach.lives & me) || changes != world->changes, "the graph has a cycle");
+	return world->calm || changes != world->changes;
 }
 
-static void judge_refusal(bool has_cycle, unsigned int changes, const char *what)
+void graph_check_acyclic(void)
 {
-	if (world->calm || changes != world->changes)
+	unsigned int changes = world->changes;
+	uint64_t starts = life_bit(my_slot->life) | family_ancestors(true);
+
+	for (; starts; starts &= starts - 1) {
+		uint64_t start = starts & -starts;
+		struct reach reach = { .sure = true };
+
+		search(&reach, start);
+		check(!(reach.lives & start) || changes != world->changes, "the graph has a cycle");
+	}
+}
+
+/* @has_plain_cycle says that there may be one even without the edges of ancestors. */
+static void judge_refusal(bool has_plain_cycle, bool has_cycle, unsigned int changes,
+			  const char *what)
+{
+	if (graph_has_changed(changes))
 		return;
 	check(has_cycle, "%s was refused, though it closes no cycle", what);
 	world->refusals++;
+	world->refusals_for_ancestors += !has_plain_cycle;
 }
 
-void graph_check_refusal(const struct file *client, unsigned int changes)
+static bool edge_may_close_cycle(const struct file *client, uint64_t from, bool skips_ancestors)
 {
-	struct reach reach = {};
+	struct reach reach = { .skips_ancestors = skips_ancestors };
 
 	reach_servers(&reach, client);
 	search(&reach, 0);
-	judge_refusal(reach.lives & life_bit(my_slot->life), changes, "an edge");
+	return reach.lives & from;
+}
+
+void graph_check_refusal(const struct file *client, bool writes, unsigned int changes)
+{
+	uint64_t me = life_bit(my_slot->life);
+	uint64_t ancestors = writes ? family_waiting_ancestors(false) : 0;
+	bool has_cycle = edge_may_close_cycle(client, me | ancestors, false);
+
+	judge_refusal(edge_may_close_cycle(client, me, true), has_cycle, changes, "an edge");
+}
+
+static bool adoption_may_close_cycle(const struct file *server, bool skips_ancestors)
+{
+	struct reach reach = { .skips_ancestors = skips_ancestors };
+
+	search(&reach, life_bit(my_slot->life));
+	return reach.servers[server - world->files];
 }
 
 void graph_check_adoption_refusal(const struct file *server, unsigned int changes)
 {
-	struct reach reach = {};
+	bool has_cycle = adoption_may_close_cycle(server, false);
 
-	search(&reach, life_bit(my_slot->life));
-	judge_refusal(reach.servers[server - world->files], changes, "an adoption");
+	judge_refusal(adoption_may_close_cycle(server, true), has_cycle, changes, "an adoption");
 }

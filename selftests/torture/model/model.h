@@ -19,6 +19,7 @@
 #define WORLD_FD 51
 #define MAIL_IN_FD 52
 #define MAIL_OUT_FD 53
+#define NAME_FD 54
 #define FIRST_FILE_FD 100
 
 /* A holder of a file, beside the slots: it is on its way through the socket. */
@@ -36,6 +37,8 @@ struct file {
 	atomic_int name;
 	atomic_int access;
 	atomic_bool is_server, has_edge, is_framed;
+	/* A server file with EMSTAR_DEVICE_WAITS_FOR_CHILDREN */
+	atomic_bool waits;
 	/* 0 until it is known */
 	atomic_ulong instance;
 
@@ -43,6 +46,10 @@ struct file {
 	atomic_uint life;
 	/* The bits of those who have borrowed it; or of those who may own it */
 	atomic_ulong lives;
+	/* The bits of those who may have an edge because a descendant opened it, or borrowed it */
+	atomic_ulong ancestors, borrowers_ancestors;
+	/* The lives, by slot, of those who surely have one. A later life may get the same bit. */
+	atomic_uint sure_ancestors[NR_SLOTS];
 	/* Set before, and after, a disconnect or a destroy */
 	atomic_bool cut, gone;
 	/* 1 more than the slot that is adopting it */
@@ -67,6 +74,8 @@ struct slot {
 	/* 0 if the slot is free */
 	atomic_uint life;
 	/* 1 more than the slot that is forking it */
+	atomic_uint forker;
+	/* The life of its parent at birth, or 0 for the conductor, which also gets all orphans */
 	atomic_uint parent;
 	atomic_int pid;
 	/* Set before it is killed, or exits */
@@ -84,6 +93,8 @@ struct world {
 	atomic_bool calm;
 	atomic_uint generations, last_id;
 	atomic_long answers, refusals;
+	/* Those of the refusals that nothing but an ancestor's edge explains */
+	atomic_long refusals_for_ancestors;
 	struct slot slots[NR_SLOTS];
 	struct file files[NR_FILES];
 	/* What has become of each request */
@@ -137,10 +148,28 @@ void act_close(struct file *file);
 void act_send_fd(struct file *file);
 void act_receive_fd(struct file *none);
 
+/* family.c: this process's ancestors among the actors, as bits */
+uint64_t family_ancestors(bool sure);
+uint64_t family_waiting_ancestors(bool sure);
+
+/* What an open for writing knows before the call */
+struct opening {
+	unsigned int changes;
+	unsigned int sure_ancestors[NR_SLOTS];
+};
+
+void family_begin_open(struct file *client, struct opening *opening);
+void family_end_open(struct file *client, const struct opening *opening);
+
 /* graph.c */
+/* The bits of those who own a server file */
+uint64_t graph_owners(const struct file *server, bool sure);
+/* Whether an edge may have been taken away since world->changes was @changes */
+bool graph_has_changed(unsigned int changes);
+/* Looks for a cycle through this process or one of its ancestors. */
 void graph_check_acyclic(void);
 /* @changes is world->changes from before the call that gave EDEADLK. */
-void graph_check_refusal(const struct file *client, unsigned int changes);
+void graph_check_refusal(const struct file *client, bool writes, unsigned int changes);
 void graph_check_adoption_refusal(const struct file *server, unsigned int changes);
 
 /* devices.c */
@@ -150,7 +179,12 @@ void act_open(struct file *none);
 void act_end(struct file *file);
 void act_adopt(struct file *file);
 void act_remount(struct file *none);
+
+/* lists.c */
 void act_look(struct file *none);
+void act_read_refusals(struct file *none);
+void act_ask_for_cycle(struct file *none);
+void act_name(struct file *none);
 
 /* ask.c */
 void act_write(struct file *file);
