@@ -13,6 +13,7 @@
 #define SERVERS_FD 100
 #define CLIENTS_FD 110
 #define DIRECTORY_FD 120
+#define NAMES_FD 130
 #define NR_FDS 4
 
 #define HONEST_NAME "honest"

@@ -27,7 +27,7 @@ static int any_fd(void)
 	static const int firsts[] = { CLIENTS_FD, CLIENTS_FD, CLIENTS_FD, SERVERS_FD,
 				      DIRECTORY_FD };
 
-	return one_of(firsts) + below(NR_FDS);
+	return (one_in(30) ? NAMES_FD : one_of(firsts)) + below(NR_FDS);
 }
 
 static uint64_t any_offset(void)
@@ -38,9 +38,9 @@ static uint64_t any_offset(void)
 /* A spoilt name may be any path, and must not lead out of the mount. */
 static const char *plain_name(void)
 {
-	static const char *const names[] = { "a",	  "b",	    "c",	"d",
-					     HONEST_NAME, "folder", ".devices", ".connections",
-					     ".requests" };
+	static const char *const names[] = { "a",	  "b",	      "c",	  "d",
+					     HONEST_NAME, "folder",   ".devices", ".connections",
+					     ".requests", ".refusals" };
 
 	return one_of(names);
 }
@@ -51,6 +51,8 @@ static void try_open(void)
 				      O_PATH,	  O_SYNC,   O_DIRECT, O_TMPFILE, O_ASYNC };
 	int flags = (one_in(2) ? O_RDWR : below(4)) | (one_in(2) ? one_of(extras) : 0);
 
+	if (one_in(4))
+		flags |= O_DSYNC;
 	keep_fd(judge(open(plain_name(), flags, 0666)), CLIENTS_FD);
 }
 

@@ -12,7 +12,7 @@ static _Thread_local uint64_t received, submitted;
 uint64_t any_name(void)
 {
 	static const char names[][16] = {
-		"a", "b", "c", "d", HONEST_NAME, "folder", ".devices", ".requests",
+		"a", "b", "c", "d", HONEST_NAME, "folder", ".devices", ".requests", ".refusals",
 	};
 
 	return place(names[below(one_in(3) ? ARRAY_SIZE(names) : 4)], sizeof(names[0]));
@@ -36,7 +36,7 @@ static uint64_t for_create(void)
 	struct emstar_ioc_create args = {
 		.name = any_name(),
 		.kind = EMSTAR_KIND_STATUS + below(3),
-		.flags = below(16) | EMSTAR_DEVICE_WRITABLE,
+		.flags = below(2 * EMSTAR_DEVICE_WAITS_FOR_CHILDREN) | EMSTAR_DEVICE_WRITABLE,
 		.mode = 0666,
 		.timeout = MS(below(50) + 1),
 	};
@@ -55,7 +55,18 @@ static uint64_t for_create(void)
 static uint64_t for_cycle(void)
 {
 	return place_struct(emstar_ioc_cycle, any_name(),
-			    place(NULL, 2 * sizeof(struct emstar_ioc_hop)), below(3));
+			    place(NULL, 2 * sizeof(struct emstar_ioc_edge)), below(3),
+			    chance() & (EMSTAR_CYCLE_DETAILS | EMSTAR_CYCLE_WRITE));
+}
+
+/* Its bytes are any but control characters, and it may leave no room for the NUL. */
+static uint64_t for_name(void)
+{
+	struct emstar_ioc_name args = {};
+
+	for (int i = below(EMSTAR_NAME_SIZE + 1); i--;)
+		args.name[i] = (char)(one_in(8) ? 0x80 + below(0x80) : ' ' + below(0x7f - ' '));
+	return place(&args, sizeof(args));
 }
 
 static uint64_t for_publish(void)
@@ -165,15 +176,19 @@ static const struct ioctl {
 	/* It is used in one of so many turns. */
 	int rarity;
 } ioctls[] = {
+	/* Directories */
 	IOCTL(FEATURES, for_output, DIRECTORY_FD, 5),
 	IOCTL(CREATE, for_create, DIRECTORY_FD, 2),
 	IOCTL(CYCLE, for_cycle, DIRECTORY_FD, 2),
-	IOCTL(INFO, for_output, CLIENTS_FD, 2),
+	IOCTL(NAME, for_name, DIRECTORY_FD, 5),
+	/* Server fds */
 	IOCTL(PUBLISH, for_publish, SERVERS_FD, 1),
 	IOCTL(APPEND, for_append, SERVERS_FD, 1),
 	IOCTL(SERVE, for_serve, SERVERS_FD, 1),
 	IOCTL(ADOPT, for_nothing, SERVERS_FD, 5),
 	IOCTL(DESTROY, for_nothing, SERVERS_FD, 20),
+	/* Client fds */
+	IOCTL(INFO, for_output, CLIENTS_FD, 2),
 	IOCTL(SELECT, for_select, CLIENTS_FD, 2),
 	IOCTL(FETCH, for_fetch, CLIENTS_FD, 1),
 	IOCTL(CALL, for_call, CLIENTS_FD, 2),
@@ -211,6 +226,8 @@ void abuse_ioctl(struct tally *tally)
 	(result < 0 ? tally->failed : tally->worked)[ioctl - ioctls] = true;
 	if (number == EMSTAR_IOC_CREATE)
 		keep_fd(result, SERVERS_FD);
+	if (number == EMSTAR_IOC_NAME)
+		keep_fd(result, NAMES_FD);
 }
 
 const char *untried_ioctl(const struct tally *tally)

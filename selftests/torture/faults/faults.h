@@ -24,8 +24,15 @@
 		result_;                                  \
 	})
 
+/* For a call that must be refused with EDEADLK, unless a fault comes first */
+#define attempt_refused(call) attempt(refusal_of(sys(call)))
+
+long refusal_of(long result);
 void attempt_begin(void);
 bool attempt_failed(long result, const char *what);
+
+/* Has a child tell @rest, whose attempts count as the story's, and waits for it. */
+void go_on_in_child(void (*rest)(void));
 
 /* stories.c */
 extern void (*const stories[])(void);

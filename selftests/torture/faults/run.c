@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Drives the kernel's fault injection. */
+#include <sys/wait.h>
+
 #include "faults.h"
 
 #define DEBUGFS "/tmp/debugfs"
+#define CONTROL "/proc/thread-self/fail-nth"
 
 static int control;
 
@@ -43,6 +46,30 @@ bool attempt_failed(long result, const char *what)
 	return result < 0;
 }
 
+long refusal_of(long result)
+{
+	check(result < 0, "a fault let a cycle be closed");
+	return result == -EDEADLK ? 0 : result;
+}
+
+void go_on_in_child(void (*rest)(void))
+{
+	int result[2], status;
+	pid_t pid;
+
+	must(pipe(result));
+	pid = must(fork());
+	if (!pid) {
+		control = must(open(CONTROL, O_RDWR));
+		rest();
+		must(write(result[1], &countdown, sizeof(countdown)));
+		_exit(0);
+	}
+	must(waitpid(pid, &status, 0));
+	check(!status, "a story's child ended with wait status %#x", status);
+	must(read(result[0], &countdown, sizeof(countdown)));
+}
+
 /* Each telling has a mount of its own, whose end shows whether all quota was given back. */
 static bool tell(void (*story)(void), long nth)
 {
@@ -58,7 +85,7 @@ static bool tell(void (*story)(void), long nth)
 
 void faults_run(uint64_t seed, int64_t end)
 {
-	control = open("/proc/thread-self/fail-nth", O_RDWR);
+	control = open(CONTROL, O_RDWR);
 	check(control >= 0, "this kernel has no fault injection");
 	must(mkdir(DEBUGFS, 0755));
 	must(mount("debugfs", DEBUGFS, "debugfs", 0, NULL));

@@ -127,6 +127,90 @@ static void of_the_lists(void)
 	check(attempt(ioctl(directory, EMSTAR_IOC_CYCLE, &cycle)) == 1, "a cycle was not found");
 }
 
+/* The teller has no other file, so the module must first take note of its process. */
+static void of_a_name(void)
+{
+	struct emstar_ioc_name args = { "teller" };
+	int directory = must(open(".", O_RDONLY));
+	int fd = attempt(ioctl(directory, EMSTAR_IOC_NAME, &args));
+
+	must(create_request("dev"));
+	check(!strcmp(list_text(".devices", "dev", "module"), "teller"), "a name was lost");
+	close(fd);
+	check(strcmp(list_text(".devices", "dev", "module"), "teller"), "a failure left a name");
+}
+
+static void expect_one_refusal(const char *action)
+{
+	check(list_length(".refusals") == 1 && list_number(".refusals", "dev", "count") == 1 &&
+		      !strcmp(list_text(".refusals", "dev", "action"), action),
+	      "a refusal to %s was not recorded once", action);
+}
+
+static void of_a_refused_open(void)
+{
+	int list = must(open(".refusals", O_RDONLY));
+
+	must(create_request("dev"));
+	attempt_refused(open("dev", O_RDWR));
+	expect_one_refusal("write");
+	check(memmem(got, attempt(read(list, got, sizeof(got))), "\ndev\t", 5),
+	      "a list lost a row");
+	attempt(open("dev", EMSTAR_O_PASSIVE));
+}
+
+static void of_a_refused_adoption(void)
+{
+	struct remote server;
+	int fd;
+
+	remote_start(&server, EMSTAR_KIND_REQUEST, 0);
+	fd = peer_take_fd(&server.peer, server.fd);
+	must(open("dev", O_RDWR));
+	attempt_refused(ioctl(fd, EMSTAR_IOC_ADOPT, 0));
+	expect_one_refusal("adopt");
+	check(info_of(fd).owner == server.peer.pid, "a refused adoption took place");
+	peer_kill(&server.peer);
+}
+
+/* The teller's parent owns "dev", and its grandparent owns "top". Both wait for it. */
+static void as_a_grandchild(void)
+{
+	const struct emstar_ioc_edge *edge = (void *)got;
+	struct emstar_ioc_cycle cycle = { (uintptr_t) "dev", (uintptr_t)got, 1,
+					  EMSTAR_CYCLE_DETAILS | EMSTAR_CYCLE_WRITE };
+	int directory = must(open(".", O_RDONLY)), fd;
+	struct peer other;
+
+	check(attempt(ioctl(directory, EMSTAR_IOC_CYCLE, &cycle)) == 1 &&
+		      edge->flags == EMSTAR_EDGE_FOR_CHILD,
+	      "an ancestor's cycle was not found");
+	attempt_refused(open("dev", O_RDWR));
+	expect_one_refusal("write");
+
+	peer_fork(&other);
+	must(peer_create_request(&other, "other"));
+	fd = attempt(open("other", O_RDWR));
+	check(strchr(list_text(".connections", "other", "ancestors"), ','), "an ancestor was lost");
+	check(peer_open(&other, "top", O_RDONLY) == -EDEADLK, "an ancestor has no edge");
+	close(fd);
+	check(peer_open(&other, "top", O_RDONLY) >= 0 && peer_open(&other, "dev", O_RDONLY) >= 0,
+	      "a failure left an edge");
+	peer_kill(&other);
+}
+
+static void as_a_child(void)
+{
+	must(create_waiting("dev"));
+	go_on_in_child(as_a_grandchild);
+}
+
+static void of_a_descendant(void)
+{
+	must(create_waiting("top"));
+	go_on_in_child(as_a_child);
+}
+
 static long do_echo(struct step *step)
 {
 	const struct emstar_ioc_message *message = (void *)got;
@@ -264,7 +348,19 @@ static void of_a_server(void)
 }
 
 void (*const stories[])(void) = {
-	of_a_mount,   of_a_status, of_a_hoard,	  of_a_stream,		 of_a_full_ring,
-	of_the_lists, of_a_client, of_a_borrower, of_a_waiting_borrower, of_a_server,
+	of_a_mount,
+	of_a_status,
+	of_a_hoard,
+	of_a_stream,
+	of_a_full_ring,
+	of_the_lists,
+	of_a_client,
+	of_a_borrower,
+	of_a_waiting_borrower,
+	of_a_server,
+	of_a_name,
+	of_a_refused_open,
+	of_a_refused_adoption,
+	of_a_descendant,
 	NULL,
 };
