@@ -429,4 +429,14 @@ TEST_F(family, the_report_marks_a_descendants_edge_within_a_cycle)
 		     peer_cycle_text(&self->stranger, "plain", 0));
 }
 
+/* A passive read would end the child's own cycle, and leave the parent's. */
+TEST_F(family, the_report_prefers_an_ancestors_cycle_without_reads)
+{
+	must(peer_create_status(&self->child, "progress", 0));
+	must(peer_open(&self->stranger, "progress", O_RDONLY));
+	must(peer_open(&self->stranger, "shell", O_RDWR));
+	EXPECT_STREQ("child-needs other:stranger, needs shell:parent",
+		     peer_cycle_text(&self->child, "other", EMSTAR_CYCLE_WRITE));
+}
+
 TEST_HARNESS_MAIN
