@@ -232,6 +232,47 @@ TEST_F(family, an_orphan_is_no_longer_a_descendant)
 	EXPECT_EQ(0, try_open(&self->grandchild, "shell", O_RDWR));
 }
 
+static long do_join_group(struct step *step)
+{
+	return sys(setpgid(0, step->arg));
+}
+
+TEST_F(family, an_orphan_counts_while_a_descendant_leads_its_process_group)
+{
+	struct peer orphan;
+	int fd;
+
+	must(peer_do(&self->child, do_join_group, .arg = self->child.pid));
+	must(peer_do(&self->grandchild, do_join_group, .arg = self->child.pid));
+	peer_fork_child(&self->grandchild, &orphan);
+
+	/* The parent is found in both ways, and gets one edge. */
+	fd = must(peer_open(&orphan, "other", O_RDWR));
+	EXPECT_STREQ(pids(self->parent.pid, 0), ancestors_on("other"));
+	must(peer_close(&orphan, fd));
+
+	peer_kill_child(&self->grandchild);
+	EXPECT_EQ(-EDEADLK, try_open(&orphan, "shell", O_RDWR));
+	EXPECT_EQ(0, try_open(&orphan, "shell", O_RDONLY));
+	must(peer_do(&orphan, do_join_group, .arg = orphan.pid));
+	EXPECT_EQ(0, try_open(&orphan, "shell", O_RDWR));
+}
+
+static long do_reap(struct step *step)
+{
+	return sys(waitpid(step->arg, NULL, 0));
+}
+
+TEST_F(family, a_process_group_counts_no_longer_once_its_leader_is_reaped)
+{
+	must(peer_do(&self->child, do_join_group, .arg = self->child.pid));
+	must(peer_do(&self->grandchild, do_join_group, .arg = self->child.pid));
+	peer_kill_child(&self->child);
+	EXPECT_EQ(-EDEADLK, try_open(&self->grandchild, "shell", O_RDWR));
+	must(peer_do(&self->parent, do_reap, .arg = self->child.pid));
+	EXPECT_EQ(0, try_open(&self->grandchild, "shell", O_RDWR));
+}
+
 static long do_become_subreaper(struct step *step)
 {
 	return sys(prctl(PR_SET_CHILD_SUBREAPER, 1));

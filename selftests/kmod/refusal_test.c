@@ -494,4 +494,22 @@ TEST_F(refusals, name_the_descendant_and_start_the_cycle_at_its_ancestor)
 		     list_text(LIST, "drive", "cycle"));
 }
 
+TEST_F(refusals, of_a_descendant_are_resolved_by_no_successor)
+{
+	struct peer first, second;
+
+	peer_fork_child(&self->planner, &first);
+	peer_fork_child(&self->planner, &second);
+	must(peer_create_waiting(&self->planner, "shell"));
+	refuse(&first, "drive", O_RDWR);
+	refuse(&second, "speed", O_RDWR);
+	peer_kill_child(&first);
+
+	must(peer_close(&self->motor, self->motor_to_planner));
+	must(peer_open(&second, "drive", O_RDWR));
+	must(peer_open(&second, "speed", O_RDWR));
+	EXPECT_STREQ("exited", list_text(LIST, "drive", "state"));
+	EXPECT_STREQ("resolved", list_text(LIST, "speed", "state"));
+}
+
 TEST_HARNESS_MAIN
