@@ -123,9 +123,7 @@ struct emstar_connection *emstar_connection_open(struct emstar_device *dev, stru
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
 
-	if (is_passive(dev, file))
-		emstar_refusals_resolve(dev, EMSTAR_TO_READ);
-	else
+	if (!is_passive(dev, file))
 		err = emstar_dependency_add(&conn->dependency, dev, conn->writable);
 	if (!err) {
 		emstar_device_lock(dev);
@@ -137,6 +135,8 @@ struct emstar_connection *emstar_connection_open(struct emstar_device *dev, stru
 		emstar_connection_put(conn);
 		return ERR_PTR(err);
 	}
+	if (conn->readable)
+		emstar_refusals_resolve(dev, EMSTAR_TO_READ);
 	return conn;
 }
 

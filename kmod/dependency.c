@@ -144,8 +144,8 @@ int emstar_dependency_add(struct emstar_dependency *dep, struct emstar_device *d
 		err = try_link_or_record(dep, dev, writes);
 	if (err)
 		release(dep);
-	else
-		emstar_refusals_resolve(dev, writes ? EMSTAR_TO_WRITE : EMSTAR_TO_READ);
+	else if (writes)
+		emstar_refusals_resolve(dev, EMSTAR_TO_WRITE);
 	return err;
 }
 

@@ -182,6 +182,16 @@ TEST_F(refusals, of_a_read_are_resolved_by_a_passive_one)
 	EXPECT_STREQ("resolved", list_text(LIST, "speed", "state"));
 }
 
+TEST_F(refusals, of_a_read_are_resolved_by_any_open_that_can_read)
+{
+	refuse(&self->planner, "speed", O_RDONLY);
+	must(peer_close(&self->motor, self->motor_to_planner));
+	must(peer_open(&self->planner, "speed", O_WRONLY));
+	EXPECT_STREQ("lacking", list_text(LIST, "speed", "state"));
+	must(peer_open(&self->planner, "speed", O_RDWR));
+	EXPECT_STREQ("resolved", list_text(LIST, "speed", "state"));
+}
+
 TEST_F(refusals, outlast_the_processes_and_the_devices)
 {
 	siginfo_t death;

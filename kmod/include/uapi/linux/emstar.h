@@ -149,7 +149,7 @@ struct emstar_ioc_create {
 /**
  * struct emstar_ioc_hop - an edge of a cycle: a device, and the process that owns it
  * @pid: the owner; 0 if it is outside the caller's pid namespace, or if @device is hidden and the
- *	 owner is not the caller
+ *	 hop is not the last
  * @reserved: 0
  * @comm: the owner's name; empty if it is hidden or gone
  * @device: the path below the caller's mount point, cut to fit; empty if it is not below it
