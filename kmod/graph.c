@@ -19,7 +19,8 @@ void emstar_graph_unlock(void)
 }
 
 /* Queues the new vertices that @at's edges lead to, after @last. Returns the queue's new end. */
-static struct emstar_vertex *follow(struct emstar_vertex *at, struct emstar_vertex *last, u8 skip)
+static __always_inline struct emstar_vertex *follow(struct emstar_vertex *at,
+						    struct emstar_vertex *last, u8 skip)
 {
 	struct emstar_edge *edge;
 
