@@ -47,9 +47,9 @@ static int ask(int dir, const char *leaf, bool for_writing, struct answer *answe
  * A hop is a device and its owner, so an edge starts at the owner of the hop before it. The first
  * starts at the owner of the last. The edges and the text that they point to are one allocation.
  */
-static int make_edges(const struct answer *answer, struct emstar_cycle *cycle)
+static int make_edges(const struct answer *answer, size_t length, struct emstar_cycle *cycle)
 {
-	size_t count = MIN(cycle->length, EMSTAR_BATCH_MAX);
+	size_t count = MIN(length, EMSTAR_BATCH_MAX);
 	struct emstar_cycle_edge *edges;
 	struct emstar_ioc_edge *hops;
 
@@ -62,7 +62,7 @@ static int make_edges(const struct answer *answer, struct emstar_cycle *cycle)
 
 	for (size_t i = 0; i < count; i++) {
 		static const struct emstar_ioc_edge unknown;
-		size_t before = (i ?: cycle->length) - 1;
+		size_t before = (i ?: length) - 1;
 		const struct emstar_ioc_edge *from = before < count ? &hops[before] : &unknown;
 
 		edges[i] = (struct emstar_cycle_edge){
@@ -73,8 +73,7 @@ static int make_edges(const struct answer *answer, struct emstar_cycle *cycle)
 			.for_child = hops[i].flags & EMSTAR_EDGE_FOR_CHILD,
 		};
 	}
-	cycle->edges = edges;
-	cycle->nr_edges = count;
+	*cycle = (struct emstar_cycle){ edges, count, length };
 	return 0;
 }
 
@@ -96,10 +95,8 @@ int emstar_cycle_find(const char *name, bool for_writing, struct emstar_cycle *c
 	ret = ask(dir, leaf, for_writing, &answer);
 	close(dir);
 
-	if (ret > 0 && answer.elements) {
-		cycle->length = ret;
-		ret = make_edges(&answer, cycle);
-	}
+	if (ret > 0 && answer.elements)
+		ret = make_edges(&answer, ret, cycle);
 	free(answer.elements);
 	return MIN(ret, 0);
 }

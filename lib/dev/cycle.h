@@ -16,7 +16,8 @@ struct emstar_cycle {
 
 /*
  * Finds the cycle that this process would close by opening @name. Returns 0, and the caller frees
- * @cycle->edges; or an error of emstar_cycle_print(). If there is no cycle, the length is 0.
+ * @cycle->edges; or an error of emstar_cycle_print(). After an error, or if there is no cycle,
+ * @cycle is empty.
  */
 int emstar_cycle_find(const char *name, bool for_writing, struct emstar_cycle *cycle);
 
