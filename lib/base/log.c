@@ -9,6 +9,7 @@
 #include <emstar/log.h>
 
 #include "base/log.h"
+#include "base/text.h"
 
 static atomic_int log_level = EMSTAR_LOG_INFO;
 
@@ -67,10 +68,8 @@ static void deliver(int level, const char *message)
 /* Cuts at a character boundary, because some readers refuse text that is not valid UTF-8. */
 static void truncate_message(char *message)
 {
-	char *end = message + EMSTAR_LOG_MAX - strlen("...");
+	char *end = message + emstar_text_boundary(message, EMSTAR_LOG_MAX - strlen("..."));
 
-	for (int i = 0; i < 3 && (*end & 0xc0) == 0x80; i++)
-		end--;
 	memcpy(end, "...", sizeof("..."));
 }
 

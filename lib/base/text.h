@@ -27,6 +27,16 @@ static inline struct emstar_text emstar_text_take(struct emstar_text *text, size
 }
 
 /*
+ * Moves a cut before the byte @at back to the start of a UTF-8 character, by at most three bytes.
+ */
+static inline size_t emstar_text_boundary(const char *text, size_t at)
+{
+	for (int i = 0; i < 3 && (text[at] & 0xc0) == 0x80; i++)
+		at--;
+	return at;
+}
+
+/*
  * Returns the length in bytes of the space character that @text starts with, or 0. Line ends and
  * byte-order marks count as spaces.
  */

@@ -3,16 +3,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "dev/features.h"
 #include "dev/path.h"
 
 /* A name that is too long is cut between two characters of UTF-8. */
 static void copy_name(char to[EMSTAR_NAME_SIZE], const char *name)
 {
-	size_t len = strnlen(name, EMSTAR_NAME_SIZE - 1);
+	size_t len = emstar_text_boundary(name, strnlen(name, EMSTAR_NAME_SIZE - 1));
 
-	for (int i = 0; i < 3 && (name[len] & 0xc0) == 0x80; i++)
-		len--;
 	for (size_t i = 0; i < len; i++)
 		to[i] = (char)((unsigned char)name[i] < ' ' || name[i] == 0x7f ? '?' : name[i]);
 }

@@ -149,6 +149,9 @@ long long list_number(const char *list, const char *name, const char *column);
 const char *list_text_of(const char *list, pid_t pid, const char *column);
 int list_length(const char *list);
 
+/* Whether the open @list is readable anew. Afterwards it is not. */
+bool list_changed(int list);
+
 /* peer.c: other processes, which do one step at a time as the test tells them */
 
 /* A step is copied to the peer, and comes back as @run left it. */

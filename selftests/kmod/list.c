@@ -92,3 +92,13 @@ long long list_number(const char *list, const char *name, const char *column)
 
 	return end == text || *end ? -1 : number;
 }
+
+bool list_changed(int list)
+{
+	bool was_ready = ready(list, POLLIN) == POLLIN;
+	char text[4096];
+
+	must(pread(list, text, sizeof(text), 0));
+	must(-ready(list, POLLIN));
+	return was_ready;
+}

@@ -26,17 +26,6 @@ FIXTURE_TEARDOWN(lists)
 {
 }
 
-/* Whether the list is readable anew. Afterwards it is not. */
-static bool changed(int list)
-{
-	bool was_ready = ready(list, POLLIN) == POLLIN;
-	char text[4096];
-
-	must(pread(list, text, sizeof(text), 0));
-	must(-ready(list, POLLIN));
-	return was_ready;
-}
-
 /* Scripts count columns, so a new one may only be added at the end. */
 TEST_F(lists, keep_their_columns_in_order)
 {
@@ -148,33 +137,33 @@ TEST_F(lists, are_readable_anew_when_they_change)
 	int connections = must(open(".connections", O_RDONLY));
 	int server, fd;
 
-	EXPECT_TRUE(changed(devices));
-	EXPECT_TRUE(changed(connections));
+	EXPECT_TRUE(list_changed(devices));
+	EXPECT_TRUE(list_changed(connections));
 
 	server = must(peer_create_status(&self->client, "other", 0));
-	EXPECT_TRUE(changed(devices));
+	EXPECT_TRUE(list_changed(devices));
 	must(peer_do(&self->client, do_publish, server, .text = "second"));
-	EXPECT_FALSE(changed(devices));
-	EXPECT_FALSE(changed(connections));
+	EXPECT_FALSE(list_changed(devices));
+	EXPECT_FALSE(list_changed(connections));
 
 	fd = must(open("other", O_RDONLY));
-	EXPECT_TRUE(changed(devices));
-	EXPECT_TRUE(changed(connections));
+	EXPECT_TRUE(list_changed(devices));
+	EXPECT_TRUE(list_changed(connections));
 	close(fd);
-	EXPECT_TRUE(changed(devices));
-	EXPECT_TRUE(changed(connections));
+	EXPECT_TRUE(list_changed(devices));
+	EXPECT_TRUE(list_changed(connections));
 
 	server = peer_take_fd(&self->client, server);
 	must(ioctl(server, EMSTAR_IOC_ADOPT, 0));
-	EXPECT_TRUE(changed(devices));
+	EXPECT_TRUE(list_changed(devices));
 	EXPECT_EQ(getpid(), list_number(".devices", "other", "pid"));
 
 	must(peer_open(&self->client, "dir/dev", O_RDONLY));
-	EXPECT_TRUE(changed(devices));
-	EXPECT_TRUE(changed(connections));
+	EXPECT_TRUE(list_changed(devices));
+	EXPECT_TRUE(list_changed(connections));
 	close(self->server);
-	EXPECT_TRUE(changed(devices));
-	EXPECT_TRUE(changed(connections));
+	EXPECT_TRUE(list_changed(devices));
+	EXPECT_TRUE(list_changed(connections));
 }
 
 TEST_F(lists, show_a_connections_new_owner)
@@ -184,9 +173,9 @@ TEST_F(lists, show_a_connections_new_owner)
 
 	must(peer_open(&self->client, "dir/dev", O_RDONLY));
 	peer_fork_heir(&heir);
-	EXPECT_TRUE(changed(connections));
+	EXPECT_TRUE(list_changed(connections));
 	must(peer_do(&heir, do_ioctl, self->server, EMSTAR_IOC_ADOPT));
-	EXPECT_TRUE(changed(connections));
+	EXPECT_TRUE(list_changed(connections));
 	EXPECT_EQ(heir.pid, list_number(".connections", "dir/dev", "owner_pid"));
 }
 

@@ -298,37 +298,26 @@ TEST_F(refusals, stay_with_a_process_that_lives)
 	EXPECT_STREQ("2", list_text_of(LIST, twin.pid, "count"));
 }
 
-/* Whether the list is readable anew. Afterwards it is not. */
-static bool changed(int list)
-{
-	bool was_ready = ready(list, POLLIN) == POLLIN;
-	char text[4096];
-
-	must(pread(list, text, sizeof(text), 0));
-	must(-ready(list, POLLIN));
-	return was_ready;
-}
-
 /* A process that retries would otherwise keep every watcher of the list busy. */
 TEST_F(refusals, are_readable_anew_after_all_but_a_repeat)
 {
 	int list = must(open(LIST, O_RDONLY));
 
-	EXPECT_TRUE(changed(list));
+	EXPECT_TRUE(list_changed(list));
 	must(open("speed", O_RDONLY));
-	EXPECT_FALSE(changed(list));
+	EXPECT_FALSE(list_changed(list));
 
 	refuse(&self->planner, "speed", O_RDONLY);
-	EXPECT_TRUE(changed(list));
+	EXPECT_TRUE(list_changed(list));
 	refuse(&self->planner, "speed", O_RDONLY);
-	EXPECT_FALSE(changed(list));
+	EXPECT_FALSE(list_changed(list));
 
 	must(peer_open(&self->planner, "speed", EMSTAR_O_PASSIVE));
-	EXPECT_TRUE(changed(list));
+	EXPECT_TRUE(list_changed(list));
 	must(peer_open(&self->planner, "speed", EMSTAR_O_PASSIVE));
-	EXPECT_FALSE(changed(list));
+	EXPECT_FALSE(list_changed(list));
 	refuse(&self->planner, "speed", O_RDONLY);
-	EXPECT_TRUE(changed(list));
+	EXPECT_TRUE(list_changed(list));
 }
 
 TEST_F(refusals, wake_a_poller)

@@ -69,29 +69,20 @@ TEST_F(waiting, a_long_list_is_whole)
 }
 
 /* Says whether @list was readable, and reads it. */
-static bool has_changed(int list)
-{
-	bool changed = ready(list, POLLIN);
-	char text[1024];
-
-	must(pread(list, text, sizeof(text), 0));
-	return changed;
-}
-
 TEST_F(waiting, the_list_is_readable_anew_at_each_step)
 {
 	int list = must(open(".requests", O_RDONLY));
 	uint64_t label;
 
-	EXPECT_TRUE(has_changed(list));
+	EXPECT_TRUE(list_changed(list));
 	label = flight_send(self->fd, "ask");
-	EXPECT_TRUE(has_changed(list));
+	EXPECT_TRUE(list_changed(list));
 	remote_take(&self->server);
-	EXPECT_TRUE(has_changed(list));
+	EXPECT_TRUE(list_changed(list));
 	must(flight_cancel(self->fd, label));
-	EXPECT_TRUE(has_changed(list));
+	EXPECT_TRUE(list_changed(list));
 	flight_take(self->fd);
-	EXPECT_FALSE(has_changed(list));
+	EXPECT_FALSE(list_changed(list));
 }
 
 TEST_HARNESS_MAIN

@@ -139,11 +139,13 @@ static void print_trees(struct forest *forest, const struct process *first)
 /* Returns a line about a refusal, which the caller frees. It is not escaped. */
 static char *describe_refusal(const struct emstar_refusal_row *row)
 {
-	char *whole = refusal_text(row, EMSTAR_REFUSAL_WHOLE);
-	char *line = row->stands ? format_text("refused: %s", whole) :
-				   format_text("resolved: %s is no longer refused %s",
-					       *row->module ? row->module : "?", row->name);
+	char *whole, *line;
 
+	if (!row->stands)
+		return format_text("resolved: %s is no longer refused %s",
+				   *row->module ? row->module : "?", row->name);
+	whole = refusal_text(row, EMSTAR_REFUSAL_WHOLE);
+	line = format_text("refused: %s", whole);
 	free(whole);
 	return line;
 }
