@@ -3,6 +3,7 @@
 #ifndef _EMSTAR_CLOCK_H
 #define _EMSTAR_CLOCK_H
 
+#include <linux/emstar.h>
 #include <linux/time_namespace.h>
 
 static inline const struct timespec64 *emstar_time_offset(void)
@@ -36,6 +37,25 @@ static inline ktime_t emstar_time_to_user(ktime_t time)
 static inline ktime_t emstar_time_from_user(ktime_t time)
 {
 	return emstar_time_shift(time, -1);
+}
+
+/* A value can be older than the reader's clock, so its time may be negative. It is never 0. */
+static inline ktime_t emstar_value_time_to_user(ktime_t time)
+{
+	return time ? (time + timespec64_to_ns(emstar_time_offset()) ?: -1) : 0;
+}
+
+/*
+ * @time is not 0, and at least EMSTAR_TIME_MIN. So is the result, so that neither an age nor the
+ * time in another namespace can overflow.
+ */
+static inline ktime_t emstar_value_time_from_user(ktime_t time, ktime_t now)
+{
+	s64 offset = timespec64_to_ns(emstar_time_offset());
+
+	if (time >= now + offset)
+		return now;
+	return max_t(ktime_t, time - offset, EMSTAR_TIME_MIN) ?: -1;
 }
 
 #endif /* _EMSTAR_CLOCK_H */

@@ -100,7 +100,10 @@ struct emstar_device {
 	/* The wall-clock time of the last publication after the first value; or 0 */
 	ktime_t modified;
 
-	/* Statistics for the lists. @lost does not include the losses of open connections. */
+	/*
+	 * Statistics for the lists. @updated is what the age counts from, or 0 for no age. @lost does
+	 * not include the losses of open connections.
+	 */
 	ktime_t updated;
 	u64 updates;
 	u64 requests;
@@ -172,7 +175,8 @@ static inline int emstar_put_features(u64 __user *features)
 	const u64 all = EMSTAR_FEATURE_LINES | EMSTAR_FEATURE_CLOSE_WAITS | EMSTAR_FEATURE_OFFSETS |
 			EMSTAR_FEATURE_MODIFY | EMSTAR_FEATURE_USAGE |
 			EMSTAR_FEATURE_PASSIVE_READERS | EMSTAR_FEATURE_REFUSALS |
-			EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_NAMES;
+			EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_NAMES | EMSTAR_FEATURE_GAPS |
+			EMSTAR_FEATURE_TIMES;
 
 	return copy_to_user(features, &all, sizeof(all)) ? -EFAULT : 0;
 }

@@ -128,7 +128,7 @@ static __poll_t request_poll(struct file *file, poll_table *wait)
 
 static int request_check_args(struct emstar_ioc_create *arg)
 {
-	if (arg->flags & EMSTAR_DEVICE_PASSIVE || arg->type[0] || arg->ring_size)
+	if (arg->flags & EMSTAR_DEVICE_PASSIVE || arg->type[0] || arg->ring_size || arg->time)
 		return -EINVAL;
 	arg->flags |= EMSTAR_DEVICE_WRITABLE;
 	return 0;
@@ -140,6 +140,7 @@ static int request_init_storage(struct emstar_device *dev, const struct emstar_i
 	int err = emstar_value_init(dev, arg);
 
 	dev->updates = 0;
+	dev->updated = 0;
 	return err;
 }
 

@@ -246,7 +246,7 @@ static int status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
 		return PTR_ERR(snap);
 
 	arg.sequence = snap->sequence;
-	arg.time = emstar_time_to_user(snap->time);
+	arg.time = emstar_value_time_to_user(snap->time);
 	arg.len = snap->len;
 	if (snap->len > arg.size)
 		err = -EMSGSIZE;
@@ -378,9 +378,14 @@ static long status_client_ioctl(struct file *file, unsigned int cmd, unsigned lo
 
 static long status_server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
-	if (cmd == EMSTAR_IOC_PUBLISH)
+	switch (cmd) {
+	case EMSTAR_IOC_PUBLISH:
 		return emstar_value_publish(file->private_data, (void __user *)arg);
-	return emstar_server_ioctl(file, cmd, arg);
+	case EMSTAR_IOC_PUBLISH_AT:
+		return emstar_value_publish_at(file->private_data, (void __user *)arg);
+	default:
+		return emstar_server_ioctl(file, cmd, arg);
+	}
 }
 
 static const struct file_operations server_fops = {

@@ -7,6 +7,7 @@
 
 #include "client.h"
 #include "connection.h"
+#include "counter.h"
 #include "modification.h"
 #include "ring.h"
 #include "server.h"
@@ -49,6 +50,8 @@ struct stream_reader {
 	/* Under the device's lock */
 	struct emstar_position pos;
 	u64 lost;
+	/* How much of the ring's gaps came before this reader's start, or is already in @lost */
+	u64 gaps_settled;
 	/* The offset that lseek() returns: bytes read and written, as stdio would count them */
 	loff_t offset;
 	/* How many bytes before @start a seek may go back over */
@@ -88,7 +91,7 @@ static int stream_check_args(struct emstar_ioc_create *arg)
 {
 	u32 size = round_down(arg->ring_size, 8);
 
-	if (memchr_inv(&arg->value, 0, sizeof(arg->value)))
+	if (memchr_inv(&arg->value, 0, sizeof(arg->value)) || arg->time)
 		return -EINVAL;
 	if (arg->ring_size > EMSTAR_RING_MAX)
 		return -EMSGSIZE;
@@ -127,7 +130,7 @@ static void stream_describe(struct emstar_device *dev, struct emstar_connection 
 	info->time = emstar_time_to_user(stream->newest_time);
 	info->ring_size = stream->ring.size;
 	if (conn && conn->readable)
-		info->position = reader_of(conn)->pos.sequence;
+		info->position = emstar_position_sequence(&reader_of(conn)->pos);
 }
 
 static int append_one(struct emstar_device *dev, const struct emstar_ioc_append __user *uentry,
@@ -168,40 +171,92 @@ static int append_one(struct emstar_device *dev, const struct emstar_ioc_append 
 	return err;
 }
 
-static int stream_append(struct emstar_device *dev, const struct emstar_ioc_batch __user *uarg)
+static int add_gap(struct emstar_device *dev, u64 gap)
 {
-	struct stream_device *stream = stream_of(dev);
-	const struct emstar_ioc_append __user *entries;
-	struct emstar_ioc_batch arg;
+	int err = 0;
+
+	emstar_device_lock(dev);
+	if (dev->ended)
+		err = -ENODEV;
+	else if (gap > EMSTAR_SEQUENCE_MAX - min(dev->updates, EMSTAR_SEQUENCE_MAX))
+		err = -EOVERFLOW;
+	if (!err) {
+		emstar_ring_add_gap(&stream_of(dev)->ring, gap);
+		dev->updates += gap;
+	}
+	emstar_device_unlock(dev);
+	return err;
+}
+
+static int append_all(struct emstar_device *dev, const struct emstar_ioc_batch *batch, ktime_t now)
+{
+	const struct emstar_ioc_append __user *entries = u64_to_user_ptr(batch->entries);
 	int i, err = 0;
-	ktime_t now;
 
-	if (copy_from_user(&arg, uarg, sizeof(arg)))
-		return -EFAULT;
-	if (arg.flags & ~EMSTAR_IOC_NOWAIT)
-		return -EINVAL;
-	if (arg.nr_entries > EMSTAR_BATCH_MAX)
-		return -E2BIG;
-
-	if (mutex_lock_killable(&stream->append_lock))
-		return -EINTR;
-	now = ktime_get();
-	entries = u64_to_user_ptr(arg.entries);
-	for (i = 0; i < arg.nr_entries; i++) {
+	for (i = 0; i < batch->nr_entries; i++) {
 		err = append_one(dev, &entries[i], now);
 		if (err)
 			break;
 		cond_resched();
 	}
+	return i ?: err;
+}
+
+/* Returns how many records it appended after the gap, or an error if it used no sequence number. */
+static int advance(struct emstar_device *dev, u64 gap, const struct emstar_ioc_batch *batch)
+{
+	struct stream_device *stream = stream_of(dev);
+	ktime_t now;
+	int ret;
+
+	if (batch->flags & ~EMSTAR_IOC_NOWAIT)
+		return -EINVAL;
+	if (batch->nr_entries > EMSTAR_BATCH_MAX)
+		return -E2BIG;
+
+	if (mutex_lock_killable(&stream->append_lock))
+		return -EINTR;
+	now = ktime_get();
+	ret = gap ? add_gap(dev, gap) : 0;
+	if (!ret) {
+		ret = append_all(dev, batch, now);
+		if (gap && ret < 0)
+			ret = 0;
+	}
 	mutex_unlock(&stream->append_lock);
 
-	if (i) {
+	if (ret > 0) {
 		emstar_device_lock(dev);
 		emstar_watchers_wake(dev, ~0U);
 		emstar_modification_note(dev, now);
 		emstar_device_unlock(dev);
 	}
-	return i ?: err;
+	return ret;
+}
+
+static int stream_append(struct emstar_device *dev, const struct emstar_ioc_batch __user *uarg)
+{
+	struct emstar_ioc_batch arg;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	return advance(dev, 0, &arg);
+}
+
+static int stream_advance(struct emstar_device *dev, const struct emstar_ioc_advance __user *uarg)
+{
+	struct emstar_counter counter;
+	struct emstar_ioc_advance arg;
+	int ret;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	ret = emstar_counter_pin(&counter, arg.counter);
+	if (ret)
+		return ret;
+	ret = advance(dev, arg.gap, &arg.batch);
+	emstar_counter_add_and_unpin(&counter, ret < 0 ? 0 : arg.gap + ret);
+	return ret;
 }
 
 static void stream_attach(struct emstar_connection *conn)
@@ -210,6 +265,13 @@ static void stream_attach(struct emstar_connection *conn)
 
 	mutex_init(&reader->lock);
 	reader->pos = ring_of(conn)->oldest;
+	reader->gaps_settled = reader->pos.skipped;
+}
+
+/* Gaps are counted apart from the position, so that reads and seeks need not look for them. */
+static u64 unsettled_gaps(struct emstar_connection *conn)
+{
+	return ring_of(conn)->next.skipped - reader_of(conn)->gaps_settled;
 }
 
 static u64 stream_lost(struct emstar_connection *conn)
@@ -218,7 +280,8 @@ static u64 stream_lost(struct emstar_connection *conn)
 
 	if (conn->ended)
 		return reader->lost;
-	return reader->lost + emstar_ring_missed(ring_of(conn), &reader->pos);
+	return reader->lost + emstar_ring_missed(ring_of(conn), &reader->pos) +
+	       unsettled_gaps(conn);
 }
 
 /* Brings the count of lost records up to date. Records that are appended later do not count. */
@@ -226,7 +289,8 @@ static void stream_detach(struct emstar_connection *conn)
 {
 	struct stream_reader *reader = reader_of(conn);
 
-	reader->lost += emstar_ring_catch_up(ring_of(conn), &reader->pos);
+	reader->lost += emstar_ring_catch_up(ring_of(conn), &reader->pos) + unsettled_gaps(conn);
+	reader->gaps_settled = ring_of(conn)->next.skipped;
 	conn->dev->lost += reader->lost;
 }
 
@@ -254,14 +318,14 @@ static bool stream_has_unread(struct emstar_connection *conn)
 	if (conn->disconnected)
 		return false;
 	return reader->start != reader->end ||
-	       max(reader->pos.sequence, ring->oldest.sequence) != ring->next.sequence;
+	       max(reader->pos.index, ring->oldest.index) != ring->next.index;
 }
 
 static void stream_drop_unread(struct emstar_connection *conn)
 {
 	struct stream_reader *reader = reader_of(conn);
 
-	reader->lost += ring_of(conn)->next.sequence - reader->pos.sequence;
+	reader->lost += ring_of(conn)->next.index - reader->pos.index;
 	reader->pos = ring_of(conn)->next;
 }
 
@@ -467,11 +531,11 @@ static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn
 	struct stream_reader *reader = reader_of(conn);
 	struct emstar_ring *ring = ring_of(conn);
 	struct emstar_position pos = last ? ring->oldest : ring->next;
-	u64 wanted = ring->next.sequence - min(last, ring->next.sequence);
+	u64 wanted = ring->next.index - min(last, ring->next.index);
 
-	while (!conn->ended && pos.sequence < wanted) {
+	while (!conn->ended && pos.index < wanted) {
 		emstar_ring_skip(ring, &pos);
-		if (!(pos.sequence % 1024)) {
+		if (!(pos.index % 1024)) {
 			emstar_device_cond_resched(conn->dev);
 			emstar_ring_catch_up(ring, &pos);
 		}
@@ -482,6 +546,8 @@ static int seek_last(struct emstar_connection *conn, u64 last) __must_hold(&conn
 	/* A reader with no buffer has never read. It is choosing its start and has lost nothing. */
 	if (reader->buffer)
 		reader->lost += emstar_ring_missed(ring, &reader->pos);
+	else
+		reader->gaps_settled = pos.skipped;
 	reader->pos = pos;
 	reader->offset = last == U64_MAX ? 0 : OFFSET_AFTER_SEEK_END;
 	trim_buffer(reader, 0);
@@ -590,9 +656,14 @@ static long stream_client_ioctl(struct file *file, unsigned int cmd, unsigned lo
 
 static long stream_server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
-	if (cmd == EMSTAR_IOC_APPEND)
+	switch (cmd) {
+	case EMSTAR_IOC_APPEND:
 		return stream_append(file->private_data, (void __user *)arg);
-	return emstar_server_ioctl(file, cmd, arg);
+	case EMSTAR_IOC_ADVANCE:
+		return stream_advance(file->private_data, (void __user *)arg);
+	default:
+		return emstar_server_ioctl(file, cmd, arg);
+	}
 }
 
 static const struct file_operations server_fops = {

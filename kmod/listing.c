@@ -45,7 +45,7 @@ static void show_device(struct seq_buf *out, struct emstar_device *dev)
 		       flag_names(dev->flags), dev->type[0] ? dev->type : "-", dev->instance);
 	show_pid(out, dev->owner->pid, &owner);
 	seq_buf_printf(out, "\t%u", dev->nr_connections);
-	if (dev->updates)
+	if (dev->updated)
 		seq_buf_printf(out, "\t%lld", ktime_get() - dev->updated);
 	else
 		seq_buf_printf(out, "\t-");

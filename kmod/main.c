@@ -11,6 +11,7 @@
 #include "node.h"
 
 /* The structures have no implicit padding, so 32- and 64-bit callers share one layout. */
+static_assert(sizeof(struct emstar_ioc_advance) == 32);
 static_assert(sizeof(struct emstar_ioc_append) == 24);
 static_assert(sizeof(struct emstar_ioc_batch) == 16);
 static_assert(sizeof(struct emstar_ioc_call) == 72);
@@ -30,6 +31,7 @@ static_assert(sizeof(struct emstar_ioc_select) == 40);
 static_assert(sizeof(struct emstar_ioc_serve) == 32);
 static_assert(sizeof(struct emstar_ioc_submission) == 40);
 static_assert(sizeof(struct emstar_ioc_value) == 32);
+static_assert(sizeof(struct emstar_ioc_value_at) == 48);
 
 static int __init emstar_init(void)
 {

@@ -10,7 +10,7 @@
 
 int emstar_ring_init(struct emstar_ring *ring, u32 size)
 {
-	*ring = (struct emstar_ring){ .size = size, .oldest.sequence = 1, .next.sequence = 1 };
+	*ring = (struct emstar_ring){ .size = size, .oldest.index = 1, .next.index = 1 };
 	ring->data = kvmalloc(size, GFP_KERNEL_ACCOUNT);
 	return ring->data ? 0 : -ENOMEM;
 }
@@ -44,11 +44,18 @@ static u32 len_at(const struct emstar_ring *ring, const struct emstar_position *
 	return *(u32 *)field(ring, pos, offsetof(struct emstar_ioc_record, len));
 }
 
+static u64 sequence_at(const struct emstar_ring *ring, const struct emstar_position *pos)
+{
+	return *(u64 *)field(ring, pos, offsetof(struct emstar_ioc_record, sequence));
+}
+
+/* Moves past the record at @pos, and past any gap before it. */
 static void advance(const struct emstar_ring *ring, struct emstar_position *pos, u32 len)
 {
+	pos->skipped = sequence_at(ring, pos) - pos->index;
 	pos->offset = wrap(ring, pos->offset + emstar_record_size(len));
 	pos->bytes += len;
-	pos->sequence++;
+	pos->index++;
 }
 
 void emstar_ring_skip(const struct emstar_ring *ring, struct emstar_position *pos)
@@ -81,7 +88,7 @@ int emstar_ring_fill(struct emstar_ring *ring, const void __user *data, u32 len)
 
 void emstar_ring_commit(struct emstar_ring *ring, u32 len, s64 time)
 {
-	struct emstar_ioc_record header = { ring->next.sequence, time, len };
+	struct emstar_ioc_record header = { emstar_position_sequence(&ring->next), time, len };
 	u32 i;
 
 	for (i = 0; i < HEADER_SIZE; i += sizeof(u64))
@@ -104,7 +111,7 @@ u64 emstar_ring_catch_up(const struct emstar_ring *ring, struct emstar_position 
 /* The bytes that emstar_ring_take() would give at @pos, which has caught up; 0 at the end. */
 u32 emstar_ring_peek(const struct emstar_ring *ring, const struct emstar_position *pos, bool framed)
 {
-	if (pos->sequence == ring->next.sequence)
+	if (pos->index == ring->next.index)
 		return 0;
 	return framed ? emstar_record_size(len_at(ring, pos)) : len_at(ring, pos);
 }
@@ -114,7 +121,7 @@ u32 emstar_ring_left(const struct emstar_ring *ring, const struct emstar_positio
 {
 	if (emstar_ring_missed(ring, pos))
 		pos = &ring->oldest;
-	if (!framed || pos->sequence == ring->next.sequence)
+	if (!framed || pos->index == ring->next.index)
 		return ring->next.bytes - pos->bytes;
 	return wrap(ring, ring->next.offset + ring->size - pos->offset) ?: ring->size;
 }

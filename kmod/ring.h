@@ -9,9 +9,15 @@
 #include <linux/emstar.h>
 #include <linux/types.h>
 
-/* The position of a record. The offset is invalid once the record has been overwritten. */
+/*
+ * The position of a record. The offset is invalid once the record has been overwritten. A position
+ * that follows a record is still ahead of any gap between that record and the next.
+ */
 struct emstar_position {
-	u64 sequence;
+	/* Counts real records, from 1 */
+	u64 index;
+	/* The total of the gaps before this position */
+	u64 skipped;
 	u32 offset;
 	/* The lengths of all earlier records, modulo 2^32 */
 	u32 bytes;
@@ -22,6 +28,7 @@ struct emstar_ring {
 	u32 size;
 	u32 used;
 	struct emstar_position oldest;
+	/* This is past every gap, even one that no record follows yet. */
 	struct emstar_position next;
 };
 
@@ -50,11 +57,23 @@ static inline u32 emstar_record_size(u32 len)
 	return EMSTAR_PACKED_SIZE(struct emstar_ioc_record, len);
 }
 
+/* Uses up @count sequence numbers. Only the writer may call this, between records. */
+static inline void emstar_ring_add_gap(struct emstar_ring *ring, u64 count)
+{
+	ring->next.skipped += count;
+}
+
+/* The sequence number of the record at @pos, unless a gap comes first */
+static inline u64 emstar_position_sequence(const struct emstar_position *pos)
+{
+	return pos->index + pos->skipped;
+}
+
 /* The records that were overwritten before a reader at @pos came to them */
 static inline u64 emstar_ring_missed(const struct emstar_ring *ring,
 				     const struct emstar_position *pos)
 {
-	return pos->sequence < ring->oldest.sequence ? ring->oldest.sequence - pos->sequence : 0;
+	return pos->index < ring->oldest.index ? ring->oldest.index - pos->index : 0;
 }
 
 #endif /* _EMSTAR_RING_H */

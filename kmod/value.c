@@ -21,9 +21,10 @@ static int check_value(const struct emstar_device *dev, const struct emstar_ioc_
  * Makes @snaps the current values, and returns the old ones in @snaps. The server is charged only
  * for the current values.
  */
-static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u32 views)
+static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u32 views, s64 time)
 {
 	long cost = 0;
+	ktime_t now;
 	int view;
 
 	lockdep_assert_held(&dev->lock);
@@ -38,8 +39,9 @@ static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u3
 	if (emstar_device_charge(dev, cost))
 		return -EDQUOT;
 
+	now = ktime_get();
 	dev->updates++;
-	dev->updated = ktime_get();
+	dev->updated = time ? emstar_value_time_from_user(time, now) : now;
 	for (view = 0; view < EMSTAR_NR_VIEWS; view++) {
 		struct emstar_value *value = &dev->views[view];
 
@@ -54,16 +56,17 @@ static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u3
 	}
 	if (!list_empty(&dev->watchers))
 		emstar_watchers_wake(dev, views);
-	emstar_modification_note(dev, dev->updated);
+	emstar_modification_note(dev, now);
 	return 0;
 }
 
-static int publish(struct emstar_device *dev, const struct emstar_ioc_value *value, u32 views)
+static int publish(struct emstar_device *dev, const struct emstar_ioc_value *value, u32 views,
+		   s64 time)
 {
 	const u64 data[] = { value->text, value->binary };
 	const u32 len[] = { value->text_len, value->binary_len };
 	struct emstar_snapshot *snaps[EMSTAR_NR_VIEWS] = {};
-	int view, err = check_value(dev, value);
+	int view, err = time < EMSTAR_TIME_MIN ? -EINVAL : check_value(dev, value);
 
 	for (view = 0; view < EMSTAR_NR_VIEWS && !err; view++) {
 		if (views & BIT(view))
@@ -72,7 +75,7 @@ static int publish(struct emstar_device *dev, const struct emstar_ioc_value *val
 	}
 	if (!err) {
 		emstar_device_lock(dev);
-		err = install(dev, snaps, views);
+		err = install(dev, snaps, views, time);
 		emstar_device_unlock(dev);
 	}
 	for (view = 0; view < EMSTAR_NR_VIEWS; view++) {
@@ -88,13 +91,25 @@ int emstar_value_publish(struct emstar_device *dev, const struct emstar_ioc_valu
 
 	if (copy_from_user(&value, uarg, sizeof(value)))
 		return -EFAULT;
-	return value.views ? publish(dev, &value, value.views) : -EINVAL;
+	return value.views ? publish(dev, &value, value.views, 0) : -EINVAL;
+}
+
+int emstar_value_publish_at(struct emstar_device *dev,
+			    const struct emstar_ioc_value_at __user *uarg)
+{
+	struct emstar_ioc_value_at arg;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (!arg.value.views || arg.reserved)
+		return -EINVAL;
+	return publish(dev, &arg.value, arg.value.views, arg.time);
 }
 
 /* Publishes the first value. The views that it does not name start empty. */
 int emstar_value_init(struct emstar_device *dev, const struct emstar_ioc_create *arg)
 {
-	return publish(dev, &arg->value, emstar_value_views(dev));
+	return publish(dev, &arg->value, emstar_value_views(dev), arg->time);
 }
 
 void emstar_value_free(struct emstar_device *dev)
@@ -111,5 +126,5 @@ void emstar_value_describe(struct emstar_device *dev, struct emstar_connection *
 	const struct emstar_value *value = &dev->views[conn ? conn->view : EMSTAR_VIEW_TEXT];
 
 	info->sequence = value->sequence;
-	info->time = emstar_time_to_user(value->time);
+	info->time = emstar_value_time_to_user(value->time);
 }

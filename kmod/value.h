@@ -9,6 +9,8 @@ static_assert(BIT(EMSTAR_VIEW_TEXT) == EMSTAR_VALUE_TEXT);
 static_assert(BIT(EMSTAR_VIEW_BINARY) == EMSTAR_VALUE_BINARY);
 
 int emstar_value_publish(struct emstar_device *dev, const struct emstar_ioc_value __user *uarg);
+int emstar_value_publish_at(struct emstar_device *dev,
+			    const struct emstar_ioc_value_at __user *uarg);
 
 /* These fit init_storage, free_storage and describe in struct emstar_kind. */
 int emstar_value_init(struct emstar_device *dev, const struct emstar_ioc_create *arg);

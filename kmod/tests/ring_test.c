@@ -15,7 +15,7 @@ static u8 byte_of(u64 sequence, u32 index)
 /* Stands in for emstar_ring_fill(), which wants user memory. */
 static void append(struct emstar_ring *ring, u32 len)
 {
-	u64 sequence = ring->next.sequence;
+	u64 sequence = ring->next.index;
 	u32 i;
 
 	emstar_ring_reserve(ring, len);
@@ -29,7 +29,7 @@ static void expect_record(struct kunit *test, struct emstar_position *pos, u32 l
 	const struct emstar_ring *ring = test->priv;
 	u8 got[RING_SIZE] __aligned(8);
 	struct emstar_ioc_record *header = (void *)got;
-	u64 sequence = pos->sequence;
+	u64 sequence = pos->index;
 	u32 i;
 
 	KUNIT_ASSERT_EQ(test, emstar_ring_peek(ring, pos, framed),
@@ -53,12 +53,12 @@ static void a_full_ring_drops_only_what_it_must(struct kunit *test)
 	for (i = 0; i < RING_SIZE / emstar_record_size(8); i++)
 		append(ring, 8);
 	KUNIT_EXPECT_EQ(test, ring->used, RING_SIZE);
-	KUNIT_EXPECT_EQ(test, ring->oldest.sequence, 1);
+	KUNIT_EXPECT_EQ(test, ring->oldest.index, 1);
 
 	append(ring, 1);
-	KUNIT_EXPECT_EQ(test, ring->oldest.sequence, 2);
+	KUNIT_EXPECT_EQ(test, ring->oldest.index, 2);
 	append(ring, 9);
-	KUNIT_EXPECT_EQ(test, ring->oldest.sequence, 4);
+	KUNIT_EXPECT_EQ(test, ring->oldest.index, 4);
 }
 
 static void a_record_is_whole_wherever_it_wraps(struct kunit *test)
@@ -111,7 +111,7 @@ static void a_reservation_that_is_given_up_takes_no_number(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, emstar_ring_peek(ring, &pos, false), 0);
 
 	append(ring, 5);
-	KUNIT_EXPECT_EQ(test, pos.sequence, 2);
+	KUNIT_EXPECT_EQ(test, pos.index, 2);
 	expect_record(test, &pos, 5, true);
 }
 

@@ -34,4 +34,10 @@ static inline uint32_t emstar_default_access(uint32_t kind)
 /* Replaces client->data, whose contents are lost. */
 int emstar_client_reserve(struct emstar_client *client, size_t size);
 
+/*
+ * The sequence number after the last that a stream has used, if this client has no record left to
+ * get. Otherwise 0.
+ */
+uint64_t emstar_client_get_drained_position(const struct emstar_client *client);
+
 #endif

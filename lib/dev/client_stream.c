@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What a client reads from a stream. */
+#include <sys/ioctl.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -79,4 +80,16 @@ int emstar_client_next_record(struct emstar_client *client, const struct emstar_
 bool emstar_client_has_record(const struct emstar_client *client)
 {
 	return client->records.count;
+}
+
+uint64_t emstar_client_get_drained_position(const struct emstar_client *client)
+{
+	struct emstar_ioc_info info = { 0 };
+	int unread = 0;
+
+	/* In this order, a record that is appended between the calls is not taken for a gap. */
+	if (client->records.count || emstar_ioctl(client->fd, EMSTAR_IOC_INFO, &info) ||
+	    emstar_ioctl(client->fd, FIONREAD, &unread) || unread)
+		return 0;
+	return info.sequence + 1;
 }

@@ -79,6 +79,7 @@ static int create_device(const struct emstar_server_opts *opts)
 		.timeout = opts->timeout,
 		.ring_size = emstar_abi_len(opts->ring_size),
 		.value = value_of(opts->text, text_len, opts->binary, opts->binary_len),
+		.time = opts->time,
 	};
 	char path[PATH_MAX];
 	const char *leaf;
@@ -97,7 +98,8 @@ static int create_device(const struct emstar_server_opts *opts)
 	if (create.flags & EMSTAR_DEVICE_WAITS_FOR_CHILDREN &&
 	    emstar_feature_check(dir, EMSTAR_FEATURE_CHILDREN))
 		create.flags &= ~EMSTAR_DEVICE_WAITS_FOR_CHILDREN;
-	fd = emstar_ioctl(dir, EMSTAR_IOC_CREATE, &create);
+	err = create.time ? emstar_feature_check(dir, EMSTAR_FEATURE_TIMES) : 0;
+	fd = err ?: emstar_ioctl(dir, EMSTAR_IOC_CREATE, &create);
 	close(dir);
 	return fd;
 }
@@ -213,6 +215,34 @@ int emstar_server_publish_views(struct emstar_server *server, const char *text, 
 	struct emstar_ioc_value value = value_of(text, text_len, binary, binary_len);
 	int err = emstar_ioctl(server->fd, EMSTAR_IOC_PUBLISH, &value);
 
+	return err == -ENOTTY ? -EMEDIUMTYPE : err;
+}
+
+static int check_times(struct emstar_server *server)
+{
+	int err;
+
+	if (server->has_times)
+		return 0;
+	err = emstar_feature_check(server->fd, EMSTAR_FEATURE_TIMES);
+	server->has_times = !err;
+	return err;
+}
+
+int emstar_server_publish_at(struct emstar_server *server, const char *text, size_t text_len,
+			     const void *binary, size_t binary_len, int64_t time)
+{
+	struct emstar_ioc_value_at arg = {
+		.value = value_of(text, text_len, binary, binary_len),
+		.time = time,
+	};
+	int err;
+
+	if (!time)
+		return emstar_server_publish_views(server, text, text_len, binary, binary_len);
+	err = check_times(server);
+	if (!err)
+		err = emstar_ioctl(server->fd, EMSTAR_IOC_PUBLISH_AT, &arg);
 	return err == -ENOTTY ? -EMEDIUMTYPE : err;
 }
 

@@ -3,6 +3,8 @@
 #ifndef EMSTAR_DEV_SERVER_H
 #define EMSTAR_DEV_SERVER_H
 
+#include <stdatomic.h>
+
 #include <emstar/server.h>
 
 #include "dev/batch.h"
@@ -10,11 +12,13 @@
 #include "dev/outbox.h"
 #include "dev/server_clients.h"
 
-/* Functions that any thread may call use only the fd. */
+/* Functions that any thread may call use only the fd, ->counter and ->has_times. */
 struct emstar_server {
 	int fd;
 	bool owns_fd;
 	bool takes_lines;
+	atomic_bool has_times; /* saves a feature check for each publication */
+	uint64_t *counter;
 	pid_t pid; /* the process that owns the queues and clients; a forked child has copies */
 	struct emstar_batch batch;
 	struct emstar_device_info device;

@@ -1,16 +1,27 @@
 // SPDX-License-Identifier: MIT
-/* The records that a stream's server appends. */
+/* The records that a stream's server appends, and the gaps between them. */
 #include <string.h>
 
+#include "dev/features.h"
 #include "dev/server.h"
 
-static int append(int fd, const struct emstar_ioc_append *entries, unsigned int count)
+static int send_batch(struct emstar_server *server, struct emstar_ioc_batch batch)
+{
+	struct emstar_ioc_advance advance = { batch, .counter = (uintptr_t)server->counter };
+
+	if (server->counter)
+		return emstar_ioctl(server->fd, EMSTAR_IOC_ADVANCE, &advance);
+	return emstar_ioctl(server->fd, EMSTAR_IOC_APPEND, &batch);
+}
+
+static int append(struct emstar_server *server, const struct emstar_ioc_append *entries,
+		  unsigned int count)
 {
 	/* The kernel reports an error only if it took no record, so repeat after a short count. */
 	while (count) {
 		struct emstar_ioc_batch batch = { .entries = (uintptr_t)entries,
 						  .nr_entries = count };
-		int taken = emstar_ioctl(fd, EMSTAR_IOC_APPEND, &batch);
+		int taken = send_batch(server, batch);
 
 		if (taken < 0)
 			return taken == -ENOTTY ? -EMEDIUMTYPE : taken;
@@ -28,7 +39,7 @@ int emstar_server_append(struct emstar_server *server, const void *record, size_
 		.time = time,
 	};
 
-	return record ? append(server->fd, &entry, 1) : -EINVAL;
+	return record ? append(server, &entry, 1) : -EINVAL;
 }
 
 int emstar_server_send_records(struct emstar_server *server)
@@ -37,7 +48,7 @@ int emstar_server_send_records(struct emstar_server *server)
 	unsigned int count = records->count;
 
 	emstar_outbox_clear(records);
-	return append(server->fd, records->entries, count);
+	return append(server, records->entries, count);
 }
 
 int emstar_server_queue_append(struct emstar_server *server, const void *record, size_t len,
@@ -66,4 +77,33 @@ int emstar_server_queue_append(struct emstar_server *server, const void *record,
 		.time = time ?: emstar_now(),
 	};
 	return 0;
+}
+
+static int check_gaps(struct emstar_server *server)
+{
+	if (server->device.info.kind != EMSTAR_STREAM)
+		return -EMEDIUMTYPE;
+	return emstar_feature_check(server->fd, EMSTAR_FEATURE_GAPS);
+}
+
+int emstar_server_skip(struct emstar_server *server, uint64_t count)
+{
+	struct emstar_ioc_advance advance = { .gap = count, .counter = (uintptr_t)server->counter };
+	int err;
+
+	if (!count)
+		return server->device.info.kind == EMSTAR_STREAM ? 0 : -EMEDIUMTYPE;
+	err = check_gaps(server) ?: emstar_server_send_records(server);
+	return err ?: emstar_ioctl(server->fd, EMSTAR_IOC_ADVANCE, &advance);
+}
+
+int emstar_server_set_counter(struct emstar_server *server, uint64_t *counter)
+{
+	struct emstar_ioc_advance nothing = { .counter = (uintptr_t)counter };
+	/* Try the address now, because an error in sending queued records may reach no caller. */
+	int err = check_gaps(server) ?: emstar_ioctl(server->fd, EMSTAR_IOC_ADVANCE, &nothing);
+
+	if (!err)
+		server->counter = counter;
+	return err;
 }

@@ -26,7 +26,8 @@ struct follow {
 	uint64_t backlog; /* for the next device */
 	int64_t max_age;
 	struct emstar_event *expiry; /* a timer, if there is a maximum age */
-	uint64_t lost;
+	uint64_t lost; /* before ->position */
+	uint64_t trailing; /* known to be lost from ->position on, and not yet in ->lost */
 
 	/* These outlast a connection that fails while its device lives on. */
 	uint64_t instance;
@@ -36,6 +37,13 @@ struct follow {
 };
 
 #define to_follow(ptr) emstar_container_of(ptr, struct follow, link)
+
+/* @count is of the records from ->position on, so it includes ->trailing. */
+static void count_lost(struct follow *follow, uint64_t count)
+{
+	follow->lost += count;
+	follow->trailing = 0;
+}
 
 static void find_start(struct emstar_link *link)
 {
@@ -49,7 +57,7 @@ static void find_start(struct emstar_link *link)
 					   1 :
 					   link->client->position;
 		follow->instance = link->info->instance;
-		follow->lost += follow->unread;
+		count_lost(follow, follow->unread);
 		follow->warned = false;
 	}
 	follow->backlog = EMSTAR_BACKLOG_FROM_FIRST;
@@ -116,7 +124,7 @@ static void deliver_record(struct follow *follow, struct emstar_record record)
 	struct emstar_event *event = follow->link.event;
 
 	record.lost = record.sequence - follow->position;
-	follow->lost += record.lost;
+	count_lost(follow, record.lost);
 	follow->position = record.sequence + 1;
 	emstar_apply_verdict(event, follow->handler(event, &record, emstar_event_get_data(event)));
 }
@@ -127,7 +135,7 @@ static void drop_connection(struct follow *follow, int error)
 			follow->position;
 
 	if (error == -ENODEV)
-		follow->lost += left;
+		count_lost(follow, left);
 	else
 		follow->unread = left;
 	emstar_link_disconnect(&follow->link, error);
@@ -249,9 +257,22 @@ int emstar_follow_add(struct emstar_loop *loop, const struct emstar_follow_opts 
 	return emstar_kind_add(loop, &follow_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
 
+/* A gap wakes no reader, so ask. The answer is kept, so that the count never falls. */
+static void find_trailing_loss(struct follow *follow)
+{
+	const struct emstar_client *client = follow->link.client;
+	uint64_t end = client ? emstar_client_get_drained_position(client) : 0;
+
+	if (end > follow->position)
+		follow->trailing = end - follow->position;
+}
+
 uint64_t emstar_follow_get_lost(const struct emstar_event *event)
 {
-	const struct follow *follow = emstar_composite_get_state(event, &follow_kind);
+	struct follow *follow = emstar_composite_get_state(event, &follow_kind);
 
-	return follow ? follow->lost : 0;
+	if (!follow)
+		return 0;
+	find_trailing_loss(follow);
+	return follow->lost + follow->trailing;
 }

@@ -11,6 +11,7 @@
 #include <emstar/timer.h>
 
 #include "base/opts.h"
+#include "dev/abi.h"
 #include "service/exit_hook.h"
 #include "service/kind.h"
 #include "service/serve.h"
@@ -27,6 +28,7 @@ struct status {
 	struct emstar_exit_hook exit;
 	int logged; /* the last publication's error, so that a repeated error is logged once */
 	bool printing;
+	int64_t time; /* of the value, or 0 for that of its publication */
 
 	/*
 	 * For text_interval. The text is printed at every change, even if it is then held back,
@@ -35,6 +37,7 @@ struct status {
 	int64_t text_interval;
 	int64_t text_due;
 	struct emstar_buf *held;
+	int64_t held_time;
 	/* In the context's list while ->held is the newest text */
 	struct emstar_change held_change;
 	struct emstar_event *text_timer; /* a timer, for ->text_due */
@@ -62,13 +65,13 @@ static int print_views(struct status *status)
 }
 
 static int send_views(struct status *status, const struct emstar_buf *text,
-		      const struct emstar_buf *binary)
+		      const struct emstar_buf *binary, int64_t time)
 {
-	int err = emstar_server_publish_views(status->serve.server,
-					      text ? emstar_buf_data(text) : NULL,
-					      text ? emstar_buf_len(text) : 0,
-					      binary ? emstar_buf_data(binary) : NULL,
-					      binary ? emstar_buf_len(binary) : 0);
+	int err = emstar_server_publish_at(status->serve.server,
+					   text ? emstar_buf_data(text) : NULL,
+					   text ? emstar_buf_len(text) : 0,
+					   binary ? emstar_buf_data(binary) : NULL,
+					   binary ? emstar_buf_len(binary) : 0, time);
 
 	if (!err && text && status->text_interval) {
 		status->text_due =
@@ -82,13 +85,14 @@ static int send_views(struct status *status, const struct emstar_buf *text,
 
 static int hold_text(struct status *status)
 {
-	int err = status->binary ? send_views(status, NULL, status->binary) : 0;
+	int err = status->binary ? send_views(status, NULL, status->binary, status->time) : 0;
 	struct emstar_buf *text = status->text;
 
 	if (err)
 		return err;
 	status->text = status->held;
 	status->held = text;
+	status->held_time = status->time;
 	if (emstar_list_empty(&status->held_change.node)) {
 		emstar_loop_context_add_change(status->serve.context, &status->held_change);
 		emstar_timer_reset_at(status->text_timer, status->text_due);
@@ -105,7 +109,7 @@ static int publish(struct status *status, bool may_hold)
 	if (may_hold && status->text_interval &&
 	    emstar_loop_now(emstar_event_get_loop(status->serve.event)) < status->text_due)
 		return hold_text(status);
-	return send_views(status, status->text, status->binary);
+	return send_views(status, status->text, status->binary, status->time);
 }
 
 /*
@@ -118,13 +122,13 @@ static void publish_what_fits(struct status *status)
 
 	if (binary && emstar_buf_error(binary))
 		emstar_buf_reset(binary);
-	if (!emstar_buf_error(text) && !send_views(status, text, binary))
+	if (!emstar_buf_error(text) && !send_views(status, text, binary, status->time))
 		return;
 	emstar_buf_reset(text);
-	if (!send_views(status, text, binary) || !binary)
+	if (!send_views(status, text, binary, status->time) || !binary)
 		return;
 	emstar_buf_reset(binary);
-	send_views(status, text, binary);
+	send_views(status, text, binary, status->time);
 }
 
 static void log_new_error(struct status *status, int err)
@@ -153,10 +157,10 @@ static void publish_held_text(struct emstar_change *held_change)
 
 	emstar_list_remove(&held_change->node);
 	emstar_timer_reset(status->text_timer, EMSTAR_FOREVER);
-	err = send_views(status, status->held, NULL);
+	err = send_views(status, status->held, NULL, status->held_time);
 	if (err) {
 		emstar_buf_reset(status->held);
-		send_views(status, status->held, NULL);
+		send_views(status, status->held, NULL, status->held_time);
 	}
 	log_new_error(status, err);
 }
@@ -258,6 +262,7 @@ static int create_device(struct status *status, const struct emstar_status_opts 
 		emstar_log_failure(opts->name, EMSTAR_ACTION_CREATE, err);
 		return err;
 	}
+	device.time = status->time;
 	device.text = emstar_buf_data(status->text);
 	device.text_len = emstar_buf_len(status->text);
 	if (status->binary) {
@@ -405,6 +410,18 @@ void emstar_status_refresh(struct emstar_event *event)
 
 	if (status)
 		update(status, false);
+}
+
+int emstar_status_set_time(struct emstar_event *event, int64_t time)
+{
+	struct status *status = emstar_composite_get_state(event, &status_kind);
+
+	if (!status)
+		return emstar_kind_mismatch(event);
+	if (time < EMSTAR_TIME_MIN)
+		return -EINVAL;
+	status->time = time;
+	return 0;
 }
 
 int emstar_status_reply(struct emstar_event *event, struct emstar_label label, int error)

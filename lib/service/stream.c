@@ -188,6 +188,14 @@ int emstar_stream_printf(struct emstar_event *event, const char *format, ...)
 				    emstar_buf_len(stream->text), 0);
 }
 
+int emstar_stream_skip(struct emstar_event *event, uint64_t count)
+{
+	struct stream *stream;
+	int err = find_stream(event, &stream);
+
+	return err ?: emstar_server_skip(stream->serve.server, count);
+}
+
 int emstar_stream_flush(struct emstar_event *event)
 {
 	struct stream *stream;

@@ -69,6 +69,13 @@ int publish(int server, const char *text)
 	return sys(ioctl(server, EMSTAR_IOC_PUBLISH, &value));
 }
 
+int publish_at(int server, const char *text, int64_t time)
+{
+	struct emstar_ioc_value_at args = { text_value(text), time };
+
+	return sys(ioctl(server, EMSTAR_IOC_PUBLISH_AT, &args));
+}
+
 int serve(int server, struct emstar_ioc_serve args)
 {
 	return sys(ioctl(server, EMSTAR_IOC_SERVE, &args));

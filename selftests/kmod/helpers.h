@@ -31,7 +31,8 @@
 #define ALL_FEATURES                                                                     \
 	(EMSTAR_FEATURE_LINES | EMSTAR_FEATURE_CLOSE_WAITS | EMSTAR_FEATURE_OFFSETS |    \
 	 EMSTAR_FEATURE_MODIFY | EMSTAR_FEATURE_USAGE | EMSTAR_FEATURE_PASSIVE_READERS | \
-	 EMSTAR_FEATURE_REFUSALS | EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_NAMES)
+	 EMSTAR_FEATURE_REFUSALS | EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_NAMES |      \
+	 EMSTAR_FEATURE_GAPS | EMSTAR_FEATURE_TIMES)
 
 /* An address at which nothing is mapped */
 #define BAD_ADDRESS 8
@@ -94,6 +95,7 @@ int create_request(const char *path);
 int create_waiting(const char *path); /* a request device whose owner waits for its descendants */
 
 int publish(int server, const char *text);
+int publish_at(int server, const char *text, int64_t time);
 int serve(int server, struct emstar_ioc_serve args);
 
 /* Takes one message, and returns 1. */

@@ -12,7 +12,9 @@ struct argument {
 		struct emstar_ioc_cycle cycle;
 		struct emstar_ioc_name name;
 		struct emstar_ioc_value value;
+		struct emstar_ioc_value_at value_at;
 		struct emstar_ioc_batch batch;
+		struct emstar_ioc_advance advance;
 		struct emstar_ioc_serve serve;
 		struct emstar_ioc_select select;
 		struct emstar_ioc_fetch fetch;
@@ -131,7 +133,7 @@ TEST_F(checks, create_a_status)
 		FLAW(create.value.reserved, 1, EINVAL),
 		FLAW(create.reserved2[0], 1, EINVAL),
 		FLAW(create.reserved2[1], 1, EINVAL),
-		FLAW(create.reserved2[2], 1ULL << 63, EINVAL),
+		FLAW(create.time, EMSTAR_TIME_MIN - 1, EINVAL),
 		{},
 	};
 
@@ -147,7 +149,7 @@ TEST_F(checks, create_a_request_device)
 	EXPECT_LE(0, with_flaws(self->directory, EMSTAR_IOC_CREATE,
 				FLAW(create.flags, EMSTAR_DEVICE_PASSIVE, EINVAL),
 				FLAW(create.ring_size, 4096, EINVAL),
-				FLAW(create.type[0], 't', EINVAL),
+				FLAW(create.type[0], 't', EINVAL), FLAW(create.time, 1, EINVAL),
 				FLAW(create.value.views, EMSTAR_VALUE_BINARY, EINVAL)));
 }
 
@@ -158,6 +160,7 @@ TEST_F(checks, create_a_stream)
 		  with_flaws(self->directory, EMSTAR_IOC_CREATE, FLAW(create.ring_size, 1, EINVAL),
 			     FLAW(create.ring_size, UINT32_MAX, EMSGSIZE),
 			     FLAW(create.max_size, UINT32_MAX, EMSGSIZE),
+			     FLAW(create.time, 1, EINVAL),
 			     FLAW(create.value.views, EMSTAR_VALUE_TEXT, EINVAL)));
 }
 
@@ -207,6 +210,51 @@ TEST_F(checks, publish)
 				FLAW(value.binary_len, UINT32_MAX, EMSGSIZE),
 				FLAW(value.text, TEXT, EINVAL), FLAW(value.text_len, 1, EINVAL)));
 	EXPECT_EQ(3, list_number(".devices", "dev", "updates"));
+}
+
+TEST_F(checks, publish_at)
+{
+	static const struct flaw flaws[] = {
+		FLAW(value_at.value.text, BAD_ADDRESS, EFAULT),
+		FLAW(value_at.value.text_len, UINT32_MAX, EMSGSIZE),
+		FLAW(value_at.value.views, 0, EINVAL),
+		FLAW(value_at.value.reserved, 1, EINVAL),
+		FLAW(value_at.time, EMSTAR_TIME_MIN - 1, EINVAL),
+		FLAW(value_at.time, INT64_MIN, EINVAL),
+		FLAW(value_at.reserved, 1ULL << 63, EINVAL),
+		{},
+	};
+	int server = must(create_status("dev", 0, ""));
+
+	argument.value_at = (struct emstar_ioc_value_at){ text_value("text"), EMSTAR_TIME_MIN };
+	EXPECT_EQ(0, try_flaws(_metadata, server, EMSTAR_IOC_PUBLISH_AT, flaws));
+	EXPECT_EQ(2, info_of(server).sequence);
+}
+
+TEST_F(checks, advance)
+{
+	static const uint64_t read_only = 1;
+	static uint64_t counter;
+	const struct flaw flaws[] = {
+		FLAW(advance.batch.nr_entries, UINT32_MAX, E2BIG),
+		FLAW(advance.batch.flags, UNKNOWN_FLAG, EINVAL),
+		FLAW(advance.gap, EMSTAR_SEQUENCE_MAX + 1, EOVERFLOW),
+		FLAW(advance.gap, UINT64_MAX, EOVERFLOW),
+		FLAW(advance.counter, BAD_ADDRESS, EFAULT),
+		FLAW(advance.counter, -8ULL, EFAULT),
+		FLAW(advance.counter, (uintptr_t)&read_only, EFAULT),
+		FLAW(advance.counter, (uintptr_t)room + 4, EINVAL),
+		{},
+	};
+	int server = must(stream_create("dev", 0, 0));
+
+	argument.advance = (struct emstar_ioc_advance){ { (uintptr_t)&argument.append, 1 },
+							5,
+							(uintptr_t)&counter };
+	argument.append = (struct emstar_ioc_append){ TEXT, 4 };
+	EXPECT_EQ(1, try_flaws(_metadata, server, EMSTAR_IOC_ADVANCE, flaws));
+	EXPECT_EQ(6, info_of(server).sequence);
+	EXPECT_EQ(6, counter);
 }
 
 TEST_F(checks, append)
@@ -357,6 +405,12 @@ TEST_F(checks, each_kind_has_its_own_ioctls)
 			  sys(ioctl(servers[i], EMSTAR_IOC_PUBLISH, BAD_ADDRESS)));
 		EXPECT_EQ(kind == EMSTAR_KIND_STREAM ? -EFAULT : -ENOTTY,
 			  sys(ioctl(servers[i], EMSTAR_IOC_APPEND, BAD_ADDRESS)));
+		EXPECT_EQ(kind == EMSTAR_KIND_STATUS ? -EFAULT : -ENOTTY,
+			  sys(ioctl(servers[i], EMSTAR_IOC_PUBLISH_AT, BAD_ADDRESS)));
+		EXPECT_EQ(kind == EMSTAR_KIND_STREAM ? -EFAULT : -ENOTTY,
+			  sys(ioctl(servers[i], EMSTAR_IOC_ADVANCE, BAD_ADDRESS)));
+		EXPECT_EQ(-ENOTTY, sys(ioctl(fd, EMSTAR_IOC_PUBLISH_AT, BAD_ADDRESS)));
+		EXPECT_EQ(-ENOTTY, sys(ioctl(fd, EMSTAR_IOC_ADVANCE, BAD_ADDRESS)));
 		EXPECT_EQ(kind == EMSTAR_KIND_STATUS ? -EFAULT : -ENOTTY,
 			  sys(ioctl(fd, EMSTAR_IOC_FETCH, BAD_ADDRESS)));
 		EXPECT_EQ(kind != EMSTAR_KIND_REQUEST ? -EFAULT : -ENOTTY,

@@ -31,6 +31,20 @@ int stream_append(int server, const char *text)
 	return stream_append_batch(server, &entry, 1);
 }
 
+int stream_advance(int server, uint64_t gap, const char *text, void *counter)
+{
+	struct emstar_ioc_append entry = { .data = (uintptr_t)text,
+					   .len = text ? strlen(text) : 0 };
+	struct emstar_ioc_advance args = { { (uintptr_t)&entry, !!text }, gap, (uintptr_t)counter };
+
+	return sys(ioctl(server, EMSTAR_IOC_ADVANCE, &args));
+}
+
+int stream_skip(int server, uint64_t gap)
+{
+	return stream_advance(server, gap, NULL, NULL);
+}
+
 void stream_count(int server, int count)
 {
 	unsigned long long sequence = info_of(server).sequence;

@@ -20,6 +20,10 @@ int stream_create(const char *path, unsigned int flags, unsigned int ring_size);
 int stream_append_batch(int server, const struct emstar_ioc_append *entries, unsigned int count);
 int stream_append(int server, const char *text);
 
+/* EMSTAR_IOC_ADVANCE: a gap, and then a record unless @text is NULL. @counter may be NULL. */
+int stream_advance(int server, uint64_t gap, const char *text, void *counter);
+int stream_skip(int server, uint64_t gap);
+
 /* Appends @count records, each of which is its own sequence number in decimal. */
 void stream_count(int server, int count);
 

@@ -131,6 +131,48 @@ TEST_F(clocks, a_values_time_is_the_readers)
 	EXPECT_EQ(time + 2 * OFFSET, peer_do(&self->client, do_fetch_time, fd));
 }
 
+static long do_publish_at(struct step *step)
+{
+	return publish_at(step->fd, "old", step->arg);
+}
+
+TEST_F(clocks, a_given_time_may_be_before_the_readers_clock_began)
+{
+	struct peer *server = &self->server.peer;
+	int status = must(peer_create_status(server, "status", 0));
+	int fd = must(peer_open(&self->client, "status", O_RDONLY));
+	struct step own = { .fd = must(open("status", O_RDONLY)) };
+
+	must(peer_do(server, do_publish_at, status, 5));
+	EXPECT_EQ(5 - OFFSET, do_fetch_time(&own));
+	EXPECT_EQ(5 - OFFSET, do_info_time(&own));
+	EXPECT_EQ(5, peer_do(server, do_info_time, status));
+	EXPECT_EQ(5 + OFFSET, peer_do(&self->client, do_fetch_time, fd));
+	EXPECT_LT(OFFSET, list_number(".devices", "status", "age"));
+
+	/* Neither the host nor the client may get 0, which means "none". */
+	must(peer_do(server, do_publish_at, status, OFFSET));
+	EXPECT_EQ(-1, do_fetch_time(&own));
+	must(peer_do(server, do_publish_at, status, -OFFSET));
+	EXPECT_EQ(-1, peer_do(&self->client, do_info_time, fd));
+
+	must(peer_do(server, do_publish_at, status, EMSTAR_TIME_MIN));
+	EXPECT_EQ(EMSTAR_TIME_MIN, do_fetch_time(&own));
+}
+
+TEST_F(clocks, the_future_is_judged_by_the_servers_clock)
+{
+	int status = must(peer_create_status(&self->server.peer, "status", 0));
+	int fd = must(open("status", O_RDONLY));
+	int64_t before = now();
+
+	must(peer_do(&self->server.peer, do_publish_at, status, before + OFFSET));
+	EXPECT_EQ(before, info_of(fd).time);
+	must(peer_do(&self->server.peer, do_publish_at, status, before + 2 * OFFSET));
+	EXPECT_LE(before, info_of(fd).time);
+	EXPECT_GE(now(), info_of(fd).time);
+}
+
 static long do_append_at(struct step *step)
 {
 	struct emstar_ioc_append record = { .data = (uintptr_t) "x", .len = 1, .time = step->arg };

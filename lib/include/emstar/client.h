@@ -46,7 +46,8 @@ struct emstar_client_opts {
  * @data: its bytes, aligned for any type, with a NUL after them
  * @len: how many, without the NUL
  * @sequence: the number of its publication, from 1; a gap means that changes were coalesced
- * @time: when it was published, on the clock of emstar_now()
+ * @time: when it was published, or the time that the server gave it, on the clock of emstar_now().
+ *        It is negative if the value is older than that clock.
  */
 struct emstar_value {
 	const void *data;
@@ -61,7 +62,8 @@ struct emstar_value {
  * @len: how many, without the NUL
  * @sequence: its number on this device, from 1
  * @time: when it was appended, or the time that the server gave it, on the clock of emstar_now()
- * @lost: exactly how many records this reader lost just before this one
+ * @lost: exactly how many records this reader lost just before this one, because they were
+ *        overwritten or because the server declared a gap
  */
 struct emstar_record {
 	const void *data;

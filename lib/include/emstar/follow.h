@@ -73,8 +73,13 @@ EMSTAR_EXPORT int emstar_follow_add(struct emstar_loop *loop, const struct emsta
  * emstar_follow_get_lost() - count the records that the handler has missed
  * @event: the follow event, or NULL
  *
+ * A gap that the server declares after its newest record is included once the handler has had all
+ * the records before it. The next record still has that gap in its own lost count, but the total
+ * has it only once. Looking for such a gap takes up to two system calls.
+ *
  * Return: The sum of the lost counts of all records given to the handler, plus the records lost
- * after the last delivered record of each device that has ended. 0 if @event is not a follow event.
+ * after the last delivered record of each device. It never falls. 0 if @event is not a follow
+ * event.
  */
 EMSTAR_EXPORT uint64_t emstar_follow_get_lost(const struct emstar_event *event);
 

@@ -46,6 +46,7 @@ typedef void (*emstar_forget_fn)(void *state, void *data);
  * @forget: if not NULL, cleans up a client's state. It may reply and append, but must not receive
  *          messages or destroy the server.
  * @data: passed to @forget; stays the caller's
+ * @time: the time of a status's first value, as for emstar_server_publish_at(); 0 means now
  */
 struct emstar_server_opts {
 	size_t size;
@@ -65,6 +66,7 @@ struct emstar_server_opts {
 	size_t state_size;
 	emstar_forget_fn forget;
 	void *data;
+	int64_t time;
 };
 
 /**
@@ -125,6 +127,7 @@ struct emstar_msg {
  * * -EACCES, -EROFS, -ENOTDIR, -ENAMETOOLONG: as for creating a file
  * * -EINVAL: a bad name or option
  * * -EMSGSIZE: a size or the first value is too large
+ * * -EOPNOTSUPP: a time was given, and the loaded module lacks EMSTAR_FEATURE_TIMES
  * * -ENOSPC, -EDQUOT, -EMFILE, -ENOMEM
  */
 EMSTAR_EXPORT int emstar_server_create(const struct emstar_server_opts *opts,
@@ -218,6 +221,24 @@ EMSTAR_EXPORT int emstar_server_publish_views(struct emstar_server *server, cons
 					      size_t binary_len);
 
 /**
+ * emstar_server_publish_at() - publish a value that arose earlier, so that readers see its true age
+ * @server: the server
+ * @text: as for emstar_server_publish_views()
+ * @text_len: likewise
+ * @binary: likewise
+ * @binary_len: likewise
+ * @time: the value's time on the clock of emstar_now(). 0, or a time in the future, means now. It
+ *        is negative for a value that is older than the clock.
+ *
+ * Context: Any thread.
+ * Return: As emstar_server_publish_views(); -EINVAL if @time is below -2^62; or -EOPNOTSUPP if
+ * @time is not 0 and the loaded module lacks EMSTAR_FEATURE_TIMES.
+ */
+EMSTAR_EXPORT int emstar_server_publish_at(struct emstar_server *server, const char *text,
+					   size_t text_len, const void *binary, size_t binary_len,
+					   int64_t time);
+
+/**
  * emstar_server_append() - append a record to a stream now, ahead of any that are queued
  * @server: the server
  * @record: copied
@@ -248,6 +269,37 @@ EMSTAR_EXPORT int emstar_server_append(struct emstar_server *server, const void 
  */
 EMSTAR_EXPORT int emstar_server_queue_append(struct emstar_server *server, const void *record,
 					     size_t len, int64_t time);
+
+/**
+ * emstar_server_skip() - declare that records were lost before they reached this server
+ * @server: the server
+ * @count: how many; 0 does nothing
+ *
+ * The queued records are sent first. The gap then uses up @count sequence numbers, and readers
+ * count it as lost. It wakes no reader.
+ *
+ * Return: 0, -EOVERFLOW if sequence numbers would pass 2^63, -ENODEV, -EMEDIUMTYPE if the device is
+ * not a stream, or -EOPNOTSUPP if the loaded module lacks EMSTAR_FEATURE_GAPS. After an error there
+ * is no gap.
+ */
+EMSTAR_EXPORT int emstar_server_skip(struct emstar_server *server, uint64_t count);
+
+/**
+ * emstar_server_set_counter() - have the kernel count the records that are appended and skipped
+ * @server: the server, to which no other thread is appending
+ * @counter: aligned to 8 bytes; or NULL to stop counting. It stays the caller's, and must stay
+ *           writable until it is replaced or emstar_server_destroy() has returned.
+ *
+ * From now on, the system call that appends records or declares a gap also adds their number to
+ * *@counter, atomically. A queued record counts when it is sent, even if it was queued before this
+ * call. Not even SIGKILL can separate a record from its count. So if the counter is in a file that
+ * is mapped with MAP_SHARED, the next process knows exactly where to continue.
+ *
+ * Return: 0, -EINVAL if @counter is not aligned, -EFAULT if it is not writable, -ENOMEM,
+ * -EMEDIUMTYPE if the device is not a stream, or -EOPNOTSUPP if the loaded module lacks
+ * EMSTAR_FEATURE_GAPS. After an error the previous counter stays in use.
+ */
+EMSTAR_EXPORT int emstar_server_set_counter(struct emstar_server *server, uint64_t *counter);
 
 /**
  * emstar_server_next() - get the next message, if there is one

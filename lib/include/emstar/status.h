@@ -121,6 +121,20 @@ EMSTAR_EXPORT int emstar_status_notify(struct emstar_event *event);
 EMSTAR_EXPORT int emstar_status_publish(struct emstar_event *event);
 
 /**
+ * emstar_status_set_time() - say when a status's value arose, so that readers see its true age
+ * @event: the status event, or NULL
+ * @time: as for emstar_server_publish_at(); 0 means the time of each publication
+ *
+ * The time applies to every value that is printed from now on, until it is set again. Setting it is
+ * not a change. The print handler may call this, which is how the first value gets a time.
+ *
+ * Return: 0; -EINVAL if @time is below -2^62; -ENOENT or -EINVAL. If the loaded module lacks
+ * EMSTAR_FEATURE_TIMES, a time other than 0 makes each publication fail with -EOPNOTSUPP, or
+ * emstar_status_add() if it is the first.
+ */
+EMSTAR_EXPORT int emstar_status_set_time(struct emstar_event *event, int64_t time);
+
+/**
  * emstar_status_reply() - answer a write that was deferred
  * @event: the status event, or NULL
  * @label: from the write's message

@@ -100,6 +100,17 @@ EMSTAR_EXPORT int emstar_stream_printf(struct emstar_event *event, const char *f
 	EMSTAR_PRINTF(2, 3);
 
 /**
+ * emstar_stream_skip() - declare that records were lost before they reached this stream
+ * @event: the stream event, or NULL
+ * @count: how many; 0 does nothing
+ *
+ * The records that this round has queued are sent now, and the gap follows them.
+ *
+ * Return: As emstar_server_skip(); -ECHILD, -ENOENT or -EINVAL.
+ */
+EMSTAR_EXPORT int emstar_stream_skip(struct emstar_event *event, uint64_t count);
+
+/**
  * emstar_stream_flush() - send this round's records now, so that readers need not wait for its end
  * @event: the stream event, or NULL
  *

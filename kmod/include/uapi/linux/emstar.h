@@ -34,6 +34,11 @@
 /* The most entries in an array that is passed to an ioctl. More give E2BIG. */
 #define EMSTAR_BATCH_MAX 1024
 
+/* The highest sequence number that a gap may use up */
+#define EMSTAR_SEQUENCE_MAX (1ULL << 63)
+/* The earliest time that a status's value may be given */
+#define EMSTAR_TIME_MIN (-(1LL << 62))
+
 #define EMSTAR_TIMEOUT_DEFAULT 5000000000LL
 #define EMSTAR_ERRNO_MAX 511
 #define EMSTAR_TYPE_SIZE 32
@@ -109,6 +114,22 @@ struct emstar_ioc_value {
 };
 
 /**
+ * struct emstar_ioc_value_at - the argument of EMSTAR_IOC_PUBLISH_AT, on a status's server fd
+ * @value: as for EMSTAR_IOC_PUBLISH
+ * @time: the value's time. 0, or a time in the future, means now. It is negative for a value that
+ *	  is older than the clock, but not below EMSTAR_TIME_MIN (else EINVAL).
+ * @reserved: 0
+ *
+ * EMSTAR_IOC_FETCH, EMSTAR_IOC_INFO and the age in .devices use @time, which may be earlier than
+ * that of the previous value. The node's mtime is the time of the call.
+ */
+struct emstar_ioc_value_at {
+	struct emstar_ioc_value value;
+	__s64 time;
+	__u64 reserved;
+};
+
+/**
  * struct emstar_ioc_create - the argument of EMSTAR_IOC_CREATE, on a directory
  * @name: a string: one component, with no control character and no leading dot
  * @kind: enum emstar_device_kind
@@ -125,6 +146,7 @@ struct emstar_ioc_value {
  *	  with no spaces, ended and padded with NULs. A status with no type has no binary view.
  * @value: a status's first value, or a request device's usage text. Views not named start empty.
  * @reserved2: 0
+ * @time: statuses only: the time of @value, as in struct emstar_ioc_value_at
  *
  * Returns the server fd, which is close-on-exec. A device of that name whose owner is dead is ended
  * and replaced, if the caller could unlink a file there.
@@ -143,7 +165,8 @@ struct emstar_ioc_create {
 	__u32 reserved;
 	char type[EMSTAR_TYPE_SIZE];
 	struct emstar_ioc_value value;
-	__u64 reserved2[3];
+	__u64 reserved2[2];
+	__s64 time;
 };
 
 /**
@@ -228,9 +251,10 @@ struct emstar_ioc_name {
  * struct emstar_ioc_info - what EMSTAR_IOC_INFO gives, on a server or client fd, ended or not
  * @instance: no other device has had this id since the system started
  * @connection: the connection's id, as the server sees it; 0 on a server fd
- * @sequence: of the newest value in this fd's view, or of the newest record (0 if there is none)
- * @time: of that value or record
- * @lost: the records that this reader has lost so far
+ * @sequence: of the newest value in this fd's view; or the last number that a stream has used, for
+ *	      a record or in a gap (0 if there is none)
+ * @time: of that value, or of the newest record (0 if there is none)
+ * @lost: the records that this reader has lost so far, with the gaps that it has yet to come to
  * @timeout: as in struct emstar_ioc_create. Here and in the fields below, defaults are filled in.
  * @kind: enum emstar_device_kind
  * @flags: EMSTAR_DEVICE_*
@@ -240,8 +264,8 @@ struct emstar_ioc_name {
  * @reserved: 0
  * @type: the layout of the binary view or of the records
  * @position: for a stream's reader, the sequence number of the next record that it is due to read.
- *	      That record may have been overwritten: the gap between @position and the next record
- *	      that it does read is the number lost. 0 on other fds.
+ *	      That record may have been overwritten, or be part of a gap: the difference between
+ *	      @position and the next record that it does read is the number lost. 0 on other fds.
  * @reserved2: 0
  */
 struct emstar_ioc_info {
@@ -297,7 +321,7 @@ struct emstar_ioc_select {
  * @size: the room at @data
  * @flags: 0
  * @sequence: out: the number of its publication; the first value has 1
- * @time: out: when it was published
+ * @time: out: when it was published, or the time that the server gave. It may be negative.
  * @len: out: its length
  * @reserved: 0
  *
@@ -558,6 +582,28 @@ struct emstar_ioc_append {
 };
 
 /**
+ * struct emstar_ioc_advance - the argument of EMSTAR_IOC_ADVANCE, on a stream's server fd
+ * @batch: the records to append, as for EMSTAR_IOC_APPEND. There may be none.
+ * @gap: how many records were lost before those, or 0. They use up sequence numbers, and count as
+ *	 lost for readers. A gap wakes no reader, and changes neither the age nor the mtime.
+ * @counter: 0, or the address of a __u64 that is aligned to 8 bytes. The call adds to it,
+ *	     atomically, @gap and the number of records that it appended, even if the caller is
+ *	     killed meanwhile.
+ *
+ * Returns how many entries it took. An error means that no sequence number was used, and that the
+ * counter is unchanged. So if the first entry fails after a gap, the result is 0. After a short
+ * count, send the remaining entries with a @gap of 0: that call gives the error.
+ *
+ * Errors: those of EMSTAR_IOC_APPEND; EOVERFLOW (the gap would pass EMSTAR_SEQUENCE_MAX), EINVAL
+ * (@counter is not aligned), EFAULT (it is not in writable, ordinary memory), ENOMEM.
+ */
+struct emstar_ioc_advance {
+	struct emstar_ioc_batch batch;
+	__u64 gap;
+	__u64 counter;
+};
+
+/**
  * struct emstar_ioc_record - the header of a record in EMSTAR_VIEW_FRAMED
  * @sequence: counts from 1, so a gap is the number of records lost
  * @time: when it was appended, or the time that the server gave
@@ -568,6 +614,11 @@ struct emstar_ioc_append {
  * lseek(fd, 0, SEEK_END) skips to the next to be appended, and lseek(fd, -n, SEEK_END) leaves the
  * last n to be read. Records that a seek skips do not count as lost. If the seek comes before the
  * first read, neither do the records that were overwritten since the open.
+ *
+ * A reader counts each gap from EMSTAR_IOC_ADVANCE once, as soon as it is declared. It also counts
+ * the earlier gaps from just before the record at which it starts. A seek before the first read
+ * chooses that start anew, so a seek to the end then counts no earlier gap. Later seeks do not
+ * change which gaps count. The n of a seek counts only real records.
  */
 struct emstar_ioc_record {
 	__u64 sequence;
@@ -596,6 +647,10 @@ struct emstar_ioc_record {
 #define EMSTAR_FEATURE_CHILDREN (1ULL << 7)
 /* EMSTAR_IOC_NAME, and the columns "module" and "owner_module" of the lists */
 #define EMSTAR_FEATURE_NAMES (1ULL << 8)
+/* EMSTAR_IOC_ADVANCE */
+#define EMSTAR_FEATURE_GAPS (1ULL << 9)
+/* EMSTAR_IOC_PUBLISH_AT, and the time in struct emstar_ioc_create */
+#define EMSTAR_FEATURE_TIMES (1ULL << 10)
 
 /* Any fd. Gives the EMSTAR_FEATURE_* bits, one for each addition to this interface. */
 #define EMSTAR_IOC_FEATURES _IOR(EMSTAR_IOC_MAGIC, 0x00, __u64)
@@ -625,6 +680,8 @@ struct emstar_ioc_record {
  * Calls and submissions are always requests. It may be repeated.
  */
 #define EMSTAR_IOC_LINES _IO(EMSTAR_IOC_MAGIC, 0x25)
+#define EMSTAR_IOC_ADVANCE _IOW(EMSTAR_IOC_MAGIC, 0x26, struct emstar_ioc_advance)
+#define EMSTAR_IOC_PUBLISH_AT _IOW(EMSTAR_IOC_MAGIC, 0x27, struct emstar_ioc_value_at)
 
 /* Client fds */
 #define EMSTAR_IOC_SELECT _IOW(EMSTAR_IOC_MAGIC, 0x30, struct emstar_ioc_select)
