@@ -197,6 +197,13 @@ int emstar_mqtt_caller_add(struct emstar_loop *loop, const struct emstar_mqtt_ca
 									  ref);
 }
 
+const char *emstar_mqtt_caller_get_topic(const struct emstar_event *event)
+{
+	struct caller *caller = emstar_composite_get_state(event, &caller_kind);
+
+	return caller ? caller->topic : NULL;
+}
+
 static int start(struct emstar_event *event, struct call model, const char *topic,
 		 const void *request, size_t len, int64_t timeout, struct emstar_label *you)
 {

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <mqtt_protocol.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,10 +24,11 @@
 #define FIRST_DELAY EMSTAR_MS(100)
 #define STABLE_TIME EMSTAR_SEC(10) /* a connection that lasts this long resets the retry delay */
 #define READS_IN_A_ROUND 64
+#define USUAL_WINDOW 20
 #define MAX_SIZE ((size_t)64 << 20)
 #define PUBLISH_FLAGS                                                                            \
 	(EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NO_ACK | EMSTAR_MQTT_NO_RESEND | EMSTAR_MQTT_NO_HOLD | \
-	 EMSTAR_MQTT_INSIST)
+	 EMSTAR_MQTT_INSIST | EMSTAR_MQTT_NEED_SUBSCRIBER)
 
 static void report(struct emstar_mqtt *mqtt, uint32_t news, int error, const char *what,
 		   const char *cause)
@@ -109,6 +112,7 @@ static void on_message(struct mosquitto *client, void *data,
 	struct emstar_mqtt *mqtt = data;
 
 	mqtt->progress = true;
+	mqtt->nr_packets += message->qos;
 	emstar_subscriptions_deliver(mqtt, message, properties);
 }
 
@@ -118,7 +122,10 @@ static void on_puback(struct mosquitto *client, void *data, int mid, int reason,
 	struct emstar_mqtt *mqtt = data;
 
 	mqtt->progress = true;
-	emstar_publish_queue_acknowledge(mqtt, mid, reason);
+	if (mqtt->is_writing)
+		emstar_publish_queue_written(mqtt, mid);
+	else
+		emstar_publish_queue_acknowledge(mqtt, mid, reason);
 }
 
 static void on_suback(struct mosquitto *client, void *data, int mid, int count, const int *reasons)
@@ -169,14 +176,45 @@ static void disconnect(struct emstar_mqtt *mqtt)
 	close_client(mqtt);
 }
 
+static void set_tcp_option(struct emstar_mqtt *mqtt, int name, int value)
+{
+	setsockopt(mqtt->fd, IPPROTO_TCP, name, &value, sizeof(value));
+}
+
+/* libmosquitto writes each packet by itself, so without the cork each would be a segment. */
+static int write_packets(struct emstar_mqtt *mqtt)
+{
+	bool corks = mqtt->nr_packets > 1;
+	int rc;
+
+	mqtt->nr_packets = 0;
+	if (corks)
+		set_tcp_option(mqtt, TCP_CORK, true);
+	mqtt->is_writing = true;
+	rc = mosquitto_loop_write(mqtt->client, 1);
+	mqtt->is_writing = false;
+	if (corks)
+		set_tcp_option(mqtt, TCP_CORK, false);
+	return rc;
+}
+
+/*
+ * A broker that uses Nagle's algorithm holds its next packet until TCP acknowledges the last, which
+ * Linux would delay by 40 ms. Asking after the write lets our own data carry the acknowledgement.
+ */
 static void do_io(struct emstar_mqtt *mqtt)
 {
+	bool reads = mqtt->has_more;
+
 	if (!mqtt->client || !receive(mqtt) || !check(mqtt, emstar_subscriptions_send(mqtt)))
 		return;
 	emstar_publish_queue_send(mqtt);
-	if (check(mqtt, 0) && check(mqtt, mosquitto_loop_write(mqtt->client, 1)))
-		emstar_fd_set_events(mqtt->socket,
-				     POLLIN | (mosquitto_want_write(mqtt->client) ? POLLOUT : 0));
+	if (!check(mqtt, 0) || !check(mqtt, write_packets(mqtt)))
+		return;
+	if (reads)
+		set_tcp_option(mqtt, TCP_QUICKACK, true);
+	emstar_fd_set_events(mqtt->socket,
+			     POLLIN | (mosquitto_want_write(mqtt->client) ? POLLOUT : 0));
 }
 
 static int on_io(struct emstar_event *io, void *data)
@@ -221,6 +259,7 @@ static int adopt_client(struct emstar_mqtt *mqtt, const struct emstar_mqtt_attem
 	mosquitto_subscribe_callback_set(client, on_suback);
 	mosquitto_disconnect_callback_set(client, on_disconnect);
 	mqtt->client = client;
+	mqtt->features = result->features;
 	mqtt->since = emstar_now();
 	mqtt->fd = fcntl(mosquitto_socket(client), F_DUPFD_CLOEXEC, 0);
 	if (mqtt->fd < 0)
@@ -228,7 +267,7 @@ static int adopt_client(struct emstar_mqtt *mqtt, const struct emstar_mqtt_attem
 
 	err = emstar_timer_add(loop,
 			       EMSTAR_OPTS(timer, .event.parent = mqtt->event,
-					   .interval = EMSTAR_SEC(result->keepalive) / 4,
+					   .interval = EMSTAR_SEC(result->features.keepalive) / 4,
 					   .handler = on_tick, .data = mqtt),
 			       &mqtt->tick);
 	if (err)
@@ -294,6 +333,7 @@ static int mqtt_init(struct emstar_event *event, void *state, const void *arg)
 	mqtt->opts = *(const struct emstar_mqtt_opts *)arg;
 	mqtt->pid = getpid();
 	mqtt->delay = FIRST_DELAY;
+	mqtt->features.limits = (struct emstar_mqtt_limits){ EMSTAR_MQTT_MAX_PACKET, USUAL_WINDOW };
 	emstar_publish_queue_init(&mqtt->queue);
 	emstar_list_init(&mqtt->subscriptions);
 
@@ -398,6 +438,13 @@ uint64_t emstar_mqtt_get_dropped(const struct emstar_event *event)
 	struct emstar_mqtt *mqtt;
 
 	return emstar_mqtt_get(event, &mqtt) ? 0 : mqtt->queue.dropped;
+}
+
+const struct emstar_mqtt_limits *emstar_mqtt_get_limits(const struct emstar_event *event)
+{
+	struct emstar_mqtt *mqtt;
+
+	return emstar_mqtt_get(event, &mqtt) ? NULL : &mqtt->features.limits;
 }
 
 /* Add a composite event that uses the connection @mqtt, which is also its default parent. */

@@ -135,17 +135,35 @@ static void on_log(struct mosquitto *client, void *result, int level, const char
 	fail(result, -EKEYREJECTED, cause);
 }
 
+static size_t at_most(size_t announced, size_t limit)
+{
+	return announced && announced < limit ? announced : limit;
+}
+
+static void read_features(struct emstar_mqtt_features *features,
+			  const mosquitto_property *properties)
+{
+	uint16_t keepalive = 0, window = 0;
+	uint32_t max_packet = 0;
+
+	mosquitto_property_read_int16(properties, MQTT_PROP_SERVER_KEEP_ALIVE, &keepalive, false);
+	mosquitto_property_read_int16(properties, MQTT_PROP_RECEIVE_MAXIMUM, &window, false);
+	mosquitto_property_read_int32(properties, MQTT_PROP_MAXIMUM_PACKET_SIZE, &max_packet,
+				      false);
+	features->keepalive = keepalive ?: features->keepalive;
+	features->limits.max_packet = at_most(max_packet, EMSTAR_MQTT_MAX_PACKET);
+	features->limits.max_unacknowledged = at_most(window, EMSTAR_MQTT_MAX_WINDOW);
+}
+
 static void on_connack(struct mosquitto *client, void *data, int reason, int flags,
 		       const mosquitto_property *properties)
 {
 	struct emstar_mqtt_attempt_result *result = data;
 	uint8_t has_identifiers = true;
-	uint16_t keepalive = 0;
 
-	mosquitto_property_read_int16(properties, MQTT_PROP_SERVER_KEEP_ALIVE, &keepalive, false);
+	read_features(&result->features, properties);
 	mosquitto_property_read_byte(properties, MQTT_PROP_SUBSCRIPTION_ID_AVAILABLE,
 				     &has_identifiers, false);
-	result->keepalive = keepalive ?: result->keepalive;
 	if (reason == MQTT_RC_NOT_AUTHORIZED || reason == MQTT_RC_BAD_USERNAME_OR_PASSWORD)
 		fail(result, -EACCES, "not authorized; check the user and the password");
 	else if (reason)
@@ -187,6 +205,8 @@ static int set_up(struct mosquitto *client, const struct emstar_mqtt_settings *s
 	 * of retained messages.
 	 */
 	rc = rc ?: mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, UINT16_MAX);
+	/* This is libmosquitto's window if the broker announces none. */
+	rc = rc ?: mosquitto_int_option(client, MOSQ_OPT_SEND_MAXIMUM, EMSTAR_MQTT_MAX_WINDOW);
 	rc = rc ?: mosquitto_username_pw_set(client, settings->user, settings->password);
 	if (!rc && settings->will_topic)
 		rc = mosquitto_will_set_v5(client, settings->will_topic, (int)settings->will_len,
@@ -245,7 +265,7 @@ static void *run_attempt(void *arg)
 	struct emstar_mqtt_attempt_result *result = &attempt->result;
 
 	result->error = PENDING;
-	result->keepalive = connector->settings.keepalive;
+	result->features.keepalive = connector->settings.keepalive;
 	result->client = mosquitto_new(connector->settings.client_id, true, result);
 	if (result->client)
 		open_socket(result, &connector->settings);

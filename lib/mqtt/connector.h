@@ -9,6 +9,8 @@
 #include <emstar/mqtt.h>
 
 #define EMSTAR_MQTT_CAUSE_SIZE 256
+#define EMSTAR_MQTT_MAX_PACKET (5 + 268435455)
+#define EMSTAR_MQTT_MAX_WINDOW 64
 
 /* Where and how to connect. It never changes, so a thread may read it. */
 struct emstar_mqtt_settings {
@@ -20,10 +22,16 @@ struct emstar_mqtt_settings {
 	bool tls, retain_will;
 };
 
+/* What the broker announced in its CONNACK */
+struct emstar_mqtt_features {
+	struct emstar_mqtt_limits limits;
+	int keepalive; /* in seconds; the broker may override the setting */
+};
+
 /* The result of an attempt to connect */
 struct emstar_mqtt_attempt_result {
 	struct mosquitto *client; /* NULL if it failed */
-	int keepalive; /* in seconds; the broker may override the setting */
+	struct emstar_mqtt_features features;
 	int error;
 	char cause[EMSTAR_MQTT_CAUSE_SIZE];
 };

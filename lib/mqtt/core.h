@@ -33,7 +33,9 @@ struct emstar_outgoing {
 	int64_t deadline;
 	uint64_t flags;
 	int mid; /* its MQTT message id while libmosquitto has it, or 0 */
+	int reason; /* of its acknowledgement */
 	unsigned int losses;
+	bool acknowledged; /* its result waits for those of older messages */
 	bool delivered; /* the broker may have passed it on */
 	bool finished; /* has had its result; kept until libmosquitto is done with it */
 	size_t len, correlation_len, size;
@@ -42,9 +44,12 @@ struct emstar_outgoing {
 };
 
 struct emstar_publish_queue {
-	struct emstar_list waiting, in_flight, no_subscriber, failed;
+	struct emstar_list waiting, no_subscriber, failed;
+	struct emstar_list in_flight; /* sent, and waiting for an acknowledgement */
+	struct emstar_list unwritten; /* need no acknowledgement, and libmosquitto has them */
 	struct emstar_event *insist; /* a timer that resends those in ->no_subscriber */
-	size_t count, bytes, nr_in_flight;
+	size_t count, bytes, nr_in_flight, nr_unwritten;
+	int last_mid;
 	uint64_t dropped;
 	bool has_warned; /* of a drop, since it was last empty */
 	bool is_closed;
@@ -56,12 +61,14 @@ struct emstar_mqtt {
 	struct emstar_mqtt_connector *connector;
 	pid_t pid;
 
+	struct emstar_mqtt_features features; /* of the latest connection */
 	struct mosquitto *client; /* NULL while there is no connection */
 	int fd; /* a dup of the client's socket, which libmosquitto may close at any time */
 	struct emstar_event *socket, *tick, *retry;
 	struct emstar_event *io; /* a notify, raised when there is work for do_io() */
 	int64_t since, delay;
-	bool is_doing_io;
+	unsigned int nr_packets; /* given to libmosquitto since the last write */
+	bool is_doing_io, is_writing;
 	bool progress; /* a callback has run */
 	bool has_more; /* there may be more to read, even if poll() cannot see it */
 	int reason; /* of the broker's DISCONNECT */
@@ -95,6 +102,7 @@ int emstar_publish_queue_add(struct emstar_mqtt *mqtt, const struct emstar_mqtt_
 			     struct emstar_outgoing **ref);
 bool emstar_publish_queue_withdraw(struct emstar_outgoing *msg);
 void emstar_publish_queue_send(struct emstar_mqtt *mqtt);
+void emstar_publish_queue_written(struct emstar_mqtt *mqtt, int mid);
 void emstar_publish_queue_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason);
 void emstar_publish_queue_disconnected(struct emstar_mqtt *mqtt);
 void emstar_publish_queue_close(struct emstar_mqtt *mqtt);

@@ -13,7 +13,8 @@
 
 #include "mqtt/core.h"
 
-#define MAX_IN_FLIGHT 64
+#define MAX_UNWRITTEN 64
+#define MAX_MID_DISTANCE 60000
 #define MAX_LOSSES 5
 #define INSIST_INTERVAL EMSTAR_MS(250)
 
@@ -23,6 +24,7 @@ void emstar_publish_queue_init(struct emstar_publish_queue *queue)
 {
 	emstar_list_init(&queue->waiting);
 	emstar_list_init(&queue->in_flight);
+	emstar_list_init(&queue->unwritten);
 	emstar_list_init(&queue->no_subscriber);
 	emstar_list_init(&queue->failed);
 }
@@ -41,7 +43,11 @@ static void put_first(struct emstar_publish_queue *queue, struct emstar_list *ms
 
 static void end_in_flight(struct emstar_outgoing *msg)
 {
-	msg->mqtt->queue.nr_in_flight--;
+	if (msg->flags & EMSTAR_MQTT_NO_ACK)
+		msg->mqtt->queue.nr_unwritten--;
+	else
+		msg->mqtt->queue.nr_in_flight--;
+	msg->acknowledged = false;
 	msg->mid = 0;
 }
 
@@ -196,11 +202,35 @@ static int send_one(struct emstar_outgoing *msg)
 	struct emstar_publish_queue *queue = &msg->mqtt->queue;
 	int err = emstar_outgoing_send(msg);
 
-	if (!err) {
+	if (err)
+		return err;
+	msg->mqtt->nr_packets++;
+	queue->last_mid = msg->mid;
+	if (msg->flags & EMSTAR_MQTT_NO_ACK) {
+		queue->nr_unwritten++;
+		move(msg, &queue->unwritten);
+	} else {
 		queue->nr_in_flight++;
 		move(msg, &queue->in_flight);
 	}
-	return err;
+	return 0;
+}
+
+/*
+ * Beyond the broker's window, libmosquitto would hold a message back and let later ones overtake
+ * it. It also numbers every message with 16 bits, and would use a number that is still in flight.
+ */
+static bool may_send(const struct emstar_outgoing *msg)
+{
+	const struct emstar_publish_queue *queue = &msg->mqtt->queue;
+
+	if (queue->nr_in_flight &&
+	    (uint16_t)(queue->last_mid - to_outgoing(queue->in_flight.next)->mid) >
+		    MAX_MID_DISTANCE)
+		return false;
+	if (msg->flags & EMSTAR_MQTT_NO_ACK)
+		return queue->nr_unwritten < MAX_UNWRITTEN;
+	return queue->nr_in_flight < msg->mqtt->features.limits.max_unacknowledged;
 }
 
 /* The loop is bounded, in case a continuation keeps publishing messages that fail. */
@@ -208,11 +238,11 @@ void emstar_publish_queue_send(struct emstar_mqtt *mqtt)
 {
 	struct emstar_publish_queue *queue = &mqtt->queue;
 
-	for (int i = 0; i < MAX_IN_FLIGHT; i++) {
+	for (int i = 0; i < MAX_UNWRITTEN + EMSTAR_MQTT_MAX_WINDOW; i++) {
 		struct emstar_outgoing *msg = to_outgoing(queue->waiting.next);
 		int err;
 
-		if (emstar_list_empty(&queue->waiting) || queue->nr_in_flight >= MAX_IN_FLIGHT)
+		if (emstar_list_empty(&queue->waiting) || !may_send(msg))
 			return;
 		err = send_one(msg);
 		if (err) {
@@ -243,29 +273,58 @@ static int insist(struct emstar_mqtt *mqtt, struct emstar_outgoing *msg)
 				&mqtt->queue.insist);
 }
 
-void emstar_publish_queue_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason)
+static struct emstar_outgoing *find(struct emstar_list *list, int mid)
 {
-	struct emstar_list *in_flight = &mqtt->queue.in_flight, *at = in_flight->next;
-	struct emstar_outgoing *msg;
+	for (struct emstar_list *at = list->next; at != list; at = at->next)
+		if (to_outgoing(at)->mid == mid)
+			return to_outgoing(at);
+	return NULL;
+}
+
+void emstar_publish_queue_written(struct emstar_mqtt *mqtt, int mid)
+{
+	struct emstar_outgoing *msg = find(&mqtt->queue.unwritten, mid);
+
+	if (!msg)
+		return;
+	end_in_flight(msg);
+	if (!emstar_list_empty(&mqtt->queue.waiting))
+		emstar_notify_raise(mqtt->io);
+	finish(msg, 0);
+}
+
+static void conclude(struct emstar_outgoing *msg)
+{
+	bool is_unheard = msg->reason == MQTT_RC_NO_MATCHING_SUBSCRIBERS;
 	int err = 0;
 
-	while (at != in_flight && to_outgoing(at)->mid != mid)
-		at = at->next;
-	if (at == in_flight)
-		return;
-	msg = to_outgoing(at);
 	end_in_flight(msg);
-	emstar_notify_raise(mqtt->io);
-
-	if (reason >= MQTT_RC_UNSPECIFIED) {
-		err = reason == MQTT_RC_NOT_AUTHORIZED ? -EACCES : -EREMOTEIO;
-	} else if (reason == MQTT_RC_NO_MATCHING_SUBSCRIBERS && msg->flags & EMSTAR_MQTT_INSIST &&
-		   !msg->finished) {
-		err = insist(mqtt, msg);
+	if (msg->reason >= MQTT_RC_UNSPECIFIED) {
+		err = msg->reason == MQTT_RC_NOT_AUTHORIZED ? -EACCES : -EREMOTEIO;
+	} else if (is_unheard && msg->flags & EMSTAR_MQTT_INSIST && !msg->finished) {
+		err = insist(msg->mqtt, msg);
 		if (!err)
 			return;
+	} else if (is_unheard && msg->flags & EMSTAR_MQTT_NEED_SUBSCRIBER) {
+		msg->delivered |= !!(msg->flags & EMSTAR_MQTT_RETAIN);
+		err = -ENXIO;
 	}
 	finish(msg, err);
+}
+
+/* Results are given in the order of sending, even if an acknowledgement is late or lost. */
+void emstar_publish_queue_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason)
+{
+	struct emstar_list *in_flight = &mqtt->queue.in_flight;
+	struct emstar_outgoing *msg = find(in_flight, mid);
+
+	if (!msg)
+		return;
+	msg->acknowledged = true;
+	msg->reason = reason;
+	emstar_notify_raise(mqtt->io);
+	while (!emstar_list_empty(in_flight) && to_outgoing(in_flight->next)->acknowledged)
+		conclude(to_outgoing(in_flight->next));
 }
 
 static bool survives_loss(struct emstar_outgoing *msg)
@@ -284,6 +343,7 @@ static bool survives_loss(struct emstar_outgoing *msg)
 /* Move the messages that were sent back to the front of ->waiting, in their order. */
 static void requeue_all(struct emstar_publish_queue *queue)
 {
+	put_first(queue, &queue->unwritten);
 	put_first(queue, &queue->in_flight);
 	put_first(queue, &queue->no_subscriber);
 }

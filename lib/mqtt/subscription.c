@@ -84,6 +84,7 @@ static int subscribe(struct subscription *subscription)
 					    subscription->filter, qos, options, properties);
 	mosquitto_property_free_all(&properties);
 	subscription->phase = SENT;
+	subscription->mqtt->nr_packets++;
 	return rc;
 }
 

@@ -124,6 +124,31 @@ EMSTAR_EXPORT bool emstar_mqtt_is_connected(const struct emstar_event *mqtt);
 EMSTAR_EXPORT uint64_t emstar_mqtt_get_dropped(const struct emstar_event *mqtt);
 
 /**
+ * struct emstar_mqtt_limits - what the broker accepts; later releases may add members at the end
+ * @max_packet: the longest packet in bytes, with its header, topic and properties. If the broker
+ *              announces none, this is MQTT's own limit of about 256 MiB.
+ * @max_unacknowledged: the most messages that are sent and not yet acknowledged: the broker's
+ *                      Receive Maximum, but at most 64. Messages with EMSTAR_MQTT_NO_ACK do not
+ *                      count.
+ */
+struct emstar_mqtt_limits {
+	size_t max_packet;
+	size_t max_unacknowledged;
+};
+
+/**
+ * emstar_mqtt_get_limits() - get the limits that the broker announced on the latest connection
+ * @mqtt: the connection, or NULL
+ *
+ * Before the first connection, the limits are those of a default mosquitto: MQTT's longest packet,
+ * and 20 messages. They change just before EMSTAR_LINK_UP is reported.
+ *
+ * Return: The limits, borrowed until the event ends; NULL for anything but a connection.
+ */
+EMSTAR_EXPORT const struct emstar_mqtt_limits *
+emstar_mqtt_get_limits(const struct emstar_event *mqtt);
+
+/**
  * enum emstar_mqtt_msg_flags - how a message is sent
  * @EMSTAR_MQTT_RETAIN: the broker keeps the message for later subscribers; an empty message clears
  *                      the topic. This is the only flag that a received message can have.
@@ -134,6 +159,9 @@ EMSTAR_EXPORT uint64_t emstar_mqtt_get_dropped(const struct emstar_event *mqtt);
  *                       connection, or if the connection is lost before the message is sent
  * @EMSTAR_MQTT_INSIST: while the broker reports that there is no subscriber, send the message again
  *                      every 0.25 s. Later messages may overtake it.
+ * @EMSTAR_MQTT_NEED_SUBSCRIBER: if the broker reports that there is no subscriber, the result is
+ *                               -ENXIO. A retained message is retained all the same. This flag has
+ *                               no effect with EMSTAR_MQTT_NO_ACK or EMSTAR_MQTT_INSIST.
  *
  * By default a message waits for a connection, and is sent again on each new connection until the
  * broker acknowledges it (QoS 1).
@@ -144,6 +172,7 @@ enum emstar_mqtt_msg_flags {
 	EMSTAR_MQTT_NO_RESEND = 1 << 2,
 	EMSTAR_MQTT_NO_HOLD = 1 << 3,
 	EMSTAR_MQTT_INSIST = 1 << 4,
+	EMSTAR_MQTT_NEED_SUBSCRIBER = 1 << 5,
 };
 
 /**
@@ -191,6 +220,7 @@ struct emstar_mqtt_publish_opts {
  * * -ECONNRESET: the connection was lost after the message was sent. Whatever its flags, a message
  *   fails the fifth time that this happens, since the message may be the cause.
  * * -EACCES, -EMSGSIZE, -EREMOTEIO: the broker refused the message
+ * * -ENXIO: no one subscribes, and the message has EMSTAR_MQTT_NEED_SUBSCRIBER
  * * -ECANCELED: the event ended
  *
  * The result has EMSTAR_RESULT_DELIVERED if the broker may have passed the message on.

@@ -48,6 +48,14 @@ EMSTAR_EXPORT int emstar_mqtt_caller_add(struct emstar_loop *loop,
 					 struct emstar_event **ref);
 
 /**
+ * emstar_mqtt_caller_get_topic() - get the topic on which a caller receives its replies
+ * @caller: the caller event, or NULL
+ *
+ * Return: "emstar-reply/ID", borrowed until the event ends; NULL for anything but a caller.
+ */
+EMSTAR_EXPORT const char *emstar_mqtt_caller_get_topic(const struct emstar_event *caller);
+
+/**
  * emstar_mqtt_call() - start a call
  * @caller: the caller event, or NULL
  * @topic: where the request goes; copied
