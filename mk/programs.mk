@@ -3,7 +3,7 @@
 
 command_folders := emstar emstar/* supervisor supervisor/config sim
 command_objects := $(call objects,$(sort $(wildcard $(command_folders:%=tools/%/*.c))))
-bridge_objects := $(call objects,$(sort $(wildcard tools/bridge/*.c)))
+bridge_objects := $(call objects,$(sort $(wildcard tools/bridge/*.c tools/bridge/*/*.c)))
 
 # Each C file is a program, build/examples/NAME. So is one that a user puts in tools/examples/
 # itself, as the tutorial suggests. The gateway's go in a folder, since it has a fusion of its own.
@@ -32,7 +32,7 @@ $(COMMAND): $(command_objects) $(CLI) $(LIB_SHARED)
 # It is a program of its own, so that the command needs neither libmosquitto nor OpenSSL.
 $(BRIDGE): $(bridge_objects) $(CLI) $(MQTT_SHARED)
 	$(call announce,LD) $(link) -o $@ $(bridge_objects) $(CLI) $(with_library) -lemstar-mqtt \
-		$(CLI_LDLIBS)
+		-lcrypto $(CLI_LDLIBS)
 
 .SECONDEXPANSION:
 

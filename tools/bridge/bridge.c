@@ -8,9 +8,11 @@
 #include <emstar/timer.h>
 
 #include "bridge.h"
+#include "cli/alloc.h"
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "names.h"
+#include "state_file.h"
 
 static const char *take_node(const char *text, void *to)
 {
@@ -57,6 +59,7 @@ struct args bridge_parse(struct bridge *bridge, const struct verb *verb, struct 
 	bridge->node_level = name_escape(bridge->node);
 	bridge->values = join("emstar/", bridge->node_level, "/");
 	bridge->calls = join("emstar-call/", bridge->node_level, "/");
+	bridge->sync = join("emstar-sync/", bridge->node_level, "/");
 	bridge->catalogue = join("emstar-catalogue/", bridge->node_level, "");
 	return args;
 }
@@ -71,7 +74,8 @@ static void allow_many_fds(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-int bridge_open(struct bridge *bridge, emstar_event_fn shutdown)
+int bridge_open(struct bridge *bridge, const char *direction, emstar_event_fn shutdown,
+		health_fn measure)
 {
 	int err;
 
@@ -85,7 +89,12 @@ int bridge_open(struct bridge *bridge, emstar_event_fn shutdown)
 						     EMSTAR_MODULE_NO_STATS),
 				&bridge->module);
 	err = err ?: emstar_mqtt_add(bridge->loop, &bridge->opts, &bridge->mqtt);
-	return err ? bridge_run(bridge, err) : EXIT_SUCCESS;
+	if (err)
+		return bridge_run(bridge, err);
+	bridge->state_directory = state_file_directory(direction, bridge->node);
+	bridge->health = (struct health){ .measure = measure, .data = bridge->opts.data };
+	health_open(&bridge->health, bridge->loop, bridge->node, direction);
+	return EXIT_SUCCESS;
 }
 
 /* Reports readiness before connecting, since a system must start even while its network is down. */
@@ -97,19 +106,64 @@ int bridge_run(struct bridge *bridge, int err)
 	return run_loop(bridge->loop, EMSTAR_FOREVER);
 }
 
-int bridge_timer_add(struct bridge *bridge, emstar_event_fn handler, struct emstar_event **ref)
+void bridge_timer_add(struct bridge *bridge, emstar_event_fn handler, void *data,
+		      struct emstar_event **ref)
 {
-	return emstar_timer_add(bridge->loop,
-				EMSTAR_OPTS(timer, .interval = EMSTAR_FOREVER, .handler = handler,
-					    .data = bridge->opts.data),
-				ref);
+	emstar_timer_add(bridge->loop,
+			 EMSTAR_OPTS(timer, .interval = EMSTAR_FOREVER, .handler = handler,
+				     .data = data),
+			 ref);
+	must(*ref);
+}
+
+void timer_set(struct emstar_event *timer, int64_t delay)
+{
+	emstar_timer_reset_at(timer, emstar_time_add(emstar_now(), delay));
+}
+
+void timer_advance(struct emstar_event *timer, int64_t delay)
+{
+	if (!emstar_timer_is_set(timer) || emstar_timer_get_remaining(timer) > delay)
+		timer_set(timer, delay);
+}
+
+void bridge_subscribe(struct bridge *bridge, const char *prefix, const char *rest,
+		      emstar_mqtt_msg_fn handler, struct emstar_event **ref)
+{
+	char *filter = join(prefix, rest, "");
+
+	emstar_mqtt_subscription_add(bridge->loop,
+				     EMSTAR_OPTS(mqtt_subscription, .mqtt = bridge->mqtt,
+						 .filter = filter, .handler = handler,
+						 .data = bridge->opts.data),
+				     ref);
+	must(*ref);
+	free(filter);
+}
+
+bool read_property(const struct emstar_mqtt_msg *msg, const char *name, int64_t *number)
+{
+	const char *text = emstar_mqtt_get_property(msg, name) ?: "0";
+	const char *digits = text + (*text == '-');
+	size_t len = strspn(digits, "0123456789");
+
+	*number = strtoll(text, NULL, 10);
+	return len && len < 20 && !digits[len];
+}
+
+void bridge_stop(struct bridge *bridge)
+{
+	emstar_loop_free(bridge->loop);
+	bridge->loop = NULL;
 }
 
 void bridge_close(struct bridge *bridge)
 {
-	emstar_loop_free(bridge->loop);
+	health_close(&bridge->health);
+	free(bridge->state_directory);
 	free(bridge->node_level);
 	free(bridge->values);
 	free(bridge->calls);
+	free(bridge->sync);
 	free(bridge->catalogue);
 }

@@ -13,6 +13,18 @@
 #define VERSION 1
 #define MAX_USAGE 65536
 
+static struct json_object *write_numbering(const struct numbering *numbering)
+{
+	struct json_object *json = must(json_object_new_object());
+
+	json_set_number(json, "series", numbering->series);
+	json_set_number(json, "boot", numbering->boot);
+	json_set_number(json, "boot_first", numbering->boot_first);
+	json_set_number(json, "base", numbering->base);
+	json_set_number(json, "first", numbering->first);
+	return json;
+}
+
 struct json_object *entry_write(const struct entry *entry)
 {
 	struct json_object *json = must(json_object_new_object());
@@ -31,18 +43,26 @@ struct json_object *entry_write(const struct entry *entry)
 		json_set(json, "type", json_name(info->type));
 	if (*entry->usage)
 		json_set(json, "usage", json_text(entry->usage, strnlen(entry->usage, MAX_USAGE)));
+	if (entry->numbering.series)
+		json_set(json, "numbering", write_numbering(&entry->numbering));
 	return json;
+}
+
+const char *json_compact(struct json_object *json)
+{
+	int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
+
+	return must((char *)json_object_to_json_string_ext(json, flags));
 }
 
 char *catalogue_write(struct json_object *entries)
 {
-	int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
 	struct json_object *json = must(json_object_new_object());
 	char *text;
 
 	json_set_number(json, "version", VERSION);
 	json_set(json, "devices", entries);
-	text = must(strdup(must((char *)json_object_to_json_string_ext(json, flags))));
+	text = must(strdup(json_compact(json)));
 	json_object_put(json);
 	return text;
 }
@@ -82,27 +102,37 @@ static bool get_bool(struct json_object *json, const char *name, bool *ok)
 	return json_object_get_boolean(get(json, name, json_type_boolean, ok));
 }
 
-const char *catalogue_read(const char *text, size_t len, struct json_object **entries)
+struct json_object *json_parse_object(const char *text, size_t len, const char **flaw)
 {
 	struct json_tokener *tokener = must(json_tokener_new());
-	struct json_object *json;
-	const char *flaw = NULL;
+	/* Not JSON_TOKENER_STRICT, under which json-c 0.18 refuses all text beyond ASCII. */
+	struct json_object *json = json_tokener_parse_ex(tokener, text, (int)len);
+
+	*flaw = NULL;
+	if (!json_object_is_type(json, json_type_object))
+		*flaw = "it is not a JSON object";
+	else if (json_tokener_get_parse_end(tokener) != len)
+		*flaw = "more follows its JSON object";
+	json_tokener_free(tokener);
+	if (!*flaw)
+		return json;
+	json_object_put(json);
+	return NULL;
+}
+
+const char *catalogue_read(const char *text, size_t len, struct json_object **entries)
+{
+	const char *flaw;
+	struct json_object *json = json_parse_object(text, len, &flaw);
 	bool ok = true;
 
-	/* Not JSON_TOKENER_STRICT, under which json-c 0.18 refuses all text beyond ASCII. */
-	json = json_tokener_parse_ex(tokener, text, (int)len);
 	*entries = get(json, "devices", json_type_array, &ok);
-	if (!json_object_is_type(json, json_type_object))
-		flaw = "it is not a JSON object";
-	else if (json_tokener_get_parse_end(tokener) != len)
-		flaw = "more follows its JSON object";
-	else if (get_number(json, "version", INT64_MAX, &ok) != VERSION)
+	if (json && get_number(json, "version", INT64_MAX, &ok) != VERSION)
 		flaw = "its version is unknown";
-	else if (!*entries)
+	else if (json && !*entries)
 		flaw = "it has no array of devices";
 	*entries = flaw ? NULL : json_object_get(*entries);
 	json_object_put(json);
-	json_tokener_free(tokener);
 	return flaw;
 }
 
@@ -112,6 +142,17 @@ static uint32_t read_kind(const char *name)
 		if (!strcmp(name, emstar_dev_kind_name(kind)))
 			return kind;
 	return 0;
+}
+
+static struct numbering read_numbering(struct json_object *json, bool *ok)
+{
+	return (struct numbering){
+		.series = get_number(json, "series", INT64_MAX, ok),
+		.boot = get_number(json, "boot", INT64_MAX, ok),
+		.boot_first = get_number(json, "boot_first", INT64_MAX, ok),
+		.base = get_number(json, "base", INT64_MAX, ok),
+		.first = get_number(json, "first", INT64_MAX, ok),
+	};
 }
 
 /* The sizes and the type are left for the kernel to validate when the device is created. */
@@ -131,6 +172,7 @@ const char *entry_read(struct json_object *json, struct entry *entry)
 	info->timeout = get_number(json, "timeout_ns", INT64_MAX, &ok);
 	info->flags |= get_bool(json, "passive", &ok) ? EMSTAR_DEV_PASSIVE : 0;
 	info->flags |= get_bool(json, "writable", &ok) ? EMSTAR_DEV_WRITABLE : 0;
+	entry->numbering = read_numbering(get(json, "numbering", json_type_object, &ok), &ok);
 	if (!ok || strlen(entry->id) >= ID_SIZE)
 		return "its entry is malformed";
 	if (!info->kind)

@@ -6,6 +6,8 @@
 #include <emstar/device.h>
 #include <json-c/json_object.h>
 
+#include "numbering.h"
+
 #define ID_SIZE 64
 
 /**
@@ -14,15 +16,23 @@
  * @id: changes whenever the device or the exporter starts again; shorter than ID_SIZE
  * @usage: a request device's; otherwise empty
  * @info: only its kind, flags, type, sizes and timeout
+ * @numbering: a stream's; its series is 0 if the entry has none
  */
 struct entry {
 	const char *key;
 	const char *id;
 	const char *usage;
 	struct emstar_dev_info info;
+	struct numbering numbering;
 };
 
 struct json_object *entry_write(const struct entry *entry);
+
+/* Returns the JSON as it is sent, borrowed from @json. */
+const char *json_compact(struct json_object *json);
+
+/* Returns NULL, and sets *@flaw, unless @text is a JSON object and nothing more. */
+struct json_object *json_parse_object(const char *text, size_t len, const char **flaw);
 
 /* Takes over @entries, an array. Returns new memory. */
 char *catalogue_write(struct json_object *entries);

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Converts between the names of devices, their keys and their topics. */
+/* The names of devices, and the keys, topics and hashes that are made from them. */
 
 #include <ctype.h>
+#include <endian.h>
+#include <openssl/sha.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "bridge.h"
 #include "cli/alloc.h"
@@ -22,6 +25,34 @@ char *join(const char *first, const char *second, const char *third)
 
 	stpcpy(stpcpy(stpcpy(text, first), second), third);
 	return text;
+}
+
+uint64_t hash_format(const char *format, ...)
+{
+	struct emstar_buf *text = new_buf();
+	uint8_t digest[SHA256_DIGEST_LENGTH];
+	uint64_t hash;
+	va_list args;
+
+	va_start(args, format);
+	emstar_buf_vprintf(text, format, args);
+	va_end(args);
+	must(SHA256((const uint8_t *)emstar_buf_data(text), emstar_buf_len(text), digest));
+	emstar_buf_free(text);
+	memcpy(&hash, digest, sizeof(hash));
+	return le64toh(hash) >> 1 | 1;
+}
+
+void remove_empty_dirs(const char *name)
+{
+	char *parent = must(strdup(name)), *slash, path[PATH_MAX];
+
+	while ((slash = strrchr(parent, '/')) != strchr(parent, '/')) {
+		*slash = '\0';
+		if (emstar_path(parent, path, sizeof(path)) || rmdir(path))
+			break;
+	}
+	free(parent);
 }
 
 static int unescape_part(struct emstar_buf *name, const char *level, size_t len)

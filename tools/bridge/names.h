@@ -8,6 +8,12 @@
 /* Whether this can be one part of a device's name */
 bool is_component(const char *text, size_t len);
 
+/* Returns a 63-bit hash of the formatted text. It is never 0, and is the same in every release. */
+uint64_t hash_format(const char *format, ...) EMSTAR_PRINTF(1, 2);
+
+/* Removes the empty parents of a device. The topmost stays, since other bridges use it too. */
+void remove_empty_dirs(const char *name);
+
 /* These return new memory. */
 char *join(const char *first, const char *second, const char *third);
 char *name_escape(const char *name);

@@ -7,9 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,53 +16,10 @@
 
 #include <emstar/device.h>
 
+#include "cli/state_dir.h"
 #include "state.h"
 
 #define DEFAULT_ROOT "/dev/emstar"
-
-static void sync_directory(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (fd < 0)
-		return;
-	fsync(fd);
-	close(fd);
-}
-
-/*
- * Makes the directory and its missing parents with exactly @mode, and syncs each so that it
- * survives a power cut.
- */
-static void make_directory(const char *path, mode_t mode)
-{
-	char *copy, *parent;
-	mode_t mask;
-
-	if (!access(path, F_OK) || errno != ENOENT || !(copy = strdup(path)))
-		return;
-	parent = dirname(copy);
-	make_directory(parent, mode);
-	mask = umask(0);
-	if (!mkdir(path, mode))
-		sync_directory(parent);
-	umask(mask);
-	free(copy);
-}
-
-/* The XDG Base Directory Specification says to ignore a relative path. */
-static const char *if_absolute(const char *path)
-{
-	return path && *path == '/' ? path : NULL;
-}
-
-static const char *find_home(void)
-{
-	const char *home = if_absolute(getenv("HOME"));
-	const struct passwd *account = home ? NULL : getpwuid(geteuid());
-
-	return account ? if_absolute(account->pw_dir) : home;
-}
 
 /*
  * Returns the path that identifies this system below a state directory, or NULL. It is the absolute
@@ -89,22 +44,20 @@ static char *system_subpath(const char *path)
 	return name;
 }
 
-static char *join(const char *base, const char *middle, const char *name)
+static char *join(const char *base, const char *name)
 {
 	char *path;
 
-	return asprintf(&path, "%s%s%s", base, middle, name) < 0 ? NULL : path;
+	return asprintf(&path, "%s%s", base, name) < 0 ? NULL : path;
 }
 
 static char *make_default(const char *name)
 {
-	const char *xdg = if_absolute(getenv("XDG_STATE_HOME")), *home = xdg ? NULL : find_home();
-	char *path = xdg  ? join(xdg, "/emstar/systems", name) :
-		     home ? join(home, "/.local/state/emstar/systems", name) :
-			    join(SHARED_BASE, "", name);
+	char *own = user_state_path("emstar/systems"), *path = join(own ?: SHARED_BASE, name);
 
 	if (path)
-		make_directory(path, xdg || home ? 0700 : 0755);
+		make_directory(path, own ? 0700 : 0755);
+	free(own);
 	return path;
 }
 
@@ -117,7 +70,7 @@ int state_init(struct state *state, const char *path)
 	if (!name)
 		return -ENOMEM;
 	state->directory = is_given ? strdup(given) : make_default(name);
-	state->for_users = is_given ? strdup("") : join(SHARED_BASE, "", name);
+	state->for_users = is_given ? strdup("") : join(SHARED_BASE, name);
 	free(name);
 	return state->directory && state->for_users ? 0 : -ENOMEM;
 }

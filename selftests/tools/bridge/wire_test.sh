@@ -103,7 +103,7 @@ a_catalogue_cannot_leave_its_directory() {
 	catalogue "$entries"'7,null,{"name":"new","kind":"hologram"},{"name":"big","kind":"stream","ring_size":2000000000},
 		{"name":"odd","kind":"status","max_size":"1"},{"name":"good","kind":"status","later":[]}'
 	appear good
-	expect "$car/good" find "$home" -type c ! -name '.*'
+	expect "$car/good" find "$home" -type c ! -name '.*' ! -path "$home/bridge/car/import"
 	assert_contains "cannot import '../up': no device can have that name" "$(cat "$tmp/import")"
 	assert_contains "cannot import 'new': its kind is unknown" "$(cat "$tmp/import")"
 	assert_contains 'nodes/car/big' "$(cat "$tmp/import")"

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/* The state that all parts of the exporter share. */
+#ifndef EXPORT_EXPORTER_H
+#define EXPORT_EXPORTER_H
+
+#include <emstar/listing.h>
+
+#include "bridge/bridge.h"
+#include "bridge/string_map.h"
+#include "record_log.h"
+#include "sender.h"
+
+/* A name that is exported. It outlasts its device for as long as there is something to send. */
+struct export
+{
+	struct string_map_item item;
+	struct exporter *exporter;
+	char *name;
+	TAILQ_HEAD(sources, source) sources; /* the newest first; all others are ended streams */
+	LIST_HEAD(, job) jobs;
+	struct record_log log;
+	int error; /* of the last attempt to open it */
+	bool is_listed;
+};
+
+struct patterns {
+	char **pattern;
+	int count;
+};
+
+struct exporter {
+	struct bridge bridge;
+	struct patterns exported, callable;
+	struct string_map exports;
+	LIST_HEAD(, sender) senders;
+	struct publisher *publisher;
+	struct string_map sessions;
+
+	struct emstar_listing *listing;
+	struct emstar_event *changes; /* paused from a scan until ->rest ticks */
+	struct emstar_event *rest, *retry; /* timers */
+	struct emstar_event *asks, *service;
+	struct emstar_labels *calls;
+
+	uint64_t run, boot; /* identify this process, and this boot of the machine */
+	uint64_t nr_sources; /* that were ever opened */
+	uint64_t tick; /* orders the reading of values and of replies, as a clock may stand still */
+	size_t accepted_frame, max_frame; /* lengths that the broker has taken, and may take */
+	uint64_t lost;
+	bool has_scanned;
+
+	struct emstar_event *shutdown; /* a timer */
+	int64_t shutdown_deadline; /* for sending what is left; 0 after that */
+};
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+#include "cli/alloc.h"
+#include "exporter.h"
+
+void job_wake(struct job *job)
+{
+	if (job->is_queued)
+		return;
+	TAILQ_INSERT_TAIL(&job->sender->queue, job, in_queue);
+	job->is_queued = true;
+	timer_advance(job->sender->timer, 0);
+}
+
+void job_dequeue(struct job *job)
+{
+	if (job->is_queued)
+		TAILQ_REMOVE(&job->sender->queue, job, in_queue);
+	job->is_queued = false;
+}
+
+void job_put_first(struct job *job)
+{
+	job_dequeue(job);
+	TAILQ_INSERT_HEAD(&job->sender->queue, job, in_queue);
+	job->is_queued = true;
+}
+
+static void job_add(struct sender *sender, struct export *export)
+{
+	struct job *job = new_array(1, sender->job_size);
+
+	job->sender = sender;
+	job->export = export;
+	LIST_INSERT_HEAD(&sender->jobs, job, in_sender);
+	LIST_INSERT_HEAD(&export->jobs, job, in_export);
+	job_wake(job);
+}
+
+void job_remove(struct job *job)
+{
+	job_dequeue(job);
+	LIST_REMOVE(job, in_sender);
+	LIST_REMOVE(job, in_export);
+	free(job);
+}
+
+void *sender_find_job(const struct sender *sender, const struct export *export)
+{
+	struct job *job = export ? LIST_FIRST(&export->jobs) : NULL;
+
+	while (job && job->sender != sender)
+		job = LIST_NEXT(job, in_export);
+	return job;
+}
+
+void wake_jobs(struct export *export)
+{
+	struct job *job;
+
+	LIST_FOREACH(job, &export->jobs, in_export)
+		job_wake(job);
+}
+
+void add_jobs(struct export *export)
+{
+	struct sender *sender;
+
+	LIST_FOREACH(sender, &export->exporter->senders, link)
+		if (!sender_find_job(sender, export))
+			job_add(sender, export);
+	wake_jobs(export);
+}
+
+void sender_start(struct sender *sender, struct exporter *exporter, size_t job_size,
+		  emstar_event_fn send, void *data)
+{
+	*sender = (struct sender){ .exporter = exporter, .job_size = job_size };
+	TAILQ_INIT(&sender->queue);
+	LIST_INSERT_HEAD(&exporter->senders, sender, link);
+	bridge_timer_add(&exporter->bridge, send, data, &sender->timer);
+	string_map_for_each(export, each, &exporter->exports)
+		job_add(sender, each);
+}
+
+void sender_stop(struct sender *sender)
+{
+	emstar_event_destroy(sender->timer);
+	LIST_REMOVE(sender, link);
+}

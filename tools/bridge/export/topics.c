@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A new device's values are published before the catalogue that names it, and its records after.
+ * An ended device's last value or records are published before the catalogue that omits it.
+ */
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "bridge/names.h"
+#include "cli/output.h"
+#include "retained.h"
+#include "topics.h"
+
+/*
+ * The broker acknowledges only some 20 messages in a round trip. A stream that has been behind for
+ * this long is published in bursts, in which only the last record asks for an acknowledgement.
+ */
+#define MAX_TIME_BEHIND EMSTAR_MS(500)
+#define BURSTS_IN_A_WINDOW 4
+
+/* A topic with no subscriber pauses for this many round trips, and leaves the link to others. */
+#define PAUSE_FACTOR 4
+#define MAX_PAUSE EMSTAR_SEC(10)
+
+static struct publisher *publisher_of(const struct topic *topic)
+{
+	return topic->job.sender->exporter->publisher;
+}
+
+static void note_outcome(struct topic *topic, int error)
+{
+	if (error && error != topic->last_error)
+		say("cannot publish on %s: %s", topic->names[0], strerror(-error));
+	topic->last_error = error;
+}
+
+static int on_pause_over(struct emstar_event *timer, void *job)
+{
+	job_wake(job);
+	return EMSTAR_DONE;
+}
+
+static void pause_topic(struct topic *topic, int64_t round_trip)
+{
+	if (!topic->pause)
+		bridge_timer_add(&topic->job.sender->exporter->bridge, on_pause_over, topic,
+				 &topic->pause);
+	timer_set(topic->pause, MIN(PAUSE_FACTOR * round_trip, MAX_PAUSE));
+}
+
+/*
+ * The flight has the numbers after this record and after the newest that existed then. If there was
+ * no subscriber, none of those that existed can have been meant for a later one.
+ */
+static void on_published(const struct flight *flight, int error)
+{
+	struct topic *topic = flight->data;
+
+	topic->in_flight--;
+	if (!uplink_is_connected(flight->publisher))
+		return;
+	topic->has_no_subscriber = error == -ENXIO;
+	topic->acked = MAX(topic->acked, flight->numbers[topic->has_no_subscriber]);
+	topic->next = MAX(topic->next, topic->acked);
+	note_outcome(topic, topic->has_no_subscriber ? 0 : error);
+	if (topic->has_no_subscriber)
+		pause_topic(topic, emstar_now() - flight->mark.time);
+	job_wake(&topic->job);
+}
+
+static int publish(struct topic *topic, bool binary, const struct emstar_value *value,
+		   uint64_t flags)
+{
+	char sequence[24], age[24], time[24];
+	const char *properties[] = {
+		"id", topic->source->id, "sequence", sequence, "age-ns", age, "time-ns", time, NULL,
+	};
+	int err;
+
+	snprintf(sequence, sizeof(sequence), "%" PRIu64, value->sequence);
+	snprintf(age, sizeof(age), "%" PRId64, MAX(emstar_now() - value->time, 0));
+	snprintf(time, sizeof(time), "%" PRId64, value->time);
+	if (!(flags & EMSTAR_MQTT_RETAIN))
+		properties[6] = NULL;
+	err = uplink_publish(
+		publisher_of(topic),
+		EMSTAR_OPTS(mqtt_publish, .topic = topic->names[binary], .data = value->data,
+			    .len = value->len, .properties = properties, .flags = flags),
+		(struct flight){ on_published, topic, { topic->next, topic->source->end } });
+	if (err)
+		note_outcome(topic, err);
+	topic->in_flight += !err && !(flags & EMSTAR_MQTT_NO_ACK);
+	return err;
+}
+
+/* A value that the broker refuses must not leave an older one retained in its place. */
+static void send_values(struct topic *topic)
+{
+	struct publisher *publisher = publisher_of(topic);
+
+	source_update(topic->source);
+	for (int i = 0; i < 2; i++) {
+		const struct emstar_value *value = topic->source->values[i];
+
+		if (!value || value->sequence == topic->sequences[i])
+			continue;
+		if (publish(topic, i, value, EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NEED_SUBSCRIBER))
+			retained_clear(publisher, topic->names[i]);
+		topic->sequences[i] = value->sequence;
+		topic->publications[i] = retained_count(publisher, value->len);
+	}
+}
+
+static const struct record *next_record(const struct topic *topic, uint64_t from)
+{
+	return record_log_find(&topic->job.export->log, from, topic->source->end);
+}
+
+static void send_record(struct topic *topic, const struct record *record, uint64_t flags)
+{
+	const struct source *source = topic->source;
+	uint64_t lost = record->number - topic->next;
+
+	topic->next = record->number + 1;
+	lost += !!publish(topic, false,
+			  &(struct emstar_value){ record->data, record->len,
+						  record->number - source->numbering.base,
+						  record->time },
+			  flags);
+	if (!topic->has_no_subscriber)
+		publisher_of(topic)->lost += lost;
+}
+
+static size_t burst_size(const struct topic *topic)
+{
+	bool is_behind = topic->behind_since &&
+			 emstar_now() - topic->behind_since > MAX_TIME_BEHIND;
+
+	if (!is_behind || topic->has_no_subscriber)
+		return 0;
+	return topic->job.sender->window.size / BURSTS_IN_A_WINDOW;
+}
+
+/* Returns whether more records are waiting. */
+static bool send_records(struct topic *topic)
+{
+	const struct window *window = &topic->job.sender->window;
+	const struct record *record = next_record(topic, topic->next), *after = NULL;
+	uint64_t end = window->sent + burst_size(topic);
+	bool is_last = !record;
+
+	for (; !is_last; record = after) {
+		after = next_record(topic, record->number + 1);
+		is_last = !after || window->sent >= end;
+		send_record(topic, record,
+			    is_last ? EMSTAR_MQTT_NEED_SUBSCRIBER : EMSTAR_MQTT_NO_ACK);
+	}
+	topic->behind_since = after ? topic->behind_since ?: emstar_now() : 0;
+	return after;
+}
+
+static void take_source(struct topic *topic, struct source *source)
+{
+	const char *values = topic->job.sender->exporter->bridge.values;
+
+	topic->source = source_get(source);
+	topic->names[0] = topic->names[0] ?: join(values, topic->job.export->item.key, "");
+	topic->names[1] = topic->names[1] ?: join(topic->names[0], BINARY_SUFFIX, "");
+	topic->sequences[0] = topic->sequences[1] = 0;
+	topic->next = topic->acked = source->first_new;
+	topic->has_no_subscriber = false;
+	topic->behind_since = 0;
+}
+
+void topic_drop_source(struct topic *topic)
+{
+	for (int i = 0; i < 2 && topic->source && topic->source->values[i]; i++)
+		retained_clear_later(publisher_of(topic), topic->names[i]);
+	publisher_of(topic)->changes += !!topic->listed_at;
+	topic->listed_at = 0;
+	source_put(topic->source);
+	topic->source = NULL;
+}
+
+void topic_remove(struct topic *topic)
+{
+	emstar_event_destroy(topic->pause);
+	source_put(topic->source);
+	free(topic->names[0]);
+	free(topic->names[1]);
+	job_remove(&topic->job);
+}
+
+static bool must_wait(const struct topic *topic)
+{
+	if (topic->source->kind != EMSTAR_STREAM)
+		return topic->in_flight || topic->pause;
+	if (!topic->listed_at)
+		return false;
+	return topic->listed_at > publisher_of(topic)->announced ||
+	       (topic->has_no_subscriber && (topic->in_flight || topic->pause));
+}
+
+/* Returns whether the job has more to do at once. */
+static bool send_next(struct topic *topic)
+{
+	if (must_wait(topic))
+		return false;
+	send_values(topic);
+	if (!topic->listed_at) {
+		topic->listed_at = ++publisher_of(topic)->changes;
+		return true;
+	}
+	if (send_records(topic))
+		return true;
+	if (!topic->source->ended_at || topic->in_flight)
+		return false;
+	topic_drop_source(topic);
+	return true;
+}
+
+void topic_step(struct topic *topic)
+{
+	struct source *live = export_get_live(topic->job.export);
+	bool has_more;
+
+	if (!topic->source && !live) {
+		topic_remove(topic);
+		return;
+	}
+	if (!topic->source)
+		take_source(topic, live);
+	has_more = send_next(topic);
+	job_dequeue(&topic->job);
+	if (has_more)
+		job_wake(&topic->job);
+}
+
+bool topic_is_changing(const struct topic *topic)
+{
+	return !topic->listed_at ||
+	       (topic->source->ended_at && topic->source->kind != EMSTAR_STREAM);
+}
+
+void topic_resume(struct topic *topic)
+{
+	for (int i = 0; i < 2; i++)
+		if (topic->publications[i] > publisher_of(topic)->broker_mark)
+			topic->sequences[i] = 0;
+	topic->next = topic->acked;
+	topic->has_no_subscriber = false;
+	topic->behind_since = 0;
+	job_wake(&topic->job);
+}
+
+void topics_send_changes(struct publisher *publisher, pid_t owner)
+{
+	if (!publisher->is_ready)
+		return;
+	sender_for_each_job(topic, each,
+			    &publisher->sender) if (each->listed_at && each->source->owner == owner)
+		send_values(each);
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include <emstar/fd.h>
+
+#include "bridge/names.h"
+#include "calls.h"
+#include "cli/alloc.h"
+
+enum forward_state {
+	FORWARD_UNSENT,
+	FORWARD_SENT, /* it is freed only once the MQTT call has its result */
+	FORWARD_ANSWERED,
+};
+
+struct forward {
+	TAILQ_ENTRY(forward) link;
+	struct importer *importer;
+	struct import *import; /* NULL once no one waits */
+	enum forward_state state;
+	struct emstar_label request, call;
+	int64_t deadline;
+	uint64_t interruptions; /* when it was sent */
+	int error;
+	void *data; /* the request while it is unsent, or the reply */
+	size_t len;
+};
+
+#define for_each_forward(each, importer)                                              \
+	for (struct forward *each = TAILQ_FIRST(&(importer)->forwards), *each##_next; \
+	     (each##_next = each ? TAILQ_NEXT(each, link) : NULL, each); (each) = each##_next)
+
+static void keep_data(struct forward *forward, const void *data, size_t len)
+{
+	free(forward->data);
+	forward->data = memcpy(must(malloc(len + 1)), data, len);
+	forward->len = len;
+}
+
+static void forward_free(struct forward *forward)
+{
+	TAILQ_REMOVE(&forward->importer->forwards, forward, link);
+	forward->importer->nr_forwards--;
+	free(forward->data);
+	free(forward);
+}
+
+static void answer(struct forward *forward, int error, const void *reply, size_t len)
+{
+	struct import *import = forward->import;
+
+	if (error < -EMSTAR_ERRNO_MAX)
+		error = -EREMOTEIO;
+	if (import->entry.info.kind != EMSTAR_REQUEST)
+		len = 0;
+	if (emstar_server_reply(import->server, forward->request, error, reply, len) == -EMSGSIZE)
+		emstar_server_reply(import->server, forward->request, error ?: -EMSGSIZE, NULL, 0);
+	forward_free(forward);
+}
+
+/*
+ * A call that timed out is not answered. The kernel then ends the request at its own deadline, so
+ * that the client gets ETIMEDOUT as a timeout and not as a server's error.
+ */
+static void on_result(struct emstar_label me, struct emstar_label you,
+		      const struct emstar_result *result, void *data)
+{
+	bool is_late = (result->error == -ETIME || result->error == -ETIMEDOUT) &&
+		       !(result->flags & EMSTAR_RESULT_ANSWERED);
+	struct forward *forward = data;
+	const struct importer *importer = forward->importer;
+
+	if (!forward->import || is_late) {
+		forward_free(forward);
+	} else if (importer->is_current || forward->interruptions == importer->interruptions) {
+		answer(forward, result->error, result->data, result->len);
+	} else {
+		forward->state = FORWARD_ANSWERED;
+		forward->error = result->error;
+		keep_data(forward, result->data, result->len);
+	}
+}
+
+/*
+ * Even an endless timeout is sent as a finite one, because a request with no deadline would get the
+ * remote device's default.
+ */
+static void send_request(struct forward *forward)
+{
+	struct importer *importer = forward->importer;
+	char *topic = join(importer->bridge.calls, forward->import->item.key, "");
+	int64_t timeout = MIN(forward->deadline - emstar_now(), EMSTAR_FOREVER / 2);
+	int err = emstar_mqtt_call(importer->caller, topic, forward->data, forward->len,
+				   MAX(timeout, 1),
+				   (struct emstar_cont){ .fn = on_result, .data = forward },
+				   &forward->call);
+
+	free(topic);
+	forward->state = FORWARD_SENT;
+	forward->interruptions = importer->interruptions;
+	if (err == -ETIME)
+		forward_free(forward);
+	else if (err)
+		answer(forward, err == -EAGAIN ? -EBUSY : err, NULL, 0);
+}
+
+static void take_request(struct import *import, const struct emstar_msg *msg)
+{
+	struct importer *importer = import->importer;
+	struct forward *forward = new_array(1, sizeof(*forward));
+
+	*forward = (struct forward){
+		.importer = importer,
+		.import = import,
+		.request = msg->label,
+		.deadline = msg->deadline,
+	};
+	keep_data(forward, msg->data, msg->len);
+	TAILQ_INSERT_TAIL(&importer->forwards, forward, link);
+	if (++importer->nr_forwards > MAX_FORWARDS)
+		answer(forward, -EBUSY, NULL, 0);
+	else if (importer->may_call)
+		send_request(forward);
+}
+
+/* A request that is still waiting for the broker must not run after its client has given up. */
+static void abandon(struct forward *forward)
+{
+	if (forward->state != FORWARD_SENT) {
+		forward_free(forward);
+		return;
+	}
+	emstar_mqtt_cancel(forward->importer->caller, forward->call);
+	forward->import = NULL;
+}
+
+static void cancel_request(struct import *import, struct emstar_label request)
+{
+	for_each_forward(each, import->importer)
+	{
+		if (each->import == import && each->request.value == request.value) {
+			abandon(each);
+			return;
+		}
+	}
+}
+
+static int on_messages(struct emstar_event *event, int fd, uint32_t revents, void *data)
+{
+	struct import *import = data;
+	const struct emstar_msg *msg;
+
+	do {
+		int err = emstar_server_next(import->server, &msg);
+
+		if (err)
+			return err == -EAGAIN ? EMSTAR_RENEW : EMSTAR_DONE;
+		if (msg->type == EMSTAR_MSG_REQUEST)
+			take_request(import, msg);
+		else if (msg->type == EMSTAR_MSG_CANCEL)
+			cancel_request(import, msg->label);
+	} while (emstar_server_has_msg(import->server));
+	/* Flush now, so that the size of a batch does not depend on the rest of the round. */
+	emstar_server_flush(import->server);
+	return EMSTAR_RENEW;
+}
+
+int forwards_start(struct import *import)
+{
+	return emstar_fd_add(import->importer->bridge.loop,
+			     EMSTAR_OPTS(fd, .fd = emstar_server_get_fd(import->server),
+					 .events = POLLIN, .handler = on_messages, .data = import),
+			     &import->requests);
+}
+
+void forwards_end(struct import *import)
+{
+	emstar_event_destroy(import->requests);
+	for_each_forward(each, import->importer) if (each->import == import) abandon(each);
+}
+
+void forwards_interrupt(struct importer *importer)
+{
+	importer->interruptions++;
+	importer->may_call = false;
+	importer->is_current = false;
+}
+
+void forwards_resume(struct importer *importer, bool is_current)
+{
+	if (importer->may_call && importer->is_current == is_current)
+		return;
+	importer->may_call = true;
+	importer->is_current = is_current;
+	for_each_forward(each, importer)
+	{
+		if (each->state == FORWARD_UNSENT)
+			send_request(each);
+		else if (each->state == FORWARD_ANSWERED && is_current)
+			answer(each, each->error, each->data, each->len);
+	}
+}

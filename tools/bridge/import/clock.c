@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+#include <sys/param.h>
+
+#include "clock.h"
+
+/* The two clocks are taken to drift apart by no more than one part in this many. */
+#define DRIFT 10000
+
+/* Below this the time on the way is not counted, so that an effect never precedes its cause. */
+#define RESOLUTION EMSTAR_MS(10)
+
+/* Bounds that contradict the old ones mean that a machine was suspended or has restarted. */
+void remote_clock_update(struct remote_clock *clock, int64_t least, int64_t most)
+{
+	int64_t now = emstar_now(), drift = (now - clock->updated_at) / DRIFT;
+	struct remote_clock narrowed = { MAX(least, clock->least - drift),
+					 MIN(most, clock->most + drift), now };
+
+	if (clock->updated_at && narrowed.least <= narrowed.most)
+		*clock = narrowed;
+	else
+		*clock = (struct remote_clock){ MIN(least, most), most, now };
+}
+
+int64_t remote_clock_to_local(const struct remote_clock *clock, int64_t time)
+{
+	int64_t on_the_way = (clock->most - clock->least) / 2 / RESOLUTION * RESOLUTION;
+
+	return MIN(time + clock->most - on_the_way, emstar_now()) ?: -1;
+}
