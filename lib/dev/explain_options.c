@@ -113,6 +113,10 @@ bool emstar_explain_bad_option(struct emstar_failure *f)
 					     opts->mode);
 	if (opts->timeout < 0)
 		return emstar_failure_printf(f, "the timeout is negative; give 0 for the default");
+	if (opts->time && opts->kind != EMSTAR_STATUS)
+		return emstar_failure_printf(f, "only a status's value has a time; leave it out");
+	if (opts->time < EMSTAR_TIME_MIN)
+		return emstar_failure_printf(f, "the time is below -2^62 ns; give a later one");
 	if (opts->forget && !opts->state_size)
 		return emstar_failure_printf(f,
 					     "forget has no state to clean up; give a state_size");

@@ -164,19 +164,22 @@ struct time_text format_time(int64_t time)
 	struct time_text result = {};
 	struct timespec now;
 	struct tm local;
+	int64_t fraction;
 	time_t seconds;
 	long zone;
 	size_t len;
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	time += EMSTAR_SEC(now.tv_sec) + now.tv_nsec - emstar_now();
-	seconds = time / EMSTAR_SEC(1);
+	/* Round down, also for a time before 1970, as on a machine whose clock has not been set. */
+	fraction = (time % EMSTAR_SEC(1) + EMSTAR_SEC(1)) % EMSTAR_SEC(1);
+	seconds = time / EMSTAR_SEC(1) - (time < 0 && fraction);
 	if (!localtime_r(&seconds, &local))
 		return result;
 	zone = labs(local.tm_gmtoff) / 60;
 	len = strftime(result.text, sizeof(result.text), "%FT%T", &local);
 	snprintf(result.text + len, sizeof(result.text) - len, ".%03d%c%02ld:%02ld",
-		 (int)(time / EMSTAR_MS(1) % 1000), local.tm_gmtoff < 0 ? '-' : '+', zone / 60,
+		 (int)(fraction / EMSTAR_MS(1)), local.tm_gmtoff < 0 ? '-' : '+', zone / 60,
 		 zone % 60);
 	return result;
 }

@@ -7,18 +7,7 @@
 #include <emstar/server.h>
 
 #include "kselftest_harness.h"
-
-/* Returns all that a command prints, with no final newline. */
-static const char *output_of(const char *command)
-{
-	static char text[1024];
-	FILE *pipe = popen(command, "r"); /* NOLINT(cert-env33-c) */
-	size_t len = fread(text, 1, sizeof(text) - 1, pipe);
-
-	pclose(pipe);
-	text[len - (len && text[len - 1] == '\n')] = '\0';
-	return text;
-}
+#include "output.h"
 
 TEST(binary_data_is_raw_or_hex)
 {

@@ -91,7 +91,7 @@ static bool is_stale(const struct activity *activity, const struct device_activi
 		return false;
 	period = (activity->time - age - history->since) /
 		 (int64_t)(entry->counters.updates - history->updates);
-	return age > STALE_MIN_AGE && age > STALE_PERIODS * period;
+	return age > STALE_MIN_AGE && age / STALE_PERIODS > period;
 }
 
 /* @activity still has the entries of the last sample, taken @seconds ago, sorted by instance. */

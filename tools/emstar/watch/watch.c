@@ -64,7 +64,8 @@ static void on_loss(const char *name, uint64_t count, void *data)
 	emstar_notify_raise(state->flush);
 	if (!state->json) {
 		flush_output();
-		say("%s: lost %" PRIu64 " record%s; read faster, or give the stream a larger ring",
+		say("%s: lost %" PRIu64 " record%s; unless they never reached its server, "
+		    "read faster, or give the stream a larger ring",
 		    name, count, count == 1 ? "" : "s");
 		return;
 	}
@@ -163,7 +164,10 @@ static int watch(struct emstar_loop *loop, struct watch_state *state)
 	if (add_names(state) || exit_on_broken_pipe(loop))
 		return EXIT_FAILURE;
 	status = run_loop(loop, state->timeout);
-	return status == TIMED_OUT ? timeout_status(state) : status;
+	if (status != TIMED_OUT)
+		return status;
+	watch_set_report_losses(&state->set);
+	return flush_output() ?: timeout_status(state);
 }
 
 static int run_watch(int argc, char **argv)

@@ -310,6 +310,15 @@ static void report_loss(struct watch_entry *entry, uint64_t count)
 		entry->set->on_loss(entry->name, count, entry->set->data);
 }
 
+/* No record comes after these losses, to carry their count. */
+static void report_trailing_loss(struct watch_entry *entry, const struct emstar_event *event)
+{
+	uint64_t lost = emstar_follow_get_lost(event);
+
+	if (lost > entry->lost)
+		report_loss(entry, lost - entry->lost);
+}
+
 static int on_report(struct emstar_event *event, const struct emstar_report *report, void *data)
 {
 	struct watch_entry *entry = data;
@@ -336,7 +345,7 @@ static int on_report(struct emstar_event *event, const struct emstar_report *rep
 		set->on_missed(entry->name, set->data);
 		return EMSTAR_RENEW;
 	case EMSTAR_LINK_LOST:
-		report_loss(entry, emstar_follow_get_lost(event) - entry->lost);
+		report_trailing_loss(entry, event);
 		break;
 	default:
 		return EMSTAR_RENEW;
@@ -399,6 +408,19 @@ int watch_set_add(struct watch_set *set, const char *name)
 	if (!entry)
 		return EXIT_SUCCESS;
 	return *name ? subscribe(entry, EMSTAR_STATUS) : open_directory(entry);
+}
+
+static void visit_for_losses(const void *node, VISIT visit, int depth)
+{
+	struct watch_entry *entry = *(struct watch_entry *const *)node;
+
+	if (visit == postorder || visit == leaf)
+		report_trailing_loss(entry, entry->event);
+}
+
+void watch_set_report_losses(struct watch_set *set)
+{
+	twalk(set->tree, visit_for_losses);
 }
 
 void watch_set_release(struct watch_set *set)

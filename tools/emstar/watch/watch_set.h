@@ -38,6 +38,9 @@ struct watch_set {
 /* @name need not exist yet, and is "" for the root. Returns an exit status. */
 int watch_set_add(struct watch_set *set, const char *name);
 
+/* Reports the gaps that no record has followed yet. Do not run the loop afterwards. */
+void watch_set_report_losses(struct watch_set *set);
+
 /* Call it before freeing the loop. */
 void watch_set_release(struct watch_set *set);
 
