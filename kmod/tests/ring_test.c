@@ -15,7 +15,7 @@ static u8 byte_of(u64 sequence, u32 index)
 /* Stands in for emstar_ring_fill(), which wants user memory. */
 static void append(struct emstar_ring *ring, u32 len)
 {
-	u64 sequence = ring->next.index;
+	u64 sequence = emstar_position_sequence(&ring->next);
 	u32 i;
 
 	emstar_ring_reserve(ring, len);
@@ -29,7 +29,7 @@ static void expect_record(struct kunit *test, struct emstar_position *pos, u32 l
 	const struct emstar_ring *ring = test->priv;
 	u8 got[RING_SIZE] __aligned(8);
 	struct emstar_ioc_record *header = (void *)got;
-	u64 sequence = pos->index;
+	u64 sequence = emstar_position_sequence(pos);
 	u32 i;
 
 	KUNIT_ASSERT_EQ(test, emstar_ring_peek(ring, pos, framed),
@@ -115,6 +115,40 @@ static void a_reservation_that_is_given_up_takes_no_number(struct kunit *test)
 	expect_record(test, &pos, 5, true);
 }
 
+static void a_position_passes_a_gap_with_the_record_after_it(struct kunit *test)
+{
+	struct emstar_ring *ring = test->priv;
+	struct emstar_position pos = ring->oldest;
+
+	emstar_ring_add_gap(ring, 10);
+	KUNIT_EXPECT_EQ(test, emstar_ring_peek(ring, &pos, true), 0);
+	KUNIT_EXPECT_EQ(test, emstar_ring_left(ring, &pos, true), 0);
+	append(ring, 8);
+	append(ring, 8);
+	emstar_ring_add_gap(ring, 100);
+	KUNIT_EXPECT_EQ(test, emstar_position_sequence(&pos), 1);
+
+	emstar_ring_skip(ring, &pos);
+	KUNIT_EXPECT_EQ(test, emstar_position_sequence(&pos), 12);
+	expect_record(test, &pos, 8, true);
+	KUNIT_EXPECT_EQ(test, emstar_position_sequence(&pos), 13);
+	KUNIT_EXPECT_EQ(test, emstar_position_sequence(&ring->next), 113);
+}
+
+static void gaps_take_no_room_and_are_not_missed(struct kunit *test)
+{
+	struct emstar_ring *ring = test->priv;
+	struct emstar_position pos = ring->oldest;
+	int i;
+
+	for (i = 0; i < 10; i++) {
+		emstar_ring_add_gap(ring, 1ULL << 40);
+		append(ring, 8);
+	}
+	KUNIT_EXPECT_EQ(test, emstar_ring_catch_up(ring, &pos), 6);
+	KUNIT_EXPECT_EQ(test, pos.skipped, 6ULL << 40);
+}
+
 static int init(struct kunit *test)
 {
 	test->priv = kunit_kzalloc(test, sizeof(struct emstar_ring), GFP_KERNEL);
@@ -132,6 +166,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_record_is_whole_wherever_it_wraps),
 	KUNIT_CASE(catching_up_counts_what_was_overwritten),
 	KUNIT_CASE(a_reservation_that_is_given_up_takes_no_number),
+	KUNIT_CASE(a_position_passes_a_gap_with_the_record_after_it),
+	KUNIT_CASE(gaps_take_no_room_and_are_not_missed),
 	{},
 };
 

@@ -116,6 +116,29 @@ static void use_stream(void)
 	check(!strcmp(record.text, "two"));
 }
 
+static void use_gaps(void)
+{
+	int server = must(stream_create("own", 0, 0)), fd = view_open("own", EMSTAR_VIEW_FRAMED);
+	_Alignas(8) uint64_t counter = UINT32_MAX;
+
+	check(stream_advance(server, STAMP, "one", &counter) == 1);
+	check(counter == STAMP + UINT32_MAX + 1);
+	check(info_of(fd).lost == STAMP && info_of(fd).sequence == STAMP + 1);
+	close(fd);
+	close(server);
+}
+
+static void use_times(void)
+{
+	struct emstar_ioc_create args = { .kind = EMSTAR_KIND_STATUS, .time = -STAMP };
+	int server = must(create_with("own", args));
+
+	check(info_of(server).time == -STAMP);
+	must(publish_at(server, "old", 1 - STAMP));
+	check(info_of(server).time == 1 - STAMP);
+	close(server);
+}
+
 static void use_submissions(int fd)
 {
 	struct emstar_ioc_submission entry = { (uintptr_t) "ping", 4, .cookie = COOKIE };
@@ -158,6 +181,8 @@ int main(int argc, char **argv)
 		use_names();
 		use_status();
 		use_stream();
+		use_gaps();
+		use_times();
 		use_request();
 	}
 	return sizeof(void *) * 8;

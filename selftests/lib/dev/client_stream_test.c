@@ -2,6 +2,7 @@
 /* Streams without a loop, on both sides. */
 #include <errno.h>
 #include <poll.h>
+#include <sys/mman.h>
 
 #include "kselftest_harness.h"
 #include "rig.h"
@@ -144,6 +145,112 @@ TEST_F(stream, a_child_does_not_send_its_parents_queue)
 	ASSERT_EQ(0, rig_join(rig_fork(destroy_server, self->server)));
 	ASSERT_EQ(0, emstar_server_flush(self->server));
 	ASSERT_EQ(1, emstar_client_get_info(self->client)->sequence);
+}
+
+TEST_F(stream, a_gap_follows_the_queued_records)
+{
+	ASSERT_EQ(0, emstar_server_queue_append(self->server, "x", 1, 0));
+	ASSERT_EQ(0, emstar_server_skip(self->server, 0));
+	ASSERT_EQ(0, emstar_server_get_info(self->server)->sequence);
+	ASSERT_EQ(0, emstar_server_skip(self->server, 3));
+	ASSERT_EQ(-EOVERFLOW, emstar_server_skip(self->server, UINT64_MAX));
+	append(self->server, 1);
+	ASSERT_NEXT(self->client, 1, 0);
+	ASSERT_NEXT(self->client, 5, 3);
+	ASSERT_EQ(3, emstar_client_get_info(self->client)->lost);
+}
+
+TEST_F(stream, a_new_client_counts_the_gap_before_its_first_record_unless_it_seeks_to_the_end)
+{
+	struct emstar_client *late;
+
+	ASSERT_EQ(0, emstar_server_skip(self->server, 3));
+	late = rig_open("s", 0);
+	ASSERT_EQ(0, emstar_client_seek(self->client, 0));
+	append(self->server, 1);
+	ASSERT_NEXT(late, 4, 3);
+	ASSERT_EQ(3, emstar_client_get_info(late)->lost);
+	ASSERT_NEXT(self->client, 4, 0);
+	ASSERT_EQ(0, emstar_client_get_info(self->client)->lost);
+	emstar_client_close(late);
+}
+
+TEST_F(stream, a_counter_gets_what_is_sent_until_it_is_removed)
+{
+	static const uint64_t read_only = 1;
+	uint64_t counter = 100;
+
+	ASSERT_EQ(0, emstar_server_set_counter(self->server, &counter));
+	ASSERT_EQ(-EFAULT, emstar_server_set_counter(self->server, (uint64_t *)&read_only));
+	ASSERT_EQ(0, emstar_server_append(self->server, "x", 1, 0));
+	ASSERT_EQ(-EMSGSIZE, emstar_server_append(self->server, "123456789", 9, 0));
+	ASSERT_EQ(0, emstar_server_queue_append(self->server, "x", 1, 0));
+	ASSERT_EQ(101, counter);
+	ASSERT_EQ(0, emstar_server_skip(self->server, 8));
+	ASSERT_EQ(110, counter);
+	append(self->server, 3000);
+	ASSERT_EQ(3110, counter);
+
+	ASSERT_EQ(0, emstar_server_set_counter(self->server, NULL));
+	append(self->server, 1);
+	ASSERT_EQ(0, emstar_server_skip(self->server, 1));
+	ASSERT_EQ(3110, counter);
+}
+
+TEST_F(stream, only_a_stream_has_gaps_and_only_a_status_has_a_time)
+{
+	struct emstar_server *status =
+		rig_create(EMSTAR_OPTS(server, .name = "status", .kind = EMSTAR_STATUS));
+	uint64_t counter = 0;
+
+	EXPECT_EQ(-EMEDIUMTYPE, emstar_server_skip(status, 1));
+	EXPECT_EQ(-EMEDIUMTYPE, emstar_server_set_counter(status, &counter));
+	EXPECT_EQ(-EMEDIUMTYPE, emstar_server_publish_at(self->server, "x", 1, NULL, 0, -1));
+	emstar_server_destroy(status);
+	EXPECT_EQ(-EINVAL, emstar_server_create(EMSTAR_OPTS(server, .name = "t",
+							    .kind = EMSTAR_STREAM, .time = 1),
+						&status));
+}
+
+/* Each record holds its number at the source, which loses every hundredth. */
+static void relay(void *counter)
+{
+	struct emstar_server *server =
+		rig_create(EMSTAR_OPTS(server, .name = "relay", .kind = EMSTAR_STREAM));
+
+	RIG_CHECK(!emstar_server_set_counter(server, counter));
+	rig_pause();
+	for (uint64_t number = *(uint64_t *)counter + 1;; number++) {
+		if (number % 100)
+			RIG_CHECK(!emstar_server_queue_append(server, &number, sizeof(number), 0));
+		else
+			RIG_CHECK(!emstar_server_skip(server, 1));
+	}
+}
+
+TEST_F(stream, a_relay_that_is_killed_continues_with_no_repeat_and_no_hole)
+{
+	uint64_t *counter = mmap(NULL, sizeof(*counter), PROT_READ | PROT_WRITE,
+				 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	const struct emstar_record *record;
+
+	ASSERT_NE(MAP_FAILED, counter);
+	for (int i = 0; i < 30; i++) {
+		uint64_t before = *counter, received = 0;
+		pid_t pid = rig_fork(relay, counter);
+		struct emstar_client *client;
+
+		rig_await(pid);
+		client = rig_open("relay", 0);
+		rig_resume(pid);
+		rig_poll(emstar_client_get_fd(client), POLLIN);
+		rig_kill(pid);
+		for (; !emstar_client_next_record(client, &record); received++)
+			ASSERT_EQ(before + record->sequence, *(const uint64_t *)record->data);
+		ASSERT_EQ(*counter - before, emstar_client_get_info(client)->sequence);
+		ASSERT_EQ(*counter - before, received + emstar_client_get_info(client)->lost);
+		emstar_client_close(client);
+	}
 }
 
 TEST_HARNESS_MAIN

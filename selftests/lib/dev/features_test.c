@@ -143,4 +143,37 @@ TEST(an_older_module_has_no_names_children_or_refusals_but_reports_a_cycle)
 	EXPECT_NE(NULL, strstr(emstar_buf_data(buf), "old -> old (old["));
 }
 
+TEST(an_older_module_refuses_gaps_and_times)
+{
+	struct emstar_server *stream, *status;
+	char text[EMSTAR_EXPLAIN_SIZE];
+	uint64_t counter = 0;
+
+	rig_mount();
+	emstar_log_set_sink(keep_log, NULL);
+	hidden_features = EMSTAR_FEATURE_GAPS | EMSTAR_FEATURE_TIMES;
+	stream = rig_create(EMSTAR_OPTS(server, .name = "stream", .kind = EMSTAR_STREAM));
+	EXPECT_EQ(-EOPNOTSUPP, emstar_server_skip(stream, 1));
+	EXPECT_NE(NULL, strstr(logged, "lacks EMSTAR_FEATURE_GAPS"));
+	EXPECT_EQ(-EOPNOTSUPP, emstar_server_set_counter(stream, &counter));
+	EXPECT_EQ(0, emstar_server_append(stream, "x", 1, 0));
+	EXPECT_EQ(1, emstar_server_get_info(stream)->sequence);
+	EXPECT_EQ(0, counter);
+
+	EXPECT_EQ(-EOPNOTSUPP, emstar_server_create(EMSTAR_OPTS(server, .name = "status",
+								.kind = EMSTAR_STATUS, .time = -1),
+						    &status));
+	EXPECT_NE(NULL, strstr(logged, "lacks EMSTAR_FEATURE_TIMES"));
+	emstar_explain(EMSTAR_OPTS(explain, .name = "status", .action = EMSTAR_ACTION_CREATE,
+				   .error = -EOPNOTSUPP),
+		       text, sizeof(text));
+	EXPECT_NE(NULL, strstr(text, "emstar.ko is too old"));
+	status = create_setting("status");
+	EXPECT_EQ(-EOPNOTSUPP, emstar_server_publish_at(status, "old", 3, NULL, 0, -1));
+	EXPECT_EQ(0, emstar_server_publish_at(status, "new", 3, NULL, 0, 0));
+	EXPECT_EQ(2, emstar_server_get_info(status)->sequence);
+	emstar_server_destroy(status);
+	emstar_server_destroy(stream);
+}
+
 TEST_HARNESS_MAIN

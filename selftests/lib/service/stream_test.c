@@ -345,4 +345,52 @@ TEST_F(events, a_passive_follower_makes_no_dependency)
 	emstar_server_destroy(server);
 }
 
+TEST_F(events, a_trailing_gap_counts_once_whatever_comes_after_it)
+{
+	ASSERT_EQ(0, STREAM());
+	ASSERT_EQ(0, FOLLOW(self->a));
+	append("a");
+	ASSERT_EQ(0, emstar_stream_skip(stream, 3));
+	ASSERT_EQ(0, emstar_follow_get_lost(self->a.ref));
+	ASSERT_HEARS(self->a, "Ua");
+	ASSERT_EQ(3, emstar_follow_get_lost(self->a.ref));
+	ASSERT_TRUE(is_idle(self->loop));
+
+	append("b");
+	ASSERT_EQ(0, emstar_stream_flush(stream));
+	ASSERT_EQ(3, emstar_follow_get_lost(self->a.ref));
+	ASSERT_HEARS(self->a, "Ua-b");
+	ASSERT_EQ(3, emstar_follow_get_lost(self->a.ref));
+
+	ASSERT_EQ(0, emstar_stream_skip(stream, 10));
+	ASSERT_EQ(13, emstar_follow_get_lost(self->a.ref));
+	ASSERT_EQ(0, emstar_stream_skip(stream, 100));
+	emstar_event_destroy(stream);
+	ASSERT_EQ(-ENOENT, emstar_stream_skip(stream, 1));
+	ASSERT_HEARS(self->a, "Ua-bL");
+	ASSERT_EQ(113, emstar_follow_get_lost(self->a.ref));
+
+	ASSERT_EQ(0, STREAM());
+	ASSERT_EQ(0, emstar_stream_skip(stream, 1000));
+	append("c");
+	ASSERT_HEARS(self->a, "Ua-bLU-c");
+	ASSERT_EQ(1113, emstar_follow_get_lost(self->a.ref));
+}
+
+TEST_F(events, a_backlog_counts_real_records_and_the_gap_before_them)
+{
+	ASSERT_EQ(0, STREAM());
+	for (int i = 0; i < 3; i++) {
+		append((char[]){ (char)('a' + i), '\0' });
+		ASSERT_EQ(0, emstar_stream_skip(stream, 10));
+	}
+	ASSERT_EQ(0, FOLLOW(self->a));
+	ASSERT_EQ(0, FOLLOW(self->b, .backlog = 2));
+	append("d");
+	ASSERT_HEARS(self->a, "Ud");
+	ASSERT_HEARS(self->b, "U-b-c-d");
+	ASSERT_EQ(0, emstar_follow_get_lost(self->a.ref));
+	ASSERT_EQ(30, emstar_follow_get_lost(self->b.ref));
+}
+
 TEST_HARNESS_MAIN

@@ -49,6 +49,8 @@ static uint64_t for_create(void)
 		args.ring_size = 4 * any_length() + 1;
 	else
 		args.value = any_value(args.type[0]);
+	if (one_in(args.kind == EMSTAR_KIND_STATUS ? 2 : 20))
+		args.time = odd_number();
 	return place(&args, sizeof(args));
 }
 
@@ -76,7 +78,12 @@ static uint64_t for_publish(void)
 	return place(&value, sizeof(value));
 }
 
-static uint64_t for_append(void)
+static uint64_t for_publish_at(void)
+{
+	return place_struct(emstar_ioc_value_at, any_value(one_in(3)), odd_number());
+}
+
+static struct emstar_ioc_batch any_records(void)
 {
 	struct emstar_ioc_append entries[BATCH] = {};
 
@@ -84,7 +91,20 @@ static uint64_t for_append(void)
 		entries[i].len = any_length();
 		entries[i].data = place(NULL, entries[i].len);
 	}
-	return place_struct(emstar_ioc_batch, place(entries, sizeof(entries)), 1 + below(BATCH));
+	return (struct emstar_ioc_batch){ place(entries, sizeof(entries)), 1 + below(BATCH) };
+}
+
+static uint64_t for_append(void)
+{
+	struct emstar_ioc_batch batch = any_records();
+
+	return place(&batch, sizeof(batch));
+}
+
+static uint64_t for_advance(void)
+{
+	return place_struct(emstar_ioc_advance, any_records(), one_in(10) ? odd_number() : below(3),
+			    one_in(4) ? 0 : place(NULL, sizeof(uint64_t)));
 }
 
 static uint64_t for_serve(void)
@@ -184,6 +204,8 @@ static const struct ioctl {
 	/* Server fds */
 	IOCTL(PUBLISH, for_publish, SERVERS_FD, 1),
 	IOCTL(APPEND, for_append, SERVERS_FD, 1),
+	IOCTL(PUBLISH_AT, for_publish_at, SERVERS_FD, 1),
+	IOCTL(ADVANCE, for_advance, SERVERS_FD, 1),
 	IOCTL(SERVE, for_serve, SERVERS_FD, 1),
 	IOCTL(ADOPT, for_nothing, SERVERS_FD, 5),
 	IOCTL(DESTROY, for_nothing, SERVERS_FD, 20),

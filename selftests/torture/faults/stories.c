@@ -101,6 +101,29 @@ static void of_a_stream(void)
 	check(!ready(text, POLLIN) && record->sequence == 1, "a record was appended twice");
 }
 
+static void of_an_old_value(void)
+{
+	struct emstar_ioc_create args = { .kind = EMSTAR_KIND_STATUS, .time = -1 };
+	int server = attempt_create("status", args);
+
+	check(info_of(server).time == -1, "the first value lost its time");
+	attempt(publish_at(server, "old", -2));
+	check(info_of(server).time == -2 && info_of(server).sequence == 2, "a value lost its time");
+}
+
+/* A fault after the gap gives a count of 0. The record is then sent again, and the gap is not. */
+static void of_a_gap(void)
+{
+	int server = must(stream_create("stream", 0, LARGE));
+	int framed = must(view_open("stream", EMSTAR_VIEW_FRAMED));
+	uint64_t counter = 0;
+
+	if (!attempt(stream_advance(server, 5, "six", &counter)))
+		attempt(stream_advance(server, 0, "six", &counter));
+	check(counter == 6 && info_of(server).sequence == 6, "a counter is wrong after a fault");
+	check(stream_next(framed) == 6 && info_of(framed).lost == 5, "a gap was not counted once");
+}
+
 /* Before long a record lies across the end of the ring, and is copied in two parts. */
 static void of_a_full_ring(void)
 {
@@ -352,6 +375,8 @@ void (*const stories[])(void) = {
 	of_a_status,
 	of_a_hoard,
 	of_a_stream,
+	of_an_old_value,
+	of_a_gap,
 	of_a_full_ring,
 	of_the_lists,
 	of_a_client,

@@ -3,6 +3,16 @@
 #include "model.h"
 
 #define BATCH 8
+#define OLD_TIME (-1000000LL)
+
+/* Half of the values get a time that shows their length, so that a reader can check it. */
+static int publish_value(int fd, struct emstar_ioc_value value)
+{
+	struct emstar_ioc_value_at old = { value, OLD_TIME - value.text_len };
+
+	return one_in(2) ? ioctl(fd, EMSTAR_IOC_PUBLISH_AT, &old) :
+			   ioctl(fd, EMSTAR_IOC_PUBLISH, &value);
+}
 
 void act_publish(struct file *file)
 {
@@ -11,7 +21,7 @@ void act_publish(struct file *file)
 
 	value.text = value.binary = (uintptr_t)buffer;
 	value.text_len = value.binary_len = blob_fill(buffer, 0, BLOB_MAX);
-	if (!allow(ioctl(fd_of(file), EMSTAR_IOC_PUBLISH, &value), ENODEV))
+	if (!allow(publish_value(fd_of(file), value), ENODEV))
 		file->publications++;
 }
 
@@ -38,6 +48,7 @@ void act_fetch(struct file *file)
 	if (allow(ioctl(fd_of(file), EMSTAR_IOC_FETCH, &fetch), ENODEV, EBUSY))
 		return;
 	blob_check(buffer, fetch.len, "a value");
+	check(fetch.time > 0 || fetch.time == OLD_TIME - fetch.len, "a value has another's time");
 	check(fetch.sequence > publications, "a reader got value %llu after value %lu",
 	      fetch.sequence, publications + 1);
 }
@@ -55,6 +66,25 @@ void act_cat(struct file *file)
 		blob_check(buffer, len, "a value that was read in pieces");
 }
 
+/* The other streams allow a stricter check of when a record counts as lost. */
+static bool has_gaps(uint64_t instance)
+{
+	return instance % 2;
+}
+
+static void advance(int fd, struct emstar_ioc_batch batch)
+{
+	uint64_t counter = 0, gap = has_gaps(info_of(fd).instance) ? below(4) : 0;
+	struct emstar_ioc_advance args = { batch, gap, (uintptr_t)&counter };
+	long taken;
+
+	if (one_in(4))
+		args.batch.nr_entries = 0;
+	taken = allow(ioctl(fd, EMSTAR_IOC_ADVANCE, &args), ENODEV);
+	check(counter == (taken < 0 ? 0 : gap + taken), "a counter is %lu after %lu and %ld",
+	      counter, gap, taken);
+}
+
 void act_append(struct file *file)
 {
 	_Alignas(struct blob) char buffers[BATCH][BLOB_MAX];
@@ -66,8 +96,28 @@ void act_append(struct file *file)
 		entries[i].len = blob_fill(buffers[i], 0, BLOB_MAX);
 	}
 	my_slot->appending++;
-	allow(ioctl(fd_of(file), EMSTAR_IOC_APPEND, &batch), ENODEV);
+	if (one_in(2))
+		advance(fd_of(file), batch);
+	else
+		allow(ioctl(fd_of(file), EMSTAR_IOC_APPEND, &batch), ENODEV);
 	my_slot->appending--;
+}
+
+/* Gaps count before the reader comes to them, so the sum is exact only when nothing is unread. */
+static void check_losses(struct file *file, uint64_t lost_before)
+{
+	struct emstar_ioc_info info = info_of(fd_of(file));
+	uint64_t at_most = file->lost_records + info.sequence + 1 - file->next_record;
+	bool has_unread = ready(fd_of(file), POLLIN) & POLLIN;
+
+	check(file->lost_records <= info.lost || file->shared, "a loss was not counted");
+	check(info.lost <= at_most || file->shared, "a loss was counted twice");
+	check(info.lost == at_most || has_unread || file->cut || file->shared ||
+		      !info_of(fd_of(file)).owner,
+	      "a trailing gap was not counted");
+	check(file->lost_records >= lost_before || has_gaps(info.instance) || !info.owner ||
+		      file->shared,
+	      "a record was counted as lost, and then read");
 }
 
 /* Only whole records have been counted as lost before, and all that were lost are counted after. */
@@ -94,13 +144,8 @@ void act_follow(struct file *file)
 		file->next_record = record->sequence + 1;
 		at += EMSTAR_PACKED_SIZE(*record, record->len);
 	}
-	if (len > 0 && !(file->cut || file->shared)) {
-		struct emstar_ioc_info info = info_of(fd_of(file));
-
-		check(file->lost_records <= info.lost || file->shared, "a loss was not counted");
-		check(file->lost_records >= lost_before || !info.owner || file->shared,
-		      "a record was counted as lost, and then read");
-	}
+	if (len > 0 && !(file->cut || file->shared))
+		check_losses(file, lost_before);
 }
 
 void act_reposition(struct file *file)

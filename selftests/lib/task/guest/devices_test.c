@@ -253,4 +253,25 @@ TEST_F(events, the_history_is_a_passive_status)
 	emstar_board_free(board);
 }
 
+TASK(expect_an_old_value)
+{
+	struct emstar_value value;
+
+	RIG_CHECK(!emstar_task_watch(task, "old", NULL, PATIENCE, &value));
+	return value.time == -EMSTAR_SEC(5) ? 0 : -ERANGE;
+}
+
+TEST_F(events, a_task_gets_the_time_that_a_value_was_given)
+{
+	struct emstar_server *server =
+		rig_create(EMSTAR_OPTS(server, .name = "old", .kind = EMSTAR_STATUS,
+				       .flags = EMSTAR_DEV_PASSIVE, .time = -EMSTAR_SEC(5)));
+	struct end end = {};
+
+	start(self->loop, expect_an_old_value, &end);
+	ASSERT_ENDS(end, 0);
+	emstar_board_free(board);
+	emstar_server_destroy(server);
+}
+
 TEST_HARNESS_MAIN
