@@ -32,7 +32,8 @@ typedef int (*emstar_record_fn)(struct emstar_event *event, const struct emstar_
  * @backlog: how many of the records that are already there to start with: 0 for none, n for the
  *           last n, EMSTAR_BACKLOG_ALL or EMSTAR_BACKLOG_FROM_FIRST. This applies only to a device
  *           that exists when the event is added. If a device appears later, as after a restart,
- *           each of its records from the first is delivered or counted as lost.
+ *           each of its records from the first is delivered or counted as lost. Unless this is
+ *           0, a gap just before the first of those records counts as lost.
  * @max_age: if not 0, EMSTAR_LINK_STALE is reported when the last record's timestamp becomes this
  *           old, whether or not the link is connected, or when no record has arrived within this
  *           time. It is not reported again until there has been another record.
