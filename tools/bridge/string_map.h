@@ -33,8 +33,8 @@ static inline void *string_map_next(const void *item)
 }
 
 /* The body may remove @each. */
-#define string_map_for_each(type, each, map)                                      \
-	for (struct type *each = (void *)LIST_FIRST(&(map)->items), *each##_next; \
-	     (each##_next = string_map_next(each), each); (each) = each##_next)
+#define string_map_for_each(type, each, map)                                         \
+	for (struct type * (each) = (void *)LIST_FIRST(&(map)->items), *each##_next; \
+	     (each##_next = string_map_next(each), (each)); (each) = each##_next)
 
 #endif

@@ -12,7 +12,7 @@
 #define MARK_DELAY EMSTAR_SEC(5)
 #define MAX_UNMARKED_BYTES 8192
 
-/* A broker does not say when it has sent its last retained message. It gets this long to queue it. */
+/* A broker does not say which retained message is the last. It gets this long to queue them. */
 #define SWEEP_TIME EMSTAR_SEC(1)
 
 static struct exporter *exporter_of(const struct publisher *publisher)

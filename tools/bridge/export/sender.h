@@ -34,11 +34,15 @@ struct sender {
 	struct window window;
 };
 
+static inline void *job_next(const void *job)
+{
+	return job ? LIST_NEXT((const struct job *)job, in_sender) : NULL;
+}
+
 /* The body may remove @each. */
-#define sender_for_each_job(type, each, sender)                                              \
-	for (struct type *each = (void *)LIST_FIRST(&(sender)->jobs), *each##_next;          \
-	     (each##_next = each ? (void *)LIST_NEXT(&(each)->job, in_sender) : NULL, each); \
-	     (each) = each##_next)
+#define sender_for_each_job(type, each, sender)                                        \
+	for (struct type * (each) = (void *)LIST_FIRST(&(sender)->jobs), *each##_next; \
+	     (each##_next = job_next(each), (each)); (each) = each##_next)
 
 /* Adds a zeroed job of @job_size for every export, now and later. */
 void sender_start(struct sender *sender, struct exporter *exporter, size_t job_size,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The exporter's end of a session: it sends frames to one importer, as fast as they arrive there. */
+/* The exporter's end of a session: it sends frames to one importer, as fast as they arrive. */
 #ifndef EXPORT_SESSION_H
 #define EXPORT_SESSION_H
 

@@ -14,6 +14,7 @@
 #include "bridge/names.h"
 #include "bridge/state_file.h"
 #include "cli/alloc.h"
+#include "cli/output.h"
 #include "source.h"
 
 /* What the state file holds of a stream */
@@ -21,6 +22,7 @@ struct stream_count {
 	struct numbering numbering;
 	uint64_t instance;
 	uint64_t end;
+	uint64_t has_ended; /* so ->end is final */
 };
 
 static_assert(sizeof(struct stream_count) <= STATE_FILE_SIZE, "it must fit");
@@ -152,8 +154,13 @@ static void continue_count(struct source *source, uint64_t first_sequence)
 	struct stream_count count = *source->count;
 
 	if (last)
-		count = (struct stream_count){ last->numbering, last->instance, last->end };
+		count = (struct stream_count){ last->numbering, last->instance, last->end, true };
 	if (count.numbering.boot != exporter->boot || count.instance != source->instance) {
+		if (count.end && !count.has_ended)
+			say_ratelimited("%s: its server restarted while no exporter ran, so %s",
+					source->export->name,
+					"its last records may be missing from the loss counts");
+		count.has_ended = false;
 		count.end = count.end ?: 1;
 		count.instance = source->instance;
 		count.numbering.base = count.end - 1;
@@ -277,6 +284,7 @@ void source_end(struct source *source)
 		source_forget(source);
 		return;
 	}
+	source->count->has_ended = !emstar_client_get_info(source->readers[0].client)->owner_pid;
 	copy_remaining_records(source);
 	reader_close(&source->readers[0]);
 	state_file_unmap(source->count);

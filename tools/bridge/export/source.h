@@ -19,8 +19,7 @@ struct source {
 	unsigned int refs;
 	uint64_t serial; /* a later source has a higher one */
 	uint64_t instance;
-	uint64_t
-		version; /* changes with its entry, but unlike ->id not when the exporter restarts */
+	uint64_t version; /* like ->id, but the same after the exporter restarts */
 	char id[ID_SIZE];
 	struct json_object *entry;
 	uint32_t kind;

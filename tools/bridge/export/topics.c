@@ -24,7 +24,6 @@
 
 /* A topic with no subscriber pauses for this many round trips, and leaves the link to others. */
 #define PAUSE_FACTOR 4
-#define MAX_PAUSE EMSTAR_SEC(10)
 
 static struct publisher *publisher_of(const struct topic *topic)
 {
@@ -44,37 +43,50 @@ static int on_pause_over(struct emstar_event *timer, void *job)
 	return EMSTAR_DONE;
 }
 
-static void pause_topic(struct topic *topic, int64_t round_trip)
-{
-	if (!topic->pause)
-		bridge_timer_add(&topic->job.sender->exporter->bridge, on_pause_over, topic,
-				 &topic->pause);
-	timer_set(topic->pause, MIN(PAUSE_FACTOR * round_trip, MAX_PAUSE));
-}
-
-/*
- * The flight has the numbers after this record and after the newest that existed then. If there was
- * no subscriber, none of those that existed can have been meant for a later one.
- */
-static void on_published(const struct flight *flight, int error)
+/* Returns false if the connection has been lost. */
+static bool take_result(const struct flight *flight, int error)
 {
 	struct topic *topic = flight->data;
 
 	topic->in_flight--;
 	if (!uplink_is_connected(flight->publisher))
-		return;
+		return false;
 	topic->has_no_subscriber = error == -ENXIO;
-	topic->acked = MAX(topic->acked, flight->numbers[topic->has_no_subscriber]);
-	topic->next = MAX(topic->next, topic->acked);
 	note_outcome(topic, topic->has_no_subscriber ? 0 : error);
+	if (topic->has_no_subscriber && !topic->pause)
+		bridge_timer_add(&topic->job.sender->exporter->bridge, on_pause_over, topic,
+				 &topic->pause);
 	if (topic->has_no_subscriber)
-		pause_topic(topic, emstar_now() - flight->mark.time);
+		timer_set(topic->pause, flight_rest(flight, PAUSE_FACTOR));
 	job_wake(&topic->job);
+	return true;
+}
+
+/* A value that is too long for the broker must not leave an older one retained in its place. */
+static void on_value_published(const struct flight *flight, int error)
+{
+	const struct topic *topic = flight->data;
+
+	if (take_result(flight, error) && error == -EMSGSIZE)
+		retained_clear(flight->publisher, topic->names[flight->is_binary]);
+}
+
+/* If there was no subscriber, no record that existed then can be meant for a later one. */
+static void on_record_published(const struct flight *flight, int error)
+{
+	struct topic *topic = flight->data;
+
+	if (!take_result(flight, error))
+		return;
+	topic->acked = MAX(topic->acked, topic->has_no_subscriber ? flight->end : flight->next);
+	topic->next = MAX(topic->next, topic->acked);
+	flight->publisher->lost += error && !topic->has_no_subscriber;
 }
 
 static int publish(struct topic *topic, bool binary, const struct emstar_value *value,
 		   uint64_t flags)
 {
+	bool is_value = flags & EMSTAR_MQTT_RETAIN;
 	char sequence[24], age[24], time[24];
 	const char *properties[] = {
 		"id", topic->source->id, "sequence", sequence, "age-ns", age, "time-ns", time, NULL,
@@ -84,20 +96,20 @@ static int publish(struct topic *topic, bool binary, const struct emstar_value *
 	snprintf(sequence, sizeof(sequence), "%" PRIu64, value->sequence);
 	snprintf(age, sizeof(age), "%" PRId64, MAX(emstar_now() - value->time, 0));
 	snprintf(time, sizeof(time), "%" PRId64, value->time);
-	if (!(flags & EMSTAR_MQTT_RETAIN))
+	if (!is_value)
 		properties[6] = NULL;
-	err = uplink_publish(
-		publisher_of(topic),
-		EMSTAR_OPTS(mqtt_publish, .topic = topic->names[binary], .data = value->data,
-			    .len = value->len, .properties = properties, .flags = flags),
-		(struct flight){ on_published, topic, { topic->next, topic->source->end } });
+	err = uplink_publish(publisher_of(topic),
+			     EMSTAR_OPTS(mqtt_publish, .topic = topic->names[binary],
+					 .data = value->data, .len = value->len,
+					 .properties = properties, .flags = flags),
+			     (struct flight){ is_value ? on_value_published : on_record_published,
+					      topic, binary, topic->next, topic->source->end });
 	if (err)
 		note_outcome(topic, err);
 	topic->in_flight += !err && !(flags & EMSTAR_MQTT_NO_ACK);
 	return err;
 }
 
-/* A value that the broker refuses must not leave an older one retained in its place. */
 static void send_values(struct topic *topic)
 {
 	struct publisher *publisher = publisher_of(topic);

@@ -7,7 +7,15 @@
 
 /* While importers need the link, the publisher rests for this many round trips after a message. */
 #define REST_FACTOR 3
-#define MAX_REST EMSTAR_SEC(20)
+
+/* A round trip may have been long because the link was cut. So a rest is at most this long. */
+#define MAX_REST(bytes) (EMSTAR_SEC(10) + EMSTAR_MS(bytes))
+
+int64_t flight_rest(const struct flight *flight, int factor)
+{
+	return MIN(factor * (emstar_now() - flight->mark.time),
+		   MAX_REST(flight->mark.end - flight->mark.start));
+}
 
 /* A quarter of the broker's window is left for replies. */
 bool uplink_has_room(struct publisher *publisher)
@@ -16,6 +24,9 @@ bool uplink_has_room(struct publisher *publisher)
 	size_t most = emstar_mqtt_get_limits(sender->exporter->bridge.mqtt)->max_unacknowledged;
 	int64_t rest = publisher->rest_until - emstar_now();
 
+	/* Nothing will acknowledge a burst whose last message was refused. */
+	if (!publisher->in_flight)
+		sender->window.acked = sender->window.sent;
 	if (rest > 0)
 		timer_advance(sender->timer, rest);
 	return rest <= 0 && publisher->in_flight < most - most / 4 &&
@@ -35,14 +46,13 @@ static bool importers_are_waiting(const struct publisher *publisher)
 	return false;
 }
 
-static void acknowledge(struct publisher *publisher, const struct window_mark *mark)
+static void acknowledge(struct publisher *publisher, const struct flight *flight)
 {
 	struct window *window = &publisher->sender.window;
 
-	window_ack(window, mark);
+	window_ack(window, &flight->mark);
 	if (window_is_congested(window) && importers_are_waiting(publisher))
-		publisher->rest_until = emstar_now() +
-					MIN(REST_FACTOR * window->round_trip, MAX_REST);
+		publisher->rest_until = emstar_now() + flight_rest(flight, REST_FACTOR);
 	timer_advance(publisher->sender.timer, 0);
 	health_touch(&publisher->sender.exporter->bridge.health);
 }
@@ -54,7 +64,7 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 
 	flight->publisher->in_flight--;
 	if (uplink_is_connected(flight->publisher))
-		acknowledge(flight->publisher, &flight->mark);
+		acknowledge(flight->publisher, flight);
 	if (flight->done)
 		flight->done(flight, result->error);
 	free(flight);

@@ -15,8 +15,8 @@ struct publisher {
 
 	/* catalogue_topic.c */
 	uint64_t changes, announced; /* to the catalogue; and how many of them were published */
-	int64_t catalogue_due; /* when it goes out even if incomplete; EMSTAR_FOREVER if unchanged */
-	int64_t next_catalogue; /* the earliest time for it; EMSTAR_FOREVER while one is in flight */
+	int64_t catalogue_due; /* when it goes out even if incomplete */
+	int64_t next_catalogue; /* not before this; EMSTAR_FOREVER while one is in flight */
 	struct emstar_event *refresh; /* a timer */
 
 	/* retained.c */
@@ -35,10 +35,14 @@ struct publisher {
 struct flight {
 	void (*done)(const struct flight *flight, int error);
 	void *data;
-	uint64_t numbers[2]; /* for ->done */
+	bool is_binary; /* of a value */
+	uint64_t next, end; /* of a record: the numbers after it, and after the newest */
 	struct publisher *publisher;
 	struct window_mark mark;
 };
+
+/* How long to leave the link to others after this message: about @factor times its round trip */
+int64_t flight_rest(const struct flight *flight, int factor);
 
 /* Whether the link and the broker can take another message */
 bool uplink_has_room(struct publisher *publisher);

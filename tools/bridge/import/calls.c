@@ -28,9 +28,10 @@ struct forward {
 	size_t len;
 };
 
-#define for_each_forward(each, importer)                                              \
-	for (struct forward *each = TAILQ_FIRST(&(importer)->forwards), *each##_next; \
-	     (each##_next = each ? TAILQ_NEXT(each, link) : NULL, each); (each) = each##_next)
+/* The body may free @each. */
+#define for_each_forward(each, importer)                                                 \
+	for (struct forward * (each) = TAILQ_FIRST(&(importer)->forwards), *each##_next; \
+	     (each##_next = (each) ? TAILQ_NEXT(each, link) : NULL, (each)); (each) = each##_next)
 
 static void keep_data(struct forward *forward, const void *data, size_t len)
 {

@@ -34,12 +34,13 @@ static int on_catalogue(struct emstar_event *event, const struct emstar_mqtt_msg
 	struct json_object *entries;
 	const char *flaw;
 
+	session->is_offered = offers_session(msg);
 	if (!msg->len) {
 		presence_note_will(importer);
 		session_reopen_soon(session);
 		return EMSTAR_RENEW;
 	}
-	if (offers_session(msg) && !session->is_forbidden)
+	if (session->is_offered && !session->is_forbidden)
 		return EMSTAR_RENEW;
 	flaw = catalogue_read(msg->data, msg->len, &entries);
 	if (flaw) {

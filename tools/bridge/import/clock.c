@@ -16,10 +16,13 @@ void remote_clock_update(struct remote_clock *clock, int64_t least, int64_t most
 	struct remote_clock narrowed = { MAX(least, clock->least - drift),
 					 MIN(most, clock->most + drift), now };
 
-	if (clock->updated_at && narrowed.least <= narrowed.most)
+	if (clock->updated_at && narrowed.least <= narrowed.most) {
 		*clock = narrowed;
-	else
-		*clock = (struct remote_clock){ MIN(least, most), most, now };
+		return;
+	}
+	if (least == NO_LOWER_BOUND)
+		least = most - MIN(clock->most - clock->least, EMSTAR_SEC(60));
+	*clock = (struct remote_clock){ MIN(least, most), most, now };
 }
 
 int64_t remote_clock_to_local(const struct remote_clock *clock, int64_t time)

@@ -15,6 +15,8 @@ struct remote_clock {
 	int64_t updated_at;
 };
 
+#define NO_LOWER_BOUND INT64_MIN
+
 /* Narrows the bounds. */
 void remote_clock_update(struct remote_clock *clock, int64_t least, int64_t most);
 

@@ -70,6 +70,7 @@ struct session {
 	int64_t retry_delay, round_trip, least_offset;
 	uint64_t backlog;
 	char *topic; /* for asks */
+	bool is_offered; /* by the catalogue */
 	bool is_forbidden; /* the broker refuses the asks */
 	struct remote_clock clock;
 };

@@ -101,7 +101,7 @@ static void keep_rest(struct import *import, struct cursor rest)
 	emstar_buf_free(old);
 }
 
-static int on_delay_over(struct emstar_event *timer, void *import);
+static int on_delay_over(struct emstar_event *timer, void *data);
 
 /* An import whose device has ended is removed. */
 static void take_items(struct import *import)

@@ -7,7 +7,7 @@
 
 void presence_start(struct importer *importer);
 
-/* The node is there. It counts as gone if that is not confirmed within @time, or --grace if longer. */
+/* The node is there. It must be confirmed again within @time, or --grace if that is longer. */
 void presence_confirm(struct importer *importer, int64_t time);
 
 /* The node has connected to the broker, so give it the time to answer. */

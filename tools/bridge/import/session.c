@@ -15,6 +15,7 @@
 #include "session.h"
 
 #define FIRST_RETRY_DELAY EMSTAR_SEC(1)
+#define SUSPICIOUS_DELAY (8 * FIRST_RETRY_DELAY)
 #define REOPEN_DELAY EMSTAR_MS(100)
 #define MAX_PING_INTERVAL EMSTAR_SEC(60)
 
@@ -40,6 +41,8 @@ static void on_opening_sent(struct emstar_label me, struct emstar_label you,
 	say("the broker does not allow publishing on %s; until it does, %s", session->topic,
 	    "records that this importer misses are counted but not fetched again");
 	session->is_forbidden = true;
+	if (!importer->plain.values)
+		plain_start(importer);
 	catalogue_topic_subscribe(importer);
 }
 
@@ -97,6 +100,9 @@ static int on_ping(struct emstar_event *timer, void *data)
 
 	if (session->state == SESSION_CLOSED)
 		return EMSTAR_RENEW;
+	if (is_retry && session->is_offered && session->retry_delay == SUSPICIOUS_DELAY)
+		say("the node %s has a catalogue but does not answer; %s%s#", importer->bridge.node,
+		    "if it is running, let both ends read and write ", importer->bridge.sync);
 	send_ask(importer, ASK_PING, (struct cursor){});
 	timer_set(timer, is_retry ? session->retry_delay : ping_interval(importer));
 	session->retry_delay = MIN(2 * session->retry_delay, ping_interval(importer));
@@ -154,7 +160,7 @@ static void measure_time(struct session *session, const struct frame *frame)
 
 	/* A bound that was given before tells nothing new, and does not allow for drift since. */
 	if (frame->least_offset == session->least_offset && session->clock.updated_at) {
-		remote_clock_update(&session->clock, -SYNC_TIME_MAX, most);
+		remote_clock_update(&session->clock, NO_LOWER_BOUND, most);
 		return;
 	}
 	session->least_offset = frame->least_offset;
