@@ -52,7 +52,7 @@ bool uplink_has_room(struct publisher *publisher);
  * result; or a negative errno. With EMSTAR_MQTT_NO_ACK there is no result, so a message without
  * that flag must follow.
  */
-int uplink_publish(struct publisher *publisher, const struct emstar_mqtt_publish_opts *opts,
+int uplink_publish(struct publisher *publisher, const struct emstar_mqtt_publish_opts *given,
 		   struct flight flight);
 
 static inline bool uplink_is_connected(const struct publisher *publisher)
