@@ -45,6 +45,11 @@ test-all:
 torture:
 	@selftests/torture/run
 
+campaign: sim
+	+@$(selftests_make) $(BUILD)/selftests/tools/bridge/network/workload
+	@selftests/tools/bridge/network/campaign/run $(HOURS:%=--hours %) $(SEED:%=--seed %) \
+		$(MINUTES:%=--minutes %) $(JOBS:%=--jobs %)
+
 coverage:
 	@selftests/coverage/run
 
@@ -77,6 +82,7 @@ help:
 	@echo 'make test        those, and the tests on three real kernels'
 	@echo 'make test-all    before a release: all tests on each kernel, and installing in a VM'
 	@echo 'make torture     tries to break the module in a VM, for DURATION=SECONDS from SEED=N'
+	@echo 'make campaign    tries to break the bridge in the simulator, for HOURS=N from SEED=N'
 	@echo 'make coverage    the share of the lines in kmod/ and lib/ that the tests run'
 	@echo 'make bench       emstar beside its peers, with a verdict on each target'
 	@echo 'make selftests   only builds the tests; or name one: build/selftests/kmod/NAME_test'
@@ -90,4 +96,4 @@ help:
 	@echo 'To install: PREFIX, BINDIR, LIBDIR, INCLUDEDIR, DESTDIR, MAN=0, RPATH=0, SIM=1'
 
 .PHONY: all libraries selftests selftest-goals $(selftest_goals) check test test-all \
-	torture coverage bench demo lint format clean help
+	torture campaign coverage bench demo lint format clean help

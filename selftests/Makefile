@@ -134,3 +134,11 @@ all: $(if $(SANITIZE),,$(OUTPUT)/tools/supervisor/robot)
 $(OUTPUT)/tools/supervisor/robot: $(call objects,selftests/tools/supervisor/robot/robot.c) \
 				  $(LIB_STATIC)
 	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm
+
+# The servers and clients that the bridge's tests run on simulated nodes
+workload := $(OUTPUT)/tools/bridge/network/workload
+
+all: $(if $(SANITIZE),,$(if $(with_mqtt),$(workload)))
+
+$(workload): $(call objects,$(call in,tools/bridge/network/workload)) $(LIB_STATIC)
+	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm

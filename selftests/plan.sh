@@ -115,6 +115,7 @@ plan_host() {
 	[[ ${GLIB-} == 0 ]] || tests build/asan lib/glib
 	[[ ${MQTT-} == 0 ]] || tests build/asan lib/mqtt
 	[[ ${MQTT-} == 0 ]] || echo selftests/tools/bridge/usage_test.sh
+	[[ ${MQTT-} == 0 ]] || scripts tools/bridge/network
 }
 
 # The library's tests that start threads, by themselves or through it.
