@@ -1,0 +1,143 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""Each record arrives once and in order, or is counted as lost, through outages and restarts."""
+
+import sys
+
+sys.dont_write_bytecode = True
+from checks import require
+from devices import Stream
+from network import main
+
+
+def start(network, **options):
+    """Returns the broker, the exporter, the importer and a stream that has run for 3 s."""
+    parts = network.broker(), network.exporter(), network.importer()
+    network.sleep(2)
+    stream = Stream(network, **options)
+    network.sleep(3)
+    return *parts, stream
+
+
+def cut(network, node, seconds):
+    network.link(f"cut {node}")
+    network.sleep(seconds)
+    network.link(f"restore {node}")
+
+
+def finish_with_losses(stream, at_least):
+    received, lost = stream.finish()
+    require(lost and received >= at_least, f"received {received} records, and lost {lost}")
+
+
+def records_are_fetched_after_the_broker_was_down_past_the_grace(network):
+    broker, _, _, stream = start(network, interval=0.2)
+    broker.stop("KILL")
+    network.sleep(35)
+    # The exporter is the first to come back.
+    network.link("cut home")
+    broker.start()
+    network.sleep(35)
+    network.link("restore home")
+    network.sleep(20)
+    stream.finish_whole()
+
+
+def records_are_fetched_after_the_importer_was_cut_off(network):
+    *_, stream = start(network, interval=0.2)
+    for seconds in 35, 70:
+        cut(network, "home", seconds)
+        network.sleep(20)
+    stream.finish_whole()
+
+
+def what_the_ring_cannot_hold_through_an_outage_is_counted(network):
+    *_, stream = start(network, interval=0.5, size=200, ring=4096)
+    for node in "home", "car":
+        cut(network, node, 70)
+        network.sleep(30)
+    finish_with_losses(stream, 60)
+
+
+def the_backlog_waits_for_an_importer_that_reconnects_after_the_exporter(network):
+    broker, _, importer, stream = start(network, interval=0.2)
+    importer.signal("STOP")
+    broker.stop("KILL")
+    network.sleep(3)
+    broker.start()
+    network.sleep(10)
+    importer.signal("CONT")
+    network.sleep(5)
+    stream.finish_whole()
+
+
+def records_whose_acknowledgements_were_lost_are_not_repeated(network):
+    network.link("shape car delay=100ms")
+    *_, stream = start(network, interval=0.02)
+    cut(network, "car", 2)
+    network.sleep(3)
+    network.link("cut car")
+    stream.server.signal("USR1")
+    network.sleep(40)
+    network.link("restore car")
+    network.sleep(40)
+    stream.finish_whole()
+
+
+def a_stream_that_appears_and_overruns_during_a_cut_has_its_losses_counted(network):
+    network.broker(), network.exporter(), network.importer()
+    network.sleep(2)
+    network.link("cut car")
+    network.sleep(40)
+    stream = Stream(network, burst=3000, count=3000, size=200, ring=16384)
+    network.sleep(1)
+    network.link("restore car")
+    finish_with_losses(stream, 60)
+
+
+def a_stream_that_appears_and_overruns_while_no_exporter_runs_has_its_losses_counted(network):
+    _, exporter, _ = network.broker(), network.exporter(), network.importer()
+    network.sleep(2)
+    exporter.stop("KILL")
+    stream = Stream(network, burst=3000, count=3000, size=200, ring=16384)
+    network.sleep(1)
+    exporter.start()
+    finish_with_losses(stream, 60)
+
+
+def each_end_goes_on_where_it_was_stopped_or_killed(network):
+    network.link("shape delay=50ms")
+    _, exporter, importer, stream = start(network, interval=0.07)
+    for process in exporter, importer:
+        for signal in "TERM", "KILL":
+            process.stop(signal)
+            network.sleep(2)
+            process.start()
+            network.sleep(2)
+    stream.finish_whole()
+
+
+def the_records_of_a_server_that_ended_unseen_are_counted_by_the_next_exporter(network):
+    _, exporter, _, stream = start(network, interval=0.5)
+    network.link("cut car")
+    network.sleep(5)
+    stream.server.stop()
+    network.sleep(1)
+    exporter.stop("KILL")
+    network.link("restore car")
+    exporter.start()
+    network.sleep(5)
+    stream.server.start(f"first={stream.server.log.newest() + 1}")
+    network.sleep(5)
+    finish_with_losses(stream, 15)
+
+
+main(records_are_fetched_after_the_broker_was_down_past_the_grace,
+     records_are_fetched_after_the_importer_was_cut_off,
+     what_the_ring_cannot_hold_through_an_outage_is_counted,
+     the_backlog_waits_for_an_importer_that_reconnects_after_the_exporter,
+     records_whose_acknowledgements_were_lost_are_not_repeated,
+     a_stream_that_appears_and_overruns_during_a_cut_has_its_losses_counted,
+     a_stream_that_appears_and_overruns_while_no_exporter_runs_has_its_losses_counted,
+     each_end_goes_on_where_it_was_stopped_or_killed,
+     the_records_of_a_server_that_ended_unseen_are_counted_by_the_next_exporter)

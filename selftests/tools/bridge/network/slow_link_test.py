@@ -1,0 +1,79 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""A link that is too slow costs records, but never devices, calls or the newest value."""
+
+import sys
+
+sys.dont_write_bytecode = True
+from checks import check_stayed, require
+from devices import Echo, Status, Stream, serve_constants
+from network import main, now
+
+RATE = 12000  # bytes a second
+
+
+def start(network, slow_node):
+    network.link("shape delay=20ms")
+    network.link(f"shape {slow_node} hub rate={8 * RATE}bit")
+    network.broker(), network.exporter(), network.importer()
+    network.sleep(2)
+
+
+def many_large_values_and_a_stream(network, slow_node):
+    start(network, slow_node)
+    status = Status(network, count=1)
+    have_arrived = serve_constants(network, 40, 10000)
+    stream = Stream(network, interval=0.2, burst=10, size=60, ring=32768)
+    network.sleep(130)
+    for device in status, stream:
+        check_stayed(device.reader.log)
+    require(have_arrived(), "some values are missing")
+    stream.finish()
+
+
+def devices_stay_when_the_importers_link_is_slow(network):
+    many_large_values_and_a_stream(network, "home")
+
+
+def devices_stay_when_the_exporters_link_is_slow(network):
+    many_large_values_and_a_stream(network, "car")
+
+
+def saturate(network, slow_node, share):
+    """The stream offers four times the link's rate, and must get this share of the link."""
+    seconds, size = 60, RATE // 2
+    start(network, slow_node)
+    status, echo = Status(network), Echo(network)
+    stream = Stream(network, interval=0.5, burst=4, size=size)
+    network.sleep(seconds)
+    carried = len(stream.reader.log.got()) * size / seconds
+    echo.finish_without_failures()
+    check_never_behind(status, 5)
+    for device in status, stream:
+        check_stayed(device.reader.log)
+    require(carried >= share * RATE, f"the stream got only {carried:.0f} of {RATE} bytes a second")
+    require(stream.finish()[1], "the link was not too slow")
+    status.finish()
+
+
+def check_never_behind(status, seconds):
+    """The reader's value was never older than this."""
+    values = status.reader.log.got()
+    require(values, "no value arrived")
+    for got, replaced_at in zip(values, [each.time for each in values[1:]] + [now()]):
+        age = got.true_age + replaced_at - got.time
+        require(age <= seconds, f"at {replaced_at:.3f} the reader's value was {age:.1f} s old")
+
+
+def calls_and_the_newest_value_pass_a_flood_on_the_importers_link(network):
+    saturate(network, "home", 0.6)
+
+
+def calls_and_the_newest_value_pass_a_flood_on_the_exporters_link(network):
+    # The records cross this link twice: for the importer, and for plain subscribers.
+    saturate(network, "car", 0.3)
+
+
+main(devices_stay_when_the_importers_link_is_slow, devices_stay_when_the_exporters_link_is_slow,
+     calls_and_the_newest_value_pass_a_flood_on_the_importers_link,
+     calls_and_the_newest_value_pass_a_flood_on_the_exporters_link)
