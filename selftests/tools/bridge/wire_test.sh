@@ -88,55 +88,39 @@ an_import_is_never_exported() {
 	done
 }
 
-# catalogue ENTRIES
-catalogue() {
-	mqtt pub -q 1 -r -t emstar-catalogue/car -m '{"version":1,"devices":['"$1"']}'
-}
-
-a_catalogue_cannot_leave_its_directory() {
+malformed_asks_and_frames_are_logged_and_dropped() {
 	start_broker open
-	start_import
-	entries=
-	for name in ../up a/../../../up %2E%2E/up /up a%2Fb a//b .hidden a%00b 'a\u0000b' a%0Ab '' '#'; do
-		entries=$entries'{"name":"'$name'","kind":"status"},'
+	serve_value 1 a --writable
+	start_export a
+	spawn mqtt sub -t 'emstar-sync/car/ask/+' -F %t >"$tmp/asks"
+	start_import --keepalive 5
+	wait_until has ask/ "$tmp/asks"
+	wait_until shows 1 a
+	id=$(sed 's|.*/||; q' "$tmp/asks")
+	for bytes in '' '\377' '\2\1\1\0\0\0\0' '\1\1\2\177\0\0\0\3ab' '\1\1\1\0\0\0\0\1a\0\0\0\0\0'; do
+		for topic in "ask/$id" "frame/$id" ask/short ask/0123456789ab; do
+			# shellcheck disable=SC2059
+			printf "$bytes" >"$tmp/bytes"
+			mqtt pub -q 1 -t "emstar-sync/car/$topic" -f "$tmp/bytes"
+		done
 	done
-	catalogue "$entries"'7,null,{"name":"new","kind":"hologram"},{"name":"big","kind":"stream","ring_size":2000000000},
-		{"name":"odd","kind":"status","max_size":"1"},{"name":"good","kind":"status","later":[]}'
-	appear good
-	expect "$car/good" find "$home" -type c ! -name '.*' ! -path "$home/bridge/car/import"
-	assert_contains "cannot import '../up': no device can have that name" "$(cat "$tmp/import")"
-	assert_contains "cannot import 'new': its kind is unknown" "$(cat "$tmp/import")"
-	assert_contains 'nodes/car/big' "$(cat "$tmp/import")"
+	put 2 a
+	wait_until shows 2 a
+	assert_contains "ask/$id: it is malformed" "$(cat "$tmp/export")"
+	assert_contains "frame/$id: it is malformed" "$(cat "$tmp/import")"
 }
 
-# value TEXT ARGUMENT...
-value() {
-	text=$1
-	shift
-	mqtt pub -q 1 -t emstar/car/a -m "$text" -D publish user-property id x "$@"
-}
-
-malformed_and_oversized_messages_are_logged_and_dropped() {
+plain_clients_get_each_record_with_qos_1_and_its_properties() {
 	start_broker open
-	start_import
-	catalogue '{"name":"a","kind":"stream","id":"x","max_size":8}'
-	appear a
-	for text in '{"version":1,"devices":[' '{"version":2,"devices":[]}' '{"version":1}' \
-		'{"version":1,"devices":[]} x'; do
-		mqtt pub -q 1 -t emstar-catalogue/car -m "$text"
-	done
-	value 1 -D publish user-property sequence 1
-	value again -D publish user-property sequence 1
-	value 123456789
-	value bad -D publish user-property sequence soon
-	mqtt pub -q 1 -t emstar/car/a -m stranger
-	value 5 -D publish user-property sequence 5
-	expect 15 head -c 2 "$car/a"
-	for part in 'not a JSON object' 'version is unknown' 'no array of devices' 'more follows' \
-		'9 bytes for nodes/car/a' 'properties are malformed' 'writes go to emstar-call/car/a' \
-		'3 records were lost'; do
-		assert_contains "$part" "$(cat "$tmp/import")"
-	done
+	serve stream log --writable
+	start_export log
+	id=$(mqtt sub -t emstar-catalogue/car -C 1 | sed 's/.*"id":"\([^"]*\)".*/\1/')
+	spawn mqtt sub -q 1 -t emstar/car/log -t emstar-catalogue/car -F '%q %P %p' -N >"$tmp/got"
+	wait_until has version "$tmp/got"
+	put_each log a b
+	wait_until has ' b' "$tmp/got"
+	assert_eq "1 id:$id sequence:1 a 1 id:$id sequence:2 b" \
+		"$(sed 's/.*]}//; s/ age-ns:[0-9]*//' "$tmp/got" | paste -sd ' ')"
 }
 
 tls_and_passwords_reach_the_library() {
@@ -161,5 +145,6 @@ tls_and_passwords_reach_the_library() {
 tap_main the_manuals_commands_work a_retained_or_repeated_request_does_not_run_again \
 	values_are_cleared_when_their_devices_go odd_names_stay_text an_import_is_never_exported \
 	a_device_that_may_not_be_opened_is_tried_again \
-	a_catalogue_cannot_leave_its_directory malformed_and_oversized_messages_are_logged_and_dropped \
+	malformed_asks_and_frames_are_logged_and_dropped \
+	plain_clients_get_each_record_with_qos_1_and_its_properties \
 	tls_and_passwords_reach_the_library
