@@ -23,6 +23,11 @@ def expect(network, name, is_right, ends=ENDS):
         require(is_right(figures[name]), f"{name} is wrong in bridge/car/{end}: {figures}")
 
 
+def is_round_trip(milliseconds):
+    """Nagle's algorithm can hold a packet at the broker for one more round trip."""
+    return lambda text: 0.95 * milliseconds <= float(text) <= 2.1 * milliseconds
+
+
 def both_ends_show_whether_they_are_connected_and_the_round_trip(network):
     network.link("shape car hub delay=100ms")
     network.exporter(), network.importer()
@@ -32,10 +37,10 @@ def both_ends_show_whether_they_are_connected_and_the_round_trip(network):
     Stream(network)
     network.sleep(20)
     expect(network, "connected", "yes".__eq__)
-    expect(network, "round_trip_ms", lambda text: 190 <= float(text) <= 300)
+    expect(network, "round_trip_ms", is_round_trip(200))
     network.link("shape car hub delay=400ms")
     network.sleep(60)
-    expect(network, "round_trip_ms", lambda text: 700 <= float(text) <= 1000)
+    expect(network, "round_trip_ms", is_round_trip(800))
     broker.stop("KILL")
     network.sleep(2)
     expect(network, "connected", "no".__eq__)

@@ -16,6 +16,7 @@ NODES = ("car", "hub", "home")
 WORKLOAD = "build/selftests/tools/bridge/network/workload"
 FOLDER = "/tmp/bridge-network"  # in the simulator's scratch space
 EPOCH = 1893456000  # when a seeded simulation begins
+HEADERS = 66  # bytes of Ethernet, IP and TCP
 REAL_PATIENCE = 240
 
 
@@ -110,9 +111,11 @@ class Network:
                               check=True).stdout
 
     def traffic(self, node):
-        """The bytes that the node has received and sent, with all headers."""
-        files = [f"/sys/class/net/eth0/statistics/{way}_bytes" for way in ("rx", "tx")]
-        return tuple(map(int, self.output(node, "cat", *files).split()))
+        """The bytes that the node has received and sent, without the packets' headers."""
+        files = [f"/sys/class/net/eth0/statistics/{way}_{unit}"
+                 for way in ("rx", "tx") for unit in ("bytes", "packets")]
+        counts = [int(count) for count in self.output(node, "cat", *files).split()]
+        return counts[0] - HEADERS * counts[1], counts[2] - HEADERS * counts[3]
 
     def broker(self, persistent=False):
         settings = ["listener 1883", "allow_anonymous true", "user root"]

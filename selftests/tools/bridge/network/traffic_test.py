@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""What has not changed is not sent again. The bytes are counted on eth0, with all headers."""
+"""What has not changed is not sent again. The bytes are counted on eth0."""
 
 import sys
 
@@ -11,9 +11,7 @@ from network import main
 
 COUNT, SIZE = 10, 40000
 RECEIVED, SENT = 0, 1
-
-# Half of this is the headers of MQTT's own pings, and of their acknowledgements.
-IDLE_BYTES_A_MINUTE = 1200
+IDLE_BYTES_A_MINUTE = 1000
 
 
 def start(network):

@@ -10,14 +10,14 @@ import itertools
 
 from checks import require
 from network import now
-from system import CALM_DELAY, LOSSLESS
+from system import CALM_DELAY, LOSSLESS, TICK
 
 LINKS = ("car hub", "home hub")
 MAX_DELAY = 0.8  # of one link, in seconds
 
 # In seconds. A silent peer is noticed after about 30, and --grace is 30 more.
 SHORT, PAST_KEEPALIVE, PAST_GRACE = (0.05, 8), (20, 50), (65, 130)
-MEAN_PAUSE = 14  # between the starts of faults
+MEAN_PAUSE = 16  # between the starts of faults
 
 
 class Faults:
@@ -149,9 +149,17 @@ class Faults:
     def start_many(self, end):
         while now() < end:
             self.start_one()
-            # Some come close together, to hit the recovery from the one before.
-            mean = self.random.choice((0.5, 1.5 * MEAN_PAUSE, 1.5 * MEAN_PAUSE))
-            yield self.random.expovariate(1 / mean)
+            yield self.pause()
+
+    def pause(self):
+        """Faults come hard upon each other, at any time, or while messages are on their way."""
+        if self.random.random() < 0.25:
+            return self.random.expovariate(2)
+        seconds = self.random.expovariate(1 / MEAN_PAUSE)
+        if self.random.random() < 0.3:
+            return seconds
+        after_tick = self.random.uniform(0, self.random.choice((6 * CALM_DELAY, 2 * MAX_DELAY)))
+        return seconds + TICK - (now() + seconds) % TICK + after_tick
 
     def storm(self, seconds):
         """Starts faults for so long, and returns when all of them are over."""

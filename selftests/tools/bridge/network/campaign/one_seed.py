@@ -17,9 +17,9 @@ from network import FOLDER, Network, now
 from system import System
 
 # In seconds
-STORM = (200, 600)
+STORM = (100, 400)
 RECOVERY = 90
-CALM = 40
+CALM = (60, 300)
 
 
 def run(network, seed, seconds):
@@ -33,8 +33,9 @@ def run(network, seed, seconds):
         network.note("all faults are over")
         network.sleep(RECOVERY)
         network.note("a calm begins")
-        calms.append((now(), now() + CALM))
-        network.sleep(CALM)
+        start = now()
+        network.sleep(chooser.uniform(*CALM))
+        calms.append((start, now()))
     system.finish()
     totals = system.check(calms, len(LINKS) * MAX_DELAY)
     require(totals["records lost"], "no record was lost, so the counting of losses is untested")

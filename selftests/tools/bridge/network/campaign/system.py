@@ -12,20 +12,23 @@ from checks import require
 IMPORTS = (("home", "car"), ("hub", "car"), ("car", "hub"))
 CLOCKS = {"car": 86400, "home": 3000}
 
-# Real time goes by the number of wake-ups, so the fast streams send bursts.
+# Real time goes by the number of wake-ups. So the traffic comes in bursts, at multiples of this many
+# seconds, and faults.py aims at those moments.
+TICK = 12
+
 SOURCES = (
-    # Its ring is overrun in 20 s, so most outages cost records.
-    ("car", "stream", "data/burst", dict(interval=7, burst=4, size=300, ring=4096)),
+    # Its ring is overrun in 40 s, so the longer outages cost records.
+    ("car", "stream", "data/burst", dict(interval=TICK, burst=4, size=300, ring=4096)),
     # Its records take several packets, and are too much for the slowest links.
-    ("car", "stream", "data/large", dict(interval=23, burst=2, size=12000, ring=131072)),
-    ("car", "stream", "data/log", dict(interval=14, size=100, ring=1 << 20)),
+    ("car", "stream", "data/large", dict(interval=3 * TICK, burst=2, size=20000, ring=131072)),
+    ("car", "stream", "data/log", dict(interval=2 * TICK, size=100, ring=1 << 20)),
     ("car", "stream", "data/rare", dict(interval=97, size=40, ring=4096)),
-    ("car", "status", "data/pose", dict(interval=14, size=80)),
+    ("car", "status", "data/pose", dict(interval=2 * TICK, size=80)),
     ("car", "status", "data/map", dict(interval=190, size=20000)),
     ("car", "status", "data/constant", dict(count=1, size=300)),
     ("car", "answer", "echo", {}),
-    ("hub", "stream", "data/orders", dict(interval=15, burst=2, size=500, ring=4096)),
-    ("hub", "status", "data/mode", dict(interval=45, size=40)),
+    ("hub", "stream", "data/orders", dict(interval=3 * TICK, burst=3, size=600, ring=4096)),
+    ("hub", "status", "data/mode", dict(interval=6 * TICK, size=40)),
     ("hub", "answer", "echo", {}),
 )
 
@@ -33,7 +36,7 @@ SOURCES = (
 LOSSLESS = "data/log"
 
 CLIENT_ROLES = {"stream": "follow", "status": "watch", "answer": "call"}
-CALL_INTERVAL = 19
+CALL_INTERVAL = 2 * TICK
 MIN_SHARE = 0.5  # of a stream's records, and of the calls
 
 # In seconds. The rest of a link's shape is in faults.py.
@@ -51,8 +54,10 @@ class System:
         network.link(f"shape delay={CALM_DELAY}s")
         self.broker = network.broker(persistent)
         self.exporters = {node: network.exporter(node) for node in ("car", "hub")}
-        self.sources = [Source(role, device, network.workload(node, role, device, **options))
-                        for node, role, device, options in SOURCES]
+        self.sources = [
+            Source(role, device, network.workload(node, role, device, aligned=1, **options))
+            for node, role, device, options in SOURCES
+        ]
         self.clients = []
         for node, origin in IMPORTS:
             for source in self.sources:
@@ -64,7 +69,7 @@ class System:
     def add_client(self, node, source):
         options = {}
         if source.role == "answer":
-            options = dict(first=len(self.clients) * 10**9, interval=CALL_INTERVAL, burst=2)
+            options = dict(first=len(self.clients) * 10**9, interval=CALL_INTERVAL, aligned=1)
         name = f"nodes/{source.process.node}/{source.device}"
         process = self.network.workload(node, CLIENT_ROLES[source.role], name, **options)
         self.clients.append(Client(source, process))

@@ -72,6 +72,11 @@ static int on_tick(struct emstar_event *timer, void *data)
 		if (++made == options.count)
 			return EMSTAR_DONE;
 	}
+	if (options.is_aligned)
+		emstar_timer_reset(timer,
+				   options.interval -
+					   EMSTAR_SEC(shared_time() + 0.001) % options.interval +
+					   EMSTAR_MS(1));
 	return EMSTAR_RENEW;
 }
 
@@ -116,6 +121,8 @@ static void read_option(char *text)
 		options.ring = (uint64_t)value;
 	else if (!strcmp(name, "interval"))
 		options.interval = EMSTAR_SEC(value);
+	else if (!strcmp(name, "aligned"))
+		options.is_aligned = value > 0;
 	else
 		must(-EINVAL, name);
 }
