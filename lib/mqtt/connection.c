@@ -1,17 +1,9 @@
 // SPDX-License-Identifier: MIT
-/*
- * The connection's event: it connects, drives the libmosquitto client, and reconnects after a loss.
- */
+/* The connection's event: it connects, runs rounds of input and output, and reconnects. */
 #include <errno.h>
-#include <fcntl.h>
-#include <mqtt_protocol.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <emstar/fd.h>
 #include <emstar/log.h>
@@ -23,12 +15,15 @@
 
 #define FIRST_DELAY EMSTAR_MS(100)
 #define STABLE_TIME EMSTAR_SEC(10) /* a connection that lasts this long resets the retry delay */
-#define READS_IN_A_ROUND 64
+#define TIME_SLICE EMSTAR_MS(10) /* for the handlers of one round */
 #define USUAL_WINDOW 20
 #define MAX_SIZE ((size_t)64 << 20)
 #define PUBLISH_FLAGS                                                                            \
 	(EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NO_ACK | EMSTAR_MQTT_NO_RESEND | EMSTAR_MQTT_NO_HOLD | \
 	 EMSTAR_MQTT_INSIST | EMSTAR_MQTT_NEED_SUBSCRIBER)
+
+static const char lost_ack[] =
+	"it dropped an acknowledgement, probably because this client is far behind";
 
 static void report(struct emstar_mqtt *mqtt, uint32_t news, int error, const char *what,
 		   const char *cause)
@@ -65,167 +60,143 @@ static void attempt_failed(struct emstar_mqtt *mqtt, int error, const char *caus
 	report(mqtt, EMSTAR_LINK_REFUSED, error, "cannot connect to", cause);
 }
 
-/* shutdown() lets the broker see the end even if a forked child still has the socket open. */
-static void close_client(struct emstar_mqtt *mqtt)
+/* Gives results and reports in the order in which they arrived among the messages. */
+static void dispatch_answers(struct emstar_mqtt *mqtt)
 {
-	mosquitto_destroy(mqtt->client);
-	mqtt->client = NULL;
-	if (mqtt->fd >= 0) {
-		shutdown(mqtt->fd, SHUT_RDWR);
-		close(mqtt->fd);
-	}
+	emstar_subscriptions_report(mqtt);
+	emstar_publish_window_conclude(mqtt);
 }
 
-/*
- * Handle libmosquitto's return code @rc, and clean up if the connection is lost. Returns whether
- * the event is alive and still connected.
- */
-static bool check(struct emstar_mqtt *mqtt, int rc)
+static bool dispatch_message(struct emstar_mqtt *mqtt)
 {
-	const char *cause;
+	struct emstar_incoming *incoming = emstar_inbox_take(&mqtt->inbox);
 
-	if (!emstar_event_is_alive(mqtt->event))
+	if (!incoming)
 		return false;
-	if (!rc && mosquitto_socket(mqtt->client) >= 0)
-		return true;
-	if (rc == MOSQ_ERR_KEEPALIVE)
-		cause = "it does not answer";
-	else
-		cause = rc ? mosquitto_strerror(rc) : mosquitto_reason_string(mqtt->reason);
+	emstar_subscriptions_deliver(mqtt, incoming);
+	free(incoming);
+	dispatch_answers(mqtt);
+	return true;
+}
 
+static void dispatch(struct emstar_mqtt *mqtt)
+{
+	int64_t end = emstar_now() + TIME_SLICE;
+
+	emstar_inbox_log_drops(&mqtt->inbox);
+	emstar_publish_window_acknowledge_passed(mqtt);
+	dispatch_answers(mqtt);
+	while (!emstar_event_is_paused(mqtt->event) && dispatch_message(mqtt) && emstar_now() < end)
+		;
+}
+
+/* No message may follow the report of a loss, and a long backlog would put off reconnecting. */
+static void empty_inbox(struct emstar_mqtt *mqtt)
+{
+	size_t count;
+
+	dispatch_answers(mqtt);
+	while (!mqtt->inbox.is_reading_ahead && dispatch_message(mqtt))
+		;
+	count = emstar_inbox_clear(&mqtt->inbox);
+	if (count)
+		emstar_log(EMSTAR_LOG_WARNING,
+			   "dropped %zu received MQTT messages with the connection", count);
+}
+
+static void lose(struct emstar_mqtt *mqtt, const char *cause)
+{
+	empty_inbox(mqtt);
+	if (!mqtt->client)
+		return;
 	emstar_event_destroy(mqtt->socket);
-	emstar_event_destroy(mqtt->tick);
-	close_client(mqtt);
+	emstar_event_destroy(mqtt->check);
+	emstar_mqtt_client_abort(mqtt);
+	mqtt->inbox.broker_has_dropped = cause == lost_ack;
 	if (emstar_now() - mqtt->since > STABLE_TIME)
 		mqtt->delay = FIRST_DELAY;
 	retry_later(mqtt);
 	report(mqtt, EMSTAR_LINK_LOST, 0, "lost", cause);
 	emstar_subscriptions_disconnected(mqtt);
-	emstar_publish_queue_disconnected(mqtt);
-	return false;
+	emstar_publish_window_disconnected(mqtt);
 }
 
-static void on_message(struct mosquitto *client, void *data,
-		       const struct mosquitto_message *message,
-		       const mosquitto_property *properties)
+/* Returns NULL if libmosquitto's return code @rc is no error. */
+static const char *describe(const struct emstar_mqtt *mqtt, int rc)
 {
-	struct emstar_mqtt *mqtt = data;
-
-	mqtt->progress = true;
-	mqtt->nr_packets += message->qos;
-	emstar_subscriptions_deliver(mqtt, message, properties);
-}
-
-static void on_puback(struct mosquitto *client, void *data, int mid, int reason,
-		      const mosquitto_property *properties)
-{
-	struct emstar_mqtt *mqtt = data;
-
-	mqtt->progress = true;
-	if (mqtt->is_writing)
-		emstar_publish_queue_written(mqtt, mid);
-	else
-		emstar_publish_queue_acknowledge(mqtt, mid, reason);
-}
-
-static void on_suback(struct mosquitto *client, void *data, int mid, int count, const int *reasons)
-{
-	struct emstar_mqtt *mqtt = data;
-
-	mqtt->progress = true;
-	if (count)
-		emstar_subscriptions_acknowledge(mqtt, mid, reasons[0]);
-}
-
-static void on_disconnect(struct mosquitto *client, void *data, int reason)
-{
-	((struct emstar_mqtt *)data)->reason = reason;
+	if (rc == MOSQ_ERR_NO_CONN)
+		return mosquitto_reason_string(mqtt->reason);
+	if (rc == MOSQ_ERR_ERRNO)
+		return strerrordesc_np(errno) ?: "unknown error";
+	return rc ? mosquitto_strerror(rc) : NULL;
 }
 
 /*
- * libmosquitto stops reading whenever errno is EAGAIN, even if a user's handler set it and data is
- * left in the TLS buffer. So read again for as long as callbacks run.
+ * This and the next two return why the connection is lost, or NULL. A handler that ends the event
+ * leaves no client.
  */
-static bool receive(struct emstar_mqtt *mqtt)
+static const char *receive(struct emstar_mqtt *mqtt)
 {
-	for (int i = 0; mqtt->has_more && i < READS_IN_A_ROUND; i++) {
-		if (emstar_event_is_paused(mqtt->event))
-			break;
-		mqtt->progress = false;
-		if (!check(mqtt, mosquitto_loop_read(mqtt->client, 1)))
-			return false;
-		mqtt->has_more = mqtt->progress;
-	}
-	if (mqtt->has_more)
-		emstar_notify_raise(mqtt->io);
-	return true;
+	const char *cause;
+
+	emstar_inbox_set_overdue(&mqtt->inbox, emstar_ack_watch_is_overdue(mqtt));
+	cause = describe(mqtt, emstar_mqtt_client_read(mqtt));
+	if (mqtt->nr_read)
+		emstar_keepalive_heard(mqtt);
+	dispatch(mqtt);
+	if (!cause && emstar_ack_watch_find_loss(mqtt))
+		return lost_ack;
+	return cause;
 }
 
-/* In a forked child, even freeing the client would write to the parent's TLS session. */
-static void disconnect(struct emstar_mqtt *mqtt)
+static const char *queue_packets(struct emstar_mqtt *mqtt)
 {
-	if (!mqtt->client)
-		return;
-	if (emstar_mqtt_is_inherited(mqtt)) {
-		close(mosquitto_socket(mqtt->client));
-		close(mqtt->fd);
-		return;
-	}
-	mosquitto_disconnect_v5(mqtt->client, MQTT_RC_DISCONNECT_WITH_WILL_MSG, NULL);
-	mosquitto_loop_write(mqtt->client, 1);
-	close_client(mqtt);
+	int rc = emstar_subscriptions_send(mqtt);
+
+	if (!rc && !emstar_ack_watch_holds_messages(mqtt))
+		emstar_publish_window_send(mqtt);
+	if (!rc && mqtt->client)
+		rc = emstar_ack_watch_send(mqtt) ?: emstar_keepalive_send(mqtt);
+	return describe(mqtt, rc);
 }
 
-static void set_tcp_option(struct emstar_mqtt *mqtt, int name, int value)
+static const char *transmit(struct emstar_mqtt *mqtt)
 {
-	setsockopt(mqtt->fd, IPPROTO_TCP, name, &value, sizeof(value));
+	const char *cause = describe(mqtt, emstar_mqtt_client_write(mqtt));
+
+	if (!cause && emstar_keepalive_has_expired(mqtt))
+		return "it does not answer";
+	emstar_publish_window_conclude(mqtt);
+	return cause;
 }
 
-/* libmosquitto writes each packet by itself, so without the cork each would be a segment. */
-static int write_packets(struct emstar_mqtt *mqtt)
+static void await_next_round(struct emstar_mqtt *mqtt)
 {
-	bool corks = mqtt->nr_packets > 1;
-	int rc;
-
-	mqtt->nr_packets = 0;
-	if (corks)
-		set_tcp_option(mqtt, TCP_CORK, true);
-	mqtt->is_writing = true;
-	rc = mosquitto_loop_write(mqtt->client, 1);
-	mqtt->is_writing = false;
-	if (corks)
-		set_tcp_option(mqtt, TCP_CORK, false);
-	return rc;
-}
-
-/*
- * A broker that uses Nagle's algorithm holds its next packet until TCP acknowledges the last, which
- * Linux would delay by 40 ms. Asking after the write lets our own data carry the acknowledgement.
- */
-static void do_io(struct emstar_mqtt *mqtt)
-{
-	bool reads = mqtt->has_more;
-
-	if (!mqtt->client || !receive(mqtt) || !check(mqtt, emstar_subscriptions_send(mqtt)))
-		return;
-	emstar_publish_queue_send(mqtt);
-	if (!check(mqtt, 0) || !check(mqtt, write_packets(mqtt)))
-		return;
-	if (reads)
-		set_tcp_option(mqtt, TCP_QUICKACK, true);
 	emstar_fd_set_events(mqtt->socket,
 			     POLLIN | (mosquitto_want_write(mqtt->client) ? POLLOUT : 0));
+	emstar_timer_reset_at(mqtt->check, emstar_mqtt_earlier(mqtt->ack_watch.next_check,
+							       emstar_keepalive_next(mqtt)));
+	if (mqtt->has_more || !emstar_list_empty(&mqtt->inbox.messages))
+		emstar_notify_raise(mqtt->io);
 }
 
 static int on_io(struct emstar_event *io, void *data)
 {
 	struct emstar_mqtt *mqtt = data;
+	bool reads = mqtt->has_more;
+	const char *cause = mqtt->client ? receive(mqtt) : NULL;
 
-	mqtt->is_doing_io = true;
-	do_io(mqtt);
-	mqtt->is_doing_io = false;
-	if (!emstar_event_is_alive(mqtt->event))
-		disconnect(mqtt);
+	if (mqtt->client && !cause)
+		cause = queue_packets(mqtt);
+	if (mqtt->client && !cause)
+		cause = transmit(mqtt);
+	if (mqtt->client && cause)
+		lose(mqtt, cause);
+	if (!mqtt->client)
+		return EMSTAR_RENEW;
+	if (reads)
+		emstar_mqtt_client_acknowledge_reads(mqtt);
+	await_next_round(mqtt);
 	return EMSTAR_RENEW;
 }
 
@@ -233,43 +204,41 @@ static int on_socket(struct emstar_event *event, int fd, uint32_t revents, void 
 {
 	struct emstar_mqtt *mqtt = data;
 
-	mqtt->has_more |= revents != POLLOUT;
+	if (revents != POLLOUT) {
+		mqtt->has_more = true;
+		emstar_keepalive_heard(mqtt);
+	}
 	emstar_notify_raise(mqtt->io);
 	return EMSTAR_RENEW;
 }
 
-static int on_tick(struct emstar_event *timer, void *data)
+/* After a pause or a long handler, what is overdue may be waiting in the socket. */
+static int on_check(struct emstar_event *timer, void *data)
 {
 	struct emstar_mqtt *mqtt = data;
 
-	if (check(mqtt, mosquitto_loop_misc(mqtt->client)))
-		emstar_notify_raise(mqtt->io);
+	mqtt->has_more = true;
+	emstar_timer_reset(timer, EMSTAR_FOREVER);
+	emstar_notify_raise(mqtt->io);
 	return EMSTAR_RENEW;
 }
 
 static int adopt_client(struct emstar_mqtt *mqtt, const struct emstar_mqtt_attempt_result *result)
 {
 	struct emstar_loop *loop = emstar_event_get_loop(mqtt->event);
-	struct mosquitto *client = result->client;
-	int err;
+	int err = emstar_mqtt_client_adopt(mqtt, result->client);
 
-	mosquitto_user_data_set(client, mqtt);
-	mosquitto_message_v5_callback_set(client, on_message);
-	mosquitto_publish_v5_callback_set(client, on_puback);
-	mosquitto_subscribe_callback_set(client, on_suback);
-	mosquitto_disconnect_callback_set(client, on_disconnect);
-	mqtt->client = client;
+	if (err)
+		return err;
 	mqtt->features = result->features;
 	mqtt->since = emstar_now();
-	mqtt->fd = fcntl(mosquitto_socket(client), F_DUPFD_CLOEXEC, 0);
-	if (mqtt->fd < 0)
-		return -errno;
-
+	emstar_ack_watch_reset(mqtt);
+	emstar_keepalive_reset(mqtt);
 	err = emstar_timer_add(loop,
 			       EMSTAR_OPTS(timer, .event.parent = mqtt->event,
-					   .interval = EMSTAR_SEC(result->features.keepalive) / 4,
-					   .handler = on_tick, .data = mqtt),
-			       &mqtt->tick);
+					   .interval = EMSTAR_FOREVER, .handler = on_check,
+					   .data = mqtt),
+			       &mqtt->check);
 	if (err)
 		return err;
 	return emstar_fd_add(loop,
@@ -293,8 +262,8 @@ static int on_attempt_over(struct emstar_event *event, int fd, uint32_t revents,
 	}
 	err = adopt_client(mqtt, &result);
 	if (err) {
-		emstar_event_destroy(mqtt->tick);
-		close_client(mqtt);
+		emstar_event_destroy(mqtt->check);
+		emstar_mqtt_client_abort(mqtt);
 		attempt_failed(mqtt, err, strerror(-err));
 		return EMSTAR_RENEW;
 	}
@@ -317,7 +286,7 @@ static int on_retry(struct emstar_event *timer, void *data)
 	}
 	err = emstar_mqtt_connector_start(mqtt->connector);
 	if (err)
-		attempt_failed(mqtt, err, "no thread can be made");
+		attempt_failed(mqtt, err, strerror(-err));
 	else
 		emstar_timer_reset(timer, mqtt->opts.keepalive);
 	return EMSTAR_RENEW;
@@ -335,6 +304,7 @@ static int mqtt_init(struct emstar_event *event, void *state, const void *arg)
 	mqtt->delay = FIRST_DELAY;
 	mqtt->features.limits = (struct emstar_mqtt_limits){ EMSTAR_MQTT_MAX_PACKET, USUAL_WINDOW };
 	emstar_publish_queue_init(&mqtt->queue);
+	emstar_list_init(&mqtt->inbox.messages);
 	emstar_list_init(&mqtt->subscriptions);
 
 	err = emstar_mqtt_connector_new(&mqtt->opts, &mqtt->connector);
@@ -361,9 +331,10 @@ static void mqtt_destroy(struct emstar_event *event, void *state)
 	struct emstar_mqtt *mqtt = state;
 
 	emstar_subscriptions_close(mqtt);
-	emstar_publish_queue_close(mqtt);
-	if (!mqtt->is_doing_io)
-		disconnect(mqtt);
+	emstar_inbox_clear(&mqtt->inbox);
+	emstar_publish_window_close(mqtt);
+	if (mqtt->client)
+		emstar_mqtt_client_disconnect(mqtt);
 	if (mqtt->connector && !emstar_mqtt_is_inherited(mqtt))
 		emstar_mqtt_connector_abandon(mqtt->connector);
 }
@@ -438,6 +409,13 @@ uint64_t emstar_mqtt_get_dropped(const struct emstar_event *event)
 	struct emstar_mqtt *mqtt;
 
 	return emstar_mqtt_get(event, &mqtt) ? 0 : mqtt->queue.dropped;
+}
+
+uint64_t emstar_mqtt_get_dropped_incoming(const struct emstar_event *event)
+{
+	struct emstar_mqtt *mqtt;
+
+	return emstar_mqtt_get(event, &mqtt) ? 0 : mqtt->inbox.dropped;
 }
 
 const struct emstar_mqtt_limits *emstar_mqtt_get_limits(const struct emstar_event *event)

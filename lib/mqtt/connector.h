@@ -26,12 +26,15 @@ struct emstar_mqtt_settings {
 struct emstar_mqtt_features {
 	struct emstar_mqtt_limits limits;
 	int keepalive; /* in seconds; the broker may override the setting */
+	bool has_acks; /* it accepts QoS 1 */
+	bool has_retain, has_wildcards, has_sharing;
 };
 
 /* The result of an attempt to connect */
 struct emstar_mqtt_attempt_result {
 	struct mosquitto *client; /* NULL if it failed */
 	struct emstar_mqtt_features features;
+	int reason; /* of the CONNACK */
 	int error;
 	char cause[EMSTAR_MQTT_CAUSE_SIZE];
 };
@@ -50,6 +53,18 @@ struct emstar_mqtt_connector {
 int emstar_mqtt_settings_init(struct emstar_mqtt_settings *settings,
 			      const struct emstar_mqtt_opts *opts);
 void emstar_mqtt_settings_clear(struct emstar_mqtt_settings *settings);
+
+/* new_client.c */
+int emstar_mqtt_new_client(const char *id, void *data, struct mosquitto **client);
+
+/* tcp_connect.c */
+int emstar_mqtt_tcp_connect(struct mosquitto *client, const struct emstar_mqtt_settings *settings,
+			    const atomic_bool *abandoned);
+
+/* handshake.c */
+void emstar_mqtt_handshake(struct emstar_mqtt_attempt_result *result,
+			   const struct emstar_mqtt_settings *settings,
+			   const atomic_bool *abandoned);
 
 /* connector.c */
 int emstar_mqtt_connector_new(const struct emstar_mqtt_opts *opts,

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Parses the properties and the deadline of a received message. */
+/* Parses the properties and the deadline of a received message, and copies it for the inbox. */
 #include <mqtt_protocol.h>
+#include <stdalign.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -102,4 +104,99 @@ void emstar_mqtt_parsed_clear(struct emstar_mqtt_parsed *parsed)
 		free(parsed->properties[i]);
 	free(parsed->response_topic);
 	free(parsed->correlation);
+}
+
+/* Returns how many subscription identifiers there are. @ids may be NULL. */
+static size_t read_ids(const mosquitto_property *property, uint32_t *ids)
+{
+	size_t count = 0;
+
+	for (; property; property = mosquitto_property_next(property)) {
+		if (mosquitto_property_identifier(property) != MQTT_PROP_SUBSCRIPTION_IDENTIFIER)
+			continue;
+		if (ids)
+			mosquitto_property_read_varint(property, MQTT_PROP_SUBSCRIPTION_IDENTIFIER,
+						       &ids[count], false);
+		count++;
+	}
+	return count;
+}
+
+static size_t measure(const struct emstar_mqtt_msg *msg, size_t *nr_pointers)
+{
+	size_t size = strlen(msg->topic) + 1 + msg->len + 1 + msg->correlation_len + 1 +
+		      strlen(msg->response_topic ?: "") + 1;
+
+	*nr_pointers = 1;
+	for (const char *const *text = msg->properties; *text; text++, ++*nr_pointers)
+		size += strlen(*text) + 1;
+	return size;
+}
+
+static char *put_bytes(char **at, const void *bytes, size_t len)
+{
+	char *start = *at;
+
+	if (!bytes)
+		return NULL;
+	*at = mempcpy(start, bytes, len);
+	*(*at)++ = '\0';
+	return start;
+}
+
+static char *put_text(char **at, const char *text)
+{
+	return put_bytes(at, text, text ? strlen(text) : 0);
+}
+
+static void pack(struct emstar_incoming *incoming, const struct emstar_mqtt_msg *msg, char *at)
+{
+	incoming->msg = *msg;
+	incoming->msg.data = put_bytes(&at, msg->data, msg->len);
+	incoming->msg.topic = put_text(&at, msg->topic);
+	incoming->msg.response_topic = put_text(&at, msg->response_topic);
+	incoming->msg.correlation = put_bytes(&at, msg->correlation, msg->correlation_len);
+	incoming->msg.properties = incoming->properties;
+	for (size_t i = 0; (incoming->properties[i] = put_text(&at, msg->properties[i])); i++)
+		;
+}
+
+/* The payload is aligned as malloc() would align it, since a handler may cast it to a structure. */
+static struct emstar_incoming *copy(const struct emstar_mqtt_msg *msg,
+				    const mosquitto_property *properties)
+{
+	size_t nr_pointers, bytes = measure(msg, &nr_pointers), nr_ids = read_ids(properties, NULL);
+	size_t head = sizeof(struct emstar_incoming) + nr_pointers * sizeof(char *) +
+		      nr_ids * sizeof(uint32_t);
+	struct emstar_incoming *incoming;
+
+	head += -head % alignof(max_align_t);
+	incoming = malloc(head + bytes);
+	if (!incoming)
+		return NULL;
+	*incoming = (struct emstar_incoming){ .size = head + bytes, .nr_ids = nr_ids };
+	incoming->ids = (uint32_t *)&incoming->properties[nr_pointers];
+	read_ids(properties, incoming->ids);
+	pack(incoming, msg, (char *)incoming + head);
+	return incoming;
+}
+
+/* Returns one block for free(), or NULL if there is no memory. */
+struct emstar_incoming *emstar_incoming_new(const struct mosquitto_message *message,
+					    const mosquitto_property *properties, size_t max_size)
+{
+	struct emstar_mqtt_msg bare = { message->topic, .properties = (const char *[]){ NULL } };
+	struct emstar_mqtt_parsed parsed;
+	const char *flaw = emstar_mqtt_parse(&parsed, message, properties);
+	struct emstar_incoming *incoming;
+
+	if (parsed.msg.len > max_size)
+		flaw = "it is too long";
+	incoming = copy(flaw ? &bare : &parsed.msg, properties);
+	if (incoming) {
+		incoming->flaw = flaw;
+		incoming->msg.len = parsed.msg.len;
+	}
+	emstar_mqtt_parsed_clear(&parsed);
+	return incoming;
 }

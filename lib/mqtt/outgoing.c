@@ -7,23 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <emstar/log.h>
+
 #include "mqtt/core.h"
 
 #define MAX_TIMEOUT EMSTAR_SEC(900000000)
-
-static int errno_of(int rc)
-{
-	switch (rc) {
-	case MOSQ_ERR_SUCCESS:
-		return 0;
-	case MOSQ_ERR_NOMEM:
-		return -ENOMEM;
-	case MOSQ_ERR_OVERSIZE_PACKET:
-		return -EMSGSIZE;
-	default:
-		return -EREMOTEIO;
-	}
-}
+#define LOG_INTERVAL EMSTAR_SEC(1)
 
 static bool is_valid(const struct emstar_mqtt_publish_opts *opts)
 {
@@ -95,13 +84,126 @@ void emstar_outgoing_free(struct emstar_outgoing *msg)
 	free(msg);
 }
 
+/* The same cause is not logged again at once, since every message of a stream may share it. */
+static int refuse(const struct emstar_outgoing *msg, int error, const char *cause)
+{
+	struct emstar_mqtt *mqtt = msg->mqtt;
+	int64_t now = emstar_now();
+
+	if (cause == mqtt->logged_cause && now - mqtt->logged_at < LOG_INTERVAL)
+		return error;
+	mqtt->logged_cause = cause;
+	mqtt->logged_at = now;
+	emstar_log(EMSTAR_LOG_WARNING, "the broker %s refuses a message on %s: %s",
+		   mqtt->connector->settings.broker, msg->topic, cause);
+	return error;
+}
+
+/* Returns the error for the reason in the message's PUBACK. */
+int emstar_outgoing_read_refusal(const struct emstar_outgoing *msg)
+{
+	if (msg->reason == MQTT_RC_NOT_AUTHORIZED)
+		return -EACCES;
+	if (msg->reason == MQTT_RC_PACKET_TOO_LARGE)
+		return -EMSGSIZE;
+	return refuse(msg, -EREMOTEIO, mosquitto_reason_string(msg->reason));
+}
+
+/* What is sent this time, where that can differ from the last */
+struct packet {
+	int qos;
+	size_t len;
+	const char *pairs, *pairs_end;
+	uint32_t expiry; /* 0 if the deadline is not sent */
+	char timeout[24];
+};
+
+/*
+ * The broker's clock counts whole seconds. So that it cannot expire the message early, the expiry
+ * interval is the whole seconds that are left, plus two.
+ */
+static void set_timeout(struct packet *packet, int64_t left)
+{
+	left = left < 1 ? 1 : emstar_mqtt_earlier(left, MAX_TIMEOUT);
+	packet->expiry = left / EMSTAR_SEC(1) + 2;
+	snprintf(packet->timeout, sizeof(packet->timeout), "%" PRId64,
+		 (left + EMSTAR_MS(1) - 1) / EMSTAR_MS(1));
+}
+
+/* A stripped reply that reports an error of its own keeps that error. */
+static struct packet plan(const struct emstar_outgoing *msg)
+{
+	static const char too_long[] = "errno\0EMSGSIZE";
+	struct packet packet = {
+		.qos = msg->mqtt->features.has_acks && !(msg->flags & EMSTAR_MQTT_NO_ACK),
+		.len = msg->is_stripped ? 0 : msg->len,
+		.pairs = msg->pairs,
+		.pairs_end = msg->payload + msg->size,
+	};
+
+	if (msg->is_stripped && packet.pairs == packet.pairs_end) {
+		packet.pairs = too_long;
+		packet.pairs_end = too_long + sizeof(too_long);
+	}
+	if (msg->deadline != EMSTAR_FOREVER && !(msg->flags & EMSTAR_OUTGOING_LOCAL_DEADLINE))
+		set_timeout(&packet, msg->deadline - emstar_now());
+	return packet;
+}
+
+static const char *next_text(const char *text)
+{
+	return text + strlen(text) + 1;
+}
+
+/* A property starts with a byte for its kind, and a string with two for its length. */
+static size_t measure_pair(const char *name, const char *value)
+{
+	return 1 + 2 + strlen(name) + 2 + strlen(value);
+}
+
+static size_t measure_properties(const struct emstar_outgoing *msg, const struct packet *packet)
+{
+	size_t size = 0;
+
+	if (*msg->response_topic)
+		size += 1 + 2 + strlen(msg->response_topic);
+	if (msg->correlation_len)
+		size += 1 + 2 + msg->correlation_len;
+	for (const char *at = packet->pairs; at < packet->pairs_end; at = next_text(next_text(at)))
+		size += measure_pair(at, next_text(at));
+	if (packet->expiry)
+		size += 1 + sizeof(packet->expiry) + measure_pair("timeout-ms", packet->timeout);
+	return size;
+}
+
+/* libmosquitto would clear the retain flag in silence, and it miscounts the size by a few bytes. */
+static int check(const struct emstar_outgoing *msg, const struct packet *packet)
+{
+	size_t properties = measure_properties(msg, packet);
+	size_t header = 2 + strlen(msg->topic) + (packet->qos ? 2 : 0) +
+			emstar_mqtt_varint_size(properties) + properties;
+
+	if (msg->flags & EMSTAR_MQTT_RETAIN && !msg->mqtt->features.has_retain)
+		return refuse(msg, -EOPNOTSUPP, "it has no retained messages");
+	return emstar_mqtt_fits(msg->mqtt, header + packet->len) ? 0 : -EMSGSIZE;
+}
+
+/* Returns an error if the broker has announced that it does not accept such a message. */
+int emstar_outgoing_check(const struct emstar_outgoing *msg)
+{
+	struct packet packet = plan(msg);
+
+	return check(msg, &packet);
+}
+
 /*
  * The property list is rebuilt for each send, because libmosquitto 2.0.11 sends only the first
  * property of a list that was copied.
  */
-static int add_properties(mosquitto_property **list, const struct emstar_outgoing *msg)
+static int add_properties(mosquitto_property **list, const struct emstar_outgoing *msg,
+			  const struct packet *packet)
 {
-	const char *name = msg->pairs;
+	const char *at = packet->pairs;
 	int rc = 0;
 
 	if (*msg->response_topic)
@@ -110,49 +212,42 @@ static int add_properties(mosquitto_property **list, const struct emstar_outgoin
 	if (!rc && msg->correlation_len)
 		rc = mosquitto_property_add_binary(list, MQTT_PROP_CORRELATION_DATA,
 						   msg->correlation, msg->correlation_len);
-	while (!rc && name < msg->payload + msg->size) {
-		const char *value = name + strlen(name) + 1;
-
-		rc = mosquitto_property_add_string_pair(list, MQTT_PROP_USER_PROPERTY, name, value);
-		name = value + strlen(value) + 1;
-	}
+	for (; !rc && at < packet->pairs_end; at = next_text(next_text(at)))
+		rc = mosquitto_property_add_string_pair(list, MQTT_PROP_USER_PROPERTY, at,
+							next_text(at));
+	if (!rc && packet->expiry)
+		rc = mosquitto_property_add_int32(list, MQTT_PROP_MESSAGE_EXPIRY_INTERVAL,
+						  packet->expiry);
+	if (!rc && packet->expiry)
+		rc = mosquitto_property_add_string_pair(list, MQTT_PROP_USER_PROPERTY, "timeout-ms",
+							packet->timeout);
 	return rc;
 }
 
-/*
- * The broker's clock counts whole seconds. So that it cannot expire the message early, the expiry
- * interval is the whole seconds that are left, plus two.
- */
-static int add_timeout(mosquitto_property **list, int64_t left)
+static int publish(struct emstar_outgoing *msg, const struct packet *packet)
 {
-	char text[24];
+	mosquitto_property *properties = NULL;
+	int rc = add_properties(&properties, msg, packet);
 
-	left = left < MAX_TIMEOUT ? left : MAX_TIMEOUT;
-	snprintf(text, sizeof(text), "%" PRId64, (left + EMSTAR_MS(1) - 1) / EMSTAR_MS(1));
-	return mosquitto_property_add_int32(list, MQTT_PROP_MESSAGE_EXPIRY_INTERVAL, left / EMSTAR_SEC(1) + 2) ?:
-		       mosquitto_property_add_string_pair(list, MQTT_PROP_USER_PROPERTY,
-							  "timeout-ms", text);
+	if (!rc)
+		rc = mosquitto_publish_v5(msg->mqtt->client, &msg->mid, msg->topic,
+					  (int)packet->len, msg->payload, packet->qos,
+					  msg->flags & EMSTAR_MQTT_RETAIN, properties);
+	mosquitto_property_free_all(&properties);
+	if (!rc)
+		return 0;
+	msg->mid = 0;
+	if (rc == MOSQ_ERR_NOMEM || rc == MOSQ_ERR_NO_CONN)
+		return rc == MOSQ_ERR_NOMEM ? -ENOMEM : -ENOTCONN;
+	return refuse(msg, -EREMOTEIO, mosquitto_strerror(rc));
 }
 
 /* Hand the message to libmosquitto, which sets ->mid. */
 int emstar_outgoing_send(struct emstar_outgoing *msg)
 {
-	int64_t left = msg->deadline - emstar_now();
-	mosquitto_property *properties = NULL;
-	int rc;
+	struct packet packet = plan(msg);
 
-	if (left <= 0)
+	if (msg->deadline <= emstar_now())
 		return msg->delivered ? -ETIMEDOUT : -ETIME;
-	rc = add_properties(&properties, msg);
-	if (!rc && msg->deadline != EMSTAR_FOREVER &&
-	    !(msg->flags & EMSTAR_OUTGOING_LOCAL_DEADLINE))
-		rc = add_timeout(&properties, left);
-	if (!rc)
-		rc = mosquitto_publish_v5(msg->mqtt->client, &msg->mid, msg->topic, (int)msg->len,
-					  msg->payload, msg->flags & EMSTAR_MQTT_NO_ACK ? 0 : 1,
-					  msg->flags & EMSTAR_MQTT_RETAIN, properties);
-	mosquitto_property_free_all(&properties);
-	if (rc)
-		msg->mid = 0;
-	return errno_of(rc);
+	return check(msg, &packet) ?: publish(msg, &packet);
 }

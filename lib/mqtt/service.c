@@ -41,7 +41,8 @@ static void send_reply(struct service *service, const struct emstar_duplicate_en
 			    .len = result->len, .correlation = entry->correlation,
 			    .correlation_len = entry->correlation_len,
 			    .properties = encoded.properties, .deadline = now + left,
-			    .flags = EMSTAR_MQTT_INSIST | EMSTAR_OUTGOING_LOCAL_DEADLINE),
+			    .flags = EMSTAR_MQTT_INSIST | EMSTAR_OUTGOING_LOCAL_DEADLINE |
+				     EMSTAR_OUTGOING_REPLY),
 		NULL);
 	if (err && err != -ENOENT && err != -ECHILD)
 		emstar_log(EMSTAR_LOG_WARNING, "cannot reply on %s: %s", entry->response_topic,

@@ -15,8 +15,8 @@ EMSTAR_BEGIN_DECLS
  * session, so the broker keeps nothing for a client that is disconnected. The broker must support
  * subscription identifiers.
  *
- * The first connection sets SIGPIPE to be ignored in the whole process, unless the program has a
- * handler for it. Older releases of libmosquitto ignore SIGPIPE even then, replacing the handler.
+ * The library never raises SIGPIPE and keeps the program's handling of it. Its fds are closed on
+ * exec.
  *
  * Events that use a connection are its children, unless they are given another parent. In a forked
  * child, destroying any of them sends nothing and calls no continuation.
@@ -54,17 +54,19 @@ enum emstar_mqtt_flags {
  * @report: called with EMSTAR_LINK_UP, EMSTAR_LINK_LOST and EMSTAR_LINK_REFUSED. A refusal is not
  *          reported again for the same cause. Its error is -EKEYREJECTED if TLS failed, -EACCES for
  *          a wrong password, -ENXIO for an unknown host, -ETIMEDOUT if the broker did not respond,
- *          or another errno. With no handler, refusals and lost connections are logged.
+ *          -EOPNOTSUPP if it cannot retain the will, or another errno. With no handler, refusals
+ *          and lost connections are logged.
  * @data: passed to @report
  * @keepalive: from 5 s to 18 h; 0 means 15 s. Either side drops the connection if its peer is
- *             silent for about twice this time. It is also the timeout of each attempt to connect,
- *             including the name lookup.
+ *             silent for about twice this time, but a slow transfer is not silence. It is also the
+ *             timeout of each attempt to connect, including the name lookup.
  * @max_delay: the longest delay between attempts to connect; 0 means 10 s. The delay starts at
  *             0.1 s and doubles.
  * @max_size: the longest payload, up to 64 MiB; 0 means 1 MiB. A longer incoming message is logged
  *            and dropped. The broker is asked not to send messages that are much longer.
  * @capacity: the most messages that may wait to be sent or acknowledged; 0 means 4,096
- * @max_bytes: the most bytes in those waiting messages; 0 means 16 times @max_size
+ * @max_bytes: the most bytes in those waiting messages; 0 means 16 times @max_size. The same amount,
+ *             but at least 1 MiB, of received messages may wait for slow handlers.
  * @flags: a set of &enum emstar_mqtt_flags
  */
 struct emstar_mqtt_opts {
@@ -96,9 +98,10 @@ struct emstar_mqtt_opts {
  * @opts: options
  * @ref: the address of the owner's reference, or NULL
  *
- * Ending the event never blocks: it sends only what the socket accepts at once. To be sure that a
- * last message arrives, wait for its continuation first. A paused connection sends nothing, so the
- * broker may disconnect it.
+ * Ending the event never blocks: it sends only what the socket accepts at once, and a thread keeps
+ * the socket open for up to 10 s until the broker has read that. To be sure that a last message
+ * arrives, wait for its continuation first. A paused connection sends nothing, so the broker may
+ * disconnect it.
  *
  * Return: 0; -EINVAL for a bad address or keep-alive, or the error of reading a file, which are
  * also logged with their cause; -EMFILE; or an error common to all constructors.
@@ -122,6 +125,17 @@ EMSTAR_EXPORT bool emstar_mqtt_is_connected(const struct emstar_event *mqtt);
  * Return: The number since the event was added; 0 for anything but a connection.
  */
 EMSTAR_EXPORT uint64_t emstar_mqtt_get_dropped(const struct emstar_event *mqtt);
+
+/**
+ * emstar_mqtt_get_dropped_incoming() - count the received messages that the library dropped
+ * @mqtt: the connection, or NULL
+ *
+ * These were malformed or too long, or the handlers were too far behind. What the broker drops, and
+ * what a paused subscription misses, is not counted.
+ *
+ * Return: The number since the event was added; 0 for anything but a connection.
+ */
+EMSTAR_EXPORT uint64_t emstar_mqtt_get_dropped_incoming(const struct emstar_event *mqtt);
 
 /**
  * struct emstar_mqtt_limits - what the broker accepts; later releases may add members at the end
@@ -152,7 +166,8 @@ emstar_mqtt_get_limits(const struct emstar_event *mqtt);
  * enum emstar_mqtt_msg_flags - how a message is sent
  * @EMSTAR_MQTT_RETAIN: the broker keeps the message for later subscribers; an empty message clears
  *                      the topic. This is the only flag that a received message can have.
- * @EMSTAR_MQTT_NO_ACK: the message is complete once it is written to the socket (QoS 0)
+ * @EMSTAR_MQTT_NO_ACK: the message is complete once it is written to the socket (QoS 0). It takes no
+ *                      place in the broker's window, but never overtakes an earlier message.
  * @EMSTAR_MQTT_NO_RESEND: the message fails, and is not sent again, if the connection is lost after
  *                         it was sent
  * @EMSTAR_MQTT_NO_HOLD: like EMSTAR_MQTT_NO_RESEND, but the message also fails if there is no
@@ -164,7 +179,12 @@ emstar_mqtt_get_limits(const struct emstar_event *mqtt);
  *                               no effect with EMSTAR_MQTT_NO_ACK or EMSTAR_MQTT_INSIST.
  *
  * By default a message waits for a connection, and is sent again on each new connection until the
- * broker acknowledges it (QoS 1).
+ * broker acknowledges it (QoS 1). If an acknowledgement is lost, the library reconnects, and sends
+ * that message and all later ones again in order.
+ *
+ * MQTT does not oblige a broker to report that there is no subscriber. Mosquitto does, unless it is
+ * limited to QoS 0. With no such report, EMSTAR_MQTT_INSIST and EMSTAR_MQTT_NEED_SUBSCRIBER have no
+ * effect.
  */
 enum emstar_mqtt_msg_flags {
 	EMSTAR_MQTT_RETAIN = 1 << 0,
@@ -219,15 +239,20 @@ struct emstar_mqtt_publish_opts {
  * * -ENOTCONN: the connection was lost before the message was sent
  * * -ECONNRESET: the connection was lost after the message was sent. Whatever its flags, a message
  *   fails the fifth time that this happens, since the message may be the cause.
- * * -EACCES, -EMSGSIZE, -EREMOTEIO: the broker refused the message
+ * * -EACCES: the broker does not authorize the message
+ * * -EMSGSIZE: the message is too long for the broker
+ * * -EOPNOTSUPP: the message has EMSTAR_MQTT_RETAIN, and the broker has no retained messages
+ * * -EREMOTEIO: the broker refused the message for another reason, which is logged
  * * -ENXIO: no one subscribes, and the message has EMSTAR_MQTT_NEED_SUBSCRIBER
  * * -ECANCELED: the event ended
  *
- * The result has EMSTAR_RESULT_DELIVERED if the broker may have passed the message on.
+ * The result has EMSTAR_RESULT_DELIVERED if the broker may have passed the message on. Results that
+ * come from acknowledgements are given in the order of sending.
  *
  * Return: 0; or an error, and then the continuation is never called: -EAGAIN if no room can be
- * made, -EMSGSIZE, -ENOTCONN with EMSTAR_MQTT_NO_HOLD, -ETIME, -ENOMEM, -ECHILD, -ENOENT, -E2BIG or
- * -EINVAL.
+ * made; -EMSGSIZE beyond max_size or the connected broker's limit; -EOPNOTSUPP if the connected
+ * broker cannot retain; -ENOTCONN with EMSTAR_MQTT_NO_HOLD; -ETIME, -ENOMEM, -ECHILD, -ENOENT,
+ * -E2BIG or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_mqtt_publish(struct emstar_event *mqtt,
 				      const struct emstar_mqtt_publish_opts *opts);
@@ -297,10 +322,13 @@ enum emstar_mqtt_subscription_flags {
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @mqtt: the connection, in the same loop
- * @filter: a topic filter, or "$share/GROUP/FILTER" to share its messages with others; copied
+ * @filter: a topic filter, or "$share/GROUP/FILTER" to share its messages with others; copied.
+ *          The filter "emstar-barrier" is reserved.
  * @handler: called for each message; required
  * @report: called with EMSTAR_LINK_UP when the broker has confirmed the subscription, and with
- *          EMSTAR_LINK_LOST and EMSTAR_LINK_REFUSED. With no handler, a refusal is logged.
+ *          EMSTAR_LINK_LOST and EMSTAR_LINK_REFUSED. A refusal's error is -EACCES, -EOPNOTSUPP if
+ *          the broker has no wildcard or shared subscriptions, -EMSGSIZE if the filter is too long
+ *          for it, or -EREMOTEIO. With no handler, a refusal is logged.
  * @data: passed to both
  * @flags: a set of &enum emstar_mqtt_subscription_flags
  */

@@ -15,7 +15,10 @@ EMSTAR_BEGIN_DECLS
  * that error is not the answer of the code that did the work, the reply also has the property
  * "outcome": "refused" if the request did not run, or "unknown" if it may have run.
  *
- * A request that the broker may have passed on is never sent again.
+ * A request that the broker may have passed on is never sent again. So a call waits for a
+ * subscriber only while the broker answers its request with "no matching subscribers". Mosquitto
+ * does, unless it is limited to QoS 0. With a broker that does not, a request that no one receives
+ * fails at its deadline with -ETIMEDOUT, as one that may have run.
  */
 
 /**
@@ -155,7 +158,8 @@ EMSTAR_EXPORT int emstar_mqtt_service_add(struct emstar_loop *loop,
  * @service: the service, or NULL
  * @label: as the handler got it
  * @error: 0, or a negative errno
- * @reply: copied; may be NULL if @len is 0. A reply that is too long turns success into -EMSGSIZE.
+ * @reply: copied; may be NULL if @len is 0. A reply that is too long for the connection's max_size
+ *         or for the broker is left out, and turns success into -EMSGSIZE.
  * @len: its length
  *
  * If the broker is not connected or the caller is not subscribed, the reply waits for them until

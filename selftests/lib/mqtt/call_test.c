@@ -92,6 +92,18 @@ TEST_F(mqtt, a_call_waits_for_a_service_or_is_known_not_to_have_run)
 	EXPECT_STREQ("patient#1 ", self->b.text);
 }
 
+TEST_F(mqtt, a_caller_tells_its_reply_topic)
+{
+	ASSERT_EQ(0, connect_both(RIG, &self->mqtt, &self->other));
+	ASSERT_EQ(0, serve(RIG, &self->other, "ask"));
+	ASSERT_EQ(0, rig_subscribe(RIG, &self->other, &self->b,
+				   emstar_mqtt_caller_get_topic(caller.ref)));
+	EXPECT_EQ(0, call(RIG, "ask", "good", &self->a));
+	ASSERT_SOON(self->b.messages);
+	EXPECT_STREQ("good#1 ", self->b.text);
+	EXPECT_EQ(NULL, emstar_mqtt_caller_get_topic(self->mqtt.ref));
+}
+
 TEST_F(mqtt, a_cancelled_call_is_not_sent)
 {
 	struct emstar_label label;

@@ -11,9 +11,22 @@
 #include "fixture.h"
 
 #define SLOW_HOST "slow.invalid"
+#define MANY_HOST "elsewhere.invalid" /* as in the certificate of a misnamed broker */
 
 static sem_t lookup_may_end;
 static atomic_int lookups;
+
+static const char *many[3];
+
+/* glibc frees a list entry by entry, so lists can be joined. */
+static int look_up_many(typeof(getaddrinfo) *real, const struct addrinfo *req,
+			struct addrinfo **pai)
+{
+	for (const char **address = many; *address; address++, pai = &(*pai)->ai_next)
+		if (real(*address, NULL, req, pai))
+			abort();
+	return 0;
+}
 
 /* Takes the place of the C library's, so no name server is ever asked. */
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *req,
@@ -21,6 +34,8 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
 {
 	typeof(getaddrinfo) *real = dlsym(RTLD_NEXT, "getaddrinfo");
 
+	if (!strcmp(name, MANY_HOST))
+		return look_up_many(real, req, pai);
 	if (strcmp(name, SLOW_HOST))
 		return real(name, service, req, pai);
 	lookups++;
@@ -28,39 +43,14 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
 	return EAI_NONAME;
 }
 
-static int count_tick(struct emstar_event *timer, void *witness)
-{
-	((struct witness *)witness)->messages++;
-	return EMSTAR_RENEW;
-}
-
-static int start_ticks(struct rig *rig, struct witness *ticks)
-{
-	return emstar_timer_add(rig->loop,
-				EMSTAR_OPTS(timer, .interval = EMSTAR_MS(10), .handler = count_tick,
-					    .data = ticks),
-				&ticks->ref);
-}
-
-/* The kernel accepts for it. */
-static int listen_in_silence(const struct rig *rig)
-{
-	struct sockaddr_in address = { AF_INET, htons(RIG_PORT), { inet_addr(rig->host) } };
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) || listen(fd, 8))
-		abort();
-	return fd;
-}
-
 /* Neither attempt would end for an hour, so a loop that waited for one would fail the test. */
 TEST_F(mqtt, a_silent_broker_does_not_stop_a_timer)
 {
 	struct emstar_mqtt_opts opts = { .keepalive = EMSTAR_SEC(3600) };
-	struct pollfd listener = { listen_in_silence(RIG), POLLIN };
+	struct pollfd listener = { rig_listen_in_silence(RIG), POLLIN };
 	int fds, peers[2];
 
-	ASSERT_EQ(0, start_ticks(RIG, &self->a));
+	ASSERT_EQ(0, rig_start_ticks(RIG, &self->a));
 	ASSERT_SOON(self->a.messages);
 	fds = count_entries("/proc/self/fd");
 	ASSERT_EQ(0, rig_connect(RIG, &self->mqtt, opts));
@@ -84,7 +74,7 @@ TEST_F(mqtt, a_silent_broker_does_not_stop_a_timer)
 TEST_F(mqtt, a_slow_lookup_does_not_stop_a_timer)
 {
 	sem_init(&lookup_may_end, 0, 0);
-	ASSERT_EQ(0, start_ticks(RIG, &self->a));
+	ASSERT_EQ(0, rig_start_ticks(RIG, &self->a));
 	ASSERT_EQ(0,
 		  rig_connect(RIG, &self->mqtt, (struct emstar_mqtt_opts){ .broker = SLOW_HOST }));
 	ASSERT_SOON(lookups == 1);
@@ -241,6 +231,30 @@ TEST_F(mqtt, a_certificate_for_another_host_is_refused)
 	EXPECT_EQ(-EKEYREJECTED, try_to_connect(RIG, trusting(RIG, "right.pem")));
 }
 
+/* The broker listens only on the last address. The first is of the same family, or of the other. */
+TEST_F(mqtt, each_address_of_a_name_is_tried)
+{
+	char mapped[32], unused[32];
+
+	snprintf(unused, sizeof(unused), "127.%u%s", 128 + (getpid() >> 16 & 63),
+		 strchr(RIG->host + 4, '.'));
+	snprintf(mapped, sizeof(mapped), "::ffff:%.16s", unused);
+	many[1] = RIG->host;
+	for (int tls = 0; tls < 2; tls++) {
+		struct emstar_mqtt_opts opts;
+
+		rig_start_broker(RIG, tls ? "misnamed" : NULL);
+		opts = tls ? trusting(RIG, "right.pem") : DEFAULTS;
+		opts.broker = MANY_HOST ":18830";
+		many[0] = unused;
+		EXPECT_EQ(0, try_to_connect(RIG, opts));
+		many[0] = mapped;
+		EXPECT_EQ(0, try_to_connect(RIG, opts));
+		rig_stop_broker(RIG, SIGKILL);
+		EXPECT_EQ(-ECONNREFUSED, try_to_connect(RIG, opts));
+	}
+}
+
 #define try_password_file(rig, literal) try_password_bytes(rig, literal, sizeof(literal) - 1)
 
 static int try_password_bytes(struct rig *rig, const char *contents, size_t len)
@@ -289,20 +303,13 @@ TEST_F(mqtt, bad_options_are_named)
 	EXPECT_TRUE(rig_logged(RIG, "absent.pem: No such file"));
 }
 
-/* A listener whose queue is full drops what comes, as a dead link does. */
 TEST(an_attempt_has_a_deadline)
 {
-	struct sockaddr_in address;
-	socklen_t len = sizeof(address);
 	struct witness mqtt = {};
 	struct rig rig;
-	int listener;
 
 	rig_open(&rig, NULL);
-	listener = listen_in_silence(&rig);
-	ASSERT_EQ(0,
-		  listen(listener, 0) ?: getsockname(listener, (struct sockaddr *)&address, &len));
-	ASSERT_EQ(0, connect(socket(AF_INET, SOCK_STREAM, 0), (struct sockaddr *)&address, len));
+	rig_listen_and_hang(&rig);
 	EXPECT_EQ(0, rig_connect(&rig, &mqtt,
 				 (struct emstar_mqtt_opts){ .keepalive = EMSTAR_SEC(5) }));
 	EXPECT_TRUE(run_until(&rig, mqtt.error == -ETIMEDOUT));
@@ -312,7 +319,7 @@ TEST(an_attempt_has_a_deadline)
 /* It takes three keep-alive times, so it runs on one back end. */
 TEST(a_broker_that_falls_silent_is_given_up)
 {
-	struct witness mqtt = {};
+	struct witness mqtt = {}, ticks = {};
 	struct rig rig;
 
 	rig_open(&rig, NULL);
@@ -321,7 +328,13 @@ TEST(a_broker_that_falls_silent_is_given_up)
 				 (struct emstar_mqtt_opts){ .keepalive = EMSTAR_SEC(5) }));
 	EXPECT_TRUE(run_until(&rig, mqtt.ups));
 	kill(rig.broker, SIGSTOP);
-	EXPECT_TRUE(run_until(&rig, mqtt.losses));
+	/* Its kernel goes on accepting data, which must not pass for a sign of life. */
+	EXPECT_EQ(0, rig_start_ticks(&rig, &ticks));
+	for (int i = 1; i < 250 && !mqtt.losses; i++) {
+		publish(&mqtt, "t", "", EMSTAR_MQTT_NO_ACK);
+		run_until(&rig, ticks.messages >= 10 * i);
+	}
+	EXPECT_TRUE(mqtt.losses);
 	EXPECT_TRUE(run_until(&rig, mqtt.error == -ETIMEDOUT));
 	kill(rig.broker, SIGCONT);
 	EXPECT_TRUE(run_until(&rig, mqtt.ups == 2));

@@ -101,8 +101,7 @@ TEST_F(mqtt, what_the_broker_had_not_acknowledged_goes_again)
 	ASSERT_EQ(0, rig_connect(RIG, &self->mqtt, DEFAULTS));
 	ASSERT_EQ(0, rig_subscribe(RIG, &self->mqtt, &self->a, "t"));
 	ASSERT_SOON(self->a.ups);
-	kill(RIG->broker, SIGSTOP);
-	waitpid(RIG->broker, NULL, WUNTRACED);
+	rig_freeze_broker(RIG);
 	publish(&self->mqtt, "t", "1", 0);
 	publish(&self->mqtt, "t", "once", EMSTAR_MQTT_NO_RESEND);
 	publish(&self->mqtt, "t", "2", 0);
@@ -133,7 +132,21 @@ TEST_F(mqtt, oversized_and_malformed_messages_are_logged_and_dropped)
 	EXPECT_STREQ("1234 ", self->a.text);
 	EXPECT_TRUE(rig_logged(RIG, "5 bytes on %s%n: it is too long"));
 	EXPECT_TRUE(rig_logged(RIG, "its timeout-ms is not"));
+	EXPECT_EQ(2, emstar_mqtt_get_dropped_incoming(self->mqtt.ref));
 	EXPECT_EQ(0, self->mqtt.losses);
+}
+
+TEST_F(mqtt, the_broker_keeps_back_what_is_much_too_long)
+{
+	rig_start_broker(RIG, NULL);
+	ASSERT_EQ(0, rig_connect(RIG, &self->mqtt, (struct emstar_mqtt_opts){ .max_size = 4 }));
+	ASSERT_EQ(0, rig_connect(RIG, &self->other, DEFAULTS));
+	ASSERT_EQ(0, rig_subscribe(RIG, &self->mqtt, &self->a, "t"));
+	ASSERT_SOON(self->a.ups);
+	publish_zeroes(&self->other, "t", 200000, EMSTAR_MQTT_NO_ACK, NULL);
+	publish(&self->other, "t", "end", 0);
+	ASSERT_SOON(self->a.messages);
+	EXPECT_EQ(0, emstar_mqtt_get_dropped_incoming(self->mqtt.ref));
 }
 
 TEST_F(mqtt, a_long_message_fills_the_socket_and_arrives)

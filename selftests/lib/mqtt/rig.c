@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
@@ -106,11 +107,37 @@ void rig_start_broker(struct rig *rig, const char *mode)
 	}
 }
 
+void rig_configure_broker(struct rig *rig, const char *lines)
+{
+	FILE *file = fopen(rig_path(rig, "extra.conf"), "we");
+
+	require(file && fprintf(file, "%s\n", lines) > 0 && !fclose(file), "write extra.conf");
+}
+
+void rig_freeze_broker(struct rig *rig)
+{
+	kill(rig->broker, SIGSTOP);
+	waitpid(rig->broker, NULL, WUNTRACED);
+}
+
 void rig_stop_broker(struct rig *rig, int signo)
 {
 	kill(rig->broker, signo);
 	waitpid(rig->broker, NULL, 0);
 	rig->broker = 0;
+}
+
+int find_socket(int port)
+{
+	for (int fd = 0; fd < 256; fd++) {
+		struct sockaddr_in peer = {};
+		socklen_t len = sizeof(peer);
+
+		if (!getpeername(fd, (struct sockaddr *)&peer, &len) &&
+		    peer.sin_family == AF_INET && ntohs(peer.sin_port) == port)
+			return fd;
+	}
+	return -1;
 }
 
 static void add_text(struct witness *witness, const void *text, size_t len)
@@ -184,4 +211,53 @@ int publish(struct witness *mqtt, const char *topic, const char *text, uint64_t 
 	return emstar_mqtt_publish(mqtt->ref,
 				   EMSTAR_OPTS(mqtt_publish, .topic = topic, .data = text,
 					       .len = strlen(text), .flags = flags));
+}
+
+int publish_zeroes(struct witness *mqtt, const char *topic, size_t len, uint64_t flags,
+		   struct witness *result)
+{
+	static char zeroes[1 << 20];
+
+	require(len <= sizeof(zeroes), "publish so much");
+	return emstar_mqtt_publish(mqtt->ref,
+				   EMSTAR_OPTS(mqtt_publish, .topic = topic, .data = zeroes,
+					       .len = len, .flags = flags,
+					       .cont = result ? witness_cont(result) :
+								(struct emstar_cont){}));
+}
+
+static int count_tick(struct emstar_event *timer, void *witness)
+{
+	((struct witness *)witness)->messages++;
+	return EMSTAR_RENEW;
+}
+
+int rig_start_ticks(struct rig *rig, struct witness *ticks)
+{
+	return emstar_timer_add(rig->loop,
+				EMSTAR_OPTS(timer, .interval = EMSTAR_MS(10), .handler = count_tick,
+					    .data = ticks),
+				&ticks->ref);
+}
+
+int rig_listen_in_silence(const struct rig *rig)
+{
+	struct sockaddr_in address = { AF_INET, htons(RIG_PORT), { inet_addr(rig->host) } };
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) || listen(fd, 8))
+		abort();
+	return fd;
+}
+
+int rig_listen_and_hang(const struct rig *rig)
+{
+	struct sockaddr_in address = { AF_INET, htons(RIG_PORT), { inet_addr(rig->host) } };
+	int listener = rig_listen_in_silence(rig);
+	int filler = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	require(!listen(listener, 0) &&
+			!connect(filler, (struct sockaddr *)&address, sizeof(address)),
+		"fill a listener's queue");
+	return listener;
 }

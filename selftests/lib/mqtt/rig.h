@@ -32,6 +32,8 @@ struct witness {
 void rig_open(struct rig *rig, const char *backend);
 void rig_close(struct rig *rig);
 void rig_start_broker(struct rig *rig, const char *mode);
+void rig_configure_broker(struct rig *rig, const char *lines);
+void rig_freeze_broker(struct rig *rig);
 void rig_stop_broker(struct rig *rig, int signo);
 pid_t rig_spawn(const char *const *argv);
 
@@ -49,6 +51,16 @@ bool rig_logged(const struct rig *rig, const char *part);
 		(bool)(condition);                                                 \
 	})
 
+/* Counts a message every 10 ms, which also lets run_until() see changes outside the loop. */
+int rig_start_ticks(struct rig *rig, struct witness *ticks);
+
+/* These listen in the broker's place. The kernel accepts for the first, and connect() hangs on the second, as on a dead link. */
+int rig_listen_in_silence(const struct rig *rig);
+int rig_listen_and_hang(const struct rig *rig);
+
+/* Returns a TCP socket of this process that is connected to @port, or -1. */
+int find_socket(int port);
+
 int witness_report(struct emstar_event *event, const struct emstar_report *report, void *data);
 int witness_message(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data);
 struct emstar_cont witness_cont(struct witness *witness);
@@ -58,5 +70,9 @@ int rig_connect(struct rig *rig, struct witness *mqtt, struct emstar_mqtt_opts o
 int rig_subscribe(struct rig *rig, struct witness *mqtt, struct witness *subscription,
 		  const char *filter);
 int publish(struct witness *mqtt, const char *topic, const char *text, uint64_t flags);
+
+/* Publishes @len zeroes, with @result as the continuation unless it is NULL. */
+int publish_zeroes(struct witness *mqtt, const char *topic, size_t len, uint64_t flags,
+		   struct witness *result);
 
 #endif

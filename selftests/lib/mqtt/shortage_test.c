@@ -39,8 +39,9 @@ static void send_a_message(const void *arg)
 	RETRY(rig_subscribe(&rig, &mqtt, &subscription, "news"));
 	RUN_TO(rig.loop, subscription.ups);
 	RETRY(publish(&mqtt, "news", "once", 0));
-	RUN_TO(rig.loop, subscription.messages);
-	REQUIRE(!strcmp(subscription.text, "once "));
+	RUN_TO(rig.loop, subscription.messages || trial_logged("dropping received"));
+	REQUIRE(subscription.messages + emstar_mqtt_get_dropped_incoming(mqtt.ref) == 1);
+	REQUIRE(!subscription.messages || !strcmp(subscription.text, "once "));
 	emstar_loop_free(rig.loop);
 }
 
@@ -63,8 +64,8 @@ static void make_a_call(const void *arg)
 	RETRY(emstar_mqtt_caller_add(rig.loop, EMSTAR_OPTS(mqtt_caller, .mqtt = mqtt.ref),
 				     &caller));
 	RETRY(emstar_mqtt_call(caller, "ask", "once", 4, PATIENCE, witness_cont(&result), NULL));
-	RUN_TO(rig.loop,
-	       result.results || trial_logged("dropped a request") || trial_logged("cannot reply"));
+	RUN_TO(rig.loop, result.results || trial_logged("dropped a request") ||
+				 trial_logged("cannot reply") || trial_logged("dropping received"));
 
 	REQUIRE(service.messages <= 1);
 	if (result.results && !result.error)
@@ -84,7 +85,7 @@ static long try_with_a_broker(struct rig *rig, const char *backend, void (*scena
 	return fail_each_allocation(scenario, &(struct setting){ rig, backend });
 }
 
-TEST_F(mqtt, a_message_is_refused_or_arrives_once)
+TEST_F(mqtt, a_message_is_refused_or_counted_or_arrives_once)
 {
 	ASSERT_LT(0, try_with_a_broker(RIG, variant->backend, send_a_message));
 }
