@@ -91,7 +91,8 @@ int bridge_open(struct bridge *bridge, const char *direction, emstar_event_fn sh
 	err = err ?: emstar_mqtt_add(bridge->loop, &bridge->opts, &bridge->mqtt);
 	if (err)
 		return bridge_run(bridge, err);
-	bridge->state_directory = state_file_directory(direction, bridge->node);
+	bridge->state_directory = state_file_directory(direction, bridge->node,
+						       &bridge->has_run_before);
 	bridge->health = (struct health){ .measure = measure, .data = bridge->opts.data };
 	health_open(&bridge->health, bridge->loop, bridge->node, direction);
 	return EXIT_SUCCESS;

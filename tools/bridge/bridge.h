@@ -32,6 +32,7 @@ struct bridge {
 	char *values, *calls, *sync; /* the beginnings of topics, each with a slash at its end */
 	char *catalogue; /* a topic */
 	char *state_directory; /* or NULL */
+	bool has_run_before; /* an earlier process had the same state directory */
 	struct health health;
 };
 

@@ -47,7 +47,7 @@ static char *find_base(void)
 	return user_state_path("emstar/bridge");
 }
 
-char *state_file_directory(const char *direction, const char *node)
+char *state_file_directory(const char *direction, const char *node, bool *existed)
 {
 	char root[PATH_MAX], *base = find_base(), *directory;
 
@@ -58,6 +58,8 @@ char *state_file_directory(const char *direction, const char *node)
 	directory = format_text("%s/%s-%016" PRIx64, base, direction,
 				hash_format("%s/%s", realpath(emstar_root(), root) ?: "", node));
 	free(base);
+	*existed = !access(directory, F_OK);
+	make_directory(directory, 0700);
 	remove_unused(directory);
 	return directory;
 }
@@ -90,7 +92,6 @@ void *state_file_map(const char *directory, const char *key)
 		char *path = format_text("%s/%016" PRIx64 SUFFIX, directory,
 					 hash_format("%s", key));
 
-		make_directory(directory, 0700);
 		state = map_file(path);
 		free(path);
 	}

@@ -97,7 +97,8 @@ enum item_type {
 	ITEM_SHOW, /* its values are up to date, so serve it */
 	ITEM_RECORD, /* its number, time and bytes; any numbers that it skips are lost */
 	ITEM_SKIP, /* the records before this number are lost */
-	ITEM_END,
+	ITEM_END, /* the device has ended */
+	ITEM_HIDE, /* the exporter is exiting, and the next one may offer the same device */
 };
 
 struct item {

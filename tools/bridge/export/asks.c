@@ -79,7 +79,7 @@ static bool take_ask(struct session *session, const struct ask *ask, struct curs
 	session->importer_start = session->heard_at - ask->uptime;
 	session->header.least_offset = ask->time - session->heard_at;
 	session->must_send |= ask->flags & ASK_PING;
-	session_acknowledge(session, ask->frames);
+	session_acknowledge(session, ask->frames, ask->time);
 	return true;
 }
 

@@ -49,8 +49,9 @@ static char *write_catalogue(struct publisher *publisher)
 {
 	struct json_object *entries = must(json_object_new_array());
 
-	sender_for_each_job(topic, each, &publisher->sender) if (each->listed_at)
-		json_push(entries, json_object_get(each->source->entry));
+	sender_for_each_job(topic, each, &publisher->sender)
+		if (each->listed_at)
+			json_push(entries, json_object_get(each->source->entry));
 	return catalogue_write(entries);
 }
 
@@ -88,16 +89,16 @@ static void announce(struct publisher *publisher)
 	timer_set(publisher->refresh, period);
 	publisher->announced = publisher->changes;
 	publisher->catalogue_due = EMSTAR_FOREVER;
-	sender_for_each_job(topic, each,
-			    &publisher->sender) if (each->source &&
-						    each->source->kind == EMSTAR_STREAM)
-		job_wake(&each->job);
+	sender_for_each_job(topic, each, &publisher->sender)
+		if (each->source && each->source->kind == EMSTAR_STREAM)
+			job_wake(&each->job);
 }
 
 static bool is_complete(struct publisher *publisher)
 {
-	sender_for_each_job(topic, each,
-			    &publisher->sender) if (topic_is_changing(each)) return false;
+	sender_for_each_job(topic, each, &publisher->sender)
+		if (topic_is_changing(each))
+			return false;
 	return true;
 }
 

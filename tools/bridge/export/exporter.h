@@ -49,7 +49,7 @@ struct exporter {
 	uint64_t lost;
 	bool has_scanned;
 
-	struct emstar_event *shutdown; /* a timer */
+	struct emstar_event *shutdown; /* a timer, or NULL until the shutdown begins */
 	int64_t shutdown_deadline; /* for sending what is left; 0 after that */
 };
 

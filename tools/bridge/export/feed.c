@@ -139,7 +139,7 @@ static void show(struct feed *feed)
 
 static void end(struct feed *feed)
 {
-	put(feed, (struct item){ ITEM_END });
+	put(feed, (struct item){ feed->job.sender->exporter->shutdown ? ITEM_HIDE : ITEM_END });
 	feed->last_serial = feed->source->serial;
 	feed->importer_shows = false;
 	feed->state = FEED_BETWEEN_SOURCES;

@@ -27,9 +27,9 @@ static bool step(struct publisher *publisher)
 /* Otherwise a long outage would keep every name that has come and gone. */
 static void remove_needless_jobs(struct publisher *publisher)
 {
-	sender_for_each_job(topic, each, &publisher->sender) if (!each->source &&
-								 !export_get_live(each->job.export))
-		topic_remove(each);
+	sender_for_each_job(topic, each, &publisher->sender)
+		if (!each->source && !each->in_flight && !export_get_live(each->job.export))
+			topic_remove(each);
 }
 
 static int on_send(struct emstar_event *timer, void *data)
@@ -63,7 +63,8 @@ static void on_hello_sent(const struct flight *flight, int error)
 	publisher->announced = 0;
 	publisher->next_catalogue = 0;
 	publisher->catalogue_due = EMSTAR_FOREVER;
-	sender_for_each_job(topic, each, &publisher->sender) topic_resume(each);
+	sender_for_each_job(topic, each, &publisher->sender)
+		topic_resume(each);
 	retained_resume(publisher);
 	timer_advance(publisher->sender.timer, 0);
 }
@@ -98,7 +99,8 @@ int publisher_clear_all(struct publisher *publisher, struct emstar_cont cont)
 	struct bridge *bridge = &publisher->sender.exporter->bridge;
 
 	publisher->is_ready = false;
-	sender_for_each_job(topic, each, &publisher->sender) topic_drop_source(each);
+	sender_for_each_job(topic, each, &publisher->sender)
+		topic_drop_source(each);
 	while (retained_clear_next(publisher))
 		continue;
 	retained_clear_mark(publisher);
@@ -121,7 +123,8 @@ void publisher_free(struct publisher *publisher)
 {
 	if (!publisher)
 		return;
-	sender_for_each_job(topic, each, &publisher->sender) topic_remove(each);
+	sender_for_each_job(topic, each, &publisher->sender)
+		topic_remove(each);
 	sender_stop(&publisher->sender);
 	retained_free(publisher);
 	free(publisher);

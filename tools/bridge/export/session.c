@@ -36,8 +36,9 @@ struct held_reply {
 
 static bool owes_change(struct session *session, pid_t owner, uint64_t tick)
 {
-	sender_for_each_job(feed, each,
-			    &session->sender) if (feed_owes_change(each, owner, tick)) return true;
+	sender_for_each_job(feed, each, &session->sender)
+		if (feed_owes_change(each, owner, tick))
+			return true;
 	return false;
 }
 
@@ -50,9 +51,9 @@ static void relay_reply(struct session *session, struct held_reply *reply)
 
 static void wake_ended_feeds(struct session *session)
 {
-	sender_for_each_job(feed, each,
-			    &session->sender) if (each->source && each->source->ended_at)
-		job_wake(&each->job);
+	sender_for_each_job(feed, each, &session->sender)
+		if (each->source && each->source->ended_at)
+			job_wake(&each->job);
 }
 
 static void relay_ready_replies(struct session *session)
@@ -130,7 +131,9 @@ static bool add_pieces(struct session *session, struct emstar_buf *pieces, size_
 
 static bool has_offered_all(struct session *session)
 {
-	sender_for_each_job(feed, each, &session->sender) if (!each->has_sent) return false;
+	sender_for_each_job(feed, each, &session->sender)
+		if (!each->has_sent)
+			return false;
 	return true;
 }
 
@@ -284,7 +287,7 @@ static int on_probe(struct emstar_event *timer, void *data)
 	return EMSTAR_RENEW;
 }
 
-void session_acknowledge(struct session *session, uint64_t frames)
+void session_acknowledge(struct session *session, uint64_t frames, int64_t time)
 {
 	struct window *window = &session->sender.window;
 
@@ -292,7 +295,7 @@ void session_acknowledge(struct session *session, uint64_t frames)
 	timer_advance(session->sender.timer, 0);
 	if (frames <= session->acked || frames > session->header.number)
 		return;
-	window_ack(window, &session->marks[frames % MAX_FRAMES_IN_FLIGHT]);
+	window_ack(window, &session->marks[frames % MAX_FRAMES_IN_FLIGHT], time);
 	session->acked = frames;
 	session->probe_delay = MAX(3 * window->round_trip, MIN_PROBE_DELAY);
 	timer_set(session->probe,
@@ -313,9 +316,9 @@ void session_reply(struct session *session, pid_t owner, struct emstar_label req
 	};
 	reply->result.data = memcpy(reply->data, result->data, result->len);
 	STAILQ_INSERT_TAIL(&session->replies, reply, link);
-	sender_for_each_job(feed, each,
-			    &session->sender) if (feed_owes_change(each, owner, reply->tick))
-		job_put_first(&each->job);
+	sender_for_each_job(feed, each, &session->sender)
+		if (feed_owes_change(each, owner, reply->tick))
+			job_put_first(&each->job);
 	timer_advance(session->sender.timer, 0);
 }
 
@@ -333,7 +336,8 @@ void session_close(struct session *session)
 
 static void stop_sender(struct session *session)
 {
-	sender_for_each_job(feed, each, &session->sender) feed_remove(each);
+	sender_for_each_job(feed, each, &session->sender)
+		feed_remove(each);
 	sender_stop(&session->sender);
 }
 

@@ -35,8 +35,8 @@ void session_open(struct session *session, uint64_t epoch);
 /* Sends nothing more in this epoch. */
 void session_close(struct session *session);
 
-/* Says that the importer has received so many frames. */
-void session_acknowledge(struct session *session, uint64_t frames);
+/* Says that the importer had received so many frames at @time, on its own clock. */
+void session_acknowledge(struct session *session, uint64_t frames, int64_t time);
 
 /* Relays a result, after the changes that the process @owner has made to its statuses. */
 void session_reply(struct session *session, pid_t owner, struct emstar_label request,

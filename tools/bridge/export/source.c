@@ -177,6 +177,7 @@ static void continue_count(struct source *source, uint64_t first_sequence)
 	source->numbering = count.numbering;
 }
 
+/* Only the very first exporter leaves out the records from before its start. */
 static void start_stream(struct source *source, const struct emstar_dev_info *info)
 {
 	struct export *export = source->export;
@@ -184,7 +185,7 @@ static void start_stream(struct source *source, const struct emstar_dev_info *in
 	uint64_t first_sequence = export->exporter->has_scanned ? 1 : info->sequence + 1;
 
 	source->count = state_file_map(export->exporter->bridge.state_directory, export->item.key);
-	continue_count(source, first_sequence);
+	continue_count(source, export->exporter->bridge.has_run_before ? 1 : first_sequence);
 	source->type = must(strdup(info->type));
 	source->first_new = source->numbering.base + first_sequence;
 	source->first_of_type = last && !strcmp(last->type, source->type) ?

@@ -273,7 +273,7 @@ void topics_send_changes(struct publisher *publisher, pid_t owner)
 {
 	if (!publisher->is_ready)
 		return;
-	sender_for_each_job(topic, each,
-			    &publisher->sender) if (each->listed_at && each->source->owner == owner)
-		send_values(each);
+	sender_for_each_job(topic, each, &publisher->sender)
+		if (each->listed_at && each->source->owner == owner)
+			send_values(each);
 }

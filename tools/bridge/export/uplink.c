@@ -40,7 +40,7 @@ static bool importers_are_waiting(const struct publisher *publisher)
 
 	LIST_FOREACH(each, &publisher->sender.exporter->senders, link)
 		if (each != &publisher->sender && !TAILQ_EMPTY(&each->queue) &&
-		    each->window.acked_at > lately &&
+		    each->window.acked_at > lately && window_is_queueing(&each->window) &&
 		    each->window.sent - each->window.acked >= each->window.size / 2)
 			return true;
 	return false;
@@ -50,8 +50,9 @@ static void acknowledge(struct publisher *publisher, const struct flight *flight
 {
 	struct window *window = &publisher->sender.window;
 
-	window_ack(window, &flight->mark);
-	if (window_is_congested(window) && importers_are_waiting(publisher))
+	window_ack(window, &flight->mark, 0);
+	if (window->round_trip > window->least_round_trip + window->max_queueing &&
+	    importers_are_waiting(publisher))
 		publisher->rest_until = emstar_now() + flight_rest(flight, REST_FACTOR);
 	timer_advance(publisher->sender.timer, 0);
 	health_touch(&publisher->sender.exporter->bridge.health);

@@ -15,7 +15,9 @@ struct window {
 	size_t size;
 	int64_t round_trip; /* the latest */
 	int64_t least_round_trip; /* 0 until it is known */
-	int64_t acked_at;
+	int64_t least_transit; /* on the way there, plus the offset of the peer's clock */
+	int64_t queueing; /* how much of the latest round trip was spent in queues on the way there */
+	int64_t acked_at, drained_at;
 	int64_t period;
 	bool is_draining;
 };
@@ -33,10 +35,13 @@ bool window_has_room(struct window *window);
 
 struct window_mark window_send(struct window *window, size_t len);
 
-/* Acknowledges the message and all before it. */
-void window_ack(struct window *window, const struct window_mark *mark);
+/*
+ * Acknowledges the message and all before it. @arrival is when it arrived, on the peer's clock, or
+ * 0 if the peer does not tell.
+ */
+void window_ack(struct window *window, const struct window_mark *mark, int64_t arrival);
 
-/* Whether the latest round trip was longer than the sender aims for */
-bool window_is_congested(const struct window *window);
+/* Whether the latest message has met a queue, of half the length that the sender aims for */
+bool window_is_queueing(const struct window *window);
 
 #endif

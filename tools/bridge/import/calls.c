@@ -139,8 +139,7 @@ static void abandon(struct forward *forward)
 
 static void cancel_request(struct import *import, struct emstar_label request)
 {
-	for_each_forward(each, import->importer)
-	{
+	for_each_forward(each, import->importer) {
 		if (each->import == import && each->request.value == request.value) {
 			abandon(each);
 			return;
@@ -179,7 +178,9 @@ int forwards_start(struct import *import)
 void forwards_end(struct import *import)
 {
 	emstar_event_destroy(import->requests);
-	for_each_forward(each, import->importer) if (each->import == import) abandon(each);
+	for_each_forward(each, import->importer)
+		if (each->import == import)
+			abandon(each);
 }
 
 void forwards_interrupt(struct importer *importer)
@@ -195,8 +196,7 @@ void forwards_resume(struct importer *importer, bool is_current)
 		return;
 	importer->may_call = true;
 	importer->is_current = is_current;
-	for_each_forward(each, importer)
-	{
+	for_each_forward(each, importer) {
 		if (each->state == FORWARD_UNSENT)
 			send_request(each);
 		else if (each->state == FORWARD_ANSWERED && is_current)

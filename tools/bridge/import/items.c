@@ -76,6 +76,9 @@ static void take_item(struct import *import, const struct item *item)
 	case ITEM_END:
 		import_clear(import);
 		break;
+	case ITEM_HIDE:
+		import_hide(import);
+		break;
 	default:
 		break;
 	}
@@ -84,7 +87,7 @@ static void take_item(struct import *import, const struct item *item)
 static int64_t time_to_wait(const struct import *import, const struct item *item)
 {
 	if (!import->server || import->entry.info.kind != EMSTAR_STREAM ||
-	    (item->type != ITEM_END && item->type != ITEM_ENTRY))
+	    (item->type != ITEM_END && item->type != ITEM_HIDE && item->type != ITEM_ENTRY))
 		return 0;
 	return import->shown_at + MIN_STREAM_LIFE - emstar_now();
 }
