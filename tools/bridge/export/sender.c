@@ -44,6 +44,15 @@ void job_remove(struct job *job)
 	free(job);
 }
 
+bool sender_has_room(struct sender *sender)
+{
+	int64_t wait = window_drain(&sender->window);
+
+	if (wait)
+		timer_advance(sender->timer, wait);
+	return !wait && window_has_room(&sender->window);
+}
+
 void *sender_find_job(const struct sender *sender, const struct export *export)
 {
 	struct job *job = export ? LIST_FIRST(&export->jobs) : NULL;

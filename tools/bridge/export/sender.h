@@ -51,6 +51,9 @@ void sender_start(struct sender *sender, struct exporter *exporter, size_t job_s
 /* The caller has removed the jobs. */
 void sender_stop(struct sender *sender);
 
+/* Whether its window lets it send. If not, an acknowledgement or its timer will come. */
+bool sender_has_room(struct sender *sender);
+
 /* Returns NULL if the sender has no job for @export. */
 void *sender_find_job(const struct sender *sender, const struct export *export);
 

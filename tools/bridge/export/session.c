@@ -252,7 +252,7 @@ static bool may_send_pieces(struct session *session)
 	int64_t wait = session->next_short_frame - emstar_now();
 
 	if (TAILQ_EMPTY(&session->sender.queue) || in_flight >= MAX_FRAMES_IN_FLIGHT ||
-	    !window_has_room(&session->sender.window))
+	    !sender_has_room(&session->sender))
 		return false;
 	if (wait <= 0 || !in_flight || !STAILQ_EMPTY(&session->replies))
 		return true;
@@ -287,6 +287,18 @@ static int on_probe(struct emstar_event *timer, void *data)
 	return EMSTAR_RENEW;
 }
 
+/* Only the way there counts, because Nagle's algorithm at the broker delays the way back. */
+static void take_sample(struct session *session, const struct window_mark *mark, int64_t arrival)
+{
+	struct window *window = &session->sender.window;
+	int64_t transit = arrival - mark->time;
+
+	if (window->is_unmeasured || transit < session->least_transit)
+		session->least_transit = transit;
+	window_measure(window, mark);
+	window_ack(window, mark, transit - session->least_transit, true);
+}
+
 void session_acknowledge(struct session *session, uint64_t frames, int64_t time)
 {
 	struct window *window = &session->sender.window;
@@ -295,7 +307,7 @@ void session_acknowledge(struct session *session, uint64_t frames, int64_t time)
 	timer_advance(session->sender.timer, 0);
 	if (frames <= session->acked || frames > session->header.number)
 		return;
-	window_ack(window, &session->marks[frames % MAX_FRAMES_IN_FLIGHT], time);
+	take_sample(session, &session->marks[frames % MAX_FRAMES_IN_FLIGHT], time);
 	session->acked = frames;
 	session->probe_delay = MAX(3 * window->round_trip, MIN_PROBE_DELAY);
 	timer_set(session->probe,

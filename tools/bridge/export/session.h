@@ -23,6 +23,7 @@ struct session {
 	struct frame header; /* of the last frame */
 	uint64_t asks, acked, opening_tick;
 	int64_t next_short_frame, probe_delay;
+	int64_t least_transit; /* of a frame, plus the offset of the importer's clock */
 	struct window_mark marks[MAX_FRAMES_IN_FLIGHT];
 };
 

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "bridge/names.h"
 #include "cli/alloc.h"
 #include "uplink.h"
 
@@ -17,6 +18,15 @@ int64_t flight_rest(const struct flight *flight, int factor)
 		   MAX_REST(flight->mark.end - flight->mark.start));
 }
 
+/* The round trip of an empty message, with nothing sent after it, is the link's own. */
+static void probe(struct publisher *publisher)
+{
+	char *topic = join(publisher->sender.exporter->bridge.sync, "probe", "");
+
+	uplink_publish(publisher, EMSTAR_OPTS(mqtt_publish, .topic = topic), (struct flight){});
+	free(topic);
+}
+
 /* A quarter of the broker's window is left for replies. */
 bool uplink_has_room(struct publisher *publisher)
 {
@@ -27,33 +37,68 @@ bool uplink_has_room(struct publisher *publisher)
 	/* Nothing will acknowledge a burst whose last message was refused. */
 	if (!publisher->in_flight)
 		sender->window.acked = sender->window.sent;
+	if (!sender_has_room(sender))
+		return false;
+	if (sender->window.is_unmeasured && !publisher->in_flight)
+		probe(publisher);
 	if (rest > 0)
 		timer_advance(sender->timer, rest);
-	return rest <= 0 && publisher->in_flight < most - most / 4 &&
-	       window_has_room(&sender->window);
+	return rest <= 0 && !sender->window.is_unmeasured && publisher->in_flight < most - most / 4;
 }
 
-static bool importers_are_waiting(const struct publisher *publisher)
+static bool is_busy_session(const struct publisher *publisher, const struct sender *sender)
 {
-	int64_t lately = emstar_now() - 2 * publisher->sender.window.round_trip;
+	return sender != &publisher->sender &&
+	       sender->window.acked_at > emstar_now() - 2 * publisher->sender.window.round_trip;
+}
+
+/* Returns the window of an importer that would take more of the link, or NULL. */
+static const struct window *find_waiting_importer(const struct publisher *publisher)
+{
 	const struct sender *each;
 
 	LIST_FOREACH(each, &publisher->sender.exporter->senders, link)
-		if (each != &publisher->sender && !TAILQ_EMPTY(&each->queue) &&
-		    each->window.acked_at > lately && window_is_queueing(&each->window) &&
+		if (is_busy_session(publisher, each) && !TAILQ_EMPTY(&each->queue) &&
 		    each->window.sent - each->window.acked >= each->window.size / 2)
-			return true;
-	return false;
+			return &each->window;
+	return NULL;
+}
+
+/*
+ * Nagle's algorithm at the broker can hold an acknowledgement for one more round trip, which looks
+ * like a queue. Sessions can tell the two apart, and their frames pass through the same link. So
+ * what they measure bounds both its queue and its length.
+ */
+static void take_sample(struct publisher *publisher, const struct window_mark *mark)
+{
+	struct window *window = &publisher->sender.window;
+	int64_t seen = EMSTAR_FOREVER, excess;
+	const struct sender *each;
+
+	window_measure(window, mark);
+	LIST_FOREACH(each, &publisher->sender.exporter->senders, link) {
+		if (!is_busy_session(publisher, each))
+			continue;
+		seen = MIN(seen, each->window.queueing);
+		window->least_round_trip = MIN(window->least_round_trip,
+					       each->window.least_round_trip);
+	}
+	excess = window->round_trip - window->least_round_trip;
+	seen = seen == EMSTAR_FOREVER ? 0 : MIN(seen, excess);
+	window_ack(window, mark, MAX(excess - window->least_round_trip, seen), false);
 }
 
 static void acknowledge(struct publisher *publisher, const struct flight *flight)
 {
 	struct window *window = &publisher->sender.window;
+	const struct window *waiting;
 
-	window_ack(window, &flight->mark, 0);
-	if (window->round_trip > window->least_round_trip + window->max_queueing &&
-	    importers_are_waiting(publisher))
+	take_sample(publisher, &flight->mark);
+	waiting = window_is_queueing(window) ? find_waiting_importer(publisher) : NULL;
+	if (waiting) {
+		window->size = MIN(window->size, waiting->size / 2);
 		publisher->rest_until = emstar_now() + flight_rest(flight, REST_FACTOR);
+	}
 	timer_advance(publisher->sender.timer, 0);
 	health_touch(&publisher->sender.exporter->bridge.health);
 }

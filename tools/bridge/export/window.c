@@ -6,14 +6,17 @@
 #define FIRST_SIZE 4096
 #define MIN_SIZE 512
 #define MAX_SIZE (8 << 20)
-#define MAX_GROWTH 4 /* in one round trip */
+#define MAX_GROWTH 3 /* in one round trip */
+#define HARMLESS_ROUND_TRIP EMSTAR_MS(1200)
 #define OVERHEAD 128 /* of a message: its topic, and the headers of MQTT, TCP and IP */
-#define PERIOD EMSTAR_SEC(5)
-#define ROUND_TRIPS_BETWEEN_DRAINS 16
+#define MIN_PERIOD EMSTAR_SEC(5) /* between drains */
+#define ROUND_TRIPS_IN_A_PERIOD 12
 
 void window_init(struct window *window, int64_t max_queueing)
 {
-	*window = (struct window){ .max_queueing = max_queueing, .size = FIRST_SIZE };
+	*window = (struct window){ .max_queueing = max_queueing,
+				   .size = FIRST_SIZE,
+				   .is_unmeasured = true };
 }
 
 static int64_t allowed_queueing(const struct window *window)
@@ -26,80 +29,92 @@ bool window_is_queueing(const struct window *window)
 	return window->queueing > allowed_queueing(window) / 2;
 }
 
-/*
- * A round trip that has grown may mean a queue, or a link that has become longer. To tell which,
- * let the link drain and measure it again. All windows do so at the same moments, so that none
- * measures another's queue.
- */
-static void drain_if_due(struct window *window)
+static int64_t start_of_period(const struct window *window, int64_t now)
 {
-	int64_t now = emstar_now(), period = now / PERIOD;
+	int64_t period = MIN_PERIOD;
 
-	if (period != window->period && window_is_queueing(window) &&
-	    now - window->drained_at > ROUND_TRIPS_BETWEEN_DRAINS * window->least_round_trip)
-		window->is_draining = true;
-	window->period = period;
-	if (!window->is_draining || window->sent != window->acked)
-		return;
-	window->is_draining = false;
-	window->drained_at = now;
-	window->least_round_trip = window->queueing = 0;
-	window->size = MAX(window->size / 2, MIN_SIZE);
+	while (period < ROUND_TRIPS_IN_A_PERIOD * window->least_round_trip)
+		period *= 2;
+	return now - now % period;
 }
 
-bool window_has_room(struct window *window)
+/*
+ * A delay that has grown may mean a queue, or a link that has become longer. To tell which, let the
+ * link drain and measure it again. All windows do so at the same moments, and for a whole round
+ * trip, so that none measures another's queue.
+ */
+int64_t window_drain(struct window *window)
 {
-	drain_if_due(window);
-	return !window->is_draining && window->sent - window->acked < window->size;
+	int64_t now = emstar_now();
+	int64_t end = start_of_period(window, now) + MIN(window->round_trip, MIN_PERIOD / 2);
+
+	if (!window->drain_end && now < end && window_is_queueing(window))
+		window->drain_end = end;
+	if (!window->drain_end)
+		return 0;
+	if (window->sent != window->acked)
+		return EMSTAR_FOREVER;
+	if (now < window->drain_end)
+		return window->drain_end - now;
+	window->drain_end = window->queueing = 0;
+	window->is_unmeasured = true;
+	window->size = MAX(window->size / 2, MIN_SIZE);
+	return 0;
+}
+
+bool window_has_room(const struct window *window)
+{
+	return window->sent - window->acked < window->size;
 }
 
 struct window_mark window_send(struct window *window, size_t len)
 {
+	int64_t now = emstar_now();
+
+	if (window->sent == window->acked)
+		window->busy_since = now;
 	window->sent += len + OVERHEAD;
-	return (struct window_mark){ window->acked, window->sent, emstar_now() };
+	return (struct window_mark){ window->acked, window->sent, now, window->busy_since };
 }
 
-/*
- * Brokers use Nagle's algorithm, which can hold an acknowledgement for one more round trip. So
- * without the time of arrival, only what is beyond two round trips is surely a queue.
- */
-static void measure(struct window *window, const struct window_mark *mark, int64_t arrival)
+/* Nagle's algorithm at the broker can double a round trip, so only more shows a longer link. */
+void window_measure(struct window *window, const struct window_mark *mark)
 {
-	int64_t transit = arrival - mark->time;
-
-	window->acked_at = emstar_now();
+	window->acked_at = window->busy_since = emstar_now();
 	window->round_trip = MAX(window->acked_at - mark->time, 1);
-	if (!window->least_round_trip || transit < window->least_transit)
-		window->least_transit = transit;
-	if (!window->least_round_trip || window->round_trip < window->least_round_trip)
+	if (window->round_trip < window->least_round_trip ||
+	    (window->is_unmeasured && window->round_trip > window->least_round_trip * 9 / 4))
 		window->least_round_trip = window->round_trip;
-	window->queueing = arrival ? MIN(transit - window->least_transit, window->round_trip) :
-				     MAX(window->round_trip - 2 * window->least_round_trip, 0);
+	window->is_unmeasured = false;
 }
 
-/* @free_growth applies while there is next to no queue. */
-static double growth(const struct window *window, double free_growth)
+/* With next to no queue the size grows fast, but with care if a queue could be hidden. */
+static double growth(const struct window *window, bool is_exact)
 {
 	int64_t target = window->round_trip - window->queueing + allowed_queueing(window);
-	double ratio = MIN((double)target / (double)window->round_trip, MAX_GROWTH);
 
-	return window->queueing < allowed_queueing(window) / 8 ? MAX(ratio, free_growth) : ratio;
+	if (window->queueing < allowed_queueing(window) / 8)
+		target = is_exact ? EMSTAR_FOREVER :
+				    MAX(window->round_trip * 3 / 2, HARMLESS_ROUND_TRIP);
+	return MIN((double)target / (double)window->round_trip, MAX_GROWTH);
 }
 
 /*
  * The size becomes what the link has just shown it can deliver with the allowed queue. A sender
  * that had little to send has shown little, so without congestion the size shrinks only slowly.
  */
-void window_ack(struct window *window, const struct window_mark *mark, int64_t arrival)
+void window_ack(struct window *window, const struct window_mark *mark, int64_t queueing,
+		bool is_exact)
 {
 	size_t shown, shrunk;
-	double factor;
+	double factor, rate;
 
 	if (mark->end <= window->acked)
 		return;
-	measure(window, mark, arrival);
-	factor = growth(window, arrival ? MAX_GROWTH : MAX_GROWTH / 2);
-	shown = (size_t)MIN((double)(mark->end - mark->start) * factor, MAX_SIZE) + MIN_SIZE;
+	window->queueing = MIN(MAX(queueing, 0), window->round_trip);
+	factor = growth(window, is_exact);
+	rate = (double)(mark->end - mark->start) / (double)MAX(window->acked_at - mark->since, 1);
+	shown = (size_t)MIN(rate * (double)window->round_trip * factor, MAX_SIZE) + MIN_SIZE;
 	shrunk = window->size - MIN((mark->end - window->acked) / 4, window->size);
 	window->size = factor < 1 ? shown : MAX(shown, shrunk);
 	window->acked = mark->end;

@@ -6,8 +6,8 @@ import sys
 
 sys.dont_write_bytecode = True
 from checks import check_stayed, require
-from devices import Echo, Status, Stream
-from network import Process, main
+from devices import Echo, Status, Stream, subscribe
+from network import main
 
 # The ring holds less than half of these.
 FAST = dict(size=200, count=3000)
@@ -17,13 +17,6 @@ def start(network, far_node, delay):
     network.link(f"shape {far_node} hub delay={delay}")
     network.broker(), network.exporter(), network.importer()
     network.sleep(2)
-
-
-def subscribe(network, device):
-    command = ["mosquitto_sub", "-h", "hub", "-N", "-t", f"emstar/car/{device}"]
-    subscriber = Process(network, "home", f"subscriber {device}", command).start()
-    network.sleep(1)
-    return subscriber
 
 
 def numbers(subscriber):
@@ -43,6 +36,16 @@ def a_fast_stream_from_a_distant_exporter_reaches_importer_and_plain_subscriber(
     require(numbers(subscribe(network, "data/status")) == [3], "the newest value is not retained")
 
 
+def a_fast_stream_reaches_a_plain_subscriber_with_no_importer(network):
+    network.link("shape car hub delay=100ms")
+    network.broker(), network.exporter()
+    subscriber = subscribe(network, "data/stream")
+    network.workload("car", "stream", "data/stream", interval=0.02, burst=10, **FAST)
+    network.sleep(10)
+    require(numbers(subscriber) == list(range(1, FAST["count"] + 1)),
+            f"the plain subscriber got {len(numbers(subscriber))} records")
+
+
 def a_fast_stream_reaches_a_distant_importer(network):
     start(network, "home", "100ms")
     stream = Stream(network, interval=0.02, burst=10, **FAST)
@@ -52,7 +55,9 @@ def a_fast_stream_reaches_a_distant_importer(network):
 
 def a_stream_keeps_up_when_the_delay_rises_a_hundredfold(network):
     start(network, "car", "10ms")
-    echo, stream = Echo(network, interval=3), Stream(network, interval=0.25, burst=4, size=1000)
+    # Nagle's algorithm at the broker, and TCP's slow start, can each cost a call a round trip.
+    echo = Echo(network, interval=3, timeout=8)
+    stream = Stream(network, interval=0.25, burst=4, size=1000)
     network.sleep(15)
     network.link("shape car hub delay=1s")
     network.sleep(75)
@@ -64,4 +69,5 @@ def a_stream_keeps_up_when_the_delay_rises_a_hundredfold(network):
 
 
 main(a_fast_stream_from_a_distant_exporter_reaches_importer_and_plain_subscriber,
+     a_fast_stream_reaches_a_plain_subscriber_with_no_importer,
      a_fast_stream_reaches_a_distant_importer, a_stream_keeps_up_when_the_delay_rises_a_hundredfold)

@@ -2,6 +2,7 @@
 """A device on the node "car", together with a client of its copy on the node "home"."""
 
 import checks
+from network import Process
 
 
 class Stream:
@@ -46,6 +47,14 @@ class Echo:
         self.network.sleep(6)
         calls = checks.check_calls(self.server.log, self.caller.log)
         checks.check_no_failures(self.caller.log, calls)
+
+
+def subscribe(network, device):
+    """Starts a plain MQTT client on "home", whose log gets the payloads."""
+    command = ["mosquitto_sub", "-h", "hub", "-N", "-t", f"emstar/car/{device}"]
+    subscriber = Process(network, "home", f"subscriber {device}", command).start()
+    network.sleep(1)
+    return subscriber
 
 
 def catch_up(device, patience):

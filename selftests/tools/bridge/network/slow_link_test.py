@@ -2,11 +2,12 @@
 # SPDX-License-Identifier: MIT
 """A link that is too slow costs records, but never devices, calls or the newest value."""
 
+import os
 import sys
 
 sys.dont_write_bytecode = True
 from checks import check_stayed, require
-from devices import Echo, Status, Stream, serve_constants
+from devices import Echo, Status, Stream, serve_constants, subscribe
 from network import main, now
 
 RATE = 12000  # bytes a second
@@ -74,6 +75,18 @@ def calls_and_the_newest_value_pass_a_flood_on_the_exporters_link(network):
     saturate(network, "car", 0.3)
 
 
+def calls_pass_a_flood_for_a_plain_subscriber_on_a_short_and_a_long_link(network):
+    start(network, "car")
+    subscriber, echo = subscribe(network, "data/stream"), Echo(network)
+    Stream(network, interval=0.25, burst=30, size=200)
+    network.sleep(40)
+    network.link("shape car hub delay=300ms")
+    network.sleep(60)
+    echo.finish_without_failures()
+    require(os.path.getsize(subscriber.log.path) > RATE, "the subscriber was starved")
+
+
 main(devices_stay_when_the_importers_link_is_slow, devices_stay_when_the_exporters_link_is_slow,
      calls_and_the_newest_value_pass_a_flood_on_the_importers_link,
-     calls_and_the_newest_value_pass_a_flood_on_the_exporters_link)
+     calls_and_the_newest_value_pass_a_flood_on_the_exporters_link,
+     calls_pass_a_flood_for_a_plain_subscriber_on_a_short_and_a_long_link)

@@ -59,7 +59,8 @@ static void send_call(uint64_t number)
 	size_t len = request_text(text, number);
 
 	note("made %s", text);
-	must(emstar_call_send(caller, text, len, DEADLINE, cont, NULL), options.name);
+	must(emstar_call_send(caller, text, len, options.timeout ?: DEADLINE, cont, NULL),
+	     options.name);
 }
 
 void call_start(void)

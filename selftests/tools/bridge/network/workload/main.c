@@ -121,6 +121,8 @@ static void read_option(char *text)
 		options.ring = (uint64_t)value;
 	else if (!strcmp(name, "interval"))
 		options.interval = EMSTAR_SEC(value);
+	else if (!strcmp(name, "timeout"))
+		options.timeout = EMSTAR_SEC(value);
 	else if (!strcmp(name, "aligned"))
 		options.is_aligned = value > 0;
 	else

@@ -17,12 +17,13 @@
  * @size: of a record or a value, in bytes
  * @ring: of a stream, in bytes
  * @interval: between bursts, in nanoseconds
+ * @timeout: of a call, in nanoseconds
  * @is_aligned: the bursts after the first come when shared_time() is a multiple of @interval
  */
 struct options {
 	const char *name;
 	uint64_t first, count, burst, size, ring;
-	int64_t interval;
+	int64_t interval, timeout;
 	bool is_aligned;
 };
 
