@@ -24,9 +24,10 @@ static int64_t allowed_queueing(const struct window *window)
 	return MAX(window->max_queueing, window->least_round_trip / 2);
 }
 
+/* A queue that lasts for one round trip may only be TCP's slow start. */
 bool window_is_queueing(const struct window *window)
 {
-	return window->queueing > allowed_queueing(window) / 2;
+	return window->acked_at - window->clear_at > 2 * window->least_round_trip;
 }
 
 static int64_t start_of_period(const struct window *window, int64_t now)
@@ -57,6 +58,7 @@ int64_t window_drain(struct window *window)
 	if (now < window->drain_end)
 		return window->drain_end - now;
 	window->drain_end = window->queueing = 0;
+	window->clear_at = now;
 	window->is_unmeasured = true;
 	window->size = MAX(window->size / 2, MIN_SIZE);
 	return 0;
@@ -112,6 +114,8 @@ void window_ack(struct window *window, const struct window_mark *mark, int64_t q
 	if (mark->end <= window->acked)
 		return;
 	window->queueing = MIN(MAX(queueing, 0), window->round_trip);
+	if (window->queueing <= allowed_queueing(window) / 2)
+		window->clear_at = window->acked_at;
 	factor = growth(window, is_exact);
 	rate = (double)(mark->end - mark->start) / (double)MAX(window->acked_at - mark->since, 1);
 	shown = (size_t)MIN(rate * (double)window->round_trip * factor, MAX_SIZE) + MIN_SIZE;

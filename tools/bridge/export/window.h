@@ -16,6 +16,7 @@ struct window {
 	int64_t round_trip; /* the latest */
 	int64_t least_round_trip; /* 0 until it is known */
 	int64_t queueing; /* how much of the latest was spent in queues on the way there */
+	int64_t clear_at; /* when a message last met no long queue */
 	int64_t acked_at;
 	int64_t busy_since; /* the last acknowledgement, or the first sending after it */
 	int64_t drain_end; /* 0 unless it is draining */
@@ -52,7 +53,7 @@ void window_measure(struct window *window, const struct window_mark *mark);
 void window_ack(struct window *window, const struct window_mark *mark, int64_t queueing,
 		bool is_exact);
 
-/* Whether the latest message has met a queue, of half the length that the sender aims for */
+/* Whether messages keep meeting a queue, of half the length that the sender aims for */
 bool window_is_queueing(const struct window *window);
 
 #endif
