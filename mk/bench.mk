@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
 # The benchmark's programs, one for each folder. They and the peers are all linked dynamically.
 
-BENCHES := $(addprefix $(BUILD)/bench/,devices growth library memory)
+BENCHES := $(addprefix $(BUILD)/bench/,bridge devices growth library memory)
 
 bench_objects = $(call objects,$(sort $(wildcard tools/bench/*.c tools/bench/$(1)/*.c)))
 
 $(call objects,$(wildcard tools/bench/library/*.c)): part_flags = $(call glib_flags,--cflags,glib-2.0)
 
+$(BUILD)/bench/bridge: $(call bench_objects,bridge)
 $(BUILD)/bench/devices: $(call bench_objects,devices)
 $(BUILD)/bench/devices: peers = -lfuse3 -lsystemd
 $(BUILD)/bench/growth: $(call bench_objects,growth)
