@@ -80,11 +80,13 @@ $(OUTPUT)/%_test: $(BUILD)/obj/selftests/%_test.o $$(call test_parts,$$*)
 
 $(OUTPUT)/fuzz/mqtt_% $(OUTPUT)/fuzz/bridge_%: LIB_LDLIBS += $(MQTT_LDLIBS)
 
-.SECONDARY: $(system_parts)
+bridge_parts := $(call objects,$(addprefix tools/bridge/,catalogue names sync))
+
+.SECONDARY: $(bridge_parts) $(system_parts)
 
 # $(call fuzzer_parts,NAME)
 fuzzer_parts = $(call objects,selftests/fuzz/fuzz.c) \
-	       $(if $(filter bridge_%,$(1)),$(call objects,$(addprefix tools/bridge/,catalogue names))) \
+	       $(if $(filter bridge_%,$(1)),$(bridge_parts)) \
 	       $(system_parts) \
 	       $(if $(filter bridge_% mqtt_%,$(1)),$(MQTT_STATIC)) $(LIB_STATIC)
 

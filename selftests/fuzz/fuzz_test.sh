@@ -27,7 +27,9 @@ messages() { fuzz mqtt_message 20000; }
 addresses_and_passwords() { fuzz mqtt_settings 8000; }
 catalogues() { fuzz bridge_catalogue 20000; }
 device_names() { fuzz bridge_names 20000; }
+sessions() { fuzz bridge_sync 30000; }
 
 set -- system_files commands options arguments lists text
-[ "${MQTT-}" = 0 ] || set -- "$@" topics messages addresses_and_passwords catalogues device_names
+[ "${MQTT-}" = 0 ] ||
+	set -- "$@" topics messages addresses_and_passwords catalogues device_names sessions
 tap_main "$@"
