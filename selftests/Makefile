@@ -68,11 +68,12 @@ $(OUTPUT)/tools/supervisor/config/%_test: LIB_LDLIBS += $(CLI_LDLIBS) -linih
 test_parts = $(call objects,$(filter $(call in,$(patsubst %/,%,$(dir $(1)))),$(helpers))) \
 	     $(if $(filter selftests/$(1)_test.c,$(call in,$(library_guests))),$(device_rig)) \
 	     $(if $(filter lib/glib/%,$(1)),$(GLIB_STATIC)) \
-	     $(if $(filter tools/bridge/%,$(1)),$(call objects,selftests/lib/mqtt/rig.c)) \
+	     $(if $(filter tools/bridge/%,$(1)),$(broker_rig)) \
 	     $(if $(filter tools/bridge/% lib/mqtt/%,$(1)),$(MQTT_STATIC)) \
 	     $(if $(filter tools/supervisor/config/%,$(1)),$(system_parts)) \
 	     $(if $(filter kmod/%,$(1)),,$(LIB_STATIC))
 device_rig := $(call objects,selftests/lib/dev/rig.c)
+broker_rig := $(call objects,$(addprefix selftests/lib/mqtt/,proxy.c rig.c))
 
 .SECONDEXPANSION:
 $(OUTPUT)/%_test: $(BUILD)/obj/selftests/%_test.o $$(call test_parts,$$*)
