@@ -196,6 +196,14 @@ static void call_for_change(struct __test_metadata *_metadata, FIXTURE_DATA(brid
 	ASSERT_TRUE(shows(self, text));
 }
 
+TEST_F(bridge, an_answer_does_not_overtake_a_change_whose_frame_is_lost)
+{
+	ASSERT_EQ(0, start(self, EMSTAR_STATUS));
+	drop_next(FRAMES, "changed");
+	call_for_change(_metadata, self, "changed");
+	EXPECT_TRUE(has_dropped());
+}
+
 /* The change is in the frame that shows the gap, which the importer therefore discards. */
 TEST_F(bridge, an_answer_does_not_overtake_a_change_that_follows_a_lost_frame)
 {
