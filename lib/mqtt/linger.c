@@ -12,13 +12,16 @@
 #include "mqtt/core.h"
 
 #define MAX_WAIT EMSTAR_SEC(10)
-#define MAX_DISCARD (64 << 20)
+#define MAX_READS 4096
 
 /* Returns whether more may come. With MSG_TRUNC, TCP copies nothing. */
 static bool discard_input(int fd)
 {
-	ssize_t len = recv(fd, NULL, MAX_DISCARD, MSG_DONTWAIT | MSG_TRUNC);
+	char unused[4096];
+	ssize_t len = sizeof(unused);
 
+	for (int i = 0; i < MAX_READS && len == sizeof(unused); i++)
+		len = recv(fd, unused, sizeof(unused), MSG_DONTWAIT | MSG_TRUNC);
 	return len > 0 || (len < 0 && errno == EAGAIN);
 }
 
