@@ -64,6 +64,14 @@ static void on_disconnect(struct mosquitto *client, void *data, int reason)
 	((struct emstar_mqtt *)data)->reason = reason;
 }
 
+static void set_tcp_option(struct emstar_mqtt *mqtt, int name, int value)
+{
+	int saved = errno;
+
+	setsockopt(mqtt->fd, IPPROTO_TCP, name, &value, sizeof(value));
+	errno = saved;
+}
+
 /* Returns 0 or a negative errno. Either way the connection has the client. */
 int emstar_mqtt_client_adopt(struct emstar_mqtt *mqtt, struct mosquitto *client)
 {
@@ -76,7 +84,11 @@ int emstar_mqtt_client_adopt(struct emstar_mqtt *mqtt, struct mosquitto *client)
 	mqtt->client = client;
 	mqtt->nr_to_write = 0;
 	mqtt->fd = fcntl(mosquitto_socket(client), F_DUPFD_CLOEXEC, 0);
-	return mqtt->fd < 0 ? -errno : 0;
+	if (mqtt->fd < 0)
+		return -errno;
+	/* On a lossy link, a few doublings of TCP's timeout would outlast the keep-alive. */
+	set_tcp_option(mqtt, TCP_THIN_LINEAR_TIMEOUTS, true);
+	return 0;
 }
 
 /* libmosquitto returns success after the broker's DISCONNECT. */
@@ -120,14 +132,6 @@ int emstar_mqtt_client_read(struct emstar_mqtt *mqtt)
 	if (!mqtt->has_more || (!inbox->is_reading_ahead && !emstar_list_empty(&inbox->messages)))
 		return 0;
 	return mqtt->connector->settings.tls ? read_guarded(mqtt) : read_packets(mqtt);
-}
-
-static void set_tcp_option(struct emstar_mqtt *mqtt, int name, int value)
-{
-	int saved = errno;
-
-	setsockopt(mqtt->fd, IPPROTO_TCP, name, &value, sizeof(value));
-	errno = saved;
 }
 
 /*

@@ -133,6 +133,18 @@ TEST_F(mqtt, tcp_does_not_delay_its_acks)
 	EXPECT_TRUE(is_quick);
 }
 
+TEST_F(mqtt, tcp_does_not_back_off_at_the_first_losses)
+{
+	socklen_t len = sizeof(int);
+	int is_linear = false;
+
+	rig_start_broker(RIG, NULL);
+	ASSERT_EQ(0, rig_connect(RIG, &self->mqtt, DEFAULTS));
+	ASSERT_SOON(self->mqtt.ups);
+	getsockopt(find_socket(RIG_PORT), IPPROTO_TCP, TCP_THIN_LINEAR_TIMEOUTS, &is_linear, &len);
+	EXPECT_TRUE(is_linear);
+}
+
 /* The broker echoes each message to its sender, who has closed the connection by then. */
 TEST_F(mqtt, last_messages_arrive_though_the_broker_still_sends)
 {
