@@ -22,7 +22,10 @@ static void on_message(struct mosquitto *client, void *data,
 							       mqtt->opts.max_size);
 
 	mqtt->nr_read++;
-	mqtt->nr_to_write += message->qos;
+	if (message->qos) {
+		mqtt->nr_to_write++;
+		emstar_id_gaps_note(&mqtt->id_gaps, message->mid);
+	}
 	for (size_t i = 0; incoming && i < incoming->nr_ids; i++)
 		incoming->ids[i] = emstar_subscriptions_match(mqtt, incoming->ids[i]);
 	emstar_inbox_add(mqtt, incoming);

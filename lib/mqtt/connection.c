@@ -146,6 +146,8 @@ static const char *receive(struct emstar_mqtt *mqtt)
 	dispatch(mqtt);
 	if (!cause && emstar_ack_watch_find_loss(mqtt))
 		return lost_ack;
+	if (!cause && emstar_id_gaps_are_too_many(&mqtt->id_gaps))
+		return "it dropped many messages, probably because this client is far behind";
 	return cause;
 }
 
@@ -232,6 +234,7 @@ static int adopt_client(struct emstar_mqtt *mqtt, const struct emstar_mqtt_attem
 		return err;
 	mqtt->features = result->features;
 	mqtt->since = emstar_now();
+	mqtt->id_gaps = (struct emstar_id_gaps){};
 	emstar_ack_watch_reset(mqtt);
 	emstar_keepalive_reset(mqtt);
 	err = emstar_timer_add(loop,

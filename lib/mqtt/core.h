@@ -114,6 +114,11 @@ struct emstar_ack_watch {
 	int64_t next_check;
 };
 
+struct emstar_id_gaps {
+	int last, total;
+	bool is_unordered;
+};
+
 struct emstar_keepalive {
 	int64_t heard, sent; /* when the broker last sent anything, and when we did */
 	bool is_probing; /* a barrier was sent since ->heard */
@@ -149,6 +154,7 @@ struct emstar_mqtt {
 	struct emstar_inbox inbox;
 	struct emstar_barriers barriers;
 	struct emstar_ack_watch ack_watch;
+	struct emstar_id_gaps id_gaps;
 	struct emstar_keepalive keepalive;
 
 	struct emstar_list subscriptions;
@@ -220,6 +226,10 @@ bool emstar_ack_watch_is_overdue(struct emstar_mqtt *mqtt);
 bool emstar_ack_watch_holds_messages(const struct emstar_mqtt *mqtt);
 bool emstar_ack_watch_find_loss(struct emstar_mqtt *mqtt);
 int emstar_ack_watch_send(struct emstar_mqtt *mqtt);
+
+/* id_gaps.c */
+void emstar_id_gaps_note(struct emstar_id_gaps *gaps, int mid);
+bool emstar_id_gaps_are_too_many(const struct emstar_id_gaps *gaps);
 
 /* keepalive.c */
 void emstar_keepalive_reset(struct emstar_mqtt *mqtt);

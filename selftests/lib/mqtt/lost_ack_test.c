@@ -162,6 +162,57 @@ TEST_F_TIMEOUT(proxied, publishing_goes_on_while_a_flood_is_read_slowly, 90)
 	waitpid(flooder, NULL, 0);
 }
 
+static bool publish_many(struct rig *rig, struct witness *mqtt, int count, size_t len,
+			 uint64_t flags)
+{
+	for (; count; count -= 500) {
+		struct witness sent = {};
+
+		for (int i = 0; i < 500; i++)
+			publish_zeroes(mqtt, "flood", len, flags, &sent);
+		if (!run_until(rig, sent.results == 500))
+			return false;
+	}
+	return true;
+}
+
+static int publish_mark(struct emstar_event *timer, void *mqtt)
+{
+	publish(mqtt, "mark", "", 0);
+	return EMSTAR_RENEW;
+}
+
+/* Messages of QoS 0 fill the broker's queue, so it drops those of QoS 1: more than a window. */
+TEST_F_TIMEOUT(proxied, receiving_goes_on_however_many_messages_the_broker_drops, 120)
+{
+	struct emstar_mqtt_opts opts = { .keepalive = EMSTAR_SEC(3600) };
+	struct emstar_event *timer = NULL;
+
+	ASSERT_EQ(0, rig_connect(RIG, &self->other, DEFAULTS));
+	ASSERT_EQ(0, rig_connect(RIG, &self->mqtt, opts));
+	ASSERT_EQ(0, rig_subscribe(RIG, &self->mqtt, &self->a, "flood"));
+	ASSERT_SOON(self->a.ups);
+	for (int i = 0; i < 3; i++) {
+		ASSERT_SOON(self->a.ups > self->a.losses);
+		emstar_event_pause(self->mqtt.ref);
+		ASSERT_TRUE(publish_many(RIG, &self->other, 3000, 8192, EMSTAR_MQTT_NO_ACK));
+		ASSERT_TRUE(publish_many(RIG, &self->other, 22000, 0, 0));
+		emstar_event_resume(self->mqtt.ref);
+
+		self->b = (struct witness){};
+		ASSERT_EQ(0, rig_subscribe(RIG, &self->mqtt, &self->b, "mark"));
+		ASSERT_EQ(0, emstar_timer_add(RIG->loop,
+					      EMSTAR_OPTS(timer, .interval = EMSTAR_MS(50),
+							  .handler = publish_mark,
+							  .data = &self->other),
+					      &timer));
+		ASSERT_SOON(self->b.messages);
+		emstar_event_destroy(timer);
+		emstar_event_destroy(self->b.ref);
+	}
+	EXPECT_EQ(1, self->mqtt.losses);
+}
+
 /* They fill the broker's queue anew on each connection, just as the first message arrives. */
 TEST_F(proxied, a_burst_of_retained_messages_does_not_keep_a_message_out)
 {

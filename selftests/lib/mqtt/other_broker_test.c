@@ -52,6 +52,25 @@ TEST_F(proxied, the_reason_for_a_refusal_is_logged)
 	EXPECT_TRUE(rig_logged(RIG, "refuses a message on t: Quota exceeded"));
 }
 
+/* The packet's id follows the topic, which is of one letter. */
+static bool use_two_ids(struct packet *packet)
+{
+	if ((packet->type & 0xf0) == CMD_PUBLISH)
+		packet->body[4] = 2 - packet->body[4] % 2;
+	return true;
+}
+
+TEST_F(proxied, packet_ids_that_are_reused_do_not_pass_for_drops)
+{
+	self->proxy.edit = use_two_ids;
+	ASSERT_EQ(0, connect_through(RIG, &self->proxy, &self->mqtt));
+	ASSERT_EQ(0, rig_subscribe(RIG, &self->mqtt, &self->a, "t"));
+	for (int i = 0; i < 10; i++)
+		publish(&self->mqtt, "t", "", 0);
+	ASSERT_SOON(self->a.messages == 10 || self->mqtt.losses);
+	EXPECT_EQ(0, self->mqtt.losses);
+}
+
 static _Atomic int pubacks;
 
 static bool hide_missing_subscribers(struct packet *packet)
