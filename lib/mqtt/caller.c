@@ -78,14 +78,14 @@ static int on_timer(struct emstar_event *timer, void *data)
 	return EMSTAR_DONE;
 }
 
-/* If the request may have been delivered, a reply may still come, so the call goes on. */
+/* If the request may have been delivered, a reply may still come, unless it seems too long. */
 static void on_published(struct emstar_label me, struct emstar_label you,
 			 const struct emstar_result *result, void *data)
 {
 	struct call *call = data;
 
 	call->delivered = result->flags & EMSTAR_RESULT_DELIVERED;
-	if (call->one_way || !call->delivered)
+	if (call->one_way || !call->delivered || result->error == -EMSGSIZE)
 		finish(call, *result);
 }
 

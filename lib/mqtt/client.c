@@ -113,6 +113,8 @@ static int read_packets(struct emstar_mqtt *mqtt)
 		rc = check_socket(mqtt, mosquitto_loop_read(mqtt->client, 1));
 		mqtt->has_more = mqtt->nr_read != before;
 	}
+	if (rc == MOSQ_ERR_PROTOCOL)
+		emstar_publish_window_suspect_too_long(mqtt);
 	return rc;
 }
 

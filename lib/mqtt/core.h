@@ -66,6 +66,7 @@ struct emstar_publish_queue {
 	struct emstar_list unwritten; /* need no acknowledgement, and libmosquitto has them */
 	struct emstar_event *insist; /* a timer that resends those in ->no_subscriber */
 	size_t count, bytes, nr_in_flight, nr_unwritten;
+	size_t longest_accepted; /* payload, on this connection */
 	int last_mid;
 	uint64_t last_sent, last_acknowledged; /* serials */
 	uint64_t dropped;
@@ -258,6 +259,7 @@ void emstar_publish_window_send(struct emstar_mqtt *mqtt);
 void emstar_publish_window_written(struct emstar_mqtt *mqtt, int mid);
 void emstar_publish_window_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason);
 void emstar_publish_window_acknowledge_passed(struct emstar_mqtt *mqtt);
+void emstar_publish_window_suspect_too_long(struct emstar_mqtt *mqtt);
 void emstar_publish_window_conclude(struct emstar_mqtt *mqtt);
 struct emstar_mqtt_stamp emstar_publish_window_oldest(struct emstar_mqtt *mqtt);
 void emstar_publish_window_disconnected(struct emstar_mqtt *mqtt);

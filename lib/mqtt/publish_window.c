@@ -140,10 +140,14 @@ void emstar_publish_window_written(struct emstar_mqtt *mqtt, int mid)
 
 static void acknowledge(struct emstar_outgoing *msg, int reason)
 {
+	struct emstar_publish_queue *queue = &msg->mqtt->queue;
+
 	msg->acknowledged = true;
 	msg->reason = reason;
 	msg->position = msg->mqtt->inbox.nr_added;
-	msg->mqtt->queue.last_acknowledged = msg->sent.serial;
+	queue->last_acknowledged = msg->sent.serial;
+	if (reason < MQTT_RC_UNSPECIFIED && msg->len > queue->longest_accepted && !msg->is_stripped)
+		queue->longest_accepted = msg->len;
 }
 
 void emstar_publish_window_acknowledge(struct emstar_mqtt *mqtt, int mid, int reason)
@@ -169,15 +173,35 @@ void emstar_publish_window_acknowledge_passed(struct emstar_mqtt *mqtt)
 	}
 }
 
+static struct emstar_outgoing *find_unacknowledged(struct emstar_list *list)
+{
+	for (struct emstar_list *at = list->next; at != list; at = at->next)
+		if (!to_outgoing(at)->acknowledged)
+			return to_outgoing(at);
+	return NULL;
+}
+
 /* The oldest message that waits for its acknowledgement */
 struct emstar_mqtt_stamp emstar_publish_window_oldest(struct emstar_mqtt *mqtt)
 {
-	struct emstar_list *list = &mqtt->queue.in_flight;
+	struct emstar_outgoing *msg = find_unacknowledged(&mqtt->queue.in_flight);
 
-	for (struct emstar_list *at = list->next; at != list; at = at->next)
-		if (!to_outgoing(at)->acknowledged)
-			return to_outgoing(at)->sent;
-	return (struct emstar_mqtt_stamp){};
+	return msg ? msg->sent : (struct emstar_mqtt_stamp){};
+}
+
+/*
+ * Mosquitto refuses a long payload with a reason that MQTT does not allow in a PUBACK, and
+ * libmosquitto 2.0.20 reports only a protocol error. Since that could have another cause, the
+ * message counts as delivered.
+ */
+void emstar_publish_window_suspect_too_long(struct emstar_mqtt *mqtt)
+{
+	struct emstar_outgoing *msg = find_unacknowledged(&mqtt->queue.in_flight);
+
+	if (!msg || msg->len <= mqtt->queue.longest_accepted)
+		return;
+	msg->delivered = true;
+	acknowledge(msg, MQTT_RC_PACKET_TOO_LARGE);
 }
 
 static void conclude_unheard(struct emstar_outgoing *msg)
@@ -258,6 +282,7 @@ void emstar_publish_window_disconnected(struct emstar_mqtt *mqtt)
 {
 	struct emstar_publish_queue *queue = &mqtt->queue;
 
+	queue->longest_accepted = 0;
 	requeue_all(queue);
 	for (struct emstar_list *at = queue->waiting.next, *next; at != &queue->waiting;
 	     at = next) {

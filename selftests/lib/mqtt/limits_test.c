@@ -77,14 +77,14 @@ TEST_F(mqtt, a_filter_over_the_maximum_packet_size_is_refused)
 	EXPECT_EQ(0, self->mqtt.losses);
 }
 
-/* The broker does not announce this limit. It answers "packet too large". */
+/* The broker does not announce it, but answers "packet too large". libmosquitto may disconnect. */
 TEST_F(mqtt, a_limit_on_payloads_gives_emsgsize)
 {
 	static const char request[101] = "1";
 
 	ASSERT_TRUE(start(RIG, &self->mqtt, "message_size_limit 100"));
 	EXPECT_EQ(-EMSGSIZE, call(RIG, request, 101, &self->a));
-	EXPECT_EQ(0, self->a.flags);
+	EXPECT_EQ(self->mqtt.losses ? EMSTAR_RESULT_DELIVERED : 0, self->a.flags);
 	EXPECT_EQ(-EMSGSIZE, call(RIG, "101", 3, &self->a));
 	EXPECT_EQ(0, call(RIG, "100", 3, &self->a));
 }

@@ -52,6 +52,29 @@ TEST_F(proxied, the_reason_for_a_refusal_is_logged)
 	EXPECT_TRUE(rig_logged(RIG, "refuses a message on t: Quota exceeded"));
 }
 
+/* Every libmosquitto takes the id 0 as newer ones take the reason "packet too large". */
+static bool spoil_even_pubacks(struct packet *packet)
+{
+	if (packet->type == CMD_PUBACK && packet->body[1] % 2 == 0)
+		packet->body[1] = 0;
+	return true;
+}
+
+TEST_F(proxied, a_protocol_error_is_blamed_only_on_the_longest_message_yet)
+{
+	self->proxy.edit = spoil_even_pubacks;
+	ASSERT_EQ(0, connect_through(RIG, &self->proxy, &self->mqtt));
+	ASSERT_EQ(0, publish_zeroes(&self->mqtt, "t", 10, 0, NULL));
+	ASSERT_EQ(0, publish_zeroes(&self->mqtt, "t", 10, 0, &self->a));
+	ASSERT_SOON(self->a.results);
+	EXPECT_EQ(0, self->a.error);
+	ASSERT_EQ(0, publish_zeroes(&self->mqtt, "t", 11, 0, &self->b));
+	ASSERT_SOON(self->b.results);
+	EXPECT_EQ(-EMSGSIZE, self->b.error);
+	EXPECT_EQ(EMSTAR_RESULT_DELIVERED, self->b.flags);
+	EXPECT_EQ(2, self->mqtt.losses);
+}
+
 /* The packet's id follows the topic, which is of one letter. */
 static bool use_two_ids(struct packet *packet)
 {
