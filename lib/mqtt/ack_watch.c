@@ -135,7 +135,7 @@ static int end_round(struct emstar_mqtt *mqtt)
 	return rc;
 }
 
-/* Called after a round's other packets. Sets ->next_check, and returns an error of libmosquitto's. */
+/* Called after a round's other packets. Sets ->next_check. Returns an error of libmosquitto's. */
 int emstar_ack_watch_send(struct emstar_mqtt *mqtt)
 {
 	int rc = end_round(mqtt);

@@ -65,8 +65,8 @@ enum emstar_mqtt_flags {
  * @max_size: the longest payload, up to 64 MiB; 0 means 1 MiB. A longer incoming message is logged
  *            and dropped. The broker is asked not to send messages that are much longer.
  * @capacity: the most messages that may wait to be sent or acknowledged; 0 means 4,096
- * @max_bytes: the most bytes in those waiting messages; 0 means 16 times @max_size. The same amount,
- *             but at least 1 MiB, of received messages may wait for slow handlers.
+ * @max_bytes: the most bytes in those waiting messages; 0 means 16 times @max_size. The same
+ *             amount, but at least 1 MiB, of received messages may wait for slow handlers.
  * @flags: a set of &enum emstar_mqtt_flags
  */
 struct emstar_mqtt_opts {
@@ -166,8 +166,8 @@ emstar_mqtt_get_limits(const struct emstar_event *mqtt);
  * enum emstar_mqtt_msg_flags - how a message is sent
  * @EMSTAR_MQTT_RETAIN: the broker keeps the message for later subscribers; an empty message clears
  *                      the topic. This is the only flag that a received message can have.
- * @EMSTAR_MQTT_NO_ACK: the message is complete once it is written to the socket (QoS 0). It takes no
- *                      place in the broker's window, but never overtakes an earlier message.
+ * @EMSTAR_MQTT_NO_ACK: the message is complete once it is written to the socket (QoS 0). It takes
+ *                      no place in the broker's window, but never overtakes an earlier message.
  * @EMSTAR_MQTT_NO_RESEND: the message fails, and is not sent again, if the connection is lost after
  *                         it was sent
  * @EMSTAR_MQTT_NO_HOLD: like EMSTAR_MQTT_NO_RESEND, but the message also fails if there is no

@@ -267,8 +267,8 @@ TEST_F(proxied, long_messages_are_not_dropped_to_reach_an_acknowledgement)
 }
 
 /*
- * Each takes 12 s, which is more than two keep-alive times, so they run together. The download is of
- * more than 1,000 messages, and an acknowledgement waits behind it.
+ * Each takes 12 s, which is more than two keep-alive times, so they run together. The download is
+ * of more than 1,000 messages, and an acknowledgement waits behind it.
  */
 TEST_F(proxied, neither_a_slow_upload_nor_a_slow_download_costs_the_connection)
 {

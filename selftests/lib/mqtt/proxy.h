@@ -17,8 +17,7 @@ struct packet {
 
 struct proxy {
 	/* Set these, or leave them zero. */
-	bool (*edit)(
-		struct packet *packet); /* runs on a thread; returns false to drop the packet */
+	bool (*edit)(struct packet *packet); /* runs on a thread; false drops the packet */
 	size_t up_rate, down_rate; /* in bytes a second */
 
 	char address[24];

@@ -54,7 +54,10 @@ bool rig_logged(const struct rig *rig, const char *part);
 /* Counts a message every 10 ms, which also lets run_until() see changes outside the loop. */
 int rig_start_ticks(struct rig *rig, struct witness *ticks);
 
-/* These listen in the broker's place. The kernel accepts for the first, and connect() hangs on the second, as on a dead link. */
+/*
+ * These listen in the broker's place. The kernel accepts for the first, and connect() hangs on the
+ * second, as on a dead link.
+ */
 int rig_listen_in_silence(const struct rig *rig);
 int rig_listen_and_hang(const struct rig *rig);
 

@@ -17,6 +17,7 @@ long_data_crosses() {
 	serve stream log --writable
 	serve request shout -- tr a-z A-Z
 	start_export --allow-calls shout big log shout
+	# shellcheck disable=SC2119
 	start_import
 	appear big log shout
 	seq 100000 | tr -d '\n' | head -c 59999 >"$tmp/long"
