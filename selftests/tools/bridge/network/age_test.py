@@ -65,6 +65,22 @@ def a_value_that_was_held_up_on_the_way_has_its_true_age(network):
     check_ages(status.reader.log, HALF_ROUND_TRIP, HALF_ROUND_TRIP)
 
 
+def a_first_answer_that_was_held_up_makes_nothing_look_fresh(network):
+    """The exporter's frames wait at the importer, so the way back seems far longer."""
+    network.link(f"shape delay={DELAY}s")
+    network.broker(), network.exporter()
+    status = Status(network, count=1)
+    network.sleep(60)
+    importer = network.importer()
+    network.sleep(5 * DELAY)
+    while not status.reader.log.got():
+        importer.signal("STOP")
+        network.sleep(6)
+        importer.signal("CONT")
+        network.sleep(DELAY)
+    check_ages(status.reader.log, 0.501, 9)
+
+
 def devices(network, node):
     return network.output(node, "find", "/dev/emstar", "-path", "*/nodes/*", "-type", "c").split()
 
@@ -98,4 +114,5 @@ main(an_old_value_has_its_true_age_also_after_restarts,
      the_age_is_true_when_the_importers_clock_is_ahead,
      the_age_is_true_when_the_value_is_older_than_the_importers_clock,
      a_value_that_was_held_up_on_the_way_has_its_true_age,
+     a_first_answer_that_was_held_up_makes_nothing_look_fresh,
      an_exporter_that_dies_while_a_persistent_broker_is_down_leaves_nothing)

@@ -12,7 +12,7 @@ import sys
 
 sys.path.append(os.path.dirname(sys.path[0]))
 from checks import require
-from faults import LINKS, MAX_DELAY, Faults
+from faults import Faults
 from network import FOLDER, Network, now
 from system import System
 
@@ -37,7 +37,7 @@ def run(network, seed, seconds):
         network.sleep(chooser.uniform(*CALM))
         calms.append((start, now()))
     system.finish()
-    totals = system.check(calms, len(LINKS) * MAX_DELAY)
+    totals = system.check(calms)
     require(totals["records lost"], "no record was lost, so the counting of losses is untested")
     return {"seconds": now(), "totals": totals, "faults": faults.counts}
 

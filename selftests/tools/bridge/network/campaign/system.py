@@ -12,8 +12,8 @@ from checks import require
 IMPORTS = (("home", "car"), ("hub", "car"), ("car", "hub"))
 CLOCKS = {"car": 86400, "home": 3000}
 
-# Real time goes by the number of wake-ups. So the traffic comes in bursts, at multiples of this many
-# seconds, and faults.py aims at those moments.
+# Real time goes by the number of wake-ups. So the traffic comes in bursts, at multiples of this
+# many seconds, and faults.py aims at those moments.
 TICK = 12
 
 SOURCES = (
@@ -42,6 +42,7 @@ MIN_SHARE = 0.5  # of a stream's records, and of the calls
 # In seconds. The rest of a link's shape is in faults.py.
 CALM_DELAY = 0.02
 CALM_LATENCY = 2
+MAX_TOO_FRESH = 0.501
 
 Source = collections.namedtuple("Source", "role device process")
 Client = collections.namedtuple("Client", "source process")
@@ -81,14 +82,14 @@ class System:
         for client in self.clients:
             client.process.stop()
 
-    def check(self, calms, longest_delay):
+    def check(self, calms):
         """Returns the totals. In the periods `calms`, all must have gone well."""
         totals = collections.Counter()
         for source, process in self.clients:
             check = {"stream": check_stream, "status": check_status, "answer": check_calls}
             totals.update(check[source.role](source, process.log, calms))
             if source.role != "answer":
-                checks.check_ages(process.log, longest_delay, float("inf"))
+                checks.check_ages(process.log, MAX_TOO_FRESH, float("inf"))
         return totals
 
 
