@@ -24,6 +24,7 @@ struct caller {
 	struct emstar_mqtt *mqtt; /* we hold a reference to its event */
 	struct emstar_labels *calls;
 	size_t capacity;
+	const struct emstar_mqtt_msg *reply; /* while its continuation runs */
 	char topic[sizeof(EMSTAR_MQTT_REPLY_PREFIX) + 2L * ID_DIGITS];
 };
 
@@ -98,10 +99,15 @@ static int on_reply(struct emstar_event *event, const struct emstar_mqtt_msg *ms
 	if (msg->correlation_len == ID_DIGITS)
 		memcpy(id, msg->correlation, ID_DIGITS);
 	call = emstar_labels_get(caller->calls, (struct emstar_label){ strtoull(id, NULL, 16) });
-	if (call && !call->cancelled && !call->one_way)
-		finish(call, emstar_mqtt_result_read(msg));
-	else
+	if (!call || call->cancelled || call->one_way) {
 		emstar_log(EMSTAR_LOG_DEBUG, "ignored a reply for which no call waits");
+		return EMSTAR_RENEW;
+	}
+	emstar_composite_hold(caller->event);
+	caller->reply = msg;
+	finish(call, emstar_mqtt_result_read(msg));
+	caller->reply = NULL;
+	emstar_composite_drop(caller->event);
 	return EMSTAR_RENEW;
 }
 
@@ -202,6 +208,13 @@ const char *emstar_mqtt_caller_get_topic(const struct emstar_event *event)
 	struct caller *caller = emstar_composite_get_state(event, &caller_kind);
 
 	return caller ? caller->topic : NULL;
+}
+
+const struct emstar_mqtt_msg *emstar_mqtt_caller_get_reply(const struct emstar_event *event)
+{
+	struct caller *caller = emstar_composite_get_state(event, &caller_kind);
+
+	return caller ? caller->reply : NULL;
 }
 
 static int start(struct emstar_event *event, struct call model, const char *topic,

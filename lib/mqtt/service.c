@@ -24,7 +24,7 @@ struct service {
 
 /* Even a late reply is given a second to be sent, since the caller's deadline may be later. */
 static void send_reply(struct service *service, const struct emstar_duplicate_entry *entry,
-		       const struct emstar_result *result)
+		       const struct emstar_result *result, const char *const *properties)
 {
 	int64_t now = emstar_now(), left = entry->deadline - now;
 	struct emstar_mqtt_result_properties encoded;
@@ -34,7 +34,7 @@ static void send_reply(struct service *service, const struct emstar_duplicate_en
 		return;
 	left = left < MAX_REPLY_WAIT ? left : MAX_REPLY_WAIT;
 	left = left > EMSTAR_SEC(1) ? left : EMSTAR_SEC(1);
-	emstar_mqtt_result_write(&encoded, result);
+	emstar_mqtt_result_write(&encoded, result, properties);
 	err = emstar_publish_queue_add(
 		service->mqtt,
 		EMSTAR_OPTS(mqtt_publish, .topic = entry->response_topic, .data = result->data,
@@ -50,7 +50,7 @@ static void send_reply(struct service *service, const struct emstar_duplicate_en
 }
 
 static void answer(struct service *service, struct emstar_duplicate_entry *entry,
-		   struct emstar_result result)
+		   struct emstar_result result, const char *const *properties)
 {
 	if (!result.error || result.flags & EMSTAR_RESULT_ANSWERED)
 		result.flags = ANSWERED;
@@ -58,7 +58,7 @@ static void answer(struct service *service, struct emstar_duplicate_entry *entry
 		result.error = result.error ?: -EMSGSIZE;
 		result.len = 0;
 	}
-	send_reply(service, entry, &result);
+	send_reply(service, entry, &result, properties);
 	emstar_duplicate_filter_answer(&service->duplicates, entry, &result);
 }
 
@@ -119,7 +119,7 @@ static void handle_request(struct service *service, const struct emstar_mqtt_msg
 
 	if (err == -EEXIST) {
 		if (entry->is_answered)
-			send_reply(service, entry, &entry->result);
+			send_reply(service, entry, &entry->result, NULL);
 		return;
 	}
 	if (err) {
@@ -132,7 +132,7 @@ static void handle_request(struct service *service, const struct emstar_mqtt_msg
 		emstar_log(EMSTAR_LOG_WARNING, "dropped a request on %s: %s", msg->topic,
 			   strerror(-err));
 	if (err)
-		answer(service, entry, (struct emstar_result){ .error = err });
+		answer(service, entry, (struct emstar_result){ .error = err }, NULL);
 	else
 		run(service, msg, label);
 }
@@ -196,7 +196,7 @@ static void service_destroy(struct emstar_event *event, void *state)
 
 	while (emstar_labels_next(service->unanswered, &label))
 		answer(service, emstar_labels_retire(service->unanswered, label),
-		       (struct emstar_result){ -ECONNRESET, EMSTAR_RESULT_DELIVERED });
+		       (struct emstar_result){ -ECONNRESET, EMSTAR_RESULT_DELIVERED }, NULL);
 	emstar_duplicate_filter_clear(&service->duplicates);
 }
 
@@ -233,22 +233,33 @@ int emstar_mqtt_service_add(struct emstar_loop *loop, const struct emstar_mqtt_s
 					 ref);
 }
 
-int emstar_mqtt_relay(struct emstar_event *event, struct emstar_label label,
-		      const struct emstar_result *result)
+int emstar_mqtt_relay_with(struct emstar_event *event, struct emstar_label label,
+			   const struct emstar_result *result, const char *const *properties)
 {
 	struct service *service = emstar_composite_get_state(event, &service_kind);
 	struct emstar_duplicate_entry *entry;
+	size_t count = 0;
 
 	if (!service)
 		return emstar_kind_mismatch(event);
-	if (result->error > 0 || (result->len && !result->data) ||
+	while (properties && properties[count])
+		count++;
+	if (count / 2 > EMSTAR_MQTT_MAX_OWN_PROPERTIES)
+		return -E2BIG;
+	if (count % 2 || result->error > 0 || (result->len && !result->data) ||
 	    result->flags & EMSTAR_RESULT_PROGRESS)
 		return -EINVAL;
 	entry = emstar_labels_retire(service->unanswered, label);
 	if (!entry)
 		return -ESTALE;
-	answer(service, entry, *result);
+	answer(service, entry, *result, properties);
 	return 0;
+}
+
+int emstar_mqtt_relay(struct emstar_event *service, struct emstar_label label,
+		      const struct emstar_result *result)
+{
+	return emstar_mqtt_relay_with(service, label, result, NULL);
 }
 
 int emstar_mqtt_reply(struct emstar_event *service, struct emstar_label label, int error,

@@ -14,20 +14,23 @@
 #define MAX_NAMED 255
 
 void emstar_mqtt_result_write(struct emstar_mqtt_result_properties *encoded,
-			      const struct emstar_result *result)
+			      const struct emstar_result *result, const char *const *own)
 {
 	int number = result->error < -MAX_ERRNO ? EIO : -result->error;
+	const char **next = encoded->properties;
 
 	*encoded = (struct emstar_mqtt_result_properties){ 0 };
+	while (own && *own)
+		*next++ = *own++;
 	if (!number)
 		return;
 	snprintf(encoded->number, sizeof(encoded->number), "%d", number);
-	encoded->properties[0] = "errno";
-	encoded->properties[1] = strerrorname_np(number) ?: encoded->number;
+	*next++ = "errno";
+	*next++ = strerrorname_np(number) ?: encoded->number;
 	if (result->flags & EMSTAR_RESULT_ANSWERED)
 		return;
-	encoded->properties[2] = "outcome";
-	encoded->properties[3] = result->flags & EMSTAR_RESULT_DELIVERED ? "unknown" : "refused";
+	*next++ = "outcome";
+	*next = result->flags & EMSTAR_RESULT_DELIVERED ? "unknown" : "refused";
 }
 
 /* Returns a positive errno, or -1 if @text is none. */

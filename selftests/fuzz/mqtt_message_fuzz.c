@@ -43,7 +43,7 @@ static void check_verdict(struct emstar_mqtt_msg reply)
 	/* Only a plain refusal lets a caller think that its request did not run. */
 	REQUIRE(result.flags & EMSTAR_RESULT_DELIVERED ||
 		!strcmp(emstar_mqtt_get_property(&reply, "outcome") ?: "", "refused"));
-	emstar_mqtt_result_write(&verdict, &result);
+	emstar_mqtt_result_write(&verdict, &result, NULL);
 	reply.properties = verdict.properties;
 	again = emstar_mqtt_result_read(&reply);
 	REQUIRE(again.error == result.error && again.flags == result.flags);

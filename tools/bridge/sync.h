@@ -22,6 +22,10 @@
 #define SYNC_PROPERTY "sync"
 #define SYNC_PROPERTY_VALUE "1"
 
+/* The user properties of a reply: it must not be passed on before this frame of this epoch. */
+#define REPLY_EPOCH "epoch"
+#define REPLY_FRAME "frame"
+
 /* An importer's id is this many characters from the end of the topic for its replies. */
 #define IMPORTER_ID_LEN 12
 

@@ -59,6 +59,15 @@ EMSTAR_EXPORT int emstar_mqtt_caller_add(struct emstar_loop *loop,
 EMSTAR_EXPORT const char *emstar_mqtt_caller_get_topic(const struct emstar_event *caller);
 
 /**
+ * emstar_mqtt_caller_get_reply() - in a call's continuation, get the message that ended the call
+ * @caller: the caller event, or NULL
+ *
+ * Return: The reply, borrowed until the continuation returns; NULL if the call ended without one.
+ */
+EMSTAR_EXPORT const struct emstar_mqtt_msg *
+emstar_mqtt_caller_get_reply(const struct emstar_event *caller);
+
+/**
  * emstar_mqtt_call() - start a call
  * @caller: the caller event, or NULL
  * @topic: where the request goes; copied
@@ -181,6 +190,20 @@ EMSTAR_EXPORT int emstar_mqtt_reply(struct emstar_event *service, struct emstar_
  */
 EMSTAR_EXPORT int emstar_mqtt_relay(struct emstar_event *service, struct emstar_label label,
 				    const struct emstar_result *result);
+
+/**
+ * emstar_mqtt_relay_with() - like emstar_mqtt_relay(), with user properties on the reply
+ * @service: the service, or NULL
+ * @label: as the handler got it
+ * @result: as for emstar_mqtt_relay()
+ * @properties: NULL, or up to 8 pairs of a name and a value, ending with NULL; copied. The reply to
+ *              a duplicate of the request does not have them.
+ *
+ * Return: As emstar_mqtt_reply(). With too many properties it is -E2BIG, and nothing is answered.
+ */
+EMSTAR_EXPORT int emstar_mqtt_relay_with(struct emstar_event *service, struct emstar_label label,
+					 const struct emstar_result *result,
+					 const char *const *properties);
 
 /**
  * struct emstar_mqtt_remote_opts - options for emstar_mqtt_remote_add()

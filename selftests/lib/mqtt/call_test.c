@@ -63,6 +63,36 @@ static int send_raw(struct witness *mqtt, const char *text, const char *response
 				       .correlation = id, .correlation_len = strlen(id)));
 }
 
+static void note_property(struct emstar_label me, struct emstar_label you,
+			  const struct emstar_result *result, void *seen)
+{
+	const struct emstar_mqtt_msg *reply = emstar_mqtt_caller_get_reply(caller.ref);
+
+	sprintf(seen, "%d %s", result->error,
+		reply ? emstar_mqtt_get_property(reply, "colour") : "none");
+}
+
+TEST_F(mqtt, a_reply_can_have_properties_of_its_own)
+{
+	struct emstar_result failure = { -ERANGE };
+	char seen[32] = "";
+	struct emstar_cont cont = { .fn = note_property, .data = seen };
+	const char *many[19] = {};
+
+	for (int i = 0; i < 18; i++)
+		many[i] = i % 2 ? "red" : "colour";
+	ASSERT_EQ(0, connect_both(RIG, &self->mqtt, &self->other));
+	ASSERT_EQ(0, serve(RIG, &self->other, "ask"));
+	ASSERT_EQ(0, emstar_mqtt_call(caller.ref, "ask", "later", 5, PATIENCE, cont, NULL));
+	ASSERT_TRUE(run_until(RIG, service.messages));
+	EXPECT_EQ(-E2BIG, emstar_mqtt_relay_with(service.ref, deferred, &failure, many));
+	EXPECT_EQ(-EINVAL, emstar_mqtt_relay_with(service.ref, deferred, &failure, many + 3));
+	ASSERT_EQ(0, emstar_mqtt_relay_with(service.ref, deferred, &failure, many + 2));
+	ASSERT_TRUE(run_until(RIG, *seen));
+	EXPECT_STREQ("-34 red", seen);
+	EXPECT_EQ(NULL, emstar_mqtt_caller_get_reply(caller.ref));
+}
+
 TEST_F(mqtt, a_reply_an_errno_and_a_deadline_cross)
 {
 	ASSERT_EQ(0, connect_both(RIG, &self->mqtt, &self->other));

@@ -82,23 +82,28 @@ static void start_end(FIXTURE_DATA(bridge) * self, enum end end)
 	self->ends[end] = rig_spawn(commands[end]);
 }
 
-/* Starts both ends, serves a device, and opens its import. */
-static int bridge_device(FIXTURE_DATA(bridge) * self, uint32_t kind)
+/* Starts the ends that are not running, and opens the import of "device". */
+static int open_import(FIXTURE_DATA(bridge) * self, const char *type, uint32_t access)
+{
+	int err = 0;
+
+	for (enum end end = EXPORTER; end <= IMPORTER; end++)
+		if (!self->ends[end])
+			start_end(self, end);
+	(void)SOON(self->client ||
+		   !(err = emstar_client_open(EMSTAR_OPTS(client, .name = "nodes/car/device",
+							  .type = type, .access = access),
+					      &self->client)));
+	return err;
+}
+
+static inline int bridge_device(FIXTURE_DATA(bridge) * self, uint32_t kind)
 {
 	uint32_t flags = kind == EMSTAR_STATUS ? EMSTAR_DEV_WRITABLE : 0;
-	uint32_t access = kind == EMSTAR_STREAM ? 0 : EMSTAR_ACCESS_CALL;
 	int err = emstar_server_create(
 		EMSTAR_OPTS(server, .name = "device", .kind = kind, .flags = flags), &self->server);
 
-	if (err)
-		return err;
-	start_end(self, EXPORTER);
-	start_end(self, IMPORTER);
-	(void)SOON(self->client ||
-		   !(err = emstar_client_open(EMSTAR_OPTS(client, .name = "nodes/car/device",
-							  .access = access),
-					      &self->client)));
-	return err;
+	return err ?: open_import(self, NULL, kind == EMSTAR_STREAM ? 0 : EMSTAR_ACCESS_CALL);
 }
 
 static bool becomes_ready(int fd, short events)
@@ -124,7 +129,7 @@ static const struct emstar_msg *next_request(FIXTURE_DATA(bridge) * self)
 }
 
 /* Waits for the client's next result, and returns its error. */
-static int next_result(FIXTURE_DATA(bridge) * self)
+static inline int next_result(FIXTURE_DATA(bridge) * self)
 {
 	struct emstar_result result;
 
@@ -133,7 +138,7 @@ static int next_result(FIXTURE_DATA(bridge) * self)
 	return emstar_client_next_result(self->client, NULL, NULL, &result) ?: result.error;
 }
 
-static bool packet_contains(const struct packet *packet, const char *text)
+static inline bool packet_contains(const struct packet *packet, const char *text)
 {
 	return memmem(packet->body, packet->len, text, strlen(text));
 }

@@ -25,10 +25,10 @@ kill_and_wait() {
 	finish "$2"
 }
 
-# restart_server OPTION...: once the exporter has opened the old device, and until it has the new.
+# Once the exporter has opened the old device, and until it has the new.
 restart_server() {
 	stop TERM
-	serve stream log --writable "$@"
+	serve stream log --writable
 	wait_until grep -q 'log.*emstar-bridge\|emstar-bridge.*log' "$EMSTAR_ROOT/.connections"
 }
 
@@ -94,6 +94,25 @@ the_records_of_servers_that_came_and_went_unseen_arrive() {
 	start_broker open
 	wait_until account_is '1 2 3 4'
 	wait_until test ! -e "$car/log"
+}
+
+# A power cut leaves the exporter a state file that is out of date, and another boot id.
+records_arrive_after_a_power_cut_has_set_back_the_exporters_count() {
+	start_all
+	cp -r "$tmp"/state/bridge/export-* "$tmp/saved"
+	put_each log 2 3
+	wait_until account_is '1 2 3'
+	kill_and_wait KILL "$exporter"
+	stop TERM
+	cp "$tmp"/saved/* "$tmp"/state/bridge/export-*
+	serve stream log --writable
+	put_each log 4 5 6
+	echo another >"$tmp/boot_id"
+	# shellcheck disable=SC2016
+	spawn env STATE_DIRECTORY="$tmp/state" unshare --mount sh -c \
+		'mount --bind "$0" /proc/sys/kernel/random/boot_id && exec "$@"' "$tmp/boot_id" \
+		emstar bridge export --broker "$address" --node car log
+	wait_until account_is '1 2 3 4 5 6'
 }
 
 a_reader_that_does_not_reconnect_gets_its_servers_last_records() {
@@ -174,6 +193,7 @@ tap_main a_new_importer_goes_on_where_the_last_one_ended \
 	a_new_exporter_fetches_from_the_ring_and_counts_the_rest \
 	an_importer_that_is_killed_again_and_again_repeats_nothing \
 	the_records_of_servers_that_came_and_went_unseen_arrive \
+	records_arrive_after_a_power_cut_has_set_back_the_exporters_count \
 	a_reader_that_does_not_reconnect_gets_its_servers_last_records \
 	records_that_only_a_killed_exporter_had_are_counted \
 	a_server_that_restarts_with_no_exporter_is_reported \

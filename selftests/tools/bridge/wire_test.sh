@@ -123,6 +123,34 @@ plain_clients_get_each_record_with_qos_1_and_its_properties() {
 		"$(sed 's/.*]}//; s/ age-ns:[0-9]*//' "$tmp/got" | paste -sd ' ')"
 }
 
+# rules_for USER ROW: the rules in that row of the manual's table.
+rules_for() {
+	echo "user $1"
+	awk -F '|' -v row=" $2 " '$2 == row {
+		for (column = 3; column <= 4; column++)
+			for (i = split($column, parts, "`") - 1; i > 0; i -= 2)
+				print "topic", column == 3 ? "write" : "read", parts[i]
+	}' docs/bridge.md | sed s/NODE/car/
+}
+
+the_manuals_access_rules_are_enough() {
+	{
+		rules_for car 'the exporter'
+		rules_for home 'an importer'
+	} >"$tmp/rules"
+	configure "acl_file $tmp/rules"
+	start_broker open
+	serve_value 1 a
+	serve request shout -- tr a-z A-Z
+	start_export --user car --allow-calls shout a shout
+	start_import --user home
+	wait_until shows 1 a
+	appear shout
+	assert_eq HI "$(EMSTAR_ROOT=$home emstar call nodes/car/shout hi)"
+	wait_until health_has import 'session yes'
+	assert_eq '' "$(grep -hv 'connected to' "$tmp/export" "$tmp/import" || :)"
+}
+
 tls_and_passwords_reach_the_library() {
 	serve_value 1 a
 	start_broker tls
@@ -147,4 +175,4 @@ tap_main the_manuals_commands_work a_retained_or_repeated_request_does_not_run_a
 	a_device_that_may_not_be_opened_is_tried_again \
 	malformed_asks_and_frames_are_logged_and_dropped \
 	plain_clients_get_each_record_with_qos_1_and_its_properties \
-	tls_and_passwords_reach_the_library
+	the_manuals_access_rules_are_enough tls_and_passwords_reach_the_library

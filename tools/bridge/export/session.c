@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -44,7 +46,12 @@ static bool owes_change(struct session *session, pid_t owner, uint64_t tick)
 
 static void relay_reply(struct session *session, struct held_reply *reply)
 {
-	emstar_mqtt_relay(session->sender.exporter->service, reply->request, &reply->result);
+	char epoch[24], frame[24];
+
+	snprintf(epoch, sizeof(epoch), "%" PRIu64, session->header.epoch);
+	snprintf(frame, sizeof(frame), "%" PRIu64, session->header.number);
+	emstar_mqtt_relay_with(session->sender.exporter->service, reply->request, &reply->result,
+			       (const char *[]){ REPLY_EPOCH, epoch, REPLY_FRAME, frame, NULL });
 	STAILQ_REMOVE(&session->replies, reply, held_reply, link);
 	free(reply);
 }

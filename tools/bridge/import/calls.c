@@ -22,7 +22,7 @@ struct forward {
 	enum forward_state state;
 	struct emstar_label request, call;
 	int64_t deadline;
-	uint64_t interruptions; /* when it was sent */
+	int64_t epoch, frame; /* that its reply must follow, or 0 */
 	int error;
 	void *data; /* the request while it is unsent, or the reply */
 	size_t len;
@@ -61,6 +61,19 @@ static void answer(struct forward *forward, int error, const void *reply, size_t
 	forward_free(forward);
 }
 
+/* A reply must not overtake a change that its server made earlier, even if that frame was lost. */
+static bool may_answer(const struct forward *forward)
+{
+	const struct importer *importer = forward->importer;
+	const struct session *session = &importer->session;
+
+	if (!forward->epoch || importer->plain.values)
+		return importer->may_call;
+	if ((uint64_t)forward->epoch == session->ask.epoch)
+		return (uint64_t)forward->frame <= session->ask.frames;
+	return session->flags & FRAME_CURRENT;
+}
+
 /*
  * A call that timed out is not answered. The kernel then ends the request at its own deadline, so
  * that the client gets ETIMEDOUT as a timeout and not as a server's error.
@@ -71,15 +84,21 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 	bool is_late = (result->error == -ETIME || result->error == -ETIMEDOUT) &&
 		       !(result->flags & EMSTAR_RESULT_ANSWERED);
 	struct forward *forward = data;
-	const struct importer *importer = forward->importer;
+	const struct emstar_mqtt_msg *reply =
+		emstar_mqtt_caller_get_reply(forward->importer->caller);
 
+	if (reply) {
+		read_property(reply, REPLY_EPOCH, &forward->epoch);
+		read_property(reply, REPLY_FRAME, &forward->frame);
+	}
 	if (!forward->import || is_late) {
 		forward_free(forward);
-	} else if (importer->is_current || forward->interruptions == importer->interruptions) {
+	} else if (!reply || may_answer(forward)) {
 		answer(forward, result->error, result->data, result->len);
 	} else {
 		forward->state = FORWARD_ANSWERED;
 		forward->error = result->error;
+		forward->importer->holds_replies = true;
 		keep_data(forward, result->data, result->len);
 	}
 }
@@ -100,7 +119,6 @@ static void send_request(struct forward *forward)
 
 	free(topic);
 	forward->state = FORWARD_SENT;
-	forward->interruptions = importer->interruptions;
 	if (err == -ETIME)
 		forward_free(forward);
 	else if (err)
@@ -185,21 +203,21 @@ void forwards_end(struct import *import)
 
 void forwards_interrupt(struct importer *importer)
 {
-	importer->interruptions++;
 	importer->may_call = false;
-	importer->is_current = false;
 }
 
-void forwards_resume(struct importer *importer, bool is_current)
+void forwards_resume(struct importer *importer)
 {
-	if (importer->may_call && importer->is_current == is_current)
+	if (importer->may_call && !importer->holds_replies)
 		return;
 	importer->may_call = true;
-	importer->is_current = is_current;
+	importer->holds_replies = false;
 	for_each_forward(each, importer) {
 		if (each->state == FORWARD_UNSENT)
 			send_request(each);
-		else if (each->state == FORWARD_ANSWERED && is_current)
+		else if (each->state == FORWARD_ANSWERED && may_answer(each))
 			answer(each, each->error, each->data, each->len);
+		else if (each->state == FORWARD_ANSWERED)
+			importer->holds_replies = true;
 	}
 }

@@ -11,13 +11,10 @@
 int forwards_start(struct import *import);
 void forwards_end(struct import *import);
 
-/*
- * Says that values may have been lost on their way. Requests now wait, since the exporter may not
- * be listening. So do the replies to those in flight, which must not overtake a lost value.
- */
+/* Makes requests and replies wait, since the exporter may not be listening. */
 void forwards_interrupt(struct importer *importer);
 
-/* Says that the exporter listens. With @is_current, it has also made up for the lost values. */
-void forwards_resume(struct importer *importer, bool is_current);
+/* Call this whenever the exporter has been heard. It passes on what no longer has to wait. */
+void forwards_resume(struct importer *importer);
 
 #endif

@@ -109,8 +109,7 @@ struct importer {
 	struct emstar_event *caller;
 	TAILQ_HEAD(, forward) forwards;
 	size_t nr_forwards;
-	uint64_t interruptions; /* counts the times that the flow of values was broken */
-	bool may_call, is_current;
+	bool may_call, holds_replies;
 };
 
 #endif

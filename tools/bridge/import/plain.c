@@ -180,7 +180,7 @@ void plain_take_catalogue(struct importer *importer, const struct emstar_mqtt_ms
 	string_map_for_each(import, each, &importer->imports)
 		each->is_listed = false;
 	apply(importer, entries);
-	forwards_resume(importer, true);
+	forwards_resume(importer);
 	timer_set(plain->blank, BLANK_DELAY);
 }
 

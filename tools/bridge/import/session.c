@@ -192,7 +192,7 @@ static bool take_frame(struct importer *importer, const struct frame *frame, str
 		imports_remove_unlisted(importer);
 	session->flags = frame->flags;
 	presence_confirm(importer, MAX_MISSED_PINGS * ping_interval(importer));
-	forwards_resume(importer, frame->flags & FRAME_CURRENT);
+	forwards_resume(importer);
 	return true;
 }
 
