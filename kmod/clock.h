@@ -17,8 +17,11 @@ static inline const struct timespec64 *emstar_time_offset(void)
 #endif
 }
 
-/* In every namespace, 0 means "none" and KTIME_MAX "never". No other time is shifted to 0. */
-static inline ktime_t emstar_time_shift(ktime_t time, int sign)
+/*
+ * In every namespace, 0 means "none" and KTIME_MAX "never". No other time is shifted to 0, or below
+ * @least.
+ */
+static inline ktime_t emstar_time_shift(ktime_t time, int sign, ktime_t least)
 {
 	const struct timespec64 *offset = emstar_time_offset();
 
@@ -26,36 +29,29 @@ static inline ktime_t emstar_time_shift(ktime_t time, int sign)
 		return time;
 	if (check_add_overflow(time, sign * timespec64_to_ns(offset), &time))
 		return KTIME_MAX;
-	return max_t(ktime_t, time, 1);
+	return max(time, least) ?: -1;
 }
 
 static inline ktime_t emstar_time_to_user(ktime_t time)
 {
-	return emstar_time_shift(time, 1);
+	return emstar_time_shift(time, 1, 1);
 }
 
 static inline ktime_t emstar_time_from_user(ktime_t time)
 {
-	return emstar_time_shift(time, -1);
+	return emstar_time_shift(time, -1, 1);
 }
 
-/* A value can be older than the reader's clock, so its time may be negative. It is never 0. */
-static inline ktime_t emstar_value_time_to_user(ktime_t time)
+/* A value or a record can be older than the reader's clock, so its time may be negative. */
+static inline ktime_t emstar_data_time_to_user(ktime_t time)
 {
-	return time ? (time + timespec64_to_ns(emstar_time_offset()) ?: -1) : 0;
+	return emstar_time_shift(time, 1, EMSTAR_TIME_MIN);
 }
 
-/*
- * @time is not 0, and at least EMSTAR_TIME_MIN. So is the result, so that neither an age nor the
- * time in another namespace can overflow.
- */
-static inline ktime_t emstar_value_time_from_user(ktime_t time, ktime_t now)
+/* @time is at least EMSTAR_TIME_MIN. So is the result, so that an age cannot overflow. */
+static inline ktime_t emstar_data_time_from_user(ktime_t time)
 {
-	s64 offset = timespec64_to_ns(emstar_time_offset());
-
-	if (time >= now + offset)
-		return now;
-	return max_t(ktime_t, time - offset, EMSTAR_TIME_MIN) ?: -1;
+	return emstar_time_shift(time, -1, EMSTAR_TIME_MIN);
 }
 
 #endif /* _EMSTAR_CLOCK_H */

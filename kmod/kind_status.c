@@ -246,7 +246,7 @@ static int status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
 		return PTR_ERR(snap);
 
 	arg.sequence = snap->sequence;
-	arg.time = emstar_value_time_to_user(snap->time);
+	arg.time = emstar_data_time_to_user(snap->time);
 	arg.len = snap->len;
 	if (snap->len > arg.size)
 		err = -EMSGSIZE;

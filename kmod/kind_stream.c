@@ -127,7 +127,7 @@ static void stream_describe(struct emstar_device *dev, struct emstar_connection 
 	struct stream_device *stream = stream_of(dev);
 
 	info->sequence = dev->updates;
-	info->time = emstar_time_to_user(stream->newest_time);
+	info->time = emstar_data_time_to_user(stream->newest_time);
 	info->ring_size = stream->ring.size;
 	if (conn && conn->readable)
 		info->position = emstar_position_sequence(&reader_of(conn)->pos);
@@ -142,11 +142,11 @@ static int append_one(struct emstar_device *dev, const struct emstar_ioc_append 
 
 	if (copy_from_user(&entry, uentry, sizeof(entry)))
 		return -EFAULT;
-	if (!entry.len || entry.flags || entry.time < 0)
+	if (!entry.len || entry.flags || entry.time < EMSTAR_TIME_MIN)
 		return -EINVAL;
 	if (entry.len > dev->max_size)
 		return -EMSGSIZE;
-	entry.time = emstar_time_from_user(entry.time) ?: now;
+	entry.time = emstar_data_time_from_user(entry.time) ?: now;
 
 	emstar_device_lock(dev);
 	err = dev->ended ? -ENODEV : 0;
@@ -375,7 +375,7 @@ static void fill_buffer(struct emstar_connection *conn, u32 room)
 
 		emstar_ring_take(ring, &reader->pos, reader->buffer + reader->end, framed);
 		if (framed)
-			header->time = emstar_time_to_user(header->time);
+			header->time = emstar_data_time_to_user(header->time);
 		reader->end += len;
 	}
 }

@@ -41,7 +41,7 @@ static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u3
 
 	now = ktime_get();
 	dev->updates++;
-	dev->updated = time ? emstar_value_time_from_user(time, now) : now;
+	dev->updated = time ? min(emstar_data_time_from_user(time), now) : now;
 	for (view = 0; view < EMSTAR_NR_VIEWS; view++) {
 		struct emstar_value *value = &dev->views[view];
 
@@ -126,5 +126,5 @@ void emstar_value_describe(struct emstar_device *dev, struct emstar_connection *
 	const struct emstar_value *value = &dev->views[conn ? conn->view : EMSTAR_VIEW_TEXT];
 
 	info->sequence = value->sequence;
-	info->time = emstar_value_time_to_user(value->time);
+	info->time = emstar_data_time_to_user(value->time);
 }

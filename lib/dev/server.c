@@ -218,7 +218,7 @@ int emstar_server_publish_views(struct emstar_server *server, const char *text, 
 	return err == -ENOTTY ? -EMEDIUMTYPE : err;
 }
 
-static int check_times(struct emstar_server *server)
+int emstar_server_check_times(struct emstar_server *server)
 {
 	int err;
 
@@ -240,7 +240,7 @@ int emstar_server_publish_at(struct emstar_server *server, const char *text, siz
 
 	if (!time)
 		return emstar_server_publish_views(server, text, text_len, binary, binary_len);
-	err = check_times(server);
+	err = emstar_server_check_times(server);
 	if (!err)
 		err = emstar_ioctl(server->fd, EMSTAR_IOC_PUBLISH_AT, &arg);
 	return err == -ENOTTY ? -EMEDIUMTYPE : err;

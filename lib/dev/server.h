@@ -45,4 +45,7 @@ int emstar_server_send_records(struct emstar_server *server);
  */
 int emstar_server_step(struct emstar_server *server, const struct emstar_msg **msg);
 
+/* Returns 0, or -EOPNOTSUPP if the module lacks EMSTAR_FEATURE_TIMES. */
+int emstar_server_check_times(struct emstar_server *server);
+
 #endif

@@ -31,6 +31,13 @@ static int append(struct emstar_server *server, const struct emstar_ioc_append *
 	return 0;
 }
 
+static int check_time(struct emstar_server *server, int64_t time)
+{
+	if (time >= 0)
+		return 0;
+	return time < EMSTAR_TIME_MIN ? -EINVAL : emstar_server_check_times(server);
+}
+
 int emstar_server_append(struct emstar_server *server, const void *record, size_t len, int64_t time)
 {
 	const struct emstar_ioc_append entry = {
@@ -39,7 +46,7 @@ int emstar_server_append(struct emstar_server *server, const void *record, size_
 		.time = time,
 	};
 
-	return record ? append(server, &entry, 1) : -EINVAL;
+	return record ? check_time(server, time) ?: append(server, &entry, 1) : -EINVAL;
 }
 
 int emstar_server_send_records(struct emstar_server *server)
@@ -61,10 +68,13 @@ int emstar_server_queue_append(struct emstar_server *server, const void *record,
 	/* Check now, because the kernel's error would come after the caller has moved on. */
 	if (!entries)
 		return -EMEDIUMTYPE;
-	if (!record || !len || time < 0)
+	if (!record || !len)
 		return -EINVAL;
 	if (len > server->device.info.max_size)
 		return -EMSGSIZE;
+	err = check_time(server, time);
+	if (err)
+		return err;
 
 	if (!emstar_outbox_has_room(records, len)) {
 		err = emstar_server_send_records(server);

@@ -112,7 +112,7 @@ static bool is_wanted(struct follow *follow, const struct emstar_record *record)
 static void restart_expiry(struct follow *follow, int64_t time)
 {
 	/* A server may stamp records with future times, which must not hide that it has stopped. */
-	int64_t now = emstar_now(), age = time > 0 && time < now ? now - time : 0;
+	int64_t now = emstar_now(), age = time && time < now ? now - time : 0;
 
 	if (follow->max_age != EMSTAR_FOREVER)
 		emstar_timer_reset(follow->expiry,

@@ -263,12 +263,13 @@ TEST_F(checks, append)
 
 	argument.batch = (struct emstar_ioc_batch){ (uintptr_t)&argument.append, 1 };
 	argument.append = (struct emstar_ioc_append){ TEXT, 4 };
-	EXPECT_EQ(1, with_flaws(server, EMSTAR_IOC_APPEND, FLAW(batch.entries, BAD_ADDRESS, EFAULT),
-				FLAW(batch.nr_entries, UINT32_MAX, E2BIG),
-				FLAW(batch.flags, UNKNOWN_FLAG, EINVAL),
-				FLAW(append.data, BAD_ADDRESS, EFAULT), FLAW(append.len, 0, EINVAL),
-				FLAW(append.len, UINT32_MAX, EMSGSIZE),
-				FLAW(append.flags, 1, EINVAL), FLAW(append.time, -1, EINVAL)));
+	EXPECT_EQ(1,
+		  with_flaws(server, EMSTAR_IOC_APPEND, FLAW(batch.entries, BAD_ADDRESS, EFAULT),
+			     FLAW(batch.nr_entries, UINT32_MAX, E2BIG),
+			     FLAW(batch.flags, UNKNOWN_FLAG, EINVAL),
+			     FLAW(append.data, BAD_ADDRESS, EFAULT), FLAW(append.len, 0, EINVAL),
+			     FLAW(append.len, UINT32_MAX, EMSGSIZE), FLAW(append.flags, 1, EINVAL),
+			     FLAW(append.time, EMSTAR_TIME_MIN - 1, EINVAL)));
 	EXPECT_EQ(1, info_of(server).sequence);
 }
 

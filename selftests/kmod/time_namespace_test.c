@@ -194,6 +194,13 @@ static long do_record_time(struct step *step)
 	return records[0].time;
 }
 
+TEST_F(clocks, a_record_may_be_older_than_the_readers_clock)
+{
+	must(peer_do(&self->server.peer, do_append_at, .arg = -5));
+	EXPECT_EQ(-5 - OFFSET, do_record_time(NULL));
+	EXPECT_EQ(OFFSET - 5, peer_do(&self->client, do_record_time));
+}
+
 TEST_F(clocks, a_records_time_is_the_readers)
 {
 	int64_t time = now();

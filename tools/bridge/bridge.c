@@ -12,7 +12,9 @@
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "names.h"
-#include "state_file.h"
+
+/* By then the state files that are in use have been mapped. */
+#define CLEAN_UP_DELAY EMSTAR_SEC(3600)
 
 static const char *take_node(const char *text, void *to)
 {
@@ -74,6 +76,12 @@ static void allow_many_fds(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static int on_clean_up(struct emstar_event *timer, void *state)
+{
+	state_files_remove_unused(state);
+	return EMSTAR_DONE;
+}
+
 int bridge_open(struct bridge *bridge, const char *direction, emstar_event_fn shutdown,
 		health_fn measure)
 {
@@ -91,8 +99,9 @@ int bridge_open(struct bridge *bridge, const char *direction, emstar_event_fn sh
 	err = err ?: emstar_mqtt_add(bridge->loop, &bridge->opts, &bridge->mqtt);
 	if (err)
 		return bridge_run(bridge, err);
-	bridge->state_directory = state_file_directory(direction, bridge->node,
-						       &bridge->has_run_before);
+	state_files_open(&bridge->state, direction, bridge->node);
+	bridge_timer_add(bridge, on_clean_up, &bridge->state, &bridge->clean_up);
+	timer_set(bridge->clean_up, CLEAN_UP_DELAY);
 	bridge->health = (struct health){ .measure = measure, .data = bridge->opts.data };
 	health_open(&bridge->health, bridge->loop, bridge->node, direction);
 	return EXIT_SUCCESS;
@@ -161,7 +170,7 @@ void bridge_stop(struct bridge *bridge)
 void bridge_close(struct bridge *bridge)
 {
 	health_close(&bridge->health);
-	free(bridge->state_directory);
+	state_files_close(&bridge->state);
 	free(bridge->node_level);
 	free(bridge->values);
 	free(bridge->calls);

@@ -7,6 +7,7 @@
 
 #include "cli/args.h"
 #include "health.h"
+#include "state_file.h"
 
 /* The longest message, which only a catalogue comes near */
 #define BRIDGE_MAX_SIZE ((size_t)8 << 20)
@@ -31,8 +32,8 @@ struct bridge {
 	char *node_level; /* ->node, escaped as one level of a topic */
 	char *values, *calls, *sync; /* the beginnings of topics, each with a slash at its end */
 	char *catalogue; /* a topic */
-	char *state_directory; /* or NULL */
-	bool has_run_before; /* an earlier process had the same state directory */
+	struct state_files state;
+	struct emstar_event *clean_up; /* a timer */
 	struct health health;
 };
 

@@ -22,9 +22,14 @@
 /* A change to the layout of the files needs a new suffix. */
 #define SUFFIX ".1"
 
-static void remove_unused(const char *directory)
+struct memory_state {
+	struct string_map_item item;
+	_Alignas(8) char bytes[STATE_FILE_SIZE];
+};
+
+void state_files_remove_unused(const struct state_files *files)
 {
-	DIR *dir = opendir(directory);
+	DIR *dir = files->directory ? opendir(files->directory) : NULL;
 	const struct dirent *file;
 	struct stat info;
 
@@ -47,21 +52,27 @@ static char *find_base(void)
 	return user_state_path("emstar/bridge");
 }
 
-char *state_file_directory(const char *direction, const char *node, bool *existed)
+void state_files_open(struct state_files *files, const char *direction, const char *node)
 {
-	char root[PATH_MAX], *base = find_base(), *directory;
+	char root[PATH_MAX], *base = find_base();
 
 	if (!base) {
 		say("a restart may repeat or miss records; set $STATE_DIRECTORY or $HOME");
-		return NULL;
+		return;
 	}
-	directory = format_text("%s/%s-%016" PRIx64, base, direction,
-				hash_format("%s/%s", realpath(emstar_root(), root) ?: "", node));
+	files->directory =
+		format_text("%s/%s-%016" PRIx64, base, direction,
+			    hash_format("%s/%s", realpath(emstar_root(), root) ?: "", node));
 	free(base);
-	*existed = !access(directory, F_OK);
-	make_directory(directory, 0700);
-	remove_unused(directory);
-	return directory;
+	files->existed = !access(files->directory, F_OK);
+	make_directory(files->directory, 0700);
+}
+
+void state_files_close(struct state_files *files)
+{
+	string_map_for_each(string_map_item, each, &files->in_memory)
+		string_map_remove(&files->in_memory, each);
+	free(files->directory);
 }
 
 /* The blocks are allocated now, because a store to a hole in a full disk would raise SIGBUS. */
@@ -84,25 +95,27 @@ static void *map_file(const char *path)
 	return state;
 }
 
-void *state_file_map(const char *directory, const char *key)
+void *state_file_map(struct state_files *files, const char *key)
 {
-	void *state = MAP_FAILED;
+	struct memory_state *kept = string_map_find(&files->in_memory, key);
 
-	if (directory) {
-		char *path = format_text("%s/%016" PRIx64 SUFFIX, directory,
+	if (!kept && files->directory) {
+		char *path = format_text("%s/%016" PRIx64 SUFFIX, files->directory,
 					 hash_format("%s", key));
+		void *state = map_file(path);
 
-		state = map_file(path);
 		free(path);
+		if (state != MAP_FAILED)
+			return state;
 	}
-	if (state == MAP_FAILED)
-		state = mmap(NULL, STATE_FILE_SIZE, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	return must(state == MAP_FAILED ? NULL : state);
+	kept = kept ?: string_map_add(&files->in_memory, key, sizeof(*kept));
+	return kept->bytes;
 }
 
-void state_file_unmap(void *state)
+void state_file_unmap(const struct state_files *files, const char *key, void *state)
 {
-	if (state)
+	const struct memory_state *kept = string_map_find(&files->in_memory, key);
+
+	if (state && (!kept || state != kept->bytes))
 		munmap(state, STATE_FILE_SIZE);
 }

@@ -6,25 +6,30 @@
 #ifndef STATE_FILE_H
 #define STATE_FILE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "string_map.h"
 
 #define STATE_FILE_SIZE 128
 
-/*
- * Returns the directory for this @direction, mount and @node, in new memory; or NULL if there is
- * none. It removes the files there that have not been used for a long time. *@existed tells whether
- * an earlier process has made the directory.
- */
-char *state_file_directory(const char *direction, const char *node, bool *existed);
+struct state_files {
+	char *directory; /* NULL if there is none */
+	bool existed; /* an earlier process has made the directory */
+	struct string_map in_memory; /* the states that could not have a file */
+};
+
+/* Finds or makes the directory for this @direction, mount and @node. */
+void state_files_open(struct state_files *files, const char *direction, const char *node);
+void state_files_close(struct state_files *files);
+
+/* Removes the files that have not been mapped or changed for a long time. */
+void state_files_remove_unused(const struct state_files *files);
 
 /*
- * Returns the STATE_FILE_SIZE bytes that are kept for @key, which are 0 at first. If @directory is
- * NULL, or the file cannot be used, they are only in memory.
+ * Returns the STATE_FILE_SIZE bytes that are kept for @key, which are 0 at first. If there can be
+ * no file, they are kept in memory until state_files_close().
  */
-void *state_file_map(const char *directory, const char *key);
+void *state_file_map(struct state_files *files, const char *key);
 
 /* @state may be NULL. */
-void state_file_unmap(void *state);
+void state_file_unmap(const struct state_files *files, const char *key, void *state);
 
 #endif

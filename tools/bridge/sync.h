@@ -96,7 +96,7 @@ struct frame {
 enum item_type {
 	ITEM_TEXT, /* a value: its sequence number, time and bytes */
 	ITEM_BINARY, /* likewise */
-	ITEM_OFFER, /* the bytes are a stream's numbering, or empty */
+	ITEM_OFFER, /* a stream's next number, and its numbering; empty for other kinds */
 	ITEM_ENTRY, /* the device's version, and its entry in JSON; replaces any other */
 	ITEM_SHOW, /* its values are up to date, so serve it */
 	ITEM_RECORD, /* its number, time and bytes; any numbers that it skips are lost */

@@ -243,7 +243,8 @@ EMSTAR_EXPORT int emstar_server_publish_at(struct emstar_server *server, const c
  * @server: the server
  * @record: copied
  * @len: its length, at least 1
- * @time: the record's time on the clock of emstar_now(), or 0 for now
+ * @time: the record's time on the clock of emstar_now(), or 0 for now. It is negative for a record
+ *        that is older than the clock, which gives -EOPNOTSUPP without EMSTAR_FEATURE_TIMES.
  *
  * This never blocks for a slow reader: the oldest records are overwritten to make room.
  *

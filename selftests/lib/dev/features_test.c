@@ -156,6 +156,7 @@ TEST(an_older_module_refuses_gaps_and_times)
 	EXPECT_EQ(-EOPNOTSUPP, emstar_server_skip(stream, 1));
 	EXPECT_NE(NULL, strstr(logged, "lacks EMSTAR_FEATURE_GAPS"));
 	EXPECT_EQ(-EOPNOTSUPP, emstar_server_set_counter(stream, &counter));
+	EXPECT_EQ(-EOPNOTSUPP, emstar_server_queue_append(stream, "x", 1, -1));
 	EXPECT_EQ(0, emstar_server_append(stream, "x", 1, 0));
 	EXPECT_EQ(1, emstar_server_get_info(stream)->sequence);
 	EXPECT_EQ(0, counter);

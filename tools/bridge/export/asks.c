@@ -10,27 +10,15 @@
 
 #define MAX_SESSIONS 256
 
-/* A session that is open is never given up for a new one, unless its importer has fallen silent. */
-#define SILENT_AFTER EMSTAR_SEC(90)
-
-static bool make_room(struct exporter *exporter)
+static bool has_room(const struct exporter *exporter)
 {
-	struct session *quietest = NULL;
 	size_t count = 0;
 
-	string_map_for_each(session, each, &exporter->sessions) {
+	string_map_for_each(session, each, &exporter->sessions)
 		count++;
-		if (!quietest || each->heard_at < quietest->heard_at)
-			quietest = each;
-	}
-	if (count < MAX_SESSIONS)
-		return true;
-	if (quietest->heard_at > emstar_now() - SILENT_AFTER) {
+	if (count >= MAX_SESSIONS)
 		say_ratelimited("refused an importer: a node can have at most %d", MAX_SESSIONS);
-		return false;
-	}
-	session_remove(quietest);
-	return true;
+	return count < MAX_SESSIONS;
 }
 
 static void send_reset(struct exporter *exporter, const char *id, uint64_t epoch)
@@ -75,9 +63,8 @@ static bool take_ask(struct session *session, const struct ask *ask, struct curs
 		session_close(session);
 		return false;
 	}
-	session->heard_at = emstar_now();
-	session->importer_start = session->heard_at - ask->uptime;
-	session->header.least_offset = ask->time - session->heard_at;
+	session->importer_start = emstar_now() - ask->uptime;
+	session->header.least_offset = ask->time - emstar_now();
 	session->must_send |= ask->flags & ASK_PING;
 	session_acknowledge(session, ask->frames, ask->time);
 	return true;
@@ -101,7 +88,7 @@ static int on_ask(struct emstar_event *event, const struct emstar_mqtt_msg *msg,
 		return EMSTAR_RENEW;
 	}
 	if (!session && ask.number == 1) {
-		if (!make_room(exporter))
+		if (!has_room(exporter))
 			return EMSTAR_RENEW;
 		session = session_add(exporter, id);
 	}

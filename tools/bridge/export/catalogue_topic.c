@@ -9,10 +9,15 @@
 #include "cli/alloc.h"
 #include "cli/json.h"
 #include "cli/output.h"
+#include "session.h"
 #include "topics.h"
 
 #define MIN_GAP EMSTAR_MS(20) /* so that a burst of new devices sends few catalogues */
 #define MAX_WAIT EMSTAR_SEC(5) /* for the values of new devices */
+
+/* While an importer's link seems to be slow, catalogues take no more of it than this. */
+#define SLOW_BYTES_PER_MS 1
+#define RECHECK_DELAY EMSTAR_MS(50)
 
 /* An unchanged catalogue is published again after so many keep-alives, but at no more than this. */
 #define REFRESH_KEEPALIVES 4
@@ -85,12 +90,14 @@ static void announce(struct publisher *publisher)
 				bridge->catalogue, strerror(-err));
 	else
 		publisher->next_catalogue = EMSTAR_FOREVER;
+	publisher->announced_at = emstar_now();
+	publisher->slow_link_clear_at = emstar_now() + EMSTAR_MS(strlen(text) / SLOW_BYTES_PER_MS);
 	free(text);
 	timer_set(publisher->refresh, period);
 	publisher->announced = publisher->changes;
 	publisher->catalogue_due = EMSTAR_FOREVER;
 	sender_for_each_job(topic, each, &publisher->sender)
-		if (each->source && each->source->kind == EMSTAR_STREAM)
+		if (each->source)
 			job_wake(&each->job);
 }
 
@@ -98,6 +105,17 @@ static bool is_complete(struct publisher *publisher)
 {
 	sender_for_each_job(topic, each, &publisher->sender)
 		if (topic_is_changing(each))
+			return false;
+	return true;
+}
+
+/* Importers need the catalogue's topic for the will, so they get every copy, outside any window. */
+static bool importers_have_room(const struct publisher *publisher)
+{
+	if (emstar_now() >= publisher->slow_link_clear_at)
+		return true;
+	string_map_for_each(session, each, &publisher->sender.exporter->sessions)
+		if (!session_is_clear_since(each, publisher->announced_at))
 			return false;
 	return true;
 }
@@ -111,6 +129,8 @@ void catalogue_topic_update(struct publisher *publisher)
 	publisher->catalogue_due = MIN(publisher->catalogue_due, now + MAX_WAIT);
 	at = MAX(publisher->next_catalogue,
 		 is_complete(publisher) ? now : publisher->catalogue_due);
+	if (at <= now && !importers_have_room(publisher))
+		at = now + RECHECK_DELAY;
 	if (at <= now)
 		announce(publisher);
 	else if (at != EMSTAR_FOREVER)

@@ -42,7 +42,7 @@ static void offer(struct feed *feed, struct source *source, int64_t importer_sta
 		numbering.first = find_first(source, importer_start);
 		numbering_write(bytes, &numbering);
 	}
-	put(feed, (struct item){ ITEM_OFFER, .data = emstar_buf_data(bytes),
+	put(feed, (struct item){ ITEM_OFFER, source->end, .data = emstar_buf_data(bytes),
 				 .len = emstar_buf_len(bytes) });
 	emstar_buf_free(bytes);
 	switch_source(feed, source);

@@ -61,7 +61,7 @@ static void on_hello_sent(const struct flight *flight, int error)
 	publisher->is_ready = true;
 	publisher->changes++;
 	publisher->announced = 0;
-	publisher->next_catalogue = 0;
+	publisher->next_catalogue = publisher->slow_link_clear_at = 0;
 	publisher->catalogue_due = EMSTAR_FOREVER;
 	sender_for_each_job(topic, each, &publisher->sender)
 		topic_resume(each);
@@ -77,6 +77,7 @@ void publisher_connected(struct publisher *publisher)
 
 	window_init(&publisher->sender.window, MAX_QUEUEING);
 	publisher->rest_until = 0;
+	publisher->capacity = (struct capacity){};
 	err = uplink_publish(publisher, EMSTAR_OPTS(mqtt_publish, .topic = topic), flight);
 	if (err)
 		on_hello_sent(&flight, err);

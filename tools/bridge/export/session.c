@@ -24,7 +24,7 @@
 #define MAX_PROBE_DELAY EMSTAR_SEC(30)
 
 /* An importer that is connected is heard at least once a minute. */
-#define MAX_SILENCE EMSTAR_SEC(300)
+#define MAX_SILENCE EMSTAR_SEC(90)
 
 struct held_reply {
 	STAILQ_ENTRY(held_reply) link;
@@ -304,6 +304,14 @@ static void take_sample(struct session *session, const struct window_mark *mark,
 		session->least_transit = transit;
 	window_measure(window, mark);
 	window_ack(window, mark, transit - session->least_transit, true);
+	session->delivered_at = mark->time;
+	if (window->queueing > MAX_QUEUEING / 4)
+		session->delayed_at = mark->time;
+}
+
+bool session_is_clear_since(const struct session *session, int64_t time)
+{
+	return !session->is_open || (session->delivered_at >= time && session->delayed_at < time);
 }
 
 void session_acknowledge(struct session *session, uint64_t frames, int64_t time)

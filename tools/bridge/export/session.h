@@ -15,7 +15,9 @@ struct session {
 	char *topic;
 	struct emstar_event *probe, *expiry; /* timers */
 	STAILQ_HEAD(, held_reply) replies;
-	int64_t heard_at, importer_start;
+	int64_t importer_start;
+	int64_t delivered_at,
+		delayed_at; /* the sending of the last frame that arrived, or queued */
 
 	/* The epoch */
 	bool is_open;
@@ -42,6 +44,9 @@ void session_acknowledge(struct session *session, uint64_t frames, int64_t time)
 /* Relays a result, after the changes that the process @owner has made to its statuses. */
 void session_reply(struct session *session, pid_t owner, struct emstar_label request,
 		   int64_t deadline, const struct emstar_result *result);
+
+/* Whether frames from after @time have reached the importer, and none has met a queue */
+bool session_is_clear_since(const struct session *session, int64_t time);
 
 uint64_t session_backlog(const struct session *session);
 

@@ -63,13 +63,21 @@ void reader_close(struct reader *reader)
 	reader->client = NULL;
 }
 
+static void unmap_count(struct source *source)
+{
+	struct export *export = source->export;
+
+	state_file_unmap(&export->exporter->bridge.state, export->item.key, source->count);
+	source->count = NULL;
+}
+
 void source_put(struct source *source)
 {
 	if (!source || --source->refs)
 		return;
 	reader_close(&source->readers[0]);
 	reader_close(&source->readers[1]);
-	state_file_unmap(source->count);
+	unmap_count(source);
 	json_object_put(source->entry);
 	free(source->type);
 	free(source);
@@ -103,7 +111,7 @@ static int on_value(struct emstar_event *event, int fd, uint32_t revents, void *
 static void set_end(struct source *source, uint64_t sequence)
 {
 	source->end = MAX(source->end, source->numbering.base + sequence + 1);
-	source->count->end = source->end;
+	source->count->end = MAX(source->count->end, source->end);
 }
 
 static int copy_records(struct source *source)
@@ -184,8 +192,8 @@ static void start_stream(struct source *source, const struct emstar_dev_info *in
 	const struct source *last = TAILQ_FIRST(&export->sources);
 	uint64_t first_sequence = export->exporter->has_scanned ? 1 : info->sequence + 1;
 
-	source->count = state_file_map(export->exporter->bridge.state_directory, export->item.key);
-	continue_count(source, export->exporter->bridge.has_run_before ? 1 : first_sequence);
+	source->count = state_file_map(&export->exporter->bridge.state, export->item.key);
+	continue_count(source, export->exporter->bridge.state.existed ? 1 : first_sequence);
 	source->type = must(strdup(info->type));
 	source->first_new = source->numbering.base + first_sequence;
 	source->first_of_type = last && !strcmp(last->type, source->type) ?
@@ -288,6 +296,5 @@ void source_end(struct source *source)
 	source->count->has_ended = !emstar_client_get_info(source->readers[0].client)->owner_pid;
 	copy_remaining_records(source);
 	reader_close(&source->readers[0]);
-	state_file_unmap(source->count);
-	source->count = NULL;
+	unmap_count(source);
 }

@@ -11,6 +11,7 @@
 #include <sys/param.h>
 
 #include "bridge/names.h"
+#include "capacity.h"
 #include "cli/output.h"
 #include "retained.h"
 #include "topics.h"
@@ -51,6 +52,7 @@ static bool take_result(const struct flight *flight, int error)
 	topic->in_flight--;
 	if (!uplink_is_connected(flight->publisher))
 		return false;
+	capacity_note(flight);
 	topic->has_no_subscriber = error == -ENXIO;
 	note_outcome(topic, topic->has_no_subscriber ? 0 : error);
 	if (topic->has_no_subscriber && !topic->pause)
@@ -110,21 +112,47 @@ static int publish(struct topic *topic, bool binary, const struct emstar_value *
 	return err;
 }
 
-static void send_values(struct topic *topic)
+static void say_too_slow(const struct topic *topic, size_t len)
+{
+	say_ratelimited("left %zu bytes off %s: they would hold up the importers for too long", len,
+			topic->names[0]);
+}
+
+static void withhold(struct topic *topic, bool binary, size_t len)
+{
+	if (topic->is_withheld[binary])
+		return;
+	say_too_slow(topic, len);
+	retained_clear(publisher_of(topic), topic->names[binary]);
+	topic->is_withheld[binary] = true;
+}
+
+/* Returns false if a value waits for the link to be measured, which it does only if @may_wait. */
+static bool send_values(struct topic *topic, bool may_wait)
 {
 	struct publisher *publisher = publisher_of(topic);
 
 	source_update(topic->source);
 	for (int i = 0; i < 2; i++) {
 		const struct emstar_value *value = topic->source->values[i];
+		enum verdict verdict;
 
 		if (!value || value->sequence == topic->sequences[i])
 			continue;
+		verdict = capacity_judge(publisher, value->len);
+		if (verdict == LINK_IS_BEING_MEASURED && (may_wait || topic->is_withheld[i]))
+			return false;
+		if (verdict == LINK_IS_TOO_SLOW) {
+			withhold(topic, i, value->len);
+			continue;
+		}
 		if (publish(topic, i, value, EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NEED_SUBSCRIBER))
 			retained_clear(publisher, topic->names[i]);
+		topic->is_withheld[i] = false;
 		topic->sequences[i] = value->sequence;
 		topic->publications[i] = retained_count(publisher, value->len);
 	}
+	return true;
 }
 
 static const struct record *next_record(const struct topic *topic, uint64_t from)
@@ -157,7 +185,15 @@ static size_t burst_size(const struct topic *topic)
 	return topic->job.sender->window.size / BURSTS_IN_A_WINDOW;
 }
 
-/* Returns whether more records are waiting. */
+static void skip_record(struct topic *topic, const struct record *record)
+{
+	say_too_slow(topic, record->len);
+	if (!topic->has_no_subscriber)
+		publisher_of(topic)->lost += record->number + 1 - topic->next;
+	topic->next = record->number + 1;
+}
+
+/* Returns whether more records are waiting. A long record is never inside a burst. */
 static bool send_records(struct topic *topic)
 {
 	const struct window *window = &topic->job.sender->window;
@@ -165,9 +201,13 @@ static bool send_records(struct topic *topic)
 	uint64_t end = window->sent + burst_size(topic);
 	bool is_last = !record;
 
+	if (record && capacity_judge(publisher_of(topic), record->len) == LINK_IS_TOO_SLOW) {
+		skip_record(topic, record);
+		return true;
+	}
 	for (; !is_last; record = after) {
 		after = next_record(topic, record->number + 1);
-		is_last = !after || window->sent >= end;
+		is_last = !after || after->len > SHORT_MESSAGE || window->sent >= end;
 		send_record(topic, record,
 			    is_last ? EMSTAR_MQTT_NEED_SUBSCRIBER : EMSTAR_MQTT_NO_ACK);
 	}
@@ -183,6 +223,7 @@ static void take_source(struct topic *topic, struct source *source)
 	topic->names[0] = topic->names[0] ?: join(values, topic->job.export->item.key, "");
 	topic->names[1] = topic->names[1] ?: join(topic->names[0], BINARY_SUFFIX, "");
 	topic->sequences[0] = topic->sequences[1] = 0;
+	topic->is_withheld[0] = topic->is_withheld[1] = false;
 	topic->next = topic->acked = source->first_new;
 	topic->has_no_subscriber = false;
 	topic->behind_since = 0;
@@ -220,13 +261,19 @@ static bool must_wait(const struct topic *topic)
 /* Returns whether the job has more to do at once. */
 static bool send_next(struct topic *topic)
 {
+	const struct record *record;
+
 	if (must_wait(topic))
 		return false;
-	send_values(topic);
+	if (!send_values(topic, true))
+		return false;
 	if (!topic->listed_at) {
 		topic->listed_at = ++publisher_of(topic)->changes;
 		return true;
 	}
+	record = next_record(topic, topic->next);
+	if (record && capacity_judge(publisher_of(topic), record->len) == LINK_IS_BEING_MEASURED)
+		return false;
 	if (send_records(topic))
 		return true;
 	if (!topic->source->ended_at || topic->in_flight)
@@ -263,6 +310,7 @@ void topic_resume(struct topic *topic)
 	for (int i = 0; i < 2; i++)
 		if (topic->publications[i] > publisher_of(topic)->broker_mark)
 			topic->sequences[i] = 0;
+	topic->is_withheld[0] = topic->is_withheld[1] = false;
 	topic->next = topic->acked;
 	topic->has_no_subscriber = false;
 	topic->behind_since = 0;
@@ -275,5 +323,5 @@ void topics_send_changes(struct publisher *publisher, pid_t owner)
 		return;
 	sender_for_each_job(topic, each, &publisher->sender)
 		if (each->listed_at && each->source->owner == owner)
-			send_values(each);
+			send_values(each, false);
 }

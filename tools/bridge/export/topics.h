@@ -15,6 +15,7 @@ struct topic {
 	unsigned int in_flight;
 	int last_error; /* that was logged */
 	bool has_no_subscriber;
+	bool is_withheld[2]; /* the value is too long for the link, and its topic is cleared */
 	struct emstar_event *pause; /* a timer */
 
 	uint64_t sequences[2]; /* of the values that were published, or 0 */

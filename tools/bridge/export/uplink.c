@@ -18,13 +18,18 @@ int64_t flight_rest(const struct flight *flight, int factor)
 		   MAX_REST(flight->mark.end - flight->mark.start));
 }
 
-/* The round trip of an empty message, with nothing sent after it, is the link's own. */
-static void probe(struct publisher *publisher)
+int uplink_probe(struct publisher *publisher, size_t len, struct flight flight)
 {
 	char *topic = join(publisher->sender.exporter->bridge.sync, "probe", "");
+	char *zeros = new_array(len + 1, 1);
+	int err =
+		uplink_publish(publisher,
+			       EMSTAR_OPTS(mqtt_publish, .topic = topic, .data = zeros, .len = len),
+			       flight);
 
-	uplink_publish(publisher, EMSTAR_OPTS(mqtt_publish, .topic = topic), (struct flight){});
+	free(zeros);
 	free(topic);
+	return err;
 }
 
 /* A quarter of the broker's window is left for replies. */
@@ -39,8 +44,9 @@ bool uplink_has_room(struct publisher *publisher)
 		sender->window.acked = sender->window.sent;
 	if (!sender_has_room(sender))
 		return false;
+	/* The round trip of an empty message, with nothing sent after it, is the link's own. */
 	if (sender->window.is_unmeasured && !publisher->in_flight)
-		probe(publisher);
+		uplink_probe(publisher, 0, (struct flight){});
 	if (rest > 0)
 		timer_advance(sender->timer, rest);
 	return rest <= 0 && !sender->window.is_unmeasured && publisher->in_flight < most - most / 4;

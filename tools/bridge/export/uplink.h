@@ -5,6 +5,14 @@
 
 #include "exporter.h"
 
+/* What capacity.c knows of the link */
+struct capacity {
+	size_t longest; /* the message that the link has shown it can take in good time */
+	int64_t shown_at;
+	size_t wanted; /* the message for which it is being measured, or 0 */
+	int64_t slow_until, slow_delay; /* it is not measured again before this, after a failure */
+};
+
 struct publisher {
 	struct sender sender;
 	bool is_ready; /* the broker is connected, and has told what it still retains */
@@ -12,11 +20,13 @@ struct publisher {
 	size_t in_flight; /* messages that the broker has yet to acknowledge */
 	int64_t rest_until;
 	uint64_t lost; /* records that plain subscribers have missed */
+	struct capacity capacity;
 
 	/* catalogue_topic.c */
 	uint64_t changes, announced; /* to the catalogue; and how many of them were published */
 	int64_t catalogue_due; /* when it goes out even if incomplete */
 	int64_t next_catalogue; /* not before this; EMSTAR_FOREVER while one is in flight */
+	int64_t announced_at, slow_link_clear_at; /* when the last one was sent, and is through */
 	struct emstar_event *refresh; /* a timer */
 
 	/* retained.c */
@@ -37,6 +47,7 @@ struct flight {
 	void *data;
 	bool is_binary; /* of a value */
 	uint64_t next, end; /* of a record: the numbers after it, and after the newest */
+	size_t len; /* of a probe */
 	struct publisher *publisher;
 	struct window_mark mark;
 };
@@ -54,6 +65,9 @@ bool uplink_has_room(struct publisher *publisher);
  */
 int uplink_publish(struct publisher *publisher, const struct emstar_mqtt_publish_opts *given,
 		   struct flight flight);
+
+/* Publishes @len bytes that no one needs, to measure the link. Returns as uplink_publish(). */
+int uplink_probe(struct publisher *publisher, size_t len, struct flight flight);
 
 static inline bool uplink_is_connected(const struct publisher *publisher)
 {

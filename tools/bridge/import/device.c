@@ -64,7 +64,7 @@ void import_clear(struct import *import)
 void import_remove(struct import *import)
 {
 	import_clear(import);
-	state_file_unmap(import->position);
+	state_file_unmap(&import->importer->bridge.state, import->item.key, import->position);
 	emstar_buf_free(import->items);
 	emstar_event_destroy(import->delay);
 	free(import->name);

@@ -85,7 +85,9 @@ static inline void session_reopen_soon(struct session *session)
 /* For an importer that cannot have a session, and reads the plain topics */
 struct plain {
 	struct emstar_event *values; /* the subscription, or NULL if this is not in use */
-	struct emstar_event *blank; /* a timer */
+	struct emstar_event *values_again; /* a second one, while the values are fetched again */
+	struct emstar_event *blank, *refetch; /* timers */
+	size_t nr_messages; /* since the values were last fetched */
 	struct string_map cache; /* the broker's retained values, by topic */
 	size_t cache_bytes;
 	int64_t clock_offset; /* at least the local time less the remote time */

@@ -21,7 +21,7 @@ static void take_offer(struct import *import, const struct item *item)
 	bool is_stream = numbering_read(&bytes, &numbering);
 
 	if (is_stream)
-		records_resume(import, &numbering);
+		records_resume(import, &numbering, item->number);
 	want_write(session->wants,
 		   &(struct want){
 			   .key = { import->item.key, strlen(import->item.key) },

@@ -5,6 +5,7 @@
 #include "bridge/names.h"
 #include "cache.h"
 #include "calls.h"
+#include "catalogue_topic.h"
 #include "cli/output.h"
 #include "device.h"
 #include "plain.h"
@@ -13,6 +14,13 @@
 
 /* How long retained values may come after the catalogue, before one that is missing is blanked */
 #define BLANK_DELAY EMSTAR_SEC(1)
+
+/* Mosquitto drops messages for a client that is so many behind: a last value too, or a will. */
+#define BROKER_QUEUE 1000
+
+/* Fetching the values again takes no more of the link than this. */
+#define REFETCH_BYTES_PER_MS 1
+#define REFETCH_TIMEOUT EMSTAR_SEC(120)
 
 static bool read_time(const struct emstar_mqtt_msg *msg, const char *name, int64_t *time)
 {
@@ -69,18 +77,25 @@ static void take_update(struct import *import, bool binary, struct plain_update 
 static int on_update(struct emstar_event *event, const struct emstar_mqtt_msg *msg, void *data)
 {
 	struct importer *importer = data;
+	struct plain *plain = &importer->plain;
 	struct plain_update parsed;
 	struct import *import;
 	bool binary = false;
 	char *key;
 
+	if (event == plain->values && ++plain->nr_messages == BROKER_QUEUE)
+		timer_set(plain->refetch,
+			  MAX(importer->bridge.opts.keepalive,
+			      EMSTAR_MS(plain->cache_bytes / REFETCH_BYTES_PER_MS)));
+	if (event != plain->values && !(msg->flags & EMSTAR_MQTT_RETAIN))
+		return EMSTAR_RENEW;
 	if (!read_update(msg, &parsed)) {
 		say_ratelimited("dropped a message on %s: its properties are malformed",
 				msg->topic);
 		return EMSTAR_RENEW;
 	}
 	if (msg->flags & EMSTAR_MQTT_RETAIN)
-		cache_store(&importer->plain, msg->topic, &parsed);
+		cache_store(plain, msg->topic, &parsed);
 	key = topic_key(msg->topic, importer->bridge.values, &binary);
 	import = string_map_find(&importer->imports, key);
 	free(key);
@@ -92,6 +107,21 @@ static int on_update(struct emstar_event *event, const struct emstar_mqtt_msg *m
 		say_ratelimited(
 			"dropped a message on %s: it is not the exporter's; writes go to %s%s",
 			msg->topic, importer->bridge.calls, import->item.key);
+	return EMSTAR_RENEW;
+}
+
+/* The first subscription stays, so that no record is missed. If no catalogue comes, a will was. */
+static int on_refetch(struct emstar_event *timer, void *data)
+{
+	struct importer *importer = data;
+	struct plain *plain = &importer->plain;
+
+	plain->nr_messages = 0;
+	emstar_event_destroy(plain->values_again);
+	bridge_subscribe(&importer->bridge, importer->bridge.values, "+/#", on_update,
+			 &plain->values_again);
+	catalogue_topic_subscribe(importer);
+	presence_doubt(importer, REFETCH_TIMEOUT);
 	return EMSTAR_RENEW;
 }
 
@@ -134,7 +164,7 @@ static void show_entry(struct importer *importer, struct json_object *json,
 	if (!import->json) {
 		import_set_entry(import, json, version_of(entry));
 		if (entry->info.kind == EMSTAR_STREAM)
-			records_resume(import, &entry->numbering);
+			records_resume(import, &entry->numbering, UINT64_MAX);
 	}
 	for (int i = 0; i < 2 && entry->info.kind == EMSTAR_STATUS; i++)
 		take_cached_value(import, i);
@@ -172,6 +202,7 @@ void plain_take_catalogue(struct importer *importer, const struct emstar_mqtt_ms
 	struct plain *plain = &importer->plain;
 	int64_t expires, left = msg->deadline - emstar_now();
 
+	emstar_event_destroy(plain->values_again);
 	plain->has_clock = read_time(msg, "expires-ns", &expires) && expires &&
 			   msg->deadline != EMSTAR_FOREVER;
 	if (plain->has_clock)
@@ -198,11 +229,15 @@ void plain_start(struct importer *importer)
 
 	bridge_subscribe(bridge, bridge->values, "#", on_update, &importer->plain.values);
 	bridge_timer_add(bridge, on_blank, importer, &importer->plain.blank);
+	bridge_timer_add(bridge, on_refetch, importer, &importer->plain.refetch);
+	importer->plain.nr_messages = 0;
 }
 
 void plain_stop(struct importer *importer)
 {
 	emstar_event_destroy(importer->plain.values);
+	emstar_event_destroy(importer->plain.values_again);
 	emstar_event_destroy(importer->plain.blank);
+	emstar_event_destroy(importer->plain.refetch);
 	cache_clear(&importer->plain);
 }

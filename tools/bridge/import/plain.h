@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Imports from the catalogue and the plain topics, when there can be no session. Lost records are
- * still counted, but nothing can be fetched again.
+ * still counted, but only values can be fetched again.
  */
 #ifndef IMPORT_PLAIN_H
 #define IMPORT_PLAIN_H

@@ -56,6 +56,11 @@ void presence_expect(struct importer *importer)
 			  MAX(emstar_timer_get_remaining(importer->expiry), time));
 }
 
+void presence_doubt(struct importer *importer, int64_t time)
+{
+	timer_advance(importer->expiry, time);
+}
+
 void presence_note_will(struct importer *importer)
 {
 	timer_advance(importer->expiry,

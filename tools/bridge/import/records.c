@@ -31,28 +31,29 @@ void records_flush(struct import *import)
 
 /*
  * After a power cut the exporter's file may lack the newest count, so a new boot can use numbers
- * again. None of its records can have been appended before.
+ * again. None of its records can have been appended before. A position beyond the end means that
+ * the exporter's file has been replaced by an older one, and that the present device is new.
  */
-static uint64_t find_next(const struct position *position, const struct numbering *numbering)
+static uint64_t find_next(const struct position *position, const struct numbering *numbering,
+			  uint64_t end)
 {
 	if (position->series != numbering->series)
 		return numbering->first;
 	if (position->boot != numbering->boot)
 		return MIN(position->next, numbering->boot_first);
-	return position->next;
+	return position->next <= end ? position->next : numbering->base + 1;
 }
 
-void records_resume(struct import *import, const struct numbering *numbering)
+void records_resume(struct import *import, const struct numbering *numbering, uint64_t end)
 {
 	struct position *position = import->position;
 
 	records_flush(import);
 	if (!position) {
-		position = state_file_map(import->importer->bridge.state_directory,
-					  import->item.key);
+		position = state_file_map(&import->importer->bridge.state, import->item.key);
 		import->position = position;
 	}
-	import->next = numbering->series ? find_next(position, numbering) : 0;
+	import->next = numbering->series ? find_next(position, numbering, end) : 0;
 	position->next = import->next;
 	position->boot = numbering->boot;
 	position->series = numbering->series;
@@ -88,7 +89,7 @@ void records_skip(struct import *import, uint64_t number)
 static void append(struct import *import, const struct update *record)
 {
 	int err = emstar_server_queue_append(import->server, record->data, record->len,
-					     MAX(record->time, 1));
+					     record->time);
 
 	if (!err) {
 		import->next++;

@@ -7,9 +7,9 @@
 
 /*
  * Finds the import's position in @numbering, or starts at its first record. With no numbering, the
- * import starts at the first record that arrives.
+ * import starts at the first record that arrives. @end is the exporter's next number.
  */
-void records_resume(struct import *import, const struct numbering *numbering);
+void records_resume(struct import *import, const struct numbering *numbering, uint64_t end);
 
 /* Queues the record, whose ->sequence is its number in the series or 0. */
 void records_append(struct import *import, const struct update *record);

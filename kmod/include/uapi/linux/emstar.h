@@ -570,7 +570,8 @@ struct emstar_ioc_serve {
  * @data: the record
  * @len: its length, at least 1
  * @flags: 0
- * @time: the record's time, or 0 for now
+ * @time: the record's time, or 0 for now. With EMSTAR_FEATURE_TIMES it may be negative, down to
+ *	  EMSTAR_TIME_MIN.
  *
  * Errors: EMSGSIZE, ENODEV. After EFAULT, the oldest records may have been dropped to make room.
  */
@@ -649,7 +650,7 @@ struct emstar_ioc_record {
 #define EMSTAR_FEATURE_NAMES (1ULL << 8)
 /* EMSTAR_IOC_ADVANCE */
 #define EMSTAR_FEATURE_GAPS (1ULL << 9)
-/* EMSTAR_IOC_PUBLISH_AT, and the time in struct emstar_ioc_create */
+/* EMSTAR_IOC_PUBLISH_AT, the time in struct emstar_ioc_create, and negative times of records */
 #define EMSTAR_FEATURE_TIMES (1ULL << 10)
 
 /* Any fd. Gives the EMSTAR_FEATURE_* bits, one for each addition to this interface. */

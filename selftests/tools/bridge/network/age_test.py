@@ -6,7 +6,7 @@ import sys
 
 sys.dont_write_bytecode = True
 from checks import check_ages, require
-from devices import Status
+from devices import Status, Stream
 from network import main
 
 DELAY = 0.05  # of each of the two links
@@ -110,9 +110,21 @@ def an_exporter_that_dies_while_a_persistent_broker_is_down_leaves_nothing(netwo
     require(not catalogue(network), "the broker still has the catalogue")
 
 
+def a_record_from_before_the_importers_clock_has_its_true_age(network):
+    network.broker(), network.exporter()
+    stream = Stream(network, count=3)
+    stream.reader.stop()
+    network.sleep(600)
+    network.clocks["home"] = -595
+    stream.reader.start(), network.importer()
+    stream.finish_whole()
+    check_ages(stream.reader.log, 0.01, 0.01)
+
+
 main(an_old_value_has_its_true_age_also_after_restarts,
      the_age_is_true_when_the_importers_clock_is_ahead,
      the_age_is_true_when_the_value_is_older_than_the_importers_clock,
      a_value_that_was_held_up_on_the_way_has_its_true_age,
      a_first_answer_that_was_held_up_makes_nothing_look_fresh,
-     an_exporter_that_dies_while_a_persistent_broker_is_down_leaves_nothing)
+     an_exporter_that_dies_while_a_persistent_broker_is_down_leaves_nothing,
+     a_record_from_before_the_importers_clock_has_its_true_age)

@@ -62,5 +62,17 @@ def both_ends_show_the_backlog_and_the_losses_of_a_slow_link(network):
     expect(network, "lost", str(lost).__eq__)
 
 
+def an_importer_that_was_killed_leaves_the_exporters_figures(network):
+    *_, importer = network.broker(), network.exporter(), network.importer()
+    Stream(network)
+    network.sleep(3)
+    importer.stop("KILL")
+    importer.start()
+    network.sleep(100)
+    expect(network, "importers", "1".__eq__, ["export"])
+    expect(network, "backlog", lambda text: int(text) <= 1)
+
+
 main(both_ends_show_whether_they_are_connected_and_the_round_trip,
-     both_ends_show_the_backlog_and_the_losses_of_a_slow_link)
+     both_ends_show_the_backlog_and_the_losses_of_a_slow_link,
+     an_importer_that_was_killed_leaves_the_exporters_figures)

@@ -117,11 +117,16 @@ class Network:
         counts = [int(count) for count in self.output(node, "cat", *files).split()]
         return counts[0] - HEADERS * counts[1], counts[2] - HEADERS * counts[3]
 
-    def broker(self, persistent=False):
+    def broker(self, persistent=False, topics=None):
+        """With `topics`, it allows only those that have one of these first levels."""
         settings = ["listener 1883", "allow_anonymous true", "user root"]
         if persistent:
             settings += ["persistence true", f"persistence_location {FOLDER}/",
                          "autosave_interval 60"]
+        if topics:
+            with open(f"{FOLDER}/rules", "w") as rules:
+                rules.writelines(f"topic readwrite {level}/#\n" for level in topics)
+            settings.append(f"acl_file {rules.name}")
         with open(f"{FOLDER}/broker.conf", "w") as file:
             print(*settings, sep="\n", file=file)
         program = os.environ.get("MOSQUITTO") or "mosquitto"

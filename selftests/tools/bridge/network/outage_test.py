@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 """Each record arrives once and in order, or is counted as lost, through outages and restarts."""
 
+import os
 import sys
 
 sys.dont_write_bytecode = True
@@ -132,6 +133,52 @@ def the_records_of_a_server_that_ended_unseen_are_counted_by_the_next_exporter(n
     finish_with_losses(stream, 15)
 
 
+def restart_server(network, stream):
+    stream.server.stop()
+    network.sleep(2)
+    stream.server.start(f"first={stream.server.log.newest() + 1}")
+    network.sleep(3)
+
+
+def an_importer_with_no_state_files_repeats_nothing_when_the_server_restarts(network):
+    os.environ["STATE_DIRECTORY"] = "/dev/null"
+    *_, stream = start(network)
+    for _ in range(2):
+        restart_server(network, stream)
+    stream.finish_whole()
+
+
+def new_records_arrive_when_the_exporters_state_is_replaced_by_an_older_one(network):
+    _, exporter, _, stream = start(network)
+    exporter.stop()
+    network.output("car", "sh", "-c", 'cp -a "$XDG_STATE_HOME/emstar" "$XDG_STATE_HOME/old"')
+    exporter.start()
+    network.sleep(10)
+    stream.server.stop()
+    network.sleep(1)
+    exporter.stop()
+    network.output("car", "sh", "-c", 'cp -aT "$XDG_STATE_HOME/old" "$XDG_STATE_HOME/emstar"')
+    stream.server.start(f"first={stream.server.log.newest() + 1}")
+    exporter.start()
+    network.sleep(3)
+    stream.finish_whole()
+
+
+def only_state_files_that_are_out_of_use_are_removed(network):
+    def files(*action):
+        command = 'find "$XDG_STATE_HOME" -name "*.1" "$@"'
+        return network.output("car", "sh", "-c", command, "sh", *action).split()
+
+    _, exporter, _, _ = start(network, count=1)
+    ended = Stream(network, "data/ended", count=1)
+    ended.finish_whole()
+    ended.server.stop(), exporter.stop()
+    require(len(files("-print", "-exec", "touch", "-d", "91 days ago", "{}", "+")) == 2, "no files")
+    exporter.start()
+    network.sleep(3700)
+    require(len(files()) == 1, f"the files are {files()}")
+
+
 main(records_are_fetched_after_the_broker_was_down_past_the_grace,
      records_are_fetched_after_the_importer_was_cut_off,
      what_the_ring_cannot_hold_through_an_outage_is_counted,
@@ -140,4 +187,7 @@ main(records_are_fetched_after_the_broker_was_down_past_the_grace,
      a_stream_that_appears_and_overruns_during_a_cut_has_its_losses_counted,
      a_stream_that_appears_and_overruns_while_no_exporter_runs_has_its_losses_counted,
      each_end_goes_on_where_it_was_stopped_or_killed,
-     the_records_of_a_server_that_ended_unseen_are_counted_by_the_next_exporter)
+     the_records_of_a_server_that_ended_unseen_are_counted_by_the_next_exporter,
+     an_importer_with_no_state_files_repeats_nothing_when_the_server_restarts,
+     new_records_arrive_when_the_exporters_state_is_replaced_by_an_older_one,
+     only_state_files_that_are_out_of_use_are_removed)

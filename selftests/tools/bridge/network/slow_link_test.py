@@ -86,7 +86,54 @@ def calls_pass_a_flood_for_a_plain_subscriber_on_a_short_and_a_long_link(network
     require(os.path.getsize(subscriber.log.path) > RATE, "the subscriber was starved")
 
 
+def catalogues_do_not_fill_an_importers_link(network):
+    start(network, "home")
+    have_arrived = serve_constants(network, 100, 40)
+    network.wait_until(have_arrived, 90, "the values")
+    status, echo = Status(network), Echo(network)
+    restless = network.workload("car", "status", "data/restless", count=1)
+    for _ in range(30):
+        network.sleep(0.5)
+        restless.stop()
+        network.sleep(0.5)
+        restless.start()
+    echo.finish_without_failures()
+    check_never_behind(status, 5)
+
+
+def retained_size(network, device):
+    command = f"mosquitto_sub -N -t emstar/car/{device} -C 1 -W 1 2>/dev/null | wc -c"
+    return int(network.output("hub", "sh", "-c", command))
+
+
+def a_value_that_would_block_the_link_is_retained_only_once_the_link_is_faster(network):
+    size = 20 * RATE
+    start(network, "car")
+    echo, large = Echo(network), Status(network, count=1, size=size)
+    large.finish()
+    network.sleep(60)
+    echo.finish_without_failures()
+    require(retained_size(network, "data/status") == 0, "the value was published")
+    network.link("shape car hub rate=unlimited")
+    network.sleep(300)
+    require(retained_size(network, "data/status") == size, "the value was not published")
+
+
+def an_importer_with_no_session_fetches_a_value_that_the_broker_dropped(network):
+    network.link(f"shape home hub rate={8 * RATE}bit")
+    network.broker(topics=("emstar", "emstar-catalogue")), network.exporter(), network.importer()
+    network.sleep(3)
+    status = Status(network, interval=20, count=2)
+    flood = Stream(network, interval=0.1, burst=30, size=200)
+    network.sleep(27)
+    flood.server.signal("USR1")
+    status.finish(patience=300)
+
+
 main(devices_stay_when_the_importers_link_is_slow, devices_stay_when_the_exporters_link_is_slow,
      calls_and_the_newest_value_pass_a_flood_on_the_importers_link,
      calls_and_the_newest_value_pass_a_flood_on_the_exporters_link,
-     calls_pass_a_flood_for_a_plain_subscriber_on_a_short_and_a_long_link)
+     calls_pass_a_flood_for_a_plain_subscriber_on_a_short_and_a_long_link,
+     catalogues_do_not_fill_an_importers_link,
+     a_value_that_would_block_the_link_is_retained_only_once_the_link_is_faster,
+     an_importer_with_no_session_fetches_a_value_that_the_broker_dropped)
