@@ -94,10 +94,11 @@ TEST_F(mqtt, with_only_qos_0_a_barrier_confirms_a_message)
 	ASSERT_TRUE(start(RIG, &self->mqtt, "max_qos 0"));
 	EXPECT_EQ(0, call(RIG, "1", 1, &self->a));
 	rig_freeze_broker(RIG);
-	for (int i = 0; i < 100; i++)
+	for (int i = 0; i < 100; i++) {
 		ASSERT_EQ(0, publish_zeroes(&self->mqtt, "t", 1, 0, &self->b));
-	while (emstar_loop_run_once(RIG->loop, 0) > 0)
-		;
+		while (emstar_loop_run_once(RIG->loop, 0) > 0)
+			;
+	}
 	EXPECT_EQ(0, self->b.results);
 	kill(RIG->broker, SIGCONT);
 	ASSERT_SOON(self->b.results == 100);
