@@ -77,7 +77,7 @@ static void send_probe(struct publisher *publisher, size_t len)
 {
 	struct capacity *capacity = &publisher->capacity;
 
-	if (!uplink_probe(publisher, len, (struct flight){ on_probe, .len = len }))
+	if (!uplink_probe(publisher, len, (struct flight){ on_probe }))
 		return;
 	capacity->longest = capacity->wanted;
 	capacity->shown_at = emstar_now();

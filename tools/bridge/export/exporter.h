@@ -3,6 +3,8 @@
 #ifndef EXPORT_EXPORTER_H
 #define EXPORT_EXPORTER_H
 
+#include <sys/param.h>
+
 #include <emstar/listing.h>
 
 #include "bridge/bridge.h"
@@ -45,12 +47,20 @@ struct exporter {
 	uint64_t run, boot; /* identify this process, and this boot of the machine */
 	uint64_t nr_sources; /* that were ever opened */
 	uint64_t tick; /* orders the reading of values and of replies, as a clock may stand still */
-	size_t accepted_frame, max_frame; /* lengths that the broker has taken, and may take */
+	size_t accepted_frame; /* the longest that the broker has taken, on this connection */
+	size_t refused_len; /* the shortest payload that was too long for the broker, or SIZE_MAX */
+	int64_t refused_at;
 	uint64_t lost;
 	bool has_scanned;
 
 	struct emstar_event *shutdown; /* a timer, or NULL until the shutdown begins */
 	int64_t shutdown_deadline; /* for sending what is left; 0 after that */
 };
+
+static inline void note_too_long(struct exporter *exporter, size_t len)
+{
+	exporter->refused_len = MIN(exporter->refused_len, len);
+	exporter->refused_at = emstar_now();
+}
 
 #endif

@@ -173,7 +173,7 @@ static void on_longest_frame(struct emstar_label me, struct emstar_label you,
 	struct exporter *exporter = data;
 
 	if (result->error == -EMSGSIZE)
-		exporter->max_frame = MIN(exporter->max_frame, me.value / 2);
+		note_too_long(exporter, me.value);
 	else if (result->error && emstar_mqtt_is_connected(exporter->bridge.mqtt))
 		say_ratelimited("cannot publish below %s: %s", exporter->bridge.sync,
 				strerror(-result->error));
@@ -227,7 +227,7 @@ static size_t frame_size(const struct session *session)
 	const struct exporter *exporter = session->sender.exporter;
 	size_t size = MIN(session->sender.window.size / FRAMES_IN_A_WINDOW, MAX_FRAME);
 	size_t most = MIN(emstar_mqtt_get_limits(exporter->bridge.mqtt)->max_packet,
-			  exporter->max_frame);
+			  exporter->refused_len / 2);
 	size_t overhead = FRAME_OVERHEAD + strlen(session->topic);
 
 	return MIN(MAX(size, MIN_FRAME), most > overhead + 64 ? most - overhead : 64);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -115,6 +116,8 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 	struct flight *flight = data;
 
 	flight->publisher->in_flight--;
+	if (result->error == -EMSGSIZE)
+		note_too_long(flight->publisher->sender.exporter, flight->len);
 	if (uplink_is_connected(flight->publisher))
 		acknowledge(flight->publisher, flight);
 	if (flight->done)
@@ -129,6 +132,8 @@ int uplink_publish(struct publisher *publisher, const struct emstar_mqtt_publish
 	struct emstar_mqtt_publish_opts opts = *given;
 	int err;
 
+	if (opts.len >= publisher->sender.exporter->refused_len)
+		return -EMSGSIZE;
 	opts.flags |= EMSTAR_MQTT_NO_HOLD;
 	if (!(opts.flags & EMSTAR_MQTT_NO_ACK)) {
 		copy = new_array(1, sizeof(*copy));
@@ -140,6 +145,7 @@ int uplink_publish(struct publisher *publisher, const struct emstar_mqtt_publish
 		return err;
 	}
 	flight.publisher = publisher;
+	flight.len = opts.len;
 	flight.mark = window_send(&publisher->sender.window, opts.len);
 	if (copy) {
 		*copy = flight;

@@ -47,8 +47,8 @@ struct flight {
 	void *data;
 	bool is_binary; /* of a value */
 	uint64_t next, end; /* of a record: the numbers after it, and after the newest */
-	size_t len; /* of a probe */
 	struct publisher *publisher;
+	size_t len;
 	struct window_mark mark;
 };
 

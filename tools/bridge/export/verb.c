@@ -21,6 +21,9 @@
 
 #define CAPACITY (1 << 18)
 
+/* A refusal can cost the connection, so the next one must not try the same length again. */
+#define REMEMBER_REFUSAL EMSTAR_SEC(600)
+
 /* At shutdown: how long to send what is left, and then how long to wait for the broker */
 #define SHUTDOWN_TIMEOUT EMSTAR_SEC(2)
 #define SHUTDOWN_POLL EMSTAR_MS(10)
@@ -50,7 +53,8 @@ static int on_report(struct emstar_event *mqtt, const struct emstar_report *repo
 	health_touch(&exporter->bridge.health);
 	if (report->news == EMSTAR_LINK_UP) {
 		exporter->accepted_frame = 0;
-		exporter->max_frame = SIZE_MAX;
+		if (emstar_now() > exporter->refused_at + REMEMBER_REFUSAL)
+			exporter->refused_len = SIZE_MAX;
 		publisher_connected(exporter->publisher);
 	} else if (report->news == EMSTAR_LINK_LOST) {
 		publisher_disconnected(exporter->publisher);
@@ -189,7 +193,7 @@ static void free_patterns(struct patterns *patterns)
 
 static int run_export(int argc, char **argv)
 {
-	struct exporter exporter = {};
+	struct exporter exporter = { .refused_len = SIZE_MAX };
 	struct flag own = { "allow-calls",	0,
 			    "PATTERN",		take_pattern,
 			    &exporter.callable, "let the network write to these; may be repeated" };
