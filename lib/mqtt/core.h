@@ -88,6 +88,7 @@ struct emstar_inbox {
 	struct emstar_list messages;
 	size_t bytes;
 	uint64_t nr_added, nr_taken; /* a position in the inbox is a value of ->nr_added */
+	int64_t filled_at; /* when it last stopped being empty */
 	bool is_reading_ahead;
 	bool broker_has_dropped; /* the last connection ended for a lost acknowledgement */
 	uint64_t nr_read_ahead; /* since it began to */

@@ -63,6 +63,8 @@ void emstar_inbox_add(struct emstar_mqtt *mqtt, struct emstar_incoming *incoming
 		count_drop(inbox, "the handlers are too slow");
 		free(incoming);
 	} else {
+		if (emstar_list_empty(&inbox->messages))
+			inbox->filled_at = emstar_now();
 		emstar_list_append(&inbox->messages, &incoming->link);
 		inbox->bytes += incoming->size;
 		inbox->nr_added++;

@@ -114,6 +114,7 @@ struct packet {
 	int qos;
 	size_t len;
 	const char *pairs, *pairs_end;
+	bool adds_errno; /* EMSGSIZE */
 	uint32_t expiry; /* 0 if the deadline is not sent */
 	char timeout[24];
 };
@@ -130,10 +131,22 @@ static void set_timeout(struct packet *packet, int64_t left)
 		 (left + EMSTAR_MS(1) - 1) / EMSTAR_MS(1));
 }
 
+static const char *next_text(const char *text)
+{
+	return text + strlen(text) + 1;
+}
+
+static bool has_errno(const struct packet *packet)
+{
+	for (const char *at = packet->pairs; at < packet->pairs_end; at = next_text(next_text(at)))
+		if (!strcmp(at, "errno"))
+			return true;
+	return false;
+}
+
 /* A stripped reply that reports an error of its own keeps that error. */
 static struct packet plan(const struct emstar_outgoing *msg)
 {
-	static const char too_long[] = "errno\0EMSGSIZE";
 	struct packet packet = {
 		.qos = msg->mqtt->features.has_acks && !(msg->flags & EMSTAR_MQTT_NO_ACK),
 		.len = msg->is_stripped ? 0 : msg->len,
@@ -141,18 +154,10 @@ static struct packet plan(const struct emstar_outgoing *msg)
 		.pairs_end = msg->payload + msg->size,
 	};
 
-	if (msg->is_stripped && packet.pairs == packet.pairs_end) {
-		packet.pairs = too_long;
-		packet.pairs_end = too_long + sizeof(too_long);
-	}
+	packet.adds_errno = msg->is_stripped && !has_errno(&packet);
 	if (msg->deadline != EMSTAR_FOREVER && !(msg->flags & EMSTAR_OUTGOING_LOCAL_DEADLINE))
 		set_timeout(&packet, msg->deadline - emstar_now());
 	return packet;
-}
-
-static const char *next_text(const char *text)
-{
-	return text + strlen(text) + 1;
 }
 
 /* A property starts with a byte for its kind, and a string with two for its length. */
@@ -171,6 +176,8 @@ static size_t measure_properties(const struct emstar_outgoing *msg, const struct
 		size += 1 + 2 + msg->correlation_len;
 	for (const char *at = packet->pairs; at < packet->pairs_end; at = next_text(next_text(at)))
 		size += measure_pair(at, next_text(at));
+	if (packet->adds_errno)
+		size += measure_pair("errno", "EMSGSIZE");
 	if (packet->expiry)
 		size += 1 + sizeof(packet->expiry) + measure_pair("timeout-ms", packet->timeout);
 	return size;
@@ -215,6 +222,9 @@ static int add_properties(mosquitto_property **list, const struct emstar_outgoin
 	for (; !rc && at < packet->pairs_end; at = next_text(next_text(at)))
 		rc = mosquitto_property_add_string_pair(list, MQTT_PROP_USER_PROPERTY, at,
 							next_text(at));
+	if (!rc && packet->adds_errno)
+		rc = mosquitto_property_add_string_pair(list, MQTT_PROP_USER_PROPERTY, "errno",
+							"EMSGSIZE");
 	if (!rc && packet->expiry)
 		rc = mosquitto_property_add_int32(list, MQTT_PROP_MESSAGE_EXPIRY_INTERVAL,
 						  packet->expiry);

@@ -13,6 +13,7 @@
 
 #define MAX_UNWRITTEN 64
 #define MAX_MID_DISTANCE 60000
+#define FAR_BEHIND EMSTAR_MS(250)
 #define MAX_LOSSES 5
 #define INSIST_INTERVAL EMSTAR_MS(250)
 
@@ -235,7 +236,9 @@ static bool is_due(const struct emstar_outgoing *msg)
 {
 	const struct emstar_inbox *inbox = &msg->mqtt->inbox;
 
-	return msg->acknowledged && (inbox->is_reading_ahead || msg->position <= inbox->nr_taken);
+	if (!msg->acknowledged || msg->position <= inbox->nr_taken)
+		return msg->acknowledged;
+	return inbox->is_reading_ahead && emstar_now() - inbox->filled_at > FAR_BEHIND;
 }
 
 /* Results are given in the order of sending, even if an acknowledgement is late or lost. */

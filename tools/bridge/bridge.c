@@ -145,8 +145,7 @@ void bridge_subscribe(struct bridge *bridge, const char *prefix, const char *res
 	emstar_mqtt_subscription_add(bridge->loop,
 				     EMSTAR_OPTS(mqtt_subscription, .mqtt = bridge->mqtt,
 						 .filter = filter, .handler = handler,
-						 .data = bridge->opts.data,
-						 .flags = EMSTAR_MQTT_AT_MOST_ONCE),
+						 .data = bridge->opts.data),
 				     ref);
 	must(*ref);
 	free(filter);

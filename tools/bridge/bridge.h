@@ -62,10 +62,7 @@ void bridge_timer_add(struct bridge *bridge, emstar_event_fn handler, void *data
 void timer_set(struct emstar_event *timer, int64_t delay);
 void timer_advance(struct emstar_event *timer, int64_t delay);
 
-/*
- * Subscribes to @prefix followed by @rest, or exits if there is no memory. With QoS 0 the messages
- * stay in order, and do not wait for the broker's window.
- */
+/* Subscribes to @prefix followed by @rest, or exits if there is no memory. */
 void bridge_subscribe(struct bridge *bridge, const char *prefix, const char *rest,
 		      emstar_mqtt_msg_fn handler, struct emstar_event **ref);
 

@@ -16,10 +16,11 @@ long_data_crosses() {
 	serve_value short big --writable
 	serve stream log --writable
 	serve request shout -- tr a-z A-Z
-	start_export --allow-calls shout big log shout
+	serve request count -- seq 1000
+	start_export --allow-calls shout --allow-calls count big log shout count
 	# shellcheck disable=SC2119
 	start_import
-	appear big log shout
+	appear big log shout count
 	seq 100000 | tr -d '\n' | head -c 59999 >"$tmp/long"
 	echo >>"$tmp/long"
 	cat "$tmp/long" >"$EMSTAR_ROOT/big"
@@ -35,6 +36,7 @@ is_refused_on_the_plain_topic() {
 	wait_until has 'cannot publish on emstar/car/big: Message too long' "$tmp/export"
 	wait_until retained_are ''
 	refuse 1 'too long' emstar call -t 60 "$car/shout" "$(cat "$tmp/long")"
+	refuse 1 'too long' emstar call -t 60 "$car/count" x
 }
 
 long_data_crosses_in_pieces() {
@@ -49,6 +51,10 @@ an_announced_limit_of_size_is_honoured() {
 a_limit_of_size_that_is_not_announced_is_learnt() {
 	long_data_crosses 'message_size_limit 1000'
 	is_refused_on_the_plain_topic
+	stop_broker TERM
+	configure ''
+	start_broker open
+	wait_until retained_are emstar/car/big
 }
 
 a_broker_with_only_qos_0_will_do() {

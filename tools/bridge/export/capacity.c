@@ -9,6 +9,7 @@
 
 #define FIRST_PROBE 4096
 #define TRUSTED_FOR EMSTAR_SEC(10)
+#define IMPORTERS_ANSWER_WITHIN EMSTAR_SEC(10)
 #define MIN_SLOW_DELAY EMSTAR_SEC(30)
 #define MAX_SLOW_DELAY EMSTAR_SEC(1800)
 
@@ -38,6 +39,12 @@ void capacity_note(const struct flight *flight)
 		take_sample(flight);
 }
 
+static void wake_all(struct publisher *publisher)
+{
+	sender_for_each_job(job, each, &publisher->sender)
+		job_wake(each);
+}
+
 static void finish(struct publisher *publisher)
 {
 	struct capacity *capacity = &publisher->capacity;
@@ -49,8 +56,7 @@ static void finish(struct publisher *publisher)
 		capacity->slow_delay = 0;
 	capacity->slow_until = emstar_now() + capacity->slow_delay;
 	capacity->wanted = 0;
-	sender_for_each_job(job, each, &publisher->sender)
-		job_wake(each);
+	wake_all(publisher);
 }
 
 static void send_probe(struct publisher *publisher, size_t len);
@@ -84,20 +90,53 @@ static void send_probe(struct publisher *publisher, size_t len)
 	finish(publisher);
 }
 
-enum verdict capacity_judge(struct publisher *publisher, size_t len)
+static enum verdict judge(struct publisher *publisher, size_t len, int64_t waiting_since)
 {
 	struct capacity *capacity = &publisher->capacity;
+	bool has_importers = !LIST_EMPTY(&publisher->sender.exporter->sessions.items);
 	int64_t now = emstar_now();
 
-	if (len <= SHORT_MESSAGE || LIST_EMPTY(&publisher->sender.exporter->sessions.items))
+	if (!has_importers && !emstar_timer_is_set(capacity->expectation))
 		return LINK_CAN_TAKE_IT;
-	if (now < capacity->slow_until)
-		return len <= capacity->longest ? LINK_CAN_TAKE_IT : LINK_IS_TOO_SLOW;
-	if (len <= capacity->longest && now < capacity->shown_at + TRUSTED_FOR)
+	if (now < capacity->slow_until && len > capacity->longest)
+		return has_importers ? LINK_IS_TOO_SLOW : LINK_IS_BEING_MEASURED;
+	if (len <= capacity->longest && (now < capacity->slow_until ||
+					 capacity->shown_at > (waiting_since ?: now) - TRUSTED_FOR))
 		return LINK_CAN_TAKE_IT;
 	if (!capacity->wanted) {
 		capacity->wanted = len;
 		send_probe(publisher, FIRST_PROBE);
 	}
 	return capacity->wanted ? LINK_IS_BEING_MEASURED : LINK_CAN_TAKE_IT;
+}
+
+enum verdict capacity_judge(struct publisher *publisher, size_t len, int64_t *waiting_since)
+{
+	enum verdict verdict;
+
+	if (len <= SHORT_MESSAGE)
+		return LINK_CAN_TAKE_IT;
+	verdict = judge(publisher, len, *waiting_since);
+	*waiting_since = verdict == LINK_IS_BEING_MEASURED ? emstar_now() : 0;
+	return verdict;
+}
+
+static int on_expectation_over(struct emstar_event *timer, void *publisher)
+{
+	wake_all(publisher);
+	return EMSTAR_RENEW;
+}
+
+void capacity_start(struct publisher *publisher)
+{
+	bridge_timer_add(&publisher->sender.exporter->bridge, on_expectation_over, publisher,
+			 &publisher->capacity.expectation);
+}
+
+void capacity_reset(struct publisher *publisher)
+{
+	struct capacity *capacity = &publisher->capacity;
+
+	*capacity = (struct capacity){ .expectation = capacity->expectation };
+	timer_set(capacity->expectation, IMPORTERS_ANSWER_WITHIN);
 }

@@ -17,7 +17,13 @@ enum verdict {
 	LINK_IS_TOO_SLOW,
 };
 
-enum verdict capacity_judge(struct publisher *publisher, size_t len);
+void capacity_start(struct publisher *publisher);
+
+/* For a new connection, whose importers have yet to open their sessions */
+void capacity_reset(struct publisher *publisher);
+
+/* *@waiting_since is 0 at first. It lets the caller use a measurement, however late its turn is. */
+enum verdict capacity_judge(struct publisher *publisher, size_t len, int64_t *waiting_since);
 
 /* Learns from a message that has just been acknowledged. */
 void capacity_note(const struct flight *flight);

@@ -62,12 +62,12 @@ static char *write_catalogue(struct publisher *publisher)
 
 static int publish(struct publisher *publisher, const char *text, int64_t deadline)
 {
-	char expires[24];
-	const char *properties[] = {
-		"expires-ns",	     expires, publisher->takes_sessions ? SYNC_PROPERTY : NULL,
-		SYNC_PROPERTY_VALUE, NULL,
-	};
+	char expires[24], run[24];
+	const char *sync = publisher->takes_sessions ? SYNC_PROPERTY : NULL;
+	const char *properties[] = { "expires-ns",	  expires, "run", run, sync,
+				     SYNC_PROPERTY_VALUE, NULL };
 
+	snprintf(run, sizeof(run), "%016" PRIx64, publisher->sender.exporter->run);
 	snprintf(expires, sizeof(expires), "%" PRId64, deadline);
 	return uplink_publish(
 		publisher,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "bridge/names.h"
+#include "capacity.h"
 #include "catalogue_topic.h"
 #include "cli/alloc.h"
 #include "cli/output.h"
@@ -77,7 +78,7 @@ void publisher_connected(struct publisher *publisher)
 
 	window_init(&publisher->sender.window, MAX_QUEUEING);
 	publisher->rest_until = 0;
-	publisher->capacity = (struct capacity){};
+	capacity_reset(publisher);
 	err = uplink_publish(publisher, EMSTAR_OPTS(mqtt_publish, .topic = topic), flight);
 	if (err)
 		on_hello_sent(&flight, err);
@@ -116,6 +117,7 @@ void publisher_start(struct exporter *exporter)
 
 	exporter->publisher = publisher;
 	sender_start(&publisher->sender, exporter, sizeof(struct topic), on_send, publisher);
+	capacity_start(publisher);
 	retained_start(publisher);
 	catalogue_topic_start(publisher);
 }

@@ -309,9 +309,12 @@ static void take_sample(struct session *session, const struct window_mark *mark,
 		session->delayed_at = mark->time;
 }
 
+/* If a link has never had a queue, silence means that the importer has gone. */
 bool session_is_clear_since(const struct session *session, int64_t time)
 {
-	return !session->is_open || (session->delivered_at >= time && session->delayed_at < time);
+	if (!session->is_open || (!session->delayed_at && emstar_now() > time + MIN_PROBE_DELAY))
+		return true;
+	return session->delivered_at >= time && session->delayed_at < time;
 }
 
 void session_acknowledge(struct session *session, uint64_t frames, int64_t time)

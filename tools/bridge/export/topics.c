@@ -64,13 +64,17 @@ static bool take_result(const struct flight *flight, int error)
 	return true;
 }
 
-/* A value that is too long for the broker must not leave an older one retained in its place. */
+/* No older value may stay retained in a refused one's place. The next connection tries again. */
+static void note_refused_value(struct topic *topic, bool binary)
+{
+	retained_clear(publisher_of(topic), topic->names[binary]);
+	topic->publications[binary] = UINT64_MAX;
+}
+
 static void on_value_published(const struct flight *flight, int error)
 {
-	const struct topic *topic = flight->data;
-
 	if (take_result(flight, error) && error == -EMSGSIZE)
-		retained_clear(flight->publisher, topic->names[flight->is_binary]);
+		note_refused_value(flight->data, flight->is_binary);
 }
 
 /* If there was no subscriber, no record that existed then can be meant for a later one. */
@@ -139,7 +143,7 @@ static bool send_values(struct topic *topic, bool may_wait)
 
 		if (!value || value->sequence == topic->sequences[i])
 			continue;
-		verdict = capacity_judge(publisher, value->len);
+		verdict = capacity_judge(publisher, value->len, &topic->waiting_since);
 		if (verdict == LINK_IS_BEING_MEASURED && (may_wait || topic->is_withheld[i]))
 			return false;
 		if (verdict == LINK_IS_TOO_SLOW) {
@@ -147,10 +151,11 @@ static bool send_values(struct topic *topic, bool may_wait)
 			continue;
 		}
 		if (publish(topic, i, value, EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NEED_SUBSCRIBER))
-			retained_clear(publisher, topic->names[i]);
+			note_refused_value(topic, i);
+		else
+			topic->publications[i] = retained_count(publisher, value->len);
 		topic->is_withheld[i] = false;
 		topic->sequences[i] = value->sequence;
-		topic->publications[i] = retained_count(publisher, value->len);
 	}
 	return true;
 }
@@ -201,10 +206,6 @@ static bool send_records(struct topic *topic)
 	uint64_t end = window->sent + burst_size(topic);
 	bool is_last = !record;
 
-	if (record && capacity_judge(publisher_of(topic), record->len) == LINK_IS_TOO_SLOW) {
-		skip_record(topic, record);
-		return true;
-	}
 	for (; !is_last; record = after) {
 		after = next_record(topic, record->number + 1);
 		is_last = !after || after->len > SHORT_MESSAGE || window->sent >= end;
@@ -262,6 +263,7 @@ static bool must_wait(const struct topic *topic)
 static bool send_next(struct topic *topic)
 {
 	const struct record *record;
+	enum verdict verdict;
 
 	if (must_wait(topic))
 		return false;
@@ -272,8 +274,12 @@ static bool send_next(struct topic *topic)
 		return true;
 	}
 	record = next_record(topic, topic->next);
-	if (record && capacity_judge(publisher_of(topic), record->len) == LINK_IS_BEING_MEASURED)
-		return false;
+	verdict = capacity_judge(publisher_of(topic), record ? record->len : 0,
+				 &topic->waiting_since);
+	if (record && verdict == LINK_IS_TOO_SLOW)
+		skip_record(topic, record);
+	if (verdict != LINK_CAN_TAKE_IT)
+		return verdict == LINK_IS_TOO_SLOW;
 	if (send_records(topic))
 		return true;
 	if (!topic->source->ended_at || topic->in_flight)

@@ -15,6 +15,7 @@ struct topic {
 	unsigned int in_flight;
 	int last_error; /* that was logged */
 	bool has_no_subscriber;
+	int64_t waiting_since; /* for capacity_judge() */
 	bool is_withheld[2]; /* the value is too long for the link, and its topic is cleared */
 	struct emstar_event *pause; /* a timer */
 

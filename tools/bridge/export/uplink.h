@@ -11,6 +11,7 @@ struct capacity {
 	int64_t shown_at;
 	size_t wanted; /* the message for which it is being measured, or 0 */
 	int64_t slow_until, slow_delay; /* it is not measured again before this, after a failure */
+	struct emstar_event *expectation; /* a timer, which runs while importers may yet answer */
 };
 
 struct publisher {

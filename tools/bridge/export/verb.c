@@ -21,8 +21,8 @@
 
 #define CAPACITY (1 << 18)
 
-/* A refusal can cost the connection, so the next one must not try the same length again. */
-#define REMEMBER_REFUSAL EMSTAR_SEC(600)
+/* The next connection may have other limits, unless a refusal has just cost the last one. */
+#define REFUSAL_TO_LOSS EMSTAR_SEC(1)
 
 /* At shutdown: how long to send what is left, and then how long to wait for the broker */
 #define SHUTDOWN_TIMEOUT EMSTAR_SEC(2)
@@ -53,10 +53,10 @@ static int on_report(struct emstar_event *mqtt, const struct emstar_report *repo
 	health_touch(&exporter->bridge.health);
 	if (report->news == EMSTAR_LINK_UP) {
 		exporter->accepted_frame = 0;
-		if (emstar_now() > exporter->refused_at + REMEMBER_REFUSAL)
-			exporter->refused_len = SIZE_MAX;
 		publisher_connected(exporter->publisher);
 	} else if (report->news == EMSTAR_LINK_LOST) {
+		if (emstar_now() > exporter->refused_at + REFUSAL_TO_LOSS)
+			exporter->refused_len = SIZE_MAX;
 		publisher_disconnected(exporter->publisher);
 		string_map_for_each(session, each, &exporter->sessions)
 			session_close(each);

@@ -35,6 +35,7 @@ static int on_catalogue(struct emstar_event *event, const struct emstar_mqtt_msg
 	const char *flaw;
 
 	session->is_offered = offers_session(msg);
+	plain_note_catalogue(importer, msg);
 	if (!msg->len) {
 		presence_note_will(importer);
 		session_reopen_soon(session);

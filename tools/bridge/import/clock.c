@@ -3,9 +3,6 @@
 
 #include "clock.h"
 
-/* The two clocks are taken to drift apart by no more than one part in this many. */
-#define DRIFT 10000
-
 /* Below this the time on the way is not counted, so that an effect never precedes its cause. */
 #define RESOLUTION EMSTAR_MS(10)
 
@@ -15,7 +12,7 @@
 /* Bounds that contradict the old ones mean that a machine was suspended or has restarted. */
 void remote_clock_update(struct remote_clock *clock, int64_t least, int64_t most)
 {
-	int64_t now = emstar_now(), drift = (now - clock->updated_at) / DRIFT;
+	int64_t now = emstar_now(), drift = (now - clock->updated_at) / CLOCK_DRIFT;
 	struct remote_clock narrowed = { MAX(least, clock->least - drift),
 					 MIN(most, clock->most + drift), now };
 

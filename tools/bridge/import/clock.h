@@ -9,6 +9,9 @@
 
 #include <emstar/base.h>
 
+/* The two clocks are taken to drift apart by no more than one part in this many. */
+#define CLOCK_DRIFT 10000
+
 /* A zeroed clock knows nothing. */
 struct remote_clock {
 	int64_t least, most; /* the bounds of the local time less the remote time */

@@ -91,7 +91,8 @@ struct plain {
 	struct string_map cache; /* the broker's retained values, by topic */
 	size_t cache_bytes;
 	int64_t clock_offset; /* at least the local time less the remote time */
-	bool has_clock;
+	int64_t clock_read_at; /* 0 if the offset is not known */
+	uint64_t run; /* identifies the exporter whose clock that is */
 };
 
 struct importer {

@@ -42,6 +42,36 @@ static bool read_update(const struct emstar_mqtt_msg *msg, struct plain_update *
 	return memccpy(parsed->id, id, '\0', sizeof(parsed->id));
 }
 
+/* Each message gives an upper bound of the offset. The one that was delayed least is the best. */
+static void note_offset(struct plain *plain, int64_t offset)
+{
+	int64_t drift = (emstar_now() - plain->clock_read_at) / CLOCK_DRIFT;
+
+	plain->clock_offset = plain->clock_read_at ? MIN(plain->clock_offset + drift, offset) :
+						     offset;
+	plain->clock_read_at = emstar_now();
+}
+
+static void note_value_time(struct plain *plain, const struct plain_update *value)
+{
+	if (value && value->remote_time)
+		note_offset(plain, value->update.time - value->remote_time);
+}
+
+/* The catalogue says when it expires on the exporter's clock, and the broker how soon that is. */
+void plain_note_catalogue(struct importer *importer, const struct emstar_mqtt_msg *msg)
+{
+	uint64_t run = hash_format("%s", emstar_mqtt_get_property(msg, "run") ?: "");
+	struct plain *plain = &importer->plain;
+	int64_t expires;
+
+	if (run != plain->run)
+		plain->clock_read_at = 0;
+	plain->run = run;
+	if (read_time(msg, "expires-ns", &expires) && expires && msg->deadline != EMSTAR_FOREVER)
+		note_offset(plain, msg->deadline - expires);
+}
+
 /* The age in a retained message lacks the time that the broker has held it. The clock adds that. */
 static void take_value(struct import *import, bool binary, const struct plain_update *value)
 {
@@ -51,10 +81,9 @@ static void take_value(struct import *import, bool binary, const struct plain_up
 	import->has_update[binary] = true;
 	if (update.sequence && update.sequence <= import->values[binary].sequence)
 		return;
-	if (plain->has_clock && value->remote_time) {
-		plain->clock_offset = MIN(plain->clock_offset, update.time - value->remote_time);
+	note_value_time(plain, value);
+	if (value->remote_time)
 		update.time = value->remote_time + plain->clock_offset ?: -1;
-	}
 	import_set_value(import, binary, &update);
 }
 
@@ -140,15 +169,14 @@ static int on_blank(struct emstar_event *timer, void *data)
 	return EMSTAR_RENEW;
 }
 
-static void take_cached_value(struct import *import, bool binary)
+static const struct plain_update *find_cached_value(struct importer *importer,
+						    const struct entry *entry, bool binary)
 {
-	struct importer *importer = import->importer;
-	char *topic = join(importer->bridge.values, import->item.key, binary ? BINARY_SUFFIX : "");
+	char *topic = join(importer->bridge.values, entry->key, binary ? BINARY_SUFFIX : "");
 	const struct plain_update *value = cache_find(&importer->plain, topic);
 
-	if (value && !strcmp(value->id, import->entry.id))
-		take_value(import, binary, value);
 	free(topic);
+	return value && !strcmp(value->id, entry->id) ? value : NULL;
 }
 
 static uint64_t version_of(const struct entry *entry)
@@ -166,8 +194,12 @@ static void show_entry(struct importer *importer, struct json_object *json,
 		if (entry->info.kind == EMSTAR_STREAM)
 			records_resume(import, &entry->numbering, UINT64_MAX);
 	}
-	for (int i = 0; i < 2 && entry->info.kind == EMSTAR_STATUS; i++)
-		take_cached_value(import, i);
+	for (int i = 0; i < 2 && entry->info.kind == EMSTAR_STATUS; i++) {
+		const struct plain_update *value = find_cached_value(importer, entry, i);
+
+		if (value)
+			take_value(import, i, value);
+	}
 	import_show(import);
 }
 
@@ -185,6 +217,9 @@ static void apply(struct importer *importer, struct json_object *entries)
 			say_ratelimited("cannot import '%s': %s", entry.key, flaw);
 		else if (import)
 			import->is_listed = import->version == version_of(&entry);
+		if (!flaw)
+			note_value_time(&importer->plain,
+					find_cached_value(importer, &entry, false));
 	}
 	imports_remove_unlisted(importer);
 	for (size_t i = 0; i < count; i++) {
@@ -195,18 +230,13 @@ static void apply(struct importer *importer, struct json_object *entries)
 	}
 }
 
-/* The catalogue says when it expires on the exporter's clock, and the broker how soon that is. */
 void plain_take_catalogue(struct importer *importer, const struct emstar_mqtt_msg *msg,
 			  struct json_object *entries)
 {
 	struct plain *plain = &importer->plain;
-	int64_t expires, left = msg->deadline - emstar_now();
+	int64_t left = msg->deadline - emstar_now();
 
 	emstar_event_destroy(plain->values_again);
-	plain->has_clock = read_time(msg, "expires-ns", &expires) && expires &&
-			   msg->deadline != EMSTAR_FOREVER;
-	if (plain->has_clock)
-		plain->clock_offset = msg->deadline - expires;
 	presence_confirm(importer, msg->deadline == EMSTAR_FOREVER ? EMSTAR_FOREVER : left);
 	string_map_for_each(import, each, &importer->imports)
 		each->is_listed = false;

@@ -14,6 +14,9 @@ void plain_stop(struct importer *importer);
 
 void plain_note_lost_broker(struct importer *importer);
 
+/* Learns the exporter's clock from any message on the catalogue's topic. A will resets it. */
+void plain_note_catalogue(struct importer *importer, const struct emstar_mqtt_msg *msg);
+
 /* Makes the imports match @entries, the array from the catalogue in @msg. */
 void plain_take_catalogue(struct importer *importer, const struct emstar_mqtt_msg *msg,
 			  struct json_object *entries);

@@ -103,6 +103,9 @@ static int on_ping(struct emstar_event *timer, void *data)
 	if (is_retry && session->is_offered && session->retry_delay == SUSPICIOUS_DELAY)
 		say("the node %s has a catalogue but does not answer; %s%s#", importer->bridge.node,
 		    "if it is running, let both ends read and write ", importer->bridge.sync);
+	else if (is_retry && session->retry_delay == SUSPICIOUS_DELAY)
+		say("the node %s has no catalogue at this broker; waiting for its exporter",
+		    importer->bridge.node);
 	send_ask(importer, ASK_PING, (struct cursor){});
 	timer_set(timer, is_retry ? session->retry_delay : ping_interval(importer));
 	session->retry_delay = MIN(2 * session->retry_delay, ping_interval(importer));

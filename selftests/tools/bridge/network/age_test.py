@@ -6,7 +6,7 @@ import sys
 
 sys.dont_write_bytecode = True
 from checks import check_ages, require
-from devices import Status, Stream
+from devices import Status, Stream, serve_constants
 from network import main
 
 DELAY = 0.05  # of each of the two links
@@ -121,10 +121,22 @@ def a_record_from_before_the_importers_clock_has_its_true_age(network):
     check_ages(stream.reader.log, 0.01, 0.01)
 
 
+def ages_without_a_session_do_not_lack_the_time_of_the_download(network):
+    network.link("shape home hub rate=96kbit")
+    network.broker(topics=("emstar", "emstar-catalogue")), network.exporter()
+    status = Status(network, count=1)
+    serve_constants(network, 40, 10000)
+    network.sleep(50)
+    network.importer()
+    status.finish(patience=60)
+    check_ages(status.reader.log, 3, 3)
+
+
 main(an_old_value_has_its_true_age_also_after_restarts,
      the_age_is_true_when_the_importers_clock_is_ahead,
      the_age_is_true_when_the_value_is_older_than_the_importers_clock,
      a_value_that_was_held_up_on_the_way_has_its_true_age,
      a_first_answer_that_was_held_up_makes_nothing_look_fresh,
      an_exporter_that_dies_while_a_persistent_broker_is_down_leaves_nothing,
-     a_record_from_before_the_importers_clock_has_its_true_age)
+     a_record_from_before_the_importers_clock_has_its_true_age,
+     ages_without_a_session_do_not_lack_the_time_of_the_download)

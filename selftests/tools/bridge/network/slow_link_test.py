@@ -16,8 +16,9 @@ RATE = 12000  # bytes a second
 def start(network, slow_node):
     network.link("shape delay=20ms")
     network.link(f"shape {slow_node} hub rate={8 * RATE}bit")
-    network.broker(), network.exporter(), network.importer()
+    _, exporter, _ = network.broker(), network.exporter(), network.importer()
     network.sleep(2)
+    return exporter
 
 
 def many_large_values_and_a_stream(network, slow_node):
@@ -102,17 +103,20 @@ def catalogues_do_not_fill_an_importers_link(network):
 
 
 def retained_size(network, device):
-    command = f"mosquitto_sub -N -t emstar/car/{device} -C 1 -W 1 2>/dev/null | wc -c"
+    command = f"mosquitto_sub -N -t 'emstar/car/{device}' -C 1 -W 1 2>/dev/null | wc -c"
     return int(network.output("hub", "sh", "-c", command))
 
 
 def a_value_that_would_block_the_link_is_retained_only_once_the_link_is_faster(network):
     size = 20 * RATE
-    start(network, "car")
+    exporter = start(network, "car")
     echo, large = Echo(network), Status(network, count=1, size=size)
     large.finish()
     network.sleep(60)
     echo.finish_without_failures()
+    network.link("shape home hub delay=100ms")
+    exporter.stop(), exporter.start()
+    network.sleep(60)
     require(retained_size(network, "data/status") == 0, "the value was published")
     network.link("shape car hub rate=unlimited")
     network.sleep(300)
@@ -130,10 +134,40 @@ def an_importer_with_no_session_fetches_a_value_that_the_broker_dropped(network)
     status.finish(patience=300)
 
 
+def a_long_value_gets_its_turn_on_the_plain_topic_of_a_full_link(network):
+    start(network, "car")
+    network.link("shape car hub rate=400kbit")
+    subscriber = subscribe(network, "data/long")
+    subscribe(network, "data/short/#")
+    network.workload("car", "status", "data/long", interval=5, size=20000)
+    for number in range(20):
+        network.workload("car", "status", f"data/short/{number}", interval=2, size=2000)
+    Stream(network, interval=0.5, burst=4, size=10000)
+    network.sleep(60)
+    before = os.path.getsize(subscriber.log.path)
+    network.sleep(150)
+    count = (os.path.getsize(subscriber.log.path) - before) // 20000
+    require(count >= 3, f"it was published {count} times")
+
+
+def the_values_of_a_killed_exporter_are_cleared_over_a_slow_link(network):
+    exporter = start(network, "car")
+    servers = [network.workload("car", "status", f"data/{number}", count=1, size=2000)
+               for number in range(40)]
+    network.sleep(40)
+    for process in exporter, *servers:
+        process.stop("KILL")
+    exporter.start()
+    network.sleep(60)
+    require(retained_size(network, "#") == 0, "a value is still retained")
+
+
 main(devices_stay_when_the_importers_link_is_slow, devices_stay_when_the_exporters_link_is_slow,
      calls_and_the_newest_value_pass_a_flood_on_the_importers_link,
      calls_and_the_newest_value_pass_a_flood_on_the_exporters_link,
      calls_pass_a_flood_for_a_plain_subscriber_on_a_short_and_a_long_link,
      catalogues_do_not_fill_an_importers_link,
      a_value_that_would_block_the_link_is_retained_only_once_the_link_is_faster,
-     an_importer_with_no_session_fetches_a_value_that_the_broker_dropped)
+     an_importer_with_no_session_fetches_a_value_that_the_broker_dropped,
+     a_long_value_gets_its_turn_on_the_plain_topic_of_a_full_link,
+     the_values_of_a_killed_exporter_are_cleared_over_a_slow_link)

@@ -16,7 +16,7 @@ IDLE_BYTES_A_MINUTE = 1000
 
 def start(network):
     """Returns the broker, the exporter, and a function that tells if "home" has all the values."""
-    network.link("shape delay=20ms")
+    network.link("shape delay=100ms")
     broker, exporter, _ = network.broker(), network.exporter(), network.importer()
     have_arrived = serve_constants(network, COUNT, SIZE)
     network.sleep(30)
