@@ -24,10 +24,10 @@ static int64_t allowed_queueing(const struct window *window)
 	return MAX(window->max_queueing, window->least_round_trip / 2);
 }
 
-/* A queue that lasts for one round trip may only be TCP's slow start. */
+/* A queue that lasts for only a few round trips may be TCP's slow start. */
 bool window_is_queueing(const struct window *window)
 {
-	return window->acked_at - window->clear_at > 2 * window->least_round_trip;
+	return window->acked_at - window->clear_at > 4 * window->least_round_trip;
 }
 
 static int64_t start_of_period(const struct window *window, int64_t now)
