@@ -218,17 +218,6 @@ int emstar_server_publish_views(struct emstar_server *server, const char *text, 
 	return err == -ENOTTY ? -EMEDIUMTYPE : err;
 }
 
-int emstar_server_check_times(struct emstar_server *server)
-{
-	int err;
-
-	if (server->has_times)
-		return 0;
-	err = emstar_feature_check(server->fd, EMSTAR_FEATURE_TIMES);
-	server->has_times = !err;
-	return err;
-}
-
 int emstar_server_publish_at(struct emstar_server *server, const char *text, size_t text_len,
 			     const void *binary, size_t binary_len, int64_t time)
 {

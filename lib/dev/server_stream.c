@@ -31,6 +31,17 @@ static int append(struct emstar_server *server, const struct emstar_ioc_append *
 	return 0;
 }
 
+int emstar_server_check_times(struct emstar_server *server)
+{
+	int err;
+
+	if (server->has_times)
+		return 0;
+	err = emstar_feature_check(server->fd, EMSTAR_FEATURE_TIMES);
+	server->has_times = !err;
+	return err;
+}
+
 static int check_time(struct emstar_server *server, int64_t time)
 {
 	if (time >= 0)

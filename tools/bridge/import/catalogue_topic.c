@@ -6,6 +6,8 @@
 #include "plain.h"
 #include "presence.h"
 
+#define REFETCH_TIMEOUT EMSTAR_SEC(120)
+
 static bool offers_session(const struct emstar_mqtt_msg *msg)
 {
 	return !strcmp(emstar_mqtt_get_property(msg, SYNC_PROPERTY) ?: "", SYNC_PROPERTY_VALUE);
@@ -60,4 +62,19 @@ void catalogue_topic_subscribe(struct importer *importer)
 	emstar_event_destroy(importer->catalogue);
 	bridge_subscribe(&importer->bridge, importer->bridge.catalogue, "", on_catalogue,
 			 &importer->catalogue);
+}
+
+/* If no catalogue comes, the broker has dropped a will. */
+static int on_refetch(struct emstar_event *timer, void *importer)
+{
+	plain_fetch_again(importer);
+	catalogue_topic_subscribe(importer);
+	presence_doubt(importer, REFETCH_TIMEOUT);
+	return EMSTAR_RENEW;
+}
+
+void catalogue_topic_follow(struct importer *importer)
+{
+	bridge_timer_add(&importer->bridge, on_refetch, importer, &importer->plain.refetch);
+	catalogue_topic_subscribe(importer);
 }

@@ -5,6 +5,8 @@
 
 #include "importer.h"
 
+void catalogue_topic_follow(struct importer *importer);
+
 /* Subscribes, or subscribes again so that the broker sends the retained catalogue once more. */
 void catalogue_topic_subscribe(struct importer *importer);
 

@@ -5,7 +5,6 @@
 #include "bridge/names.h"
 #include "cache.h"
 #include "calls.h"
-#include "catalogue_topic.h"
 #include "cli/output.h"
 #include "device.h"
 #include "plain.h"
@@ -20,7 +19,6 @@
 
 /* Fetching the values again takes no more of the link than this. */
 #define REFETCH_BYTES_PER_MS 1
-#define REFETCH_TIMEOUT EMSTAR_SEC(120)
 
 static bool read_time(const struct emstar_mqtt_msg *msg, const char *name, int64_t *time)
 {
@@ -139,19 +137,15 @@ static int on_update(struct emstar_event *event, const struct emstar_mqtt_msg *m
 	return EMSTAR_RENEW;
 }
 
-/* The first subscription stays, so that no record is missed. If no catalogue comes, a will was. */
-static int on_refetch(struct emstar_event *timer, void *data)
+/* The first subscription stays, so that no record is missed. */
+void plain_fetch_again(struct importer *importer)
 {
-	struct importer *importer = data;
 	struct plain *plain = &importer->plain;
 
 	plain->nr_messages = 0;
 	emstar_event_destroy(plain->values_again);
 	bridge_subscribe(&importer->bridge, importer->bridge.values, "+/#", on_update,
 			 &plain->values_again);
-	catalogue_topic_subscribe(importer);
-	presence_doubt(importer, REFETCH_TIMEOUT);
-	return EMSTAR_RENEW;
 }
 
 /*
@@ -259,7 +253,6 @@ void plain_start(struct importer *importer)
 
 	bridge_subscribe(bridge, bridge->values, "#", on_update, &importer->plain.values);
 	bridge_timer_add(bridge, on_blank, importer, &importer->plain.blank);
-	bridge_timer_add(bridge, on_refetch, importer, &importer->plain.refetch);
 	importer->plain.nr_messages = 0;
 }
 
@@ -268,6 +261,6 @@ void plain_stop(struct importer *importer)
 	emstar_event_destroy(importer->plain.values);
 	emstar_event_destroy(importer->plain.values_again);
 	emstar_event_destroy(importer->plain.blank);
-	emstar_event_destroy(importer->plain.refetch);
+	timer_set(importer->plain.refetch, EMSTAR_FOREVER);
 	cache_clear(&importer->plain);
 }

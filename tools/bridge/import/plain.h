@@ -12,6 +12,9 @@
 void plain_start(struct importer *importer);
 void plain_stop(struct importer *importer);
 
+/* Asks for the retained values again. Call it when the timer ->refetch ticks. */
+void plain_fetch_again(struct importer *importer);
+
 void plain_note_lost_broker(struct importer *importer);
 
 /* Learns the exporter's clock from any message on the catalogue's topic. A will resets it. */

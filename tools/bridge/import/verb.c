@@ -72,7 +72,7 @@ static int start(struct importer *importer)
 	bridge_timer_add(bridge, on_retry, importer, &importer->retry);
 	presence_start(importer);
 	session_start(importer);
-	catalogue_topic_subscribe(importer);
+	catalogue_topic_follow(importer);
 	return 0;
 }
 
