@@ -123,7 +123,7 @@ TEST_F(stream, bad_records_types_and_kinds_are_refused)
 		ASSERT_EQ(-EMSGSIZE, put(self->server, "123456789", 9, 0));
 		ASSERT_EQ(-EINVAL, put(self->server, "", 0, 0));
 		ASSERT_EQ(-EINVAL, put(self->server, NULL, 1, 0));
-		ASSERT_EQ(-EINVAL, put(self->server, "x", 1, EMSTAR_TIME_MIN - 1));
+		ASSERT_EQ(-EINVAL, put(self->server, "x", 1, INT64_MIN));
 		ASSERT_EQ(-EMEDIUMTYPE, put(status, "x", 1, 0));
 	}
 	ASSERT_EQ(-EMEDIUMTYPE, emstar_client_next_record(other, &record));
