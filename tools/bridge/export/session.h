@@ -16,8 +16,8 @@ struct session {
 	struct emstar_event *probe, *expiry; /* timers */
 	STAILQ_HEAD(, held_reply) replies;
 	int64_t importer_start;
-	int64_t delivered_at,
-		delayed_at; /* the sending of the last frame that arrived, or queued */
+	int64_t delivered_at; /* when the last frame that has arrived was sent */
+	int64_t delayed_at; /* likewise, for the last that met a queue; or 0 */
 
 	/* The epoch */
 	bool is_open;

@@ -89,8 +89,9 @@ static void on_record_published(const struct flight *flight, int error)
 	flight->publisher->lost += error && !topic->has_no_subscriber;
 }
 
+/* For a record, @next is the number after its own. */
 static int publish(struct topic *topic, bool binary, const struct emstar_value *value,
-		   uint64_t flags)
+		   uint64_t next, uint64_t flags)
 {
 	bool is_value = flags & EMSTAR_MQTT_RETAIN;
 	char sequence[24], age[24], time[24];
@@ -109,7 +110,7 @@ static int publish(struct topic *topic, bool binary, const struct emstar_value *
 					 .data = value->data, .len = value->len,
 					 .properties = properties, .flags = flags),
 			     (struct flight){ is_value ? on_value_published : on_record_published,
-					      topic, binary, topic->next, topic->source->end });
+					      topic, binary, next, topic->source->end });
 	if (err)
 		note_outcome(topic, err);
 	topic->in_flight += !err && !(flags & EMSTAR_MQTT_NO_ACK);
@@ -150,7 +151,7 @@ static bool send_values(struct topic *topic, bool may_wait)
 			withhold(topic, i, value->len);
 			continue;
 		}
-		if (publish(topic, i, value, EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NEED_SUBSCRIBER))
+		if (publish(topic, i, value, 0, EMSTAR_MQTT_RETAIN | EMSTAR_MQTT_NEED_SUBSCRIBER))
 			note_refused_value(topic, i);
 		else
 			topic->publications[i] = retained_count(publisher, value->len);
@@ -165,19 +166,21 @@ static const struct record *next_record(const struct topic *topic, uint64_t from
 	return record_log_find(&topic->job.export->log, from, topic->source->end);
 }
 
+/* Counts the records that it passes over, and @record too if that was not published. */
+static void move_past(struct topic *topic, const struct record *record, bool is_published)
+{
+	if (!topic->has_no_subscriber)
+		publisher_of(topic)->lost += record->number - topic->next + !is_published;
+	topic->next = record->number + 1;
+}
+
 static void send_record(struct topic *topic, const struct record *record, uint64_t flags)
 {
-	const struct source *source = topic->source;
-	uint64_t lost = record->number - topic->next;
+	struct emstar_value value = { record->data, record->len,
+				      record->number - topic->source->numbering.base,
+				      record->time };
 
-	topic->next = record->number + 1;
-	lost += !!publish(topic, false,
-			  &(struct emstar_value){ record->data, record->len,
-						  record->number - source->numbering.base,
-						  record->time },
-			  flags);
-	if (!topic->has_no_subscriber)
-		publisher_of(topic)->lost += lost;
+	move_past(topic, record, !publish(topic, false, &value, record->number + 1, flags));
 }
 
 static size_t burst_size(const struct topic *topic)
@@ -190,24 +193,17 @@ static size_t burst_size(const struct topic *topic)
 	return topic->job.sender->window.size / BURSTS_IN_A_WINDOW;
 }
 
-static void skip_record(struct topic *topic, const struct record *record)
-{
-	say_too_slow(topic, record->len);
-	if (!topic->has_no_subscriber)
-		publisher_of(topic)->lost += record->number + 1 - topic->next;
-	topic->next = record->number + 1;
-}
-
-/* Returns whether more records are waiting. A long record is never inside a burst. */
-static bool send_records(struct topic *topic)
+/* Starts at @record, which may be NULL. Returns whether more records are waiting. */
+static bool send_burst(struct topic *topic, const struct record *record)
 {
 	const struct window *window = &topic->job.sender->window;
-	const struct record *record = next_record(topic, topic->next), *after = NULL;
+	const struct record *after = NULL;
 	uint64_t end = window->sent + burst_size(topic);
 	bool is_last = !record;
 
 	for (; !is_last; record = after) {
 		after = next_record(topic, record->number + 1);
+		/* A long record starts a burst of its own, so that it is judged. */
 		is_last = !after || after->len > SHORT_MESSAGE || window->sent >= end;
 		send_record(topic, record,
 			    is_last ? EMSTAR_MQTT_NEED_SUBSCRIBER : EMSTAR_MQTT_NO_ACK);
@@ -274,13 +270,16 @@ static bool send_next(struct topic *topic)
 		return true;
 	}
 	record = next_record(topic, topic->next);
-	verdict = capacity_judge(publisher_of(topic), record ? record->len : 0,
-				 &topic->waiting_since);
-	if (record && verdict == LINK_IS_TOO_SLOW)
-		skip_record(topic, record);
-	if (verdict != LINK_CAN_TAKE_IT)
-		return verdict == LINK_IS_TOO_SLOW;
-	if (send_records(topic))
+	verdict = record ? capacity_judge(publisher_of(topic), record->len, &topic->waiting_since) :
+			   LINK_CAN_TAKE_IT;
+	if (verdict == LINK_IS_BEING_MEASURED)
+		return false;
+	if (verdict == LINK_IS_TOO_SLOW) {
+		say_too_slow(topic, record->len);
+		move_past(topic, record, false);
+		return true;
+	}
+	if (send_burst(topic, record))
 		return true;
 	if (!topic->source->ended_at || topic->in_flight)
 		return false;

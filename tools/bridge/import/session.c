@@ -91,6 +91,18 @@ static int on_answer(struct emstar_event *timer, void *data)
 	return EMSTAR_RENEW;
 }
 
+static void explain_silence(const struct importer *importer)
+{
+	const struct bridge *bridge = &importer->bridge;
+
+	if (importer->session.is_offered)
+		say("the node %s has a catalogue but does not answer; %s%s#", bridge->node,
+		    "if it is running, let both ends read and write ", bridge->sync);
+	else
+		say("the node %s has no catalogue at this broker; waiting for its exporter",
+		    bridge->node);
+}
+
 /* An opening is repeated in the same epoch, as on a slow link its answer may only be late. */
 static int on_ping(struct emstar_event *timer, void *data)
 {
@@ -100,12 +112,8 @@ static int on_ping(struct emstar_event *timer, void *data)
 
 	if (session->state == SESSION_CLOSED)
 		return EMSTAR_RENEW;
-	if (is_retry && session->is_offered && session->retry_delay == SUSPICIOUS_DELAY)
-		say("the node %s has a catalogue but does not answer; %s%s#", importer->bridge.node,
-		    "if it is running, let both ends read and write ", importer->bridge.sync);
-	else if (is_retry && session->retry_delay == SUSPICIOUS_DELAY)
-		say("the node %s has no catalogue at this broker; waiting for its exporter",
-		    importer->bridge.node);
+	if (is_retry && session->retry_delay == SUSPICIOUS_DELAY)
+		explain_silence(importer);
 	send_ask(importer, ASK_PING, (struct cursor){});
 	timer_set(timer, is_retry ? session->retry_delay : ping_interval(importer));
 	session->retry_delay = MIN(2 * session->retry_delay, ping_interval(importer));

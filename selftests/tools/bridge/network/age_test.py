@@ -57,9 +57,7 @@ def a_value_that_was_held_up_on_the_way_has_its_true_age(network):
     status = Status(network)
     network.sleep(10)
     for node in "car", "home":
-        network.link(f"cut {node}")
-        network.sleep(8)
-        network.link(f"restore {node}")
+        network.cut(node, 8)
         network.sleep(15)
     status.finish()
     check_ages(status.reader.log, HALF_ROUND_TRIP, HALF_ROUND_TRIP)

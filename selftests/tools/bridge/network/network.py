@@ -106,6 +106,11 @@ class Network:
         with open("/dev/emstar/sim/control", "w") as control:
             control.write(command + "\n")
 
+    def cut(self, node, seconds):
+        self.link(f"cut {node}")
+        self.sleep(seconds)
+        self.link(f"restore {node}")
+
     def output(self, node, *command):
         return subprocess.run(["emstar", "on", node, *command], stdout=subprocess.PIPE, text=True,
                               check=True).stdout

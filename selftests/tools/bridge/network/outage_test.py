@@ -20,12 +20,6 @@ def start(network, **options):
     return *parts, stream
 
 
-def cut(network, node, seconds):
-    network.link(f"cut {node}")
-    network.sleep(seconds)
-    network.link(f"restore {node}")
-
-
 def finish_with_losses(stream, at_least):
     received, lost = stream.finish()
     require(lost and received >= at_least, f"received {received} records, and lost {lost}")
@@ -47,7 +41,7 @@ def records_are_fetched_after_the_broker_was_down_past_the_grace(network):
 def records_are_fetched_after_the_importer_was_cut_off(network):
     *_, stream = start(network, interval=0.2)
     for seconds in 35, 70:
-        cut(network, "home", seconds)
+        network.cut("home", seconds)
         network.sleep(20)
     stream.finish_whole()
 
@@ -55,7 +49,7 @@ def records_are_fetched_after_the_importer_was_cut_off(network):
 def what_the_ring_cannot_hold_through_an_outage_is_counted(network):
     *_, stream = start(network, interval=0.5, size=200, ring=4096)
     for node in "home", "car":
-        cut(network, node, 70)
+        network.cut(node, 70)
         network.sleep(30)
     finish_with_losses(stream, 60)
 
@@ -75,7 +69,7 @@ def the_backlog_waits_for_an_importer_that_reconnects_after_the_exporter(network
 def records_whose_acknowledgements_were_lost_are_not_repeated(network):
     network.link("shape car delay=100ms")
     *_, stream = start(network, interval=0.02)
-    cut(network, "car", 2)
+    network.cut("car", 2)
     network.sleep(3)
     network.link("cut car")
     stream.server.signal("USR1")

@@ -43,16 +43,10 @@ def check_no_value_crosses(network, have_arrived, node, direction, event):
     require(count < SIZE, f"{count} bytes crossed the link of {node} after {event}")
 
 
-def cut(network, node):
-    network.link(f"cut {node}")
-    network.sleep(90)
-    network.link(f"restore {node}")
-
-
 def unchanged_values_are_not_downloaded_again(network):
     broker, exporter, have_arrived = start(network)
     for node in "home", "car":
-        cut(network, node)
+        network.cut(node, 90)
         check_no_value_crosses(network, have_arrived, "home", RECEIVED, f"a cut of {node}")
     for process in broker, exporter:
         for signal in "TERM", "KILL":
@@ -66,7 +60,7 @@ def unchanged_values_are_not_downloaded_again(network):
 def unchanged_values_are_not_uploaded_again_after_a_cut(network):
     *_, have_arrived = start(network)
     for node in "home", "car":
-        cut(network, node)
+        network.cut(node, 90)
         check_no_value_crosses(network, have_arrived, "car", SENT, f"a cut of {node}")
 
 
