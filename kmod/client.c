@@ -7,6 +7,7 @@
 #include "client.h"
 #include "connection.h"
 #include "node.h"
+#include "schema.h"
 #include "write.h"
 
 /* All nodes share one major, so every open starts here and then moves to its kind's operations. */
@@ -113,6 +114,7 @@ static noinline int put_info(struct emstar_connection *conn, struct emstar_ioc_i
 /* The ioctls of every kind. A kind that has more handles them first, and then calls this. */
 long emstar_client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
+	struct emstar_connection *conn = file->private_data;
 	void __user *uarg = (void __user *)arg;
 
 	switch (cmd) {
@@ -127,10 +129,12 @@ long emstar_client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	case EMSTAR_IOC_DISCONNECT:
 		if (arg)
 			return -EINVAL;
-		emstar_connection_disconnect(file->private_data);
+		emstar_connection_disconnect(conn);
 		return 0;
 	case EMSTAR_IOC_INFO:
-		return put_info(file->private_data, uarg);
+		return put_info(conn, uarg);
+	case EMSTAR_IOC_SCHEMA:
+		return emstar_schema_read(conn->dev, uarg);
 	case EMSTAR_IOC_FEATURES:
 		return emstar_put_features(uarg);
 	case FIONREAD:

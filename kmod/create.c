@@ -13,6 +13,7 @@
 #include "kind.h"
 #include "mount.h"
 #include "node.h"
+#include "schema.h"
 
 #define DEVICE_FLAGS                                                                  \
 	(EMSTAR_DEVICE_PASSIVE | EMSTAR_DEVICE_WRITABLE | EMSTAR_DEVICE_CONNECTIONS | \
@@ -24,10 +25,9 @@ static int check_args(const struct emstar_kind *kind, struct emstar_ioc_create *
 	int err;
 
 	if (arg->flags & ~DEVICE_FLAGS || arg->mode & ~0777 || arg->timeout < 0 || arg->reserved ||
-	    memchr_inv(arg->reserved2, 0, sizeof(arg->reserved2)) ||
-	    !emstar_type_is_valid(arg->type))
+	    arg->reserved2 || (arg->schema && !arg->schema_len) || !emstar_type_is_valid(arg->type))
 		return -EINVAL;
-	if (arg->max_size > EMSTAR_SIZE_MAX)
+	if (arg->max_size > EMSTAR_SIZE_MAX || arg->schema_len > EMSTAR_SCHEMA_MAX)
 		return -EMSGSIZE;
 	if (!arg->timeout)
 		arg->timeout = EMSTAR_TIMEOUT_DEFAULT;
@@ -139,6 +139,8 @@ static struct emstar_device *make_device(struct file *dir, const char *name,
 		return ERR_PTR(-ENOMEM);
 
 	err = emstar_device_init_owner(dev);
+	if (!err)
+		err = emstar_schema_init(dev, arg);
 	if (!err)
 		err = kind->init_storage(dev, arg);
 	if (!err)

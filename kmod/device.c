@@ -11,6 +11,7 @@
 #include "refusal.h"
 #include "registry.h"
 #include "request.h"
+#include "schema.h"
 
 static atomic64_t last_instance;
 
@@ -156,8 +157,10 @@ void emstar_device_end(struct emstar_device *dev)
  */
 void emstar_device_unpin(struct emstar_device *dev)
 {
-	if (refcount_dec_and_test(&dev->pins))
-		dev->kind->free_storage(dev);
+	if (!refcount_dec_and_test(&dev->pins))
+		return;
+	dev->kind->free_storage(dev);
+	emstar_schema_release(dev);
 }
 
 /* Drops the owner, its charge and the server's pin. The device has ended, or has never started. */
@@ -279,6 +282,7 @@ void emstar_device_describe(struct emstar_device *dev, struct emstar_connection 
 		.kind = dev->kind->id,
 		.flags = dev->flags,
 		.max_size = dev->max_size,
+		.schema_len = dev->schema_len,
 		.owner = dev->ended || dev->listing ? 0 : pid_vnr(dev->owner->pid),
 	};
 	memcpy(info->type, dev->type, sizeof(info->type));

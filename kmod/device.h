@@ -43,6 +43,7 @@ struct emstar_device {
 	ktime_t timeout;
 	u32 flags;
 	u32 max_size;
+	u32 schema_len;
 	char type[EMSTAR_TYPE_SIZE];
 	/* Set if this is one of the mount's lists, which have no account, owner or server */
 	const struct emstar_listing *listing;
@@ -85,6 +86,8 @@ struct emstar_device {
 	unsigned int nr_connections;
 	u64 last_connection;
 
+	/* NULL if there is none, or once the storage has been freed */
+	struct emstar_snapshot *schema;
 	/* The current values, in the kinds that use value.c */
 	struct emstar_value views[EMSTAR_NR_VIEWS];
 
@@ -176,7 +179,7 @@ static inline int emstar_put_features(u64 __user *features)
 			EMSTAR_FEATURE_MODIFY | EMSTAR_FEATURE_USAGE |
 			EMSTAR_FEATURE_PASSIVE_READERS | EMSTAR_FEATURE_REFUSALS |
 			EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_NAMES | EMSTAR_FEATURE_GAPS |
-			EMSTAR_FEATURE_TIMES;
+			EMSTAR_FEATURE_TIMES | EMSTAR_FEATURE_SCHEMAS;
 
 	return copy_to_user(features, &all, sizeof(all)) ? -EFAULT : 0;
 }

@@ -27,6 +27,7 @@ static_assert(sizeof(struct emstar_ioc_message) == 48);
 static_assert(sizeof(struct emstar_ioc_name) == 72);
 static_assert(sizeof(struct emstar_ioc_record) == 24);
 static_assert(sizeof(struct emstar_ioc_reply) == 32);
+static_assert(sizeof(struct emstar_ioc_schema) == 16);
 static_assert(sizeof(struct emstar_ioc_select) == 40);
 static_assert(sizeof(struct emstar_ioc_serve) == 32);
 static_assert(sizeof(struct emstar_ioc_submission) == 40);

@@ -8,6 +8,7 @@
 #include "node.h"
 #include "receive.h"
 #include "reply.h"
+#include "schema.h"
 #include "server.h"
 
 static int send_replies(struct emstar_device *dev, const struct emstar_ioc_serve *arg, bool sync)
@@ -93,6 +94,8 @@ long emstar_server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return 0;
 	case EMSTAR_IOC_INFO:
 		return put_info(dev, uarg);
+	case EMSTAR_IOC_SCHEMA:
+		return emstar_schema_read(dev, uarg);
 	case EMSTAR_IOC_FEATURES:
 		return emstar_put_features(uarg);
 	default:

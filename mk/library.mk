@@ -6,7 +6,7 @@ LIB_SHARED := $(BUILD)/lib/libemstar.so
 LIB_STATIC := $(BUILD)/lib/libemstar.a
 LIB_LDLIBS := $(if $(without_uring),,-luring)
 
-lib_layers := base dev loop service pattern module task
+lib_layers := base schema dev loop service pattern module task
 lib_sources := $(sort $(wildcard $(lib_layers:%=lib/%/*.[cS]) $(lib_layers:%=lib/%/*/*.c)))
 lib_objects := $(call objects,$(filter-out $(if $(without_uring),%/uring.c),$(lib_sources)))
 lib_stamp := $(call stamp,lib,$(lib_objects))

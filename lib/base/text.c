@@ -83,6 +83,22 @@ void emstar_text_quote(struct emstar_buf *buf, struct emstar_text text)
 	emstar_buf_puts(buf, len < text.len ? "...'" : "'");
 }
 
+void emstar_text_json(struct emstar_buf *buf, struct emstar_text text)
+{
+	emstar_buf_puts(buf, "\"");
+	for (const char *at = text.data; at < text.data + text.len; at++) {
+		if (*at == '"' || *at == '\\')
+			emstar_buf_printf(buf, "\\%c", *at);
+		else if (*at == '\n' || *at == '\t')
+			emstar_buf_puts(buf, *at == '\n' ? "\\n" : "\\t");
+		else if (is_control(*at))
+			emstar_buf_printf(buf, "\\u%04x", *at);
+		else
+			emstar_buf_append(buf, at, 1);
+	}
+	emstar_buf_puts(buf, "\"");
+}
+
 /*
  * Returns the length of the control character at @at, or 0. This includes U+0080 to U+009F, which
  * terminals act on, and U+2028 and U+2029, at which some readers split lines.

@@ -51,6 +51,8 @@ bool emstar_text_equal(struct emstar_text a, struct emstar_text b);
 const char *emstar_text_flaw(struct emstar_text text);
 /* Appends @text in quotes, truncated if it is long. */
 void emstar_text_quote(struct emstar_buf *buf, struct emstar_text text);
+/* Appends @text as a JSON string. Bytes beyond ASCII are left as they are. */
+void emstar_text_json(struct emstar_buf *buf, struct emstar_text text);
 
 /*
  * Copies @from as one line, escaping every control character other than tab. The result may be four

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <emstar/server.h>
@@ -20,6 +21,8 @@ SAME(EMSTAR_MSG_REQUEST, EMSTAR_MESSAGE_REQUEST);
 SAME(EMSTAR_MSG_CONNECT, EMSTAR_MESSAGE_CONNECT);
 SAME(EMSTAR_MSG_DISCONNECT, EMSTAR_MESSAGE_DISCONNECT);
 SAME(EMSTAR_MSG_CANCEL, EMSTAR_MESSAGE_CANCEL);
+SAME(EMSTAR_SCHEMA_TEXT_MAX, EMSTAR_SCHEMA_MAX);
+SAME(EMSTAR_SCHEMA_SIZE_MAX, EMSTAR_SIZE_MAX);
 
 const char *emstar_dev_kind_name(uint32_t kind)
 {
@@ -35,6 +38,14 @@ const char *emstar_dev_kind_name(uint32_t kind)
 	}
 }
 
+static void show_schemas(struct emstar_device_info *device)
+{
+	device->info.schema = device->schemas.part[EMSTAR_PART_VALUE];
+	device->info.request_schema = device->schemas.part[EMSTAR_PART_REQUEST];
+	device->info.reply_schema = device->schemas.part[EMSTAR_PART_REPLY];
+	device->info.schema_text = device->schema_text ?: "";
+}
+
 int emstar_device_info_read(struct emstar_device_info *device, int fd)
 {
 	struct emstar_ioc_info info = { 0 };
@@ -46,6 +57,7 @@ int emstar_device_info_read(struct emstar_device_info *device, int fd)
 
 	memcpy(device->type, info.type, sizeof(device->type));
 	device->position = info.position;
+	device->schema_len = info.schema_len;
 	device->info = (struct emstar_dev_info){
 		.instance = info.instance,
 		.connection = info.connection,
@@ -60,7 +72,36 @@ int emstar_device_info_read(struct emstar_device_info *device, int fd)
 		.flags = info.flags,
 		.owner_pid = info.owner,
 	};
+	show_schemas(device);
 	return 0;
+}
+
+/* A bad schema is no error here, since a client that has no schema of its own can do without it. */
+int emstar_device_schemas_read(struct emstar_device_info *device, int fd)
+{
+	struct emstar_ioc_schema arg = { .size = device->schema_len };
+	int err;
+
+	if (!device->schema_len)
+		return 0;
+	device->schema_text = calloc(device->schema_len + 1, 1);
+	if (!device->schema_text)
+		return -ENOMEM;
+	arg.data = (uintptr_t)device->schema_text;
+	err = emstar_ioctl(fd, EMSTAR_IOC_SCHEMA, &arg);
+	if (err >= 0)
+		err = emstar_schemas_parse(&device->schemas, device->schema_text, NULL);
+	if (err)
+		emstar_schemas_release(&device->schemas);
+	device->schema_error = err;
+	show_schemas(device);
+	return err == -ENOMEM ? err : 0;
+}
+
+void emstar_device_info_release(struct emstar_device_info *device)
+{
+	emstar_schemas_release(&device->schemas);
+	free(device->schema_text);
 }
 
 int emstar_abi_type(char field[EMSTAR_TYPE_SIZE], const char *type)

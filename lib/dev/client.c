@@ -79,7 +79,8 @@ static int attach(struct emstar_client *client, int fd)
 	client->fd = fd;
 	client->access = access_of(fd);
 	client->position = client->device.position;
-	return make_buffers(client);
+	client->plain_len = SIZE_MAX;
+	return emstar_device_schemas_read(&client->device, fd) ?: make_buffers(client);
 }
 
 int emstar_client_wrap(int fd, struct emstar_client **clientp)
@@ -122,6 +123,9 @@ int emstar_client_select(struct emstar_client *client, const char *type)
 
 	if (client->device.info.kind == EMSTAR_STREAM)
 		select.view = EMSTAR_VIEW_FRAMED;
+	if (client->device.info.kind == EMSTAR_STATUS && !type &&
+	    emstar_decoder_is_used(&client->types.in))
+		return -EINVAL;
 	if (!err)
 		err = emstar_ioctl(client->fd, EMSTAR_IOC_SELECT, &select);
 	if (err == -ENOTTY)
@@ -133,13 +137,38 @@ int emstar_client_select(struct emstar_client *client, const char *type)
 	return 0;
 }
 
+bool emstar_client_has_field(const struct emstar_client *client, const char *path)
+{
+	const struct emstar_conversion *in = &client->types.in.conversion;
+
+	return emstar_schema_has_field(in->to, in->absent, path);
+}
+
+static int match_schemas(struct emstar_client *client, const struct emstar_client_opts *opts)
+{
+	const struct emstar_conversion *in = &client->types.in.conversion;
+	int err = emstar_client_types_init(&client->types, &client->device, opts, NULL);
+
+	if (in->equal)
+		client->plain_len = in->from->size;
+	return err || !opts->request_schema ? err : emstar_buf_new(0, &client->encoded);
+}
+
 static int configure(struct emstar_client *client, const struct emstar_client_opts *opts)
 {
+	int err;
+
 	/* An older module has ignored the flag. The client works, but is a dependency. */
 	if (opts->flags & EMSTAR_CLIENT_PASSIVE)
 		emstar_feature_check(client->fd, EMSTAR_FEATURE_PASSIVE_READERS);
 	if (opts->kind && opts->kind != client->device.info.kind)
 		return -EMEDIUMTYPE;
+	err = match_schemas(client, opts);
+	if (err)
+		return err;
+	if (client->data && client->device.info.kind == EMSTAR_STATUS &&
+	    emstar_decoder_is_used(&client->types.in))
+		return emstar_client_select(client, opts->type ?: "");
 	/* A view cannot be chosen once the device has ended, when records may still be unread. */
 	if (opts->type || client->records.data)
 		return emstar_client_select(client, opts->type);
@@ -150,21 +179,23 @@ int emstar_client_open(const struct emstar_client_opts *given, struct emstar_cli
 {
 	struct emstar_client_opts opts;
 	struct emstar_client *client;
+	bool passive;
 	int err, fd;
 
 	*clientp = NULL;
 	err = emstar_opts_read(&opts, given);
-	if (err)
-		return err;
+	if (err || opts.reserved)
+		return err ?: -E2BIG;
 	if (opts.access > EMSTAR_ACCESS_CALL || opts.kind > EMSTAR_STREAM)
 		return -EINVAL;
 	if (!opts.access)
 		opts.access = emstar_default_access(opts.kind);
-	if (opts.flags &&
-	    (opts.flags != EMSTAR_CLIENT_PASSIVE || opts.access != EMSTAR_ACCESS_READ))
+	passive = opts.flags & EMSTAR_CLIENT_PASSIVE;
+	if (opts.flags & ~(uint64_t)EMSTAR_CLIENT_FLAGS ||
+	    (passive && opts.access != EMSTAR_ACCESS_READ))
 		return -EINVAL;
 
-	fd = open_device(opts.name, opts.flags ? EMSTAR_O_PASSIVE : open_modes[opts.access]);
+	fd = open_device(opts.name, passive ? EMSTAR_O_PASSIVE : open_modes[opts.access]);
 	if (fd < 0)
 		return fd;
 	err = emstar_client_wrap(fd, &client);
@@ -196,6 +227,9 @@ void emstar_client_close(struct emstar_client *client)
 			emstar_client_disconnect(client);
 		close(client->fd);
 	}
+	emstar_client_types_release(&client->types);
+	emstar_device_info_release(&client->device);
+	emstar_buf_free(client->encoded);
 	free(client->results.data);
 	free(client->records.data);
 	free(client->data);

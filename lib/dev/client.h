@@ -5,6 +5,7 @@
 
 #include <emstar/client.h>
 
+#include "dev/client_types.h"
 #include "dev/inbox.h"
 
 struct emstar_client {
@@ -24,7 +25,23 @@ struct emstar_client {
 	bool framed;
 
 	struct emstar_inbox results; /* has no data unless the client can submit */
+
+	struct emstar_client_types types;
+	/*
+	 * The length of a value or a record that needs no converting, or SIZE_MAX. It lets a typed
+	 * read be checked with one comparison.
+	 */
+	size_t plain_len;
+	bool has_warned; /* of a record with the wrong length */
+	struct emstar_buf *encoded; /* the requests that are being sent, if they have a schema */
 };
+
+#define EMSTAR_CLIENT_FLAGS (EMSTAR_CLIENT_PASSIVE | EMSTAR_CLIENT_ANY_SCHEMA)
+
+static inline bool emstar_client_must_decode(const struct emstar_client *client, size_t len)
+{
+	return len != client->plain_len && emstar_decoder_is_used(&client->types.in);
+}
 
 static inline uint32_t emstar_default_access(uint32_t kind)
 {
@@ -33,6 +50,10 @@ static inline uint32_t emstar_default_access(uint32_t kind)
 
 /* Replaces client->data, whose contents are lost. */
 int emstar_client_reserve(struct emstar_client *client, size_t size);
+
+/* As emstar_client_submit_many(), for requests that are already as the device takes them. */
+int emstar_client_submit_encoded(struct emstar_client *client,
+				 struct emstar_submission *submissions, size_t count);
 
 /*
  * The sequence number after the last that a stream has used, if this client has no record left to

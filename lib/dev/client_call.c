@@ -33,8 +33,19 @@ static int make_call(int fd, struct emstar_ioc_call *call, int64_t timeout)
 	return err;
 }
 
-int emstar_client_call(struct emstar_client *client, const void *request, size_t len,
-		       int64_t timeout, struct emstar_result *result)
+/* The server has answered, but the error is not its own. */
+static void decode_reply(const struct emstar_client *client, char *room,
+			 struct emstar_result *result)
+{
+	if (result->error || result->flags & EMSTAR_RESULT_PROGRESS ||
+	    client->device.info.kind != EMSTAR_REQUEST ||
+	    !emstar_decode(&client->types.in, room, &result->data, &result->len))
+		return;
+	*result = (struct emstar_result){ -EBADMSG, EMSTAR_RESULT_DELIVERED, "" };
+}
+
+static int call_encoded(struct emstar_client *client, const void *request, size_t len,
+			int64_t timeout, struct emstar_result *result)
 {
 	bool wants_reply = result && client->device.info.kind == EMSTAR_REQUEST;
 	struct emstar_ioc_call call = {
@@ -58,34 +69,88 @@ int emstar_client_call(struct emstar_client *client, const void *request, size_t
 		result->data = client->data;
 		result->len = call.reply_len;
 	}
+	if (err || !client->data || !emstar_client_must_decode(client, result->len))
+		return err;
+	decode_reply(client, client->types.in.data, result);
+	return result->error;
+}
+
+int emstar_client_call(struct emstar_client *client, const void *request, size_t len,
+		       int64_t timeout, struct emstar_result *result)
+{
+	struct emstar_buf *buf = client->encoded;
+	int err;
+
+	if (!buf)
+		return call_encoded(client, request, len, timeout, result);
+	emstar_buf_reset(buf);
+	err = emstar_encode_request(&client->types.out, request, len, buf);
+	if (!err)
+		return call_encoded(client, emstar_buf_data(buf), emstar_buf_len(buf), timeout,
+				    result);
+	if (result)
+		*result = (struct emstar_result){ .error = err, .data = "" };
 	return err;
 }
 
-static int submit_chunk(int fd, struct emstar_submission *submissions, unsigned int count)
+static struct emstar_ioc_submission entry_of(const struct emstar_submission *submission)
+{
+	return (struct emstar_ioc_submission){
+		.data = (uintptr_t)submission->request,
+		.len = emstar_abi_len(submission->len),
+		.deadline = submission->deadline,
+		.cookie = submission->me.value,
+	};
+}
+
+/*
+ * Makes the entries point to their requests in the device's layout. Returns how many of them come
+ * before the first that fails, or that one's error if there are none.
+ */
+static int encode_entries(struct emstar_client *client, struct emstar_ioc_submission *entries,
+			  const struct emstar_submission *submissions, unsigned int count)
+{
+	struct emstar_buf *buf = client->encoded;
+	unsigned int done;
+	int err = 0;
+
+	emstar_buf_reset(buf);
+	for (done = 0; done < count && emstar_buf_len(buf) <= EMSTAR_FLIGHT_BYTES; done++) {
+		entries[done].data = emstar_buf_len(buf);
+		err = emstar_encode_request(&client->types.out, submissions[done].request,
+					    submissions[done].len, buf);
+		if (err)
+			break;
+		entries[done].len = emstar_buf_len(buf) - entries[done].data;
+	}
+	for (unsigned int i = 0; i < done; i++)
+		entries[i].data += (uintptr_t)emstar_buf_data(buf);
+	return done ? (int)done : err;
+}
+
+static int submit_chunk(struct emstar_client *client, struct emstar_submission *submissions,
+			int count, bool encode)
 {
 	struct emstar_ioc_submission entries[CHUNK];
-	struct emstar_ioc_batch batch = {
-		.entries = (uintptr_t)entries,
-		.nr_entries = count,
-		.flags = EMSTAR_IOC_NOWAIT,
-	};
+	struct emstar_ioc_batch batch = { .entries = (uintptr_t)entries,
+					  .flags = EMSTAR_IOC_NOWAIT };
 	int taken;
 
-	for (unsigned int i = 0; i < count; i++)
-		entries[i] = (struct emstar_ioc_submission){
-			.data = (uintptr_t)submissions[i].request,
-			.len = emstar_abi_len(submissions[i].len),
-			.deadline = submissions[i].deadline,
-			.cookie = submissions[i].me.value,
-		};
-	taken = emstar_ioctl(fd, EMSTAR_IOC_SUBMIT, &batch);
-	for (unsigned int i = 0; i < count && (int)i < taken; i++)
+	for (int i = 0; i < count; i++)
+		entries[i] = entry_of(&submissions[i]);
+	if (encode)
+		count = encode_entries(client, entries, submissions, count);
+	if (count < 0)
+		return count;
+	batch.nr_entries = count;
+	taken = emstar_ioctl(client->fd, EMSTAR_IOC_SUBMIT, &batch);
+	for (int i = 0; i < count && i < taken; i++)
 		submissions[i].you.value = entries[i].label;
 	return taken;
 }
 
-int emstar_client_submit_many(struct emstar_client *client, struct emstar_submission *submissions,
-			      size_t count)
+static int submit_all(struct emstar_client *client, struct emstar_submission *submissions,
+		      size_t count, bool encode)
 {
 	int sent = 0, taken = CHUNK;
 
@@ -97,11 +162,23 @@ int emstar_client_submit_many(struct emstar_client *client, struct emstar_submis
 		return -E2BIG;
 
 	for (; (size_t)sent < count && taken == CHUNK; sent += taken) {
-		taken = submit_chunk(client->fd, submissions + sent, MIN(count - sent, CHUNK));
+		taken = submit_chunk(client, submissions + sent, MIN(count - sent, CHUNK), encode);
 		if (taken < 0)
 			return sent ?: taken;
 	}
 	return sent;
+}
+
+int emstar_client_submit_many(struct emstar_client *client, struct emstar_submission *submissions,
+			      size_t count)
+{
+	return submit_all(client, submissions, count, client->encoded);
+}
+
+int emstar_client_submit_encoded(struct emstar_client *client,
+				 struct emstar_submission *submissions, size_t count)
+{
+	return submit_all(client, submissions, count, false);
 }
 
 int emstar_client_submit(struct emstar_client *client, const void *request, size_t len,
@@ -163,6 +240,8 @@ int emstar_client_next_result(struct emstar_client *client, struct emstar_label 
 		.data = emstar_inbox_take(&client->results, sizeof(*done), done->len),
 		.len = done->len,
 	};
+	if (emstar_client_must_decode(client, result->len))
+		decode_reply(client, client->types.in.result, result);
 	return 0;
 }
 

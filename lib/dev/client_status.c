@@ -38,12 +38,26 @@ static inline int fetch_value(struct emstar_client *client)
 	return 0;
 }
 
-int emstar_client_get_value(struct emstar_client *client, const struct emstar_value **value)
+static int decode_value(struct emstar_client *client)
 {
-	int err = fetch_value(client);
+	const struct emstar_decoder *in = &client->types.in;
+	struct emstar_value *value = &client->value;
 
+	return value->len ? emstar_decode(in, in->data, &value->data, &value->len) : -ENODATA;
+}
+
+static inline int give_value(struct emstar_client *client, int err,
+			     const struct emstar_value **value)
+{
+	if (!err && emstar_client_must_decode(client, client->value.len))
+		err = decode_value(client);
 	*value = err ? NULL : &client->value;
 	return err;
+}
+
+int emstar_client_get_value(struct emstar_client *client, const struct emstar_value **value)
+{
+	return give_value(client, fetch_value(client), value);
 }
 
 int emstar_client_next_value(struct emstar_client *client, const struct emstar_value **value)
@@ -53,8 +67,7 @@ int emstar_client_next_value(struct emstar_client *client, const struct emstar_v
 
 	if (!err && client->value.sequence == seen)
 		err = -EAGAIN;
-	*value = err ? NULL : &client->value;
-	return err;
+	return give_value(client, err, value);
 }
 
 int emstar_client_get_usage(struct emstar_client *client, const char **usage)

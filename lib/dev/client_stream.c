@@ -4,6 +4,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <emstar/log.h>
+
 #include "dev/client.h"
 
 static int check_readable(const struct emstar_client *client)
@@ -56,12 +58,11 @@ static int read_batch(struct emstar_client *client)
 	return 0;
 }
 
-int emstar_client_next_record(struct emstar_client *client, const struct emstar_record **record)
+static inline int take_record(struct emstar_client *client)
 {
 	int err = client->records.count ? 0 : read_batch(client);
 	const struct emstar_ioc_record *header;
 
-	*record = NULL;
 	if (err)
 		return err;
 	header = emstar_inbox_header(&client->records);
@@ -72,7 +73,43 @@ int emstar_client_next_record(struct emstar_client *client, const struct emstar_
 		.time = header->time,
 		.lost = header->sequence - client->position,
 	};
-	client->position = header->sequence + 1;
+	return 0;
+}
+
+/*
+ * Skips the records of the wrong length in this batch. The position stays before them, so they
+ * count as lost.
+ */
+static int decode_record(struct emstar_client *client)
+{
+	const struct emstar_decoder *in = &client->types.in;
+	struct emstar_record *record = &client->record;
+
+	while (emstar_decode(in, in->data, &record->data, &record->len)) {
+		if (!client->has_warned)
+			emstar_log(
+				EMSTAR_LOG_ERROR,
+				"dropping records of %zu bytes from a stream of %s, which has %zu; "
+				"mend its server",
+				record->len, in->conversion.from->name, in->conversion.from->size);
+		client->has_warned = true;
+		if (!client->records.count)
+			return -EAGAIN;
+		take_record(client);
+	}
+	return 0;
+}
+
+int emstar_client_next_record(struct emstar_client *client, const struct emstar_record **record)
+{
+	int err = take_record(client);
+
+	if (!err && emstar_client_must_decode(client, client->record.len))
+		err = decode_record(client);
+	*record = NULL;
+	if (err)
+		return err;
+	client->position = client->record.sequence + 1;
 	*record = &client->record;
 	return 0;
 }

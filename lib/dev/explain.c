@@ -194,10 +194,14 @@ static const struct cause {
 	{ OPEN, EACCES, .find = explain_device_mode },
 	{ CREATE, EEXIST, .find = explain_name_of_directory },
 	{ CREATE, EINVAL, .find = emstar_explain_bad_name },
+	{ CREATE, EINVAL, .find = emstar_explain_server_schemas },
+	{ CREATE, EMSGSIZE, .find = emstar_explain_server_schemas },
 	{ CREATE, EINVAL, .find = emstar_explain_bad_option },
 	{ CREATE, EMSGSIZE, .find = emstar_explain_too_large },
 	{ CREATE, EDQUOT, .find = emstar_explain_ring_quota },
 	{ OPEN, EINVAL, .find = emstar_explain_bad_client_option },
+	{ OPEN, EINVAL, .find = emstar_explain_client_schemas },
+	{ OPEN, EPROTOTYPE, .find = emstar_explain_client_schemas },
 	{ OPEN, EPROTOTYPE, .find = emstar_explain_other_type },
 	{ OPEN | READ, EMEDIUMTYPE, .find = emstar_explain_other_kind },
 	{ ANY, EDEADLK, .find = explain_cycle },
@@ -239,7 +243,12 @@ static const struct cause {
 	{ CREATE | PUBLISH, EOPNOTSUPP, .text =
 	  "the loaded emstar.ko is too old for that; load the one of this release" },
 	{ PUBLISH, EMSGSIZE, .text =
-	  "the value is too long; shorten it, or create the device with a larger max_size" },
+	  "the value is too long; shorten it, or create the device with a larger max_size. With a "
+	  "schema, give exactly its structure" },
+	{ READ, ENODATA, .text = "it has no value now; wait for its server to publish one" },
+	{ READ, EBADMSG, .text = "its value does not have the size of its schema; mend its server" },
+	{ CALL, EBADMSG, .text =
+	  "the request ran, but its reply does not have the size of its schema; mend the server" },
 
 	{ CALL, ENODEV, .text =
 	  "the device ended before the request was delivered; it is safe to send again once the "
@@ -259,7 +268,8 @@ static const struct cause {
 	{ CALL, EAGAIN, .text = "too many requests are in flight; wait for some to finish" },
 	{ CALL, ECANCELED, .text = "the request was cancelled" },
 	{ CALL, EMSGSIZE, .text =
-	  "the request is too long; shorten it, or have the server choose a larger max_size" },
+	  "the request is too long; shorten it, or have the server choose a larger max_size. With a "
+	  "schema, give exactly its structure" },
 	{ CALL, EREMOTEIO, .text = "the server answered with an error of its own" },
 	{ CALL, EBADF, .text = "it is not open for that; open it for reading and writing" },
 	{ READ, EBADF, .text = "it is not open for that; open it for reading" },

@@ -42,6 +42,8 @@ bool emstar_explain_bad_option(struct emstar_failure *f);
 bool emstar_explain_too_large(struct emstar_failure *f);
 bool emstar_explain_ring_quota(struct emstar_failure *f);
 bool emstar_explain_bad_client_option(struct emstar_failure *f);
+bool emstar_explain_server_schemas(struct emstar_failure *f);
+bool emstar_explain_client_schemas(struct emstar_failure *f);
 bool emstar_explain_other_type(struct emstar_failure *f);
 bool emstar_explain_other_kind(struct emstar_failure *f);
 

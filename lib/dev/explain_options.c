@@ -4,9 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "dev/abi.h"
+#include "dev/client.h"
 #include "dev/explain.h"
 #include "dev/path.h"
+#include "dev/server_types.h"
 
 static bool has_control_character(const char *text)
 {
@@ -80,7 +81,7 @@ static bool explain_bad_for_stream(struct emstar_failure *f)
 static bool explain_bad_for_kind(struct emstar_failure *f)
 {
 	const struct emstar_server_opts *opts = &f->server;
-	bool has_type = opts->type && *opts->type;
+	bool has_type = (opts->type && *opts->type) || opts->schema;
 
 	if (opts->kind == EMSTAR_STREAM)
 		return explain_bad_for_stream(f);
@@ -141,6 +142,9 @@ bool emstar_explain_too_large(struct emstar_failure *f)
 	size_t text_len = opts->text && !opts->text_len ? strlen(opts->text) : opts->text_len;
 	size_t max_size = opts->max_size ?: EMSTAR_SIZE_DEFAULT;
 
+	if (opts->schema_text && strlen(opts->schema_text) > EMSTAR_SCHEMA_MAX)
+		return emstar_failure_printf(f,
+					     "schema_text is over the limit of 64 KiB; shorten it");
 	if (max_size > EMSTAR_SIZE_MAX)
 		return emstar_failure_printf(
 			f, "a %s of %zu bytes is over the limit of 1 MiB; lower it",
@@ -171,9 +175,11 @@ bool emstar_explain_ring_quota(struct emstar_failure *f)
 
 bool emstar_explain_bad_client_option(struct emstar_failure *f)
 {
-	if (f->client.flags & ~(uint64_t)EMSTAR_CLIENT_PASSIVE)
-		return emstar_failure_printf(f, "a client's only flag is EMSTAR_CLIENT_PASSIVE");
-	if (f->client.flags && f->opts.access & EMSTAR_ACCESS_WRITE)
+	if (f->client.flags & ~(uint64_t)EMSTAR_CLIENT_FLAGS)
+		return emstar_failure_printf(f,
+					     "a client's only flags are EMSTAR_CLIENT_PASSIVE and "
+					     "EMSTAR_CLIENT_ANY_SCHEMA");
+	if (f->client.flags & EMSTAR_CLIENT_PASSIVE && f->opts.access & EMSTAR_ACCESS_WRITE)
 		return emstar_failure_printf(
 			f, "a passive client cannot send requests; open it only for reading, or "
 			   "leave out EMSTAR_CLIENT_PASSIVE");
@@ -186,9 +192,51 @@ static struct emstar_client *connect_again(const struct emstar_failure *f)
 	struct emstar_client *client;
 
 	emstar_client_open(EMSTAR_OPTS(client, .name = f->opts.name, .access = f->opts.access,
-				       .flags = f->client.flags),
+				       .flags = f->client.flags & EMSTAR_CLIENT_PASSIVE),
 			   &client);
 	return client;
+}
+
+/* Uses the cause in @why, if there is one, and frees it. */
+static bool explain_with(struct emstar_failure *f, struct emstar_buf *why)
+{
+	bool explained = emstar_buf_len(why) &&
+			 emstar_failure_printf(f, "%s", emstar_buf_data(why));
+
+	emstar_buf_free(why);
+	return explained;
+}
+
+bool emstar_explain_server_schemas(struct emstar_failure *f)
+{
+	struct emstar_server_opts opts = f->server;
+	struct emstar_server_types *types;
+	struct emstar_buf *why;
+
+	if (emstar_buf_new(0, &why))
+		return false;
+	emstar_server_types_new(&opts, &types, why);
+	emstar_server_types_free(types);
+	return explain_with(f, why);
+}
+
+bool emstar_explain_client_schemas(struct emstar_failure *f)
+{
+	struct emstar_client_types types = {};
+	struct emstar_client *client;
+	struct emstar_buf *why;
+
+	if (!emstar_schemas_are_given(EMSTAR_GIVEN_SCHEMAS(&f->client)) || emstar_buf_new(0, &why))
+		return false;
+	client = connect_again(f);
+	if (client)
+		emstar_client_types_init(&types, &client->device, &f->client, why);
+	else
+		emstar_buf_puts(why, "its schema does not match the client's; compare them with "
+				     "'emstar describe'");
+	emstar_client_types_release(&types);
+	emstar_client_close(client);
+	return explain_with(f, why);
 }
 
 bool emstar_explain_other_type(struct emstar_failure *f)

@@ -37,14 +37,18 @@ static inline bool emstar_outbox_has_room(const struct emstar_outbox *outbox, si
 	return outbox->count < EMSTAR_BATCH_MAX && len <= outbox->size - outbox->used;
 }
 
+/* Returns room for the bytes of an entry. */
+static inline void *emstar_outbox_take(struct emstar_outbox *outbox, size_t len)
+{
+	outbox->used += len;
+	return outbox->data + outbox->used - len;
+}
+
 /* Returns the copy's address, for an entry. */
 static inline uintptr_t emstar_outbox_copy(struct emstar_outbox *outbox, const void *data,
 					   size_t len)
 {
-	char *copy = outbox->data + outbox->used;
-
-	outbox->used += len;
-	return len ? (uintptr_t)memcpy(copy, data, len) : 0;
+	return len ? (uintptr_t)memcpy(emstar_outbox_take(outbox, len), data, len) : 0;
 }
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Creating and destroying a server, and publishing its values. */
+/* Creating and destroying a server. */
 #include <unistd.h>
 
 #include <emstar/explain.h>
@@ -11,18 +11,6 @@
 #include "dev/server.h"
 
 #define NOTICES_ROOM ((EMSTAR_BATCH_AUTO_MAX - 1) * sizeof(struct emstar_ioc_message))
-
-static struct emstar_ioc_value value_of(const char *text, size_t text_len, const void *binary,
-					size_t binary_len)
-{
-	return (struct emstar_ioc_value){
-		.text = (uintptr_t)text,
-		.text_len = emstar_abi_len(text_len),
-		.binary = (uintptr_t)binary,
-		.binary_len = emstar_abi_len(binary_len),
-		.views = (text ? EMSTAR_VALUE_TEXT : 0) | (binary ? EMSTAR_VALUE_BINARY : 0),
-	};
-}
 
 static int make_buffers(struct emstar_server *server)
 {
@@ -53,7 +41,7 @@ static int attach(struct emstar_server *server, int fd)
 	server->fd = fd;
 	server->pid = getpid();
 	emstar_batch_init(&server->batch, fd);
-	return make_buffers(server);
+	return emstar_device_schemas_read(&server->device, fd) ?: make_buffers(server);
 }
 
 int emstar_server_wrap(int fd, struct emstar_server **serverp)
@@ -67,6 +55,24 @@ int emstar_server_wrap(int fd, struct emstar_server **serverp)
 	return err;
 }
 
+/* Text that no conversion rests on, such as an option's, is left out if the module is too old. */
+static int add_schema(struct emstar_ioc_create *create, const struct emstar_server_opts *opts,
+		      int dir)
+{
+	uint64_t features = 0;
+
+	if (!opts->schema_text || !*opts->schema_text)
+		return 0;
+	emstar_ioctl(dir, EMSTAR_IOC_FEATURES, &features);
+	if (features & EMSTAR_FEATURE_SCHEMAS) {
+		create->schema = (uintptr_t)opts->schema_text;
+		create->schema_len = emstar_abi_len(strlen(opts->schema_text));
+	} else if (emstar_schemas_are_given(EMSTAR_GIVEN_SCHEMAS(opts))) {
+		return emstar_feature_check(dir, EMSTAR_FEATURE_SCHEMAS);
+	}
+	return 0;
+}
+
 static int create_device(const struct emstar_server_opts *opts)
 {
 	size_t text_len = opts->text && !opts->text_len ? strlen(opts->text) : opts->text_len;
@@ -78,7 +84,7 @@ static int create_device(const struct emstar_server_opts *opts)
 		.max_size = emstar_abi_len(opts->max_size),
 		.timeout = opts->timeout,
 		.ring_size = emstar_abi_len(opts->ring_size),
-		.value = value_of(opts->text, text_len, opts->binary, opts->binary_len),
+		.value = emstar_abi_value(opts->text, text_len, opts->binary, opts->binary_len),
 		.time = opts->time,
 	};
 	char path[PATH_MAX];
@@ -99,6 +105,7 @@ static int create_device(const struct emstar_server_opts *opts)
 	    emstar_feature_check(dir, EMSTAR_FEATURE_CHILDREN))
 		create.flags &= ~EMSTAR_DEVICE_WAITS_FOR_CHILDREN;
 	err = create.time ? emstar_feature_check(dir, EMSTAR_FEATURE_TIMES) : 0;
+	err = err ?: add_schema(&create, opts, dir);
 	fd = err ?: emstar_ioctl(dir, EMSTAR_IOC_CREATE, &create);
 	close(dir);
 	return fd;
@@ -120,10 +127,21 @@ static bool has_text_requests(const struct emstar_server_opts *opts)
 	return opts->flags & EMSTAR_DEV_LINES || (is_text && opts->flags & EMSTAR_DEV_WRITABLE);
 }
 
+static int create_and_wrap(const struct emstar_server_opts *opts, struct emstar_server **server)
+{
+	int fd = create_device(opts);
+	int err = fd < 0 ? fd : emstar_server_wrap(fd, server);
+
+	if (err && fd >= 0)
+		close(fd);
+	return err;
+}
+
 int emstar_server_create(const struct emstar_server_opts *given, struct emstar_server **server)
 {
+	struct emstar_server_types *types;
 	struct emstar_server_opts opts;
-	int err, fd;
+	int err;
 
 	*server = NULL;
 	err = emstar_opts_read(&opts, given);
@@ -131,14 +149,12 @@ int emstar_server_create(const struct emstar_server_opts *given, struct emstar_s
 		return err;
 	if (opts.state_size > PTRDIFF_MAX || (opts.forget && !opts.state_size))
 		return -EINVAL;
-	fd = create_device(&opts);
-	if (fd < 0)
-		return fd;
-	err = emstar_server_wrap(fd, server);
+	err = emstar_server_types_new(&opts, &types, NULL) ?: create_and_wrap(&opts, server);
 	if (err) {
-		close(fd);
+		emstar_server_types_free(types);
 		return err;
 	}
+	(*server)->types = types;
 	if (has_text_requests(&opts))
 		emstar_server_take_lines(*server);
 	(*server)->owns_fd = true;
@@ -192,6 +208,8 @@ void emstar_server_destroy(struct emstar_server *server)
 		close(server->fd);
 	}
 	emstar_server_clients_free(&server->clients);
+	emstar_server_types_free(server->types);
+	emstar_device_info_release(&server->device);
 	free(server->replies.entries);
 	free(server->records.entries);
 	free(server->inbox.data);
@@ -207,35 +225,4 @@ const struct emstar_dev_info *emstar_server_get_info(struct emstar_server *serve
 {
 	emstar_device_info_read(&server->device, server->fd);
 	return &server->device.info;
-}
-
-int emstar_server_publish_views(struct emstar_server *server, const char *text, size_t text_len,
-				const void *binary, size_t binary_len)
-{
-	struct emstar_ioc_value value = value_of(text, text_len, binary, binary_len);
-	int err = emstar_ioctl(server->fd, EMSTAR_IOC_PUBLISH, &value);
-
-	return err == -ENOTTY ? -EMEDIUMTYPE : err;
-}
-
-int emstar_server_publish_at(struct emstar_server *server, const char *text, size_t text_len,
-			     const void *binary, size_t binary_len, int64_t time)
-{
-	struct emstar_ioc_value_at arg = {
-		.value = value_of(text, text_len, binary, binary_len),
-		.time = time,
-	};
-	int err;
-
-	if (!time)
-		return emstar_server_publish_views(server, text, text_len, binary, binary_len);
-	err = emstar_server_check_times(server);
-	if (!err)
-		err = emstar_ioctl(server->fd, EMSTAR_IOC_PUBLISH_AT, &arg);
-	return err == -ENOTTY ? -EMEDIUMTYPE : err;
-}
-
-int emstar_server_publish(struct emstar_server *server, const char *text, size_t len)
-{
-	return emstar_server_publish_views(server, text || len ? text : "", len, NULL, 0);
 }

@@ -11,8 +11,9 @@
 #include "dev/inbox.h"
 #include "dev/outbox.h"
 #include "dev/server_clients.h"
+#include "dev/server_types.h"
 
-/* Functions that any thread may call use only the fd, ->counter and ->has_times. */
+/* Functions that any thread may call use only the fd, ->counter, ->has_times and ->types. */
 struct emstar_server {
 	int fd;
 	bool owns_fd;
@@ -27,7 +28,14 @@ struct emstar_server {
 	struct emstar_outbox records;
 	struct emstar_server_clients clients;
 	struct emstar_msg msg;
+	struct emstar_server_types *types; /* NULL if it has no schemas */
 };
+
+/* Whether the values, records or replies that the server sends have a schema. */
+static inline bool emstar_server_sends_typed(const struct emstar_server *server)
+{
+	return server->types && server->types->out.to;
+}
 
 /* As emstar_server_create(), but also logs the cause of a failure and how to fix it. */
 int emstar_server_create_logged(const struct emstar_server_opts *opts,
@@ -35,6 +43,9 @@ int emstar_server_create_logged(const struct emstar_server_opts *opts,
 
 /* Sets EMSTAR_DEV_LINES on the device. Later calls do nothing. */
 void emstar_server_take_lines(struct emstar_server *server);
+
+/* Whether a reply of @len bytes can be queued without sending those before it. */
+bool emstar_server_has_room_for_reply(struct emstar_server *server, size_t len);
 
 /* Sends the queued records, but not the queued replies. */
 int emstar_server_send_records(struct emstar_server *server);

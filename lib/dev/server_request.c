@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* A server's messages and replies. */
+#include <sys/param.h>
+
+#include <emstar/log.h>
+
 #include "dev/server.h"
+#include "dev/server_typed_request.h"
 
 static bool is_valid_error(int error)
 {
@@ -54,7 +59,56 @@ static int receive_waiting(struct emstar_server *server)
 	return err == -EAGAIN ? -EINTR : err;
 }
 
-/* Returns NULL for a message that must be skipped, because its client has no state. */
+static int send_now(int fd, struct emstar_label label, int error, const void *data, size_t len,
+		    uint32_t flags)
+{
+	struct emstar_ioc_reply reply = {
+		.label = label.value,
+		.data = (uintptr_t)data,
+		.len = emstar_abi_len(len),
+		.error = -error,
+		.flags = flags,
+	};
+	struct emstar_ioc_serve serve = { .replies = (uintptr_t)&reply, .nr_replies = 1 };
+	int err = emstar_ioctl(fd, EMSTAR_IOC_SERVE, &serve);
+
+	return err ? err : -(int)reply.result;
+}
+
+/* Only a request device can tell its client the cause. */
+static void refuse_request(struct emstar_server *server, int error)
+{
+	const struct emstar_buf *cause = server->types->scanned;
+	size_t len = emstar_buf_len(cause), max_size = server->device.info.max_size;
+
+	if (server->device.info.kind != EMSTAR_REQUEST && len) {
+		emstar_log(EMSTAR_LOG_NOTICE, "a write of %s was refused: %.*s",
+			   server->types->in.to->name, (int)len - 1, emstar_buf_data(cause));
+		len = 0;
+	}
+	send_now(server->fd, server->msg.label, error, emstar_buf_data(cause),
+		 len < max_size ? len : max_size, 0);
+}
+
+static const struct emstar_msg *take_typed_msg(struct emstar_server *server)
+{
+	struct emstar_server_types *types = server->types;
+	struct emstar_msg *msg = &server->msg;
+	int err = 0;
+
+	if (msg->type == EMSTAR_MSG_CANCEL) {
+		pthread_mutex_lock(&types->lock);
+		emstar_typed_request_forget(types, msg->label);
+		pthread_mutex_unlock(&types->lock);
+	}
+	if (msg->type == EMSTAR_MSG_REQUEST && types->in.to)
+		err = emstar_typed_request_decode(types, msg);
+	if (err)
+		refuse_request(server, err);
+	return err ? NULL : msg;
+}
+
+/* Returns NULL for a message to skip: its client has no state, or it does not fit the schema. */
 static const struct emstar_msg *take_msg(struct emstar_server *server)
 {
 	const struct emstar_ioc_message *message = emstar_inbox_header(&server->inbox);
@@ -71,9 +125,9 @@ static const struct emstar_msg *take_msg(struct emstar_server *server)
 		.pid = message->pid,
 	};
 	if (emstar_server_clients_find_or_add(&server->clients, &server->msg))
-		return &server->msg;
+		return server->types ? take_typed_msg(server) : &server->msg;
 	if (server->msg.type == EMSTAR_MSG_REQUEST)
-		emstar_server_reply(server, server->msg.label, -ENOMEM, NULL, 0);
+		send_now(server->fd, server->msg.label, -ENOMEM, NULL, 0, 0);
 	return NULL;
 }
 
@@ -134,26 +188,38 @@ int emstar_server_set_batch(struct emstar_server *server, unsigned int count)
 	return 0;
 }
 
-static int send_now(int fd, struct emstar_label label, int error, const void *data, size_t len,
-		    uint32_t flags)
+static int reply_now(struct emstar_server *server, struct emstar_label label, int error,
+		     const void *data, size_t len)
 {
-	struct emstar_ioc_reply reply = {
-		.label = label.value,
-		.data = (uintptr_t)data,
-		.len = emstar_abi_len(len),
-		.error = -error,
-		.flags = flags,
-	};
-	struct emstar_ioc_serve serve = { .replies = (uintptr_t)&reply, .nr_replies = 1 };
-	int err = emstar_ioctl(fd, EMSTAR_IOC_SERVE, &serve);
+	return is_valid_error(error) ? send_now(server->fd, label, error, data, len, 0) : -EINVAL;
+}
 
-	return err ? err : -(int)reply.result;
+static bool has_typed_replies(const struct emstar_server *server)
+{
+	return server->types && server->types->device.part[EMSTAR_PART_REPLY];
+}
+
+static int reply_typed(struct emstar_server *server, struct emstar_label label, int error,
+		       const void *data, size_t len, typeof(reply_now) *send)
+{
+	struct emstar_server_types *types = server->types;
+	int err;
+
+	pthread_mutex_lock(&types->lock);
+	err = error ? 0 : emstar_typed_reply_encode(types, label, &data, &len);
+	err = err ?: send(server, label, error, data, len);
+	if (!err || err == -ESTALE)
+		emstar_typed_request_forget(types, label);
+	pthread_mutex_unlock(&types->lock);
+	return err;
 }
 
 int emstar_server_reply(struct emstar_server *server, struct emstar_label label, int error,
 			const void *data, size_t len)
 {
-	return is_valid_error(error) ? send_now(server->fd, label, error, data, len, 0) : -EINVAL;
+	if (has_typed_replies(server))
+		return reply_typed(server, label, error, data, len, reply_now);
+	return reply_now(server, label, error, data, len);
 }
 
 int emstar_server_progress(struct emstar_server *server, struct emstar_label label,
@@ -171,8 +237,19 @@ int emstar_server_flush(struct emstar_server *server)
 	return emstar_server_send_records(server);
 }
 
-int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label label, int error,
-			      const void *data, size_t len)
+bool emstar_server_has_room_for_reply(struct emstar_server *server, size_t len)
+{
+	struct emstar_server_types *types = server->types;
+
+	/* Only a server that has had requests in text may have to print a reply. */
+	if (has_typed_replies(server))
+		len = types->text_requests ? server->device.info.max_size :
+					     MAX(len, types->out.to->size);
+	return emstar_outbox_has_room(&server->replies, len);
+}
+
+static int queue_reply(struct emstar_server *server, struct emstar_label label, int error,
+		       const void *data, size_t len)
 {
 	struct emstar_outbox *outbox = &server->replies;
 	struct emstar_ioc_reply *entries = outbox->entries;
@@ -196,4 +273,12 @@ int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label 
 		.error = -error,
 	};
 	return 0;
+}
+
+int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label label, int error,
+			      const void *data, size_t len)
+{
+	if (has_typed_replies(server))
+		return reply_typed(server, label, error, data, len, queue_reply);
+	return queue_reply(server, label, error, data, len);
 }

@@ -49,7 +49,7 @@ static int check_time(struct emstar_server *server, int64_t time)
 	return time < EMSTAR_TIME_MIN ? -EINVAL : emstar_server_check_times(server);
 }
 
-int emstar_server_append(struct emstar_server *server, const void *record, size_t len, int64_t time)
+static int append_one(struct emstar_server *server, const void *record, size_t len, int64_t time)
 {
 	const struct emstar_ioc_append entry = {
 		.data = (uintptr_t)record,
@@ -58,6 +58,19 @@ int emstar_server_append(struct emstar_server *server, const void *record, size_
 	};
 
 	return record ? check_time(server, time) ?: append(server, &entry, 1) : -EINVAL;
+}
+
+int emstar_server_append(struct emstar_server *server, const void *record, size_t len, int64_t time)
+{
+	int err;
+
+	if (!emstar_server_sends_typed(server))
+		return append_one(server, record, len, time);
+	pthread_mutex_lock(&server->types->lock);
+	err = emstar_server_types_encode(server->types, &record, &len) ?:
+		      append_one(server, record, len, time);
+	pthread_mutex_unlock(&server->types->lock);
+	return err;
 }
 
 int emstar_server_send_records(struct emstar_server *server)
@@ -74,6 +87,10 @@ int emstar_server_queue_append(struct emstar_server *server, const void *record,
 {
 	struct emstar_outbox *records = &server->records;
 	struct emstar_ioc_append *entries = records->entries;
+	const struct emstar_conversion *out = emstar_server_sends_typed(server) ?
+						      &server->types->out :
+						      NULL;
+	void *copy;
 	int err;
 
 	/* Check now, because the kernel's error would come after the caller has moved on. */
@@ -81,8 +98,9 @@ int emstar_server_queue_append(struct emstar_server *server, const void *record,
 		return -EMEDIUMTYPE;
 	if (!record || !len)
 		return -EINVAL;
-	if (len > server->device.info.max_size)
+	if (out ? len != out->from->size : len > server->device.info.max_size)
 		return -EMSGSIZE;
+	len = out ? out->to->size : len;
 	err = check_time(server, time);
 	if (err)
 		return err;
@@ -92,8 +110,13 @@ int emstar_server_queue_append(struct emstar_server *server, const void *record,
 		if (err)
 			return err;
 	}
+	copy = emstar_outbox_take(records, len);
+	if (out)
+		emstar_convert(out, record, copy);
+	else
+		memcpy(copy, record, len);
 	entries[records->count++] = (struct emstar_ioc_append){
-		.data = emstar_outbox_copy(records, record, len),
+		.data = (uintptr_t)copy,
 		.len = len,
 		.time = time ?: emstar_now(),
 	};

@@ -138,7 +138,7 @@ static int module_init(struct emstar_event *event, void *state, const void *arg)
 {
 	struct module *module = state, *none = NULL;
 	const struct start *start = arg;
-	int err;
+	int err = 0;
 
 	module->name_fd = -1;
 	if (!atomic_compare_exchange_strong(&current, &none, module))
@@ -149,9 +149,8 @@ static int module_init(struct emstar_event *event, void *state, const void *arg)
 	module->name = strdup(start->args.name);
 	if (!module->name)
 		return -ENOMEM;
-	err = stop_on(module, SIGTERM);
-	if (!err)
-		err = stop_on(module, SIGINT);
+	if (!(start->opts.flags & EMSTAR_MODULE_NO_SIGNALS))
+		err = stop_on(module, SIGTERM) ?: stop_on(module, SIGINT);
 	if (!err)
 		err = emstar_watchdog_start(&module->watchdog, event);
 	if (!err && !(start->opts.flags & EMSTAR_MODULE_NO_STATS)) {
@@ -209,7 +208,8 @@ int emstar_module_add(struct emstar_loop *loop, const struct emstar_module_opts 
 
 	if (err)
 		return err;
-	if (opts->flags & ~(uint64_t)NO_DEVICES || (opts->argc && !opts->argv))
+	if (opts->flags & ~(uint64_t)(NO_DEVICES | EMSTAR_MODULE_NO_SIGNALS) ||
+	    (opts->argc && !opts->argv))
 		return -EINVAL;
 	err = emstar_module_args_read(opts, &start.args);
 	if (!err)

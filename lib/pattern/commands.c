@@ -8,6 +8,7 @@
 #include <emstar/log.h>
 
 #include "pattern/commands.h"
+#include "pattern/describe.h"
 
 #define NAME_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
@@ -150,10 +151,12 @@ int emstar_commands_new(const struct emstar_command *table, struct emstar_comman
 		return -ENOMEM;
 	commands->table = table;
 	if (emstar_buf_new(0, &commands->usage) || emstar_buf_new(0, &commands->word) ||
-	    emstar_buf_new(EMSTAR_SIZE_MAX, &commands->reply))
+	    emstar_buf_new(EMSTAR_SIZE_MAX, &commands->reply) ||
+	    emstar_buf_new(0, &commands->schema_text))
 		err = -ENOMEM;
 	for (; !err && table->name; table++)
 		err = add_command(commands, table);
+	err = err ?: emstar_describe_commands(commands->schema_text, commands->table);
 	if (err)
 		emstar_commands_free(commands);
 	else
@@ -170,10 +173,16 @@ void emstar_commands_free(struct emstar_commands *commands)
 	emstar_buf_free(commands->word);
 	emstar_buf_free(commands->reply);
 	emstar_buf_free(commands->usage);
+	emstar_buf_free(commands->schema_text);
 	free(commands);
 }
 
 const char *emstar_commands_get_usage(const struct emstar_commands *commands)
 {
 	return emstar_buf_data(commands->usage);
+}
+
+const char *emstar_commands_get_schema_text(const struct emstar_commands *commands)
+{
+	return emstar_buf_data(commands->schema_text);
 }

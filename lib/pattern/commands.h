@@ -9,7 +9,7 @@
 
 struct emstar_commands {
 	const struct emstar_command *table;
-	struct emstar_buf *usage;
+	struct emstar_buf *usage, *schema_text;
 	struct emstar_buf *reply; /* for emstar_commands_serve() */
 
 	/* The command that is being parsed or run */

@@ -44,6 +44,7 @@ static int command_init(struct emstar_event *event, void *state, const void *arg
 	if (err)
 		return err;
 	device.text = emstar_commands_get_usage(command->commands);
+	device.schema_text = emstar_commands_get_schema_text(command->commands);
 	return emstar_serve_create(serve, &device);
 }
 

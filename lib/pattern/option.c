@@ -7,6 +7,7 @@
 #include <emstar/log.h>
 
 #include "base/opts.h"
+#include "pattern/describe.h"
 #include "pattern/option.h"
 
 int emstar_option_read_opts(struct emstar_option_opts *opts, const struct emstar_option_opts *given)
@@ -279,7 +280,7 @@ static int allocate(struct emstar_option *option, const struct emstar_option_opt
 	    !copy_string(&param->max, opts->param.max) ||
 	    !copy_string(&param->choices, opts->param.choices) ||
 	    emstar_buf_new(0, &option->text) || emstar_buf_new(0, &option->offer) ||
-	    emstar_buf_new(0, &option->line))
+	    emstar_buf_new(0, &option->line) || emstar_buf_new(0, &option->schema_text))
 		return -ENOMEM;
 	return 0;
 }
@@ -312,6 +313,7 @@ int emstar_option_init(struct emstar_option *option, const struct emstar_option_
 	bool saved = opts->flags & EMSTAR_OPTION_SAVED;
 	int err = allocate(option, opts) ?: check(option, &opts->param);
 
+	err = err ?: emstar_describe_option(option->schema_text, &opts->param, saved);
 	if (!err && saved)
 		err = find_file(option, opts);
 	if (err)
@@ -333,6 +335,7 @@ int emstar_option_init(struct emstar_option *option, const struct emstar_option_
 		.max_size = 2 * EMSTAR_PARAM_TEXT_MAX,
 		.mode = opts->mode,
 		.dir_mode = opts->dir_mode,
+		.schema_text = emstar_buf_data(option->schema_text),
 	};
 	return err;
 }
@@ -343,6 +346,7 @@ void emstar_option_release(struct emstar_option *option)
 	emstar_buf_free(option->text);
 	emstar_buf_free(option->offer);
 	emstar_buf_free(option->line);
+	emstar_buf_free(option->schema_text);
 	free((char *)option->param.min);
 	free((char *)option->param.max);
 	free((char *)option->param.choices);

@@ -36,6 +36,7 @@ struct emstar_option {
 	struct emstar_scalar other; /* the new value until it is accepted, and then the old one */
 	struct emstar_buf *offer; /* the text of ->other, or why a value is wrong */
 	struct emstar_buf *line; /* for the device, or from the file */
+	struct emstar_buf *schema_text;
 	struct emstar_option_file store;
 	enum emstar_option_step step;
 	int error; /* the outcome of the last change, once ->step is idle again */

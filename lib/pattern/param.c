@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <float.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/real.h"
 #include "pattern/param.h"
 
 /* Words for false and true alternate, and the first two are the usual spellings. */
@@ -15,8 +14,7 @@
 
 const struct emstar_scalar emstar_scalar_none = { .text = "" };
 
-/* Takes the next word of a list separated by '|'. *@list becomes NULL after the last word. */
-static struct emstar_text next_word(const char **list)
+struct emstar_text emstar_param_next_choice(const char **list)
 {
 	struct emstar_text word = { *list, strcspn(*list, "|") };
 
@@ -28,7 +26,7 @@ static struct emstar_text next_word(const char **list)
 static int find_word(const char *list, struct emstar_text text, struct emstar_text *word)
 {
 	for (int i = 0; list; i++) {
-		*word = next_word(&list);
+		*word = emstar_param_next_choice(&list);
 		if (emstar_text_equal(*word, text))
 			return i;
 	}
@@ -64,19 +62,6 @@ static int read_number(bool real, struct emstar_text text, struct emstar_scalar 
 	return real ? -EINVAL : 0;
 }
 
-/* Prints @real with the fewest digits that parse back to the same double. */
-static void print_real(struct emstar_buf *buf, double real)
-{
-	char text[32];
-
-	for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, real);
-		if (strtod(text, NULL) == real)
-			break;
-	}
-	emstar_buf_puts(buf, text);
-}
-
 /* Parses @text as the param's type, and appends the value's normalized text to @buf. */
 static int convert(const struct emstar_param *param, struct emstar_text text,
 		   struct emstar_buf *buf, struct emstar_scalar *value)
@@ -90,7 +75,7 @@ static int convert(const struct emstar_param *param, struct emstar_text text,
 		break;
 	case EMSTAR_PARAM_REAL:
 		ret = read_number(true, text, value);
-		print_real(buf, value->real);
+		emstar_print_double(buf, value->real);
 		return ret;
 	case EMSTAR_PARAM_BOOLEAN:
 		ret = find_word(BOOLEANS, text, &text);
@@ -199,28 +184,17 @@ static int read_value(const struct emstar_param *param, struct emstar_text text,
 	return err;
 }
 
-/* Affects only this thread. libc has the C locale built in, so newlocale() cannot fail. */
-static locale_t enter_c_locale(void)
-{
-	return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-}
-
-static void leave_c_locale(locale_t old)
-{
-	freelocale(uselocale(old));
-}
-
 int emstar_param_read(const struct emstar_param *param, struct emstar_text text,
 		      struct emstar_buf *buf, struct emstar_scalar *value)
 {
 	struct emstar_scalar found = { .given = true };
-	locale_t old = enter_c_locale();
+	locale_t old = emstar_enter_c_locale();
 	int err;
 
 	emstar_buf_reset(buf);
 	err = read_value(param, param->type == EMSTAR_PARAM_STRING ? text : emstar_text_trim(text),
 			 buf, &found);
-	leave_c_locale(old);
+	emstar_leave_c_locale(old);
 	found.text = emstar_buf_data(buf);
 	if (!err)
 		*value = found;
@@ -255,7 +229,7 @@ static const char *find_param_error(const struct emstar_param *param)
 	if (!param->choices != (param->type != EMSTAR_PARAM_CHOICE))
 		return "a choice needs choices, and no other type takes them";
 	for (const char *list = param->choices; list;) {
-		struct emstar_text word = next_word(&list), duplicate;
+		struct emstar_text word = emstar_param_next_choice(&list), duplicate;
 
 		if (!word.len || emstar_text_flaw(word) || find_word(list, word, &duplicate) >= 0)
 			return "one of its choices is empty, repeated or not printable";
@@ -265,10 +239,10 @@ static const char *find_param_error(const struct emstar_param *param)
 
 int emstar_param_check(const struct emstar_param *param, struct emstar_buf *buf)
 {
-	locale_t old = enter_c_locale();
+	locale_t old = emstar_enter_c_locale();
 	const char *mistake = find_param_error(param);
 
-	leave_c_locale(old);
+	emstar_leave_c_locale(old);
 	emstar_buf_reset(buf);
 	return mistake ? emstar_buf_puts(buf, mistake) ?: -EINVAL : 0;
 }
@@ -280,7 +254,7 @@ struct emstar_text emstar_param_initial(const struct emstar_param *param)
 	if (param->initial)
 		return emstar_text_of(param->initial);
 	if (choices)
-		return next_word(&choices);
+		return emstar_param_next_choice(&choices);
 	return emstar_text_of(param->type == EMSTAR_PARAM_STRING ? "" : "0");
 }
 

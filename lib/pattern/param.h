@@ -19,6 +19,9 @@ int emstar_param_read(const struct emstar_param *param, struct emstar_text text,
 /* Returns the param's default. Without one, that is 0, false, "" or the first choice. */
 struct emstar_text emstar_param_initial(const struct emstar_param *param);
 
+/* Takes the next word of a list separated by '|'. *@list becomes NULL after the last word. */
+struct emstar_text emstar_param_next_choice(const char **list);
+
 /* Adds a phrase such as "an integer, from 1 to 10". */
 void emstar_param_describe(const struct emstar_param *param, struct emstar_buf *buf);
 

@@ -20,12 +20,16 @@
 #include <emstar/timer.h>
 
 #include "base/opts.h"
+#include "dev/client.h"
 #include "service/exit_hook.h"
 #include "service/kind.h"
 #include "service/link.h"
 
 /* The most memory that calls keep for later requests. */
 #define ROOM_MAX (2 * (size_t)EMSTAR_FLIGHT_BYTES)
+
+/* The longest typed request whose buffer a spare call keeps. */
+#define ENCODED_KEPT 8192
 
 /* The most calls that go in one system call */
 #define BATCH 128
@@ -53,6 +57,10 @@ struct call {
 	int64_t deadline;
 	void *request;
 	size_t len, room;
+	bool is_text; /* the request is the text of its fields */
+	/* A typed request as the present device takes it, or why it cannot; NULL until it is needed */
+	struct emstar_buf *encoded;
+	bool has_cause; /* ->encoded has the cause of ->error */
 	int error; /* set if the call has failed, and its timer has yet to report that */
 	bool cancelled;
 };
@@ -95,6 +103,10 @@ static void recycle(struct call *call)
 		call->request = NULL;
 		call->room = 0;
 	}
+	if (call->encoded && emstar_buf_len(call->encoded) > ENCODED_KEPT) {
+		emstar_buf_free(call->encoded);
+		call->encoded = NULL;
+	}
 }
 
 static void log_failure(const struct call *call, const struct emstar_result *result)
@@ -117,8 +129,17 @@ static void finish(struct call *call, const struct emstar_result *result)
 static void finish_unanswered(struct call *call, int error)
 {
 	uint32_t flags = call->in_kernel.value ? EMSTAR_RESULT_DELIVERED : 0;
+	struct emstar_result result = { .error = error, .flags = flags, .data = "" };
+	struct emstar_buf *cause = call->has_cause ? call->encoded : NULL;
 
-	finish(call, &(struct emstar_result){ .error = error, .flags = flags, .data = "" });
+	/* The continuation may start a call that reuses this one. */
+	if (cause) {
+		call->encoded = NULL;
+		result.data = emstar_buf_data(cause);
+		result.len = emstar_buf_len(cause);
+	}
+	finish(call, &result);
+	emstar_buf_free(cause);
 }
 
 static void fail_soon(struct call *call, int error)
@@ -128,9 +149,48 @@ static void fail_soon(struct call *call, int error)
 	emstar_timer_reset(call->timer, 0);
 }
 
+static int scan_fields(struct call *call, const struct emstar_client *client)
+{
+	const struct emstar_schema *schema = client->device.info.request_schema;
+	size_t flags = EMSTAR_SCAN_REQUEST | (client->encoded ? EMSTAR_SCAN_DROP_UNKNOWN : 0);
+	int err = -EINVAL;
+
+	if (schema)
+		err = emstar_schema_scan(EMSTAR_OPTS(scan, .schema = schema, .text = call->request,
+						     .len = call->len, .flags = flags),
+					 call->encoded);
+	else
+		emstar_buf_puts(call->encoded, "its requests have no schema; send text or bytes");
+	call->has_cause = err == -EINVAL || err == -ERANGE;
+	return err;
+}
+
+/* A typed request is encoded each time that it is sent, since the next server may have another layout. */
+static int prepare(struct call *call, struct emstar_submission *submission)
+{
+	const struct emstar_client *client = call->caller->link.client;
+	int err;
+
+	*submission = (struct emstar_submission){ call->request, call->len, call->deadline,
+						  call->you };
+	if (!call->is_text && !client->encoded)
+		return 0;
+	if (!call->encoded && emstar_buf_new(0, &call->encoded))
+		return -ENOMEM;
+	emstar_buf_reset(call->encoded);
+	if (call->is_text)
+		err = scan_fields(call, client);
+	else
+		err = emstar_encode_request(&client->types.out, call->request, call->len,
+					    call->encoded);
+	submission->request = emstar_buf_data(call->encoded);
+	submission->len = emstar_buf_len(call->encoded);
+	return err;
+}
+
 /*
- * Fills @batch from the first waiting calls, and fails those that are past their deadline. Returns
- * the number in the batch.
+ * Fills @batch from the first waiting calls, and fails those that are past their deadline or do not
+ * fit the device's schema. Returns the number in the batch.
  */
 static size_t fill_batch(struct caller *caller, struct emstar_submission batch[BATCH])
 {
@@ -140,17 +200,13 @@ static size_t fill_batch(struct caller *caller, struct emstar_submission batch[B
 
 	while (node != &caller->waiting && count < BATCH) {
 		struct call *call = to_call(node);
+		int err = call->deadline <= now ? -ETIME : prepare(call, &batch[count]);
 
 		node = node->next;
-		if (call->deadline <= now)
-			fail_soon(call, -ETIME);
+		if (err)
+			fail_soon(call, err);
 		else
-			batch[count++] = (struct emstar_submission){
-				.request = call->request,
-				.len = call->len,
-				.deadline = call->deadline,
-				.me = call->you,
-			};
+			count++;
 	}
 	return count;
 }
@@ -161,8 +217,8 @@ static void submit_waiting(struct emstar_link *link)
 	struct emstar_submission batch[BATCH];
 
 	while (link->client && !emstar_list_empty(&caller->waiting)) {
-		int sent = emstar_client_submit_many(link->client, batch,
-						     fill_batch(caller, batch));
+		int sent = emstar_client_submit_encoded(link->client, batch,
+							fill_batch(caller, batch));
 
 		if (!sent || sent == -EAGAIN || sent == -ENODEV)
 			break;
@@ -306,7 +362,10 @@ static int caller_init(struct emstar_event *event, void *state, const void *arg)
 	emstar_list_init(&caller->failed);
 	emstar_list_init(&caller->spare);
 	err = emstar_link_init(&caller->link, event, &caller_ops,
-			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report), NULL);
+			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report),
+			       EMSTAR_OPTS(client, .flags = opts->flags,
+					   .request_schema = opts->request_schema,
+					   .reply_schema = opts->reply_schema));
 	if (err)
 		return err;
 	emstar_exit_hook_add(&caller->exit, event, on_process_exit);
@@ -346,6 +405,7 @@ static void caller_release(void *state)
 
 	for (struct emstar_list *node = caller->spare.next; node != &caller->spare; node = next) {
 		next = node->next;
+		emstar_buf_free(to_call(node)->encoded);
 		free(to_call(node)->request);
 		free(to_call(node));
 	}
@@ -428,6 +488,7 @@ static int queue_call(struct caller *caller, const void *request, size_t len, st
 		return err;
 	call->in_kernel = EMSTAR_LABEL_NIL;
 	call->error = 0;
+	call->has_cause = false;
 	call->cancelled = false;
 	caller->bytes += len;
 	move_to(&caller->waiting, call);
@@ -435,11 +496,19 @@ static int queue_call(struct caller *caller, const void *request, size_t len, st
 	return 0;
 }
 
-static int check_limits(const struct caller *caller, size_t len)
+static bool has_valid_length(const struct emstar_link *link, size_t len, bool is_text)
 {
-	const struct emstar_dev_info *info = caller->link.info;
+	const struct emstar_schema *schema = link->schemas.part[EMSTAR_PART_REQUEST];
 
-	if (len > (info ? info->max_size : EMSTAR_SIZE_MAX))
+	if (is_text)
+		return len <= EMSTAR_FLIGHT_BYTES;
+	return schema ? len == schema->size :
+			len <= (link->info ? link->info->max_size : EMSTAR_SIZE_MAX);
+}
+
+static int check_limits(const struct caller *caller, size_t len, bool is_text)
+{
+	if (!has_valid_length(&caller->link, len, is_text))
 		return -EMSGSIZE;
 	if (caller->link.error == -EDEADLK)
 		return -EDEADLK;
@@ -449,8 +518,9 @@ static int check_limits(const struct caller *caller, size_t len)
 	return 0;
 }
 
-int emstar_call_send(struct emstar_event *event, const void *request, size_t len, int64_t timeout,
-		     struct emstar_cont cont, struct emstar_label *you)
+static inline int start_call(struct emstar_event *event, const void *request, size_t len,
+			     bool is_text, int64_t timeout, struct emstar_cont cont,
+			     struct emstar_label *you)
 {
 	struct caller *caller = emstar_composite_get_state(event, &caller_kind);
 	struct call *call;
@@ -462,13 +532,14 @@ int emstar_call_send(struct emstar_event *event, const void *request, size_t len
 		return emstar_kind_mismatch(event);
 	if (timeout < 0 || (len && !request))
 		return -EINVAL;
-	err = check_limits(caller, len) ?: queue_call(caller, request, len, &call);
+	err = check_limits(caller, len, is_text) ?: queue_call(caller, request, len, &call);
 	if (err)
 		return err;
 	if (!timeout)
 		timeout = caller->link.info ? caller->link.info->timeout : EMSTAR_TIMEOUT_DEFAULT;
 	call->deadline = emstar_time_add(now_of(caller), timeout);
 	call->cont = cont;
+	call->is_text = is_text;
 
 	emstar_timer_reset_at(call->timer, call->deadline);
 	emstar_notify_raise(caller->notify);
@@ -476,6 +547,18 @@ int emstar_call_send(struct emstar_event *event, const void *request, size_t len
 	if (you)
 		*you = call->you;
 	return 0;
+}
+
+int emstar_call_send(struct emstar_event *event, const void *request, size_t len, int64_t timeout,
+		     struct emstar_cont cont, struct emstar_label *you)
+{
+	return start_call(event, request, len, false, timeout, cont, you);
+}
+
+int emstar_call_send_fields(struct emstar_event *event, const char *fields, int64_t timeout,
+			    struct emstar_cont cont, struct emstar_label *you)
+{
+	return start_call(event, fields, fields ? strlen(fields) : 0, true, timeout, cont, you);
 }
 
 int emstar_call_flush(struct emstar_event *event)
@@ -523,4 +606,11 @@ int emstar_call_get_stage(const struct emstar_event *event, struct emstar_label 
 	if (!call)
 		return err;
 	return call->in_kernel.value ? EMSTAR_CALL_SENT : EMSTAR_CALL_WAITING;
+}
+
+bool emstar_call_has_field(const struct emstar_event *event, const char *path)
+{
+	const struct caller *caller = emstar_composite_get_state(event, &caller_kind);
+
+	return caller && emstar_link_has_field(&caller->link, path);
 }

@@ -18,10 +18,13 @@
 #include "dev/path.h"
 #include "service/kind.h"
 #include "service/link.h"
+#include "service/record_batch.h"
 
 struct follow {
 	struct emstar_link link;
 	emstar_record_fn handler;
+	emstar_records_fn batch_handler;
+	struct emstar_record_batch batch; /* is empty between rounds */
 	size_t record_size;
 	uint64_t backlog; /* for the next device */
 	int64_t max_age;
@@ -129,6 +132,32 @@ static void deliver_record(struct follow *follow, struct emstar_record record)
 	emstar_apply_verdict(event, follow->handler(event, &record, emstar_event_get_data(event)));
 }
 
+static void deliver_batch(struct follow *follow)
+{
+	struct emstar_records *records = &follow->batch.records;
+	struct emstar_event *event = follow->link.event;
+
+	records->lost = records->sequence - follow->position;
+	count_lost(follow, records->lost);
+	follow->position = records->sequence + records->count;
+	emstar_apply_verdict(event,
+			     follow->batch_handler(event, records, emstar_event_get_data(event)));
+	records->count = 0;
+	records->len = 0;
+}
+
+/* A record that there is no memory for leaves a gap, and so counts as lost. */
+static void add_to_batch(struct follow *follow, const struct emstar_record *record)
+{
+	struct emstar_records *records = &follow->batch.records;
+
+	if (records->count && record->sequence != records->sequence + records->count)
+		deliver_batch(follow);
+	if (!records->count)
+		records->sequence = record->sequence;
+	emstar_record_batch_add(&follow->batch, record);
+}
+
 static void drop_connection(struct follow *follow, int error)
 {
 	uint64_t left = emstar_client_get_info(follow->link.client)->sequence + 1 -
@@ -155,11 +184,16 @@ static bool take_batch(struct follow *follow)
 		if (!err && is_wanted(follow, record)) {
 			taken = true;
 			time = record->time;
-			deliver_record(follow, *record);
+			if (follow->handler)
+				deliver_record(follow, *record);
+			else
+				add_to_batch(follow, record);
 		}
 	} while (!err && emstar_should_continue(link->event) &&
 		 emstar_client_has_record(link->client));
 
+	if (follow->batch.records.count && emstar_should_continue(link->event))
+		deliver_batch(follow);
 	if (taken && follow->expiry)
 		restart_expiry(follow, time);
 	if (err && err != -EAGAIN)
@@ -206,10 +240,11 @@ static int follow_init(struct emstar_event *event, void *state, const void *arg)
 	follow->record_size = opts->record_size;
 	follow->backlog = opts->backlog;
 	follow->max_age = opts->max_age;
-	follow->link.client_flags = opts->flags;
+	follow->batch_handler = opts->batch_handler;
 	err = emstar_link_init(&follow->link, event, &follow_ops,
 			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report),
-			       opts->type);
+			       EMSTAR_OPTS(client, .type = opts->type, .flags = opts->flags,
+					   .schema = opts->schema));
 	if (!err && follow->link.error)
 		await_device(follow);
 	if (err || !opts->max_age)
@@ -233,6 +268,7 @@ static void follow_release(void *state)
 	struct follow *follow = state;
 
 	emstar_link_release(&follow->link);
+	emstar_record_batch_release(&follow->batch);
 }
 
 static const struct emstar_event_kind follow_kind = {
@@ -252,7 +288,7 @@ int emstar_follow_add(struct emstar_loop *loop, const struct emstar_follow_opts 
 
 	if (err)
 		return err;
-	if (!opts.handler || opts.max_age < 0)
+	if (!opts.handler == !opts.batch_handler || opts.max_age < 0)
 		return -EINVAL;
 	return emstar_kind_add(loop, &follow_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
@@ -275,4 +311,11 @@ uint64_t emstar_follow_get_lost(const struct emstar_event *event)
 		return 0;
 	find_trailing_loss(follow);
 	return follow->lost + follow->trailing;
+}
+
+bool emstar_follow_has_field(const struct emstar_event *event, const char *path)
+{
+	const struct follow *follow = emstar_composite_get_state(event, &follow_kind);
+
+	return follow && emstar_link_has_field(&follow->link, path);
 }

@@ -54,15 +54,23 @@ static bool report_if_missed(struct emstar_link *link)
 	return emstar_link_report(link, EMSTAR_LINK_MISSED, 0, message);
 }
 
+static struct emstar_client_opts client_opts_of(const struct emstar_link *link, const char *name)
+{
+	return *EMSTAR_OPTS(client, .name = name, .type = link->type, .kind = link->ops->kind,
+			    .access = link->access, .flags = link->client_flags,
+			    .schema = link->schemas.part[EMSTAR_PART_VALUE],
+			    .request_schema = link->schemas.part[EMSTAR_PART_REQUEST],
+			    .reply_schema = link->schemas.part[EMSTAR_PART_REPLY]);
+}
+
 static void explain(const struct emstar_link *link, uint32_t action,
 		    char message[EMSTAR_EXPLAIN_SIZE])
 {
-	emstar_explain(
-		EMSTAR_OPTS(explain, .name = link->name, .action = action, .error = link->error,
-			    .client = EMSTAR_OPTS(client, .type = link->type,
-						  .kind = link->ops->kind, .access = link->access,
-						  .flags = link->client_flags)),
-		message, EMSTAR_EXPLAIN_SIZE);
+	const struct emstar_client_opts client = client_opts_of(link, link->name);
+
+	emstar_explain(EMSTAR_OPTS(explain, .name = link->name, .action = action,
+				   .error = link->error, .client = &client),
+		       message, EMSTAR_EXPLAIN_SIZE);
 }
 
 static void report_refusal(struct emstar_link *link, uint32_t action)
@@ -124,15 +132,13 @@ static int open_device(struct emstar_link *link)
 	 * Prefer the path, which stays right if $EMSTAR_ROOT changes. A relative path cannot be
 	 * used, because it would be taken for a device name.
 	 */
-	const char *name = link->path[0] == '/' ? link->path : link->name;
+	const struct emstar_client_opts opts =
+		client_opts_of(link, link->path[0] == '/' ? link->path : link->name);
 	int err;
 
 	if (link->client)
 		return 0;
-	err = emstar_client_open(EMSTAR_OPTS(client, .name = name, .type = link->type,
-					     .kind = link->ops->kind, .access = link->access,
-					     .flags = link->client_flags),
-				 &link->client);
+	err = emstar_client_open(&opts, &link->client);
 	if (err)
 		return err;
 	link->info = emstar_client_get_info(link->client);
@@ -256,6 +262,24 @@ static int copy_names(struct emstar_link *link, const char *name, const char *ty
 	return link->name && link->path && (link->type || !type) ? 0 : -ENOMEM;
 }
 
+static int copy_schemas(struct emstar_link *link, const struct emstar_client_opts *client)
+{
+	struct emstar_buf *why;
+	int err;
+
+	if (!emstar_schemas_are_given(EMSTAR_GIVEN_SCHEMAS(client)))
+		return 0;
+	err = emstar_buf_new(0, &why);
+	if (err)
+		return err;
+	err = emstar_schemas_copy(&link->schemas, EMSTAR_GIVEN_SCHEMAS(client), why);
+	if (err == -EINVAL)
+		emstar_log(EMSTAR_LOG_ERROR, "cannot open %s: %s", link->name,
+			   emstar_buf_data(why));
+	emstar_buf_free(why);
+	return err;
+}
+
 /*
  * Connects in the constructor, so that the dependency exists before the module reports that it is
  * ready. The ->report callback is called later, from the timer.
@@ -275,7 +299,7 @@ static int open_at_once(struct emstar_link *link)
 /* Call emstar_link_destroy() and emstar_link_release() even if this fails. */
 int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 		     const struct emstar_link_ops *ops, const struct emstar_link_opts *opts,
-		     const char *type)
+		     const struct emstar_client_opts *client)
 {
 	struct emstar_loop *loop = emstar_event_get_loop(event);
 	bool observe = opts->flags & EMSTAR_LINK_OBSERVE;
@@ -286,7 +310,8 @@ int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 	link->report = opts->report;
 	link->access = opts->access ?: ops->access;
 	link->backoff = BACKOFF_MIN;
-	err = copy_names(link, opts->name, type);
+	link->client_flags = client->flags;
+	err = copy_names(link, opts->name, client->type) ?: copy_schemas(link, client);
 	if (err)
 		return err;
 	link->context = emstar_loop_context_get(loop);
@@ -321,6 +346,7 @@ void emstar_link_release(struct emstar_link *link)
 	free(link->name);
 	free(link->path);
 	free(link->type);
+	emstar_schemas_release(&link->schemas);
 }
 
 static void standalone_hung_up(struct emstar_link *link, uint32_t revents)
@@ -340,7 +366,7 @@ static const struct emstar_link_ops standalone_ops = {
 
 static int standalone_init(struct emstar_event *event, void *link, const void *opts)
 {
-	return emstar_link_init(link, event, &standalone_ops, opts, NULL);
+	return emstar_link_init(link, event, &standalone_ops, opts, EMSTAR_OPTS(client));
 }
 
 static void standalone_destroy(struct emstar_event *event, void *link)

@@ -7,6 +7,7 @@
 
 #include <emstar/link.h>
 
+#include "dev/schemas.h"
 #include "service/loop_context.h"
 
 struct emstar_link;
@@ -32,7 +33,8 @@ struct emstar_link {
 	emstar_report_fn report;
 	char *name, *path, *type;
 	uint32_t access;
-	uint64_t client_flags; /* set before emstar_link_init() */
+	uint64_t client_flags;
+	struct emstar_schemas schemas;
 
 	struct emstar_client *client; /* NULL while there is no connection */
 	const struct emstar_dev_info *info; /* likewise */
@@ -49,12 +51,18 @@ struct emstar_link {
 	int64_t backoff;
 };
 
+/* Of @client, only the type, the flags and the schemas are used. */
 int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 		     const struct emstar_link_ops *ops, const struct emstar_link_opts *opts,
-		     const char *type);
+		     const struct emstar_client_opts *client);
 void emstar_link_destroy(struct emstar_link *link);
 void emstar_link_release(struct emstar_link *link);
 void emstar_link_disconnect(struct emstar_link *link, int error);
 bool emstar_link_report(struct emstar_link *link, uint32_t news, int error, const char *message);
+
+static inline bool emstar_link_has_field(const struct emstar_link *link, const char *path)
+{
+	return link->client && emstar_client_has_field(link->client, path);
+}
 
 #endif

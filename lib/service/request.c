@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Request events, which serve a request device with the user's handler. */
 #include <errno.h>
+#include <sys/param.h>
+
+#include <linux/emstar.h>
 
 #include <emstar/request.h>
 
@@ -32,15 +35,20 @@ static int request_init(struct emstar_event *event, void *state, const void *arg
 		.kind = EMSTAR_REQUEST,
 		.flags = opts->flags,
 		.max_size = opts->max_size,
+		.request_schema = opts->request_schema,
+		.reply_schema = opts->reply_schema,
 	};
+	size_t reply_size = opts->reply_schema ? opts->reply_schema->size : 0;
 	int err;
 
 	request->handler = opts->handler;
 	serve->request = call_handler;
 	serve->notice = opts->notice;
 	serve->batch = opts->batch;
-	err = emstar_serve_init(serve, event) ?:
-						emstar_serve_buf_new(opts->max_size, &serve->reply);
+	err = emstar_serve_init(serve, event);
+	if (!err)
+		err = emstar_serve_buf_new(opts->max_size ?: MAX(reply_size, EMSTAR_SIZE_DEFAULT),
+					   &serve->reply);
 	if (err)
 		return err;
 

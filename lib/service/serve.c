@@ -31,7 +31,7 @@ int emstar_serve_reply(struct emstar_serve *serve, struct emstar_label label, in
 	int err = -ENOENT;
 
 	emstar_composite_hold(serve->event);
-	if (emstar_outbox_has_room(&serve->server->replies, len) || publish_changes(serve))
+	if (emstar_server_has_room_for_reply(serve->server, len) || publish_changes(serve))
 		err = emstar_server_queue_reply(serve->server, label, error, reply, len);
 	if (!err) {
 		serve->queued = true;
@@ -49,6 +49,10 @@ static void answer(struct emstar_serve *serve, const struct emstar_msg *msg, int
 	if (reply && !err)
 		err = emstar_serve_reply(serve, msg->label, error, emstar_buf_data(reply),
 					 emstar_buf_len(reply));
+	if (err == -EMSGSIZE && !error && emstar_server_sends_typed(serve->server))
+		emstar_log(EMSTAR_LOG_ERROR, "%s: a reply has %zu bytes, and its schema %zu",
+			   emstar_event_get_name(serve->event), emstar_buf_len(reply),
+			   serve->server->types->out.from->size);
 	if ((!reply || err) && emstar_event_is_alive(serve->event))
 		emstar_serve_reply(serve, msg->label, error ?: err, NULL, 0);
 }

@@ -11,7 +11,7 @@
 #include <emstar/timer.h>
 
 #include "base/opts.h"
-#include "dev/abi.h"
+#include "dev/server.h"
 #include "service/exit_hook.h"
 #include "service/kind.h"
 #include "service/serve.h"
@@ -20,6 +20,8 @@ struct status {
 	struct emstar_serve serve;
 	char *name;
 	emstar_print_fn print, pack;
+	const void *value; /* the user's structure, in place of ->pack */
+	size_t value_size;
 	emstar_write_fn write;
 	struct emstar_buf *text;
 	struct emstar_buf *binary; /* NULL if there is no such view */
@@ -43,6 +45,16 @@ struct status {
 	struct emstar_event *text_timer; /* a timer, for ->text_due */
 };
 
+/* The first text is made with the device, as is the error for a value of the wrong size. */
+static void print_fields(struct status *status)
+{
+	const struct emstar_server *server = status->serve.server;
+
+	if (server && emstar_buf_len(status->binary) == status->value_size)
+		emstar_server_types_print(server->types, status->text,
+					  emstar_buf_data(status->binary));
+}
+
 static int print_views(struct status *status)
 {
 	struct emstar_event *event = status->serve.event;
@@ -51,10 +63,16 @@ static int print_views(struct status *status)
 	emstar_list_remove(&status->change.node);
 	status->printing = true;
 	emstar_buf_reset(status->text);
-	status->print(event, status->text, data);
+	if (status->print)
+		status->print(event, status->text, data);
 	if (status->binary && emstar_event_is_alive(event)) {
 		emstar_buf_reset(status->binary);
-		status->pack(event, status->binary, data);
+		if (status->pack)
+			status->pack(event, status->binary, data);
+		else
+			emstar_buf_append(status->binary, status->value, status->value_size);
+		if (!status->print)
+			print_fields(status);
 	}
 	status->printing = false;
 	if (!emstar_event_is_alive(event))
@@ -247,8 +265,13 @@ static int call_write(struct emstar_serve *serve, const struct emstar_msg *msg)
 static int create_device(struct status *status, const struct emstar_status_opts *opts)
 {
 	struct emstar_server_opts device = {
-		EMSTAR_SERVE_OPTS(opts), .kind = EMSTAR_STATUS,	     .flags = opts->flags,
-		.type = opts->type,	 .max_size = opts->max_size,
+		EMSTAR_SERVE_OPTS(opts),
+		.kind = EMSTAR_STATUS,
+		.flags = opts->flags,
+		.type = opts->type,
+		.max_size = opts->max_size,
+		.schema = opts->schema,
+		.request_schema = opts->request_schema,
 	};
 	int err = print_views(status);
 
@@ -299,6 +322,8 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 	status->held_change.publish = publish_held_text;
 	status->print = opts->print;
 	status->pack = opts->pack;
+	status->value = opts->value;
+	status->value_size = opts->schema ? opts->schema->size : 0;
 	status->write = opts->write;
 	status->serve.request = opts->write ? call_write : NULL;
 	status->serve.notice = opts->notice;
@@ -309,8 +334,9 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 		return err;
 	emstar_exit_hook_add(&status->exit, event, on_process_exit);
 	err = emstar_serve_buf_new(opts->max_size, &status->text);
-	if (!err && opts->pack)
-		err = emstar_serve_buf_new(opts->max_size, &status->binary);
+	if (!err && (opts->pack || opts->value))
+		err = emstar_serve_buf_new(opts->schema ? EMSTAR_SIZE_MAX : opts->max_size,
+					   &status->binary);
 	if (!err && opts->text_interval)
 		err = add_text_timer(status, opts);
 	if (!err)
@@ -353,20 +379,29 @@ static const struct emstar_event_kind status_kind = {
 	.release = status_release,
 };
 
+static const char *find_view_error(const struct emstar_status_opts *opts)
+{
+	if (opts->schema)
+		return !opts->pack == !opts->value ? "with a schema, give either value or pack" :
+						     NULL;
+	if (opts->value)
+		return "a value needs a schema; give one";
+	if (!opts->print)
+		return "it has no print handler; give one";
+	return !opts->pack != !(opts->type && *opts->type) ? "give both type and pack, or neither" :
+							     NULL;
+}
+
 int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts *given,
 		      struct emstar_event **ref)
 {
 	struct emstar_status_opts opts;
 	int err = emstar_opts_read(&opts, given);
 
-	if (err)
-		return err;
-	if (!opts.print)
-		return emstar_log_bad_options(opts.name, -EINVAL,
-					      "it has no print handler; give one");
-	if (!opts.pack != !(opts.type && *opts.type))
-		return emstar_log_bad_options(opts.name, -EINVAL,
-					      "give both type and pack, or neither");
+	if (err || opts.reserved)
+		return err ?: -E2BIG;
+	if (find_view_error(&opts))
+		return emstar_log_bad_options(opts.name, -EINVAL, find_view_error(&opts));
 	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_BYTES | EMSTAR_DEV_WAITS_FOR_CHILDREN))
 		return emstar_log_bad_options(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
 	if (opts.text_interval < 0)

@@ -66,13 +66,16 @@ static int stream_init(struct emstar_event *event, void *state, const void *arg)
 {
 	const struct emstar_stream_opts *opts = arg;
 	size_t max_size = opts->record_size ?: opts->max_size;
+	size_t longest = max_size ?: emstar_size_on_device(opts->schema);
 	struct emstar_server_opts device = {
 		EMSTAR_SERVE_OPTS(opts),
 		.kind = EMSTAR_STREAM,
 		.flags = opts->flags,
 		.type = opts->type,
 		.max_size = max_size,
-		.ring_size = opts->ring_size ?: ring_for(opts->history, max_size),
+		.ring_size = opts->ring_size ?: ring_for(opts->history, longest),
+		.schema = opts->schema,
+		.request_schema = opts->request_schema,
 	};
 	struct stream *stream = state;
 	int err;
@@ -136,6 +139,9 @@ int emstar_stream_add(struct emstar_loop *loop, const struct emstar_stream_opts 
 	if (opts.max_size && opts.record_size)
 		return emstar_log_bad_options(opts.name, -EINVAL,
 					      "give max_size or record_size, not both");
+	if (opts.schema && opts.record_size)
+		return emstar_log_bad_options(opts.name, -EINVAL,
+					      "the schema gives the size; leave out record_size");
 	if (opts.ring_size && opts.history)
 		return emstar_log_bad_options(opts.name, -EINVAL,
 					      "give ring_size or history, not both");

@@ -18,6 +18,7 @@ struct watch {
 	const struct emstar_value *value; /* the client's, or NULL */
 	int64_t max_age;
 	struct emstar_event *expiry; /* a timer, if there is a maximum age */
+	bool warned; /* the last value had the wrong length */
 };
 
 static int64_t time_left(const struct watch *watch)
@@ -37,6 +38,11 @@ static bool take_value(struct watch *watch)
 	if (err == -EAGAIN)
 		return false;
 	watch->value = value;
+	if (err == -EBADMSG && !watch->warned)
+		emstar_log_failure(watch->link.name, EMSTAR_ACTION_READ, err);
+	watch->warned = err == -EBADMSG;
+	if (err == -ENODATA || err == -EBADMSG)
+		return false;
 	if (err) {
 		emstar_link_disconnect(&watch->link, err);
 		return false;
@@ -84,10 +90,10 @@ static int watch_init(struct emstar_event *event, void *state, const void *arg)
 
 	watch->handler = opts->handler;
 	watch->max_age = opts->max_age;
-	watch->link.client_flags = opts->flags;
 	err = emstar_link_init(&watch->link, event, &watch_ops,
 			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report),
-			       opts->type);
+			       EMSTAR_OPTS(client, .type = opts->type, .flags = opts->flags,
+					   .schema = opts->schema));
 	if (err || !opts->max_age)
 		return err;
 	return emstar_timer_add(emstar_event_get_loop(event),
@@ -126,8 +132,8 @@ int emstar_watch_add(struct emstar_loop *loop, const struct emstar_watch_opts *g
 	struct emstar_watch_opts opts;
 	int err = emstar_opts_read(&opts, given);
 
-	if (err)
-		return err;
+	if (err || opts.reserved)
+		return err ?: -E2BIG;
 	if (opts.max_age < 0)
 		return -EINVAL;
 	return emstar_kind_add(loop, &watch_kind, opts.name, opts.event, &opts, opts.data, ref);
@@ -140,4 +146,11 @@ const struct emstar_value *emstar_watch_get_value(const struct emstar_event *eve
 	if (!watch || !watch->value || (watch->max_age && !time_left(watch)))
 		return NULL;
 	return watch->value;
+}
+
+bool emstar_watch_has_field(const struct emstar_event *event, const char *path)
+{
+	const struct watch *watch = emstar_composite_get_state(event, &watch_kind);
+
+	return watch && emstar_link_has_field(&watch->link, path);
 }

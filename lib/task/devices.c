@@ -17,6 +17,7 @@ struct key {
 	struct emstar_task *task;
 	const char *name, *type;
 	uint64_t flags;
+	const struct emstar_schema *incoming, *outgoing; /* only compared, once the client exists */
 	bool watches;
 };
 
@@ -82,13 +83,15 @@ static int client_init(struct emstar_event *event, void *state, const void *arg)
 
 	if (!key->watches)
 		return emstar_call_add(
-			loop, EMSTAR_OPTS(call, .event = { .parent = event }, .name = key->name),
+			loop,
+			EMSTAR_OPTS(call, .event = { .parent = event }, .name = key->name,
+				    .request_schema = key->outgoing, .reply_schema = key->incoming),
 			&client->event);
 	return emstar_watch_add(loop,
 				EMSTAR_OPTS(watch, .event = { .parent = event }, .name = key->name,
 					    .type = key->type, .handler = on_value,
 					    .report = on_report, .data = client,
-					    .flags = key->flags),
+					    .flags = key->flags, .schema = key->incoming),
 				&client->event);
 }
 
@@ -116,6 +119,7 @@ static const struct emstar_event_kind client_kind = {
 static bool is_same(const struct key *a, const struct key *b)
 {
 	return a->watches == b->watches && a->flags == b->flags && !strcmp(a->name, b->name) &&
+	       a->incoming == b->incoming && a->outgoing == b->outgoing &&
 	       (a->type && b->type ? !strcmp(a->type, b->type) : a->type == b->type);
 }
 
@@ -144,16 +148,22 @@ static int get_client(const struct key *key, struct emstar_client_of_task **clie
 	return err;
 }
 
-int emstar_task_call(struct emstar_task *task, const char *name, const void *request, size_t len,
-		     int64_t timeout, struct emstar_result *result)
+int emstar_task_call_with(struct emstar_task *task, const struct emstar_task_call_opts *given,
+			  const void *request, size_t len, int64_t timeout,
+			  struct emstar_result *result)
 {
+	struct emstar_task_call_opts opts;
 	struct emstar_client_of_task *client;
 	struct emstar_label call;
 	struct emstar_cont cont;
 	EMSTAR_KEEP_ERRNO();
 	int err;
 
-	err = get_client(&(struct key){ .task = task, .name = name }, &client);
+	err = emstar_opts_read(&opts, given);
+	if (!err)
+		err = get_client(&(struct key){ task, opts.name, .incoming = opts.reply_schema,
+						.outgoing = opts.request_schema },
+				 &client);
 	if (!err)
 		err = timeout < 0 ? -ETIMEDOUT : emstar_task_expect(task, &cont);
 	if (err)
@@ -171,6 +181,13 @@ int emstar_task_call(struct emstar_task *task, const char *name, const void *req
 	return err;
 }
 
+int emstar_task_call(struct emstar_task *task, const char *name, const void *request, size_t len,
+		     int64_t timeout, struct emstar_result *result)
+{
+	return emstar_task_call_with(task, EMSTAR_OPTS(task_call, .name = name), request, len,
+				     timeout, result);
+}
+
 int emstar_task_watch_with(struct emstar_task *task, const struct emstar_task_watch_opts *given,
 			   int64_t timeout, struct emstar_value *value)
 {
@@ -182,9 +199,9 @@ int emstar_task_watch_with(struct emstar_task *task, const struct emstar_task_wa
 	if (!value)
 		return -EINVAL;
 	*value = (struct emstar_value){ .data = "" };
-	err = emstar_opts_read(&opts, given);
+	err = emstar_opts_read(&opts, given) ?: opts.reserved ? -E2BIG : 0;
 	if (!err)
-		err = get_client(&(struct key){ task, opts.name, opts.type, opts.flags,
+		err = get_client(&(struct key){ task, opts.name, opts.type, opts.flags, opts.schema,
 						.watches = true },
 				 &client);
 	if (err)
@@ -217,4 +234,14 @@ int emstar_task_watch(struct emstar_task *task, const char *name, const char *ty
 {
 	return emstar_task_watch_with(task, EMSTAR_OPTS(task_watch, .name = name, .type = type),
 				      timeout, value);
+}
+
+bool emstar_task_has_field(const struct emstar_task *task, const char *name, const char *path)
+{
+	for (struct emstar_client_of_task *client = task->clients; client; client = client->next)
+		if (!strcmp(client->key.name, name) &&
+		    (emstar_watch_has_field(client->event, path) ||
+		     emstar_call_has_field(client->event, path)))
+			return true;
+	return false;
 }

@@ -41,7 +41,7 @@ in_layers() {
 }
 
 each_layer_uses_only_those_below_it() {
-	in_layers lib/base lib/dev lib/loop lib/service lib/pattern lib/module lib/task
+	in_layers lib/base lib/schema lib/dev lib/loop lib/service lib/pattern lib/module lib/task
 }
 
 the_programs_are_in_layers_too() {
@@ -66,7 +66,7 @@ no_circle_but() {
 }
 
 the_library_has_no_accidental_circle() {
-	find_uses lib/base lib/dev lib/loop lib/service lib/pattern lib/module lib/task
+	find_uses lib/base lib/schema lib/dev lib/loop lib/service lib/pattern lib/module lib/task
 	# To stay small, an event holds a number and not a pointer to its operations. So event.c names
 	# the basic kinds. They use the clocks and the wake-up, which are fd events themselves.
 	basic='composite|events/(fd|flow|notify|post|prepare|timer)'

@@ -6,7 +6,8 @@
 struct emstar_client *connect_to(const char *name, uint32_t access)
 {
 	struct emstar_client *client;
-	uint64_t flags = access == EMSTAR_ACCESS_READ ? EMSTAR_CLIENT_PASSIVE : 0;
+	uint64_t flags = EMSTAR_CLIENT_ANY_SCHEMA |
+			 (access == EMSTAR_ACCESS_READ ? EMSTAR_CLIENT_PASSIVE : 0);
 	int err;
 
 	err = emstar_client_open(

@@ -20,9 +20,11 @@ struct get_options {
 
 static void print_item(const struct get_options *options, const struct item *item)
 {
+	bool is_binary = *item->type || item->schema;
+
 	if (options->json)
 		item_print_json(item);
-	else if (options->time || (*item->type && (!options->binary || isatty(STDOUT_FILENO))))
+	else if (options->time || (is_binary && (!options->binary || isatty(STDOUT_FILENO))))
 		item_print_lines(item, options->time, false);
 	else
 		fwrite(item->value.data, 1, item->value.len, stdout);
@@ -36,16 +38,17 @@ static int fail_to(uint32_t action, const char *name, int err)
 static int get_value(const struct get_options *options, struct emstar_client *client,
 		     const char *name)
 {
-	const char *type = options->binary ? emstar_client_get_info(client)->type : "";
 	const struct emstar_value *value;
 	int err = options->binary ? emstar_client_select(client, "") : 0;
+	struct item item;
 
 	if (err)
 		return fail_to(EMSTAR_ACTION_OPEN, name, err);
 	err = emstar_client_get_value(client, &value);
 	if (err)
 		return fail_to(EMSTAR_ACTION_READ, name, err);
-	print_item(options, &(struct item){ name, type, EMSTAR_STATUS, *value });
+	item = item_of_value(name, emstar_client_get_info(client), options->binary, value);
+	print_item(options, &item);
 	return EXIT_SUCCESS;
 }
 
@@ -65,7 +68,7 @@ static int get_records(const struct get_options *options, struct emstar_client *
 			break;
 		if (record->lost && left != options->last)
 			say("%s: lost %" PRIu64 " records", name, record->lost);
-		item = item_of_record(name, info->type, record);
+		item = item_of_record(name, info, options->binary, record);
 		print_item(options, &item);
 		if (record->sequence >= info->sequence)
 			break;
@@ -121,7 +124,8 @@ const struct verb get_verb = {
 	.name = "get",
 	.operands = "[OPTION...] NAME...",
 	.summary = "Print the value of a status, or the last record of a stream",
-	.details = "It never waits: the kernel has the value, even if the server is stopped.\n",
+	.details = "It never waits: the kernel has the value, even if the server is stopped.\n"
+		   "A device with a schema shows its fields.\n",
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
 	.run = run_get,

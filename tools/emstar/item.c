@@ -8,14 +8,57 @@
 #include "cli/text.h"
 #include "item.h"
 
-struct item item_of_record(const char *name, const char *type, const struct emstar_record *record)
+struct item item_of_value(const char *name, const struct emstar_dev_info *info, bool binary,
+			  const struct emstar_value *value)
+{
+	return (struct item){ name,  binary ? info->type : "", EMSTAR_STATUS, *value, info->schema,
+			      binary };
+}
+
+struct item item_of_record(const char *name, const struct emstar_dev_info *info, bool binary,
+			   const struct emstar_record *record)
 {
 	return (struct item){
 		.name = name,
-		.type = type,
+		.type = info->type,
 		.kind = EMSTAR_STREAM,
 		.value = { record->data, record->len, record->sequence, record->time },
+		.schema = info->schema,
+		.binary = binary,
 	};
+}
+
+static struct emstar_buf *print_fields(const struct emstar_schema *schema, const void *value,
+				       uint32_t flags)
+{
+	struct emstar_buf *buf = new_buf();
+
+	if (emstar_schema_print(buf, schema, value, flags))
+		must(NULL);
+	return buf;
+}
+
+static char *fields_as_words(const struct emstar_schema *schema, const void *value)
+{
+	struct emstar_buf *buf = print_fields(schema, value, 0);
+	char *words = must(printable(emstar_buf_data(buf)));
+
+	emstar_buf_free(buf);
+	return words;
+}
+
+/* The library's text goes into the output as it is, so that json-c does not change its numbers. */
+static struct json_object *fields_as_json(const struct emstar_schema *schema, const void *value)
+{
+	struct emstar_buf *buf = print_fields(schema, value, EMSTAR_PRINT_JSON);
+	struct json_object *json = must(json_object_new_object());
+	size_t len = emstar_buf_len(buf);
+
+	json_object_set_serializer(json, json_object_userdata_to_json_string,
+				   replace_invalid_utf8(emstar_buf_data(buf), &len),
+				   json_object_free_userdata);
+	emstar_buf_free(buf);
+	return json;
 }
 
 static char *new_hex(const struct emstar_value *value)
@@ -51,14 +94,17 @@ static void print_lines(const char *time, const char *label, const char *text, s
 void item_print_lines(const struct item *item, bool timed, bool labelled)
 {
 	char *label = labelled ? must(printable(item->name)) : NULL;
-	char *hex = *item->type ? new_hex(&item->value) : NULL;
+	char *line = item->schema && !item->binary ?
+			     fields_as_words(item->schema, item->value.data) :
+		     *item->type ? new_hex(&item->value) :
+				   NULL;
 	struct time_text time = timed ? format_time(item->value.time) : (struct time_text){};
 
-	if (hex)
-		print_lines(time.text, label, hex, strlen(hex));
+	if (line)
+		print_lines(time.text, label, line, strlen(line));
 	else
 		print_lines(time.text, label, item->value.data, item->value.len);
-	free(hex);
+	free(line);
 	free(label);
 }
 
@@ -91,18 +137,36 @@ static void set_text(struct json_object *json, const struct emstar_value *value)
 		set_hex(json, value);
 }
 
+static void set_words(struct json_object *json, const struct item *item)
+{
+	char *words = fields_as_words(item->schema, item->value.data);
+
+	json_set(json, "value", json_name(words));
+	free(words);
+}
+
 void item_print_json(const struct item *item)
 {
-	struct json_object *json = json_event(item->name,
-					      item->kind == EMSTAR_STREAM ? "record" : "value");
+	static const char *const events[] = {
+		[EMSTAR_STATUS] = "value",
+		[EMSTAR_REQUEST] = "reply",
+		[EMSTAR_STREAM] = "record",
+	};
+	struct json_object *json = json_event(item->name, events[item->kind]);
 
 	if (*item->type) {
 		json_set(json, "type", json_name(item->type));
 		set_hex(json, &item->value);
+	} else if (item->schema) {
+		set_words(json, item);
 	} else {
 		set_text(json, &item->value);
 	}
-	json_set_number(json, "sequence", item->value.sequence);
-	json_set(json, "time_ns", must(json_object_new_int64(item->value.time)));
+	if (item->schema)
+		json_set(json, "fields", fields_as_json(item->schema, item->value.data));
+	if (item->kind != EMSTAR_REQUEST) {
+		json_set_number(json, "sequence", item->value.sequence);
+		json_set(json, "time_ns", must(json_object_new_int64(item->value.time)));
+	}
 	print_json(json);
 }

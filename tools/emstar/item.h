@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Prints values and records, as text or as JSON, for "emstar get" and "emstar watch". */
+/* Prints values, records and replies, as text or as JSON. */
 #ifndef ITEM_H
 #define ITEM_H
 
@@ -7,23 +7,36 @@
 #include <json-c/json_object.h>
 
 /**
- * struct item - a status's value or a stream's record, all borrowed
+ * struct item - a status's value, a stream's record or a reply, all borrowed
  * @name: the device
  * @type: the layout of binary data, or "" for text
  * @kind: the device's &enum emstar_dev_kind
  * @value: the data
+ * @schema: if not NULL, the data is this structure
+ * @binary: the bytes were asked for, even of data with a schema
  */
 struct item {
 	const char *name;
 	const char *type;
 	uint32_t kind;
 	struct emstar_value value;
+	const struct emstar_schema *schema;
+	bool binary;
 };
 
-struct item item_of_record(const char *name, const char *type, const struct emstar_record *record);
+struct item item_of_value(const char *name, const struct emstar_dev_info *info, bool binary,
+			  const struct emstar_value *value);
+struct item item_of_record(const char *name, const struct emstar_dev_info *info, bool binary,
+			   const struct emstar_record *record);
+
+/* More bytes than the text of a value needs: room for the names, and some for each of its bytes */
+static inline size_t longest_text_of(const struct emstar_schema *schema)
+{
+	return (1 << 20) + 80 * schema->size;
+}
 
 /*
- * Prints the item as whole lines, with binary data in hex. Each line begins with the time if
+ * Prints the item as whole lines, with binary data as fields or in hex. Each line begins with the time if
  * @timed, and with the device's name if @labelled.
  */
 void item_print_lines(const struct item *item, bool timed, bool labelled);

@@ -9,12 +9,14 @@
 #include "cli/alloc.h"
 #include "cli/output.h"
 #include "connect.h"
+#include "item.h"
 #include "send.h"
 
 struct send_options {
 	const char *name;
 	struct words text;
 	bool no_newline;
+	bool json;
 	int64_t timeout;
 };
 
@@ -43,12 +45,15 @@ static int read_input(struct emstar_buf *request)
 	return EXIT_SUCCESS;
 }
 
+static bool has_words(const struct words *text)
+{
+	return text->count > 1 || (text->count && strcmp(text->word[0], "-"));
+}
+
 static int build_request(struct emstar_buf *request, const struct send_options *options,
 			 size_t limit)
 {
-	const struct words *text = &options->text;
-
-	if (text->count > 1 || (text->count && strcmp(text->word[0], "-")))
+	if (has_words(&options->text))
 		join_words(request, options);
 	else if (read_input(request))
 		return EXIT_FAILURE;
@@ -60,6 +65,44 @@ static int build_request(struct emstar_buf *request, const struct send_options *
 	if (emstar_buf_error(request))
 		must(NULL);
 	return EXIT_SUCCESS;
+}
+
+static int scan_fields(struct emstar_buf *request, const struct send_options *options,
+		       const struct emstar_schema *schema, const struct emstar_buf *input)
+{
+	const struct words *text = &options->text;
+
+	if (emstar_buf_error(input))
+		return fail(
+			"cannot call %s: the input is longer than any request; give one JSON object",
+			options->name);
+	if (!emstar_schema_scan(EMSTAR_OPTS(scan, .schema = schema, .text = emstar_buf_data(input),
+					    .len = emstar_buf_len(input),
+					    .words = has_words(text) ? text->word : NULL,
+					    .flags = EMSTAR_SCAN_REQUEST),
+				request))
+		return EXIT_SUCCESS;
+	if (!emstar_buf_len(request))
+		must(NULL);
+	return fail("cannot call %s: %s; nothing was sent, see 'emstar describe %s'", options->name,
+		    emstar_buf_data(request), options->name);
+}
+
+/* At a terminal, no words mean no fields. */
+static int build_typed_request(struct emstar_buf *request, const struct send_options *options,
+			       const struct emstar_schema *schema)
+{
+	const struct words *text = &options->text;
+	bool reads = text->count ? !has_words(text) : !isatty(STDIN_FILENO);
+	struct emstar_buf *input;
+	int status;
+
+	if (emstar_buf_new(longest_text_of(schema), &input))
+		must(NULL);
+	status = reads ? read_input(input) : EXIT_SUCCESS;
+	status = status ?: scan_fields(request, options, schema, input);
+	emstar_buf_free(input);
+	return status;
 }
 
 /*
@@ -77,6 +120,25 @@ static void print_reply(FILE *to, const struct emstar_result *result)
 		fputc('\n', to);
 }
 
+static void print_success(const struct send_options *options, const struct emstar_schema *schema,
+			  const struct emstar_result *result)
+{
+	const struct item item = {
+		.name = options->name,
+		.type = "",
+		.kind = EMSTAR_REQUEST,
+		.value = { result->data, result->len },
+		.schema = schema,
+	};
+
+	if (options->json)
+		item_print_json(&item);
+	else if (schema)
+		item_print_lines(&item, false, false);
+	else
+		print_reply(stdout, result);
+}
+
 static int call_and_print(struct emstar_client *client, const struct emstar_buf *request,
 			  const struct send_options *options)
 {
@@ -84,7 +146,7 @@ static int call_and_print(struct emstar_client *client, const struct emstar_buf 
 
 	if (!emstar_client_call(client, emstar_buf_data(request), emstar_buf_len(request),
 				options->timeout, &result)) {
-		print_reply(stdout, &result);
+		print_success(options, emstar_client_get_info(client)->reply_schema, &result);
 		return flush_output();
 	}
 	print_reply(stderr, &result);
@@ -95,13 +157,18 @@ static int call_and_print(struct emstar_client *client, const struct emstar_buf 
 
 static int send_to(struct emstar_client *client, const struct send_options *options)
 {
-	size_t limit = emstar_client_get_info(client)->max_size;
+	const struct emstar_dev_info *info = emstar_client_get_info(client);
+	const struct emstar_schema *schema = info->request_schema;
 	struct emstar_buf *request;
 	int status;
 
-	if (emstar_buf_new(limit, &request))
+	if (emstar_buf_new(schema ? 0 : info->max_size, &request))
 		must(NULL);
-	status = build_request(request, options, limit) ?: call_and_print(client, request, options);
+	if (schema)
+		status = build_typed_request(request, options, schema);
+	else
+		status = build_request(request, options, info->max_size);
+	status = status ?: call_and_print(client, request, options);
 	emstar_buf_free(request);
 	return status;
 }
@@ -114,6 +181,9 @@ int send_request(const struct verb *verb, uint32_t access, int argc, char **argv
 		  "add no newline to the words" },
 		{ "timeout", 't', "TIME", take_deadline, &options.timeout,
 		  "how long to wait for the answer (default: the device's)" },
+		/* A write has no reply, so for it the table ends here. */
+		{ access == EMSTAR_ACCESS_CALL ? "json" : NULL, 'j', NULL, take_switch,
+		  &options.json, "print the reply as a line of JSON" },
 		{},
 	};
 	struct words operands = parse_args(verb, flags, argc, argv).operands;

@@ -16,7 +16,8 @@ const struct verb set_verb = {
 	.operands = "[OPTION...] NAME VALUE...",
 	.summary = "Write to a device, and wait until its server accepts",
 	.details = "The words are joined by spaces and end in a newline, as from echo. A VALUE of\n"
-		   "'-' stands for all of standard input.\n",
+		   "'-' stands for all of standard input. If the device's writes have a schema,\n"
+		   "the words are FIELD=VALUE, as for 'emstar call'.\n",
 	.min_operands = 2,
 	.max_operands = ANY_NUMBER,
 	.run = run_set,

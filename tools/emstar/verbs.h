@@ -7,6 +7,7 @@
 
 extern const struct verb bridge_verb;
 extern const struct verb call_verb;
+extern const struct verb describe_verb;
 extern const struct verb doctor_verb;
 extern const struct verb get_verb;
 extern const struct verb graph_verb;

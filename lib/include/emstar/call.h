@@ -13,6 +13,10 @@ EMSTAR_BEGIN_DECLS
  * @name: a request device, or any other that takes writes; copied
  * @report: called when the state of the link changes; may be NULL
  * @data: passed to @report
+ * @request_schema: if not NULL, requests are given as this structure, whose fields are matched with
+ *                  the server's by name
+ * @reply_schema: if not NULL, successful replies come as this structure
+ * @flags: EMSTAR_CLIENT_ANY_SCHEMA, or 0
  */
 struct emstar_call_opts {
 	size_t size;
@@ -20,6 +24,9 @@ struct emstar_call_opts {
 	const char *name;
 	emstar_report_fn report;
 	void *data;
+	const struct emstar_schema *request_schema;
+	const struct emstar_schema *reply_schema;
+	size_t flags;
 };
 
 /**
@@ -71,6 +78,7 @@ EMSTAR_EXPORT int emstar_call_add(struct emstar_loop *loop, const struct emstar_
  * * -EDEADLK: the connection would close a cycle; the call does not wait for that to change
  * * -EMSGSIZE, -EDQUOT: the device could not take the request
  * * -ECONNRESET (the server has gone), -ETIMEDOUT, -ENOBUFS: the request may have run
+ * * -EBADMSG: the request ran, but its reply does not fit the schema
  * * -ECANCELED: the call was cancelled, or the event ended
  *
  * This function allocates only when the event must hold more calls, or longer requests, than it has
@@ -82,6 +90,24 @@ EMSTAR_EXPORT int emstar_call_add(struct emstar_loop *loop, const struct emstar_
 EMSTAR_EXPORT int emstar_call_send(struct emstar_event *event, const void *request, size_t len,
 				   int64_t timeout, struct emstar_cont cont,
 				   struct emstar_label *you);
+
+/**
+ * emstar_call_send_fields() - start a call whose request is given as the text of its fields
+ * @event: the call event, or NULL
+ * @fields: words or JSON, as emstar_schema_scan() reads them; copied
+ * @timeout: as for emstar_call_send()
+ * @cont: likewise
+ * @you: likewise
+ *
+ * The request is made when it is sent, with the schema that the device then has. If the event has a
+ * request_schema, fields that the device lacks are dropped. If the fields do not fit, nothing is
+ * sent. The result is then -EINVAL or -ERANGE, with no flags, and its data gives the cause.
+ *
+ * Return: As emstar_call_send().
+ */
+EMSTAR_EXPORT int emstar_call_send_fields(struct emstar_event *event, const char *fields,
+					  int64_t timeout, struct emstar_cont cont,
+					  struct emstar_label *you);
 
 /**
  * emstar_call_flush() - send this round's calls now, for example before long work
@@ -115,6 +141,17 @@ EMSTAR_EXPORT int emstar_call_cancel(struct emstar_event *event, struct emstar_l
  * is not this event's; -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_call_get_stage(const struct emstar_event *event, struct emstar_label you);
+
+/**
+ * emstar_call_has_field() - ask whether the server sends a field of the replies
+ * @event: the call event, or NULL
+ * @path: the field, such as "pose.x"
+ *
+ * The answer can change when the server restarts, so ask in the continuation.
+ *
+ * Return: As emstar_client_has_field(); false while there is no connection.
+ */
+EMSTAR_EXPORT bool emstar_call_has_field(const struct emstar_event *event, const char *path);
 
 EMSTAR_END_DECLS
 

@@ -17,9 +17,13 @@ struct emstar_client;
  * enum emstar_client_flags - how a client, a watch or a follow event connects
  * @EMSTAR_CLIENT_PASSIVE: only read, and do not depend on the server. So the connection is never
  *                         part of a cycle, whether or not the device is passive.
+ * @EMSTAR_CLIENT_ANY_SCHEMA: if the device has a schema, act as if the client had that schema too.
+ *                            This is for programs that work with any device; they find the schema
+ *                            in &struct emstar_dev_info.
  */
 enum emstar_client_flags {
 	EMSTAR_CLIENT_PASSIVE = 1 << 0,
+	EMSTAR_CLIENT_ANY_SCHEMA = 1 << 1,
 };
 
 /**
@@ -30,7 +34,13 @@ enum emstar_client_flags {
  * @kind: the &enum emstar_dev_kind that the device must have, or 0 for any
  * @access: an &enum emstar_access. 0 means EMSTAR_ACCESS_CALL if @kind is EMSTAR_REQUEST, and
  *          otherwise EMSTAR_ACCESS_READ.
- * @flags: EMSTAR_CLIENT_PASSIVE, which needs EMSTAR_ACCESS_READ; or 0
+ * @flags: a set of &enum emstar_client_flags. EMSTAR_CLIENT_PASSIVE needs EMSTAR_ACCESS_READ.
+ * @schema: if not NULL, values and records come as this structure, whose fields are matched with
+ *          the server's by name. A record of another length than the device's counts as lost.
+ * @request_schema: if not NULL, requests are given as this structure
+ * @reply_schema: if not NULL, successful replies come as this structure. A reply of another length
+ *                than the device's makes the call fail with -EBADMSG.
+ * @reserved: must be NULL
  */
 struct emstar_client_opts {
 	size_t size;
@@ -39,6 +49,10 @@ struct emstar_client_opts {
 	uint32_t kind;
 	uint32_t access;
 	uint64_t flags;
+	const struct emstar_schema *schema;
+	const struct emstar_schema *request_schema;
+	const struct emstar_schema *reply_schema;
+	const void *reserved;
 };
 
 /**
@@ -107,6 +121,7 @@ struct emstar_submission {
  * * -EACCES: no permission, the device takes no writes, or the mount is nodev
  * * -EDEADLK: the connection would close a cycle
  * * -EMEDIUMTYPE: the device is of another kind
+ * * -EPROTOTYPE: the device lacks a schema that was given, or its fields do not match
  * * -EINVAL, -ENOMEM, or an error of emstar_client_select() or open(2)
  */
 EMSTAR_EXPORT int emstar_client_open(const struct emstar_client_opts *opts,
@@ -179,9 +194,19 @@ EMSTAR_EXPORT const struct emstar_dev_info *emstar_client_get_info(struct emstar
  * The newest value in that view then counts as new. On a stream, NULL and "" both accept any type.
  *
  * Return: 0, -ENODATA if there is no binary view, -EPROTOTYPE if it has another type, -EINVAL if
- * @type cannot be a type, or -EBADF without read access.
+ * @type cannot be a type or a client with a schema asks for text, or -EBADF without read access.
  */
 EMSTAR_EXPORT int emstar_client_select(struct emstar_client *client, const char *type);
+
+/**
+ * emstar_client_has_field() - ask whether the server sends a field of the client's schema
+ * @client: the client
+ * @path: the field of a value, a record or a reply, such as "pose.x"
+ *
+ * Return: False if the field is optional and the server lacks it, or if the client has no such
+ * field.
+ */
+EMSTAR_EXPORT bool emstar_client_has_field(const struct emstar_client *client, const char *path);
 
 /**
  * emstar_client_next_value() - get a status's newest value, if this client has not yet read it
@@ -192,7 +217,8 @@ EMSTAR_EXPORT int emstar_client_select(struct emstar_client *client, const char 
  * This is one system call. It does not allocate, and does not wake the server.
  *
  * Return: 0, -EAGAIN if nothing is new, -ENODEV if the device has ended and its last value has been
- * read, -EBADF without read access, -EMEDIUMTYPE if the device is not a status, or -EDQUOT.
+ * read, -EBADF without read access, -EMEDIUMTYPE if the device is not a status, or -EDQUOT. With a
+ * schema also -ENODATA if the new value is empty, or -EBADMSG if it has the wrong length.
  */
 EMSTAR_EXPORT int emstar_client_next_value(struct emstar_client *client,
 					   const struct emstar_value **value);

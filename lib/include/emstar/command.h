@@ -176,6 +176,14 @@ EMSTAR_EXPORT void emstar_commands_free(struct emstar_commands *commands);
 EMSTAR_EXPORT const char *emstar_commands_get_usage(const struct emstar_commands *commands);
 
 /**
+ * emstar_commands_get_schema_text() - get what `emstar describe` reads, for emstar_server_create()
+ * @commands: the parser
+ *
+ * Return: The text, borrowed from @commands.
+ */
+EMSTAR_EXPORT const char *emstar_commands_get_schema_text(const struct emstar_commands *commands);
+
+/**
  * emstar_commands_parse() - read a command, without carrying it out
  * @commands: the parser
  * @text: the request; it needs no NUL

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include <emstar/base.h>
+#include <emstar/schema.h>
 
 EMSTAR_BEGIN_DECLS
 
@@ -87,6 +87,11 @@ enum emstar_access {
  * @kind: an &enum emstar_dev_kind
  * @flags: a set of &enum emstar_dev_flags
  * @owner_pid: the server; 0 if the device has ended or the pid is outside this namespace
+ * @schema: the schema of the binary view or of the records, as they are on the device; or NULL
+ * @request_schema: likewise of its requests
+ * @reply_schema: likewise of its replies
+ * @schema_text: all that the kernel stores of them, and of an option or a table of commands; empty
+ *               if there is none. The three schemas are NULL if this text cannot be parsed.
  */
 struct emstar_dev_info {
 	uint64_t instance;
@@ -101,6 +106,10 @@ struct emstar_dev_info {
 	uint32_t kind;
 	uint32_t flags;
 	pid_t owner_pid;
+	const struct emstar_schema *schema;
+	const struct emstar_schema *request_schema;
+	const struct emstar_schema *reply_schema;
+	const char *schema_text;
 };
 
 /**

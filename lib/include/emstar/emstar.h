@@ -9,6 +9,7 @@
 #include <emstar/child.h>
 #include <emstar/client.h>
 #include <emstar/command.h>
+#include <emstar/declare.h>
 #include <emstar/device.h>
 #include <emstar/event.h>
 #include <emstar/explain.h>
@@ -32,6 +33,7 @@
 #include <emstar/queue.h>
 #include <emstar/remote.h>
 #include <emstar/request.h>
+#include <emstar/schema.h>
 #include <emstar/server.h>
 #include <emstar/signal.h>
 #include <emstar/stats.h>

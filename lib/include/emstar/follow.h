@@ -21,12 +21,43 @@ typedef int (*emstar_record_fn)(struct emstar_event *event, const struct emstar_
 				void *data);
 
 /**
+ * struct emstar_records - records with no gap between them; later releases may add members
+ * @data: their bytes, with nothing between them. So with a schema, it is an array of structures.
+ * @len: the bytes of them all
+ * @count: how many there are, at least 1
+ * @lengths: the length of each
+ * @times: the time of each
+ * @sequence: the number of the first
+ * @lost: how many records were lost just before the first
+ */
+struct emstar_records {
+	const void *data;
+	size_t len;
+	size_t count;
+	const uint32_t *lengths;
+	const int64_t *times;
+	uint64_t sequence;
+	uint64_t lost;
+};
+
+/**
+ * typedef emstar_records_fn - the handler of a batch of a stream's records
+ * @event: the event, valid until the handler returns even if it is destroyed
+ * @records: borrowed, with all that it points to, until the handler returns
+ * @data: from the event's options
+ *
+ * Return: An &enum emstar_verdict.
+ */
+typedef int (*emstar_records_fn)(struct emstar_event *event, const struct emstar_records *records,
+				 void *data);
+
+/**
  * struct emstar_follow_opts - options for emstar_follow_add()
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @name: a stream device; copied
  * @type: the type of record that the handler understands, or NULL for any; copied
- * @handler: called with each record, once and in order; required
+ * @handler: called with each record, once and in order; required unless there is a @batch_handler
  * @report: called when the state of the link changes; may be NULL
  * @data: passed to the handlers
  * @backlog: how many of the records that are already there to start with: 0 for none, n for the
@@ -39,7 +70,11 @@ typedef int (*emstar_record_fn)(struct emstar_event *event, const struct emstar_
  *           time. It is not reported again until there has been another record.
  * @record_size: if not 0, the handler gets only records of this length. Other records are dropped
  *               and count as lost. The first such record from each device is logged.
- * @flags: EMSTAR_CLIENT_PASSIVE if this process should not depend on the server; or 0
+ * @flags: a set of &enum emstar_client_flags, such as EMSTAR_CLIENT_PASSIVE if this process should
+ *         not depend on the server
+ * @schema: if not NULL, each record comes as this structure, whose fields are matched with the
+ *          server's by name
+ * @batch_handler: in place of @handler, gets the records in batches
  */
 struct emstar_follow_opts {
 	size_t size;
@@ -53,6 +88,8 @@ struct emstar_follow_opts {
 	int64_t max_age;
 	size_t record_size;
 	uint64_t flags;
+	const struct emstar_schema *schema;
+	emstar_records_fn batch_handler;
 };
 
 /**
@@ -83,6 +120,17 @@ EMSTAR_EXPORT int emstar_follow_add(struct emstar_loop *loop, const struct emsta
  * event.
  */
 EMSTAR_EXPORT uint64_t emstar_follow_get_lost(const struct emstar_event *event);
+
+/**
+ * emstar_follow_has_field() - ask whether the server sends a field of the records
+ * @event: the follow event, or NULL
+ * @path: the field, such as "pose.x"
+ *
+ * The answer can change when the server restarts, so ask in the handler.
+ *
+ * Return: As emstar_client_has_field(); false while there is no connection.
+ */
+EMSTAR_EXPORT bool emstar_follow_has_field(const struct emstar_event *event, const char *path);
 
 EMSTAR_END_DECLS
 

@@ -55,7 +55,8 @@ enum emstar_link_news {
  * @name: the device, as it was named in the options
  * @message: the report as one line of text, ready to log. For a refusal it gives the cause and the
  *           remedy, and the path of any cycle.
- * @info: information about the device while there is a connection; otherwise NULL
+ * @info: information about the device while there is a connection; otherwise NULL. It stays valid
+ *        until that connection ends.
  */
 struct emstar_report {
 	uint32_t news;
@@ -68,7 +69,7 @@ struct emstar_report {
 /**
  * typedef emstar_report_fn - the handler of changes in a link's state
  * @event: the client event, valid until the handler returns even if it is destroyed
- * @report: borrowed, with all that it points to, until the handler returns
+ * @report: borrowed, with its texts, until the handler returns
  * @data: from the event's options
  *
  * Return: An &enum emstar_verdict.

@@ -39,10 +39,14 @@ typedef int (*emstar_shutdown_fn)(struct emstar_event *event, void *data);
  * enum emstar_module_flags - features of a module to turn off
  * @EMSTAR_MODULE_NO_LOGGER: no NAME/log or NAME/log-level; the log's sink is left alone
  * @EMSTAR_MODULE_NO_STATS: no NAME/loop, and handlers are not timed
+ * @EMSTAR_MODULE_NO_SIGNALS: SIGTERM and SIGINT are left to the program, which calls
+ *                            emstar_module_stop(). This is for a program whose threads or children
+ *                            must not have those signals blocked.
  */
 enum emstar_module_flags {
 	EMSTAR_MODULE_NO_LOGGER = 1 << 0,
 	EMSTAR_MODULE_NO_STATS = 1 << 1,
+	EMSTAR_MODULE_NO_SIGNALS = 1 << 2,
 };
 
 /**

@@ -44,7 +44,7 @@ enum emstar_param_flags {
  * @min: the least integer or real, or the fewest bytes of a string, as text; NULL for no limit
  * @max: the greatest integer or real, or the most bytes of a string, as text; NULL for no limit
  * @choices: the words of a choice, as in "off|eco|comfort"
- * @help: for an argument, a few words for the usage text; or NULL
+ * @help: a few words for the usage text and for `emstar describe`; or NULL
  * @reserved: must be 0
  */
 struct emstar_param {

@@ -70,6 +70,9 @@ typedef int (*emstar_notice_fn)(struct emstar_event *event, const struct emstar_
  *         processes are run to answer them
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
+ * @request_schema: if not NULL, @handler gets every request as this structure; see
+ *                  &struct emstar_server_opts. With no @usage, cat(1) shows the fields.
+ * @reply_schema: if not NULL, the structure of every successful reply
  */
 struct emstar_request_opts {
 	size_t size;
@@ -87,6 +90,8 @@ struct emstar_request_opts {
 	uint32_t flags;
 	size_t state_size;
 	emstar_forget_fn forget;
+	const struct emstar_schema *request_schema;
+	const struct emstar_schema *reply_schema;
 };
 
 /**

@@ -47,6 +47,15 @@ typedef void (*emstar_forget_fn)(void *state, void *data);
  *          messages or destroy the server.
  * @data: passed to @forget; stays the caller's
  * @time: the time of a status's first value, as for emstar_server_publish_at(); 0 means now
+ * @schema: if not NULL, the structure of a status's binary view or of a stream's records. Every
+ *          value must then have its size, or be empty for no value. With no @type, one is made from
+ *          the schema. With no @text, the text is made from @binary.
+ * @request_schema: if not NULL, every request is received as this structure. A client may also write
+ *                  its fields as text. Any other request is refused with EINVAL or ERANGE.
+ * @reply_schema: if not NULL, the structure of every successful reply. The reply that comes with an
+ *                error is not converted, and neither is a progress report.
+ * @schema_text: in place of the schemas, text for the kernel to store as it is, such as that of
+ *               another device. The server then converts nothing.
  */
 struct emstar_server_opts {
 	size_t size;
@@ -67,6 +76,10 @@ struct emstar_server_opts {
 	emstar_forget_fn forget;
 	void *data;
 	int64_t time;
+	const struct emstar_schema *schema;
+	const struct emstar_schema *request_schema;
+	const struct emstar_schema *reply_schema;
+	const char *schema_text;
 };
 
 /**
@@ -99,6 +112,8 @@ enum emstar_msg_type {
  *         starts zeroed, is aligned as by malloc(), and keeps its address until it is cleaned up;
  *         see &emstar_forget_fn. If a client's state cannot be allocated, the server receives no
  *         messages from that client, and the client's requests fail with ENOMEM.
+ * @schema: for emstar_msg_has_field()
+ * @absent: likewise
  */
 struct emstar_msg {
 	struct emstar_label label;
@@ -111,7 +126,18 @@ struct emstar_msg {
 	gid_t gid;
 	pid_t pid;
 	void *state;
+	const struct emstar_schema *schema;
+	const uint8_t *absent;
 };
+
+/**
+ * emstar_msg_has_field() - ask whether the client gave a field of a typed request
+ * @msg: the request
+ * @path: the field, such as "pose.x"
+ *
+ * Return: False if the field is optional and was left out, or if the request has no such field.
+ */
+EMSTAR_EXPORT bool emstar_msg_has_field(const struct emstar_msg *msg, const char *path);
 
 /**
  * emstar_server_create() - create a device, and the directories above it
@@ -127,7 +153,8 @@ struct emstar_msg {
  * * -EACCES, -EROFS, -ENOTDIR, -ENAMETOOLONG: as for creating a file
  * * -EINVAL: a bad name or option
  * * -EMSGSIZE: a size or the first value is too large
- * * -EOPNOTSUPP: a time was given, and the loaded module lacks EMSTAR_FEATURE_TIMES
+ * * -EOPNOTSUPP: a time was given, and the loaded module lacks EMSTAR_FEATURE_TIMES; or a schema,
+ *   and it lacks EMSTAR_FEATURE_SCHEMAS. With such a module, schema_text is ignored.
  * * -ENOSPC, -EDQUOT, -EMFILE, -ENOMEM
  */
 EMSTAR_EXPORT int emstar_server_create(const struct emstar_server_opts *opts,
@@ -237,6 +264,19 @@ EMSTAR_EXPORT int emstar_server_publish_views(struct emstar_server *server, cons
 EMSTAR_EXPORT int emstar_server_publish_at(struct emstar_server *server, const char *text,
 					   size_t text_len, const void *binary, size_t binary_len,
 					   int64_t time);
+
+/**
+ * emstar_server_publish_value() - publish a status's structure, and the text of its fields
+ * @server: the server of a status with a schema
+ * @value: copied
+ * @len: the size of the structure
+ * @time: as for emstar_server_publish_at(); 0 means now
+ *
+ * Context: Any thread.
+ * Return: As emstar_server_publish_at(); or -EINVAL if the server has no schema.
+ */
+EMSTAR_EXPORT int emstar_server_publish_value(struct emstar_server *server, const void *value,
+					      size_t len, int64_t time);
 
 /**
  * emstar_server_append() - append a record to a stream now, ahead of any that are queued

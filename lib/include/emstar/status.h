@@ -32,12 +32,12 @@ typedef int (*emstar_write_fn)(struct emstar_event *event, const struct emstar_m
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @event: the options that all events share
  * @name: the device; its directories are made as needed
- * @print: writes the text view; required. Text that is not empty gets a final newline if it lacks
- *         one.
+ * @print: writes the text view; required unless there is a @schema. Text that is not empty gets a
+ *         final newline if it lacks one.
  * @type: names the layout of the binary view, in at most 31 printable ASCII characters with no
  *        spaces; NULL for no binary view
- * @pack: writes the binary view, which is published in one step with any new text. Give both @pack
- *        and @type, or neither.
+ * @pack: writes the binary view, which is published in one step with any new text. With no @schema,
+ *        give both @pack and @type, or neither.
  * @write: if not NULL, the device takes writes. A write that is accepted counts as a change, so the
  *         status is published before the write is answered.
  * @notice: if not NULL, called when a client connects or disconnects, or a write is cancelled
@@ -56,6 +56,12 @@ typedef int (*emstar_write_fn)(struct emstar_event *event, const struct emstar_m
  *                 is still published at every change. @print is still called at every change too,
  *                 but the newest text is held back. It is published when the interval has passed,
  *                 before this loop sends any answer, or when the event ends.
+ * @schema: if not NULL, the structure of the binary view; see &struct emstar_server_opts. Give
+ *          @value or @pack with it. With no @print, the text view shows the fields.
+ * @value: in place of @pack, the structure, which is read whenever the status is published. It is
+ *         borrowed for the life of the event.
+ * @request_schema: if not NULL, @write gets every write as this structure
+ * @reserved: must be NULL
  */
 struct emstar_status_opts {
 	size_t size;
@@ -76,6 +82,10 @@ struct emstar_status_opts {
 	size_t state_size;
 	emstar_forget_fn forget;
 	int64_t text_interval;
+	const struct emstar_schema *schema;
+	const void *value;
+	const struct emstar_schema *request_schema;
+	const void *reserved;
 };
 
 /**

@@ -31,6 +31,8 @@ EMSTAR_BEGIN_DECLS
  *         other processes are run to answer writes
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
+ * @schema: if not NULL, the structure of every record; see &struct emstar_server_opts
+ * @request_schema: if not NULL, @write gets every write as this structure
  */
 struct emstar_stream_opts {
 	size_t size;
@@ -51,6 +53,8 @@ struct emstar_stream_opts {
 	uint32_t flags;
 	size_t state_size;
 	emstar_forget_fn forget;
+	const struct emstar_schema *schema;
+	const struct emstar_schema *request_schema;
 };
 
 /**
@@ -79,7 +83,7 @@ EMSTAR_EXPORT int emstar_stream_add(struct emstar_loop *loop, const struct emsta
  * the event ends, or if this thread calls exit(3). This never waits for a reader, allocates, logs
  * or calls a handler.
  *
- * Return: 0; -EMSGSIZE if @len is too great or is not the record size; -ECHILD in a forked child;
+ * Return: 0; -EMSGSIZE if @len is too great or is not the size of a record; -ECHILD in a forked child;
  * -ENOENT or -EINVAL.
  */
 EMSTAR_EXPORT int emstar_stream_append(struct emstar_event *event, const void *record, size_t len,

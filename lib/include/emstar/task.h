@@ -317,6 +317,36 @@ EMSTAR_EXPORT int emstar_task_call(struct emstar_task *task, const char *name, c
 				   size_t len, int64_t timeout, struct emstar_result *result);
 
 /**
+ * struct emstar_task_call_opts - options for emstar_task_call_with()
+ * @size: the size of this structure, which EMSTAR_OPTS() sets
+ * @name: the device
+ * @request_schema: as in &struct emstar_call_opts
+ * @reply_schema: likewise
+ */
+struct emstar_task_call_opts {
+	size_t size;
+	const char *name;
+	const struct emstar_schema *request_schema;
+	const struct emstar_schema *reply_schema;
+};
+
+/**
+ * emstar_task_call_with() - call a device as emstar_task_call() does, with options
+ * @task: the task
+ * @opts: options. Calls with the same options share one connection.
+ * @request: as for emstar_task_call()
+ * @len: likewise
+ * @timeout: likewise
+ * @result: likewise
+ *
+ * Return: As emstar_task_call().
+ */
+EMSTAR_EXPORT int emstar_task_call_with(struct emstar_task *task,
+					const struct emstar_task_call_opts *opts,
+					const void *request, size_t len, int64_t timeout,
+					struct emstar_result *result);
+
+/**
  * emstar_task_watch() - wait for a value of a status device that this task has not yet read
  * @task: the task, which keeps watching the device, across restarts of its server, until the task
  *        ends
@@ -341,13 +371,17 @@ EMSTAR_EXPORT int emstar_task_watch(struct emstar_task *task, const char *name, 
  * @size: the size of this structure, which EMSTAR_OPTS() sets
  * @name: the device
  * @type: the view, as in &struct emstar_watch_opts
- * @flags: EMSTAR_CLIENT_PASSIVE if this process should not depend on the server; or 0
+ * @flags: a set of &enum emstar_client_flags
+ * @schema: as in &struct emstar_watch_opts
+ * @reserved: must be NULL
  */
 struct emstar_task_watch_opts {
 	size_t size;
 	const char *name;
 	const char *type;
 	uint64_t flags;
+	const struct emstar_schema *schema;
+	const void *reserved;
 };
 
 /**
@@ -362,6 +396,17 @@ struct emstar_task_watch_opts {
 EMSTAR_EXPORT int emstar_task_watch_with(struct emstar_task *task,
 					 const struct emstar_task_watch_opts *opts, int64_t timeout,
 					 struct emstar_value *value);
+
+/**
+ * emstar_task_has_field() - ask whether a device that the task watches or calls sends a field
+ * @task: the task
+ * @name: the device, as it was named
+ * @path: the field of its value or reply, such as "pose.x"
+ *
+ * Return: As emstar_watch_has_field().
+ */
+EMSTAR_EXPORT bool emstar_task_has_field(const struct emstar_task *task, const char *name,
+					 const char *path);
 
 EMSTAR_END_DECLS
 

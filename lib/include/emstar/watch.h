@@ -31,7 +31,11 @@ typedef int (*emstar_value_fn)(struct emstar_event *event, const struct emstar_v
  * @max_age: if not 0, EMSTAR_LINK_STALE is reported when this time has passed since the last value
  *           was published, whether or not the link is connected, or when no value has arrived
  *           within this time. It is not reported again until there has been another value.
- * @flags: EMSTAR_CLIENT_PASSIVE if this process should not depend on the server; or 0
+ * @flags: a set of &enum emstar_client_flags, such as EMSTAR_CLIENT_PASSIVE if this process should
+ *         not depend on the server
+ * @schema: if not NULL, @handler gets each value as this structure, whose fields are matched with
+ *          the server's by name. While the server has no value, @handler is not called.
+ * @reserved: must be NULL
  */
 struct emstar_watch_opts {
 	size_t size;
@@ -43,6 +47,8 @@ struct emstar_watch_opts {
 	void *data;
 	int64_t max_age;
 	uint64_t flags;
+	const struct emstar_schema *schema;
+	const void *reserved;
 };
 
 /**
@@ -65,6 +71,17 @@ EMSTAR_EXPORT int emstar_watch_add(struct emstar_loop *loop, const struct emstar
  * watch.
  */
 EMSTAR_EXPORT const struct emstar_value *emstar_watch_get_value(const struct emstar_event *event);
+
+/**
+ * emstar_watch_has_field() - ask whether the server sends a field of a watch's schema
+ * @event: the watch event, or NULL
+ * @path: the field, such as "pose.x"
+ *
+ * The answer can change when the server restarts, so ask in the handler.
+ *
+ * Return: As emstar_client_has_field(); false while there is no connection.
+ */
+EMSTAR_EXPORT bool emstar_watch_has_field(const struct emstar_event *event, const char *path);
 
 EMSTAR_END_DECLS
 

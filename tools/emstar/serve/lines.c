@@ -36,10 +36,8 @@ static void take_partial(struct lines *lines)
 static void overflow(struct lines *lines)
 {
 	if (!lines->too_long)
-		say_ratelimited("%s: line %" PRIu64
-				" is longer than %zu bytes, so %s; raise --max-size",
-				lines->name, lines->number + 1, lines->limit,
-				lines->splits ? "it is split" : "the value is empty");
+		say_ratelimited("%s: line %" PRIu64 " is longer than %zu bytes, so %s", lines->name,
+				lines->number + 1, lines->limit, lines->if_too_long);
 	if (!lines->splits)
 		emstar_buf_reset(lines->partial);
 	lines->too_long = true;

@@ -6,11 +6,12 @@
 #include <emstar/loop.h>
 
 /**
- * struct lines - the lines of standard input; the caller sets the first five members
+ * struct lines - the lines of standard input; the caller sets the first six members
  * @name: the device that they are for, for messages
  * @limit: the longest line, with its newline
  * @splits: a longer line is passed to @take in pieces, of which only the last has a newline. If
  *          false, @take gets zero bytes in its place.
+ * @if_too_long: the rest of the message about a longer line, such as "it is split"
  * @take: gets each line, borrowed. It ends in one newline, even if the input had CRLF or none.
  * @data: passed to @take
  * @partial: the line so far
@@ -22,6 +23,7 @@ struct lines {
 	const char *name;
 	size_t limit;
 	bool splits;
+	const char *if_too_long;
 	void (*take)(const char *line, size_t len, void *data);
 	void *data;
 	struct emstar_buf *partial;

@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "lines.h"
 #include "serve.h"
+#include "typed.h"
 
 /* The layout of the ring, as <emstar/stream.h> describes it */
 #define RECORD_OVERHEAD 24
@@ -19,6 +20,7 @@
 struct stream_server {
 	struct serve_common common;
 	struct lines lines;
+	struct typed_input typed;
 	struct emstar_event *stream;
 	size_t ring_size;
 	bool passive;
@@ -33,14 +35,34 @@ static const char *take_ring_size(const char *text, void *to)
 }
 
 /* The lines of one read go to the kernel together, at the end of the round. */
-static void take_line(const char *line, size_t len, void *data)
+static void append(struct stream_server *server, const void *record, size_t len)
 {
-	struct stream_server *server = data;
-	int err = emstar_stream_append(server->stream, line, len, 0);
+	int err = emstar_stream_append(server->stream, record, len, 0);
 
 	if (err)
 		fail_explained(EMSTAR_OPTS(explain, .name = server->common.name,
 					   .action = EMSTAR_ACTION_PUBLISH, .error = err));
+}
+
+static void take_line(const char *line, size_t len, void *data)
+{
+	struct stream_server *server = data;
+	struct typed_input *typed = &server->typed;
+
+	if (!typed->schema) {
+		append(server, line, len);
+		return;
+	}
+	switch (typed_input_read(typed, &server->lines, line, len)) {
+	case LINE_VALUE:
+		append(server, emstar_buf_data(typed->value), emstar_buf_len(typed->value));
+		break;
+	case LINE_WRONG:
+		emstar_stream_skip(server->stream, 1);
+		break;
+	case LINE_BLANK:
+		break;
+	}
 }
 
 static int on_write(struct emstar_event *stream, const struct emstar_msg *msg, void *data)
@@ -52,12 +74,14 @@ static int create(void *data)
 {
 	struct stream_server *server = data;
 	const struct serve_common *common = &server->common;
+	const struct emstar_schema *schema = server->typed.schema;
 	int err;
 
 	err = emstar_stream_add(common->loop,
 				EMSTAR_OPTS(stream, .name = common->name,
 					    .write = server->writable ? on_write : NULL,
-					    .max_size = common->max_size,
+					    .max_size = common->max_size, .schema = schema,
+					    .request_schema = server->writable ? schema : NULL,
 					    .ring_size = server->ring_size, .mode = common->mode,
 					    .dir_mode = common->dir_mode,
 					    .flags = server->passive ? EMSTAR_DEV_PASSIVE : 0),
@@ -86,6 +110,7 @@ static int run_serve_stream(int argc, char **argv)
 	struct stream_server server = {};
 	const struct flag flags[] = {
 		SERVE_FLAGS(&server.common),
+		SCHEMA_FLAG(&server.typed),
 		{ "ring-size", 'r', "SIZE", take_ring_size, &server.ring_size,
 		  "how much to keep for readers, up to 64m (default: 256k)" },
 		{ "passive", 'p', NULL, take_switch, &server.passive,
@@ -97,17 +122,21 @@ static int run_serve_stream(int argc, char **argv)
 	int status;
 
 	server.common.name = parse_args(&serve_stream_verb, flags, argc, argv).operands.word[0];
-	server.common.max_size = longest_line(server.common.max_size, server.ring_size);
+	if (!server.typed.path)
+		server.common.max_size = longest_line(server.common.max_size, server.ring_size);
 	server.lines = (struct lines){
 		.name = server.common.name,
 		.limit = server.common.max_size,
 		.splits = true,
+		.if_too_long = "it is split; raise --max-size",
 		.take = take_line,
 		.data = &server,
 	};
-	status = serve(&server.common, create, &server);
+	status = typed_input_start(&server.typed, &server.lines) ?:
+			 serve(&server.common, create, &server);
 
 	lines_release(&server.lines);
+	typed_input_release(&server.typed);
 	return status;
 }
 
@@ -116,7 +145,8 @@ const struct verb serve_stream_verb = {
 	.operands = "[OPTION...] NAME",
 	.summary = "Append each line of standard input",
 	.details = "It never waits for a reader: the oldest lines make room. At the end of the\n"
-		   "input the stream stays, until the server is signalled.\n",
+		   "input the stream stays, until the server is signalled. With --schema, a line\n"
+		   "that does not fit is reported, and readers count it as lost.\n",
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run_serve_stream,

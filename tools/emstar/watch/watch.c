@@ -190,7 +190,7 @@ static int run_watch(int argc, char **argv)
 		{ "last", 'l', "N", take_backlog, &state.set.backlog,
 		  "start with the last N records of a stream (default: all)" },
 		{ "binary", 'b', NULL, take_switch, &state.set.binary,
-		  "print the binary views of statuses, in hex" },
+		  "print the binary views of statuses, and typed records, in hex" },
 		{ "time", 'T', NULL, take_switch, &state.time,
 		  "begin each line with the time of its value or record" },
 		{ "json", 'j', NULL, take_switch, &state.json,

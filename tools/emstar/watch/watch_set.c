@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <search.h>
-#include <stdio.h>
 #include <string.h>
 
 #include <emstar/fd.h>
@@ -32,7 +31,7 @@
  * @late: its device was not there at the start; for a directory, the first scan is done
  * @opened: @event has reported a connection
  * @expected: a device was there when @event was made, and has not been reported yet
- * @type: the type of the data that @event gets from the present device
+ * @info: the present device, borrowed from @event
  * @lost: how many of the records that @event has lost have been reported
  * @listing: a directory's devices
  * @new_devices: tells a directory of new devices, or when to read @listing again
@@ -47,7 +46,7 @@ struct watch_entry {
 	bool late;
 	bool opened;
 	bool expected;
-	char type[32];
+	const struct emstar_dev_info *info;
 	uint64_t lost;
 	struct emstar_listing *listing;
 	struct new_devices new_devices;
@@ -328,7 +327,7 @@ static int on_report(struct emstar_event *event, const struct emstar_report *rep
 	case EMSTAR_LINK_REFUSED:
 		return on_refusal(entry, report);
 	case EMSTAR_LINK_UP:
-		snprintf(entry->type, sizeof(entry->type), "%s", report->info->type);
+		entry->info = report->info;
 		entry->opened = true;
 		entry->expected = false;
 		if (entry->late)
@@ -360,8 +359,7 @@ static int on_report(struct emstar_event *event, const struct emstar_report *rep
 static int on_value(struct emstar_event *event, const struct emstar_value *value, void *data)
 {
 	struct watch_entry *entry = data;
-	const struct item item = { entry->name, entry->binary ? entry->type : "", EMSTAR_STATUS,
-				   *value };
+	const struct item item = item_of_value(entry->name, entry->info, entry->binary, value);
 
 	entry->set->on_item(&item, entry->set->data);
 	return EMSTAR_RENEW;
@@ -370,7 +368,8 @@ static int on_value(struct emstar_event *event, const struct emstar_value *value
 static int on_record(struct emstar_event *event, const struct emstar_record *record, void *data)
 {
 	struct watch_entry *entry = data;
-	const struct item item = item_of_record(entry->name, entry->type, record);
+	const struct item item = item_of_record(entry->name, entry->info, entry->set->binary,
+						record);
 
 	report_loss(entry, record->lost);
 	entry->set->on_item(&item, entry->set->data);
@@ -380,6 +379,7 @@ static int on_record(struct emstar_event *event, const struct emstar_record *rec
 static int subscribe(struct watch_entry *entry, uint32_t kind)
 {
 	uint64_t backlog = entry->late ? EMSTAR_BACKLOG_FROM_FIRST : entry->set->backlog;
+	uint64_t flags = EMSTAR_CLIENT_PASSIVE | EMSTAR_CLIENT_ANY_SCHEMA;
 	struct emstar_loop *loop = entry->set->loop;
 	int err;
 
@@ -389,14 +389,14 @@ static int subscribe(struct watch_entry *entry, uint32_t kind)
 					EMSTAR_OPTS(follow, .name = entry->name,
 						    .handler = on_record, .report = on_report,
 						    .data = entry, .backlog = backlog,
-						    .flags = EMSTAR_CLIENT_PASSIVE),
+						    .flags = flags),
 					&entry->event);
 	else
 		err = emstar_watch_add(loop,
 				       EMSTAR_OPTS(watch, .name = entry->name,
 						   .type = entry->binary ? "" : NULL,
 						   .handler = on_value, .report = on_report,
-						   .data = entry, .flags = EMSTAR_CLIENT_PASSIVE),
+						   .data = entry, .flags = flags),
 				       &entry->event);
 	return check_client(entry->name, err);
 }

@@ -43,6 +43,7 @@
 #define EMSTAR_ERRNO_MAX 511
 #define EMSTAR_TYPE_SIZE 32
 #define EMSTAR_NAME_SIZE 64
+#define EMSTAR_SCHEMA_MAX (64 << 10)
 
 /* How many ancestors with EMSTAR_DEVICE_WAITS_FOR_CHILDREN a writer may have. More give ELOOP. */
 #define EMSTAR_ANCESTORS_MAX 16
@@ -145,14 +146,16 @@ struct emstar_ioc_value_at {
  * @type: names the layout of a status's binary view, or of a stream's records. Printable ASCII
  *	  with no spaces, ended and padded with NULs. A status with no type has no binary view.
  * @value: a status's first value, or a request device's usage text. Views not named start empty.
+ * @schema: text that describes the device's data, which the module stores and does not parse
+ * @schema_len: its length, at most EMSTAR_SCHEMA_MAX. If it is 0, @schema must be 0 too.
  * @reserved2: 0
  * @time: statuses only: the time of @value, as in struct emstar_ioc_value_at
  *
  * Returns the server fd, which is close-on-exec. A device of that name whose owner is dead is ended
  * and replaced, if the caller could unlink a file there.
  *
- * Errors: those of creating a file; EEXIST, EINVAL, ENAMETOOLONG, EMSGSIZE (@max_size, @ring_size
- * or @value), ENOSPC, EDQUOT.
+ * Errors: those of creating a file; EEXIST, EINVAL, ENAMETOOLONG, EMSGSIZE (@max_size, @ring_size,
+ * @value or @schema_len), ENOSPC, EDQUOT.
  */
 struct emstar_ioc_create {
 	__u64 name;
@@ -165,7 +168,9 @@ struct emstar_ioc_create {
 	__u32 reserved;
 	char type[EMSTAR_TYPE_SIZE];
 	struct emstar_ioc_value value;
-	__u64 reserved2[2];
+	__u64 schema;
+	__u32 schema_len;
+	__u32 reserved2;
 	__s64 time;
 };
 
@@ -261,7 +266,7 @@ struct emstar_ioc_name {
  * @max_size: the longest value, request, reply or record
  * @ring_size: 0 unless it is a stream
  * @owner: a pid in the caller's namespace; 0 if it is outside it, or the device has ended
- * @reserved: 0
+ * @schema_len: the length of what EMSTAR_IOC_SCHEMA gives; 0 if the device has no schema
  * @type: the layout of the binary view or of the records
  * @position: for a stream's reader, the sequence number of the next record that it is due to read.
  *	      That record may have been overwritten, or be part of a gap: the difference between
@@ -280,10 +285,28 @@ struct emstar_ioc_info {
 	__u32 max_size;
 	__u32 ring_size;
 	__s32 owner;
-	__u32 reserved;
+	__u32 schema_len;
 	char type[EMSTAR_TYPE_SIZE];
 	__u64 position;
 	__u64 reserved2[2];
+};
+
+/**
+ * struct emstar_ioc_schema - the argument of EMSTAR_IOC_SCHEMA, on a server or client fd
+ * @data: out: the schema that the device was created with, with no NUL added
+ * @size: the room at @data
+ * @flags: 0
+ *
+ * Returns the schema's length, which is 0 if the device has none. The fd need not be open for
+ * reading, since a writer needs the schema too.
+ *
+ * Errors: EMSGSIZE, ENODEV (the device has ended, and the schema has been freed; that never happens
+ * while this fd has a value or a record left to read).
+ */
+struct emstar_ioc_schema {
+	__u64 data;
+	__u32 size;
+	__u32 flags;
 };
 
 enum emstar_view {
@@ -652,11 +675,14 @@ struct emstar_ioc_record {
 #define EMSTAR_FEATURE_GAPS (1ULL << 9)
 /* EMSTAR_IOC_PUBLISH_AT, the time in struct emstar_ioc_create, and negative times of records */
 #define EMSTAR_FEATURE_TIMES (1ULL << 10)
+/* EMSTAR_IOC_SCHEMA, and the schema in struct emstar_ioc_create and struct emstar_ioc_info */
+#define EMSTAR_FEATURE_SCHEMAS (1ULL << 11)
 
 /* Any fd. Gives the EMSTAR_FEATURE_* bits, one for each addition to this interface. */
 #define EMSTAR_IOC_FEATURES _IOR(EMSTAR_IOC_MAGIC, 0x00, __u64)
 /* Server and client fds */
 #define EMSTAR_IOC_INFO _IOR(EMSTAR_IOC_MAGIC, 0x01, struct emstar_ioc_info)
+#define EMSTAR_IOC_SCHEMA _IOW(EMSTAR_IOC_MAGIC, 0x02, struct emstar_ioc_schema)
 
 /* Directories */
 #define EMSTAR_IOC_CREATE _IOW(EMSTAR_IOC_MAGIC, 0x10, struct emstar_ioc_create)

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+
+#include "dev/client_types.h"
+#include "schema/request.h"
+
+static const struct emstar_sides from_server = { "the server", "the client" };
+static const struct emstar_sides to_server = { "the client", "the server" };
+
+static int refuse_unreadable(const struct emstar_device_info *device, struct emstar_buf *why)
+{
+	struct emstar_schemas again = {};
+
+	if (device->schema_error == -ENODEV)
+		return -ENODEV;
+	if (why) {
+		emstar_buf_puts(why, "its schema cannot be read: ");
+		emstar_schemas_parse(&again, device->schema_text, why);
+		emstar_schemas_release(&again);
+	}
+	return -EPROTOTYPE;
+}
+
+static int check_part(const struct emstar_client_types *types,
+		      const struct emstar_device_info *device, enum emstar_part part,
+		      struct emstar_buf *why)
+{
+	if (!types->own.part[part] || device->schemas.part[part])
+		return 0;
+	if (device->schema_error)
+		return refuse_unreadable(device, why);
+	if (why)
+		emstar_buf_printf(why,
+				  "it has no schema for a %s, and the client expects %s; give the "
+				  "server one, or use it without",
+				  emstar_part_name(part), types->own.part[part]->name);
+	return -EPROTOTYPE;
+}
+
+static int decoder_init(struct emstar_decoder *decoder, const struct emstar_schema *from,
+			const struct emstar_schema *to, bool has_results, struct emstar_buf *why)
+{
+	int err = emstar_conversion_init(&decoder->conversion, from, to, from_server, why);
+
+	if (err || decoder->conversion.equal)
+		return err;
+	decoder->data = calloc(to->size + 1, 1);
+	decoder->result = has_results ? calloc(to->size + 1, 1) : NULL;
+	return decoder->data && (decoder->result || !has_results) ? 0 : -ENOMEM;
+}
+
+int emstar_client_types_init(struct emstar_client_types *types,
+			     const struct emstar_device_info *device,
+			     const struct emstar_client_opts *opts, struct emstar_buf *why)
+{
+	bool has_replies = device->info.kind == EMSTAR_REQUEST;
+	enum emstar_part incoming = has_replies ? EMSTAR_PART_REPLY : EMSTAR_PART_VALUE;
+	struct emstar_schema *const *theirs = device->schemas.part, **own = types->own.part;
+	int err = emstar_schemas_copy(&types->own, EMSTAR_GIVEN_SCHEMAS(opts), why);
+
+	for (int part = 0; part < EMSTAR_NR_PARTS && !err; part++)
+		err = check_part(types, device, part, why);
+	if (!err && own[EMSTAR_PART_REQUEST])
+		err = emstar_conversion_init(&types->out, own[EMSTAR_PART_REQUEST],
+					     theirs[EMSTAR_PART_REQUEST], to_server, why);
+	if (err || !theirs[incoming] || !(own[incoming] || opts->flags & EMSTAR_CLIENT_ANY_SCHEMA))
+		return err;
+	return decoder_init(&types->in, theirs[incoming], own[incoming] ?: theirs[incoming],
+			    has_replies, why);
+}
+
+void emstar_client_types_release(struct emstar_client_types *types)
+{
+	emstar_conversion_release(&types->in.conversion);
+	emstar_conversion_release(&types->out);
+	emstar_schemas_release(&types->own);
+	free(types->in.data);
+	free(types->in.result);
+}
+
+int emstar_decode(const struct emstar_decoder *decoder, char *room, const void **data, size_t *len)
+{
+	const struct emstar_conversion *conversion = &decoder->conversion;
+
+	if (*len != conversion->from->size)
+		return -EBADMSG;
+	if (!conversion->equal) {
+		emstar_convert(conversion, *data, room);
+		*data = room;
+		*len = conversion->to->size;
+	}
+	return 0;
+}
+
+int emstar_encode_request(const struct emstar_conversion *out, const void *request, size_t len,
+			  struct emstar_buf *buf)
+{
+	void *room;
+
+	if (len != out->from->size)
+		return -EMSGSIZE;
+	room = emstar_buf_extend(buf, out->to->size);
+	if (room)
+		emstar_convert(out, request, room);
+	return emstar_request_finish(buf, out->to, out->has_absent ? out->absent : NULL);
+}

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include "schema/request.h"
+
+static bool starts_as_fields(const struct emstar_schema *schema, const char *data, size_t len)
+{
+	size_t name = 0;
+
+	while (name < len && emstar_is_name_char(data[name]))
+		name++;
+	if (!name)
+		return len > 1 && data[0] == '{' && memchr(data, '}', len);
+	return name < len && memchr("=.[", data[name], 3) &&
+	       emstar_schema_find(schema, (struct emstar_text){ data, name });
+}
+
+/* Any line of ASCII counts, so that a mistake such as "echo forward" is refused, and not obeyed. */
+static bool reads_as_text(const struct emstar_schema *schema, const char *data, size_t len)
+{
+	bool is_ascii = true;
+
+	for (size_t i = 0; i < len; i++) {
+		if ((unsigned char)data[i] < ' ' && !memchr("\t\r\n", data[i], 3))
+			return false;
+		is_ascii &= (unsigned char)data[i] <= '~';
+	}
+	return (is_ascii && len > 1 && data[len - 1] == '\n') ||
+	       starts_as_fields(schema, data, len);
+}
+
+bool emstar_request_is_structure(const struct emstar_schema *schema, const char *data, size_t len)
+{
+	if (len == schema->size)
+		return !reads_as_text(schema, data, len);
+	return len == emstar_request_size_with_trailer(schema) && !data[len - 1];
+}
+
+int emstar_request_finish(struct emstar_buf *buf, const struct emstar_schema *schema,
+			  const uint8_t *absent)
+{
+	size_t count = emstar_schema_count_optional(schema);
+	char *trailer;
+
+	if (emstar_buf_error(buf) ||
+	    (!absent &&
+	     !reads_as_text(schema, emstar_buf_data(buf) + emstar_buf_len(buf) - schema->size,
+			    schema->size)))
+		return emstar_buf_error(buf);
+	trailer = emstar_buf_extend(buf, count + 1);
+	if (trailer)
+		memset(trailer, 0, count + 1);
+	if (trailer && absent)
+		memcpy(trailer, absent, count);
+	return emstar_buf_error(buf);
+}
