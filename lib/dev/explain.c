@@ -246,7 +246,7 @@ static const struct cause {
 	  "the value is too long; shorten it, or create the device with a larger max_size. With a "
 	  "schema, give exactly its structure" },
 	{ READ, ENODATA, .text = "it has no value now; wait for its server to publish one" },
-	{ READ, EBADMSG, .text = "its value does not have the size of its schema; mend its server" },
+	{ READ, EBADMSG, .text = "its value is not of its schema's size; mend its server" },
 	{ CALL, EBADMSG, .text =
 	  "the request ran, but its reply does not have the size of its schema; mend the server" },
 
@@ -268,8 +268,8 @@ static const struct cause {
 	{ CALL, EAGAIN, .text = "too many requests are in flight; wait for some to finish" },
 	{ CALL, ECANCELED, .text = "the request was cancelled" },
 	{ CALL, EMSGSIZE, .text =
-	  "the request is too long; shorten it, or have the server choose a larger max_size. With a "
-	  "schema, give exactly its structure" },
+	  "the request is too long; shorten it, or have the server choose a larger max_size. With "
+	  "a schema, give exactly its structure" },
 	{ CALL, EREMOTEIO, .text = "the server answered with an error of its own" },
 	{ CALL, EBADF, .text = "it is not open for that; open it for reading and writing" },
 	{ READ, EBADF, .text = "it is not open for that; open it for reading" },

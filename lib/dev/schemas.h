@@ -25,8 +25,8 @@ static inline bool emstar_schemas_are_given(struct emstar_given_schemas given)
 }
 
 /*
- * These fill in zeroed @schemas, and return 0, -ENOMEM, or -EINVAL with the cause in @why, which may
- * be NULL. Call emstar_schemas_release() even after a failure.
+ * These fill in zeroed @schemas, and return 0, -ENOMEM, or -EINVAL with the cause in @why, which
+ * may be NULL. Call emstar_schemas_release() even after a failure.
  */
 int emstar_schemas_copy(struct emstar_schemas *schemas, struct emstar_given_schemas given,
 			struct emstar_buf *why);

@@ -95,7 +95,7 @@ int emstar_typed_request_decode(struct emstar_server_types *types, struct emstar
 
 	if (err)
 		return err;
-	/* Even equal layouts are converted, since a client can put any byte in a bool or in padding. */
+	/* Equal layouts are converted too, since a client can put any byte in a bool or padding. */
 	emstar_convert(&types->in, msg->data, types->request);
 	msg->schema = schema;
 	msg->absent = msg->len > schema->size ? (const uint8_t *)msg->data + schema->size : NULL;

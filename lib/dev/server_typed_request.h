@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The requests and replies of a server with schemas. A request that comes as text gets text back. */
+/* The requests and replies of a server with schemas. A request in text gets text back. */
 #ifndef EMSTAR_DEV_SERVER_TYPED_REQUEST_H
 #define EMSTAR_DEV_SERVER_TYPED_REQUEST_H
 

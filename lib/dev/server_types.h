@@ -19,7 +19,7 @@ struct emstar_server_types {
 	struct emstar_conversion out; /* of values and records, or else of replies */
 	struct emstar_conversion in; /* of requests */
 
-	/* For the thread that receives: the request in the server's layout, and as it was scanned */
+	/* For the receiving thread: the request in the server's layout, and as it was scanned */
 	char *request;
 	struct emstar_buf *scanned;
 

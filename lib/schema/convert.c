@@ -30,7 +30,7 @@ struct matcher {
 	struct emstar_conversion *conversion;
 	struct emstar_sides sides;
 	struct emstar_buf *why;
-	/* A step before this one belongs to a repetition, so no later step may be merged into it. */
+	/* A step before this one belongs to a repetition, so no later one may be merged into it. */
 	size_t first_open;
 };
 

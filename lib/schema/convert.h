@@ -11,7 +11,7 @@ struct emstar_copy_step;
 struct emstar_conversion {
 	/* Borrowed */
 	const struct emstar_schema *from, *to;
-	/* The two have the same fields at the same places, so a reader may take the bytes as they are. */
+	/* The two have the same fields at the same places, so a reader need not convert. */
 	bool equal;
 	/* For each optional field of ->to, 1 if ->from lacks it */
 	uint8_t *absent;

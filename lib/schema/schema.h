@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Checked schemas, which is what emstar_schema_copy() makes. Their names are in standard form, their
- * fields are sorted and do not overlap, and they are within the limits. Each use of a nested type
- * has a copy of its own, so a field has only one path. The other files rely on all that.
+ * Checked schemas, which is what emstar_schema_copy() makes. Their names are in standard form,
+ * their fields are sorted and do not overlap, and they are within the limits. Each use of a nested
+ * type has a copy of its own, so a field has only one path. The other files rely on all that.
  */
 #ifndef EMSTAR_SCHEMA_SCHEMA_H
 #define EMSTAR_SCHEMA_SCHEMA_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The pieces that words and JSON are made of. Each function takes its piece off the front of @text. */
+/* The pieces of words and JSON. Each function takes its piece off the front of @text. */
 #ifndef EMSTAR_SCHEMA_TOKEN_H
 #define EMSTAR_SCHEMA_TOKEN_H
 
@@ -14,8 +14,8 @@ bool emstar_token_char(struct emstar_text *text, char c);
 struct emstar_text emstar_token_word(struct emstar_text *text, const char *ends);
 
 /*
- * Takes the rest of a JSON string whose opening quote has been taken, and appends its bytes to @buf.
- * Returns NULL, or a phrase that says what is wrong.
+ * Takes the rest of a JSON string whose opening quote has been taken, and appends its bytes to
+ * @buf. Returns NULL, or a phrase that says what is wrong.
  */
 const char *emstar_token_string(struct emstar_text *text, struct emstar_buf *buf);
 

@@ -58,7 +58,7 @@ struct call {
 	void *request;
 	size_t len, room;
 	bool is_text; /* the request is the text of its fields */
-	/* A typed request as the present device takes it, or why it cannot; NULL until it is needed */
+	/* A typed request as the present device takes it, or why it cannot; NULL until needed */
 	struct emstar_buf *encoded;
 	bool has_cause; /* ->encoded has the cause of ->error */
 	int error; /* set if the call has failed, and its timer has yet to report that */
@@ -165,7 +165,7 @@ static int scan_fields(struct call *call, const struct emstar_client *client)
 	return err;
 }
 
-/* A typed request is encoded each time that it is sent, since the next server may have another layout. */
+/* A typed request is encoded whenever it is sent, since a new server may have another layout. */
 static int prepare(struct call *call, struct emstar_submission *submission)
 {
 	const struct emstar_client *client = call->caller->link.client;

@@ -36,8 +36,8 @@ static inline size_t longest_text_of(const struct emstar_schema *schema)
 }
 
 /*
- * Prints the item as whole lines, with binary data as fields or in hex. Each line begins with the time if
- * @timed, and with the device's name if @labelled.
+ * Prints the item as whole lines, with binary data as fields or in hex. Each line begins with the
+ * time if @timed, and with the device's name if @labelled.
  */
 void item_print_lines(const struct item *item, bool timed, bool labelled);
 

@@ -73,9 +73,8 @@ static int scan_fields(struct emstar_buf *request, const struct send_options *op
 	const struct words *text = &options->text;
 
 	if (emstar_buf_error(input))
-		return fail(
-			"cannot call %s: the input is longer than any request; give one JSON object",
-			options->name);
+		return fail("cannot call %s: the input is too long; give one JSON object",
+			    options->name);
 	if (!emstar_schema_scan(EMSTAR_OPTS(scan, .schema = schema, .text = emstar_buf_data(input),
 					    .len = emstar_buf_len(input),
 					    .words = has_words(text) ? text->word : NULL,

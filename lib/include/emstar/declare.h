@@ -35,7 +35,8 @@
 		return sizeof(emstar_list_) / sizeof(emstar_list_[0]);				\
 	}											\
 	static const struct emstar_schema name __attribute__((unused)) = {			\
-		#type, sizeof(name##_structure), NULL, NULL, 0, NULL, 0, name##_declare, NULL, NULL \
+		#type, sizeof(name##_structure), NULL, NULL, 0, NULL, 0, name##_declare,	\
+		NULL, NULL									\
 	}
 
 #define EMSTAR_FIELD(...) EMSTAR_PLAIN_(0, __VA_ARGS__, NULL, NULL, 0)

@@ -50,8 +50,8 @@ typedef void (*emstar_forget_fn)(void *state, void *data);
  * @schema: if not NULL, the structure of a status's binary view or of a stream's records. Every
  *          value must then have its size, or be empty for no value. With no @type, one is made from
  *          the schema. With no @text, the text is made from @binary.
- * @request_schema: if not NULL, every request is received as this structure. A client may also write
- *                  its fields as text. Any other request is refused with EINVAL or ERANGE.
+ * @request_schema: if not NULL, every request is received as this structure. A client may also
+ *                  write its fields as text. Any other request is refused with EINVAL or ERANGE.
  * @reply_schema: if not NULL, the structure of every successful reply. The reply that comes with an
  *                error is not converted, and neither is a progress report.
  * @schema_text: in place of the schemas, text for the kernel to store as it is, such as that of

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* "emstar describe" gathers all that is known of a device as JSON, and prints that or a text of it. */
+/* "emstar describe" gathers all that is known of a device as JSON, and prints that or its text. */
 #ifndef DESCRIBE_H
 #define DESCRIBE_H
 
