@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "base/real.h"
+#include "schema/arena.h"
 #include "schema/literal.h"
-#include "schema/pool.h"
 #include "schema/schema.h"
 
 #define HELP_MAX 200
@@ -12,7 +12,7 @@
 
 /* What the ->state of every level of a checked schema points to */
 struct state {
-	struct emstar_pool *pool;
+	struct emstar_arena *arena;
 	size_t nr_optional;
 };
 
@@ -46,7 +46,7 @@ static int EMSTAR_PRINTF(3, 4) refuse(struct copier *c, int error, const char *f
 /* After a failure this gives empty text, so that the caller can go on. */
 static const char *keep(struct copier *c, const char *text)
 {
-	const char *copy = emstar_pool_text(&c->state.pool, emstar_text_of(text));
+	const char *copy = emstar_arena_text(&c->state.arena, emstar_text_of(text));
 
 	c->out_of_memory |= !copy;
 	return copy ?: "";
@@ -197,8 +197,8 @@ static int copy_entries(struct copier *c, const struct emstar_schema *from,
 
 	room = sizeof(*fields) *
 	       (room < EMSTAR_SCHEMA_FIELDS_MAX ? room : EMSTAR_SCHEMA_FIELDS_MAX);
-	to->fields = emstar_pool_alloc(&c->state.pool, room);
-	to->constants = emstar_pool_alloc(&c->state.pool, room);
+	to->fields = emstar_arena_alloc(&c->state.arena, room);
+	to->constants = emstar_arena_alloc(&c->state.arena, room);
 	if (!to->fields || !to->constants)
 		return -ENOMEM;
 	return add_entries(c, to, fields, nr_fields) ?:
@@ -230,7 +230,7 @@ static int copy_level(struct copier *c, const struct emstar_schema *from, struct
 static int copy_nested(struct copier *c, struct emstar_field *field, int depth)
 {
 	const struct emstar_schema *from = field->nested;
-	struct emstar_schema *to = emstar_pool_alloc(&c->state.pool, sizeof(*to));
+	struct emstar_schema *to = emstar_arena_alloc(&c->state.arena, sizeof(*to));
 
 	field->nested = to;
 	return to ? copy_level(c, from, to, depth) : -ENOMEM;
@@ -310,7 +310,7 @@ int emstar_schema_copy(const struct emstar_schema *from, struct emstar_schema **
 void emstar_schema_free(struct emstar_schema *schema)
 {
 	if (schema)
-		emstar_pool_free(((struct root *)schema)->state.pool);
+		emstar_arena_free(((struct root *)schema)->state.arena);
 	free(schema);
 }
 

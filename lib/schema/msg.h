@@ -3,7 +3,7 @@
 #ifndef EMSTAR_SCHEMA_MSG_H
 #define EMSTAR_SCHEMA_MSG_H
 
-#include "schema/pool.h"
+#include "schema/arena.h"
 #include "schema/schema.h"
 
 #define EMSTAR_DEFINITIONS_MAX 256
@@ -31,7 +31,7 @@ struct emstar_definition {
 };
 
 struct emstar_msg_reader {
-	struct emstar_pool *pool;
+	struct emstar_arena *arena;
 	struct emstar_definition *definitions; /* the first is the root */
 	size_t nr_definitions;
 	size_t nr_lines;

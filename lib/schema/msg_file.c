@@ -10,7 +10,7 @@
 /* Reads one byte more than the limit, so that a longer file is refused and is not read further. */
 static int read_text(struct emstar_msg_reader *reader, const char *path, struct emstar_text *text)
 {
-	char *data = emstar_pool_alloc(&reader->pool, EMSTAR_SCHEMA_TEXT_MAX + 1);
+	char *data = emstar_arena_alloc(&reader->arena, EMSTAR_SCHEMA_TEXT_MAX + 1);
 	FILE *file = data ? fopen(path, "re") : NULL;
 	int err;
 
@@ -24,7 +24,7 @@ static int read_text(struct emstar_msg_reader *reader, const char *path, struct 
 
 static int read_file(struct emstar_msg_reader *reader, const char *name, const char *path)
 {
-	const char *kept = emstar_pool_text(&reader->pool, emstar_text_of(path));
+	const char *kept = emstar_arena_text(&reader->arena, emstar_text_of(path));
 	struct emstar_text text = {};
 	int err = kept ? read_text(reader, path, &text) : -ENOMEM;
 

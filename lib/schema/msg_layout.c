@@ -196,8 +196,8 @@ static int lay_out(struct emstar_msg_reader *reader, struct emstar_definition *d
 	size_t count = definition->nr_lines, alignment = 1;
 	int err = 0;
 
-	schema->fields = emstar_pool_alloc(&reader->pool, count * sizeof(*schema->fields));
-	definition->numbers = emstar_pool_alloc(&reader->pool,
+	schema->fields = emstar_arena_alloc(&reader->arena, count * sizeof(*schema->fields));
+	definition->numbers = emstar_arena_alloc(&reader->arena,
 						count * sizeof(*definition->numbers));
 	if (!schema->fields || !definition->numbers)
 		return -ENOMEM;
@@ -228,7 +228,7 @@ int emstar_msg_finish(struct emstar_msg_reader *reader, int err, struct emstar_s
 	if (!err)
 		err = emstar_schema_copy_located(&reader->definitions->schema, schema, reader->why,
 						 locate_by_line);
-	emstar_pool_free(reader->pool);
+	emstar_arena_free(reader->arena);
 	return err;
 }
 

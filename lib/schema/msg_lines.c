@@ -140,8 +140,8 @@ static int close_entry(struct parser *p)
 	clear_comment(&help);
 	add_comment(&help, take_optional(&p->above, field));
 	add_comment(&help, take_optional(&p->beside, field));
-	field->unit = emstar_pool_text(&p->reader->pool, emstar_text_of(unit.text));
-	field->help = emstar_pool_text(&p->reader->pool, emstar_text_of(help.text));
+	field->unit = emstar_arena_text(&p->reader->arena, emstar_text_of(unit.text));
+	field->help = emstar_arena_text(&p->reader->arena, emstar_text_of(help.text));
 	clear_comment(&p->above);
 	clear_comment(&p->beside);
 	p->open = NULL;
@@ -158,12 +158,12 @@ static int begin_definition(struct parser *p, struct emstar_name name)
 			      EMSTAR_DEFINITIONS_MAX);
 	while (*last)
 		last = &(*last)->next;
-	*last = p->definition = emstar_pool_alloc(&reader->pool, sizeof(**last));
+	*last = p->definition = emstar_arena_alloc(&reader->arena, sizeof(**last));
 	if (!*last)
 		return -ENOMEM;
 	p->definition->path = p->path;
 	p->definition->number = p->number;
-	p->definition->schema.name = emstar_pool_text(&reader->pool, emstar_text_of(name.text));
+	p->definition->schema.name = emstar_arena_text(&reader->arena, emstar_text_of(name.text));
 	p->end = &p->definition->lines;
 	clear_comment(&p->above);
 	return p->definition->schema.name ? 0 : -ENOMEM;
@@ -175,7 +175,7 @@ static int read_blank(struct parser *p)
 	struct emstar_definition *definition = p->definition;
 
 	if (definition && !definition->lines && !definition->schema.help && p->above.len) {
-		definition->schema.help = emstar_pool_text(&p->reader->pool,
+		definition->schema.help = emstar_arena_text(&p->reader->arena,
 							   emstar_text_of(p->above.text));
 		if (!definition->schema.help)
 			return -ENOMEM;
@@ -230,9 +230,9 @@ static int read_entry_parts(struct parser *p, struct emstar_text text, struct em
 		line->field.flags = EMSTAR_FIELD_CONSTANT;
 	if (line->field.flags && line->field.count)
 		return refuse(p, -EINVAL, "a constant cannot be an array; for a default, drop '='");
-	line->field.name = emstar_pool_text(&p->reader->pool, name);
+	line->field.name = emstar_arena_text(&p->reader->arena, name);
 	if (text.len || line->field.flags)
-		line->field.value = emstar_pool_text(&p->reader->pool, text);
+		line->field.value = emstar_arena_text(&p->reader->arena, text);
 	return line->field.name && (line->field.value || !(text.len || line->field.flags)) ?
 		       0 :
 		       -ENOMEM;
@@ -249,7 +249,7 @@ static int read_entry(struct parser *p, struct emstar_text text)
 	if (++p->reader->nr_lines > 2 * EMSTAR_SCHEMA_FIELDS_MAX + EMSTAR_DEFINITIONS_MAX)
 		return refuse(p, -EMSGSIZE, "there are over %d fields and constants; use arrays",
 			      EMSTAR_SCHEMA_FIELDS_MAX);
-	line = emstar_pool_alloc(&p->reader->pool, sizeof(*line));
+	line = emstar_arena_alloc(&p->reader->arena, sizeof(*line));
 	if (!line)
 		return -ENOMEM;
 	line->number = p->number;
