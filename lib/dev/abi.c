@@ -76,6 +76,24 @@ int emstar_device_info_read(struct emstar_device_info *device, int fd)
 	return 0;
 }
 
+static bool can_have(const struct emstar_dev_info *info, enum emstar_part part)
+{
+	if (part == EMSTAR_PART_VALUE)
+		return info->kind == EMSTAR_STREAM || (info->kind == EMSTAR_STATUS && *info->type);
+	return part == EMSTAR_PART_REQUEST || info->kind == EMSTAR_REQUEST;
+}
+
+/* The text may describe data that the device never sends, and whose length nothing would check. */
+static void drop_unused_schemas(struct emstar_device_info *device)
+{
+	for (int part = 0; part < EMSTAR_NR_PARTS; part++) {
+		if (can_have(&device->info, part))
+			continue;
+		emstar_schema_free(device->schemas.part[part]);
+		device->schemas.part[part] = NULL;
+	}
+}
+
 /* A bad schema is no error here, since a client that has no schema of its own can do without it. */
 int emstar_device_schemas_read(struct emstar_device_info *device, int fd)
 {
@@ -93,6 +111,7 @@ int emstar_device_schemas_read(struct emstar_device_info *device, int fd)
 		err = emstar_schemas_parse(&device->schemas, device->schema_text, NULL);
 	if (err)
 		emstar_schemas_release(&device->schemas);
+	drop_unused_schemas(device);
 	device->schema_error = err;
 	show_schemas(device);
 	return err == -ENOMEM ? err : 0;

@@ -99,6 +99,8 @@ int emstar_encode_request(const struct emstar_conversion *out, const void *reque
 
 	if (len != out->from->size)
 		return -EMSGSIZE;
+	if (!request)
+		return -EINVAL;
 	room = emstar_buf_extend(buf, out->to->size);
 	if (room)
 		emstar_convert(out, request, room);

@@ -45,7 +45,7 @@ int emstar_decode(const struct emstar_decoder *decoder, char *room, const void *
 
 /*
  * Appends to @buf the request that the device is to get for the client's structure. Returns 0,
- * -EMSGSIZE if @len is not the structure's, or an error of @buf.
+ * -EMSGSIZE if @len is not the structure's, -EINVAL with no @request, or an error of @buf.
  */
 int emstar_encode_request(const struct emstar_conversion *out, const void *request, size_t len,
 			  struct emstar_buf *buf);

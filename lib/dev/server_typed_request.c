@@ -119,6 +119,9 @@ int emstar_typed_reply_encode(struct emstar_server_types *types, struct emstar_l
 		return err;
 	emstar_buf_reset(types->text);
 	emstar_schema_print(types->text, types->out.from, reply, 0);
+	/* A client that expects the structure must not be able to take the text for it. */
+	if (emstar_buf_len(types->text) + 1 == types->out.to->size)
+		emstar_buf_puts(types->text, " ");
 	err = emstar_buf_puts(types->text, "\n");
 	*data = emstar_buf_data(types->text);
 	*len = emstar_buf_len(types->text);

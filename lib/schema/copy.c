@@ -9,6 +9,8 @@
 
 #define HELP_MAX 200
 #define UNIT_MAX 32
+/* Each use of a nested type copies its values, so short text could otherwise cost 100 MB. */
+#define VALUES_MAX (4 * (size_t)EMSTAR_SCHEMA_TEXT_MAX)
 
 /* What the ->state of every level of a checked schema points to */
 struct state {
@@ -19,7 +21,7 @@ struct state {
 struct copier {
 	struct state state;
 	const struct state *final;
-	size_t nr_entries;
+	size_t nr_entries, values_len;
 	emstar_locate_fn locate;
 	struct emstar_buf *why;
 	struct emstar_buf *scratch;
@@ -44,12 +46,17 @@ static int EMSTAR_PRINTF(3, 4) refuse(struct copier *c, int error, const char *f
 }
 
 /* After a failure this gives empty text, so that the caller can go on. */
-static const char *keep(struct copier *c, const char *text)
+static const char *keep_text(struct copier *c, struct emstar_text text)
 {
-	const char *copy = emstar_arena_text(&c->state.arena, emstar_text_of(text));
+	const char *copy = emstar_arena_text(&c->state.arena, text);
 
 	c->out_of_memory |= !copy;
 	return copy ?: "";
+}
+
+static const char *keep(struct copier *c, const char *text)
+{
+	return keep_text(c, emstar_text_of(text));
 }
 
 static const char *keep_help(struct copier *c, const char *help)
@@ -63,7 +70,21 @@ static const char *keep_help(struct copier *c, const char *help)
 										      text.data[i];
 	if (len < text.len)
 		memcpy(line + len, "...", sizeof("..."));
-	return len ? keep(c, line) : NULL;
+	text = emstar_text_trim(emstar_text_of(line));
+	return text.len ? keep_text(c, text) : NULL;
+}
+
+/* The text of the schema would make the field optional, for the device's clients only. */
+static int check_help(struct copier *c, const struct emstar_field *entry)
+{
+	struct emstar_text mark = emstar_text_of(EMSTAR_OPTIONAL_MARK);
+	const char *help = entry->help ?: "";
+
+	if (entry->flags ||
+	    !emstar_text_equal((struct emstar_text){ help, strnlen(help, mark.len) }, mark))
+		return 0;
+	return refuse(c, -EINVAL, "the help of %s starts with %s; make it optional, or reword that",
+		      entry->name, mark.data);
 }
 
 bool emstar_is_unit(struct emstar_text text)
@@ -105,6 +126,11 @@ static int copy_value(struct copier *c, struct emstar_field *entry)
 
 	if (!entry->value && !(entry->flags & EMSTAR_FIELD_CONSTANT))
 		return 0;
+	c->values_len += strlen(entry->value ?: "");
+	if (c->values_len > VALUES_MAX)
+		return refuse(c, -EMSGSIZE,
+			      "the constants and defaults are over 256 KiB, counting each use of a "
+			      "nested type; shorten them");
 	emstar_buf_reset(c->scratch);
 	err = emstar_literal_normalize(c->scratch, entry);
 	if (emstar_buf_error(c->scratch))
@@ -145,7 +171,7 @@ static int copy_entry(struct copier *c, struct emstar_field *entry)
 			      entry->unit, UNIT_MAX);
 	entry->unit = entry->unit && *entry->unit ? keep(c, entry->unit) : NULL;
 	entry->help = keep_help(c, entry->help);
-	return copy_name(c, entry) ?: copy_value(c, entry);
+	return copy_name(c, entry) ?: check_help(c, entry) ?: copy_value(c, entry);
 }
 
 /* Declarations are nearly always in order already, so this is quick. */

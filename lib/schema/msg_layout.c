@@ -62,10 +62,10 @@ static struct emstar_name nested_name(const struct place *at)
 	return emstar_type_name(at->line->type, at->definition->schema.name);
 }
 
-/* A name with no package is of its user's package, or else of any. */
-static struct emstar_definition *find_definition(const struct place *at)
+/* A name with no package is of its user's package, or else with @any_package of any. */
+static struct emstar_definition *find_definition(const struct place *at, bool any_package)
 {
-	bool has_package = memchr(at->line->type.data, '/', at->line->type.len);
+	bool is_open = any_package && !memchr(at->line->type.data, '/', at->line->type.len);
 	struct emstar_definition *each, *other = NULL;
 	struct emstar_name name = nested_name(at);
 
@@ -74,7 +74,7 @@ static struct emstar_definition *find_definition(const struct place *at)
 			continue;
 		if (!strcmp(each->schema.name, name.text))
 			return each;
-		if (!has_package && !other &&
+		if (is_open && !other &&
 		    !strcmp(emstar_type_leaf(each->schema.name), emstar_type_leaf(name.text)))
 			other = each;
 	}
@@ -119,9 +119,9 @@ static int read_missing(const struct place *at)
 
 static int find_nested(const struct place *at, struct emstar_definition **nested)
 {
-	int err = find_definition(at) ? 0 : read_missing(at);
+	int err = find_definition(at, false) ? 0 : read_missing(at);
 
-	*nested = find_definition(at);
+	*nested = find_definition(at, true);
 	if (err || !*nested)
 		return err ?: refuse_type(at);
 	if ((*nested)->in_progress)
@@ -198,7 +198,7 @@ static int lay_out(struct emstar_msg_reader *reader, struct emstar_definition *d
 
 	schema->fields = emstar_arena_alloc(&reader->arena, count * sizeof(*schema->fields));
 	definition->numbers = emstar_arena_alloc(&reader->arena,
-						count * sizeof(*definition->numbers));
+						 count * sizeof(*definition->numbers));
 	if (!schema->fields || !definition->numbers)
 		return -ENOMEM;
 	definition->in_progress = true;

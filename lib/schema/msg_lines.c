@@ -10,7 +10,6 @@
 
 /* The rest of a long comment is dropped, since help is only one line. */
 #define COMMENT_SIZE 1024
-#define OPTIONAL "(optional)"
 
 struct comment {
 	char text[COMMENT_SIZE];
@@ -106,7 +105,7 @@ static bool take_unit(struct comment *comment, struct emstar_name *unit)
 	bool leads = open == comment->text;
 	struct emstar_text inside;
 
-	if (!close || (!leads && (open[-1] != ' ' || strchr(close, '['))))
+	if (!close || (!leads && (!strchr(" \t", open[-1]) || strchr(close, '['))))
 		return false;
 	inside = emstar_text_trim((struct emstar_text){ open + 1, close - open - 1 });
 	if (!emstar_is_unit(inside) && (inside.len || !leads))
@@ -121,7 +120,7 @@ static struct emstar_text take_optional(struct comment *comment, struct emstar_f
 {
 	struct emstar_text text = emstar_text_trim(emstar_text_of(comment->text));
 
-	if (!(field->flags & EMSTAR_FIELD_CONSTANT) && take_prefix(&text, OPTIONAL))
+	if (!(field->flags & EMSTAR_FIELD_CONSTANT) && take_prefix(&text, EMSTAR_OPTIONAL_MARK))
 		field->flags |= EMSTAR_FIELD_OPTIONAL;
 	return text;
 }
@@ -176,7 +175,7 @@ static int read_blank(struct parser *p)
 
 	if (definition && !definition->lines && !definition->schema.help && p->above.len) {
 		definition->schema.help = emstar_arena_text(&p->reader->arena,
-							   emstar_text_of(p->above.text));
+							    emstar_text_of(p->above.text));
 		if (!definition->schema.help)
 			return -ENOMEM;
 	}

@@ -1,14 +1,23 @@
 // SPDX-License-Identifier: MIT
 #include "schema/request.h"
 
-static bool starts_as_fields(const struct emstar_schema *schema, const char *data, size_t len)
+/* No text has this byte, and few structures of a wrong length end with it. */
+#define TRAILER_END '\xfe'
+
+/* A name that is not a field counts too if all is ASCII, since it may be misspelt. */
+static bool starts_as_fields(const struct emstar_schema *schema, const char *data, size_t len,
+			     bool is_ascii)
 {
 	size_t name = 0;
 
+	for (; len && *data == ' '; len--)
+		data++;
 	while (name < len && emstar_is_name_char(data[name]))
 		name++;
 	if (!name)
 		return len > 1 && data[0] == '{' && memchr(data, '}', len);
+	if (is_ascii && name + 1 < len && data[name] == '=')
+		return true;
 	return name < len && memchr("=.[", data[name], 3) &&
 	       emstar_schema_find(schema, (struct emstar_text){ data, name });
 }
@@ -24,14 +33,14 @@ static bool reads_as_text(const struct emstar_schema *schema, const char *data, 
 		is_ascii &= (unsigned char)data[i] <= '~';
 	}
 	return (is_ascii && len > 1 && data[len - 1] == '\n') ||
-	       starts_as_fields(schema, data, len);
+	       starts_as_fields(schema, data, len, is_ascii);
 }
 
 bool emstar_request_is_structure(const struct emstar_schema *schema, const char *data, size_t len)
 {
 	if (len == schema->size)
 		return !reads_as_text(schema, data, len);
-	return len == emstar_request_size_with_trailer(schema) && !data[len - 1];
+	return len == emstar_request_size_with_trailer(schema) && data[len - 1] == TRAILER_END;
 }
 
 int emstar_request_finish(struct emstar_buf *buf, const struct emstar_schema *schema,
@@ -46,9 +55,10 @@ int emstar_request_finish(struct emstar_buf *buf, const struct emstar_schema *sc
 			    schema->size)))
 		return emstar_buf_error(buf);
 	trailer = emstar_buf_extend(buf, count + 1);
-	if (trailer)
-		memset(trailer, 0, count + 1);
-	if (trailer && absent)
-		memcpy(trailer, absent, count);
-	return emstar_buf_error(buf);
+	if (!trailer)
+		return emstar_buf_error(buf);
+	for (size_t i = 0; i < count; i++)
+		trailer[i] = absent && absent[i];
+	trailer[count] = TRAILER_END;
+	return 0;
 }

@@ -4,7 +4,7 @@
  *
  * - the structure;
  * - the structure and a trailer, which has a byte for each optional field (1 if it is absent), and
- *   then a NUL;
+ *   then the byte 0xfe;
  * - text, as emstar_schema_scan() reads it.
  *
  * Text may happen to be as long as the structure. So a request that reads as text is text, and the

@@ -12,6 +12,9 @@
 #include "schema/name.h"
 #include "schema/scalar.h"
 
+/* In .msg text, the comment of an optional field starts with this. */
+#define EMSTAR_OPTIONAL_MARK "(optional)"
+
 #define emstar_for_each_field(field, schema)                        \
 	for (const struct emstar_field *(field) = (schema)->fields; \
 	     (field) && (field) < (schema)->fields + (schema)->nr_fields; (field)++)

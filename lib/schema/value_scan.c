@@ -10,6 +10,7 @@
 #include "base/real.h"
 #include "schema/request.h"
 #include "schema/token.h"
+#include "schema/value_scan.h"
 
 #define WHOLE SIZE_MAX
 
@@ -25,6 +26,7 @@ struct place {
 struct scanner {
 	struct emstar_text text; /* what is left */
 	size_t flags;
+	const struct emstar_schema *known; /* if not NULL, its fields may be dropped */
 	bool verbatim; /* ->text is one argument of a program */
 	char *value;
 	bool *given; /* for each byte of ->value, whether an element that starts there was given */
@@ -124,6 +126,21 @@ static int scan_text(struct scanner *s, const struct place *at)
 	return take_string(s, at, &text) ?: store_text(s, at, text);
 }
 
+/* A constant called ON or TRUE does not change the meaning of "on" or "true". */
+static const struct emstar_field *find_constant(const struct place *at, struct emstar_text word)
+{
+	const struct emstar_field *constant;
+	uint64_t unused;
+
+	if (!word.len || *word.data <= '9')
+		return NULL;
+	constant = emstar_schema_find_constant(at->owner, word);
+	if (constant && strncmp(constant->name, word.data, word.len) &&
+	    !emstar_scalar_parse(at->field->type, word, &unused))
+		return NULL;
+	return constant;
+}
+
 /* JSON has to quote the name of a constant and a real that is not finite, but no other number. */
 static int scan_scalar(struct scanner *s, const struct place *at, const char *ends)
 {
@@ -138,8 +155,7 @@ static int scan_scalar(struct scanner *s, const struct place *at, const char *en
 		word = emstar_token_word(&s->text, ends);
 	if (!quoted && !word.len)
 		return expected(s, at, emstar_field_type_name(at->field->type));
-	constant = word.len && *word.data > '9' ? emstar_schema_find_constant(at->owner, word) :
-						  NULL;
+	constant = find_constant(at, word);
 	if (constant)
 		word = emstar_text_of(constant->value);
 	else if (quoted &&
@@ -216,14 +232,34 @@ static bool take_null(struct scanner *s)
 	return true;
 }
 
-/* Skips to the ',' or '}' that ends the member, without checking what lies between. */
-static int skip_value(struct scanner *s, const struct place *outer)
+/* Returns the level of @known that has the same path as @outer, or NULL. */
+static const struct emstar_schema *level_of(const struct emstar_schema *known,
+					    const struct place *outer)
+{
+	const struct emstar_field *field;
+
+	if (!outer)
+		return known;
+	known = level_of(known, outer->outer);
+	field = known ? emstar_schema_find(known, emstar_text_of(outer->field->name)) : NULL;
+	return field ? field->nested : NULL;
+}
+
+static bool may_drop(const struct scanner *s, const struct place *outer, struct emstar_text name)
+{
+	const struct emstar_schema *known = level_of(s->known, outer);
+
+	return s->flags & EMSTAR_SCAN_DROP_UNKNOWN || (known && emstar_schema_find(known, name));
+}
+
+/* Skips to one of @ends that is outside all brackets, without checking what lies between. */
+static int skip_value(struct scanner *s, const struct place *outer, const char *ends)
 {
 	struct emstar_text string;
 	size_t depth = 0;
 	int err = 0;
 
-	while (!err && s->text.len && (depth || !memchr(",]}", *s->text.data, 3))) {
+	while (!err && s->text.len && (depth || !strchr(ends, *s->text.data))) {
 		char c = *emstar_text_take(&s->text, 1).data;
 
 		depth += (c == '[' || c == '{') - (c == ']' || c == '}');
@@ -247,12 +283,12 @@ static int scan_member(struct scanner *s, const struct emstar_schema *schema,
 	if (err)
 		return err;
 	field = emstar_schema_find(schema, name);
-	if (!field && !(s->flags & EMSTAR_SCAN_DROP_UNKNOWN))
+	if (!field && !may_drop(s, outer, name))
 		return refuse_name(s, schema, outer, name);
 	if (!emstar_token_char(&s->text, ':'))
 		return expected(s, outer, "':'");
 	if (!field)
-		return skip_value(s, outer);
+		return skip_value(s, outer, ",]}");
 	at = member_of(outer, schema, field);
 	return take_null(s) ? 0 : scan_value(s, &at, ",]}");
 }
@@ -295,6 +331,21 @@ static int scan_word_value(struct scanner *s, const struct place *at)
 	return scan_value(s, at, "");
 }
 
+/* Skips what follows the name of a field that is dropped. */
+static int skip_word(struct scanner *s, const struct place *outer)
+{
+	emstar_token_word(&s->text, "=");
+	if (!emstar_token_char(&s->text, '='))
+		return expected(s, outer, "'=' and a value");
+	if (s->verbatim)
+		emstar_text_take(&s->text, s->text.len);
+	if (s->text.len && !strchr("\"[{", *s->text.data)) {
+		emstar_token_word(&s->text, "");
+		return 0;
+	}
+	return skip_value(s, outer, " \t\r\n");
+}
+
 /* Reads such as "pose.points[2].x=1.5". */
 static int scan_word(struct scanner *s, const struct emstar_schema *schema,
 		     const struct place *outer)
@@ -305,7 +356,8 @@ static int scan_word(struct scanner *s, const struct emstar_schema *schema,
 	int err = 0;
 
 	if (!field)
-		return refuse_name(s, schema, outer, name);
+		return may_drop(s, outer, name) ? skip_word(s, outer) :
+						  refuse_name(s, schema, outer, name);
 	at = member_of(outer, schema, field);
 	if (emstar_token_char(&s->text, '['))
 		err = scan_index(s, &at);
@@ -417,12 +469,14 @@ static int scan(struct scanner *s, const struct emstar_scan_opts *opts)
 	return complete(s, opts->schema, NULL);
 }
 
-static int scan_checked(const struct emstar_scan_opts *opts, struct emstar_buf *out)
+static int scan_checked(const struct emstar_scan_opts *opts, const struct emstar_schema *known,
+			struct emstar_buf *out)
 {
 	size_t size = opts->schema->size, nr_optional = emstar_schema_count_optional(opts->schema);
 	struct scanner s = {
 		.text = { opts->text ?: "", opts->text ? opts->len : 0 },
 		.flags = opts->flags,
+		.known = known,
 		.value = calloc(2 * size + nr_optional, 1),
 		.why = out,
 	};
@@ -441,7 +495,8 @@ static int scan_checked(const struct emstar_scan_opts *opts, struct emstar_buf *
 	return err;
 }
 
-int emstar_schema_scan(const struct emstar_scan_opts *given, struct emstar_buf *value)
+int emstar_schema_scan_known(const struct emstar_scan_opts *given,
+			     const struct emstar_schema *known, struct emstar_buf *value)
 {
 	struct emstar_scan_opts opts;
 	struct emstar_schema *copy;
@@ -452,8 +507,13 @@ int emstar_schema_scan(const struct emstar_scan_opts *given, struct emstar_buf *
 	if (err || opts.flags & ~(EMSTAR_SCAN_REQUEST | EMSTAR_SCAN_DROP_UNKNOWN))
 		return err ?: -EINVAL;
 	old = emstar_enter_c_locale();
-	err = emstar_schema_check(&opts.schema, &copy, value) ?: scan_checked(&opts, value);
+	err = emstar_schema_check(&opts.schema, &copy, value) ?: scan_checked(&opts, known, value);
 	emstar_leave_c_locale(old);
 	emstar_schema_free(copy);
 	return err;
+}
+
+int emstar_schema_scan(const struct emstar_scan_opts *opts, struct emstar_buf *value)
+{
+	return emstar_schema_scan_known(opts, NULL, value);
 }

@@ -21,6 +21,7 @@
 
 #include "base/opts.h"
 #include "dev/client.h"
+#include "schema/value_scan.h"
 #include "service/exit_hook.h"
 #include "service/kind.h"
 #include "service/link.h"
@@ -152,13 +153,13 @@ static void fail_soon(struct call *call, int error)
 static int scan_fields(struct call *call, const struct emstar_client *client)
 {
 	const struct emstar_schema *schema = client->device.info.request_schema;
-	size_t flags = EMSTAR_SCAN_REQUEST | (client->encoded ? EMSTAR_SCAN_DROP_UNKNOWN : 0);
+	const struct emstar_scan_opts *opts = EMSTAR_OPTS(scan, .schema = schema,
+							  .text = call->request, .len = call->len,
+							  .flags = EMSTAR_SCAN_REQUEST);
 	int err = -EINVAL;
 
 	if (schema)
-		err = emstar_schema_scan(EMSTAR_OPTS(scan, .schema = schema, .text = call->request,
-						     .len = call->len, .flags = flags),
-					 call->encoded);
+		err = emstar_schema_scan_known(opts, client->types.out.from, call->encoded);
 	else
 		emstar_buf_puts(call->encoded, "its requests have no schema; send text or bytes");
 	call->has_cause = err == -EINVAL || err == -ERANGE;

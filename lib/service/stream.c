@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Stream events, which queue records and append them to a stream device at the end of the round. */
 #include <errno.h>
+#include <sys/param.h>
 
 #include <emstar/notify.h>
 #include <emstar/stream.h>
@@ -62,18 +63,28 @@ static size_t ring_for(size_t history, size_t max_size)
 	return __builtin_mul_overflow(history, each, &size) ? SIZE_MAX : size;
 }
 
+/* The kernel takes no write that is longer than the ring, and a write may be text. */
+static size_t ring_for_history(const struct emstar_stream_opts *opts, size_t max_size)
+{
+	size_t longest = max_size ?: emstar_size_on_device(opts->schema);
+	size_t size = ring_for(opts->history, longest);
+
+	if (!size || max_size || !opts->schema || !opts->write)
+		return size;
+	return MAX(size, ring_for(1, longest + EMSTAR_SIZE_DEFAULT));
+}
+
 static int stream_init(struct emstar_event *event, void *state, const void *arg)
 {
 	const struct emstar_stream_opts *opts = arg;
 	size_t max_size = opts->record_size ?: opts->max_size;
-	size_t longest = max_size ?: emstar_size_on_device(opts->schema);
 	struct emstar_server_opts device = {
 		EMSTAR_SERVE_OPTS(opts),
 		.kind = EMSTAR_STREAM,
 		.flags = opts->flags,
 		.type = opts->type,
 		.max_size = max_size,
-		.ring_size = opts->ring_size ?: ring_for(opts->history, longest),
+		.ring_size = opts->ring_size ?: ring_for_history(opts, max_size),
 		.schema = opts->schema,
 		.request_schema = opts->request_schema,
 	};

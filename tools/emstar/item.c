@@ -91,13 +91,18 @@ static void print_lines(const char *time, const char *label, const char *text, s
 	} while (text < end);
 }
 
+/* Returns NULL if the item is text. */
+static char *binary_as_line(const struct item *item)
+{
+	if (item->schema && !item->binary)
+		return fields_as_words(item->schema, item->value.data);
+	return item->schema || *item->type ? new_hex(&item->value) : NULL;
+}
+
 void item_print_lines(const struct item *item, bool timed, bool labelled)
 {
 	char *label = labelled ? must(printable(item->name)) : NULL;
-	char *line = item->schema && !item->binary ?
-			     fields_as_words(item->schema, item->value.data) :
-		     *item->type ? new_hex(&item->value) :
-				   NULL;
+	char *line = binary_as_line(item);
 	struct time_text time = timed ? format_time(item->value.time) : (struct time_text){};
 
 	if (line)

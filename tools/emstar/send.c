@@ -145,7 +145,10 @@ static int call_and_print(struct emstar_client *client, const struct emstar_buf 
 
 	if (!emstar_client_call(client, emstar_buf_data(request), emstar_buf_len(request),
 				options->timeout, &result)) {
-		print_success(options, emstar_client_get_info(client)->reply_schema, &result);
+		const struct emstar_dev_info *info = emstar_client_get_info(client);
+
+		/* A client that only writes gets no reply. */
+		print_success(options, result.len ? info->reply_schema : NULL, &result);
 		return flush_output();
 	}
 	print_reply(stderr, &result);

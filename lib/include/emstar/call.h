@@ -100,8 +100,9 @@ EMSTAR_EXPORT int emstar_call_send(struct emstar_event *event, const void *reque
  * @you: likewise
  *
  * The request is made when it is sent, with the schema that the device then has. If the event has a
- * request_schema, fields that the device lacks are dropped. If the fields do not fit, nothing is
- * sent. The result is then -EINVAL or -ERANGE, with no flags, and its data gives the cause.
+ * request_schema, those of its fields that the device lacks are dropped. If the fields do not fit,
+ * nothing is sent. The result is then -EINVAL or -ERANGE, with no flags, and its data gives the
+ * cause.
  *
  * Return: As emstar_call_send().
  */

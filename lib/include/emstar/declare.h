@@ -133,7 +133,7 @@ namespace detail
 
 /* The element of a member, the number of elements, and the number of dimensions */
 template <typename T> struct shape {
-	using element = T;
+	using element = typename std::remove_cv<T>::type;
 	static constexpr uint32_t length = 1, rank = 0;
 };
 
@@ -172,7 +172,15 @@ template <typename T, typename Structure> struct nested {
 		      EMSTAR_BAD_NESTED_);
 };
 
-template <typename T> struct integer : number<typename std::decay<T>::type> {
+/* A constant has the type that it would have in C, where a value of an enum is an int. */
+template <typename T, bool = std::is_enum<T>::value && !std::is_convertible<T, int>::value>
+struct promoted : number<decltype(+T())> {
+};
+
+template <typename T> struct promoted<T, true> : promoted<typename std::underlying_type<T>::type> {
+};
+
+template <typename T> struct integer : promoted<typename std::decay<T>::type> {
 	static_assert(integer::type >= EMSTAR_FIELD_INT8 && integer::type <= EMSTAR_FIELD_UINT64,
 		      "a constant is an integer");
 };

@@ -201,7 +201,8 @@ EMSTAR_EXPORT int emstar_schema_print_msg(struct emstar_buf *buf,
  * enum emstar_print_flags - how emstar_schema_print() writes a value
  * @EMSTAR_PRINT_JSON: as a JSON object. A real that is not finite is the string "NaN", "Infinity"
  *                     or "-Infinity".
- * @EMSTAR_PRINT_BRIEF: if the value has over 1,024 numbers, only the first 8 elements of each array
+ * @EMSTAR_PRINT_BRIEF: if the value has over 1,024 numbers, only the first 8 elements of each
+ *                      array. It cannot be used with JSON.
  */
 enum emstar_print_flags {
 	EMSTAR_PRINT_JSON = 1 << 0,
@@ -219,7 +220,7 @@ enum emstar_print_flags {
  * fewest digits that read back the same, whatever the locale. Text is quoted as in JSON, and bytes
  * beyond ASCII are left as they are.
  *
- * Return: 0, -EINVAL for an unknown flag, an error of emstar_schema_copy(), or an error of @buf.
+ * Return: 0, -EINVAL for wrong flags, an error of emstar_schema_copy(), or an error of @buf.
  */
 EMSTAR_EXPORT int emstar_schema_print(struct emstar_buf *buf, const struct emstar_schema *schema,
 				      const void *value, uint32_t flags);

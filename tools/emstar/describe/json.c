@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 
+#include <math.h>
 #include <string.h>
 
 #include <json-c/json_tokener.h>
+#include <json-c/json_visit.h>
 
 #include "cli/alloc.h"
 #include "cli/json.h"
@@ -69,6 +71,15 @@ static void add_schema(struct json_object *device, const char *key,
 	emstar_buf_free(msg);
 }
 
+/* json-c reads NaN and Infinity, and would pass them on to readers that do not. */
+static int check_number(struct json_object *json, int flags, struct json_object *parent,
+			const char *key, size_t *index, void *data)
+{
+	if (json_object_is_type(json, json_type_double) && !isfinite(json_object_get_double(json)))
+		return JSON_C_VISIT_RETURN_ERROR;
+	return JSON_C_VISIT_RETURN_CONTINUE;
+}
+
 /* Adds the JSON of a line "#@ KEY JSON", if the text is one and the JSON is of this @type. */
 static void add_part(struct json_object *device, const char *key, enum json_type type,
 		     const char *text)
@@ -83,7 +94,7 @@ static void add_part(struct json_object *device, const char *key, enum json_type
 		json = json_tokener_parse(json_object_get_string(valid));
 		json_object_put(valid);
 	}
-	if (json_object_is_type(json, type))
+	if (json_object_is_type(json, type) && !json_c_visit(json, 0, check_number, NULL))
 		json_set(device, key, json);
 	else
 		json_object_put(json);
