@@ -20,7 +20,7 @@ in = $(wildcard $(1:%=selftests/%/*.c))
 # The tests that need the module run in a guest, where the sanitizers are too slow.
 library_guests := lib/dev lib/service lib/*/guest lib/*/*/guest
 tested := $(call in,lib/base lib/include lib/loop lib/loop/backend lib/loop/events lib/pattern \
-		    lib/module lib/task)
+		    lib/module lib/schema lib/task)
 ifeq ($(SANITIZE),)
 tested += $(call in,kmod $(library_guests) tools/emstar $(if $(with_mqtt),tools/bridge))
 else

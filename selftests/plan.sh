@@ -4,8 +4,8 @@
 # A stage takes whole folders, so a new test needs no entry here unless it is an exception.
 
 # The folders of the library's tests: those that run anywhere, and those that need the module.
-library=(lib/{base,include,loop,loop/backend,loop/events,pattern,module,task})
-library_devices=(lib/{dev,service} lib/{include,loop/events,pattern,module,task}/guest)
+library=(lib/{base,include,loop,loop/backend,loop/events,pattern,module,schema,task})
+library_devices=(lib/{dev,service} lib/{include,loop/events,pattern,module,schema,task}/guest)
 
 # The exceptions are lists of patterns, for what follows selftests/ in a program's name.
 

@@ -22,6 +22,7 @@ options() { fuzz option 8000; }
 arguments() { fuzz arguments 30000; }
 lists() { fuzz rows 20000; }
 text() { fuzz text 30000; }
+schemas() { fuzz schema 10000; }
 topics() { fuzz mqtt_topic 20000; }
 messages() { fuzz mqtt_message 20000; }
 addresses_and_passwords() { fuzz mqtt_settings 8000; }
@@ -29,7 +30,7 @@ catalogues() { fuzz bridge_catalogue 20000; }
 device_names() { fuzz bridge_names 20000; }
 sessions() { fuzz bridge_sync 30000; }
 
-set -- system_files commands options arguments lists text
+set -- system_files commands options arguments lists text schemas
 [ "${MQTT-}" = 0 ] ||
 	set -- "$@" topics messages addresses_and_passwords catalogues device_names sessions
 tap_main "$@"

@@ -204,6 +204,20 @@ TEST_F(module, either_signal_calls_the_handler_and_quits)
 	}
 }
 
+TEST_F(module, the_signals_can_be_left_to_the_program)
+{
+	const uint64_t flags = EMSTAR_MODULE_NO_SIGNALS | EMSTAR_MODULE_NO_LOGGER |
+			       EMSTAR_MODULE_NO_STATS;
+	sigset_t blocked;
+
+	ASSERT_EQ(0, emstar_module_add(self->loop, EMSTAR_OPTS(module, .name = "m", .flags = flags),
+				       &self->ref));
+	ASSERT_EQ(0, sigprocmask(SIG_BLOCK, NULL, &blocked));
+	ASSERT_FALSE(sigismember(&blocked, SIGTERM) || sigismember(&blocked, SIGINT));
+	ASSERT_EQ(0, emstar_module_stop(self->ref));
+	ASSERT_EQ(0, emstar_loop_run(self->loop));
+}
+
 TEST_F(module, a_deferred_shutdown_keeps_the_loop_and_the_watchdog_going)
 {
 	self->verdict = EMSTAR_DEFER;
