@@ -220,6 +220,11 @@ static int refuse_name(struct scanner *s, const struct emstar_schema *schema,
 	return -EINVAL;
 }
 
+static bool may_be_absent(const struct scanner *s, const struct emstar_field *field)
+{
+	return s->flags & EMSTAR_SCAN_REQUEST && field->flags & EMSTAR_FIELD_OPTIONAL;
+}
+
 static bool take_null(struct scanner *s)
 {
 	struct emstar_text rest;
@@ -290,7 +295,10 @@ static int scan_member(struct scanner *s, const struct emstar_schema *schema,
 	if (!field)
 		return skip_value(s, outer, ",]}");
 	at = member_of(outer, schema, field);
-	return take_null(s) ? 0 : scan_value(s, &at, ",]}");
+	if (!take_null(s))
+		return scan_value(s, &at, ",]}");
+	/* Many writers of JSON give null for NaN, which must not turn into the field's default. */
+	return may_be_absent(s, field) ? 0 : refuse(s, -EINVAL, &at, "it is null; give it a value");
 }
 
 static int scan_object(struct scanner *s, const struct emstar_schema *schema,
@@ -425,8 +433,7 @@ static int complete_field(struct scanner *s, const struct place *at)
 		s->text = emstar_text_of(field->value);
 		return scan_value(s, at, "");
 	}
-	if (s->flags & EMSTAR_SCAN_REQUEST && field->flags & EMSTAR_FIELD_OPTIONAL &&
-	    s->absent[field->index])
+	if (may_be_absent(s, field) && s->absent[field->index])
 		return 0;
 	for (size_t i = 0; i < length && !err; i++) {
 		struct place element = element_of(at, i);

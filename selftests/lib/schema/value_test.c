@@ -107,8 +107,7 @@ TEST(a_field_may_be_written_in_several_ways)
 
 	EXPECT_STREQ(points, scanned(POINTS, "p[1].y=3\tp[1].x=2 p[0].x=1\r\n"));
 	EXPECT_STREQ(points, scanned(POINTS, "p=[{\"x\":1}, {\"x\":2,\"y\":3}]"));
-	EXPECT_STREQ(points,
-		     scanned(POINTS, "{ \"p\" : [{\"x\":1,\"y\":null},{\"y\":3,\"x\":2}]}"));
+	EXPECT_STREQ(points, scanned(POINTS, "{ \"p\" : [{\"x\":1},{\"y\":3,\"x\":2}]}"));
 	EXPECT_STREQ("max_x=[10,16,3,5]", scanned("int8[4] max_x", "maxX=[010, 0x10, 3.0, +5]"));
 	EXPECT_STREQ("m=[2,2]", scanned("int8 FAST=2\nint8[2] m", "m=[fast,\"FAST\"]"));
 	EXPECT_STREQ("s=\"\xf0\x9f\x98\x80/\"", scanned("char[5] s", "s=\"\\ud83d\\ude00\\/\""));
@@ -145,6 +144,7 @@ TEST(a_refusal_names_the_field)
 		{ "int8 a", "a=1 a=1", "a: it is given twice" },
 		{ "int8 a", "", "a: it is missing" },
 		{ "int8 a # (optional)", "{}", "a: it is missing" },
+		{ "float32 a 1", "{\"a\":null}", "a: it is null" },
 		{ "int8 a", "a", "expected '='" },
 		{ "int8 a", "a[0]=1", "takes no index" },
 		{ "int8 a", "{\"a\":1", "but the text ends" },
@@ -164,6 +164,15 @@ TEST(a_refusal_names_the_field)
 		EXPECT_HAS(cases[i].cause, scanned(cases[i].msg, cases[i].text));
 		EXPECT_EQ(cases[i].error ?: -EINVAL, error);
 	}
+}
+
+TEST(a_request_may_leave_out_an_optional_field)
+{
+	const char *msg = "int8 a\nint8 b # (optional)";
+
+	EXPECT_STREQ("a=1 b=0", rescan(msg, "a=1", NULL, EMSTAR_SCAN_REQUEST));
+	EXPECT_STREQ("a=1 b=0", rescan(msg, "{\"a\":1,\"b\":null}", NULL, EMSTAR_SCAN_REQUEST));
+	EXPECT_HAS("a: it is missing", rescan(msg, "b=1", NULL, EMSTAR_SCAN_REQUEST));
 }
 
 TEST(unknown_fields_can_be_dropped)
