@@ -274,7 +274,7 @@ TEST_F(module, a_process_has_one_and_its_methods_check_their_event)
 {
 	struct emstar_event *timer = NULL;
 
-	ASSERT_EQ(-EINVAL, emstar_module_add(self->loop, EMSTAR_OPTS(module, .flags = 4), NULL));
+	ASSERT_EQ(-EINVAL, emstar_module_add(self->loop, EMSTAR_OPTS(module, .flags = 8), NULL));
 	ASSERT_EQ(-EINVAL, emstar_module_add(self->loop, EMSTAR_OPTS(module, .name = ""), NULL));
 	ASSERT_EQ(0, emstar_module_add(self->loop, NULL, &self->ref));
 	ASSERT_EQ(-EBUSY, emstar_module_add(self->loop, NULL, NULL));

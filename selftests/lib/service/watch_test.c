@@ -44,7 +44,7 @@ TEST_F(events, a_passive_watch_makes_no_dependency_even_after_a_restart)
 	server = rig_create(device);
 	ASSERT_HEARS(self->a, "UvLUv");
 	ASSERT_EQ(-EINVAL, emstar_watch_add(self->loop,
-					    EMSTAR_OPTS(watch, .name = "dev", .flags = 2), NULL));
+					    EMSTAR_OPTS(watch, .name = "dev", .flags = 4), NULL));
 	emstar_server_destroy(server);
 }
 
