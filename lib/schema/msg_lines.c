@@ -111,7 +111,7 @@ static bool take_unit(struct comment *comment, struct emstar_name *unit)
 	if (!emstar_is_unit(inside) && (inside.len || !leads))
 		return false;
 	memcpy(unit->text, inside.data, inside.len);
-	memmove(open - !leads, close + 1, strlen(close));
+	memmove(open - !leads, close + 1, strlen(close + 1) + 1);
 	comment->len = strlen(comment->text);
 	return true;
 }

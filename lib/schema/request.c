@@ -4,7 +4,7 @@
 /* No text has this byte, and few structures of a wrong length end with it. */
 #define TRAILER_END '\xfe'
 
-/* A name that is not a field counts too if all is ASCII, since it may be misspelt. */
+/* @data has no NUL. If all is ASCII, any name counts, since it may be a misspelt field. */
 static bool starts_as_fields(const struct emstar_schema *schema, const char *data, size_t len,
 			     bool is_ascii)
 {
@@ -18,7 +18,7 @@ static bool starts_as_fields(const struct emstar_schema *schema, const char *dat
 		return len > 1 && data[0] == '{' && memchr(data, '}', len);
 	if (is_ascii && name + 1 < len && data[name] == '=')
 		return true;
-	return name < len && memchr("=.[", data[name], 3) &&
+	return name < len && strchr("=.[", data[name]) &&
 	       emstar_schema_find(schema, (struct emstar_text){ data, name });
 }
 
@@ -28,7 +28,7 @@ static bool reads_as_text(const struct emstar_schema *schema, const char *data, 
 	bool is_ascii = true;
 
 	for (size_t i = 0; i < len; i++) {
-		if ((unsigned char)data[i] < ' ' && !memchr("\t\r\n", data[i], 3))
+		if ((unsigned char)data[i] < ' ' && (!data[i] || !strchr("\t\r\n", data[i])))
 			return false;
 		is_ascii &= (unsigned char)data[i] <= '~';
 	}

@@ -74,7 +74,7 @@ static void append_utf8(struct emstar_buf *buf, long code)
 static const char *take_escape(struct emstar_text *text, struct emstar_buf *buf)
 {
 	static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
-	const char *letter = text->len ? memchr(letters, *text->data, strlen(letters)) : NULL;
+	const char *letter = text->len && *text->data ? strchr(letters, *text->data) : NULL;
 	long code;
 
 	if (letter) {

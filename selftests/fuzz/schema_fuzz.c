@@ -67,7 +67,7 @@ static struct emstar_text print(const struct emstar_schema *schema, const char *
 	return fuzz_text(buf);
 }
 
-/* The result has no data if the text is refused. */
+/* The result is empty if the text is refused. */
 static struct emstar_text scan(const struct emstar_schema *schema, struct emstar_text text,
 			       size_t flags)
 {
@@ -77,7 +77,7 @@ static struct emstar_text scan(const struct emstar_schema *schema, struct emstar
 				     buf);
 
 	REQUIRE((!err || err == -EINVAL || err == -ERANGE) && emstar_buf_len(buf));
-	return err ? (struct emstar_text){} : fuzz_text(buf);
+	return err ? emstar_text_of("") : fuzz_text(buf);
 }
 
 /* @value is clean, as after a conversion. Only a NaN may come back with other bits. */

@@ -75,6 +75,8 @@
 
 #ifndef __cplusplus
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): types cannot have them */
+
 /* These are choices for _Generic(), each of a type with @form after it. */
 #define EMSTAR_INTEGERS_(form)									\
 	signed char form: EMSTAR_FIELD_INT8, unsigned char form: EMSTAR_FIELD_UINT8,		\
@@ -118,6 +120,8 @@
 #define EMSTAR_INTEGER_TYPE_(value) _Generic((value) + 0, EMSTAR_INTEGERS_())
 
 #define EMSTAR_CHECK_STRUCTURE_(type) _Static_assert(_Alignof(type) <= 8, EMSTAR_BAD_ALIGNMENT_)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #else
 

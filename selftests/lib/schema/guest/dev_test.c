@@ -100,7 +100,7 @@ TEST_F(typed, an_unchanged_reader_understands_a_changed_writer)
 
 	ASSERT_EQ(0, emstar_client_get_value(packed, &self->value));
 	ASSERT_EQ(sizeof(struct second), self->value->len);
-	ASSERT_EQ(0, memcmp(self->value->data, SECOND(1)));
+	ASSERT_EQ(0, memcmp(self->value->data, (const char *)SECOND(1)));
 	ASSERT_EQ(24, emstar_client_get_info(packed)->schema->size);
 }
 
