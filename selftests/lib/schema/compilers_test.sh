@@ -46,7 +46,8 @@ c_and_cxx_give_the_same_text() {
 		#define POINT nav::point_schema
 		#else
 		struct way_point { double x; bool ok; };
-		EMSTAR_SCHEMA(point_schema, struct way_point, EMSTAR_FIELD(x, "m"), EMSTAR_FIELD(ok));
+		EMSTAR_SCHEMA(point_schema, struct way_point, EMSTAR_FIELD(x, "m"),
+			      EMSTAR_FIELD(ok));
 		struct route {
 			int8_t g; enum mode m; const char letter; const bool fixed;
 			float grid[2][3];
@@ -142,7 +143,8 @@ a_real_has_a_point_where_the_locale_has_a_comma() {
 
 			if (!setlocale(LC_NUMERIC, "comma") || emstar_buf_new(0, &value) ||
 			    emstar_buf_new(0, &text) ||
-			    emstar_schema_parse("T", "float32 a\nfloat64 b 0.25", 24, &schema, NULL) ||
+			    emstar_schema_parse("T", "float32 a\nfloat64 b 0.25", 24, &schema,
+						NULL) ||
 			    emstar_schema_scan(EMSTAR_OPTS(scan, .schema = schema, .text = "a=1.5",
 							   .len = 5), value) ||
 			    emstar_schema_print(text, schema, emstar_buf_data(value), 0))
