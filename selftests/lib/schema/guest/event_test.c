@@ -15,8 +15,11 @@ static int watch_first(struct emstar_loop *loop, struct ear *ear)
 				&ear->ref);
 }
 
+/* A status borrows its value for as long as it lives. */
+static const struct second second_value = { "ab", 1.5, 3, 77 };
+
 static int add_status(struct emstar_loop *loop, const struct emstar_schema *schema,
-		      const void *value, size_t len, struct emstar_event **status)
+		      const void *value, struct emstar_event **status)
 {
 	return emstar_status_add(
 		loop, EMSTAR_OPTS(status, .name = "s", .schema = schema, .value = value, OWN),
@@ -27,7 +30,7 @@ TEST_F(events, a_watch_follows_its_server_through_changes_of_layout)
 {
 	struct emstar_event *status = NULL;
 
-	ASSERT_EQ(0, add_status(self->loop, &first_schema, FIRST(1), &status));
+	ASSERT_EQ(0, add_status(self->loop, &first_schema, filled(0xaa, 1, 9), &status));
 	ASSERT_EQ(0, watch_first(self->loop, &self->a));
 	ASSERT_HEARS(self->a, "Uv");
 	ASSERT_TRUE(is_first(self->a.value, self->a.len, 1, 9));
@@ -40,7 +43,7 @@ TEST_F(events, a_watch_follows_its_server_through_changes_of_layout)
 	emstar_event_destroy(status);
 	ASSERT_HEARS(self->a, "UvvL");
 	ASSERT_FALSE(emstar_watch_has_field(self->a.ref, "id"));
-	ASSERT_EQ(0, add_status(self->loop, &second_schema, SECOND(3), &status));
+	ASSERT_EQ(0, add_status(self->loop, &second_schema, &second_value, &status));
 	ASSERT_HEARS(self->a, "UvvLUv");
 	ASSERT_TRUE(is_first(self->a.value, self->a.len, 3, 0));
 	ASSERT_FALSE(emstar_watch_has_field(self->a.ref, "heat"));
@@ -250,7 +253,7 @@ TEST_F(events, running_typed_events_do_not_allocate)
 	static struct ear batches;
 	long warm = 0;
 
-	ASSERT_EQ(0, add_status(self->loop, &second_schema, SECOND(1), &status));
+	ASSERT_EQ(0, add_status(self->loop, &second_schema, &second_value, &status));
 	ASSERT_EQ(0, add_stream(self->loop, &second_schema, &stream));
 	ASSERT_EQ(0, watch_first(self->loop, &self->a));
 	ASSERT_EQ(0, call_first(self->loop, &self->b));
@@ -284,7 +287,7 @@ static int use_devices(struct emstar_task *task, struct emstar_buf *reply, void 
 	RIG_CHECK(!emstar_task_watch_with(
 		task, EMSTAR_OPTS(task_watch, .name = "s", .schema = &first_schema), PATIENCE,
 		&value));
-	RIG_CHECK(IS_FIRST(&value, 7, 0));
+	RIG_CHECK(IS_FIRST(&value, 3, 0));
 	RIG_CHECK(emstar_task_has_field(task, "motor", "id") &&
 		  emstar_task_has_field(task, "s", "id"));
 	return emstar_task_has_field(task, "s", "heat") ? -EDOM : 0;
@@ -295,7 +298,7 @@ TEST_F(events, a_task_calls_and_watches_with_schemas)
 	pid_t motor = start_motor(&second_schema);
 	struct emstar_board *board;
 
-	ASSERT_EQ(0, add_status(self->loop, &second_schema, SECOND(7), NULL));
+	ASSERT_EQ(0, add_status(self->loop, &second_schema, &second_value, NULL));
 	ASSERT_EQ(0, emstar_board_new(EMSTAR_OPTS(board, .backend = variant->backend), &board));
 	ASSERT_EQ(0, emstar_board_start(board));
 	ASSERT_EQ(0, emstar_task_start(board,

@@ -33,9 +33,10 @@ static void use_with_no_loop(const void *unused)
 static int call_once(struct emstar_loop *loop, struct emstar_event *caller)
 {
 	struct outcome outcome;
+	struct emstar_cont cont = expect_outcome(&outcome);
+	int err = emstar_call_send_fields(caller, "id=1 speed=0 name=a", PATIENCE, cont, NULL);
 
-	return emstar_call_send_fields(caller, "id=1 speed=0 name=a", PATIENCE, expect_outcome(&outcome), NULL) ?:
-		       await_outcome(loop, &outcome);
+	return err ?: await_outcome(loop, &outcome);
 }
 
 static void call_with_fields(const void *unused)
