@@ -8,6 +8,7 @@
 #include <emstar/call.h>
 #include <emstar/child.h>
 #include <emstar/client.h>
+#include <emstar/collector.h>
 #include <emstar/command.h>
 #include <emstar/declare.h>
 #include <emstar/device.h>

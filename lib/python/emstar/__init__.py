@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: MIT
+"""Use and serve emstar devices.
+
+    import emstar
+
+    print(emstar.get("imu/samples").ax)
+    emstar.call("motor/drive", speed=1.5)
+    for sample in emstar.follow("imu/samples"):
+        print(sample)
+"""
+
+from ._client import Client, acall, call, set
+from ._commands import CommandServer
+from ._declare import (Field, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32,
+                       uint64)
+from ._device import Request, current_request
+from ._errors import Error, NoDevice, SchemaError, Stale, Timeout
+from ._library import lib as _lib
+from ._module import Module, run
+from ._option import Option
+from ._params import Param
+from ._readers import Batches, Follower, Watcher, follow, get, watch
+from ._servers import RequestServer, Status, Stream
+
+__version__: str = _lib.emstar_version().decode()
+
+__all__ = [
+    "Batches", "Client", "CommandServer", "Error", "Field", "Follower", "Module", "NoDevice",
+    "Option", "Param", "Request", "RequestServer", "SchemaError", "Stale", "Status", "Stream",
+    "Timeout", "Watcher", "acall", "call", "current_request", "float32", "float64", "follow", "get",
+    "int8", "int16", "int32", "int64", "run", "set", "uint8", "uint16", "uint32", "uint64", "watch",
+]

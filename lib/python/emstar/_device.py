@@ -1,0 +1,195 @@
+# SPDX-License-Identifier: MIT
+"""What the servers share: a struct emstar_server, and answering its requests from asyncio."""
+
+import asyncio
+import contextvars
+import ctypes
+import errno
+import functools
+import inspect
+import os
+import threading
+import weakref
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from . import _structs as c
+from ._codec import Type, schema_of, type_of
+from ._errors import Error, check
+from ._library import as_line, bytes_of, c_string, duration, encode, from_line, in_range, lib
+from ._link import Name, log
+from ._loop import Closable, running_loop
+
+_ERRNO_MAX = 511
+
+
+class Request:
+    """Who sent the request that is being handled; see current_request()."""
+
+    def __init__(self, device: "Device", msg: c.msg) -> None:
+        self.uid: int = msg.uid
+        self.gid: int = msg.gid
+        self.pid: int = msg.pid
+        #: The same for all the requests of one connection
+        self.connection: int = msg.connection
+        #: When the caller stops waiting, on the clock of time.monotonic()
+        self.deadline: float = msg.deadline / 1e9
+        self._device = device
+        self._label = c.label(msg.label.value)
+
+    def progress(self, report: str) -> None:
+        """Sends a progress report, which a caller that is not listening for them does not get."""
+        data = encode(report)
+        code = self._device._use(lib.emstar_server_progress, self._label, data, len(data))
+        check(0 if code == -errno.ESTALE else code, self._device.name, c.ACTION_PUBLISH)
+
+
+_current: contextvars.ContextVar[Request] = contextvars.ContextVar("emstar.current_request")
+
+
+def current_request() -> Request:
+    """Returns the request that the calling handler was called for."""
+    return _current.get()
+
+
+def errno_of(error: BaseException, device: str) -> int:
+    """An OSError or a ValueError is a handler's way to refuse. Anything else is logged."""
+    if isinstance(error, OSError) and error.errno and 0 < error.errno <= _ERRNO_MAX:
+        return -error.errno
+    if isinstance(error, ValueError):
+        return -errno.EINVAL
+    log.error("%s: its handler failed", device, exc_info=error)
+    return -errno.EIO
+
+
+def to_bytes(own: Type | None, value: Any, device: str) -> bytes:
+    if own:
+        return own.encode(value, device)
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return bytes(value)
+    if not isinstance(value, (str, int, float)):
+        raise TypeError(f"{device} has no type for that, so give it text or bytes, not {value!r}")
+    return as_line(str(value))
+
+
+class Device(Closable):
+    """A device that this process serves. It ends when it is closed."""
+
+    def __init__(self, name: Name, opts: c.server_opts, handler: Callable[[Any], Any] | None,
+                 request: Any, *, mode: int | None, timeout: float | None, max_size: int | None,
+                 cancel: bool = False) -> None:
+        self.name = os.fspath(name)
+        self._handler = handler
+        self._request_cls = request
+        self._request_type = type_of(request) if handler else None
+        self._asyncio = running_loop(self.name) if handler else None
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._lock = threading.RLock()
+        self._server = ctypes.c_void_p()
+        self._pid = os.getpid()
+
+        opts.name, opts.timeout = c_string(name), duration(timeout)
+        opts.mode = in_range("mode", mode or 0, 32)
+        opts.max_size = in_range("max_size", max_size or 0, 32)
+        opts.request_schema = schema_of(self._request_type)
+        if handler:
+            opts.flags |= c.DEV_WRITABLE | (c.DEV_BYTES if request is bytes else c.DEV_LINES)
+            opts.flags |= c.DEV_CANCELS * bool(cancel)
+        check(lib.emstar_server_create(ctypes.byref(opts), ctypes.byref(self._server)), self.name,
+              c.ACTION_CREATE, server=ctypes.pointer(opts))
+        self._destroy = weakref.finalize(self, lib.emstar_server_destroy, self._server)
+        self._destroy.atexit = False
+        self._fd = lib.emstar_server_get_fd(self._server)
+        if self._asyncio:
+            self._asyncio.add_reader(self._fd, self._receive)
+
+    def __repr__(self) -> str:
+        return f"<emstar.{type(self).__name__} {self.name!r}>"
+
+    def close(self) -> None:
+        """Ends the device. Handlers that are still running are cancelled."""
+        with self._lock:
+            # A forked child shares asyncio's epoll instance with its parent.
+            if self._asyncio and self._destroy.alive and self._pid == os.getpid():
+                self._asyncio.remove_reader(self._fd)
+                for task in self._tasks.values() if not self._asyncio.is_closed() else ():
+                    task.cancel()
+            self._destroy()
+
+    def _use(self, function: Any, *arguments: Any) -> int:
+        with self._lock:
+            return int(function(self._server, *arguments)) if self._destroy.alive else -errno.ENODEV
+
+    def _receive(self) -> None:
+        """Handles one batch, so that a flood starves no other task."""
+        pointer = ctypes.POINTER(c.msg)()
+        while not (code := self._use(lib.emstar_server_next, ctypes.byref(pointer))):
+            msg = pointer.contents
+            if msg.type == c.MSG_REQUEST:
+                contextvars.copy_context().run(self._handle, msg)
+            elif msg.type == c.MSG_CANCEL and msg.label.value in self._tasks:
+                self._tasks[msg.label.value].cancel()
+            if self._use(lib.emstar_server_has_msg) != 1:
+                break
+        self._use(lib.emstar_server_flush)
+        if code not in (0, -errno.EAGAIN) and self._destroy.alive:
+            log.error("%s: ended, as its requests cannot be received: %s", self.name,
+                      os.strerror(-code))
+            self.close()
+
+    def _decode(self, msg: c.msg) -> Any:
+        if not self._request_type:
+            return bytes_of(msg) if self._request_cls is bytes else from_line(bytes_of(msg))
+        has_field = functools.partial(lib.emstar_msg_has_field, ctypes.byref(msg))
+        return self._request_type.decoder(has_field if msg.absent else None)(bytes_of(msg))
+
+    def _handle(self, msg: c.msg) -> None:
+        assert self._handler and self._asyncio
+        request = Request(self, msg)
+        _current.set(request)
+        try:
+            outcome = self._handler(self._decode(msg))
+        except Exception as error:
+            self._refuse(request, error)
+            return
+        if not inspect.isawaitable(outcome):
+            self._answer(request, outcome)
+            return
+        key = request._label.value
+        self._tasks[key] = self._asyncio.create_task(self._answer_later(request, outcome))
+        self._tasks[key].add_done_callback(lambda task: self._tasks.pop(key))
+
+    async def _answer_later(self, request: Request, outcome: Awaitable[Any]) -> None:
+        try:
+            reply = await outcome
+        except Exception as error:
+            self._refuse(request, error)
+        except asyncio.CancelledError:
+            self._send(request, -errno.ECANCELED, b"")
+            raise
+        else:
+            self._answer(request, reply)
+
+    def _encode_reply(self, reply: Any) -> bytes:
+        """The answer to a write is only an errno."""
+        return b""
+
+    def _answer(self, request: Request, reply: Any) -> None:
+        try:
+            code = self._send(request, 0, self._encode_reply(reply))
+            check(0 if -code in (errno.ESTALE, errno.ENODEV) else code, self.name, c.ACTION_PUBLISH)
+        except (Error, TypeError, ValueError) as error:
+            log.error("%s: its handler's reply cannot be sent: %s", self.name, error)
+            self._send(request, -errno.EIO, as_line(f"the reply cannot be sent: {error}"))
+
+    def _refuse(self, request: Request, error: Exception) -> None:
+        code = errno_of(error, self.name)
+        text = error.strerror if isinstance(error, OSError) else None
+        self._send(request, code, as_line(text or str(error) or type(error).__name__))
+
+    def _send(self, request: Request, code: int, data: bytes) -> int:
+        """An error goes without its text if the device cannot carry that."""
+        result = self._use(lib.emstar_server_reply, request._label, code, data, len(data))
+        if code and data and -result in (errno.EINVAL, errno.EMSGSIZE):
+            return self._send(request, code, b"")
+        return result

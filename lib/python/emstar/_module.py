@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: MIT
+"""run(): a supervised module, with readiness, a watchdog, a log and an orderly stop."""
+
+import asyncio
+import contextlib
+import ctypes
+import errno
+import logging
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from pathlib import Path
+
+from . import _structs as c
+from ._errors import make_error
+from ._library import c_string, decode, encode, lib
+from ._loop import Loop
+
+_LEVELS = [(logging.CRITICAL, c.LOG_CRIT), (logging.ERROR, c.LOG_ERROR),
+           (logging.WARNING, c.LOG_WARNING), (logging.INFO, c.LOG_INFO)]
+
+
+class _LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        level = next((ours for least, ours in _LEVELS if record.levelno >= least), c.LOG_DEBUG)
+        if level > lib.emstar_log_get_level():
+            return
+        try:
+            # A traceback is several messages, since each is one line of limited length.
+            for line in self.format(record).splitlines():
+                lib.emstar_log(level, b"%s", line.encode(errors="backslashreplace"))
+        except Exception:
+            self.handleError(record)
+
+
+@contextlib.contextmanager
+def _logging_to_device() -> Iterator[None]:
+    """The module's log-level decides what is kept, unless the program has set up its own log."""
+    root, handler = logging.getLogger(), _LogHandler()
+    level = root.level
+    if not root.handlers:
+        root.setLevel(logging.DEBUG)
+    root.addHandler(handler)
+    try:
+        yield
+    finally:
+        root.removeHandler(handler)
+        root.setLevel(level)
+
+
+class Module:
+    """The running module, which run() passes to its coroutine."""
+
+    def __init__(self, name: str | None, version: str | None, usage: str | None) -> None:
+        words = [c_string(word) for word in sys.argv]
+        argc, argv = ctypes.c_int(len(words)), (ctypes.c_char_p * (len(words) + 1))(*words)
+        opts = c.module_opts(name=c_string(name or Path(sys.argv[0]).stem),
+                             argc=ctypes.pointer(argc), argv=argv,
+                             version=c_string(version) if version else None,
+                             usage=c_string(usage) if usage else None, flags=c.MODULE_NO_SIGNALS)
+        self._loop = Loop("the module")
+        self._task: asyncio.Future[object] | None = None
+        #: Whether the module has been asked to stop
+        self.stopping = False
+        code = lib.emstar_module_add(self._loop.handle, ctypes.byref(opts),
+                                     ctypes.byref(self._loop.event))
+        # The library has answered --help or --version, or has logged a wrong argument.
+        if -code in (errno.ESHUTDOWN, errno.EINVAL):
+            sys.exit(0 if code == -errno.ESHUTDOWN else 2)
+        if code:
+            raise make_error(code, f"cannot start the module: {os.strerror(-code)}", "")
+        sys.argv[:] = [decode(word or b"") for word in argv[:argc.value]]
+        #: The directory of the module's devices, after --name and $EMSTAR_NAME
+        self.name = decode(lib.emstar_module_get_name(self._loop.event))
+
+    def ready(self) -> None:
+        """Tells the supervisor, if there is one, that this module's devices exist."""
+        with self._loop.lock:
+            lib.emstar_module_ready(self._loop.handle)
+
+    async def serve_forever(self) -> None:
+        """Calls ready(), and then waits until the module is stopped."""
+        self.ready()
+        await asyncio.get_running_loop().create_future()
+
+    def notify(self, state: str) -> None:
+        """Sends the supervisor other lines of the notify protocol, such as "STATUS=calibrating"."""
+        lib.emstar_module_notify(encode(state))
+
+    def stop(self) -> None:
+        """Does what SIGTERM does: cancels the module's coroutine, once."""
+        with self._loop.lock:
+            if self.stopping or self._loop.closed:
+                return
+            self.stopping = True
+            lib.emstar_module_stop(self._loop.event)
+            # The loop goes on, since the watchdog does not wait for the coroutine to clean up.
+            lib.emstar_loop_take_quit(self._loop.handle, None)
+        assert self._task
+        self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+
+    def _interrupt(self) -> None:
+        """A second Ctrl-C comes from a person who does not want to wait."""
+        asyncio.get_running_loop().remove_signal_handler(signal.SIGINT)
+        self.stop()
+
+    async def _run(self, main: Callable[["Module"], Awaitable[object]]) -> None:
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGTERM, self.stop)
+        loop.add_signal_handler(signal.SIGINT, self._interrupt)
+        self._task = asyncio.ensure_future(main(self))
+        with self._loop.driven(loop, self._loop.run_once):
+            try:
+                await self._task
+            except asyncio.CancelledError:
+                if not self.stopping:
+                    raise
+
+
+def run(main: Callable[[Module], Awaitable[object]], *, name: str | None = None,
+        version: str | None = None, usage: str | None = None) -> None:
+    """Runs a coroutine function as a module, until it returns or the module is stopped.
+
+    The common arguments, such as --name and --log-level, are taken out of sys.argv. Messages of
+    `logging` go to NAME/log. The watchdog is fed only while asyncio's loop is not blocked.
+    """
+    module = Module(name, version, usage)
+    try:
+        with _logging_to_device():
+            asyncio.run(module._run(main))
+    finally:
+        module._loop.close()

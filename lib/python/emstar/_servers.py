@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: MIT
+"""The three kinds of device: Status, Stream and RequestServer."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from . import _structs as c
+from ._codec import schema_of, type_of
+from ._device import Device, to_bytes
+from ._errors import check
+from ._library import as_line, in_range, lib
+from ._link import Name
+
+T = TypeVar("T")
+
+# The type tag of a device whose data is bytes with no schema
+_BYTES_TAG = b"bytes"
+
+
+def _nanoseconds(time: float | None) -> int:
+    if time is not None and not abs(time) < 2**62 / 1e9:
+        raise ValueError(f"{time} is not a time from time.monotonic()")
+    return round(time * 1e9) if time else 0
+
+
+class Status(Device, Generic[T]):
+    """A device with a latest value.
+
+    `value` is the first one: an instance of a dataclass, text, a number or bytes. To start with no
+    value, give the dataclass itself. `on_write` gets each write, as a `request`, which is a
+    dataclass, str or bytes; it needs asyncio, and refuses a write as a RequestServer's handler
+    does. Any thread may publish.
+    """
+
+    def __init__(self, name: Name, value: T | type[T], *,
+                 on_write: Callable[[Any], object] | None = None, request: type = str,
+                 passive: bool = False, mode: int | None = None, timeout: float | None = None,
+                 max_size: int | None = None) -> None:
+        cls = value if isinstance(value, type) else type(value)
+        self._type = type_of(cls) if dataclasses.is_dataclass(cls) else None
+        self._is_bytes = cls is bytes
+        first = b"" if value is cls else to_bytes(self._type, value, str(name))
+        opts = c.server_opts(kind=c.STATUS, flags=c.DEV_PASSIVE * bool(passive),
+                             schema=schema_of(self._type),
+                             type=_BYTES_TAG if self._is_bytes else None)
+        if self._type or self._is_bytes:
+            opts.binary, opts.binary_len = first, len(first)
+        if not self._type:
+            opts.text = text = self._text_of(first)
+            opts.text_len = len(text)
+        super().__init__(name, opts, on_write, request, mode=mode, timeout=timeout,
+                         max_size=max_size)
+
+    def _text_of(self, data: bytes) -> bytes:
+        return as_line(f"{len(data)} bytes") if self._is_bytes else data
+
+    def publish(self, value: T, *, time: float | None = None) -> None:
+        """Publishes a value now. `time`, from time.monotonic(), is when it arose, if earlier."""
+        data = to_bytes(self._type, value, self.name)
+        if self._type:
+            code = self._use(lib.emstar_server_publish_value, data, len(data), _nanoseconds(time))
+        else:
+            text, binary = self._text_of(data), data if self._is_bytes else None
+            code = self._use(lib.emstar_server_publish_at, text, len(text), binary,
+                             len(binary or b""), _nanoseconds(time))
+        check(code, self.name, c.ACTION_PUBLISH)
+
+
+class Stream(Device, Generic[T]):
+    """A device with every record, of a `type` that is a dataclass, str or bytes.
+
+    `ring_size` is the bytes that it keeps for readers. The rest is as for Status.
+    """
+
+    def __init__(self, name: Name, type: type[T], *, ring_size: int | None = None,
+                 on_write: Callable[[Any], object] | None = None, request: type = str,
+                 passive: bool = False, mode: int | None = None, timeout: float | None = None,
+                 max_size: int | None = None) -> None:
+        self._type = type_of(type)
+        opts = c.server_opts(kind=c.STREAM, flags=c.DEV_PASSIVE * bool(passive),
+                             ring_size=in_range("ring_size", ring_size or 0, 32),
+                             schema=schema_of(self._type),
+                             type=_BYTES_TAG if type is bytes else None)
+        super().__init__(name, opts, on_write, request, mode=mode, timeout=timeout,
+                         max_size=max_size)
+
+    def append(self, record: T, *, time: float | None = None) -> None:
+        """Appends a record now. It never waits for a reader. `time` is as for Status.publish()."""
+        data = to_bytes(self._type, record, self.name)
+        check(self._use(lib.emstar_server_append, data, len(data), _nanoseconds(time)), self.name,
+              c.ACTION_PUBLISH)
+
+    def skip(self, count: int) -> None:
+        """Declares that `count` records were lost before they got here. Readers count them."""
+        check(self._use(lib.emstar_server_skip, in_range("count", count, 64)), self.name,
+              c.ACTION_PUBLISH)
+
+
+class RequestServer(Device):
+    """A request device, served by asyncio.
+
+    `handler` is a function or a coroutine function. It gets a `request` and returns a `reply`, each
+    a dataclass, str or bytes. It refuses by raising OSError or ValueError, whose text the caller
+    gets. With `cancel`, a coroutine is cancelled when its caller stops waiting.
+    """
+
+    def __init__(self, name: Name, handler: Callable[[Any], object], *, request: type = str,
+                 reply: type = str, usage: str | None = None, cancel: bool = False,
+                 mode: int | None = None, timeout: float | None = None,
+                 max_size: int | None = None) -> None:
+        self._reply_type = type_of(reply)
+        opts = c.server_opts(kind=c.REQUEST, text=as_line(usage) if usage else None,
+                             reply_schema=schema_of(self._reply_type))
+        super().__init__(name, opts, handler, request, mode=mode, timeout=timeout,
+                         max_size=max_size, cancel=cancel)
+
+    def _encode_reply(self, reply: Any) -> bytes:
+        if reply is None and not self._reply_type:
+            return b""
+        return to_bytes(self._reply_type, reply, self.name)
