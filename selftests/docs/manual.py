@@ -71,7 +71,7 @@ class Section:
             return "system file"
         if self.given("sh host"):
             return "host"
-        if block.language == "console":
+        if block.language in ("console", "python", "pycon"):
             return "vm"
         if block.language == "sh":
             return "vm" if self.around("sh")[1] else None

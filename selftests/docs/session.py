@@ -74,11 +74,25 @@ class Shell:
             else:
                 self.command(where, command, shown, section)
 
+    def python(self, block):
+        """A program runs in the background, and the blocks after it show that it works."""
+        file = self.log.with_name(f"line_{block.line}.py")
+        file.write_text(block.text)
+        python = "PYTHONPATH=lib/python /usr/bin/python3 -Bu"
+        if block.language == "python":
+            self.send(block, f"{python} {file} &", self.log)
+            return
+        self.out.unlink(missing_ok=True)
+        status = self.send(block, f"{python} -m doctest -o ELLIPSIS {file}", self.out)
+        assert status == 0, f"{block}:\n{self.read(self.out)}"
+
     def play(self, block, section):
         if block.language == "console":
             self.console(block, section)
         elif block.language == "sh":
             self.send(block, f"(set -e\n{block.text}) &", self.log)
+        elif block.language in ("python", "pycon"):
+            self.python(block)
         else:
             self.await_output(block, block.text, section, self.log, is_among)
 

@@ -21,7 +21,7 @@ from ._params import argument_text, scalar_text
 
 R = TypeVar("R")
 
-# How long a call waits for a device that has never been there, as in the library
+# How long a call waits for its device by default, as in the library
 _DEFAULT_TIMEOUT = 5.0
 # More calls than this wait for their turn. It is a little below the library's limit.
 _MOST_IN_FLIGHT = 1000
@@ -72,8 +72,8 @@ class Client(Link, Generic[R]):
         self._labels = itertools.count(1)
         self._blocking = threading.RLock()
         self._room = asyncio.Semaphore(_MOST_IN_FLIGHT)
-        #: Whether the device's requests have a schema; None until there has been a connection
-        self._takes_fields: bool | None = None
+        #: Whether the device's requests have a schema
+        self._takes_fields = False
         self._decoder: Decoder | None = None
         request_type = type_of(request)
         opts = c.call_opts(request_schema=schema_of(request_type),
@@ -123,7 +123,8 @@ class Client(Link, Generic[R]):
             call.reply, call.decoder = bytes_of(result), self._decoder or call.decoder
 
     def _is_known(self) -> bool:
-        return self._takes_fields is not None or self._refusal is not None
+        """The form of a request depends on the device, so a call waits for a connection first."""
+        return self._connected or self._refusal is not None
 
     def _submit(self, request: Any, fields: dict[str, Any], arguments: tuple[Any, ...]) -> int:
         event = self._loop.event
@@ -158,7 +159,7 @@ class Client(Link, Generic[R]):
                 raise ValueError(f"the client of {self.name} has been closed")
             if error := self._refusal_error():
                 raise error
-            if self._takes_fields is None:
+            if not self._connected:
                 check(-errno.ENOENT, self.name, c.ACTION_OPEN)
             code = self._submit(request, fields, (duration(left), cont, ctypes.byref(call.you)))
             check(code, self.name, c.ACTION_CALL)
@@ -179,7 +180,7 @@ class Client(Link, Generic[R]):
     def _prepare(self, timeout: float | None) -> float:
         """Returns the time at which the call starts."""
         duration(timeout)
-        if not self._connected:
+        if not self._calls:
             self._catch_up()
             self._wake(None)
         return time.monotonic()
