@@ -76,7 +76,7 @@ class Shell:
 
     def python(self, block):
         """A program runs in the background, and the blocks after it show that it works."""
-        file = self.log.with_name(f"line_{block.line}.py")
+        file = self.log.with_name(f"line_{block.line}.{block.language}")
         file.write_text(block.text)
         python = "PYTHONPATH=lib/python /usr/bin/python3 -Bu"
         if block.language == "python":

@@ -21,6 +21,7 @@ each_package_has_its_part() {
 	holds emstar bin/emstar system/emstar@.service sysusers.d/emstar.conf man1/emstar.1.gz
 	holds emstar-bridge bin/emstar-bridge
 	holds emstar-dkms dkms.conf kmod/main.c system/dev-emstar.mount
+	holds python3-emstar dist-packages/emstar/__init__.py dist-packages/emstar/py.typed
 	holds libemstar1 libemstar.so.1
 	holds libemstar-dev linux/emstar.h emstar/emstar.h emstar.pc man3/emstar_loop_new.3.gz
 	holds emstar-sim libexec/emstar/linux emstar-sim/copyright emstar-sim/module/kmod/main.c
@@ -36,13 +37,16 @@ as_nobody() {
 }
 
 nobody_can_simulate_with_the_packages_alone() {
-	for package in libemstar1 emstar emstar-sim; do
+	for package in libemstar1 emstar emstar-sim python3-emstar; do
 		dpkg-deb -x build/deb/"$package"_*.deb "$tmp"
 	done
 	mkdir -m 777 "$tmp/work"
 	as_nobody emstar sim -- sh -c 'thermometer & emstar wait thermo/temp; cat /dev/emstar/thermo/temp'
 	grep -qxE '[0-9]+\.[0-9]{2}' "$tmp/out"
 	as_nobody "$tmp/usr/share/doc/emstar/tools/examples/thermostat/tests/heater"
+	as_nobody env PYTHONPATH="$tmp/usr/lib/python3/dist-packages" emstar sim -- sh -c \
+		"motor & emstar wait motor/drive; python3 -c 'import emstar; print(emstar.call(\"motor/drive\", speed=1))'"
+	assert_eq 'MotorState(speed=1.0, turn=0.0, limited=False)' "$out"
 	as_nobody emstar sim --nodes a,b emstar on b sh -c 'uname -n >file; grep CapEff /proc/self/status'
 	assert_eq 'b CapEff: 0000000000000000' "$(cat file "$tmp/out" | xargs)"
 }

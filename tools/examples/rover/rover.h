@@ -5,6 +5,8 @@
 
 #include <emstar/emstar.h>
 
+/* clang-format off */
+
 /* A record of imu/samples */
 struct imu_sample {
 	float ax, ay, az;
@@ -40,5 +42,7 @@ EMSTAR_SCHEMA(motor_state_schema, struct motor_state,
 	      EMSTAR_FIELD(speed, "m/s"),
 	      EMSTAR_FIELD(turn, "rad/s"),
 	      EMSTAR_FIELD(limited, NULL, "more was asked for than the motor can do"));
+
+/* clang-format on */
 
 #endif
