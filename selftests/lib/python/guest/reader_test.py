@@ -196,7 +196,7 @@ def closing_from_another_thread_ends_the_iteration():
         next(values)
         thread = threading.Thread(target=lambda: list(values))
         thread.start()
-        wait_until(lambda: open(f"/proc/{thread.native_id}/stat").read().split()[2] == "S")
+        wait_until(lambda: "\tS " in open(f"/proc/{thread.native_id}/status").read())
         values.close()
         thread.join(PATIENCE)
         assert not thread.is_alive()
