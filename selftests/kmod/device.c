@@ -179,6 +179,13 @@ int take_events(int epoll)
 	return event.events;
 }
 
+int read_schema(int fd, void *data, uint32_t size)
+{
+	struct emstar_ioc_schema args = { (uintptr_t)data, size };
+
+	return sys(ioctl(fd, EMSTAR_IOC_SCHEMA, &args));
+}
+
 struct emstar_ioc_info info_of(int fd)
 {
 	struct emstar_ioc_info info = {};

@@ -132,6 +132,9 @@ int take_events(int epoll);
 
 struct emstar_ioc_info info_of(int fd);
 
+/* EMSTAR_IOC_SCHEMA, which returns the schema's length */
+int read_schema(int fd, void *data, uint32_t size);
+
 /* Names the caller with EMSTAR_IOC_NAME on FIRST_MOUNT, and returns the name's fd. */
 int take_name(const char *text);
 

@@ -9,6 +9,7 @@
 struct argument {
 	union {
 		struct emstar_ioc_create create;
+		struct emstar_ioc_schema schema;
 		struct emstar_ioc_cycle cycle;
 		struct emstar_ioc_name name;
 		struct emstar_ioc_value value;
@@ -162,6 +163,36 @@ TEST_F(checks, create_a_stream)
 			     FLAW(create.max_size, UINT32_MAX, EMSGSIZE),
 			     FLAW(create.time, 1, EINVAL),
 			     FLAW(create.value.views, EMSTAR_VALUE_TEXT, EINVAL)));
+}
+
+TEST_F(checks, create_with_a_schema_and_read_it)
+{
+	static const struct flaw flaws[] = {
+		FLAW(schema.data, BAD_ADDRESS, EFAULT),
+		FLAW(schema.data, TEXT, EFAULT),
+		FLAW(schema.size, 0, EMSGSIZE),
+		FLAW(schema.size, 3, EMSGSIZE),
+		FLAW(schema.flags, 1, EINVAL),
+		FLAW(schema.flags, UNKNOWN_FLAG, EINVAL),
+		{},
+	};
+	int server;
+
+	argument.create = good_creation(EMSTAR_KIND_STATUS);
+	argument.create.flags = EMSTAR_DEVICE_PASSIVE;
+	argument.create.schema = TEXT;
+	argument.create.schema_len = 4;
+	server = with_flaws(self->directory, EMSTAR_IOC_CREATE, FLAW(create.schema, 0, EFAULT),
+			    FLAW(create.schema, BAD_ADDRESS, EFAULT),
+			    FLAW(create.schema_len, 0, EINVAL),
+			    FLAW(create.schema_len, EMSTAR_SCHEMA_MAX + 1, EMSGSIZE),
+			    FLAW(create.schema_len, UINT32_MAX, EMSGSIZE));
+	ASSERT_LE(0, server);
+
+	argument.schema = (struct emstar_ioc_schema){ (uintptr_t)room, 4 };
+	EXPECT_EQ(4, try_flaws(_metadata, server, EMSTAR_IOC_SCHEMA, flaws));
+	EXPECT_EQ(4, try_flaws(_metadata, must(open("dev", O_RDONLY)), EMSTAR_IOC_SCHEMA, flaws));
+	EXPECT_EQ(-ENOTTY, attempt(self->directory, EMSTAR_IOC_SCHEMA));
 }
 
 TEST_F(checks, cycle)

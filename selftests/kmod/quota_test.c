@@ -248,6 +248,70 @@ TEST_F(quota, a_reader_with_no_room_for_an_ended_stream_counts_it_as_lost)
 	EXPECT_EQ(3, info_of(poor).lost);
 }
 
+static int create_with_schema(const char *path, uint32_t len)
+{
+	struct emstar_ioc_create args = {
+		.kind = EMSTAR_KIND_STATUS,
+		.flags = EMSTAR_DEVICE_PASSIVE,
+		.mode = 0666,
+		.max_size = EMSTAR_SIZE_MAX,
+		.schema = (uintptr_t)bytes,
+		.schema_len = len,
+	};
+
+	act_as(ALICE, ALICE);
+	return create_with(path, args);
+}
+
+TEST_F(quota, a_schema_counts_against_its_server_and_is_given_back)
+{
+	int server = must(create_with_schema("a", 1));
+	size_t room = fill_quota(server);
+
+	close(server);
+	server = must(create_with_schema("a", 1 + LARGE));
+	EXPECT_LT(LARGE, list_number(".devices", "a", "bytes"));
+	EXPECT_EQ(-EDQUOT, create_with_schema("b", EMSTAR_SCHEMA_MAX));
+	EXPECT_FALSE(exists("b"));
+	EXPECT_EQ(-EEXIST, create_with_schema("a", LARGE));
+	EXPECT_EQ(room - LARGE, fill_quota(server));
+
+	close(server);
+	EXPECT_EQ(room, fill_quota(must(create_with_schema("a", 1))));
+}
+
+TEST_F(quota, reading_a_schema_needs_no_room)
+{
+	must(create_with_schema("dev", LARGE));
+	burden_bob();
+	EXPECT_EQ(LARGE, read_schema(open_as(BOB, "dev", O_RDONLY), got, sizeof(got)));
+}
+
+TEST_F(quota, a_reader_that_keeps_an_ended_device_pays_for_its_schema)
+{
+	int server = must(create_with_schema("dev", LARGE));
+	int fd = open_as(BOB, "dev", O_RDONLY);
+	struct statfs fs;
+
+	close(server);
+	must(statfs(".", &fs));
+	EXPECT_EQ(QUOTA - LARGE - fs.f_bsize, fs.f_bavail * fs.f_bsize);
+	EXPECT_EQ(LARGE, read_schema(fd, got, sizeof(got)));
+	close(fd);
+	must(statfs(".", &fs));
+	EXPECT_EQ(QUOTA, fs.f_bavail * fs.f_bsize);
+}
+
+TEST_F(quota, a_reader_with_no_room_for_an_ended_schema_does_without)
+{
+	int server = must(create_with_schema("dev", LARGE));
+	int fd = open_as(BOB, "dev", O_RDONLY);
+
+	burden_bob();
+	close(server);
+	EXPECT_EQ(-ENODEV, read_schema(fd, got, sizeof(got)));
+}
+
 TEST_F(quota, the_lists_and_statfs_explain_a_full_quota)
 {
 	int server = must(create_as_alice("dev", EMSTAR_KIND_STATUS, 0));

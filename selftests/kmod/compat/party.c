@@ -21,6 +21,8 @@ static int create_published(void)
 	int server;
 
 	args.value = text_value("text");
+	args.schema = (uintptr_t) "schema";
+	args.schema_len = 6;
 	server = must(create_with("status", args));
 	must(ioctl(server, EMSTAR_IOC_PUBLISH, &value));
 	return server;
@@ -103,6 +105,8 @@ static void use_status(void)
 	must(ioctl(fd, EMSTAR_IOC_FETCH, &fetch));
 	check(!strcmp(data, "binary") && fetch.len == 6 && fetch.sequence == 2);
 	check(fetch.time == info_of(fd).time);
+	check(info_of(fd).schema_len == 6 && read_schema(fd, data, sizeof(data)) == 6);
+	check(!strcmp(data, "schema"));
 }
 
 static void use_stream(void)

@@ -4,8 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include <emstar/explain.h>
-#include <emstar/log.h>
+#include <emstar/emstar.h>
 
 #include "dev/features.h"
 #include "kselftest_harness.h"
@@ -175,6 +174,76 @@ TEST(an_older_module_refuses_gaps_and_times)
 	EXPECT_EQ(2, emstar_server_get_info(status)->sequence);
 	emstar_server_destroy(status);
 	emstar_server_destroy(stream);
+}
+
+struct level {
+	int32_t depth;
+};
+
+EMSTAR_SCHEMA(level_schema, struct level, EMSTAR_FIELD(depth, "mm"));
+
+TEST(an_older_module_refuses_a_typed_server)
+{
+	const struct emstar_server_opts *typed[] = {
+		EMSTAR_OPTS(server, .name = "a", .kind = EMSTAR_STATUS, .schema = &level_schema),
+		EMSTAR_OPTS(server, .name = "a", .kind = EMSTAR_STREAM, .schema = &level_schema),
+		EMSTAR_OPTS(server, .name = "a", .kind = EMSTAR_REQUEST,
+			    .request_schema = &level_schema),
+		EMSTAR_OPTS(server, .name = "a", .kind = EMSTAR_REQUEST,
+			    .reply_schema = &level_schema),
+	};
+	struct emstar_server *server;
+
+	rig_mount();
+	emstar_log_set_sink(keep_log, NULL);
+	hidden_features = EMSTAR_FEATURE_SCHEMAS;
+	for (size_t i = 0; i < ARRAY_SIZE(typed); i++) {
+		EXPECT_EQ(-EOPNOTSUPP, emstar_server_create(typed[i], &server));
+		EXPECT_EQ(-1, access(RIG_ROOT "/a", F_OK));
+	}
+	EXPECT_NE(NULL, strstr(logged, "lacks EMSTAR_FEATURE_SCHEMAS"));
+}
+
+static int do_nothing(struct emstar_event *event, const struct emstar_args *args,
+		      struct emstar_buf *reply, void *data)
+{
+	return 0;
+}
+
+/* Returns the length of the device's schema text, or an error. */
+static int schema_length(const char *name)
+{
+	struct emstar_client *client;
+	int ret = emstar_client_open(
+		EMSTAR_OPTS(client, .name = name, .flags = EMSTAR_CLIENT_PASSIVE), &client);
+
+	ret = ret ?: (int)strlen(emstar_client_get_info(client)->schema_text);
+	emstar_client_close(client);
+	return ret;
+}
+
+TEST(an_older_module_has_options_and_commands_with_no_description_and_no_warning)
+{
+	static const struct emstar_command commands[] = { { "rest", do_nothing }, {} };
+	const struct emstar_option_opts *option = EMSTAR_OPTS(option, .name = "option",
+							      .param.type = EMSTAR_PARAM_INTEGER,
+							      .param.initial = "1");
+	const struct emstar_command_opts *control = EMSTAR_OPTS(command, .name = "control",
+								.commands = commands);
+	struct emstar_loop *loop;
+
+	rig_mount();
+	emstar_log_set_sink(keep_log, NULL);
+	for (int is_old = 0; is_old < 2; is_old++) {
+		hidden_features = is_old ? EMSTAR_FEATURE_SCHEMAS : 0;
+		ASSERT_EQ(0, emstar_loop_new(NULL, &loop));
+		EXPECT_EQ(0, emstar_option_add(loop, option, NULL));
+		EXPECT_EQ(0, emstar_command_add(loop, control, NULL));
+		EXPECT_TRUE(is_old ? !schema_length("option") : schema_length("option") > 0);
+		EXPECT_TRUE(is_old ? !schema_length("control") : schema_length("control") > 0);
+		emstar_loop_free(loop);
+	}
+	EXPECT_STREQ("", logged);
 }
 
 TEST_HARNESS_MAIN

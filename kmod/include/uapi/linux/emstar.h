@@ -300,8 +300,8 @@ struct emstar_ioc_info {
  * Returns the schema's length, which is 0 if the device has none. The fd need not be open for
  * reading, since a writer needs the schema too.
  *
- * Errors: EMSGSIZE, ENODEV (the device has ended, and the schema has been freed; that never happens
- * while this fd has a value or a record left to read).
+ * Errors: EMSGSIZE, ENODEV (the schema has been freed along with the device's values or ring: the
+ * server fd is closed, and no reader keeps them).
  */
 struct emstar_ioc_schema {
 	__u64 data;
