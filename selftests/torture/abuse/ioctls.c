@@ -51,6 +51,10 @@ static uint64_t for_create(void)
 		args.value = any_value(args.type[0]);
 	if (one_in(args.kind == EMSTAR_KIND_STATUS ? 2 : 20))
 		args.time = odd_number();
+	if (one_in(2)) {
+		args.schema_len = any_length();
+		args.schema = place(NULL, args.schema_len);
+	}
 	return place(&args, sizeof(args));
 }
 
@@ -121,6 +125,13 @@ static uint64_t for_serve(void)
 	received = place(NULL, size);
 	return place_struct(emstar_ioc_serve, place(replies, sizeof(replies)), received,
 			    below(BATCH + 1), size, below(3), !one_in(20));
+}
+
+static uint64_t for_schema(void)
+{
+	uint32_t size = any_length();
+
+	return place_struct(emstar_ioc_schema, place(NULL, size), size);
 }
 
 static uint64_t for_select(void)
@@ -211,6 +222,7 @@ static const struct ioctl {
 	IOCTL(DESTROY, for_nothing, SERVERS_FD, 20),
 	/* Client fds */
 	IOCTL(INFO, for_output, CLIENTS_FD, 2),
+	IOCTL(SCHEMA, for_schema, CLIENTS_FD, 2),
 	IOCTL(SELECT, for_select, CLIENTS_FD, 2),
 	IOCTL(FETCH, for_fetch, CLIENTS_FD, 1),
 	IOCTL(CALL, for_call, CLIENTS_FD, 2),

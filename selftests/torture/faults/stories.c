@@ -111,6 +111,26 @@ static void of_an_old_value(void)
 	check(info_of(server).time == -2 && info_of(server).sequence == 2, "a value lost its time");
 }
 
+static void tell_of_a_schema(unsigned int kind)
+{
+	struct emstar_ioc_create args = {
+		.kind = kind, .mode = 0666, .schema = (uintptr_t)sent, .schema_len = fill(kind)
+	};
+	int server = attempt_create("typed", args);
+	int client = must(open("typed", EMSTAR_O_PASSIVE));
+
+	expect(got, attempt(read_schema(server, got, sizeof(got))), kind);
+	expect(got, attempt(read_schema(client, got, sizeof(got))), kind);
+	close(server);
+}
+
+/* The schema is stored first, so each kind must also give it back when its own storage fails. */
+static void of_schemas(void)
+{
+	for (unsigned int kind = EMSTAR_KIND_STATUS; kind <= EMSTAR_KIND_STREAM; kind++)
+		tell_of_a_schema(kind);
+}
+
 /* A fault after the gap gives a count of 0. The record is then sent again, and the gap is not. */
 static void of_a_gap(void)
 {
@@ -371,21 +391,9 @@ static void of_a_server(void)
 }
 
 void (*const stories[])(void) = {
-	of_a_mount,
-	of_a_status,
-	of_a_hoard,
-	of_a_stream,
-	of_an_old_value,
-	of_a_gap,
-	of_a_full_ring,
-	of_the_lists,
-	of_a_client,
-	of_a_borrower,
-	of_a_waiting_borrower,
-	of_a_server,
-	of_a_name,
-	of_a_refused_open,
-	of_a_refused_adoption,
-	of_a_descendant,
-	NULL,
+	of_a_mount,	 of_a_status, of_a_hoard,	 of_a_stream,
+	of_an_old_value, of_schemas,  of_a_gap,		 of_a_full_ring,
+	of_the_lists,	 of_a_client, of_a_borrower,	 of_a_waiting_borrower,
+	of_a_server,	 of_a_name,   of_a_refused_open, of_a_refused_adoption,
+	of_a_descendant, NULL,
 };

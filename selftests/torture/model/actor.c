@@ -95,6 +95,8 @@ static const struct action {
 	{ "open", act_open, 900 },
 	{ "close", act_close, 300, NEED_CLIENT },
 	{ "close", act_close, 30, NEED_SERVER },
+	{ "reading a schema", act_read_schema, 200, NEED_CLIENT },
+	{ "reading a schema", act_read_schema, 50, NEED_SERVER },
 	{ "disconnect", act_end, 20, NEED_CLIENT },
 	{ "destroy", act_end, 10, NEED_SERVER },
 	{ "adopt", act_adopt, 100, NEED_SERVER },

@@ -22,7 +22,7 @@ struct name name_of(int index)
 /* Between two mounts, the second's directory is an ordinary one. */
 static int create(const struct name *name, bool waits)
 {
-	_Alignas(struct blob) char value[BLOB_MAX];
+	_Alignas(struct blob) char value[BLOB_MAX], schema[BLOB_MAX];
 	struct emstar_ioc_create args = {
 		.name = (uintptr_t)name->base,
 		.kind = name->kind,
@@ -46,6 +46,10 @@ static int create(const struct name *name, bool waits)
 		args.value.views |= EMSTAR_VALUE_BINARY;
 		args.value.binary = args.value.text;
 		args.value.binary_len = args.value.text_len;
+	}
+	if (!one_in(4)) {
+		args.schema = (uintptr_t)schema;
+		args.schema_len = blob_fill(schema, name->base[0], BLOB_MAX);
 	}
 	fd = allow(ioctl(directory, EMSTAR_IOC_CREATE, &args), EEXIST, ENOTTY);
 	close(directory);
@@ -143,6 +147,22 @@ void act_open(struct file *none)
 	table_end_open(file, fd);
 	if (fd >= 0)
 		graph_check_acyclic();
+}
+
+void act_read_schema(struct file *file)
+{
+	_Alignas(struct blob) char schema[BLOB_MAX];
+	struct emstar_ioc_schema args = { (uintptr_t)schema, sizeof(schema) };
+	int len = allow(ioctl(fd_of(file), EMSTAR_IOC_SCHEMA, &args), ENODEV);
+	struct emstar_ioc_info info = info_of(fd_of(file));
+
+	if (len < 0) {
+		check(!file->is_server && !info.owner, "a schema was freed too soon");
+		return;
+	}
+	check((uint32_t)len == info.schema_len, "a schema changed its length");
+	check(!len || blob_check(schema, len, "a schema")->id == 'a' + (uint32_t)file->name,
+	      "a device has the schema of another");
 }
 
 void act_end(struct file *file)

@@ -176,6 +176,7 @@ void graph_check_adoption_refusal(const struct file *server, unsigned int change
 struct name name_of(int index);
 void act_create(struct file *none);
 void act_open(struct file *none);
+void act_read_schema(struct file *file);
 void act_end(struct file *file);
 void act_adopt(struct file *file);
 void act_remount(struct file *none);
