@@ -16,6 +16,8 @@ static void check_same(const struct entry *a, const struct entry *b)
 {
 	REQUIRE(!strcmp(a->key, b->key) && !strcmp(a->id, b->id));
 	REQUIRE(survives(a->usage, b->usage) && survives(a->info.type, b->info.type));
+	REQUIRE(!strcmp(a->info.schema_text, b->info.schema_text));
+	REQUIRE(!strcmp(a->schema_id, b->schema_id));
 	REQUIRE(a->info.kind == b->info.kind && a->info.flags == b->info.flags);
 	REQUIRE(a->info.max_size == b->info.max_size && a->info.ring_size == b->info.ring_size);
 	REQUIRE(a->info.timeout == b->info.timeout);
@@ -48,6 +50,7 @@ static void check_entry(struct json_object *json)
 	name = fuzz_keep(name_unescape(entry.key));
 	REQUIRE(*name != '/' && *name != '.' && !strstr(name, "/."));
 	REQUIRE(strlen(entry.id) < ID_SIZE && entry.info.timeout >= 0);
+	REQUIRE(strlen(entry.schema_id) < SCHEMA_ID_SIZE && !strpbrk(entry.schema_id, "/+#"));
 	/* An exporter's ids are ASCII. Others could outgrow their room as bytes are replaced. */
 	if (is_utf8(entry.id, strlen(entry.id)))
 		check_round_trip(&entry);

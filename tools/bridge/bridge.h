@@ -23,6 +23,9 @@
 /* Ends the topic of a status's binary view. No part of a device's name starts with a dot. */
 #define BINARY_SUFFIX "/.binary"
 
+/* With a schema's id, ends the topic of a call that must reach no server with another schema. */
+#define SCHEMA_SUFFIX "/.schema-"
+
 /* The state of either direction. bridge_parse() fills in ->node and ->opts. */
 struct bridge {
 	const char *node;

@@ -9,22 +9,28 @@
 #include "numbering.h"
 
 #define ID_SIZE 64
+#define SCHEMA_ID_SIZE 17
 
 /**
  * struct entry - a device in a catalogue
  * @key: its name, escaped
  * @id: changes whenever the device or the exporter starts again; shorter than ID_SIZE
  * @usage: a request device's; otherwise empty
- * @info: only its kind, flags, type, sizes and timeout
+ * @schema_id: hex digits that name its schema, if its requests or replies are typed; otherwise empty
+ * @info: only its kind, flags, type, schema text, sizes and timeout
  * @numbering: a stream's; its series is 0 if the entry has none
  */
 struct entry {
 	const char *key;
 	const char *id;
 	const char *usage;
+	const char *schema_id;
 	struct emstar_dev_info info;
 	struct numbering numbering;
 };
+
+/* Whether the entry's schema text has a part of this kind, such as "request" */
+bool entry_has_part(const struct entry *entry, const char *kind);
 
 struct json_object *entry_write(const struct entry *entry);
 
@@ -34,7 +40,7 @@ const char *json_compact(struct json_object *json);
 /* Returns NULL, and sets *@flaw, unless @text is a JSON object and nothing more. */
 struct json_object *json_parse_object(const char *text, size_t len, const char **flaw);
 
-/* Takes over @entries, an array. Returns new memory. */
+/* Takes over @entries, an array, and writes each distinct schema once. Returns new memory. */
 char *catalogue_write(struct json_object *entries);
 
 /* Returns what is wrong, or NULL on success. The caller then puts the array in *@entries. */

@@ -117,26 +117,41 @@ static int submit(struct source *source, const struct emstar_mqtt_msg *msg,
 	return err;
 }
 
+/* Cuts the schema's id off @key, which may be NULL. Returns the id, or NULL if there is none. */
+static const char *cut_schema_id(char *key)
+{
+	char *suffix = key ? strstr(key, SCHEMA_SUFFIX) : NULL;
+
+	if (!suffix)
+		return NULL;
+	*suffix = '\0';
+	return suffix + strlen(SCHEMA_SUFFIX);
+}
+
 static int on_request(struct emstar_event *service, const struct emstar_mqtt_msg *msg,
 		      struct emstar_label label, struct emstar_buf *reply, void *data)
 {
 	struct exporter *exporter = data;
 	bool binary = false;
 	char *key = topic_key(msg->topic, exporter->bridge.calls, &binary);
+	const char *schema_id = cut_schema_id(key);
 	struct source *source = export_get_live(string_map_find(&exporter->exports, key));
 	const char *why = "";
 	int err;
 
-	free(key);
 	if (!source || binary) {
 		err = -ENODEV;
 		why = "no such device is exported\n";
 	} else if (!source->allows_calls) {
 		err = -EACCES;
 		why = "the exporter's --allow-calls does not name this device\n";
+	} else if (schema_id && strcmp(schema_id, source->schema_id) != 0) {
+		err = -EPROTOTYPE;
+		why = "its server now has another schema, so the request did not run\n";
 	} else {
 		err = submit(source, msg, label);
 	}
+	free(key);
 	if (err && !msg->response_topic)
 		say_ratelimited("refused a request on %s: %s", msg->topic, strerror(-err));
 	if (err)

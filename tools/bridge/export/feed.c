@@ -104,8 +104,9 @@ static void put_records(struct feed *feed)
 	const struct source *source = feed->source;
 
 	while (feed->next < source->end && (!feed->items || emstar_buf_len(feed->items) < BATCH)) {
-		const struct record *record = record_log_find(
-			&source->export->log, MAX(feed->next, source->first_of_type), source->end);
+		const struct record *record =
+			record_log_find(&source->export->log,
+					MAX(feed->next, source->first_of_layout), source->end);
 
 		if (!record) {
 			skip_to(feed, source->end);

@@ -79,7 +79,6 @@ void source_put(struct source *source)
 	reader_close(&source->readers[1]);
 	unmap_count(source);
 	json_object_put(source->entry);
-	free(source->type);
 	free(source);
 }
 
@@ -194,11 +193,11 @@ static void start_stream(struct source *source, const struct emstar_dev_info *in
 
 	source->count = state_file_map(&export->exporter->bridge.state, export->item.key);
 	continue_count(source, export->exporter->bridge.state.existed ? 1 : first_sequence);
-	source->type = must(strdup(info->type));
+	source->layout = hash_format("%s %s", info->type, info->schema_text);
 	source->first_new = source->numbering.base + first_sequence;
-	source->first_of_type = last && !strcmp(last->type, source->type) ?
-					last->first_of_type :
-					source->numbering.base + 1;
+	source->first_of_layout = last && last->layout == source->layout ?
+					  last->first_of_layout :
+					  source->numbering.base + 1;
 	export->log.max_bytes = MAX(info->ring_size, export->log.bytes);
 	copy_remaining_records(source);
 }
@@ -220,6 +219,20 @@ static int open_view(struct source *source, bool binary)
 	return emstar_client_get_value(reader->client, &source->values[binary]);
 }
 
+/* The version covers the schema, because an older exporter offered the same device without it. */
+static void identify(struct source *source, struct entry *entry)
+{
+	const char *text = entry->info.schema_text;
+
+	source->version = hash_format("%" PRIu64 " %" PRIu64 " %d%s",
+				      source->export->exporter->boot, source->instance,
+				      source->allows_calls, text);
+	if (entry_has_part(entry, "request") || entry_has_part(entry, "reply"))
+		snprintf(source->schema_id, sizeof(source->schema_id), "%016" PRIx64,
+			 hash_format("%s", text));
+	entry->schema_id = source->schema_id;
+}
+
 static int connect_source(struct source *source)
 {
 	struct entry entry = { .key = source->export->item.key, .id = source->id, .usage = "" };
@@ -239,6 +252,7 @@ static int connect_source(struct source *source)
 	if (!source->allows_calls)
 		entry.info.flags &= ~EMSTAR_DEV_WRITABLE;
 	entry.numbering = source->numbering;
+	identify(source, &entry);
 	source->entry = entry_write(&entry);
 	if (source->kind == EMSTAR_REQUEST)
 		reader_close(&source->readers[0]);
@@ -256,8 +270,6 @@ int source_open(struct export *export, const struct emstar_device_row *row, bool
 		.refs = 1,
 		.serial = ++exporter->nr_sources,
 		.instance = row->instance,
-		.version = hash_format("%" PRIu64 " %" PRIu64 " %d", exporter->boot, row->instance,
-				       allows_calls),
 		.kind = row->kind,
 		.owner = row->pid,
 		.allows_calls = allows_calls,

@@ -21,6 +21,7 @@ struct source {
 	uint64_t instance;
 	uint64_t version; /* like ->id, but the same after the exporter restarts */
 	char id[ID_SIZE];
+	char schema_id[SCHEMA_ID_SIZE];
 	struct json_object *entry;
 	uint32_t kind;
 	pid_t owner;
@@ -35,8 +36,8 @@ struct source {
 	/* A stream's */
 	struct stream_count *count; /* in the state file, while it lives */
 	struct numbering numbering;
-	char *type;
-	uint64_t first_of_type; /* earlier records are from a source with another type */
+	uint64_t layout; /* a hash of its type and its schema */
+	uint64_t first_of_layout; /* earlier records are from a source with another layout */
 	uint64_t first_new; /* earlier records were there before this process */
 	uint64_t end; /* the number after that of the newest record */
 };

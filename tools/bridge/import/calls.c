@@ -5,7 +5,6 @@
 
 #include <emstar/fd.h>
 
-#include "bridge/names.h"
 #include "calls.h"
 #include "cli/alloc.h"
 
@@ -103,6 +102,15 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 	}
 }
 
+/* The server may restart with another layout while a request is on its way. */
+static char *call_topic(const struct import *import)
+{
+	const char *schema_id = import->entry.schema_id;
+
+	return format_text("%s%s%s%s", import->importer->bridge.calls, import->item.key,
+			   *schema_id ? SCHEMA_SUFFIX : "", schema_id);
+}
+
 /*
  * Even an endless timeout is sent as a finite one, because a request with no deadline would get the
  * remote device's default.
@@ -110,7 +118,7 @@ static void on_result(struct emstar_label me, struct emstar_label you,
 static void send_request(struct forward *forward)
 {
 	struct importer *importer = forward->importer;
-	char *topic = join(importer->bridge.calls, forward->import->item.key, "");
+	char *topic = call_topic(forward->import);
 	int64_t timeout = MIN(forward->deadline - emstar_now(), EMSTAR_FOREVER / 2);
 	int err = emstar_mqtt_call(importer->caller, topic, forward->data, forward->len,
 				   MAX(timeout, 1),

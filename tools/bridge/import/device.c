@@ -122,16 +122,29 @@ void import_set_value(struct import *import, bool binary, const struct update *u
 		store_value(import, binary, update);
 }
 
-static uint32_t choose_flags(const struct emstar_dev_info *info)
+static uint32_t choose_flags(const struct entry *entry)
 {
+	const struct emstar_dev_info *info = &entry->info;
 	uint32_t flags = info->flags;
 
 	if (info->kind == EMSTAR_REQUEST || flags & EMSTAR_DEV_WRITABLE)
 		flags |= EMSTAR_DEV_CANCELS;
-	/* The catalogue does not say whether a typed status takes text, so forward every write. */
-	if (info->kind == EMSTAR_STATUS && *info->type)
+	/* Without a schema, nothing says whether a status with a type takes text. */
+	if (entry_has_part(entry, "request") || entry_has_part(entry, "commands"))
+		flags |= EMSTAR_DEV_LINES;
+	else if (info->kind == EMSTAR_STATUS && *info->type)
 		flags |= EMSTAR_DEV_BYTES;
 	return flags;
+}
+
+/* An option or a command device works without its description, so that is not worth a warning. */
+static void warn_of_missing_schema(const struct import *import)
+{
+	if ((*import->entry.schema_id || entry_has_part(&import->entry, "value")) &&
+	    !*emstar_server_get_info(import->server)->schema_text)
+		say_ratelimited("%s has no schema here: the loaded emstar.ko lacks "
+				"EMSTAR_FEATURE_SCHEMAS; load the one of this release",
+				import->name);
 }
 
 /* Both views start with the time of the older, so that neither ever looks too fresh. */
@@ -150,10 +163,11 @@ static int create(struct import *import)
 	}
 	err = emstar_server_create(
 		EMSTAR_OPTS(server, .name = import->name, .kind = info->kind,
-			    .flags = choose_flags(info), .timeout = info->timeout,
+			    .flags = choose_flags(&import->entry), .timeout = info->timeout,
 			    .type = *info->type ? info->type : NULL, .text = text.data,
 			    .text_len = text.len, .binary = binary.data, .binary_len = binary.len,
-			    .max_size = info->max_size, .ring_size = info->ring_size, .time = time),
+			    .max_size = info->max_size, .ring_size = info->ring_size, .time = time,
+			    .schema_text = info->schema_text),
 		&import->server);
 	for (int i = 0; i < 2 && !err; i++)
 		if (import->values[i].time && import->values[i].time != time)
@@ -176,6 +190,8 @@ void import_show(struct import *import)
 	if (err) {
 		import_hide(import);
 		timer_set(import->importer->retry, RETRY_DELAY);
+	} else {
+		warn_of_missing_schema(import);
 	}
 	import->error = err;
 	import->shown_at = emstar_now();
