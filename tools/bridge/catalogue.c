@@ -17,10 +17,10 @@
 
 bool entry_has_part(const struct entry *entry, const char *kind)
 {
-	const char *text = entry->info.schema_text;
-	char *mark = join("\n#@ ", kind, " ");
-	bool has_part = !strncmp(text, mark + 1, strlen(mark + 1)) || strstr(text, mark);
+	char *text = join("\n", entry->info.schema_text, ""), *mark = join("\n#@ ", kind, " ");
+	bool has_part = strstr(text, mark);
 
+	free(text);
 	free(mark);
 	return has_part;
 }

@@ -30,7 +30,7 @@ all_kinds_work() {
 	printf 'int16 left\nint16 right\n' >"$tmp/Pair.msg"
 	serve status pair --writable --schema "$tmp/Pair.msg"
 	start_export --user car --allow-calls '*' '*'
-	start_import
+	start_import --grace 1h
 	same_description motor/state motor/drive imu/samples heater/target heater/control pair
 	wait_until health_has import "session $1"
 	assert_contains m/s "$(described "$car" motor/drive)"
@@ -83,7 +83,7 @@ a_newline_on_its_own_is_no_request() {
 	printf 'int16 left\n' >"$tmp/One.msg"
 	serve status one --writable --schema "$tmp/One.msg"
 	start_export --allow-calls '*' '*'
-	start_import
+	start_import --grace 1h
 	appear motor/drive heater/control one
 	expect 'speed=1 turn=0 limited=false' in_two_writes speed=1 motor/drive
 	expect 'full power for 10 min' in_two_writes boost heater/control
@@ -126,7 +126,7 @@ a_plain_client_may_name_the_schema_of_its_call() {
 
 a_malformed_schema_costs_only_its_own_device() {
 	start_broker open
-	start_import
+	start_import --grace 1h
 	entries=
 	number=0
 	for member in '"schema":2' '"schema":3' '"schema":-1' '"schema":"a\u0000"' \
