@@ -24,9 +24,9 @@ void emstar_schema_release(struct emstar_device *dev)
 {
 	struct emstar_snapshot *schema = NULL;
 
-	emstar_device_lock(dev);
+	spin_lock(&dev->lock);
 	swap(dev->schema, schema);
-	emstar_device_unlock(dev);
+	spin_unlock(&dev->lock);
 	emstar_snapshot_put(schema);
 }
 
@@ -45,10 +45,10 @@ int emstar_schema_read(struct emstar_device *dev, const struct emstar_ioc_schema
 	if (arg.size < dev->schema_len)
 		return -EMSGSIZE;
 
-	emstar_device_lock(dev);
+	spin_lock(&dev->lock);
 	if (dev->schema)
 		schema = emstar_snapshot_get(dev->schema);
-	emstar_device_unlock(dev);
+	spin_unlock(&dev->lock);
 	if (!schema)
 		return -ENODEV;
 
