@@ -42,16 +42,12 @@ def _record(name: str, data: bytes) -> str:
     return f"{name},sha256={digest},{len(data)}\n"
 
 
-def build_wheel(wheel_directory: str, config_settings: object = None,
-                metadata_directory: object = None) -> str:
+def _write_wheel(wheel_directory: str, files: dict[str, bytes]) -> str:
     version = _setting(TOP / "mk" / "version.mk", "EMSTAR_VERSION")
     tag = "py3-none-" + re.sub("[-.]", "_", sysconfig.get_platform())
     info, name = f"emstar-{version}.dist-info", f"emstar-{version}-{tag}.whl"
     project = HERE / "pyproject.toml"
 
-    files = {f"emstar/{path.name}": path.read_bytes()
-             for path in sorted((HERE / "emstar").iterdir()) if path.suffix in (".py", ".typed")}
-    files[f"emstar/{SONAME}"] = _build_library()
     files[f"{info}/LICENSE"] = (TOP / "LICENSE").read_bytes()
     files[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
     files[f"{info}/METADATA"] = (
@@ -66,6 +62,19 @@ def build_wheel(wheel_directory: str, config_settings: object = None,
             wheel.writestr(path, data)
         wheel.writestr(f"{info}/RECORD", records)
     return name
+
+
+def build_wheel(wheel_directory: str, config_settings: object = None,
+                metadata_directory: object = None) -> str:
+    files = {f"emstar/{path.name}": path.read_bytes()
+             for path in sorted((HERE / "emstar").iterdir()) if path.suffix in (".py", ".typed")}
+    return _write_wheel(wheel_directory, {**files, f"emstar/{SONAME}": _build_library()})
+
+
+def build_editable(wheel_directory: str, config_settings: object = None,
+                   metadata_directory: object = None) -> str:
+    """For `pip install -e`. The package then uses the library that `make` builds."""
+    return _write_wheel(wheel_directory, {"emstar.pth": os.fsencode(HERE) + b"\n"})
 
 
 class UnsupportedOperation(Exception):

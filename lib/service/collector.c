@@ -16,7 +16,7 @@ struct item {
 
 struct emstar_collector {
 	struct item *first, **end;
-	struct item *lent; /* what emstar_collector_next() last gave */
+	uint64_t nr_added;
 	struct item *newest; /* what is being filled in */
 	int error;
 };
@@ -30,41 +30,31 @@ int emstar_collector_new(struct emstar_collector **collector)
 	return 0;
 }
 
-static void free_item(struct item *item)
+void emstar_collector_pop(struct emstar_collector *collector)
 {
+	struct item *item = collector->first;
+
 	if (!item)
 		return;
+	collector->first = item->next;
+	if (!collector->first)
+		collector->end = &collector->first;
 	emstar_schemas_release(&item->schemas);
 	emstar_pool_free(item->pool);
 	free(item);
 }
 
-static struct item *take_first(struct emstar_collector *collector)
-{
-	struct item *item = collector->first;
-
-	if (item)
-		collector->first = item->next;
-	if (!collector->first)
-		collector->end = &collector->first;
-	return item;
-}
-
 void emstar_collector_free(struct emstar_collector *collector)
 {
-	if (!collector)
-		return;
-	free_item(collector->lent);
-	while (collector->first)
-		free_item(take_first(collector));
+	while (collector && collector->first)
+		emstar_collector_pop(collector);
 	free(collector);
 }
 
-int emstar_collector_next(struct emstar_collector *collector, const struct emstar_collected **item)
+int emstar_collector_peek(const struct emstar_collector *collector,
+			  const struct emstar_collected **item)
 {
-	free_item(collector->lent);
-	collector->lent = collector->error ? NULL : take_first(collector);
-	*item = collector->lent ? &collector->lent->collected : NULL;
+	*item = collector->first && !collector->error ? &collector->first->collected : NULL;
 	return *item ? 0 : collector->error ?: -EAGAIN;
 }
 
@@ -78,6 +68,7 @@ static struct emstar_collected *add_item(struct emstar_collector *collector)
 	}
 	*collector->end = collector->newest = item;
 	collector->end = &item->next;
+	item->collected.number = ++collector->nr_added;
 	return &item->collected;
 }
 

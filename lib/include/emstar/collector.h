@@ -12,7 +12,7 @@ EMSTAR_BEGIN_DECLS
  * A collector is for bindings to languages in which a call back from C is slow or unsafe. Its four
  * functions are the handlers of watch, follow and call events, with the collector as their data.
  * They only copy what they are given. After each emstar_loop_run_once(), the binding takes the
- * copies with emstar_collector_next().
+ * copies with emstar_collector_peek() and emstar_collector_pop().
  */
 struct emstar_collector;
 
@@ -23,6 +23,8 @@ struct emstar_collector;
  * @report: from emstar_collect_report(), or NULL
  * @result: from emstar_collect_result(), or NULL
  * @me: the caller's label of that result
+ * @number: counts the collector's items from 1. With it, a binding that was interrupted between
+ *          taking an item and removing it can tell that it has the item already.
  */
 struct emstar_collected {
 	const struct emstar_value *value;
@@ -30,6 +32,7 @@ struct emstar_collected {
 	const struct emstar_report *report;
 	const struct emstar_result *result;
 	struct emstar_label me;
+	uint64_t number;
 };
 
 /**
@@ -47,16 +50,22 @@ EMSTAR_EXPORT int emstar_collector_new(struct emstar_collector **collector);
 EMSTAR_EXPORT void emstar_collector_free(struct emstar_collector *collector);
 
 /**
- * emstar_collector_next() - take the oldest item
+ * emstar_collector_peek() - get the oldest item, and leave it there
  * @collector: the collector
  * @item: receives the item, or NULL on failure. It is borrowed, with all that it points to, until
- *        the next call of this function.
+ *        it is removed.
  *
  * Return: 0, -EAGAIN if there is none, or -ENOMEM. After -ENOMEM an item has been lost, and the
  * collector gives no more.
  */
-EMSTAR_EXPORT int emstar_collector_next(struct emstar_collector *collector,
+EMSTAR_EXPORT int emstar_collector_peek(const struct emstar_collector *collector,
 					const struct emstar_collected **item);
+
+/**
+ * emstar_collector_pop() - remove the oldest item, if there is one
+ * @collector: the collector
+ */
+EMSTAR_EXPORT void emstar_collector_pop(struct emstar_collector *collector);
 
 /**
  * emstar_collect_value() - an &emstar_value_fn that adds to a collector

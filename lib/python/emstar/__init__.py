@@ -9,7 +9,8 @@
         print(sample)
 """
 
-from ._client import Client, acall, call, set
+from ._client import Client, acall, call
+from ._client import set as set  # noqa: F401; a star import must not replace the built-in
 from ._commands import CommandServer
 from ._declare import (Field, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32,
                        uint64)
@@ -28,5 +29,5 @@ __all__ = [
     "Batches", "Client", "CommandServer", "Error", "Field", "Follower", "Module", "NoDevice",
     "Option", "Param", "Request", "RequestServer", "SchemaError", "Stale", "Status", "Stream",
     "Timeout", "Watcher", "acall", "call", "current_request", "float32", "float64", "follow", "get",
-    "int8", "int16", "int32", "int64", "run", "set", "uint8", "uint16", "uint32", "uint64", "watch",
+    "int8", "int16", "int32", "int64", "run", "uint8", "uint16", "uint32", "uint64", "watch",
 ]

@@ -2,21 +2,21 @@
 """Sending requests: Client, call(), acall() and set()."""
 
 import asyncio
+import contextlib
 import ctypes
 import dataclasses
 import errno
 import functools
 import itertools
-import threading
-import time
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, overload
 
 from . import _structs as c
-from ._codec import Decoder, as_is, fields_text, schema_of, structure_of, type_of
+from ._codec import (Decoder, as_is, fields_text, layout_of, part_of, schema_of, structure_of,
+                     type_of)
 from ._errors import Error, SchemaError, check, explain, make_error
 from ._library import address_of, as_line, bytes_of, c_string, duration, from_line, lib
-from ._link import Link, Name
+from ._link import Link, Name, end_after, time_left
 from ._params import argument_text, scalar_text
 
 R = TypeVar("R")
@@ -47,6 +47,16 @@ class _Call:
         return self.has_news()
 
 
+def _find_timeouts(info: c.dev_info) -> list[str | None]:
+    if info.request_schema:
+        fields = layout_of(info.request_schema.contents).fields
+        return [None for field in fields if field.name == "timeout"]
+    with contextlib.suppress(TypeError, KeyError):
+        return [command["name"] for command in part_of(info, "commands", [])
+                for argument in command["arguments"] if argument["name"] == "timeout"]
+    return []
+
+
 class Client(Link, Generic[R]):
     """A connection for sending requests, which is made again when the server restarts.
 
@@ -65,26 +75,37 @@ class Client(Link, Generic[R]):
 
     def __init__(self, name: Name, *, request: type | None = None, reply: Any = None,
                  on_progress: Callable[[str], object] | None = None) -> None:
-        self._reply_cls = reply
+        self._request_cls = request
+        self._reply_cls = None if reply is str else reply
         self._reply_type = type_of(reply)
         self._on_progress = on_progress
         self._calls: dict[int, _Call] = {}
         self._labels = itertools.count(1)
-        self._blocking = threading.RLock()
         self._room = asyncio.Semaphore(_MOST_IN_FLIGHT)
+        #: A connection for each other dataclass that is sent, so that its fields are matched too
+        self._others: dict[type, Client[R]] = {}
         #: Whether the device's requests have a schema
         self._takes_fields = False
+        #: The commands that have an argument called timeout, and None if the request has that field
+        self._has_timeout: list[str | None] = []
         self._decoder: Decoder | None = None
         request_type = type_of(request)
         opts = c.call_opts(request_schema=schema_of(request_type),
                            reply_schema=schema_of(self._reply_type),
-                           flags=c.CLIENT_ANY_SCHEMA * (reply is None))
+                           flags=c.CLIENT_ANY_SCHEMA * (self._reply_cls is None))
         super().__init__(name, lib.emstar_call_add, opts)
+
+    def close(self) -> None:
+        """Ends the connection. Calls that are in flight fail with ECANCELED."""
+        for other in list(self._others.values()):
+            other.close()
+        super().close()
 
     def _on_connect(self, info: c.dev_info) -> None:
         structure = structure_of(self._reply_type, self._reply_cls is None and info.reply_schema)
         has_field = functools.partial(lib.emstar_call_has_field, self._loop.event)
         self._takes_fields = bool(info.request_schema)
+        self._has_timeout = _find_timeouts(info)
         self._decoder = structure.decoder(has_field) if structure else None
         if info.kind != c.REQUEST:
             self._decoder = _no_reply
@@ -129,7 +150,8 @@ class Client(Link, Generic[R]):
     def _submit(self, request: Any, fields: dict[str, Any], arguments: tuple[Any, ...]) -> int:
         event = self._loop.event
         if isinstance(request, str) and fields:
-            request += "".join(f" {key}={argument_text(value)}" for key, value in fields.items())
+            request += "".join(f" {key}={argument_text(value)}" for key, value in fields.items()
+                               if value is not None)
         elif request is None:
             request = fields if fields or self._takes_fields else ""
         elif fields:
@@ -145,29 +167,33 @@ class Client(Link, Generic[R]):
         text = c_string(request) if isinstance(request, str) else fields_text(request)
         return int(lib.emstar_call_send_fields(event, text, *arguments))
 
-    def _start(self, request: Any, fields: dict[str, Any], timeout: float | None,
-               started: float) -> int:
-        """Sends a request, and returns its key in _calls."""
+    def _check_timeout(self, request: Any) -> None:
+        command = request.partition(" ")[0] if isinstance(request, str) else request
+        if command in self._has_timeout and "timeout=" not in (request or ""):
+            raise TypeError(f"{self.name} has its own 'timeout', so the keyword is ambiguous; "
+                            "give its fields as a dict, or its arguments in the text")
+
+    def _start(self, me: int, request: Any, fields: dict[str, Any], end: float | None) -> _Call:
         wants_bytes = self._reply_cls is bytes or (
             self._reply_cls is None and isinstance(request, (bytes, bytearray, memoryview)))
         call = _Call(as_is if wants_bytes else from_line, self._on_progress)
-        me = next(self._labels)
-        cont = c.cont(_COLLECT_RESULT, c.label(me), self._collector)
-        left = timeout and max(timeout - (time.monotonic() - started), 1e-9)
-        with self._loop.lock:
+        timeout = 0 if end is None else duration(time_left(end) or 1e-9)
+        with self._loop, self._loop.lock:
             if self._loop.closed:
                 raise ValueError(f"the client of {self.name} has been closed")
             if error := self._refusal_error():
                 raise error
             if not self._connected:
                 check(-errno.ENOENT, self.name, c.ACTION_OPEN)
-            code = self._submit(request, fields, (duration(left), cont, ctypes.byref(call.you)))
-            check(code, self.name, c.ACTION_CALL)
+            if end is not None and (request is None or isinstance(request, str)):
+                self._check_timeout(request)
             self._calls[me] = call
-        return me
+            cont = c.cont(_COLLECT_RESULT, c.label(me), self._loop.collector)
+            code = self._submit(request, fields, (timeout, cont, ctypes.byref(call.you)))
+        check(code, self.name, c.ACTION_CALL)
+        return call
 
-    def _finish(self, me: int) -> R:
-        call = self._calls[me]
+    def _finish(self, call: _Call) -> R:
         if call.reply is not None:
             reply: R = call.decoder(call.reply)
             return reply
@@ -175,48 +201,71 @@ class Client(Link, Generic[R]):
 
     def _forget(self, me: int) -> None:
         with self._loop.lock:
-            lib.emstar_call_cancel(self._loop.event, self._calls.pop(me).you)
+            if call := self._calls.pop(me, None):
+                lib.emstar_call_cancel(self._loop.event, call.you)
 
-    def _prepare(self, timeout: float | None) -> float:
-        """Returns the time at which the call starts."""
+    def _client_for(self, request: Any) -> "Client[R]":
+        cls = type(request)
+        if cls is self._request_cls or not dataclasses.is_dataclass(cls) or self._loop.closed:
+            return self
+        with self._loop.lock:
+            if cls not in self._others:
+                self._others[cls] = Client(self.name, request=cls, reply=self._reply_cls,
+                                           on_progress=self._on_progress)
+            return self._others[cls]
+
+    def _begin(self, timeout: float | None) -> tuple[int, float | None, float | None]:
+        """Returns a new call's key, its end, and the end of its wait for a connection."""
         duration(timeout)
         if not self._calls:
             self._catch_up()
-            self._wake(None)
-        return time.monotonic()
+        return next(self._labels), end_after(timeout), end_after(timeout or _DEFAULT_TIMEOUT)
 
     def call(self, request: Any = None, /, *, timeout: float | None = None, **fields: Any) -> R:
         """Sends a request, and returns the reply or raises Error. A request runs at most once.
 
         Give a typed request as keywords, a dataclass or a dict. Otherwise it is text or bytes;
         keywords after text are a command's arguments. `timeout` includes any wait for the device,
-        and by default is the device's own.
+        and by default is the device's own. The calls of several threads take turns.
         """
-        with self._blocking:
-            started = self._prepare(timeout)
-            self._block_until(self._is_known, timeout or _DEFAULT_TIMEOUT)
-            me = self._start(request, fields, timeout, started)
+        if (other := self._client_for(request)) is not self:
+            return other.call(request, timeout=timeout, **fields)
+        me, end, connect_end = self._begin(timeout)
+        with self._turn_to_block(end) as has_turn:
+            check(0 if has_turn else -errno.ETIME, self.name, c.ACTION_CALL)
             try:
-                while not self._calls[me].is_finished() and not self._loop.closed:
-                    self._block_until(self._calls[me].has_news, None)
-                return self._finish(me)
+                self._block_until(self._is_known, connect_end)
+                call = self._start(me, request, fields, end)
+                while not call.is_finished() and not self._loop.closed:
+                    self._block_until(call.has_news, None)
+                return self._finish(call)
             finally:
                 self._forget(me)
-                self._wake(None)
+
+    async def _wait_for_room(self, end: float | None) -> None:
+        try:
+            await asyncio.wait_for(self._room.acquire(),
+                                   time_left(end) if self._room.locked() else None)
+        except asyncio.TimeoutError:
+            check(-errno.ETIME, self.name, c.ACTION_CALL)
 
     async def acall(self, request: Any = None, /, *, timeout: float | None = None,
                     **fields: Any) -> R:
         """As call(), for asyncio. Many may be in flight. Cancelling it cancels the request."""
-        started = self._prepare(timeout)
-        await self._sleep_until(self._is_known, timeout or _DEFAULT_TIMEOUT)
-        async with self._room:
-            me = self._start(request, fields, timeout, started)
-            try:
-                while not self._calls[me].is_finished() and not self._loop.closed:
-                    await self._sleep_until(self._calls[me].has_news, None)
-                return self._finish(me)
-            finally:
-                self._forget(me)
+        if (other := self._client_for(request)) is not self:
+            return await other.acall(request, timeout=timeout, **fields)
+        me, end, connect_end = self._begin(timeout)
+        await self._wait_for_room(end)
+        try:
+            if not self._is_known():
+                await self._sleep_until(self._is_known, connect_end)
+            call = self._start(me, request, fields, end)
+            while not call.is_finished() and not self._loop.closed:
+                await self._sleep_until(call.has_news, None)
+            return self._finish(call)
+        finally:
+            self._forget(me)
+            self._room.release()
 
 
 def _no_reply(data: bytes) -> None:
@@ -225,7 +274,6 @@ def _no_reply(data: bytes) -> None:
 
 def _connect_now(name: Name, request: Any) -> Client[Any]:
     client = Client(name, request=type(request) if dataclasses.is_dataclass(request) else None)
-    client._catch_up()
     if not client._is_known():
         client.close()
         check(-errno.ENOENT, client.name, c.ACTION_OPEN)

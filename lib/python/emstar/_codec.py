@@ -10,16 +10,19 @@ import keyword
 import struct
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from . import _structs as c
-from ._declare import Member, members_of, msg_text
+from ._declare import NUMBERS, Field, Member, members_of, msg_text
 from ._errors import SchemaError, make_error
 from ._library import Buffer, decode, encode, from_line, lib
 
 Decoder = Callable[[bytes], Any]
 HasField = Callable[[bytes], bool]
 _Reader = Callable[[bytes, int], Any]
+
+# The type tag of a device whose data is bytes with no schema
+BYTES_TAG = b"bytes"
 
 # The letters of the struct module, which numpy knows too
 _LETTERS = {"bool": "?", "int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i",
@@ -33,6 +36,8 @@ class _Field:
     offset: int
     count: int
     optional: bool
+    unit: str | None
+    help: str | None
     nested: "Layout | None"
 
 
@@ -49,11 +54,20 @@ class Layout:
 def layout_of(schema: c.schema) -> Layout:
     fields = tuple(_Field(decode(field.name), decode(lib.emstar_field_type_name(field.type)),
                           field.offset, field.count, bool(field.flags & c.FIELD_OPTIONAL),
+                          field.unit and decode(field.unit), field.help and decode(field.help),
                           layout_of(field.nested.contents) if field.nested else None)
                    for field in schema.fields[:schema.nr_fields])
     constants = tuple((decode(constant.name), decode(constant.value))
                       for constant in schema.constants[:schema.nr_constants])
     return Layout(decode(schema.name).rpartition("/")[2], schema.size, fields, constants)
+
+
+def _to_enum(cls: Any, number: int) -> Any:
+    """A writer may know more values than this reader does."""
+    try:
+        return cls(number)
+    except ValueError:
+        return number
 
 
 def _scalar_reader(field: _Field, member: Member) -> _Reader:
@@ -63,6 +77,11 @@ def _scalar_reader(field: _Field, member: Member) -> _Reader:
             return lambda data, at: decode(data[at:at + size].partition(b"\0")[0])
         return lambda data, at: data[at:at + size]
     unpack = struct.Struct(f"<{field.count or 1}{_LETTERS[field.type]}").unpack_from
+    if member.is_enum():
+        convert = functools.partial(_to_enum, member.element)
+        if field.count:
+            return lambda data, at: member.container(map(convert, unpack(data, at)))
+        return lambda data, at: convert(unpack(data, at)[0])
     if field.count:
         return lambda data, at: member.container(unpack(data, at))
     return lambda data, at: unpack(data, at)[0]
@@ -72,21 +91,40 @@ def _array_reader(read: _Reader, count: int, stride: int, container: Any) -> _Re
     return lambda data, at: container([read(data, at + i * stride) for i in range(count)])
 
 
+def _hint_of(field: _Field) -> Any:
+    hint: Any = str if field.type == "char" else NUMBERS.get(field.type)
+    if field.nested:
+        hint = _structure_of_layout(field.nested).cls
+    if field.count and field.type != "char":
+        hint = list[hint]
+    return Annotated[hint, Field(help=field.help, unit=field.unit, length=field.count or None)]
+
+
+def _unpickle(layout: Layout, fields: dict[str, Any]) -> Any:
+    return _structure_of_layout(layout).cls(**fields)
+
+
+def _make_class(layout: Layout) -> type:
+    namespace = {name: json.loads(text, strict=False) for name, text in layout.constants}
+    namespace["__reduce__"] = lambda self: (_unpickle, (layout, vars(self)))
+    return dataclasses.make_dataclass(
+        layout.name, [(field.name + "_" * keyword.iskeyword(field.name), _hint_of(field),
+                       dataclasses.field()) for field in layout.fields], namespace=namespace)
+
+
 class Structure:
     """A layout with the dataclass that stands for it. Without one, it makes its own."""
 
     def __init__(self, layout: Layout, cls: type | None = None) -> None:
         self.layout = layout
-        self._members = members_of(cls) if cls else [
-            Member(field.name + "_" * keyword.iskeyword(field.name), container=list)
-            for field in layout.fields]
+        self.cls = cls or _make_class(layout)
+        self._members = members_of(self.cls)
         self._nested = [Structure(field.nested, member.element) if field.nested else None
                         for field, member in zip(layout.fields, self._members)]
-        self.cls = cls or dataclasses.make_dataclass(
-            layout.name, [(member.name, object, dataclasses.field()) for member in self._members],
-            namespace={name: json.loads(text, strict=False) for name, text in layout.constants})
-        self._decoders: dict[frozenset[str], Decoder] = {}
         self._optional = [(path, encode(path)) for path in self._optional_paths("")]
+        # A client chooses which fields to leave out, so there may be any number of sets.
+        self._reader_without = functools.lru_cache(maxsize=64)(self._reader)
+        self.dtype = functools.lru_cache(maxsize=64)(self._dtype)
 
     def _parts(self) -> Iterator[tuple[_Field, Member, "Structure | None"]]:
         return zip(self.layout.fields, self._members, self._nested)
@@ -115,31 +153,28 @@ class Structure:
         return lambda data, at: cls(**{name: read(data, at + offset)
                                        for name, read, offset in readers})
 
-    def decoder(self, has_field: HasField | None = None) -> Decoder:
-        """An optional field for which `has_field` is false is decoded as None."""
-        absent = frozenset(path for path, c_path in self._optional
-                           if has_field and not has_field(c_path))
-        if absent not in self._decoders:
-            # A client chooses which fields to leave out, so there may be any number of sets.
-            if len(self._decoders) > 64:
-                self._decoders.clear()
-            read = self._reader(absent, "")
-            self._decoders[absent] = lambda data: read(data, 0)
-        return self._decoders[absent]
+    def absent(self, has_field: HasField | None) -> frozenset[str]:
+        """The paths of the optional fields that the writer lacks"""
+        return frozenset(path for path, c_path in self._optional
+                         if has_field and not has_field(c_path))
 
-    @functools.cached_property
-    def dtype(self) -> Any:
+    def decoder(self, has_field: HasField | None = None) -> Decoder:
+        read = self._reader_without(self.absent(has_field), "")
+        return lambda data: read(data, 0)
+
+    def _dtype(self, absent: frozenset[str], prefix: str = "") -> Any:
+        """An absent field is left out, since an array cannot hold None."""
         import numpy
 
-        formats: list[Any] = []
-        for field, _, nested in self._parts():
-            if field.type == "char":
-                formats.append(f"S{field.count}")
-            else:
-                element = nested.dtype if nested else "<" + _LETTERS[field.type]
-                formats.append((element, (field.count,)) if field.count else element)
-        return numpy.dtype({"names": [member.name for member in self._members], "formats": formats,
-                            "offsets": [field.offset for field in self.layout.fields],
+        fields = {}
+        for field, member, nested in self._parts():
+            element = (nested._dtype(absent, f"{prefix}{field.name}.") if nested else
+                       f"S{field.count}" if field.type == "char" else "<" + _LETTERS[field.type])
+            shape = (field.count,) if field.count and field.type != "char" else ()
+            if prefix + field.name not in absent:
+                fields[member.name] = (numpy.dtype((element, shape)), field.offset)
+        return numpy.dtype({"names": list(fields), "formats": [each for each, _ in fields.values()],
+                            "offsets": [offset for _, offset in fields.values()],
                             "itemsize": self.layout.size})
 
 
@@ -196,6 +231,9 @@ class Type(Structure):
         super().__init__(layout_of(self.schema.contents), cls)
 
     def encode(self, value: Any, device: str) -> bytes:
+        # Its fields could have other units.
+        if dataclasses.is_dataclass(value) and not isinstance(value, self.cls):
+            raise TypeError(f"{device} takes {self.cls.__name__}, and not {value!r}")
         text = fields_text(value)
         opts = c.scan_opts(schema=self.schema, text=text, len=len(text))
         with Buffer() as out:
@@ -229,11 +267,21 @@ def structure_of(own: Type | None, schema: Any) -> Structure | None:
     return own or (_structure_of_layout(layout_of(schema.contents)) if schema else None)
 
 
-def text_decoder(info: c.dev_info) -> Decoder:
-    """An option's value has the option's type."""
-    convert: dict[bytes, Decoder] = {
-        b'#@ option {"type":"integer"': int,
-        b'#@ option {"type":"real"': float,
-        b'#@ option {"type":"boolean"': json.loads,
-    }
-    return convert.get(info.schema_text.partition(b",")[0], from_line)
+def _read_bool(data: bytes) -> bool:
+    value = json.loads(data)
+    if value not in (False, True):
+        raise ValueError(f"{value!r} is not true or false")
+    return bool(value)
+
+
+TEXT_DECODERS: dict[Any, Decoder] = {str: from_line, int: int, float: float, bool: _read_bool}
+
+
+def part_of(info: c.dev_info, kind: str, default: Any) -> Any:
+    """The JSON that describes an option or commands, or else `default`"""
+    line = decode(info.schema_text)
+    try:
+        part = json.loads(line.removeprefix(f"#@ {kind} "))
+    except (ValueError, RecursionError):
+        return default
+    return part if isinstance(part, type(default)) else default

@@ -35,6 +35,8 @@ def _read_argument(where: str, argument: inspect.Parameter, hint: Any) -> c.para
 
 
 def _read_function(function: Callable[..., object]) -> list[c.param]:
+    if not inspect.isroutine(function):
+        raise TypeError(f"a command is a function or a method, and not {function!r}")
     hints = typing.get_type_hints(function, include_extras=True)
     return [_read_argument(f"{function.__name__}({name})", argument, hints.get(name, str))
             for name, argument in inspect.signature(function).parameters.items()]

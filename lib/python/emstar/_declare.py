@@ -2,6 +2,8 @@
 """Turns a dataclass into .msg text, which the library then checks and lays out."""
 
 import dataclasses
+import enum
+import json
 import math
 import types
 import typing
@@ -24,6 +26,10 @@ uint64 = Annotated[int, _Basic("uint64")]
 float32 = Annotated[float, _Basic("float32")]
 float64 = Annotated[float, _Basic("float64")]
 
+NUMBERS: dict[str, Any] = {
+    "bool": bool, "int8": int8, "int16": int16, "int32": int32, "int64": int64, "uint8": uint8,
+    "uint16": uint16, "uint32": uint32, "uint64": uint64, "float32": float32, "float64": float64,
+}
 _BUILT_IN = {bool: "bool", int: "int64", float: "float64", str: "char", bytes: "uint8"}
 
 
@@ -54,6 +60,21 @@ class Member:
     optional: bool = False
     details: Field = Field()
 
+    def is_enum(self) -> bool:
+        return isinstance(self.element, enum.EnumMeta) and issubclass(self.element, int)
+
+
+def _add_note(member: Member, note: Any) -> None:
+    if typing.get_origin(note) is Annotated:
+        note = typing.get_args(note)[1]
+    if isinstance(note, _Basic):
+        member.basic = note.name
+    for name, value in vars(note).items() if isinstance(note, Field) else ():
+        if name != "help" and len({getattr(member.details, name), value} - {None}) > 1:
+            raise TypeError(f"the field {member.name} is given more than one {name}")
+        if value is not None:
+            member.details = dataclasses.replace(member.details, **{name: value})
+
 
 def _take_apart(member: Member, hint: Any) -> None:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
@@ -61,8 +82,7 @@ def _take_apart(member: Member, hint: Any) -> None:
 
     if origin is Annotated:
         for note in arguments[1:]:
-            member.basic = note.name if isinstance(note, _Basic) else member.basic
-            member.details = note if isinstance(note, Field) else member.details
+            _add_note(member, note)
         _take_apart(member, arguments[0])
     elif origin in (typing.Union, types.UnionType) and len(others) == 1 and not member.container:
         member.optional = True
@@ -70,7 +90,7 @@ def _take_apart(member: Member, hint: Any) -> None:
     elif origin in (list, tuple) and not member.container and len(set(others)) == 1:
         member.container = origin
         if origin is tuple and ... not in arguments:
-            member.details = dataclasses.replace(member.details, length=len(arguments))
+            _add_note(member, Field(length=len(arguments)))
         _take_apart(member, others[0])
     else:
         member.element = hint
@@ -82,21 +102,30 @@ def _read_member(owner: type, name: str, hint: Any) -> Member:
     where = f"{owner.__name__}.{name}"
     is_text = member.element in (str, bytes)
 
-    member.basic = member.basic or _BUILT_IN.get(member.element)
+    member.basic = member.basic or ("int32" if member.is_enum() else _BUILT_IN.get(member.element))
     is_known = member.basic or dataclasses.is_dataclass(member.element)
     if not is_known or (is_text and member.container):
         raise TypeError(f"{where} cannot be a field; use bool, int, float, a type such as "
-                        "emstar.float32, a dataclass, a list or tuple of those, str or bytes")
+                        "emstar.float32, an IntEnum, a dataclass, a list or tuple of those, str "
+                        "or bytes")
     if (member.details.length is None) == bool(is_text or member.container):
         raise TypeError(f"{where}: a list, a tuple, str and bytes need a length, as in "
                         "Annotated[str, emstar.Field(length=16)], and no other type takes one")
     return member
 
 
+def _hints(cls: type) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(cls, include_extras=True)
+    except NameError as error:
+        raise TypeError(f"in the fields of {cls.__name__}, {error}; define it at the top level of "
+                        "the module") from None
+
+
 def members_of(cls: type) -> list[Member]:
     if not (isinstance(cls, type) and dataclasses.is_dataclass(cls)):
         raise TypeError(f"a type is a dataclass, str or bytes, and not {cls!r}")
-    hints = typing.get_type_hints(cls, include_extras=True)
+    hints = _hints(cls)
     return [_read_member(cls, field.name, hints[field.name])
             for field in dataclasses.fields(cls) if field.init]
 
@@ -109,13 +138,21 @@ def _literal(value: Any) -> str:
 
 
 def _constants(cls: type) -> list[str]:
-    lines = []
-    for name, hint in typing.get_type_hints(cls, include_extras=True).items():
-        value = _literal(getattr(cls, name, None))
-        if typing.get_origin(hint) is ClassVar and name.isupper() and value:
-            member = _read_member(cls, name, typing.get_args(hint)[0])
-            lines.append(f"{member.basic} {name}={value}")
-    return lines
+    """Those of its ClassVars, and the members of its enums. Of one name, the first counts."""
+    lines: dict[str, str] = {}
+    for name, hint in _hints(cls).items():
+        value = getattr(cls, name, None)
+        if typing.get_origin(hint) is not ClassVar or not name.isupper():
+            continue
+        if isinstance(value, str):
+            lines[name] = f"string {name}={json.dumps(value, ensure_ascii=False)}"
+        elif _literal(value):
+            basic = _read_member(cls, name, typing.get_args(hint)[0]).basic
+            lines[name] = f"{basic} {name}={_literal(value)}"
+    for member in filter(Member.is_enum, members_of(cls)):
+        for name, value in member.element.__members__.items():
+            lines.setdefault(name.upper(), f"{member.basic} {name}={int(value)}")
+    return list(lines.values())
 
 
 def _type_name(cls: type, nested: list[type]) -> str:

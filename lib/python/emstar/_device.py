@@ -2,15 +2,16 @@
 """What the servers share: a struct emstar_server, and answering its requests from asyncio."""
 
 import asyncio
+import contextlib
 import contextvars
 import ctypes
 import errno
 import functools
 import inspect
+import numbers
 import os
 import threading
-import weakref
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from . import _structs as c
@@ -19,6 +20,7 @@ from ._errors import Error, check
 from ._library import as_line, bytes_of, c_string, duration, encode, from_line, in_range, lib
 from ._link import Name, log
 from ._loop import Closable, running_loop
+from ._params import scalar_text
 
 _ERRNO_MAX = 511
 
@@ -55,11 +57,14 @@ def current_request() -> Request:
 def errno_of(error: BaseException, device: str) -> int:
     """An OSError or a ValueError is a handler's way to refuse. Anything else is logged."""
     if isinstance(error, OSError) and error.errno and 0 < error.errno <= _ERRNO_MAX:
-        return -error.errno
-    if isinstance(error, ValueError):
-        return -errno.EINVAL
-    log.error("%s: its handler failed", device, exc_info=error)
-    return -errno.EIO
+        code = error.errno
+    elif isinstance(error, ValueError):
+        code = errno.EINVAL
+    else:
+        log.error("%s: its handler failed", device, exc_info=error)
+        return -errno.EIO
+    log.debug("%s: its handler refused", device, exc_info=error)
+    return -code
 
 
 def to_bytes(own: Type | None, value: Any, device: str) -> bytes:
@@ -67,13 +72,17 @@ def to_bytes(own: Type | None, value: Any, device: str) -> bytes:
         return own.encode(value, device)
     if isinstance(value, (bytes, bytearray, memoryview)):
         return bytes(value)
-    if not isinstance(value, (str, int, float)):
+    if not isinstance(value, (str, numbers.Real)):
         raise TypeError(f"{device} has no type for that, so give it text or bytes, not {value!r}")
-    return as_line(str(value))
+    return as_line(scalar_text(value))
+
+
+# A device lasts until it is closed, even if the program keeps no reference to it.
+_open_devices: set["Device"] = set()
 
 
 class Device(Closable):
-    """A device that this process serves. It ends when it is closed."""
+    """A device that this process serves. close() may come from any thread or signal handler."""
 
     def __init__(self, name: Name, opts: c.server_opts, handler: Callable[[Any], Any] | None,
                  request: Any, *, mode: int | None, timeout: float | None, max_size: int | None,
@@ -87,6 +96,9 @@ class Device(Closable):
         self._lock = threading.RLock()
         self._server = ctypes.c_void_p()
         self._pid = os.getpid()
+        self._closed = False
+        #: The server is freed only while nothing uses it.
+        self._users = 0
 
         opts.name, opts.timeout = c_string(name), duration(timeout)
         opts.mode = in_range("mode", mode or 0, 32)
@@ -97,8 +109,7 @@ class Device(Closable):
             opts.flags |= c.DEV_CANCELS * bool(cancel)
         check(lib.emstar_server_create(ctypes.byref(opts), ctypes.byref(self._server)), self.name,
               c.ACTION_CREATE, server=ctypes.pointer(opts))
-        self._destroy = weakref.finalize(self, lib.emstar_server_destroy, self._server)
-        self._destroy.atexit = False
+        _open_devices.add(self)
         self._fd = lib.emstar_server_get_fd(self._server)
         if self._asyncio:
             self._asyncio.add_reader(self._fd, self._receive)
@@ -108,19 +119,40 @@ class Device(Closable):
 
     def close(self) -> None:
         """Ends the device. Handlers that are still running are cancelled."""
-        with self._lock:
-            # A forked child shares asyncio's epoll instance with its parent.
-            if self._asyncio and self._destroy.alive and self._pid == os.getpid():
+        with self._in_use():
+            was_closed, self._closed = self._closed, True
+            _open_devices.discard(self)
+            # A forked child shares the device, and asyncio's epoll instance, with its parent.
+            if was_closed or self._pid != os.getpid():
+                return
+            if self._asyncio and not self._asyncio.is_closed():
                 self._asyncio.remove_reader(self._fd)
-                for task in self._tasks.values() if not self._asyncio.is_closed() else ():
-                    task.cancel()
-            self._destroy()
+                for task in list(self._tasks.values()):
+                    self._asyncio.call_soon_threadsafe(task.cancel)
+            lib.emstar_server_shutdown(self._server)
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self._lock:
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._closed and not self._users:
+                    server, self._server.value = self._server.value, None
+                    lib.emstar_server_destroy(server)
 
     def _use(self, function: Any, *arguments: Any) -> int:
-        with self._lock:
-            return int(function(self._server, *arguments)) if self._destroy.alive else -errno.ENODEV
+        with self._in_use():
+            return -errno.ENODEV if self._closed else int(function(self._server, *arguments))
 
     def _receive(self) -> None:
+        with self._in_use():
+            self._receive_batch()
+
+    def _receive_batch(self) -> None:
         """Handles one batch, so that a flood starves no other task."""
         pointer = ctypes.POINTER(c.msg)()
         while not (code := self._use(lib.emstar_server_next, ctypes.byref(pointer))):
@@ -132,7 +164,7 @@ class Device(Closable):
             if self._use(lib.emstar_server_has_msg) != 1:
                 break
         self._use(lib.emstar_server_flush)
-        if code not in (0, -errno.EAGAIN) and self._destroy.alive:
+        if code not in (0, -errno.EAGAIN) and not self._closed:
             log.error("%s: ended, as its requests cannot be received: %s", self.name,
                       os.strerror(-code))
             self.close()
@@ -184,7 +216,7 @@ class Device(Closable):
 
     def _refuse(self, request: Request, error: Exception) -> None:
         code = errno_of(error, self.name)
-        text = error.strerror if isinstance(error, OSError) else None
+        text = error.strerror if isinstance(error, OSError) and not error.filename else None
         self._send(request, code, as_line(text or str(error) or type(error).__name__))
 
     def _send(self, request: Request, code: int, data: bytes) -> int:

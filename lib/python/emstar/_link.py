@@ -6,13 +6,14 @@ ctypes drops it along with the data. So a collector keeps what the handlers get.
 """
 
 import asyncio
+import contextlib
 import ctypes
 import errno
 import logging
 import os
+import threading
 import time
-import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import _structs as c
@@ -25,10 +26,19 @@ log = logging.getLogger("emstar")
 Name = str | os.PathLike[str]
 
 
-def _free(loop: Loop, collector: ctypes.c_void_p) -> None:
-    with loop.lock:
-        loop.close()
-        lib.emstar_collector_free(collector)
+def time_left(end: float | None) -> float | None:
+    return None if end is None else max(end - time.monotonic(), 0)
+
+
+def end_after(timeout: float | None) -> float | None:
+    return None if timeout is None else time.monotonic() + timeout
+
+
+def _resolve(sleeper: "asyncio.Future[None]", error: Exception | None = None) -> None:
+    if not sleeper.done() and error:
+        sleeper.set_exception(error)
+    elif not sleeper.done():
+        sleeper.set_result(None)
 
 
 class Link(Closable):
@@ -39,8 +49,11 @@ class Link(Closable):
         self._connected = False
         #: Why the device cannot be opened, while that is so
         self._refusal: tuple[int, str] | None = None
-        self._sleepers: dict[asyncio.Future[None], Callable[[], object]] = {}
-        self._collector = ctypes.c_void_p()
+        #: What each task waits for, and its thread
+        self._sleepers: dict[asyncio.Future[None], tuple[Callable[[], object], int]] = {}
+        #: One thread at a time blocks, and this is which.
+        self._blocking = threading.RLock()
+        self._blocker: int | None = None
         self._item = ctypes.POINTER(c.collected)()
 
         opts.name = c_string(name)
@@ -48,22 +61,21 @@ class Link(Closable):
         code = lib.emstar_mount_check(opts.name) if self.name else -errno.EINVAL
         check(code if -code in (errno.ENOTTY, errno.EINVAL) else 0, self.name, c.ACTION_OPEN)
         self._loop = Loop(self.name)
-        if lib.emstar_collector_new(ctypes.byref(self._collector)):
-            raise MemoryError
-        self._free = weakref.finalize(self, _free, self._loop, self._collector)
-        self._free.atexit = False
-        opts.report, opts.data = address_of(lib.emstar_collect_report), self._collector
+        opts.report, opts.data = address_of(lib.emstar_collect_report), self._loop.collector
         check(add(self._loop.handle, ctypes.byref(opts), ctypes.byref(self._loop.event)),
               self.name, c.ACTION_OPEN)
+        # The first round starts the wait for a device that is not there, so that none is missed.
+        self._step()
 
     def __repr__(self) -> str:
         return f"<emstar.{type(self).__name__} {self.name!r}>"
 
     def close(self) -> None:
         """Ends the connection. An iteration that is waiting ends too."""
-        self._free()
+        self._loop.close()
 
     def _take(self, item: c.collected) -> None:
+        """After Ctrl-C this may get an item again, as may _on_report()."""
         raise NotImplementedError
 
     def _on_connect(self, info: c.dev_info) -> None:
@@ -75,30 +87,51 @@ class Link(Closable):
             log.warning("%s", message)
         elif report.news != c.LINK_STALE:
             log.debug("%s", message)
+            if report.news == c.LINK_UP:
+                self._on_connect(report.info.contents)
             self._connected = report.news == c.LINK_UP
             self._refusal = (report.error, message) if report.error else None
-        if report.news == c.LINK_UP:
-            self._on_connect(report.info.contents)
 
     def _refusal_error(self) -> Error | None:
         return self._refusal and make_error(*self._refusal, self.name)
 
+    def _take_collected(self) -> bool:
+        taken = False
+        while not self._loop.closed:
+            code = lib.emstar_collector_peek(self._loop.collector, ctypes.byref(self._item))
+            if code == -errno.EAGAIN:
+                break
+            if code:
+                raise MemoryError
+            item, taken = self._item.contents, True
+            if item.report:
+                self._on_report(item.report.contents)
+            else:
+                self._take(item)
+            lib.emstar_collector_pop(self._loop.collector)
+        return taken
+
     def _step(self) -> bool:
         """Runs one round, and takes what it has collected. Returns whether it had any work."""
-        with self._loop.lock:
-            worked = self._loop.run_once()
-            while not self._loop.closed:
-                code = lib.emstar_collector_next(self._collector, ctypes.byref(self._item))
-                if code == -errno.EAGAIN:
-                    break
-                if code:
-                    raise MemoryError
-                item, worked = self._item.contents, True
-                if item.report:
-                    self._on_report(item.report.contents)
-                else:
-                    self._take(item)
+        with self._loop, self._loop.lock:
+            # What Ctrl-C has left there comes first, while its connection is still the present one.
+            taken = self._take_collected()
+            worked = taken or self._loop.run_once()
+            if taken or self._take_collected() or self._loop.closed:
+                self._wake_others()
         return worked
+
+    def _wake_others(self) -> None:
+        """This step may have taken what another task or thread is waiting for."""
+        if self._blocker not in (None, threading.get_ident()):
+            self._loop.wake()
+        for sleeper, (done, thread) in list(self._sleepers.items()):
+            if not (self._loop.closed or done()):
+                continue
+            if thread == threading.get_ident():
+                _resolve(sleeper)
+            else:
+                sleeper.get_loop().call_soon_threadsafe(_resolve, sleeper)
 
     def _catch_up(self) -> None:
         """Learns what happened while nothing waited. A restart takes a few rounds."""
@@ -106,47 +139,51 @@ class Link(Closable):
             if not self._step():
                 break
 
-    def _block_until(self, done: Callable[[], object], timeout: float | None) -> None:
-        end = None if timeout is None else time.monotonic() + timeout
-        while not done() and not self._loop.closed:
-            if self._step():
-                continue
-            if end is not None and time.monotonic() >= end:
-                break
-            self._loop.block(None if end is None else max(end - time.monotonic(), 0))
+    @contextlib.contextmanager
+    def _turn_to_block(self, end: float | None) -> Iterator[bool]:
+        """Gives whether this thread's turn has come in time."""
+        left = time_left(end)
+        if not self._blocking.acquire(timeout=-1 if left is None else min(left, 1e6)):
+            yield False
+            return
+        try:
+            self._blocker = threading.get_ident()
+            yield True
+        finally:
+            self._blocker = None
+            self._blocking.release()
 
-    def _step_and_wake(self) -> None:
+    def _block_until(self, done: Callable[[], object], end: float | None) -> None:
+        """Call this in _turn_to_block()."""
+        while not done() and not self._loop.closed:
+            if self._step() or done():
+                continue
+            if time_left(end) == 0:
+                break
+            self._loop.block(time_left(end))
+
+    def _step_in_asyncio(self) -> None:
         try:
             self._step()
         except Exception as error:
-            self._wake(error)
-        else:
-            self._wake(None)
+            for sleeper in list(self._sleepers):
+                _resolve(sleeper, error)
 
-    def _wake(self, error: Exception | None) -> None:
-        for sleeper, done in list(self._sleepers.items()):
-            if not sleeper.done() and error:
-                sleeper.set_exception(error)
-            elif not sleeper.done() and (self._loop.closed or done()):
-                sleeper.set_result(None)
-
-    async def _sleep_until(self, done: Callable[[], object], timeout: float | None) -> None:
-        if done() or self._loop.closed:
-            return
+    async def _sleep_until(self, done: Callable[[], object], end: float | None) -> None:
         loop = asyncio.get_running_loop()
-        sleeper = loop.create_future()
-        timer = None if timeout is None else loop.call_later(timeout, self._expire, sleeper)
-        self._sleepers[sleeper] = done
+        sleeper, left = loop.create_future(), time_left(end)
+        timer = None if left is None else loop.call_later(left, self._expire, sleeper)
         try:
-            with self._loop.driven(loop, self._step_and_wake):
-                await sleeper
+            self._sleepers[sleeper] = done, threading.get_ident()
+            if not done() and not self._loop.closed:
+                with self._loop.driven(loop, self._step_in_asyncio):
+                    await sleeper
         finally:
-            del self._sleepers[sleeper]
+            self._sleepers.pop(sleeper, None)
             if timer:
                 timer.cancel()
 
     def _expire(self, sleeper: "asyncio.Future[None]") -> None:
         """Looks once more, because this loop may have been slow, and not the server."""
-        self._step_and_wake()
-        if not sleeper.done():
-            sleeper.set_result(None)
+        self._step_in_asyncio()
+        _resolve(sleeper)

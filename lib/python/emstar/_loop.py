@@ -3,9 +3,11 @@
 
 import asyncio
 import contextlib
+import contextvars
 import ctypes
 import os
 import select
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -16,9 +18,12 @@ from ._library import lib
 
 _Self = TypeVar("_Self", bound="Closable")
 
+#: Whether this code runs in the loop of emstar.run()
+in_module = contextvars.ContextVar("emstar.in_module", default=False)
+
 
 class Closable:
-    """Works in `with` and `async with`, and is closed when it is collected."""
+    """Works in `with` and `async with`."""
 
     def close(self) -> None:
         raise NotImplementedError
@@ -45,62 +50,70 @@ def running_loop(what: str) -> asyncio.AbstractEventLoop:
 
 
 class Loop:
-    """A struct emstar_loop with one event. It runs only while something waits for it.
+    """A struct emstar_loop with one event, and a collector for its handlers.
 
-    The library's objects are for one thread at a time, so hold `lock` to use them. The loop is
-    freed only when nothing waits for its fd, so close() may come from anywhere.
+    The library's objects are for one thread at a time, so hold `lock` to use them. Do that inside
+    `with loop:` if it involves more than one call. They are freed only outside every such block, so
+    close() may come from any thread or signal handler.
     """
 
     def __init__(self, name: str) -> None:
         self.lock = threading.RLock()
         self.closed = False
-        self.handle = ctypes.c_void_p()
+        self.handle, self.collector = ctypes.c_void_p(), ctypes.c_void_p()
         #: The library sets this reference to NULL when the event ends.
         self.event = ctypes.c_void_p()
         self._users = 0
         self._readers = 0
+        self._wake_pipe: tuple[int, ...] = ()
         self._pid = os.getpid()
         # io_uring is no gain for a loop that another one polls, and a wheel's library lacks it.
-        code = lib.emstar_loop_new(ctypes.byref(c.loop_opts(backend=b"epoll")),
-                                   ctypes.byref(self.handle))
-        self._fd = code or lib.emstar_loop_get_fd(self.handle)
+        opts = c.loop_opts(backend=b"epoll")
+        self._fd = (lib.emstar_collector_new(ctypes.byref(self.collector))
+                    or lib.emstar_loop_new(ctypes.byref(opts), ctypes.byref(self.handle))
+                    or lib.emstar_loop_get_fd(self.handle))
         if self._fd < 0:
             raise make_error(self._fd, f"cannot use {name}: {os.strerror(-self._fd)}", name)
+        self._wake_pipe = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
         self._poll = select.poll()
         self._poll.register(self._fd, select.POLLIN)
+        self._poll.register(self._wake_pipe[0], select.POLLIN)
 
     def __del__(self) -> None:
-        self.close()
+        if not sys.is_finalizing():
+            self._free()
 
-    def close(self) -> None:
-        with self.lock:
-            self.closed = True
-            lib.emstar_event_destroy(self.event)
-            if self._users and self._pid == os.getpid():
-                # This makes the fd readable, which wakes those who wait.
-                lib.emstar_loop_quit(self.handle, 0)
-            else:
-                lib.emstar_loop_free(self.handle)
-                self.handle.value = None
+    def _free(self) -> None:
+        handle, self.handle.value = self.handle.value, None
+        collector, self.collector.value = self.collector.value, None
+        pipe, self._wake_pipe = self._wake_pipe, ()
+        lib.emstar_loop_free(handle)
+        lib.emstar_collector_free(collector)
+        for fd in pipe:
+            os.close(fd)
 
-    def _enter(self) -> None:
+    def __enter__(self) -> None:
         with self.lock:
             self._users += 1
 
-    def _leave(self) -> None:
+    def __exit__(self, *exception: object) -> None:
         with self.lock:
             self._users -= 1
-            if self.closed:
-                self.close()
+            if self.closed and not self._users:
+                self._free()
+
+    def close(self) -> None:
+        with self, self.lock:
+            self.closed = True
+            lib.emstar_event_destroy(self.event)
+            if self._pid == os.getpid():
+                # This makes the fd readable, which wakes those who wait.
+                lib.emstar_loop_quit(self.handle, 0)
 
     def run_once(self) -> bool:
         """Runs one round without waiting, and returns whether it had any work."""
-        self._enter()
-        try:
-            with self.lock:
-                served = 0 if self.closed else lib.emstar_loop_run_once(self.handle, 0)
-        finally:
-            self._leave()
+        with self, self.lock:
+            served = 0 if self.closed else lib.emstar_loop_run_once(self.handle, 0)
         if served < 0:
             forked = self._pid != os.getpid()
             raise make_error(served, "it was opened before this process was forked; open it again"
@@ -108,27 +121,31 @@ class Loop:
         return bool(served)
 
     def block(self, seconds: float | None) -> None:
-        """Sleeps until there is work. A signal's handler runs meanwhile, and may raise."""
-        self._enter()
-        try:
+        """Sleeps until there is work, or wake() has been called. A signal's handler may raise."""
+        with self:
+            if self.closed:
+                return
+            ready = self._poll.poll(None if seconds is None else min(seconds, 3600) * 1000)
+            if (self._wake_pipe[0], select.POLLIN) in ready:
+                os.read(self._wake_pipe[0], 4096)
+
+    def wake(self) -> None:
+        with self, contextlib.suppress(BlockingIOError):
             if not self.closed:
-                self._poll.poll(None if seconds is None else min(seconds, 3600) * 1000)
-        finally:
-            self._leave()
+                os.write(self._wake_pipe[1], b"!")
 
     @contextlib.contextmanager
     def driven(self, loop: asyncio.AbstractEventLoop, step: Callable[[], object]) -> Iterator[None]:
         """Has asyncio call `step` whenever there is work. Uses of this may overlap."""
-        if self.closed:
-            raise ValueError("it has been closed")
-        self._enter()
-        if not self._readers:
-            loop.add_reader(self._fd, step)
-        self._readers += 1
-        try:
-            yield
-        finally:
-            self._readers -= 1
-            if not self._readers and self._pid == os.getpid():
-                loop.remove_reader(self._fd)
-            self._leave()
+        with self:
+            if self.closed:
+                raise ValueError("it has been closed")
+            if not self._readers:
+                loop.add_reader(self._fd, step)
+            self._readers += 1
+            try:
+                yield
+            finally:
+                self._readers -= 1
+                if not self._readers and self._pid == os.getpid():
+                    loop.remove_reader(self._fd)

@@ -15,7 +15,7 @@ from pathlib import Path
 from . import _structs as c
 from ._errors import make_error
 from ._library import c_string, decode, encode, lib
-from ._loop import Loop
+from ._loop import Loop, in_module
 
 _LEVELS = [(logging.CRITICAL, c.LOG_CRIT), (logging.ERROR, c.LOG_ERROR),
            (logging.WARNING, c.LOG_WARNING), (logging.INFO, c.LOG_INFO)]
@@ -47,6 +47,11 @@ def _logging_to_device() -> Iterator[None]:
     finally:
         root.removeHandler(handler)
         root.setLevel(level)
+
+
+def _allow_interrupt(signo: int, frame: object) -> None:
+    """A second Ctrl-C comes from a person who does not want to wait."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Module:
@@ -100,15 +105,13 @@ class Module:
         assert self._task
         self._task.get_loop().call_soon_threadsafe(self._task.cancel)
 
-    def _interrupt(self) -> None:
-        """A second Ctrl-C comes from a person who does not want to wait."""
-        asyncio.get_running_loop().remove_signal_handler(signal.SIGINT)
-        self.stop()
-
     async def _run(self, main: Callable[["Module"], Awaitable[object]]) -> None:
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGTERM, self.stop)
-        loop.add_signal_handler(signal.SIGINT, self._interrupt)
+        loop.add_signal_handler(signal.SIGINT, self.stop)
+        # asyncio hears of the signal through its wake-up fd. This runs even if its loop is blocked.
+        signal.signal(signal.SIGINT, _allow_interrupt)
+        in_module.set(True)
         self._task = asyncio.ensure_future(main(self))
         with self._loop.driven(loop, self._loop.run_once):
             try:

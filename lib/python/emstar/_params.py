@@ -41,8 +41,8 @@ def make_param(where: str, cls: Any, default: object, details: Param,
                choices: Sequence[str] | None) -> c.param:
     if cls not in _TYPES:
         raise TypeError(f"{where} is {cls!r}; it must be a bool, an int, a float or a str")
-    if any("|" in choice for choice in choices or ()):
-        raise ValueError(f"{where}: a choice cannot have '|' in it")
+    if not all(isinstance(choice, str) and "|" not in choice for choice in choices or ()):
+        raise ValueError(f"{where}: each choice is a str, with no '|' in it")
     param = c.param(type=c.PARAM_CHOICE if choices else _TYPES[cls],
                     initial=_optional_text(default), min=_optional_text(details.min),
                     max=_optional_text(details.max), help=_optional_text(details.help),

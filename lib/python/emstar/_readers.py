@@ -1,23 +1,33 @@
 # SPDX-License-Identifier: MIT
 """Reading statuses and streams: get(), watch() and follow()."""
 
+import asyncio
 import collections
+import contextlib
 import ctypes
 import dataclasses
 import errno
 import functools
 import os
+import time
+import warnings
 from collections.abc import Callable
 from typing import Any, Generic, Literal, TypeVar, overload
 
 from . import _structs as c
-from ._codec import (Decoder, HasField, Structure, as_is, schema_of, structure_of, text_decoder,
-                     type_of)
+from ._codec import (BYTES_TAG, TEXT_DECODERS, Decoder, HasField, Structure, as_is, part_of,
+                     schema_of, structure_of, type_of)
 from ._errors import Error, SchemaError, Stale, Timeout, check, make_error
-from ._library import address_of, bytes_of, c_string, decode, duration, from_line, in_range, lib
-from ._link import Link, Name, log
+from ._library import address_of, bytes_of, c_string, decode, duration, in_range, lib
+from ._link import Link, Name, end_after, log
+from ._loop import in_module
 
 T = TypeVar("T")
+
+
+def _refuse_as_text(data: bytes) -> str:
+    raise make_error(-errno.EPROTOTYPE, "these records are structures and not text; read them with "
+                     "no type", "", SchemaError)
 
 
 class _View:
@@ -25,7 +35,7 @@ class _View:
 
     def __init__(self, cls: Any, passive: bool) -> None:
         self._cls = cls
-        self._own = type_of(cls)
+        self._own = None if cls in TEXT_DECODERS else type_of(cls)
         self.opts = {
             "type": b"" if cls is bytes else None,
             "schema": schema_of(self._own),
@@ -38,9 +48,13 @@ class _View:
     def decoder(self, info: c.dev_info, has_field: HasField) -> Decoder:
         if structure := self.structure(info):
             return structure.decoder(has_field)
-        if self._cls is bytes or (self._cls is None and info.type and info.kind == c.STREAM):
+        if self._cls in TEXT_DECODERS:
+            is_typed = info.schema and info.kind == c.STREAM
+            return _refuse_as_text if is_typed else TEXT_DECODERS[self._cls]
+        if self._cls is bytes or info.type == BYTES_TAG or (info.type and info.kind == c.STREAM):
             return as_is
-        return from_line if self._cls is str else text_decoder(info)
+        types = {"integer": int, "real": float, "boolean": bool}
+        return TEXT_DECODERS[types.get(part_of(info, "option", {}).get("type"), str)]
 
 
 def _read_newest(client: ctypes.c_void_p, name: str, kind: int) -> bytes:
@@ -63,8 +77,8 @@ def get(name: Name, type: None = None) -> Any: ...
 def get(name: Name, type: Any = None) -> Any:
     """Returns the value of a status, or the last record of a stream. It never waits.
 
-    `type` is a dataclass, str or bytes. By default a device with a schema gives an object with its
-    fields, an option gives its value, and text loses its final newline.
+    `type` is a dataclass, bytes, or for text str, int, float or bool. By default a device with a
+    schema gives an object with its fields, an option its value, and text loses its final newline.
     """
     name = os.fspath(name)
     view = _View(type, passive=True)
@@ -80,11 +94,21 @@ def get(name: Name, type: Any = None) -> Any:
         lib.emstar_client_close(client)
 
 
+def _warn_if_in_module() -> None:
+    with contextlib.suppress(RuntimeError):
+        if in_module.get() and asyncio.get_running_loop():
+            warnings.warn("'for' blocks the whole module; write 'async for'", stacklevel=3)
+
+
 class _Reader(Link, Generic[T]):
+    """One thread or task at a time iterates. Any other may use the rest meanwhile."""
+
     _NOUN = ""
 
     def __init__(self, name: Name, add: Any, opts: c.Opts, view: _View,
                  timeout: float | None) -> None:
+        if timeout is not None and not timeout >= 0:
+            raise ValueError(f"a timeout cannot be {timeout}")
         #: The number of the last value or record that was returned
         self.sequence = 0
         #: Its time, in seconds on the clock of time.monotonic()
@@ -122,19 +146,28 @@ class _Reader(Link, Generic[T]):
         return False
 
     def _block_for_item(self) -> None:
-        self._block_until(self._has_next, self._timeout)
-        while not self._is_item_next(StopIteration):
-            self._block_until(self._has_next, self._timeout)
+        end = end_after(self._timeout)
+        while True:
+            if not self._queue:
+                with self._turn_to_block(end) as has_turn:
+                    if has_turn:
+                        self._block_until(self._has_next, end)
+            if self._is_item_next(StopIteration):
+                return
 
     async def _sleep_for_item(self) -> None:
-        await self._sleep_until(self._has_next, self._timeout)
-        while not self._is_item_next(StopAsyncIteration):
-            await self._sleep_until(self._has_next, self._timeout)
+        end = end_after(self._timeout)
+        while True:
+            if not self._queue:
+                await self._sleep_until(self._has_next, end)
+            if self._is_item_next(StopAsyncIteration):
+                return
 
     def _pop(self) -> T:
         raise NotImplementedError
 
     def __iter__(self) -> "_Reader[T]":
+        _warn_if_in_module()
         return self
 
     def __next__(self) -> T:
@@ -165,6 +198,7 @@ class Watcher(_Reader[T]):
     def __init__(self, name: Name, view: _View, timeout: float | None,
                  max_age: float | None) -> None:
         self._newest: _Value | None = None
+        self._max_age = max_age
         opts = c.watch_opts(handler=address_of(lib.emstar_collect_value), max_age=duration(max_age),
                             **view.opts)
         super().__init__(name, lib.emstar_watch_add, opts, view, timeout)
@@ -176,11 +210,18 @@ class Watcher(_Reader[T]):
     def _take(self, item: c.collected) -> None:
         value = item.value.contents
         self._newest = _Value(bytes_of(value), self._decoder, value.sequence, value.time)
-        self._queue.clear()
-        self._queue.append(self._newest)
+        self._queue = collections.deque([self._newest])
+
+    def _is_item_next(self, stop: type[Exception]) -> bool:
+        with self._loop.lock:
+            if not super()._is_item_next(stop):
+                return False
+            self._next: _Value = self._queue.popleft()
+        # A value that is too old is not returned. The library reports it as stale next.
+        return not self._max_age or time.monotonic() - self._next.time / 1e9 < self._max_age
 
     def _pop(self) -> T:
-        value = self._queue.popleft()
+        value = self._next
         self.sequence, self.time = value.sequence, value.time / 1e9
         result: T = value.decoder(value.data)
         return result
@@ -201,7 +242,6 @@ class Watcher(_Reader[T]):
         """The newest value, or None if there is none, its server has gone, or it is stale."""
         with self._loop.lock:
             self._catch_up()
-            self._wake(None)
             if error := self._refusal_error():
                 raise error
             newest = self._newest if lib.emstar_watch_get_value(self._loop.event) else None
@@ -217,7 +257,7 @@ class _Batch:
     times: memoryview
     sequence: int
     decoder: Decoder
-    structure: Structure | None
+    dtype: Callable[[], Any] | None
     taken: int = 0
     offset: int = 0
 
@@ -241,6 +281,7 @@ class Follower(_Reader[T]):
         opts = c.follow_opts(batch_handler=address_of(lib.emstar_collect_records), backlog=backlog,
                              max_age=duration(max_age), **view.opts)
         self._reported = 0
+        self._last_item = 0
         super().__init__(name, lib.emstar_follow_add, opts, view, timeout)
 
     @property
@@ -256,54 +297,65 @@ class Follower(_Reader[T]):
     def _on_connect(self, info: c.dev_info) -> None:
         has_field = functools.partial(lib.emstar_follow_has_field, self._loop.event)
         self._decoder = self._view.decoder(info, has_field)
-        self._structure = self._view.structure(info)
+        structure = self._view.structure(info)
+        self._dtype = functools.partial(structure.dtype, structure.absent(has_field)) if (
+            structure) else None
 
     def _on_report(self, report: c.report) -> None:
         super()._on_report(report)
         # No record comes after these losses, to carry their count.
         if report.news == c.LINK_LOST:
-            self._note_loss(self.lost - self._reported)
+            self._add(self.lost - self._reported, [], self._last_item)
 
-    def _note_loss(self, count: int) -> None:
-        if count > 0:
-            self._reported += count
-            self._queue.append(functools.partial(self._on_loss, count))
+    def _add(self, lost: int, batches: list[Any], number: int) -> None:
+        entries = [functools.partial(self._on_loss, lost), *batches] if lost > 0 else batches
+        # Python runs no signal handler between these three lines.
+        self._last_item = number
+        self._reported += lost
+        self._queue += entries
 
     def _take(self, item: c.collected) -> None:
         records = item.records.contents
         lengths = memoryview(ctypes.string_at(records.lengths, 4 * records.count)).cast("I")
         times = memoryview(ctypes.string_at(records.times, 8 * records.count)).cast("q")
-        self._note_loss(records.lost)
-        self._queue.append(_Batch(bytes_of(records), lengths, times, records.sequence,
-                                  self._decoder, self._structure))
+        batch = _Batch(bytes_of(records), lengths, times, records.sequence, self._decoder,
+                       self._dtype)
+        if item.number != self._last_item:
+            self._add(records.lost, [batch], item.number)
 
     def _advance(self, batch: _Batch, count: int, length: int) -> None:
+        is_last = batch.offset + length == len(batch.data)
         batch.taken += count
         batch.offset += length
         self.sequence = batch.sequence + batch.taken - 1
         self.time = batch.times[batch.taken - 1] / 1e9
-        if batch.offset == len(batch.data):
+        if is_last:
             self._queue.popleft()
 
     def _pop(self) -> T:
         batch = self._queue[0]
         data = batch.data[batch.offset:batch.offset + batch.lengths[batch.taken]]
+        # It is taken only once it is decoded, so that Ctrl-C meanwhile does not lose it.
+        try:
+            record: T = batch.decoder(data)
+        except Exception:
+            self._advance(batch, 1, len(data))
+            raise
         self._advance(batch, 1, len(data))
-        record: T = batch.decoder(data)
         return record
 
     def _pop_array(self, numpy: Any) -> Any:
         batch = self._queue[0]
-        if not batch.structure:
+        if not batch.dtype:
             raise make_error(-errno.EPROTOTYPE, f"{self.name}: its records have no schema, so they "
                              "make no array; iterate over them", self.name, SchemaError)
-        array = numpy.frombuffer(batch.data, batch.structure.dtype, offset=batch.offset)
+        array = numpy.frombuffer(batch.data, batch.dtype(), offset=batch.offset)
         self.times = numpy.frombuffer(batch.times[batch.taken:], numpy.int64) / 1e9
         self._advance(batch, len(array), array.nbytes)
         return array
 
     def batches(self) -> "Batches":
-        """Iterates over numpy's structured arrays, each with all the records that were waiting."""
+        """Iterates over numpy's structured arrays, each with the records of one read."""
         return Batches(self)
 
 
@@ -317,6 +369,7 @@ class Batches:
         self._follower = follower
 
     def __iter__(self) -> "Batches":
+        _warn_if_in_module()
         return self
 
     def __next__(self) -> Any:

@@ -6,16 +6,13 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from . import _structs as c
-from ._codec import schema_of, type_of
+from ._codec import BYTES_TAG, schema_of, type_of
 from ._device import Device, to_bytes
 from ._errors import check
 from ._library import as_line, in_range, lib
 from ._link import Name
 
 T = TypeVar("T")
-
-# The type tag of a device whose data is bytes with no schema
-_BYTES_TAG = b"bytes"
 
 
 def _nanoseconds(time: float | None) -> int:
@@ -39,21 +36,17 @@ class Status(Device, Generic[T]):
                  max_size: int | None = None) -> None:
         cls = value if isinstance(value, type) else type(value)
         self._type = type_of(cls) if dataclasses.is_dataclass(cls) else None
-        self._is_bytes = cls is bytes
+        self._is_bytes = cls in (bytes, bytearray, memoryview)
         first = b"" if value is cls else to_bytes(self._type, value, str(name))
         opts = c.server_opts(kind=c.STATUS, flags=c.DEV_PASSIVE * bool(passive),
                              schema=schema_of(self._type),
-                             type=_BYTES_TAG if self._is_bytes else None)
+                             type=BYTES_TAG if self._is_bytes else None)
         if self._type or self._is_bytes:
             opts.binary, opts.binary_len = first, len(first)
         if not self._type:
-            opts.text = text = self._text_of(first)
-            opts.text_len = len(text)
+            opts.text, opts.text_len = first, len(first)
         super().__init__(name, opts, on_write, request, mode=mode, timeout=timeout,
                          max_size=max_size)
-
-    def _text_of(self, data: bytes) -> bytes:
-        return as_line(f"{len(data)} bytes") if self._is_bytes else data
 
     def publish(self, value: T, *, time: float | None = None) -> None:
         """Publishes a value now. `time`, from time.monotonic(), is when it arose, if earlier."""
@@ -61,8 +54,8 @@ class Status(Device, Generic[T]):
         if self._type:
             code = self._use(lib.emstar_server_publish_value, data, len(data), _nanoseconds(time))
         else:
-            text, binary = self._text_of(data), data if self._is_bytes else None
-            code = self._use(lib.emstar_server_publish_at, text, len(text), binary,
+            binary = data if self._is_bytes else None
+            code = self._use(lib.emstar_server_publish_at, data, len(data), binary,
                              len(binary or b""), _nanoseconds(time))
         check(code, self.name, c.ACTION_PUBLISH)
 
@@ -81,13 +74,15 @@ class Stream(Device, Generic[T]):
         opts = c.server_opts(kind=c.STREAM, flags=c.DEV_PASSIVE * bool(passive),
                              ring_size=in_range("ring_size", ring_size or 0, 32),
                              schema=schema_of(self._type),
-                             type=_BYTES_TAG if type is bytes else None)
+                             type=BYTES_TAG if type is bytes else None)
         super().__init__(name, opts, on_write, request, mode=mode, timeout=timeout,
                          max_size=max_size)
 
     def append(self, record: T, *, time: float | None = None) -> None:
         """Appends a record now. It never waits for a reader. `time` is as for Status.publish()."""
         data = to_bytes(self._type, record, self.name)
+        if not data:
+            raise ValueError(f"{self.name}: a record cannot be empty")
         check(self._use(lib.emstar_server_append, data, len(data), _nanoseconds(time)), self.name,
               c.ACTION_PUBLISH)
 

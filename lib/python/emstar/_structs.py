@@ -99,7 +99,8 @@ class cont(ctypes.Structure):
 
 class collected(ctypes.Structure):
     _fields_ = [("value", POINTER(value)), ("records", POINTER(records)),
-                ("report", POINTER(report)), ("result", POINTER(result)), ("me", label)]
+                ("report", POINTER(report)), ("result", POINTER(result)), ("me", label),
+                ("number", c_uint64)]
 
 
 class msg(ctypes.Structure):

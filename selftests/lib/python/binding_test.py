@@ -3,6 +3,7 @@
 """The package agrees with the headers, and declares types. None of this needs the module."""
 
 import ctypes
+import enum
 import os
 import re
 import subprocess
@@ -100,6 +101,35 @@ def a_value_that_does_not_fit_is_refused_by_name():
             own.encode(Everything(**{**vars(EVERYTHING), **change}), "it")
 
 
+class Mode(enum.IntEnum):
+    SLOW = 0
+    FAST = 1
+
+
+Metres = Annotated[float, Field("m")]
+
+
+@dataclass
+class Combined:
+    FRAME: ClassVar[str] = "map"
+    east: Annotated[Metres, Field(help="east")]
+    pair: tuple[Metres, Metres]
+    mode: Annotated[Mode, emstar.uint8]
+
+
+def annotations_combine_and_enums_are_constants():
+    own = _codec.type_of(Combined)
+    check([("float64", "m", 0), ("float64", "m", 2), ("uint8", None, 0)],
+          [(field.type, field.unit, field.count) for field in own.layout.fields])
+    check((("FRAME", '"map"'), ("SLOW", "0"), ("FAST", "1")), own.layout.constants)
+    for mode in (Mode.FAST, 7):
+        assert own.decoder()(own.encode(Combined(1, (2, 3), mode), "it")).mode is mode
+    with raises(TypeError, "takes Combined"):
+        own.encode(Point(1, 2), "it")
+    with raises(TypeError, "more than one unit"):
+        _codec.type_of(make_dataclass("Bad", [("x", Annotated[Metres, Field("ft")])]))
+
+
 @dataclass
 class Loop:
     inner: "Loop"
@@ -130,5 +160,6 @@ def with_no_mount_the_error_gives_the_cure():
 run_cases(its_structures_have_the_layouts_of_the_headers, its_constants_are_those_of_the_headers,
           its_functions_have_as_many_arguments_as_in_the_headers,
           a_dataclass_is_laid_out_as_in_c_and_reads_back,
+          annotations_combine_and_enums_are_constants,
           a_value_that_does_not_fit_is_refused_by_name, a_wrong_declaration_names_the_field,
           with_no_mount_the_error_gives_the_cure)

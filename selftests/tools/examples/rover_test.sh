@@ -32,11 +32,16 @@ the_planner_steers_by_an_imu_with_a_new_field() {
 	wait_until has_turned_left
 }
 
+is_off_course() {
+	[ "$(emstar get planner/state)" = 'heading=0 on_course=false' ]
+}
+
 the_planner_is_refused_by_an_imu_with_another_unit() {
 	start 's|yaw_rate, "rad/s"|yaw_rate, "deg/s"|'
-	run tools/examples/rover/planner.py
-	assert_status 1
-	assert_contains "'yaw_rate' has the unit 'deg/s' in the server and 'rad/s' in the client" "$err"
+	spawn tools/examples/rover/planner.py
+	assert_contains "'yaw_rate' has the unit 'deg/s' in the server and 'rad/s' in the client" \
+		"$(emstar watch --count 1 planner/log)"
+	wait_until is_off_course
 }
 
 is_at_rest() {

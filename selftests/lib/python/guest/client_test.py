@@ -15,7 +15,7 @@ from typing import Annotated
 
 sys.dont_write_bytecode = True
 sys.path.append("selftests/lib/python")
-from helpers import asynchronous, program, raises
+from helpers import asynchronous, program, python, raises
 from rig import PATIENCE, check, main, output, path, serve, wait_until
 
 import emstar
@@ -55,6 +55,7 @@ def a_request_is_keywords_a_dict_words_or_a_dataclass():
         check(-1, emstar.call("motor/drive", {"speed": 0, "turn": -1}).turn)
         check(True, emstar.call("motor/drive", "speed=3").limited)
         check(0.5, emstar.call("motor/drive", Drive("dropped", 0.5, 1)).turn)
+        check(0.5, emstar.call("motor/drive", emstar.get("motor/state")).turn)
         with emstar.Client("motor/drive", request=Drive, reply=Reply) as client:
             check(Reply(True, 2, None), client.call(Drive("", None, 9)))
 
@@ -71,6 +72,8 @@ def a_wrong_name_type_or_range_sends_nothing():
             with raises(emstar.SchemaError, "motor/drive", cause) as caught:
                 emstar.call("motor/drive", request)
             check(False, caught[0].may_have_run)
+        with emstar.Client("motor/drive") as client, raises(emstar.SchemaError, "ft/s"):
+            client.call(InFeet(1))
         check("0", row_of("motor/drive")["requests"])
 
 
@@ -79,7 +82,8 @@ def text_bytes_commands_and_options():
         check("a b", emstar.call("echo", "a b"))
         check("", emstar.call("echo"))
         check(b"\0\xff", emstar.call("echo", b"\0\xff"))
-        check(r'go on="true" why="a \"b\" \\"', emstar.call("echo", "go", on=True, why='a "b" \\'))
+        check(r'go on="true" why="a \"b\" \\"',
+              emstar.call("echo", "go", on=True, to=None, why='a "b" \\'))
         with raises(emstar.SchemaError, "no schema"):
             emstar.call("echo", speed=1)
         output("emstar", "wait", "heater/control")
@@ -156,7 +160,39 @@ def threads_may_share_a_client():
         check(list(range(200)), [reply.speed * 256 for reply in replies])
 
 
+def a_timeout_includes_the_wait_for_another_threads_call():
+    with motor() as server, emstar.Client("motor/drive") as client, ThreadPoolExecutor(1) as pool:
+        server.send_signal(signal.SIGSTOP)
+        os.waitpid(server.pid, os.WUNTRACED)
+        first = pool.submit(client.call, speed=1, timeout=PATIENCE)
+        wait_until(lambda: row_of("motor/drive")["waiting"] == "1")
+        with raises(emstar.Timeout):
+            client.call(speed=2, timeout=0.01)
+        server.send_signal(signal.SIGCONT)
+        check((1, "1"), (first.result().speed, row_of("motor/drive")["requests"]))
+
+
+def a_devices_own_timeout_is_not_taken_for_the_calls():
+    source = """import emstar, dataclasses
+Wait = dataclasses.make_dataclass("Wait", [("timeout", int, 0)])
+def wait(timeout: int = 0): return timeout
+async def main(module):
+    emstar.RequestServer("typed", lambda request: request.timeout, request=Wait)
+    emstar.CommandServer("commands", [wait])
+    await module.serve_forever()
+emstar.run(main, name="it")"""
+    with python(source):
+        output("emstar", "wait", "commands")
+        for arguments in (["typed"], ["commands", "wait"]):
+            with raises(TypeError, "ambiguous"):
+                emstar.call(*arguments, timeout=7)
+        check("7", emstar.call("typed", {"timeout": 7}, timeout=PATIENCE))
+        check("7", emstar.call("commands", "wait timeout=7", timeout=PATIENCE))
+
+
 main(a_request_is_keywords_a_dict_words_or_a_dataclass, a_wrong_name_type_or_range_sends_nothing,
      text_bytes_commands_and_options, a_failure_says_whether_the_request_may_have_run,
      a_client_waits_for_its_server_and_reconnects, thousands_of_calls_may_be_gathered,
-     cancelling_withdraws_a_request, threads_may_share_a_client)
+     cancelling_withdraws_a_request, threads_may_share_a_client,
+     a_timeout_includes_the_wait_for_another_threads_call,
+     a_devices_own_timeout_is_not_taken_for_the_calls)

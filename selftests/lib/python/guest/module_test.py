@@ -30,6 +30,9 @@ def blocked():
 async def main(module):
     if "fail" in sys.argv:
         raise RuntimeError("no sensor")
+    if "block" in sys.argv:
+        module.ready()
+        list(emstar.watch("nothing"))
     with (emstar.Status(module.name + "/pid", os.getpid()),
           emstar.CommandServer(module.name + "/do", [hang, blocked])):
         logging.debug("hidden")
@@ -82,6 +85,13 @@ def the_watchdog_is_fed_while_it_stops_and_a_second_ctrl_c_ends_it():
         check(-signal.SIGINT, process.wait(PATIENCE))
 
 
+def ctrl_c_ends_it_even_if_its_loop_is_blocked():
+    with module("block") as (process, message):
+        check("READY=1", message())
+        assert b"write 'async for'" in process.stderr.readline()
+        wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None)
+
+
 def its_exit_status_tells_what_happened():
     for arguments, status, phrase in [(["--version"], 0, b"2.5"), (["--help"], 0, b"--log-level"),
                                       (["--log-level", "loud"], 2, b"loud"),
@@ -110,4 +120,5 @@ def the_supervisor_restarts_it_when_its_loop_is_blocked():
 
 main(it_is_ready_logs_and_stops_in_order,
      the_watchdog_is_fed_while_it_stops_and_a_second_ctrl_c_ends_it,
+     ctrl_c_ends_it_even_if_its_loop_is_blocked,
      its_exit_status_tells_what_happened, the_supervisor_restarts_it_when_its_loop_is_blocked)

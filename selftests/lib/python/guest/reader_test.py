@@ -3,10 +3,12 @@
 """get(), watch() and follow(), against servers in C."""
 
 import asyncio
+import contextlib
 import functools
 import itertools
 import logging
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -46,7 +48,13 @@ def get_gives_fields_text_or_an_options_value():
             it = emstar.get("it")
             check((-1, [2**64 - 1, 0], "é", 4, 2),
                   (it.from_, it.big, it.name, it.at[0].nanosec, it.FAST))
+            check(it, pickle.loads(pickle.dumps(it)))
+            with own_status("again", it):
+                check(it.at[0].sec, emstar.get("again").at[0].sec)
             check(b"\xff\0", emstar.get("it", bytes)[:2])
+    for value, cls in ((b"\1\n", None), (1.5, float), (True, bool), (7, int)):
+        with own_status("it", value):
+            check(value, emstar.get("it", cls))
     with program("heater", stderr=subprocess.DEVNULL), program("thermometer"):
         output("emstar", "wait", "heater/target", "thermo/temp")
         check(18.0, emstar.get("heater/target"))
@@ -107,10 +115,11 @@ def a_watch_times_out_goes_stale_and_goes_on():
         next(values)
     with own_status("it", 1) as status, emstar.watch("it", max_age=3600) as values:
         check(("1", "1", 1), (values.value, next(values), values.sequence))
-        born = time.monotonic() - 7200
+        born = time.monotonic() - 60
         status.publish(2, time=born)
         check("2", next(values))
         assert abs(values.time - born) < 1e-3
+        status.publish("too old", time=born - 7200)
         with raises(emstar.Stale, "it: no new value for 3600 s"):
             next(values)
         check(None, values.value)
@@ -139,17 +148,21 @@ def each_record_is_delivered_or_counted():
     check(([first, 5], first + 5), (gaps, records.lost))
 
 
-def a_loss_is_logged_by_default():
-    logged = []
-    handler = logging.Handler()
-    handler.emit = logged.append
+@contextlib.contextmanager
+def logged():
+    messages, handler = [], logging.Handler()
+    handler.emit = messages.append
     logging.getLogger("emstar").addHandler(handler)
-    with own_stream("it", str) as stream, emstar.follow("it") as records:
+    yield messages
+    logging.getLogger("emstar").removeHandler(handler)
+
+
+def a_loss_is_logged_by_default():
+    with logged() as messages, own_stream("it", str) as stream, emstar.follow("it") as records:
         stream.skip(3)
         stream.append("one")
         check("one", next(records))
-    logging.getLogger("emstar").removeHandler(handler)
-    assert "it: lost 3 records" in logged[0].getMessage()
+    assert "it: lost 3 records" in messages[0].getMessage()
 
 
 def a_batch_is_one_structured_array():
@@ -167,6 +180,8 @@ def a_batch_is_one_structured_array():
         with own_stream("copy", Imu) as copy:
             copy.append(batch[3])
             check(Imu(-4, 4, 2), emstar.get("copy", Imu))
+    with typed("stream", "imu", FIRST, {"ax": 1, "stamp": 2}):
+        check(("ax", "stamp"), next(emstar.follow("imu", Imu, last=1).batches()).dtype.names)
     with own_stream("text", str) as stream, raises(emstar.SchemaError, "no schema"):
         stream.append("a")
         next(emstar.follow("text", last=1).batches())
@@ -218,6 +233,59 @@ except KeyboardInterrupt:
                 check(7, follower.wait(PATIENCE))
 
 
+def reading_the_value_does_not_take_another_threads_wake_up():
+    seen = [None]
+    with own_status("it", 0) as status, emstar.watch("it", int) as values:
+        thread = threading.Thread(target=lambda: seen.extend(values))
+        thread.start()
+        for number in range(1, 30):
+            status.publish(number)
+            check(number, values.value)
+            wait_until(lambda: seen[-1] == number)
+    thread.join()
+
+
+def an_interrupt_loses_no_batch_and_a_handler_may_close():
+    source = """import emstar, signal
+armed, interrupts, last = False, 0, 0
+def interrupt(*_):
+    global armed
+    if armed:
+        armed = False
+        raise KeyboardInterrupt
+signal.signal(signal.SIGALRM, interrupt)
+signal.setitimer(signal.ITIMER_REAL, 0.001, 0.0013)
+with emstar.Stream("it", str, passive=True) as stream, emstar.follow("it", int) as records:
+    while interrupts < 100:
+        for number in range(20):
+            stream.append(number)
+        end = last + 20
+        while last < end:
+            try:
+                armed = True
+                next(records)
+                armed = False
+            except KeyboardInterrupt:
+                interrupts += 1
+            assert records.sequence - last in (0, 1)
+            last = records.sequence
+    for _ in range(50):
+        records = emstar.follow("it", last="all")
+        signal.signal(signal.SIGALRM, lambda *_: records.close())
+        list(records)
+signal.setitimer(signal.ITIMER_REAL, 0)"""
+    with python(source) as process:
+        check(0, process.wait(PATIENCE))
+
+
+def a_stream_that_comes_and_goes_before_the_first_step_is_reported():
+    with logged() as messages, emstar.follow("brief", timeout=0) as records:
+        own_stream("brief", str).close()
+        with raises(emstar.Timeout):
+            next(records)
+    assert "brief: missed a device" in messages[0].getMessage()
+
+
 def readers_that_are_dropped_leave_no_fd():
     with own_status("it", 1):
         before = len(os.listdir("/proc/self/fd"))
@@ -250,4 +318,7 @@ main(get_gives_fields_text_or_an_options_value, get_explains_what_is_wrong,
      each_record_is_delivered_or_counted, a_loss_is_logged_by_default,
      a_batch_is_one_structured_array, async_for_reads_values_records_and_batches,
      closing_from_another_thread_ends_the_iteration, ctrl_c_ends_a_busy_follower,
+     reading_the_value_does_not_take_another_threads_wake_up,
+     an_interrupt_loses_no_batch_and_a_handler_may_close,
+     a_stream_that_comes_and_goes_before_the_first_step_is_reported,
      readers_that_are_dropped_leave_no_fd, a_forked_child_is_refused_and_disturbs_nothing)
