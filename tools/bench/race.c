@@ -24,6 +24,7 @@ struct runner {
 
 long size;
 const char *variant;
+clockid_t measured_clock;
 
 static int ready_fd = -1;
 static int rounds = 3;
@@ -85,13 +86,14 @@ static _Noreturn void take_orders(const struct race *race, const struct contende
 	setpgid(0, 0);
 	size = race->size;
 	variant = contender->variant;
+	measured_clock = race->clock;
 	if (contender->open)
 		contender->open();
 	while (read(fd, &order, 1) == 1) {
-		int64_t time = read_clock(race->clock);
+		int64_t time = read_clock(measured_clock);
 
 		contender->run(race->ops);
-		time = read_clock(race->clock) - time;
+		time = read_clock(measured_clock) - time;
 		check(write(fd, &time, sizeof(time)) == sizeof(time));
 	}
 	_exit(EXIT_SUCCESS);

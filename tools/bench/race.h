@@ -48,6 +48,9 @@ struct race {
 extern long size;
 extern const char *variant;
 
+/* The race's clock. A contender's @open may replace it, to measure only one of its helpers. */
+extern clockid_t measured_clock;
+
 /* Runs what the arguments choose from @tables, which ends with NULL. */
 int race_main(const struct race *const *tables, int argc, char **argv);
 

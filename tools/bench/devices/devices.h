@@ -12,7 +12,7 @@
 #define MAX_MESSAGE 65536
 #define BATCH 64
 
-extern const struct race status_races[], call_races[], stream_races[], open_races[];
+extern const struct race status_races[], call_races[], stream_races[], open_races[], typed_races[];
 
 /* BATCH messages of the race's size, end to end */
 extern char messages[];

@@ -40,8 +40,8 @@ struct emstar_client *new_client(const char *name, uint32_t kind)
 
 int main(int argc, char **argv)
 {
-	static const struct race *const tables[] = { status_races, call_races, stream_races,
-						     open_races, NULL };
+	static const struct race *const tables[] = { status_races, call_races,	stream_races,
+						     open_races,   typed_races, NULL };
 
 	return race_main(tables, argc, argv);
 }
