@@ -7,17 +7,19 @@ import sys
 
 import emstar
 
+RECEIPT = (1).to_bytes(8, sys.byteorder)
+
 
 def main(name: str, burst: int, receipts: int) -> None:
     batches = emstar.follow(name).batches()
     count = 0
-    os.eventfd_write(receipts, 1)
+    os.write(receipts, RECEIPT)
     for batch in batches:
         count += len(batch)
         if batch["number"][-1] != count - 1:
             sys.exit(f"record {count - 1} is wrong")
         if count % burst == 0:
-            os.eventfd_write(receipts, 1)
+            os.write(receipts, RECEIPT)
 
 
 if __name__ == "__main__":
