@@ -145,3 +145,36 @@ all: $(if $(SANITIZE),,$(if $(with_mqtt),$(workload)))
 
 $(workload): $(call objects,$(call in,tools/bridge/network/workload)) $(LIB_STATIC)
 	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm
+
+# The agreement of readers. Its random structures are compiled here, since a guest would be slow.
+agreement := selftests/lib/schema/agreement
+agreed := $(BUILD)/$(agreement)
+agreement_settings := $(or $(SEED),1) $(or $(COUNT),40)
+
+all: $(if $(SANITIZE),,$(agreed)/party64 $(agreed)/party32 $(BUILD)/npm/node_modules)
+
+$(agreed)/settings: $(call stamp,agreement,$(agreement_settings))
+	@mkdir -p $(@D) && echo $(agreement_settings) >$@
+
+$(agreed)/cases.c: $(agreement)/generate.py $(agreement)/structures.py $(agreed)/settings
+	$(call announce,GEN) $< $(agreement_settings) >$@
+
+$(agreed)/party64: $(LIB_STATIC)
+$(agreed)/party64: party_flags := -Wl,--as-needed $(LIB_LDLIBS)
+$(agreed)/party32: $(BUILD)/i386/lib/libemstar.a
+$(agreed)/party32: party_flags = $(i386_flags) -static
+
+$(agreed)/party64 $(agreed)/party32: $(agreement)/party.c $(agreement)/party.h $(agreed)/cases.c
+	$(call announce,CC) $(compile) -O0 -g0 -I$(agreement) -o $@ $(filter %.c,$^) \
+		$(filter %.a,$^) $(party_flags)
+
+i386_flags := -m32 -Wno-psabi -idirafter /usr/include/x86_64-linux-gnu
+
+# The 64-bit library has the same sources and headers, so it changes whenever this one should.
+$(BUILD)/i386/lib/libemstar.a: $(LIB_STATIC)
+	+@$(MAKE) -s -f Makefile BUILD=$(BUILD)/i386 URING=0 CPPFLAGS='$(CPPFLAGS) $(i386_flags)' $@
+	@touch $@
+
+# A guest does not know where the user's cache is.
+$(BUILD)/npm/node_modules: tools/vm/cache
+	$(call announce,NPM) from=$$(tools/vm/cache npm) && rm -rf $@ && cp -R "$$from/$(@F)" $@

@@ -14,13 +14,19 @@ library_devices=(lib/{dev,service} lib/{include,loop/events,pattern,module,task}
 kernel_independent=(lib/task/{mixed,process}_test)
 
 # The simulator has no 32-bit programs, perf events, suspending, wait channels or systemd.
-not_simulated=(kmod/{compat,hot_path,suspend,uring}_test tools/package/guest/systemd_test.sh)
+not_simulated=(
+	kmod/{compat,hot_path,suspend,uring}_test tools/package/guest/systemd_test.sh
+	lib/schema/agreement/compat_test.py
+)
 
 # Only the stock kernels have device cgroups and a security module.
 stock_only=(kmod/passive_confined_test)
 
 # Of the tests of the command, those that are about a real kernel or machine.
-machine_dependent=(tools/package/guest/systemd_test.sh tools/examples/demo_test.sh)
+machine_dependent=(
+	tools/package/guest/systemd_test.sh tools/examples/demo_test.sh
+	lib/schema/agreement/compat_test.py
+)
 
 # These run with no other program beside them.
 alone=(
@@ -138,6 +144,7 @@ plan_package() {
 # The tests of the command, the bridge and the manual, which need the module on any one kernel.
 command_tests() {
 	tests build tools/{emstar,examples,supervisor/guest,package/guest} kmod/clients docs/guest
+	scripts lib/schema/agreement
 	[[ ${MQTT-} == 0 ]] || tests build tools/bridge | except tools/bridge/usage_test.sh
 }
 
