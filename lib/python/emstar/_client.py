@@ -231,16 +231,21 @@ class Client(Link, Generic[R]):
         if (other := self._client_for(request)) is not self:
             return other.call(request, timeout=timeout, **fields)
         me, end, connect_end = self._begin(timeout)
-        with self._turn_to_block(end) as has_turn:
-            check(0 if has_turn else -errno.ETIME, self.name, c.ACTION_CALL)
+
+        def make_call() -> _Call:
             try:
                 self._block_until(self._is_known, connect_end)
                 call = self._start(me, request, fields, end)
                 while not call.is_finished() and not self._loop.closed:
                     self._block_until(call.has_news, None)
-                return self._finish(call)
+                return call
             finally:
                 self._forget(me)
+
+        finished = self._in_turn(end, make_call)
+        if not finished:
+            raise self._failure(c.result(-errno.ETIME))
+        return self._finish(finished)
 
     async def _wait_for_room(self, end: float | None) -> None:
         try:

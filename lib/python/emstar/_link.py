@@ -6,15 +6,14 @@ ctypes drops it along with the data. So a collector keeps what the handlers get.
 """
 
 import asyncio
-import contextlib
 import ctypes
 import errno
 import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from . import _structs as c
 from ._errors import Error, check, make_error
@@ -23,6 +22,7 @@ from ._loop import Closable, Loop
 
 log = logging.getLogger("emstar")
 
+T = TypeVar("T")
 Name = str | os.PathLike[str]
 
 
@@ -47,6 +47,7 @@ class Link(Closable):
     def __init__(self, name: Name, add: Any, opts: c.Opts) -> None:
         self.name = os.fspath(name)
         self._connected = False
+        self._in_step = False
         #: Why the device cannot be opened, while that is so
         self._refusal: tuple[int, str] | None = None
         #: What each task waits for, and its thread
@@ -115,10 +116,11 @@ class Link(Closable):
         """Runs one round, and takes what it has collected. Returns whether it had any work."""
         with self._loop, self._loop.lock:
             # What Ctrl-C has left there comes first, while its connection is still the present one.
-            taken = self._take_collected()
-            worked = taken or self._loop.run_once()
-            if taken or self._take_collected() or self._loop.closed:
+            was_interrupted, self._in_step = self._in_step, True
+            worked = was_interrupted or self._loop.run_once_locked()
+            if self._take_collected() or self._loop.closed:
                 self._wake_others()
+            self._in_step = False
         return worked
 
     def _wake_others(self) -> None:
@@ -139,28 +141,25 @@ class Link(Closable):
             if not self._step():
                 break
 
-    @contextlib.contextmanager
-    def _turn_to_block(self, end: float | None) -> Iterator[bool]:
-        """Gives whether this thread's turn has come in time."""
+    def _in_turn(self, end: float | None, work: Callable[[], T]) -> T | None:
+        """Does work that blocks, unless this thread's turn does not come in time."""
         left = time_left(end)
         if not self._blocking.acquire(timeout=-1 if left is None else min(left, 1e6)):
-            yield False
-            return
+            return None
         try:
             self._blocker = threading.get_ident()
-            yield True
+            return work()
         finally:
             self._blocker = None
             self._blocking.release()
 
     def _block_until(self, done: Callable[[], object], end: float | None) -> None:
-        """Call this in _turn_to_block()."""
+        """Call this through _in_turn()."""
         while not done() and not self._loop.closed:
-            if self._step() or done():
-                continue
-            if time_left(end) == 0:
+            if not self._in_step:
+                self._loop.block(time_left(end))
+            if not self._step() and time_left(end) == 0:
                 break
-            self._loop.block(time_left(end))
 
     def _step_in_asyncio(self) -> None:
         try:
@@ -170,6 +169,8 @@ class Link(Closable):
                 _resolve(sleeper, error)
 
     async def _sleep_until(self, done: Callable[[], object], end: float | None) -> None:
+        if self._in_step:
+            self._step()
         loop = asyncio.get_running_loop()
         sleeper, left = loop.create_future(), time_left(end)
         timer = None if left is None else loop.call_later(left, self._expire, sleeper)

@@ -113,7 +113,10 @@ class Loop:
     def run_once(self) -> bool:
         """Runs one round without waiting, and returns whether it had any work."""
         with self, self.lock:
-            served = 0 if self.closed else lib.emstar_loop_run_once(self.handle, 0)
+            return self.run_once_locked()
+
+    def run_once_locked(self) -> bool:
+        served = 0 if self.closed else lib.emstar_loop_run_once(self.handle, 0)
         if served < 0:
             forked = self._pid != os.getpid()
             raise make_error(served, "it was opened before this process was forked; open it again"

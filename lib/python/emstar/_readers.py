@@ -149,9 +149,7 @@ class _Reader(Link, Generic[T]):
         end = end_after(self._timeout)
         while True:
             if not self._queue:
-                with self._turn_to_block(end) as has_turn:
-                    if has_turn:
-                        self._block_until(self._has_next, end)
+                self._in_turn(end, lambda: self._block_until(self._has_next, end))
             if self._is_item_next(StopIteration):
                 return
 
@@ -274,8 +272,7 @@ class Follower(_Reader[T]):
 
     def __init__(self, name: Name, view: _View, timeout: float | None, max_age: float | None,
                  backlog: int, on_loss: Callable[[int], object] | None) -> None:
-        #: After a step of batches(), the time of each of its records, as an array of seconds
-        self.times: Any = None
+        self._times = memoryview(b"")
         self._on_loss = on_loss or functools.partial(_log_loss, name)
         self._lost_at_close = 0
         opts = c.follow_opts(batch_handler=address_of(lib.emstar_collect_records), backlog=backlog,
@@ -289,6 +286,13 @@ class Follower(_Reader[T]):
         """How many records this follower has lost so far."""
         with self._loop.lock:
             return self._lost_at_close or int(lib.emstar_follow_get_lost(self._loop.event))
+
+    @property
+    def times(self) -> Any:
+        """The time of each record of the last array from batches(), as an array of seconds."""
+        import numpy
+
+        return numpy.frombuffer(self._times, numpy.int64) / 1e9
 
     def close(self) -> None:
         self._lost_at_close = self.lost
@@ -350,7 +354,7 @@ class Follower(_Reader[T]):
             raise make_error(-errno.EPROTOTYPE, f"{self.name}: its records have no schema, so they "
                              "make no array; iterate over them", self.name, SchemaError)
         array = numpy.frombuffer(batch.data, batch.dtype(), offset=batch.offset)
-        self.times = numpy.frombuffer(batch.times[batch.taken:], numpy.int64) / 1e9
+        self._times = batch.times[batch.taken:]
         self._advance(batch, len(array), array.nbytes)
         return array
 
