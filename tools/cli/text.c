@@ -115,6 +115,7 @@ char *replace_invalid_utf8(const char *text, size_t *len)
 		to = size ? mempcpy(to, text, size) : stpcpy(to, REPLACEMENT);
 		text += size ?: 1;
 	}
+	*to = '\0';
 	*len = to - copy;
 	return copy;
 }
