@@ -5,9 +5,11 @@
  * packed structure or on i386 some are not, and the text moves them up.
  */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "schema/msg_print.h"
+#include "schema/name.h"
 
 #define SEPARATOR "================================================================================"
 
@@ -16,7 +18,7 @@ struct printer {
 	struct emstar_buf *buf;
 	struct {
 		const struct emstar_schema *schema;
-		unsigned int suffix;
+		struct emstar_name name;
 	} * types;
 	size_t nr_types;
 };
@@ -89,21 +91,39 @@ static bool same_type(const struct emstar_schema *a, const struct emstar_schema 
 	       same_entries(a->constants, b->constants, a->nr_constants);
 }
 
+static bool is_taken(const struct printer *p, const char *name)
+{
+	for (size_t i = 0; i < p->nr_types; i++)
+		if (!strcmp(p->types[i].name.text, name))
+			return true;
+	return false;
+}
+
+static struct emstar_name unused_name(const struct printer *p, const char *wanted)
+{
+	int most = emstar_type_leaf(wanted) - wanted + EMSTAR_FIELD_NAME_MAX -
+		   strlen("Variant1000");
+	struct emstar_name name;
+
+	snprintf(name.text, sizeof(name.text), "%s", wanted);
+	for (unsigned int number = 2; is_taken(p, name.text); number++)
+		snprintf(name.text, sizeof(name.text), "%.*sVariant%u", most, wanted, number);
+	return name;
+}
+
 /* Writes the name of a nested type, and adds the type to the list if it is new. */
 static void print_type_name(struct printer *p, const struct emstar_schema *schema)
 {
-	unsigned int namesakes = 0;
-	size_t i;
+	size_t i = 0;
 
-	for (i = 0; i < p->nr_types && !same_type(p->types[i].schema, schema); i++)
-		namesakes += !strcmp(p->types[i].schema->name, schema->name);
+	while (i < p->nr_types && !same_type(p->types[i].schema, schema))
+		i++;
 	if (i == p->nr_types) {
 		p->types[i].schema = schema;
-		p->types[p->nr_types++].suffix = namesakes ? namesakes + 1 : 0;
+		p->types[i].name = unused_name(p, schema->name);
+		p->nr_types++;
 	}
-	emstar_buf_puts(p->buf, schema->name);
-	if (p->types[i].suffix)
-		emstar_buf_printf(p->buf, "Variant%u", p->types[i].suffix);
+	emstar_buf_puts(p->buf, p->types[i].name.text);
 }
 
 /* Empty brackets keep brackets in the help from being read as a unit. */

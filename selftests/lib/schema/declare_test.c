@@ -88,6 +88,24 @@ TEST(two_types_of_one_name_stay_apart)
 				    { "q", EMSTAR_FIELD_NESTED, .offset = 1, .nested = b })));
 }
 
+TEST(a_variant_gets_a_name_that_is_free_and_fits)
+{
+	struct emstar_schema a = *BY_HAND(1, { "a", EMSTAR_FIELD_INT8 });
+	struct emstar_schema b = *BY_HAND(1, { "b", EMSTAR_FIELD_INT8 });
+	struct emstar_schema c = *BY_HAND(1, { "c", EMSTAR_FIELD_INT8 });
+	const struct emstar_schema *all =
+		BY_HAND(3, { "p", EMSTAR_FIELD_NESTED, .nested = &a },
+			{ "q", EMSTAR_FIELD_NESTED, .offset = 1, .nested = &b },
+			{ "r", EMSTAR_FIELD_NESTED, .offset = 2, .nested = &c });
+	char long_name[64] = {};
+
+	a.name = c.name = "U";
+	b.name = "UVariant2";
+	EXPECT_HAS("emstar/U p\nemstar/UVariant2 q\nemstar/UVariant3 r\n", msg_of(all));
+	a.name = b.name = c.name = memset(long_name, 'U', sizeof(long_name) - 1);
+	emstar_schema_free(parsed(msg_of(all)));
+}
+
 TEST(a_wrong_schema_is_refused_with_the_cause)
 {
 	const uint32_t type = EMSTAR_FIELD_INT32;
