@@ -75,14 +75,12 @@ static int call_encoded(struct emstar_client *client, const void *request, size_
 	return result->error;
 }
 
-int emstar_client_call(struct emstar_client *client, const void *request, size_t len,
-		       int64_t timeout, struct emstar_result *result)
+static int call_typed(struct emstar_client *client, const void *request, size_t len,
+		      int64_t timeout, struct emstar_result *result)
 {
 	struct emstar_buf *buf = client->encoded;
 	int err;
 
-	if (!buf)
-		return call_encoded(client, request, len, timeout, result);
 	emstar_buf_reset(buf);
 	err = emstar_encode_request(&client->types.out, request, len, buf);
 	if (!err)
@@ -91,6 +89,12 @@ int emstar_client_call(struct emstar_client *client, const void *request, size_t
 	if (result)
 		*result = (struct emstar_result){ .error = err, .data = "" };
 	return err;
+}
+
+int emstar_client_call(struct emstar_client *client, const void *request, size_t len,
+		       int64_t timeout, struct emstar_result *result)
+{
+	return (client->encoded ? call_typed : call_encoded)(client, request, len, timeout, result);
 }
 
 static struct emstar_ioc_submission entry_of(const struct emstar_submission *submission)

@@ -4,6 +4,7 @@
 #define EMSTAR_DEV_SERVER_H
 
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include <emstar/server.h>
 
@@ -37,15 +38,29 @@ static inline bool emstar_server_sends_typed(const struct emstar_server *server)
 	return server->types && server->types->out.to;
 }
 
+static inline bool emstar_server_has_typed_replies(const struct emstar_server *server)
+{
+	return server->types && server->types->device.part[EMSTAR_PART_REPLY];
+}
+
+/* Whether a reply of @len bytes can be queued without sending those before it. */
+static inline bool emstar_server_has_room_for_reply(const struct emstar_server *server, size_t len)
+{
+	const struct emstar_server_types *types = server->types;
+
+	/* Only a server that has had requests in text may have to print a reply. */
+	if (emstar_server_has_typed_replies(server))
+		len = types->text_requests ? server->device.info.max_size :
+					     MAX(len, types->out.to->size);
+	return emstar_outbox_has_room(&server->replies, len);
+}
+
 /* As emstar_server_create(), but also logs the cause of a failure and how to fix it. */
 int emstar_server_create_logged(const struct emstar_server_opts *opts,
 				struct emstar_server **server);
 
 /* Sets EMSTAR_DEV_LINES on the device. Later calls do nothing. */
 void emstar_server_take_lines(struct emstar_server *server);
-
-/* Whether a reply of @len bytes can be queued without sending those before it. */
-bool emstar_server_has_room_for_reply(struct emstar_server *server, size_t len);
 
 /* Sends the queued records, but not the queued replies. */
 int emstar_server_send_records(struct emstar_server *server);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A server's messages and replies. */
-#include <sys/param.h>
-
 #include <emstar/log.h>
 
 #include "dev/server.h"
@@ -194,11 +192,6 @@ static int reply_now(struct emstar_server *server, struct emstar_label label, in
 	return is_valid_error(error) ? send_now(server->fd, label, error, data, len, 0) : -EINVAL;
 }
 
-static bool has_typed_replies(const struct emstar_server *server)
-{
-	return server->types && server->types->device.part[EMSTAR_PART_REPLY];
-}
-
 static int reply_typed(struct emstar_server *server, struct emstar_label label, int error,
 		       const void *data, size_t len, typeof(reply_now) *send)
 {
@@ -217,7 +210,7 @@ static int reply_typed(struct emstar_server *server, struct emstar_label label, 
 int emstar_server_reply(struct emstar_server *server, struct emstar_label label, int error,
 			const void *data, size_t len)
 {
-	if (has_typed_replies(server))
+	if (emstar_server_has_typed_replies(server))
 		return reply_typed(server, label, error, data, len, reply_now);
 	return reply_now(server, label, error, data, len);
 }
@@ -237,19 +230,8 @@ int emstar_server_flush(struct emstar_server *server)
 	return emstar_server_send_records(server);
 }
 
-bool emstar_server_has_room_for_reply(struct emstar_server *server, size_t len)
-{
-	struct emstar_server_types *types = server->types;
-
-	/* Only a server that has had requests in text may have to print a reply. */
-	if (has_typed_replies(server))
-		len = types->text_requests ? server->device.info.max_size :
-					     MAX(len, types->out.to->size);
-	return emstar_outbox_has_room(&server->replies, len);
-}
-
-static int queue_reply(struct emstar_server *server, struct emstar_label label, int error,
-		       const void *data, size_t len)
+static inline int queue_reply(struct emstar_server *server, struct emstar_label label, int error,
+			      const void *data, size_t len)
 {
 	struct emstar_outbox *outbox = &server->replies;
 	struct emstar_ioc_reply *entries = outbox->entries;
@@ -278,7 +260,7 @@ static int queue_reply(struct emstar_server *server, struct emstar_label label, 
 int emstar_server_queue_reply(struct emstar_server *server, struct emstar_label label, int error,
 			      const void *data, size_t len)
 {
-	if (has_typed_replies(server))
+	if (emstar_server_has_typed_replies(server))
 		return reply_typed(server, label, error, data, len, queue_reply);
 	return queue_reply(server, label, error, data, len);
 }
