@@ -254,7 +254,7 @@ static bool may_drop(const struct scanner *s, const struct place *outer, struct 
 {
 	const struct emstar_schema *known = level_of(s->known, outer);
 
-	return s->flags & EMSTAR_SCAN_DROP_UNKNOWN || (known && emstar_schema_find(known, name));
+	return known && emstar_schema_find(known, name);
 }
 
 /* Skips to one of @ends that is outside all brackets, without checking what lies between. */
@@ -511,7 +511,7 @@ int emstar_schema_scan_known(const struct emstar_scan_opts *given,
 	locale_t old;
 
 	emstar_buf_reset(value);
-	if (err || opts.flags & ~(EMSTAR_SCAN_REQUEST | EMSTAR_SCAN_DROP_UNKNOWN))
+	if (err || opts.flags & ~(size_t)EMSTAR_SCAN_REQUEST)
 		return err ?: -EINVAL;
 	old = emstar_enter_c_locale();
 	err = emstar_schema_check(&opts.schema, &copy, value) ?: scan_checked(&opts, known, value);

@@ -6,6 +6,7 @@
 #include "dev/schemas.h"
 #include "schema/convert.h"
 #include "schema/request.h"
+#include "schema/value_scan.h"
 #include "fuzz.h"
 
 /* Longer values would only make each run slow. */
@@ -69,12 +70,12 @@ static struct emstar_text print(const struct emstar_schema *schema, const char *
 
 /* The result is empty if the text is refused. */
 static struct emstar_text scan(const struct emstar_schema *schema, struct emstar_text text,
-			       size_t flags)
+			       const struct emstar_schema *known, size_t flags)
 {
 	struct emstar_buf *buf = fuzz_buf();
-	int err = emstar_schema_scan(EMSTAR_OPTS(scan, .schema = schema, .text = text.data,
-						 .len = text.len, .flags = flags),
-				     buf);
+	int err = emstar_schema_scan_known(EMSTAR_OPTS(scan, .schema = schema, .text = text.data,
+						       .len = text.len, .flags = flags),
+					   known, buf);
 
 	REQUIRE((!err || err == -EINVAL || err == -ERANGE) && emstar_buf_len(buf));
 	return err ? emstar_text_of("") : fuzz_text(buf);
@@ -84,18 +85,19 @@ static struct emstar_text scan(const struct emstar_schema *schema, struct emstar
 static void check_value(const struct emstar_schema *schema, const char *value)
 {
 	for (uint32_t flags = 0; flags <= EMSTAR_PRINT_JSON; flags++) {
-		struct emstar_text text = print(schema, value, flags), back = scan(schema, text, 0);
+		struct emstar_text text = print(schema, value, flags);
+		struct emstar_text back = scan(schema, text, NULL, 0);
 
 		REQUIRE(back.len == schema->size && !emstar_text_flaw(text));
 		REQUIRE(!memcmp(back.data, value, back.len) || strstr(text.data, "NaN"));
 	}
 }
 
-static void check_scan(const struct emstar_schema *schema, struct emstar_text text)
+static void check_scan(const struct emstar_schema *schema, const struct emstar_schema *known,
+		       struct emstar_text text)
 {
-	struct emstar_text value = scan(schema, text, 0);
-	struct emstar_text request = scan(schema, text,
-					  EMSTAR_SCAN_REQUEST | EMSTAR_SCAN_DROP_UNKNOWN);
+	struct emstar_text value = scan(schema, text, NULL, 0);
+	struct emstar_text request = scan(schema, text, known, EMSTAR_SCAN_REQUEST);
 
 	REQUIRE(!request.len || emstar_request_is_structure(schema, request.data, request.len));
 	REQUIRE(!value.len || request.len);
@@ -117,7 +119,7 @@ static void check_conversion(const struct emstar_conversion *conversion, struct 
 	if (conversion->has_absent)
 		return;
 	json = print(from, value, EMSTAR_PRINT_JSON);
-	expected = scan(to, json, EMSTAR_SCAN_DROP_UNKNOWN);
+	expected = scan(to, json, from, 0);
 	REQUIRE(expected.len && fuzz_same(print(to, expected.data, 0), print(to, result, 0)));
 }
 
@@ -156,7 +158,7 @@ void fuzz(struct emstar_text input)
 	if (writer)
 		check_text(writer);
 	if (writer && writer->size <= VALUE_MAX) {
-		check_scan(writer, input);
+		check_scan(writer, reader, input);
 		check_pair(writer, writer, input);
 		if (reader && reader->size <= VALUE_MAX)
 			check_pair(writer, reader, input);

@@ -230,11 +230,9 @@ EMSTAR_EXPORT int emstar_schema_print(struct emstar_buf *buf, const struct emsta
  * @EMSTAR_SCAN_REQUEST: make a request for a device that has this schema for its requests. Optional
  *                       fields may be left out, or be null. The structure may be followed by a few
  *                       bytes that tell the server so, and all of it is to be sent.
- * @EMSTAR_SCAN_DROP_UNKNOWN: ignore the fields that the schema lacks, and do not refuse them
  */
 enum emstar_scan_flags {
 	EMSTAR_SCAN_REQUEST = 1 << 0,
-	EMSTAR_SCAN_DROP_UNKNOWN = 1 << 1,
 };
 
 /**

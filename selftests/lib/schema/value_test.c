@@ -3,11 +3,13 @@
 #include <float.h>
 #include <math.h>
 
+#include "schema/value_scan.h"
 #include "helpers.h"
 
 #define POINTS "P[2] p\n" NEXT_TYPE "P\nint8 x\nint8 y 7\n"
 
 static int error;
+static struct emstar_schema *known;
 
 /* Gives the value as words, or the cause of a refusal. */
 static const char *rescan(const char *msg, const char *text, char *const *words, size_t flags)
@@ -17,10 +19,10 @@ static const char *rescan(const char *msg, const char *text, char *const *words,
 
 	if (emstar_buf_new(0, &value))
 		abort();
-	error = emstar_schema_scan(EMSTAR_OPTS(scan, .schema = schema, .text = text,
-					       .len = text ? strlen(text) : 0, .words = words,
-					       .flags = flags),
-				   value);
+	error = emstar_schema_scan_known(EMSTAR_OPTS(scan, .schema = schema, .text = text,
+						     .len = text ? strlen(text) : 0, .words = words,
+						     .flags = flags),
+					 known, value);
 	if (error)
 		emstar_buf_puts(out, emstar_buf_data(value));
 	else
@@ -175,13 +177,16 @@ TEST(a_request_may_leave_out_an_optional_field)
 	EXPECT_HAS("a: it is missing", rescan(msg, "b=1", NULL, EMSTAR_SCAN_REQUEST));
 }
 
-TEST(unknown_fields_can_be_dropped)
+TEST(only_the_fields_that_the_caller_knows_are_dropped)
 {
-	const size_t drop = EMSTAR_SCAN_DROP_UNKNOWN;
-
-	EXPECT_STREQ("a=1", rescan("int8 a", "{\"b\":[{\"c\":\"]}\"},2],\"a\":1}", NULL, drop));
-	EXPECT_STREQ("a=1", rescan("int8 a", "b[1].c=[1, 2] d=\"x y\" e= f=x[ a=1", NULL, drop));
-	EXPECT_STREQ("a=1", rescan("int8 a", NULL, (char *[]){ "b=x a=2", "a=1", NULL }, drop));
+	known = parsed("int8 a\nint8 b\nint8 d\nint8 e\nint8 f");
+	EXPECT_STREQ("a=1", scanned("int8 a", "{\"b\":[{\"c\":\"]}\"},2],\"a\":1}"));
+	EXPECT_STREQ("a=1", scanned("int8 a", "b[1].c=[1, 2] d=\"x y\" e= f=x[ a=1"));
+	EXPECT_STREQ("a=1", rescan("int8 a", NULL, (char *[]){ "b=x a=2", "a=1", NULL }, 0));
+	EXPECT_HAS("g", scanned("int8 a", "a=1 g=2"));
+	EXPECT_EQ(-EINVAL, error);
+	emstar_schema_free(known);
+	known = NULL;
 }
 
 TEST(only_a_long_value_is_shortened)
