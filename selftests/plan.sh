@@ -116,7 +116,7 @@ plan() {
 plan_host() {
 	tests build/asan "${library[@]}" tools/supervisor{,/config}
 	programs build "${library[@]}" | only "${kernel_independent[@]}"
-	scripts abi docs fuzz tools/sim
+	scripts abi docs fuzz lib/python tools/sim
 	echo selftests/tools/emstar/usage_test.sh
 	[[ ${GLIB-} == 0 ]] || tests build/asan lib/glib
 	[[ ${MQTT-} == 0 ]] || tests build/asan lib/mqtt
@@ -141,10 +141,10 @@ plan_package() {
 	fi
 }
 
-# The tests of the command, the bridge and the manual, which need the module on any one kernel.
+# The tests of the command, Python, the bridge and the manual, which need the module on any kernel.
 command_tests() {
 	tests build tools/{emstar,examples,supervisor/guest,package/guest} kmod/clients docs/guest
-	scripts lib/schema/agreement
+	scripts lib/schema/agreement lib/python/guest
 	[[ ${MQTT-} == 0 ]] || tests build tools/bridge | except tools/bridge/usage_test.sh
 }
 
