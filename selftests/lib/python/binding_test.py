@@ -96,7 +96,7 @@ def a_value_that_does_not_fit_is_refused_by_name():
                           ({"points": [Point(1, 1)]}, "points: it has 2 elements"),
                           ({"points": [Point(1e39, 1)] * 2}, "points[0].x: '1e+39' does not fit"),
                           ({"points": [Point(1, 1.5)] * 2}, "points[0].y: '1.5' is not an integer"),
-                          ({"heat": None}, "heat: it is missing")]:
+                          ({"heat": None}, "heat: it is null")]:
         with raises(emstar.SchemaError, cause):
             own.encode(Everything(**{**vars(EVERYTHING), **change}), "it")
 

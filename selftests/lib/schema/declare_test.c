@@ -97,13 +97,15 @@ TEST(a_variant_gets_a_name_that_is_free_and_fits)
 		BY_HAND(3, { "p", EMSTAR_FIELD_NESTED, .nested = &a },
 			{ "q", EMSTAR_FIELD_NESTED, .offset = 1, .nested = &b },
 			{ "r", EMSTAR_FIELD_NESTED, .offset = 2, .nested = &c });
-	char long_name[64] = {};
+	char long_name[64] = {}, *text;
 
 	a.name = c.name = "U";
 	b.name = "UVariant2";
 	EXPECT_HAS("emstar/U p\nemstar/UVariant2 q\nemstar/UVariant3 r\n", msg_of(all));
 	a.name = b.name = c.name = memset(long_name, 'U', sizeof(long_name) - 1);
-	emstar_schema_free(parsed(msg_of(all)));
+	text = strdup(msg_of(all));
+	emstar_schema_free(parsed(text));
+	free(text);
 }
 
 TEST(a_wrong_schema_is_refused_with_the_cause)
