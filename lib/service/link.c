@@ -178,6 +178,8 @@ static int check_connection(struct emstar_event *timer, void *data)
 	if (link->error) {
 		if (!reliable || !needs_path_change(link->error))
 			back_off(link);
+		/* A device that has refused this client was not missed. */
+		link->wait.appeared &= link->error == -ENOENT;
 		report_failure(link);
 		return EMSTAR_RENEW;
 	}

@@ -23,8 +23,6 @@ R = TypeVar("R")
 
 # How long a call waits for its device by default, as in the library
 _DEFAULT_TIMEOUT = 5.0
-# More calls than this wait for their turn. It is a little below the library's limit.
-_MOST_IN_FLIGHT = 1000
 _COLLECT_RESULT = address_of(lib.emstar_collect_result)
 
 
@@ -81,7 +79,10 @@ class Client(Link, Generic[R]):
         self._on_progress = on_progress
         self._calls: dict[int, _Call] = {}
         self._labels = itertools.count(1)
-        self._room = asyncio.Semaphore(_MOST_IN_FLIGHT)
+        #: How many results have come. The end of a call makes room for another.
+        self._nr_results = 0
+        #: Tasks wait at this lock, in order, for room. It works only in one loop of asyncio.
+        self._turn: tuple[asyncio.AbstractEventLoop, asyncio.Lock] | None = None
         #: A connection for each other dataclass that is sent, so that its fields are matched too
         self._others: dict[type, Client[R]] = {}
         #: Whether the device's requests have a schema
@@ -134,6 +135,7 @@ class Client(Link, Generic[R]):
 
     def _take(self, item: c.collected) -> None:
         call, result = self._calls.get(item.me.value), item.result.contents
+        self._nr_results += 1
         if not call or call.error:
             return
         if result.flags & c.RESULT_PROGRESS:
@@ -159,6 +161,8 @@ class Client(Link, Generic[R]):
 
         if isinstance(request, (bytes, bytearray, memoryview)):
             return int(lib.emstar_call_send(event, bytes(request), len(bytes(request)), *arguments))
+        if isinstance(request, (bool, int, float)) and self._takes_fields:
+            raise TypeError(f"{self.name} takes fields, and not {request!r}; give it as a keyword")
         if isinstance(request, (bool, int, float)):
             request = scalar_text(request)
         if isinstance(request, str) and not self._takes_fields:
@@ -247,12 +251,36 @@ class Client(Link, Generic[R]):
             raise self._failure(c.result(-errno.ETIME))
         return self._finish(finished)
 
-    async def _wait_for_room(self, end: float | None) -> None:
+    async def _take_turn(self, end: float | None) -> asyncio.Lock:
+        if not self._turn or self._turn[0] is not asyncio.get_running_loop():
+            self._turn = asyncio.get_running_loop(), asyncio.Lock()
+        lock = self._turn[1]
         try:
-            await asyncio.wait_for(self._room.acquire(),
-                                   time_left(end) if self._room.locked() else None)
+            await asyncio.wait_for(lock.acquire(), time_left(end) if lock.locked() else None)
         except asyncio.TimeoutError:
             check(-errno.ETIME, self.name, c.ACTION_CALL)
+        return lock
+
+    async def _wait_for_room(self, end: float | None) -> None:
+        seen = self._nr_results
+        await self._sleep_until(lambda: self._nr_results != seen, end)
+        check(-errno.ETIME if time_left(end) == 0 else 0, self.name, c.ACTION_CALL)
+
+    async def _start_in_turn(self, start: Callable[[], _Call], end: float | None,
+                             connect_end: float | None) -> _Call:
+        turn = await self._take_turn(end)
+        try:
+            while True:
+                if not self._is_known():
+                    await self._sleep_until(self._is_known, connect_end)
+                try:
+                    return start()
+                except Error as error:
+                    if error.errno != errno.EAGAIN:
+                        raise
+                await self._wait_for_room(end)
+        finally:
+            turn.release()
 
     async def acall(self, request: Any = None, /, *, timeout: float | None = None,
                     **fields: Any) -> R:
@@ -260,17 +288,14 @@ class Client(Link, Generic[R]):
         if (other := self._client_for(request)) is not self:
             return await other.acall(request, timeout=timeout, **fields)
         me, end, connect_end = self._begin(timeout)
-        await self._wait_for_room(end)
         try:
-            if not self._is_known():
-                await self._sleep_until(self._is_known, connect_end)
-            call = self._start(me, request, fields, end)
+            call = await self._start_in_turn(lambda: self._start(me, request, fields, end), end,
+                                             connect_end)
             while not call.is_finished() and not self._loop.closed:
                 await self._sleep_until(call.has_news, None)
             return self._finish(call)
         finally:
             self._forget(me)
-            self._room.release()
 
 
 def _no_reply(data: bytes) -> None:

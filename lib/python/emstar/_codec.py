@@ -231,8 +231,8 @@ class Type(Structure):
         super().__init__(layout_of(self.schema.contents), cls)
 
     def encode(self, value: Any, device: str) -> bytes:
-        # Its fields could have other units.
-        if dataclasses.is_dataclass(value) and not isinstance(value, self.cls):
+        # The fields of another dataclass could have other units.
+        if not isinstance(value, (self.cls, Mapping)) and not hasattr(value, "dtype"):
             raise TypeError(f"{device} takes {self.cls.__name__}, and not {value!r}")
         text = fields_text(value)
         opts = c.scan_opts(schema=self.schema, text=text, len=len(text))

@@ -181,7 +181,7 @@ class Device(Closable):
         _current.set(request)
         try:
             outcome = self._handler(self._decode(msg))
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             self._refuse(request, error)
             return
         if not inspect.isawaitable(outcome):
@@ -212,16 +212,18 @@ class Device(Closable):
             check(0 if -code in (errno.ESTALE, errno.ENODEV) else code, self.name, c.ACTION_PUBLISH)
         except (Error, TypeError, ValueError) as error:
             log.error("%s: its handler's reply cannot be sent: %s", self.name, error)
-            self._send(request, -errno.EIO, as_line(f"the reply cannot be sent: {error}"))
+            self._send_error(request, -errno.EIO, f"the reply cannot be sent: {error}")
 
-    def _refuse(self, request: Request, error: Exception) -> None:
+    def _refuse(self, request: Request, error: BaseException) -> None:
         code = errno_of(error, self.name)
         text = error.strerror if isinstance(error, OSError) and not error.filename else None
-        self._send(request, code, as_line(text or str(error) or type(error).__name__))
+        self._send_error(request, code, text or str(error) or type(error).__name__)
 
     def _send(self, request: Request, code: int, data: bytes) -> int:
+        return self._use(lib.emstar_server_reply, request._label, code, data, len(data))
+
+    def _send_error(self, request: Request, code: int, text: str) -> None:
         """An error goes without its text if the device cannot carry that."""
-        result = self._use(lib.emstar_server_reply, request._label, code, data, len(data))
-        if code and data and -result in (errno.EINVAL, errno.EMSGSIZE):
-            return self._send(request, code, b"")
-        return result
+        line = as_line(text.encode(errors="backslashreplace").decode())
+        if -self._send(request, code, line) in (errno.EINVAL, errno.EMSGSIZE):
+            self._send(request, code, b"")

@@ -72,9 +72,13 @@ class Loop:
         self._fd = (lib.emstar_collector_new(ctypes.byref(self.collector))
                     or lib.emstar_loop_new(ctypes.byref(opts), ctypes.byref(self.handle))
                     or lib.emstar_loop_get_fd(self.handle))
-        if self._fd < 0:
-            raise make_error(self._fd, f"cannot use {name}: {os.strerror(-self._fd)}", name)
-        self._wake_pipe = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
+        code = min(self._fd, 0)
+        try:
+            self._wake_pipe = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
+        except OSError as error:
+            code = -error.errno
+        if code:
+            raise make_error(code, f"cannot use {name}: {os.strerror(-code)}", name)
         self._poll = select.poll()
         self._poll.register(self._fd, select.POLLIN)
         self._poll.register(self._wake_pipe[0], select.POLLIN)

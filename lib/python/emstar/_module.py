@@ -5,6 +5,7 @@ import asyncio
 import contextlib
 import ctypes
 import errno
+import faulthandler
 import logging
 import os
 import signal
@@ -128,6 +129,9 @@ def run(main: Callable[[Module], Awaitable[object]], *, name: str | None = None,
     The common arguments, such as --name and --log-level, are taken out of sys.argv. Messages of
     `logging` go to NAME/log. The watchdog is fed only while asyncio's loop is not blocked.
     """
+    # The watchdog ends a module with SIGABRT, and this shows where it was stuck.
+    if not faulthandler.is_enabled():
+        faulthandler.enable(2)
     module = Module(name, version, usage)
     try:
         with _logging_to_device():

@@ -24,6 +24,9 @@ from ._loop import in_module
 
 T = TypeVar("T")
 
+# The seconds for which `async for` may work on a backlog before other tasks get a turn
+_TURN = 0.002
+
 
 def _refuse_as_text(data: bytes) -> str:
     raise make_error(-errno.EPROTOTYPE, "these records are structures and not text; read them with "
@@ -115,6 +118,7 @@ class _Reader(Link, Generic[T]):
         self.time = 0.0
         self._view = view
         self._timeout = timeout
+        self._turn_end = 0.0
         #: What the next steps of the iteration give, raise or call
         self._queue: collections.deque[Any] = collections.deque()
         super().__init__(name, add, opts)
@@ -145,8 +149,12 @@ class _Reader(Link, Generic[T]):
         self._queue.popleft()()
         return False
 
+    def _refresh(self) -> None:
+        """Brings up to date what was queued before this step."""
+
     def _block_for_item(self) -> None:
         end = end_after(self._timeout)
+        self._refresh()
         while True:
             if not self._queue:
                 self._in_turn(end, lambda: self._block_until(self._has_next, end))
@@ -154,7 +162,11 @@ class _Reader(Link, Generic[T]):
                 return
 
     async def _sleep_for_item(self) -> None:
+        if self._queue and time.monotonic() > self._turn_end:
+            await asyncio.sleep(0)
+            self._turn_end = time.monotonic() + _TURN
         end = end_after(self._timeout)
+        self._refresh()
         while True:
             if not self._queue:
                 await self._sleep_until(self._has_next, end)
@@ -224,16 +236,9 @@ class Watcher(_Reader[T]):
         result: T = value.decoder(value.data)
         return result
 
-    def __next__(self) -> T:
-        # Reading `value` may have left one in the queue that is old by now.
-        if self._queue:
-            self._step()
-        return super().__next__()
-
-    async def __anext__(self) -> T:
-        if self._queue:
-            self._step()
-        return await super().__anext__()
+    def _refresh(self) -> None:
+        if self._queue or not self.sequence:
+            self._catch_up()
 
     @property
     def value(self) -> T | None:

@@ -138,6 +138,22 @@ async def thousands_of_calls_may_be_gathered():
         check(1, (await emstar.acall("motor/drive", speed=1)).speed)
 
 
+def long_calls_wait_for_room_in_one_loop_after_another():
+    async def gather():
+        return await asyncio.gather(*[client.acall(bytes([n]) * 60000, timeout=PATIENCE)
+                                      for n in range(200)])
+
+    with python("""
+import emstar
+async def main(module):
+    with emstar.RequestServer("it", lambda data: data[:1], request=bytes, max_size=65536):
+        await module.serve_forever()
+emstar.run(main, name="server")
+"""), emstar.Client("it") as client:
+        for _ in range(2):
+            check(bytes(range(200)), b"".join(asyncio.run(gather())))
+
+
 @asynchronous
 async def cancelling_withdraws_a_request():
     with motor() as server, emstar.Client("motor/drive") as client:
@@ -193,6 +209,7 @@ emstar.run(main, name="it")"""
 main(a_request_is_keywords_a_dict_words_or_a_dataclass, a_wrong_name_type_or_range_sends_nothing,
      text_bytes_commands_and_options, a_failure_says_whether_the_request_may_have_run,
      a_client_waits_for_its_server_and_reconnects, thousands_of_calls_may_be_gathered,
+     long_calls_wait_for_room_in_one_loop_after_another,
      cancelling_withdraws_a_request, threads_may_share_a_client,
      a_timeout_includes_the_wait_for_another_threads_call,
      a_devices_own_timeout_is_not_taken_for_the_calls)

@@ -115,7 +115,8 @@ def the_supervisor_restarts_it_when_its_loop_is_blocked():
             output("emstar", "wait", "it/do")
             assert value("it/pid") != first
             supervisor.terminate()
-            assert b"watchdog" in supervisor.communicate(timeout=PATIENCE)[1]
+            text = supervisor.communicate(timeout=PATIENCE)[1]
+            assert b"watchdog" in text and b" in hang\n" in text, text
 
 
 main(it_is_ready_logs_and_stops_in_order,

@@ -205,6 +205,35 @@ async def async_for_reads_values_records_and_batches():
         await anext(emstar.watch("nothing", timeout=0.01))
 
 
+@asynchronous
+async def a_backlog_does_not_starve_other_tasks():
+    with own_stream("it", str) as stream, emstar.follow("it") as records:
+        for number in range(3):
+            stream.append(str(number))
+        turns = []
+        for _ in range(3):
+            await anext(records)
+            asyncio.get_running_loop().call_soon(turns.append, None)
+            time.sleep(0.01)
+        check(2, len(turns))
+
+
+def a_first_step_gives_the_present_servers_value():
+    with own_status("it", 1):
+        watcher = emstar.watch("it", int)
+    with own_status("it", 2), watcher:
+        check(2, next(watcher))
+
+
+def a_device_that_refused_is_not_reported_as_missed():
+    with logged() as messages, emstar.watch("it", Imu, timeout=0.1) as watcher:
+        with own_status("it", 1), raises(emstar.SchemaError):
+            next(watcher)
+        with raises(emstar.Timeout):
+            next(watcher)
+    check([], messages)
+
+
 def closing_from_another_thread_ends_the_iteration():
     with own_status("it", 1):
         values = emstar.watch("it")
@@ -317,6 +346,8 @@ main(get_gives_fields_text_or_an_options_value, get_explains_what_is_wrong,
      a_reader_with_no_type_follows_a_change_of_schema, a_watch_times_out_goes_stale_and_goes_on,
      each_record_is_delivered_or_counted, a_loss_is_logged_by_default,
      a_batch_is_one_structured_array, async_for_reads_values_records_and_batches,
+     a_backlog_does_not_starve_other_tasks, a_first_step_gives_the_present_servers_value,
+     a_device_that_refused_is_not_reported_as_missed,
      closing_from_another_thread_ends_the_iteration, ctrl_c_ends_a_busy_follower,
      reading_the_value_does_not_take_another_threads_wake_up,
      an_interrupt_loses_no_batch_and_a_handler_may_close,

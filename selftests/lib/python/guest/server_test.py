@@ -84,12 +84,14 @@ async def an_exception_is_the_callers_error_and_the_device_stays():
             return object()
         if text != "who":
             raise {"busy": OSError(errno.EBUSY, "later"), "value": ValueError("too far"),
-                   "bug": KeyError("oops")}[text]
+                   "bug": KeyError("oops"), "odd": ValueError("\ud800"),
+                   "cancel": asyncio.CancelledError()}[text]
         return str(emstar.current_request().uid)
 
     with emstar.RequestServer("it", handle, usage="Say who."):
         for request, phrases in [("busy", ["later", "busy"]), ("value", ["too far", "Invalid"]),
-                                 ("bug", ["oops", "Input/output"]), ("wrong", ["cannot be sent"])]:
+                                 ("bug", ["oops", "Input/output"]), ("wrong", ["cannot be sent"]),
+                                 ("odd", ["ud800"]), ("cancel", ["Input/output"])]:
             status, text = await shell(f"emstar call it {request}")
             assert status == 1 and all(phrase in text for phrase in phrases), text
         check((0, str(os.geteuid())), await shell("emstar call it who"))
