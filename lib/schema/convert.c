@@ -43,9 +43,10 @@ static void print_path(struct emstar_buf *buf, const struct level *level, const 
 	emstar_buf_puts(buf, name);
 }
 
-static void begin_message(const struct matcher *m, const struct level *level, const char *name)
+static void begin_message(const struct matcher *m, const char *noun, const struct level *level,
+			  const char *name)
 {
-	emstar_buf_puts(m->why, "the field '");
+	emstar_buf_printf(m->why, "the %s '", noun);
 	print_path(m->why, level, name);
 	emstar_buf_puts(m->why, "' ");
 }
@@ -54,7 +55,7 @@ static int refuse_missing(const struct matcher *m, const struct level *level, co
 {
 	if (!m->why)
 		return -EPROTOTYPE;
-	begin_message(m, level, name);
+	begin_message(m, "field", level, name);
 	emstar_buf_printf(m->why, "is needed by %s (%s) and is missing from %s (%s, which has ",
 			  m->sides.reader, level->to->name, m->sides.writer, level->from->name);
 	emstar_schema_list_fields(m->why, level->from);
@@ -72,7 +73,7 @@ static int check_field(const struct matcher *m, const struct level *level,
 		return 0;
 	if (!m->why)
 		return -EPROTOTYPE;
-	begin_message(m, level, to->name);
+	begin_message(m, "field", level, to->name);
 	if (same_type) {
 		emstar_buf_printf(m->why, "has the unit '%s' in %s and '%s' in %s", from->unit,
 				  m->sides.writer, to->unit, m->sides.reader);
@@ -85,6 +86,27 @@ static int check_field(const struct matcher *m, const struct level *level,
 	}
 	emstar_buf_printf(m->why, "; give it the same %s in both", same_type ? "unit" : "type");
 	return -EPROTOTYPE;
+}
+
+/* If a member was put into the middle of an enum, the same number has another meaning. */
+static int check_constants(const struct matcher *m, const struct level *level)
+{
+	for (size_t i = 0; i < level->to->nr_constants; i++) {
+		const struct emstar_field *to = &level->to->constants[i];
+		const struct emstar_field *from =
+			emstar_schema_find_constant(level->from, emstar_text_of(to->name));
+
+		if (!from || !strcmp(from->value, to->value))
+			continue;
+		if (!m->why)
+			return -EPROTOTYPE;
+		begin_message(m, "constant", level, to->name);
+		emstar_buf_printf(m->why,
+				  "is %s in %s and %s in %s; give it the same value in both",
+				  from->value, m->sides.writer, to->value, m->sides.reader);
+		return -EPROTOTYPE;
+	}
+	return 0;
 }
 
 static void mark_absent(struct emstar_conversion *conversion, const struct emstar_field *field)
@@ -173,7 +195,7 @@ static int match_level(struct matcher *m, const struct level *level)
 		if (err)
 			return err;
 	}
-	return 0;
+	return check_constants(m, level);
 }
 
 static size_t count_fields(const struct emstar_schema *schema)

@@ -92,6 +92,10 @@ TEST_F(pair, a_mismatch_names_the_field_and_both_sides)
 	EXPECT_HAS("'a' is int8[1] in W and int8 in R", match(self, "int8[1] a", "int8 a"));
 	EXPECT_HAS("unit 'mm' in W and 'Mm' in R", match(self, "int8 a #[mm]", "int8 a #[Mm]"));
 	EXPECT_STREQ("", match(self, "int8 a #[mm]\nint8 b", "int8 a\nint8 b #[s]"));
+	EXPECT_HAS("the constant 'GO' is 2 in W and 1 in R",
+		   match(self, "int8 HOLD=1\nint8 GO=2\nint8 a", "int8 GO=1\nint8 a"));
+	EXPECT_STREQ("", match(self, "int8 GO=0x10\nint8 A=1\nint8 a",
+			       "int64 GO=16\nint8 B=1\nint8 a"));
 }
 
 TEST_F(pair, a_request_is_text_unless_it_has_the_trailer)
