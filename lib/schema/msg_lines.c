@@ -95,17 +95,19 @@ static void clear_comment(struct comment *comment)
 }
 
 /*
- * As in ROS 2, a unit is the only thing in square brackets in a comment. Brackets at the very start
- * settle the matter, even if empty, so that the help after them may have any text. Returns whether
- * it is settled.
+ * As in ROS 2, a unit is the only thing in square brackets in a comment. Beside a field, brackets
+ * at the very start settle the matter, even if empty, so that the help after them may have any
+ * text. Returns whether it is settled.
  */
-static bool take_unit(struct comment *comment, struct emstar_name *unit)
+static bool take_unit(struct comment *comment, bool is_beside, struct emstar_name *unit)
 {
 	char *open = strchr(comment->text, '['), *close = open ? strchr(open, ']') : NULL;
 	bool leads = open == comment->text;
 	struct emstar_text inside;
 
-	if (!close || (!leads && (!strchr(" \t", open[-1]) || strchr(close, '['))))
+	if (!close || (!leads && !strchr(" \t", open[-1])))
+		return false;
+	if (strchr(close, '[') && !(leads && is_beside))
 		return false;
 	inside = emstar_text_trim((struct emstar_text){ open + 1, close - open - 1 });
 	if (!emstar_is_unit(inside) && (inside.len || !leads))
@@ -134,8 +136,8 @@ static int close_entry(struct parser *p)
 
 	if (!field)
 		return 0;
-	if (!take_unit(&p->beside, &unit))
-		take_unit(&p->above, &unit);
+	if (!take_unit(&p->beside, true, &unit))
+		take_unit(&p->above, false, &unit);
 	clear_comment(&help);
 	add_comment(&help, take_optional(&p->above, field));
 	add_comment(&help, take_optional(&p->beside, field));

@@ -27,7 +27,8 @@ struct scanner {
 	struct emstar_text text; /* what is left */
 	size_t flags;
 	const struct emstar_schema *known; /* if not NULL, its fields may be dropped */
-	bool verbatim; /* ->text is one argument of a program */
+	bool verbatim; /* the word is the first in an argument of a program */
+	struct emstar_buf *verbatim_texts; /* the texts that such words gave, each on a line */
 	char *value;
 	bool *given; /* for each byte of ->value, whether an element that starts there was given */
 	uint8_t *absent;
@@ -332,8 +333,10 @@ static int scan_index(struct scanner *s, struct place *at)
 /* In a word, text needs quotes only if it has spaces. */
 static int scan_word_value(struct scanner *s, const struct place *at)
 {
-	if (at->field->type == EMSTAR_FIELD_CHAR && s->verbatim)
+	if (at->field->type == EMSTAR_FIELD_CHAR && s->verbatim) {
+		emstar_buf_printf(s->verbatim_texts, "=%.*s\n", (int)s->text.len, s->text.data);
 		return store_text(s, at, emstar_text_take(&s->text, s->text.len));
+	}
 	if (at->field->type == EMSTAR_FIELD_CHAR && (!s->text.len || *s->text.data != '"'))
 		return store_text(s, at, emstar_token_word(&s->text, ""));
 	return scan_value(s, at, "");
@@ -345,8 +348,6 @@ static int skip_word(struct scanner *s, const struct place *outer)
 	emstar_token_word(&s->text, "=");
 	if (!emstar_token_char(&s->text, '='))
 		return expected(s, outer, "'=' and a value");
-	if (s->verbatim)
-		emstar_text_take(&s->text, s->text.len);
 	if (s->text.len && !strchr("\"[{", *s->text.data)) {
 		emstar_token_word(&s->text, "");
 		return 0;
@@ -389,6 +390,7 @@ static int scan_all(struct scanner *s, const struct emstar_schema *schema)
 	is_json = s->text.len && *s->text.data == '{';
 	while (!err && s->text.len) {
 		err = is_json ? scan_object(s, schema, NULL) : scan_word(s, schema, NULL);
+		s->verbatim = false;
 		emstar_token_skip_space(&s->text);
 		if (!err && s->text.len && is_json)
 			return expected(s, NULL, "nothing after the object");
@@ -461,15 +463,48 @@ static int complete(struct scanner *s, const struct emstar_schema *schema,
 	return 0;
 }
 
+/* The argument "name=a speed=0" must not leave the speed at its default in silence. */
+static int refuse_field_in_text(struct scanner *s, const struct emstar_schema *schema)
+{
+	struct emstar_text rest = emstar_text_of(emstar_buf_data(s->verbatim_texts));
+
+	while (rest.len) {
+		struct emstar_text word = emstar_token_word(&rest, "");
+		struct emstar_text name = emstar_token_word(&word, "=.[");
+		const struct emstar_field *field = emstar_schema_find(schema, name);
+		struct place at;
+
+		emstar_text_take(&rest, 1);
+		if (!field || !memchr(word.data, '=', word.len))
+			continue;
+		at = member_of(NULL, schema, field);
+		if (!any_given(s, &at))
+			return refuse(s, -EINVAL, &at,
+				      "it is inside the text of another field; give each field "
+				      "as an argument of its own, or use JSON");
+	}
+	return emstar_buf_error(s->verbatim_texts);
+}
+
+static int scan_arguments(struct scanner *s, const struct emstar_schema *schema, char *const *words)
+{
+	int err = emstar_buf_new(0, &s->verbatim_texts);
+
+	for (; *words && !err; words++) {
+		s->text = emstar_text_of(*words);
+		s->verbatim = true;
+		err = scan_all(s, schema);
+	}
+	err = err ?: refuse_field_in_text(s, schema);
+	emstar_buf_free(s->verbatim_texts);
+	return err;
+}
+
 static int scan(struct scanner *s, const struct emstar_scan_opts *opts)
 {
-	int err = opts->words ? 0 : scan_all(s, opts->schema);
+	int err = opts->words ? scan_arguments(s, opts->schema, opts->words) :
+				scan_all(s, opts->schema);
 
-	for (char *const *word = opts->words; word && *word && !err; word++) {
-		s->text = emstar_text_of(*word);
-		s->verbatim = true;
-		err = scan_all(s, opts->schema);
-	}
 	if (err)
 		return err;
 	find_present(s, opts->schema, NULL);

@@ -242,7 +242,8 @@ enum emstar_scan_flags {
  * @text: words or a JSON object, as from emstar_schema_print(); it needs no NUL
  * @len: its length
  * @words: in place of @text, arguments of a program, each NAME=VALUE, ending with NULL. The value
- *         of a text field is taken exactly as it is, with no quotes or escapes.
+ *         of a text field is taken exactly as it is, with no quotes or escapes. It is refused if it
+ *         seems to give a field that no other argument gives.
  * @flags: a set of &enum emstar_scan_flags
  */
 struct emstar_scan_opts {

@@ -53,6 +53,12 @@ TEST(text_as_people_write_it_is_read)
 			    "char[4] id # from [0, 1]"));
 }
 
+TEST(a_matrix_in_a_comment_is_no_unit)
+{
+	EXPECT_STREQ("int8 a\nint8 k  # [] [fx 0] K = [0 fy]\n",
+		     reread("int8 a\n#     [fx 0]\n# K = [0 fy]\nint8 k"));
+}
+
 TEST(a_nested_type_has_the_alignment_and_tail_of_c)
 {
 	struct emstar_schema *schema = parsed("bool a\nP[2] p\nbool b\n" NEXT_TYPE

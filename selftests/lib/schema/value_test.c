@@ -118,6 +118,16 @@ TEST(a_field_may_be_written_in_several_ways)
 		     rescan("char[8] s", NULL, (char *[]){ "s=\"a b\\", 0 }, 0));
 }
 
+TEST(a_field_is_not_lost_in_the_text_of_an_argument)
+{
+	const char *msg = "char[16] s\nint8 n 1";
+
+	EXPECT_HAS("n: it is inside the text", rescan(msg, NULL, (char *[]){ "s=a n=0", 0 }, 0));
+	EXPECT_STREQ("s=\"a n=0\" n=2", rescan(msg, NULL, (char *[]){ "s=a n=0", "n=2", 0 }, 0));
+	EXPECT_STREQ("s=\"n=0\\u0001n.\" n=1", rescan(msg, NULL, (char *[]){ "s=n=0\1n.", 0 }, 0));
+	EXPECT_STREQ("s=\"a b\" n=0", rescan(msg, NULL, (char *[]){ "n=0 s=\"a b\"", 0 }, 0));
+}
+
 TEST(a_constant_does_not_change_a_literal)
 {
 	const char *msg = "int8 ON=0\nint8 TRUE=0\nint8 INFINITY=9\nbool[2] b\nfloat32[2] f";
@@ -182,7 +192,6 @@ TEST(only_the_fields_that_the_caller_knows_are_dropped)
 	known = parsed("int8 a\nint8 b\nint8 d\nint8 e\nint8 f");
 	EXPECT_STREQ("a=1", scanned("int8 a", "{\"b\":[{\"c\":\"]}\"},2],\"a\":1}"));
 	EXPECT_STREQ("a=1", scanned("int8 a", "b[1].c=[1, 2] d=\"x y\" e= f=x[ a=1"));
-	EXPECT_STREQ("a=1", rescan("int8 a", NULL, (char *[]){ "b=x a=2", "a=1", NULL }, 0));
 	EXPECT_HAS("g", scanned("int8 a", "a=1 g=2"));
 	EXPECT_EQ(-EINVAL, error);
 	emstar_schema_free(known);

@@ -43,9 +43,9 @@ static int start(struct emstar_loop *loop, struct emstar_event *module, void *da
 	struct imu *imu = data;
 	int err;
 
-	err = emstar_watch_add(loop,
-			       EMSTAR_OPTS(watch, .name = "motor/state", .schema = &motor_state_schema),
-			       &imu->motor);
+	err = emstar_watch_add(
+		loop, EMSTAR_OPTS(watch, .name = "motor/state", .schema = &motor_state_schema),
+		&imu->motor);
 	if (!err)
 		err = emstar_stream_add(loop,
 					EMSTAR_OPTS(stream, .name = "imu/samples",
@@ -64,5 +64,6 @@ int main(int argc, char **argv)
 {
 	struct imu imu = { 0 };
 
-	return emstar_module_run(EMSTAR_OPTS(module, .argc = &argc, .argv = argv, .data = &imu), start);
+	return emstar_module_run(EMSTAR_OPTS(module, .argc = &argc, .argv = argv, .data = &imu),
+				 start);
 }
