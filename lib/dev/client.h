@@ -51,6 +51,13 @@ static inline uint32_t emstar_default_access(uint32_t kind)
 /* Replaces client->data, whose contents are lost. */
 int emstar_client_reserve(struct emstar_client *client, size_t size);
 
+/*
+ * Puts in the empty @buf the request that the device is to get for the text of its fields. Returns
+ * as emstar_schema_scan() does. Fields that only the client's own schema has are dropped.
+ */
+int emstar_client_encode_fields(const struct emstar_client *client, const char *text, size_t len,
+				struct emstar_buf *buf);
+
 /* As emstar_client_submit_many(), for requests that are already as the device takes them. */
 int emstar_client_submit_encoded(struct emstar_client *client,
 				 struct emstar_submission *submissions, size_t count);

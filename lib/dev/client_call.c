@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "dev/client.h"
+#include "schema/value_scan.h"
 
 /* The most submissions in one system call. They go on the stack, which may be a task's. */
 #define CHUNK 128
@@ -95,6 +96,20 @@ int emstar_client_call(struct emstar_client *client, const void *request, size_t
 		       int64_t timeout, struct emstar_result *result)
 {
 	return (client->encoded ? call_typed : call_encoded)(client, request, len, timeout, result);
+}
+
+int emstar_client_encode_fields(const struct emstar_client *client, const char *text, size_t len,
+				struct emstar_buf *buf)
+{
+	const struct emstar_schema *schema = client->device.info.request_schema;
+
+	if (!schema) {
+		emstar_buf_puts(buf, "its requests have no schema; send text or bytes");
+		return -EINVAL;
+	}
+	return emstar_schema_scan_known(EMSTAR_OPTS(scan, .schema = schema, .text = text,
+						    .len = len, .flags = EMSTAR_SCAN_REQUEST),
+					client->types.out.from, buf);
 }
 
 static struct emstar_ioc_submission entry_of(const struct emstar_submission *submission)

@@ -21,7 +21,6 @@
 
 #include "base/opts.h"
 #include "dev/client.h"
-#include "schema/value_scan.h"
 #include "service/exit_hook.h"
 #include "service/kind.h"
 #include "service/link.h"
@@ -150,22 +149,6 @@ static void fail_soon(struct call *call, int error)
 	emstar_timer_reset(call->timer, 0);
 }
 
-static int scan_fields(struct call *call, const struct emstar_client *client)
-{
-	const struct emstar_schema *schema = client->device.info.request_schema;
-	const struct emstar_scan_opts *opts = EMSTAR_OPTS(scan, .schema = schema,
-							  .text = call->request, .len = call->len,
-							  .flags = EMSTAR_SCAN_REQUEST);
-	int err = -EINVAL;
-
-	if (schema)
-		err = emstar_schema_scan_known(opts, client->types.out.from, call->encoded);
-	else
-		emstar_buf_puts(call->encoded, "its requests have no schema; send text or bytes");
-	call->has_cause = err == -EINVAL || err == -ERANGE;
-	return err;
-}
-
 /* A typed request is encoded whenever it is sent, since a new server may have another layout. */
 static int prepare(struct call *call, struct emstar_submission *submission)
 {
@@ -179,11 +162,13 @@ static int prepare(struct call *call, struct emstar_submission *submission)
 	if (!call->encoded && emstar_buf_new(0, &call->encoded))
 		return -ENOMEM;
 	emstar_buf_reset(call->encoded);
-	if (call->is_text)
-		err = scan_fields(call, client);
-	else
+	if (call->is_text) {
+		err = emstar_client_encode_fields(client, call->request, call->len, call->encoded);
+		call->has_cause = err == -EINVAL || err == -ERANGE;
+	} else {
 		err = emstar_encode_request(&client->types.out, call->request, call->len,
 					    call->encoded);
+	}
 	submission->request = emstar_buf_data(call->encoded);
 	submission->len = emstar_buf_len(call->encoded);
 	return err;
