@@ -397,11 +397,13 @@ int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts 
 {
 	struct emstar_status_opts opts;
 	int err = emstar_opts_read(&opts, given);
+	const char *mistake;
 
 	if (err || opts.reserved)
 		return err ?: -E2BIG;
-	if (find_view_error(&opts))
-		return emstar_log_bad_options(opts.name, -EINVAL, find_view_error(&opts));
+	mistake = find_view_error(&opts);
+	if (mistake)
+		return emstar_log_bad_options(opts.name, -EINVAL, mistake);
 	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_BYTES | EMSTAR_DEV_WAITS_FOR_CHILDREN))
 		return emstar_log_bad_options(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
 	if (opts.text_interval < 0)
