@@ -5,6 +5,7 @@
 
 #include "call.h"
 #include "client.h"
+#include "compat.h"
 #include "connection.h"
 #include "node.h"
 #include "schema.h"
@@ -111,6 +112,18 @@ static noinline int put_info(struct emstar_connection *conn, struct emstar_ioc_i
 	return copy_to_user(uinfo, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
+/*
+ * Refuses a writable mapping. Without VM_MAYWRITE it cannot become one either, through mprotect()
+ * or through the forced writes of ptrace() and /proc/PID/mem.
+ */
+int emstar_client_check_mmap(struct vm_area_struct *vma)
+{
+	if (vma->vm_flags & VM_WRITE)
+		return -EACCES;
+	vm_flags_mod(vma, 0, VM_MAYWRITE);
+	return 0;
+}
+
 /* The ioctls of every kind. A kind that has more handles them first, and then calls this. */
 long emstar_client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
@@ -153,5 +166,8 @@ void emstar_client_show_fdinfo(struct seq_file *seq, struct file *file)
 	seq_printf(seq, "emstar-connection:\t%llu\n", conn->id);
 	seq_printf(seq, "emstar-waiting:\t%u\n", conn->nr_unfinished);
 	seq_printf(seq, "emstar-lost:\t%llu\n", emstar_connection_lost(conn));
+	if (conn->dev->kind->nr_buffers)
+		seq_printf(seq, "emstar-buffers:\t%u\n",
+			   conn->dev->kind->nr_buffers(conn->dev, conn));
 	emstar_device_unlock(conn->dev);
 }

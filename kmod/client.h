@@ -36,6 +36,7 @@ long emstar_client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 void emstar_client_show_fdinfo(struct seq_file *seq, struct file *file);
 int emstar_client_check_select(struct emstar_connection *conn,
 			       const struct emstar_ioc_select __user *uarg, u32 views);
+int emstar_client_check_mmap(struct vm_area_struct *vma);
 
 /* The body of each kind's poll(). It is inlined so that the call of @has_unread is direct. */
 static __always_inline __poll_t emstar_client_poll(

@@ -309,7 +309,7 @@ void emstar_connection_end_with_device(struct emstar_connection *conn)
 {
 	struct emstar_device *dev = conn->dev;
 
-	if (!dev->kind->has_replies && conn->readable && dev->kind->has_unread(conn)) {
+	if (dev->kind->drop_unread && conn->readable && dev->kind->has_unread(conn)) {
 		if (!emstar_account_hold(conn->account, dev->charged)) {
 			conn->pinned = dev->charged;
 			refcount_inc(&dev->pins);

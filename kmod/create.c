@@ -24,15 +24,15 @@ static int check_args(const struct emstar_kind *kind, struct emstar_ioc_create *
 {
 	int err;
 
-	if (arg->flags & ~DEVICE_FLAGS || arg->mode & ~0777 || arg->timeout < 0 || arg->reserved ||
-	    arg->reserved2 || (arg->schema && !arg->schema_len) || !emstar_type_is_valid(arg->type))
+	if (!kind || arg->flags & ~DEVICE_FLAGS || arg->mode & ~0777 || arg->timeout < 0 ||
+	    arg->reserved || (arg->schema && !arg->schema_len) || !emstar_type_is_valid(arg->type))
 		return -EINVAL;
-	if (arg->max_size > EMSTAR_SIZE_MAX || arg->schema_len > EMSTAR_SCHEMA_MAX)
+	if (arg->max_size > kind->size_limit || arg->schema_len > EMSTAR_SCHEMA_MAX)
 		return -EMSGSIZE;
 	if (!arg->timeout)
 		arg->timeout = EMSTAR_TIMEOUT_DEFAULT;
 
-	err = kind ? kind->check_args(arg) : -EINVAL;
+	err = kind->check_args(arg);
 	if (!arg->max_size)
 		arg->max_size = EMSTAR_SIZE_DEFAULT;
 	return err;
@@ -180,6 +180,8 @@ static int make_server(struct file *dir, const char *name, const struct emstar_k
 		return PTR_ERR(dev);
 	}
 	file->private_data = dev;
+	/* So one call can remove a buffer from the mappings of the server and of its clients. */
+	file->f_mapping = dev->inode->i_mapping;
 	fd_install(fd, file);
 	return fd;
 }

@@ -137,6 +137,8 @@ void emstar_device_end(struct emstar_device *dev)
 		dev->ended = true;
 		emstar_edge_cut(&dev->to_owner);
 		count_waiting(dev, -1);
+		if (dev->kind->end)
+			dev->kind->end(dev);
 		__wake_up(&dev->wait, TASK_NORMAL, 0, poll_to_key(EPOLLHUP));
 	}
 	while (!list_empty(&dev->connections)) {
@@ -241,6 +243,8 @@ static int try_adopt(struct emstar_device *dev, struct emstar_cycle *cycle)
 		swap(dev->owner, process);
 		count_waiting(dev, 1);
 		abort_delivered(dev);
+		if (dev->kind->adopt)
+			dev->kind->adopt(dev);
 		/* The old owner's threads must stop waiting. */
 		wake_up_all(&dev->wait);
 		emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
@@ -283,6 +287,7 @@ void emstar_device_describe(struct emstar_device *dev, struct emstar_connection 
 		.flags = dev->flags,
 		.max_size = dev->max_size,
 		.schema_len = dev->schema_len,
+		.time_offset = timespec64_to_ns(emstar_time_offset()),
 		.owner = dev->ended || dev->listing ? 0 : pid_vnr(dev->owner->pid),
 	};
 	memcpy(info->type, dev->type, sizeof(info->type));

@@ -31,6 +31,9 @@ struct emstar_value {
 	struct emstar_snapshot *snap;
 	u64 sequence;
 	ktime_t time;
+	/* The page that latch.c keeps up to date, while @nr_mappers files have mapped this view */
+	struct emstar_ioc_mapped *latch;
+	unsigned int nr_mappers;
 };
 
 struct emstar_device {
@@ -179,7 +182,8 @@ static inline int emstar_put_features(u64 __user *features)
 			EMSTAR_FEATURE_MODIFY | EMSTAR_FEATURE_USAGE |
 			EMSTAR_FEATURE_PASSIVE_READERS | EMSTAR_FEATURE_REFUSALS |
 			EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_NAMES | EMSTAR_FEATURE_GAPS |
-			EMSTAR_FEATURE_TIMES | EMSTAR_FEATURE_SCHEMAS;
+			EMSTAR_FEATURE_TIMES | EMSTAR_FEATURE_SCHEMAS | EMSTAR_FEATURE_FRAMES |
+			EMSTAR_FEATURE_MAPPED;
 
 	return copy_to_user(features, &all, sizeof(all)) ? -EFAULT : 0;
 }

@@ -8,6 +8,7 @@ static const struct emstar_kind *const kinds[] = {
 	&emstar_status_kind,
 	&emstar_request_kind,
 	&emstar_stream_kind,
+	&emstar_frames_kind,
 };
 
 /* Returns NULL if no kind has this number. */

@@ -12,6 +12,7 @@
 
 struct emstar_connection;
 struct emstar_device;
+struct seq_buf;
 
 /*
  * Indirect calls are slow with retpolines. So the frequent system calls go straight from the VFS to
@@ -29,6 +30,9 @@ struct emstar_kind {
 	 */
 	size_t device_size;
 	size_t connection_size;
+
+	/* The limit of max_size in EMSTAR_IOC_CREATE */
+	u32 size_limit;
 
 	/*
 	 * If true, replies carry data, and read() gives them. If false, an answer is only an errno,
@@ -68,10 +72,14 @@ struct emstar_kind {
 	 */
 	bool (*has_unread)(struct emstar_connection *conn);
 	/*
-	 * The device is ending, and this reader has no quota to keep the storage. It must never
-	 * read the storage again. A kind with @has_replies does not need this.
+	 * Optional. With it, a reader that has unread data at the device's end pins the storage. If
+	 * it has no quota for that, this is called, and it must never read the storage again.
 	 */
 	void (*drop_unread)(struct emstar_connection *conn);
+	/* Optional. The device has ended. Its connections end next. */
+	void (*end)(struct emstar_device *dev);
+	/* Optional. The device has a new owner. */
+	void (*adopt)(struct emstar_device *dev);
 	/* Optional. The connection has joined the device. */
 	void (*attach)(struct emstar_connection *conn);
 	/* Optional. A readable connection gets no more publications. Runs once, before close(). */
@@ -80,11 +88,16 @@ struct emstar_kind {
 	void (*note_write)(struct emstar_connection *conn, u32 len);
 	/* Optional. The number of publications that a readable connection has lost. */
 	u64 (*lost)(struct emstar_connection *conn);
+	/* Optional. The number of buffers that @conn pays for; or all of them, if it is NULL. */
+	u32 (*nr_buffers)(struct emstar_device *dev, struct emstar_connection *conn);
+	/* Optional. Writes the frames that a connection holds, separated by commas. */
+	void (*show_held)(struct seq_buf *out, struct emstar_connection *conn);
 };
 
 extern const struct emstar_kind emstar_status_kind;
 extern const struct emstar_kind emstar_request_kind;
 extern const struct emstar_kind emstar_stream_kind;
+extern const struct emstar_kind emstar_frames_kind;
 
 const struct emstar_kind *emstar_kind_find(u32 id);
 size_t emstar_kinds_connection_size(void);

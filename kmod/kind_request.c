@@ -128,7 +128,8 @@ static __poll_t request_poll(struct file *file, poll_table *wait)
 
 static int request_check_args(struct emstar_ioc_create *arg)
 {
-	if (arg->flags & EMSTAR_DEVICE_PASSIVE || arg->type[0] || arg->ring_size || arg->time)
+	if (arg->flags & EMSTAR_DEVICE_PASSIVE || arg->type[0] || arg->ring_size || arg->time ||
+	    arg->borrow)
 		return -EINVAL;
 	arg->flags |= EMSTAR_DEVICE_WRITABLE;
 	return 0;
@@ -164,6 +165,7 @@ const struct emstar_kind emstar_request_kind = {
 	.name = "request",
 	.device_size = sizeof(struct emstar_device),
 	.connection_size = sizeof(struct emstar_connection),
+	.size_limit = EMSTAR_SIZE_MAX,
 	.has_replies = true,
 	.server_fops = &server_fops,
 	.client_fops = &client_fops,

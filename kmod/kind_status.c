@@ -7,6 +7,7 @@
 
 #include "client.h"
 #include "copy.h"
+#include "latch.h"
 #include "listing.h"
 #include "server.h"
 #include "value.h"
@@ -24,13 +25,20 @@ struct status_reader {
 	struct emstar_connection conn;
 	/* Under the device's lock */
 	struct emstar_cursor cursor;
+	/* A bit for each view that the file has mapped */
+	u8 mapped;
 };
 
 static_assert(!offsetof(struct status_device, dev) && !offsetof(struct status_reader, conn));
 
+static struct status_reader *reader_of(struct emstar_connection *conn)
+{
+	return container_of(conn, struct status_reader, conn);
+}
+
 static struct emstar_cursor *cursor_of(struct emstar_connection *conn)
 {
-	return &container_of(conn, struct status_reader, conn)->cursor;
+	return &reader_of(conn)->cursor;
 }
 
 static bool status_has_unread(struct emstar_connection *conn)
@@ -339,11 +347,22 @@ static noinline int status_select(struct file *file, const struct emstar_ioc_sel
 	return err;
 }
 
+static int status_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct emstar_connection *conn = file->private_data;
+
+	if (conn->dev->listing)
+		return -ENODEV;
+	return emstar_client_check_mmap(vma) ?:
+					       emstar_latch_map(conn, &reader_of(conn)->mapped, vma);
+}
+
 static void status_close(struct emstar_connection *conn)
 {
 	struct emstar_snapshot *old = NULL;
 
 	emstar_device_lock(conn->dev);
+	emstar_latch_leave(conn, reader_of(conn)->mapped);
 	hold(conn, NULL, &old);
 	emstar_device_unlock(conn->dev);
 	emstar_snapshot_put(old);
@@ -356,7 +375,7 @@ static void status_drop_unread(struct emstar_connection *conn)
 
 static int status_check_args(struct emstar_ioc_create *arg)
 {
-	return arg->ring_size ? -EINVAL : 0;
+	return arg->ring_size || arg->borrow ? -EINVAL : 0;
 }
 
 static __poll_t status_poll(struct file *file, poll_table *wait)
@@ -400,6 +419,7 @@ static const struct file_operations client_fops = {
 	.read_iter = status_read,
 	.llseek = status_llseek,
 	.poll = status_poll,
+	.mmap = status_mmap,
 	.unlocked_ioctl = status_client_ioctl,
 };
 
@@ -408,6 +428,7 @@ const struct emstar_kind emstar_status_kind = {
 	.name = "status",
 	.device_size = sizeof(struct status_device),
 	.connection_size = sizeof(struct status_reader),
+	.size_limit = EMSTAR_SIZE_MAX,
 	.server_fops = &server_fops,
 	.client_fops = &client_fops,
 	.check_args = status_check_args,
@@ -418,4 +439,5 @@ const struct emstar_kind emstar_status_kind = {
 	.describe = emstar_value_describe,
 	.has_unread = status_has_unread,
 	.drop_unread = status_drop_unread,
+	.end = emstar_latch_end,
 };

@@ -91,7 +91,7 @@ static int stream_check_args(struct emstar_ioc_create *arg)
 {
 	u32 size = round_down(arg->ring_size, 8);
 
-	if (memchr_inv(&arg->value, 0, sizeof(arg->value)) || arg->time)
+	if (memchr_inv(&arg->value, 0, sizeof(arg->value)) || arg->time || arg->borrow)
 		return -EINVAL;
 	if (arg->ring_size > EMSTAR_RING_MAX)
 		return -EMSGSIZE;
@@ -686,6 +686,7 @@ const struct emstar_kind emstar_stream_kind = {
 	.name = "stream",
 	.device_size = sizeof(struct stream_device),
 	.connection_size = sizeof(struct stream_reader),
+	.size_limit = EMSTAR_SIZE_MAX,
 	.server_fops = &server_fops,
 	.client_fops = &client_fops,
 	.check_args = stream_check_args,

@@ -30,6 +30,11 @@ static const char *flag_names(u32 flags)
 	return flags & EMSTAR_DEVICE_WRITABLE ? "writable" : "-";
 }
 
+static u32 nr_buffers(struct emstar_device *dev, struct emstar_connection *conn)
+{
+	return dev->kind->nr_buffers ? dev->kind->nr_buffers(dev, conn) : 0;
+}
+
 static void show_device(struct seq_buf *out, struct emstar_device *dev)
 {
 	struct emstar_connection *conn;
@@ -54,7 +59,7 @@ static void show_device(struct seq_buf *out, struct emstar_device *dev)
 	seq_buf_printf(out, "\t%u\t%ld", from_kuid_munged(current_user_ns(), dev->account->uid),
 		       dev->charged);
 	show_module(out, &owner);
-	seq_buf_printf(out, "\n");
+	seq_buf_printf(out, "\t%u\t%u\n", dev->max_size, nr_buffers(dev, NULL));
 }
 
 static const char *access_name(const struct emstar_connection *conn)
@@ -73,6 +78,18 @@ static void show_ancestors(struct seq_buf *out, const struct emstar_connection *
 		seq_buf_printf(out, "%d%s", pid_vnr(dep->process->pid), dep->next ? "," : "");
 }
 
+static void show_buffers(struct seq_buf *out, struct emstar_connection *conn)
+{
+	size_t start;
+
+	seq_buf_printf(out, "\t%u\t", nr_buffers(conn->dev, conn));
+	start = seq_buf_used(out);
+	if (conn->dev->kind->show_held)
+		conn->dev->kind->show_held(out, conn);
+	if (seq_buf_used(out) == start)
+		seq_buf_printf(out, "-");
+}
+
 static void show_connection(struct seq_buf *out, struct emstar_connection *conn)
 {
 	struct emstar_identity opener, owner;
@@ -87,6 +104,7 @@ static void show_connection(struct seq_buf *out, struct emstar_connection *conn)
 	show_module(out, &opener);
 	show_module(out, &owner);
 	show_ancestors(out, conn);
+	show_buffers(out, conn);
 	seq_buf_printf(out, "\n");
 }
 
@@ -121,13 +139,13 @@ const struct emstar_listing emstar_listings[EMSTAR_NR_LISTS] = {
 	[EMSTAR_LIST_DEVICES] = {
 		.name = ".devices",
 		.columns = "name\tkind\tflags\ttype\tinstance\tpid\tcomm\tclients\tage\tupdates\t"
-			   "requests\tfailures\twaiting\tlost\tuid\tbytes\tmodule",
+			   "requests\tfailures\twaiting\tlost\tuid\tbytes\tmodule\tmax_size\tbuffers",
 		.show_device = show_device,
 	},
 	[EMSTAR_LIST_CONNECTIONS] = {
 		.name = ".connections",
 		.columns = "name\tid\tpid\tcomm\tuid\towner_pid\towner_comm\taccess\tedge\t"
-			   "waiting\tlost\tmodule\towner_module\tancestors",
+			   "waiting\tlost\tmodule\towner_module\tancestors\tbuffers\theld",
 		.show_connection = show_connection,
 	},
 	[EMSTAR_LIST_REQUESTS] = {

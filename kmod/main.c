@@ -20,17 +20,22 @@ static_assert(sizeof(struct emstar_ioc_completion) == 32);
 static_assert(sizeof(struct emstar_ioc_create) == 128);
 static_assert(sizeof(struct emstar_ioc_cycle) == 24);
 static_assert(sizeof(struct emstar_ioc_edge) == 392);
+static_assert(sizeof(struct emstar_ioc_exchange) == 32);
 static_assert(sizeof(struct emstar_ioc_fetch) == 40);
+static_assert(sizeof(struct emstar_ioc_frame) == 288);
 static_assert(sizeof(struct emstar_ioc_hop) == 320);
 static_assert(sizeof(struct emstar_ioc_info) == 128);
+static_assert(sizeof(struct emstar_ioc_mapped) == 4096);
 static_assert(sizeof(struct emstar_ioc_message) == 48);
 static_assert(sizeof(struct emstar_ioc_name) == 72);
 static_assert(sizeof(struct emstar_ioc_record) == 24);
 static_assert(sizeof(struct emstar_ioc_reply) == 32);
+static_assert(sizeof(struct emstar_ioc_reserve) == 8);
 static_assert(sizeof(struct emstar_ioc_schema) == 16);
 static_assert(sizeof(struct emstar_ioc_select) == 40);
 static_assert(sizeof(struct emstar_ioc_serve) == 32);
 static_assert(sizeof(struct emstar_ioc_submission) == 40);
+static_assert(sizeof(struct emstar_ioc_take) == 312);
 static_assert(sizeof(struct emstar_ioc_value) == 32);
 static_assert(sizeof(struct emstar_ioc_value_at) == 48);
 
@@ -77,6 +82,6 @@ static void __exit emstar_exit(void)
 }
 module_exit(emstar_exit);
 
-MODULE_DESCRIPTION("Status, request and stream devices served by processes");
+MODULE_DESCRIPTION("Status, request, stream and frame devices served by processes");
 MODULE_LICENSE("Dual MIT/GPL");
 MODULE_ALIAS_FS("emstar");

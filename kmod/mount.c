@@ -30,14 +30,25 @@ enum {
 	OPT_GID,
 	OPT_MODE,
 	OPT_MAX_NODES,
-	OPT_QUOTA
+	OPT_QUOTA,
+	OPT_FRAME_QUOTA
 };
 
 static const struct fs_parameter_spec parameters[] = {
-	fsparam_u32("uid", OPT_UID),	    fsparam_u32("gid", OPT_GID),
-	fsparam_u32oct("mode", OPT_MODE),   fsparam_u32("max_nodes", OPT_MAX_NODES),
-	fsparam_string("quota", OPT_QUOTA), {},
+	fsparam_u32("uid", OPT_UID),
+	fsparam_u32("gid", OPT_GID),
+	fsparam_u32oct("mode", OPT_MODE),
+	fsparam_u32("max_nodes", OPT_MAX_NODES),
+	fsparam_string("quota", OPT_QUOTA),
+	fsparam_string("frame_quota", OPT_FRAME_QUOTA),
+	{},
 };
+
+/* Half of the memory, as for a tmpfs. Frames are too large to share the other quota. */
+static long default_frame_quota(void)
+{
+	return min_t(u64, (u64)totalram_pages() * PAGE_SIZE / 2, MAX_QUOTA);
+}
 
 static int show_options(struct seq_file *seq, struct dentry *root)
 {
@@ -53,6 +64,8 @@ static int show_options(struct seq_file *seq, struct dentry *root)
 		seq_printf(seq, ",max_nodes=%u", READ_ONCE(mount->max_nodes));
 	if (READ_ONCE(mount->quota) != DEFAULT_QUOTA)
 		seq_printf(seq, ",quota=%ld", READ_ONCE(mount->quota));
+	if (READ_ONCE(mount->frame_quota) != default_frame_quota())
+		seq_printf(seq, ",frame_quota=%ld", READ_ONCE(mount->frame_quota));
 	return 0;
 }
 
@@ -161,6 +174,9 @@ static int parse_param(struct fs_context *fc, struct fs_parameter *param)
 	case OPT_QUOTA:
 		valid = !parse_quota(param->string, &mount->quota);
 		break;
+	case OPT_FRAME_QUOTA:
+		valid = !parse_quota(param->string, &mount->frame_quota);
+		break;
 	default:
 		return opt;
 	}
@@ -179,6 +195,7 @@ static int reconfigure(struct fs_context *fc)
 
 	WRITE_ONCE(mount->max_nodes, wanted->max_nodes);
 	WRITE_ONCE(mount->quota, wanted->quota);
+	WRITE_ONCE(mount->frame_quota, wanted->frame_quota);
 	return 0;
 }
 
@@ -207,6 +224,7 @@ static int init_fs_context(struct fs_context *fc)
 	xa_init(&mount->accounts);
 	mount->max_nodes = DEFAULT_MAX_NODES;
 	mount->quota = DEFAULT_QUOTA;
+	mount->frame_quota = default_frame_quota();
 	mount->uid = current_fsuid();
 	mount->gid = current_fsgid();
 	mount->mode = DEFAULT_MODE;
@@ -214,6 +232,7 @@ static int init_fs_context(struct fs_context *fc)
 	if (fc->purpose == FS_CONTEXT_FOR_RECONFIGURE) {
 		mount->max_nodes = READ_ONCE(emstar_mount_of(fc->root->d_sb)->max_nodes);
 		mount->quota = READ_ONCE(emstar_mount_of(fc->root->d_sb)->quota);
+		mount->frame_quota = READ_ONCE(emstar_mount_of(fc->root->d_sb)->frame_quota);
 	}
 
 	fc->s_fs_info = mount;

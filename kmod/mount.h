@@ -32,9 +32,10 @@ struct emstar_mount {
 	atomic_t nr_nodes;
 	struct emstar_refusals refusals;
 
-	/* Options. A remount may change the first two at any moment. */
+	/* Options. A remount may change the first three at any moment. */
 	unsigned int max_nodes;
 	long quota;
+	long frame_quota;
 	kuid_t uid;
 	kgid_t gid;
 	umode_t mode;

@@ -2,6 +2,7 @@
 /* Not part of the module. Kbuild compiles each section alone, and compat.h acts on the results. */
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
+#include <linux/mm.h>
 #include <linux/namei.h>
 
 static void __maybe_unused probe(struct inode *inode, struct dentry *dentry)
@@ -26,6 +27,9 @@ static void __maybe_unused probe(struct inode *inode, struct dentry *dentry)
 #endif
 #ifdef PROBE_D_MAKE_PERSISTENT
 	d_make_persistent(dentry, inode);
+#endif
+#ifdef PROBE_VM_FLAGS_MOD
+	vm_flags_mod(NULL, 0, 0);
 #endif
 #ifdef PROBE_CREATE_EXCL
 	inode->i_op->create(NULL, inode, dentry, 0, false);

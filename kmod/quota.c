@@ -61,6 +61,8 @@ void emstar_accounts_free(struct emstar_mount *mount)
 		WARN_ON_ONCE(atomic_long_read(&account->served));
 		WARN_ON_ONCE(atomic_long_read(&account->held));
 		WARN_ON_ONCE(atomic_long_read(&account->listed));
+		WARN_ON_ONCE(atomic_long_read(&account->frames_served));
+		WARN_ON_ONCE(atomic_long_read(&account->frames_held));
 		kfree(account);
 	}
 	xa_destroy(&mount->accounts);
@@ -77,7 +79,7 @@ static int charge(atomic_long_t *counter, long bytes, long limit)
 	return 0;
 }
 
-/* In these three functions @bytes may be negative, and then they cannot fail. */
+/* In these functions @bytes may be negative, and then they cannot fail. */
 int emstar_account_hold(struct emstar_account *account, long bytes)
 {
 	return charge(&account->held, bytes,
@@ -93,4 +95,16 @@ int emstar_account_hold_list(struct emstar_account *account, long bytes)
 int emstar_account_serve(struct emstar_account *account, long bytes)
 {
 	return charge(&account->served, bytes, READ_ONCE(account->mount->quota));
+}
+
+int emstar_account_hold_frames(struct emstar_account *account, long bytes)
+{
+	return charge(&account->frames_held, bytes,
+		      READ_ONCE(account->mount->frame_quota) -
+			      atomic_long_read(&account->frames_served));
+}
+
+int emstar_account_serve_frames(struct emstar_account *account, long bytes)
+{
+	return charge(&account->frames_served, bytes, READ_ONCE(account->mount->frame_quota));
 }

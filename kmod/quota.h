@@ -24,6 +24,9 @@ struct emstar_account {
 	atomic_long_t held;
 	/* The user's copies of the lists. Counted apart, so they work when the quota is full. */
 	atomic_long_t listed;
+	/* As @served and @held, for the buffers of frames, whose limit is the mount's frame quota */
+	atomic_long_t frames_served;
+	atomic_long_t frames_held;
 };
 
 struct emstar_account *emstar_account_current(struct emstar_mount *mount);
@@ -32,6 +35,8 @@ void emstar_accounts_free(struct emstar_mount *mount);
 int emstar_account_hold(struct emstar_account *account, long bytes);
 int emstar_account_hold_list(struct emstar_account *account, long bytes);
 int emstar_account_serve(struct emstar_account *account, long bytes);
+int emstar_account_hold_frames(struct emstar_account *account, long bytes);
+int emstar_account_serve_frames(struct emstar_account *account, long bytes);
 
 static inline void emstar_account_release(struct emstar_account *account, long bytes)
 {

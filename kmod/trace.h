@@ -13,7 +13,7 @@
 
 /* clang-format off */
 
-/* A view of a status was published, or (with EMSTAR_VIEW_FRAMED) a record was appended. */
+/* A view of a status was published, or (with EMSTAR_VIEW_FRAMED) a record or a frame. */
 TRACE_EVENT(emstar_publish,
 	TP_PROTO(const struct emstar_device *dev, u32 view, u32 len),
 	TP_ARGS(dev, view, len),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Publishing and storing a device's current values: a status, or a request device's usage text. */
 #include "connection.h"
+#include "latch.h"
 #include "modification.h"
 #include "trace.h"
 #include "value.h"
@@ -52,6 +53,8 @@ static int install(struct emstar_device *dev, struct emstar_snapshot **snaps, u3
 		value->time = dev->updated;
 		value->snap->sequence = dev->updates;
 		value->snap->time = dev->updated;
+		if (value->latch)
+			emstar_latch_write(value);
 		trace_emstar_publish(dev, view, value->snap->len);
 	}
 	if (!list_empty(&dev->watchers))

@@ -81,7 +81,7 @@ TEST(bad_arguments_leave_no_node)
 	EXPECT_EQ(-EINVAL, try_status(.timeout = -1));
 	EXPECT_EQ(-EINVAL, try_status(.ring_size = 4096));
 	EXPECT_EQ(-EINVAL, try_status(.reserved = 1));
-	EXPECT_EQ(-EINVAL, try_status(.reserved2 = 1));
+	EXPECT_EQ(-EINVAL, try_status(.borrow = 1));
 	EXPECT_EQ(-EINVAL, try_status(.value.reserved = 1));
 	EXPECT_EQ(-EMSGSIZE, try_status(.max_size = EMSTAR_SIZE_MAX + 1));
 	EXPECT_EQ(-EMSGSIZE, try_status(.max_size = 4, .value = text_value("12345")));

@@ -133,7 +133,7 @@ TEST_F(checks, create_a_status)
 		FLAW(create.value.views, 0, EINVAL),
 		FLAW(create.value.reserved, 1, EINVAL),
 		FLAW(create.schema, 1, EINVAL),
-		FLAW(create.reserved2, 1, EINVAL),
+		FLAW(create.borrow, 1, EINVAL),
 		FLAW(create.time, EMSTAR_TIME_MIN - 1, EINVAL),
 		{},
 	};

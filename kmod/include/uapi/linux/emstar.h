@@ -27,6 +27,19 @@
 #define EMSTAR_RING_DEFAULT (256 << 10)
 #define EMSTAR_RING_MAX (64 << 20)
 
+/* The longest frame, and the longest header of a frame */
+#define EMSTAR_FRAME_MAX (256 << 20)
+#define EMSTAR_FRAME_HEADER_MAX 256
+/* The default and the maximum for the frames that a reader may hold at once */
+#define EMSTAR_HOLD_DEFAULT 2
+#define EMSTAR_HOLD_MAX 64
+/* The most buffers that a server may borrow at once, and that a device may have in all */
+#define EMSTAR_BORROW_MAX 64
+#define EMSTAR_BUFFERS_MAX 4096
+
+/* The longest value that the mapping of a status has room for */
+#define EMSTAR_MAPPED_MAX 1984
+
 /* What one connection may have in flight. A submitted request counts until it is collected. */
 #define EMSTAR_FLIGHT_REQUESTS 1024
 #define EMSTAR_FLIGHT_BYTES (4 << 20)
@@ -73,11 +86,15 @@ enum emstar_device_kind {
 	EMSTAR_KIND_STATUS = 1,
 	EMSTAR_KIND_REQUEST = 2,
 	EMSTAR_KIND_STREAM = 3,
+	EMSTAR_KIND_FRAMES = 4,
 };
 
 /* A read-only open adds no edge to the dependency graph. Not for request devices. */
 #define EMSTAR_DEVICE_PASSIVE (1 << 0)
-/* Takes writes; without it, opening for writing gives EACCES. Request devices always have it. */
+/*
+ * Takes writes; without it, opening for writing gives EACCES. Request devices always have it, and
+ * frame devices never.
+ */
 #define EMSTAR_DEVICE_WRITABLE (1 << 1)
 /* The server receives EMSTAR_MESSAGE_CONNECT and EMSTAR_MESSAGE_DISCONNECT. */
 #define EMSTAR_DEVICE_CONNECTIONS (1 << 2)
@@ -137,25 +154,27 @@ struct emstar_ioc_value_at {
  * @flags: EMSTAR_DEVICE_*
  * @mode: permission bits, 0777 at most; the umask applies
  * @max_size: the longest value, request, reply or record. 0 is EMSTAR_SIZE_DEFAULT, or what fits
- *	      in the ring if that is less.
+ *	      in the ring if that is less. For frames it is required, and EMSTAR_FRAME_MAX at most.
  * @timeout: the time allowed to a request that has no deadline; 0 is EMSTAR_TIMEOUT_DEFAULT
  * @ring_size: streams only: bytes, in which records take their EMSTAR_PACKED_SIZE(). It is rounded
  *	       down to a multiple of 8 and must hold a record of @max_size. 0 is
  *	       EMSTAR_RING_DEFAULT, or one record of @max_size if that is more.
  * @reserved: 0
- * @type: names the layout of a status's binary view, or of a stream's records. Printable ASCII
- *	  with no spaces, ended and padded with NULs. A status with no type has no binary view.
+ * @type: names the layout of a status's binary view, of a stream's records, or of the headers of
+ *	  frames. Printable ASCII with no spaces, ended and padded with NULs. A status with no type
+ *	  has no binary view.
  * @value: a status's first value, or a request device's usage text. Views not named start empty.
  * @schema: text that describes the device's data, which the module stores and does not parse
  * @schema_len: its length, at most EMSTAR_SCHEMA_MAX. If it is 0, @schema must be 0 too.
- * @reserved2: 0
+ * @borrow: frames only: how many buffers the server may borrow at once, up to EMSTAR_BORROW_MAX; 0
+ *	    is 1. The server pays for those, and for one more that has the newest frame.
  * @time: statuses only: the time of @value, as in struct emstar_ioc_value_at
  *
  * Returns the server fd, which is close-on-exec. A device of that name whose owner is dead is ended
  * and replaced, if the caller could unlink a file there.
  *
  * Errors: those of creating a file; EEXIST, EINVAL, ENAMETOOLONG, EMSGSIZE (@max_size, @ring_size,
- * @value or @schema_len), ENOSPC, EDQUOT.
+ * @value or @schema_len), ENOSPC, EDQUOT, ENOMEM.
  */
 struct emstar_ioc_create {
 	__u64 name;
@@ -170,7 +189,7 @@ struct emstar_ioc_create {
 	struct emstar_ioc_value value;
 	__u64 schema;
 	__u32 schema_len;
-	__u32 reserved2;
+	__u32 borrow;
 	__s64 time;
 };
 
@@ -256,21 +275,24 @@ struct emstar_ioc_name {
  * struct emstar_ioc_info - what EMSTAR_IOC_INFO gives, on a server or client fd, ended or not
  * @instance: no other device has had this id since the system started
  * @connection: the connection's id, as the server sees it; 0 on a server fd
- * @sequence: of the newest value in this fd's view; or the last number that a stream has used, for
- *	      a record or in a gap (0 if there is none)
- * @time: of that value, or of the newest record (0 if there is none)
- * @lost: the records that this reader has lost so far, with the gaps that it has yet to come to
+ * @sequence: of the newest frame, or the newest value in this fd's view; or the last number that a
+ *	      stream has used, for a record or in a gap (0 if there is none)
+ * @time: of that frame or value, or of the newest record (0 if there is none)
+ * @lost: the records or frames that this reader has lost so far, with the gaps that it has yet to
+ *	  come to
  * @timeout: as in struct emstar_ioc_create. Here and in the fields below, defaults are filled in.
  * @kind: enum emstar_device_kind
  * @flags: EMSTAR_DEVICE_*
- * @max_size: the longest value, request, reply or record
+ * @max_size: the longest value, request, reply, record or frame
  * @ring_size: 0 unless it is a stream
  * @owner: a pid in the caller's namespace; 0 if it is outside it, or the device has ended
  * @schema_len: the length of what EMSTAR_IOC_SCHEMA gives; 0 if the device has no schema
- * @type: the layout of the binary view or of the records
+ * @type: the layout of the binary view, of the records, or of the frames' headers
  * @position: for a stream's reader, the sequence number of the next record that it is due to read.
  *	      That record may have been overwritten, or be part of a gap: the difference between
- *	      @position and the next record that it does read is the number lost. 0 on other fds.
+ *	      @position and the next record that it does read is the number lost. Likewise for a
+ *	      reader of frames, once it has buffers. 0 on other fds.
+ * @time_offset: how far the caller's time namespace is ahead of the times in a mapped status
  * @reserved2: 0
  */
 struct emstar_ioc_info {
@@ -288,7 +310,8 @@ struct emstar_ioc_info {
 	__u32 schema_len;
 	char type[EMSTAR_TYPE_SIZE];
 	__u64 position;
-	__u64 reserved2[2];
+	__s64 time_offset;
+	__u64 reserved2;
 };
 
 /**
@@ -310,13 +333,16 @@ struct emstar_ioc_schema {
 };
 
 enum emstar_view {
-	/* A status's text, or the bytes of a stream's records one after another */
+	/* A status's text, the bytes of a stream's records one after another, or one frame's bytes */
 	EMSTAR_VIEW_TEXT = 0,
 	/* A status's binary view */
 	EMSTAR_VIEW_BINARY = 1,
 	/*
 	 * A stream's records, whole and packed, each behind a struct emstar_ioc_record. A read with
 	 * no room for the next record gives EMSGSIZE and takes nothing.
+	 *
+	 * Or one frame after another, each behind a whole struct emstar_ioc_frame, with no padding.
+	 * These may be read in pieces.
 	 */
 	EMSTAR_VIEW_FRAMED = 2,
 };
@@ -330,7 +356,7 @@ enum emstar_view {
  * On a status, the offset goes back to 0 and the newest value counts as unread.
  *
  * Errors: ENODATA (the device has no such view), EPROTOTYPE (it has another type), EBUSY (a record
- * has been read in part), ENODEV.
+ * has been read in part, or read(2) has begun on frames in another view), ENODEV.
  */
 struct emstar_ioc_select {
 	__u32 view;
@@ -359,6 +385,43 @@ struct emstar_ioc_fetch {
 	__s64 time;
 	__u32 len;
 	__u32 reserved;
+};
+
+/**
+ * struct emstar_ioc_mapped_value - a value in a mapped status
+ * @sequence: the number of its publication
+ * @time: its time, outside any time namespace; see @time_offset in struct emstar_ioc_info
+ * @len: its length. If that is over EMSTAR_MAPPED_MAX, @data does not have it.
+ * @reserved: 0
+ * @data: its bytes
+ */
+struct emstar_ioc_mapped_value {
+	__u64 sequence;
+	__s64 time;
+	__u32 len;
+	__u32 reserved[3];
+	__u8 data[EMSTAR_MAPPED_MAX];
+};
+
+/**
+ * struct emstar_ioc_mapped - what mmap(2) gives at offset 0 of a status, for the fd's present view
+ * @version: grows by 1 with each publication. The newest value is @values[@version % 2].
+ * @ended: becomes 1 when the device has ended, after the last change of @version
+ * @reserved: 0
+ * @values: the newest value, and room for the kernel to write the next
+ *
+ * To read: load @version with acquire order, copy the value, make an acquire fence, and load
+ * @version again. If it has changed, the copy may be torn, so start again. Check @len against
+ * EMSTAR_MAPPED_MAX before copying. Reading the mapping does not change what poll(2) reports.
+ *
+ * Errors of mmap(2): EACCES (PROT_WRITE), EINVAL (another offset, or more than a page), ENODEV (the
+ * connection has ended, or the file is one of the lists), EDQUOT, ENOMEM.
+ */
+struct emstar_ioc_mapped {
+	__u32 version;
+	__u32 ended;
+	__u64 reserved[7];
+	struct emstar_ioc_mapped_value values[2];
 };
 
 /* The server received the request, so it may have run. */
@@ -651,6 +714,104 @@ struct emstar_ioc_record {
 	__u32 reserved;
 };
 
+/*
+ * A frame device has buffers, numbered from 0. Each has max_size bytes, rounded up to whole pages.
+ * To reach buffer n, use mmap(2) with MAP_SHARED at n times that size, on the server fd or on a
+ * client fd. Only the server's mapping can be writable. A mapping stays with its number, so make it
+ * once: it shows whichever buffer has that number, and gives SIGBUS while none has.
+ */
+
+/**
+ * struct emstar_ioc_exchange - the argument of EMSTAR_IOC_EXCHANGE, on a frame device's server fd
+ * @header: the frame's header, which is copied
+ * @header_len: its length, at most EMSTAR_FRAME_HEADER_MAX
+ * @flags: 0
+ * @buffer: the number of a borrowed buffer, which the server must not write to again
+ * @len: the length of the frame in it, which may be 0
+ * @time: the frame's time, as in struct emstar_ioc_value_at
+ *
+ * Publishes a frame, and returns the number of a buffer that is borrowed in its place. That buffer
+ * has zeros, or the bytes of an earlier frame. This never waits, and no reader can make it fail.
+ *
+ * Errors: EMSGSIZE, ESTALE (@buffer is not borrowed), EPERM (the caller is not the owner), ENODEV.
+ */
+struct emstar_ioc_exchange {
+	__u64 header;
+	__u32 header_len;
+	__u32 flags;
+	__u32 buffer;
+	__u32 len;
+	__s64 time;
+};
+
+/*
+ * Take every frame in order, and not only the newest. Frames wait for the reader in those of its
+ * buffers that it is not using. When there is no more room, the oldest is dropped and counts as
+ * lost.
+ */
+#define EMSTAR_RESERVE_IN_ORDER (1 << 0)
+
+/**
+ * struct emstar_ioc_reserve - the argument of EMSTAR_IOC_RESERVE, on a frame device's client fd
+ * @hold: how many frames the file may hold at once, up to EMSTAR_HOLD_MAX; 0 is EMSTAR_HOLD_DEFAULT
+ * @flags: EMSTAR_RESERVE_*
+ *
+ * Adds @hold buffers to the device, at the caller's cost. The reader starts at the newest frame. A
+ * file that has not done this gets EMSTAR_HOLD_DEFAULT buffers at its first EMSTAR_IOC_TAKE, or one
+ * at its first read(2).
+ *
+ * Errors: EBUSY (the file has buffers already), EDQUOT, ENOMEM, ENOSPC (the device would have over
+ * EMSTAR_BUFFERS_MAX), ENODEV.
+ */
+struct emstar_ioc_reserve {
+	__u32 hold;
+	__u32 flags;
+};
+
+/**
+ * struct emstar_ioc_frame - a published frame
+ * @sequence: its number, from 1
+ * @time: when it was published, or the time that the server gave. It may be negative.
+ * @buffer: the number of the buffer that has its bytes
+ * @len: their length
+ * @header_len: the length of its header
+ * @reserved: 0
+ * @header: its header
+ */
+struct emstar_ioc_frame {
+	__u64 sequence;
+	__s64 time;
+	__u32 buffer;
+	__u32 len;
+	__u32 header_len;
+	__u32 reserved;
+	__u8 header[EMSTAR_FRAME_HEADER_MAX];
+};
+
+/**
+ * struct emstar_ioc_take - the argument of EMSTAR_IOC_TAKE, on a frame device's client fd
+ * @replace: 0, or the number of a held frame, which is released if another is taken
+ * @deadline: an absolute time at which to stop waiting, or 0 for never
+ * @flags: EMSTAR_IOC_NOWAIT
+ * @reserved: 0
+ * @frame: out: the frame. Its header is written only up to its length.
+ *
+ * Waits for a frame that this file has not had, and holds it. A held frame does not change, even
+ * after the connection or the device has ended, until it is released or the file is closed.
+ *
+ * Errors: EAGAIN, ETIME, EINTR, ESTALE (@replace is not held), ENODEV (the connection has ended, and
+ * no frame is left), ENOBUFS (the file holds as many frames as it may; poll(2) then gives no POLLIN
+ * until one is released), or those of EMSTAR_IOC_RESERVE. If @frame cannot be written, the error is
+ * EFAULT, and both @replace and the new frame have been released.
+ */
+struct emstar_ioc_take {
+	__u64 replace;
+	__s64 deadline;
+	__u32 flags;
+	__u32 reserved;
+	struct emstar_ioc_frame frame;
+};
+
 #define EMSTAR_IOC_MAGIC 0xE7
 
 /* EMSTAR_IOC_LINES */
@@ -677,6 +838,10 @@ struct emstar_ioc_record {
 #define EMSTAR_FEATURE_TIMES (1ULL << 10)
 /* EMSTAR_IOC_SCHEMA, and the schema in struct emstar_ioc_create and struct emstar_ioc_info */
 #define EMSTAR_FEATURE_SCHEMAS (1ULL << 11)
+/* EMSTAR_KIND_FRAMES with its ioctls, frame_quota=, and the lists' columns about buffers */
+#define EMSTAR_FEATURE_FRAMES (1ULL << 12)
+/* mmap(2) on a status, and the time offset in struct emstar_ioc_info */
+#define EMSTAR_FEATURE_MAPPED (1ULL << 13)
 
 /* Any fd. Gives the EMSTAR_FEATURE_* bits, one for each addition to this interface. */
 #define EMSTAR_IOC_FEATURES _IOR(EMSTAR_IOC_MAGIC, 0x00, __u64)
@@ -689,14 +854,18 @@ struct emstar_ioc_record {
 #define EMSTAR_IOC_CYCLE _IOW(EMSTAR_IOC_MAGIC, 0x11, struct emstar_ioc_cycle)
 #define EMSTAR_IOC_NAME _IOW(EMSTAR_IOC_MAGIC, 0x12, struct emstar_ioc_name)
 
-/* Server fds. Any holder may publish, append and destroy; only the owner may serve. */
+/*
+ * Server fds. Any holder may publish values, append and destroy. Only the owner may serve, borrow
+ * and exchange.
+ */
 #define EMSTAR_IOC_PUBLISH _IOW(EMSTAR_IOC_MAGIC, 0x20, struct emstar_ioc_value)
 #define EMSTAR_IOC_APPEND _IOW(EMSTAR_IOC_MAGIC, 0x21, struct emstar_ioc_batch)
 #define EMSTAR_IOC_SERVE _IOW(EMSTAR_IOC_MAGIC, 0x22, struct emstar_ioc_serve)
 /*
- * Makes the caller the owner. Requests that a dead owner had received end with ECONNRESET. Errors:
- * EDEADLK, EBUSY (a living owner has received requests and not answered them), ENODEV. The argument
- * must be 0, as for every _IO() ioctl here.
+ * Makes the caller the owner. Requests that a dead owner had received end with ECONNRESET, and the
+ * buffers that another owner had borrowed are taken back. Errors: EDEADLK, EBUSY (a living owner has
+ * received requests and not answered them), ENODEV. The argument must be 0, as for every _IO() ioctl
+ * here.
  */
 #define EMSTAR_IOC_ADOPT _IO(EMSTAR_IOC_MAGIC, 0x23)
 /* Ends the device now, whoever else holds the fd. It may be repeated. */
@@ -709,6 +878,12 @@ struct emstar_ioc_record {
 #define EMSTAR_IOC_LINES _IO(EMSTAR_IOC_MAGIC, 0x25)
 #define EMSTAR_IOC_ADVANCE _IOW(EMSTAR_IOC_MAGIC, 0x26, struct emstar_ioc_advance)
 #define EMSTAR_IOC_PUBLISH_AT _IOW(EMSTAR_IOC_MAGIC, 0x27, struct emstar_ioc_value_at)
+/*
+ * Returns the number of a buffer for the server to fill. Errors: ENOBUFS (the server has as many as
+ * it may), EPERM, ENODEV.
+ */
+#define EMSTAR_IOC_BORROW _IO(EMSTAR_IOC_MAGIC, 0x28)
+#define EMSTAR_IOC_EXCHANGE _IOW(EMSTAR_IOC_MAGIC, 0x29, struct emstar_ioc_exchange)
 
 /* Client fds */
 #define EMSTAR_IOC_SELECT _IOW(EMSTAR_IOC_MAGIC, 0x30, struct emstar_ioc_select)
@@ -727,5 +902,9 @@ struct emstar_ioc_record {
  * It may be repeated.
  */
 #define EMSTAR_IOC_DISCONNECT _IO(EMSTAR_IOC_MAGIC, 0x36)
+#define EMSTAR_IOC_RESERVE _IOW(EMSTAR_IOC_MAGIC, 0x37, struct emstar_ioc_reserve)
+#define EMSTAR_IOC_TAKE _IOWR(EMSTAR_IOC_MAGIC, 0x38, struct emstar_ioc_take)
+/* Takes the address of a held frame's sequence number. ESTALE: this file has not taken that frame. */
+#define EMSTAR_IOC_RELEASE _IOW(EMSTAR_IOC_MAGIC, 0x39, __u64)
 
 #endif /* _UAPI_LINUX_EMSTAR_H */
