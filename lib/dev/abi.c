@@ -12,6 +12,7 @@
 SAME(EMSTAR_STATUS, EMSTAR_KIND_STATUS);
 SAME(EMSTAR_REQUEST, EMSTAR_KIND_REQUEST);
 SAME(EMSTAR_STREAM, EMSTAR_KIND_STREAM);
+SAME(EMSTAR_FRAMES, EMSTAR_KIND_FRAMES);
 SAME(EMSTAR_DEV_PASSIVE, EMSTAR_DEVICE_PASSIVE);
 SAME(EMSTAR_DEV_WRITABLE, EMSTAR_DEVICE_WRITABLE);
 SAME(EMSTAR_DEV_CONNECTIONS, EMSTAR_DEVICE_CONNECTIONS);
@@ -33,6 +34,8 @@ const char *emstar_dev_kind_name(uint32_t kind)
 		return "request";
 	case EMSTAR_STREAM:
 		return "stream";
+	case EMSTAR_FRAMES:
+		return "frames";
 	default:
 		return "unknown";
 	}
@@ -57,6 +60,7 @@ int emstar_device_info_read(struct emstar_device_info *device, int fd)
 
 	memcpy(device->type, info.type, sizeof(device->type));
 	device->position = info.position;
+	device->time_offset = info.time_offset;
 	device->schema_len = info.schema_len;
 	device->info = (struct emstar_dev_info){
 		.instance = info.instance,
@@ -79,7 +83,7 @@ int emstar_device_info_read(struct emstar_device_info *device, int fd)
 static bool can_have(const struct emstar_dev_info *info, enum emstar_part part)
 {
 	if (part == EMSTAR_PART_VALUE)
-		return info->kind == EMSTAR_STREAM || (info->kind == EMSTAR_STATUS && *info->type);
+		return info->kind == EMSTAR_STATUS ? *info->type : info->kind != EMSTAR_REQUEST;
 	return part == EMSTAR_PART_REQUEST || info->kind == EMSTAR_REQUEST;
 }
 

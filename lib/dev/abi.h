@@ -16,6 +16,7 @@ struct emstar_device_info {
 	struct emstar_dev_info info;
 	char type[EMSTAR_TYPE_SIZE];
 	uint64_t position;
+	int64_t time_offset;
 	size_t schema_len;
 
 	/* From emstar_device_schemas_read() */

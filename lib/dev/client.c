@@ -7,6 +7,8 @@
 
 #include "base/opts.h"
 #include "dev/client.h"
+#include "dev/client_frames.h"
+#include "dev/client_mapped.h"
 #include "dev/features.h"
 #include "dev/path.h"
 
@@ -45,6 +47,8 @@ static int make_read_buffer(struct emstar_client *client)
 {
 	const struct emstar_dev_info *info = &client->device.info;
 
+	if (info->kind == EMSTAR_FRAMES)
+		return 0;
 	if (info->kind != EMSTAR_STREAM)
 		return emstar_client_reserve(client, info->max_size);
 	return emstar_inbox_init(&client->records, sizeof(struct emstar_ioc_record),
@@ -72,6 +76,7 @@ static int attach(struct emstar_client *client, int fd)
 {
 	int err = emstar_device_info_read(&client->device, fd);
 
+	client->refs = 1;
 	if (err)
 		return err;
 	if (!client->device.info.connection)
@@ -123,6 +128,8 @@ int emstar_client_select(struct emstar_client *client, const char *type)
 
 	if (client->device.info.kind == EMSTAR_STREAM)
 		select.view = EMSTAR_VIEW_FRAMED;
+	if (client->device.info.kind == EMSTAR_FRAMES)
+		select.view = EMSTAR_VIEW_TEXT;
 	if (client->device.info.kind == EMSTAR_STATUS && !type &&
 	    emstar_decoder_is_used(&client->types.in))
 		return -EINVAL;
@@ -134,7 +141,7 @@ int emstar_client_select(struct emstar_client *client, const char *type)
 		return err;
 	client->value.sequence = 0;
 	client->framed = select.view == EMSTAR_VIEW_FRAMED;
-	return 0;
+	return client->mapping ? emstar_client_map(client) : 0;
 }
 
 bool emstar_client_has_field(const struct emstar_client *client, const char *path)
@@ -154,6 +161,15 @@ static int match_schemas(struct emstar_client *client, const struct emstar_clien
 	return err || !opts->request_schema ? err : emstar_buf_new(0, &client->encoded);
 }
 
+static int choose_view(struct emstar_client *client, const char *type)
+{
+	if (client->data && client->device.info.kind == EMSTAR_STATUS &&
+	    emstar_decoder_is_used(&client->types.in))
+		return emstar_client_select(client, type ?: "");
+	/* A view cannot be chosen once the device has ended, when records may still be unread. */
+	return type || client->records.data ? emstar_client_select(client, type) : 0;
+}
+
 static int configure(struct emstar_client *client, const struct emstar_client_opts *opts)
 {
 	int err;
@@ -163,16 +179,37 @@ static int configure(struct emstar_client *client, const struct emstar_client_op
 		emstar_feature_check(client->fd, EMSTAR_FEATURE_PASSIVE_READERS);
 	if (opts->kind && opts->kind != client->device.info.kind)
 		return -EMEDIUMTYPE;
-	err = match_schemas(client, opts);
+	client->flags = opts->flags;
+	client->hold = opts->hold;
+	err = match_schemas(client, opts) ?: choose_view(client, opts->type);
 	if (err)
 		return err;
-	if (client->data && client->device.info.kind == EMSTAR_STATUS &&
-	    emstar_decoder_is_used(&client->types.in))
-		return emstar_client_select(client, opts->type ?: "");
-	/* A view cannot be chosen once the device has ended, when records may still be unread. */
-	if (opts->type || client->records.data)
-		return emstar_client_select(client, opts->type);
-	return 0;
+	if (opts->flags & EMSTAR_CLIENT_MAPPED && client->device.info.kind == EMSTAR_STATUS)
+		return emstar_client_map(client);
+	return opts->kind == EMSTAR_FRAMES ? emstar_client_frames_init(client) : 0;
+}
+
+static bool may_be(const struct emstar_client_opts *opts, uint32_t kind)
+{
+	return (!opts->kind || opts->kind == kind) && opts->access & EMSTAR_ACCESS_READ;
+}
+
+const char *emstar_client_find_bad_option(const struct emstar_client_opts *opts)
+{
+	if (opts->access > EMSTAR_ACCESS_CALL || opts->kind > EMSTAR_FRAMES)
+		return "its kind or its access is unknown; use the constants in <emstar/device.h>";
+	if (opts->flags & ~(uint64_t)EMSTAR_CLIENT_FLAGS)
+		return "a flag is unknown; a client's flags begin with EMSTAR_CLIENT_";
+	if (opts->flags & EMSTAR_CLIENT_PASSIVE && opts->access != EMSTAR_ACCESS_READ)
+		return "a passive client cannot send requests; open it only for reading, or "
+		       "leave out EMSTAR_CLIENT_PASSIVE";
+	if (opts->flags & EMSTAR_CLIENT_MAPPED && !may_be(opts, EMSTAR_STATUS))
+		return "only a status's reader can map it; leave out EMSTAR_CLIENT_MAPPED";
+	if ((opts->flags & EMSTAR_CLIENT_IN_ORDER || opts->hold) && !may_be(opts, EMSTAR_FRAMES))
+		return "hold and EMSTAR_CLIENT_IN_ORDER are for readers of frames; leave them out";
+	if (opts->hold > EMSTAR_HOLD_MAX)
+		return "hold is over the limit of 64 frames; lower it";
+	return NULL;
 }
 
 int emstar_client_open(const struct emstar_client_opts *given, struct emstar_client **clientp)
@@ -184,17 +221,14 @@ int emstar_client_open(const struct emstar_client_opts *given, struct emstar_cli
 
 	*clientp = NULL;
 	err = emstar_opts_read(&opts, given);
-	if (err || opts.reserved)
-		return err ?: -E2BIG;
-	if (opts.access > EMSTAR_ACCESS_CALL || opts.kind > EMSTAR_STREAM)
-		return -EINVAL;
+	if (err)
+		return err;
 	if (!opts.access)
 		opts.access = emstar_default_access(opts.kind);
-	passive = opts.flags & EMSTAR_CLIENT_PASSIVE;
-	if (opts.flags & ~(uint64_t)EMSTAR_CLIENT_FLAGS ||
-	    (passive && opts.access != EMSTAR_ACCESS_READ))
+	if (emstar_client_find_bad_option(&opts))
 		return -EINVAL;
 
+	passive = opts.flags & EMSTAR_CLIENT_PASSIVE;
 	fd = open_device(opts.name, passive ? EMSTAR_O_PASSIVE : open_modes[opts.access]);
 	if (fd < 0)
 		return fd;
@@ -215,13 +249,17 @@ int emstar_client_open(const struct emstar_client_opts *given, struct emstar_cli
 
 int emstar_client_disconnect(struct emstar_client *client)
 {
+	/* The mapping does not show the end of a connection, so from now on ask the kernel. */
+	client->latch = NULL;
 	return emstar_ioctl(client->fd, EMSTAR_IOC_DISCONNECT, NULL);
 }
 
-void emstar_client_close(struct emstar_client *client)
+static void put(struct emstar_client *client)
 {
-	if (!client)
+	if (--client->refs)
 		return;
+	emstar_client_frames_free(client->frames);
+	emstar_client_unmap(client);
 	if (client->opener) {
 		if (client->opener == getpid())
 			emstar_client_disconnect(client);
@@ -236,6 +274,20 @@ void emstar_client_close(struct emstar_client *client)
 	free(client);
 }
 
+void emstar_client_close(struct emstar_client *client)
+{
+	if (!client)
+		return;
+	emstar_client_frames_end_loan(client->frames);
+	put(client);
+}
+
+void emstar_frame_release(const struct emstar_frame *frame)
+{
+	if (frame)
+		put(emstar_client_frame_put(frame));
+}
+
 int emstar_client_get_fd(const struct emstar_client *client)
 {
 	return client->fd;
@@ -245,8 +297,9 @@ short emstar_client_get_events(const struct emstar_client *client)
 {
 	bool values = client->access & EMSTAR_ACCESS_READ &&
 		      client->device.info.kind != EMSTAR_REQUEST;
+	short new_data = client->flags & EMSTAR_CLIENT_MAPPED && client->data ? POLLRDHUP : POLLIN;
 
-	return (values ? POLLIN : 0) | (client->results.data ? POLLPRI : 0);
+	return (values ? new_data : 0) | (client->results.data ? POLLPRI : 0);
 }
 
 const struct emstar_dev_info *emstar_client_get_info(struct emstar_client *client)

@@ -3,6 +3,8 @@
 #ifndef EMSTAR_DEV_CLIENT_H
 #define EMSTAR_DEV_CLIENT_H
 
+#include <stdatomic.h>
+
 #include <emstar/client.h>
 
 #include "dev/client_types.h"
@@ -12,6 +14,8 @@ struct emstar_client {
 	int fd;
 	pid_t opener; /* 0 if the fd is the caller's */
 	uint32_t access;
+	uint64_t flags;
+	atomic_uint refs; /* one for its user, and one for each emstar_frame_keep() */
 	struct emstar_device_info device;
 
 	/* A status's value, or a request device's reply; NULL without read access */
@@ -19,9 +23,17 @@ struct emstar_client {
 	size_t size; /* not counting a byte for the NUL */
 	struct emstar_value value;
 
+	/* A status's mapping, or NULL. ->latch is the same, until the client disconnects. */
+	void *mapping;
+	const struct emstar_ioc_mapped *_Atomic latch;
+	int value_error; /* of decoding the last value from the mapping */
+
+	struct emstar_client_frames *frames; /* NULL until the client has buffers */
+	uint32_t hold;
+
 	struct emstar_inbox records; /* has no data unless the client can read a stream */
 	struct emstar_record record;
-	uint64_t position; /* the next record's sequence number, if none is lost */
+	uint64_t position; /* the number of the next record or frame, if none is lost */
 	bool framed;
 
 	struct emstar_inbox results; /* has no data unless the client can submit */
@@ -36,7 +48,9 @@ struct emstar_client {
 	struct emstar_buf *encoded; /* the requests that are being sent, if they have a schema */
 };
 
-#define EMSTAR_CLIENT_FLAGS (EMSTAR_CLIENT_PASSIVE | EMSTAR_CLIENT_ANY_SCHEMA)
+#define EMSTAR_CLIENT_FLAGS                                                        \
+	(EMSTAR_CLIENT_PASSIVE | EMSTAR_CLIENT_ANY_SCHEMA | EMSTAR_CLIENT_MAPPED | \
+	 EMSTAR_CLIENT_IN_ORDER)
 
 static inline bool emstar_client_must_decode(const struct emstar_client *client, size_t len)
 {
@@ -47,6 +61,15 @@ static inline uint32_t emstar_default_access(uint32_t kind)
 {
 	return kind == EMSTAR_REQUEST ? EMSTAR_ACCESS_CALL : EMSTAR_ACCESS_READ;
 }
+
+/* Whether a frame from this client has been kept, and so keeps the connection. */
+static inline bool emstar_client_has_kept_frames(const struct emstar_client *client)
+{
+	return client->refs > 1;
+}
+
+/* Returns the cause if @opts, with its access filled in, is not valid; otherwise NULL. */
+const char *emstar_client_find_bad_option(const struct emstar_client_opts *opts);
 
 /* Replaces client->data, whose contents are lost. */
 int emstar_client_reserve(struct emstar_client *client, size_t size);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "dev/client.h"
+#include "dev/client_mapped.h"
 
 static int check_readable(const struct emstar_client *client, uint32_t kind)
 {
@@ -55,16 +56,45 @@ static inline int give_value(struct emstar_client *client, int err,
 	return err;
 }
 
+/* Returns -EAGAIN if the value is the one that the client has. */
+static inline int next_mapped(struct emstar_client *client, const struct emstar_ioc_mapped *latch,
+			      const struct emstar_value **value)
+{
+	int err = emstar_latch_read(latch, client);
+
+	if (err == -EMSGSIZE)
+		err = fetch_value(client);
+	if (err) {
+		*value = NULL;
+		return err;
+	}
+	client->value_error = give_value(client, 0, value);
+	return client->value_error;
+}
+
 int emstar_client_get_value(struct emstar_client *client, const struct emstar_value **value)
 {
-	return give_value(client, fetch_value(client), value);
+	const struct emstar_ioc_mapped *latch = client->latch;
+	int err;
+
+	if (!latch)
+		return give_value(client, fetch_value(client), value);
+	err = next_mapped(client, latch, value);
+	if (err != -EAGAIN)
+		return err;
+	*value = client->value_error ? NULL : &client->value;
+	return client->value_error;
 }
 
 int emstar_client_next_value(struct emstar_client *client, const struct emstar_value **value)
 {
+	const struct emstar_ioc_mapped *latch = client->latch;
 	uint64_t seen = client->value.sequence;
-	int err = fetch_value(client);
+	int err;
 
+	if (latch)
+		return next_mapped(client, latch, value);
+	err = fetch_value(client);
 	if (!err && client->value.sequence == seen)
 		err = -EAGAIN;
 	return give_value(client, err, value);

@@ -199,6 +199,11 @@ static const struct cause {
 	{ CREATE, EINVAL, .find = emstar_explain_bad_option },
 	{ CREATE, EMSGSIZE, .find = emstar_explain_too_large },
 	{ CREATE, EDQUOT, .find = emstar_explain_ring_quota },
+	{ CREATE, EDQUOT, .find = emstar_explain_server_buffers },
+	{ CREATE, ENOMEM, .find = emstar_explain_server_buffers },
+	{ OPEN | READ, EDQUOT, .find = emstar_explain_client_buffers },
+	{ OPEN | READ, ENOMEM, .find = emstar_explain_client_buffers },
+	{ OPEN | READ, ENOSPC, .find = emstar_explain_client_buffers },
 	{ OPEN, EINVAL, .find = emstar_explain_bad_client_option },
 	{ OPEN, EINVAL, .find = emstar_explain_client_schemas },
 	{ OPEN, EPROTOTYPE, .find = emstar_explain_client_schemas },
@@ -245,6 +250,11 @@ static const struct cause {
 	{ PUBLISH, EMSGSIZE, .text =
 	  "the value is too long; shorten it, or create the device with a larger max_size. With a "
 	  "schema, give exactly its structure" },
+	{ PUBLISH, ENOBUFS, .text =
+	  "all its buffers are borrowed; publish or give back one, or create it with a larger borrow" },
+	{ READ, ENOBUFS, .text =
+	  "this client holds as many frames as it may; release one, or connect with a larger hold" },
+	{ READ, ETIME, .text = "no frame came in time; see whether its server is running" },
 	{ READ, ENODATA, .text = "it has no value now; wait for its server to publish one" },
 	{ READ, EBADMSG, .text = "its value is not of its schema's size; mend its server" },
 	{ CALL, EBADMSG, .text =

@@ -41,6 +41,8 @@ bool emstar_explain_bad_name(struct emstar_failure *f);
 bool emstar_explain_bad_option(struct emstar_failure *f);
 bool emstar_explain_too_large(struct emstar_failure *f);
 bool emstar_explain_ring_quota(struct emstar_failure *f);
+bool emstar_explain_server_buffers(struct emstar_failure *f);
+bool emstar_explain_client_buffers(struct emstar_failure *f);
 bool emstar_explain_bad_client_option(struct emstar_failure *f);
 bool emstar_explain_server_schemas(struct emstar_failure *f);
 bool emstar_explain_client_schemas(struct emstar_failure *f);

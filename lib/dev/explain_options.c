@@ -78,16 +78,37 @@ static bool explain_bad_for_stream(struct emstar_failure *f)
 		opts->ring_size, longest, ring_bytes(longest));
 }
 
+static bool explain_bad_for_frames(struct emstar_failure *f)
+{
+	const struct emstar_server_opts *opts = &f->server;
+
+	if (!opts->max_size)
+		return emstar_failure_printf(f,
+					     "it has no max_size; give that of the longest frame");
+	if (opts->borrow > EMSTAR_BORROW_MAX)
+		return emstar_failure_printf(f, "borrow is over the limit of 64 buffers; lower it");
+	if (opts->flags & EMSTAR_DEV_WRITABLE)
+		return emstar_failure_printf(
+			f, "a frame device takes no writes; serve them on another device");
+	return emstar_failure_printf(
+		f, "a frame device has no first value and no ring; give only flags that it knows, "
+		   "and leave out text, binary and ring_size");
+}
+
 static bool explain_bad_for_kind(struct emstar_failure *f)
 {
 	const struct emstar_server_opts *opts = &f->server;
 	bool has_type = (opts->type && *opts->type) || opts->schema;
 
+	if (opts->kind == EMSTAR_FRAMES)
+		return explain_bad_for_frames(f);
+	if (opts->borrow)
+		return emstar_failure_printf(f, "only frames have buffers; leave out borrow");
 	if (opts->kind == EMSTAR_STREAM)
 		return explain_bad_for_stream(f);
 	if (opts->kind != EMSTAR_STATUS && opts->kind != EMSTAR_REQUEST)
 		return emstar_failure_printf(f, "it has no valid kind; set kind to EMSTAR_STATUS, "
-						"EMSTAR_REQUEST or EMSTAR_STREAM");
+						"EMSTAR_REQUEST, EMSTAR_STREAM or EMSTAR_FRAMES");
 	if (opts->ring_size)
 		return emstar_failure_printf(f, "only a stream has a ring; leave out ring_size");
 	if (opts->kind == EMSTAR_REQUEST && opts->flags & EMSTAR_DEV_PASSIVE)
@@ -145,6 +166,10 @@ bool emstar_explain_too_large(struct emstar_failure *f)
 	if (opts->schema_text && strlen(opts->schema_text) > EMSTAR_SCHEMA_MAX)
 		return emstar_failure_printf(f,
 					     "schema_text is over the limit of 64 KiB; shorten it");
+	if (opts->kind == EMSTAR_FRAMES)
+		return emstar_failure_printf(
+			f, "a max_size of %zu bytes is over the limit of 256 MiB; lower it",
+			max_size);
 	if (max_size > EMSTAR_SIZE_MAX)
 		return emstar_failure_printf(
 			f, "a %s of %zu bytes is over the limit of 1 MiB; lower it",
@@ -175,15 +200,12 @@ bool emstar_explain_ring_quota(struct emstar_failure *f)
 
 bool emstar_explain_bad_client_option(struct emstar_failure *f)
 {
-	if (f->client.flags & ~(uint64_t)EMSTAR_CLIENT_FLAGS)
-		return emstar_failure_printf(f,
-					     "a client's only flags are EMSTAR_CLIENT_PASSIVE and "
-					     "EMSTAR_CLIENT_ANY_SCHEMA");
-	if (f->client.flags & EMSTAR_CLIENT_PASSIVE && f->opts.access & EMSTAR_ACCESS_WRITE)
-		return emstar_failure_printf(
-			f, "a passive client cannot send requests; open it only for reading, or "
-			   "leave out EMSTAR_CLIENT_PASSIVE");
-	return explain_bad_type(f, f->client.type);
+	struct emstar_client_opts opts = f->client;
+	const char *cause;
+
+	opts.access = f->opts.access;
+	cause = emstar_client_find_bad_option(&opts);
+	return cause ? emstar_failure_printf(f, "%s", cause) : explain_bad_type(f, opts.type);
 }
 
 /* Connects as the caller did, but to a device of any kind and type. Returns NULL if it cannot. */
@@ -195,6 +217,39 @@ static struct emstar_client *connect_again(const struct emstar_failure *f)
 				       .flags = f->client.flags & EMSTAR_CLIENT_PASSIVE),
 			   &client);
 	return client;
+}
+
+static const char *no_room_cure(int error)
+{
+	if (error == -EDQUOT)
+		return "do not fit in what is left of this user's quota; use fewer or smaller ones, "
+		       "or remount with a larger frame_quota=";
+	if (error == -ENOSPC)
+		return "would give the device over 4096; see who has the others with 'emstar describe'";
+	return "do not fit in memory, or in this process's cgroup; use fewer or smaller ones";
+}
+
+static bool explain_buffers(struct emstar_failure *f, size_t count, size_t size)
+{
+	return emstar_failure_printf(f, "buffers for frames, %zu of %zu bytes, %s", count, size,
+				     no_room_cure(f->opts.error));
+}
+
+bool emstar_explain_server_buffers(struct emstar_failure *f)
+{
+	return f->server.kind == EMSTAR_FRAMES &&
+	       explain_buffers(f, (f->server.borrow ?: 1) + 1, f->server.max_size);
+}
+
+bool emstar_explain_client_buffers(struct emstar_failure *f)
+{
+	struct emstar_client *client = connect_again(f);
+	bool explained = client && client->device.info.kind == EMSTAR_FRAMES &&
+			 explain_buffers(f, f->client.hold ?: EMSTAR_HOLD_DEFAULT,
+					 client->device.info.max_size);
+
+	emstar_client_close(client);
+	return explained;
 }
 
 /* Uses the cause in @why, if there is one, and frees it. */

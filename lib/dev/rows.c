@@ -67,7 +67,7 @@ static bool parse_id(char *cell, void *member)
 
 static bool parse_kind(char *cell, void *member)
 {
-	for (uint32_t kind = EMSTAR_STATUS; kind <= EMSTAR_STREAM; kind++)
+	for (uint32_t kind = EMSTAR_STATUS; kind <= EMSTAR_FRAMES; kind++)
 		if (strcmp(cell, emstar_dev_kind_name(kind)) == 0)
 			*(uint32_t *)member = kind;
 	return true;
@@ -154,6 +154,8 @@ static const struct emstar_column device_columns[] = {
 	COLUMN(device, uid, id),
 	COLUMN(device, bytes, count),
 	MODULE(device, module, comm),
+	COLUMN(device, max_size, count),
+	COLUMN(device, buffers, count),
 	{ 0 },
 };
 
@@ -172,6 +174,8 @@ static const struct emstar_column connection_columns[] = {
 	MODULE(connection, module, comm),
 	MODULE(connection, owner_module, owner_comm),
 	COLUMN(connection, ancestors, text),
+	COLUMN(connection, buffers, count),
+	COLUMN(connection, held, text),
 	{ 0 },
 };
 

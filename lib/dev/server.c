@@ -25,6 +25,9 @@ static int make_buffers(struct emstar_server *server)
 	if (info->kind == EMSTAR_STREAM &&
 	    emstar_outbox_init(&server->records, sizeof(struct emstar_ioc_append), room))
 		return -ENOMEM;
+	if (info->kind == EMSTAR_FRAMES &&
+	    emstar_server_frames_new(server->fd, info->max_size, &server->frames))
+		return -ENOMEM;
 	return emstar_inbox_init(&server->inbox, sizeof(struct emstar_ioc_message),
 				 writable ? room : notices);
 }
@@ -85,6 +88,7 @@ static int create_device(const struct emstar_server_opts *opts)
 		.timeout = opts->timeout,
 		.ring_size = emstar_abi_len(opts->ring_size),
 		.value = emstar_abi_value(opts->text, text_len, opts->binary, opts->binary_len),
+		.borrow = emstar_abi_len(opts->borrow),
 		.time = opts->time,
 	};
 	char path[PATH_MAX];
@@ -105,6 +109,8 @@ static int create_device(const struct emstar_server_opts *opts)
 	    emstar_feature_check(dir, EMSTAR_FEATURE_CHILDREN))
 		create.flags &= ~EMSTAR_DEVICE_WAITS_FOR_CHILDREN;
 	err = create.time ? emstar_feature_check(dir, EMSTAR_FEATURE_TIMES) : 0;
+	if (!err && create.kind == EMSTAR_KIND_FRAMES)
+		err = emstar_feature_check(dir, EMSTAR_FEATURE_FRAMES);
 	err = err ?: add_schema(&create, opts, dir);
 	fd = err ?: emstar_ioctl(dir, EMSTAR_IOC_CREATE, &create);
 	close(dir);
@@ -145,8 +151,8 @@ int emstar_server_create(const struct emstar_server_opts *given, struct emstar_s
 
 	*server = NULL;
 	err = emstar_opts_read(&opts, given);
-	if (err)
-		return err;
+	if (err || opts.reserved)
+		return err ?: -E2BIG;
 	if (opts.state_size > PTRDIFF_MAX || (opts.forget && !opts.state_size))
 		return -EINVAL;
 	err = emstar_server_types_new(&opts, &types, NULL) ?: create_and_wrap(&opts, server);
@@ -181,11 +187,15 @@ int emstar_server_create_logged(const struct emstar_server_opts *opts,
 
 int emstar_server_adopt(struct emstar_server *server)
 {
+	bool loses_loans = server->frames && emstar_server_get_info(server)->owner_pid != getpid();
 	int err = emstar_ioctl(server->fd, EMSTAR_IOC_ADOPT, NULL);
 
-	if (!err)
-		server->pid = getpid();
-	return err;
+	if (err)
+		return err;
+	server->pid = getpid();
+	if (loses_loans)
+		server->frames->nr_loans = 0;
+	return 0;
 }
 
 int emstar_server_shutdown(struct emstar_server *server)
@@ -207,6 +217,7 @@ void emstar_server_destroy(struct emstar_server *server)
 			emstar_server_shutdown(server);
 		close(server->fd);
 	}
+	emstar_server_frames_free(server->frames);
 	emstar_server_clients_free(&server->clients);
 	emstar_server_types_free(server->types);
 	emstar_device_info_release(&server->device);

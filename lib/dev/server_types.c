@@ -55,12 +55,24 @@ static int make_text(struct emstar_server_types *types, struct emstar_buf *why)
 					    why);
 }
 
+static int check_header(const struct emstar_schema *header, struct emstar_buf *why)
+{
+	if (!header || header->size <= EMSTAR_FRAME_HEADER_MAX)
+		return 0;
+	return refuse(
+		why, -EMSGSIZE,
+		"its header has %zu bytes, and the limit is %d; move the large fields into the frame",
+		header->size, EMSTAR_FRAME_HEADER_MAX);
+}
+
 static int set_max_size(const struct emstar_server_types *types, struct emstar_server_opts *opts,
 			struct emstar_buf *why)
 {
 	const struct emstar_schema *request = types->device.part[EMSTAR_PART_REQUEST];
 	size_t needed = request ? emstar_request_size_with_trailer(request) : 0;
 
+	if (opts->kind == EMSTAR_FRAMES)
+		return check_header(types->out.to, why);
 	if (types->out.to && types->out.to->size > needed)
 		needed = types->out.to->size;
 	if (needed > EMSTAR_SIZE_MAX)

@@ -39,6 +39,7 @@ void emstar_collector_pop(struct emstar_collector *collector)
 	collector->first = item->next;
 	if (!collector->first)
 		collector->end = &collector->first;
+	emstar_frame_release(item->collected.frame);
 	emstar_schemas_release(&item->schemas);
 	emstar_arena_free(item->arena);
 	free(item);
@@ -114,6 +115,16 @@ int emstar_collect_records(struct emstar_event *event, const struct emstar_recor
 		copy.times = keep(collector, records->times, records->count * sizeof(*copy.times));
 		item->records = keep(collector, &copy, sizeof(copy));
 	}
+	return EMSTAR_RENEW;
+}
+
+int emstar_collect_frame(struct emstar_event *event, const struct emstar_frame *frame,
+			 void *collector)
+{
+	struct emstar_collected *item = add_item(collector);
+
+	if (item)
+		item->frame = emstar_frame_keep(frame);
 	return EMSTAR_RENEW;
 }
 

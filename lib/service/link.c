@@ -12,6 +12,7 @@
 #include <emstar/timer.h>
 
 #include "base/opts.h"
+#include "dev/client.h"
 #include "service/kind.h"
 #include "service/link.h"
 
@@ -57,7 +58,7 @@ static bool report_if_missed(struct emstar_link *link)
 static struct emstar_client_opts client_opts_of(const struct emstar_link *link, const char *name)
 {
 	return *EMSTAR_OPTS(client, .name = name, .type = link->type, .kind = link->ops->kind,
-			    .access = link->access, .flags = link->client_flags,
+			    .access = link->access, .flags = link->client_flags, .hold = link->hold,
 			    .schema = link->schemas.part[EMSTAR_PART_VALUE],
 			    .request_schema = link->schemas.part[EMSTAR_PART_REQUEST],
 			    .reply_schema = link->schemas.part[EMSTAR_PART_REPLY]);
@@ -313,6 +314,7 @@ int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 	link->access = opts->access ?: ops->access;
 	link->backoff = BACKOFF_MIN;
 	link->client_flags = client->flags;
+	link->hold = client->hold;
 	err = copy_names(link, opts->name, client->type) ?: copy_schemas(link, client);
 	if (err)
 		return err;
@@ -335,7 +337,9 @@ int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 
 void emstar_link_destroy(struct emstar_link *link)
 {
-	if (link->client && !emstar_loop_is_inherited(emstar_event_get_loop(link->event)))
+	/* While frames are kept, the connection stays, so that the lists show who holds them. */
+	if (link->client && !emstar_client_has_kept_frames(link->client) &&
+	    !emstar_loop_is_inherited(emstar_event_get_loop(link->event)))
 		emstar_client_disconnect(link->client);
 	emstar_device_wait_free(&link->wait);
 	emstar_loop_context_put(link->context);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include <emstar/explain.h>
+#include <emstar/log.h>
 #include <emstar/timer.h>
 #include <emstar/watch.h>
 
@@ -19,6 +20,7 @@ struct watch {
 	int64_t max_age;
 	struct emstar_event *expiry; /* a timer, if there is a maximum age */
 	bool warned; /* the last value had the wrong length */
+	bool stale; /* for a mapped status: that has been reported, and no fresh value seen since */
 };
 
 static int64_t time_left(const struct watch *watch)
@@ -60,19 +62,59 @@ static void watch_ready(struct emstar_link *link, uint32_t revents)
 	take_value(emstar_container_of(link, struct watch, link));
 }
 
-static int expire(struct emstar_event *timer, void *data)
+static void report_stale(struct watch *watch)
 {
 	char message[EMSTAR_EXPLAIN_SIZE];
+
+	snprintf(message, sizeof(message), "%s: no new value for %g s", watch->link.name,
+		 (double)watch->max_age / EMSTAR_SEC(1));
+	emstar_link_report(&watch->link, EMSTAR_LINK_STALE, 0, message);
+}
+
+static int expire(struct emstar_event *timer, void *data)
+{
 	struct watch *watch = data;
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
 	/* Check for a value first, because this loop may have been slow, and not the server. */
-	if ((watch->link.poll && take_value(watch)) || !emstar_event_is_alive(watch->link.event))
-		return EMSTAR_RENEW;
-	snprintf(message, sizeof(message), "%s: no new value for %g s", watch->link.name,
-		 (double)watch->max_age / EMSTAR_SEC(1));
-	emstar_link_report(&watch->link, EMSTAR_LINK_STALE, 0, message);
+	if (!(watch->link.poll && take_value(watch)) && emstar_event_is_alive(watch->link.event))
+		report_stale(watch);
 	return EMSTAR_RENEW;
+}
+
+static const struct emstar_value *fresh_value(const struct watch *watch)
+{
+	return !watch->value || (watch->max_age && !time_left(watch)) ? NULL : watch->value;
+}
+
+static const struct emstar_value *read_mapped(struct watch *watch)
+{
+	const struct emstar_value *value;
+
+	if (!watch->link.client || emstar_client_get_value(watch->link.client, &watch->value))
+		return NULL;
+	value = fresh_value(watch);
+	watch->stale &= !value;
+	return value;
+}
+
+/* No value wakes the loop, so the timer goes on looking while the status is stale. */
+static int expire_mapped(struct emstar_event *timer, void *data)
+{
+	struct watch *watch = data;
+	bool is_fresh = read_mapped(watch);
+
+	emstar_timer_reset(timer, is_fresh ? time_left(watch) : watch->max_age);
+	if (!is_fresh && !watch->stale) {
+		watch->stale = true;
+		report_stale(watch);
+	}
+	return EMSTAR_RENEW;
+}
+
+static void mapped_ended(struct emstar_link *link, uint32_t revents)
+{
+	emstar_link_disconnect(link, -ENODEV);
 }
 
 static const struct emstar_link_ops watch_ops = {
@@ -82,25 +124,33 @@ static const struct emstar_link_ops watch_ops = {
 	.ready = watch_ready,
 };
 
+static const struct emstar_link_ops mapped_ops = {
+	.kind = EMSTAR_STATUS,
+	.access = EMSTAR_ACCESS_READ,
+	.events = POLLRDHUP,
+	.ready = mapped_ended,
+};
+
 static int watch_init(struct emstar_event *event, void *state, const void *arg)
 {
 	const struct emstar_watch_opts *opts = arg;
+	bool mapped = opts->flags & EMSTAR_CLIENT_MAPPED;
 	struct watch *watch = state;
 	int err;
 
 	watch->handler = opts->handler;
 	watch->max_age = opts->max_age;
-	err = emstar_link_init(&watch->link, event, &watch_ops,
+	err = emstar_link_init(&watch->link, event, mapped ? &mapped_ops : &watch_ops,
 			       EMSTAR_OPTS(link, .name = opts->name, .report = opts->report),
 			       EMSTAR_OPTS(client, .type = opts->type, .flags = opts->flags,
 					   .schema = opts->schema));
 	if (err || !opts->max_age)
 		return err;
-	return emstar_timer_add(emstar_event_get_loop(event),
-				EMSTAR_OPTS(timer, .event = { .parent = event },
-					    .interval = opts->max_age, .handler = expire,
-					    .data = watch),
-				&watch->expiry);
+	return emstar_timer_add(
+		emstar_event_get_loop(event),
+		EMSTAR_OPTS(timer, .event = { .parent = event }, .interval = opts->max_age,
+			    .handler = mapped ? expire_mapped : expire, .data = watch),
+		&watch->expiry);
 }
 
 static void watch_destroy(struct emstar_event *event, void *state)
@@ -136,16 +186,22 @@ int emstar_watch_add(struct emstar_loop *loop, const struct emstar_watch_opts *g
 		return err ?: -E2BIG;
 	if (opts.max_age < 0)
 		return -EINVAL;
+	if (opts.flags & EMSTAR_CLIENT_MAPPED && opts.handler) {
+		emstar_log(EMSTAR_LOG_ERROR, "cannot open %s: a mapped status calls no handler; %s",
+			   opts.name ?: "a device",
+			   "use emstar_watch_get_value(), or do not map it");
+		return -EINVAL;
+	}
 	return emstar_kind_add(loop, &watch_kind, opts.name, opts.event, &opts, opts.data, ref);
 }
 
 const struct emstar_value *emstar_watch_get_value(const struct emstar_event *event)
 {
-	const struct watch *watch = emstar_composite_get_state(event, &watch_kind);
+	struct watch *watch = emstar_composite_get_state(event, &watch_kind);
 
-	if (!watch || !watch->value || (watch->max_age && !time_left(watch)))
+	if (!watch)
 		return NULL;
-	return watch->value;
+	return watch->link.ops == &mapped_ops ? read_mapped(watch) : fresh_value(watch);
 }
 
 bool emstar_watch_has_field(const struct emstar_event *event, const char *path)

@@ -9,21 +9,30 @@ EMSTAR_BEGIN_DECLS
 
 /*
  * A connection to one device, with no loop. It never reconnects. One thread at a time may use it,
- * except where a function says otherwise. Only emstar_client_call() blocks.
+ * except where a function says otherwise. Only emstar_client_call() and emstar_client_wait_frame()
+ * block.
  */
 struct emstar_client;
 
 /**
- * enum emstar_client_flags - how a client, a watch or a follow event connects
+ * enum emstar_client_flags - how a client, or an event that reads a device, connects
  * @EMSTAR_CLIENT_PASSIVE: only read, and do not depend on the server. So the connection is never
  *                         part of a cycle, whether or not the device is passive.
  * @EMSTAR_CLIENT_ANY_SCHEMA: if the device has a schema, act as if the client had that schema too.
  *                            This is for programs that work with any device; they find the schema
  *                            in &struct emstar_dev_info.
+ * @EMSTAR_CLIENT_MAPPED: read a status through shared memory, with no system call for a value of up
+ *                        to 1,984 bytes. This is for a loop that runs at its own rate: it cannot
+ *                        poll for new values.
+ * @EMSTAR_CLIENT_IN_ORDER: take every frame in order, and not only the newest. Frames wait in the
+ *                          buffers that the client is not using; see @hold in
+ *                          &struct emstar_client_opts. If there is no room, the oldest is lost.
  */
 enum emstar_client_flags {
 	EMSTAR_CLIENT_PASSIVE = 1 << 0,
 	EMSTAR_CLIENT_ANY_SCHEMA = 1 << 1,
+	EMSTAR_CLIENT_MAPPED = 1 << 2,
+	EMSTAR_CLIENT_IN_ORDER = 1 << 3,
 };
 
 /**
@@ -35,12 +44,15 @@ enum emstar_client_flags {
  * @access: an &enum emstar_access. 0 means EMSTAR_ACCESS_CALL if @kind is EMSTAR_REQUEST, and
  *          otherwise EMSTAR_ACCESS_READ.
  * @flags: a set of &enum emstar_client_flags. EMSTAR_CLIENT_PASSIVE needs EMSTAR_ACCESS_READ.
- * @schema: if not NULL, values and records come as this structure, whose fields are matched with
- *          the server's by name. A record of another length than the device's counts as lost.
+ * @schema: if not NULL, values, records and the headers of frames come as this structure, whose
+ *          fields are matched with the server's by name. A record or a header of another length
+ *          than the device's counts as lost.
  * @request_schema: if not NULL, requests are given as this structure
  * @reply_schema: if not NULL, successful replies come as this structure. A reply of another length
  *                than the device's makes the call fail with -EBADMSG.
- * @reserved: must be NULL
+ * @hold: how many frames the client may hold at once, up to 64; 0 means 2. It pays for that many
+ *        buffers: from the open if @kind is EMSTAR_FRAMES, and otherwise from when it first asks for
+ *        a frame.
  */
 struct emstar_client_opts {
 	size_t size;
@@ -52,7 +64,7 @@ struct emstar_client_opts {
 	const struct emstar_schema *schema;
 	const struct emstar_schema *request_schema;
 	const struct emstar_schema *reply_schema;
-	const void *reserved;
+	size_t hold;
 };
 
 /**
@@ -82,6 +94,27 @@ struct emstar_value {
 struct emstar_record {
 	const void *data;
 	size_t len;
+	uint64_t sequence;
+	int64_t time;
+	uint64_t lost;
+};
+
+/**
+ * struct emstar_frame - a frame that a client holds
+ * @data: its bytes, in read-only shared memory that is aligned to a page
+ * @len: how many; it may be 0
+ * @header: its header, aligned to 8 bytes, with a NUL after it
+ * @header_len: its length, without the NUL
+ * @sequence: its number on this device, from 1
+ * @time: when it was published, or the time that the server gave it, on the clock of emstar_now()
+ * @lost: exactly how many frames this client missed just before this one. Without
+ *        EMSTAR_CLIENT_IN_ORDER, those are the frames that a newer one had replaced.
+ */
+struct emstar_frame {
+	const void *data;
+	size_t len;
+	const void *header;
+	size_t header_len;
 	uint64_t sequence;
 	int64_t time;
 	uint64_t lost;
@@ -122,6 +155,7 @@ struct emstar_submission {
  * * -EDEADLK: the connection would close a cycle
  * * -EMEDIUMTYPE: the device is of another kind
  * * -EPROTOTYPE: the device lacks a schema that was given, or its fields do not match
+ * * -EDQUOT, -ENOSPC: the mount or the device has no room for the client's buffers of frames
  * * -EINVAL, -ENOMEM, or an error of emstar_client_select() or open(2)
  */
 EMSTAR_EXPORT int emstar_client_open(const struct emstar_client_opts *opts,
@@ -142,6 +176,8 @@ EMSTAR_EXPORT int emstar_client_wrap(int fd, struct emstar_client **client);
  *
  * In the process that opened it, the connection ends now, even if a child still has the fd. A child
  * that inherited the client closes only its own copy. A wrapped fd is left as it is.
+ *
+ * If frames have been kept with emstar_frame_keep(), all this happens when the last is released.
  */
 EMSTAR_EXPORT void emstar_client_close(struct emstar_client *client);
 
@@ -170,8 +206,9 @@ EMSTAR_EXPORT int emstar_client_get_fd(const struct emstar_client *client);
  * emstar_client_get_events() - ask what to poll the fd for
  * @client: the client
  *
- * POLLIN means that there is a value or a record to get, and POLLPRI that there is a result.
- * POLLHUP is reported when the device has ended, whether or not it was asked for.
+ * POLLIN means that there is a value, a record or a frame to get, and POLLPRI that there is a
+ * result. POLLHUP is reported when the device has ended, whether or not it was asked for. A mapped
+ * status has POLLRDHUP in place of both POLLIN and POLLHUP.
  *
  * Return: Events for poll(2) or epoll(7), which stay the same for the life of the client.
  */
@@ -186,12 +223,13 @@ EMSTAR_EXPORT short emstar_client_get_events(const struct emstar_client *client)
 EMSTAR_EXPORT const struct emstar_dev_info *emstar_client_get_info(struct emstar_client *client);
 
 /**
- * emstar_client_select() - choose the view of a status, or check the type of a stream
+ * emstar_client_select() - choose the view of a status, or check the type of another device
  * @client: the client
  * @type: the type of binary view that the caller understands, "" for a binary view of any type, or
  *        NULL for the text view, with which a client starts
  *
- * The newest value in that view then counts as new. On a stream, NULL and "" both accept any type.
+ * The newest value in that view then counts as new. On a stream or a frame device, NULL and ""
+ * both accept any type.
  *
  * Return: 0, -ENODATA if there is no binary view, -EPROTOTYPE if it has another type, -EINVAL if
  * @type cannot be a type or a client with a schema asks for text, or -EBADF without read access.
@@ -201,7 +239,7 @@ EMSTAR_EXPORT int emstar_client_select(struct emstar_client *client, const char 
 /**
  * emstar_client_has_field() - ask whether the server sends a field of the client's schema
  * @client: the client
- * @path: the field of a value, a record or a reply, such as "pose.x"
+ * @path: the field of a value, a record, a header or a reply, such as "pose.x"
  *
  * Return: False if the field is optional and the server lacks it, or if the client has no such
  * field.
@@ -214,7 +252,8 @@ EMSTAR_EXPORT bool emstar_client_has_field(const struct emstar_client *client, c
  * @value: receives the value, or NULL on failure. The value is borrowed until the next call that
  *         gets a value.
  *
- * This is one system call. It does not allocate, and does not wake the server.
+ * This is one system call, or none with EMSTAR_CLIENT_MAPPED. It does not allocate, and does not
+ * wake the server.
  *
  * Return: 0, -EAGAIN if nothing is new, -ENODEV if the device has ended and its last value has been
  * read, -EBADF without read access, -EMEDIUMTYPE if the device is not a status, or -EDQUOT. With a
@@ -271,6 +310,64 @@ EMSTAR_EXPORT int emstar_client_next_record(struct emstar_client *client,
  * which will report any further record.
  */
 EMSTAR_EXPORT bool emstar_client_has_record(const struct emstar_client *client);
+
+/**
+ * emstar_client_next_frame() - take a frame that this client has not had, if there is one
+ * @client: the client
+ * @frame: receives the frame, or NULL on failure. The frame is borrowed until the client is closed,
+ *         or until this function or emstar_client_wait_frame() gives anything but -EAGAIN, -ETIME,
+ *         -EINTR or -ENODEV. To have it for longer, call emstar_frame_keep().
+ *
+ * This is one system call, which also releases the previous frame. The frame's bytes are not
+ * copied, and do not change while the client holds it, even if the device ends.
+ *
+ * Return: 0, or:
+ * * -EAGAIN: there is none
+ * * -ENODEV: the device has ended, and no frame is left
+ * * -ENOBUFS: the client has kept as many frames as it may hold. poll(2) then reports no frame until
+ *   one is released.
+ * * -EBADMSG: the header does not have the size of its schema, and the frame counts as lost
+ * * -EMEDIUMTYPE: it is not a frame device
+ * * -EDQUOT, -ENOSPC, -ENOMEM: as for emstar_client_open()
+ */
+EMSTAR_EXPORT int emstar_client_next_frame(struct emstar_client *client,
+					   const struct emstar_frame **frame);
+
+/**
+ * emstar_client_wait_frame() - take a frame, blocking until there is one
+ * @client: the client
+ * @timeout: the longest time to wait, or EMSTAR_FOREVER
+ * @frame: as for emstar_client_next_frame()
+ *
+ * Return: As emstar_client_next_frame(); -ETIME, -EINTR after a signal, or -EINVAL if @timeout is
+ * negative. It returns -EAGAIN only if the fd has been made non-blocking.
+ */
+EMSTAR_EXPORT int emstar_client_wait_frame(struct emstar_client *client, int64_t timeout,
+					   const struct emstar_frame **frame);
+
+/**
+ * emstar_frame_keep() - go on holding a frame after its loan has ended
+ * @frame: a frame that is borrowed or kept
+ *
+ * The frame stays valid, even after its client is closed or its event has ended, until there has
+ * been an emstar_frame_release() for each call of this function. It counts among the frames that
+ * its client may hold.
+ *
+ * Context: Any thread, if the frame is already kept.
+ * Return: @frame.
+ */
+EMSTAR_EXPORT const struct emstar_frame *emstar_frame_keep(const struct emstar_frame *frame);
+
+/**
+ * emstar_frame_release() - undo one emstar_frame_keep()
+ * @frame: the frame, or NULL
+ *
+ * A forked child does not release the frames that its parent has kept. They are valid in the child
+ * only while the parent holds them.
+ *
+ * Context: Any thread.
+ */
+EMSTAR_EXPORT void emstar_frame_release(const struct emstar_frame *frame);
 
 /**
  * emstar_client_get_usage() - get a request device's usage text

@@ -9,10 +9,10 @@ EMSTAR_BEGIN_DECLS
 /**
  * DOC: Collectors
  *
- * A collector is for bindings to languages in which a call back from C is slow or unsafe. Its four
- * functions are the handlers of watch, follow and call events, with the collector as their data.
- * They only copy what they are given. After each emstar_loop_run_once(), the binding takes the
- * copies with emstar_collector_peek() and emstar_collector_pop().
+ * A collector is for bindings to languages in which a call back from C is slow or unsafe. Its
+ * functions are the handlers of watch, follow, frame reader and call events, with the collector as
+ * their data. They only copy or keep what they are given. After each emstar_loop_run_once(), the
+ * binding takes the items with emstar_collector_peek() and emstar_collector_pop().
  */
 struct emstar_collector;
 
@@ -25,6 +25,7 @@ struct emstar_collector;
  * @me: the caller's label of that result
  * @number: counts the collector's items from 1. With it, a binding that was interrupted between
  *          taking an item and removing it can tell that it has the item already.
+ * @frame: from emstar_collect_frame(), or NULL
  */
 struct emstar_collected {
 	const struct emstar_value *value;
@@ -33,6 +34,7 @@ struct emstar_collected {
 	const struct emstar_result *result;
 	struct emstar_label me;
 	uint64_t number;
+	const struct emstar_frame *frame;
 };
 
 /**
@@ -88,6 +90,17 @@ EMSTAR_EXPORT int emstar_collect_value(struct emstar_event *event, const struct 
  */
 EMSTAR_EXPORT int emstar_collect_records(struct emstar_event *event,
 					 const struct emstar_records *records, void *collector);
+
+/**
+ * emstar_collect_frame() - an &emstar_frame_fn that adds to a collector
+ * @event: unused
+ * @frame: kept until the item is removed
+ * @collector: the collector
+ *
+ * Return: EMSTAR_RENEW.
+ */
+EMSTAR_EXPORT int emstar_collect_frame(struct emstar_event *event, const struct emstar_frame *frame,
+				       void *collector);
 
 /**
  * emstar_collect_report() - an &emstar_report_fn that adds to a collector

@@ -25,18 +25,21 @@ EMSTAR_BEGIN_DECLS
  * @EMSTAR_STATUS: the latest value
  * @EMSTAR_REQUEST: a question and its answer
  * @EMSTAR_STREAM: every message
+ * @EMSTAR_FRAMES: large data, such as images, in shared memory
  */
 enum emstar_dev_kind {
 	EMSTAR_STATUS = 1,
 	EMSTAR_REQUEST = 2,
 	EMSTAR_STREAM = 3,
+	EMSTAR_FRAMES = 4,
 };
 
 /**
  * enum emstar_dev_flags - how a device behaves
  * @EMSTAR_DEV_PASSIVE: a client that only reads does not depend on the server, so its connection
  *                      cannot be part of a cycle. Not for request devices.
- * @EMSTAR_DEV_WRITABLE: the device takes requests, as a request device always does
+ * @EMSTAR_DEV_WRITABLE: the device takes requests, as a request device always does. Not for
+ *                       frame devices.
  * @EMSTAR_DEV_CONNECTIONS: the server receives a message when a client connects or disconnects
  * @EMSTAR_DEV_CANCELS: the server receives a message when a request is cancelled or times out
  * @EMSTAR_DEV_WAITS_FOR_CHILDREN: the server runs other processes and waits for them. While the
@@ -77,17 +80,17 @@ enum emstar_access {
  * @instance: an id that no other device has had since the system started, so a change shows that
  *            the server has restarted
  * @connection: a client's id, as the server sees it; 0 for a server
- * @sequence: the number of the newest value or record
+ * @sequence: the number of the newest value, record or frame
  * @time: when that was published, on the clock of emstar_now()
- * @lost: the records that this client has lost
+ * @lost: the records or frames that this client has lost
  * @timeout: the timeout of a request whose caller sets none
- * @max_size: the longest value, request, reply or record
+ * @max_size: the longest value, request, reply, record or frame
  * @ring_size: the bytes that a stream keeps
- * @type: names the layout of the binary view or of the records; empty if there is none
+ * @type: names the layout of the binary view, the records or the headers of frames; or is empty
  * @kind: an &enum emstar_dev_kind
  * @flags: a set of &enum emstar_dev_flags
  * @owner_pid: the server; 0 if the device has ended or the pid is outside this namespace
- * @schema: the schema of the binary view or of the records, as they are on the device; or NULL
+ * @schema: the schema of those, as they are on the device; or NULL
  * @request_schema: likewise of its requests
  * @reply_schema: likewise of its replies
  * @schema_text: all that the kernel stores of them, and of an option or a table of commands; empty
@@ -116,7 +119,7 @@ struct emstar_dev_info {
  * emstar_dev_kind_name() - name a kind of device
  * @kind: an &enum emstar_dev_kind
  *
- * Return: A static string: "status", "request", "stream" or "unknown".
+ * Return: A static string: "status", "request", "stream", "frames" or "unknown".
  */
 EMSTAR_EXPORT const char *emstar_dev_kind_name(uint32_t kind);
 

@@ -18,6 +18,8 @@
 #include <emstar/file.h>
 #include <emstar/flow.h>
 #include <emstar/follow.h>
+#include <emstar/frame_reader.h>
+#include <emstar/frames.h>
 #include <emstar/job.h>
 #include <emstar/label.h>
 #include <emstar/link.h>

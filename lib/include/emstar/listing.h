@@ -49,6 +49,8 @@ enum emstar_listing_kind {
  * @uid: the user whose quota it counts against
  * @bytes: how much of that quota it takes
  * @module: its owner's module
+ * @max_size: its longest value, request, reply, record or frame
+ * @buffers: for frames, how many buffers of that size it has, with those of its readers
  */
 struct emstar_device_row {
 	const char *name;
@@ -68,6 +70,8 @@ struct emstar_device_row {
 	uid_t uid;
 	uint64_t bytes;
 	const char *module;
+	uint64_t max_size;
+	uint64_t buffers;
 };
 
 /**
@@ -87,6 +91,9 @@ struct emstar_device_row {
  * @owner_module: the module of the device's owner
  * @ancestors: the pids of the opener's ancestors that depend on the owner through this connection,
  *             separated by commas; see EMSTAR_DEV_WAITS_FOR_CHILDREN
+ * @held: the frames that it holds, or that wait for it, separated by commas. Each is the number of
+ *        a buffer, a colon, and the frame's sequence number.
+ * @buffers: how many buffers it pays for
  */
 struct emstar_connection_row {
 	const char *name;
@@ -103,6 +110,8 @@ struct emstar_connection_row {
 	const char *module;
 	const char *owner_module;
 	const char *ancestors;
+	const char *held;
+	uint64_t buffers;
 };
 
 /**

@@ -31,13 +31,15 @@ typedef void (*emstar_forget_fn)(void *state, void *data);
  * @kind: an &enum emstar_dev_kind
  * @flags: a set of &enum emstar_dev_flags
  * @timeout: the timeout of a request whose caller sets none; 0 means 5 s
- * @type: names the layout of a status's binary view or of a stream's records, in at most 31
- *        printable ASCII characters with no spaces. A status with no type has no binary view.
+ * @type: names the layout of a status's binary view, a stream's records or the headers of frames, in
+ *        at most 31 printable ASCII characters with no spaces. A status with no type has no binary
+ *        view.
  * @text: a status's first value, or a request device's usage text; NULL means empty
  * @text_len: its length, or 0 if @text is NUL-terminated
  * @binary: the first value of a status's binary view; NULL means empty
  * @binary_len: its length
- * @max_size: the longest value, request, reply or record, up to 1 MiB; 0 means 64 KiB
+ * @max_size: the longest value, request, reply or record, up to 1 MiB; 0 means 64 KiB. For frames
+ *            it is required, and may be up to 256 MiB.
  * @ring_size: the bytes that a stream keeps, up to 64 MiB; 0 means 256 KiB
  * @mode: permission bits, less the umask as in open(2); 0 means 0666
  * @dir_mode: the same for the directories that have to be created; 0 means 0777
@@ -49,13 +51,17 @@ typedef void (*emstar_forget_fn)(void *state, void *data);
  * @time: the time of a status's first value, as for emstar_server_publish_at(); 0 means now
  * @schema: if not NULL, the structure of a status's binary view or of a stream's records. Every
  *          value must then have its size, or be empty for no value. With no @type, one is made from
- *          the schema. With no @text, the text is made from @binary.
+ *          the schema. With no @text, the text is made from @binary. For frames it is the structure
+ *          of every header, and has at most 256 bytes.
  * @request_schema: if not NULL, every request is received as this structure. A client may also
  *                  write its fields as text. Any other request is refused with EINVAL or ERANGE.
  * @reply_schema: if not NULL, the structure of every successful reply. The reply that comes with an
  *                error is not converted, and neither is a progress report.
  * @schema_text: in place of the schemas, text for the kernel to store as it is, such as that of
  *               another device. The server then converts nothing.
+ * @borrow: for frames, how many buffers the server may borrow at once, up to 64; 0 means 1. It pays
+ *          for one more.
+ * @reserved: must be NULL
  */
 struct emstar_server_opts {
 	size_t size;
@@ -80,6 +86,8 @@ struct emstar_server_opts {
 	const struct emstar_schema *request_schema;
 	const struct emstar_schema *reply_schema;
 	const char *schema_text;
+	size_t borrow;
+	const void *reserved;
 };
 
 /**
@@ -154,7 +162,8 @@ EMSTAR_EXPORT bool emstar_msg_has_field(const struct emstar_msg *msg, const char
  * * -EINVAL: a bad name or option
  * * -EMSGSIZE: a size or the first value is too large
  * * -EOPNOTSUPP: a time was given, and the loaded module lacks EMSTAR_FEATURE_TIMES; or a schema,
- *   and it lacks EMSTAR_FEATURE_SCHEMAS. With such a module, schema_text is ignored.
+ *   and it lacks EMSTAR_FEATURE_SCHEMAS. With such a module, schema_text is ignored. Or the kind is
+ *   EMSTAR_FRAMES, and it lacks EMSTAR_FEATURE_FRAMES.
  * * -ENOSPC, -EDQUOT, -EMFILE, -ENOMEM
  */
 EMSTAR_EXPORT int emstar_server_create(const struct emstar_server_opts *opts,
@@ -174,7 +183,8 @@ EMSTAR_EXPORT int emstar_server_wrap(int fd, struct emstar_server **server);
  * emstar_server_adopt() - become the device's owner, as after fork(2) or emstar_server_wrap()
  * @server: the server
  *
- * Any process that has the fd may publish, but only the owner may receive and reply.
+ * Any process that has the fd may publish values and append, but only the owner may receive, reply
+ * and publish frames. Buffers that were borrowed while another process was the owner are taken back.
  *
  * Return: 0, -EDEADLK if that would close a cycle, -EBUSY while a living owner holds unanswered
  * requests, or -ENODEV.
@@ -341,6 +351,47 @@ EMSTAR_EXPORT int emstar_server_skip(struct emstar_server *server, uint64_t coun
  * EMSTAR_FEATURE_GAPS. After an error the previous counter stays in use.
  */
 EMSTAR_EXPORT int emstar_server_set_counter(struct emstar_server *server, uint64_t *counter);
+
+/**
+ * emstar_server_borrow() - get a buffer in which to make a frame
+ * @server: the server of a frame device
+ * @buffer: receives the buffer, or NULL on failure. It has max_size bytes, is aligned to a page, and
+ *          holds zeros or an earlier frame. It is borrowed until it is published or given back, or
+ *          the server is destroyed.
+ *
+ * This never waits, whatever the readers do. After the first few frames it makes no system call.
+ *
+ * Return: 0, -ENOBUFS if as many buffers are borrowed as the options allow, -EPERM if the caller is
+ * not the owner, -ENODEV, -ENOMEM, or -EMEDIUMTYPE if it is not a frame device.
+ */
+EMSTAR_EXPORT int emstar_server_borrow(struct emstar_server *server, void **buffer);
+
+/**
+ * emstar_server_publish_frame() - publish the frame in a borrowed buffer, without copying it
+ * @server: the server
+ * @buffer: from emstar_server_borrow(). Do not write to it afterwards, or readers see the change.
+ * @len: the length of the frame, which may be 0
+ * @header: copied; it may be NULL if @header_len is 0
+ * @header_len: its length, up to 256 bytes; with a schema, the size of the structure
+ * @time: as for emstar_server_publish_at(); 0 means now
+ *
+ * This is one system call. It never waits, and no reader can make it fail.
+ *
+ * Return: 0, -EINVAL if @buffer is not borrowed, -EMSGSIZE, -EPERM, -ENODEV or -EMEDIUMTYPE. After
+ * an error the buffer is still borrowed.
+ */
+EMSTAR_EXPORT int emstar_server_publish_frame(struct emstar_server *server, void *buffer,
+					      size_t len, const void *header, size_t header_len,
+					      int64_t time);
+
+/**
+ * emstar_server_give_back() - end the loan of a buffer, and publish nothing
+ * @server: the server
+ * @buffer: from emstar_server_borrow()
+ *
+ * Return: 0, -EINVAL if @buffer is not borrowed, or -EMEDIUMTYPE.
+ */
+EMSTAR_EXPORT int emstar_server_give_back(struct emstar_server *server, void *buffer);
 
 /**
  * emstar_server_next() - get the next message, if there is one

@@ -32,7 +32,8 @@ typedef int (*emstar_value_fn)(struct emstar_event *event, const struct emstar_v
  *           was published, whether or not the link is connected, or when no value has arrived
  *           within this time. It is not reported again until there has been another value.
  * @flags: a set of &enum emstar_client_flags, such as EMSTAR_CLIENT_PASSIVE if this process should
- *         not depend on the server
+ *         not depend on the server. With EMSTAR_CLIENT_MAPPED, values do not wake the loop, so there
+ *         can be no @handler: emstar_watch_get_value() reads the newest, with no system call.
  * @schema: if not NULL, @handler gets each value as this structure, whose fields are matched with
  *          the server's by name. While the server has no value, @handler is not called.
  * @reserved: must be NULL
@@ -66,9 +67,9 @@ EMSTAR_EXPORT int emstar_watch_add(struct emstar_loop *loop, const struct emstar
  * emstar_watch_get_value() - get a watch's last value, if it can still be trusted
  * @event: the watch, or NULL
  *
- * Return: The value, borrowed until the loop next runs a handler. NULL if no value has arrived on
- * this connection, the device has ended, the value is past the maximum age, or @event is not a
- * watch.
+ * Return: The value, borrowed until the loop next runs a handler, or for a mapped status until the
+ * next call. NULL if no value has arrived on this connection, the device has ended, the value is
+ * past the maximum age, or @event is not a watch.
  */
 EMSTAR_EXPORT const struct emstar_value *emstar_watch_get_value(const struct emstar_event *event);
 

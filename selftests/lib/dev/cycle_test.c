@@ -116,7 +116,8 @@ TEST(a_passive_client_cannot_be_opened_for_requests)
 		   why_not(EMSTAR_OPTS(client, .name = "speed", .kind = EMSTAR_REQUEST,
 				       .flags = EMSTAR_CLIENT_PASSIVE),
 			   -EINVAL));
-	EXPECT_HAS("only flag", why_not(EMSTAR_OPTS(client, .name = "speed", .flags = 4), -EINVAL));
+	EXPECT_HAS("flag is unknown",
+		   why_not(EMSTAR_OPTS(client, .name = "speed", .flags = 1 << 20), -EINVAL));
 }
 
 TEST(the_cure_names_the_edges_that_only_read)

@@ -43,8 +43,9 @@ TEST_F(events, a_passive_watch_makes_no_dependency_even_after_a_restart)
 	ASSERT_HEARS(self->a, "UvL");
 	server = rig_create(device);
 	ASSERT_HEARS(self->a, "UvLUv");
-	ASSERT_EQ(-EINVAL, emstar_watch_add(self->loop,
-					    EMSTAR_OPTS(watch, .name = "dev", .flags = 4), NULL));
+	ASSERT_EQ(-EINVAL,
+		  emstar_watch_add(self->loop, EMSTAR_OPTS(watch, .name = "dev", .flags = 1 << 20),
+				   NULL));
 	emstar_server_destroy(server);
 }
 

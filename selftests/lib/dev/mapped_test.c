@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: MIT
+/* A status that is read through its mapping, without a loop. */
+#include <errno.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <emstar/declare.h>
+#include <linux/emstar.h>
+#include <linux/seccomp.h>
+
+#include "kselftest_harness.h"
+#include "rig.h"
+
+FIXTURE(mapped)
+{
+	struct emstar_server *server;
+	struct emstar_client *client;
+};
+
+static struct emstar_client *open_mapped(const char *name, const struct emstar_schema *schema)
+{
+	struct emstar_client *client;
+
+	RIG_CHECK(!emstar_client_open(EMSTAR_OPTS(client, .name = name, .schema = schema,
+						  .flags = EMSTAR_CLIENT_MAPPED),
+				      &client));
+	return client;
+}
+
+FIXTURE_SETUP(mapped)
+{
+	rig_mount();
+	self->server = rig_create(EMSTAR_OPTS(server, .name = "s", .kind = EMSTAR_STATUS,
+					      .flags = EMSTAR_DEV_PASSIVE, .type = "v1",
+					      .text = "one", .binary = "1", .binary_len = 1));
+	self->client = open_mapped("s", NULL);
+}
+
+FIXTURE_TEARDOWN(mapped)
+{
+	emstar_client_close(self->client);
+	emstar_server_destroy(self->server);
+}
+
+TEST_F(mapped, it_gives_what_a_system_call_would)
+{
+	const struct emstar_value *value;
+
+	ASSERT_EQ(0, emstar_client_next_value(self->client, &value));
+	ASSERT_STREQ("one", value->data);
+	ASSERT_EQ(-EAGAIN, emstar_client_next_value(self->client, &value));
+	ASSERT_EQ(NULL, value);
+	ASSERT_EQ(0, emstar_client_get_value(self->client, &value));
+	ASSERT_STREQ("one", value->data);
+
+	ASSERT_EQ(0, emstar_server_publish(self->server, "two", 3));
+	ASSERT_EQ(0, emstar_server_publish_at(self->server, "3", 1, NULL, 0, -5));
+	ASSERT_EQ(0, rig_peek(emstar_client_get_fd(self->client),
+			      emstar_client_get_events(self->client)));
+	ASSERT_EQ(0, emstar_server_shutdown(self->server));
+	ASSERT_EQ(POLLRDHUP, rig_peek(emstar_client_get_fd(self->client),
+				      emstar_client_get_events(self->client)));
+	ASSERT_EQ(0, emstar_client_get_value(self->client, &value));
+	EXPECT_STREQ("3", value->data);
+	EXPECT_EQ(1, value->len);
+	EXPECT_EQ(3, value->sequence);
+	EXPECT_EQ(-5, value->time);
+	EXPECT_EQ(-ENODEV, emstar_client_get_value(self->client, &value));
+	EXPECT_EQ(-ENODEV, emstar_client_next_value(self->client, &value));
+}
+
+static void read_with_no_system_call(void *client)
+{
+	const struct emstar_value *value;
+	int err;
+
+	RIG_CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT));
+	err = emstar_client_next_value(client, &value);
+	syscall(SYS_exit, err || value->len != EMSTAR_MAPPED_MAX ||
+				  emstar_client_next_value(client, &value) != -EAGAIN ||
+				  emstar_client_get_value(client, &value));
+}
+
+TEST_F(mapped, only_a_value_that_is_too_long_needs_a_system_call)
+{
+	char text[EMSTAR_MAPPED_MAX + 1];
+	const struct emstar_value *value;
+
+	memset(text, 'x', sizeof(text));
+	ASSERT_EQ(0, emstar_server_publish(self->server, text, EMSTAR_MAPPED_MAX));
+	ASSERT_EQ(0, rig_join(rig_fork(read_with_no_system_call, self->client)));
+
+	ASSERT_EQ(0, emstar_server_publish(self->server, text, sizeof(text)));
+	ASSERT_EQ(SIGKILL, rig_join(rig_fork(read_with_no_system_call, self->client)));
+	ASSERT_EQ(0, emstar_client_next_value(self->client, &value));
+	ASSERT_EQ(sizeof(text), strspn(value->data, "x"));
+	ASSERT_EQ(-EAGAIN, emstar_client_next_value(self->client, &value));
+}
+
+TEST_F(mapped, it_follows_the_view_and_the_connection)
+{
+	const struct emstar_value *value;
+
+	ASSERT_EQ(0, emstar_client_next_value(self->client, &value));
+	ASSERT_EQ(0, emstar_client_select(self->client, "v1"));
+	ASSERT_EQ(0, emstar_client_next_value(self->client, &value));
+	ASSERT_STREQ("1", value->data);
+	ASSERT_EQ(0, emstar_server_publish(self->server, "two", 3));
+	ASSERT_EQ(-EAGAIN, emstar_client_next_value(self->client, &value));
+	ASSERT_EQ(0, emstar_client_disconnect(self->client));
+	ASSERT_EQ(-ENODEV, emstar_client_get_value(self->client, &value));
+}
+
+struct point {
+	int32_t x;
+	int32_t y;
+};
+
+struct height {
+	int32_t y;
+};
+
+EMSTAR_SCHEMA(point_schema, struct point, EMSTAR_FIELD(x), EMSTAR_FIELD(y));
+EMSTAR_SCHEMA(height_schema, struct height, EMSTAR_FIELD(y));
+
+TEST_F(mapped, a_typed_value_is_converted_once)
+{
+	struct emstar_server *server =
+		rig_create(EMSTAR_OPTS(server, .name = "p", .kind = EMSTAR_STATUS,
+				       .flags = EMSTAR_DEV_PASSIVE, .schema = &point_schema));
+	struct emstar_client *client = open_mapped("p", &height_schema);
+	const struct emstar_value *value;
+
+	for (int i = 0; i < 2; i++)
+		ASSERT_EQ(-ENODATA, emstar_client_get_value(client, &value));
+	ASSERT_EQ(0, emstar_server_publish_value(server, &(struct point){ 1, 2 },
+						 sizeof(struct point), 0));
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0, emstar_client_get_value(client, &value));
+		ASSERT_EQ(sizeof(struct height), value->len);
+		ASSERT_EQ(2, ((const struct height *)value->data)->y);
+	}
+	emstar_client_close(client);
+	emstar_server_destroy(server);
+}
+
+TEST_F(mapped, a_list_is_read_with_system_calls)
+{
+	struct emstar_client *client = open_mapped(".devices", NULL);
+	const struct emstar_value *value;
+
+	ASSERT_EQ(0, emstar_client_get_value(client, &value));
+	ASSERT_NE(NULL, strstr(value->data, "status"));
+	emstar_client_close(client);
+}
+
+TEST_HARNESS_MAIN
