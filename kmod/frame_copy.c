@@ -23,7 +23,8 @@ static size_t prefix_len(const struct emstar_connection *conn)
  */
 static bool continues(struct emstar_connection *conn, loff_t pos)
 {
-	struct emstar_reservation *res = emstar_frame_reader_of(conn)->reservation;
+	struct emstar_frame_reader *reader = emstar_frame_reader_of(conn);
+	struct emstar_reservation *res = reader->reservation;
 
 	lockdep_assert_held(&conn->dev->lock);
 
@@ -31,9 +32,11 @@ static bool continues(struct emstar_connection *conn, loff_t pos)
 		return false;
 	if (conn->view == EMSTAR_VIEW_FRAMED)
 		return pos < prefix_len(conn) + res->reading->frame.len;
+	if (pos || READ_ONCE(reader->has_faulted))
+		return true;
 	/* As with a status, the newest can be read again. */
-	return pos || (!conn->ended && list_empty(&res->in_order) &&
-		       res->reading == emstar_frames_of(conn->dev)->newest);
+	return !conn->ended && list_empty(&res->in_order) &&
+	       res->reading == emstar_frames_of(conn->dev)->newest;
 }
 
 /* Makes the file hold the frame that a read at *@pos is to come from. */
@@ -94,6 +97,7 @@ static ssize_t read_locked(struct emstar_frame_reader *reader, struct kiocb *ioc
 
 	ret = ret ?: choose_frame(conn, &pos);
 	ret = ret ?: copy_frame(reader->reservation->reading, prefix_len(conn), &pos, to);
+	WRITE_ONCE(reader->has_faulted, ret == -EFAULT && !pos);
 	if (ret >= 0)
 		iocb->ki_pos = pos;
 	else if (pos != iocb->ki_pos)

@@ -57,6 +57,8 @@ struct emstar_frame_reader {
 	struct mutex lock;
 	/* NULL until the reader has buffers. It is set once, under both locks. */
 	struct emstar_reservation *reservation;
+	/* The last read() took a frame and then faulted, so the next is from that frame too. */
+	bool has_faulted;
 };
 
 static_assert(!offsetof(struct emstar_frames, dev) && !offsetof(struct emstar_frame_reader, conn));

@@ -14,6 +14,7 @@
 
 #define SHARED_BYTES_MAX 32768L
 #define SHARED_VALUES_MAX 8
+#define SHORT_VALUE_MAX 128
 
 struct status_device {
 	struct emstar_device dev;
@@ -58,8 +59,8 @@ static noinline int charge_reader(struct emstar_connection *conn, long bytes)
  * Makes the file hold @snap, or nothing if that is NULL. On success, @old gets the reference to the
  * snapshot that the file held before. The caller drops it outside the lock.
  */
-static int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
-		struct emstar_snapshot **old)
+static __always_inline int hold(struct emstar_connection *conn, struct emstar_snapshot *snap,
+				struct emstar_snapshot **old)
 {
 	struct emstar_snapshot *held = cursor_of(conn)->held;
 	long cost = emstar_snapshot_cost(snap) - emstar_snapshot_cost(held);
@@ -233,14 +234,74 @@ static ssize_t status_read(struct kiocb *iocb, struct iov_iter *to)
 	return copied;
 }
 
-static int status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
+static __always_inline int put_value(const struct emstar_snapshot *snap, void __user *data,
+				     u32 size, struct emstar_ioc_fetch __user *uarg)
 {
 	const size_t out = offsetof(struct emstar_ioc_fetch, sequence);
-	struct emstar_connection *conn = file->private_data;
+	const struct emstar_ioc_fetch result = {
+		.sequence = snap->sequence,
+		.time = emstar_data_time_to_user(snap->time),
+		.len = snap->len,
+	};
+
+	if (emstar_copy_out((u8 __user *)uarg + out, (u8 *)&result + out, sizeof(result) - out))
+		return -EFAULT;
+	return result.len > size ? -EMSGSIZE : emstar_copy_out(data, snap->data, result.len);
+}
+
+/*
+ * Fetches a short value under one hold of the lock. The copy may not fault, so it keeps no one
+ * waiting. Returns false if the caller has to take the long way.
+ */
+static bool fetch_short(struct emstar_connection *conn, void __user *data, u32 size,
+			struct emstar_ioc_fetch __user *uarg)
+{
+	struct emstar_cursor *cursor = cursor_of(conn);
+	struct emstar_snapshot *snap, *old = NULL;
+	struct emstar_device *dev = conn->dev;
+	int err = -EAGAIN;
+
+	emstar_device_lock(dev);
+	snap = dev->views[conn->view].snap;
+	/* After the end, the value may have been freed. An empty one needs an end of file. */
+	if (conn->ended || !snap || !snap->len || snap->len > SHORT_VALUE_MAX)
+		goto unlock;
+	if (cursor->held != snap && (!try_share(dev, snap) || hold(conn, snap, &old)))
+		goto unlock;
+
+	pagefault_disable();
+	err = put_value(snap, data, size, uarg);
+	pagefault_enable();
+	if (!err) {
+		cursor->at_eof = false;
+		cursor->finished = snap->sequence;
+	}
+unlock:
+	spin_unlock(&dev->lock);
+	emstar_snapshot_put(old);
+	return !err;
+}
+
+static noinline int fetch_any(struct emstar_connection *conn, void __user *data, u32 size,
+			      struct emstar_ioc_fetch __user *uarg)
+{
 	struct emstar_read read = {};
-	struct emstar_ioc_fetch arg;
-	struct emstar_snapshot *snap;
+	struct emstar_snapshot *snap = begin_read(conn, &read);
 	int err;
+
+	if (IS_ERR(snap))
+		return PTR_ERR(snap);
+	err = put_value(snap, data, size, uarg);
+	if (!err)
+		end_read(conn, snap, &read, snap->len);
+	emstar_snapshot_put(snap);
+	return err;
+}
+
+static int status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
+{
+	struct emstar_connection *conn = file->private_data;
+	struct emstar_ioc_fetch arg;
 
 	if (emstar_copy_in(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
@@ -248,24 +309,9 @@ static int status_fetch(struct file *file, struct emstar_ioc_fetch __user *uarg)
 		return -EBADF;
 	if (arg.flags || arg.reserved)
 		return -EINVAL;
-
-	snap = begin_read(conn, &read);
-	if (IS_ERR(snap))
-		return PTR_ERR(snap);
-
-	arg.sequence = snap->sequence;
-	arg.time = emstar_data_time_to_user(snap->time);
-	arg.len = snap->len;
-	if (snap->len > arg.size)
-		err = -EMSGSIZE;
-	else
-		err = emstar_copy_out(u64_to_user_ptr(arg.data), snap->data, snap->len);
-	if (emstar_copy_out((u8 __user *)uarg + out, (u8 *)&arg + out, sizeof(arg) - out))
-		err = -EFAULT;
-	if (!err)
-		end_read(conn, snap, &read, snap->len);
-	emstar_snapshot_put(snap);
-	return err;
+	if (fetch_short(conn, u64_to_user_ptr(arg.data), arg.size, uarg))
+		return 0;
+	return fetch_any(conn, u64_to_user_ptr(arg.data), arg.size, uarg);
 }
 
 static loff_t status_llseek(struct file *file, loff_t offset, int whence)

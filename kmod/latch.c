@@ -79,6 +79,18 @@ static struct emstar_ioc_mapped *join(struct emstar_connection *conn, u8 *mapped
 	return value->latch;
 }
 
+/* mmap() inserts the page, so this is for a process that has dropped it with madvise(). */
+static vm_fault_t latch_fault(struct vm_fault *vmf)
+{
+	vmf->page = vmf->vma->vm_private_data;
+	get_page(vmf->page);
+	return 0;
+}
+
+static const struct vm_operations_struct latch_vm_ops = {
+	.fault = latch_fault,
+};
+
 /*
  * Maps the latch of the file's view. @mapped has a bit for each view that the file has mapped, and
  * is under the device's lock. A mapping keeps its file open, so it never outlives the latch.
@@ -102,7 +114,9 @@ int emstar_latch_map(struct emstar_connection *conn, u8 *mapped, struct vm_area_
 		return PTR_ERR(latch);
 
 	vm_flags_mod(vma, VM_DONTEXPAND, 0);
-	return vm_insert_page(vma, vma->vm_start, virt_to_page(latch));
+	vma->vm_ops = &latch_vm_ops;
+	vma->vm_private_data = virt_to_page(latch);
+	return vm_insert_page(vma, vma->vm_start, vma->vm_private_data);
 }
 
 /* Called when the file is closed. */
