@@ -33,7 +33,7 @@ static uint32_t access_of(int fd)
 
 int emstar_client_reserve(struct emstar_client *client, size_t size)
 {
-	char *data = malloc(size + 1);
+	char *data = malloc(size + EMSTAR_LATCH_STEP);
 
 	if (!data)
 		return -ENOMEM;

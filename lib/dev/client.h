@@ -20,7 +20,7 @@ struct emstar_client {
 
 	/* A status's value, or a request device's reply; NULL without read access */
 	char *data;
-	size_t size; /* not counting a byte for the NUL */
+	size_t size; /* not counting the room for a NUL, or for the last step of a copy */
 	struct emstar_value value;
 
 	/* A status's mapping, or NULL. ->latch is the same, until the client disconnects. */

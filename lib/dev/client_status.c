@@ -12,20 +12,33 @@ static int check_readable(const struct emstar_client *client, uint32_t kind)
 	return client->data ? 0 : -EBADF;
 }
 
+static inline int fetch_into(struct emstar_client *client, struct emstar_ioc_fetch *fetch)
+{
+	fetch->data = (uintptr_t)client->data;
+	fetch->size = client->size;
+	return emstar_ioctl(client->fd, EMSTAR_IOC_FETCH, fetch);
+}
+
+/* Only a mount's lists, such as .devices, can be longer than their declared max_size. */
+__attribute__((cold)) static int grow_and_fetch(struct emstar_client *client,
+						struct emstar_ioc_fetch *fetch)
+{
+	int err;
+
+	do
+		err = emstar_client_reserve(client, fetch->len + (size_t)fetch->len / 2) ?:
+			      fetch_into(client, fetch);
+	while (err == -EMSGSIZE);
+	return err;
+}
+
 static inline int fetch_value(struct emstar_client *client)
 {
 	struct emstar_ioc_fetch fetch = { 0 };
-	int err = check_readable(client, EMSTAR_STATUS);
+	int err = check_readable(client, EMSTAR_STATUS) ?: fetch_into(client, &fetch);
 
-	/* Only a mount's lists, such as .devices, can be longer than their declared max_size. */
-	while (!err) {
-		fetch.data = (uintptr_t)client->data;
-		fetch.size = client->size;
-		err = emstar_ioctl(client->fd, EMSTAR_IOC_FETCH, &fetch);
-		if (err != -EMSGSIZE)
-			break;
-		err = emstar_client_reserve(client, fetch.len + (size_t)fetch.len / 2);
-	}
+	if (err == -EMSGSIZE)
+		err = grow_and_fetch(client, &fetch);
 	if (err)
 		return err;
 
@@ -56,20 +69,31 @@ static inline int give_value(struct emstar_client *client, int err,
 	return err;
 }
 
-/* Returns -EAGAIN if the value is the one that the client has. */
-static inline int next_mapped(struct emstar_client *client, const struct emstar_ioc_mapped *latch,
-			      const struct emstar_value **value)
+/* These three are not inlined, so that finding a mapped value unchanged needs no stack frame. */
+__attribute__((noinline)) static int get_fetched(struct emstar_client *client,
+						 const struct emstar_value **value)
 {
-	int err = emstar_latch_read(latch, client);
+	return give_value(client, fetch_value(client), value);
+}
 
-	if (err == -EMSGSIZE)
-		err = fetch_value(client);
-	if (err) {
-		*value = NULL;
-		return err;
-	}
-	client->value_error = give_value(client, 0, value);
+__attribute__((noinline)) static int get_mapped(struct emstar_client *client,
+						const struct emstar_value **value,
+						const struct emstar_ioc_mapped *latch)
+{
+	client->value_error = emstar_latch_read(latch, client) ? give_value(client, 0, value) :
+								 get_fetched(client, value);
 	return client->value_error;
+}
+
+__attribute__((noinline)) static int next_fetched(struct emstar_client *client,
+						  const struct emstar_value **value)
+{
+	uint64_t seen = client->value.sequence;
+	int err = fetch_value(client);
+
+	if (!err && client->value.sequence == seen)
+		err = -EAGAIN;
+	return give_value(client, err, value);
 }
 
 int emstar_client_get_value(struct emstar_client *client, const struct emstar_value **value)
@@ -78,26 +102,27 @@ int emstar_client_get_value(struct emstar_client *client, const struct emstar_va
 	int err;
 
 	if (!latch)
-		return give_value(client, fetch_value(client), value);
-	err = next_mapped(client, latch, value);
-	if (err != -EAGAIN)
-		return err;
-	*value = client->value_error ? NULL : &client->value;
-	return client->value_error;
+		return get_fetched(client, value);
+	err = emstar_latch_check(latch, client->value.sequence);
+	if (!err)
+		return get_mapped(client, value, latch);
+	err = err == -EAGAIN ? client->value_error : err;
+	*value = err ? NULL : &client->value;
+	return err;
 }
 
 int emstar_client_next_value(struct emstar_client *client, const struct emstar_value **value)
 {
 	const struct emstar_ioc_mapped *latch = client->latch;
-	uint64_t seen = client->value.sequence;
 	int err;
 
-	if (latch)
-		return next_mapped(client, latch, value);
-	err = fetch_value(client);
-	if (!err && client->value.sequence == seen)
-		err = -EAGAIN;
-	return give_value(client, err, value);
+	if (!latch)
+		return next_fetched(client, value);
+	err = emstar_latch_check(latch, client->value.sequence);
+	if (!err)
+		return get_mapped(client, value, latch);
+	*value = NULL;
+	return err;
 }
 
 int emstar_client_get_usage(struct emstar_client *client, const char **usage)

@@ -20,7 +20,9 @@ struct watch {
 	int64_t max_age;
 	struct emstar_event *expiry; /* a timer, if there is a maximum age */
 	bool warned; /* the last value had the wrong length */
-	bool stale; /* for a mapped status: that has been reported, and no fresh value seen since */
+	/* For a mapped status: the time of the last value seen, and whether it was reported stale */
+	int64_t time;
+	bool stale;
 };
 
 static int64_t time_left(const struct watch *watch)
@@ -89,13 +91,11 @@ static const struct emstar_value *fresh_value(const struct watch *watch)
 
 static const struct emstar_value *read_mapped(struct watch *watch)
 {
-	const struct emstar_value *value;
-
 	if (!watch->link.client || emstar_client_get_value(watch->link.client, &watch->value))
 		return NULL;
-	value = fresh_value(watch);
-	watch->stale &= !value;
-	return value;
+	watch->stale &= watch->value->time == watch->time;
+	watch->time = watch->value->time;
+	return fresh_value(watch);
 }
 
 /* No value wakes the loop, so the timer goes on looking while the status is stale. */
