@@ -96,7 +96,7 @@ $(OUTPUT)/fuzz/%_fuzz: $(BUILD)/obj/selftests/fuzz/%_fuzz.o $$(call fuzzer_parts
 		$(CLI_LDLIBS) -linih
 
 # compat_test pairs a 32-bit and a 64-bit build of one program. The guest has no 32-bit libraries.
-party := $(addprefix selftests/kmod/,compat/party.c device.c records.c sandbox.c)
+party := $(addprefix selftests/kmod/,compat/party.c device.c frames.c records.c sandbox.c)
 
 $(OUTPUT)/kmod/compat_test: | $(OUTPUT)/kmod/party32 $(OUTPUT)/kmod/party64
 

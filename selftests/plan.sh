@@ -32,12 +32,13 @@ machine_dependent=(
 alone=(
 	# They freeze, trace or measure the whole machine, or share the names of cgroups.
 	kmod/{cgroup,refusal_flood,stuck,suspend,trace}_test lib/service/memory_test
+	kmod/{frame_failure,frame_size,mapping}_test
 	# It changes a setting of the kernel.
 	tools/emstar/doctor_test.sh
 	# They take a CPU with a real-time priority.
 	kmod/real_time_test lib/service/brief_stream_test
-	# Its races need both CPUs.
-	kmod/storm_test
+	# Their races need both CPUs.
+	kmod/storm_test lib/dev/mapped_test
 )
 
 # These start first, in this order, so that no stage ends by waiting for one long program.

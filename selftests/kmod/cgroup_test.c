@@ -2,6 +2,7 @@
 /* Whose cgroup pays. A peer serves, and the test is its client. */
 #include "cgroup.h"
 #include "flight.h"
+#include "frames.h"
 #include "kselftest_harness.h"
 
 #define SERVER "emstar-server"
@@ -53,6 +54,33 @@ TEST_F(cgroups, the_server_pays_for_a_ring)
 	must(peer_do(&self->server.peer, do_create_ring));
 	EXPECT_GT(cgroup_memory(SERVER), MOST);
 	EXPECT_LT(cgroup_memory(CLIENT), LITTLE);
+}
+
+static long do_create_frames(struct step *step)
+{
+	return frames_create("cam", COUNT * SIZE / 2, 1);
+}
+
+TEST_F(cgroups, each_side_pays_for_its_own_buffers)
+{
+	struct side reader;
+	long served;
+
+	must(peer_do(&self->server.peer, do_create_frames));
+	served = cgroup_memory(SERVER);
+	EXPECT_GT(served, MOST);
+	EXPECT_LT(cgroup_memory(CLIENT), LITTLE);
+
+	reader = frames_open("cam", 2, 0);
+	EXPECT_GT(cgroup_memory(CLIENT), MOST);
+	EXPECT_LT(cgroup_memory(SERVER), served + LITTLE);
+	frames_close(&reader);
+	EXPECT_LT(cgroup_memory(CLIENT), LITTLE);
+
+	cgroup_limit(CLIENT, cgroup_memory(CLIENT) + 4 * LITTLE);
+	reader = frames_open("cam", 0, 0);
+	EXPECT_EQ(-ENOMEM, frames_reserve(reader.fd, 8, 0));
+	EXPECT_EQ(0, frames_reserve(reader.fd, 1, 0));
 }
 
 TEST_F(cgroups, the_client_pays_for_requests)

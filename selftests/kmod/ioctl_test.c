@@ -21,6 +21,9 @@ struct argument {
 		struct emstar_ioc_fetch fetch;
 		struct emstar_ioc_call call;
 		struct emstar_ioc_collect collect;
+		struct emstar_ioc_exchange exchange;
+		struct emstar_ioc_reserve reserve;
+		struct emstar_ioc_take take;
 		__u64 label;
 	};
 	union {
@@ -117,7 +120,7 @@ TEST_F(checks, create_a_status)
 	static const struct flaw flaws[] = {
 		FLAW(create.name, BAD_ADDRESS, EFAULT),
 		FLAW(create.kind, 0, EINVAL),
-		FLAW(create.kind, EMSTAR_KIND_STREAM + 1, EINVAL),
+		FLAW(create.kind, EMSTAR_KIND_FRAMES + 1, EINVAL),
 		FLAW(create.flags, EMSTAR_DEVICE_WAITS_FOR_CHILDREN << 1, EINVAL),
 		FLAW(create.mode, 01777, EINVAL),
 		FLAW(create.max_size, EMSTAR_SIZE_MAX + 1, EMSGSIZE),
@@ -151,6 +154,7 @@ TEST_F(checks, create_a_request_device)
 				FLAW(create.flags, EMSTAR_DEVICE_PASSIVE, EINVAL),
 				FLAW(create.ring_size, 4096, EINVAL),
 				FLAW(create.type[0], 't', EINVAL), FLAW(create.time, 1, EINVAL),
+				FLAW(create.borrow, 1, EINVAL),
 				FLAW(create.value.views, EMSTAR_VALUE_BINARY, EINVAL)));
 }
 
@@ -161,8 +165,51 @@ TEST_F(checks, create_a_stream)
 		  with_flaws(self->directory, EMSTAR_IOC_CREATE, FLAW(create.ring_size, 1, EINVAL),
 			     FLAW(create.ring_size, UINT32_MAX, EMSGSIZE),
 			     FLAW(create.max_size, UINT32_MAX, EMSGSIZE),
-			     FLAW(create.time, 1, EINVAL),
+			     FLAW(create.time, 1, EINVAL), FLAW(create.borrow, 1, EINVAL),
 			     FLAW(create.value.views, EMSTAR_VALUE_TEXT, EINVAL)));
+}
+
+TEST_F(checks, create_frames_and_pass_one)
+{
+	int server, fd;
+
+	argument.create = good_creation(EMSTAR_KIND_FRAMES);
+	argument.create.flags = EMSTAR_DEVICE_PASSIVE;
+	argument.create.max_size = 4;
+	server = with_flaws(self->directory, EMSTAR_IOC_CREATE, FLAW(create.max_size, 0, EINVAL),
+			    FLAW(create.max_size, EMSTAR_FRAME_MAX + 1, EMSGSIZE),
+			    FLAW(create.flags, EMSTAR_DEVICE_WRITABLE, EINVAL),
+			    FLAW(create.borrow, EMSTAR_BORROW_MAX + 1, EINVAL),
+			    FLAW(create.ring_size, 4096, EINVAL), FLAW(create.time, 1, EINVAL),
+			    FLAW(create.value.views, EMSTAR_VALUE_TEXT, EINVAL));
+	ASSERT_LE(0, server);
+	EXPECT_EQ(-EINVAL, sys(ioctl(server, EMSTAR_IOC_BORROW, 1)));
+	ASSERT_EQ(0, sys(ioctl(server, EMSTAR_IOC_BORROW, 0)));
+	argument.exchange = (struct emstar_ioc_exchange){ TEXT, 4, .len = 4 };
+	EXPECT_EQ(1, with_flaws(server, EMSTAR_IOC_EXCHANGE,
+				FLAW(exchange.header, BAD_ADDRESS, EFAULT),
+				FLAW(exchange.header_len, EMSTAR_FRAME_HEADER_MAX + 1, EMSGSIZE),
+				FLAW(exchange.flags, 1, EINVAL), FLAW(exchange.buffer, 1, ESTALE),
+				FLAW(exchange.buffer, UINT32_MAX, ESTALE),
+				FLAW(exchange.len, 5, EMSGSIZE),
+				FLAW(exchange.time, EMSTAR_TIME_MIN - 1, EINVAL)));
+
+	fd = must(open("dev", O_RDONLY));
+	argument.reserve = (struct emstar_ioc_reserve){ EMSTAR_HOLD_MAX };
+	EXPECT_EQ(-EBADF, attempt(must(open("dev", O_ACCMODE)), EMSTAR_IOC_RESERVE));
+	EXPECT_EQ(0, with_flaws(fd, EMSTAR_IOC_RESERVE,
+				FLAW(reserve.hold, EMSTAR_HOLD_MAX + 1, EINVAL),
+				FLAW(reserve.flags, EMSTAR_RESERVE_IN_ORDER << 1, EINVAL)));
+	argument.take = (struct emstar_ioc_take){};
+	EXPECT_EQ(0, with_flaws(fd, EMSTAR_IOC_TAKE, FLAW(take.replace, 1, ESTALE),
+				FLAW(take.deadline, -1, EINVAL),
+				FLAW(take.flags, UNKNOWN_FLAG, EINVAL),
+				FLAW(take.reserved, 1, EINVAL)));
+	argument.label = 1;
+	EXPECT_EQ(0, with_flaws(fd, EMSTAR_IOC_RELEASE, FLAW(label, 0, ESTALE),
+				FLAW(label, 2, ESTALE)));
+	EXPECT_EQ(-ENOTTY, attempt(server, EMSTAR_IOC_RELEASE));
+	EXPECT_EQ(-ENOTTY, attempt(fd, EMSTAR_IOC_EXCHANGE));
 }
 
 TEST_F(checks, create_with_a_schema_and_read_it)
@@ -449,6 +496,8 @@ TEST_F(checks, each_kind_has_its_own_ioctls)
 			  sys(ioctl(fd, EMSTAR_IOC_SELECT, BAD_ADDRESS)));
 		EXPECT_EQ(-ENOTTY, sys(ioctl(fd, EMSTAR_IOC_APPEND, BAD_ADDRESS)));
 		EXPECT_EQ(-ENOTTY, sys(ioctl(servers[i], EMSTAR_IOC_SUBMIT, BAD_ADDRESS)));
+		EXPECT_EQ(-ENOTTY, sys(ioctl(servers[i], EMSTAR_IOC_BORROW, 0)));
+		EXPECT_EQ(-ENOTTY, sys(ioctl(fd, EMSTAR_IOC_TAKE, BAD_ADDRESS)));
 		EXPECT_EQ(-ENOTTY, sys(ioctl(fd, TCGETS, room)));
 	}
 }

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "flight.h"
+#include "frames.h"
 #include "kselftest_harness.h"
 
 #define OFFSET MS(1000000000)
@@ -208,6 +209,31 @@ TEST_F(clocks, a_records_time_is_the_readers)
 	must(peer_do(&self->server.peer, do_append_at, .arg = time + OFFSET));
 	EXPECT_EQ(time, do_record_time(NULL));
 	EXPECT_EQ(time + 2 * OFFSET, peer_do(&self->client, do_record_time));
+}
+
+static long do_get_frame_time(struct step *step)
+{
+	struct emstar_ioc_frame frame;
+
+	must(frames_take(must(open("cam", O_RDONLY)), 0, 0, &frame));
+	return frame.time;
+}
+
+static long do_get_mapped_time(struct step *step)
+{
+	int fd = must(open("status", O_RDONLY));
+
+	return newest_of(latch_map(fd))->time + info_of(fd).time_offset;
+}
+
+TEST_F(clocks, frames_and_mapped_values_have_the_readers_time)
+{
+	struct side camera = frames_serve("cam", 1);
+	int status = must(create_status("status", 0, ""));
+
+	frames_publish(&camera, 1);
+	EXPECT_EQ(info_of(camera.fd).time + 2 * OFFSET, peer_do(&self->client, do_get_frame_time));
+	EXPECT_EQ(info_of(status).time + 2 * OFFSET, peer_do(&self->client, do_get_mapped_time));
 }
 
 TEST_HARNESS_MAIN

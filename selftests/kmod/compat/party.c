@@ -2,6 +2,7 @@
 /* A server or a client, for compat_test. Between them they use every ioctl. */
 #include <string.h>
 
+#include "kmod/frames.h"
 #include "kmod/records.h"
 
 #define check(condition) must((condition) ? 0 : -1)
@@ -41,9 +42,11 @@ static void be_server(void)
 		.timeout = LONG_TIMEOUT,
 	};
 	int status = create_published();
+	struct side camera = frames_serve("frames", 5000);
 	struct message message;
 	int server;
 
+	frames_publish(&camera, 3);
 	check(stream_append_batch(must(stream_create("stream", 0, 0)), entries, 2) == 2);
 	must(ioctl(status, EMSTAR_IOC_ADOPT, 0));
 	server = must(create_with("request", args));
@@ -105,6 +108,8 @@ static void use_status(void)
 	must(ioctl(fd, EMSTAR_IOC_FETCH, &fetch));
 	check(!strcmp(data, "binary") && fetch.len == 6 && fetch.sequence == 2);
 	check(fetch.time == info_of(fd).time);
+	check(newest_of(latch_map(fd))->time == fetch.time);
+	check(!strcmp((const char *)newest_of(latch_map(fd))->data, "binary"));
 	check(info_of(fd).schema_len == 6 && read_schema(fd, data, sizeof(data)) == 6);
 	check(!strcmp(data, "schema"));
 }
@@ -118,6 +123,16 @@ static void use_stream(void)
 	check(read(fd, &record, sizeof(record)) == SLOT);
 	check(record.head.sequence == 2 && record.head.time == STAMP);
 	check(!strcmp(record.text, "two"));
+}
+
+static void use_frames(void)
+{
+	struct side reader = frames_open("frames", 1, EMSTAR_RESERVE_IN_ORDER);
+	struct emstar_ioc_frame frame;
+
+	check(frames_take(reader.fd, 0, 0, &frame) == 3 && frame_is_whole(&reader, &frame));
+	check(frame.time == info_of(reader.fd).time && frame.header[0] == 'h');
+	must(frames_release(reader.fd, 3));
 }
 
 static void use_gaps(void)
@@ -185,6 +200,7 @@ int main(int argc, char **argv)
 		use_names();
 		use_status();
 		use_stream();
+		use_frames();
 		use_gaps();
 		use_times();
 		use_request();

@@ -2,6 +2,7 @@
 /* A status that is read through its mapping, without a loop. */
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -110,6 +111,68 @@ TEST_F(mapped, it_follows_the_view_and_the_connection)
 	ASSERT_EQ(-EAGAIN, emstar_client_next_value(self->client, &value));
 	ASSERT_EQ(0, emstar_client_disconnect(self->client));
 	ASSERT_EQ(-ENODEV, emstar_client_get_value(self->client, &value));
+}
+
+/* Takes the CPU with this place among those that the process may use, or else its only one. */
+static void pin_to_cpu(const cpu_set_t *allowed, int place)
+{
+	cpu_set_t one;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE && place >= 0; cpu++) {
+		if (!CPU_ISSET(cpu, allowed))
+			continue;
+		CPU_ZERO(&one);
+		CPU_SET(cpu, &one);
+		place--;
+	}
+	RIG_CHECK(!sched_setaffinity(0, sizeof(one), &one));
+}
+
+static cpu_set_t allowed_cpus;
+
+/* A value's length, its time and each of its bytes follow from its number. */
+static size_t length_of(uint64_t sequence)
+{
+	return EMSTAR_MAPPED_MAX - sequence % 64;
+}
+
+static void publish_for_ever(void *server)
+{
+	char text[EMSTAR_MAPPED_MAX];
+
+	pin_to_cpu(&allowed_cpus, 1);
+	for (int64_t sequence = 2;; sequence++) {
+		memset(text, (int)sequence, sizeof(text));
+		RIG_CHECK(!emstar_server_publish_at(server, text, length_of(sequence), NULL, 0,
+						    -sequence));
+	}
+}
+
+/* On one CPU, each new value takes a time slice. */
+TEST_F_TIMEOUT(mapped, a_value_is_never_torn_by_a_publisher_on_another_cpu, 200)
+{
+	const struct emstar_value *value;
+	uint64_t last = 1;
+	pid_t publisher;
+
+	ASSERT_EQ(0, emstar_client_next_value(self->client, &value));
+	ASSERT_EQ(0, sched_getaffinity(0, sizeof(allowed_cpus), &allowed_cpus));
+	publisher = rig_fork(publish_for_ever, self->server);
+	pin_to_cpu(&allowed_cpus, 0);
+	for (int left = CPU_COUNT(&allowed_cpus) > 1 ? 100000 : 100; left;) {
+		const char *text;
+
+		if (emstar_client_next_value(self->client, &value))
+			continue;
+		text = value->data;
+		ASSERT_GT(value->sequence, last);
+		last = value->sequence;
+		ASSERT_EQ(length_of(last), value->len);
+		ASSERT_EQ(-(int64_t)last, value->time);
+		ASSERT_TRUE(text[0] == (char)last && !memcmp(text, text + 1, value->len - 1));
+		left--;
+	}
+	rig_kill(publisher);
 }
 
 struct point {
