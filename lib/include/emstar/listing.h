@@ -38,11 +38,11 @@ enum emstar_listing_kind {
  * @instance: its id
  * @clients: open connections
  * @age: the time since the last publication or record, or -1 if there is none
- * @updates: publications, the first value included, or records
+ * @updates: publications, the first value included; or records or frames
  * @requests: requests sent
  * @failures: requests that ended in an error
  * @waiting: requests not yet answered
- * @lost: records lost, over all readers
+ * @lost: records or frames lost, over all readers
  * @kind: an &enum emstar_dev_kind, or 0 for a kind that this library does not know
  * @flags: EMSTAR_DEV_PASSIVE and EMSTAR_DEV_WRITABLE
  * @pid: its owner
@@ -81,7 +81,7 @@ struct emstar_device_row {
  * @owner_comm: the program of the device's owner
  * @id: the connection's id on that device
  * @waiting: its requests not yet answered
- * @lost: the records that it has lost
+ * @lost: the records or frames that it has lost
  * @pid: the opener
  * @owner_pid: the device's owner
  * @uid: the opener's user
@@ -150,7 +150,7 @@ struct emstar_request_row {
  * @device: its path below the root of the mount; empty if it is hidden. Its owner is the process of
  *          the next edge, or for the cycle's last edge that of the first.
  * @pid: the process; 0 if it is hidden
- * @only_reads: the connection only reads a status or a stream, so it could be made passive
+ * @only_reads: the connection only reads a status, a stream or frames, so it could be made passive
  * @for_child: the connection is that of a descendant, for which the process waits
  */
 struct emstar_cycle_edge {

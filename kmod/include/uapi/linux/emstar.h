@@ -208,7 +208,7 @@ struct emstar_ioc_hop {
 	char device[296];
 };
 
-/* The connection only reads a status or a stream, so either side could make it passive. */
+/* The connection only reads a status, a stream or frames, so it could be made passive. */
 #define EMSTAR_EDGE_READS (1 << 0)
 /* The connection is a descendant's: see EMSTAR_DEVICE_WAITS_FOR_CHILDREN. */
 #define EMSTAR_EDGE_FOR_CHILD (1 << 1)
