@@ -85,5 +85,9 @@ struct json_object *json_device(const struct emstar_device_row *row, const char 
 	json_set_number(json, "failures", row->failures);
 	json_set_number(json, "waiting", row->waiting);
 	json_set_number(json, "lost", row->lost);
+	/* An older module does not list the size. */
+	json_set(json, "max_size",
+		 row->max_size ? must(json_object_new_uint64(row->max_size)) : NULL);
+	json_set_number(json, "buffers", row->buffers);
 	return json;
 }

@@ -52,10 +52,10 @@ static bool is_control(uint32_t code)
 	return code < 0x20 || (code >= 0x7f && code < 0xa0);
 }
 
-char *printable(const char *text)
+char *printable_bytes(const char *text, size_t len)
 {
-	const char *end = text + strlen(text);
-	char *copy = malloc(4 * (end - text) + 1);
+	const char *end = text + len;
+	char *copy = malloc(4 * len + 1);
 	char *to = copy;
 
 	if (!copy)
@@ -73,6 +73,11 @@ char *printable(const char *text)
 	}
 	*to = '\0';
 	return copy;
+}
+
+char *printable(const char *text)
+{
+	return printable_bytes(text, strlen(text));
 }
 
 char *vformat_printable(const char *format, va_list args)
@@ -157,6 +162,20 @@ struct duration_text format_duration(int64_t ns)
 			 number, units[i].name);
 		break;
 	}
+	return result;
+}
+
+struct size_text format_size(uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+	struct size_text result;
+	double number = bytes;
+	size_t unit = 0;
+
+	for (; number >= 1024 && unit + 1 < sizeof(units) / sizeof(*units); unit++)
+		number /= 1024;
+	snprintf(result.text, sizeof(result.text), number < 10 ? "%.2g%s" : "%.0f%s", number,
+		 units[unit]);
 	return result;
 }
 

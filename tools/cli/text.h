@@ -16,6 +16,7 @@
  * and bytes that are not UTF-8 are escaped as \xNN.
  */
 char *printable(const char *text);
+char *printable_bytes(const char *text, size_t len);
 char *vformat_printable(const char *format, va_list args) EMSTAR_PRINTF(1, 0);
 
 bool is_utf8(const char *text, size_t len);
@@ -51,6 +52,13 @@ struct duration_text {
 
 /* Rounds a duration for people: "250ms", "1.5s", "3m". */
 struct duration_text format_duration(int64_t ns);
+
+struct size_text {
+	char text[24];
+};
+
+/* Rounds a number of bytes for people: "640B", "900KiB", "5.9MiB". */
+struct size_text format_size(uint64_t bytes);
 
 struct time_text {
 	char text[40];

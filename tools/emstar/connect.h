@@ -11,4 +11,7 @@
  */
 struct emstar_client *connect_to(const char *name, uint32_t access);
 
+/* Explains why such a client could not read, and returns EXIT_FAILURE. */
+int fail_to_read(const char *name, int err);
+
 #endif

@@ -8,6 +8,7 @@
 #include "cli/json.h"
 #include "cli/output.h"
 #include "cli/text.h"
+#include "held.h"
 #include "topology.h"
 #include "verbs.h"
 
@@ -70,6 +71,17 @@ static void print_process(const struct process *process, void (*print)(const cha
 	printf("[%d]", process->pid);
 }
 
+static void print_held(const struct need *need, const char *before)
+{
+	char *text;
+
+	if (!need->held)
+		return;
+	text = held_as_text(need->held);
+	printf("%s(holds %s)", before, text);
+	free(text);
+}
+
 static unsigned char *place_of(const struct forest *forest, const struct process *process)
 {
 	return &forest->places[process - forest->topology->processes];
@@ -113,6 +125,7 @@ static void print_branches(struct forest *forest, const struct process *process,
 		print_text(need->device);
 		fputs(" -> ", stdout);
 		print_process(need->owner, print_text);
+		print_held(need, " ");
 
 		memcpy(forest->margin + depth * INDENT, last ? "   " : "|  ", INDENT);
 		if (end_branch(forest, need, depth + 1))
@@ -210,6 +223,7 @@ static void print_dot_edge(const struct need *need)
 
 	printf("\t%d -> %d [label=\"", need->client->pid, need->owner->pid);
 	print_dot_text(need->device);
+	print_held(need, "\\n");
 	printf("%s];\n", endings[need->kind]);
 }
 
@@ -269,6 +283,10 @@ static struct json_object *need_as_json(const struct need *need)
 	json_set_number(json, "connections", need->connections);
 	json_set_bool(json, "passive", need->kind == NEED_PASSIVE);
 	json_set_bool(json, "for_child", need->kind == NEED_FOR_CHILD);
+	if (need->buffers) {
+		json_set_number(json, "buffers", need->buffers);
+		json_set(json, "held", held_as_json(need->held ?: ""));
+	}
 	return json;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -25,6 +26,21 @@ struct item item_of_record(const char *name, const struct emstar_dev_info *info,
 		.value = { record->data, record->len, record->sequence, record->time },
 		.schema = info->schema,
 		.binary = binary,
+	};
+}
+
+struct item item_of_frame(const char *name, const struct emstar_dev_info *info, bool binary,
+			  const struct emstar_frame *frame, uint64_t skipped)
+{
+	return (struct item){
+		.name = name,
+		.type = info->type,
+		.kind = EMSTAR_FRAMES,
+		.value = { frame->header, frame->header_len, frame->sequence, frame->time },
+		.schema = info->schema,
+		.binary = binary,
+		.frame_len = frame->len,
+		.skipped = skipped,
 	};
 }
 
@@ -99,10 +115,35 @@ static char *binary_as_line(const struct item *item)
 	return item->schema || *item->type ? new_hex(&item->value) : NULL;
 }
 
+/* A header with no type is text. It is escaped, so that each frame takes one line. */
+static char *header_as_line(const struct item *item)
+{
+	const char *text = item->value.data;
+	size_t len = item->value.len;
+
+	return binary_as_line(item) ?:
+		       must(printable_bytes(text, len - (len && text[len - 1] == '\n')));
+}
+
+static char *frame_as_line(const struct item *item)
+{
+	char *header = header_as_line(item), *line;
+	char skipped[40] = "";
+
+	if (item->skipped)
+		snprintf(skipped, sizeof(skipped), " (%" PRIu64 " skipped)", item->skipped);
+	line = format_text("frame %" PRIu64 "%s, %zu byte%s, %s old%s%s", item->value.sequence,
+			   skipped, item->frame_len, item->frame_len == 1 ? "" : "s",
+			   format_duration(emstar_now() - item->value.time).text,
+			   *header ? ": " : "", header);
+	free(header);
+	return line;
+}
+
 void item_print_lines(const struct item *item, bool timed, bool labelled)
 {
 	char *label = labelled ? must(printable(item->name)) : NULL;
-	char *line = binary_as_line(item);
+	char *line = item->kind == EMSTAR_FRAMES ? frame_as_line(item) : binary_as_line(item);
 	struct time_text time = timed ? format_time(item->value.time) : (struct time_text){};
 
 	if (line)
@@ -156,6 +197,7 @@ void item_print_json(const struct item *item)
 		[EMSTAR_STATUS] = "value",
 		[EMSTAR_REQUEST] = "reply",
 		[EMSTAR_STREAM] = "record",
+		[EMSTAR_FRAMES] = "frame",
 	};
 	struct json_object *json = json_event(item->name, events[item->kind]);
 
@@ -172,6 +214,11 @@ void item_print_json(const struct item *item)
 	if (item->kind != EMSTAR_REQUEST) {
 		json_set_number(json, "sequence", item->value.sequence);
 		json_set(json, "time_ns", must(json_object_new_int64(item->value.time)));
+	}
+	if (item->kind == EMSTAR_FRAMES) {
+		json_set_duration(json, "age_ns", emstar_now() - item->value.time);
+		json_set_number(json, "length", item->frame_len);
+		json_set_number(json, "skipped", item->skipped);
 	}
 	print_json(json);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Prints values, records and replies, as text or as JSON. */
+/* Prints values, records, frames and replies, as text or as JSON. */
 #ifndef ITEM_H
 #define ITEM_H
 
@@ -7,13 +7,15 @@
 #include <json-c/json_object.h>
 
 /**
- * struct item - a status's value, a stream's record or a reply, all borrowed
+ * struct item - a status's value, a stream's record, a frame or a reply, all borrowed
  * @name: the device
  * @type: the layout of binary data, or "" for text
  * @kind: the device's &enum emstar_dev_kind
- * @value: the data
+ * @value: the data, which for a frame is its header
  * @schema: if not NULL, the data is this structure
  * @binary: the bytes were asked for, even of data with a schema
+ * @frame_len: the length of a frame
+ * @skipped: how many frames were not read just before this one
  */
 struct item {
 	const char *name;
@@ -22,12 +24,16 @@ struct item {
 	struct emstar_value value;
 	const struct emstar_schema *schema;
 	bool binary;
+	size_t frame_len;
+	uint64_t skipped;
 };
 
 struct item item_of_value(const char *name, const struct emstar_dev_info *info, bool binary,
 			  const struct emstar_value *value);
 struct item item_of_record(const char *name, const struct emstar_dev_info *info, bool binary,
 			   const struct emstar_record *record);
+struct item item_of_frame(const char *name, const struct emstar_dev_info *info, bool binary,
+			  const struct emstar_frame *frame, uint64_t skipped);
 
 /* More bytes than the text of a value needs: room for the names, and some for each of its bytes */
 static inline size_t longest_text_of(const struct emstar_schema *schema)
@@ -37,7 +43,7 @@ static inline size_t longest_text_of(const struct emstar_schema *schema)
 
 /*
  * Prints the item as whole lines, with binary data as fields or in hex. Each line begins with the
- * time if @timed, and with the device's name if @labelled.
+ * time if @timed, and with the device's name if @labelled. A frame is one line, without its bytes.
  */
 void item_print_lines(const struct item *item, bool timed, bool labelled);
 

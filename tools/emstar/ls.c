@@ -68,11 +68,29 @@ static const char *flag_names(const struct emstar_device_row *row)
 	return writable ? "writable" : "-";
 }
 
-static void list_as_table(const struct selection *selection)
+static void add_sizes(struct table *table, const struct emstar_device_row *row)
 {
-	static const struct column columns[] = {
-		{ "NAME" },	 { "KIND" }, { "OWNER" }, { "CLIENTS", true },
-		{ "AGE", true }, { "TYPE" }, { "FLAGS" }, {},
+	table_add(table, "%s", row->max_size ? format_size(row->max_size).text : "-");
+	if (row->kind == EMSTAR_FRAMES)
+		table_add(table, "%" PRIu64, row->buffers);
+	else
+		table_add(table, "-");
+}
+
+static void list_as_table(const struct selection *selection, bool is_long)
+{
+	const struct column columns[] = {
+		{ "NAME" },
+		{ "KIND" },
+		{ "OWNER" },
+		{ "CLIENTS", true },
+		{ "AGE", true },
+		{ "TYPE" },
+		{ "FLAGS" },
+		/* The short table ends here. */
+		{ is_long ? "SIZE" : NULL, true },
+		{ "BUFFERS", true },
+		{},
 	};
 	struct table *table = table_new(columns);
 	const struct emstar_device_row *row;
@@ -86,6 +104,8 @@ static void list_as_table(const struct selection *selection)
 		table_add(table, "%s", row->age < 0 ? "-" : format_duration(row->age).text);
 		table_add(table, "%s", *row->type ? row->type : "-");
 		table_add(table, "%s", flag_names(row));
+		if (is_long)
+			add_sizes(table, row);
 	}
 	table_print(table, stdout, UNLIMITED);
 	table_free(table);
@@ -105,8 +125,10 @@ static void list_as_json(const struct selection *selection)
 static int run_ls(int argc, char **argv)
 {
 	struct selection selection = {};
-	bool json = false;
+	bool json = false, is_long = false;
 	const struct flag flags[] = {
+		{ "long", 'l', NULL, take_switch, &is_long,
+		  "add the maximum size, and the buffers of a frame device" },
 		{ "json", 'j', NULL, take_switch, &json, "print a JSON array, with all counters" },
 		{},
 	};
@@ -119,7 +141,7 @@ static int run_ls(int argc, char **argv)
 	else if (json)
 		list_as_json(&selection);
 	else
-		list_as_table(&selection);
+		list_as_table(&selection, is_long);
 
 	emstar_listing_close(selection.listing);
 	free(selection.prefix);
@@ -131,7 +153,7 @@ const struct verb ls_verb = {
 	.operands = "[OPTION...] [NAME]",
 	.summary = "List the devices",
 	.details = "NAME limits the list to one directory or device. AGE is the time since the\n"
-		   "last publication or record. TYPE names the layout of binary data.\n",
+		   "last publication, record or frame. TYPE names the layout of binary data.\n",
 	.max_operands = 1,
 	.run = run_ls,
 };

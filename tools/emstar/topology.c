@@ -143,6 +143,20 @@ static void gather_served(struct topology *topology)
 	topology->served = all;
 }
 
+/* Takes ownership of @held. */
+static void add_held(struct need *need, char *held)
+{
+	char *first = need->held;
+
+	if (!first || !held) {
+		need->held = first ?: held;
+		return;
+	}
+	need->held = format_text("%s,%s", first, held);
+	free(first);
+	free(held);
+}
+
 /*
  * Needs are added in sorted order, so duplicates are adjacent. They are merged, and the array is
  * compacted in place.
@@ -156,6 +170,8 @@ static void add_need(struct topology *topology, struct need need)
 	if (topology->nr_needs && !compare_needs(next - 1, &need)) {
 		next[-1].connections++;
 		next[-1].kind = MAX(next[-1].kind, need.kind);
+		next[-1].buffers += need.buffers;
+		add_held(next - 1, need.held);
 		return;
 	}
 	*next = need;
@@ -181,8 +197,10 @@ static void gather_needs(struct topology *topology)
 		const struct emstar_connection_row *row =
 			emstar_listing_connection(topology->connections, i);
 
-		all[count++] = make_need(topology, row->pid, row->owner_pid, row->name,
-					 row->edge ? NEED_DIRECT : NEED_PASSIVE);
+		all[count] = make_need(topology, row->pid, row->owner_pid, row->name,
+				       row->edge ? NEED_DIRECT : NEED_PASSIVE);
+		all[count].buffers = row->buffers;
+		all[count++].held = *row->held ? must(strdup(row->held)) : NULL;
 		for (const char *rest = row->ancestors; next_ancestor(&rest, &pid);)
 			all[count++] = make_need(topology, pid, row->owner_pid, row->name,
 						 NEED_FOR_CHILD);
@@ -222,6 +240,8 @@ int topology_read(struct topology *topology)
 
 void topology_release(struct topology *topology)
 {
+	for (size_t i = 0; i < topology->nr_needs; i++)
+		free(topology->needs[i].held);
 	free(topology->needs);
 	free(topology->served);
 	free(topology->processes);

@@ -19,6 +19,8 @@ enum need_kind {
  * @device: its name
  * @connections: how many
  * @kind: whether and why @client depends on @owner
+ * @buffers: how many buffers for frames they pay for
+ * @held: the frames that they hold, as in &struct emstar_connection_row; NULL for none
  */
 struct need {
 	struct process *client;
@@ -26,6 +28,8 @@ struct need {
 	const char *device;
 	size_t connections;
 	enum need_kind kind;
+	uint64_t buffers;
+	char *held;
 };
 
 struct served_device {

@@ -44,6 +44,7 @@ wrong_usage_is_named() {
 	wrong 'a verb is missing'
 	wrong "unknown verb '%s%n\\x1b'" "$(printf '%%s%%n\033')"
 	wrong "unknown kind of device 'soup'" serve soup a
+	wrong 'cannot serve frames' serve frames a
 	wrong "unknown option '--colour'" ls --colour
 	wrong "unknown option '--passive'" serve request a --passive -- cat
 	wrong 'the name of a device is missing' get

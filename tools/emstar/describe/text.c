@@ -169,6 +169,14 @@ static void print_heading(struct json_object *device)
 		   type ? ", type " : "", type ?: "");
 }
 
+/* What a device's own schema describes */
+static const char *role_in(const char *kind)
+{
+	if (!strcmp(kind, "frames"))
+		return "header";
+	return strcmp(kind, "stream") ? "value" : "record";
+}
+
 void print_description(struct json_object *device)
 {
 	struct json_object *commands = member(device, "commands"), *command;
@@ -177,8 +185,7 @@ void print_description(struct json_object *device)
 	const char *usage = text_of(device, "usage"), *stored = text_of(device, "schema_text");
 
 	print_heading(device);
-	print_schema(strcmp(text_of(device, "kind"), "stream") ? "value" : "record",
-		     member(device, "schema"));
+	print_schema(role_in(text_of(device, "kind")), member(device, "schema"));
 	print_schema("request", member(device, "request"));
 	print_schema("reply", member(device, "reply"));
 	if (member(device, "option"))

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* "emstar serve" only passes its arguments on to the verb for one kind of device. */
 
+#include <string.h>
+
 #include "../verbs.h"
 
 static int run_serve(int argc, char **argv)
@@ -8,6 +10,10 @@ static int run_serve(int argc, char **argv)
 	static const struct verb *const kinds[] = { &serve_status_verb, &serve_stream_verb,
 						    &serve_request_verb, NULL };
 
+	if (argc > 1 && !strcmp(argv[1], "frames"))
+		usage_error(&serve_verb,
+			    "cannot serve frames, since their server fills shared memory; "
+			    "write it with the library, as 'man emstar-frames' shows");
 	return run_verb(&serve_verb, kinds, argc, argv);
 }
 

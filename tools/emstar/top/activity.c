@@ -155,6 +155,18 @@ static void gather_lossy(struct activity *activity)
 	activity->nr_lossy = count;
 }
 
+static void count_frames(struct activity *activity)
+{
+	const struct emstar_connection_row *row;
+
+	activity->nr_frame_devices = 0;
+	activity->nr_frame_readers = 0;
+	for (size_t i = 0; i < activity->nr_entries; i++)
+		activity->nr_frame_devices += activity->entries[i].row->kind == EMSTAR_FRAMES;
+	for (size_t i = 0; (row = emstar_listing_connection(activity->connections, i)); i++)
+		activity->nr_frame_readers += row->buffers > 0;
+}
+
 int activity_sample(struct activity *activity)
 {
 	int64_t now = emstar_now();
@@ -170,6 +182,7 @@ int activity_sample(struct activity *activity)
 	activity->time = now;
 	gather_entries(activity, seconds);
 	gather_lossy(activity);
+	count_frames(activity);
 	free(activity->stalls);
 	activity->stalls = stalls_find(activity->requests, now, &activity->nr_stalls);
 	return 0;

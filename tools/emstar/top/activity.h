@@ -55,8 +55,10 @@ struct device_activity {
  * @nr_entries: how many
  * @stalls: the waiting requests, longest wait first
  * @nr_stalls: how many
- * @lossy: the connections that have lost records, worst first
+ * @lossy: the connections that have lost records or frames, worst first
  * @nr_lossy: how many
+ * @nr_frame_devices: how many of @entries are frame devices
+ * @nr_frame_readers: how many of @connections pay for buffers
  */
 struct activity {
 	int64_t max_age;
@@ -71,6 +73,8 @@ struct activity {
 	size_t nr_stalls;
 	struct emstar_connection_row *lossy;
 	size_t nr_lossy;
+	size_t nr_frame_devices;
+	size_t nr_frame_readers;
 };
 
 /* Returns 0 or an error of emstar_listing_open(), after which @activity can only be released. */

@@ -5,12 +5,16 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "../held.h"
 #include "cli/alloc.h"
 #include "cli/text.h"
 #include "top.h"
 
 /* The most processes to name between a caller and the cause of its wait */
 #define HOPS_SHOWN 8
+
+/* A table takes up to this many lines, with the empty one before it, even if it is given fewer. */
+#define TABLE_LINES_MIN 4
 
 static void add_process(struct table *table, const char *module, pid_t pid)
 {
@@ -131,6 +135,56 @@ static struct table *lossy_table(const struct activity *activity)
 	return table;
 }
 
+static struct table *frames_table(const struct activity *activity)
+{
+	static const struct column columns[] = {
+		{ "FRAMES", .cut = CUT_START },
+		{ "UPD/S", true },
+		{ "SIZE", true },
+		{ "BUFFERS", true },
+		{ "MEMORY", true },
+		{},
+	};
+	struct table *table = table_new(columns);
+
+	for (size_t i = 0; i < activity->nr_entries; i++) {
+		const struct device_activity *entry = &activity->entries[i];
+		const struct emstar_device_row *row = entry->row;
+
+		if (row->kind != EMSTAR_FRAMES)
+			continue;
+		table_add(table, "%s", row->name);
+		add_number(table, entry->rates.updates, true);
+		table_add(table, "%s", format_size(row->max_size).text);
+		table_add(table, "%" PRIu64, row->buffers);
+		table_add(table, "%s", format_size(row->buffers * buffer_size(row)).text);
+	}
+	return table;
+}
+
+static struct table *readers_table(const struct activity *activity)
+{
+	static const struct column columns[] = {
+		{ "READER", .cut = CUT_START },
+		{ "OF", .cut = CUT_START },
+		{ "BUFFERS", true },
+		{ "LOST", true },
+		{ "HOLDS", .cut = CUT_END },
+		{},
+	};
+	struct table *table = table_new(columns);
+	const struct emstar_connection_row *row;
+
+	for (size_t i = 0; (row = emstar_listing_connection(activity->connections, i)); i++) {
+		if (!row->buffers)
+			continue;
+		add_process(table, row->module, row->pid);
+		table_add(table, "%s", row->name);
+		add_reader_cells(table, row);
+	}
+	return table;
+}
+
 static const char *note(const struct device_activity *entry)
 {
 	if (proc_is_halted(entry->owner_state))
@@ -168,7 +222,8 @@ static struct table *devices_table(const struct activity *activity)
 		add_number(table, entry->rates.updates, row->kind != EMSTAR_REQUEST);
 		add_number(table, entry->rates.requests, row->flags & EMSTAR_DEV_WRITABLE);
 		add_number(table, entry->rates.failures, row->flags & EMSTAR_DEV_WRITABLE);
-		add_number(table, row->lost, row->kind == EMSTAR_STREAM);
+		add_number(table, row->lost,
+			   row->kind == EMSTAR_STREAM || row->kind == EMSTAR_FRAMES);
 		add_duration(table, row->age);
 		table_add(table, "%s", note(entry));
 	}
@@ -198,7 +253,8 @@ static void draw_table(struct table *table, FILE *to, struct extent *room, size_
 	size_t used;
 
 	fputc('\n', to);
-	used = 1 + table_print(table, to, (struct extent){ MAX(max_lines, 4) - 1, room->width });
+	used = 1 + table_print(table, to,
+			       (struct extent){ MAX(max_lines, TABLE_LINES_MIN) - 1, room->width });
 	room->lines -= MIN(used, room->lines);
 	table_free(table);
 }
@@ -247,6 +303,17 @@ static size_t lines_for_table(const struct activity *activity, size_t lines, siz
 	return MAX(lines - MIN(activity->nr_entries + 2, lines), min_lines);
 }
 
+/* These tables show no trouble, so each is left out if the devices would have no room after it. */
+static void draw_frames(const struct activity *activity, FILE *to, struct extent *room)
+{
+	if (activity->nr_frame_devices && room->lines / 2 >= TABLE_LINES_MIN)
+		draw_table(frames_table(activity), to, room,
+			   lines_for_table(activity, room->lines, room->lines / 2) / 2);
+	if (activity->nr_frame_readers && room->lines / 2 >= TABLE_LINES_MIN)
+		draw_table(readers_table(activity), to, room,
+			   lines_for_table(activity, room->lines, room->lines / 3));
+}
+
 void top_draw(const struct activity *activity, FILE *to, struct extent room)
 {
 	draw_summary(activity, to);
@@ -262,5 +329,6 @@ void top_draw(const struct activity *activity, FILE *to, struct extent room)
 	if (activity->nr_lossy)
 		draw_table(lossy_table(activity), to, &room,
 			   lines_for_table(activity, room.lines, room.lines / 3));
+	draw_frames(activity, to, &room);
 	draw_table(devices_table(activity), to, &room, room.lines);
 }

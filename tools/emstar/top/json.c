@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Prints the activity of a mount for "emstar top --json". */
 
+#include "../held.h"
 #include "cli/alloc.h"
 #include "cli/json.h"
 #include "top.h"
@@ -78,6 +79,22 @@ static struct json_object *lossy_as_json(const struct emstar_connection_row *row
 	return json;
 }
 
+static void add_readers(struct json_object *array, const struct emstar_listing *connections)
+{
+	const struct emstar_connection_row *row;
+
+	for (size_t i = 0; (row = emstar_listing_connection(connections, i)); i++) {
+		struct json_object *json;
+
+		if (!row->buffers)
+			continue;
+		json = must(json_object_new_object());
+		json_set(json, "device", json_name(row->name));
+		json_set_reader(json, row);
+		json_push(array, json);
+	}
+}
+
 void top_print_json(const struct activity *activity)
 {
 	struct json_object *json = must(json_object_new_object());
@@ -91,6 +108,7 @@ void top_print_json(const struct activity *activity)
 	array = add_array(json, "losing");
 	for (size_t i = 0; i < activity->nr_lossy; i++)
 		json_push(array, lossy_as_json(&activity->lossy[i]));
+	add_readers(add_array(json, "readers"), activity->connections);
 	array = add_array(json, "devices");
 	for (size_t i = 0; i < activity->nr_entries; i++)
 		json_push(array, entry_as_json(&activity->entries[i]));

@@ -122,6 +122,7 @@ const struct verb top_verb = {
 	.summary = "Show rates, losses, stale values, refusals and waits",
 	.details =
 		"On a terminal it is a live view, which q ends. Otherwise it prints a report\n"
-		"after each interval. HELD UP BY is the process at the end of a chain of waits.\n",
+		"after each interval. HELD UP BY is the process at the end of a chain of waits.\n"
+		"For frame devices it shows the buffers, and the frames that each reader holds.\n",
 	.run = run_top,
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* "emstar watch" prints the values of statuses and the records of streams as they come. */
+/* "emstar watch" prints values, records and the headers of frames as they come. */
 
 #include <inttypes.h>
 #include <string.h>
@@ -54,7 +54,20 @@ static void on_item(const struct item *item, void *data)
 		emstar_loop_quit(state->set.loop, EXIT_SUCCESS);
 }
 
-static void on_loss(const char *name, uint64_t count, void *data)
+/* A frame that was only skipped is counted on the line of the next, and not here. */
+static void say_loss(const char *name, uint32_t kind, uint64_t count)
+{
+	const char *plural = count == 1 ? "" : "s";
+
+	if (kind == EMSTAR_FRAMES)
+		say("%s: lost %" PRIu64 " frame%s that could not be read", name, count, plural);
+	else
+		say("%s: lost %" PRIu64 " record%s; unless they never reached its server, "
+		    "read faster, or give the stream a larger ring",
+		    name, count, plural);
+}
+
+static void on_loss(const char *name, uint32_t kind, uint64_t count, void *data)
 {
 	struct watch_state *state = data;
 	struct json_object *json;
@@ -64,9 +77,7 @@ static void on_loss(const char *name, uint64_t count, void *data)
 	emstar_notify_raise(state->flush);
 	if (!state->json) {
 		flush_output();
-		say("%s: lost %" PRIu64 " record%s; unless they never reached its server, "
-		    "read faster, or give the stream a larger ring",
-		    name, count, count == 1 ? "" : "s");
+		say_loss(name, kind, count);
 		return;
 	}
 	json = json_event(name, "lost");
@@ -184,17 +195,18 @@ static int run_watch(int argc, char **argv)
 		.timeout = EMSTAR_FOREVER,
 	};
 	const struct flag flags[] = {
-		{ "count", 'n', "N", take_count, &state.count, "end after N values or records" },
+		{ "count", 'n', "N", take_count, &state.count,
+		  "end after N values, records or frames" },
 		{ "timeout", 't', "TIME", take_duration, &state.timeout,
 		  "end after this long; fail if N values, or one, have not come" },
 		{ "last", 'l', "N", take_backlog, &state.set.backlog,
 		  "start with the last N records of a stream (default: all)" },
 		{ "binary", 'b', NULL, take_switch, &state.set.binary,
-		  "print the binary views of statuses, and typed records, in hex" },
+		  "print binary views, and typed records and headers, in hex" },
 		{ "time", 'T', NULL, take_switch, &state.time,
-		  "begin each line with the time of its value or record" },
+		  "begin each line with the time of its value, record or frame" },
 		{ "json", 'j', NULL, take_switch, &state.json,
-		  "print JSON lines: values, records, losses, comings and goings" },
+		  "print JSON lines: the data, losses, comings and goings" },
 		{},
 	};
 	struct emstar_loop *loop;
@@ -211,11 +223,12 @@ static int run_watch(int argc, char **argv)
 const struct verb watch_verb = {
 	.name = "watch",
 	.operands = "[OPTION...] [NAME...]",
-	.summary = "Print values and records as they come",
-	.details = "A NAME is a status, a stream, or a directory with all that is below it; with\n"
-		   "none, everything is watched. It waits for devices, and goes on when their\n"
-		   "servers restart. Changes of a status that come faster than they are read are\n"
-		   "skipped, but never the last. Lost records are counted.\n",
+	.summary = "Print values, records and the headers of frames as they come",
+	.details = "A NAME is a status, a stream, a frame device, or a directory with all that is\n"
+		   "below it; with none, everything is watched. It waits for devices, and goes on\n"
+		   "when their servers restart. Values and frames that come faster than they are\n"
+		   "read are skipped, but never the last. Lost records and skipped frames are\n"
+		   "counted.\n",
 	.max_operands = ANY_NUMBER,
 	.run = run_watch,
 };

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * The devices and directories that "emstar watch" reads. A name may turn out to be a status, a
- * stream or a directory, and its kind may change when its server restarts. So each name is first
- * opened as a status, and is opened again as the right kind if that is refused.
+ * stream, a frame device or a directory, and its kind may change when its server restarts. So each
+ * name is first opened as a status, and is opened again as the right kind if that is refused.
  */
 
 #include <errno.h>
@@ -11,6 +11,7 @@
 
 #include <emstar/fd.h>
 #include <emstar/follow.h>
+#include <emstar/frame_reader.h>
 #include <emstar/listing.h>
 #include <emstar/notify.h>
 #include <emstar/watch.h>
@@ -26,13 +27,15 @@
  * @name: as it was typed; or, if it was found in a directory, with that directory's name in front
  * @set: the set that it is in
  * @directory: the directory in which it was found, or NULL if it was named on the command line
- * @event: its watch, its follow event, or the fd event of @listing
+ * @event: its watch, its follow event, its frame reader, or the fd event of @listing
+ * @kind: the kind of device that @event reads
  * @binary: its watch takes the binary view
  * @late: its device was not there at the start; for a directory, the first scan is done
  * @opened: @event has reported a connection
  * @expected: a device was there when @event was made, and has not been reported yet
+ * @from_first: the frames before the first that @event gets count as skipped
  * @info: the present device, borrowed from @event
- * @lost: how many of the records that @event has lost have been reported
+ * @lost: how many of the records or frames that @event has lost have been reported
  * @listing: a directory's devices
  * @new_devices: tells a directory of new devices, or when to read @listing again
  * @rescan: a directory's notification to read @listing again
@@ -42,10 +45,12 @@ struct watch_entry {
 	struct watch_set *set;
 	struct watch_entry *directory;
 	struct emstar_event *event;
+	uint32_t kind;
 	bool binary;
 	bool late;
 	bool opened;
 	bool expected;
+	bool from_first;
 	const struct emstar_dev_info *info;
 	uint64_t lost;
 	struct emstar_listing *listing;
@@ -54,6 +59,11 @@ struct watch_entry {
 };
 
 static int subscribe(struct watch_entry *entry, uint32_t kind);
+
+static bool can_watch(uint32_t kind)
+{
+	return kind == EMSTAR_STATUS || kind == EMSTAR_STREAM || kind == EMSTAR_FRAMES;
+}
 
 static int compare_names(const void *left, const void *right)
 {
@@ -111,7 +121,7 @@ static int add_member(struct watch_entry *directory, const char *name, uint32_t 
 {
 	struct watch_entry *member;
 
-	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
+	if (!can_watch(kind))
 		return EXIT_SUCCESS;
 	member = entry_new(directory->set, must(strdup(name)));
 	if (!member)
@@ -278,7 +288,7 @@ static int change_kind(struct watch_entry *entry, int error)
 	if (error == -EISDIR)
 		return open_directory(entry);
 	kind = kind_of(entry->name);
-	if (kind != EMSTAR_STATUS && kind != EMSTAR_STREAM)
+	if (!can_watch(kind))
 		return fail_no_value(entry->name);
 	entry->expected = true;
 	return subscribe(entry, kind);
@@ -306,13 +316,14 @@ static void report_loss(struct watch_entry *entry, uint64_t count)
 {
 	entry->lost += count;
 	if (count)
-		entry->set->on_loss(entry->name, count, entry->set->data);
+		entry->set->on_loss(entry->name, entry->kind, count, entry->set->data);
 }
 
-/* No record comes after these losses, to carry their count. */
+/* No record or frame comes after these losses, to carry their count. */
 static void report_trailing_loss(struct watch_entry *entry, const struct emstar_event *event)
 {
-	uint64_t lost = emstar_follow_get_lost(event);
+	uint64_t lost = entry->kind == EMSTAR_FRAMES ? emstar_frame_reader_get_lost(event) :
+						       emstar_follow_get_lost(event);
 
 	if (lost > entry->lost)
 		report_loss(entry, lost - entry->lost);
@@ -376,6 +387,19 @@ static int on_record(struct emstar_event *event, const struct emstar_record *rec
 	return EMSTAR_RENEW;
 }
 
+static int on_frame(struct emstar_event *event, const struct emstar_frame *frame, void *data)
+{
+	struct watch_entry *entry = data;
+	uint64_t skipped = entry->from_first ? frame->sequence - 1 : frame->lost;
+	const struct item item = item_of_frame(entry->name, entry->info, entry->set->binary, frame,
+					       skipped);
+
+	entry->from_first = false;
+	entry->lost += frame->lost;
+	entry->set->on_item(&item, entry->set->data);
+	return EMSTAR_RENEW;
+}
+
 static int subscribe(struct watch_entry *entry, uint32_t kind)
 {
 	uint64_t backlog = entry->late ? EMSTAR_BACKLOG_FROM_FIRST : entry->set->backlog;
@@ -383,8 +407,16 @@ static int subscribe(struct watch_entry *entry, uint32_t kind)
 	struct emstar_loop *loop = entry->set->loop;
 	int err;
 
+	entry->kind = kind;
 	entry->lost = 0;
-	if (kind == EMSTAR_STREAM)
+	entry->from_first = entry->late;
+	if (kind == EMSTAR_FRAMES)
+		err = emstar_frame_reader_add(loop,
+					      EMSTAR_OPTS(frame_reader, .name = entry->name,
+							  .handler = on_frame, .report = on_report,
+							  .data = entry, .hold = 1, .flags = flags),
+					      &entry->event);
+	else if (kind == EMSTAR_STREAM)
 		err = emstar_follow_add(loop,
 					EMSTAR_OPTS(follow, .name = entry->name,
 						    .handler = on_record, .report = on_report,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Watches any number of statuses, streams and directories, with one set of callbacks. */
+/* Watches any number of devices and directories, with one set of callbacks. */
 #ifndef WATCH_SET_H
 #define WATCH_SET_H
 
@@ -8,12 +8,12 @@
 #include "../item.h"
 
 /**
- * struct watch_set - the statuses, streams and directories that are watched
+ * struct watch_set - the devices and directories that are watched
  * @loop: the loop, which is quit with EXIT_FAILURE if something that was named cannot be watched
  * @backlog: how many old records to read from a stream that exists at the start
  * @binary: take the binary views of statuses
- * @on_item: gets each value and record
- * @on_loss: gets the number of records that were lost at this point
+ * @on_item: gets each value, record and frame
+ * @on_loss: gets the number of records or frames that were lost at this point
  * @on_report: called when a device is awaited, has appeared since the start, or has gone
  * @on_missed: called when a device has come and gone before it could be read
  * @data: passed to the four callbacks
@@ -27,7 +27,7 @@ struct watch_set {
 	uint64_t backlog;
 	bool binary;
 	void (*on_item)(const struct item *item, void *data);
-	void (*on_loss)(const char *name, uint64_t count, void *data);
+	void (*on_loss)(const char *name, uint32_t kind, uint64_t count, void *data);
 	void (*on_report)(const struct emstar_report *report, void *data);
 	void (*on_missed)(const char *name, void *data);
 	void *data;
