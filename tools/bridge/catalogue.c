@@ -248,7 +248,7 @@ const char *catalogue_read(const char *text, size_t len, struct json_object **en
 
 static uint32_t read_kind(const char *name)
 {
-	for (uint32_t kind = EMSTAR_STATUS; kind <= EMSTAR_STREAM; kind++)
+	for (uint32_t kind = EMSTAR_STATUS; kind <= EMSTAR_FRAMES; kind++)
 		if (!strcmp(name, emstar_dev_kind_name(kind)))
 			return kind;
 	return 0;
@@ -308,6 +308,8 @@ const char *entry_read(struct json_object *json, struct entry *entry)
 		return "its entry is malformed";
 	if (!info->kind)
 		return "its kind is unknown";
+	if (!kind_is_carried(info->kind))
+		return "the bridge does not carry frames; export a status or a stream instead";
 	name = name_unescape(entry->key);
 	ok = name;
 	free(name);

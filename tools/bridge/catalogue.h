@@ -29,6 +29,11 @@ struct entry {
 	struct numbering numbering;
 };
 
+static inline bool kind_is_carried(uint32_t kind)
+{
+	return kind == EMSTAR_STATUS || kind == EMSTAR_REQUEST || kind == EMSTAR_STREAM;
+}
+
 /* Whether the entry's schema text has a part of this kind, such as "request" */
 bool entry_has_part(const struct entry *entry, const char *kind);
 

@@ -25,6 +25,21 @@ a_catalogue_cannot_leave_its_directory() {
 	assert_contains 'nodes/car/big' "$(cat "$tmp/import")"
 }
 
+a_catalogue_cannot_make_a_frame_device() {
+	start_broker open
+	start_import
+	catalogue '{"name":"cam","kind":"status","id":"x"}'
+	appear cam
+	catalogue '{"name":"cam","kind":"frames","id":"x","max_size":4096},
+		{"name":"a","kind":"status","id":"x"}'
+	appear a
+	mqtt pub -q 1 -t emstar/car/cam -m pixels -D publish user-property id x
+	value 1 -D publish user-property sequence 1
+	wait_until shows 1 a
+	expect "$car/a" find "$home/nodes" -type c
+	assert_contains "cannot import 'cam': the bridge does not carry frames" "$(cat "$tmp/import")"
+}
+
 # value TEXT ARGUMENT...
 value() {
 	text=$1
@@ -171,7 +186,8 @@ a_retained_value_has_aged_at_the_broker() {
 	[ "$(age_of a)" -ge 3 ] || fail "the value is only $(age_of a) s old"
 }
 
-tap_main a_catalogue_cannot_leave_its_directory malformed_and_oversized_messages_are_logged_and_dropped \
+tap_main a_catalogue_cannot_leave_its_directory a_catalogue_cannot_make_a_frame_device \
+	malformed_and_oversized_messages_are_logged_and_dropped \
 	a_catalogue_of_the_first_release_opens_whole \
 	a_retained_value_that_comes_after_the_catalogue_is_shown \
 	a_gap_is_counted_after_the_devices_have_gone \

@@ -111,14 +111,14 @@ static bool becomes_ready(int fd, short events)
 	return poll(&(struct pollfd){ fd, events }, 1, PATIENCE / EMSTAR_MS(1)) == 1;
 }
 
-static int submit(FIXTURE_DATA(bridge) * self, const char *text, int64_t timeout)
+static inline int submit(FIXTURE_DATA(bridge) * self, const char *text, int64_t timeout)
 {
 	return emstar_client_submit(self->client, text, strlen(text), timeout, EMSTAR_LABEL_NIL,
 				    NULL);
 }
 
 /* Waits for the server's next request, and returns NULL if none comes. */
-static const struct emstar_msg *next_request(FIXTURE_DATA(bridge) * self)
+static inline const struct emstar_msg *next_request(FIXTURE_DATA(bridge) * self)
 {
 	const struct emstar_msg *msg = NULL;
 

@@ -34,6 +34,7 @@ struct exporter {
 	struct bridge bridge;
 	struct patterns exported, callable;
 	struct string_map exports;
+	struct string_map left_out; /* the devices that match, but whose kind is not carried */
 	LIST_HEAD(, sender) senders;
 	struct publisher *publisher;
 	struct string_map sessions;

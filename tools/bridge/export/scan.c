@@ -5,6 +5,7 @@
 
 #include <emstar/fd.h>
 
+#include "bridge/catalogue.h"
 #include "bridge/names.h"
 #include "calls.h"
 #include "cli/alloc.h"
@@ -17,6 +18,13 @@
 /* After a scan, wait this many times as long as it took. */
 #define REST_FACTOR 4
 
+/* A device that has been reported as not carried */
+struct left_out {
+	struct string_map_item item;
+	uint64_t instance;
+	bool is_listed;
+};
+
 static bool matches(const struct patterns *patterns, const char *name)
 {
 	for (int i = 0; i < patterns->count; i++)
@@ -28,9 +36,50 @@ static bool matches(const struct patterns *patterns, const char *name)
 /* Imports are never exported. The owner's name identifies those of a bridge with another root. */
 static bool is_wanted(const struct exporter *exporter, const struct emstar_device_row *row)
 {
-	return row->kind >= EMSTAR_STATUS && row->kind <= EMSTAR_STREAM &&
-	       strncmp(row->name, IMPORT_DIR, strlen(IMPORT_DIR)) &&
+	return strncmp(row->name, IMPORT_DIR, strlen(IMPORT_DIR)) &&
 	       strcmp(row->comm, "emstar-bridge") && matches(&exporter->exported, row->name);
+}
+
+/* Says once for each device why it is not exported. The device is never opened. */
+static void leave_out(struct exporter *exporter, const struct emstar_device_row *row)
+{
+	struct left_out *device = string_map_find(&exporter->left_out, row->name);
+
+	device = device ?: string_map_add(&exporter->left_out, row->name, sizeof(*device));
+	device->is_listed = true;
+	if (device->instance == row->instance)
+		return;
+	device->instance = row->instance;
+	health_touch(&exporter->bridge.health);
+	if (row->kind == EMSTAR_FRAMES)
+		say("%s is not exported: the bridge does not carry frames; publish what other "
+		    "machines need of them on a status or a stream",
+		    row->name);
+	else
+		say("%s is not exported: its kind is unknown; use the bridge of the same release "
+		    "as emstar.ko",
+		    row->name);
+}
+
+static void forget_left_out(struct exporter *exporter)
+{
+	string_map_for_each(left_out, each, &exporter->left_out) {
+		if (each->is_listed) {
+			each->is_listed = false;
+			continue;
+		}
+		string_map_remove(&exporter->left_out, &each->item);
+		health_touch(&exporter->bridge.health);
+	}
+}
+
+size_t scan_count_left_out(const struct exporter *exporter)
+{
+	size_t count = 0;
+
+	string_map_for_each(left_out, each, &exporter->left_out)
+		count++;
+	return count;
 }
 
 static struct export *find_or_add(struct exporter *exporter, const char *name)
@@ -120,6 +169,7 @@ static void remove_unlisted(struct exporter *exporter)
 	}
 	while ((surplus = find_surplus(exporter)))
 		source_forget(surplus);
+	forget_left_out(exporter);
 }
 
 static void scan(struct exporter *exporter)
@@ -131,8 +181,12 @@ static void scan(struct exporter *exporter)
 	for (size_t i = 0; !err && i < emstar_listing_count(exporter->listing); i++) {
 		const struct emstar_device_row *row = emstar_listing_device(exporter->listing, i);
 
-		if (is_wanted(exporter, row))
+		if (!is_wanted(exporter, row))
+			continue;
+		if (kind_is_carried(row->kind))
 			must_retry |= visit(exporter, row);
+		else
+			leave_out(exporter, row);
 	}
 	if (err)
 		say_ratelimited("cannot list the devices: %s", strerror(-err));
@@ -194,4 +248,6 @@ void scan_free(struct exporter *exporter)
 {
 	string_map_for_each(export, each, &exporter->exports)
 		export_free(each);
+	string_map_for_each(left_out, each, &exporter->left_out)
+		string_map_remove(&exporter->left_out, &each->item);
 }

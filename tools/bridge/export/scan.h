@@ -8,6 +8,9 @@
 /* Returns 0 or a negative errno. */
 int scan_start(struct exporter *exporter);
 
+/* How many devices match the patterns, but are of a kind that the bridge does not carry */
+size_t scan_count_left_out(const struct exporter *exporter);
+
 /* Ends every source, and opens no more. */
 void scan_stop(struct exporter *exporter);
 

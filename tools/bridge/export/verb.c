@@ -41,8 +41,9 @@ static void measure(struct health_figures *figures, struct emstar_buf *more, voi
 	figures->is_connected = emstar_mqtt_is_connected(exporter->bridge.mqtt);
 	figures->round_trip = publisher ? publisher->sender.window.round_trip : 0;
 	figures->lost = exporter->lost;
-	emstar_buf_printf(more, "lost_on_topics %" PRIu64 "\nimporters %u\n",
-			  publisher ? publisher->lost : 0, importers);
+	emstar_buf_printf(more, "lost_on_topics %" PRIu64 "\nimporters %u\nleft_out %zu\n",
+			  publisher ? publisher->lost : 0, importers,
+			  scan_count_left_out(exporter));
 }
 
 static int on_report(struct emstar_event *mqtt, const struct emstar_report *report, void *data)
@@ -219,7 +220,8 @@ const struct verb export_verb = {
 	.summary = "Publish the devices that match, now and later, until signalled",
 	.details =
 		"A pattern is a device, a directory, or either with the shell's wildcards, in quotes.\n"
-		"The topics are emstar/NODE/DEVICE, emstar-call/NODE/DEVICE and emstar-catalogue/NODE.\n",
+		"The topics are emstar/NODE/DEVICE, emstar-call/NODE/DEVICE and emstar-catalogue/NODE.\n"
+		"Frame devices are not carried. Each one that matches is named in a message.\n",
 	.noun = "pattern",
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
