@@ -256,7 +256,8 @@ static const struct cause {
 	  "this client holds as many frames as it may; release one, or connect with a larger hold" },
 	{ READ, ETIME, .text = "no frame came in time; see whether its server is running" },
 	{ READ, ENODATA, .text = "it has no value now; wait for its server to publish one" },
-	{ READ, EBADMSG, .text = "its value is not of its schema's size; mend its server" },
+	{ READ, EBADMSG, .text =
+	  "its value or header is not of its schema's size; mend its server" },
 	{ CALL, EBADMSG, .text =
 	  "the request ran, but its reply does not have the size of its schema; mend the server" },
 

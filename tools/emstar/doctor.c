@@ -23,7 +23,6 @@
 #include "cli/alloc.h"
 #include "cli/json.h"
 #include "cli/text.h"
-#include "frame_quota.h"
 #include "refusals.h"
 #include "verbs.h"
 
@@ -305,31 +304,6 @@ static struct finding old_module(void)
 	};
 }
 
-/* @used and @quota are those of all but the frames, and leave room. */
-static struct finding check_frame_quota(uint64_t used, uint64_t quota)
-{
-	struct frame_usage frames = frame_usage_of(geteuid());
-	char *share = format_text("%" PRIu64 " of %" PRIu64 " KiB for frames", frames.used >> 10,
-				  frames.quota >> 10);
-	struct finding found = {};
-
-	if (frames.used + frames.largest > frames.quota)
-		found = (struct finding){
-			"frame-quota-full",
-			fmt("full: user %u holds %s, so a new reader of %s would get no buffer",
-			    geteuid(), share, frames.largest_name),
-			fmt("end some servers or readers of frames (see 'emstar top'); or, as root, "
-			    "run 'mount -o remount,frame_quota=SIZE' on the mount point")
-		};
-	else
-		found.text = fmt("user %u holds %" PRIu64 " of %" PRIu64 " KiB%s%s", geteuid(),
-				 used >> 10, quota >> 10, frames.largest ? ", and " : "",
-				 frames.largest ? share : "");
-	free(frames.largest_name);
-	free(share);
-	return found;
-}
-
 static struct finding check_quota(void)
 {
 	struct user_usage largest = largest_usage();
@@ -364,7 +338,8 @@ static struct finding check_quota(void)
 			    geteuid(), used >> 10, quota >> 10),
 			fmt("end the clients that keep requests, replies or old values (see 'emstar graph'); " LARGER_QUOTA)
 		};
-	return check_frame_quota(used, quota);
+	return (struct finding){ .text = fmt("user %u holds %" PRIu64 " of %" PRIu64 " KiB",
+					     geteuid(), used >> 10, quota >> 10) };
 }
 
 static struct finding describe_refusals(const struct refusals *refusals)
@@ -550,7 +525,7 @@ const struct verb doctor_verb = {
 	.operands = "[OPTION...]",
 	.summary = "Find out why emstar does not work here, and say the cure",
 	.details =
-		"It checks the kernel module, the mount, this user's permission, the quotas,\n"
+		"It checks the kernel module, the mount, this user's permission, the quota,\n"
 		"refused connections and io_uring, and changes nothing. The exit status is 1 if\n"
 		"a check fails.\n",
 	.run = run_doctor,

@@ -351,7 +351,6 @@ TEST_F(frames, only_readers_need_room_in_the_quota)
 {
 	publish(self->cam, 1);
 	ASSERT_EQ(0, mount(NULL, self->root, NULL, MS_REMOUNT, "frame_quota=300k"));
-	EXPECT_PRINTS("*ok    quota: *, and 200 of 300 KiB for frames\n*", "emstar doctor");
 	EXPECT_PRINTS("frame 1, *", "emstar get front/cam");
 
 	ASSERT_EQ(0, mount(NULL, self->root, NULL, MS_REMOUNT, "frame_quota=296k"));
@@ -359,8 +358,6 @@ TEST_F(frames, only_readers_need_room_in_the_quota)
 		       "emstar get front/cam");
 	EXPECT_REFUSES("cannot open front/cam: *1 of 100000 bytes*frame_quota=",
 		       "emstar watch front/cam");
-	EXPECT_PRINTS("*fail  quota: full: *200 of 296 KiB*front/cam*remount,frame_quota=*\n1",
-		      "emstar doctor; echo $?");
 	EXPECT_PRINTS("*in 2 buffers*\n0",
 		      "emstar wait front/cam && emstar describe front/cam; echo $?");
 
