@@ -16,18 +16,21 @@ from ._declare import (Field, float32, float64, int8, int16, int32, int64, uint8
                        uint64)
 from ._device import Request, current_request
 from ._errors import Error, NoDevice, SchemaError, Stale, Timeout
+from ._frame_reader import Frame, FrameReader, frames
+from ._frame_server import FrameServer, Loan
 from ._library import lib as _lib
 from ._module import Module, run
 from ._option import Option
 from ._params import Param
-from ._readers import Batches, Follower, Watcher, follow, get, watch
+from ._readers import Batches, Follower, Mapped, Watcher, follow, get, mapped, watch
 from ._servers import RequestServer, Status, Stream
 
 __version__: str = _lib.emstar_version().decode()
 
 __all__ = [
-    "Batches", "Client", "CommandServer", "Error", "Field", "Follower", "Module", "NoDevice",
-    "Option", "Param", "Request", "RequestServer", "SchemaError", "Stale", "Status", "Stream",
-    "Timeout", "Watcher", "acall", "call", "current_request", "float32", "float64", "follow", "get",
-    "int8", "int16", "int32", "int64", "run", "uint8", "uint16", "uint32", "uint64", "watch",
+    "Batches", "Client", "CommandServer", "Error", "Field", "Follower", "Frame", "FrameReader",
+    "FrameServer", "Loan", "Mapped", "Module", "NoDevice", "Option", "Param", "Request",
+    "RequestServer", "SchemaError", "Stale", "Status", "Stream", "Timeout", "Watcher", "acall",
+    "call", "current_request", "float32", "float64", "follow", "frames", "get", "int16", "int32",
+    "int64", "int8", "mapped", "run", "uint16", "uint32", "uint64", "uint8", "watch",
 ]

@@ -142,7 +142,10 @@ class Device(Closable):
                 self._users -= 1
                 if self._closed and not self._users:
                     server, self._server.value = self._server.value, None
-                    lib.emstar_server_destroy(server)
+                    self._destroy(server)
+
+    def _destroy(self, server: int | None) -> None:
+        lib.emstar_server_destroy(server)
 
     def _use(self, function: Any, *arguments: Any) -> int:
         with self._in_use():

@@ -47,6 +47,11 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "follow_add": (c_int, _P, _P, _P),
     "follow_get_lost": (c_uint64, _P),
     "follow_has_field": (c_bool, _P, c_char_p),
+    "frame_keep": (_P, _P),
+    "frame_reader_add": (c_int, _P, _P, _P),
+    "frame_reader_get_lost": (c_uint64, _P),
+    "frame_reader_has_field": (c_bool, _P, c_char_p),
+    "frame_release": (None, _P),
     "log": (None, c_int, c_char_p),
     "log_get_level": (c_int,),
     "loop_free": (None, _P),
@@ -70,14 +75,17 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "schema_parse": (c_int, c_char_p, c_char_p, c_size_t, _P, _P),
     "schema_scan": (c_int, _P, _P),
     "server_append": (c_int, _P, c_char_p, c_size_t, c_int64),
+    "server_borrow": (c_int, _P, _P),
     "server_create": (c_int, _P, _P),
     "server_destroy": (None, _P),
     "server_flush": (c_int, _P),
     "server_get_fd": (c_int, _P),
+    "server_give_back": (c_int, _P, _P),
     "server_has_msg": (c_bool, _P),
     "server_next": (c_int, _P, _P),
     "server_progress": (c_int, _P, c.label, c_char_p, c_size_t),
     "server_publish_at": (c_int, _P, c_char_p, c_size_t, c_char_p, c_size_t, c_int64),
+    "server_publish_frame": (c_int, _P, _P, c_size_t, c_char_p, c_size_t, c_int64),
     "server_publish_value": (c_int, _P, c_char_p, c_size_t, c_int64),
     "server_reply": (c_int, _P, c.label, c_int, c_char_p, c_size_t),
     "server_shutdown": (c_int, _P),
@@ -153,6 +161,13 @@ def duration(seconds: float | None) -> int:
     if not seconds > 0:
         raise ValueError(f"a duration must be above 0 seconds, and this is {seconds}")
     return c.FOREVER if seconds * 1e9 >= c.FOREVER else max(round(seconds * 1e9), 1)
+
+
+def nanoseconds(time: float | None) -> int:
+    """A time from time.monotonic(), where 0 is now."""
+    if time is not None and not abs(time) < 2**62 / 1e9:
+        raise ValueError(f"{time} is not a time from time.monotonic()")
+    return round(time * 1e9) if time else 0
 
 
 def in_range(name: str, number: int, bits: int) -> int:

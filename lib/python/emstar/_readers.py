@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Reading statuses and streams: get(), watch() and follow()."""
+"""Reading statuses and streams: get(), watch(), mapped() and follow()."""
 
 import asyncio
 import collections
@@ -29,20 +29,21 @@ _TURN = 0.002
 
 
 def _refuse_as_text(data: bytes) -> str:
-    raise make_error(-errno.EPROTOTYPE, "these records are structures and not text; read them with "
-                     "no type", "", SchemaError)
+    raise make_error(-errno.EPROTOTYPE, "these are structures and not text; read them with no "
+                     "type", "", SchemaError)
 
 
 class _View:
     """How the data of a device is to be read, given the type that the caller asked for."""
 
-    def __init__(self, cls: Any, passive: bool) -> None:
+    def __init__(self, cls: Any, passive: bool, flags: int = 0) -> None:
         self._cls = cls
         self._own = None if cls in TEXT_DECODERS else type_of(cls)
+        flags |= c.CLIENT_PASSIVE * bool(passive) | c.CLIENT_ANY_SCHEMA * (cls is None)
         self.opts = {
             "type": b"" if cls is bytes else None,
             "schema": schema_of(self._own),
-            "flags": c.CLIENT_PASSIVE * bool(passive) | c.CLIENT_ANY_SCHEMA * (cls is None),
+            "flags": flags,
         }
 
     def structure(self, info: c.dev_info) -> Structure | None:
@@ -52,9 +53,11 @@ class _View:
         if structure := self.structure(info):
             return structure.decoder(has_field)
         if self._cls in TEXT_DECODERS:
-            is_typed = info.schema and info.kind == c.STREAM
+            is_typed = info.schema and info.kind in (c.STREAM, c.FRAMES)
             return _refuse_as_text if is_typed else TEXT_DECODERS[self._cls]
         if self._cls is bytes or info.type == BYTES_TAG or (info.type and info.kind == c.STREAM):
+            return as_is
+        if info.kind == c.FRAMES:
             return as_is
         types = {"integer": int, "real": float, "boolean": bool}
         return TEXT_DECODERS[types.get(part_of(info, "option", {}).get("type"), str)]
@@ -62,6 +65,9 @@ class _View:
 
 def _read_newest(client: ctypes.c_void_p, name: str, kind: int) -> bytes:
     item = ctypes.POINTER(c.value)()
+    if kind == c.FRAMES:
+        raise make_error(-errno.EMEDIUMTYPE, f"cannot get {name}: it is a frame device; read it "
+                         "with emstar.frames()", name)
     if kind == c.STREAM:
         code = lib.emstar_client_seek(client, 1) or lib.emstar_client_next_record(
             client, ctypes.byref(item))
@@ -152,12 +158,18 @@ class _Reader(Link, Generic[T]):
     def _refresh(self) -> None:
         """Brings up to date what was queued before this step."""
 
+    def _block_for_next(self, end: float | None) -> None:
+        self._in_turn(end, lambda: self._block_until(self._has_next, end))
+
+    async def _sleep_for_next(self, end: float | None) -> None:
+        await self._sleep_until(self._has_next, end)
+
     def _block_for_item(self) -> None:
         end = end_after(self._timeout)
         self._refresh()
         while True:
             if not self._queue:
-                self._in_turn(end, lambda: self._block_until(self._has_next, end))
+                self._block_for_next(end)
             if self._is_item_next(StopIteration):
                 return
 
@@ -169,7 +181,7 @@ class _Reader(Link, Generic[T]):
         self._refresh()
         while True:
             if not self._queue:
-                await self._sleep_until(self._has_next, end)
+                await self._sleep_for_next(end)
             if self._is_item_next(StopAsyncIteration):
                 return
 
@@ -249,6 +261,49 @@ class Watcher(_Reader[T]):
                 raise error
             newest = self._newest if lib.emstar_watch_get_value(self._loop.event) else None
         return newest.decoder(newest.data) if newest else None
+
+
+class Mapped(Link, Generic[T]):
+    """A status in shared memory, from mapped(). Any thread may read its value or close it."""
+
+    def __init__(self, name: Name, view: _View, max_age: float | None) -> None:
+        #: The number of the last value that was returned
+        self.sequence = 0
+        #: Its time, in seconds on the clock of time.monotonic()
+        self.time = 0.0
+        self._view = view
+        super().__init__(name, lib.emstar_watch_add,
+                         c.watch_opts(max_age=duration(max_age), **view.opts))
+
+    def _on_connect(self, info: c.dev_info) -> None:
+        has_field = functools.partial(lib.emstar_watch_has_field, self._loop.event)
+        self._decoder = self._view.decoder(info, has_field)
+
+    def _read(self) -> Any:
+        """An ended device gives its last value once, so only a second read shows the end."""
+        event = self._loop.event
+        return lib.emstar_watch_get_value(event) and lib.emstar_watch_get_value(event)
+
+    @property
+    def value(self) -> T | None:
+        """The newest value, or None if there is none, its server has gone, or it is stale.
+
+        While there is a value, and it has at most 1,984 bytes, this makes no system call.
+        """
+        with self._loop, self._loop.lock:
+            found = self._connected and not self._in_step and self._read()
+            if not found:
+                self._catch_up()
+                if error := self._refusal_error():
+                    raise error
+                found = self._connected and self._read()
+            if not found:
+                return None
+            value = found.contents
+            data, decoder = bytes_of(value), self._decoder
+            self.sequence, self.time = value.sequence, value.time / 1e9
+        result: T = decoder(data)
+        return result
 
 
 @dataclasses.dataclass
@@ -412,6 +467,25 @@ def watch(name: Name, type: Any = None, *, timeout: float | None = None,
     reader does not depend on the server.
     """
     return Watcher(name, _View(type, passive), timeout, max_age)
+
+
+@overload
+def mapped(name: Name, type: type[T], *, max_age: float | None = None,
+           passive: bool = False) -> Mapped[T]: ...
+
+
+@overload
+def mapped(name: Name, type: None = None, *, max_age: float | None = None,
+           passive: bool = False) -> Mapped[Any]: ...
+
+
+def mapped(name: Name, type: Any = None, *, max_age: float | None = None,
+           passive: bool = False) -> Mapped[Any]:
+    """Maps a status, for a loop that reads its newest `value` at its own rate and never waits.
+
+    It goes on across restarts of the server. The arguments are as for watch().
+    """
+    return Mapped(name, _View(type, passive, c.CLIENT_MAPPED), max_age)
 
 
 @overload

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The three kinds of device: Status, Stream and RequestServer."""
+"""The servers of values, records and requests: Status, Stream and RequestServer."""
 
 import dataclasses
 from collections.abc import Callable
@@ -9,16 +9,10 @@ from . import _structs as c
 from ._codec import BYTES_TAG, schema_of, type_of
 from ._device import Device, to_bytes
 from ._errors import check
-from ._library import as_line, in_range, lib
+from ._library import as_line, in_range, lib, nanoseconds
 from ._link import Name
 
 T = TypeVar("T")
-
-
-def _nanoseconds(time: float | None) -> int:
-    if time is not None and not abs(time) < 2**62 / 1e9:
-        raise ValueError(f"{time} is not a time from time.monotonic()")
-    return round(time * 1e9) if time else 0
 
 
 class Status(Device, Generic[T]):
@@ -52,11 +46,11 @@ class Status(Device, Generic[T]):
         """Publishes a value now. `time`, from time.monotonic(), is when it arose, if earlier."""
         data = to_bytes(self._type, value, self.name)
         if self._type:
-            code = self._use(lib.emstar_server_publish_value, data, len(data), _nanoseconds(time))
+            code = self._use(lib.emstar_server_publish_value, data, len(data), nanoseconds(time))
         else:
             binary = data if self._is_bytes else None
             code = self._use(lib.emstar_server_publish_at, data, len(data), binary,
-                             len(binary or b""), _nanoseconds(time))
+                             len(binary or b""), nanoseconds(time))
         check(code, self.name, c.ACTION_PUBLISH)
 
 
@@ -83,7 +77,7 @@ class Stream(Device, Generic[T]):
         data = to_bytes(self._type, record, self.name)
         if not data:
             raise ValueError(f"{self.name}: a record cannot be empty")
-        check(self._use(lib.emstar_server_append, data, len(data), _nanoseconds(time)), self.name,
+        check(self._use(lib.emstar_server_append, data, len(data), nanoseconds(time)), self.name,
               c.ACTION_PUBLISH)
 
     def skip(self, count: int) -> None:

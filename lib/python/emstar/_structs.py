@@ -9,10 +9,10 @@ from typing import Any
 FOREVER = 2**63 - 1
 BACKLOG_ALL = 2**64 - 1
 EXPLAIN_SIZE = 2048
-STATUS, REQUEST, STREAM = 1, 2, 3
+STATUS, REQUEST, STREAM, FRAMES = 1, 2, 3, 4
 ACCESS_READ, ACCESS_WRITE, ACCESS_CALL = 1, 2, 3
 DEV_PASSIVE, DEV_WRITABLE, DEV_CANCELS, DEV_LINES, DEV_BYTES = 1, 2, 8, 1 << 16, 1 << 17
-CLIENT_PASSIVE, CLIENT_ANY_SCHEMA = 1, 2
+CLIENT_PASSIVE, CLIENT_ANY_SCHEMA, CLIENT_MAPPED, CLIENT_IN_ORDER = 1, 2, 4, 8
 ACTION_OPEN, ACTION_READ, ACTION_CALL, ACTION_CREATE, ACTION_PUBLISH = 1, 2, 3, 4, 5
 RESULT_PROGRESS, RESULT_DELIVERED, RESULT_ANSWERED = 1, 2, 4
 LINK_WAITING, LINK_UP, LINK_LOST, LINK_REFUSED, LINK_STALE, LINK_MISSED = 1, 2, 3, 4, 5, 6
@@ -80,6 +80,12 @@ class records(ctypes.Structure):
                 *_members(c_void_p, "lengths times"), *_members(c_uint64, "sequence lost")]
 
 
+class frame(ctypes.Structure):
+    _fields_ = [("data", c_void_p), ("len", c_size_t), ("header", c_void_p),
+                ("header_len", c_size_t), ("sequence", c_uint64), ("time", c_int64),
+                ("lost", c_uint64)]
+
+
 class report(ctypes.Structure):
     _fields_ = [("news", c_uint32), ("error", c_int), *_members(c_char_p, "name message"),
                 ("info", POINTER(dev_info))]
@@ -100,7 +106,7 @@ class cont(ctypes.Structure):
 class collected(ctypes.Structure):
     _fields_ = [("value", POINTER(value)), ("records", POINTER(records)),
                 ("report", POINTER(report)), ("result", POINTER(result)), ("me", label),
-                ("number", c_uint64)]
+                ("number", c_uint64), ("frame", POINTER(frame))]
 
 
 class msg(ctypes.Structure):
@@ -112,7 +118,7 @@ class msg(ctypes.Structure):
 class client_opts(Opts):
     _fields_ = [("size", c_size_t), *_members(c_char_p, "name type"),
                 *_members(c_uint32, "kind access"), ("flags", c_uint64), *_SCHEMAS,
-                ("reserved", c_void_p)]
+                ("hold", c_size_t)]
 
 
 class server_opts(Opts):
@@ -121,7 +127,7 @@ class server_opts(Opts):
                 ("binary", c_char_p), *_members(c_size_t, "binary_len max_size ring_size"),
                 *_members(c_uint32, "mode dir_mode"), ("state_size", c_size_t),
                 *_members(c_void_p, "forget data"), ("time", c_int64), *_SCHEMAS,
-                ("schema_text", c_char_p)]
+                ("schema_text", c_char_p), ("borrow", c_size_t), ("reserved", c_void_p)]
 
 
 class explain_opts(Opts):
@@ -152,6 +158,12 @@ class follow_opts(Opts):
     _fields_ = [*_EVENT, ("type", c_char_p), *_members(c_void_p, "handler report data"),
                 ("backlog", c_uint64), ("max_age", c_int64), ("record_size", c_size_t),
                 ("flags", c_uint64), ("schema", POINTER(schema)), ("batch_handler", c_void_p)]
+
+
+class frame_reader_opts(Opts):
+    _fields_ = [*_EVENT, ("type", c_char_p), *_members(c_void_p, "handler report data"),
+                ("schema", POINTER(schema)), ("hold", c_size_t), ("max_age", c_int64),
+                ("flags", c_uint64)]
 
 
 class call_opts(Opts):
