@@ -54,5 +54,59 @@ the_motor_stops_when_nobody_drives() {
 	wait_until is_at_rest
 }
 
+# sees LINE: a pattern for what the spotter says.
+sees() {
+	emstar get spotter/beacon | grep -qxE "$1"
+}
+
+turns_and_sees() {
+	emstar call motor/drive speed=0 turn=0.25 >/dev/null
+	sees "$1"
+}
+
+start_spotter() {
+	spawn /usr/bin/python3 tools/examples/rover/spotter.py
+	emstar wait spotter/beacon
+}
+
+the_spotter_finds_the_beacon_as_the_rover_turns() {
+	start ''
+	spawn camera
+	start_spotter
+	wait_until sees 'visible=true bearing=30'
+	wait_until turns_and_sees 'visible=true bearing=-[0-9]+'
+	wait_until turns_and_sees 'visible=false bearing=0'
+}
+
+the_spotter_sees_nothing_while_the_camera_is_gone() {
+	start ''
+	spawn camera
+	camera=$!
+	start_spotter
+	wait_until sees 'visible=true bearing=30'
+	kill -KILL "$camera"
+	wait_until sees 'visible=false bearing=0'
+	spawn camera
+	wait_until sees 'visible=true bearing=30'
+}
+
+the_camera_draws_every_buffer_in_full() {
+	start ''
+	spawn camera
+	/usr/bin/python3 - <<-EOF
+		import emstar, numpy
+		frames = emstar.frames("camera/image", hold=6, timeout=60)
+		for frame in [next(frames) for _ in range(6)]:
+		    header = frame.header
+		    assert (header.width, header.height, header.step) == (1920, 1080, 5760), header
+		    assert header.encoding == "rgb8", header
+		    image = numpy.asarray(frame).reshape(1080, 1920, 3)
+		    red = (image == (255, 0, 0)).all(axis=2)
+		    assert image.any(axis=2).all() and red.sum() == 32 * 32, (frame, red.sum())
+	EOF
+}
+
 tap_main the_planner_steers_by_an_imu_with_a_new_field \
-	the_planner_is_refused_by_an_imu_with_another_unit the_motor_stops_when_nobody_drives
+	the_planner_is_refused_by_an_imu_with_another_unit the_motor_stops_when_nobody_drives \
+	the_spotter_finds_the_beacon_as_the_rover_turns \
+	the_spotter_sees_nothing_while_the_camera_is_gone the_camera_draws_every_buffer_in_full

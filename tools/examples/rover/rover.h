@@ -43,6 +43,21 @@ EMSTAR_SCHEMA(motor_state_schema, struct motor_state,
 	      EMSTAR_FIELD(turn, "rad/s"),
 	      EMSTAR_FIELD(limited, NULL, "more was asked for than the motor can do"));
 
+/* The header of a frame of camera/image */
+struct image {
+	uint32_t width, height;
+	uint32_t step;
+	char encoding[16];
+	float focal_length;
+};
+
+EMSTAR_SCHEMA(image_schema, struct image,
+	      EMSTAR_FIELD(width, NULL, "pixels"),
+	      EMSTAR_FIELD(height, NULL, "pixels"),
+	      EMSTAR_FIELD(step, NULL, "bytes in a row"),
+	      EMSTAR_FIELD(encoding, NULL, "as in ROS"),
+	      EMSTAR_FIELD(focal_length, NULL, "pixels"));
+
 /* clang-format on */
 
 #endif
