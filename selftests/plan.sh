@@ -13,10 +13,10 @@ library_devices=(lib/{dev,service} lib/{include,loop/events,pattern,module,schem
 # runs them without sanitizers too, since some of their cases exist only then.
 kernel_independent=(lib/task/{mixed,process}_test)
 
-# The simulator has no 32-bit programs, perf events, suspending, wait channels or systemd.
+# The simulator has no 32-bit programs, perf events, suspending, wait channels, systemd or camera.
 not_simulated=(
 	kmod/{compat,hot_path,suspend,uring}_test tools/package/guest/systemd_test.sh
-	lib/schema/agreement/compat_test.py
+	lib/schema/agreement/compat_test.py tools/examples/webcam_test.py
 )
 
 # Only the stock kernels have device cgroups and a security module.
@@ -25,7 +25,7 @@ stock_only=(kmod/passive_confined_test)
 # Of the tests of the command, those that are about a real kernel or machine.
 machine_dependent=(
 	tools/package/guest/systemd_test.sh tools/examples/demo_test.sh
-	lib/schema/agreement/compat_test.py
+	lib/schema/agreement/compat_test.py tools/examples/webcam_test.py
 )
 
 # These run with no other program beside them.
