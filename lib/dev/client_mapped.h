@@ -17,6 +17,13 @@ static_assert(EMSTAR_MAPPED_MAX % EMSTAR_LATCH_STEP == 0, "no step passes the en
 int emstar_client_map(struct emstar_client *client);
 void emstar_client_unmap(struct emstar_client *client);
 
+static inline bool emstar_client_mapping_has_ended(const struct emstar_client *client)
+{
+	const struct emstar_ioc_mapped *latch = client->latch;
+
+	return latch && __atomic_load_n(&latch->ended, __ATOMIC_RELAXED);
+}
+
 /*
  * Returns 0 if there is a value after the one numbered @seen, and otherwise -EAGAIN or -ENODEV. The
  * copy may be overwritten while this looks at it, but only once there is such a value.

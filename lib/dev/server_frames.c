@@ -2,6 +2,7 @@
 /* How a server borrows buffers and publishes frames. */
 #include <sys/mman.h>
 
+#include "base/fork.h"
 #include "dev/server.h"
 
 /* With a NULL @address, this finds a buffer that the user has not borrowed. */
@@ -24,6 +25,7 @@ int emstar_server_frames_new(int fd, size_t max_size, struct emstar_server_frame
 	*frames = calloc(1, sizeof(**frames));
 	if (!*frames)
 		return -ENOMEM;
+	(*frames)->forks = emstar_forks;
 	emstar_mappings_init(&(*frames)->mappings, fd, PROT_READ | PROT_WRITE, max_size,
 			     is_borrowed);
 	return 0;
@@ -58,6 +60,11 @@ int emstar_server_borrow(struct emstar_server *server, void **buffer)
 	*buffer = NULL;
 	if (!server->frames)
 		return -EMEDIUMTYPE;
+	/* A child must not write to its parent's buffers, so it has to ask the kernel. */
+	if (server->frames->forks != emstar_forks) {
+		server->frames->forks = emstar_forks;
+		server->frames->nr_loans = 0;
+	}
 	loan = find_loan(server->frames, NULL);
 	err = loan ? 0 : add_loan(server, &loan);
 	if (err)

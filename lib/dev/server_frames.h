@@ -15,6 +15,7 @@ struct emstar_loan {
 
 struct emstar_server_frames {
 	struct emstar_mappings mappings;
+	unsigned int forks; /* emstar_forks in the process that has the loans */
 	unsigned int nr_loans;
 	struct emstar_loan loans[EMSTAR_BORROW_MAX];
 };

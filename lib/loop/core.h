@@ -9,6 +9,7 @@
 
 #include <emstar/fd.h>
 
+#include "base/fork.h"
 #include "base/list.h"
 #include "loop/backend/poller.h"
 #include "loop/clock.h"
@@ -158,9 +159,6 @@ void emstar_wake_close(struct emstar_loop *loop);
 void emstar_wake_begin(struct emstar_loop *loop);
 void emstar_wake_end(struct emstar_loop *loop);
 void emstar_wake(struct emstar_loop *loop);
-
-/* fork.c: the number of forks between the process that loaded the library and this one */
-extern unsigned int emstar_forks;
 
 static inline bool emstar_loop_forked(const struct emstar_loop *loop)
 {

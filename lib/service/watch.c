@@ -10,6 +10,7 @@
 #include <emstar/watch.h>
 
 #include "base/opts.h"
+#include "dev/client_mapped.h"
 #include "service/kind.h"
 #include "service/link.h"
 
@@ -91,7 +92,10 @@ static const struct emstar_value *fresh_value(const struct watch *watch)
 
 static const struct emstar_value *read_mapped(struct watch *watch)
 {
-	if (!watch->link.client || emstar_client_get_value(watch->link.client, &watch->value))
+	struct emstar_client *client = watch->link.client;
+
+	if (!client || emstar_client_mapping_has_ended(client) ||
+	    emstar_client_get_value(client, &watch->value))
 		return NULL;
 	watch->stale &= watch->value->time == watch->time;
 	watch->time = watch->value->time;

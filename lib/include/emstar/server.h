@@ -359,7 +359,8 @@ EMSTAR_EXPORT int emstar_server_set_counter(struct emstar_server *server, uint64
  *          holds zeros or an earlier frame. It is borrowed until it is published or given back, or
  *          the server is destroyed.
  *
- * This never waits, whatever the readers do. After the first few frames it makes no system call.
+ * This never waits, whatever the readers do. After the first few frames it makes no system call, so
+ * the end of the device, or its adoption by another process, may show only when you publish.
  *
  * Return: 0, -ENOBUFS if as many buffers are borrowed as the options allow, -EPERM if the caller is
  * not the owner, -ENODEV, -ENOMEM, or -EMEDIUMTYPE if it is not a frame device.

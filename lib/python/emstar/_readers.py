@@ -280,9 +280,7 @@ class Mapped(Link, Generic[T]):
         self._decoder = self._view.decoder(info, has_field)
 
     def _read(self) -> Any:
-        """An ended device gives its last value once, so only a second read shows the end."""
-        event = self._loop.event
-        return lib.emstar_watch_get_value(event) and lib.emstar_watch_get_value(event)
+        return lib.emstar_watch_get_value(self._loop.event)
 
     @property
     def value(self) -> T | None:

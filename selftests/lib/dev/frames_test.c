@@ -268,6 +268,9 @@ TEST_F(frames, a_server_borrows_up_to_its_limit)
 
 static void adopt_and_publish(void *server)
 {
+	void *buffer;
+
+	RIG_CHECK(emstar_server_borrow(server, &buffer) == -EPERM);
 	RIG_CHECK(!emstar_server_adopt(server));
 	publish(server, 2, 3);
 }
@@ -279,8 +282,10 @@ TEST_F(frames, a_new_owner_borrows_afresh)
 
 	publish(self->server, 1, 1);
 	ASSERT_EQ(0, emstar_server_borrow(self->server, &buffer));
+	ASSERT_EQ(0, emstar_server_give_back(self->server, buffer));
 	ASSERT_EQ(0, rig_join(rig_fork(adopt_and_publish, self->server)));
 	ASSERT_NEXT(self->client, 3, 2);
+	ASSERT_EQ(0, emstar_server_borrow(self->server, &buffer));
 	ASSERT_EQ(-EPERM, emstar_server_publish_frame(self->server, buffer, 1, NULL, 0, 0));
 	ASSERT_EQ(0, emstar_server_adopt(self->server));
 	publish(self->server, 4, 4);

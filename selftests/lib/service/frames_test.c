@@ -179,7 +179,6 @@ TEST_F(events, a_mapped_watch_has_the_newest_value_with_no_round_of_the_loop)
 
 	ASSERT_EQ(0, emstar_server_publish(server, "last", 4));
 	emstar_server_destroy(server);
-	ASSERT_STREQ("last", emstar_watch_get_value(self->a.ref)->data);
 	ASSERT_EQ(NULL, emstar_watch_get_value(self->a.ref));
 	ASSERT_HEARS(self->a, "UL");
 	ASSERT_EQ(NULL, emstar_watch_get_value(self->a.ref));

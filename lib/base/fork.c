@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Counts forks, so that a child process can tell that it has inherited a loop. */
+/* Counts forks, so that a child process can tell that it has inherited an object. */
 #include <pthread.h>
 
-#include "loop/core.h"
+#include "base/fork.h"
 
 unsigned int emstar_forks;
 
