@@ -6,6 +6,9 @@
  * Most timers are stopped before they fire, and many are then set again. So a stopped timer keeps
  * its entry until the entry reaches the top, or until more than half of the entries are stopped,
  * when they are all removed in one pass.
+ *
+ * A hierarchical timing wheel is faster on average, but it moves a whole slot at once. With 100,000
+ * timeouts that delays the other timers by a millisecond.
  */
 #include <stdlib.h>
 #include <sys/param.h>
@@ -42,11 +45,11 @@ static inline size_t least_child(const struct emstar_heap *heap, size_t first)
 	size_t count = heap->len - first, least = 0;
 
 	if (count >= ARITY) {
-		size_t left = child[1].due < child[0].due,
-		       right = 2 + (child[3].due < child[2].due);
-		int64_t a = child[left].due, b = child[right].due;
+		int64_t c0 = child[0].due, c1 = child[1].due, c2 = child[2].due, c3 = child[3].due;
+		int64_t a = MIN(c0, c1), b = MIN(c2, c3);
+		size_t left = c1 < c0, right = 2 + (c3 < c2);
 
-		if (child[0].due != child[1].due && child[2].due != child[3].due && a != b)
+		if (__builtin_expect((c0 != c1) & (c2 != c3) & (a != b), 1))
 			return first + (left ^ ((left ^ right) & -(size_t)(b < a)));
 		count = ARITY;
 	}
@@ -68,8 +71,9 @@ static void fill_hole(struct emstar_heap *heap, size_t hole, struct emstar_heap_
 	for (size_t first; (first = hole * ARITY + 1) < heap->len;) {
 		size_t least;
 
-		for (size_t i = 0; i < ARITY; i++)
-			__builtin_prefetch(&heap->entries[MIN((first + i) * ARITY + 2, heap->len)]);
+		if ((first + ARITY) * ARITY < heap->len)
+			for (size_t i = 0; i < ARITY; i++)
+				__builtin_prefetch(&heap->entries[(first + i) * ARITY + 2]);
 		least = least_child(heap, first);
 		place(heap, hole, heap->entries[least]);
 		hole = least;
