@@ -1,11 +1,23 @@
 // SPDX-License-Identifier: MIT
 /*
- * Message queues from other threads to a loop. Senders fill one buffer under a lock, while the loop
- * drains the other without it. So the loop is woken, and takes the lock, only once for each batch.
+ * Message queues from other threads to a loop. Senders fill one buffer of slots while the loop
+ * drains the other, so the loop is woken only once for each batch.
+ *
+ * A sender reserves a slot with a compare-and-swap on ->state, copies its message, and then sets
+ * the slot's ->written with release order. The loop takes a batch by exchanging ->state. All
+ * changes of ->state are in one order, so each reservation has a slot of its own, and is counted in
+ * exactly one batch. The loop reads a slot only after it has acquired ->written. It has finished
+ * with a buffer before the exchange that hands the buffer back, and every later reservation
+ * acquires that exchange. A compare-and-swap that finds its old value again is still right, since
+ * the value alone says which slot is free.
+ *
+ * The sender that reserves the first slot of a batch raises the notification afterwards, so no
+ * batch is left waiting. A sender waits for room under ->lock, and the loop exchanges ->state under
+ * it, so that wake-up is not lost either.
  */
 #include <pthread.h>
 #include <stdlib.h>
-#include <time.h>
+#include <unistd.h>
 
 #include <emstar/notify.h>
 #include <emstar/queue.h>
@@ -17,16 +29,19 @@
 
 #define DEFAULT_CAPACITY 1024
 #define DEFAULT_MAX_SIZE 256
-#define PREFETCH_AHEAD 512
+#define PREFETCH_AHEAD 16 /* slots */
 #define MAX_BUFFER ((size_t)512 << 20)
+#define SPINS 10000
+#define NAP_US 50
+
+/* The low bits of ->state count the reserved slots of the buffer that is being filled. */
+#define SECOND_BUFFER (1U << 30)
+#define ENDED (1U << 31)
 
 struct message {
+	atomic_bool written;
 	size_t len;
 	max_align_t bytes[];
-};
-
-struct batch {
-	char *start, *next, *end;
 };
 
 /* The part of a queue that senders share. Each sender holds a reference, and so does the event. */
@@ -34,76 +49,93 @@ struct emstar_sender {
 	atomic_size_t refs;
 	size_t capacity, max_size;
 	unsigned int forks;
+	char *slots; /* both buffers */
+	atomic_uint state;
 
-	pthread_mutex_t lock; /* guards the rest */
+	pthread_mutex_t lock;
 	pthread_cond_t not_full;
-	struct batch filling;
-	size_t count;
-	struct emstar_event *notify; /* NULL once the queue has ended */
+	struct emstar_event *notify; /* under the lock; NULL once the queue has ended */
 };
 
 struct queue {
 	struct emstar_event *event, *notify;
 	struct emstar_queue_opts opts;
 	struct emstar_sender *shared;
-	struct batch draining;
+	char *next, *end; /* the rest of the batch that is being drained */
 };
 
-static size_t message_size(size_t len)
+static size_t slot_size(size_t max_size)
 {
 	size_t align = _Alignof(struct message);
 
-	return sizeof(struct message) + (len + align - 1) / align * align;
+	return sizeof(struct message) + (max_size + align - 1) / align * align;
 }
 
-static int batch_init(struct batch *batch, size_t size)
+static unsigned int count_of(unsigned int state)
 {
-	batch->start = batch->next = batch->end = malloc(size);
-	return batch->start ? 0 : -ENOMEM;
+	return state & (SECOND_BUFFER - 1);
 }
 
-static struct message *batch_take(struct batch *batch)
+static char *slot_at(const struct emstar_sender *shared, unsigned int state, size_t index)
 {
-	struct message *message = (void *)batch->next;
+	if (state & SECOND_BUFFER)
+		index += shared->capacity;
+	return shared->slots + index * slot_size(shared->max_size);
+}
 
-	if (batch->next == batch->end)
+static inline struct message *take_message(struct queue *queue)
+{
+	struct message *message = (void *)queue->next;
+
+	if (queue->next == queue->end)
 		return NULL;
-	batch->next += message_size(message->len);
+	/* Its sender may still be copying. Sleeping lets one of lower real-time priority finish. */
+	for (int spins = SPINS; !atomic_load_explicit(&message->written, memory_order_acquire);)
+		if (spins)
+			spins--;
+		else
+			usleep(NAP_US);
+	atomic_store_explicit(&message->written, false, memory_order_relaxed);
+	queue->next += slot_size(queue->opts.max_size);
 	return message;
 }
 
-static void swap_batches(struct queue *queue)
+static void take_batch(struct queue *queue)
 {
 	struct emstar_sender *shared = queue->shared;
-	char *empty = queue->draining.start;
+	unsigned int state;
 
 	pthread_mutex_lock(&shared->lock);
-	queue->draining = shared->filling;
-	shared->filling = (struct batch){ empty, empty, empty };
-	shared->count = 0;
+	/* Only this thread changes the two flags. */
+	state = shared->state & (SECOND_BUFFER | ENDED);
+	state = atomic_exchange(&shared->state, state ^ SECOND_BUFFER);
 	pthread_cond_broadcast(&shared->not_full);
 	pthread_mutex_unlock(&shared->lock);
+	queue->next = slot_at(shared, state, 0);
+	queue->end = slot_at(shared, state, count_of(state));
 }
 
 static int drain(struct emstar_event *notify, void *data)
 {
 	struct queue *queue = data;
+	struct emstar_event *event = queue->event;
 	struct message *message;
 
 	/* A pause interrupted the last batch, and may have used up the next batch's wake-up. */
-	if (queue->draining.next != queue->draining.end)
+	if (queue->next != queue->end)
 		emstar_notify_raise(notify);
 	else
-		swap_batches(queue);
+		take_batch(queue);
 
-	while ((message = batch_take(&queue->draining))) {
-		int verdict = queue->opts.handler(queue->event, message->bytes, message->len,
+	while ((message = take_message(queue))) {
+		int verdict = queue->opts.handler(event, message->bytes, message->len,
 						  queue->opts.data);
 
-		if (!emstar_apply_verdict(queue->event, verdict) ||
-		    emstar_loop_forked(notify->loop))
+		if (verdict != EMSTAR_RENEW)
+			emstar_apply_verdict(event, verdict);
+		if (event->dead || emstar_loop_forked(event->loop))
 			break;
-		if (emstar_event_is_paused(queue->event))
+		if (event->held)
 			return emstar_notify_raise(notify);
 	}
 	return EMSTAR_RENEW;
@@ -112,7 +144,6 @@ static int drain(struct emstar_event *notify, void *data)
 static int queue_init(struct emstar_event *event, void *state, const void *arg)
 {
 	const struct emstar_queue_opts *opts = arg;
-	size_t size = opts->capacity * message_size(opts->max_size);
 	struct queue *queue = state;
 	struct emstar_sender *shared;
 	int err;
@@ -127,10 +158,11 @@ static int queue_init(struct emstar_event *event, void *state, const void *arg)
 		.capacity = opts->capacity,
 		.max_size = opts->max_size,
 		.forks = emstar_forks,
+		.slots = calloc(2 * opts->capacity, slot_size(opts->max_size)),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.not_full = PTHREAD_COND_INITIALIZER,
 	};
-	if (batch_init(&shared->filling, size) || batch_init(&queue->draining, size))
+	if (!shared->slots)
 		return -ENOMEM;
 
 	err = emstar_notify_add(emstar_event_get_loop(event),
@@ -154,28 +186,35 @@ static void queue_stop(struct emstar_event *event, void *state)
 	if (!is_usable(shared))
 		return;
 	pthread_mutex_lock(&shared->lock);
+	shared->state |= ENDED;
 	shared->notify = NULL;
 	pthread_cond_broadcast(&shared->not_full);
 	pthread_mutex_unlock(&shared->lock);
 }
 
+static void discard_batch(struct queue *queue)
+{
+	struct message *message;
+
+	while ((message = take_message(queue)))
+		queue->opts.discard(message->bytes, message->len, queue->opts.data);
+}
+
 static void queue_destroy(struct emstar_event *event, void *state)
 {
 	struct queue *queue = state;
-	struct message *message;
 
-	if (!is_usable(queue->shared) || !queue->opts.discard)
+	if (!is_usable(queue->shared) || !queue->shared->slots || !queue->opts.discard)
 		return;
-	while ((message = batch_take(&queue->draining)) ||
-	       (message = batch_take(&queue->shared->filling)))
-		queue->opts.discard(message->bytes, message->len, queue->opts.data);
+	discard_batch(queue);
+	take_batch(queue);
+	discard_batch(queue);
 }
 
 static void queue_release(void *state)
 {
 	struct queue *queue = state;
 
-	free(queue->draining.start);
 	emstar_sender_free(queue->shared);
 }
 
@@ -202,7 +241,7 @@ int emstar_queue_add(struct emstar_loop *loop, const struct emstar_queue_opts *g
 	if (!opts.max_size)
 		opts.max_size = DEFAULT_MAX_SIZE;
 	if (!opts.handler || opts.max_size > MAX_BUFFER ||
-	    opts.capacity > MAX_BUFFER / message_size(opts.max_size))
+	    opts.capacity > MAX_BUFFER / slot_size(opts.max_size))
 		return -EINVAL;
 	return emstar_composite_add(loop,
 				    EMSTAR_OPTS(composite, .event = opts.event, .kind = &queue_kind,
@@ -227,28 +266,52 @@ void emstar_sender_free(struct emstar_sender *sender)
 {
 	if (!sender || atomic_fetch_sub(&sender->refs, 1) > 1)
 		return;
-	free(sender->filling.start);
+	free(sender->slots);
 	free(sender);
 }
 
-static bool is_full(const struct emstar_sender *sender)
+/* On success, *@state is the state before the reservation, which says where the slot is. */
+static int reserve(struct emstar_sender *sender, unsigned int *state)
 {
-	return sender->notify && sender->count == sender->capacity;
+	*state = atomic_load_explicit(&sender->state, memory_order_relaxed);
+	do {
+		if (*state & ENDED)
+			return -EPIPE;
+		if (count_of(*state) == sender->capacity)
+			return -EAGAIN;
+	} while (!atomic_compare_exchange_weak(&sender->state, state, *state + 1));
+	return 0;
 }
 
-static void wait_for_room(struct emstar_sender *sender, int64_t timeout)
+static int wait_to_reserve(struct emstar_sender *sender, int64_t timeout, unsigned int *state)
 {
 	int64_t deadline = emstar_time_add(emstar_now(), timeout);
+	int err, expired = 0;
 
-	while (is_full(sender))
-		if (emstar_thread_wait(&sender->not_full, &sender->lock, deadline))
-			return;
+	pthread_mutex_lock(&sender->lock);
+	while ((err = reserve(sender, state)) == -EAGAIN && !expired)
+		expired = emstar_thread_wait(&sender->not_full, &sender->lock, deadline);
+	pthread_mutex_unlock(&sender->lock);
+	return err;
+}
+
+/*
+ * The lock keeps the queue from ending, and so keeps the notification and @sender in memory, even
+ * if the loop gets the message before the raise.
+ */
+static void publish_first(struct emstar_sender *sender, struct message *message)
+{
+	pthread_mutex_lock(&sender->lock);
+	atomic_store_explicit(&message->written, true, memory_order_release);
+	emstar_notify_raise(sender->notify);
+	pthread_mutex_unlock(&sender->lock);
 }
 
 int emstar_sender_send(struct emstar_sender *sender, const void *msg, size_t len, int64_t timeout)
 {
 	struct message *message;
-	int err = 0;
+	unsigned int state;
+	int err;
 
 	if (!sender || (len && !msg) || timeout < 0)
 		return -EINVAL;
@@ -256,32 +319,21 @@ int emstar_sender_send(struct emstar_sender *sender, const void *msg, size_t len
 		return -ECHILD;
 	if (len > sender->max_size)
 		return -EMSGSIZE;
+	err = reserve(sender, &state);
+	if (err == -EAGAIN && timeout)
+		err = wait_to_reserve(sender, timeout, &state);
+	if (err)
+		return err;
 
-	pthread_mutex_lock(&sender->lock);
-	if (timeout && is_full(sender))
-		wait_for_room(sender, timeout);
-	if (!sender->notify) {
-		err = -EPIPE;
-	} else if (is_full(sender)) {
-		err = -EAGAIN;
-	} else {
-		message = (void *)sender->filling.end;
-		message->len = len;
-		if (len)
-			memcpy(message->bytes, msg, len);
-		sender->filling.end += message_size(len);
-		/*
-		 * The loop's CPU used these cache lines last, and the next unlock would wait for
-		 * them.
-		 */
-		__builtin_prefetch(sender->filling.end + PREFETCH_AHEAD, 1);
-		/*
-		 * Raise under the lock, which keeps the notification from being destroyed
-		 * meanwhile.
-		 */
-		if (!sender->count++)
-			emstar_notify_raise(sender->notify);
-	}
-	pthread_mutex_unlock(&sender->lock);
-	return err;
+	/* The loop's CPU used the slots last, and a later reservation would wait for them. */
+	__builtin_prefetch(slot_at(sender, state, count_of(state) + PREFETCH_AHEAD), 1);
+	message = (void *)slot_at(sender, state, count_of(state));
+	message->len = len;
+	if (len)
+		memcpy(message->bytes, msg, len);
+	if (count_of(state))
+		atomic_store_explicit(&message->written, true, memory_order_release);
+	else
+		publish_first(sender, message);
+	return 0;
 }

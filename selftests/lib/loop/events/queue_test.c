@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
 #include <emstar/queue.h>
 
 #include "lib/loop/fixture.h"
@@ -164,6 +168,67 @@ TEST_F(loop, a_queue_may_end_while_threads_send_to_it)
 			ASSERT_EQ(-EPIPE, writers[i].error);
 			ASSERT_EQ(writers[i].sent, tally.next[i]);
 		}
+	}
+}
+
+/* A note in a protected page. Its sender stops in the middle of the copy, until it may go on. */
+static struct note *slow_note;
+static atomic_bool is_copying, may_copy;
+
+static void on_fault(int signo)
+{
+	is_copying = true;
+	while (!may_copy)
+		usleep(100);
+	usleep(5000);
+	mprotect(slow_note, sizeof(*slow_note), PROT_READ);
+}
+
+static void *send_slow_note(void *sender)
+{
+	if (emstar_sender_send(sender, slow_note, sizeof(*slow_note), 0))
+		abort();
+	return NULL;
+}
+
+/* Sends three notes. The one with the number @slow is still being copied when this returns. */
+static bool send_around(struct writer *writer, int slow)
+{
+	slow_note = mmap(NULL, sizeof(*slow_note), PROT_READ | PROT_WRITE,
+			 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	*slow_note = (struct note){ .number = slow };
+	mprotect(slow_note, sizeof(*slow_note), PROT_NONE);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = on_fault }, NULL);
+	is_copying = may_copy = false;
+	while (writer->sent < slow)
+		if (send_next(writer, 0))
+			return false;
+	if (pthread_create(&writer->thread, NULL, send_slow_note, writer->sender))
+		return false;
+	while (!is_copying)
+		usleep(100);
+	for (writer->sent++; writer->sent < 3;)
+		if (send_next(writer, 0))
+			return false;
+	may_copy = true;
+	return true;
+}
+
+TEST_F(loop, a_message_that_is_being_copied_keeps_its_place)
+{
+	for (int round = 0; round < 6; round++) {
+		struct writer writer = { 0 };
+		struct tally tally = { 0 };
+		bool ends = round >= 3;
+
+		ASSERT_EQ(0, add_queue(self->loop, &tally, 3));
+		ASSERT_EQ(0, emstar_sender_new(tally.probe.ref, &writer.sender));
+		ASSERT_TRUE(send_around(&writer, round % 3));
+		ASSERT_TRUE(ends || run_until(self->loop, &tally.probe, 3));
+		emstar_event_destroy(tally.probe.ref);
+		ASSERT_EQ(ends ? 3 : 0, tally.discarded);
+		pthread_join(writer.thread, NULL);
+		emstar_sender_free(writer.sender);
 	}
 }
 
