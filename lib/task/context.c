@@ -17,7 +17,6 @@ static inline __attribute__((always_inline)) void start_switch(struct emstar_con
 		from->fiber = __tsan_get_current_fiber();
 		__tsan_switch_to_fiber(to->fiber, 0);
 	}
-	emstar_switch(&from->registers, &to->registers);
 }
 
 static void finish_switch(struct emstar_context_side *here, struct emstar_context_side *from)
@@ -30,27 +29,38 @@ void emstar_context_switch_sanitized(struct emstar_context_side *from,
 				     struct emstar_context_side *to)
 {
 	start_switch(from, to, &from->fake_stack);
+	emstar_switch(&from->registers, &to->registers);
 	finish_switch(from, to);
 }
 
-static void start(void *arg)
+static void run_sanitized(void *arg)
 {
 	struct emstar_context *context = arg;
 
 	finish_switch(&context->inner, &context->outer);
 	context->fn(context);
+	emstar_context_exit(context);
+}
+
+void emstar_context_start_sanitized(struct emstar_context *context)
+{
+	struct emstar_context_side *inner = &context->inner, *outer = &context->outer;
+
+	inner->fake_stack = NULL;
+	inner->fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : NULL;
+	start_switch(outer, inner, &outer->fake_stack);
+	emstar_switch_call(&outer->registers, (void *)inner->base, inner->size, run_sanitized,
+			   context);
+	finish_switch(outer, inner);
 }
 
 void emstar_context_init(struct emstar_context *context, void *base, size_t size,
-			 void (*fn)(struct emstar_context *context))
+			 void (*fn)(void *context))
 {
 	context->inner.base = base;
 	context->inner.size = size;
-	context->inner.fake_stack = NULL;
-	context->inner.fiber = __tsan_create_fiber ? __tsan_create_fiber(0) : NULL;
 	context->fn = fn;
 	context->sanitized = __sanitizer_start_switch_fiber || __tsan_switch_to_fiber;
-	emstar_switch_prepare(&context->inner.registers, base, size, start, context);
 }
 
 /*
@@ -62,6 +72,7 @@ void emstar_context_exit(struct emstar_context *context)
 	if (__sanitizer_start_switch_fiber)
 		emstar_context_switch_sanitized(&context->inner, &context->outer);
 	start_switch(&context->inner, &context->outer, NULL);
+	emstar_switch(&context->inner.registers, &context->outer.registers);
 	__builtin_unreachable();
 }
 

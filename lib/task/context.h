@@ -9,26 +9,38 @@
 
 struct emstar_context_side {
 	struct emstar_registers registers;
-
-	/* For the sanitizers. */
-	const void *base;
+	const void *base; /* this and the next describe its stack */
 	size_t size;
-	void *fake_stack, *fiber;
+	void *fake_stack, *fiber; /* for the sanitizers */
 };
 
 struct emstar_context {
 	struct emstar_context_side inner, outer;
-	void (*fn)(struct emstar_context *context);
+	void (*fn)(void *context);
 	bool sanitized;
 };
 
-/* @fn must not return: it ends by calling emstar_context_exit(). */
+/* The context ends when @fn returns or calls emstar_context_exit(). */
 void emstar_context_init(struct emstar_context *context, void *base, size_t size,
-			 void (*fn)(struct emstar_context *context));
+			 void (*fn)(void *context));
 _Noreturn void emstar_context_exit(struct emstar_context *context);
 void emstar_context_clear(struct emstar_context *context);
+void emstar_context_start_sanitized(struct emstar_context *context);
 void emstar_context_switch_sanitized(struct emstar_context_side *from,
 				     struct emstar_context_side *to);
+
+/*
+ * Runs the context for the first time. If it ends without being suspended, each call is matched by
+ * a return, so the CPU predicts them all.
+ */
+static inline void emstar_context_start(struct emstar_context *context)
+{
+	if (context->sanitized)
+		emstar_context_start_sanitized(context);
+	else
+		emstar_switch_call(&context->outer.registers, (void *)context->inner.base,
+				   context->inner.size, context->fn, context);
+}
 
 static inline void emstar_context_resume(struct emstar_context *context)
 {

@@ -58,6 +58,7 @@ enum emstar_task_phase {
 	EMSTAR_PHASE_ABANDONED, /* cancelled, and never to be resumed */
 };
 
+/* emstar_task_begin() sets each field by name. */
 struct emstar_task {
 	struct emstar_context context;
 	struct emstar_task_spec *spec;
@@ -157,16 +158,16 @@ void emstar_admission_refill(struct emstar_board *board);
 /* spec.c */
 int emstar_spec_submit(struct emstar_board *board, const struct emstar_task_opts *opts,
 		       unsigned int depth, struct emstar_label *you);
-void emstar_spec_finish(struct emstar_executor *executor, struct emstar_task_spec *spec,
-			struct emstar_result result, struct emstar_buf **reply);
+void emstar_spec_finish(struct emstar_executor *executor, struct emstar_task_spec *spec, int error,
+			uint32_t flags, struct emstar_buf **reply);
 
 /* result_slot.c */
 int emstar_result_slot_new(const struct emstar_task_opts *opts, struct emstar_result_slot **slot);
 void emstar_result_slot_free(struct emstar_result_slot *slot);
-void emstar_result_slot_deliver(struct emstar_result_slot *slot, struct emstar_result result,
+void emstar_result_slot_deliver(struct emstar_result_slot *slot, int error, uint32_t flags,
 				struct emstar_buf **reply);
 
-/* wakeup.c: all but the last two need the board's lock */
+/* wakeup.c: all but the last four need the board's lock */
 void emstar_wakeup_queue_spec(struct emstar_board *board, struct emstar_task_spec *spec);
 void emstar_wakeup_queue_task(struct emstar_task *task);
 void emstar_wakeup_all(struct emstar_board *board);

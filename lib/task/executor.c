@@ -84,16 +84,17 @@ static bool begin(struct emstar_executor *executor, struct emstar_task_spec *spe
 	int err = emstar_task_begin(executor, spec);
 
 	if (err)
-		emstar_spec_finish(executor, spec, (struct emstar_result){ .error = err }, &none);
+		emstar_spec_finish(executor, spec, err, 0, &none);
 	return !err;
 }
 
 static void give_turn(struct emstar_executor *executor, struct emstar_task_spec *spec)
 {
+	bool is_new = !spec->task;
 	struct emstar_task *task;
 
 	emstar_cpu_time_begin_turn(&executor->cpu, &spec->function->counters[executor->index]);
-	if (!spec->task && !begin(executor, spec))
+	if (is_new && !begin(executor, spec))
 		return;
 	task = spec->task;
 	if (!task->stack->guarded && emstar_stack_guard(&executor->stacks, task->stack))
@@ -101,7 +102,10 @@ static void give_turn(struct emstar_executor *executor, struct emstar_task_spec 
 			   "a task's stack has no guard: the process has reached vm.max_map_count");
 
 	executor->current = task;
-	emstar_context_resume(&task->context);
+	if (is_new)
+		emstar_context_start(&task->context);
+	else
+		emstar_context_resume(&task->context);
 	executor->current = NULL;
 
 	if (task->phase == EMSTAR_PHASE_READY)

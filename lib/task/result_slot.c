@@ -53,9 +53,11 @@ void emstar_result_slot_free(struct emstar_result_slot *slot)
 }
 
 /* Consumes @slot. If the result is posted to a loop and has data, this also takes over *@reply. */
-void emstar_result_slot_deliver(struct emstar_result_slot *slot, struct emstar_result result,
+void emstar_result_slot_deliver(struct emstar_result_slot *slot, int error, uint32_t flags,
 				struct emstar_buf **reply)
 {
+	struct emstar_result result = { .error = error, .flags = flags };
+
 	result.len = *reply ? emstar_buf_len(*reply) : 0;
 	result.data = result.len ? emstar_buf_data(*reply) : "";
 	slot->result = result;

@@ -104,16 +104,16 @@ static void unpublish(struct emstar_board *board, struct emstar_task_spec *spec)
 }
 
 /* The task stops counting as live before its continuation runs, so that can start another task. */
-void emstar_spec_finish(struct emstar_executor *executor, struct emstar_task_spec *spec,
-			struct emstar_result result, struct emstar_buf **reply)
+void emstar_spec_finish(struct emstar_executor *executor, struct emstar_task_spec *spec, int error,
+			uint32_t flags, struct emstar_buf **reply)
 {
 	struct emstar_board *board = executor->board;
 	size_t ended = atomic_load_explicit(&executor->ended, memory_order_relaxed);
 
 	unpublish(board, spec);
 	if (spec->cancelled) {
-		result.error = -ECANCELED;
-		result.flags &= ~EMSTAR_RESULT_ANSWERED;
+		error = -ECANCELED;
+		flags &= ~EMSTAR_RESULT_ANSWERED;
 	}
 	if (spec->destroy)
 		spec->destroy(spec->arg);
@@ -126,7 +126,7 @@ void emstar_spec_finish(struct emstar_executor *executor, struct emstar_task_spe
 		pthread_mutex_unlock(&board->lock);
 	}
 	if (spec->slot)
-		emstar_result_slot_deliver(spec->slot, result, reply);
+		emstar_result_slot_deliver(spec->slot, error, flags, reply);
 	emstar_list_append(&executor->finished, &spec->link);
 }
 

@@ -18,8 +18,6 @@
 
 struct emstar_registers {
 	ucontext_t state;
-	void (*fn)(void *arg);
-	void *arg;
 };
 #else
 struct emstar_registers {
@@ -27,10 +25,14 @@ struct emstar_registers {
 };
 #endif
 
-/* Arrange for a switch to @registers to call @fn, which never returns, on the given stack. */
-void emstar_switch_prepare(struct emstar_registers *registers, void *base, size_t size,
-			   void (*fn)(void *arg), void *arg);
 void emstar_switch(struct emstar_registers *save, struct emstar_registers *load);
+
+/*
+ * Saves the caller in @outer, and calls @fn on the given stack. When @fn returns, this switches to
+ * whatever was last saved in @outer.
+ */
+void emstar_switch_call(struct emstar_registers *outer, void *base, size_t size,
+			void (*fn)(void *arg), void *arg);
 
 #endif
 #endif

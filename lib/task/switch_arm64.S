@@ -24,32 +24,35 @@
 	\op	d14, d15, [sp, 144]
 	.endm
 
-	.text
-	.globl	emstar_switch, emstar_switch_prepare
-	.hidden	emstar_switch, emstar_switch_prepare
-
-	.p2align 4
-	.type	emstar_switch, %function
-emstar_switch:
-	.cfi_startproc
+	.macro	save_frame
 	sub	sp, sp, FRAME
 	.cfi_adjust_cfa_offset FRAME
 	registers stp
 	.cfi_rel_offset x29, 80
 	.cfi_rel_offset x30, 88
-	mrs	x2, fpcr
-	str	x2, [sp, 160]
+	mrs	x9, fpcr
+	str	x9, [sp, 160]
+	mov	x10, sp
+	str	x10, [x0]
+	.endm
 
-	mov	x3, sp
-	str	x3, [x0]
-	ldr	x3, [x1]
-	mov	sp, x3
+	.text
+	.globl	emstar_switch, emstar_switch_call
+	.hidden	emstar_switch, emstar_switch_call
+
+	.p2align 4
+	.type	emstar_switch, %function
+emstar_switch:
+	.cfi_startproc
+	save_frame
+.Lload:	ldr	x10, [x1]
+	mov	sp, x10
 
 	/* Writing FPCR is slow, and it rarely differs. */
-	ldr	x3, [sp, 160]
-	cmp	x2, x3
+	ldr	x10, [sp, 160]
+	cmp	x9, x10
 	b.eq	1f
-	msr	fpcr, x3
+	msr	fpcr, x10
 1:	registers ldp
 	add	sp, sp, FRAME
 	.cfi_adjust_cfa_offset -FRAME
@@ -59,33 +62,23 @@ emstar_switch:
 	.cfi_endproc
 	.size	emstar_switch, . - emstar_switch
 
-	.type	emstar_switch_prepare, %function
-emstar_switch_prepare:
+	.type	emstar_switch_call, %function
+emstar_switch_call:
 	.cfi_startproc
+	save_frame
+	mov	x19, x0
 	add	x1, x1, x2
-	and	x1, x1, -16
-	sub	x1, x1, FRAME
-	stp	x3, x4, [x1, 0]		/* x19 and x20 */
-	adr	x2, 1f
-	stp	xzr, x2, [x1, 80]	/* x29 ends the chain of frames */
-	mrs	x2, fpcr
-	str	x2, [x1, 160]
-	str	x1, [x0]
-	ret
-	.cfi_endproc
-	.size	emstar_switch_prepare, . - emstar_switch_prepare
-
-	/* An unwinder looks at the instruction before a return address. */
-	.type	emstar_switch_start, %function
-emstar_switch_start:
-	.cfi_startproc
+	and	sp, x1, -16
 	.cfi_undefined x30
-	nop
-1:	mov	x0, x20
-	blr	x19
-	brk	0
+	mov	x29, xzr		/* ends the chain of frames */
+	mov	x0, x4
+	blr	x3
+
+	mov	x1, x19
+	mrs	x9, fpcr
+	b	.Lload
 	.cfi_endproc
-	.size	emstar_switch_start, . - emstar_switch_start
+	.size	emstar_switch_call, . - emstar_switch_call
 
 #endif
 

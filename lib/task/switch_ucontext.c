@@ -4,29 +4,39 @@
 
 #ifdef EMSTAR_UCONTEXT
 
-/* makecontext() can pass only ints, so start() finds its registers here. */
-static _Thread_local struct emstar_registers *loading;
+struct call {
+	struct emstar_registers *outer;
+	void (*fn)(void *arg);
+	void *arg;
+};
+
+/* makecontext() can pass only ints, so start() finds its arguments here. */
+static _Thread_local struct call next_call;
 
 static void start(void)
 {
-	loading->fn(loading->arg);
-}
+	struct call call = next_call;
 
-void emstar_switch_prepare(struct emstar_registers *registers, void *base, size_t size,
-			   void (*fn)(void *arg), void *arg)
-{
-	getcontext(&registers->state);
-	registers->state.uc_stack = (stack_t){ .ss_sp = base, .ss_size = size };
-	registers->state.uc_link = NULL;
-	registers->fn = fn;
-	registers->arg = arg;
-	makecontext(&registers->state, start, 0);
+	call.fn(call.arg);
+	setcontext(&call.outer->state);
 }
 
 void emstar_switch(struct emstar_registers *save, struct emstar_registers *load)
 {
-	loading = load;
 	swapcontext(&save->state, &load->state);
+}
+
+void emstar_switch_call(struct emstar_registers *outer, void *base, size_t size,
+			void (*fn)(void *arg), void *arg)
+{
+	ucontext_t inner;
+
+	getcontext(&inner);
+	inner.uc_stack = (stack_t){ .ss_sp = base, .ss_size = size };
+	inner.uc_link = NULL;
+	makecontext(&inner, start, 0);
+	next_call = (struct call){ outer, fn, arg };
+	swapcontext(&outer->state, &inner);
 }
 
 #endif

@@ -10,14 +10,7 @@
 
 #if defined(__x86_64__) && !defined(EMSTAR_UCONTEXT)
 
-	.text
-	.globl	emstar_switch, emstar_switch_prepare
-	.hidden	emstar_switch, emstar_switch_prepare
-
-	.p2align 4
-	.type	emstar_switch, @function
-emstar_switch:
-	.cfi_startproc
+	.macro	save_frame
 	.irp	reg, rbp, rbx, r12, r13, r14, r15
 	push	%\reg
 	.cfi_adjust_cfa_offset 8
@@ -27,10 +20,30 @@ emstar_switch:
 	.cfi_adjust_cfa_offset 8
 	stmxcsr	(%rsp)
 	fnstcw	4(%rsp)
+	mov	%rsp, (%rdi)
+	.endm
+
+	.macro	pop_registers
+	add	$8, %rsp
+	.cfi_adjust_cfa_offset -8
+	.irp	reg, r15, r14, r13, r12, rbx, rbp
+	pop	%\reg
+	.cfi_adjust_cfa_offset -8
+	.cfi_restore %\reg
+	.endr
+	.endm
+
+	.text
+	.globl	emstar_switch, emstar_switch_call
+	.hidden	emstar_switch, emstar_switch_call
+
+	.p2align 4
+	.type	emstar_switch, @function
+emstar_switch:
+	.cfi_startproc
+	save_frame
 	mov	(%rsp), %eax
 	movzwl	4(%rsp), %edx
-
-	mov	%rsp, (%rdi)
 	mov	(%rsi), %rsp
 
 	/* Loading the control words is slow, and usually only the exception flags differ. */
@@ -41,13 +54,7 @@ emstar_switch:
 	jz	1f
 	ldmxcsr	(%rsp)
 	fldcw	4(%rsp)
-1:	add	$8, %rsp
-	.cfi_adjust_cfa_offset -8
-	.irp	reg, r15, r14, r13, r12, rbx, rbp
-	pop	%\reg
-	.cfi_adjust_cfa_offset -8
-	.cfi_restore %\reg
-	.endr
+1:	pop_registers
 	/* Jump, because the CPU would predict a ret to go to this call's caller, and be wrong. */
 	pop	%rcx
 	.cfi_adjust_cfa_offset -8
@@ -56,35 +63,30 @@ emstar_switch:
 	.cfi_endproc
 	.size	emstar_switch, . - emstar_switch
 
-	.type	emstar_switch_prepare, @function
-emstar_switch_prepare:
+	.p2align 4
+	.type	emstar_switch_call, @function
+emstar_switch_call:
 	.cfi_startproc
+	save_frame
+	mov	%rdi, %rbx
 	add	%rdx, %rsi
 	and	$-16, %rsi
-	sub	$80, %rsi
-	stmxcsr	(%rsi)
-	fnstcw	4(%rsi)
-	mov	%r8, 32(%rsi)		/* r12 */
-	mov	%rcx, 40(%rsi)		/* rbx */
-	movq	$0, 48(%rsi)		/* rbp ends the chain of frames */
-	lea	1f(%rip), %rax
-	mov	%rax, 56(%rsi)
-	mov	%rsi, (%rdi)
+	.cfi_remember_state
+	mov	%rsi, %rsp
+	.cfi_undefined %rip
+	xor	%ebp, %ebp		/* ends the chain of frames */
+	mov	%r8, %rdi
+	call	*%rcx
+
+	mov	(%rbx), %rsp
+	.cfi_restore_state
+	/* Reading the control words, only to compare them, would cost more than loading them. */
+	ldmxcsr	(%rsp)
+	fldcw	4(%rsp)
+	pop_registers
 	ret
 	.cfi_endproc
-	.size	emstar_switch_prepare, . - emstar_switch_prepare
-
-	/* An unwinder looks at the byte before a return address. */
-	.type	emstar_switch_start, @function
-emstar_switch_start:
-	.cfi_startproc
-	.cfi_undefined %rip
-	nop
-1:	mov	%r12, %rdi
-	call	*%rbx
-	ud2
-	.cfi_endproc
-	.size	emstar_switch_start, . - emstar_switch_start
+	.size	emstar_switch_call, . - emstar_switch_call
 
 #endif
 

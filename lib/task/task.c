@@ -7,13 +7,12 @@
 
 #define MAX_SPARE_REPLY 4096
 
-static void task_main(struct emstar_context *context)
+static void task_main(void *context)
 {
 	struct emstar_task *task = emstar_container_of(context, struct emstar_task, context);
 
 	task->error = task->spec->function->fn(task, task->reply, task->spec->arg);
 	task->phase = EMSTAR_PHASE_RETURNED;
-	emstar_context_exit(context);
 }
 
 int emstar_task_begin(struct emstar_executor *executor, struct emstar_task_spec *spec)
@@ -32,13 +31,17 @@ int emstar_task_begin(struct emstar_executor *executor, struct emstar_task_spec 
 		return -ENOMEM;
 
 	task = (struct emstar_task *)(stack->base + size);
-	*task = (struct emstar_task){
-		.spec = spec,
-		.executor = executor,
-		.stack = stack,
-		.counters = &spec->function->counters[executor->index],
-		.reply = executor->spare_reply,
-	};
+	/* Zeroing the whole structure first would add a tenth to the cost of a small task. */
+	task->spec = spec;
+	task->executor = executor;
+	task->stack = stack;
+	task->counters = &spec->function->counters[executor->index];
+	task->phase = EMSTAR_PHASE_READY;
+	task->has_seen_cancel = task->has_seen_kill = task->has_expected = false;
+	task->scope = task->timer = task->fd = NULL;
+	task->value = NULL;
+	task->clients = NULL;
+	task->reply = executor->spare_reply;
 	executor->spare_reply = NULL;
 	emstar_list_init(&task->wake_link);
 	emstar_list_init(&task->expected);
@@ -52,20 +55,21 @@ int emstar_task_begin(struct emstar_executor *executor, struct emstar_task_spec 
 	return 0;
 }
 
-static struct emstar_result result_of(struct emstar_task *task)
+static void finish(struct emstar_task *task)
 {
-	struct emstar_result result = { .error = -ECANCELED, .flags = EMSTAR_RESULT_DELIVERED };
+	uint32_t flags = EMSTAR_RESULT_DELIVERED;
+	int error = -ECANCELED;
 
 	if (task->phase == EMSTAR_PHASE_RETURNED) {
 		emstar_counter_add(&task->counters->completions, 1);
-		result.error = task->error < 0 ? task->error : emstar_buf_error(task->reply);
-		if (task->error < 0 || !result.error)
-			result.flags |= EMSTAR_RESULT_ANSWERED;
+		error = task->error < 0 ? task->error : emstar_buf_error(task->reply);
+		if (task->error < 0 || !error)
+			flags |= EMSTAR_RESULT_ANSWERED;
 	}
 	/* Drop an incomplete reply, so that it is not taken for a whole one. */
-	if (task->phase != EMSTAR_PHASE_RETURNED || emstar_buf_error(task->reply))
+	if (error && (task->phase != EMSTAR_PHASE_RETURNED || emstar_buf_error(task->reply)))
 		emstar_buf_reset(task->reply);
-	return result;
+	emstar_spec_finish(task->executor, task->spec, error, flags, &task->reply);
 }
 
 static void put_reply(struct emstar_executor *executor, struct emstar_buf *reply)
@@ -87,7 +91,7 @@ void emstar_task_end(struct emstar_task *task)
 	if (task->has_expected)
 		emstar_task_forget_all(task);
 	emstar_list_remove(&task->sibling);
-	emstar_spec_finish(executor, task->spec, result_of(task), &task->reply);
+	finish(task);
 
 	put_reply(executor, task->reply);
 	emstar_context_clear(&task->context);

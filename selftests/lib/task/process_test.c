@@ -91,7 +91,7 @@ static void hide_guard_marks(void)
 	filter(code, ARRAY_SIZE(code));
 }
 
-static void bounce(struct emstar_context *context)
+static void bounce(void *context)
 {
 	for (;;)
 		emstar_context_suspend(context);
@@ -110,6 +110,7 @@ TEST(a_switch_makes_no_system_call)
 
 	filter(code, ARRAY_SIZE(code));
 	emstar_context_init(&context, stack, sizeof(stack), bounce);
+	emstar_context_start(&context);
 	for (int i = 0; i < 1000; i++)
 		emstar_context_resume(&context);
 	(_exit)(0); /* not gcov's macro, which writes files */

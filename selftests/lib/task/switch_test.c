@@ -100,6 +100,21 @@ TEST_F(board, each_task_has_its_own_rounding_mode)
 	run_many(self->board, keep_rounding, 4);
 }
 
+TASK(spoil_rounding)
+{
+	volatile double one = 1, three = 3;
+
+	CHECK(fegetround() == FE_TONEAREST);
+	CHECK(one / three == (double)(1.0 / 3));
+	return fesetround(FE_UPWARD);
+}
+
+TEST_F(board, a_task_that_never_yields_leaves_no_rounding_mode_behind)
+{
+	NEW_BOARD();
+	run_many(self->board, spoil_rounding, 4);
+}
+
 TASK(use_stack)
 {
 	volatile char memory[900 * 1024];
