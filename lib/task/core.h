@@ -97,8 +97,11 @@ struct emstar_executor {
 	atomic_size_t ended;
 	atomic_bool urgent; /* set under the board's lock: collect before the next turn */
 
-	/* Specs of secondary tasks that have not started. An idle executor may steal them. */
-	_Alignas(EMSTAR_CACHE_LINE) pthread_mutex_t steal_lock;
+	/*
+	 * Specs of secondary tasks that have not started. An idle executor may steal them. The
+	 * primary has only those that it stole in its present batch.
+	 */
+	_Alignas(EMSTAR_CACHE_LINE) pthread_mutex_t steal_lock; /* of two, the lower index first */
 	struct emstar_list stealable;
 
 	/* Work sent to this executor by any thread, under the board's lock. */
@@ -174,6 +177,8 @@ void emstar_wakeup_all(struct emstar_board *board);
 bool emstar_wakeup_try_idle(struct emstar_executor *executor);
 void emstar_wakeup_collect(struct emstar_executor *executor);
 struct emstar_task_spec *emstar_wakeup_take_stealable(struct emstar_executor *owner, bool refill);
+void emstar_wakeup_steal(struct emstar_executor *thief, struct emstar_executor *owner, size_t most);
+void emstar_wakeup_give_back(struct emstar_executor *primary);
 
 /* executor.c */
 int emstar_executor_init(struct emstar_executor *executor);

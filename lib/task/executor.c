@@ -56,6 +56,11 @@ void emstar_executor_clear(struct emstar_executor *executor)
 	executor->spare_reply = NULL;
 }
 
+static bool is_primary(const struct emstar_executor *executor)
+{
+	return !executor->index;
+}
+
 static bool is_set(const atomic_bool *flag)
 {
 	return atomic_load_explicit(flag, memory_order_relaxed);
@@ -115,8 +120,8 @@ static void give_turn(struct emstar_executor *executor, struct emstar_task_spec 
 }
 
 /*
- * Take a spec from this executor, or else steal one from another. Only one is taken, because a spec
- * that has been taken cannot be stolen again.
+ * Take a spec from this executor, or else steal one from another. A batch costs three system calls,
+ * so a thief also steals enough to fill its batch. Those specs can be stolen again.
  */
 static struct emstar_task_spec *take_any_stealable(struct emstar_executor *executor)
 {
@@ -129,25 +134,31 @@ static struct emstar_task_spec *take_any_stealable(struct emstar_executor *execu
 
 		if (is_set(&owner->has_stealable))
 			spec = emstar_wakeup_take_stealable(owner, true);
+		if (spec && owner != executor && executor->batch > 1)
+			emstar_wakeup_steal(executor, owner, executor->batch - 1);
 	}
 	return spec;
 }
 
-/* New tasks and started ones take turns, so that neither can starve the other. */
+/*
+ * On a secondary, new tasks and started ones take turns, so that neither can starve the other. The
+ * primary starts a secondary task only if it has no other.
+ */
 static struct emstar_task_spec *choose(struct emstar_executor *executor, bool first,
 				       bool *has_stealable)
 {
 	bool has_ready = !emstar_list_empty(&executor->ready);
 	struct emstar_list *link = executor->ready.next;
+	struct emstar_task_spec *spec;
 
 	if (first && !has_ready) {
+		spec = take_any_stealable(executor);
 		executor->prefers_stealable = false;
-		return take_any_stealable(executor);
+		*has_stealable = is_set(&executor->has_stealable);
+		return spec;
 	}
 	if (*has_stealable && (executor->prefers_stealable || !has_ready)) {
-		struct emstar_task_spec *spec = emstar_wakeup_take_stealable(executor,
-									     first || has_ready);
-
+		spec = emstar_wakeup_take_stealable(executor, first || has_ready);
 		executor->prefers_stealable = false;
 		*has_stealable = spec;
 		if (spec)
@@ -155,7 +166,7 @@ static struct emstar_task_spec *choose(struct emstar_executor *executor, bool fi
 	}
 	if (!has_ready)
 		return NULL;
-	executor->prefers_stealable = true;
+	executor->prefers_stealable = !is_primary(executor);
 	emstar_list_remove(link);
 	return emstar_spec_of(link);
 }
@@ -185,6 +196,8 @@ static void run_batch(struct emstar_executor *executor)
 		give_turn(executor, spec);
 	} while (++turns < executor->batch && coarse_tick() == tick);
 
+	if (is_primary(executor) && is_set(&executor->has_stealable))
+		emstar_wakeup_give_back(executor);
 	took = emstar_cpu_time_end_batch(&executor->cpu);
 	if (took) {
 		turns = 1 + turns * BATCH_TIME / took;

@@ -96,7 +96,7 @@ bool emstar_wakeup_try_idle(struct emstar_executor *executor)
 
 	if (executor->has_wakeups)
 		return false;
-	for (unsigned int i = 1; i < board->nr_executors; i++)
+	for (unsigned int i = 0; i < board->nr_executors; i++)
 		if (board->executors[i].has_stealable)
 			return false;
 	executor->idle = true;
@@ -161,4 +161,57 @@ struct emstar_task_spec *emstar_wakeup_take_stealable(struct emstar_executor *ow
 	}
 	pthread_mutex_unlock(&owner->steal_lock);
 	return spec;
+}
+
+static void lock_both(struct emstar_executor *a, struct emstar_executor *b)
+{
+	pthread_mutex_lock(&(a < b ? a : b)->steal_lock);
+	pthread_mutex_lock(&(a < b ? b : a)->steal_lock);
+}
+
+/*
+ * Move @from's stealable specs, up to and including @last, to the head of @to's. The flag of @from
+ * cannot be cleared while its steal_lock is held, so no executor goes idle for having missed them.
+ */
+static void move_and_unlock(struct emstar_executor *from, struct emstar_executor *to,
+			    struct emstar_list *last)
+{
+	struct emstar_list *first = from->stealable.next;
+
+	if (last != &from->stealable) {
+		from->stealable.next = last->next;
+		last->next->prev = &from->stealable;
+		last->next = to->stealable.next;
+		last->next->prev = last;
+		to->stealable.next = first;
+		first->prev = &to->stealable;
+
+		pthread_mutex_lock(&to->board->lock);
+		set_flag(&to->has_stealable, true);
+		wake_if_idle(to);
+		pthread_mutex_unlock(&to->board->lock);
+	}
+	pthread_mutex_unlock(&from->steal_lock);
+	pthread_mutex_unlock(&to->steal_lock);
+}
+
+/* Steal up to @most specs, but no more than half, or @owner would at once steal them back. */
+void emstar_wakeup_steal(struct emstar_executor *thief, struct emstar_executor *owner, size_t most)
+{
+	struct emstar_list *list = &owner->stealable, *last = list;
+
+	lock_both(thief, owner);
+	for (struct emstar_list *ahead = list->next; most && ahead != list && ahead->next != list;
+	     ahead = ahead->next->next, most--)
+		last = last->next;
+	move_and_unlock(owner, thief, last);
+}
+
+/* The primary's own tasks may keep it busy for ever, so it returns the specs it has not started. */
+void emstar_wakeup_give_back(struct emstar_executor *primary)
+{
+	struct emstar_executor *secondary = &primary->board->executors[1];
+
+	lock_both(primary, secondary);
+	move_and_unlock(primary, secondary, primary->stealable.prev);
 }

@@ -107,6 +107,70 @@ TEST_F(board, tasks_behind_a_blocked_executor_are_taken)
 	self->a.go = true;
 }
 
+#define CROWD 200
+
+TASK(nothing)
+{
+	return 0;
+}
+
+TASK(count_on_secondary)
+{
+	CHECK(emstar_task_get_executor(task));
+	((struct probe *)arg)->steps++;
+	return 0;
+}
+
+TASK(block_then_yield)
+{
+	block(task, reply, arg);
+	while (!emstar_task_yield(task))
+		;
+	return 0;
+}
+
+static void start_crowd(struct emstar_board *board, emstar_task_fn fn, void *arg, uint32_t queue)
+{
+	for (int i = 0; i < CROWD; i++)
+		CHECK(!emstar_task_start(
+			board, EMSTAR_OPTS(task, .fn = fn, .arg = arg, .queue = queue), NULL));
+}
+
+/*
+ * While the secondary is blocked in ->a, the primary steals ->c and part of a crowd that counts in
+ * ->d. The short tasks before that make its batches long.
+ */
+static void steal_a_crowd(FIXTURE_DATA(board) * self, emstar_task_fn a, emstar_task_fn c)
+{
+	CHECK(!START_ON(self->board, &self->b, .fn = block, .queue = EMSTAR_TASK_PRIMARY));
+	WAIT_UNTIL(self->b.steps);
+	CHECK(!START_ON(self->board, &self->a, .fn = a));
+	WAIT_UNTIL(self->a.steps);
+	start_crowd(self->board, nothing, NULL, EMSTAR_TASK_PRIMARY);
+	CHECK(!START_ON(self->board, &self->c, .fn = c));
+	start_crowd(self->board, count_on_secondary, &self->d, EMSTAR_TASK_SECONDARY);
+	self->b.go = true;
+	WAIT_UNTIL(self->c.steps);
+	CHECK(!self->c.executor);
+}
+
+TEST_F(board, tasks_behind_a_blocked_thief_are_taken_again)
+{
+	RUN_BOARD(.secondaries = 1);
+	steal_a_crowd(self, block, block);
+	self->a.go = true;
+	WAIT_UNTIL(self->d.steps == CROWD);
+	self->c.go = true;
+}
+
+TEST_F(board, a_busy_primary_gives_back_the_tasks_that_it_stole)
+{
+	RUN_BOARD(.secondaries = 1);
+	steal_a_crowd(self, block_then_yield, yield_until_go);
+	self->a.go = true;
+	WAIT_UNTIL(self->d.steps == CROWD);
+}
+
 TEST_F(board, endless_tasks_do_not_starve_new_ones)
 {
 	RUN_BOARD(.secondaries = 1);
