@@ -318,8 +318,6 @@ long emstar_frame_reader_ioctl(struct file *file, unsigned int cmd, unsigned lon
 		return release_ioctl(conn, uarg);
 	case EMSTAR_IOC_RESERVE:
 		return conn->readable ? reserve_ioctl(conn, uarg) : -EBADF;
-	case EMSTAR_IOC_SELECT:
-		return emstar_frame_select(conn, uarg);
 	default:
 		return emstar_client_ioctl(file, cmd, arg);
 	}

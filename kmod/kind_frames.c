@@ -176,6 +176,13 @@ static long frames_server_ioctl(struct file *file, unsigned int cmd, unsigned lo
 	}
 }
 
+static long frames_client_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	if (cmd == EMSTAR_IOC_SELECT)
+		return emstar_frame_select(file->private_data, (void __user *)arg);
+	return emstar_frame_reader_ioctl(file, cmd, arg);
+}
+
 static int frames_server_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	return emstar_pool_mmap(&emstar_frames_of(file->private_data)->pool, vma);
@@ -239,7 +246,7 @@ static const struct file_operations client_fops = {
 	.llseek = no_seek_end_llseek,
 	.poll = frames_poll,
 	.mmap = frames_client_mmap,
-	.unlocked_ioctl = emstar_frame_reader_ioctl,
+	.unlocked_ioctl = frames_client_ioctl,
 };
 
 const struct emstar_kind emstar_frames_kind = {

@@ -98,7 +98,7 @@ int emstar_client_frames_init(struct emstar_client *client)
 		emstar_client_frames_free(frames);
 		return err;
 	}
-	emstar_client_get_info(client);
+	emstar_device_info_read(&client->device, client->fd);
 	client->position = client->device.position;
 	client->frames = frames;
 	return 0;
