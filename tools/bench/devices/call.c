@@ -80,6 +80,7 @@ static void call_many(long ops)
 
 static const struct contender dedicated[] = {
 	{ "emstar", open_client, call },
+	{ "futex", futex_open, futex_call, NULL, 64 },
 	{ "seqpacket", socket_open, socket_call, "dedicated" },
 	{ "CUSE", cuse_open, cuse_call, NULL, CUSE_MAX_IOCTL },
 	{ "D-Bus", dbus_open, dbus_call },

@@ -49,6 +49,10 @@ void socket_open(void);
 void socket_call(long ops);
 void socket_call_many(long ops);
 
+/* futex.c */
+void futex_open(void);
+void futex_call(long ops);
+
 /* cuse.c */
 #define CUSE_MAX_IOCTL 4096
 void cuse_open(void);
