@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * Short copies to and from user memory. Hardened usercopy looks up the kernel's object for each
- * copy of variable length, which costs four times as much as moving 64 bytes. These functions skip
- * that check. Their callers know that the object has @len bytes, because the length is stored with
- * it.
+ * Copies to and from user memory on the hot paths. Hardened usercopy looks up the kernel's object
+ * for each copy of variable length, which costs four times as much as moving 64 bytes. These
+ * functions skip that check for short copies. Their callers know that the object has @len bytes,
+ * because the length is stored with it.
  */
 #ifndef _EMSTAR_COPY_H
 #define _EMSTAR_COPY_H
@@ -11,14 +11,16 @@
 #include <linux/fault-inject-usercopy.h>
 #include <linux/uaccess.h>
 
+#define EMSTAR_COPY_SHORT 128
+
 /*
- * Longer copies are faster in the architecture's own routine. On architectures other than x86, that
- * may be true of every length.
+ * A structure is copied inline, word by word, which costs less than calling the architecture's
+ * routine. That may not be true on architectures other than x86.
  */
-static __always_inline bool emstar_copy_is_short(u32 len)
+static __always_inline bool emstar_copy_is_inline(u32 len)
 {
 	might_fault();
-	return IS_ENABLED(CONFIG_X86) && len <= 128;
+	return IS_ENABLED(CONFIG_X86) && __builtin_constant_p(len) && len % sizeof(long) == 0;
 }
 
 /* @from is aligned for a long. */
@@ -26,15 +28,15 @@ static __always_inline int emstar_copy_out(void __user *to, const void *from, u3
 {
 	size_t i;
 
-	if (!emstar_copy_is_short(len))
+	if (len > EMSTAR_COPY_SHORT)
 		return copy_to_user(to, from, len) ? -EFAULT : 0;
+	if (!emstar_copy_is_inline(len))
+		return _copy_to_user(to, from, len) ? -EFAULT : 0;
 	if (should_fail_usercopy() || !user_write_access_begin(to, len))
-		return len ? -EFAULT : 0;
+		return -EFAULT;
 #pragma GCC unroll 16
 	for (i = 0; i < len / sizeof(long); i++)
 		unsafe_put_user(((const long *)from)[i], (long __user *)to + i, fault);
-	for (i *= sizeof(long); i < len; i++)
-		unsafe_put_user(((const u8 *)from)[i], (u8 __user *)to + i, fault);
 	user_write_access_end();
 	return 0;
 fault:
@@ -47,15 +49,15 @@ static __always_inline int emstar_copy_in(void *to, const void __user *from, u32
 {
 	size_t i;
 
-	if (!emstar_copy_is_short(len))
+	if (len > EMSTAR_COPY_SHORT)
 		return copy_from_user(to, from, len) ? -EFAULT : 0;
+	if (!emstar_copy_is_inline(len))
+		return _copy_from_user(to, from, len) ? -EFAULT : 0;
 	if (should_fail_usercopy() || !user_read_access_begin(from, len))
-		return len ? -EFAULT : 0;
+		return -EFAULT;
 #pragma GCC unroll 16
 	for (i = 0; i < len / sizeof(long); i++)
 		unsafe_get_user(((long *)to)[i], (const long __user *)from + i, fault);
-	for (i *= sizeof(long); i < len; i++)
-		unsafe_get_user(((u8 *)to)[i], (const u8 __user *)from + i, fault);
 	user_read_access_end();
 	return 0;
 fault:
