@@ -7,6 +7,34 @@
 #include "request.h"
 #include "trace.h"
 
+/*
+ * Over half of a request is room for short payloads, which is never read beyond what was written.
+ * With a constructor, the allocator does not clear that room for each request.
+ */
+static struct kmem_cache *cache;
+
+static void construct(void *object)
+{
+	struct emstar_request *req = object;
+
+	init_waitqueue_head(&req->wait);
+}
+
+int __init emstar_requests_init(void)
+{
+	const size_t size = sizeof(struct emstar_request);
+	const size_t payloads = offsetof(struct emstar_request, payload);
+
+	cache = kmem_cache_create_usercopy("emstar_request", size, 0, 0, payloads,
+					   size - payloads, construct);
+	return cache ? 0 : -ENOMEM;
+}
+
+void emstar_requests_exit(void)
+{
+	kmem_cache_destroy(cache);
+}
+
 static long request_cost(u32 len)
 {
 	return sizeof(struct emstar_request) + emstar_payload_cost(len);
@@ -19,16 +47,23 @@ static struct emstar_request *alloc_charged(struct emstar_connection *conn, u32 
 	if (emstar_account_hold(conn->account, request_cost(len)))
 		return ERR_PTR(-EDQUOT);
 
-	req = kzalloc(sizeof(*req), gfp);
-	if (!req || emstar_payload_alloc(&req->payload, len, gfp)) {
-		kfree(req);
-		emstar_account_release(conn->account, request_cost(len));
-		return ERR_PTR(-ENOMEM);
-	}
+	req = kmem_cache_alloc(cache, gfp);
+	if (!req)
+		goto err_release;
+	if (emstar_payload_alloc(&req->payload, len, gfp))
+		goto err_free;
 
+	memset(req, 0, offsetof(struct emstar_request, wait));
 	refcount_set(&req->refs, 1);
 	req->conn = emstar_connection_get(conn);
+	req->reply.len = 0;
 	return req;
+
+err_free:
+	kmem_cache_free(cache, req);
+err_release:
+	emstar_account_release(conn->account, request_cost(len));
+	return ERR_PTR(-ENOMEM);
 }
 
 void emstar_request_free(struct emstar_request *req)
@@ -40,7 +75,7 @@ void emstar_request_free(struct emstar_request *req)
 	emstar_payload_free(&req->reply);
 	emstar_connection_put(req->conn);
 	put_pid(req->sender);
-	kfree(req);
+	kmem_cache_free(cache, req);
 }
 
 void emstar_request_put_locked(struct emstar_request *req)
@@ -97,7 +132,6 @@ struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
 	req->deadline.time = emstar_time_from_user(deadline) ?:
 				     req->sent + min(dev->timeout, KTIME_MAX - req->sent);
 	req->item.type = EMSTAR_MESSAGE_REQUEST;
-	init_waitqueue_head(&req->wait);
 
 	err = emstar_process_is_current(conn->opener) ? 0 : add_sender_edge(req);
 	if (err) {

@@ -57,16 +57,21 @@ struct emstar_request {
 	struct rb_node by_label;
 	/* Its time is fixed once the request is sent. */
 	struct emstar_deadline deadline;
-	/* Where its sender sleeps, so that an answer wakes no other thread */
-	wait_queue_head_t wait;
 
 	/* Fixed once it is finished, as is @reply */
 	u32 error;
 	u32 outcome;
 
+	/* Allocating zeroes only the members above. */
+
+	/* Where its sender sleeps, so that an answer wakes no other thread */
+	wait_queue_head_t wait;
 	struct emstar_payload payload;
 	struct emstar_payload reply;
 };
+
+int emstar_requests_init(void);
+void emstar_requests_exit(void);
 
 struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
 					    enum emstar_request_mode mode, size_t len,
