@@ -53,12 +53,27 @@ void emstar_deadline_threads_stop(void)
 
 static struct emstar_deadline *deadline_of(const struct rb_node *node)
 {
-	return rb_entry_safe(node, struct emstar_deadline, node);
+	return rb_entry_safe(node, struct emstar_deadline, in_tree);
 }
 
 static bool is_sooner(struct rb_node *a, const struct rb_node *b)
 {
 	return deadline_of(a)->time < deadline_of(b)->time;
+}
+
+static struct emstar_deadline *soonest(struct emstar_deadlines *set)
+{
+	struct emstar_deadline *of_tree = deadline_of(rb_first_cached(&set->tree));
+	struct emstar_deadline *of_list;
+
+	of_list = list_first_entry_or_null(&set->list, struct emstar_deadline, in_list);
+	return of_tree && (!of_list || of_tree->time < of_list->time) ? of_tree : of_list;
+}
+
+static bool fits_after_list(struct emstar_deadlines *set, ktime_t time)
+{
+	return list_empty(&set->list) ||
+	       list_last_entry(&set->list, struct emstar_deadline, in_list)->time <= time;
 }
 
 /* Makes the timer fire no later than @time. */
@@ -77,21 +92,30 @@ static void arm_timer(struct emstar_deadlines *set, ktime_t time)
 void emstar_deadline_add(struct emstar_deadlines *sets, struct emstar_deadline *deadline)
 {
 	bool real_time = READ_ONCE(current->prio) < MAX_RT_PRIO;
+	struct emstar_deadlines *set;
 
-	deadline->set = &sets[real_time ? EMSTAR_SENDER_REAL_TIME : EMSTAR_SENDER_ORDINARY];
-	rb_add_cached(&deadline->node, &deadline->set->tree, is_sooner);
-	arm_timer(deadline->set, deadline->time);
+	set = &sets[real_time ? EMSTAR_SENDER_REAL_TIME : EMSTAR_SENDER_ORDINARY];
+	deadline->set = set;
+	deadline->is_in_tree = !fits_after_list(set, deadline->time);
+	if (deadline->is_in_tree)
+		rb_add_cached(&deadline->in_tree, &set->tree, is_sooner);
+	else
+		list_add_tail(&deadline->in_list, &set->list);
+	arm_timer(set, deadline->time);
 }
 
 void emstar_deadline_remove(struct emstar_deadline *deadline)
 {
-	rb_erase_cached(&deadline->node, &deadline->set->tree);
+	if (deadline->is_in_tree)
+		rb_erase_cached(&deadline->in_tree, &deadline->set->tree);
+	else
+		list_del(&deadline->in_list);
 }
 
 /* Returns the soonest deadline if it has passed, or else NULL. */
 struct emstar_deadline *emstar_deadlines_first_due(struct emstar_deadlines *set, ktime_t now)
 {
-	struct emstar_deadline *first = deadline_of(rb_first_cached(&set->tree));
+	struct emstar_deadline *first = soonest(set);
 
 	return first && first->time <= now ? first : NULL;
 }
@@ -99,7 +123,7 @@ struct emstar_deadline *emstar_deadlines_first_due(struct emstar_deadlines *set,
 /* Sets a timer that has fired to the soonest deadline that is left, if there is one. */
 void emstar_deadlines_rearm(struct emstar_deadlines *set)
 {
-	struct emstar_deadline *first = deadline_of(rb_first_cached(&set->tree));
+	struct emstar_deadline *first = soonest(set);
 
 	set->expires = KTIME_MAX;
 	if (first)
@@ -125,6 +149,7 @@ void emstar_deadlines_init(struct emstar_deadlines *sets, kthread_work_func_t ex
 	for (i = 0; i < EMSTAR_NR_SENDER_CLASSES; i++) {
 		struct emstar_deadlines *set = &sets[i];
 
+		INIT_LIST_HEAD(&set->list);
 		set->tree = RB_ROOT_CACHED;
 		set->expires = KTIME_MAX;
 		hrtimer_setup(&set->timer, timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_HARD);

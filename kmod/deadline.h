@@ -28,7 +28,12 @@ enum emstar_sender_class {
  * once per timeout period, rather than twice per call.
  */
 struct emstar_deadlines {
-	/* The deadlines of one class of sender, soonest first */
+	/*
+	 * The deadlines of one class of sender. Both of these are sorted, soonest first. With equal
+	 * timeouts each deadline is the latest so far, and is appended to the list. The tree has
+	 * those that were sooner than the end of the list.
+	 */
+	struct list_head list;
 	struct rb_root_cached tree;
 	/* When the timer fires; KTIME_MAX if it is not set */
 	ktime_t expires;
@@ -43,7 +48,11 @@ struct emstar_deadlines {
 /* One deadline. It is embedded in a request. */
 struct emstar_deadline {
 	ktime_t time;
-	struct rb_node node;
+	union {
+		struct list_head in_list;
+		struct rb_node in_tree;
+	};
+	bool is_in_tree;
 	struct emstar_deadlines *set;
 };
 

@@ -50,9 +50,10 @@ struct emstar_item *emstar_queue_take(struct emstar_queue *queue)
 {
 	struct emstar_item *item = emstar_queue_peek(queue);
 
-	if (item) {
-		list_move_tail(&item->subqueue->in_queue, &queue->subqueues);
-		emstar_queue_remove(item);
-	}
+	if (!item)
+		return NULL;
+	if (!list_is_singular(&queue->subqueues))
+		list_rotate_left(&queue->subqueues);
+	emstar_queue_remove(item);
 	return item;
 }
