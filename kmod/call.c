@@ -39,7 +39,7 @@ static int await_call(struct emstar_request *req, u64 *label)
 
 	req->awaited = true;
 	while (!err && req->state != EMSTAR_FINISHED)
-		err = emstar_device_wait(req->conn->dev, &req->wait, TASK_INTERRUPTIBLE, KTIME_MAX);
+		err = emstar_request_wait(req, TASK_INTERRUPTIBLE);
 	req->awaited = false;
 
 	if (err && req->state == EMSTAR_DELIVERED && !fatal_signal_pending(current)) {

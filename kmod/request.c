@@ -268,6 +268,28 @@ int emstar_request_send(struct emstar_request *req, bool nowait)
 	return 0;
 }
 
+/*
+ * Sleeps as emstar_device_wait() does, until the request may have finished. Only this function adds
+ * to the request's wait queue, and the waker holds the device's lock, so that lock guards the queue.
+ */
+int emstar_request_wait(struct emstar_request *req, unsigned int state)
+	__must_hold(&req->conn->dev->lock)
+{
+	struct emstar_device *dev = req->conn->dev;
+	DECLARE_WAITQUEUE(wait, current);
+
+	if (signal_pending_state(state, current))
+		return -ERESTARTSYS;
+
+	__add_wait_queue(&req->wait, &wait);
+	set_current_state(state);
+	spin_unlock(&dev->lock);
+	schedule();
+	spin_lock(&dev->lock);
+	__remove_wait_queue(&req->wait, &wait);
+	return 0;
+}
+
 /* Marks a request as delivered. The caller has taken it from the queue. */
 void emstar_request_deliver(struct emstar_request *req)
 {
@@ -330,7 +352,7 @@ void emstar_request_finish(struct emstar_request *req, u32 error, bool sync)
 	}
 
 	if (sync)
-		__wake_up_sync(&req->wait, TASK_NORMAL);
+		__wake_up_sync_key(&req->wait, TASK_NORMAL, NULL);
 	else
 		wake_up(&req->wait);
 	if (req->mode == EMSTAR_WRITTEN) {

@@ -86,6 +86,8 @@ void emstar_request_expire(struct kthread_work *work);
 
 /* These need the device's lock. */
 int emstar_request_send(struct emstar_request *req, bool nowait);
+int emstar_request_wait(struct emstar_request *req, unsigned int state)
+	__must_hold(&req->conn->dev->lock);
 struct emstar_request *emstar_request_find(struct emstar_device *dev, u64 label);
 void emstar_request_deliver(struct emstar_request *req);
 void emstar_request_undeliver(struct emstar_request *req);

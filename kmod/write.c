@@ -50,7 +50,7 @@ static int await_answer(struct emstar_request *req)
 	while (req->state != EMSTAR_FINISHED) {
 		state = req->state == EMSTAR_QUEUED ? TASK_INTERRUPTIBLE :
 						      TASK_KILLABLE | TASK_FREEZABLE;
-		err = emstar_device_wait(conn->dev, &req->wait, state, KTIME_MAX);
+		err = emstar_request_wait(req, state);
 		if (err)
 			emstar_request_abort(req, EINTR, ECANCELED);
 	}
@@ -196,8 +196,7 @@ int emstar_write_flush(struct emstar_connection *conn)
 	if (last->async && emstar_write_is_own(conn)) {
 		req = emstar_request_get(last->req);
 		while (!err && req->state != EMSTAR_FINISHED)
-			err = emstar_device_wait(conn->dev, &req->wait,
-						 TASK_KILLABLE | TASK_FREEZABLE, KTIME_MAX);
+			err = emstar_request_wait(req, TASK_KILLABLE | TASK_FREEZABLE);
 		emstar_request_put_locked(req);
 	}
 	if (!err && (emstar_write_is_own(conn) || emstar_process_is_current(conn->opener)))
