@@ -3,6 +3,8 @@
 #ifndef _EMSTAR_PAYLOAD_H
 #define _EMSTAR_PAYLOAD_H
 
+#include <linux/slab.h>
+
 #include "copy.h"
 
 #define EMSTAR_PAYLOAD_SMALL 120
@@ -15,12 +17,29 @@ struct emstar_payload {
 	};
 };
 
-int emstar_payload_alloc(struct emstar_payload *payload, u32 len, gfp_t gfp);
-void emstar_payload_free(struct emstar_payload *payload);
-
 static inline bool emstar_payload_is_large(u32 len)
 {
 	return len > EMSTAR_PAYLOAD_SMALL;
+}
+
+/* Allocates @len bytes for the caller to fill. On failure the payload is empty. */
+static inline int emstar_payload_alloc(struct emstar_payload *payload, u32 len, gfp_t gfp)
+{
+	payload->len = 0;
+	if (emstar_payload_is_large(len)) {
+		payload->large = kvmalloc(len, gfp);
+		if (!payload->large)
+			return -ENOMEM;
+	}
+	payload->len = len;
+	return 0;
+}
+
+/* May sleep. */
+static inline void emstar_payload_free(struct emstar_payload *payload)
+{
+	if (emstar_payload_is_large(payload->len))
+		kvfree(payload->large);
 }
 
 /* The bytes that a payload of this length allocates outside its structure */

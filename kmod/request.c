@@ -25,8 +25,8 @@ int __init emstar_requests_init(void)
 	const size_t size = sizeof(struct emstar_request);
 	const size_t payloads = offsetof(struct emstar_request, payload);
 
-	cache = kmem_cache_create_usercopy("emstar_request", size, 0, 0, payloads,
-					   size - payloads, construct);
+	cache = kmem_cache_create_usercopy("emstar_request", size, 0, 0, payloads, size - payloads,
+					   construct);
 	return cache ? 0 : -ENOMEM;
 }
 
@@ -40,7 +40,8 @@ static long request_cost(u32 len)
 	return sizeof(struct emstar_request) + emstar_payload_cost(len);
 }
 
-static struct emstar_request *alloc_charged(struct emstar_connection *conn, u32 len, gfp_t gfp)
+static __always_inline struct emstar_request *alloc_charged(struct emstar_connection *conn, u32 len,
+							    gfp_t gfp)
 {
 	struct emstar_request *req;
 
@@ -68,22 +69,16 @@ err_release:
 
 void emstar_request_free(struct emstar_request *req)
 {
-	emstar_dependency_free(req->sender_edge);
+	if (req->sender != req->conn->opener->pid) {
+		emstar_dependency_free(req->sender_edge);
+		put_pid(req->sender);
+	}
 	emstar_account_release(req->conn->account, request_cost(req->payload.len) +
 							   emstar_payload_cost(req->reply.len));
 	emstar_payload_free(&req->payload);
 	emstar_payload_free(&req->reply);
 	emstar_connection_put(req->conn);
-	put_pid(req->sender);
 	kmem_cache_free(cache, req);
-}
-
-void emstar_request_put_locked(struct emstar_request *req)
-{
-	lockdep_assert_held(&req->conn->dev->lock);
-
-	if (refcount_dec_and_test(&req->refs))
-		list_add(&req->node, &req->conn->dev->to_free);
 }
 
 /*
@@ -98,8 +93,10 @@ static u64 next_label(struct emstar_device *dev)
 	return label ?: atomic64_add_return(GOLDEN_RATIO_64, &dev->last_label);
 }
 
-static int add_sender_edge(struct emstar_request *req)
+/* For a sender that did not open the connection */
+static int add_borrower(struct emstar_request *req)
 {
+	get_pid(req->sender);
 	req->sender_edge = kzalloc(sizeof(*req->sender_edge), GFP_KERNEL_ACCOUNT);
 	if (!req->sender_edge)
 		return -ENOMEM;
@@ -126,14 +123,14 @@ struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
 		return req;
 
 	req->mode = mode;
-	req->sender = get_pid(task_tgid(current));
+	req->sender = task_tgid(current);
 	req->label = next_label(dev);
 	req->sent = ktime_get();
 	req->deadline.time = emstar_time_from_user(deadline) ?:
 				     req->sent + min(dev->timeout, KTIME_MAX - req->sent);
 	req->item.type = EMSTAR_MESSAGE_REQUEST;
 
-	err = emstar_process_is_current(conn->opener) ? 0 : add_sender_edge(req);
+	err = emstar_process_is_current(conn->opener) ? 0 : add_borrower(req);
 	if (err) {
 		emstar_request_free(req);
 		return ERR_PTR(err);

@@ -40,6 +40,7 @@ struct emstar_request {
 	/* Fixed once it is sent */
 	enum emstar_request_mode mode;
 	struct emstar_connection *conn;
+	/* Holds a reference, unless it is the opener's, which the connection keeps */
 	struct pid *sender;
 	/* The edge of a sender that did not open the connection, until the file closes; or NULL */
 	struct emstar_dependency *sender_edge;
@@ -96,7 +97,6 @@ void emstar_request_finish(struct emstar_request *req, u32 error, bool sync);
 void emstar_request_abort(struct emstar_request *req, u32 if_queued, u32 if_delivered);
 void emstar_request_retire(struct emstar_request *req);
 bool emstar_request_drop_orphans(struct emstar_connection *conn);
-void emstar_request_put_locked(struct emstar_request *req);
 
 static inline bool emstar_write_is_pending(const struct emstar_connection *conn)
 {
@@ -138,6 +138,14 @@ static inline void emstar_request_put(struct emstar_request *req)
 {
 	if (req && refcount_dec_and_test(&req->refs))
 		emstar_request_free(req);
+}
+
+static inline void emstar_request_put_locked(struct emstar_request *req)
+{
+	lockdep_assert_held(&req->conn->dev->lock);
+
+	if (refcount_dec_and_test(&req->refs))
+		list_add(&req->node, &req->conn->dev->to_free);
 }
 
 #endif /* _EMSTAR_REQUEST_H */
