@@ -29,11 +29,8 @@ struct prepared_reply {
 
 static struct emstar_request *find_delivered(struct emstar_device *dev, u64 label)
 {
-	struct emstar_request *req;
+	struct emstar_request *req = emstar_request_find(dev, label);
 
-	if (emstar_device_may_serve(dev))
-		return NULL;
-	req = emstar_request_find(dev, label);
 	return req && req->state == EMSTAR_DELIVERED ? req : NULL;
 }
 
@@ -56,7 +53,7 @@ static int alloc_for_client(struct emstar_device *dev, struct prepared_reply *pr
 	long bytes_before;
 
 	emstar_device_lock(dev);
-	req = find_delivered(dev, reply->label);
+	req = emstar_device_may_serve(dev) ? NULL : find_delivered(dev, reply->label);
 	conn = req ? emstar_connection_get(req->conn) : NULL;
 	emstar_device_unlock(dev);
 	if (!conn)
@@ -72,7 +69,7 @@ static int alloc_for_client(struct emstar_device *dev, struct prepared_reply *pr
 	return 0;
 }
 
-static void discard(struct prepared_reply *prep)
+static inline void discard(struct prepared_reply *prep)
 {
 	if (!prep->client)
 		return;
@@ -90,11 +87,7 @@ static bool move_payload(struct prepared_reply *prep, struct emstar_request *req
 	if (prep->no_room || (cost && emstar_account_hold(req->conn->account, cost)))
 		return false;
 
-	req->reply.len = prep->payload.len;
-	if (cost)
-		req->reply.large = prep->payload.large;
-	else
-		memcpy(req->reply.small, prep->payload.small, prep->payload.len);
+	req->reply = prep->payload;
 	prep->payload.len = 0;
 	return true;
 }
@@ -114,7 +107,7 @@ static void report_progress(struct emstar_request *req, struct prepared_reply *p
 	emstar_request_complete(emstar_request_get(report));
 }
 
-static int commit(struct emstar_device *dev, struct prepared_reply *prep, bool sync)
+static inline int commit(struct emstar_device *dev, struct prepared_reply *prep, bool sync)
 {
 	const struct emstar_ioc_reply *reply = &prep->reply;
 	struct emstar_request *req = find_delivered(dev, reply->label);
@@ -142,7 +135,7 @@ static int check(const struct emstar_device *dev, const struct emstar_ioc_reply 
 	return reply->len > dev->max_size ? -EMSGSIZE : 0;
 }
 
-static int prepare(struct emstar_device *dev, struct prepared_reply *prep)
+static inline int prepare(struct emstar_device *dev, struct prepared_reply *prep)
 {
 	const struct emstar_ioc_reply *reply = &prep->reply;
 	int err = check(dev, reply);
@@ -161,12 +154,49 @@ static int prepare(struct emstar_device *dev, struct prepared_reply *prep)
 	return err ?: emstar_payload_from_user(&prep->payload, reply->data);
 }
 
+static int check_may_serve(struct emstar_device *dev)
+{
+	int err;
+
+	emstar_device_lock(dev);
+	err = emstar_device_may_serve(dev);
+	emstar_device_unlock(dev);
+	return err;
+}
+
+static int put_result(struct emstar_ioc_reply __user *reply, int err)
+{
+	u32 result = -err;
+
+	return err && copy_to_user(&reply->result, &result, sizeof(result)) ? -EFAULT : 0;
+}
+
+/* @sync says that the server is about to sleep. */
+int emstar_reply_one(struct emstar_device *dev, struct emstar_ioc_reply __user *reply, bool sync)
+{
+	struct prepared_reply prep;
+	int err;
+
+	if (emstar_copy_in(&prep.reply, reply, sizeof(prep.reply)))
+		return check_may_serve(dev) ?: -EFAULT;
+	prep.err = prepare(dev, &prep);
+
+	emstar_device_lock(dev);
+	err = emstar_device_may_serve(dev);
+	if (!err && !prep.err)
+		prep.err = commit(dev, &prep, sync);
+	emstar_device_unlock(dev);
+
+	discard(&prep);
+	return err ?: put_result(reply, prep.err);
+}
+
 /* Handles one burst of at most @most replies. Returns how many it handled, or an error. */
 static int reply_to_some(struct emstar_device *dev, struct emstar_ioc_reply __user *replies,
-			 struct prepared_reply *preps, u32 most, bool sync)
+			 struct prepared_reply *preps, u32 most)
 {
 	u32 i, count = 0, bytes = 0;
-	int err = 0;
+	int stale, err = 0;
 
 	for (; count < most && bytes < EMSTAR_BURST_BYTES; count++) {
 		struct prepared_reply *prep = &preps[count];
@@ -183,41 +213,36 @@ static int reply_to_some(struct emstar_device *dev, struct emstar_ioc_reply __us
 	}
 
 	emstar_device_lock(dev);
+	stale = emstar_device_may_serve(dev) ? -ESTALE : 0;
 	for (i = 0; i < count; i++)
-		preps[i].err = preps[i].err ?: commit(dev, &preps[i], sync);
+		preps[i].err = preps[i].err ?: stale ?: commit(dev, &preps[i], false);
 	emstar_device_unlock(dev);
 
 	for (i = 0; i < count; i++)
 		discard(&preps[i]);
-	for (i = 0; i < count; i++) {
-		u32 result = -preps[i].err;
-
-		if (result && copy_to_user(&replies[i].result, &result, sizeof(result)))
-			err = -EFAULT;
-	}
+	for (i = 0; i < count; i++)
+		err = put_result(&replies[i], preps[i].err) ?: err;
 	return err ?: count;
 }
 
 /*
  * Replies are committed in bursts. If each went alone, the first would wake the client, which would
- * take the CPU before the second was sent. Without memory for a burst they do go one by one. @sync
- * says that the server is about to sleep.
+ * take the CPU before the second was sent. Without memory for a burst they do go one by one.
  */
-int emstar_reply(struct emstar_device *dev, struct emstar_ioc_reply __user *replies, u32 count,
-		 bool sync)
+int emstar_reply_many(struct emstar_device *dev, struct emstar_ioc_reply __user *replies, u32 count)
 {
 	u32 room = min_t(u32, count, EMSTAR_BURST), done = 0;
 	struct prepared_reply single, *burst = NULL;
-	int ret = 0;
+	int ret = check_may_serve(dev);
 
-	if (room > 1)
+	if (!ret && room > 1)
 		burst = kmalloc_array(room, sizeof(*burst),
 				      GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN);
 	while (ret >= 0 && done < count) {
 		if (done)
 			cond_resched();
 		ret = reply_to_some(dev, replies + done, burst ?: &single,
-				    burst ? min(room, count - done) : 1, sync);
+				    burst ? min(room, count - done) : 1);
 		done += ret;
 	}
 	kfree(burst);

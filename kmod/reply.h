@@ -5,7 +5,8 @@
 
 #include "device.h"
 
-int emstar_reply(struct emstar_device *dev, struct emstar_ioc_reply __user *replies, u32 count,
-		 bool sync);
+int emstar_reply_one(struct emstar_device *dev, struct emstar_ioc_reply __user *reply, bool sync);
+int emstar_reply_many(struct emstar_device *dev, struct emstar_ioc_reply __user *replies,
+		      u32 count);
 
 #endif /* _EMSTAR_REPLY_H */

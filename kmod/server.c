@@ -13,12 +13,11 @@
 
 static int send_replies(struct emstar_device *dev, const struct emstar_ioc_serve *arg, bool sync)
 {
-	int err;
+	struct emstar_ioc_reply __user *replies = u64_to_user_ptr(arg->replies);
 
-	emstar_device_lock(dev);
-	err = emstar_device_may_serve(dev);
-	emstar_device_unlock(dev);
-	return err ?: emstar_reply(dev, u64_to_user_ptr(arg->replies), arg->nr_replies, sync);
+	if (arg->nr_replies == 1)
+		return emstar_reply_one(dev, replies, sync);
+	return emstar_reply_many(dev, replies, arg->nr_replies);
 }
 
 static int serve(struct file *file, const struct emstar_ioc_serve __user *uarg)
@@ -37,7 +36,7 @@ static int serve(struct file *file, const struct emstar_ioc_serve __user *uarg)
 
 	nowait = emstar_ioctl_nowait(file, arg.flags);
 	if (arg.nr_replies || !arg.size) {
-		ret = send_replies(dev, &arg, arg.size && !nowait && arg.nr_replies == 1);
+		ret = send_replies(dev, &arg, arg.size && !nowait);
 		if (ret || !arg.size)
 			return ret;
 	}
