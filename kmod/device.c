@@ -60,7 +60,7 @@ struct emstar_device *emstar_device_alloc(const struct emstar_kind *kind,
 	refcount_set(&dev->pins, 1);
 	INIT_LIST_HEAD(&dev->connections);
 	INIT_LIST_HEAD(&dev->watchers);
-	INIT_LIST_HEAD(&dev->to_free);
+	init_llist_head(&dev->to_free);
 	init_waitqueue_head(&dev->wait);
 	emstar_queue_init(&dev->queue);
 	emstar_deadlines_init(dev->deadlines, emstar_request_expire, dev);
@@ -307,13 +307,12 @@ void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, 
 /* Freeing a request can sleep, so requests that were dropped under the lock are freed here. */
 void emstar_device_unlock_and_free(struct emstar_device *dev) __releases(&dev->lock)
 {
+	struct llist_node *to_free = __llist_del_all(&dev->to_free);
 	struct emstar_request *req, *next;
-	LIST_HEAD(to_free);
 
-	list_splice_init(&dev->to_free, &to_free);
 	spin_unlock(&dev->lock);
 
-	list_for_each_entry_safe(req, next, &to_free, node)
+	llist_for_each_entry_safe(req, next, to_free, in_to_free)
 		emstar_request_free(req);
 }
 

@@ -7,6 +7,7 @@
 #define _EMSTAR_DEVICE_H
 
 #include <linux/emstar.h>
+#include <linux/llist.h>
 #include <linux/path.h>
 #include <linux/poll.h>
 #include <linux/uaccess.h>
@@ -101,7 +102,7 @@ struct emstar_device {
 	struct emstar_deadlines deadlines[EMSTAR_NR_SENDER_CLASSES];
 	unsigned int nr_delivered;
 	/* Requests that lost their last reference under the lock, to be freed on unlocking */
-	struct list_head to_free;
+	struct llist_head to_free;
 
 	/* The wall-clock time of the last publication after the first value; or 0 */
 	ktime_t modified;
@@ -149,7 +150,7 @@ static inline void emstar_device_lock(struct emstar_device *dev) __acquires(&dev
 
 static inline void emstar_device_unlock(struct emstar_device *dev) __releases(&dev->lock)
 {
-	if (list_empty(&dev->to_free))
+	if (llist_empty(&dev->to_free))
 		spin_unlock(&dev->lock);
 	else
 		emstar_device_unlock_and_free(dev);

@@ -53,12 +53,12 @@ static inline u8 *emstar_payload_data(struct emstar_payload *payload)
 	return emstar_payload_is_large(payload->len) ? payload->large : payload->small;
 }
 
-static inline int emstar_payload_from_user(struct emstar_payload *payload, u64 data)
+static __always_inline int emstar_payload_from_user(struct emstar_payload *payload, u64 data)
 {
 	return emstar_copy_in(emstar_payload_data(payload), u64_to_user_ptr(data), payload->len);
 }
 
-static inline int emstar_payload_to_user(struct emstar_payload *payload, u64 data)
+static __always_inline int emstar_payload_to_user(struct emstar_payload *payload, u64 data)
 {
 	return emstar_copy_out(u64_to_user_ptr(data), emstar_payload_data(payload), payload->len);
 }

@@ -47,7 +47,7 @@ static void write_header(struct message *msg)
 	};
 }
 
-static void release(struct message *msg)
+static inline void release(struct message *msg)
 {
 	if (msg->req)
 		emstar_request_put_locked(msg->req);

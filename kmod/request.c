@@ -408,7 +408,9 @@ void emstar_request_retire(struct emstar_request *req)
 {
 	struct emstar_connection *conn = req->conn;
 
-	list_del(&req->node);
+	/* A completion that is being collected is in no list. */
+	if (!list_empty(&req->node))
+		list_del(&req->node);
 	if (req->mode == EMSTAR_REPORT) {
 		conn->report_bytes -= emstar_report_size(req->reply.len);
 	} else {

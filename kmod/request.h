@@ -53,8 +53,12 @@ struct emstar_request {
 	bool awaited;
 	/* In the server's queue: first as a request, and maybe later as its cancel notice */
 	struct emstar_item item;
-	/* In one of the connection's lists, and finally in the device's to_free */
-	struct list_head node;
+	union {
+		/* In one of the connection's lists */
+		struct list_head node;
+		/* In the device's to_free, once it has no references */
+		struct llist_node in_to_free;
+	};
 	struct rb_node by_label;
 	/* Its time is fixed once the request is sent. */
 	struct emstar_deadline deadline;
@@ -145,7 +149,7 @@ static inline void emstar_request_put_locked(struct emstar_request *req)
 	lockdep_assert_held(&req->conn->dev->lock);
 
 	if (refcount_dec_and_test(&req->refs))
-		list_add(&req->node, &req->conn->dev->to_free);
+		__llist_add(&req->in_to_free, &req->conn->dev->to_free);
 }
 
 #endif /* _EMSTAR_REQUEST_H */
