@@ -360,7 +360,12 @@ int emstar_device_wait(struct emstar_device *dev, wait_queue_head_t *wq, unsigne
 	return err;
 }
 
-/* @sync says that the caller is about to sleep, so the server may as well run on this CPU. */
+/*
+ * @sync says that the caller is about to sleep, so the server may as well run on this CPU.
+ *
+ * The key is 0, so that io_uring polls again before it reports, as epoll does. The message may have
+ * been received or cancelled by then.
+ */
 void emstar_device_wake_server(struct emstar_device *dev, bool sync)
 {
 	lockdep_assert_held(&dev->lock);
@@ -369,7 +374,7 @@ void emstar_device_wake_server(struct emstar_device *dev, bool sync)
 	if (!waitqueue_active(&dev->wait))
 		return;
 	if (sync)
-		wake_up_interruptible_sync_poll(&dev->wait, EMSTAR_POLLIN);
+		__wake_up_sync_key(&dev->wait, TASK_INTERRUPTIBLE, NULL);
 	else
-		wake_up_interruptible_poll(&dev->wait, EMSTAR_POLLIN);
+		wake_up_interruptible(&dev->wait);
 }

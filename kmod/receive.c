@@ -122,7 +122,10 @@ int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool
 		if (err)
 			break;
 	}
-	/* A sender wakes one thread, and only if the queue was empty. Wake another for the rest. */
+	/*
+	 * A sender wakes one thread, and only if the queue was empty. Wake another for the rest.
+	 * Edge-triggered pollers, such as the library's io_uring back end, rely on this too.
+	 */
 	if (!emstar_queue_is_empty(&dev->queue) && !dev->ended)
 		emstar_device_wake_server(dev, false);
 	emstar_device_unlock(dev);

@@ -14,6 +14,7 @@
 #include <emstar/notify.h>
 
 #include "dev/server.h"
+#include "loop/core.h"
 #include "service/kind.h"
 #include "service/serve.h"
 
@@ -119,6 +120,9 @@ static int receive(struct emstar_event *poll, int fd, uint32_t revents, void *da
 	if (revents & POLLHUP)
 		serve->paused = false;
 	if (publish_changes(serve) && !serve->paused) {
+		/* With an empty inbox it receives, and the kernel wakes it for what it leaves. */
+		if (!serve->server->inbox.count)
+			emstar_poller_expect_wake(&poll->loop->poller, fd);
 		take_message(serve);
 		finish_batch(serve);
 	}

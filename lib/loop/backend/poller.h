@@ -23,6 +23,7 @@ struct emstar_slot {
 	bool unpollable : 1; /* epoll: the kernel refused to add the file */
 	bool armed : 1; /* io_uring: a poll of this generation is in the ring */
 	bool multishot : 1; /* io_uring: a one-shot poll would complete at once on POLLRDHUP */
+	bool will_wake : 1; /* io_uring: see emstar_poller_expect_wake() */
 };
 
 /* A way to wait for fds, level-triggered. A slot's ->events is set before ->add or ->change. */
@@ -62,6 +63,17 @@ int emstar_poller_add(struct emstar_poller *poller, int fd, uint32_t events);
 int emstar_poller_change(struct emstar_poller *poller, int fd, uint32_t events);
 void emstar_poller_remove(struct emstar_poller *poller, int fd);
 int emstar_poller_expose(struct emstar_poller *poller, int wake_fd);
+
+/*
+ * For the handler of @fd, which promises two things until @fd is next reported. The file wakes its
+ * pollers if it stays ready or becomes ready, and a wake-up says exactly what is ready. A back end
+ * then need not poll the file itself. Under an outer loop it still does, because there any time may
+ * pass between a wake-up and the next round.
+ */
+static inline void emstar_poller_expect_wake(struct emstar_poller *poller, int fd)
+{
+	poller->slots[fd].will_wake = poller->outer_fd < 0;
+}
 
 /* For back ends. */
 static inline int emstar_poller_add_outer(struct emstar_poller *poller, int fd)

@@ -3,6 +3,9 @@
  * The io_uring back end. Each fd has a one-shot poll, armed again by the call that next waits,
  * which makes it level-triggered. The poller's queue holds the fds to arm.
  *
+ * An fd has a multishot poll instead while its handler calls emstar_poller_expect_wake() after each
+ * report. That saves both arming the poll and confirming its result.
+ *
  * The ring defers its task work. Otherwise each completion would interrupt, like a signal,
  * whatever system call a handler or an outer loop was in. Such a ring serves one thread, so it
  * is made anew when the loop moves to another.
@@ -107,21 +110,28 @@ static int get_sqe(struct emstar_poller *poller, struct io_uring_sqe **sqe)
 	return err;
 }
 
-static void disarm(struct emstar_poller *poller, int fd)
+/* After an error the ring has been dropped, which has ended the poll too. */
+static int disarm(struct emstar_poller *poller, int fd)
 {
 	struct emstar_slot *slot = &poller->slots[fd];
 	struct uring *uring = poller->state;
 	struct io_uring_sqe *sqe;
+	int err;
 
 	slot->multishot = false;
-	if (!slot->armed || get_sqe(poller, &sqe))
-		return;
+	slot->will_wake = false;
+	if (!slot->armed)
+		return 0;
+	err = get_sqe(poller, &sqe);
+	if (err)
+		return err;
 	/* Unlike a poll removal, this cannot lose a race with a wake-up. */
 	io_uring_prep_cancel64(sqe, emstar_poller_token(poller, fd), 0);
 	io_uring_sqe_set_data64(sqe, CANCEL_TOKEN);
 	uring->nr_cancelled++;
 	slot->generation++;
 	slot->armed = false;
+	return 0;
 }
 
 /*
@@ -133,28 +143,35 @@ static uint32_t poll_mask(const struct emstar_slot *slot)
 	return slot->events | (slot->events & POLLPRI ? POLLRDBAND : 0);
 }
 
+static int arm(struct emstar_poller *poller, int fd)
+{
+	struct emstar_slot *slot = &poller->slots[fd];
+	bool multishot = slot->multishot || slot->will_wake;
+	struct io_uring_sqe *sqe;
+	int err;
+
+	if (!slot->owner || (slot->armed && multishot))
+		return 0;
+	/* If it is armed, its handler has not renewed the promise, and no wake-up may come. */
+	err = (slot->armed ? disarm(poller, fd) : 0) ?: get_sqe(poller, &sqe);
+	if (err)
+		return err;
+	if (multishot)
+		io_uring_prep_poll_multishot(sqe, fd, poll_mask(slot));
+	else
+		io_uring_prep_poll_add(sqe, fd, poll_mask(slot));
+	io_uring_sqe_set_data64(sqe, emstar_poller_token(poller, fd));
+	slot->armed = true;
+	return 0;
+}
+
 static int arm_queued(struct emstar_poller *poller)
 {
 	int err = open_ring(poller->state);
 
 	/* Empty the queue only after all are armed, because dropping the ring adds to it. */
-	for (size_t i = 0; !err && i < poller->nr_queued; i++) {
-		int fd = poller->queue[i];
-		struct emstar_slot *slot = &poller->slots[fd];
-		struct io_uring_sqe *sqe;
-
-		if (!slot->owner || slot->armed)
-			continue;
-		err = get_sqe(poller, &sqe);
-		if (err)
-			break;
-		if (slot->multishot)
-			io_uring_prep_poll_multishot(sqe, fd, poll_mask(slot));
-		else
-			io_uring_prep_poll_add(sqe, fd, poll_mask(slot));
-		io_uring_sqe_set_data64(sqe, emstar_poller_token(poller, fd));
-		slot->armed = true;
-	}
+	for (size_t i = 0; !err && i < poller->nr_queued; i++)
+		err = arm(poller, poller->queue[i]);
 	while (!err && poller->nr_queued)
 		poller->slots[poller->queue[--poller->nr_queued]].queued = false;
 	return err;
@@ -221,6 +238,28 @@ static int complete(struct emstar_poller *poller, const struct io_uring_cqe *cqe
 	return fd;
 }
 
+static void take_wake_up(struct emstar_poller *poller, int fd, int mask)
+{
+	struct emstar_slot *slot = &poller->slots[fd];
+	struct uring *uring = poller->state;
+
+	if (slot->will_wake && !slot->multishot) {
+		slot->will_wake = false;
+		poller->report(slot->owner, mask);
+		return;
+	}
+	uring->woken[uring->nr_woken++] = (struct pollfd){ fd, slot->events, mask };
+	if (uring->nr_woken == sizeof(uring->woken) / sizeof(uring->woken[0]))
+		report_woken(poller);
+}
+
+/* io_uring_peek_cqe() is slow to find that the ring is empty. */
+static bool next_completion(struct uring *uring, struct io_uring_cqe **cqe)
+{
+	return uring->open && io_uring_cq_ready(&uring->ring) &&
+	       !io_uring_peek_cqe(&uring->ring, cqe);
+}
+
 /* Empty the completion ring, and return how much it held. */
 static size_t reap(struct emstar_poller *poller, bool report)
 {
@@ -228,7 +267,7 @@ static size_t reap(struct emstar_poller *poller, bool report)
 	struct io_uring_cqe *cqe;
 	size_t count = 0;
 
-	for (; uring->open && !io_uring_peek_cqe(&uring->ring, &cqe); count++) {
+	for (; next_completion(uring, &cqe); count++) {
 		int fd = complete(poller, cqe);
 		int mask = cqe->res;
 
@@ -240,10 +279,7 @@ static size_t reap(struct emstar_poller *poller, bool report)
 			disarm(poller, fd);
 			continue;
 		}
-		uring->woken[uring->nr_woken++] = (struct pollfd){ fd, poller->slots[fd].events,
-								   mask };
-		if (uring->nr_woken == sizeof(uring->woken) / sizeof(uring->woken[0]))
-			report_woken(poller);
+		take_wake_up(poller, fd, mask);
 	}
 	report_woken(poller);
 	return count;
