@@ -127,6 +127,14 @@ TEST_F(adopt, waits_its_turn_while_a_living_owner_holds_a_request)
 
 	EXPECT_EQ(-EBUSY, adopt(self->server));
 	EXPECT_EQ(-EPERM, reply(self->server, label, 0, ""));
+	for (uint32_t count = 0; count <= 2; count++) {
+		struct emstar_ioc_reply replies[2] = { { .label = label }, { .label = label } };
+		struct emstar_ioc_serve args = { .replies = (uintptr_t)replies,
+						 .nr_replies = count };
+
+		EXPECT_EQ(-EPERM, serve(self->server, args));
+		EXPECT_EQ(0, replies[0].result);
+	}
 	must(peer_do(&self->owner, do_reply, self->owner_fd, .label = label));
 	EXPECT_EQ(0, adopt(self->server));
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Requests that are not answered in time, and replies that come late. */
-#include "helpers.h"
+#include "flight.h"
 #include "kselftest_harness.h"
 
 #define SHORT_TIMEOUT MS(50)
@@ -113,6 +113,33 @@ TEST(a_caller_may_set_a_later_deadline)
 
 	peer_begin(&server, do_answer, server_fd);
 	EXPECT_EQ(0, call_by(must(open("dev", O_RDWR)), INT64_MAX, &args));
+}
+
+TEST(requests_expire_in_the_order_of_their_deadlines)
+{
+	/* Some are later than all before them, and some are not. */
+	static const int ranks[] = { 1, 4, 0, 5, 2, 7, 6, 3 };
+	struct emstar_ioc_submission entries[ARRAY_SIZE(ranks)] = {};
+	struct peer server;
+	int64_t first;
+	int fd;
+
+	start_server(&server, LONG_TIMEOUT);
+	fd = must(open("dev", O_RDWR));
+	first = now() + MS(500);
+	for (size_t i = 0; i < ARRAY_SIZE(ranks); i++) {
+		entries[i].deadline = first + ranks[i] * MS(1);
+		entries[i].cookie = ranks[i];
+	}
+	ASSERT_EQ(ARRAY_SIZE(entries), flight_submit(fd, entries, ARRAY_SIZE(entries), 0));
+
+	for (uint64_t rank = 0; rank < ARRAY_SIZE(ranks); rank++) {
+		struct completion done = flight_await(fd);
+
+		EXPECT_EQ(rank, done.head.cookie);
+		EXPECT_EQ(ETIME, done.head.error);
+		EXPECT_LE(first + (int64_t)rank * MS(1), now());
+	}
 }
 
 TEST(the_longest_timeout_does_not_wrap)
