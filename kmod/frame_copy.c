@@ -47,7 +47,7 @@ static int choose_frame(struct emstar_connection *conn, loff_t *pos)
 	emstar_device_lock(conn->dev);
 	if (!continues(conn, *pos)) {
 		err = emstar_frame_reader_read_next(conn);
-		if (!err && conn->view == EMSTAR_VIEW_FRAMED)
+		if (conn->view == EMSTAR_VIEW_FRAMED)
 			*pos = 0;
 	}
 	emstar_device_unlock(conn->dev);
