@@ -79,7 +79,7 @@ static struct emstar_ioc_mapped *join(struct emstar_connection *conn, u8 *mapped
 	return value->latch;
 }
 
-/* mmap() inserts the page, so this is for a process that has dropped it with madvise(). */
+/* The process has dropped the page with madvise(), or mmap() had no memory to insert it. */
 static vm_fault_t latch_fault(struct vm_fault *vmf)
 {
 	vmf->page = vmf->vma->vm_private_data;
@@ -113,10 +113,12 @@ int emstar_latch_map(struct emstar_connection *conn, u8 *mapped, struct vm_area_
 	if (IS_ERR(latch))
 		return PTR_ERR(latch);
 
-	vm_flags_mod(vma, VM_DONTEXPAND, 0);
+	vm_flags_mod(vma, VM_MIXEDMAP | VM_DONTEXPAND, 0);
 	vma->vm_ops = &latch_vm_ops;
 	vma->vm_private_data = virt_to_page(latch);
-	return vm_insert_page(vma, vma->vm_start, vma->vm_private_data);
+	/* This only saves a page fault. An error here would leave the file charged for nothing. */
+	vm_insert_page(vma, vma->vm_start, vma->vm_private_data);
+	return 0;
 }
 
 /* Called when the file is closed. */
