@@ -40,6 +40,7 @@ static _Noreturn void run_part(const struct part *part, uint64_t seed, int64_t e
 	must(unshare(CLONE_NEWPID));
 	if (must(fork())) {
 		must(wait(&status));
+		check(!WIFSIGNALED(status), "the part ended with signal %d", WTERMSIG(status));
 		_exit(!!status);
 	}
 	enter_sandbox();

@@ -12,6 +12,8 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
+#define PAGE 4096L
+
 /* What takes longer than this counts as waiting for ever. */
 #define FOREVER MS(30000)
 
@@ -79,5 +81,21 @@ struct blob {
 /* Makes one of up to @most bytes, though seldom a long one. Returns its length. */
 uint32_t blob_fill(void *buffer, uint32_t id, uint32_t most);
 const struct blob *blob_check(const void *buffer, size_t len, const char *what);
+
+/* frames.c: a frame is a blob, and its header is another, whose id is the salt of the first. */
+
+/* The buffers of a device whose max_size is BLOB_MAX */
+#define BLOB_PAGES (BLOB_MAX / PAGE + 1)
+#define BLOB_BUFFER (BLOB_PAGES * PAGE)
+
+/* Publishes the buffer @number, which has @blob. Returns as ioctl() does. */
+int blob_exchange(int server, uint32_t number, const struct blob *blob);
+const struct blob *blob_check_frame(const struct emstar_ioc_frame *frame, const void *bytes);
+
+/* Sets the option of the mount that is the current directory. */
+void limit_frames(long bytes);
+
+/* @user must be paying for exactly @pages of frames there. This changes frame_quota. */
+void check_frame_charge(long pages, uid_t user, const char *when);
 
 #endif /* SELFTESTS_TORTURE_H */

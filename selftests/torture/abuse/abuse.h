@@ -14,9 +14,13 @@
 #define CLIENTS_FD 110
 #define DIRECTORY_FD 120
 #define NAMES_FD 130
+/* Files of frame devices have places of their own, so that a server and its readers often meet. */
+#define FRAME_SERVERS_FD 140
+#define FRAME_CLIENTS_FD 150
 #define NR_FDS 4
 
 #define HONEST_NAME "honest"
+#define HONEST_FRAMES "camera"
 
 /* playground.c: the only memory of an abuser that the kernel is told about */
 
@@ -50,11 +54,26 @@ uint64_t any_name(void);
 /* files.c */
 
 void abuse_file(void);
+int any_fd(void);
 
 /* Counts an operation, and gives what sys() does. */
 long judge(long result);
 
 /* Makes @fd, unless it is an error, one of the files from @first on. */
 void keep_fd(long fd, int first);
+
+/* mappings.c */
+
+void mappings_start(void);
+void abuse_mapping(void);
+
+/* Takes pages away from the mappings of the other threads. */
+void mappings_meddle(void);
+
+/* camera.c: another user's frames, which the abusers read too. */
+
+_Noreturn void camera_serve(void);
+/* Adds to @progress for each frame. */
+_Noreturn void camera_read(atomic_long *progress);
 
 #endif /* SELFTESTS_TORTURE_ABUSE_H */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The other system calls that reach the module. */
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -22,10 +21,11 @@ void keep_fd(long fd, int first)
 	close(fd);
 }
 
-static int any_fd(void)
+int any_fd(void)
 {
-	static const int firsts[] = { CLIENTS_FD, CLIENTS_FD, CLIENTS_FD, SERVERS_FD,
-				      DIRECTORY_FD };
+	static const int firsts[] = { CLIENTS_FD,	CLIENTS_FD,	 CLIENTS_FD,
+				      SERVERS_FD,	DIRECTORY_FD,	 FRAME_CLIENTS_FD,
+				      FRAME_CLIENTS_FD, FRAME_SERVERS_FD };
 
 	return (one_in(30) ? NAMES_FD : one_of(firsts)) + below(NR_FDS);
 }
@@ -54,6 +54,14 @@ static void try_open(void)
 	if (one_in(4))
 		flags |= O_DSYNC;
 	keep_fd(judge(open(plain_name(), flags, 0666)), CLIENTS_FD);
+}
+
+static void try_open_frames(void)
+{
+	static const char *const names[] = { "e", "f", HONEST_FRAMES };
+	int flags = (one_in(10) ? below(4) : EMSTAR_O_PASSIVE) | (one_in(4) ? 0 : O_NONBLOCK);
+
+	keep_fd(judge(open(one_of(names), flags)), FRAME_CLIENTS_FD);
 }
 
 static void try_transfer(void)
@@ -93,8 +101,6 @@ static void try_the_unsupported(void)
 	char path[40], text[512];
 	int fd;
 
-	check(judge((long)mmap(NULL, 1, PROT_READ, MAP_SHARED, any_fd(), 0)) < 0,
-	      "a device was mapped");
 	check(judge(unlink(plain_name())) < 0, "a node was unlinked");
 	check(judge(link(plain_name(), "link")) < 0, "a node was linked");
 	check(judge(rename(plain_name(), "moved")) < 0, "a node was renamed");
@@ -109,8 +115,9 @@ static void try_the_unsupported(void)
 
 void abuse_file(void)
 {
-	static void (*const tries[])(void) = { try_open,     try_open,	 try_transfer,
-					       try_transfer, try_vector, try_control };
+	static void (*const tries[])(void) = { try_open,       try_open,   try_transfer,
+					       try_transfer,   try_vector, try_control,
+					       try_open_frames };
 
 	(one_in(100) ? try_the_unsupported : one_of(tries))();
 }

@@ -9,6 +9,9 @@
 /* Where the kernel was last asked to store a label, for a server or for a client */
 static _Thread_local uint64_t received, submitted;
 
+/* The threads share these: a buffer that was lent, and where a frame was last to be stored. */
+static atomic_ulong lent, taken;
+
 uint64_t any_name(void)
 {
 	static const char names[][16] = {
@@ -55,6 +58,20 @@ static uint64_t for_create(void)
 		args.schema_len = any_length();
 		args.schema = place(NULL, args.schema_len);
 	}
+	return place(&args, sizeof(args));
+}
+
+static uint64_t for_create_frames(void)
+{
+	struct emstar_ioc_create args = {
+		.name = place(one_in(2) ? "e" : "f", 2),
+		.kind = EMSTAR_KIND_FRAMES,
+		.flags = below(2 * EMSTAR_DEVICE_WAITS_FOR_CHILDREN) & ~EMSTAR_DEVICE_WRITABLE,
+		.mode = 0666,
+		.max_size = 300 + below(3 * PAGE),
+		.borrow = below(one_in(20) ? EMSTAR_BORROW_MAX + 2 : 4),
+	};
+
 	return place(&args, sizeof(args));
 }
 
@@ -184,6 +201,41 @@ static uint64_t for_cancel(void)
 	return place(&(uint64_t){ peek(submitted) }, sizeof(uint64_t));
 }
 
+static uint64_t for_exchange(void)
+{
+	uint32_t header_len = any_length();
+
+	return place_struct(emstar_ioc_exchange, place(NULL, header_len), header_len, 0,
+			    one_in(2) ? lent : below(4), any_length(),
+			    one_in(4) ? odd_number() : 0);
+}
+
+static uint64_t for_reserve(void)
+{
+	return place_struct(emstar_ioc_reserve, below(one_in(20) ? EMSTAR_HOLD_MAX + 2 : 4),
+			    below(2));
+}
+
+static uint64_t any_sequence(void)
+{
+	return one_in(4) ? below(4) : peek(taken);
+}
+
+static uint64_t for_take(void)
+{
+	uint64_t address = place_struct(emstar_ioc_take, one_in(3) ? any_sequence() : 0,
+					one_in(2) ? now() + MS(below(3)) : 0, !one_in(20));
+
+	if (one_in(2))
+		taken = address + offsetof(struct emstar_ioc_take, frame.sequence);
+	return address;
+}
+
+static uint64_t for_release(void)
+{
+	return place(&(uint64_t){ any_sequence() }, sizeof(uint64_t));
+}
+
 static uint64_t for_output(void)
 {
 	return place(NULL, sizeof(struct emstar_ioc_info));
@@ -230,7 +282,20 @@ static const struct ioctl {
 	IOCTL(COLLECT, for_collect, CLIENTS_FD, 1),
 	IOCTL(CANCEL, for_cancel, CLIENTS_FD, 1),
 	IOCTL(DISCONNECT, for_nothing, CLIENTS_FD, 20),
+	/* Frame devices */
+	IOCTL(CREATE, for_create_frames, DIRECTORY_FD, 3),
+	IOCTL(BORROW, for_nothing, FRAME_SERVERS_FD, 1),
+	IOCTL(EXCHANGE, for_exchange, FRAME_SERVERS_FD, 1),
+	IOCTL(ADOPT, for_nothing, FRAME_SERVERS_FD, 10),
+	IOCTL(DESTROY, for_nothing, FRAME_SERVERS_FD, 20),
+	IOCTL(RESERVE, for_reserve, FRAME_CLIENTS_FD, 1),
+	IOCTL(TAKE, for_take, FRAME_CLIENTS_FD, 1),
+	IOCTL(RELEASE, for_release, FRAME_CLIENTS_FD, 1),
+	IOCTL(SELECT, for_select, FRAME_CLIENTS_FD, 3),
+	IOCTL(DISCONNECT, for_nothing, FRAME_CLIENTS_FD, 20),
 };
+
+_Static_assert(ARRAY_SIZE(ioctls) <= sizeof(((struct tally *)0)->worked), "the tally is too short");
 
 /* Most calls go to the same file as the last of their sort, so that labels are often right. */
 static int choose_fd(int first)
@@ -259,7 +324,9 @@ void abuse_ioctl(struct tally *tally)
 	      "the ioctl %#x gave %s", number, error_name(result));
 	(result < 0 ? tally->failed : tally->worked)[ioctl - ioctls] = true;
 	if (number == EMSTAR_IOC_CREATE)
-		keep_fd(result, SERVERS_FD);
+		keep_fd(result, ioctl->argument == for_create ? SERVERS_FD : FRAME_SERVERS_FD);
+	if (result >= 0 && (number == EMSTAR_IOC_BORROW || number == EMSTAR_IOC_EXCHANGE))
+		lent = result;
 	if (number == EMSTAR_IOC_NAME)
 		keep_fd(result, NAMES_FD);
 }

@@ -7,7 +7,6 @@
 
 #include "abuse.h"
 
-#define PAGE 4096
 #define SIZE (64 * PAGE)
 #define BASE 0x20000000UL
 #define PLAYGROUND_FD 51

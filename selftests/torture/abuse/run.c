@@ -7,11 +7,12 @@
 
 #define NR_THREADS 2
 #define LIFE MS(2000)
+#define FRAME_QUOTA (4L << 20)
 #define ARENA_FD 52
 
 static struct arena {
 	struct tally tally;
-	atomic_long honest_calls;
+	atomic_long honest_calls, honest_frames;
 	atomic_uint streams;
 	uint64_t seed;
 } * arena;
@@ -22,6 +23,8 @@ static _Noreturn void *keep_abusing(void *none)
 	for (;;) {
 		if (one_in(4))
 			abuse_file();
+		else if (one_in(6))
+			abuse_mapping();
 		else
 			abuse_ioctl(&arena->tally);
 	}
@@ -32,12 +35,14 @@ static void be_an_abuser(void)
 	pthread_t threads[NR_THREADS];
 
 	playground_start();
+	mappings_start();
 	for (int i = 0; i < NR_FDS; i++)
 		allow(dup2(allow(open(".", O_RDONLY)), DIRECTORY_FD + i));
 	for (int i = 0; i < NR_THREADS; i++)
 		must(-pthread_create(&threads[i], NULL, keep_abusing, NULL));
 	for (;;) {
 		playground_meddle();
+		mappings_meddle();
 		usleep(3000);
 		pthread_kill(one_of(threads), one_in(4) ? RESTART : INTERRUPT);
 	}
@@ -77,6 +82,11 @@ static void be_the_client(void)
 	}
 }
 
+static void be_the_viewer(void)
+{
+	camera_read(&arena->honest_frames);
+}
+
 static pid_t start(uid_t user, void (*role)(void))
 {
 	pid_t pid = must(fork());
@@ -92,22 +102,31 @@ static pid_t start(uid_t user, void (*role)(void))
 	return pid;
 }
 
-static void await_honest_call(void)
+static void await_honest_work(void)
 {
-	long calls = arena->honest_calls;
+	long calls = arena->honest_calls, frames = arena->honest_frames;
 	int64_t since = now();
 
-	while (arena->honest_calls < calls + 2) {
+	while (arena->honest_calls < calls + 2 || arena->honest_frames < frames + 2) {
 		if (score->failures)
 			_exit(1);
-		check(now() - since < FOREVER, "the honest client is left waiting");
+		check(now() - since < FOREVER, "an honest client is left waiting");
 		usleep(10000);
 	}
 }
 
+/* Mostly the abusers have room for their frames, and at times less than they already use. */
+static void vary_frame_quota(int64_t duration)
+{
+	static const long small[] = { 0, PAGE, 8 * PAGE, 40 * PAGE };
+
+	for (int64_t end = now() + duration; now() < end; usleep(50000))
+		limit_frames(one_in(4) ? one_of(small) : FRAME_QUOTA);
+}
+
 void abuse_run(uint64_t seed, int64_t end)
 {
-	pid_t server, client, abusers[2] = {};
+	pid_t server, client, camera, viewer, abusers[2] = {};
 	const char *untried;
 
 	arena = share(ARENA_FD, sizeof(*arena), true);
@@ -117,17 +136,26 @@ void abuse_run(uint64_t seed, int64_t end)
 	server = start(ALICE, be_the_server);
 	wait_until(exists(HONEST_NAME));
 	client = start(ALICE, be_the_client);
+	camera = start(ALICE, camera_serve);
+	wait_until(exists(HONEST_FRAMES));
+	viewer = start(ALICE, be_the_viewer);
+	await_honest_work();
+	limit_frames(FRAME_QUOTA);
 
 	abusers[1] = start(BOB, be_an_abuser);
 	for (int i = 0; (untried = untried_ioctl(&arena->tally)) || now() < end; i ^= 1) {
 		check(now() < end + 4 * FOREVER, "%s never both worked and failed", untried);
 		abusers[i] = start(BOB, be_an_abuser);
-		usleep(below(LIFE) / 1000);
-		await_honest_call();
+		vary_frame_quota(below(LIFE));
+		await_honest_work();
 		put_down(abusers[!i]);
 		abusers[!i] = 0;
 	}
 	put_down(abusers[0] ?: abusers[1]);
 	put_down(client);
 	put_down(server);
+	put_down(viewer);
+	put_down(camera);
+	check_frame_charge(0, BOB, "the abusers have gone");
+	check_frame_charge(0, ALICE, "the honest processes have gone");
 }

@@ -31,10 +31,19 @@ long refusal_of(long result);
 void attempt_begin(void);
 bool attempt_failed(long result, const char *what);
 
+/* How many faults have come during attempts */
+extern long nr_faults;
+
 /* Has a child tell @rest, whose attempts count as the story's, and waits for it. */
 void go_on_in_child(void (*rest)(void));
 
 /* stories.c */
 extern void (*const stories[])(void);
+
+/* mapped.c */
+extern void (*const mapped_stories[])(void);
+
+/* Prints how many faults each operation in those stories has had. */
+void report_operations(void);
 
 #endif /* SELFTESTS_TORTURE_FAULTS_H */

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* Drives the kernel's fault injection. */
+#include <sys/param.h>
+#include <sys/rseq.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "faults.h"
 
 #define DEBUGFS "/tmp/debugfs"
 #define CONTROL "/proc/thread-self/fail-nth"
+#define RSEQ_LEN_MIN 32
+
+long nr_faults;
 
 static int control;
 
@@ -39,6 +45,7 @@ bool attempt_failed(long result, const char *what)
 		allow(pread(control, text, sizeof(text) - 1, 0), EFAULT);
 		set_count(0);
 		countdown = strtol(text, NULL, 10);
+		nr_faults += !countdown;
 	}
 	score->operations++;
 	check(result >= 0 || (was_armed && !countdown && (result == -ENOMEM || result == -EFAULT)),
@@ -83,6 +90,25 @@ static bool tell(void (*story)(void), long nth)
 	return !countdown;
 }
 
+static void tell_all(void (*const *list)(void))
+{
+	for (int i = 0; list[i]; i++) {
+		long nth = 1;
+
+		while (tell(list[i], nth))
+			nth++;
+		check(nth > 1, "nothing failed in story %d", i);
+	}
+}
+
+/* If the kernel cannot write to a thread's rseq area, as after a fork, it sends SIGSEGV. */
+static void give_up_rseq(void)
+{
+	if (__rseq_size)
+		must(syscall(SYS_rseq, (char *)__builtin_thread_pointer() + __rseq_offset,
+			     MAX(__rseq_size, RSEQ_LEN_MIN), RSEQ_FLAG_UNREGISTER, RSEQ_SIG));
+}
+
 void faults_run(uint64_t seed, int64_t end)
 {
 	control = open(CONTROL, O_RDWR);
@@ -91,14 +117,15 @@ void faults_run(uint64_t seed, int64_t end)
 	must(mount("debugfs", DEBUGFS, "debugfs", 0, NULL));
 	write_file(DEBUGFS "/failslab/ignore-gfp-wait", "N");
 	write_file(DEBUGFS "/failslab/verbose", "0");
+	write_file(DEBUGFS "/fail_page_alloc/ignore-gfp-wait", "N");
+	write_file(DEBUGFS "/fail_page_alloc/ignore-gfp-highmem", "N");
+	write_file(DEBUGFS "/fail_page_alloc/min-order", "0");
+	write_file(DEBUGFS "/fail_page_alloc/verbose", "0");
 	write_file(DEBUGFS "/fail_usercopy/verbose", "0");
 	stay_on_one_cpu();
+	give_up_rseq();
 
-	for (int i = 0; stories[i]; i++) {
-		long nth = 1;
-
-		while (tell(stories[i], nth))
-			nth++;
-		check(nth > 1, "nothing failed in story %d", i);
-	}
+	tell_all(stories);
+	tell_all(mapped_stories);
+	report_operations();
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Between them, these reach each allocation and user copy of a loaded module. */
+/* With those in mapped.c, these reach each allocation and user copy of a loaded module. */
 #include <dirent.h>
 
 #include "faults.h"

@@ -65,9 +65,9 @@ void model_resume(int slot)
 {
 	world = share(WORLD_FD, sizeof(*world), false);
 	for_each_file(file) {
-		unsigned int adopter = slot + 1;
+		unsigned int claimant = slot + 1;
 
-		atomic_compare_exchange_strong(&file->adopter, &adopter, 0);
+		atomic_compare_exchange_strong(&file->claimant, &claimant, 0);
 		if (file->holders & 1U << slot)
 			file->shared = true;
 	}
@@ -115,6 +115,11 @@ static const struct action {
 	{ "cat", act_cat, 300, NEED_CLIENT | NEED_READ | NEED_STATUS | NEED_ALONE },
 	{ "append", act_append, 1200, NEED_SERVER | NEED_STREAM },
 	{ "following", act_follow, 900, NEED_CLIENT | NEED_READ | NEED_STREAM | NEED_ALONE },
+	{ "reading a mapping", act_read_mapped, 500, NEED_CLIENT | NEED_READ | NEED_STATUS },
+	{ "sending frames", act_send_frames, 1200, NEED_SERVER | NEED_FRAMES },
+	{ "take", act_take, 1000, NEED_CLIENT | NEED_FRAMES },
+	{ "release", act_release, 300, NEED_CLIENT | NEED_FRAMES },
+	{ "reading a frame", act_read_frame, 300, NEED_CLIENT | NEED_FRAMES },
 	{ "repositioning", act_reposition, 30, NEED_CLIENT | NEED_READ },
 	{ "poll", act_poll, 50, NEED_CLIENT },
 	{ "poll", act_poll, 20, NEED_SERVER },

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Starts actors, disturbs them, and now and then calms them to see whether any is left waiting. */
 #include <sys/socket.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 
 #include "model.h"
@@ -38,9 +39,9 @@ static void free_slot(struct slot *slot)
 
 	world->changes++;
 	for_each_file(file) {
-		unsigned int adopter = index + 1;
+		unsigned int claimant = index + 1;
 
-		atomic_compare_exchange_strong(&file->adopter, &adopter, 0);
+		atomic_compare_exchange_strong(&file->claimant, &claimant, 0);
 		file->keepers &= ~(1U << index);
 		file->holders &= ~(1U << index);
 	}
@@ -150,12 +151,30 @@ static void kill_all(void)
 /* However short the round or slow the machine, the checks must have had something to judge. */
 static bool goes_on(int64_t end)
 {
-	if (world->answers >= 20 && world->refusals >= 5 && world->refusals_for_ancestors >= 3)
+	bool has_requests = world->answers >= 20 && world->refusals >= 5 &&
+			    world->refusals_for_ancestors >= 3;
+	bool has_mappings = world->old_frames >= 20 && world->balances >= 5 &&
+			    world->mapped_values >= 20;
+
+	if (has_requests && has_mappings)
 		return now() < end && world->last_id < NR_IDS / 2;
-	check(now() < end + 4 * FOREVER,
+	check(has_mappings || now() < end + 4 * FOREVER,
+	      "only %ld old frames, %ld counts of losses and %ld mapped values could be checked",
+	      world->old_frames, world->balances, world->mapped_values);
+	check(has_requests || now() < end + 4 * FOREVER,
 	      "only %ld answers and %ld refusals, %ld of them for ancestors, could be checked",
 	      world->answers, world->refusals, world->refusals_for_ancestors);
 	return true;
+}
+
+static void check_all_returned(void)
+{
+	struct statfs usage;
+
+	check(!list_length(".devices"), "a device has outlived all actors");
+	must(statfs(".", &usage));
+	check(usage.f_bavail == usage.f_blocks, "quota is in use after all actors have gone");
+	check_frame_charge(0, 0, "all actors have gone");
 }
 
 void model_run(uint64_t seed, int64_t end)
@@ -186,6 +205,7 @@ void model_run(uint64_t seed, int64_t end)
 	kill_all();
 	/* Files may still be in the mail. */
 	must(close_range(WORLD_FD + 1, ~0U, 0));
+	check_all_returned();
 	while (!allow(umount(SECOND_MOUNT), EINVAL))
 		continue;
 }

@@ -8,9 +8,11 @@ struct name name_of(int index)
 		{ .kind = EMSTAR_KIND_REQUEST },
 		{ .kind = EMSTAR_KIND_STATUS, .flags = EMSTAR_DEVICE_PASSIVE },
 		{ .kind = EMSTAR_KIND_STREAM, .flags = EMSTAR_DEVICE_PASSIVE },
+		{ .kind = EMSTAR_KIND_FRAMES, .flags = EMSTAR_DEVICE_PASSIVE },
 		{ .kind = EMSTAR_KIND_REQUEST },
 		{ .kind = EMSTAR_KIND_STATUS },
 		{ .kind = EMSTAR_KIND_STREAM },
+		{ .kind = EMSTAR_KIND_FRAMES },
 	};
 	struct name name = sorts[index % ARRAY_SIZE(sorts)];
 
@@ -20,7 +22,7 @@ struct name name_of(int index)
 }
 
 /* Between two mounts, the second's directory is an ordinary one. */
-static int create(const struct name *name, bool waits)
+static int create(const struct name *name, bool waits, int loans)
 {
 	_Alignas(struct blob) char value[BLOB_MAX], schema[BLOB_MAX];
 	struct emstar_ioc_create args = {
@@ -36,6 +38,10 @@ static int create(const struct name *name, bool waits)
 
 	if (name->kind == EMSTAR_KIND_STREAM) {
 		args.ring_size = BLOB_MAX + 32 + below(BLOB_MAX);
+	} else if (name->kind == EMSTAR_KIND_FRAMES) {
+		args.flags &= ~EMSTAR_DEVICE_WRITABLE;
+		args.max_size = BLOB_MAX;
+		args.borrow = loans;
 	} else {
 		args.value.views = EMSTAR_VALUE_TEXT;
 		args.value.text = (uintptr_t)value;
@@ -69,9 +75,10 @@ void act_create(struct file *none)
 	file->waits = one_in(2);
 	file->life = my_slot->life;
 	file->lives = life_bit(my_slot->life);
+	file->lender.limit = 1 + below(MAX_LOANS);
 
 	name = name_of(file->name);
-	fd = create(&name, file->waits);
+	fd = create(&name, file->waits, file->lender.limit);
 	if (fd >= 0)
 		file->instance = info_of(fd).instance;
 	table_end_open(file, fd);
@@ -91,10 +98,12 @@ static void start_reading(struct file *file, int fd)
 }
 
 /* Only the first makes a passive reader. The last two look like it, and are ordinary. */
-static int any_access(void)
+static int any_access(uint32_t kind)
 {
 	static const int rare[] = { EMSTAR_O_PASSIVE, O_RDONLY | O_SYNC, O_RDWR | O_DSYNC };
 
+	if (kind == EMSTAR_KIND_FRAMES)
+		return one_in(2) ? O_RDONLY : rare[one_in(4)];
 	if (one_in(4))
 		return one_in(2) ? rare[0] : one_of(rare);
 	return one_in(4) ? O_RDONLY : O_RDWR;
@@ -116,17 +125,18 @@ void act_open(struct file *none)
 {
 	struct file *file = table_begin_open();
 	unsigned int changes = world->changes;
-	int access = any_access();
-	bool writes = access & O_RDWR;
 	struct opening opening;
 	struct name name;
+	int access, fd;
 	char path[32];
-	int fd;
+	bool writes;
 
 	if (!file)
 		return;
 	file->name = any_name();
 	name = name_of(file->name);
+	access = any_access(name.kind);
+	writes = access & O_RDWR;
 	file->access = access | (one_in(4) ? O_NONBLOCK : 0);
 	file->has_edge = writes ||
 			 (access != EMSTAR_O_PASSIVE && !(name.flags & EMSTAR_DEVICE_PASSIVE));
@@ -176,11 +186,11 @@ void act_end(struct file *file)
 
 void act_adopt(struct file *file)
 {
-	unsigned int no_one = 0, owner, changes;
+	unsigned int owner, changes;
 	uint64_t owners;
 	int err;
 
-	if (!atomic_compare_exchange_strong(&file->adopter, &no_one, my_slot - world->slots + 1))
+	if (!table_claim(file))
 		return;
 	owners = atomic_fetch_or(&file->lives, life_bit(my_slot->life));
 	owner = atomic_exchange(&file->life, 0);
@@ -189,11 +199,13 @@ void act_adopt(struct file *file)
 	err = allow(ioctl(fd_of(file), EMSTAR_IOC_ADOPT, 0), EDEADLK, EBUSY, ENODEV);
 	if (err == -EDEADLK)
 		graph_check_adoption_refusal(file, changes);
+	if (!err && owner != my_slot->life)
+		loans_reset(file, !owner);
 
 	world->changes++;
 	file->lives = err ? owners : life_bit(my_slot->life);
 	file->life = err ? owner : my_slot->life;
-	file->adopter = 0;
+	file->claimant = 0;
 	graph_check_acyclic();
 }
 

@@ -12,7 +12,8 @@
 #define NR_SLOTS 8
 #define NR_THREADS 3
 #define NR_FILES 80
-#define NR_NAMES 16
+#define NR_NAMES 20
+#define MAX_LOANS 3
 #define NR_IDS (1 << 22)
 
 /* These are the same in every process. */
@@ -28,6 +29,31 @@
 /* A life numbers a process. No two living ones have the same slot, and so none the same bit. */
 #define life_slot(life) ((life) % NR_SLOTS)
 #define life_bit(life) (1ULL << (life) % 64)
+
+/* A server of frames. Only the claimant of its file uses this. */
+struct lender {
+	int limit;
+	/* 1 more than the number of a borrowed buffer, 0 for none, or UNKNOWN_LOAN */
+	atomic_int loans[MAX_LOANS];
+};
+
+#define UNKNOWN_LOAN (-1)
+
+/* A frame that a reader surely holds, unless its sequence number is 0 */
+struct held_frame {
+	atomic_ulong sequence;
+	uint32_t buffer, len, salt;
+};
+
+/* A reader of frames. Only the claimant of its file uses this. */
+struct taker {
+	/* Set during each change. If an actor dies then, only @held can be trusted afterwards. */
+	atomic_bool is_changing;
+	/* 0 until it has buffers */
+	uint32_t hold;
+	bool is_in_order, is_reading;
+	struct held_frame held[EMSTAR_HOLD_MAX];
+};
 
 /* An open file, from before it is opened until after its last close */
 struct file {
@@ -52,14 +78,19 @@ struct file {
 	atomic_uint sure_ancestors[NR_SLOTS];
 	/* Set before, and after, a disconnect or a destroy */
 	atomic_bool cut, gone;
-	/* 1 more than the slot that is adopting it */
-	atomic_uint adopter;
+	/* 1 more than the slot that is adopting it, or is serving or reading frames with it */
+	atomic_uint claimant;
 
 	/* Someone may have used it without keeping the counts below. */
 	atomic_bool shared;
 	atomic_int uncollected;
 	atomic_ulong publications;
 	atomic_ulong next_record, lost_records;
+
+	/* The number of a value that has been seen in its mapping */
+	atomic_ulong seen;
+	struct lender lender;
+	struct taker taker;
 };
 
 struct thread {
@@ -95,6 +126,8 @@ struct world {
 	atomic_long answers, refusals;
 	/* Those of the refusals that nothing but an ancestor's edge explains */
 	atomic_long refusals_for_ancestors;
+	/* Checks of frames that were held while others came, of losses, and of mapped values */
+	atomic_long old_frames, balances, mapped_values;
 	struct slot slots[NR_SLOTS];
 	struct file files[NR_FILES];
 	/* What has become of each request */
@@ -133,8 +166,9 @@ enum need {
 	NEED_STATUS = 1 << 4,
 	NEED_REQUEST = 1 << 5,
 	NEED_STREAM = 1 << 6,
+	NEED_FRAMES = 1 << 7,
 	/* No other thread may use it meanwhile. */
-	NEED_ALONE = 1 << 7,
+	NEED_ALONE = 1 << 8,
 };
 
 void table_start(void);
@@ -144,6 +178,8 @@ struct file *table_begin_open(void);
 void table_end_open(struct file *file, int fd);
 struct file *table_take(unsigned int needs);
 void table_put(struct file *file);
+/* Fails if another thread has the claim. Set @file->claimant to 0 to give it up. */
+bool table_claim(struct file *file);
 void act_close(struct file *file);
 void act_send_fd(struct file *file);
 void act_receive_fd(struct file *none);
@@ -217,10 +253,31 @@ void fate_ended(uint32_t id, uint32_t error, uint32_t outcome);
 /* values.c */
 void act_publish(struct file *file);
 void act_fetch(struct file *file);
+void act_read_mapped(struct file *file);
+void check_mapped_value(struct file *file, const struct emstar_ioc_mapped *mapped);
 void act_cat(struct file *file);
 void act_append(struct file *file);
 void act_follow(struct file *file);
 void act_reposition(struct file *file);
+
+/* mappings.c: each record has its own address. A mapping keeps the file open, as an fd does. */
+/* Maps all buffers of a frame device, or a status. Gives NULL if the status has ended. */
+void *mapping_of(const struct file *file);
+void mapping_remove(const struct file *file);
+/* Closes the fd, but first maps the file if it can be, and then checks what the mapping shows. */
+void mapping_outlast_fd(struct file *file);
+
+/* lend.c */
+void act_send_frames(struct file *file);
+/* The caller has the claim, and has adopted a file that it did not surely own. */
+void loans_reset(struct file *file, bool may_have_owned);
+
+/* take.c */
+void act_take(struct file *file);
+void act_release(struct file *file);
+void act_read_frame(struct file *file);
+/* The caller has the claim. */
+void check_held_frames(const struct file *file, const char *buffers);
 
 /* waits.c */
 void wait_begin(const struct file *file, int events);

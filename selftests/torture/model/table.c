@@ -136,7 +136,13 @@ static void close_now(struct file *file)
 	pthread_rwlock_rdlock(&fds_lock);
 	file->keepers &= ~my_bit;
 	world->changes++;
-	allow(close(fd_of(file)), CLOSE_ERRORS);
+	if (one_in(2)) {
+		mapping_outlast_fd(file);
+		mapping_remove(file);
+	} else {
+		mapping_remove(file);
+		allow(close(fd_of(file)), CLOSE_ERRORS);
+	}
 	world->changes++;
 
 	pthread_mutex_lock(&holds_lock);
@@ -157,6 +163,13 @@ void table_put(struct file *file)
 	pthread_mutex_unlock(&holds_lock);
 	if (is_last)
 		close_now(file);
+}
+
+bool table_claim(struct file *file)
+{
+	unsigned int no_one = 0;
+
+	return atomic_compare_exchange_strong(&file->claimant, &no_one, my_slot - world->slots + 1);
 }
 
 void act_close(struct file *file)

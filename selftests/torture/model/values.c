@@ -53,6 +53,53 @@ void act_fetch(struct file *file)
 	      fetch.sequence, publications + 1);
 }
 
+static void copy_mapped(const struct emstar_ioc_mapped *mapped, struct emstar_ioc_mapped_value *to)
+{
+	const struct emstar_ioc_mapped_value *from;
+	uint32_t version;
+
+	do {
+		version = __atomic_load_n(&mapped->version, __ATOMIC_ACQUIRE);
+		from = &mapped->values[version % 2];
+		memcpy(to, from, offsetof(struct emstar_ioc_mapped_value, data));
+		if (to->len <= EMSTAR_MAPPED_MAX)
+			memcpy(to->data, from->data, to->len);
+		atomic_thread_fence(memory_order_acquire);
+	} while (version != __atomic_load_n(&mapped->version, __ATOMIC_RELAXED));
+}
+
+/* Each publication has both views, so it does not matter which one was mapped. */
+void check_mapped_value(struct file *file, const struct emstar_ioc_mapped *mapped)
+{
+	uint64_t publications = publications_of(file), seen = file->seen;
+	struct emstar_ioc_mapped_value value;
+
+	copy_mapped(mapped, &value);
+	if (value.len <= EMSTAR_MAPPED_MAX)
+		blob_check(value.data, value.len, "a mapped value");
+	check(value.time > 0 || value.time == OLD_TIME - value.len,
+	      "a mapped value has another's time");
+	check(value.sequence >= seen, "a mapping went back from value %lu to %llu", seen,
+	      value.sequence);
+	check(value.sequence > publications, "a mapping had value %llu after value %lu",
+	      value.sequence, publications + 1);
+	file->seen = value.sequence;
+	world->mapped_values++;
+}
+
+void act_read_mapped(struct file *file)
+{
+	const struct emstar_ioc_mapped *mapped = mapping_of(file);
+	bool had_ended = !info_of(fd_of(file)).owner;
+
+	if (!mapped)
+		return;
+	check(mapped->ended || !had_ended, "a mapping does not show that its device has ended");
+	for (int i = below(20); i >= 0; i--)
+		check_mapped_value(file, mapped);
+	check(!mapped->ended || !info_of(fd_of(file)).owner, "a mapping shows an end too soon");
+}
+
 void act_cat(struct file *file)
 {
 	_Alignas(struct blob) char buffer[2 * BLOB_MAX];
