@@ -42,6 +42,8 @@ extern void (*const stories[])(void);
 
 /* mapped.c */
 extern void (*const mapped_stories[])(void);
+/* These take too long for a second pass, and their allocations are not the module's. */
+extern void (*const long_stories[])(void);
 
 /* Prints how many faults each operation in those stories has had. */
 void report_operations(void);

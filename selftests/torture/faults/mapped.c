@@ -303,7 +303,7 @@ static void of_a_framed_read(void)
 	}
 }
 
-/* In the text view, each read at offset 0 begins another frame. */
+/* In the text view, a read at offset 0 begins another frame, unless the last one failed. */
 static void of_a_read_in_order(void)
 {
 	struct camera camera = new_camera();
@@ -311,8 +311,7 @@ static void of_a_read_in_order(void)
 
 	shoot(&camera);
 	attempt_audited(READING, read(fd, got, 100));
-	check(info_of(fd).position == 2 + info_of(fd).lost,
-	      "a failed read lost a frame in silence");
+	check(info_of(fd).position == 2 && !info_of(fd).lost, "a failed read lost a frame");
 }
 
 static void of_an_exchange(void)
@@ -503,8 +502,9 @@ void (*const mapped_stories[])(void) = {
 	of_populated_buffers,
 	of_touched_buffers,
 	of_a_mapped_status,
-	of_a_fork,
 	of_a_last_unmap,
 	of_a_last_close,
 	NULL,
 };
+
+void (*const long_stories[])(void) = { of_a_fork, NULL };

@@ -15,8 +15,21 @@ long nr_faults;
 
 static int control;
 
-/* The attempts' nth allocation or copy from here on is to fail; 0 when one has. */
-static long countdown;
+/*
+ * Which allocation or copy is to fail. Each attempt has its own count, because the kernel's caches
+ * allocate now and then, and would move a count that ran through the whole story.
+ */
+static struct {
+	long attempt, nth;
+	/* The attempts that this telling has finished */
+	long finished;
+	bool has_failed;
+} plan;
+
+static bool is_armed(void)
+{
+	return !plan.has_failed && plan.finished == plan.attempt;
+}
 
 /* Until it is 0, the count may run out in these calls too. */
 static void set_count(long count)
@@ -30,26 +43,37 @@ static void set_count(long count)
 
 void attempt_begin(void)
 {
-	if (countdown)
-		set_count(countdown);
+	if (is_armed())
+		set_count(plan.nth);
+}
+
+/* Returns whether the fault has come. If not, it is due at the start of the next attempt. */
+static bool disarm(void)
+{
+	char text[24] = "1";
+
+	allow(pread(control, text, sizeof(text) - 1, 0), EFAULT);
+	set_count(0);
+	plan.has_failed = !strtol(text, NULL, 10);
+	if (!plan.has_failed) {
+		plan.attempt++;
+		plan.nth = 1;
+	}
+	return plan.has_failed;
 }
 
 bool attempt_failed(long result, const char *what)
 {
-	bool was_armed = countdown;
-	char text[24] = "1";
+	bool had_fault;
 
 	if (result == -1)
 		result = -errno;
-	if (was_armed) {
-		allow(pread(control, text, sizeof(text) - 1, 0), EFAULT);
-		set_count(0);
-		countdown = strtol(text, NULL, 10);
-		nr_faults += !countdown;
-	}
+	had_fault = is_armed() && disarm();
+	nr_faults += had_fault;
+	plan.finished++;
 	score->operations++;
-	check(result >= 0 || (was_armed && !countdown && (result == -ENOMEM || result == -EFAULT)),
-	      "%s gave %s", what, error_name(result));
+	check(result >= 0 || (had_fault && (result == -ENOMEM || result == -EFAULT)), "%s gave %s",
+	      what, error_name(result));
 	return result < 0;
 }
 
@@ -69,35 +93,37 @@ void go_on_in_child(void (*rest)(void))
 	if (!pid) {
 		control = must(open(CONTROL, O_RDWR));
 		rest();
-		must(write(result[1], &countdown, sizeof(countdown)));
+		must(write(result[1], &plan, sizeof(plan)));
 		_exit(0);
 	}
 	must(waitpid(pid, &status, 0));
 	check(!status, "a story's child ended with wait status %#x", status);
-	must(read(result[0], &countdown, sizeof(countdown)));
+	must(read(result[0], &plan, sizeof(plan)));
 }
 
 /* Each telling has a mount of its own, whose end shows whether all quota was given back. */
-static bool tell(void (*story)(void), long nth)
+static bool tell(void (*story)(void))
 {
 	must(mount_emstar(SECOND_MOUNT, "mode=777"));
 	must(chdir(SECOND_MOUNT));
-	countdown = nth;
+	plan.finished = 0;
+	plan.has_failed = false;
 	story();
 	must(close_range(control + 1, ~0U, 0));
 	must(chdir("/"));
 	allow(umount(SECOND_MOUNT));
-	return !countdown;
+	return plan.has_failed;
 }
 
 static void tell_all(void (*const *list)(void))
 {
 	for (int i = 0; list[i]; i++) {
-		long nth = 1;
+		long count = 0;
 
-		while (tell(list[i], nth))
-			nth++;
-		check(nth > 1, "nothing failed in story %d", i);
+		plan.attempt = 0;
+		for (plan.nth = 1; tell(list[i]); plan.nth++)
+			count++;
+		check(count, "nothing failed in story %d", i);
 	}
 }
 
@@ -126,6 +152,9 @@ void faults_run(uint64_t seed, int64_t end)
 	give_up_rseq();
 
 	tell_all(stories);
+	/* An allocation that a cache has moved in one pass is most likely hit in the other. */
 	tell_all(mapped_stories);
+	tell_all(mapped_stories);
+	tell_all(long_stories);
 	report_operations();
 }
