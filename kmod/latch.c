@@ -50,9 +50,10 @@ void emstar_latch_end(struct emstar_device *dev)
 	int view;
 
 	for (view = 0; view < EMSTAR_NR_VIEWS; view++) {
+		if (!dev->views[view].latch)
+			continue;
 		/* A reader that loads this with acquire order then finds the last version. */
-		if (dev->views[view].latch)
-			smp_store_release(&dev->views[view].latch->ended, 1);
+		smp_store_release(&dev->views[view].latch->ended, 1);
 	}
 }
 
