@@ -17,15 +17,11 @@ int __init emstar_connections_init(size_t size)
 {
 	cache = kmem_cache_create("emstar_connection", size, __alignof__(struct emstar_connection),
 				  SLAB_ACCOUNT, NULL);
-	if (cache && !emstar_requests_init())
-		return 0;
-	kmem_cache_destroy(cache);
-	return -ENOMEM;
+	return cache ? 0 : -ENOMEM;
 }
 
 void emstar_connections_exit(void)
 {
-	emstar_requests_exit();
 	kmem_cache_destroy(cache);
 }
 

@@ -9,6 +9,7 @@
 #include "kind.h"
 #include "mount.h"
 #include "node.h"
+#include "request.h"
 
 /* The structures have no implicit padding, so 32- and 64-bit callers share one layout. */
 static_assert(sizeof(struct emstar_ioc_advance) == 32);
@@ -49,9 +50,13 @@ static int __init emstar_init(void)
 	if (ret)
 		return ret;
 
-	ret = emstar_deadline_threads_start();
+	ret = emstar_requests_init();
 	if (ret)
 		goto err_connections;
+
+	ret = emstar_deadline_threads_start();
+	if (ret)
+		goto err_requests;
 
 	ret = __register_chrdev(0, 0, MINORMASK + 1, KBUILD_MODNAME, &emstar_chrdev_fops);
 	if (ret < 0)
@@ -67,6 +72,8 @@ err_chrdev:
 	__unregister_chrdev(emstar_major, 0, MINORMASK + 1, KBUILD_MODNAME);
 err_threads:
 	emstar_deadline_threads_stop();
+err_requests:
+	emstar_requests_exit();
 err_connections:
 	emstar_connections_exit();
 	return ret;
@@ -78,6 +85,7 @@ static void __exit emstar_exit(void)
 	unregister_filesystem(&emstar_fs_type);
 	__unregister_chrdev(emstar_major, 0, MINORMASK + 1, KBUILD_MODNAME);
 	emstar_deadline_threads_stop();
+	emstar_requests_exit();
 	emstar_connections_exit();
 }
 module_exit(emstar_exit);

@@ -20,7 +20,8 @@ CFLAGS ?= -O2 -g
 BUILD ?= build$(SANITIZE:%=/%)
 
 sanitize_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-sanitize_tsan := -fsanitize=thread
+# It does not model fences. Ours pairs with a barrier in the kernel, which it cannot see either.
+sanitize_tsan := -fsanitize=thread -Wno-tsan
 # The stack's depth varies with its address, so as coverage it would make no two runs alike.
 sanitize_fuzz := $(sanitize_asan) -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth
 sanitize := $(if $(SANITIZE),$(or $(sanitize_$(SANITIZE)),$(error SANITIZE is asan, tsan or fuzz)))
