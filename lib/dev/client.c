@@ -186,7 +186,10 @@ static int configure(struct emstar_client *client, const struct emstar_client_op
 		return err;
 	if (opts->flags & EMSTAR_CLIENT_MAPPED && client->device.info.kind == EMSTAR_STATUS)
 		return emstar_client_map(client);
-	return opts->kind == EMSTAR_FRAMES ? emstar_client_frames_init(client) : 0;
+	if (client->device.info.kind == EMSTAR_FRAMES &&
+	    (opts->kind || opts->flags & EMSTAR_CLIENT_IN_ORDER))
+		return emstar_client_frames_init(client);
+	return 0;
 }
 
 static bool may_be(const struct emstar_client_opts *opts, uint32_t kind)
@@ -284,8 +287,10 @@ void emstar_client_close(struct emstar_client *client)
 
 void emstar_frame_release(const struct emstar_frame *frame)
 {
-	if (frame)
-		put(emstar_client_frame_put(frame));
+	struct emstar_client *client = frame ? emstar_client_frame_put(frame) : NULL;
+
+	if (client)
+		put(client);
 }
 
 int emstar_client_get_fd(const struct emstar_client *client)

@@ -1,19 +1,23 @@
 // SPDX-License-Identifier: MIT
 /* How a client takes, keeps and releases frames. */
 #include <sys/mman.h>
-#include <unistd.h>
 
+#include <emstar/log.h>
+
+#include "base/fork.h"
 #include "base/list.h"
 #include "dev/client_frames.h"
 #include "dev/mappings.h"
 
+#define LOAN (1U << 31)
+
 struct slot {
 	struct emstar_frame frame;
 	struct emstar_client *client;
-	/* One for the loan, and one for each emstar_frame_keep(). At 0 the slot is free. */
+	/* LOAN while it is borrowed, plus one for each emstar_frame_keep(). At 0 the slot is free. */
 	atomic_uint refs;
-	/* The process that first kept the frame, or 0. A forked child must not release it. */
-	pid_t keeper;
+	/* emstar_forks when the frame was taken. A child must not release its parent's frames. */
+	unsigned int forks;
 	char *converted; /* room for the header, if it has to be converted */
 	struct emstar_ioc_take take;
 	char end_of_header; /* room for the NUL after the longest header */
@@ -21,7 +25,6 @@ struct slot {
 
 struct emstar_client_frames {
 	struct emstar_mappings mappings;
-	pid_t pid;
 	struct slot *borrowed; /* the last frame that was given to the user, or NULL */
 	/* One more than the client may hold, for the frame that replaces another */
 	unsigned int nr_slots;
@@ -64,7 +67,6 @@ static struct emstar_client_frames *frames_new(struct emstar_client *client, uns
 		return NULL;
 	emstar_mappings_init(&frames->mappings, client->fd, PROT_READ, client->device.info.max_size,
 			     is_held);
-	frames->pid = getpid();
 	while (frames->nr_slots < nr_slots) {
 		struct slot *slot = &frames->slots[frames->nr_slots++];
 
@@ -104,42 +106,45 @@ int emstar_client_frames_init(struct emstar_client *client)
 	return 0;
 }
 
-static void put_slot(struct slot *slot)
+/* Takes @count from the slot's references. Returns true if that has released the frame. */
+static bool put_slot(struct slot *slot, unsigned int count)
 {
-	struct emstar_client *client = slot->client;
-	/* Once the count is 0, the client's thread may take another frame into the slot. */
-	pid_t holder = slot->keeper ?: client->frames->pid;
+	/* Once there are none, the client's thread may take another frame into the slot. */
+	bool is_own = slot->forks == emstar_forks;
 	uint64_t sequence = slot->frame.sequence;
 
-	if (!--slot->refs && holder == getpid())
-		emstar_ioctl(client->fd, EMSTAR_IOC_RELEASE, &sequence);
+	return !(slot->refs -= count) && is_own &&
+	       !emstar_ioctl(slot->client->fd, EMSTAR_IOC_RELEASE, &sequence);
 }
 
-void emstar_client_frames_end_loan(struct emstar_client_frames *frames)
+bool emstar_client_frames_end_loan(struct emstar_client_frames *frames)
 {
-	if (!frames || !frames->borrowed)
-		return;
-	put_slot(frames->borrowed);
+	struct slot *slot = frames ? frames->borrowed : NULL;
+
+	if (!slot)
+		return false;
 	frames->borrowed = NULL;
+	return put_slot(slot, LOAN);
 }
 
 const struct emstar_frame *emstar_frame_keep(const struct emstar_frame *frame)
 {
-	struct slot *slot = slot_of(frame);
-
-	if (!slot->keeper)
-		slot->keeper = getpid();
-	slot->refs++;
-	slot->client->refs++;
+	slot_of(frame)->refs++;
+	slot_of(frame)->client->refs++;
 	return frame;
 }
 
 struct emstar_client *emstar_client_frame_put(const struct emstar_frame *frame)
 {
-	struct emstar_client *client = slot_of(frame)->client;
+	struct slot *slot = slot_of(frame);
 
-	put_slot(slot_of(frame));
-	return client;
+	if (!(slot->refs & ~LOAN)) {
+		emstar_log(EMSTAR_LOG_ERROR, "a frame was released that was not kept; %s",
+			   "call emstar_frame_release() only after emstar_frame_keep()");
+		return NULL;
+	}
+	put_slot(slot, 1);
+	return slot->client;
 }
 
 static struct slot *find_free_slot(struct emstar_client_frames *frames)
@@ -180,19 +185,23 @@ static int replace(struct emstar_client *client, struct slot *slot)
 	struct emstar_client_frames *frames = client->frames;
 	struct slot *last = frames->borrowed;
 	/* If no one has kept the last frame, no other thread can do so now. */
-	bool is_only_borrowed = last && last->refs == 1;
+	bool is_only_borrowed = last && last->refs == LOAN && last->forks == emstar_forks;
 	int err;
 
 	slot->take.replace = is_only_borrowed ? last->frame.sequence : 0;
 	err = emstar_ioctl(client->fd, EMSTAR_IOC_TAKE, &slot->take);
-	/* After -ENOBUFS, the user's release must be the one that tells the kernel of room. */
-	if (err && err != -ENOBUFS)
-		return err;
-	if (is_only_borrowed) {
+	if (!err && is_only_borrowed) {
 		atomic_store_explicit(&last->refs, 0, memory_order_relaxed);
 		frames->borrowed = NULL;
+	} else if (!err) {
+		emstar_client_frames_end_loan(frames);
+	} else if (err == -ENOBUFS && emstar_client_frames_end_loan(frames)) {
+		/*
+		 * The loan ends so that the user's release will reach the kernel. That release has
+		 * come meanwhile, so there is room now.
+		 */
+		err = emstar_ioctl(client->fd, EMSTAR_IOC_TAKE, &slot->take);
 	}
-	emstar_client_frames_end_loan(frames);
 	return err;
 }
 
@@ -217,8 +226,8 @@ static int take(struct emstar_client *client, uint32_t flags, int64_t deadline,
 		emstar_ioctl(client->fd, EMSTAR_IOC_RELEASE, &slot->frame.sequence);
 		return err;
 	}
-	slot->keeper = 0;
-	atomic_store_explicit(&slot->refs, 1, memory_order_relaxed);
+	slot->forks = emstar_forks;
+	atomic_store_explicit(&slot->refs, LOAN, memory_order_relaxed);
 	client->frames->borrowed = slot;
 	client->position = slot->frame.sequence + 1;
 	*frame = &slot->frame;

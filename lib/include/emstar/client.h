@@ -51,8 +51,8 @@ enum emstar_client_flags {
  * @reply_schema: if not NULL, successful replies come as this structure. A reply of another length
  *                than the device's makes the call fail with -EBADMSG.
  * @hold: how many frames the client may hold at once, up to 64; 0 means 2. It pays for that many
- *        buffers: from the open if @kind is EMSTAR_FRAMES, and otherwise from when it first asks for
- *        a frame.
+ *        buffers from the open. With neither @kind nor EMSTAR_CLIENT_IN_ORDER, it pays only from
+ *        when it first asks for a frame.
  */
 struct emstar_client_opts {
 	size_t size;
@@ -362,8 +362,9 @@ EMSTAR_EXPORT const struct emstar_frame *emstar_frame_keep(const struct emstar_f
  * emstar_frame_release() - undo one emstar_frame_keep()
  * @frame: the frame, or NULL
  *
- * A forked child does not release the frames that its parent has kept. They are valid in the child
- * only while the parent holds them.
+ * A frame that is only borrowed needs no release: that is logged as an error, and ignored. A forked
+ * child never releases the frames that its parent took, which are valid in the child only while the
+ * parent holds them.
  *
  * Context: Any thread.
  */

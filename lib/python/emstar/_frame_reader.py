@@ -115,6 +115,10 @@ class Frame(Generic[T]):
             raise ValueError(f"frame {self.sequence} has been released")
         return memoryview(memory).toreadonly().cast("B") if self._length else memoryview(b"")
 
+    def __buffer__(self, flags: int) -> memoryview:
+        """From Python 3.12 on, this makes the frame itself a buffer."""
+        return self.data
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return array_of(self.data, dtype, copy)
 

@@ -219,11 +219,72 @@ TEST_F(frames, a_kept_frame_outlives_its_client_and_its_holder_is_listed)
 	ASSERT_STREQ("", held_frames());
 }
 
+struct late_release {
+	pid_t waiter;
+	const struct emstar_frame *frame;
+	struct emstar_server *server;
+};
+
+static void *release_and_publish(void *arg)
+{
+	const struct late_release *late = arg;
+
+	rig_await_sleep(late->waiter);
+	emstar_frame_release(late->frame);
+	publish(late->server, 2, 2);
+	return NULL;
+}
+
+TEST_F(frames, a_release_during_a_wait_makes_room)
+{
+	struct emstar_client *client = open_frames(1, 0);
+	struct late_release late = { gettid(), .server = self->server };
+	const struct emstar_frame *frame;
+	pthread_t thread;
+
+	publish(self->server, 1, 1);
+	ASSERT_NEXT(client, 1, 0);
+	late.frame = emstar_frame_keep(frame);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, release_and_publish, &late));
+	ASSERT_EQ(0, emstar_client_wait_frame(client, EMSTAR_FOREVER, &frame));
+	ASSERT_EQ(2, frame->sequence);
+	pthread_join(thread, NULL);
+	emstar_client_close(client);
+}
+
+TEST_F(frames, releasing_a_frame_that_is_only_borrowed_does_no_harm)
+{
+	const struct emstar_frame *frame;
+
+	publish(self->server, 1, 1);
+	ASSERT_NEXT(self->client, 1, 0);
+	emstar_frame_release(frame);
+	publish(self->server, 2, 9);
+	ASSERT_TRUE(is_whole(frame));
+	ASSERT_NEXT(self->client, 9, 7);
+}
+
+TEST_F(frames, a_client_of_any_kind_is_in_order_from_its_open)
+{
+	const struct emstar_frame *frame;
+	struct emstar_client *client;
+
+	ASSERT_EQ(0, emstar_client_open(EMSTAR_OPTS(client, .name = "cam",
+						    .flags = EMSTAR_CLIENT_IN_ORDER),
+					&client));
+	publish(self->server, 1, 3);
+	ASSERT_NEXT(client, 1, 0);
+	emstar_client_close(client);
+}
+
 static const struct emstar_frame *inherited;
 
 static void let_go_of_everything(void *client)
 {
+	const struct emstar_frame *frame;
+
 	emstar_frame_release(inherited);
+	RIG_CHECK(emstar_client_next_frame(client, &frame) == -ENOBUFS);
 	emstar_client_close(client);
 }
 
@@ -236,8 +297,9 @@ TEST_F(frames, a_child_releases_none_of_its_parents_frames)
 	inherited = emstar_frame_keep(frame);
 	publish(self->server, 2, 2);
 	ASSERT_NEXT(self->client, 2, 0);
+	publish(self->server, 3, 3);
 	ASSERT_EQ(0, rig_join(rig_fork(let_go_of_everything, self->client)));
-	publish(self->server, 3, 20);
+	publish(self->server, 4, 20);
 	ASSERT_TRUE(is_whole(inherited) && is_whole(frame));
 	emstar_frame_release(inherited);
 }
