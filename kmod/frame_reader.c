@@ -46,6 +46,7 @@ int emstar_frame_reader_reserve(struct emstar_connection *conn, u32 hold, u32 fl
 		return -EBUSY;
 	if (READ_ONCE(conn->ended))
 		return -ENODEV;
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the array is one of pointers */
 	res = kzalloc(struct_size(res, held, hold + 1), GFP_KERNEL_ACCOUNT);
 	if (!res)
 		return -ENOMEM;

@@ -39,7 +39,7 @@ static int alloc_pages_of(struct emstar_pool *pool, struct emstar_buffer *buffer
 {
 	unsigned long i;
 
-	buffer->pages = kvmalloc_array(pool->nr_pages, sizeof(*buffer->pages), BUFFER_GFP);
+	buffer->pages = kvmalloc_array(pool->nr_pages, sizeof(struct page *), BUFFER_GFP);
 	if (!buffer->pages)
 		return -ENOMEM;
 	for (i = 0; i < pool->nr_pages; i++) {

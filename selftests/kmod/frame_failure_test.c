@@ -243,8 +243,8 @@ TEST_F_TIMEOUT(failures, one_reader_is_stopped_and_another_is_killed_a_thousand_
 	}
 	/* To leak one buffer in ten rounds would take 6 MB. */
 	EXPECT_LT(cgroup_memory(CGROUP) - memory, 3 << 20);
-	EXPECT_GT(counts->checked, KILLS / 10);
-	EXPECT_EQ(0, counts->damaged);
+	EXPECT_GT(atomic_load(&counts->checked), KILLS / 10);
+	EXPECT_EQ(0, atomic_load(&counts->damaged));
 
 	peer_kill(&third);
 	must(kill(self->reader.pid, SIGCONT));

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -64,7 +65,8 @@ uint8_t *frames_buffer(struct side *side, uint32_t number)
 	if (!side->mapped[number])
 		side->mapped[number] = mmap(NULL, side->size, side->protection, MAP_SHARED,
 					    side->fd, offset);
-	must(side->mapped[number] == MAP_FAILED ? -1 : 0);
+	if (!side->mapped[number] || side->mapped[number] == MAP_FAILED)
+		abort();
 	return side->mapped[number];
 }
 

@@ -45,9 +45,9 @@ TEST_F(events, a_module_gives_its_name_to_the_process_until_it_ends)
 	struct emstar_server *server = own_status("other", "");
 
 	ASSERT_EQ(0, add_module(self->loop, 0, &self->a.ref));
-	ASSERT_NE(NULL, strstr(cat(RIG_ROOT "/.devices"), "\tgps\n"));
+	ASSERT_NE(NULL, strstr(cat(RIG_ROOT "/.devices"), "\tgps\t65536\t"));
 	emstar_event_destroy(self->a.ref);
-	ASSERT_NE(NULL, strstr(cat(RIG_ROOT "/.devices"), "\tdevices_test\n"));
+	ASSERT_NE(NULL, strstr(cat(RIG_ROOT "/.devices"), "\tdevices_test\t65536\t"));
 	emstar_server_destroy(server);
 }
 
