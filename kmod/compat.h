@@ -49,6 +49,10 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, vm_f
 }
 #endif
 
+#ifndef HAVE_DFL_WQ
+#define system_dfl_wq system_unbound_wq
+#endif
+
 #ifdef HAVE_MKDIR_DENTRY
 #define EMSTAR_MKDIR_TYPE struct dentry *
 #define emstar_mkdir_result(err) ERR_PTR(err)

@@ -329,13 +329,14 @@ __poll_t emstar_connection_events(struct emstar_connection *conn, bool unread)
 
 	lockdep_assert_held(&dev->lock);
 
-	if (conn->readable && unread)
+	unread &= conn->readable;
+	if (unread && !conn->full)
 		events |= EMSTAR_POLLIN;
 	if (!list_empty(&conn->completions))
 		events |= EPOLLPRI | (reads_replies || !conn->readable ? EMSTAR_POLLIN : 0);
 
 	if (conn->ended)
-		events = (events ?: EPOLLHUP) | EPOLLRDHUP;
+		events |= EPOLLRDHUP | (events || unread ? 0 : EPOLLHUP);
 	else if (conn->writable && !emstar_write_is_pending(conn) &&
 		 emstar_connection_has_room(conn, dev->max_size))
 		events |= EMSTAR_POLLOUT;

@@ -65,6 +65,8 @@ struct emstar_connection {
 	bool lingering;
 	/* A sender or a poller found no room for a request, and may be waiting for room. */
 	bool room_wanted;
+	/* A frame waits, and the reader has found that it has no room to take it. */
+	bool full;
 	u8 view;
 
 	struct emstar_subqueue subqueue;

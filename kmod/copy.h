@@ -13,14 +13,17 @@
 
 #define EMSTAR_COPY_SHORT 128
 
-/*
- * A structure is copied inline, word by word, which costs less than calling the architecture's
- * routine. That may not be true on architectures other than x86.
- */
-static __always_inline bool emstar_copy_is_inline(u32 len)
+/* Other architectures have not been measured, and some do not export _copy_to_user(). */
+static __always_inline bool emstar_copy_is_short(u32 len)
 {
 	might_fault();
-	return IS_ENABLED(CONFIG_X86) && __builtin_constant_p(len) && len % sizeof(long) == 0;
+	return IS_ENABLED(CONFIG_X86) && len <= EMSTAR_COPY_SHORT;
+}
+
+/* A structure is copied word by word, which costs less than calling the architecture's routine. */
+static __always_inline bool emstar_copy_is_inline(u32 len)
+{
+	return __builtin_constant_p(len) && len % sizeof(long) == 0;
 }
 
 /* @from is aligned for a long. */
@@ -28,7 +31,7 @@ static __always_inline int emstar_copy_out(void __user *to, const void *from, u3
 {
 	size_t i;
 
-	if (len > EMSTAR_COPY_SHORT)
+	if (!emstar_copy_is_short(len))
 		return copy_to_user(to, from, len) ? -EFAULT : 0;
 	if (!emstar_copy_is_inline(len))
 		return _copy_to_user(to, from, len) ? -EFAULT : 0;
@@ -49,7 +52,7 @@ static __always_inline int emstar_copy_in(void *to, const void __user *from, u32
 {
 	size_t i;
 
-	if (len > EMSTAR_COPY_SHORT)
+	if (!emstar_copy_is_short(len))
 		return copy_from_user(to, from, len) ? -EFAULT : 0;
 	if (!emstar_copy_is_inline(len))
 		return _copy_from_user(to, from, len) ? -EFAULT : 0;

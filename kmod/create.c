@@ -180,8 +180,10 @@ static int make_server(struct file *dir, const char *name, const struct emstar_k
 		return PTR_ERR(dev);
 	}
 	file->private_data = dev;
-	/* So one call can remove a buffer from the mappings of the server and of its clients. */
-	file->f_mapping = dev->inode->i_mapping;
+	if (dev->server_mapping) {
+		dev->server_mapping->host = file_inode(file);
+		file->f_mapping = dev->server_mapping;
+	}
 	fd_install(fd, file);
 	return fd;
 }

@@ -32,7 +32,7 @@ struct emstar_value {
 	struct emstar_snapshot *snap;
 	u64 sequence;
 	ktime_t time;
-	/* The page that latch.c keeps up to date, while @nr_mappers files have mapped this view */
+	/* The page that latch.c keeps up to date, while @nr_mappers files map this view */
 	struct emstar_ioc_mapped *latch;
 	unsigned int nr_mappers;
 };
@@ -49,6 +49,8 @@ struct emstar_device {
 	u32 max_size;
 	u32 schema_len;
 	char type[EMSTAR_TYPE_SIZE];
+	/* If the server file can be mapped: its address space, whose host is set with the file */
+	struct address_space *server_mapping;
 	/* Set if this is one of the mount's lists, which have no account, owner or server */
 	const struct emstar_listing *listing;
 
@@ -108,8 +110,8 @@ struct emstar_device {
 	ktime_t modified;
 
 	/*
-	 * Statistics for the lists. @updated is what the age counts from, or 0 for no age. @lost does
-	 * not include the losses of open connections.
+	 * Statistics for the lists. @updated is what the age counts from, or 0 for no age. @lost
+	 * does not include the losses of open connections.
 	 */
 	ktime_t updated;
 	u64 updates;

@@ -31,7 +31,7 @@ static bool continues(struct emstar_connection *conn, loff_t pos)
 	if (!res || !res->reading)
 		return false;
 	if (conn->view == EMSTAR_VIEW_FRAMED)
-		return pos < prefix_len(conn) + res->reading->frame.len;
+		return res->is_unfinished && pos < prefix_len(conn) + res->reading->frame.len;
 	if (pos || READ_ONCE(reader->has_faulted))
 		return true;
 	/* As with a status, the newest can be read again. */
@@ -88,6 +88,17 @@ static ssize_t copy_frame(const struct emstar_buffer *buffer, size_t prefix, lof
 	return total;
 }
 
+static void finish_frame(struct emstar_connection *conn)
+{
+	emstar_device_lock(conn->dev);
+	emstar_frame_reader_of(conn)->reservation->is_unfinished = false;
+	/* An edge-triggered poller has already had the wake-up for the device's end. */
+	if (conn->ended)
+		emstar_connection_wake(conn, EPOLLHUP);
+	emstar_device_unlock(conn->dev);
+}
+
+/* Even a read that may not wait for a frame makes the file's buffer, as nothing else would. */
 static ssize_t read_locked(struct emstar_frame_reader *reader, struct kiocb *iocb,
 			   struct iov_iter *to)
 {
@@ -97,6 +108,8 @@ static ssize_t read_locked(struct emstar_frame_reader *reader, struct kiocb *ioc
 
 	ret = ret ?: choose_frame(conn, &pos);
 	ret = ret ?: copy_frame(reader->reservation->reading, prefix_len(conn), &pos, to);
+	if (ret >= 0 && pos >= prefix_len(conn) + reader->reservation->reading->frame.len)
+		finish_frame(conn);
 	WRITE_ONCE(reader->has_faulted, ret == -EFAULT && !pos);
 	if (ret >= 0)
 		iocb->ki_pos = pos;

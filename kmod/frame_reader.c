@@ -80,7 +80,7 @@ static noinline int reserve(struct emstar_connection *conn, u32 hold, u32 flags)
 	return err;
 }
 
-static void hold(struct emstar_reservation *res, struct emstar_buffer *buffer)
+static void add_held(struct emstar_reservation *res, struct emstar_buffer *buffer)
 {
 	buffer->users++;
 	res->held[res->nr_held++] = buffer;
@@ -117,7 +117,7 @@ void emstar_frame_readers_keep(struct emstar_frames *frames, struct emstar_buffe
 
 	list_for_each_entry(res, &frames->in_order, in_order) {
 		if (buffer->frame.sequence >= res->position && make_room(&frames->pool, res))
-			hold(res, buffer);
+			add_held(res, buffer);
 	}
 }
 
@@ -145,8 +145,9 @@ struct emstar_buffer *emstar_frame_reader_peek(struct emstar_connection *conn)
 
 bool emstar_frame_reader_has_unread(struct emstar_connection *conn)
 {
-	return emstar_frame_reader_peek(conn) &&
-	       !(reservation_of(conn) && reservation_of(conn)->full);
+	struct emstar_reservation *res = reservation_of(conn);
+
+	return emstar_frame_reader_peek(conn) || (res && res->is_unfinished && !conn->disconnected);
 }
 
 /* Returns 0 once there is a frame to take. The lock is dropped while waiting. */
@@ -173,16 +174,16 @@ static struct emstar_buffer *take_next(struct emstar_connection *conn)
 	struct emstar_buffer *buffer;
 
 	if (res->nr_taken + !!res->reading >= res->share.count) {
-		res->full = true;
+		conn->full = true;
 		return ERR_PTR(-ENOBUFS);
 	}
 	if (res->nr_taken == res->nr_held)
-		hold(res, emstar_frames_of(conn->dev)->newest);
+		add_held(res, emstar_frames_of(conn->dev)->newest);
 	buffer = res->held[res->nr_taken++];
 	res->position = buffer->frame.sequence + 1;
 	/* Pollers have already had the wake-ups for the frames that wait, and for the end. */
-	if (res->full || conn->ended) {
-		res->full = false;
+	if (conn->full || conn->ended) {
+		conn->full = false;
 		emstar_connection_wake(conn, EMSTAR_POLLIN | EPOLLHUP);
 	}
 	return buffer;
@@ -200,8 +201,8 @@ static void leave_if_idle(struct emstar_connection *conn)
 /* Called after a frame has been released, and no other taken. */
 static void note_release(struct emstar_connection *conn)
 {
-	if (reservation_of(conn)->full) {
-		reservation_of(conn)->full = false;
+	if (conn->full) {
+		conn->full = false;
 		emstar_connection_wake(conn, EMSTAR_POLLIN);
 	}
 	leave_if_idle(conn);
@@ -241,7 +242,7 @@ static int take_locked(struct emstar_connection *conn, struct emstar_ioc_take *a
 	return 0;
 }
 
-static noinline int release_unlocked(struct emstar_connection *conn, u64 sequence, bool is_lost)
+static noinline int lock_and_release(struct emstar_connection *conn, u64 sequence, bool is_lost)
 {
 	int err;
 
@@ -282,7 +283,7 @@ static int take_ioctl(struct file *file, struct emstar_ioc_take __user *uarg)
 	arg.frame.time = emstar_data_time_to_user(arg.frame.time);
 	err = emstar_copy_out(&uarg->frame, &arg.frame, emstar_frame_info_len(&arg.frame));
 	if (err)
-		release_unlocked(conn, arg.frame.sequence, true);
+		lock_and_release(conn, arg.frame.sequence, true);
 	return err;
 }
 
@@ -304,7 +305,7 @@ static int release_ioctl(struct emstar_connection *conn, const u64 __user *usequ
 
 	if (emstar_copy_in(&sequence, usequence, sizeof(sequence)))
 		return -EFAULT;
-	return release_unlocked(conn, sequence, false);
+	return lock_and_release(conn, sequence, false);
 }
 
 long emstar_frame_reader_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
@@ -331,6 +332,7 @@ static void drop_reading(struct emstar_connection *conn)
 	if (res->reading)
 		emstar_pool_put(pool_of(conn), res->reading);
 	res->reading = NULL;
+	res->is_unfinished = false;
 }
 
 /* Releases the frame of read(), and takes the next if there is one. The caller holds both locks. */
@@ -345,9 +347,11 @@ int emstar_frame_reader_read_next(struct emstar_connection *conn)
 		return err;
 	}
 	err = PTR_ERR_OR_ZERO(take_next(conn));
-	if (!err)
-		res->reading = remove_held(res, res->nr_taken - 1);
-	return err;
+	if (err)
+		return err;
+	res->reading = remove_held(res, res->nr_taken - 1);
+	res->is_unfinished = true;
+	return 0;
 }
 
 static void drop_from(struct emstar_connection *conn, u32 index)
@@ -370,7 +374,7 @@ void emstar_frame_reader_detach(struct emstar_connection *conn)
 	if (!conn->dev->ended)
 		drop_from(conn, res->nr_taken);
 	else if (unread_newest(conn))
-		hold(res, unread_newest(conn));
+		add_held(res, unread_newest(conn));
 	leave_if_idle(conn);
 }
 

@@ -36,10 +36,10 @@ struct emstar_reservation {
 	/* The sequence number after that of the last frame taken */
 	u64 position;
 	u64 lost;
-	/* A take has failed for lack of room, and no frame has been released since. */
-	bool full;
 	/* The frame that read() is giving, or NULL. Changing it takes the reader's lock too. */
 	struct emstar_buffer *reading;
+	/* read() has not yet given the last byte of that frame. */
+	bool is_unfinished;
 
 	/*
 	 * The frames that were taken, and after them those that wait to be, oldest first. With

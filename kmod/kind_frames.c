@@ -94,7 +94,7 @@ static noinline int frames_borrow(struct emstar_device *dev)
 	return ret;
 }
 
-/* Ends the loan of a buffer, and gives the caller its use. Returns NULL if there is no such loan. */
+/* Ends the loan of a buffer, and gives the caller its use. Returns NULL if it is not lent. */
 static struct emstar_buffer *end_loan(struct emstar_frames *frames, u32 number)
 {
 	struct emstar_buffer *buffer;
@@ -191,9 +191,9 @@ static int frames_server_mmap(struct file *file, struct vm_area_struct *vma)
 static int frames_client_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct emstar_connection *conn = file->private_data;
+	int err = emstar_client_check_mmap(vma);
 
-	return emstar_client_check_mmap(vma) ?:
-		       emstar_pool_mmap(&emstar_frames_of(conn->dev)->pool, vma);
+	return err ?: emstar_pool_mmap(&emstar_frames_of(conn->dev)->pool, vma);
 }
 
 static __poll_t frames_poll(struct file *file, poll_table *wait)

@@ -396,11 +396,9 @@ static noinline int status_select(struct file *file, const struct emstar_ioc_sel
 static int status_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct emstar_connection *conn = file->private_data;
+	int err = conn->dev->listing ? -ENODEV : emstar_client_check_mmap(vma);
 
-	if (conn->dev->listing)
-		return -ENODEV;
-	return emstar_client_check_mmap(vma) ?:
-					       emstar_latch_map(conn, &reader_of(conn)->mapped, vma);
+	return err ?: emstar_latch_map(conn, &reader_of(conn)->mapped, vma);
 }
 
 static void status_close(struct emstar_connection *conn)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* A latch is the page through which readers of a status see its newest value with no system call. */
+/* A latch is the page in which readers of a status see its newest value with no system call. */
 #ifndef _EMSTAR_LATCH_H
 #define _EMSTAR_LATCH_H
 

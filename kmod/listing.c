@@ -139,7 +139,8 @@ const struct emstar_listing emstar_listings[EMSTAR_NR_LISTS] = {
 	[EMSTAR_LIST_DEVICES] = {
 		.name = ".devices",
 		.columns = "name\tkind\tflags\ttype\tinstance\tpid\tcomm\tclients\tage\tupdates\t"
-			   "requests\tfailures\twaiting\tlost\tuid\tbytes\tmodule\tmax_size\tbuffers",
+			   "requests\tfailures\twaiting\tlost\tuid\tbytes\tmodule\tmax_size\t"
+			   "buffers",
 		.show_device = show_device,
 	},
 	[EMSTAR_LIST_CONNECTIONS] = {

@@ -121,7 +121,8 @@ static void free_if_dead(struct emstar_pool *pool, struct emstar_buffer *buffer)
 	if (is_mappable(buffer) || buffer->faults)
 		return;
 	list_add_tail(&buffer->node, &pool->dead);
-	schedule_work(&pool->work);
+	/* Not on this CPU, which a real-time server may never leave free. */
+	queue_work(system_dfl_wq, &pool->work);
 }
 
 /* Leaves @share empty, so this may be repeated. Its buffers that are in use are freed later. */
@@ -176,6 +177,17 @@ void emstar_pool_put(struct emstar_pool *pool, struct emstar_buffer *buffer)
 	}
 }
 
+static void unmap_buffer(struct emstar_pool *pool, const struct emstar_buffer *buffer)
+{
+	loff_t size = buffer_size(pool), start = buffer->frame.buffer * size;
+
+	/* A device whose creation has failed has no inode. */
+	if (!pool->dev->inode)
+		return;
+	unmap_mapping_range(&pool->server_mapping, start, size, true);
+	unmap_mapping_range(pool->dev->inode->i_mapping, start, size, true);
+}
+
 static void free_dead(struct work_struct *work)
 {
 	struct emstar_pool *pool = container_of(work, struct emstar_pool, work);
@@ -188,11 +200,7 @@ static void free_dead(struct work_struct *work)
 	emstar_device_unlock(dev);
 
 	list_for_each_entry_safe(buffer, next, &dead, node) {
-		/* A device whose creation has failed has no inode. */
-		if (dev->inode)
-			unmap_mapping_range(dev->inode->i_mapping,
-					    buffer->frame.buffer * buffer_size(pool),
-					    buffer_size(pool), true);
+		unmap_buffer(pool, buffer);
 		emstar_device_lock(dev);
 		xa_erase(&pool->buffers, buffer->frame.buffer);
 		emstar_device_unlock(dev);
@@ -278,6 +286,9 @@ void emstar_pool_init(struct emstar_pool *pool, struct emstar_device *dev)
 {
 	pool->dev = dev;
 	pool->nr_pages = DIV_ROUND_UP(dev->max_size, PAGE_SIZE);
+	address_space_init_once(&pool->server_mapping);
+	pool->server_mapping.a_ops = &empty_aops;
+	dev->server_mapping = &pool->server_mapping;
 	xa_init_flags(&pool->buffers, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	INIT_WORK(&pool->work, free_dead);
 	INIT_LIST_HEAD(&pool->free);

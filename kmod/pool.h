@@ -13,7 +13,7 @@ struct emstar_buffer {
 
 	/* The device's lock guards all below, once the buffer has been added to the pool. */
 	struct list_head in_share;
-	/* In the pool's list of free buffers or of dead ones. The server lists its loans with it. */
+	/* In the pool's list of free buffers or of dead ones, or in the server's list of loans */
 	struct list_head node;
 	/* Counts the server's loan, being the newest frame, and each reader that holds it */
 	unsigned int users;
@@ -38,6 +38,11 @@ struct emstar_pool {
 	struct emstar_device *dev;
 	unsigned long nr_pages;
 
+	/*
+	 * The server's mappings. The readers' are in the node's address space. mmap() locks the one
+	 * that it adds to, and the server must not wait for a reader.
+	 */
+	struct address_space server_mapping;
 	/* Every buffer, by its number. An entry is erased under the device's lock. */
 	struct xarray buffers;
 	/* Frees the dead buffers, so that the server never does */

@@ -31,6 +31,9 @@ static void __maybe_unused probe(struct inode *inode, struct dentry *dentry)
 #ifdef PROBE_VM_FLAGS_MOD
 	vm_flags_mod(NULL, 0, 0);
 #endif
+#ifdef PROBE_DFL_WQ
+	queue_work(system_dfl_wq, NULL);
+#endif
 #ifdef PROBE_CREATE_EXCL
 	inode->i_op->create(NULL, inode, dentry, 0, false);
 #endif

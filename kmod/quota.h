@@ -24,7 +24,7 @@ struct emstar_account {
 	atomic_long_t held;
 	/* The user's copies of the lists. Counted apart, so they work when the quota is full. */
 	atomic_long_t listed;
-	/* As @served and @held, for the buffers of frames, whose limit is the mount's frame quota */
+	/* As @served and @held, for the buffers of frames, which have a quota of their own */
 	atomic_long_t frames_served;
 	atomic_long_t frames_held;
 };

@@ -29,7 +29,7 @@ void emstar_watchers_wake(struct emstar_device *dev, unsigned int views)
 		/* See emstar_device_wait(). */
 		if (!waitqueue_active(&conn->wait))
 			list_del_init(&conn->in_watchers);
-		else if (views & BIT(conn->view))
+		else if (views & BIT(conn->view) && !conn->full)
 			wake_up_interruptible_poll(&conn->wait, EMSTAR_POLLIN);
 	}
 }

@@ -14,7 +14,7 @@
 struct slot {
 	struct emstar_frame frame;
 	struct emstar_client *client;
-	/* LOAN while it is borrowed, plus one for each emstar_frame_keep(). At 0 the slot is free. */
+	/* LOAN while it is borrowed, plus one for each emstar_frame_keep(); 0 if it is free */
 	atomic_uint refs;
 	/* emstar_forks when the frame was taken. A child must not release its parent's frames. */
 	unsigned int forks;
@@ -113,7 +113,7 @@ static bool put_slot(struct slot *slot, unsigned int count)
 	bool is_own = slot->forks == emstar_forks;
 	uint64_t sequence = slot->frame.sequence;
 
-	return !(slot->refs -= count) && is_own &&
+	return atomic_fetch_sub(&slot->refs, count) == count && is_own &&
 	       !emstar_ioctl(slot->client->fd, EMSTAR_IOC_RELEASE, &sequence);
 }
 

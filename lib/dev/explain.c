@@ -251,7 +251,7 @@ static const struct cause {
 	  "the value is too long; shorten it, or create the device with a larger max_size. With a "
 	  "schema, give exactly its structure" },
 	{ PUBLISH, ENOBUFS, .text =
-	  "all its buffers are borrowed; publish or give back one, or create it with a larger borrow" },
+	  "all its buffers are borrowed; publish or give back one, or raise its borrow" },
 	{ READ, ENOBUFS, .text =
 	  "this client holds as many frames as it may; release one, or connect with a larger hold" },
 	{ READ, ETIME, .text = "no frame came in time; see whether its server is running" },

@@ -222,10 +222,10 @@ static struct emstar_client *connect_again(const struct emstar_failure *f)
 static const char *no_room_cure(int error)
 {
 	if (error == -EDQUOT)
-		return "do not fit in what is left of this user's quota; use fewer or smaller ones, "
-		       "or remount with a larger frame_quota=";
+		return "do not fit in what is left of this user's quota; use fewer or smaller "
+		       "ones, or remount with a larger frame_quota=";
 	if (error == -ENOSPC)
-		return "would give the device over 4096; see who has the others with 'emstar describe'";
+		return "would give the device over 4096; see their readers with 'emstar describe'";
 	return "do not fit in memory, or in this process's cgroup; use fewer or smaller ones";
 }
 

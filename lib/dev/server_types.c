@@ -59,10 +59,9 @@ static int check_header(const struct emstar_schema *header, struct emstar_buf *w
 {
 	if (!header || header->size <= EMSTAR_FRAME_HEADER_MAX)
 		return 0;
-	return refuse(
-		why, -EMSGSIZE,
-		"its header has %zu bytes, and the limit is %d; move the large fields into the frame",
-		header->size, EMSTAR_FRAME_HEADER_MAX);
+	return refuse(why, -EMSGSIZE,
+		      "its header has %zu bytes, and the limit is %d; move fields into the frame",
+		      header->size, EMSTAR_FRAME_HEADER_MAX);
 }
 
 static int set_max_size(const struct emstar_server_types *types, struct emstar_server_opts *opts,

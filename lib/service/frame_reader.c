@@ -68,7 +68,7 @@ static void deliver(struct frame_reader *reader, const struct emstar_frame *fram
 }
 
 /* Returns whether the handler got a frame. */
-static bool take_frame(struct frame_reader *reader, bool has_ended)
+static bool take_frame(struct frame_reader *reader)
 {
 	const struct emstar_frame *frame;
 	int err = emstar_client_next_frame(reader->link.client, &frame);
@@ -82,17 +82,15 @@ static bool take_frame(struct frame_reader *reader, bool has_ended)
 		reader->warned = true;
 		emstar_log_failure(reader->link.name, EMSTAR_ACTION_READ, err);
 	}
-	/* With no room for the last frames of a device, go on to the next device. */
-	if (err == -ENOBUFS)
-		err = has_ended ? -ENODEV : 0;
-	if (err && err != -EAGAIN && err != -EBADMSG)
+	/* After -ENOBUFS the kernel reports nothing, not even the end, until a release. */
+	if (err && err != -EAGAIN && err != -EBADMSG && err != -ENOBUFS)
 		drop_connection(reader, err);
 	return false;
 }
 
 static void reader_ready(struct emstar_link *link, uint32_t revents)
 {
-	take_frame(to_reader(link), revents & POLLHUP);
+	take_frame(to_reader(link));
 }
 
 static int expire(struct emstar_event *timer, void *data)
@@ -102,7 +100,7 @@ static int expire(struct emstar_event *timer, void *data)
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
 	/* Check for a frame first, because this loop may have been slow, and not the server. */
-	if ((reader->link.poll && take_frame(reader, false)) ||
+	if ((reader->link.poll && take_frame(reader)) ||
 	    !emstar_should_continue(reader->link.event))
 		return EMSTAR_RENEW;
 	snprintf(message, sizeof(message), "%s: no new frame for %g s", reader->link.name,

@@ -21,7 +21,7 @@ struct watch {
 	int64_t max_age;
 	struct emstar_event *expiry; /* a timer, if there is a maximum age */
 	bool warned; /* the last value had the wrong length */
-	/* For a mapped status: the time of the last value seen, and whether it was reported stale */
+	/* For a mapped status: the last value's time, and whether it was reported as stale */
 	int64_t time;
 	bool stale;
 };

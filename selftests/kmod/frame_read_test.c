@@ -48,6 +48,7 @@ TEST_F(copies, a_file_gives_one_whole_frame_until_it_is_rewound)
 	frames_publish(&self->server, 2);
 	EXPECT_EQ(SIZE, available(self->fd));
 	ASSERT_EQ(5000, read(self->fd, bytes, 5000));
+	EXPECT_EQ(POLLIN, ready(self->fd, POLLIN));
 	frames_publish(&self->server, 7);
 	EXPECT_EQ(SIZE - 5000, available(self->fd));
 	ASSERT_EQ(SIZE - 5000, read(self->fd, bytes + 5000, SIZE));
@@ -80,7 +81,9 @@ TEST_F(copies, a_frame_can_be_finished_after_the_device_has_ended)
 	frames_publish(&self->server, 1);
 	ASSERT_EQ(1, read(self->fd, bytes, 1));
 	frames_close(&self->server);
+	EXPECT_EQ(POLLIN, ready(self->fd, POLLIN));
 	ASSERT_EQ(SIZE - 1, read(self->fd, bytes + 1, SIZE));
+	EXPECT_EQ(POLLHUP, ready(self->fd, POLLIN));
 	EXPECT_TRUE(is_all(bytes, SIZE, 1));
 	EXPECT_EQ(0, read(self->fd, bytes, SIZE));
 	EXPECT_STREQ("(ENODEV)", pread_text(self->fd, 1, 0));
@@ -132,6 +135,16 @@ TEST_F(copies, the_framed_view_gives_one_frame_after_another_with_its_header)
 	EXPECT_STREQ("(EAGAIN)", read_text(self->fd, 1));
 	frames_close(&self->server);
 	EXPECT_STREQ("(ENODEV)", read_text(self->fd, 1));
+}
+
+TEST_F(copies, in_the_framed_view_a_finished_frame_does_not_come_again)
+{
+	must(view_select(self->fd, EMSTAR_VIEW_FRAMED, ""));
+	for (int i = 1; i <= 2; i++) {
+		frames_publish(&self->server, 1);
+		must(pread(self->fd, bytes, sizeof(bytes), 0));
+		EXPECT_EQ(i, bytes[sizeof(struct emstar_ioc_frame)]);
+	}
 }
 
 TEST_HARNESS_MAIN

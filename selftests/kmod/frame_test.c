@@ -202,6 +202,20 @@ TEST_F(frames, the_last_frames_outlive_the_server)
 	EXPECT_EQ(-ENODEV, frames_take(idle.fd, 0, 0, NULL));
 }
 
+TEST_F(frames, a_reader_with_no_room_is_not_hung_up_while_a_frame_waits)
+{
+	struct side reader = frames_open("cam", 1, 0);
+
+	frames_publish(&self->server, 1);
+	must(frames_take(reader.fd, 0, 0, NULL));
+	frames_publish(&self->server, 1);
+	frames_close(&self->server);
+	EXPECT_EQ(-ENOBUFS, frames_take(reader.fd, 0, 0, NULL));
+	EXPECT_EQ(POLLRDHUP, ready(reader.fd, POLLIN | POLLRDHUP));
+	EXPECT_EQ(2, frames_take(reader.fd, 1, 0, NULL));
+	EXPECT_EQ(POLLHUP, ready(reader.fd, POLLIN));
+}
+
 TEST_F(frames, a_disconnected_reader_keeps_only_what_it_has_taken)
 {
 	struct side reader = frames_open("cam", 3, IN_ORDER);

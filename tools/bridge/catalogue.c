@@ -88,7 +88,9 @@ const char *json_compact(struct json_object *json)
 	return must((char *)json_object_to_json_string_ext(json, flags));
 }
 
-/* Returns the index of @schema in @schemas, and adds it if it is new. @indexes has those by text. */
+/*
+ * Returns the index of @schema in @schemas, and adds it if it is new. @indexes has those by text.
+ */
 static struct json_object *index_schema(struct json_object *schema, struct json_object *schemas,
 					struct json_object *indexes)
 {

@@ -16,7 +16,8 @@
  * @key: its name, escaped
  * @id: changes whenever the device or the exporter starts again; shorter than ID_SIZE
  * @usage: a request device's; otherwise empty
- * @schema_id: hex digits that name its schema, if its requests or replies are typed; otherwise empty
+ * @schema_id: hex digits that name its schema, if its requests or replies are typed; otherwise
+ *             empty
  * @info: only its kind, flags, type, schema text, sizes and timeout
  * @numbering: a stream's; its series is 0 if the entry has none
  */

@@ -324,8 +324,8 @@ EMSTAR_EXPORT bool emstar_client_has_record(const struct emstar_client *client);
  * Return: 0, or:
  * * -EAGAIN: there is none
  * * -ENODEV: the device has ended, and no frame is left
- * * -ENOBUFS: the client has kept as many frames as it may hold. poll(2) then reports no frame until
- *   one is released.
+ * * -ENOBUFS: the client has kept as many frames as it may hold. poll(2) then reports no frame
+ *   until one is released.
  * * -EBADMSG: the header does not have the size of its schema, and the frame counts as lost
  * * -EMEDIUMTYPE: it is not a frame device
  * * -EDQUOT, -ENOSPC, -ENOMEM: as for emstar_client_open()

@@ -30,8 +30,8 @@ typedef int (*emstar_frame_fn)(struct emstar_event *event, const struct emstar_f
  *          server's by name
  * @hold: how many frames may be held at once, up to 64; 0 means 2. While that many are kept, the
  *        handler is not called.
- * @max_age: if not 0, EMSTAR_LINK_STALE is reported when the last frame becomes this old, whether or
- *           not the link is connected, or when no frame has arrived within this time. It is not
+ * @max_age: if not 0, EMSTAR_LINK_STALE is reported when the last frame becomes this old, whether
+ *           or not the link is connected, or when no frame has arrived within this time. It is not
  *           reported again until there has been another frame.
  * @flags: a set of &enum emstar_client_flags, such as EMSTAR_CLIENT_IN_ORDER to get every frame
  */

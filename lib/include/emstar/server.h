@@ -31,9 +31,9 @@ typedef void (*emstar_forget_fn)(void *state, void *data);
  * @kind: an &enum emstar_dev_kind
  * @flags: a set of &enum emstar_dev_flags
  * @timeout: the timeout of a request whose caller sets none; 0 means 5 s
- * @type: names the layout of a status's binary view, a stream's records or the headers of frames, in
- *        at most 31 printable ASCII characters with no spaces. A status with no type has no binary
- *        view.
+ * @type: names the layout of a status's binary view, a stream's records or the headers of frames,
+ *        in at most 31 printable ASCII characters with no spaces. A status with no type has no
+ *        binary view.
  * @text: a status's first value, or a request device's usage text; NULL means empty
  * @text_len: its length, or 0 if @text is NUL-terminated
  * @binary: the first value of a status's binary view; NULL means empty
@@ -184,7 +184,8 @@ EMSTAR_EXPORT int emstar_server_wrap(int fd, struct emstar_server **server);
  * @server: the server
  *
  * Any process that has the fd may publish values and append, but only the owner may receive, reply
- * and publish frames. Buffers that were borrowed while another process was the owner are taken back.
+ * and publish frames. Buffers that were borrowed while another process was the owner are taken
+ * back. That process must have stopped filling them.
  *
  * Return: 0, -EDEADLK if that would close a cycle, -EBUSY while a living owner holds unanswered
  * requests, or -ENODEV.
@@ -355,9 +356,9 @@ EMSTAR_EXPORT int emstar_server_set_counter(struct emstar_server *server, uint64
 /**
  * emstar_server_borrow() - get a buffer in which to make a frame
  * @server: the server of a frame device
- * @buffer: receives the buffer, or NULL on failure. It has max_size bytes, is aligned to a page, and
- *          holds zeros or an earlier frame. It is borrowed until it is published or given back, or
- *          the server is destroyed.
+ * @buffer: receives the buffer, or NULL on failure. It has max_size bytes, is aligned to a page,
+ *          and holds zeros or an earlier frame. It is borrowed until it is published or given back,
+ *          or the server is destroyed.
  *
  * This never waits, whatever the readers do. After the first few frames it makes no system call, so
  * the end of the device, or its adoption by another process, may show only when you publish.

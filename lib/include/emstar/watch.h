@@ -32,8 +32,8 @@ typedef int (*emstar_value_fn)(struct emstar_event *event, const struct emstar_v
  *           was published, whether or not the link is connected, or when no value has arrived
  *           within this time. It is not reported again until there has been another value.
  * @flags: a set of &enum emstar_client_flags, such as EMSTAR_CLIENT_PASSIVE if this process should
- *         not depend on the server. With EMSTAR_CLIENT_MAPPED, values do not wake the loop, so there
- *         can be no @handler: emstar_watch_get_value() reads the newest, with no system call.
+ *         not depend on the server. With EMSTAR_CLIENT_MAPPED, values do not wake the loop, so
+ *         there can be no @handler: emstar_watch_get_value() reads the newest, with no system call.
  * @schema: if not NULL, @handler gets each value as this structure, whose fields are matched with
  *          the server's by name. While the server has no value, @handler is not called.
  * @reserved: must be NULL

@@ -77,7 +77,7 @@ static bool is_whole(const struct emstar_frame *frame)
 		ASSERT_TRUE(is_whole(frame));                           \
 	} while (0)
 
-/* What the list of connections says that they hold, as "held;held;". It lasts until the next call. */
+/* What the list of connections says that they hold, as "held;held;". It lasts until the next. */
 static const char *held_frames(void)
 {
 	const struct emstar_connection_row *row;

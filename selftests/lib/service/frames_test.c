@@ -84,13 +84,16 @@ TEST_F(events, a_reader_that_keeps_all_its_frames_rests_until_one_is_released)
 	emstar_frame_release(kept[0]);
 	ASSERT_HEARS(self->a, "Uabc");
 
-	/* With no room for the last frame, it counts that and goes on to the next device. */
+	/* The last frame waits for room too, and the end comes after it. */
 	publish(self->b.ref, "d");
 	emstar_event_destroy(self->b.ref);
-	ASSERT_HEARS(self->a, "UabcL");
-	ASSERT_EQ(1, emstar_frame_reader_get_lost(self->a.ref));
+	ASSERT_TRUE(is_idle(self->loop));
+	room_to_keep = 1;
+	emstar_frame_release(kept[0]);
+	ASSERT_HEARS(self->a, "UabcdL");
+	ASSERT_EQ(0, emstar_frame_reader_get_lost(self->a.ref));
 	emstar_event_destroy(self->a.ref);
-	EXPECT_EQ('c', *(const char *)kept[0]->data);
+	EXPECT_EQ('d', *(const char *)kept[0]->data);
 	EXPECT_EQ('a', *(const char *)kept[1]->data);
 	emstar_frame_release(kept[0]);
 	emstar_frame_release(kept[1]);

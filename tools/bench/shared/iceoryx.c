@@ -25,7 +25,8 @@ static void run_daemon(void)
 	char path[64];
 
 	dprintf(file,
-		"[general]\nversion = 1\n[[segment]]\n[[segment.mempool]]\nsize = %ld\ncount = %d\n",
+		"[general]\nversion = 1\n[[segment]]\n"
+		"[[segment.mempool]]\nsize = %ld\ncount = %d\n",
 		size, CHUNKS);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	dup2(announcement[1], STDOUT_FILENO);

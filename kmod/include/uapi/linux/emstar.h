@@ -278,8 +278,8 @@ struct emstar_ioc_name {
  * @sequence: of the newest frame, or the newest value in this fd's view; or the last number that a
  *	      stream has used, for a record or in a gap (0 if there is none)
  * @time: of that frame or value, or of the newest record (0 if there is none)
- * @lost: the records or frames that this reader has lost so far, with the gaps that it has yet to
- *	  come to
+ * @lost: the records that this reader has lost so far, with the gaps that it has yet to come to; or
+ *	  the frames, if it takes them in order
  * @timeout: as in struct emstar_ioc_create. Here and in the fields below, defaults are filled in.
  * @kind: enum emstar_device_kind
  * @flags: EMSTAR_DEVICE_*
@@ -333,7 +333,7 @@ struct emstar_ioc_schema {
 };
 
 enum emstar_view {
-	/* A status's text, the bytes of a stream's records one after another, or one frame's bytes */
+	/* A status's text, the bytes of a stream's records one after another, or one frame */
 	EMSTAR_VIEW_TEXT = 0,
 	/* A status's binary view */
 	EMSTAR_VIEW_BINARY = 1,
@@ -405,7 +405,7 @@ struct emstar_ioc_mapped_value {
 
 /**
  * struct emstar_ioc_mapped - what mmap(2) gives at offset 0 of a status, for the fd's present view
- * @version: grows by 1 with each publication. The newest value is @values[@version % 2].
+ * @version: grows by 1 with each publication of the view. The newest is @values[@version % 2].
  * @ended: becomes 1 when the device has ended, after the last change of @version
  * @reserved: 0
  * @values: the newest value, and room for the kernel to write the next
@@ -797,12 +797,13 @@ struct emstar_ioc_frame {
  * @frame: out: the frame. Its header is written only up to its length.
  *
  * Waits for a frame that this file has not had, and holds it. A held frame does not change, even
- * after the connection or the device has ended, until it is released or the file is closed.
+ * after the connection or the device has ended, until it is released or the file is closed. The
+ * frame that read(2) last gave counts as held too, until read(2) moves on from it.
  *
- * Errors: EAGAIN, ETIME, EINTR, ESTALE (@replace is not held), ENODEV (the connection has ended, and
- * no frame is left), ENOBUFS (the file holds as many frames as it may; poll(2) then gives no POLLIN
- * until one is released), or those of EMSTAR_IOC_RESERVE. If @frame cannot be written, the error is
- * EFAULT, and both @replace and the new frame have been released.
+ * Errors: EAGAIN, ETIME, EINTR, ESTALE (@replace is not held), ENODEV (the connection has ended,
+ * and no frame is left), ENOBUFS (the file holds as many frames as it may; poll(2) then gives no
+ * POLLIN until one is released), or those of EMSTAR_IOC_RESERVE. If @frame cannot be written, the
+ * error is EFAULT, and both @replace and the new frame have been released.
  */
 struct emstar_ioc_take {
 	__u64 replace;
@@ -863,9 +864,9 @@ struct emstar_ioc_take {
 #define EMSTAR_IOC_SERVE _IOW(EMSTAR_IOC_MAGIC, 0x22, struct emstar_ioc_serve)
 /*
  * Makes the caller the owner. Requests that a dead owner had received end with ECONNRESET, and the
- * buffers that another owner had borrowed are taken back. Errors: EDEADLK, EBUSY (a living owner has
- * received requests and not answered them), ENODEV. The argument must be 0, as for every _IO() ioctl
- * here.
+ * buffers that another owner had borrowed are taken back, so it must no longer write to them.
+ * Errors: EDEADLK, EBUSY (a living owner has received requests and not answered them), ENODEV. The
+ * argument must be 0, as for every _IO() ioctl here.
  */
 #define EMSTAR_IOC_ADOPT _IO(EMSTAR_IOC_MAGIC, 0x23)
 /* Ends the device now, whoever else holds the fd. It may be repeated. */
@@ -904,7 +905,7 @@ struct emstar_ioc_take {
 #define EMSTAR_IOC_DISCONNECT _IO(EMSTAR_IOC_MAGIC, 0x36)
 #define EMSTAR_IOC_RESERVE _IOW(EMSTAR_IOC_MAGIC, 0x37, struct emstar_ioc_reserve)
 #define EMSTAR_IOC_TAKE _IOWR(EMSTAR_IOC_MAGIC, 0x38, struct emstar_ioc_take)
-/* Takes the address of a held frame's sequence number. ESTALE: this file has not taken that frame. */
+/* Takes the address of a held frame's sequence number. ESTALE: this file does not hold it. */
 #define EMSTAR_IOC_RELEASE _IOW(EMSTAR_IOC_MAGIC, 0x39, __u64)
 
 #endif /* _UAPI_LINUX_EMSTAR_H */

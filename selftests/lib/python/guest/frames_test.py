@@ -201,9 +201,14 @@ def a_reader_goes_on_after_a_restart_with_all_its_room():
             publish(server, 3)
         with camera(Image) as server:
             publish(server, 4, header=Image(1, "mono8"))
+            # The last frame of the old device waits for room, and is not lost.
+            with raises(emstar.Error, "holds as many as it may"):
+                next(reader)
+            kept[1].release()
+            kept[1] = next(reader)
             frame = next(reader)
-            check((1, "mono8", 1), (frame.sequence, frame.header.encoding, reader.lost))
-        check([1, 2, 4], [shade_of(each.data) for each in (*kept, frame)])
+            check((1, "mono8", 0), (frame.sequence, frame.header.encoding, reader.lost))
+        check([1, 3, 4], [shade_of(each.data) for each in (*kept, frame)])
 
 
 def a_step_times_out_goes_stale_and_goes_on():
