@@ -238,9 +238,7 @@ TEST_F_TIMEOUT(failures, one_reader_is_stopped_and_another_is_killed_a_thousand_
 		if (round == KILLS / 10)
 			memory = cgroup_memory(CGROUP);
 		ASSERT_EQ(0, kill_a_reader(&self->server, round));
-		/*
-		 * The server, the stopped reader and the third pay for 6, and the last two use 4.
-		 */
+		/* The living pay for 6, and can be using 4 more that the dead paid for. */
 		ASSERT_LE(nr_buffers(), 6 + 4);
 	}
 	/* To leak one buffer in ten rounds would take 6 MB. */
