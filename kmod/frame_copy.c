@@ -108,7 +108,8 @@ static ssize_t read_locked(struct emstar_frame_reader *reader, struct kiocb *ioc
 
 	ret = ret ?: choose_frame(conn, &pos);
 	ret = ret ?: copy_frame(reader->reservation->reading, prefix_len(conn), &pos, to);
-	if (ret >= 0 && pos >= prefix_len(conn) + reader->reservation->reading->frame.len)
+	if (ret >= 0 && reader->reservation->is_unfinished &&
+	    pos >= prefix_len(conn) + reader->reservation->reading->frame.len)
 		finish_frame(conn);
 	WRITE_ONCE(reader->has_faulted, ret == -EFAULT && !pos);
 	if (ret >= 0)

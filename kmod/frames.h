@@ -38,7 +38,7 @@ struct emstar_reservation {
 	u64 lost;
 	/* The frame that read() is giving, or NULL. Changing it takes the reader's lock too. */
 	struct emstar_buffer *reading;
-	/* read() has not yet given the last byte of that frame. */
+	/* read() has not yet given the last byte of that frame. Under both locks too. */
 	bool is_unfinished;
 
 	/*

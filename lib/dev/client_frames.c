@@ -86,24 +86,18 @@ int emstar_client_frames_init(struct emstar_client *client)
 		.hold = client->hold ?: EMSTAR_HOLD_DEFAULT,
 		.flags = client->flags & EMSTAR_CLIENT_IN_ORDER ? EMSTAR_RESERVE_IN_ORDER : 0,
 	};
-	struct emstar_client_frames *frames;
 	int err;
 
 	if (client->device.info.kind != EMSTAR_FRAMES)
 		return -EMEDIUMTYPE;
-	frames = frames_new(client, arg.hold + 1);
-	if (!frames)
-		return -ENOMEM;
 	err = emstar_ioctl(client->fd, EMSTAR_IOC_RESERVE, &arg);
-	/* A wrapped fd may have its buffers already. */
-	if (err && err != -EBUSY) {
-		emstar_client_frames_free(frames);
+	/* A wrapped fd may have its buffers already, and any number of them. */
+	if (err && err != -EBUSY)
 		return err;
-	}
+	client->frames = frames_new(client, (err ? EMSTAR_HOLD_MAX : arg.hold) + 1);
 	emstar_device_info_read(&client->device, client->fd);
 	client->position = client->device.position;
-	client->frames = frames;
-	return 0;
+	return client->frames ? 0 : -ENOMEM;
 }
 
 /* Takes @count from the slot's references. Returns true if that has released the frame. */

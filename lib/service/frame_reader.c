@@ -82,7 +82,7 @@ static bool take_frame(struct frame_reader *reader)
 		reader->warned = true;
 		emstar_log_failure(reader->link.name, EMSTAR_ACTION_READ, err);
 	}
-	/* After -ENOBUFS the kernel reports nothing, not even the end, until a release. */
+	/* After -ENOBUFS there is neither POLLIN nor POLLHUP until a frame is released. */
 	if (err && err != -EAGAIN && err != -EBADMSG && err != -ENOBUFS)
 		drop_connection(reader, err);
 	return false;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Copies of frames, through read(). */
+#include <sys/epoll.h>
 #include <sys/syscall.h>
 
 #include "frames.h"
@@ -78,6 +79,8 @@ TEST_F(copies, a_read_waits_for_the_first_frame)
 
 TEST_F(copies, a_frame_can_be_finished_after_the_device_has_ended)
 {
+	int epoll;
+
 	frames_publish(&self->server, 1);
 	ASSERT_EQ(1, read(self->fd, bytes, 1));
 	frames_close(&self->server);
@@ -85,7 +88,10 @@ TEST_F(copies, a_frame_can_be_finished_after_the_device_has_ended)
 	ASSERT_EQ(SIZE - 1, read(self->fd, bytes + 1, SIZE));
 	EXPECT_EQ(POLLHUP, ready(self->fd, POLLIN));
 	EXPECT_TRUE(is_all(bytes, SIZE, 1));
+	epoll = watch(self->fd, EPOLLIN | EPOLLET);
+	EXPECT_EQ(EPOLLHUP, take_events(epoll));
 	EXPECT_EQ(0, read(self->fd, bytes, SIZE));
+	EXPECT_EQ(0, take_events(epoll));
 	EXPECT_STREQ("(ENODEV)", pread_text(self->fd, 1, 0));
 }
 

@@ -362,9 +362,10 @@ EMSTAR_EXPORT const struct emstar_frame *emstar_frame_keep(const struct emstar_f
  * emstar_frame_release() - undo one emstar_frame_keep()
  * @frame: the frame, or NULL
  *
- * A frame that is only borrowed needs no release: that is logged as an error, and ignored. A forked
- * child never releases the frames that its parent took, which are valid in the child only while the
- * parent holds them.
+ * Releasing a frame that is only borrowed is logged as an error, and ignored.
+ *
+ * A forked child never releases the frames that its parent took, and they are valid in the child
+ * only while the parent holds them. So a child that is to take frames should open its own client.
  *
  * Context: Any thread.
  */

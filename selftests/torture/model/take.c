@@ -218,19 +218,22 @@ static void read_rest(int fd, char *buffer, long at, long len)
 	}
 }
 
-/* The header must be the same when it is read again after the frame. */
+/* The header must be the same when it is read again, just before the frame's last byte. */
 static void finish_framed(int fd, char *buffer, long at, uint64_t sequence)
 {
 	struct emstar_ioc_frame *frame = (void *)buffer, again;
+	long last;
 
 	read_rest(fd, buffer, at, sizeof(*frame));
 	check(frame->sequence == sequence && frame->len <= BLOB_MAX, "frame %lu has a wrong prefix",
 	      sequence);
-	read_rest(fd, buffer, sizeof(*frame), sizeof(*frame) + frame->len);
-	blob_check_frame(frame, frame + 1);
+	last = sizeof(*frame) + frame->len - 1;
+	read_rest(fd, buffer, sizeof(*frame), last);
 	check(allow(pread(fd, &again, sizeof(again), 0)) == sizeof(again) &&
 		      !memcmp(&again, frame, sizeof(again)),
 	      "the header of frame %lu changed while it was held", sequence);
+	read_rest(fd, buffer, last, last + 1);
+	blob_check_frame(frame, frame + 1);
 }
 
 static void finish_text(int fd, char *buffer, long at)
