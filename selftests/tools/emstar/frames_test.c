@@ -193,7 +193,8 @@ TEST_F(frames, describe_shows_who_holds_which_buffers)
 	EXPECT_PRINTS("*it has no schema\n*it has no readers*", "emstar describe front/other");
 }
 
-TEST_F(frames, get_prints_the_header_unless_the_bytes_are_asked_for)
+/* It starts Python three times, which is slow in an emulated VM. */
+TEST_F_TIMEOUT(frames, get_prints_the_header_unless_the_bytes_are_asked_for, 120)
 {
 	publish(self->cam, 3);
 	EXPECT_PRINTS("frame 3, 100000 bytes, *s old: " FIELDS, "emstar get front/cam");
