@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include <emstar/explain.h>
 #include <emstar/follow.h>
 #include <emstar/listing.h>
 #include <emstar/log.h>
@@ -208,7 +207,6 @@ static void follow_ready(struct emstar_link *link, uint32_t revents)
 
 static int expire(struct emstar_event *timer, void *data)
 {
-	char message[EMSTAR_EXPLAIN_SIZE];
 	struct follow *follow = data;
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
@@ -216,9 +214,7 @@ static int expire(struct emstar_event *timer, void *data)
 	if ((follow->link.poll && take_batch(follow)) ||
 	    !emstar_should_continue(follow->link.event))
 		return EMSTAR_RENEW;
-	snprintf(message, sizeof(message), "%s: no new record for %g s", follow->link.name,
-		 (double)follow->max_age / EMSTAR_SEC(1));
-	emstar_link_report(&follow->link, EMSTAR_LINK_STALE, 0, message);
+	emstar_link_report_stale(&follow->link, "record", follow->max_age);
 	return EMSTAR_RENEW;
 }
 

@@ -2,7 +2,6 @@
 /* Frame readers, which take the frames of a device and reconnect when its server restarts. */
 #include <errno.h>
 #include <poll.h>
-#include <stdio.h>
 
 #include <emstar/explain.h>
 #include <emstar/frame_reader.h>
@@ -96,16 +95,13 @@ static void reader_ready(struct emstar_link *link, uint32_t revents)
 static int expire(struct emstar_event *timer, void *data)
 {
 	struct frame_reader *reader = data;
-	char message[EMSTAR_EXPLAIN_SIZE];
 
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
 	/* Check for a frame first, because this loop may have been slow, and not the server. */
 	if ((reader->link.poll && take_frame(reader)) ||
 	    !emstar_should_continue(reader->link.event))
 		return EMSTAR_RENEW;
-	snprintf(message, sizeof(message), "%s: no new frame for %g s", reader->link.name,
-		 (double)reader->max_age / EMSTAR_SEC(1));
-	emstar_link_report(&reader->link, EMSTAR_LINK_STALE, 0, message);
+	emstar_link_report_stale(&reader->link, "frame", reader->max_age);
 	return EMSTAR_RENEW;
 }
 

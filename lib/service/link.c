@@ -32,6 +32,16 @@ bool emstar_link_report(struct emstar_link *link, uint32_t news, int error, cons
 	return true;
 }
 
+/* Reports that no new @noun has come for @max_age. */
+void emstar_link_report_stale(struct emstar_link *link, const char *noun, int64_t max_age)
+{
+	char message[EMSTAR_EXPLAIN_SIZE];
+
+	snprintf(message, sizeof(message), "%s: no new %s for %g s", link->name, noun,
+		 (double)max_age / EMSTAR_SEC(1));
+	emstar_link_report(link, EMSTAR_LINK_STALE, 0, message);
+}
+
 static bool report_state(struct emstar_link *link, uint32_t news, const char *text)
 {
 	char message[EMSTAR_EXPLAIN_SIZE];
@@ -355,7 +365,8 @@ void emstar_link_release(struct emstar_link *link)
 	emstar_schemas_release(&link->schemas);
 }
 
-static void standalone_hung_up(struct emstar_link *link, uint32_t revents)
+/* The ->ready of a link that polls for POLLRDHUP alone */
+void emstar_link_hung_up(struct emstar_link *link, uint32_t revents)
 {
 	emstar_link_disconnect(link, -ENODEV);
 }
@@ -367,7 +378,7 @@ static void standalone_hung_up(struct emstar_link *link, uint32_t revents)
 static const struct emstar_link_ops standalone_ops = {
 	.access = EMSTAR_ACCESS_READ,
 	.events = POLLRDHUP,
-	.ready = standalone_hung_up,
+	.ready = emstar_link_hung_up,
 };
 
 static int standalone_init(struct emstar_event *event, void *link, const void *opts)

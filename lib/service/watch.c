@@ -2,7 +2,6 @@
 /* Watch events, which read the values of a status and reconnect when its server restarts. */
 #include <errno.h>
 #include <poll.h>
-#include <stdio.h>
 
 #include <emstar/explain.h>
 #include <emstar/log.h>
@@ -65,15 +64,6 @@ static void watch_ready(struct emstar_link *link, uint32_t revents)
 	take_value(emstar_container_of(link, struct watch, link));
 }
 
-static void report_stale(struct watch *watch)
-{
-	char message[EMSTAR_EXPLAIN_SIZE];
-
-	snprintf(message, sizeof(message), "%s: no new value for %g s", watch->link.name,
-		 (double)watch->max_age / EMSTAR_SEC(1));
-	emstar_link_report(&watch->link, EMSTAR_LINK_STALE, 0, message);
-}
-
 static int expire(struct emstar_event *timer, void *data)
 {
 	struct watch *watch = data;
@@ -81,7 +71,7 @@ static int expire(struct emstar_event *timer, void *data)
 	emstar_timer_reset(timer, EMSTAR_FOREVER);
 	/* Check for a value first, because this loop may have been slow, and not the server. */
 	if (!(watch->link.poll && take_value(watch)) && emstar_event_is_alive(watch->link.event))
-		report_stale(watch);
+		emstar_link_report_stale(&watch->link, "value", watch->max_age);
 	return EMSTAR_RENEW;
 }
 
@@ -111,14 +101,9 @@ static int expire_mapped(struct emstar_event *timer, void *data)
 	emstar_timer_reset(timer, is_fresh ? time_left(watch) : watch->max_age);
 	if (!is_fresh && !watch->stale) {
 		watch->stale = true;
-		report_stale(watch);
+		emstar_link_report_stale(&watch->link, "value", watch->max_age);
 	}
 	return EMSTAR_RENEW;
-}
-
-static void mapped_ended(struct emstar_link *link, uint32_t revents)
-{
-	emstar_link_disconnect(link, -ENODEV);
 }
 
 static const struct emstar_link_ops watch_ops = {
@@ -132,7 +117,7 @@ static const struct emstar_link_ops mapped_ops = {
 	.kind = EMSTAR_STATUS,
 	.access = EMSTAR_ACCESS_READ,
 	.events = POLLRDHUP,
-	.ready = mapped_ended,
+	.ready = emstar_link_hung_up,
 };
 
 static int watch_init(struct emstar_event *event, void *state, const void *arg)
