@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,6 +31,16 @@ struct emstar_loop *new_loop(void)
 	else if (err)
 		say("cannot make an event loop: %s", strerror(-err));
 	return loop;
+}
+
+void raise_fd_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 int run_loop(struct emstar_loop *loop, int64_t timeout)

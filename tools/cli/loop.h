@@ -10,6 +10,9 @@
 /* Returns a new loop. On failure, prints the cause and returns NULL. */
 struct emstar_loop *new_loop(void);
 
+/* Allows as many fds as it may. Each device takes one, and there can be thousands. */
+void raise_fd_limit(void);
+
 /* Returns the exit status with which a handler quit, EXIT_FAILURE, or TIMED_OUT. */
 int run_loop(struct emstar_loop *loop, int64_t timeout);
 

@@ -10,7 +10,7 @@
 #include "cli/output.h"
 #include "cli/text.h"
 #include "connect.h"
-#include "item.h"
+#include "cli/item.h"
 #include "verbs.h"
 
 struct get_options {

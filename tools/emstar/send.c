@@ -9,7 +9,7 @@
 #include "cli/alloc.h"
 #include "cli/output.h"
 #include "connect.h"
-#include "item.h"
+#include "cli/item.h"
 #include "send.h"
 
 struct send_options {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "../item.h"
+#include "cli/item.h"
 #include "cli/alloc.h"
 #include "cli/output.h"
 #include "typed.h"

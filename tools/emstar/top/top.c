@@ -9,7 +9,7 @@
 #include "cli/alloc.h"
 #include "cli/loop.h"
 #include "cli/output.h"
-#include "screen.h"
+#include "cli/screen.h"
 #include "top.h"
 
 struct top {

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include <emstar/notify.h>
 
@@ -139,17 +138,6 @@ static int timeout_status(const struct watch_state *state)
 			    " values from %s; allow a longer --timeout",
 			    format_duration(state->timeout).text, state->seen, state->count, name);
 	return EXIT_SUCCESS;
-}
-
-/* Each device takes an fd, and a directory may have thousands. */
-static void raise_fd_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static int add_names(struct watch_state *state)

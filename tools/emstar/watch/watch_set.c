@@ -9,17 +9,14 @@
 #include <search.h>
 #include <string.h>
 
-#include <emstar/fd.h>
 #include <emstar/follow.h>
 #include <emstar/frame_reader.h>
-#include <emstar/listing.h>
-#include <emstar/notify.h>
 #include <emstar/watch.h>
 
 #include "cli/alloc.h"
+#include "cli/device_finder.h"
 #include "cli/loop.h"
 #include "cli/output.h"
-#include "new_devices.h"
 #include "watch_set.h"
 
 /**
@@ -27,18 +24,16 @@
  * @name: as it was typed; or, if it was found in a directory, with that directory's name in front
  * @set: the set that it is in
  * @directory: the directory in which it was found, or NULL if it was named on the command line
- * @event: its watch, its follow event, its frame reader, or the fd event of @listing
+ * @event: its watch, its follow event or its frame reader
  * @kind: the kind of device that @event reads
  * @binary: its watch takes the binary view
- * @late: its device was not there at the start; for a directory, the first scan is done
+ * @late: its device was not there at the start
  * @opened: @event has reported a connection
  * @expected: a device was there when @event was made, and has not been reported yet
  * @from_first: the frames before the first that @event gets count as skipped
  * @info: the present device, borrowed from @event
  * @lost: how many of the records or frames that @event has lost have been reported
- * @listing: a directory's devices
- * @new_devices: tells a directory of new devices, or when to read @listing again
- * @rescan: a directory's notification to read @listing again
+ * @finder: finds a directory's devices
  */
 struct watch_entry {
 	char *name;
@@ -53,9 +48,7 @@ struct watch_entry {
 	bool from_first;
 	const struct emstar_dev_info *info;
 	uint64_t lost;
-	struct emstar_listing *listing;
-	struct new_devices new_devices;
-	struct emstar_event *rescan;
+	struct device_finder finder;
 };
 
 static int subscribe(struct watch_entry *entry, uint32_t kind);
@@ -99,10 +92,8 @@ static void entry_free(void *data)
 {
 	struct watch_entry *entry = data;
 
-	emstar_event_destroy(entry->rescan);
 	emstar_event_destroy(entry->event);
-	new_devices_release(&entry->new_devices);
-	emstar_listing_close(entry->listing);
+	device_finder_release(&entry->finder);
 	free(entry->name);
 	free(entry);
 }
@@ -127,7 +118,7 @@ static int add_member(struct watch_entry *directory, const char *name, uint32_t 
 	if (!member)
 		return EXIT_SUCCESS;
 	member->directory = directory;
-	member->late = directory->late;
+	member->late = directory->finder.started;
 	member->binary &= !!*type;
 	return subscribe(member, kind);
 }
@@ -154,7 +145,7 @@ static bool add_if_present(struct watch_entry *directory, const char *name)
 			emstar_loop_quit(directory->set->loop, EXIT_FAILURE);
 		emstar_client_close(client);
 	} else if (err != -ENOENT) {
-		emstar_notify_raise(directory->rescan);
+		device_finder_rescan(&directory->finder);
 	}
 	return err != -ENOENT;
 }
@@ -169,50 +160,13 @@ static int end_member(struct watch_entry *member)
 	return EMSTAR_DONE;
 }
 
-static int add_row(struct watch_entry *directory, const struct emstar_device_row *row)
+static int on_listed(const struct emstar_device_row *row, void *directory)
 {
 	char *name = member_name(directory, row->name);
 	int status = add_member(directory, name, row->kind, row->type);
 
 	free(name);
 	return status;
-}
-
-/* @err is the result of reading the listing. */
-static int add_members(struct watch_entry *directory, int err)
-{
-	const char *name = *directory->name ? directory->name : NULL;
-
-	if (err)
-		return fail_explained(EMSTAR_OPTS(explain, .name = name,
-						  .action = EMSTAR_ACTION_LIST, .error = err));
-	for (size_t i = 0; i < emstar_listing_count(directory->listing); i++)
-		if (add_row(directory, emstar_listing_device(directory->listing, i)))
-			return EXIT_FAILURE;
-	directory->late = true;
-	/*
-	 * Poll the list only if inotify cannot watch every directory. The list misses no device,
-	 * but it changes far more often than devices appear.
-	 */
-	err = emstar_fd_set_events(directory->event, directory->new_devices.complete ? 0 : POLLIN);
-	return check_client(directory->name, err);
-}
-
-static int on_rescan(struct emstar_event *event, void *data)
-{
-	struct watch_entry *directory = data;
-
-	if (add_members(directory, emstar_listing_update(directory->listing)))
-		return quit(event, EXIT_FAILURE);
-	return EMSTAR_RENEW;
-}
-
-static int on_listing_changed(struct emstar_event *event, int fd, uint32_t revents, void *data)
-{
-	struct watch_entry *directory = data;
-
-	emstar_notify_raise(directory->rescan);
-	return EMSTAR_RENEW;
 }
 
 /*
@@ -226,16 +180,11 @@ static bool is_being_opened(struct watch_set *set, char *name)
 	return member && !member->opened;
 }
 
-static void on_device(const char *below, void *data)
+static void on_new(const char *below, bool created, void *data)
 {
 	struct watch_entry *directory = data;
-	char *name;
+	char *name = member_name(directory, below);
 
-	if (!below) {
-		emstar_notify_raise(directory->rescan);
-		return;
-	}
-	name = member_name(directory, below);
 	if (!is_being_opened(directory->set, name) && !add_if_present(directory, name))
 		directory->set->on_missed(name, directory->set->data);
 	free(name);
@@ -243,25 +192,9 @@ static void on_device(const char *below, void *data)
 
 static int open_directory(struct watch_entry *directory)
 {
-	const char *name = *directory->name ? directory->name : NULL;
-	struct emstar_loop *loop = directory->set->loop;
-	int err;
-
 	directory->set->has_directory = true;
-	directory->new_devices = (struct new_devices){ .on_device = on_device, .data = directory };
-	new_devices_start(&directory->new_devices, loop, directory->name);
-	err = emstar_listing_open(name, EMSTAR_LISTING_DEVICES, &directory->listing);
-	if (err)
-		return add_members(directory, err);
-	err = emstar_notify_add(loop, EMSTAR_OPTS(notify, .handler = on_rescan, .data = directory),
-				&directory->rescan);
-	if (!err)
-		err = emstar_fd_add(loop,
-				    EMSTAR_OPTS(fd, .fd = emstar_listing_get_fd(directory->listing),
-						.events = POLLIN, .handler = on_listing_changed,
-						.data = directory),
-				    &directory->event);
-	return add_members(directory, err);
+	directory->finder = (struct device_finder){ on_listed, on_new, directory };
+	return device_finder_start(&directory->finder, directory->set->loop, directory->name);
 }
 
 /* A device that has already gone counts as a status, so that a watch waits for it. */

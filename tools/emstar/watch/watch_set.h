@@ -5,7 +5,7 @@
 
 #include <emstar/link.h>
 
-#include "../item.h"
+#include "cli/item.h"
 
 /**
  * struct watch_set - the devices and directories that are watched

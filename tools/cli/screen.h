@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef TOP_SCREEN_H
-#define TOP_SCREEN_H
+#ifndef CLI_SCREEN_H
+#define CLI_SCREEN_H
 
 #include <emstar/event.h>
 
-#include "cli/table.h"
+#include "table.h"
 
 /* Whether standard output is a terminal that can be drawn on */
 bool screen_exists(void);

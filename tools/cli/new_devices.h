@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Reports the devices that appear below a directory. */
-#ifndef WATCH_NEW_DEVICES_H
-#define WATCH_NEW_DEVICES_H
+#ifndef CLI_NEW_DEVICES_H
+#define CLI_NEW_DEVICES_H
 
 #include <emstar/loop.h>
 
@@ -9,6 +9,7 @@
  * struct new_devices - watches for new devices at any depth below a directory
  * @on_device: gets the name of a new device, relative to the directory and borrowed. It gets NULL
  *             if devices may have appeared whose names are not known, or if @complete has changed.
+ *             A device may be reported twice, but only once as created.
  * @data: passed to @on_device
  * @complete: every directory is watched. If it is false, new devices may go unreported.
  * @root: the directory's path
@@ -19,7 +20,7 @@
  * The caller sets @on_device and @data.
  */
 struct new_devices {
-	void (*on_device)(const char *name, void *data);
+	void (*on_device)(const char *name, bool created, void *data);
 	void *data;
 	bool complete;
 	char *root;

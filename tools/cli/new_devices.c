@@ -16,7 +16,7 @@
 #include <emstar/device.h>
 #include <emstar/fd.h>
 
-#include "cli/alloc.h"
+#include "alloc.h"
 #include "new_devices.h"
 
 /* IN_ATTRIB reports a new mode or owner, which may make a directory possible to watch. */
@@ -107,7 +107,7 @@ static void watch_tree(struct new_devices *new_devices, const char *name, bool i
 		if (entry->d_type == DT_DIR)
 			watch_tree(new_devices, below, is_new);
 		else if (is_new)
-			new_devices->on_device(below, new_devices->data);
+			new_devices->on_device(below, false, new_devices->data);
 		free(below);
 	}
 	closedir(dir);
@@ -141,9 +141,9 @@ static void take_entry(struct new_devices *new_devices, const struct watch *watc
 	if (change->mask & IN_ISDIR)
 		watch_tree(new_devices, name, true);
 	else
-		new_devices->on_device(name, new_devices->data);
+		new_devices->on_device(name, true, new_devices->data);
 	if (!new_devices->complete)
-		new_devices->on_device(NULL, new_devices->data);
+		new_devices->on_device(NULL, false, new_devices->data);
 	free(name);
 }
 
@@ -165,7 +165,7 @@ static void take_change(struct new_devices *new_devices, const struct inotify_ev
 
 	if (must_watch_again(new_devices, watch, change)) {
 		watch_everything(new_devices);
-		new_devices->on_device(NULL, new_devices->data);
+		new_devices->on_device(NULL, false, new_devices->data);
 	} else if (watch && change->mask & IN_IGNORED) {
 		tdelete(watch, &new_devices->watches, compare_watches);
 		free(watch);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Prints values, records, frames and replies, as text or as JSON. */
-#ifndef ITEM_H
-#define ITEM_H
+#ifndef CLI_ITEM_H
+#define CLI_ITEM_H
 
 #include <emstar/client.h>
 #include <json-c/json_object.h>

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/alloc.h"
-#include "cli/json.h"
-#include "cli/text.h"
+#include "alloc.h"
+#include "json.h"
+#include "text.h"
 #include "item.h"
 
 struct item item_of_value(const char *name, const struct emstar_dev_info *info, bool binary,

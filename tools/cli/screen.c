@@ -15,9 +15,9 @@
 #include <emstar/fd.h>
 #include <emstar/notify.h>
 
-#include "cli/loop.h"
-#include "cli/output.h"
-#include "cli/text.h"
+#include "loop.h"
+#include "output.h"
+#include "text.h"
 #include "screen.h"
 
 /* ENTER switches to the alternate screen, with no cursor and no wrapping. LEAVE undoes that. */
