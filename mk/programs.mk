@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The command and the examples. They link with the shared library, so they see only its interface.
 
-command_folders := emstar emstar/* supervisor supervisor/config sim
+command_folders := emstar emstar/* supervisor supervisor/config sim record record/*
 command_objects := $(call objects,$(sort $(wildcard $(command_folders:%=tools/%/*.c))))
 bridge_objects := $(call objects,$(sort $(wildcard tools/bridge/*.c tools/bridge/*/*.c)))
 
@@ -27,7 +27,8 @@ with_library := -L$(BUILD)/lib $(if $(with_rpath),-Xlinker -rpath='$(rpath)') -l
 $(COMMAND) $(BRIDGE) $(EXAMPLES) $(MQTT_EXAMPLES): $(call stamp,programs,$(with_library))
 
 $(COMMAND): $(command_objects) $(CLI) $(LIB_SHARED)
-	$(call announce,LD) $(link) -o $@ $(command_objects) $(CLI) $(with_library) $(CLI_LDLIBS) -linih
+	$(call announce,LD) $(link) -o $@ $(command_objects) $(CLI) $(with_library) $(CLI_LDLIBS) \
+		-linih $(RECORD_LDLIBS)
 
 # It is a program of its own, so that the command needs neither libmosquitto nor OpenSSL.
 $(BRIDGE): $(bridge_objects) $(CLI) $(MQTT_SHARED)

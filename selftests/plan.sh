@@ -117,7 +117,7 @@ plan() {
 plan_host() {
 	tests build/asan "${library[@]}" tools/supervisor{,/config}
 	programs build "${library[@]}" | only "${kernel_independent[@]}"
-	scripts abi docs fuzz lib/python tools/sim
+	scripts abi docs fuzz lib/python tools/record tools/sim
 	echo selftests/tools/emstar/usage_test.sh
 	[[ ${GLIB-} == 0 ]] || tests build/asan lib/glib
 	[[ ${MQTT-} == 0 ]] || tests build/asan lib/mqtt
@@ -144,7 +144,8 @@ plan_package() {
 
 # The tests of the command, Python, the bridge and the manual, which need the module on any kernel.
 command_tests() {
-	tests build tools/{emstar,examples,supervisor/guest,package/guest} kmod/clients docs/guest
+	tests build tools/{emstar,examples,record/guest,supervisor/guest,package/guest} \
+		kmod/clients docs/guest
 	scripts lib/schema/agreement lib/python/guest
 	[[ ${MQTT-} == 0 ]] || tests build tools/bridge | except tools/bridge/usage_test.sh
 }
