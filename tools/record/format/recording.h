@@ -8,15 +8,17 @@
 /**
  * struct recorded_device - a device with one set of properties
  * @name: its name, which is valid and relative to the root
+ * @topic: the name that the file gives it, without a leading slash
  * @index: the same for all devices of this name, and less than recording_count_devices(). A name
  *         has several devices if its server restarted with other properties.
  * @kind: an &enum emstar_dev_kind, or 0 for a device that ended before it could be opened
  * @flags: a set of &enum emstar_dev_flags
  * @mode: its permission bits
- * @max_size: as in &struct emstar_dev_info
+ * @timeout: as in &struct emstar_dev_info
+ * @max_size: likewise
  * @ring_size: likewise
  * @type: likewise
- * @schema_text: likewise
+ * @schema_text: likewise, but empty for another program's file
  * @schema: likewise
  * @request_schema: likewise
  * @reply_schema: likewise
@@ -24,10 +26,12 @@
  */
 struct recorded_device {
 	const char *name;
+	const char *topic;
 	size_t index;
 	uint32_t kind;
 	uint32_t flags;
 	uint32_t mode;
+	int64_t timeout;
 	size_t max_size;
 	size_t ring_size;
 	const char *type;
@@ -118,6 +122,9 @@ void recording_close(struct recording *recording);
 size_t recording_count_devices(const struct recording *recording);
 struct recorded_device *recording_get_device(struct recording *recording, size_t i);
 
+/* Returns the size of its files. */
+uint64_t recording_get_size(const struct recording *recording);
+
 /* Returns the time of day at which it began, in nanoseconds since 1970. */
 int64_t recording_get_start(const struct recording *recording);
 
@@ -130,8 +137,15 @@ int64_t recording_get_duration(const struct recording *recording);
  */
 const struct recorded_item *recording_next(struct recording *recording);
 
-/* Goes back to the first item. */
-void recording_rewind(struct recording *recording);
+/*
+ * Goes back to the start, and takes up any change of which devices are wanted. The records, frames
+ * and calls before the time @from are then left out. The other items still come, since they tell
+ * the state at that time.
+ */
+void recording_rewind(struct recording *recording, int64_t from);
+
+/* Reads all the files once more, to compare the checksums of what lies between the chunks. */
+void recording_check_sums(struct recording *recording);
 
 /*
  * Says whether the recording has been found to be cut off or damaged, and returns an exit status.
