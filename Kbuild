@@ -8,7 +8,7 @@ emstar-y := $(addprefix kmod/, \
 	kind_request.o kind_status.o kind_stream.o latch.o list_change.o listing.o main.o \
 	modification.o mount.o name.o node.o pool.o process.o queue.o quota.o receive.o \
 	refusal.o refusal_text.o registry.o reply.o request.o ring.o schema.o server.o snapshot.o \
-	trace.o value.o watchers.o write.o)
+	tap.o tap_file.o trace.o value.o watchers.o write.o)
 
 # Distributions ship KUnit as a module, and their users should not load tests with emstar.
 ifeq ($(CONFIG_KUNIT),y)

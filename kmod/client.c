@@ -9,9 +9,10 @@
 #include "connection.h"
 #include "node.h"
 #include "schema.h"
+#include "tap.h"
 #include "write.h"
 
-/* All nodes share one major, so every open starts here and then moves to its kind's operations. */
+/* All nodes share one major, so every open starts here and then moves to its own operations. */
 static int chrdev_open(struct inode *inode, struct file *file)
 {
 	struct emstar_device *dev = emstar_node_device(inode);
@@ -20,9 +21,9 @@ static int chrdev_open(struct inode *inode, struct file *file)
 	if (!dev)
 		return -ENXIO;
 
+	fops = emstar_tap_is_asked_for(file) ? &emstar_tap_fops : dev->kind->client_fops;
 	/* replace_fops() drops the module reference of the old operations, and takes none. */
-	fops = fops_get(dev->kind->client_fops);
-	if (!fops)
+	if (!fops_get(fops))
 		return -ENXIO;
 	replace_fops(file, fops);
 	return fops->open(inode, file);

@@ -12,6 +12,7 @@
 #include "registry.h"
 #include "request.h"
 #include "schema.h"
+#include "tap.h"
 
 static atomic64_t last_instance;
 
@@ -60,6 +61,7 @@ struct emstar_device *emstar_device_alloc(const struct emstar_kind *kind,
 	refcount_set(&dev->pins, 1);
 	INIT_LIST_HEAD(&dev->connections);
 	INIT_LIST_HEAD(&dev->watchers);
+	INIT_LIST_HEAD(&dev->taps);
 	init_llist_head(&dev->to_free);
 	init_waitqueue_head(&dev->wait);
 	emstar_queue_init(&dev->queue);
@@ -146,6 +148,8 @@ void emstar_device_end(struct emstar_device *dev)
 			list_first_entry(&dev->connections, struct emstar_connection, in_device));
 		emstar_device_cond_resched(dev);
 	}
+	/* Only now do the taps have the outcome of every request. */
+	emstar_taps_end(dev);
 	discard_notices(dev);
 	emstar_device_unlock(dev);
 

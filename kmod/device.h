@@ -103,6 +103,8 @@ struct emstar_device {
 	struct rb_root labels;
 	struct emstar_deadlines deadlines[EMSTAR_NR_SENDER_CLASSES];
 	unsigned int nr_delivered;
+	unsigned int nr_taps;
+	struct list_head taps;
 	/* Requests that lost their last reference under the lock, to be freed on unlocking */
 	struct llist_head to_free;
 
@@ -111,7 +113,7 @@ struct emstar_device {
 
 	/*
 	 * Statistics for the lists. @updated is what the age counts from, or 0 for no age. @lost
-	 * does not include the losses of open connections.
+	 * does not include the losses of open connections. @requests also numbers the requests.
 	 */
 	ktime_t updated;
 	u64 updates;
@@ -186,7 +188,7 @@ static inline int emstar_put_features(u64 __user *features)
 			EMSTAR_FEATURE_PASSIVE_READERS | EMSTAR_FEATURE_REFUSALS |
 			EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_NAMES | EMSTAR_FEATURE_GAPS |
 			EMSTAR_FEATURE_TIMES | EMSTAR_FEATURE_SCHEMAS | EMSTAR_FEATURE_FRAMES |
-			EMSTAR_FEATURE_MAPPED;
+			EMSTAR_FEATURE_MAPPED | EMSTAR_FEATURE_TAPS;
 
 	return copy_to_user(features, &all, sizeof(all)) ? -EFAULT : 0;
 }

@@ -5,6 +5,7 @@
 
 #include "list_change.h"
 #include "request.h"
+#include "tap.h"
 #include "trace.h"
 
 /*
@@ -254,8 +255,10 @@ int emstar_request_send(struct emstar_request *req, bool nowait)
 	emstar_queue_add(&dev->queue, &conn->subqueue, &req->item);
 	rb_add(&req->by_label, &dev->labels, label_less);
 	emstar_deadline_add(dev->deadlines, &req->deadline);
-	dev->requests++;
+	req->number = ++dev->requests;
 	trace_emstar_request(req);
+	if (unlikely(dev->nr_taps))
+		emstar_taps_record(req);
 	emstar_list_touch(dev, EMSTAR_LIST_REQUESTS);
 
 	/* Only the first message wakes the server. emstar_receive() wakes further threads. */
@@ -342,6 +345,8 @@ void emstar_request_finish(struct emstar_request *req, u32 error, bool sync)
 	conn->nr_unfinished--;
 	dev->failures += !!error;
 	trace_emstar_reply(req);
+	if (unlikely(dev->nr_taps))
+		emstar_taps_record(req);
 	emstar_list_touch(dev, EMSTAR_LIST_REQUESTS);
 
 	if (req->mode == EMSTAR_SUBMITTED) {

@@ -46,6 +46,8 @@ struct emstar_request {
 	struct emstar_dependency *sender_edge;
 	u64 label;
 	u64 cookie;
+	/* Counts the device's requests, from 1 */
+	u64 number;
 	ktime_t sent;
 
 	/* Under the device's lock */

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Writing records to a stream's ring buffer, and reading them from it. */
+/* Writing records to a ring buffer, and reading them from it. */
 #include <linux/minmax.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "clock.h"
 #include "ring.h"
 
 #define HEADER_SIZE sizeof(struct emstar_ioc_record)
@@ -31,6 +32,14 @@ static void copy_out(const struct emstar_ring *ring, u32 offset, void *to, u32 l
 
 	memcpy(to, ring->data + offset, first);
 	memcpy(to + first, ring->data, len - first);
+}
+
+static void copy_in(struct emstar_ring *ring, u32 offset, const void *from, u32 len)
+{
+	u32 first = min(len, ring->size - offset);
+
+	memcpy(ring->data + offset, from, first);
+	memcpy(ring->data, from + first, len - first);
 }
 
 /* Offsets and the size are multiples of 8, so no field of a header is split by the wrap. */
@@ -71,14 +80,18 @@ void emstar_ring_reserve(struct emstar_ring *ring, u32 len)
 	}
 }
 
+/* Framed readers see the padding of the next record. Call this before writing its @len bytes. */
+static void zero_padding(struct emstar_ring *ring, u32 len)
+{
+	*(u64 *)field(ring, &ring->next, emstar_record_size(len) - sizeof(u64)) = 0;
+}
+
 int emstar_ring_fill(struct emstar_ring *ring, const void __user *data, u32 len)
 {
 	u32 offset = wrap(ring, ring->next.offset + HEADER_SIZE);
 	u32 first = min(len, ring->size - offset);
 
-	/* Zero the padding, because framed readers see it. */
-	*(u64 *)field(ring, &ring->next, emstar_record_size(len) - sizeof(u64)) = 0;
-
+	zero_padding(ring, len);
 	if (copy_from_user(ring->data + offset, data, first))
 		return -EFAULT;
 	if (len > first && copy_from_user(ring->data, data + first, len - first))
@@ -134,4 +147,58 @@ void emstar_ring_take(const struct emstar_ring *ring, struct emstar_position *po
 
 	copy_out(ring, offset, to, framed ? emstar_record_size(len) : len);
 	advance(ring, pos, len);
+}
+
+/* Makes one record of @count parts. Returns false, and changes nothing, if there is no room. */
+bool emstar_ring_append(struct emstar_ring *ring, const struct kvec *parts, u32 count, s64 time)
+{
+	u32 i, len = 0, offset = wrap(ring, ring->next.offset + HEADER_SIZE);
+
+	for (i = 0; i < count; i++)
+		len += parts[i].iov_len;
+	if (ring->size - ring->used < emstar_record_size(len))
+		return false;
+
+	zero_padding(ring, len);
+	for (i = 0; i < count; i++) {
+		copy_in(ring, offset, parts[i].iov_base, parts[i].iov_len);
+		offset = wrap(ring, offset + parts[i].iov_len);
+	}
+	emstar_ring_commit(ring, len, time);
+	return true;
+}
+
+/*
+ * As a framed emstar_ring_take(), but to the current process, with the time in its namespace. After
+ * a fault, neither @pos nor @to has moved.
+ */
+int emstar_ring_give(const struct emstar_ring *ring, struct emstar_position *pos,
+		     struct iov_iter *to)
+{
+	u32 offset = wrap(ring, pos->offset + HEADER_SIZE);
+	u32 rest = emstar_record_size(len_at(ring, pos)) - HEADER_SIZE;
+	u32 first = min(rest, ring->size - offset);
+	struct emstar_ioc_record header;
+	size_t copied;
+
+	copy_out(ring, pos->offset, &header, HEADER_SIZE);
+	header.time = emstar_data_time_to_user(header.time);
+
+	copied = copy_to_iter(&header, HEADER_SIZE, to);
+	copied += copy_to_iter(ring->data + offset, first, to);
+	if (rest > first)
+		copied += copy_to_iter(ring->data, rest - first, to);
+	if (copied != HEADER_SIZE + rest) {
+		iov_iter_revert(to, copied);
+		return -EFAULT;
+	}
+	advance(ring, pos, header.len);
+	return 0;
+}
+
+/* Frees the records before @pos, which take up @size bytes. */
+void emstar_ring_drop(struct emstar_ring *ring, const struct emstar_position *pos, u32 size)
+{
+	ring->oldest = *pos;
+	ring->used -= size;
 }

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * A ring buffer of a stream's newest records, packed as a framed read gives them. The caller
- * provides the locking.
+ * A ring buffer of a stream's newest records or a tap's unread entries, packed as a framed read
+ * gives them. The caller provides the locking.
  */
 #ifndef _EMSTAR_RING_H
 #define _EMSTAR_RING_H
 
 #include <linux/emstar.h>
 #include <linux/types.h>
+#include <linux/uio.h>
 
 /*
  * The position of a record. The offset is invalid once the record has been overwritten. A position
@@ -51,6 +52,12 @@ u32 emstar_ring_left(const struct emstar_ring *ring, const struct emstar_positio
 void emstar_ring_skip(const struct emstar_ring *ring, struct emstar_position *pos);
 void emstar_ring_take(const struct emstar_ring *ring, struct emstar_position *pos, u8 *to,
 		      bool framed);
+
+/* For a ring that never overwrites. Its one reader makes room by dropping what it has read. */
+bool emstar_ring_append(struct emstar_ring *ring, const struct kvec *parts, u32 count, s64 time);
+int emstar_ring_give(const struct emstar_ring *ring, struct emstar_position *pos,
+		     struct iov_iter *to);
+void emstar_ring_drop(struct emstar_ring *ring, const struct emstar_position *pos, u32 size);
 
 static inline u32 emstar_record_size(u32 len)
 {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <emstar/client.h>
 #include <emstar/server.h>
 
 #include "dev/abi.h"
@@ -22,6 +23,8 @@ SAME(EMSTAR_MSG_REQUEST, EMSTAR_MESSAGE_REQUEST);
 SAME(EMSTAR_MSG_CONNECT, EMSTAR_MESSAGE_CONNECT);
 SAME(EMSTAR_MSG_DISCONNECT, EMSTAR_MESSAGE_DISCONNECT);
 SAME(EMSTAR_MSG_CANCEL, EMSTAR_MESSAGE_CANCEL);
+SAME(EMSTAR_TAP_REQUEST, EMSTAR_ENTRY_REQUEST);
+SAME(EMSTAR_TAP_OUTCOME, EMSTAR_ENTRY_OUTCOME);
 SAME(EMSTAR_SCHEMA_TEXT_MAX, EMSTAR_SCHEMA_MAX);
 SAME(EMSTAR_SCHEMA_SIZE_MAX, EMSTAR_SIZE_MAX);
 
@@ -60,6 +63,7 @@ int emstar_device_info_read(struct emstar_device_info *device, int fd)
 
 	memcpy(device->type, info.type, sizeof(device->type));
 	device->position = info.position;
+	device->untapped = info.untapped;
 	device->time_offset = info.time_offset;
 	device->schema_len = info.schema_len;
 	device->info = (struct emstar_dev_info){

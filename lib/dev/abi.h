@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 
 #include <emstar/device.h>
+#include <emstar/label.h>
 #include <linux/emstar.h>
 
 #include "dev/schemas.h"
@@ -16,6 +17,7 @@ struct emstar_device_info {
 	struct emstar_dev_info info;
 	char type[EMSTAR_TYPE_SIZE];
 	uint64_t position;
+	uint64_t untapped;
 	int64_t time_offset;
 	size_t schema_len;
 
@@ -46,6 +48,13 @@ static inline int emstar_ioctl(int fd, unsigned long command, void *arg)
 static inline uint32_t emstar_abi_len(size_t len)
 {
 	return len < UINT32_MAX ? len : UINT32_MAX;
+}
+
+static inline uint32_t emstar_abi_result_flags(uint32_t outcome)
+{
+	return (outcome & EMSTAR_OUTCOME_DELIVERED ? EMSTAR_RESULT_DELIVERED : 0) |
+	       (outcome & EMSTAR_OUTCOME_ANSWERED ? EMSTAR_RESULT_ANSWERED : 0) |
+	       (outcome & EMSTAR_OUTCOME_PROGRESS ? EMSTAR_RESULT_PROGRESS : 0);
 }
 
 static inline struct emstar_ioc_value emstar_abi_value(const char *text, size_t text_len,

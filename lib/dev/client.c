@@ -9,6 +9,7 @@
 #include "dev/client.h"
 #include "dev/client_frames.h"
 #include "dev/client_mapped.h"
+#include "dev/client_tap.h"
 #include "dev/features.h"
 #include "dev/path.h"
 
@@ -55,11 +56,19 @@ static int make_read_buffer(struct emstar_client *client)
 				 emstar_batch_room(info->max_size));
 }
 
+/* A server fd has no connection either, but it has no position. */
+static bool is_tap(const struct emstar_device_info *device)
+{
+	return !device->info.connection && device->position;
+}
+
 static int make_buffers(struct emstar_client *client)
 {
 	const struct emstar_dev_info *info = &client->device.info;
 	bool replies = info->kind == EMSTAR_REQUEST;
 
+	if (is_tap(&client->device))
+		return emstar_client_tap_init(client);
 	if (client->access & EMSTAR_ACCESS_READ) {
 		if (make_read_buffer(client))
 			return -ENOMEM;
@@ -79,7 +88,7 @@ static int attach(struct emstar_client *client, int fd)
 	client->refs = 1;
 	if (err)
 		return err;
-	if (!client->device.info.connection)
+	if (!client->device.info.connection && !is_tap(&client->device))
 		return -ENOTTY;
 	client->fd = fd;
 	client->access = access_of(fd);
@@ -88,7 +97,7 @@ static int attach(struct emstar_client *client, int fd)
 	return emstar_device_schemas_read(&client->device, fd) ?: make_buffers(client);
 }
 
-int emstar_client_wrap(int fd, struct emstar_client **clientp)
+static int wrap(int fd, struct emstar_client **clientp)
 {
 	struct emstar_client *client = calloc(1, sizeof(*client));
 	int err = client ? attach(client, fd) : -ENOMEM;
@@ -97,6 +106,28 @@ int emstar_client_wrap(int fd, struct emstar_client **clientp)
 	if (err)
 		emstar_client_close(client);
 	return err;
+}
+
+int emstar_client_wrap(int fd, struct emstar_client **clientp)
+{
+	int err = wrap(fd, clientp);
+
+	if (err || !(*clientp)->tap)
+		return err;
+	err = emstar_client_types_init(&(*clientp)->types, &(*clientp)->device,
+				       EMSTAR_OPTS(client, .flags = EMSTAR_CLIENT_TAP), NULL);
+	if (err) {
+		emstar_client_close(*clientp);
+		*clientp = NULL;
+	}
+	return err;
+}
+
+static int open_flags(const struct emstar_client_opts *opts)
+{
+	if (opts->flags & EMSTAR_CLIENT_TAP)
+		return EMSTAR_O_TAP;
+	return opts->flags & EMSTAR_CLIENT_PASSIVE ? EMSTAR_O_PASSIVE : open_modes[opts->access];
 }
 
 static int open_device(const char *name, int mode)
@@ -158,7 +189,9 @@ static int match_schemas(struct emstar_client *client, const struct emstar_clien
 
 	if (in->equal)
 		client->plain_len = in->from->size;
-	return err || !opts->request_schema ? err : emstar_buf_new(0, &client->encoded);
+	if (err || !opts->request_schema || client->tap)
+		return err;
+	return emstar_buf_new(0, &client->encoded);
 }
 
 static int choose_view(struct emstar_client *client, const char *type)
@@ -177,6 +210,10 @@ static int configure(struct emstar_client *client, const struct emstar_client_op
 	/* An older module has ignored the flag. The client works, but is a dependency. */
 	if (opts->flags & EMSTAR_CLIENT_PASSIVE)
 		emstar_feature_check(client->fd, EMSTAR_FEATURE_PASSIVE_READERS);
+	/* An older module has made a reader in place of the tap. */
+	if (opts->flags & EMSTAR_CLIENT_TAP &&
+	    emstar_feature_check(client->fd, EMSTAR_FEATURE_TAPS))
+		return -EOPNOTSUPP;
 	if (opts->kind && opts->kind != client->device.info.kind)
 		return -EMEDIUMTYPE;
 	client->flags = opts->flags;
@@ -197,6 +234,12 @@ static bool may_be(const struct emstar_client_opts *opts, uint32_t kind)
 	return (!opts->kind || opts->kind == kind) && opts->access & EMSTAR_ACCESS_READ;
 }
 
+static bool suits_tap(const struct emstar_client_opts *opts)
+{
+	return opts->access == EMSTAR_ACCESS_READ && !opts->type && !opts->schema && !opts->hold &&
+	       !(opts->flags & (EMSTAR_CLIENT_MAPPED | EMSTAR_CLIENT_IN_ORDER));
+}
+
 const char *emstar_client_find_bad_option(const struct emstar_client_opts *opts)
 {
 	if (opts->access > EMSTAR_ACCESS_CALL || opts->kind > EMSTAR_FRAMES)
@@ -206,6 +249,9 @@ const char *emstar_client_find_bad_option(const struct emstar_client_opts *opts)
 	if (opts->flags & EMSTAR_CLIENT_PASSIVE && opts->access != EMSTAR_ACCESS_READ)
 		return "a passive client cannot send requests; open it only for reading, or "
 		       "leave out EMSTAR_CLIENT_PASSIVE";
+	if (opts->flags & EMSTAR_CLIENT_TAP && !suits_tap(opts))
+		return "a tap only gets requests and their outcomes; leave out the options for "
+		       "writing, and for values, records and frames";
 	if (opts->flags & EMSTAR_CLIENT_MAPPED && !may_be(opts, EMSTAR_STATUS))
 		return "only a status's reader can map it; leave out EMSTAR_CLIENT_MAPPED";
 	if ((opts->flags & EMSTAR_CLIENT_IN_ORDER || opts->hold) && !may_be(opts, EMSTAR_FRAMES))
@@ -219,7 +265,6 @@ int emstar_client_open(const struct emstar_client_opts *given, struct emstar_cli
 {
 	struct emstar_client_opts opts;
 	struct emstar_client *client;
-	bool passive;
 	int err, fd;
 
 	*clientp = NULL;
@@ -227,15 +272,14 @@ int emstar_client_open(const struct emstar_client_opts *given, struct emstar_cli
 	if (err)
 		return err;
 	if (!opts.access)
-		opts.access = emstar_default_access(opts.kind);
+		opts.access = emstar_default_access(&opts);
 	if (emstar_client_find_bad_option(&opts))
 		return -EINVAL;
 
-	passive = opts.flags & EMSTAR_CLIENT_PASSIVE;
-	fd = open_device(opts.name, passive ? EMSTAR_O_PASSIVE : open_modes[opts.access]);
+	fd = open_device(opts.name, open_flags(&opts));
 	if (fd < 0)
 		return fd;
-	err = emstar_client_wrap(fd, &client);
+	err = wrap(fd, &client);
 	if (err) {
 		close(fd);
 		return err;
@@ -262,6 +306,7 @@ static void put(struct emstar_client *client)
 	if (--client->refs)
 		return;
 	emstar_client_frames_free(client->frames);
+	emstar_client_tap_free(client->tap);
 	emstar_client_unmap(client);
 	if (client->opener) {
 		if (client->opener == getpid())
@@ -304,7 +349,7 @@ short emstar_client_get_events(const struct emstar_client *client)
 		      client->device.info.kind != EMSTAR_REQUEST;
 	short new_data = client->flags & EMSTAR_CLIENT_MAPPED && client->data ? POLLRDHUP : POLLIN;
 
-	return (values ? new_data : 0) | (client->results.data ? POLLPRI : 0);
+	return (values || client->tap ? new_data : 0) | (client->results.data ? POLLPRI : 0);
 }
 
 const struct emstar_dev_info *emstar_client_get_info(struct emstar_client *client)

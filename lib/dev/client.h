@@ -33,10 +33,12 @@ struct emstar_client {
 
 	struct emstar_inbox records; /* has no data unless the client can read a stream */
 	struct emstar_record record;
-	uint64_t position; /* the number of the next record or frame, if none is lost */
+	uint64_t position; /* the number of the next record, frame or entry, if none is lost */
 	bool framed;
 
 	struct emstar_inbox results; /* has no data unless the client can submit */
+
+	struct emstar_client_tap *tap; /* NULL unless the fd is a tap */
 
 	struct emstar_client_types types;
 	/*
@@ -50,16 +52,18 @@ struct emstar_client {
 
 #define EMSTAR_CLIENT_FLAGS                                                        \
 	(EMSTAR_CLIENT_PASSIVE | EMSTAR_CLIENT_ANY_SCHEMA | EMSTAR_CLIENT_MAPPED | \
-	 EMSTAR_CLIENT_IN_ORDER)
+	 EMSTAR_CLIENT_IN_ORDER | EMSTAR_CLIENT_TAP)
 
 static inline bool emstar_client_must_decode(const struct emstar_client *client, size_t len)
 {
 	return len != client->plain_len && emstar_decoder_is_used(&client->types.in);
 }
 
-static inline uint32_t emstar_default_access(uint32_t kind)
+static inline uint32_t emstar_default_access(const struct emstar_client_opts *opts)
 {
-	return kind == EMSTAR_REQUEST ? EMSTAR_ACCESS_CALL : EMSTAR_ACCESS_READ;
+	bool calls = opts->kind == EMSTAR_REQUEST && !(opts->flags & EMSTAR_CLIENT_TAP);
+
+	return calls ? EMSTAR_ACCESS_CALL : EMSTAR_ACCESS_READ;
 }
 
 /* Whether a frame from this client has been kept, and so keeps the connection. */

@@ -13,13 +13,6 @@ static int64_t deadline_after(int64_t timeout)
 	return timeout ? emstar_time_add(emstar_now(), timeout) : 0;
 }
 
-static uint32_t result_flags(uint32_t outcome)
-{
-	return (outcome & EMSTAR_OUTCOME_DELIVERED ? EMSTAR_RESULT_DELIVERED : 0) |
-	       (outcome & EMSTAR_OUTCOME_ANSWERED ? EMSTAR_RESULT_ANSWERED : 0) |
-	       (outcome & EMSTAR_OUTCOME_PROGRESS ? EMSTAR_RESULT_PROGRESS : 0);
-}
-
 static int make_call(int fd, struct emstar_ioc_call *call, int64_t timeout)
 {
 	int err;
@@ -62,7 +55,7 @@ static int call_encoded(struct emstar_client *client, const void *request, size_
 	*result = (struct emstar_result){
 		.error = call.outcome & EMSTAR_OUTCOME_ANSWERED && call.error ? -(int)call.error :
 										err,
-		.flags = result_flags(call.outcome),
+		.flags = emstar_abi_result_flags(call.outcome),
 		.data = "",
 	};
 	if (call.reply_len && call.reply_len <= call.reply_size) {
@@ -255,7 +248,7 @@ int emstar_client_next_result(struct emstar_client *client, struct emstar_label 
 		you->value = done->label;
 	*result = (struct emstar_result){
 		.error = -(int)done->error,
-		.flags = result_flags(done->outcome),
+		.flags = emstar_abi_result_flags(done->outcome),
 		.data = emstar_inbox_take(&client->results, sizeof(*done), done->len),
 		.len = done->len,
 	};

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What a client reads from a stream. */
 #include <sys/ioctl.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <emstar/log.h>
@@ -34,28 +33,11 @@ int emstar_client_seek(struct emstar_client *client, uint64_t backlog)
 
 static int read_batch(struct emstar_client *client)
 {
-	struct emstar_inbox *inbox = &client->records;
-	const struct iovec room = { inbox->data, inbox->size };
-	const struct emstar_ioc_record *header;
 	int err = check_readable(client);
-	unsigned int count = 0;
-	ssize_t len;
 
 	if (!err && !client->framed)
 		err = emstar_client_select(client, NULL);
-	if (err)
-		return err;
-	/* Setting O_NONBLOCK on the fd instead would keep emstar_client_call() from blocking. */
-	len = preadv2(client->fd, &room, 1, -1, RWF_NOWAIT);
-	if (len <= 0)
-		return len ? -errno : -EAGAIN;
-
-	for (size_t at = 0; at < (size_t)len; at += EMSTAR_PACKED_SIZE(*header, header->len)) {
-		header = (const void *)(inbox->data + at);
-		count++;
-	}
-	emstar_inbox_filled(inbox, count);
-	return 0;
+	return err ?: emstar_inbox_read_records(&client->records, client->fd);
 }
 
 static inline int take_record(struct emstar_client *client)

@@ -49,6 +49,32 @@ static int decoder_init(struct emstar_decoder *decoder, const struct emstar_sche
 	return decoder->data && (decoder->result || !has_results) ? 0 : -ENOMEM;
 }
 
+static int tapped_init(struct emstar_decoder *decoder, const struct emstar_schema *theirs,
+		       const struct emstar_schema *own, struct emstar_buf *why)
+{
+	int err;
+
+	if (!theirs)
+		return 0;
+	err = emstar_conversion_init(&decoder->conversion, theirs, own ?: theirs, from_server, why);
+	if (err)
+		return err;
+	decoder->data = calloc(decoder->conversion.to->size + 1, 1);
+	return decoder->data ? 0 : -ENOMEM;
+}
+
+static int tap_types_init(struct emstar_client_types *types, const struct emstar_dev_info *info,
+			  struct emstar_buf *why)
+{
+	struct emstar_schema **own = types->own.part;
+	int err = tapped_init(&types->tapped_request, info->request_schema,
+			      own[EMSTAR_PART_REQUEST], why);
+
+	if (err)
+		return err;
+	return tapped_init(&types->tapped_reply, info->reply_schema, own[EMSTAR_PART_REPLY], why);
+}
+
 int emstar_client_types_init(struct emstar_client_types *types,
 			     const struct emstar_device_info *device,
 			     const struct emstar_client_opts *opts, struct emstar_buf *why)
@@ -60,6 +86,8 @@ int emstar_client_types_init(struct emstar_client_types *types,
 
 	for (int part = 0; part < EMSTAR_NR_PARTS && !err; part++)
 		err = check_part(types, device, part, why);
+	if (!err && opts->flags & EMSTAR_CLIENT_TAP)
+		return tap_types_init(types, &device->info, why);
 	if (!err && own[EMSTAR_PART_REQUEST])
 		err = emstar_conversion_init(&types->out, own[EMSTAR_PART_REQUEST],
 					     theirs[EMSTAR_PART_REQUEST], to_server, why);
@@ -69,13 +97,20 @@ int emstar_client_types_init(struct emstar_client_types *types,
 			    has_replies, why);
 }
 
+static void decoder_release(struct emstar_decoder *decoder)
+{
+	emstar_conversion_release(&decoder->conversion);
+	free(decoder->data);
+	free(decoder->result);
+}
+
 void emstar_client_types_release(struct emstar_client_types *types)
 {
-	emstar_conversion_release(&types->in.conversion);
+	decoder_release(&types->in);
+	decoder_release(&types->tapped_request);
+	decoder_release(&types->tapped_reply);
 	emstar_conversion_release(&types->out);
 	emstar_schemas_release(&types->own);
-	free(types->in.data);
-	free(types->in.result);
 }
 
 int emstar_decode(const struct emstar_decoder *decoder, char *room, const void **data, size_t *len)

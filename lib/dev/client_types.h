@@ -20,6 +20,8 @@ struct emstar_client_types {
 	struct emstar_schemas own;
 	struct emstar_decoder in;
 	struct emstar_conversion out; /* of requests */
+	/* A tap has these in place of the two above. Their ->data always exists. */
+	struct emstar_decoder tapped_request, tapped_reply;
 };
 
 /*

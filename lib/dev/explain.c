@@ -145,6 +145,42 @@ static bool explain_device_mode(struct emstar_failure *f)
 		f, "it is read-only: its server takes no writes; open it only for reading");
 }
 
+static bool can_tap(const char *path)
+{
+	int fd = emstar_path_check(path) ? -1 : open(path, EMSTAR_O_TAP | O_CLOEXEC | O_NOCTTY);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+static bool explain_tap(struct emstar_failure *f)
+{
+	struct stat st;
+
+	if (!(f->client.flags & EMSTAR_CLIENT_TAP))
+		return false;
+	switch (-f->opts.error) {
+	case EOPNOTSUPP:
+		return emstar_failure_printf(f, "the loaded emstar.ko lacks EMSTAR_FEATURE_TAPS; "
+						"load the one of this release");
+	case EBUSY:
+		return emstar_failure_printf(f, "it has %d taps already; close one of them",
+					     EMSTAR_TAPS_MAX);
+	case EMEDIUMTYPE:
+		return !can_tap(f->path) &&
+		       emstar_failure_printf(f, "it takes no requests, so there is nothing to tap; "
+						"read it instead");
+	default:
+		/* Root and the owner were refused for some other reason. */
+		if (stat(f->path, &st) || st.st_uid == geteuid() || !geteuid())
+			return false;
+		return emstar_failure_printf(
+			f, "only root and its owner, user %u, may tap it; run as one of them",
+			st.st_uid);
+	}
+}
+
 static bool explain_name_of_directory(struct emstar_failure *f)
 {
 	struct stat st;
@@ -191,6 +227,11 @@ static const struct cause {
 	{ OPEN | CREATE | LIST, ENOTTY, .find = explain_no_mount },
 	{ OPEN | LIST, EACCES, .find = explain_nodev },
 	{ OPEN | CREATE | LIST, EACCES, .find = explain_directory },
+	{ OPEN, EACCES, .find = explain_tap },
+	{ OPEN, EPERM, .find = explain_tap },
+	{ OPEN, EBUSY, .find = explain_tap },
+	{ OPEN, EMEDIUMTYPE, .find = explain_tap },
+	{ OPEN, EOPNOTSUPP, .find = explain_tap },
 	{ OPEN, EACCES, .find = explain_device_mode },
 	{ CREATE, EEXIST, .find = explain_name_of_directory },
 	{ CREATE, EINVAL, .find = emstar_explain_bad_name },
@@ -353,7 +394,7 @@ static int read_opts(struct emstar_failure *f, const struct emstar_explain_opts 
 		err = emstar_opts_read(&f->client, f->opts.client);
 	f->opts.access = f->opts.access ?: f->client.access;
 	if (f->opts.client && !f->opts.access)
-		f->opts.access = emstar_default_access(f->client.kind);
+		f->opts.access = emstar_default_access(&f->client);
 	return err;
 }
 

@@ -214,7 +214,8 @@ static struct emstar_client *connect_again(const struct emstar_failure *f)
 	struct emstar_client *client;
 
 	emstar_client_open(EMSTAR_OPTS(client, .name = f->opts.name, .access = f->opts.access,
-				       .flags = f->client.flags & EMSTAR_CLIENT_PASSIVE),
+				       .flags = f->client.flags &
+						(EMSTAR_CLIENT_PASSIVE | EMSTAR_CLIENT_TAP)),
 			   &client);
 	return client;
 }

@@ -4,6 +4,7 @@
 #define EMSTAR_DEV_INBOX_H
 
 #include <stdlib.h>
+#include <sys/uio.h>
 
 #include "dev/abi.h"
 
@@ -33,6 +34,26 @@ static inline void emstar_inbox_filled(struct emstar_inbox *inbox, unsigned int 
 	inbox->next = inbox->data;
 	inbox->next_byte = *inbox->next;
 	inbox->count = count;
+}
+
+/* Fills an empty inbox from a stream in the framed view, or from a tap. This never waits. */
+static inline int emstar_inbox_read_records(struct emstar_inbox *inbox, int fd)
+{
+	const struct iovec room = { inbox->data, inbox->size };
+	const struct emstar_ioc_record *header;
+	unsigned int count = 0;
+	/* Setting O_NONBLOCK on the fd instead would keep emstar_client_call() from blocking. */
+	ssize_t len = preadv2(fd, &room, 1, -1, RWF_NOWAIT);
+
+	if (len <= 0)
+		return len ? -errno : -EAGAIN;
+
+	for (size_t at = 0; at < (size_t)len; at += EMSTAR_PACKED_SIZE(*header, header->len)) {
+		header = (const void *)(inbox->data + at);
+		count++;
+	}
+	emstar_inbox_filled(inbox, count);
+	return 0;
 }
 
 static inline const void *emstar_inbox_header(struct emstar_inbox *inbox)

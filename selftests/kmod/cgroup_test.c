@@ -56,6 +56,14 @@ TEST_F(cgroups, the_server_pays_for_a_ring)
 	EXPECT_LT(cgroup_memory(CLIENT), LITTLE);
 }
 
+TEST_F(cgroups, the_tapper_pays_for_a_tap)
+{
+	for (int i = 0; i < COUNT / EMSTAR_TAP_DEPTH; i++)
+		must(open("dev", EMSTAR_O_TAP));
+	EXPECT_GT(cgroup_memory(CLIENT), MOST);
+	EXPECT_LT(cgroup_memory(SERVER), LITTLE);
+}
+
 static long do_create_frames(struct step *step)
 {
 	return frames_create("cam", COUNT * SIZE / 2, 1);

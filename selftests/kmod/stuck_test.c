@@ -24,7 +24,7 @@ static const char *const its_names[] = { "its-request", "its-status", "its-strea
 static const char *const names[] = { "dev", "status", "stream" };
 
 /* In the process that gets stuck, which is both a server and a client */
-static int serves[NR_KINDS], uses[NR_KINDS];
+static int serves[NR_KINDS], uses[NR_KINDS], tap;
 static char *hole;
 
 #define HOLE ((uintptr_t)hole)
@@ -50,6 +50,7 @@ static long do_connect(struct step *step)
 	must(stream_append(serves[STREAM], "first"));
 	for (int kind = 0; kind < NR_KINDS; kind++)
 		uses[kind] = must(open(names[kind], kind == REQUEST ? O_RDWR : O_RDONLY));
+	tap = must(open(names[REQUEST], EMSTAR_O_TAP));
 	return 0;
 }
 
@@ -110,6 +111,7 @@ OPERATION(answered_call, ioctl(uses[REQUEST], EMSTAR_IOC_CALL,
 			       ARG(call, .reply = HOLE, .reply_size = PAGE)));
 OPERATION(answered_collect, (flight_send(uses[REQUEST], "ask"),
 			     flight_collect(uses[REQUEST], hole, PAGE, 1, 0)));
+OPERATION(answered_tap, (flight_send(uses[REQUEST], "ask"), read(tap, hole, PAGE)));
 OPERATION(publish_value, ioctl(serves[STATUS], EMSTAR_IOC_PUBLISH,
 			       ARG(value, .text = HOLE, .text_len = 9, .views = EMSTAR_VALUE_TEXT)));
 OPERATION(append_entry, stream_append_batch(serves[STREAM], (void *)hole, 1));

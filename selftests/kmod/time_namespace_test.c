@@ -5,6 +5,7 @@
 #include "flight.h"
 #include "frames.h"
 #include "kselftest_harness.h"
+#include "taps.h"
 
 #define OFFSET MS(1000000000)
 
@@ -102,6 +103,22 @@ TEST_F(clocks, an_interrupted_call_expires_by_the_callers_clock)
 
 	peer_begin(&self->client, do_call_by, self->fd, .label = expires);
 	EXPECT_EQ(expires - OFFSET, remote_await(&self->server).head.deadline);
+}
+
+static long do_entry_time(struct step *step)
+{
+	return tap_take(step->fd).record.time;
+}
+
+TEST_F(clocks, a_tap_gives_times_by_the_clock_of_its_reader)
+{
+	int tap = must(peer_open(&self->client, "dev", EMSTAR_O_TAP));
+	int64_t before = now(), time;
+
+	flight_send(must(open("dev", O_RDWR)), "ask");
+	time = peer_do(&self->client, do_entry_time, tap) - 2 * OFFSET;
+	EXPECT_LE(before, time);
+	EXPECT_LE(time, now());
 }
 
 static long do_info_time(struct step *step)

@@ -27,12 +27,17 @@ struct emstar_client;
  * @EMSTAR_CLIENT_IN_ORDER: take every frame in order, and not only the newest. Frames wait in the
  *                          buffers that the client is not using; see @hold in
  *                          &struct emstar_client_opts. If there is no room, the oldest is lost.
+ * @EMSTAR_CLIENT_TAP: get the requests that others send to the device, and their outcomes, from
+ *                     emstar_client_next_tap_entry(). Such a client can do nothing else. It is
+ *                     passive, and the server is not told of it. Only root and the user who owns
+ *                     the device's file may tap it.
  */
 enum emstar_client_flags {
 	EMSTAR_CLIENT_PASSIVE = 1 << 0,
 	EMSTAR_CLIENT_ANY_SCHEMA = 1 << 1,
 	EMSTAR_CLIENT_MAPPED = 1 << 2,
 	EMSTAR_CLIENT_IN_ORDER = 1 << 3,
+	EMSTAR_CLIENT_TAP = 1 << 4,
 };
 
 /**
@@ -41,13 +46,14 @@ enum emstar_client_flags {
  * @name: the device
  * @type: if not NULL, passed to emstar_client_select()
  * @kind: the &enum emstar_dev_kind that the device must have, or 0 for any
- * @access: an &enum emstar_access. 0 means EMSTAR_ACCESS_CALL if @kind is EMSTAR_REQUEST, and
- *          otherwise EMSTAR_ACCESS_READ.
- * @flags: a set of &enum emstar_client_flags. EMSTAR_CLIENT_PASSIVE needs EMSTAR_ACCESS_READ.
+ * @access: an &enum emstar_access. 0 means EMSTAR_ACCESS_CALL if @kind is EMSTAR_REQUEST and the
+ *          client is not a tap, and otherwise EMSTAR_ACCESS_READ.
+ * @flags: a set of &enum emstar_client_flags. EMSTAR_CLIENT_PASSIVE and EMSTAR_CLIENT_TAP need
+ *         EMSTAR_ACCESS_READ.
  * @schema: if not NULL, values, records and the headers of frames come as this structure, whose
  *          fields are matched with the server's by name. A record or a header of another length
  *          than the device's counts as lost.
- * @request_schema: if not NULL, requests are given as this structure
+ * @request_schema: if not NULL, requests are given as this structure, or come as it from a tap
  * @reply_schema: if not NULL, successful replies come as this structure. A reply of another length
  *                than the device's makes the call fail with -EBADMSG.
  * @hold: how many frames the client may hold at once, up to 64; 0 means 2. It pays for that many
@@ -120,6 +126,52 @@ struct emstar_frame {
 	uint64_t lost;
 };
 
+/**
+ * enum emstar_tap_type - what an entry of a tap tells
+ * @EMSTAR_TAP_REQUEST: the kernel has accepted a request. One that it refuses at once, as with
+ *                      -EDEADLK or -EMSGSIZE, has no entry and no number.
+ * @EMSTAR_TAP_OUTCOME: that request has ended, with or without an answer
+ */
+enum emstar_tap_type {
+	EMSTAR_TAP_REQUEST = 1,
+	EMSTAR_TAP_OUTCOME = 2,
+};
+
+/**
+ * struct emstar_tap_entry - a request, or its outcome, as a tap saw it
+ * @data: the request or the reply exactly as it was sent, aligned to 8 bytes, with a NUL after it
+ * @len: its length, without the NUL
+ * @value: the request or the successful reply as a structure, whether it was sent as one or as
+ *         text. The structure is that of the client's own schema if it gave one, and otherwise the
+ *         device's. Absent fields are zeros. NULL if the device has no schema for it, or if it does
+ *         not convert.
+ * @sequence: the request's number on this device, from 1, whether or not earlier ones were tapped.
+ *            Its outcome has the same.
+ * @time: when the request was accepted or ended, on the clock of emstar_now()
+ * @lost: exactly how many entries this tap lost just before this one, because it was full
+ * @connection: the caller's connection, as the server sees it
+ * @type: an &enum emstar_tap_type
+ * @error: of an outcome: 0 or a negative errno, as in &struct emstar_result. It is -EINTR if a
+ *         signal withdrew the request before it was delivered.
+ * @flags: of an outcome: EMSTAR_RESULT_DELIVERED and EMSTAR_RESULT_ANSWERED
+ * @pid: the process that sent the request; 0 if it is outside the tapper's namespace
+ * @uid: the user who opened the caller's connection
+ */
+struct emstar_tap_entry {
+	const void *data;
+	size_t len;
+	const void *value;
+	uint64_t sequence;
+	int64_t time;
+	uint64_t lost;
+	uint64_t connection;
+	uint32_t type;
+	int error;
+	uint32_t flags;
+	pid_t pid;
+	uid_t uid;
+};
+
 /* A backlog of every record that a stream still holds */
 #define EMSTAR_BACKLOG_ALL UINT64_MAX
 
@@ -153,9 +205,12 @@ struct emstar_submission {
  * * -EISDIR: it is a directory of devices
  * * -EACCES: no permission, the device takes no writes, or the mount is nodev
  * * -EDEADLK: the connection would close a cycle
- * * -EMEDIUMTYPE: the device is of another kind
+ * * -EMEDIUMTYPE: the device is of another kind, or is to be tapped and takes no requests
+ * * -EPERM: this user may not tap it
+ * * -EBUSY: it has 16 taps already
+ * * -EOPNOTSUPP: the loaded kernel module is too old for taps
  * * -EPROTOTYPE: the device lacks a schema that was given, or its fields do not match
- * * -EDQUOT, -ENOSPC: the mount or the device has no room for the client's buffers of frames
+ * * -EDQUOT, -ENOSPC: the mount or the device has no room for the buffers of frames or of a tap
  * * -EINVAL, -ENOMEM, or an error of emstar_client_select() or open(2)
  */
 EMSTAR_EXPORT int emstar_client_open(const struct emstar_client_opts *opts,
@@ -166,7 +221,7 @@ EMSTAR_EXPORT int emstar_client_open(const struct emstar_client_opts *opts,
  * @fd: stays the caller's, and must stay open while the client lives
  * @client: receives the client, which the caller frees with emstar_client_close(); NULL on failure
  *
- * Return: 0, -EBADF, -ENOTTY if @fd is not a connection to a device, or -ENOMEM.
+ * Return: 0, -EBADF, -ENOTTY if @fd is neither a connection nor a tap, or -ENOMEM.
  */
 EMSTAR_EXPORT int emstar_client_wrap(int fd, struct emstar_client **client);
 
@@ -187,6 +242,7 @@ EMSTAR_EXPORT void emstar_client_close(struct emstar_client *client);
  *
  * Requests in flight end with -ENODEV, or -ECONNRESET if they were delivered, and
  * emstar_client_next_result() still returns their results. Calling this function again is harmless.
+ * A tap gets no more entries, and those that it has can still be read.
  *
  * Context: Any thread, or a signal handler. So it can be used to end an emstar_client_call() that
  * is blocked.
@@ -206,9 +262,9 @@ EMSTAR_EXPORT int emstar_client_get_fd(const struct emstar_client *client);
  * emstar_client_get_events() - ask what to poll the fd for
  * @client: the client
  *
- * POLLIN means that there is a value, a record or a frame to get, and POLLPRI that there is a
- * result. POLLHUP is reported when the device has ended, whether or not it was asked for. A mapped
- * status has POLLRDHUP in place of both POLLIN and POLLHUP.
+ * POLLIN means that there is a value, a record, a frame or a tap's entry to get, and POLLPRI that
+ * there is a result. POLLHUP is reported when the device has ended, whether or not it was asked
+ * for. A mapped status has POLLRDHUP in place of both POLLIN and POLLHUP.
  *
  * Return: Events for poll(2) or epoll(7), which stay the same for the life of the client.
  */
@@ -403,7 +459,8 @@ EMSTAR_EXPORT int emstar_client_get_usage(struct emstar_client *client, const ch
  *   may have run
  * * the server's errno. If that errno could be mistaken for a failure to deliver the request or the
  *   reply, -EREMOTEIO is returned in its place.
- * * -EBADF without write access; -EINVAL for a negative @timeout or a non-blocking fd
+ * * -EBADF without write access, or -ENOTTY for a tap
+ * * -EINVAL for a negative @timeout or a non-blocking fd
  */
 EMSTAR_EXPORT int emstar_client_call(struct emstar_client *client, const void *request, size_t len,
 				     int64_t timeout, struct emstar_result *result);
@@ -479,6 +536,45 @@ EMSTAR_EXPORT int emstar_client_next_result(struct emstar_client *client, struct
  * which will report any further result.
  */
 EMSTAR_EXPORT bool emstar_client_has_result(const struct emstar_client *client);
+
+/**
+ * emstar_client_next_tap_entry() - get a tap's next entry, if there is one
+ * @client: a client with EMSTAR_CLIENT_TAP. Nothing else may read its fd.
+ * @entry: receives the entry, or NULL on failure. The entry is borrowed until the next call of this
+ *         function.
+ *
+ * Entries come in the order in which they happened. A tap that is full loses new entries. The
+ * member lost of emstar_client_get_info() counts them all, even those that no entry follows yet.
+ *
+ * Entries come from the kernel in batches, and poll(2) does not report the entries that the client
+ * has buffered. So before polling again, call this function until it returns -EAGAIN, or until
+ * emstar_client_has_tap_entry() is false.
+ *
+ * Return: 0, -EAGAIN if there is none, -ENODEV if the device has ended and all entries have been
+ * returned, or -EBADF if the client is not a tap.
+ */
+EMSTAR_EXPORT int emstar_client_next_tap_entry(struct emstar_client *client,
+					       const struct emstar_tap_entry **entry);
+
+/**
+ * emstar_client_has_tap_entry() - ask, with no system call, whether the client has buffered entries
+ * @client: the client
+ *
+ * Return: True if entries are buffered. If false, it is safe to wait in a level-triggered poll,
+ * which will report any further entry.
+ */
+EMSTAR_EXPORT bool emstar_client_has_tap_entry(const struct emstar_client *client);
+
+/**
+ * emstar_client_get_untapped() - count the requests that came before a tap
+ * @client: the client
+ *
+ * The tap gets no entry for these requests or for their outcomes, and does not count them as lost.
+ *
+ * Return: How many requests the device had accepted when the tap was opened. 0 if the client is not
+ * a tap.
+ */
+EMSTAR_EXPORT uint64_t emstar_client_get_untapped(const struct emstar_client *client);
 
 EMSTAR_END_DECLS
 

@@ -79,10 +79,10 @@ enum emstar_access {
  * struct emstar_dev_info - information about a device
  * @instance: an id that no other device has had since the system started, so a change shows that
  *            the server has restarted
- * @connection: a client's id, as the server sees it; 0 for a server
+ * @connection: a client's id, as the server sees it; 0 for a server or a tap
  * @sequence: the number of the newest value, record or frame
  * @time: when that was published, on the clock of emstar_now()
- * @lost: the records or frames that this client has lost
+ * @lost: the records, frames or entries of a tap that this client has lost
  * @timeout: the timeout of a request whose caller sets none
  * @max_size: the longest value, request, reply, record or frame
  * @ring_size: the bytes that a stream keeps

@@ -42,6 +42,7 @@
 #include <emstar/stats.h>
 #include <emstar/status.h>
 #include <emstar/stream.h>
+#include <emstar/tap.h>
 #include <emstar/task.h>
 #include <emstar/timer.h>
 #include <emstar/watch.h>

@@ -4,6 +4,7 @@
 
 #include "kmod/frames.h"
 #include "kmod/records.h"
+#include "kmod/taps.h"
 
 #define check(condition) must((condition) ? 0 : -1)
 
@@ -175,11 +176,25 @@ static void use_submissions(int fd)
 	check(sys(ioctl(fd, EMSTAR_IOC_CANCEL, &entry.label)) == -ESTALE);
 }
 
+static void use_tap(int tap)
+{
+	for (uint64_t number = 1; number <= 6; number++) {
+		struct entry entry = tap_take(tap);
+
+		check(entry.record.sequence == number && entry.record.time <= now());
+		check(entry.head.request == (number + 1) / 2 && entry.head.pid == getpid());
+		check(!strcmp(entry.text, number % 2 ? "ping" : "pong"));
+	}
+	check(info_of(tap).position == 7 && !info_of(tap).untapped);
+	check(info_of(must(tap_open("request"))).untapped == 3);
+}
+
 static void use_request(void)
 {
 	char answer[8] = {};
 	struct emstar_ioc_call call = { (uintptr_t) "ping", (uintptr_t)answer, 4, sizeof(answer) };
 	int fd = must(open("request", O_RDWR));
+	int tap = must(tap_open("request"));
 
 	check(info_of(fd).timeout == LONG_TIMEOUT);
 	must(write_text(fd, "ping"));
@@ -187,6 +202,7 @@ static void use_request(void)
 	must(ioctl(fd, EMSTAR_IOC_CALL, &call));
 	check(!strcmp(answer, "pong") && call.reply_len == 4);
 	use_submissions(fd);
+	use_tap(tap);
 	must(ioctl(fd, EMSTAR_IOC_DISCONNECT, 0));
 }
 

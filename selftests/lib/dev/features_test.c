@@ -100,6 +100,27 @@ TEST(a_missing_feature_is_named_and_is_not_used)
 	emstar_server_destroy(server);
 }
 
+TEST(a_tap_needs_its_feature)
+{
+	const struct emstar_client_opts *opts = EMSTAR_OPTS(client, .name = "rate",
+							    .flags = EMSTAR_CLIENT_TAP);
+	struct emstar_server *server;
+	struct emstar_client *client;
+	char text[EMSTAR_EXPLAIN_SIZE];
+
+	rig_mount();
+	server = create_setting("rate");
+	emstar_log_set_sink(keep_log, NULL);
+	hidden_features = EMSTAR_FEATURE_TAPS;
+	EXPECT_EQ(-EOPNOTSUPP, emstar_client_open(opts, &client));
+	EXPECT_NE(NULL, strstr(logged, "lacks EMSTAR_FEATURE_TAPS"));
+	emstar_explain(EMSTAR_OPTS(explain, .name = "rate", .action = EMSTAR_ACTION_OPEN,
+				   .error = -EOPNOTSUPP, .client = opts),
+		       text, sizeof(text));
+	EXPECT_NE(NULL, strstr(text, "lacks EMSTAR_FEATURE_TAPS"));
+	emstar_server_destroy(server);
+}
+
 TEST(a_passive_client_of_an_older_module_works_and_says_so_once)
 {
 	const struct emstar_client_opts *opts = EMSTAR_OPTS(client, .name = "rate",

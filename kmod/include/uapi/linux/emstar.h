@@ -3,7 +3,8 @@
  * The interface of emstar.ko.
  *
  * The ioctls are for three sorts of fd: a directory of an emstar mount, the server fd that
- * EMSTAR_IOC_CREATE returns, and a client fd, which comes from opening a device's node.
+ * EMSTAR_IOC_CREATE returns, and a client fd, which comes from opening a device's node. A few also
+ * work on a tap; see struct emstar_ioc_tap_entry.
  *
  * Every structure has one layout for 32- and 64-bit callers. Pointers are __u64. Times are
  * nanoseconds of CLOCK_MONOTONIC, in the caller's time namespace. Unknown flags and non-zero
@@ -72,6 +73,16 @@
  * graph. O_DSYNC has this meaning only with O_RDONLY, and not as a part of O_SYNC.
  */
 #define EMSTAR_O_PASSIVE (O_RDONLY | O_DSYNC)
+
+/*
+ * The flags for open(2) that make a tap, and not a connection; see struct emstar_ioc_tap_entry. On
+ * any file, O_NOATIME is only for its owner and for CAP_FOWNER.
+ */
+#define EMSTAR_O_TAP (EMSTAR_O_PASSIVE | O_NOATIME)
+/* The most taps on one device */
+#define EMSTAR_TAPS_MAX 16
+/* A tap has room for this many entries of max_size bytes, or of EMSTAR_SIZE_DEFAULT if more. */
+#define EMSTAR_TAP_DEPTH 8
 
 /*
  * Messages, completions and records come packed in a buffer: a header, its @len bytes, and padding
@@ -274,12 +285,12 @@ struct emstar_ioc_name {
 /**
  * struct emstar_ioc_info - what EMSTAR_IOC_INFO gives, on a server or client fd, ended or not
  * @instance: no other device has had this id since the system started
- * @connection: the connection's id, as the server sees it; 0 on a server fd
+ * @connection: the connection's id, as the server sees it; 0 on a server fd or a tap
  * @sequence: of the newest frame, or the newest value in this fd's view; or the last number that a
  *	      stream has used, for a record or in a gap (0 if there is none)
  * @time: of that frame or value, or of the newest record (0 if there is none)
  * @lost: the records that this reader has lost so far, with the gaps that it has yet to come to; or
- *	  the frames, if it takes them in order
+ *	  the frames, if it takes them in order; or a tap's entries
  * @timeout: as in struct emstar_ioc_create. Here and in the fields below, defaults are filled in.
  * @kind: enum emstar_device_kind
  * @flags: EMSTAR_DEVICE_*
@@ -291,9 +302,9 @@ struct emstar_ioc_name {
  * @position: for a stream's reader, the sequence number of the next record that it is due to read.
  *	      That record may have been overwritten, or be part of a gap: the difference between
  *	      @position and the next record that it does read is the number lost. Likewise for a
- *	      reader of frames, once it has buffers. 0 on other fds.
+ *	      reader of frames, once it has buffers, and for a tap. 0 on other fds.
  * @time_offset: how far the caller's time namespace is ahead of the times in a mapped status
- * @reserved2: 0
+ * @untapped: on a tap, how many requests the device had accepted before the tap was opened
  */
 struct emstar_ioc_info {
 	__u64 instance;
@@ -311,7 +322,7 @@ struct emstar_ioc_info {
 	char type[EMSTAR_TYPE_SIZE];
 	__u64 position;
 	__s64 time_offset;
-	__u64 reserved2;
+	__u64 untapped;
 };
 
 /**
@@ -714,6 +725,50 @@ struct emstar_ioc_record {
 	__u32 reserved;
 };
 
+enum emstar_entry_type {
+	/* The kernel has accepted a request, whose bytes follow. */
+	EMSTAR_ENTRY_REQUEST = 1,
+	/* That request has ended. The bytes of its reply follow, if it has one. */
+	EMSTAR_ENTRY_OUTCOME = 2,
+};
+
+/**
+ * struct emstar_ioc_tap_entry - the start of each record that a tap gives
+ * @request: the request's number on this device, from 1, whether or not earlier ones were tapped
+ * @connection: as in struct emstar_ioc_message
+ * @type: enum emstar_entry_type
+ * @error: of an outcome: as in struct emstar_ioc_completion, or EINTR if a signal withdrew it
+ * @outcome: of an outcome: EMSTAR_OUTCOME_DELIVERED and EMSTAR_OUTCOME_ANSWERED
+ * @uid: the effective uid of the connection's opener, in the user namespace of the tap's opener
+ * @pid: the request's sender, in the pid namespace of the tap's opener; 0 if it is outside it
+ * @reserved: 0
+ *
+ * Opening a device with EMSTAR_O_TAP makes a tap. It gets an entry for each request that is
+ * accepted from then on, and one for that request's outcome. It adds no edge, and the server is not
+ * told of it.
+ *
+ * read(2) and poll(2) work as on a stream in EMSTAR_VIEW_FRAMED. So each entry is behind a struct
+ * emstar_ioc_record, whose length includes this structure, and whose number counts this tap's
+ * entries. An entry that does not fit in the tap is lost, and leaves a gap in those numbers.
+ *
+ * A tap takes EMSTAR_IOC_INFO, EMSTAR_IOC_SCHEMA, EMSTAR_IOC_FEATURES and FIONREAD. It also takes
+ * EMSTAR_IOC_DISCONNECT, after which the entries that it has can still be read.
+ *
+ * Errors of open(2): EPERM (the caller does not own the node, and lacks CAP_FOWNER over it),
+ * EMEDIUMTYPE (the device takes no writes), EBUSY (it has EMSTAR_TAPS_MAX taps), EDQUOT, ENOMEM,
+ * ENODEV.
+ */
+struct emstar_ioc_tap_entry {
+	__u64 request;
+	__u64 connection;
+	__u32 type;
+	__u32 error;
+	__u32 outcome;
+	__u32 uid;
+	__s32 pid;
+	__u32 reserved;
+};
+
 /*
  * A frame device has buffers, numbered from 0. Each has max_size bytes, rounded up to whole pages.
  * To reach buffer n, use mmap(2) with MAP_SHARED at n times that size, on the server fd or on a
@@ -843,6 +898,8 @@ struct emstar_ioc_take {
 #define EMSTAR_FEATURE_FRAMES (1ULL << 12)
 /* mmap(2) on a status, and the time offset in struct emstar_ioc_info */
 #define EMSTAR_FEATURE_MAPPED (1ULL << 13)
+/* EMSTAR_O_TAP */
+#define EMSTAR_FEATURE_TAPS (1ULL << 14)
 
 /* Any fd. Gives the EMSTAR_FEATURE_* bits, one for each addition to this interface. */
 #define EMSTAR_IOC_FEATURES _IOR(EMSTAR_IOC_MAGIC, 0x00, __u64)
