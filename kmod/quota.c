@@ -61,6 +61,7 @@ void emstar_accounts_free(struct emstar_mount *mount)
 		WARN_ON_ONCE(atomic_long_read(&account->served));
 		WARN_ON_ONCE(atomic_long_read(&account->held));
 		WARN_ON_ONCE(atomic_long_read(&account->listed));
+		WARN_ON_ONCE(atomic_long_read(&account->tapped));
 		WARN_ON_ONCE(atomic_long_read(&account->frames_served));
 		WARN_ON_ONCE(atomic_long_read(&account->frames_held));
 		kfree(account);
@@ -90,6 +91,11 @@ int emstar_account_hold_list(struct emstar_account *account, long bytes)
 {
 	return charge(&account->listed, bytes,
 		      max_t(long, READ_ONCE(account->mount->quota), LIST_ROOM_MIN));
+}
+
+int emstar_account_hold_tap(struct emstar_account *account, long bytes)
+{
+	return charge(&account->tapped, bytes, READ_ONCE(account->mount->quota));
 }
 
 int emstar_account_serve(struct emstar_account *account, long bytes)

@@ -24,6 +24,8 @@ struct emstar_account {
 	atomic_long_t held;
 	/* The user's copies of the lists. Counted apart, so they work when the quota is full. */
 	atomic_long_t listed;
+	/* The user's taps. Counted apart, so that they take no room from the calls that they tap. */
+	atomic_long_t tapped;
 	/* As @served and @held, for the buffers of frames, which have a quota of their own */
 	atomic_long_t frames_served;
 	atomic_long_t frames_held;
@@ -34,6 +36,7 @@ void emstar_account_statfs(struct emstar_mount *mount, struct kstatfs *stat);
 void emstar_accounts_free(struct emstar_mount *mount);
 int emstar_account_hold(struct emstar_account *account, long bytes);
 int emstar_account_hold_list(struct emstar_account *account, long bytes);
+int emstar_account_hold_tap(struct emstar_account *account, long bytes);
 int emstar_account_serve(struct emstar_account *account, long bytes);
 int emstar_account_hold_frames(struct emstar_account *account, long bytes);
 int emstar_account_serve_frames(struct emstar_account *account, long bytes);

@@ -11,7 +11,7 @@
 #include "schema.h"
 #include "tap.h"
 
-static u32 ring_size(const struct emstar_device *dev)
+static long ring_size(const struct emstar_device *dev)
 {
 	u32 longest = max_t(u32, dev->max_size, EMSTAR_SIZE_DEFAULT);
 
@@ -23,7 +23,7 @@ static void tap_free(struct emstar_tap *tap)
 	emstar_ring_free(&tap->ring);
 	put_user_ns(tap->user_ns);
 	put_pid_ns(tap->pid_ns);
-	emstar_account_release(tap->account, ring_size(tap->dev));
+	emstar_account_hold_tap(tap->account, -ring_size(tap->dev));
 	kfree(tap);
 }
 
@@ -34,13 +34,13 @@ static struct emstar_tap *tap_alloc(struct emstar_device *dev)
 
 	if (!account)
 		return ERR_PTR(-ENOMEM);
-	if (emstar_account_hold(account, ring_size(dev)))
+	if (emstar_account_hold_tap(account, ring_size(dev)))
 		return ERR_PTR(-EDQUOT);
 
 	tap = kzalloc(sizeof(*tap), GFP_KERNEL_ACCOUNT);
 	if (!tap || emstar_ring_init(&tap->ring, ring_size(dev))) {
 		kfree(tap);
-		emstar_account_release(account, ring_size(dev));
+		emstar_account_hold_tap(account, -ring_size(dev));
 		return ERR_PTR(-ENOMEM);
 	}
 

@@ -152,27 +152,33 @@ static long room_of(uid_t uid)
 	return fs.f_bavail * fs.f_bsize;
 }
 
-TEST_F(rights, only_the_tapper_pays_and_it_pays_at_open)
+TEST_F(rights, taps_have_a_quota_of_their_own_for_each_user)
 {
-	const long size = EMSTAR_TAP_DEPTH * ENTRY_SIZE(EMSTAR_SIZE_DEFAULT);
-	long own = room_of(0), server = room_of(ALICE), client = room_of(CAROL), tapping;
-	int tap = must(tap_open("dev"));
+	long own, server;
+	int tap;
 
-	tapping = room_of(0);
-	EXPECT_LE(size, own - tapping);
-	must(flight_fill(self->fd, 2 * EMSTAR_TAP_DEPTH, EMSTAR_SIZE_DEFAULT));
-	must(ioctl(self->fd, EMSTAR_IOC_DISCONNECT, 0));
-	while (flight_collect(self->fd, &(struct completion){}, sizeof(struct completion), 1, 0) >
-	       0)
-		continue;
-	EXPECT_EQ(client, room_of(CAROL));
-	EXPECT_EQ(server, room_of(ALICE));
-	EXPECT_EQ(tapping, room_of(0));
-	must(close(tap));
-	EXPECT_EQ(own, room_of(0));
-
-	must(mount(NULL, FIRST_MOUNT, NULL, MS_REMOUNT, "quota=512k"));
+	/* A tap takes a little over 512 KiB. */
+	must(mount(NULL, FIRST_MOUNT, NULL, MS_REMOUNT, "quota=1m"));
+	own = room_of(0);
+	server = room_of(ALICE);
+	tap = must(tap_open("dev"));
 	EXPECT_EQ(-EDQUOT, tap_open("dev"));
+	EXPECT_LE(0, tap_as(ALICE, ALICE, "dev"));
+	EXPECT_EQ(own, room_of(0));
+	EXPECT_EQ(server, room_of(ALICE));
+	must(close(tap));
+	EXPECT_LE(0, tap_open("dev"));
+}
+
+TEST_F(rights, a_tap_keeps_nothing_that_a_caller_pays_for)
+{
+	long before = room_of(CAROL);
+
+	must(tap_open("dev"));
+	must(flight_fill(self->fd, 2 * EMSTAR_TAP_DEPTH, EMSTAR_SIZE_DEFAULT));
+	ASSERT_GT(before, room_of(CAROL));
+	must(close(self->fd));
+	EXPECT_EQ(before, room_of(CAROL));
 }
 
 TEST_HARNESS_MAIN
