@@ -17,6 +17,7 @@
 /* Files of frame devices have places of their own, so that a server and its readers often meet. */
 #define FRAME_SERVERS_FD 140
 #define FRAME_CLIENTS_FD 150
+#define TAPS_FD 160
 #define NR_FDS 4
 
 #define HONEST_NAME "honest"
@@ -42,7 +43,7 @@ void playground_meddle(void);
 /* ioctls.c */
 
 struct tally {
-	atomic_bool worked[32], failed[32];
+	atomic_bool worked[40], failed[40];
 };
 
 void abuse_ioctl(struct tally *tally);

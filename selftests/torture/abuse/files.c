@@ -23,9 +23,9 @@ void keep_fd(long fd, int first)
 
 int any_fd(void)
 {
-	static const int firsts[] = { CLIENTS_FD,	CLIENTS_FD,	 CLIENTS_FD,
-				      SERVERS_FD,	DIRECTORY_FD,	 FRAME_CLIENTS_FD,
-				      FRAME_CLIENTS_FD, FRAME_SERVERS_FD };
+	static const int firsts[] = { CLIENTS_FD,	CLIENTS_FD,	  CLIENTS_FD,
+				      SERVERS_FD,	DIRECTORY_FD,	  FRAME_CLIENTS_FD,
+				      FRAME_CLIENTS_FD, FRAME_SERVERS_FD, TAPS_FD };
 
 	return (one_in(30) ? NAMES_FD : one_of(firsts)) + below(NR_FDS);
 }
@@ -62,6 +62,15 @@ static void try_open_frames(void)
 	int flags = (one_in(10) ? below(4) : EMSTAR_O_PASSIVE) | (one_in(4) ? 0 : O_NONBLOCK);
 
 	keep_fd(judge(open(one_of(names), flags)), FRAME_CLIENTS_FD);
+}
+
+static void try_tap(void)
+{
+	const char *name = plain_name();
+	long fd = judge(open(name, EMSTAR_O_TAP | (one_in(4) ? 0 : O_NONBLOCK)));
+
+	check(fd < 0 || strcmp(name, HONEST_NAME), "another user's device was tapped");
+	keep_fd(fd, TAPS_FD);
 }
 
 static void try_transfer(void)
@@ -115,9 +124,9 @@ static void try_the_unsupported(void)
 
 void abuse_file(void)
 {
-	static void (*const tries[])(void) = { try_open,       try_open,   try_transfer,
-					       try_transfer,   try_vector, try_control,
-					       try_open_frames };
+	static void (*const tries[])(void) = { try_open,	try_open,   try_transfer,
+					       try_transfer,	try_vector, try_control,
+					       try_open_frames, try_tap };
 
 	(one_in(100) ? try_the_unsupported : one_of(tries))();
 }

@@ -282,6 +282,10 @@ static const struct ioctl {
 	IOCTL(COLLECT, for_collect, CLIENTS_FD, 1),
 	IOCTL(CANCEL, for_cancel, CLIENTS_FD, 1),
 	IOCTL(DISCONNECT, for_nothing, CLIENTS_FD, 20),
+	/* Taps */
+	IOCTL(INFO, for_output, TAPS_FD, 5),
+	IOCTL(SCHEMA, for_schema, TAPS_FD, 5),
+	IOCTL(DISCONNECT, for_nothing, TAPS_FD, 20),
 	/* Frame devices */
 	IOCTL(CREATE, for_create_frames, DIRECTORY_FD, 3),
 	IOCTL(BORROW, for_nothing, FRAME_SERVERS_FD, 1),

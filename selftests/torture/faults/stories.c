@@ -3,6 +3,7 @@
 #include <dirent.h>
 
 #include "faults.h"
+#include "kmod/taps.h"
 
 static _Alignas(struct blob) char sent[LARGE], got[2 * LARGE];
 
@@ -293,6 +294,28 @@ static void of_a_client(void)
 	peer_kill(&server.peer);
 }
 
+/* A fault in a read drops no entry, and a caller's fault leaves none. */
+static void of_a_tap(void)
+{
+	struct emstar_ioc_submission entry = { (uintptr_t)sent, fill(1) };
+	const struct emstar_ioc_record *record = (void *)got;
+	struct remote server;
+	int fd, tap, bytes = 0;
+
+	remote_start(&server, EMSTAR_KIND_REQUEST, 0);
+	tap = attempt(tap_open("dev"));
+	fd = must(open("dev", O_RDWR));
+	attempt(flight_submit(fd, &entry, 1, 0));
+	attempt(ioctl(tap, FIONREAD, &bytes));
+	check(attempt(read(tap, got, sizeof(got))) == bytes && bytes == (int)ENTRY_SIZE(entry.len),
+	      "a request was not tapped once");
+	expect(got + ENTRY_SIZE(0), entry.len, 1);
+	check(record->sequence == 1, "a tap lost an entry");
+	attempt(ioctl(tap, EMSTAR_IOC_INFO, got));
+	peer_kill(&server.peer);
+	check(tap_take(tap).head.error == ENODEV, "a tap lost an outcome");
+}
+
 /* The teller has no file of its own, so the module must first take note of its process. */
 static void of_a_borrower(void)
 {
@@ -391,9 +414,23 @@ static void of_a_server(void)
 }
 
 void (*const stories[])(void) = {
-	of_a_mount,	 of_a_status, of_a_hoard,	 of_a_stream,
-	of_an_old_value, of_schemas,  of_a_gap,		 of_a_full_ring,
-	of_the_lists,	 of_a_client, of_a_borrower,	 of_a_waiting_borrower,
-	of_a_server,	 of_a_name,   of_a_refused_open, of_a_refused_adoption,
-	of_a_descendant, NULL,
+	of_a_mount,
+	of_a_status,
+	of_a_hoard,
+	of_a_stream,
+	of_an_old_value,
+	of_schemas,
+	of_a_gap,
+	of_a_full_ring,
+	of_the_lists,
+	of_a_client,
+	of_a_borrower,
+	of_a_waiting_borrower,
+	of_a_server,
+	of_a_name,
+	of_a_refused_open,
+	of_a_refused_adoption,
+	of_a_descendant,
+	of_a_tap,
+	NULL,
 };

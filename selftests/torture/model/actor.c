@@ -110,6 +110,7 @@ static const struct action {
 	{ "submit", act_submit, 900, NEED_CLIENT | NEED_WRITE },
 	{ "collect", act_collect, 1000, NEED_CLIENT | NEED_WRITE },
 	{ "serve", act_serve, 3000, NEED_SERVER },
+	{ "tapping", act_tap, 300 },
 	{ "publish", act_publish, 1200, NEED_SERVER | NEED_STATUS },
 	{ "fetch", act_fetch, 1000, NEED_CLIENT | NEED_READ | NEED_STATUS },
 	{ "cat", act_cat, 300, NEED_CLIENT | NEED_READ | NEED_STATUS | NEED_ALONE },

@@ -152,7 +152,7 @@ static void kill_all(void)
 static bool goes_on(int64_t end)
 {
 	bool has_requests = world->answers >= 20 && world->refusals >= 5 &&
-			    world->refusals_for_ancestors >= 3;
+			    world->refusals_for_ancestors >= 3 && world->tapped_outcomes >= 20;
 	bool has_mappings = world->old_frames >= 20 && world->balances >= 5 &&
 			    world->mapped_values >= 20;
 
@@ -162,8 +162,10 @@ static bool goes_on(int64_t end)
 	      "only %ld old frames, %ld counts of losses and %ld mapped values could be checked",
 	      world->old_frames, world->balances, world->mapped_values);
 	check(has_requests || now() < end + 4 * FOREVER,
-	      "only %ld answers and %ld refusals, %ld of them for ancestors, could be checked",
-	      world->answers, world->refusals, world->refusals_for_ancestors);
+	      "only %ld answers, %ld tapped outcomes and %ld refusals, %ld of them for ancestors, "
+	      "could be checked",
+	      world->answers, world->tapped_outcomes, world->refusals,
+	      world->refusals_for_ancestors);
 	return true;
 }
 

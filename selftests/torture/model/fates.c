@@ -59,21 +59,35 @@ void fate_answered(uint32_t id)
 	note(id, ANSWERED);
 }
 
-void fate_ended(uint32_t id, uint32_t error, uint32_t outcome)
+/* @ended is ENDED for the request's client, and 0 for a tap. */
+static void note_end(uint32_t id, uint32_t error, uint32_t outcome, unsigned int ended)
 {
 	bool is_right;
 
 	if (outcome & EMSTAR_OUTCOME_ANSWERED) {
-		is_right = note(id, ENDED) & RECEIVED && error == fate_error(id);
-		world->answers++;
+		is_right = note(id, ended) & RECEIVED && error == fate_error(id);
 	} else if (outcome & EMSTAR_OUTCOME_DELIVERED) {
-		note(id, ENDED | ENDED_UNANSWERED);
+		note(id, ended | ENDED_UNANSWERED);
 		is_right = error == ECONNRESET || error == ETIMEDOUT || error == ECANCELED;
 	} else {
-		note(id, ENDED | ENDED_UNANSWERED | ENDED_UNDELIVERED);
+		note(id, ended | ENDED_UNANSWERED | ENDED_UNDELIVERED);
 		is_right = error == ENODEV || error == ETIME || error == ECANCELED ||
 			   error == EDEADLK || error == EAGAIN || error == EINTR;
 	}
 	check(is_right, "request %u ended with %s and outcome %u", id, error_name(-(long)error),
 	      outcome);
+}
+
+void fate_ended(uint32_t id, uint32_t error, uint32_t outcome)
+{
+	note_end(id, error, outcome, ENDED);
+	if (outcome & EMSTAR_OUTCOME_ANSWERED)
+		world->answers++;
+}
+
+void fate_tapped(uint32_t id, uint32_t error, uint32_t outcome)
+{
+	/* A request that a signal has withdrawn may be sent again, with the same id. */
+	if (error != EINTR || outcome)
+		note_end(id, error, outcome, 0);
 }

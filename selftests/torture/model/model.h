@@ -128,6 +128,7 @@ struct world {
 	atomic_long refusals_for_ancestors;
 	/* Checks of frames that were held while others came, of losses, and of mapped values */
 	atomic_long old_frames, balances, mapped_values;
+	atomic_long tapped_outcomes;
 	struct slot slots[NR_SLOTS];
 	struct file files[NR_FILES];
 	/* What has become of each request */
@@ -242,6 +243,9 @@ void check_write_outlasts_exit(void);
 /* serve.c */
 void act_serve(struct file *file);
 
+/* tap.c */
+void act_tap(struct file *none);
+
 /* fates.c */
 struct blob *fate_new(void *buffer, uint32_t most);
 uint32_t fate_error(uint32_t id);
@@ -249,6 +253,8 @@ void fate_received(uint32_t id);
 bool fate_is_received(uint32_t id);
 void fate_answered(uint32_t id);
 void fate_ended(uint32_t id, uint32_t error, uint32_t outcome);
+/* Any number of taps may see the end that the client sees once. */
+void fate_tapped(uint32_t id, uint32_t error, uint32_t outcome);
 
 /* values.c */
 void act_publish(struct file *file);
