@@ -143,8 +143,8 @@ enum emstar_tap_type {
  * @len: its length, without the NUL
  * @value: the request or the successful reply as a structure, whether it was sent as one or as
  *         text. The structure is that of the client's own schema if it gave one, and otherwise the
- *         device's. Absent fields are zeros. NULL if the device has no schema for it, or if it does
- *         not convert.
+ *         device's. Absent fields are zeros. NULL if &struct emstar_dev_info has no schema for it,
+ *         or if it does not convert.
  * @sequence: the request's number on this device, from 1, whether or not earlier ones were tapped.
  *            Its outcome has the same.
  * @time: when the request was accepted or ended, on the clock of emstar_now()
