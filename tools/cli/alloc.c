@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 
+#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -28,6 +29,15 @@ char *format_text(const char *format, ...)
 	len = vasprintf(&text, format, args);
 	va_end(args);
 	return must(len < 0 ? NULL : text);
+}
+
+static void keep(void *node)
+{
+}
+
+void free_tree(void *tree)
+{
+	tdestroy(tree, keep);
 }
 
 struct emstar_buf *new_buf(void)

@@ -19,6 +19,9 @@ void *new_array(size_t count, size_t size) __attribute__((returns_nonnull));
 /* Formats like printf() and returns a string that the caller frees, or exits. */
 char *format_text(const char *format, ...) EMSTAR_PRINTF(1, 2) __attribute__((returns_nonnull));
 
+/* Frees a tsearch(3) tree, but not what is in it. */
+void free_tree(void *tree);
+
 /* Returns a buffer with no limit, or exits. */
 struct emstar_buf *new_buf(void) __attribute__((returns_nonnull));
 

@@ -95,6 +95,31 @@ const char *take_backlog(const char *text, void *to)
 	return "a whole number, or 'all'";
 }
 
+/* Returns 0 if @unit is none. With or without "iB" or "B", a unit is a power of 1,024. */
+static uint64_t unit_size(const char *unit)
+{
+	static const char letters[] = "kmgt";
+	const char *letter = *unit ? strchr(letters, tolower((unsigned char)*unit)) : NULL;
+
+	if (letter)
+		unit += strcasecmp(unit + 1, "ib") ? 1 : 2;
+	if (*unit && strcasecmp(unit, "b"))
+		return 0;
+	return letter ? 1ULL << 10 * (letter - letters + 1) : 1;
+}
+
+bool parse_size(const char *text, uint64_t min, uint64_t max, uint64_t *size)
+{
+	char *end;
+	double number = strtod(text, &end);
+
+	number *= unit_size(end + strspn(end, " "));
+	if (!(number >= min && number <= max))
+		return false;
+	*size = number;
+	return true;
+}
+
 static void print_usage(FILE *to, const struct verb *verb)
 {
 	fprintf(to, "usage: emstar %s%s%s\n", verb->name, *verb->name ? " " : "", verb->operands);

@@ -75,6 +75,9 @@ const char *take_deadline(const char *text, void *to); /* likewise, but not 0 */
 const char *take_count(const char *text, void *to); /* uint64_t, at least 1 */
 const char *take_backlog(const char *text, void *to); /* uint64_t: 0 or more, or "all" */
 
+/* Reads a size such as "4096", "256k" or "1.5GiB". Returns whether it is one, within the bounds. */
+bool parse_size(const char *text, uint64_t min, uint64_t max, uint64_t *size);
+
 /*
  * Parses the options and operands of @verb. It reorders @argv, and the result points into @argv.
  * Like run_verb(), it exits after --help and after wrong usage.

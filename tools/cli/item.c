@@ -39,6 +39,7 @@ struct item item_of_frame(const char *name, const struct emstar_dev_info *info, 
 		.value = { frame->header, frame->header_len, frame->sequence, frame->time },
 		.schema = info->schema,
 		.binary = binary,
+		.age = emstar_now() - frame->time,
 		.frame_len = frame->len,
 		.skipped = skipped,
 	};
@@ -134,8 +135,7 @@ static char *frame_as_line(const struct item *item)
 		snprintf(skipped, sizeof(skipped), " (%" PRIu64 " skipped)", item->skipped);
 	line = format_text("frame %" PRIu64 "%s, %zu byte%s, %s old%s%s", item->value.sequence,
 			   skipped, item->frame_len, item->frame_len == 1 ? "" : "s",
-			   format_duration(emstar_now() - item->value.time).text,
-			   *header ? ": " : "", header);
+			   format_duration(item->age).text, *header ? ": " : "", header);
 	free(header);
 	return line;
 }
@@ -191,7 +191,7 @@ static void set_words(struct json_object *json, const struct item *item)
 	free(words);
 }
 
-void item_print_json(const struct item *item)
+struct json_object *item_to_json(const struct item *item)
 {
 	static const char *const events[] = {
 		[EMSTAR_STATUS] = "value",
@@ -216,9 +216,9 @@ void item_print_json(const struct item *item)
 		json_set(json, "time_ns", must(json_object_new_int64(item->value.time)));
 	}
 	if (item->kind == EMSTAR_FRAMES) {
-		json_set_duration(json, "age_ns", emstar_now() - item->value.time);
+		json_set_duration(json, "age_ns", item->age);
 		json_set_number(json, "length", item->frame_len);
 		json_set_number(json, "skipped", item->skipped);
 	}
-	print_json(json);
+	return json;
 }

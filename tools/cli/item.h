@@ -14,6 +14,7 @@
  * @value: the data, which for a frame is its header
  * @schema: if not NULL, the data is this structure
  * @binary: the bytes were asked for, even of data with a schema
+ * @age: how old a frame is
  * @frame_len: the length of a frame
  * @skipped: how many frames were not read just before this one
  */
@@ -24,6 +25,7 @@ struct item {
 	struct emstar_value value;
 	const struct emstar_schema *schema;
 	bool binary;
+	int64_t age;
 	size_t frame_len;
 	uint64_t skipped;
 };
@@ -47,7 +49,8 @@ static inline size_t longest_text_of(const struct emstar_schema *schema)
  */
 void item_print_lines(const struct item *item, bool timed, bool labelled);
 
-void item_print_json(const struct item *item);
+/* Returns the line of JSON for the item, for the caller to add to and print. */
+struct json_object *item_to_json(const struct item *item);
 
 /* Returns a JSON object with "name" and "event", for the caller to add to and print. */
 struct json_object *json_event(const char *name, const char *event);

@@ -33,6 +33,29 @@ struct emstar_loop *new_loop(void)
 	return loop;
 }
 
+static struct emstar_loop *_Atomic signalled_loop;
+
+static void on_signal(int signo)
+{
+	emstar_loop_quit(signalled_loop, EXIT_SUCCESS);
+}
+
+void quit_on_signals(struct emstar_loop *loop)
+{
+	struct sigaction action = { .sa_handler = on_signal }, hangup;
+
+	signalled_loop = loop;
+	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGQUIT, &action, NULL);
+	/* Leave SIGHUP ignored under nohup. */
+	sigaction(SIGHUP, NULL, &hangup);
+	if (hangup.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+	/* Keep working even if no one reads the messages any more. */
+	signal(SIGPIPE, SIG_IGN);
+}
+
 void raise_fd_limit(void)
 {
 	struct rlimit limit;

@@ -13,6 +13,12 @@ struct emstar_loop *new_loop(void);
 /* Allows as many fds as it may. Each device takes one, and there can be thousands. */
 void raise_fd_limit(void);
 
+/*
+ * Makes the signals that ask a process to end quit @loop with EXIT_SUCCESS, and ignores SIGPIPE.
+ * Call it again with NULL before freeing the loop.
+ */
+void quit_on_signals(struct emstar_loop *loop);
+
 /* Returns the exit status with which a handler quit, EXIT_FAILURE, or TIMED_OUT. */
 int run_loop(struct emstar_loop *loop, int64_t timeout);
 

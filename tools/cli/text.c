@@ -179,18 +179,15 @@ struct size_text format_size(uint64_t bytes)
 	return result;
 }
 
-struct time_text format_time(int64_t time)
+struct time_text format_time_of_day(int64_t time)
 {
 	struct time_text result = {};
-	struct timespec now;
 	struct tm local;
 	int64_t fraction;
 	time_t seconds;
 	long zone;
 	size_t len;
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	time += EMSTAR_SEC(now.tv_sec) + now.tv_nsec - emstar_now();
 	/* Round down, also for a time before 1970, as on a machine whose clock has not been set. */
 	fraction = (time % EMSTAR_SEC(1) + EMSTAR_SEC(1)) % EMSTAR_SEC(1);
 	seconds = time / EMSTAR_SEC(1) - (time < 0 && fraction);
@@ -202,4 +199,12 @@ struct time_text format_time(int64_t time)
 		 (int)(fraction / EMSTAR_MS(1)), local.tm_gmtoff < 0 ? '-' : '+', zone / 60,
 		 zone % 60);
 	return result;
+}
+
+struct time_text format_time(int64_t time)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return format_time_of_day(time + EMSTAR_SEC(now.tv_sec) + now.tv_nsec - emstar_now());
 }

@@ -67,4 +67,7 @@ struct time_text {
 /* Formats a time from emstar_now() as local time: "2026-03-01T14:05:09.250+01:00". */
 struct time_text format_time(int64_t time);
 
+/* Likewise, for nanoseconds since 1970. */
+struct time_text format_time_of_day(int64_t time);
+
 #endif

@@ -7,10 +7,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "cli/item.h"
+#include "cli/json.h"
 #include "cli/output.h"
 #include "cli/text.h"
 #include "connect.h"
-#include "cli/item.h"
 #include "verbs.h"
 
 struct get_options {
@@ -26,7 +27,7 @@ static void print_item(const struct get_options *options, const struct item *ite
 	bool is_binary = *item->type || item->schema;
 
 	if (options->json)
-		item_print_json(item);
+		print_json(item_to_json(item));
 	else if (options->time || (is_binary && (!options->binary || isatty(STDOUT_FILENO))))
 		item_print_lines(item, options->time, false);
 	else
@@ -119,7 +120,7 @@ static int get_frame(const struct get_options *options, struct emstar_client *cl
 	if (wants_bytes)
 		fwrite(frame->data, 1, frame->len, stdout);
 	else if (options->json)
-		item_print_json(&item);
+		print_json(item_to_json(&item));
 	else
 		item_print_lines(&item, options->time, false);
 	return EXIT_SUCCESS;

@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include "cli/alloc.h"
+#include "cli/item.h"
+#include "cli/json.h"
 #include "cli/output.h"
 #include "connect.h"
-#include "cli/item.h"
 #include "send.h"
 
 struct send_options {
@@ -131,7 +132,7 @@ static void print_success(const struct send_options *options, const struct emsta
 	};
 
 	if (options->json)
-		item_print_json(&item);
+		print_json(item_to_json(&item));
 	else if (schema)
 		item_print_lines(&item, false, false);
 	else

@@ -9,6 +9,7 @@
 
 #include "bridge/bridge.h"
 #include "bridge/string_map.h"
+#include "cli/patterns.h"
 #include "record_log.h"
 #include "sender.h"
 
@@ -23,11 +24,6 @@ struct export
 	struct record_log log;
 	int error; /* of the last attempt to open it */
 	bool is_listed;
-};
-
-struct patterns {
-	char **pattern;
-	int count;
 };
 
 struct exporter {

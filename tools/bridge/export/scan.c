@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include <emstar/fd.h>
@@ -25,19 +24,11 @@ struct left_out {
 	bool is_listed;
 };
 
-static bool matches(const struct patterns *patterns, const char *name)
-{
-	for (int i = 0; i < patterns->count; i++)
-		if (!fnmatch(patterns->pattern[i], name, FNM_PATHNAME | FNM_LEADING_DIR))
-			return true;
-	return false;
-}
-
 /* Imports are never exported. The owner's name identifies those of a bridge with another root. */
 static bool is_wanted(const struct exporter *exporter, const struct emstar_device_row *row)
 {
 	return strncmp(row->name, IMPORT_DIR, strlen(IMPORT_DIR)) &&
-	       strcmp(row->comm, "emstar-bridge") && matches(&exporter->exported, row->name);
+	       strcmp(row->comm, "emstar-bridge") && patterns_match(&exporter->exported, row->name);
 }
 
 /* Says once for each device why it is not exported. The device is never opened. */
@@ -120,7 +111,7 @@ static bool visit(struct exporter *exporter, const struct emstar_device_row *row
 		return false;
 	}
 	end_live_source(export);
-	err = source_open(export, row, matches(&exporter->callable, row->name));
+	err = source_open(export, row, patterns_match(&exporter->callable, row->name));
 	if (err && err != export->error && err != -ENOENT && err != -ENODEV)
 		fail_explained(EMSTAR_OPTS(explain, .name = export->name,
 					   .action = EMSTAR_ACTION_OPEN, .error = err));

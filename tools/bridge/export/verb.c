@@ -172,26 +172,6 @@ static int export_devices(struct exporter *exporter)
 	return status ?: bridge_run(bridge, start(exporter));
 }
 
-static const char *take_pattern(const char *text, void *to)
-{
-	struct patterns *patterns = to;
-	size_t len = strlen(text);
-
-	if (!len || *text == '/')
-		return "a pattern that is relative to the root, such as 'gps/*'";
-	patterns->pattern =
-		must(reallocarray(patterns->pattern, patterns->count + 1, sizeof(char *)));
-	patterns->pattern[patterns->count++] = must(strndup(text, len - (text[len - 1] == '/')));
-	return NULL;
-}
-
-static void free_patterns(struct patterns *patterns)
-{
-	while (patterns->count)
-		free(patterns->pattern[--patterns->count]);
-	free(patterns->pattern);
-}
-
 static int run_export(int argc, char **argv)
 {
 	struct exporter exporter = { .refused_len = SIZE_MAX };
@@ -209,8 +189,8 @@ static int run_export(int argc, char **argv)
 	}
 	status = export_devices(&exporter);
 	free_exporter(&exporter);
-	free_patterns(&exporter.exported);
-	free_patterns(&exporter.callable);
+	patterns_release(&exporter.exported);
+	patterns_release(&exporter.callable);
 	return status;
 }
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What all kinds of "emstar serve" share: common options, signals, dependencies and the loop. */
 
-#include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,8 +20,6 @@ struct dependency {
 	bool tried;
 	bool down;
 };
-
-static struct emstar_loop *_Atomic signalled_loop;
 
 const char *take_dependency(const char *text, void *to)
 {
@@ -51,43 +47,14 @@ const char *take_mode(const char *text, void *to)
 	return NULL;
 }
 
-bool parse_size(const char *text, size_t min, size_t max, size_t *size)
-{
-	char *end;
-	long number = strtol(text, &end, 10);
-	int shift = !strcasecmp(end, "m") ? 20 : !strcasecmp(end, "k") ? 10 : 0;
-
-	if ((*end && !shift) || number < 1 || (size_t)number > max >> shift)
-		return false;
-	*size = (size_t)number << shift;
-	return *size >= min;
-}
-
 const char *take_max_size(const char *text, void *to)
 {
-	if (!parse_size(text, 1, MAX_SIZE_LIMIT, to))
+	uint64_t size;
+
+	if (!parse_size(text, 1, MAX_SIZE_LIMIT, &size))
 		return "a number of bytes such as 4096 or 256k, up to 1m";
+	*(size_t *)to = size;
 	return NULL;
-}
-
-static void on_signal(int signo)
-{
-	emstar_loop_quit(signalled_loop, EXIT_SUCCESS);
-}
-
-static void catch_signals(void)
-{
-	struct sigaction action = { .sa_handler = on_signal }, hangup;
-
-	sigaction(SIGTERM, &action, NULL);
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGQUIT, &action, NULL);
-	/* Leave SIGHUP ignored under nohup. */
-	sigaction(SIGHUP, NULL, &hangup);
-	if (hangup.sa_handler != SIG_IGN)
-		sigaction(SIGHUP, &action, NULL);
-	/* Keep serving even if no one reads the messages any more. */
-	signal(SIGPIPE, SIG_IGN);
 }
 
 /*
@@ -164,13 +131,12 @@ int serve(struct serve_common *common, int (*create)(void *data), void *data)
 	int status = EXIT_FAILURE;
 
 	common->loop = new_loop();
-	signalled_loop = common->loop;
-	catch_signals();
+	quit_on_signals(common->loop);
 	if (common->loop && !create_with_mode(common, create, data) &&
 	    !connect_dependencies(common))
 		status = run_loop(common->loop, EMSTAR_FOREVER);
 
-	signalled_loop = NULL;
+	quit_on_signals(NULL);
 	emstar_loop_free(common->loop);
 	free_dependencies(common);
 	if (name_fd >= 0)

@@ -42,9 +42,6 @@ struct serve_common {
 	  "the longest message, up to 1m (default: 64k)" }
 /* clang-format on */
 
-/* Reads "4096", "256k" or "1m". Returns whether it is such a size, and within the bounds. */
-bool parse_size(const char *text, size_t min, size_t max, size_t *size);
-
 const char *take_dependency(const char *text, void *to);
 const char *take_mode(const char *text, void *to);
 const char *take_max_size(const char *text, void *to);

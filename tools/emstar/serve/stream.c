@@ -29,8 +29,11 @@ struct stream_server {
 
 static const char *take_ring_size(const char *text, void *to)
 {
-	if (!parse_size(text, RING_SIZE_MIN, RING_SIZE_MAX, to))
+	uint64_t size;
+
+	if (!parse_size(text, RING_SIZE_MIN, RING_SIZE_MAX, &size))
 		return "a number of bytes such as 4096 or 256k, from 32 to 64m";
+	*(size_t *)to = size;
 	return NULL;
 }
 

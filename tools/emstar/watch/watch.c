@@ -43,7 +43,7 @@ static void on_item(const struct item *item, void *data)
 	if (count_reached(state))
 		return;
 	if (state->json)
-		item_print_json(item);
+		print_json(item_to_json(item));
 	else
 		item_print_lines(item, state->time,
 				 state->names.count > 1 || state->set.has_directory);

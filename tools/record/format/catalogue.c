@@ -164,7 +164,7 @@ static int compare_topics(const void *left, const void *right)
 	const struct device_entry *const *a = left, *const *b = right;
 
 	return strcmp((*a)->device.topic, (*b)->device.topic) ?:
-		       (*a)->is_foreign - (*b)->is_foreign;
+								(*a)->is_foreign - (*b)->is_foreign;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -201,13 +201,9 @@ void catalogue_finish(struct catalogue *catalogue)
 	free(topics);
 }
 
-static void keep(void *entry)
-{
-}
-
 void catalogue_release(struct catalogue *catalogue)
 {
-	tdestroy(catalogue->ours, keep);
+	free_tree(catalogue->ours);
 	tdestroy(catalogue->schemas, free_schema);
 	for (size_t i = 0; i < catalogue->count; i++) {
 		device_release(&catalogue->entries[i]->device);

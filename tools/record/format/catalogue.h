@@ -14,6 +14,7 @@
  * @part: the last header, request or reply, which waits for the message that it belongs to
  * @part_data: holds the data of @part; NULL until it is needed
  * @instance: that of the last item that said that the device exists
+ * @run: the run of the recorder that wrote that item
  * @last: the last value of the text view and of the binary view, without their data
  */
 struct device_entry {
@@ -23,6 +24,7 @@ struct device_entry {
 	struct recorded_item part;
 	struct emstar_buf *part_data;
 	uint64_t instance;
+	int64_t run;
 	struct emstar_value last[2];
 };
 

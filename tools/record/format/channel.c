@@ -88,6 +88,7 @@ void channel_put_metadata(struct emstar_buf *buf, const struct channel_info *inf
 	put_decimal(buf, PREFIX "format", FORMAT_VERSION);
 	put_text(buf, PREFIX "role", role_names[info->role]);
 	put_text(buf, PREFIX "form", form_names[info->form]);
+	put_decimal(buf, PREFIX "run", info->run);
 	put_decimal(buf, PREFIX "clock_offset", info->clock_offset);
 	put_decimal(buf, PREFIX "sequence_high", info->sequence_base >> 32);
 	put_text(buf, PREFIX "name", device->topic);
@@ -177,6 +178,7 @@ int channel_parse_metadata(struct bytes all, struct channel_info *info,
 	*info = (struct channel_info){
 		.role = find_choice(&metadata, PREFIX "role", role_names, NR_ROLES),
 		.form = find_choice(&metadata, PREFIX "form", form_names, NR_FORMS),
+		.run = find_decimal(&metadata, PREFIX "run"),
 		.clock_offset = find_decimal(&metadata, PREFIX "clock_offset"),
 		.sequence_base = (uint64_t)find_decimal(&metadata, PREFIX "sequence_high") << 32,
 	};

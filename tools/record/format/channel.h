@@ -38,12 +38,14 @@ enum form {
  * struct channel_info - what a channel's metadata says, apart from the device's properties
  * @role: what its messages are to the device
  * @form: how they are encoded
+ * @run: the time of day at which the recorder started
  * @clock_offset: what was added to the times of emstar_now(), to make times of day
  * @sequence_base: what to add to a message's number, of which MCAP keeps only the low 32 bits
  */
 struct channel_info {
 	enum role role;
 	enum form form;
+	int64_t run;
 	int64_t clock_offset;
 	uint64_t sequence_base;
 };

@@ -75,20 +75,25 @@ static enum decoded drop_repeated_value(struct device_entry *entry,
 {
 	struct emstar_value *last = &entry->last[item->binary];
 
-	if (last->sequence == item->value.sequence && last->time == item->value.time)
+	if (item->value.sequence <= last->sequence && item->value.time <= last->time)
 		return DECODED_NOTHING;
 	*last = (struct emstar_value){ .sequence = item->value.sequence, .time = item->value.time };
 	return DECODED_ITEM;
 }
 
-static enum decoded drop_repeated_event(struct device_entry *entry,
+static enum decoded drop_repeated_event(const struct channel_entry *channel,
 					const struct recorded_item *item)
 {
+	struct device_entry *entry = channel->entry;
+
 	if (item->type != RECORDED_PRESENT && item->type != RECORDED_UP)
 		return DECODED_ITEM;
-	if (entry->instance == item->instance)
+	if (entry->instance == item->instance && entry->run == channel->info.run)
 		return DECODED_NOTHING;
+	if (entry->instance)
+		decode_reset(entry);
 	entry->instance = item->instance;
+	entry->run = channel->info.run;
 	return DECODED_ITEM;
 }
 
@@ -102,7 +107,7 @@ static enum decoded decode_ours(const struct channel_entry *channel, struct byte
 
 	switch (channel->info.role) {
 	case ROLE_EVENTS:
-		return drop_repeated_event(channel->entry, item);
+		return drop_repeated_event(channel, item);
 	case ROLE_TEXT:
 	case ROLE_BINARY:
 		item->type = RECORDED_VALUE;

@@ -25,9 +25,9 @@ int foreign_compare(const struct mcap_channel *a, const struct mcap_channel *b)
 		return order;
 	if (!a->schema || !b->schema)
 		return a->schema ? 1 : -1;
-	return bytes_compare(a->schema->name, b->schema->name)		?:
-	       bytes_compare(a->schema->encoding, b->schema->encoding) ?:
-									 bytes_compare(a->schema->data, b->schema->data);
+	return bytes_compare(a->schema->name, b->schema->name)		       ?:
+		       bytes_compare(a->schema->encoding, b->schema->encoding) ?:
+		       bytes_compare(a->schema->data, b->schema->data);
 }
 
 void foreign_add_counts(struct mcap_channel *sum, const struct mcap_channel *other)

@@ -5,11 +5,13 @@
 #include "cli/text.h"
 #include "message.h"
 
-#define SEPARATOR "================================================================================\n"
+#define SEPARATOR \
+	"================================================================================\n"
 
-#define HEADER_TYPES                                                            \
-	SEPARATOR "MSG: std_msgs/Header\nbuiltin_interfaces/Time stamp\nstring frame_id\n" \
-	SEPARATOR "MSG: builtin_interfaces/Time\nint32 sec\nuint32 nanosec\n"
+#define HEADER_TYPES                                                                       \
+	SEPARATOR                                                                          \
+	"MSG: std_msgs/Header\nbuiltin_interfaces/Time stamp\nstring frame_id\n" SEPARATOR \
+	"MSG: builtin_interfaces/Time\nint32 sec\nuint32 nanosec\n"
 
 static const struct {
 	const char *name;
@@ -31,10 +33,14 @@ static const struct {
 };
 
 static const char *const event_names[] = {
-	[RECORDED_PRESENT] = "present", [RECORDED_UP] = "up",
-	[RECORDED_GONE] = "gone",	[RECORDED_MISSED] = "missed",
-	[RECORDED_LOST] = "lost",	[RECORDED_SKIPPED] = "skipped",
+	[RECORDED_PRESENT] = "present",
+	[RECORDED_UP] = "up",
+	[RECORDED_GONE] = "gone",
+	[RECORDED_MISSED] = "missed",
+	[RECORDED_LOST] = "lost",
+	[RECORDED_SKIPPED] = "skipped",
 	[RECORDED_LOST_CALLS] = "lost_calls",
+	[RECORDED_END] = "end",
 };
 
 const char *form_type_name(enum form form)
@@ -196,7 +202,7 @@ static bool take_event(struct decoder *decoder, struct recorded_item *item)
 	item->instance = take_number(&decoder->cursor, 8);
 	item->pid = take_aligned(decoder);
 	name = take_string(decoder);
-	for (item->type = RECORDED_PRESENT; item->type <= RECORDED_LOST_CALLS; item->type++)
+	for (item->type = RECORDED_PRESENT; item->type <= RECORDED_END; item->type++)
 		if (bytes_are(name, event_names[item->type]))
 			return true;
 	return false;

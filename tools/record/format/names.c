@@ -77,10 +77,6 @@ static void take_name(struct claim *claim, void **taken)
 	}
 }
 
-static void keep(void *claim)
-{
-}
-
 void choose_names(const char *const *topics, char **names, size_t count)
 {
 	struct claim *claims = new_array(count, sizeof(*claims));
@@ -97,7 +93,7 @@ void choose_names(const char *const *topics, char **names, size_t count)
 		take_name(turns[i], &taken);
 	for (size_t i = 0; i < count; i++)
 		names[i] = claims[i].name;
-	tdestroy(taken, keep);
+	free_tree(taken);
 	free(turns);
 	free(claims);
 }

@@ -26,14 +26,14 @@
  * struct part - one file of a recording
  * @path: its name
  * @reader: the position in it
- * @clock_offset: that of its channels, which tells one run of the recorder from another
+ * @run: the run of the recorder that wrote it
  * @origin: a log time of that run
  * @origin_at: the time in the recording to which @origin corresponds
  */
 struct part {
 	char *path;
 	struct mcap_reader reader;
-	int64_t clock_offset;
+	int64_t run;
 	uint64_t origin;
 	int64_t origin_at;
 };
@@ -86,11 +86,11 @@ static int64_t time_in(const struct part *part, uint64_t log_time)
 	return MIN(part->origin_at + (int64_t)MIN(log_time - part->origin, AT_MAX), AT_MAX);
 }
 
-static int64_t find_clock_offset(const struct mcap_file *file)
+static int64_t find_run(const struct mcap_file *file)
 {
 	const struct channel_entry *last = file->channels[file->nr_channel_ids - 1]->data;
 
-	return last->info.clock_offset;
+	return last->info.run;
 }
 
 /* Another run may be days later, or earlier if the machine has no clock that keeps time. */
@@ -100,9 +100,9 @@ static void place_part(struct recording *recording, struct part *part)
 	const struct part *before = part == recording->parts ? NULL : part - 1;
 
 	if (file->nr_spans)
-		part->clock_offset = find_clock_offset(file);
-	if (before && (!file->nr_spans || part->clock_offset == before->clock_offset)) {
-		part->clock_offset = before->clock_offset;
+		part->run = find_run(file);
+	if (before && (!file->nr_spans || part->run == before->run)) {
+		part->run = before->run;
 		part->origin = before->origin;
 		part->origin_at = before->origin_at;
 	} else {

@@ -56,6 +56,7 @@ struct recorded_device {
  * @RECORDED_LOST: records or frames were lost here
  * @RECORDED_SKIPPED: values of a status were skipped here
  * @RECORDED_LOST_CALLS: requests or outcomes were lost here
+ * @RECORDED_END: the device was there when the recording ended
  */
 enum recorded_type {
 	RECORDED_VALUE,
@@ -70,6 +71,7 @@ enum recorded_type {
 	RECORDED_LOST,
 	RECORDED_SKIPPED,
 	RECORDED_LOST_CALLS,
+	RECORDED_END,
 };
 
 /**

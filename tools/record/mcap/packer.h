@@ -59,8 +59,9 @@ void mcap_packer_free(struct mcap_packer *packer);
  */
 const struct mcap_packed *mcap_pack(struct mcap_packer *packer, struct bytes records);
 
-static inline const struct mcap_message_head *
-mcap_group_message(const struct mcap_packed *packed, const struct mcap_group *group, size_t i)
+static inline const struct mcap_message_head *mcap_group_message(const struct mcap_packed *packed,
+								 const struct mcap_group *group,
+								 size_t i)
 {
 	return (const void *)(packed->records.data + le64toh(group->entries[i].offset));
 }

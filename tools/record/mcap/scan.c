@@ -167,9 +167,11 @@ static bool check_head(struct scan *scan, enum mcap_op op, uint64_t len)
 	struct mcap_file *file = scan->file;
 
 	if (!op)
-		return mcap_file_damaged(file, scan->offset, "there are zeros in place of a record");
+		return mcap_file_damaged(file, scan->offset,
+					 "there are zeros in place of a record");
 	if (op == MCAP_MESSAGE_INDEX && !scan->in_chunk)
-		return mcap_file_damaged(file, scan->offset, "an index follows what is not a chunk");
+		return mcap_file_damaged(file, scan->offset,
+					 "an index follows what is not a chunk");
 	scan->in_chunk = op == MCAP_CHUNK || op == MCAP_MESSAGE_INDEX;
 	/* No disk has a petabyte. */
 	if (len > (is_loaded_whole(op) ? RECORD_MAX : 1ULL << 50))

@@ -167,8 +167,8 @@ bool mcap_span_load(struct mcap_file *file, const struct mcap_span *span,
 	*loaded = (struct mcap_loaded){};
 	if (!read_records(file, span, loaded))
 		return false;
-	loaded->messages = must(reallocarray(
-		NULL, loaded->size / sizeof(**loaded->messages) + 1, sizeof(*loaded->messages)));
+	loaded->messages = must(reallocarray(NULL, loaded->size / sizeof(**loaded->messages) + 1,
+					     sizeof(*loaded->messages)));
 	cursor.rest = (struct bytes){ loaded->records, loaded->size };
 	while (cursor.rest.len) {
 		const char *record = take_bytes(&cursor, 1).data;

@@ -20,7 +20,13 @@
 #define ENTRY_SIZE 10
 
 /* The groups of the summary, in their order */
-enum { SCHEMAS, CHANNELS, CHUNK_INDEXES, STATISTICS, NR_GROUPS };
+enum {
+	SCHEMAS,
+	CHANNELS,
+	CHUNK_INDEXES,
+	STATISTICS,
+	NR_GROUPS
+};
 
 /**
  * struct mcap_writer - a file that is being written
@@ -288,6 +294,7 @@ int mcap_writer_finish(struct mcap_writer *writer)
 {
 	struct emstar_buf *buf = writer->pending;
 	size_t start = mcap_begin_record(buf, MCAP_DATA_END), summary, offsets;
+	int err;
 
 	put_number(buf, 4, writer->crc);
 	mcap_end_record(buf, start);
@@ -301,5 +308,7 @@ int mcap_writer_finish(struct mcap_writer *writer)
 	offsets = emstar_buf_len(buf);
 	put_summary_offsets(writer, writer->size + summary);
 	put_footer(writer, summary, offsets);
-	return write_pending(writer);
+	err = write_pending(writer);
+	/* This gives back the room that was reserved and not used. A pipe has none. */
+	return err ?: ftruncate(writer->fd, writer->size) && errno != EINVAL ? -errno : 0;
 }

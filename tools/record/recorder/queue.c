@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+
+#include <signal.h>
+#include <sys/param.h>
+
+#include "cli/alloc.h"
+#include "cli/output.h"
+#include "queue.h"
+
+#define BATCH_SIZE (1 << 20)
+#define LANE_SIZE_MAX (128 << 20)
+
+void queue_init(struct queue *queue, struct output *output, uint64_t max_size)
+{
+	*queue = (struct queue){
+		.output = output,
+		.batch_size = max_size ? MIN(BATCH_SIZE, max_size / RING_FILES / 4) : BATCH_SIZE,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
+	for (int id = 0; id < NR_LANES; id++)
+		queue->lanes[id].last = &queue->lanes[id].first;
+}
+
+static struct batch *take_batch(struct lane *lane)
+{
+	struct batch *batch = lane->first;
+
+	lane->first = batch->next;
+	if (!lane->first)
+		lane->last = &lane->first;
+	return batch;
+}
+
+void queue_release(struct queue *queue)
+{
+	for (int id = 0; id < NR_LANES; id++) {
+		free(queue->lanes[id].open);
+		while (queue->lanes[id].first)
+			free(take_batch(&queue->lanes[id]));
+	}
+}
+
+/* Waits for a batch. Returns its lane, or NULL at the end. */
+static struct lane *wait_for_batch(struct queue *queue, struct batch **batch)
+{
+	struct lane *lane;
+
+	pthread_mutex_lock(&queue->lock);
+	for (;;) {
+		lane = &queue->lanes[queue->lanes[LANE_SMALL].first ? LANE_SMALL : LANE_FRAMES];
+		if (lane->first || queue->is_closed)
+			break;
+		pthread_cond_wait(&queue->changed, &queue->lock);
+	}
+	*batch = lane->first ? take_batch(lane) : NULL;
+	pthread_mutex_unlock(&queue->lock);
+	return *batch ? lane : NULL;
+}
+
+/* The loop's thread is to get the CPU first, and waking this one is not to take it away. */
+static void give_way(void)
+{
+	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){});
+}
+
+static void *write_batches(void *data)
+{
+	struct queue *queue = data;
+	struct batch *batch;
+	struct lane *lane;
+
+	give_way();
+	while ((lane = wait_for_batch(queue, &batch))) {
+		if (!output_write(queue->output, (struct bytes){ batch->records, batch->len }))
+			queue->has_failed = true;
+		lane->size -= batch->len;
+		free(batch);
+	}
+	return NULL;
+}
+
+int queue_start(struct queue *queue)
+{
+	sigset_t all, before;
+	int error;
+
+	/* So no signal interrupts a write, and the limit on a file's size gives only an error. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	error = pthread_create(&queue->thread, NULL, write_batches, queue);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return error ? fail("cannot start a thread: %s", strerror(error)) : EXIT_SUCCESS;
+}
+
+static void flush_lane(struct queue *queue, struct lane *lane)
+{
+	struct batch *batch = lane->open;
+	size_t len = batch ? lane->end - batch->records : 0;
+
+	lane->open = NULL;
+	lane->room = 0;
+	if (!len) {
+		free(batch);
+		return;
+	}
+	*batch = (struct batch){ .len = len };
+	lane->size += len;
+	pthread_mutex_lock(&queue->lock);
+	*lane->last = batch;
+	lane->last = &batch->next;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->changed);
+}
+
+void queue_flush(struct queue *queue)
+{
+	for (int id = 0; id < NR_LANES; id++)
+		flush_lane(queue, &queue->lanes[id]);
+}
+
+void queue_finish(struct queue *queue)
+{
+	queue_flush(queue);
+	pthread_mutex_lock(&queue->lock);
+	queue->is_closed = true;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->changed);
+	pthread_join(queue->thread, NULL);
+}
+
+bool queue_is_full(const struct queue *queue, enum lane_id id)
+{
+	return queue->lanes[id].size >= LANE_SIZE_MAX;
+}
+
+void queue_open_batch(struct queue *queue, enum lane_id id, size_t size)
+{
+	struct lane *lane = &queue->lanes[id];
+
+	flush_lane(queue, lane);
+	lane->room = MAX(size, queue->batch_size);
+	lane->open = must(malloc(sizeof(*lane->open) + lane->room));
+	lane->end = lane->open->records;
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+/* "emstar replay --print" gives a recording's items as the JSON lines of "emstar watch". */
+
+#include <stdio.h>
+
+#include "../format/message.h"
+#include "../progress.h"
+#include "cli/item.h"
+#include "cli/json.h"
+#include "cli/output.h"
+#include "replay.h"
+
+static struct json_object *data_to_json(const struct recorded_item *recorded, uint32_t kind,
+					const char *type)
+{
+	return item_to_json(&(struct item){
+		.name = recorded->device->name,
+		.type = type,
+		.kind = kind,
+		.value = recorded->value,
+		.schema = recorded->schema,
+		.age = recorded->age,
+		.frame_len = recorded->frame_len,
+	});
+}
+
+/* Returns NULL for a value that "emstar watch" would not show. */
+static struct json_object *value_to_json(const struct recorded_item *item, bool binary)
+{
+	const struct recorded_device *device = item->device;
+
+	if (binary ? item->binary != !!*device->type : is_other_view(item))
+		return NULL;
+	if (item->binary && device->schema && !item->value.len)
+		return NULL;
+	return data_to_json(item, EMSTAR_STATUS,
+			    item->binary && (binary || !item->schema) ? device->type : "");
+}
+
+static void set_time(struct json_object *json, const struct recorded_item *item)
+{
+	json_set(json, "time_ns", json_object_new_int64(item->value.time));
+}
+
+static struct json_object *call_to_json(const struct recorded_item *item)
+{
+	struct json_object *json = data_to_json(item, EMSTAR_REQUEST, "");
+
+	if (item->type == RECORDED_REQUEST) {
+		json_set(json, "event", json_name("request"));
+	} else {
+		json_set_number(json, "errno", -item->error);
+		json_set_bool(json, "delivered", item->result_flags & EMSTAR_RESULT_DELIVERED);
+		json_set_bool(json, "answered", item->result_flags & EMSTAR_RESULT_ANSWERED);
+	}
+	json_set_number(json, "sequence", item->value.sequence);
+	set_time(json, item);
+	json_set_number(json, "pid", item->pid);
+	json_set_number(json, "uid", item->uid);
+	return json;
+}
+
+static struct json_object *event_to_json(const struct recorded_item *item)
+{
+	struct json_object *json = json_event(item->device->name, event_name(item->type));
+
+	if (item->type == RECORDED_UP) {
+		json_set(json, "kind", json_name(emstar_dev_kind_name(item->device->kind)));
+		json_set_number(json, "instance", item->instance);
+		json_set_number(json, "pid", item->pid);
+	}
+	if (item->count)
+		json_set_number(json, "count", item->count);
+	else
+		set_time(json, item);
+	return json;
+}
+
+static struct json_object *to_json(const struct recorded_item *item, bool binary)
+{
+	switch (item->type) {
+	case RECORDED_VALUE:
+		return value_to_json(item, binary);
+	case RECORDED_RECORD:
+	case RECORDED_FRAME:
+		return data_to_json(item, item->device->kind, item->device->type);
+	case RECORDED_REQUEST:
+	case RECORDED_OUTCOME:
+		return call_to_json(item);
+	case RECORDED_PRESENT:
+	case RECORDED_END:
+		return NULL;
+	default:
+		return event_to_json(item);
+	}
+}
+
+int print_recording(struct recording *recording, const struct replay_opts *opts)
+{
+	const struct recorded_item *item;
+	uint64_t count = 0;
+
+	recording_rewind(recording, opts->from);
+	while ((item = recording_next(recording)) && item->at <= opts->to && !ferror(stdout)) {
+		struct json_object *json = item->at < opts->from ? NULL :
+								   to_json(item, opts->binary);
+
+		if (json)
+			print_json(json);
+		count += json && is_message(item);
+		show_position(recording, item->at, count);
+	}
+	progress_clear();
+	return flush_output();
+}
