@@ -147,8 +147,7 @@ static const char *claim_topic(struct channels *channels, char *name,
 	return (*found)->schema == schema ? (*found)->name : NULL;
 }
 
-/* The data that "emstar watch" shows has the device's own name. */
-static bool is_main(const struct known_device *owner, enum role role)
+bool is_main_role(const struct known_device *owner, enum role role)
 {
 	if (role == ROLE_TEXT || role == ROLE_BINARY)
 		return (role == ROLE_BINARY) == owner->has_schema;
@@ -166,7 +165,7 @@ static const char *choose_topic(struct channels *channels, const struct channel 
 
 	if (role == ROLE_EVENTS)
 		return EVENTS_TOPIC;
-	if (is_main(channel->owner, role))
+	if (is_main_role(channel->owner, role))
 		base = format_text("/%s", device->topic);
 	else
 		base = format_text("/%s/%s", device->topic, role_name(role));

@@ -53,6 +53,9 @@ struct channels {
 	void *topics;
 };
 
+/* Whether it is the data that "emstar watch" shows, whose topic is the device's own name */
+bool is_main_role(const struct known_device *owner, enum role role);
+
 /* Returns the known device with these properties, which are copied if it is new. */
 struct known_device *channels_get_device(struct channels *channels,
 					 const struct recorded_device *device);

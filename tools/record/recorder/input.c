@@ -51,7 +51,7 @@ static void store_loss(struct input *input, uint64_t count)
 	enum role role = input->store.role;
 
 	if (role == ROLE_TEXT || role == ROLE_BINARY) {
-		if ((role == ROLE_BINARY) != source->device->has_schema)
+		if (!input->store.is_counted)
 			return;
 		event.type = RECORDED_SKIPPED;
 		totals->skipped += count;

@@ -14,7 +14,8 @@ struct store store_new(struct recorder *recorder, struct known_device *device, e
 		       const struct emstar_schema *schema)
 {
 	bool has_type = *device->device.type && role != ROLE_TEXT && role < ROLE_REQUEST;
-	struct store store = { recorder, device, role, schema, has_type };
+	struct store store = { recorder, device, role, schema, has_type,
+			       is_main_role(device, role) };
 
 	/* The structure gets the topic, even if the first data is something else. */
 	if (schema)
@@ -88,7 +89,8 @@ static void count(struct recorder *recorder, size_t len)
 void store_data(struct store *store, const struct stamp *stamp, struct bytes data)
 {
 	add_data(store, LANE_SMALL, stamp, data, fits_schema(store, data.len));
-	count(store->recorder, data.len);
+	if (store->is_counted)
+		count(store->recorder, data.len);
 }
 
 /* Adds a message of what is in the recorder's scratch buffer, followed by @rest. */

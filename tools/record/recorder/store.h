@@ -12,6 +12,7 @@
  * @role: the sort of data
  * @schema: its structure, or NULL
  * @is_binary: if it is not that structure, it is stored as bytes even if it looks like text
+ * @is_counted: it is not the second view of a status
  * @channel: that of the last message, or NULL
  */
 struct store {
@@ -20,6 +21,7 @@ struct store {
 	enum role role;
 	const struct emstar_schema *schema;
 	bool is_binary;
+	bool is_counted;
 	struct channel *channel;
 };
 
