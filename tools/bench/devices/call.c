@@ -3,7 +3,7 @@
 
 #include "devices.h"
 
-static struct emstar_client *client;
+static struct emstar_client *client, *tap;
 
 static void serve_dedicated(void)
 {
@@ -51,6 +51,37 @@ static void call(long ops)
 	}
 }
 
+/* Takes the entries that are there, and returns how many. */
+static long read_tap(void)
+{
+	const struct emstar_tap_entry *entry;
+	long count = 0;
+
+	do {
+		check(!emstar_client_next_tap_entry(tap, &entry) && !entry->lost &&
+		      (long)entry->len == size);
+		count++;
+	} while (emstar_client_has_tap_entry(tap));
+	return count;
+}
+
+static void open_client_and_tap(void)
+{
+	open_client();
+	check(!emstar_client_open(
+		EMSTAR_OPTS(client, .name = device_name, .flags = EMSTAR_CLIENT_TAP), &tap));
+}
+
+/* Each call has two entries: its request and its outcome. */
+static void call_and_read_tap(long ops)
+{
+	for (; ops > 0; ops -= BATCH) {
+		call(BATCH);
+		for (long left = 2L * BATCH; left;)
+			left -= read_tap();
+	}
+}
+
 static void collect_batch(long first)
 {
 	struct pollfd results = { emstar_client_get_fd(client), emstar_client_get_events(client) };
@@ -87,6 +118,12 @@ static const struct contender dedicated[] = {
 	{},
 };
 
+static const struct contender tapped[] = {
+	{ "emstar", open_client_and_tap, call_and_read_tap },
+	{ "untapped", open_client, call },
+	{},
+};
+
 static const struct contender in_loop[] = {
 	{ "emstar", open_client, call, "epoll" },
 	{ "emstar-io_uring", open_client, call, "io_uring" },
@@ -104,6 +141,7 @@ const struct race call_races[] = {
 	{ "call", 64, 500, CLOCK_MONOTONIC, dedicated },
 	{ "call", 4096, 200, CLOCK_MONOTONIC, dedicated },
 	{ "call", 65536, 50, CLOCK_MONOTONIC, dedicated },
+	{ "call-tapped", 64, 8L * BATCH, CLOCK_MONOTONIC, tapped },
 	{ "call-loop", 64, 500, CLOCK_MONOTONIC, in_loop },
 	{ "call-many", 64, 32L * BATCH, CLOCK_MONOTONIC, many },
 	{ "call-many", 4096, 8L * BATCH, CLOCK_MONOTONIC, many },
