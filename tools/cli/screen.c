@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The full-screen view of "emstar top". It uses only escape sequences that any modern terminal
- * either supports or ignores.
+ * The full-screen view of "emstar top" and "emstar plot". It uses only escape sequences that any
+ * modern terminal either supports or ignores.
  */
 
 #include <errno.h>
@@ -143,10 +143,8 @@ struct extent screen_size(void)
 	return (struct extent){ size.ws_row ?: 24, size.ws_col ?: 80 };
 }
 
-int screen_show(char *text)
+static int show(char *text, struct extent size)
 {
-	struct extent size = screen_size();
-
 	set_up_terminal();
 	for (size_t row = 1; row <= size.lines; row++) {
 		const char *line = strsep(&text, "\n") ?: "";
@@ -157,6 +155,16 @@ int screen_show(char *text)
 		printf(CLEAR_LINE "%.*s%s", row, len, line, cut ? "~" : "");
 	}
 	return flush_output();
+}
+
+int screen_show(char *text)
+{
+	return show(text, screen_size());
+}
+
+int screen_show_fitted(char *text)
+{
+	return show(text, (struct extent){ screen_size().lines, SIZE_MAX });
 }
 
 void screen_stop(void)

@@ -24,6 +24,9 @@ struct extent screen_size(void);
  */
 int screen_show(char *text);
 
+/* Like screen_show(), for lines that are known to fit. They may have colours. */
+int screen_show_fitted(char *text);
+
 /*
  * Restores the terminal. Call it before printing a message, and before freeing the loop. It may be
  * called more than once.
