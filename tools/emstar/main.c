@@ -15,15 +15,16 @@
 #include "verbs.h"
 
 static const struct verb *const verbs[] = {
-	&ls_verb,	  &describe_verb, &get_verb,   &set_verb, &watch_verb,	&call_verb,
-	&wait_verb,	  &serve_verb,	  &graph_verb, &top_verb, &record_verb, &replay_verb,
-	&run_system_verb, &bridge_verb,	  &sim_verb,   &on_verb,  &doctor_verb, NULL,
+	&ls_verb,   &describe_verb,   &get_verb,    &set_verb, &watch_verb,  &call_verb,
+	&wait_verb, &serve_verb,      &graph_verb,  &top_verb, &record_verb, &replay_verb,
+	&plot_verb, &run_system_verb, &bridge_verb, &sim_verb, &on_verb,     &doctor_verb,
+	NULL,
 };
 
 static const struct verb emstar = {
 	.name = "",
-	.operands = "ls|describe|get|set|watch|call|wait|serve|graph|top|record|replay|run|"
-		    "bridge|sim|on|doctor [ARGUMENT...]",
+	.operands = "ls|describe|get|set|watch|call|wait|serve|graph|top|record|replay|plot|"
+		    "run|bridge|sim|on|doctor [ARGUMENT...]",
 	.summary = "Look at, use and serve emstar devices",
 	.details = "'emstar VERB --help' tells more. A device's name is relative to $EMSTAR_ROOT,\n"
 		   "by default /dev/emstar, unless it starts with a slash.\n"

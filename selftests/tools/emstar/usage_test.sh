@@ -30,7 +30,7 @@ every_verb_has_help() {
 	assert_status 0
 	verbs=$out
 	for verb in ls get set watch call wait serve 'serve status' 'serve stream' 'serve request' \
-		graph top run doctor; do
+		graph top plot run doctor; do
 		assert_contains "  ${verb% *} " "$verbs"
 		# shellcheck disable=SC2086
 		run emstar $verb --help
@@ -81,6 +81,7 @@ every_verb_says_how_to_get_a_mount() {
 	unmounted call -t '500 ms' a -- --help
 	unmounted graph --dot
 	unmounted top
+	unmounted plot a.b
 	unmounted watch
 	unmounted serve stream a --ring-size 1k --max-size 1000
 	unmounted wait a b --timeout=1e30

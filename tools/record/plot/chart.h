@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+/* What the user has asked to plot, and all that has been collected for it. */
+#ifndef RECORD_PLOT_CHART_H
+#define RECORD_PLOT_CHART_H
+
+#include <emstar/client.h>
+
+#include "trace.h"
+
+#define SERIES_MAX 16
+
+/**
+ * struct source - a device that is plotted
+ * @name: its name
+ * @kind: its &enum emstar_dev_kind, as it was last described
+ * @schema: that of its data, or NULL for text; borrowed while the device is there
+ * @lost: how many records, frames or requests were lost
+ * @skipped: how many values of a status were replaced before they were read
+ * @not_numbers: how many texts were not numbers
+ * @missed: how often it came and went before it could be read
+ * @restarts: how often it has come back
+ * @absence: why it cannot be read now, or NULL
+ */
+struct source {
+	char *name;
+	uint32_t kind;
+	const struct emstar_schema *schema;
+	uint64_t lost;
+	uint64_t skipped;
+	uint64_t not_numbers;
+	uint64_t missed;
+	uint64_t restarts;
+	char *absence;
+};
+
+/**
+ * struct operand - a DEVICE[.FIELD] of the command line
+ * @text: borrowed
+ * @source: its device, or NULL while it is not known where the device's name ends
+ * @matched: the device has had its fields at some time
+ * @problem: why the device as it is now cannot be plotted, or NULL
+ */
+struct operand {
+	const char *text;
+	struct source *source;
+	bool matched;
+	char *problem;
+};
+
+/**
+ * struct series - one number of a device. If its unit changes, it becomes another series.
+ * @name: DEVICE[.FIELD]
+ * @unit: or ""
+ * @operand: the first that asked for it
+ * @type: an &enum emstar_field_type, or 0 for a text
+ * @offset: where it is in the structure
+ * @present: the device has it now
+ * @not_finite: how many values were NaN or infinite
+ * @trace: its values
+ */
+struct series {
+	char *name;
+	char *unit;
+	const struct operand *operand;
+	uint32_t type;
+	size_t offset;
+	bool present;
+	uint64_t not_finite;
+	struct trace trace;
+};
+
+/**
+ * struct chart - the data of a plot
+ * @operands: what was asked for
+ * @nr_operands: how many
+ * @sources: their devices
+ * @nr_sources: how many
+ * @series: their numbers
+ * @nr_series: how many
+ * @from: the time of the picture's left edge. What happens before it is not counted.
+ * @to: the time of its right edge
+ * @sliding: @to is now, and the picture is redrawn as time passes
+ * @caption: says what the times count from
+ */
+struct chart {
+	struct operand operands[SERIES_MAX];
+	size_t nr_operands;
+	struct source sources[SERIES_MAX];
+	size_t nr_sources;
+	struct series series[SERIES_MAX];
+	size_t nr_series;
+	int64_t from;
+	int64_t to;
+	bool sliding;
+	char *caption;
+};
+
+void chart_release(struct chart *chart);
+
+/* Whether @operand is the name @device, alone or with a field */
+bool operand_names(const struct operand *operand, const char *device);
+
+/* Returns NULL if no operand has been given that device. */
+struct source *chart_find_source(struct chart *chart, const char *device);
+void chart_set_source(struct chart *chart, struct operand *operand, const char *device);
+
+/* Matches the operands with a device that has appeared. @type is its type tag, or "". */
+void chart_describe(struct chart *chart, struct source *source, uint32_t kind, const char *type,
+		    const struct emstar_schema *schema);
+
+/* Returns the problem of an operand that has never matched its device, or NULL. */
+const char *chart_get_problem(const struct chart *chart);
+
+/* Adds a value, a record, a request or the header of a frame. */
+void chart_add(struct chart *chart, struct source *source, int64_t time, const void *data,
+	       size_t len);
+
+/* Ends the lines of @source, so that the next point starts new ones. */
+void chart_break(struct chart *chart, const struct source *source, int64_t time);
+
+/* Counts a loss, and breaks the lines there. @count may be 0. */
+void chart_lose(struct chart *chart, struct source *source, int64_t time, uint64_t count);
+
+#endif
