@@ -30,7 +30,7 @@ every_verb_has_help() {
 	assert_status 0
 	verbs=$out
 	for verb in ls get set watch call wait serve 'serve status' 'serve stream' 'serve request' \
-		graph top run doctor; do
+		graph top record replay plot run doctor; do
 		assert_contains "  ${verb% *} " "$verbs"
 		# shellcheck disable=SC2086
 		run emstar $verb --help
@@ -54,6 +54,12 @@ wrong_usage_is_named() {
 	wrong "unexpected argument 'b'" serve status a b
 	wrong "a command must follow '--'" serve request a cat
 	wrong '--timeout needs a value' wait a --timeout
+	wrong 'with -o FILE' record a
+	wrong '--resume needs --max-size' record -o a --resume
+	wrong "'' is not a pattern" record -o a ''
+	wrong 'a file is missing' replay --list
+	wrong 'not both' replay --list --print a
+	wrong '--to is before --from' replay a --from 2 --to 1
 	wrong 'either --dot or --json' graph --dot --json
 }
 
@@ -70,6 +76,10 @@ bad_values_are_refused() {
 	wrong "not '31'" serve stream a --ring-size 31
 	wrong "not '65m'" serve stream a --ring-size 65m
 	wrong 'no line longer than 1000' serve stream a --ring-size 1k --max-size 1001
+	for size in 63k 1x 1e30 nan ''; do
+		wrong "not '$size'" record -o a --max-size "$size"
+	done
+	wrong "not '0'" replay a --speed 0
 	wrong "not '-1'" get a --last -1
 }
 
@@ -81,7 +91,9 @@ every_verb_says_how_to_get_a_mount() {
 	unmounted call -t '500 ms' a -- --help
 	unmounted graph --dot
 	unmounted top
+	unmounted plot a.b
 	unmounted watch
+	unmounted record -o "$tmp/a.mcap" --max-size '1.5 GiB'
 	unmounted serve stream a --ring-size 1k --max-size 1000
 	unmounted wait a b --timeout=1e30
 	export EMSTAR_ROOT="$tmp/missing"
