@@ -98,13 +98,13 @@ static int check(const char *name, enum emstar_action action, int err,
 static int check_name(const char *name)
 {
 	char path[PATH_MAX];
-	struct stat status;
+	struct stat status = {};
 	int err = emstar_path(name, path, sizeof(path));
 
 	if (!err && (!lstat(path, &status) || errno == ENOTDIR))
-		return fail("cannot replay %s: the name is taken; stop its server, or leave it out "
-			    "with --exclude",
-			    name);
+		return fail("cannot replay %s: %s, or leave it out with --exclude", name,
+			    S_ISDIR(status.st_mode) ? "a directory has that name; remove that" :
+						      "the name is taken; stop its server");
 	return check(name, EMSTAR_ACTION_CREATE, err ?: emstar_mount_check(name), NULL);
 }
 

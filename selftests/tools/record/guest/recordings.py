@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: MIT
+"""For the tests of record and replay: running them, and reading what they have made."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from typing import Annotated
+
+sys.path += ["selftests/tools", os.path.abspath("lib/python")]
+os.environ.update(PYTHONPATH=sys.path[-1], PYTHONDONTWRITEBYTECODE="1")
+import rig
+from rig import PATIENCE, check, output, wait_until
+
+from emstar import Field, uint32
+
+NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
+
+
+@dataclass
+class Count:
+    n: uint32
+
+
+@dataclass
+class Image:
+    width: uint32
+    height: uint32
+    step: uint32
+    encoding: Annotated[str, Field(length=16)]
+
+
+def main(*cases):
+    """Each case has an empty working directory, in which any user may write."""
+
+    def in_directory(case):
+        def run_case():
+            with tempfile.TemporaryDirectory() as directory, contextlib.chdir(directory):
+                os.chmod(directory, 0o777)
+                case()
+
+        run_case.__name__ = case.__name__
+        return run_case
+
+    rig.main(*map(in_directory, cases))
+
+
+def run(*arguments, **options):
+    return subprocess.run(
+        ["emstar", *arguments], capture_output=True, text=True, timeout=PATIENCE, **options
+    )
+
+
+def check_failure(result, text):
+    assert result.returncode == 1 and text in result.stderr, result
+
+
+@contextlib.contextmanager
+def start(*arguments, **options):
+    options.setdefault("stderr", subprocess.PIPE)
+    with subprocess.Popen(["emstar", *arguments], text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def record(file, *arguments, **options):
+    """Records from when the devices are open. Afterwards, the process has its messages."""
+    with start("record", "-o", file, *arguments, **options) as recorder:
+        recorder.messages = ""
+        while "emstar: recording " not in recorder.messages:
+            line = recorder.stderr.readline()
+            assert line, recorder.messages
+            recorder.messages += line
+        yield recorder
+        recorder.send_signal(signal.SIGCONT)
+        recorder.terminate()
+        recorder.messages += recorder.stderr.read()
+        assert recorder.wait(PATIENCE) == 0, recorder.messages
+
+
+def freeze(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+
+
+def printed(file, *arguments):
+    result = run("replay", "--print", file, *arguments)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def listed(file):
+    lines = output("emstar", "replay", "--list", "--json", file).splitlines()
+    return {row["name"]: row for row in map(json.loads, lines)}
+
+
+def story(lines):
+    """Each line as its data, or else as its event and any count."""
+    return [
+        line.get("fields", line.get("hex", line.get("value")))
+        if "sequence" in line
+        else (line["event"], line["count"]) if "count" in line else line["event"]
+        for line in lines
+    ]
+
+
+def wait_for_story(file, name, expected):
+    """The file is still being written."""
+    lines = []
+
+    def has_it():
+        lines[:] = [line for line in printed(file) if line["name"] == name]
+        return len(lines) >= len(expected)
+
+    wait_until(has_it)
+    check(expected, story(lines))
+
+
+def wait_for_clients(name, count=1):
+    def clients():
+        rows = json.loads(output("emstar", "ls", "--json"))
+        return sum(row["clients"] for row in rows if row["name"] == name)
+
+    wait_until(lambda: clients() >= count)

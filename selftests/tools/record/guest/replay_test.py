@@ -1,0 +1,138 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""The devices of emstar replay. selftests/tools/record/timing_test.py tests when they publish."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+sys.dont_write_bytecode = True
+from recordings import (Count, Image, check_failure, listed, main, printed, record, run, start,
+                        story, wait_for_clients, wait_for_story)
+from rig import PATIENCE, check, output, path, serve, value, wait_until
+
+import emstar
+
+PICTURES = [os.urandom(size) for size in (300000, 0, 12)]
+
+
+def record_each_kind(file):
+    with (emstar.Status("text", "one", passive=True), emstar.Status("typed", Count(1)),
+          emstar.Stream("counts", Count, ring_size=8192) as counts,
+          emstar.FrameServer("camera", Image, max_size=400000) as camera,
+          serve("request", "echo", "--", "cat"), record(file, "--calls")):
+        counts.append(Count(1))
+        counts.skip(5)
+        counts.append(Count(7))
+        for width, picture in enumerate(PICTURES):
+            with camera.borrow() as loan:
+                loan.data[:len(picture)] = picture
+                loan.publish(Image(width, 2, 6, "rgb8"), length=len(picture))
+        return describe()
+
+
+def describe():
+    kept = "name", "kind", "passive", "type", "max_size"
+    rows = json.loads(output("emstar", "ls", "--json"))
+    return ([[row[key] for key in kept] for row in rows if row["kind"] != "request"],
+            output("emstar", "describe", "typed", "counts"))
+
+
+def the_devices_are_as_they_were():
+    before = record_each_kind("a.mcap")
+    with start("replay", "a.mcap", "--delay", "1h"):
+        wait_until(lambda: os.path.exists(path("text")) and os.path.exists(path("typed")))
+        check(before, describe())
+        check(b"n=1\n", value("typed"))
+        check(1, emstar.get("typed").n)
+        assert not os.path.exists(path("echo"))
+
+
+def readers_get_the_frames_and_the_gaps():
+    record_each_kind("a.mcap")
+    with start("replay", "a.mcap", "--delay", "2") as replay:
+        with (emstar.frames("camera", in_order=True, hold=5, timeout=PATIENCE) as frames,
+              emstar.follow("counts", timeout=PATIENCE, on_loss=lambda count: None) as counts):
+            for width, picture in enumerate(PICTURES):
+                frame = next(frames)
+                check((width, picture), (frame.header.width, bytes(frame.data)))
+            check((1, 7, 5), (next(counts).n, next(counts).n, counts.lost))
+        check(0, replay.wait(PATIENCE))
+        assert "the recorder had lost 5 more" in replay.stderr.read()
+
+
+def a_taken_name_stops_it_before_it_creates_anything():
+    with record("a.mcap"), emstar.Stream("a", str), emstar.Status("z/late", "x"):
+        wait_for_story("a.mcap", "z/late", ["up", "x"])
+    os.rmdir(path("z"))
+    for taken in "z", "z/late":
+        with emstar.Status(taken, "real"), record("b.mcap", "--force", "a"):
+            check_failure(run("replay", "a.mcap"), "cannot replay z/late: the name is taken")
+        check({}, listed("b.mcap"))
+    os.mkdir(path("z/late"))
+    check_failure(run("replay", "a.mcap"), "cannot replay z/late: a directory has that name")
+    os.rmdir(path("z/late"))
+    with emstar.Status("z/late", "real"):
+        check(0, run("replay", "a.mcap", "--exclude", "z").returncode)
+    check_failure(run("replay", "a.mcap", "b*"), "has no device that matches 'b*'")
+
+
+def an_old_value_stays_old():
+    with emstar.Status("v", "x") as status:
+        status.publish("old", time=time.monotonic() - 1000)
+        check(0, run("record", "-t", "0", "-o", "a.mcap").returncode)
+    with start("replay", "a.mcap", "--delay", "1h"):
+        output("emstar", "wait", "v")
+        line = json.loads(output("emstar", "get", "--json", "v"))
+    assert time.monotonic() - line["time_ns"] / 1e9 >= 1000
+
+
+def a_loop_keeps_its_devices():
+    with emstar.Stream("s", str) as stream, record("a.mcap"):
+        stream.append("a")
+        stream.append("b")
+    with (start("replay", "a.mcap", "--loop", "--speed", "10") as replay,
+          start("watch", "s", "--count", "6", "--json", stdout=subprocess.PIPE) as watch):
+        lines = [line for line in map(json.loads, watch.stdout) if line["event"] != "up"]
+        check(list(zip(range(1, 7), "ababab")), [(x["sequence"], x["value"]) for x in lines])
+        replay.terminate()
+        check(0, replay.wait(PATIENCE))
+
+
+def a_file_that_is_cut_off_plays_and_says_so():
+    with emstar.Stream("s", str) as stream, record("a.mcap"):
+        stream.append("kept")
+        wait_for_story("a.mcap", "s", ["kept"])
+        size = os.path.getsize("a.mcap")
+        stream.append("cut")
+    os.truncate("a.mcap", size + 30)
+    with record("b.mcap"), start("replay", "a.mcap", "--delay", "1") as replay:
+        wait_for_clients("s")
+        check(0, replay.wait(PATIENCE))
+        assert "a.mcap is cut off" in replay.stderr.read()
+    check(["up", "kept"], story(printed("b.mcap"))[:2])
+    check(1, listed("b.mcap")["s"]["messages"])
+
+
+def a_long_replay_shows_its_progress():
+    with emstar.Stream("s", str) as stream:
+        stream.append("long ago", time=time.monotonic() - 1000)
+        check(0, run("record", "-t", "0", "--before", "1h", "-o", "a.mcap").returncode)
+    with start("replay", "a.mcap") as replay:
+        line = replay.stderr.readline()
+    assert line.startswith("emstar: at ") and "s of 100" in line and "%)" in line, line
+
+
+signal.alarm(4 * PATIENCE)
+main(
+    the_devices_are_as_they_were,
+    readers_get_the_frames_and_the_gaps,
+    a_taken_name_stops_it_before_it_creates_anything,
+    an_old_value_stays_old,
+    a_loop_keeps_its_devices,
+    a_file_that_is_cut_off_plays_and_says_so,
+    a_long_replay_shows_its_progress,
+)

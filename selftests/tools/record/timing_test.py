@@ -1,0 +1,129 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""Record, replay and record again. It starts a simulation on virtual time, where times are exact."""
+
+import os
+import random
+import sys
+import time
+
+sys.dont_write_bytecode = True
+if "--inside" not in sys.argv:
+    os.execv("build/bin/emstar", ["emstar", "sim", "--virtual-time", "--seed", "1", "--root",
+                                  "--", sys.argv[0], "--inside"])
+
+sys.path.append("selftests/tools/record/guest")
+from recordings import Count, Image, freeze, main, printed, record, run, story
+from rig import check
+
+import emstar
+
+NAMES = "lines", "counts", "text", "typed", "camera", "restarts"
+MILLISECOND = 10**6
+
+
+def produce():
+    """Three seconds of all kinds of data, at uneven times."""
+    chance = random.Random(1)
+    with (emstar.Stream("lines", bytes) as lines, emstar.Stream("counts", Count) as counts,
+          emstar.Status("text", "first") as text, emstar.Status("typed", Count(0)) as typed,
+          emstar.FrameServer("camera", Image, max_size=100) as camera):
+        for life in range(3):
+            with emstar.Status("restarts", f"life {life}"):
+                for n in range(100 * life + 1, 100 * life + 101):
+                    time.sleep(chance.uniform(0.002, 0.018))
+                    for _ in range(chance.randrange(4)):
+                        lines.append(chance.choice([b"text\n", chance.randbytes(n)]))
+                    counts.skip(n % 50 == 0)
+                    counts.append(Count(n))
+                    text.publish(f"value {n}")
+                    typed.publish(Count(n))
+                    with camera.borrow() as loan:
+                        loan.publish(Image(n, 1, 3, "rgb8"), length=n % 100)
+            time.sleep(0.01)
+
+
+def record_again(*arguments):
+    with record("b.mcap", "--force"):
+        check(0, run("replay", "a.mcap", *arguments).returncode)
+        time.sleep(1)
+
+
+def gaps(lines):
+    """Between the times of the data, without the first value, which is older than the replay"""
+    times = [line["time_ns"] for line in lines if "sequence" in line][1:]
+    return [later - earlier for earlier, later in zip(times, times[1:])]
+
+
+def check_gaps(expected, actual):
+    check(len(expected), len(actual))
+    assert max(abs(a - b) for a, b in zip(expected, actual)) < MILLISECOND / 10
+
+
+def the_payloads_their_order_and_their_spacing_are_the_same():
+    with record("a.mcap"):
+        produce()
+    for speed in 1, 0.1, 4:
+        record_again("--speed", str(speed))
+        for name in NAMES:
+            first, second = printed("a.mcap", name), printed("b.mcap", name)
+            check(story(first), story(second))
+            check([x.get("length") for x in first], [x.get("length") for x in second])
+            check_gaps([gap / speed for gap in gaps(first)], gaps(second))
+        check(story(printed("a.mcap", "-b", "typed")), story(printed("b.mcap", "-b", "typed")))
+    check(301, sum("sequence" in line for line in printed("b.mcap", "typed")))
+
+
+def arrivals(name, count):
+    with emstar.follow(name) as stream:
+        return [(next(stream), time.monotonic_ns())[1] for _ in range(count)]
+
+
+def records_arrive_with_their_spacing_even_if_the_recorder_was_late():
+    pauses = [0.3, 0.001, 2, 0.05, 5]
+    with emstar.Stream("s", str) as stream, record("a.mcap") as recorder:
+        freeze(recorder)
+        stream.append("first")
+        for pause in pauses:
+            time.sleep(pause)
+            stream.append("next")
+    replay = os.posix_spawnp("emstar", ["emstar", "replay", "-q", "a.mcap"], os.environ)
+    times = arrivals("s", 1 + len(pauses))
+    os.waitpid(replay, 0)
+    check_gaps([pause * 1e9 for pause in pauses], [b - a for a, b in zip(times, times[1:])])
+
+
+def a_part_starts_with_the_state_of_its_time():
+    with (emstar.Status("v", 0) as status, emstar.Stream("s", Count) as stream,
+          emstar.Status("ended", "x") as ended, record("a.mcap")):
+        for n in range(1, 10):
+            time.sleep(1)
+            status.publish(n)
+            stream.append(Count(n))
+            ended.close()
+    record_again("--from", "3.5", "--to", "6.5")
+    check(["up", "3", "4", "5", "6", "gone"], story(printed("b.mcap", "v")))
+    check(["up", {"n": 4}, {"n": 5}, {"n": 6}, "gone"], story(printed("b.mcap", "s")))
+    check({"v", "s"}, {line["name"] for line in printed("b.mcap")})
+    check(["4", "5", "6"], story(printed("a.mcap", "v", "--from", "3.5", "--to", "6.5")))
+
+
+def a_server_s_old_stamps_do_not_stretch_the_recording():
+    with emstar.Stream("s", str) as stream, record("a.mcap"):
+        for _ in range(5):
+            time.sleep(1)
+            stream.append("late", time=time.monotonic() - 3600)
+    start = time.monotonic()
+    record_again()
+    assert 5 < time.monotonic() - start < 8
+    check_gaps([1e9] * 3, gaps(printed("b.mcap")))
+    assert all(line["time_ns"] < (start - 3500) * 1e9
+               for line in printed("b.mcap") if "sequence" in line)
+
+
+main(
+    the_payloads_their_order_and_their_spacing_are_the_same,
+    records_arrive_with_their_spacing_even_if_the_recorder_was_late,
+    a_part_starts_with_the_state_of_its_time,
+    a_server_s_old_stamps_do_not_stretch_the_recording,
+)
