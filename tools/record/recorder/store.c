@@ -57,22 +57,32 @@ static enum form choose_form(struct store *store, struct bytes data)
 	return FORM_BYTES;
 }
 
-static inline void add_data(struct store *store, enum lane_id lane, const struct stamp *stamp,
-			    struct bytes data, bool is_structure)
+static bool has_channel_for(const struct store *store, enum form form, const struct stamp *stamp)
+{
+	const struct channel *channel = store->channel;
+
+	return channel && channel->info.form == form &&
+	       channel->info.sequence_base >> 32 == stamp->sequence >> 32;
+}
+
+static inline void add_wrapped(struct store *store, enum lane_id lane, enum form form,
+			       const struct stamp *stamp, struct bytes data)
+{
+	size_t len = wrapped_len(form, data.len);
+
+	wrap(add_message(store->recorder, lane, store->channel, stamp, len), form, data);
+}
+
+static void add_data(struct store *store, enum lane_id lane, const struct stamp *stamp,
+		     struct bytes data, bool is_structure)
 {
 	enum form form = is_structure ? FORM_STRUCTURE : choose_form(store, data);
-	struct recorder *recorder = store->recorder;
-	struct channel *channel = store->channel;
 
-	if (!channel || channel->info.form != form ||
-	    channel->info.sequence_base >> 32 != stamp->sequence >> 32) {
-		channel = channels_get(&recorder->channels, store->device, store->role, form,
-				       store->schema, stamp->sequence);
-		store->channel = channel;
-	}
-	if (channel)
-		wrap(add_message(recorder, lane, channel, stamp, wrapped_len(form, data.len)), form,
-		     data);
+	if (!has_channel_for(store, form, stamp))
+		store->channel = channels_get(&store->recorder->channels, store->device,
+					      store->role, form, store->schema, stamp->sequence);
+	if (store->channel)
+		add_wrapped(store, lane, form, stamp, data);
 }
 
 static bool fits_schema(const struct store *store, size_t len)
@@ -88,9 +98,15 @@ static void count(struct recorder *recorder, size_t len)
 
 void store_data(struct store *store, const struct stamp *stamp, struct bytes data)
 {
-	add_data(store, LANE_SMALL, stamp, data, fits_schema(store, data.len));
+	bool is_structure = fits_schema(store, data.len);
+
 	if (store->is_counted)
 		count(store->recorder, data.len);
+	/* This is the usual case for a fast stream, so it gets code of its own. */
+	if (is_structure && has_channel_for(store, FORM_STRUCTURE, stamp))
+		add_wrapped(store, LANE_SMALL, FORM_STRUCTURE, stamp, data);
+	else
+		add_data(store, LANE_SMALL, stamp, data, is_structure);
 }
 
 /* Adds a message of what is in the recorder's scratch buffer, followed by @rest. */
