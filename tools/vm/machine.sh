@@ -36,7 +36,8 @@ common_devices() {
 		devices+=(-L "$qemu/usr/share/qemu" -L "$qemu/usr/share/seabios")
 	fi
 	cpus=$((icount ? 1 : 2))
-	[[ ! $icount ]] || devices+=(-icount "shift=0,sleep=off")
+	# Real x86 processors have had PCLMULQDQ since 2010. Without it a CRC costs ten times as much.
+	[[ ! $icount ]] || devices+=(-icount "shift=0,sleep=off" -cpu "qemu64,+pclmulqdq")
 	[[ ! $terminal ]] || devices+=(-chardev "serial,id=terminal,path=/dev/tty"
 		-device "virtconsole,bus=ports.0,chardev=terminal")
 }
