@@ -122,8 +122,9 @@ static const struct contender publishers[] = {
 	{},
 };
 
+/* A tick of the timer costs about 15,000 instructions, so a round must be short to avoid one. */
 const struct race status_races[] = {
-	{ "read", 64, 1000, CLOCK_MONOTONIC, readers },
+	{ "read", 64, 250, CLOCK_MONOTONIC, readers },
 	{ "read", 4096, 500, CLOCK_MONOTONIC, readers },
 	{ "read", 65536, 100, CLOCK_MONOTONIC, readers },
 	{ "publish", 64, 2000, CLOCK_MONOTONIC, publishers },
