@@ -37,7 +37,7 @@ static pid_t start_saver(const struct saver *saver)
 
 	if (!pid) {
 		saver->save(FILE_NAME);
-		_exit(EXIT_FAILURE);
+		_exit(EXIT_SUCCESS);
 	}
 	while (access(FILE_NAME, F_OK)) {
 		check(!waitpid(pid, NULL, WNOHANG));

@@ -24,7 +24,7 @@ struct sample {
  * struct saver - one way to save the stream in a file
  * @name: as that of a &struct contender
  * @save: runs in a process of its own. It creates the file once it has opened the stream, and
- *        finishes it at SIGTERM.
+ *        finishes it after the last record or at SIGTERM.
  * @verify: checks that the file has all the records
  */
 struct saver {

@@ -5,6 +5,7 @@
  */
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -46,45 +47,40 @@ static void *extend_chunk(size_t len)
 	return chunk + chunk_len - len;
 }
 
-static int add_data(struct emstar_event *event, const struct emstar_records *records, void *data)
+static void add_data(const struct emstar_record *record)
 {
-	check(!records->lost);
-	memcpy(extend_chunk(records->len), records->data, records->len);
-	return EMSTAR_RENEW;
+	memcpy(extend_chunk(sizeof(struct sample)), record->data, sizeof(struct sample));
 }
 
-static int add_stamped(struct emstar_event *event, const struct emstar_records *records, void *data)
+static void add_stamped(const struct emstar_record *record)
 {
-	struct stamped *to = extend_chunk(records->count * sizeof(*to));
-	const struct sample *samples = records->data;
+	struct stamped *to = extend_chunk(sizeof(*to));
 
-	check(!records->lost);
-	for (size_t i = 0; i < records->count; i++)
-		to[i] = (struct stamped){ records->sequence + i, records->times[i], samples[i] };
-	return EMSTAR_RENEW;
+	to->sequence = record->sequence;
+	to->time = record->time;
+	memcpy(&to->sample, record->data, sizeof(to->sample));
 }
 
-static int finish(struct emstar_event *event, const struct signalfd_siginfo *info, void *data)
+/* This is cheaper than emstar_follow_add(), even with a handler of batches. */
+static inline void follow(const char *path, void (*add)(const struct emstar_record *record))
 {
-	write_chunk();
-	_exit(EXIT_SUCCESS);
-}
+	const struct emstar_record *record;
+	struct emstar_client *client;
+	struct pollfd records;
 
-static void follow(const char *path, emstar_records_fn handler)
-{
-	struct emstar_loop *loop;
-
+	check(!emstar_client_open(EMSTAR_OPTS(client, .name = DEVICE), &client));
+	records = (struct pollfd){ emstar_client_get_fd(client), POLLIN };
 	zstd = ZSTD_createCCtx();
-	check(zstd && !emstar_loop_new(NULL, &loop));
-	check(!emstar_follow_add(loop,
-				 EMSTAR_OPTS(follow, .name = DEVICE, .batch_handler = handler,
-					     .record_size = sizeof(struct sample)),
-				 NULL));
-	check(!emstar_signal_add(loop, EMSTAR_OPTS(signal, .signo = SIGTERM, .handler = finish),
-				 NULL));
 	file = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
-	check(file >= 0);
-	emstar_loop_run(loop);
+	check(zstd && file >= 0);
+	for (long left = NR_RECORDS; left; left--) {
+		if (!emstar_client_has_record(client))
+			check(poll(&records, 1, -1) == 1);
+		check(!emstar_client_next_record(client, &record) && !record->lost &&
+		      record->len == sizeof(struct sample));
+		add(record);
+	}
+	write_chunk();
 }
 
 static void save_data(const char *path)

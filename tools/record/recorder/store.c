@@ -14,8 +14,9 @@ struct store store_new(struct recorder *recorder, struct known_device *device, e
 		       const struct emstar_schema *schema)
 {
 	bool has_type = *device->device.type && role != ROLE_TEXT && role < ROLE_REQUEST;
-	struct store store = { recorder, device, role, schema, has_type,
-			       is_main_role(device, role) };
+	struct store store = {
+		recorder, device, role, schema, has_type, is_main_role(device, role)
+	};
 
 	/* The structure gets the topic, even if the first data is something else. */
 	if (schema)
