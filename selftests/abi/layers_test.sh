@@ -45,7 +45,9 @@ each_layer_uses_only_those_below_it() {
 }
 
 the_programs_are_in_layers_too() {
-	in_layers tools/cli tools/supervisor tools/emstar
+	in_layers tools/cli tools/supervisor tools/record tools/emstar
+	assert_eq '' "$(grep '^tools/record/mcap/.* tools/record/' "$tmp/uses" | grep -v ' tools/record/mcap/')"
+	assert_eq '' "$(grep -E '^tools/record/format/.* tools/record/(re|plot)' "$tmp/uses")"
 	assert_eq '' "$(grep '^tools/supervisor/config/.* tools/supervisor/[^/]*$' "$tmp/uses")"
 }
 
@@ -80,7 +82,7 @@ mqtt_has_no_accidental_circle() {
 }
 
 the_command_has_no_accidental_circle() {
-	find_uses tools/cli tools/supervisor tools/emstar
+	find_uses tools/cli tools/supervisor tools/record tools/emstar
 	# A unit starts an attempt, whose fds report back to the unit.
 	no_circle_but 'tools/supervisor/(attempt|notify|unit)'
 }

@@ -108,6 +108,19 @@ def a_part_starts_with_the_state_of_its_time():
     check(["4", "5", "6"], story(printed("a.mcap", "v", "--from", "3.5", "--to", "6.5")))
 
 
+def only_a_stream_that_has_just_begun_is_taken_whole():
+    with emstar.Stream("old", str) as old, emstar.Stream("young", str) as young:
+        old.append("first")
+        time.sleep(2)
+        for stream in old, young:
+            stream.append("before")
+        time.sleep(0.5)
+        with record("a.mcap"):
+            old.append("after")
+    check(["before", "after"], story(printed("a.mcap")))
+    check(["after"], story(printed("a.mcap", "old")))
+
+
 def a_server_s_old_stamps_do_not_stretch_the_recording():
     with emstar.Stream("s", str) as stream, record("a.mcap"):
         for _ in range(5):
@@ -125,5 +138,6 @@ main(
     the_payloads_their_order_and_their_spacing_are_the_same,
     records_arrive_with_their_spacing_even_if_the_recorder_was_late,
     a_part_starts_with_the_state_of_its_time,
+    only_a_stream_that_has_just_begun_is_taken_whole,
     a_server_s_old_stamps_do_not_stretch_the_recording,
 )

@@ -9,6 +9,9 @@
 #include "cli/output.h"
 #include "source.h"
 
+/* A stream that began no longer ago was started together with the recorder, and is taken whole. */
+#define YOUNG_STREAM EMSTAR_SEC(1)
+
 /*
  * Messages of equal log times keep their order only within a lane, so the event comes a nanosecond
  * before the device's first data.
@@ -103,10 +106,13 @@ static int read_value(struct input *input)
 }
 
 /* Whether the record was there at the start, and is older than what was asked for */
-static bool is_too_old(const struct input *input, const struct emstar_record *record)
+static bool is_too_old(struct input *input, const struct emstar_record *record)
 {
-	return !input->source->is_introduced && record->sequence < input->next &&
-	       record->time < input->floor;
+	if (input->source->is_introduced || record->sequence >= input->next)
+		return false;
+	if (record->sequence == 1 && record->time >= input->store.recorder->start - YOUNG_STREAM)
+		input->floor = MIN(input->floor, record->time);
+	return record->time < input->floor;
 }
 
 static int read_records(struct input *input)

@@ -208,7 +208,7 @@ static void parse(struct run *run, int argc, char **argv)
 		  "leave out these devices; may be repeated" },
 		{ "timeout", 't', "TIME", take_duration, &run->timeout, "end after this long" },
 		{ "before", 'b', "TIME", take_duration, &recorder->before,
-		  "start with the records of this last time (default: 1s)" },
+		  "also take what the streams still hold of this last time" },
 		{ "max-size", 's', "SIZE", take_max_size, &output->max_size,
 		  "keep only this much of the newest data, in a ring of files" },
 		{ "resume", 'r', NULL, take_switch, &output->resume,
@@ -228,7 +228,7 @@ static void parse(struct run *run, int argc, char **argv)
 
 static int run_record(int argc, char **argv)
 {
-	static struct run run = { .recorder.before = EMSTAR_SEC(1), .timeout = EMSTAR_FOREVER };
+	static struct run run = { .timeout = EMSTAR_FOREVER };
 	struct recorder *recorder = &run.recorder;
 	int status;
 

@@ -76,7 +76,7 @@ def only_recent_records_are_taken_at_the_start():
     with emstar.Stream("s", str) as stream:
         stream.append("old", time=time.monotonic() - 3000)
         stream.append("recent", time=time.monotonic() - 1000)
-        for before, expected in ("0", []), ("2000", ["recent"]), ("1h", ["old", "recent"]):
+        for before, expected in ("1", []), ("2000", ["recent"]), ("1h", ["old", "recent"]):
             check(0, run("record", "-fo", "a.mcap", "--before", before, "-t", "0").returncode)
             check(expected, story(printed("a.mcap")))
 
