@@ -13,16 +13,16 @@
 #define ANSWERED (EMSTAR_RESULT_DELIVERED | EMSTAR_RESULT_ANSWERED)
 #define TAP(...) EMSTAR_OPTS(client, .flags = EMSTAR_CLIENT_TAP, __VA_ARGS__)
 
-#define ASSERT_EXPLAINED(errnum, part, opts)                                               \
-	do {                                                                               \
-		struct emstar_client *client_;                                             \
-		char text_[EMSTAR_EXPLAIN_SIZE];                                           \
-                                                                                           \
-		ASSERT_EQ(errnum, emstar_client_open(opts, &client_));                     \
-		emstar_explain(EMSTAR_OPTS(explain, .name = (opts)->name, .error = errnum, \
-					   .action = EMSTAR_ACTION_OPEN, .client = opts),  \
-			       text_, sizeof(text_));                                      \
-		ASSERT_NE(NULL, strstr(text_, part)) TH_LOG("in '%s'", text_);             \
+#define ASSERT_EXPLAINED(errnum, part, opts)                                                 \
+	do {                                                                                 \
+		struct emstar_client *client_;                                               \
+		char text_[EMSTAR_EXPLAIN_SIZE];                                             \
+                                                                                             \
+		ASSERT_EQ(errnum, emstar_client_open(opts, &client_));                       \
+		emstar_explain(EMSTAR_OPTS(explain, .name = (opts)->name, .error = (errnum), \
+					   .action = EMSTAR_ACTION_OPEN, .client = (opts)),  \
+			       text_, sizeof(text_));                                        \
+		ASSERT_NE(NULL, strstr(text_, part)) TH_LOG("in '%s'", text_);               \
 	} while (0)
 
 static char large[EMSTAR_SIZE_MAX];
