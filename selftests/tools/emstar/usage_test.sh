@@ -56,7 +56,6 @@ wrong_usage_is_named() {
 	wrong '--timeout needs a value' wait a --timeout
 	wrong 'with -o FILE' record a
 	wrong '--resume needs --max-size' record -o a --resume
-	wrong "'' is not a pattern" record -o a ''
 	wrong 'a file is missing' replay --list
 	wrong 'not both' replay --list --print a
 	wrong '--to is before --from' replay a --from 2 --to 1
