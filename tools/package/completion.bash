@@ -55,6 +55,7 @@ _emstar() {
 		return
 	fi
 	case ${value:-${help%%$'\n'*}} in
+	'usage: emstar record '*) _emstar_devices "$word" ;;
 	*FILE*) compopt -o default 2>/dev/null ;;
 	DEV | PATTERN | usage:*NAME* | usage:*PATTERN*) _emstar_devices "$word" ;;
 	esac

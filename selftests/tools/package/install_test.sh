@@ -100,6 +100,7 @@ bash_completes_verbs_options_and_devices() {
 	completes --json ls --j
 	completes gps/ get g
 	completes gps/fix serve status a --connect gps/f
+	completes gps/ record -o a.mcap g
 	completes '' wait --timeout ''
 }
 
