@@ -3,17 +3,29 @@
 #include <linux/minmax.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <linux/vmalloc.h>
 
 #include "clock.h"
 #include "ring.h"
 
 #define HEADER_SIZE sizeof(struct emstar_ioc_record)
 
-int emstar_ring_init(struct emstar_ring *ring, u32 size)
+static int init_with(struct emstar_ring *ring, u8 *data, u32 size)
 {
 	*ring = (struct emstar_ring){ .size = size, .oldest.index = 1, .next.index = 1 };
-	ring->data = kvmalloc(size, GFP_KERNEL_ACCOUNT);
-	return ring->data ? 0 : -ENOMEM;
+	ring->data = data;
+	return data ? 0 : -ENOMEM;
+}
+
+int emstar_ring_init(struct emstar_ring *ring, u32 size)
+{
+	return init_with(ring, kvmalloc(size, GFP_KERNEL_ACCOUNT), size);
+}
+
+/* For a size just over a power of two, which kvmalloc() would nearly double */
+int emstar_ring_init_paged(struct emstar_ring *ring, u32 size)
+{
+	return init_with(ring, __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN), size);
 }
 
 void emstar_ring_free(struct emstar_ring *ring)

@@ -34,6 +34,7 @@ struct emstar_ring {
 };
 
 int emstar_ring_init(struct emstar_ring *ring, u32 size);
+int emstar_ring_init_paged(struct emstar_ring *ring, u32 size);
 void emstar_ring_free(struct emstar_ring *ring);
 
 /*

@@ -38,7 +38,7 @@ static struct emstar_tap *tap_alloc(struct emstar_device *dev)
 		return ERR_PTR(-EDQUOT);
 
 	tap = kzalloc(sizeof(*tap), GFP_KERNEL_ACCOUNT);
-	if (!tap || emstar_ring_init(&tap->ring, ring_size(dev))) {
+	if (!tap || emstar_ring_init_paged(&tap->ring, ring_size(dev))) {
 		kfree(tap);
 		emstar_account_hold_tap(account, -ring_size(dev));
 		return ERR_PTR(-ENOMEM);

@@ -61,6 +61,8 @@ TEST_F(cgroups, the_tapper_pays_for_a_tap)
 	for (int i = 0; i < COUNT / EMSTAR_TAP_DEPTH; i++)
 		must(open("dev", EMSTAR_O_TAP));
 	EXPECT_GT(cgroup_memory(CLIENT), MOST);
+	/* No buffer is rounded up to a power of two. */
+	EXPECT_LT(cgroup_memory(CLIENT), COUNT * EMSTAR_SIZE_DEFAULT + LITTLE);
 	EXPECT_LT(cgroup_memory(SERVER), LITTLE);
 }
 
