@@ -130,6 +130,21 @@ static int open_flags(const struct emstar_client_opts *opts)
 	return opts->flags & EMSTAR_CLIENT_PASSIVE ? EMSTAR_O_PASSIVE : open_modes[opts->access];
 }
 
+/*
+ * An older module makes a reader in place of a tap. Its server would see it, and its edge could
+ * close a cycle. So ask before opening, if the device's directory can be read.
+ */
+static bool lacks_taps(const char *name)
+{
+	int err, dir = emstar_path_open_nearest(name);
+
+	if (dir < 0)
+		return false;
+	err = emstar_feature_check(dir, EMSTAR_FEATURE_TAPS);
+	close(dir);
+	return err == -EOPNOTSUPP;
+}
+
 static int open_device(const char *name, int mode)
 {
 	char path[PATH_MAX];
@@ -210,7 +225,7 @@ static int configure(struct emstar_client *client, const struct emstar_client_op
 	/* An older module has ignored the flag. The client works, but is a dependency. */
 	if (opts->flags & EMSTAR_CLIENT_PASSIVE)
 		emstar_feature_check(client->fd, EMSTAR_FEATURE_PASSIVE_READERS);
-	/* An older module has made a reader in place of the tap. */
+	/* lacks_taps() may have been unable to ask. */
 	if (opts->flags & EMSTAR_CLIENT_TAP &&
 	    emstar_feature_check(client->fd, EMSTAR_FEATURE_TAPS))
 		return -EOPNOTSUPP;
@@ -275,6 +290,8 @@ int emstar_client_open(const struct emstar_client_opts *given, struct emstar_cli
 		opts.access = emstar_default_access(&opts);
 	if (emstar_client_find_bad_option(&opts))
 		return -EINVAL;
+	if (opts.flags & EMSTAR_CLIENT_TAP && lacks_taps(opts.name))
+		return -EOPNOTSUPP;
 
 	fd = open_device(opts.name, open_flags(&opts));
 	if (fd < 0)

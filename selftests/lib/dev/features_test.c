@@ -121,6 +121,23 @@ TEST(a_tap_needs_its_feature)
 	emstar_server_destroy(server);
 }
 
+/* An older module would make a connection, so the device must not be opened at all. */
+TEST(a_tap_asks_for_its_feature_before_it_opens_the_device)
+{
+	const struct emstar_client_opts *opts = EMSTAR_OPTS(client, .name = "rate",
+							    .flags = EMSTAR_CLIENT_TAP);
+	struct emstar_server *server;
+	struct emstar_client *client;
+
+	rig_mount();
+	server = rig_create(EMSTAR_OPTS(server, .name = "rate", .kind = EMSTAR_STATUS));
+	emstar_log_set_sink(keep_log, NULL);
+	EXPECT_EQ(-EMEDIUMTYPE, emstar_client_open(opts, &client));
+	hidden_features = EMSTAR_FEATURE_TAPS;
+	EXPECT_EQ(-EOPNOTSUPP, emstar_client_open(opts, &client));
+	emstar_server_destroy(server);
+}
+
 TEST(a_passive_client_of_an_older_module_works_and_says_so_once)
 {
 	const struct emstar_client_opts *opts = EMSTAR_OPTS(client, .name = "rate",
