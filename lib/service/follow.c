@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Follow events, which read the records of a stream and reconnect when its server restarts. */
 #include <errno.h>
-#include <limits.h>
 #include <poll.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include <emstar/follow.h>
-#include <emstar/listing.h>
 #include <emstar/log.h>
 #include <emstar/timer.h>
 
 #include "base/opts.h"
 #include "dev/client.h"
-#include "dev/path.h"
 #include "service/kind.h"
 #include "service/link.h"
 #include "service/record_batch.h"
@@ -72,21 +67,12 @@ static void find_start(struct emstar_link *link)
  */
 static void find_start_in_listing(struct follow *follow)
 {
-	const char *leaf = strrchr(follow->link.path, '/') + 1;
-	const struct emstar_device_row *row;
-	struct emstar_listing *listing;
-	char dir[PATH_MAX];
+	struct emstar_link_counts counts = emstar_link_look_up(&follow->link);
 
-	snprintf(dir, sizeof(dir), "%s", follow->link.name);
-	if (emstar_listing_open(emstar_path_up(dir) ? dir : NULL, EMSTAR_LISTING_DEVICES, &listing))
+	if (!counts.instance)
 		return;
-	for (size_t i = 0; (row = emstar_listing_device(listing, i)); i++) {
-		if (strcmp(row->name, leaf) != 0)
-			continue;
-		follow->instance = row->instance;
-		follow->position = row->updates + 1 - MIN(follow->backlog, row->updates);
-	}
-	emstar_listing_close(listing);
+	follow->instance = counts.instance;
+	follow->position = counts.updates + 1 - MIN(follow->backlog, counts.updates);
 }
 
 static void await_device(struct follow *follow)

@@ -8,11 +8,13 @@
 
 #include <emstar/explain.h>
 #include <emstar/fd.h>
+#include <emstar/listing.h>
 #include <emstar/log.h>
 #include <emstar/timer.h>
 
 #include "base/opts.h"
 #include "dev/client.h"
+#include "dev/path.h"
 #include "service/kind.h"
 #include "service/link.h"
 
@@ -255,6 +257,27 @@ void emstar_link_disconnect(struct emstar_link *link, int error)
 		emstar_timer_reset(link->check, BACKOFF_MAX);
 		report_refusal(link, EMSTAR_ACTION_READ);
 	}
+}
+
+/* For a device that cannot be opened. Gives zeros if the mount's list does not show it. */
+struct emstar_link_counts emstar_link_look_up(const struct emstar_link *link)
+{
+	const char *leaf = strrchr(link->path, '/') + 1;
+	struct emstar_link_counts counts = {};
+	const struct emstar_device_row *row;
+	struct emstar_listing *listing;
+	char dir[PATH_MAX];
+
+	snprintf(dir, sizeof(dir), "%s", link->name);
+	if (emstar_listing_open(emstar_path_up(dir) ? dir : NULL, EMSTAR_LISTING_DEVICES, &listing))
+		return counts;
+	for (size_t i = 0; (row = emstar_listing_device(listing, i)); i++) {
+		if (strcmp(row->name, leaf) != 0)
+			continue;
+		counts = (struct emstar_link_counts){ row->instance, row->updates, row->requests };
+	}
+	emstar_listing_close(listing);
+	return counts;
 }
 
 static int copy_names(struct emstar_link *link, const char *name, const char *type)

@@ -52,6 +52,13 @@ struct emstar_link {
 	int64_t backoff;
 };
 
+/* From a device's line in .devices */
+struct emstar_link_counts {
+	uint64_t instance;
+	uint64_t updates;
+	uint64_t requests;
+};
+
 /* Of @client, only the type, the flags, the schemas and the hold are used. */
 int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 		     const struct emstar_link_ops *ops, const struct emstar_link_opts *opts,
@@ -59,6 +66,7 @@ int emstar_link_init(struct emstar_link *link, struct emstar_event *event,
 void emstar_link_destroy(struct emstar_link *link);
 void emstar_link_release(struct emstar_link *link);
 void emstar_link_disconnect(struct emstar_link *link, int error);
+struct emstar_link_counts emstar_link_look_up(const struct emstar_link *link);
 void emstar_link_hung_up(struct emstar_link *link, uint32_t revents);
 bool emstar_link_report(struct emstar_link *link, uint32_t news, int error, const char *message);
 void emstar_link_report_stale(struct emstar_link *link, const char *noun, int64_t max_age);

@@ -12,21 +12,24 @@
 struct tap {
 	struct emstar_link link;
 	emstar_tap_fn handler;
-	bool expects_new_device; /* so any request before the next tap was missed */
-	uint64_t
-		missed; /* entries from before the present tap, until its first entry reports them */
+	bool is_added;
+	struct emstar_link_counts start; /* of a device that refused the tap as it was added */
+	uint64_t missed; /* entries from before the present tap, until its first one reports them */
 	uint64_t lost; /* all but those that the kernel counts for the present tap */
 };
 
 #define to_tap(ptr) emstar_container_of(ptr, struct tap, link)
 
+/* Only the requests that came after the event was added count. */
 static void count_missed(struct emstar_link *link)
 {
 	struct tap *tap = to_tap(link);
+	uint64_t earlier = link->info->instance == tap->start.instance ? tap->start.requests : 0;
 
-	tap->missed = tap->expects_new_device ? 2 * emstar_client_get_untapped(link->client) : 0;
+	if (!tap->is_added)
+		return;
+	tap->missed = 2 * (emstar_client_get_untapped(link->client) - earlier);
 	tap->lost += tap->missed;
-	tap->expects_new_device = true;
 }
 
 static void deliver(struct tap *tap, struct emstar_tap_entry entry)
@@ -76,8 +79,9 @@ static int tap_init(struct emstar_event *event, void *state, const void *arg)
 			       EMSTAR_OPTS(client, .flags = EMSTAR_CLIENT_TAP,
 					   .request_schema = opts->request_schema,
 					   .reply_schema = opts->reply_schema));
-	if (tap->link.error == -ENOENT)
-		tap->expects_new_device = true;
+	if (!err && tap->link.error && tap->link.error != -ENOENT)
+		tap->start = emstar_link_look_up(&tap->link);
+	tap->is_added = true;
 	return err;
 }
 

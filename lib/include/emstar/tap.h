@@ -49,9 +49,9 @@ struct emstar_tap_opts {
  * Only root and the user who owns the device may tap it; see EMSTAR_CLIENT_TAP. The event reads one
  * batch of entries in a round, with one system call.
  *
- * If the device appears after the event was added, as after a restart, it may accept requests
- * before the event has tapped it. Each of those counts as two lost entries, one for the request and
- * one for its outcome.
+ * A device may accept requests after the event was added and before the event has tapped it, as
+ * after a restart or while the tap is refused. Each of those counts as two lost entries, one for
+ * the request and one for its outcome.
  *
  * Return: As emstar_link_add().
  */
@@ -63,7 +63,8 @@ EMSTAR_EXPORT int emstar_tap_add(struct emstar_loop *loop, const struct emstar_t
  * @event: the tap event, or NULL
  *
  * An entry counts from the moment that it is lost, even if the handler has yet to get earlier ones.
- * This takes one system call.
+ * Entries that were lost after a device's last entry are counted here, and in no entry. This
+ * function takes one system call.
  *
  * Return: The entries lost on all the devices that the event has tapped. It never falls. 0 if
  * @event is not a tap event.

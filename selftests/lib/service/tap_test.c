@@ -70,6 +70,38 @@ TEST_F(events, requests_before_a_new_device_is_tapped_count_as_lost)
 	EXPECT_EQ(6, lost_in_entries);
 }
 
+TEST_F(events, requests_while_a_tap_is_refused_count_as_lost)
+{
+	int taps[EMSTAR_TAPS_MAX];
+
+	start_server("echo");
+	for (int i = 0; i < EMSTAR_TAPS_MAX; i++)
+		ASSERT_LE(0, taps[i] = open(RIG_ROOT "/echo", EMSTAR_O_TAP));
+	call_echo("early", 5, 3);
+	ASSERT_EQ(0, add_tap(self->loop, &self->a));
+	ASSERT_HEARS(self->a, "R");
+	call_echo("unseen", 6, 2);
+	close(taps[0]);
+	ASSERT_HEARS(self->a, "RU");
+	call_echo("hello", 5, 1);
+	ASSERT_HEARS(self->a, "RUqo");
+	EXPECT_EQ(4, emstar_tap_get_lost(self->a.ref));
+	EXPECT_EQ(4, lost_in_entries);
+}
+
+TEST_F(events, a_device_that_replaces_one_that_refused_the_tap_is_new)
+{
+	struct emstar_server *plain = own_status("echo", "");
+
+	ASSERT_EQ(0, add_tap(self->loop, &self->a));
+	ASSERT_HEARS(self->a, "R");
+	emstar_server_destroy(plain);
+	start_server("echo");
+	call_echo("unseen", 6, 1);
+	ASSERT_HEARS(self->a, "RU");
+	EXPECT_EQ(2, emstar_tap_get_lost(self->a.ref));
+}
+
 TEST_F(events, the_last_losses_of_a_tap_outlast_its_device)
 {
 	static const char large[EMSTAR_SIZE_DEFAULT];
