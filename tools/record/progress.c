@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -29,6 +30,12 @@ int64_t progress_get_due(void)
 	return due;
 }
 
+/* A terminal that has been stopped, or a full pipe, must not hold up the work. */
+static bool can_write(void)
+{
+	return poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) > 0;
+}
+
 static void show_in_place(const char *format, va_list args)
 {
 	char *text = must(vformat_printable(format, args));
@@ -43,7 +50,7 @@ static void show_in_place(const char *format, va_list args)
 
 void progress_show(const char *format, ...)
 {
-	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+	pid_t foreground = can_write() ? tcgetpgrp(STDERR_FILENO) : 0;
 	va_list args;
 
 	va_start(args, format);
@@ -63,4 +70,19 @@ void progress_clear(void)
 	if (is_shown && tcgetpgrp(STDERR_FILENO) == getpgrp())
 		fputs("\r" ERASE_REST, stderr);
 	is_shown = false;
+}
+
+void progress_warn(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	if (!can_write())
+		return;
+	progress_clear();
+	va_start(args, format);
+	text = must(vformat_printable(format, args));
+	va_end(args);
+	say_ratelimited("%s", text);
+	free(text);
 }

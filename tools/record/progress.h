@@ -16,6 +16,9 @@ int64_t progress_get_due(void);
 
 void progress_show(const char *format, ...) EMSTAR_PRINTF(1, 2);
 
+/* Prints a message that the totals at the end repeat, unless that would block. */
+void progress_warn(const char *format, ...) EMSTAR_PRINTF(1, 2);
+
 /* Removes the line from the terminal. Call it before printing anything else. */
 void progress_clear(void);
 

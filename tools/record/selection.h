@@ -18,6 +18,9 @@ const char *take_device_pattern(const char *text, void *to);
 /* Includes each of @words, or exits after wrong usage. */
 void selection_include(struct selection *selection, const struct verb *verb, char **words);
 
+/* Like pattern_matches(), but a name such as "gains[1]" also matches itself. */
+bool device_pattern_matches(const char *pattern, const char *name);
+
 bool selection_has(const struct selection *selection, const char *name);
 void selection_release(struct selection *selection);
 

@@ -61,6 +61,16 @@ static void describe(struct source *source, struct emstar_client *probe)
 		output_make_private(source->recorder->output);
 }
 
+/* At the start, it is the streams' records that decide when the recording begins. */
+static int64_t first_log_time(const struct source *source, enum role role)
+{
+	const struct recorder *recorder = source->recorder;
+
+	if (source->is_late)
+		return MAX(recorder->caught_up, source->last_end + 2);
+	return role == ROLE_RECORD ? recorder->start - recorder->before : INT64_MIN;
+}
+
 /* All that a late device has published is to be recorded, or counted as lost. */
 static struct input *add_input(struct source *source, struct emstar_client *client, enum role role)
 {
@@ -76,8 +86,7 @@ static struct input *add_input(struct source *source, struct emstar_client *clie
 		.client = client,
 		.store = store_new(recorder, source->device, role, schema),
 		.next = source->is_late ? 1 : info->sequence + 1,
-		.floor = source->is_late ? MAX(recorder->caught_up, recorder->last_end + 2) :
-					   recorder->start - recorder->before,
+		.min_log_time = first_log_time(source, role),
 	};
 	return input;
 }

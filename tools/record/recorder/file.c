@@ -89,8 +89,8 @@ static int start_sync(struct output_file *file)
 		return 0;
 	err = finish_sync(file);
 	file->sync_due = emstar_now() + SYNC_INTERVAL;
-	file->sync =
-		(struct aiocb){ .aio_fildes = file->fd, .aio_sigevent.sigev_notify = SIGEV_NONE };
+	file->sync = (struct aiocb){ .aio_fildes = file->fd,
+				     .aio_sigevent.sigev_notify = SIGEV_NONE };
 	file->is_syncing = !aio_fsync(O_DSYNC, &file->sync);
 	return err;
 }

@@ -28,7 +28,7 @@ void source_introduce(struct source *source, int64_t time)
 	source->recorder->begin = MIN(source->recorder->begin, time);
 	store_event(source->recorder, source->device, &event, time - 1);
 	for (size_t i = 0; i < source->nr_inputs; i++)
-		source->inputs[i].floor = MAX(source->inputs[i].floor, time);
+		source->inputs[i].min_log_time = MAX(source->inputs[i].min_log_time, time);
 }
 
 static void warn_of_loss(struct input *input)
@@ -40,8 +40,7 @@ static void warn_of_loss(struct input *input)
 		[ROLE_REQUEST] = "requests or outcomes; they came before the tap, or too fast",
 	};
 
-	progress_clear();
-	say_ratelimited("%s: lost %s", input->source->name, causes[input->store.role]);
+	progress_warn("%s: lost %s", input->source->name, causes[input->store.role]);
 	input->has_warned = true;
 }
 
@@ -64,7 +63,7 @@ static void store_loss(struct input *input, uint64_t count)
 		if (!input->has_warned)
 			warn_of_loss(input);
 	}
-	store_event(source->recorder, source->device, &event, input->floor);
+	store_event(source->recorder, source->device, &event, input->min_log_time);
 }
 
 /*
@@ -75,10 +74,10 @@ static inline struct stamp place(struct input *input, uint64_t sequence, int64_t
 {
 	bool is_trusted = time <= now && time >= input->store.recorder->trusted_from;
 
-	input->floor = MAX(input->floor, is_trusted ? time : now);
+	input->min_log_time = MAX(input->min_log_time, is_trusted ? time : now);
 	if (!input->source->is_introduced)
-		source_introduce(input->source, input->floor);
-	return (struct stamp){ sequence, time, input->floor };
+		source_introduce(input->source, input->min_log_time);
+	return (struct stamp){ sequence, time, input->min_log_time };
 }
 
 static inline struct stamp place_next(struct input *input, uint64_t sequence, int64_t time,
@@ -111,8 +110,8 @@ static bool is_too_old(struct input *input, const struct emstar_record *record)
 	if (input->source->is_introduced || record->sequence >= input->next)
 		return false;
 	if (record->sequence == 1 && record->time >= input->store.recorder->start - YOUNG_STREAM)
-		input->floor = MIN(input->floor, record->time);
-	return record->time < input->floor;
+		input->min_log_time = MIN(input->min_log_time, record->time);
+	return record->time < input->min_log_time;
 }
 
 static int read_records(struct input *input)
@@ -203,13 +202,13 @@ static void finish_tap(struct input *input)
 	uint64_t lost = emstar_client_get_info(input->client)->lost;
 	int64_t end = emstar_now();
 
-	while (input->floor <= end && !input_read(input))
+	while (input->min_log_time <= end && !input_read(input))
 		;
 	source_introduce(input->source, end);
 	store_lost_calls(input, lost);
 }
 
-void input_finish(struct input *input, bool is_hurried)
+void input_finish(struct input *input, bool keeps_limit)
 {
 	uint64_t newest = emstar_client_get_info(input->client)->sequence;
 
@@ -217,10 +216,10 @@ void input_finish(struct input *input, bool is_hurried)
 		finish_tap(input);
 		return;
 	}
-	while (input->next <= newest && !(is_hurried && input_is_blocked(input)) &&
+	while (input->next <= newest && !(keeps_limit && input_is_blocked(input)) &&
 	       !input_read(input))
 		;
-	source_introduce(input->source, MAX(input->floor, emstar_now()));
+	source_introduce(input->source, MAX(input->min_log_time, emstar_now()));
 	if (input->next <= newest)
 		store_loss(input, newest + 1 - input->next);
 	input->next = MAX(input->next, newest + 1);

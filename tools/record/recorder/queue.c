@@ -18,8 +18,13 @@ void queue_init(struct queue *queue, struct output *output, uint64_t max_size)
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
-	for (int id = 0; id < NR_LANES; id++)
+	for (int id = 0; id < NR_LANES; id++) {
 		queue->lanes[id].last = &queue->lanes[id].first;
+		queue->lanes[id].size_max = LANE_SIZE_MAX;
+	}
+	/* Old frames that are written late must not push the newer data out of a ring. */
+	if (max_size)
+		queue->lanes[LANE_FRAMES].size_max = MIN(LANE_SIZE_MAX, max_size / 4);
 }
 
 static struct batch *take_batch(struct lane *lane)
@@ -58,33 +63,30 @@ static struct lane *wait_for_batch(struct queue *queue, struct batch **batch)
 	return *batch ? lane : NULL;
 }
 
-/* The loop's thread is to get the CPU first, and waking this one is not to take it away. */
-static void give_way(void)
-{
-	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){});
-}
-
 static void *write_batches(void *data)
 {
 	struct queue *queue = data;
 	struct batch *batch;
 	struct lane *lane;
 
-	give_way();
+	/* Waking this thread is not to take the CPU from the one that reads. */
+	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){});
 	while ((lane = wait_for_batch(queue, &batch))) {
 		if (!output_write(queue->output, (struct bytes){ batch->records, batch->len }))
 			queue->has_failed = true;
-		lane->size -= batch->len;
+		if (atomic_fetch_sub(&lane->size, batch->len) >= lane->size_max)
+			emstar_notify_raise(queue->has_room);
 		free(batch);
 	}
 	return NULL;
 }
 
-int queue_start(struct queue *queue)
+int queue_start(struct queue *queue, struct emstar_event *has_room)
 {
 	sigset_t all, before;
 	int error;
 
+	queue->has_room = has_room;
 	/* So no signal interrupts a write, and the limit on a file's size gives only an error. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
@@ -119,19 +121,32 @@ void queue_flush(struct queue *queue)
 		flush_lane(queue, &queue->lanes[id]);
 }
 
-void queue_finish(struct queue *queue)
+void queue_close(struct queue *queue)
 {
 	queue_flush(queue);
 	pthread_mutex_lock(&queue->lock);
 	queue->is_closed = true;
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(&queue->changed);
-	pthread_join(queue->thread, NULL);
+}
+
+bool queue_wait(struct queue *queue, int seconds)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += seconds;
+	return !pthread_timedjoin_np(queue->thread, NULL, seconds ? &deadline : NULL);
+}
+
+size_t queue_get_backlog(const struct queue *queue)
+{
+	return queue->lanes[LANE_SMALL].size + queue->lanes[LANE_FRAMES].size;
 }
 
 bool queue_is_full(const struct queue *queue, enum lane_id id)
 {
-	return queue->lanes[id].size >= LANE_SIZE_MAX;
+	return queue->lanes[id].size >= queue->lanes[id].size_max;
 }
 
 void queue_open_batch(struct queue *queue, enum lane_id id, size_t size)

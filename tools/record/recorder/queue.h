@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include <emstar/notify.h>
+
 #include "output.h"
 
 /*
@@ -33,6 +35,7 @@ struct batch {
  * @first: the batches that wait for the thread; guarded by the queue's lock
  * @last: the end of that list; likewise
  * @size: the memory that those take, and the one being written
+ * @size_max: with this much, it is full
  */
 struct lane {
 	struct batch *open;
@@ -41,12 +44,14 @@ struct lane {
 	struct batch *first;
 	struct batch **last;
 	atomic_size_t size;
+	size_t size_max;
 };
 
 /**
  * struct queue - the way from the loop to the output
- * @output: the thread's, from queue_start() to queue_finish()
+ * @output: the thread's, from queue_start() until it ends
  * @batch_size: the usual length of a batch
+ * @has_room: raised when a lane stops being full
  * @lanes: the batches
  * @lock: guards the lanes' lists and @is_closed
  * @changed: signalled when those change
@@ -57,6 +62,7 @@ struct lane {
 struct queue {
 	struct output *output;
 	size_t batch_size;
+	struct emstar_event *has_room;
 	struct lane lanes[NR_LANES];
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -70,10 +76,16 @@ void queue_init(struct queue *queue, struct output *output, uint64_t max_size);
 void queue_release(struct queue *queue);
 
 /* Returns an exit status. */
-int queue_start(struct queue *queue);
+int queue_start(struct queue *queue, struct emstar_event *has_room);
 
-/* Writes all that has been added, and ends the thread. */
-void queue_finish(struct queue *queue);
+/* Has the thread write all that has been added, and end. */
+void queue_close(struct queue *queue);
+
+/* Waits for that, for @seconds or, if that is 0, without a limit. Returns whether it has ended. */
+bool queue_wait(struct queue *queue, int seconds);
+
+/* Returns how many bytes wait to be written. */
+size_t queue_get_backlog(const struct queue *queue);
 
 /* Hands the records that have been added to the thread. */
 void queue_flush(struct queue *queue);

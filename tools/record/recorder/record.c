@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/param.h>
 #include <time.h>
 
@@ -22,7 +23,7 @@
 #define FLUSH_INTERVAL EMSTAR_MS(250)
 
 /* Data is taken to be as old as it says, up to this age at its publication. */
-#define AGE_MAX EMSTAR_SEC(1)
+#define TRUSTED_AGE EMSTAR_SEC(1)
 
 #define BEFORE_MAX (1LL << 60)
 #define RING_SIZE_MIN (64 << 10)
@@ -33,6 +34,7 @@
  * @output: where it records
  * @timeout: how long it does
  * @is_quiet: it prints only errors and losses
+ * @has_room: the notification that the queue takes more again
  * @round_start: when the loop last began to wait
  * @shown: the totals at the last line of progress
  * @shown_at: when that was
@@ -42,6 +44,7 @@ struct run {
 	struct output_opts output;
 	int64_t timeout;
 	bool is_quiet;
+	struct emstar_event *has_room;
 	int64_t round_start;
 	struct totals shown;
 	int64_t shown_at;
@@ -55,7 +58,7 @@ static int on_prepare(struct emstar_event *event, void *data)
 
 	if (!recorder->is_busy && !recorder->has_paused) {
 		recorder->caught_up = run->round_start;
-		recorder->trusted_from = run->round_start - AGE_MAX;
+		recorder->trusted_from = run->round_start - TRUSTED_AGE;
 	}
 	recorder->is_busy = false;
 	run->round_start = emstar_now();
@@ -65,15 +68,19 @@ static int on_prepare(struct emstar_event *event, void *data)
 static void show_progress(struct run *run)
 {
 	const struct totals *totals = &run->recorder.totals;
+	size_t backlog = queue_get_backlog(&run->recorder.queue);
 	int64_t now = emstar_now();
 	double seconds = (now - run->shown_at) / 1e9;
+	char waiting[48] = "";
 
-	progress_show("%s: %.0f messages/s, %s/s; size %s; %" PRIu64 " lost, %" PRIu64 " skipped",
+	if (backlog)
+		snprintf(waiting, sizeof(waiting), " + %s to write", format_size(backlog).text);
+	progress_show("%s: %.0f messages/s, %s/s; size %s%s; %" PRIu64 " lost, %" PRIu64 " skipped",
 		      format_duration(now - run->recorder.start).text,
 		      (totals->messages - run->shown.messages) / seconds,
 		      format_size((totals->bytes - run->shown.bytes) / seconds).text,
-		      format_size(output_get_size(run->recorder.output)).text, totals->lost,
-		      totals->skipped);
+		      format_size(output_get_size(run->recorder.output)).text, waiting,
+		      totals->lost, totals->skipped);
 	run->shown = *totals;
 	run->shown_at = now;
 }
@@ -85,17 +92,33 @@ static int on_tick(struct emstar_event *timer, void *data)
 
 	if (recorder->queue.has_failed || recorder->channels.ran_out)
 		return quit(timer, EXIT_FAILURE);
-	queue_flush(&recorder->queue);
-	sources_retry(recorder);
 	if (emstar_now() + FLUSH_INTERVAL / 2 > progress_get_due())
 		show_progress(run);
+	queue_flush(&recorder->queue);
+	sources_retry(recorder);
 	return EMSTAR_RENEW;
+}
+
+static int on_room(struct emstar_event *event, void *recorder)
+{
+	sources_resume(recorder);
+	return EMSTAR_RENEW;
+}
+
+/* Prints a line for each pattern that no device has matched, with @verdict after it. */
+static void say_unmatched(const struct recorder *recorder, const char *verdict)
+{
+	for (int i = 0; i < recorder->selection.included.count; i++)
+		if (!recorder->has_matched[i])
+			say("no device matches '%s'%s", recorder->selection.included.pattern[i],
+			    verdict);
 }
 
 static void say_totals(const struct run *run, int64_t duration)
 {
 	const struct totals *totals = &run->recorder.totals;
 
+	say_unmatched(&run->recorder, ", so the recording has none");
 	if (!totals->devices)
 		say("no device was recorded; see what there is with 'emstar ls', and add --calls "
 		    "for request devices");
@@ -123,7 +146,24 @@ static int add_events(struct run *run)
 		      emstar_prepare_add(loop,
 					 EMSTAR_OPTS(prepare, .handler = on_prepare, .data = run),
 					 NULL);
+	err = err   ?:
+		      emstar_notify_add(
+			      loop, EMSTAR_OPTS(notify, .handler = on_room, .data = &run->recorder),
+			      &run->has_room);
 	return err ? fail("cannot start: %s", strerror(-err)) : EXIT_SUCCESS;
+}
+
+/* Signals are caught at first, since a program such as timeout(1) sends two. */
+static void finish_writing(struct queue *queue)
+{
+	queue_close(queue);
+	if (queue_wait(queue, 1))
+		return;
+	signal(SIGINT, SIG_DFL);
+	signal(SIGTERM, SIG_DFL);
+	say("writing the last %s; another signal gives that up",
+	    format_size(queue_get_backlog(queue)).text);
+	queue_wait(queue, 0);
 }
 
 /* The output is open. */
@@ -132,18 +172,19 @@ static int record_until_end(struct run *run)
 	struct recorder *recorder = &run->recorder;
 	int status;
 
-	if (queue_start(&recorder->queue))
+	if (queue_start(&recorder->queue, run->has_room))
 		return EXIT_FAILURE;
 	if (!run->is_quiet) {
 		say("recording %" PRIu64 " device%s to %s", recorder->totals.devices,
 		    recorder->totals.devices == 1 ? "" : "s", run->output.path);
+		say_unmatched(recorder, " yet");
 		progress_start();
 	}
 	emstar_module_ready(recorder->loop);
 	status = run_loop(recorder->loop, run->timeout);
 	sources_finish(recorder);
 	progress_clear();
-	queue_finish(&recorder->queue);
+	finish_writing(&recorder->queue);
 	if (recorder->channels.ran_out)
 		return fail(
 			"cannot go on recording: MCAP allows %d channels, and each device takes "
@@ -182,7 +223,7 @@ static void set_clocks(struct run *run)
 	recorder->channels.run = EMSTAR_SEC(day.tv_sec) + day.tv_nsec;
 	recorder->channels.clock_offset = recorder->channels.run - recorder->start;
 	recorder->before = MIN(recorder->before, BEFORE_MAX);
-	recorder->begin = recorder->last_end = recorder->caught_up = recorder->start;
+	recorder->begin = recorder->caught_up = recorder->start;
 	recorder->trusted_from = INT64_MIN;
 	run->shown_at = recorder->start;
 }
@@ -220,6 +261,8 @@ static void parse(struct run *run, int argc, char **argv)
 
 	if (!output->path || !*output->path)
 		usage_error(&record_verb, "name the file to write with -o FILE");
+	if (!strcmp(output->path, "-"))
+		usage_error(&record_verb, "to write to a pipe, use --force -o /dev/stdout");
 	if (output->resume && (output->force || !output->max_size))
 		usage_error(&record_verb,
 			    "--resume needs --max-size, and does not go with --force");

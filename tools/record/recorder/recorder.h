@@ -30,17 +30,17 @@ struct totals {
 /**
  * struct recorder - a recording that is being made
  * @selection: the devices to record
+ * @has_matched: for each pattern that it includes, whether a device has matched
  * @taps: record requests too
  * @before: how far before @start to take the records that streams still hold
  * @loop: the loop
  * @finder: finds the devices
  * @sources: a tsearch(3) tree of them, by name
- * @all: a list of the same
+ * @all: a list of those that are active
  * @has_paused: a connection is not being polled, and waits to be tried again
  * @has_refusals: likewise, a device could not be opened
  * @start: when the recorder started
  * @begin: the time of the first record, if that is earlier
- * @last_end: when a device last ended
  * @caught_up: a time before which all that was published has been read
  * @trusted_from: data that says that it is older was stamped by its server, and came just now
  * @is_busy: something has been read in this round
@@ -52,6 +52,7 @@ struct totals {
  */
 struct recorder {
 	struct selection selection;
+	bool *has_matched;
 	bool taps;
 	int64_t before;
 	struct emstar_loop *loop;
@@ -62,7 +63,6 @@ struct recorder {
 	bool has_refusals;
 	int64_t start;
 	int64_t begin;
-	int64_t last_end;
 	int64_t caught_up;
 	int64_t trusted_from;
 	bool is_busy;

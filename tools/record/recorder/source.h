@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One instance of a device that is recorded, and the connections that read it. */
+/* A device that is recorded, and the connections that read it. */
 #ifndef RECORD_RECORDER_SOURCE_H
 #define RECORD_RECORDER_SOURCE_H
 
@@ -17,7 +17,7 @@
  * @replies: where a tap's replies go
  * @next: the number that its next data should have; for a tap, how many losses have been stored
  * @tap_lost: the losses that a tap's entries have told of
- * @floor: its next message has no earlier log time
+ * @min_log_time: its next message has no earlier log time
  * @has_ended: its device has ended, and all has been read
  * @has_warned: a loss or an error has been reported
  */
@@ -29,7 +29,7 @@ struct input {
 	struct store replies;
 	uint64_t next;
 	uint64_t tap_lost;
-	int64_t floor;
+	int64_t min_log_time;
 	bool has_ended;
 	bool has_warned;
 };
@@ -38,6 +38,8 @@ struct input {
  * struct source - a device
  * @name: its name
  * @recorder: the recorder
+ * @last_end: when the last device of this name ended, or 0
+ * @is_active: it has a device now. Otherwise only the members above hold.
  * @link: in the recorder's list
  * @device: its properties; NULL while it cannot be opened
  * @instance: its id
@@ -53,6 +55,8 @@ struct input {
 struct source {
 	char *name;
 	struct recorder *recorder;
+	int64_t last_end;
+	bool is_active;
 	LIST_ENTRY(source) link;
 	struct known_device *device;
 	uint64_t instance;
@@ -84,7 +88,7 @@ int input_read(struct input *input);
 /* Whether the queue has no room for its data */
 bool input_is_blocked(const struct input *input);
 
-/* Stores what has been published so far, or with @is_hurried counts what has no room as lost. */
-void input_finish(struct input *input, bool is_hurried);
+/* Stores what has been published so far, or with @keeps_limit counts what has no room as lost. */
+void input_finish(struct input *input, bool keeps_limit);
 
 #endif

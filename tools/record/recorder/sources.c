@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <search.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include <emstar/fd.h>
 
@@ -12,13 +13,15 @@
 #include "source.h"
 #include "sources.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared */
 #define for_each_source(source, recorder)                                  \
 	for (struct source *source = LIST_FIRST(&(recorder)->all), *next_; \
-	     (source) && (next_ = LIST_NEXT(source, link), true); (source) = next_)
+	     source && (next_ = LIST_NEXT(source, link), true); source = next_)
 
 #define for_each_input(input, source)                \
 	for (struct input *input = (source)->inputs; \
-	     (input) < (source)->inputs + (source)->nr_inputs; (input)++)
+	     input < (source)->inputs + (source)->nr_inputs; input++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static int compare_names(const void *left, const void *right)
 {
@@ -27,7 +30,8 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
-static struct source *find_source(struct recorder *recorder, const char *name)
+/* Returns the source of that name, which may have no device. */
+static struct source *find_name(struct recorder *recorder, const char *name)
 {
 	struct source **found = tfind(&(struct source){ (char *)name }, &recorder->sources,
 				      compare_names);
@@ -35,40 +39,67 @@ static struct source *find_source(struct recorder *recorder, const char *name)
 	return found ? *found : NULL;
 }
 
+static struct source *find_source(struct recorder *recorder, const char *name)
+{
+	struct source *source = find_name(recorder, name);
+
+	return source && source->is_active ? source : NULL;
+}
+
 static struct source *add_source(struct recorder *recorder, const char *name)
 {
-	struct source *source = new_array(1, sizeof(*source));
+	struct source *source = find_name(recorder, name);
 
-	source->name = must(strdup(name));
-	source->recorder = recorder;
-	source->is_late = recorder->finder.started;
-	must(tsearch(source, &recorder->sources, compare_names));
+	if (!source) {
+		source = new_array(1, sizeof(*source));
+		source->name = must(strdup(name));
+		must(tsearch(source, &recorder->sources, compare_names));
+	}
+	*source = (struct source){ source->name, recorder, .last_end = source->last_end,
+				   .is_active = true, .is_late = recorder->finder.started };
 	LIST_INSERT_HEAD(&recorder->all, source, link);
 	return source;
 }
 
+/* It stays in the tree, so that the name's next device is placed after this one's end. */
 static void remove_source(struct source *source)
 {
-	tdelete(source, &source->recorder->sources, compare_names);
 	LIST_REMOVE(source, link);
 	source_disconnect(source);
+	source->is_active = false;
+}
+
+static void free_source(void *data)
+{
+	struct source *source = data;
+
 	free(source->name);
 	free(source);
+}
+
+/* The kernel does not say when a device ended. If it has a successor, that needs the time since. */
+static int64_t estimate_end(const struct source *source)
+{
+	char *path = format_text("%s/%s", emstar_root(), source->name);
+	bool has_successor = !access(path, F_OK);
+
+	free(path);
+	return has_successor ? source->recorder->caught_up : emstar_now();
 }
 
 /* Stores what is left of it, and then that it has gone or that the recording has ended. */
 static void finish_source(struct source *source, enum recorded_type last_event)
 {
-	struct recorder *recorder = source->recorder;
-	int64_t time = emstar_now();
+	int64_t time = last_event == RECORDED_GONE ? estimate_end(source) : emstar_now();
 
 	for_each_input(input, source) {
 		input_finish(input, last_event == RECORDED_GONE);
-		time = MAX(time, input->floor + 1);
+		time = MAX(time, input->min_log_time + 1);
 	}
 	if (source->is_introduced) {
-		store_event(recorder, source->device, &(struct recorded_item){ last_event }, time);
-		recorder->last_end = MAX(recorder->last_end, time);
+		store_event(source->recorder, source->device, &(struct recorded_item){ last_event },
+			    time);
+		source->last_end = time;
 	}
 	remove_source(source);
 }
@@ -134,11 +165,12 @@ static void poll_input(struct input *input)
 static void start_source(struct source *source)
 {
 	for_each_input(input, source) {
+		if (!input_is_blocked(input))
+			input_read(input);
 		poll_input(input);
-		read_input(input);
 	}
 	if (source->nr_inputs)
-		source_introduce(source, MAX(emstar_now(), source->inputs->floor));
+		source_introduce(source, MAX(emstar_now(), source->inputs->min_log_time));
 }
 
 static void store_missed(struct recorder *recorder, const char *name)
@@ -152,8 +184,7 @@ static void store_missed(struct recorder *recorder, const char *name)
 
 static void say_missed(struct recorder *recorder, const char *name)
 {
-	progress_clear();
-	say_ratelimited("%s: missed a device that ended before it could be read", name);
+	progress_warn("%s: missed a device that ended before it could be read", name);
 	store_missed(recorder, name);
 }
 
@@ -196,7 +227,7 @@ static bool open_source(struct source *source, struct emstar_client *probe, int 
 }
 
 /* Returns as open_source(). @created says that this is the one report of a device's creation. */
-static bool look_at(struct recorder *recorder, const char *name, bool created)
+static bool check_device(struct recorder *recorder, const char *name, bool created)
 {
 	struct source *source = find_source(recorder, name);
 	struct emstar_client *probe;
@@ -222,26 +253,37 @@ static bool look_at(struct recorder *recorder, const char *name, bool created)
 	return open_source(source, probe, err);
 }
 
+/* Returns whether the user has chosen the device, and notes which patterns have found one. */
+static bool is_chosen(struct recorder *recorder, const char *name)
+{
+	const struct patterns *included = &recorder->selection.included;
+
+	for (int i = 0; i < included->count; i++)
+		recorder->has_matched[i] |= device_pattern_matches(included->pattern[i], name);
+	return selection_has(&recorder->selection, name);
+}
+
 static int on_listed(const struct emstar_device_row *row, void *data)
 {
 	struct recorder *recorder = data;
 	const struct source *source = find_source(recorder, row->name);
+	bool is_required = !recorder->finder.started && is_named(recorder, row->name);
 
-	if (!selection_has(&recorder->selection, row->name) ||
-	    (source && source->instance == row->instance) ||
-	    (row->kind == EMSTAR_REQUEST && !recorder->taps))
+	if (!is_chosen(recorder, row->name) || (source && source->instance == row->instance))
 		return EXIT_SUCCESS;
-	if (look_at(recorder, row->name, false) || recorder->finder.started)
-		return EXIT_SUCCESS;
-	return is_named(recorder, row->name) ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (row->kind != EMSTAR_REQUEST || recorder->taps)
+		return !check_device(recorder, row->name, false) && is_required;
+	if (is_required)
+		return fail("cannot record %s: it is a request device; add --calls", row->name);
+	return EXIT_SUCCESS;
 }
 
 static void on_new(const char *name, bool created, void *data)
 {
 	struct recorder *recorder = data;
 
-	if (selection_has(&recorder->selection, name))
-		look_at(recorder, name, created);
+	if (is_chosen(recorder, name))
+		check_device(recorder, name, created);
 }
 
 /* Passes over the records that are too old. */
@@ -255,6 +297,7 @@ int sources_start(struct recorder *recorder)
 {
 	int64_t begin;
 
+	recorder->has_matched = new_array(recorder->selection.included.count, sizeof(bool));
 	recorder->finder = (struct device_finder){ on_listed, on_new, recorder };
 	if (device_finder_start(&recorder->finder, recorder->loop, ""))
 		return EXIT_FAILURE;
@@ -288,18 +331,25 @@ static void retry_source(struct source *source)
 	open_source(source, probe, err);
 }
 
+void sources_resume(struct recorder *recorder)
+{
+	if (!recorder->has_paused)
+		return;
+	recorder->is_busy = true;
+	recorder->has_paused = false;
+	for_each_source(source, recorder)
+		resume_source(source);
+}
+
 void sources_retry(struct recorder *recorder)
 {
-	if (!recorder->has_paused && !recorder->has_refusals)
+	sources_resume(recorder);
+	if (!recorder->has_refusals)
 		return;
-	recorder->is_busy |= recorder->has_paused;
-	recorder->has_paused = recorder->has_refusals = false;
-	for_each_source(source, recorder) {
+	recorder->has_refusals = false;
+	for_each_source(source, recorder)
 		if (source->is_refused)
 			retry_source(source);
-		else
-			resume_source(source);
-	}
 }
 
 void sources_finish(struct recorder *recorder)
@@ -312,5 +362,7 @@ void sources_release(struct recorder *recorder)
 {
 	for_each_source(source, recorder)
 		remove_source(source);
+	tdestroy(recorder->sources, free_source);
+	free(recorder->has_matched);
 	device_finder_release(&recorder->finder);
 }

@@ -8,7 +8,10 @@
 /* Connects to the devices that exist, and stores their state. Returns an exit status. */
 int sources_start(struct recorder *recorder);
 
-/* Tries again what was refused, or was paused for lack of room in the queue. */
+/* Polls again what was paused, as for lack of room in the queue. */
+void sources_resume(struct recorder *recorder);
+
+/* Does that, and tries again to open what was refused. */
 void sources_retry(struct recorder *recorder);
 
 /* Stores all that the devices have published so far. */

@@ -45,8 +45,10 @@ struct last_change {
  * @next: the item that is due next, or NULL at the end
  * @origin: the time on the clock at which the recording is at @opts->from
  * @has_ended: all has been played
- * @nr_messages: how many have been
+ * @nr_passes: how many times it has been started
+ * @nr_messages: how many have been played
  * @nr_lost: how many records and frames the recorder had lost
+ * @nr_missed: how many devices it had missed
  */
 struct player {
 	struct recording *recording;
@@ -56,8 +58,10 @@ struct player {
 	const struct recorded_item *next;
 	int64_t origin;
 	bool has_ended;
+	uint64_t nr_passes;
 	uint64_t nr_messages;
 	uint64_t nr_lost;
+	uint64_t nr_missed;
 };
 
 static int64_t scale(const struct player *player, int64_t duration)
@@ -99,12 +103,13 @@ static int step(struct player *player, int64_t time)
 {
 	const struct recorded_item *item = player->next;
 
-	if (servers_play(player->servers, item, time - item->age))
+	if (item->device->kind && servers_play(player->servers, item, time - item->age))
 		return EXIT_FAILURE;
 	if (item->at >= player->opts->from) {
 		player->nr_messages += is_message(item) && !is_other_view(item) &&
 				       item->type < RECORDED_REQUEST;
 		player->nr_lost += item->type == RECORDED_LOST ? item->count : 0;
+		player->nr_missed += item->type == RECORDED_MISSED;
 		if (replaces_last(item))
 			player->last_changes[item->device->index] =
 				(struct last_change){ item->at, emstar_now() };
@@ -143,8 +148,12 @@ static int start_pass(struct player *player, int64_t delay)
 	while (is_start_state(player))
 		if (step(player, now))
 			return EXIT_FAILURE;
+	if (servers_flush(player->servers))
+		return EXIT_FAILURE;
+	if (player->nr_passes++)
+		servers_end_unannounced(player->servers);
 	player->origin = emstar_now() + delay;
-	return servers_flush(player->servers);
+	return EXIT_SUCCESS;
 }
 
 static int play_due_items(struct player *player)
@@ -202,6 +211,9 @@ static void say_totals(const struct player *player)
 	if (player->nr_lost)
 		say("the recorder had lost %" PRIu64 " more; see 'emstar replay --list'",
 		    player->nr_lost);
+	if (player->nr_missed)
+		say("the recorder had missed %" PRIu64 " device%s; see 'emstar replay --list'",
+		    player->nr_missed, player->nr_missed == 1 ? "" : "s");
 }
 
 static int play(struct player *player, struct emstar_loop *loop)

@@ -82,7 +82,7 @@ static void parse(struct command *command, int argc, char **argv)
 static bool has_match(struct recording *recording, const char *pattern)
 {
 	for (size_t i = 0; i < recording_count_devices(recording); i++)
-		if (pattern_matches(pattern, recording_get_device(recording, i)->name))
+		if (device_pattern_matches(pattern, recording_get_device(recording, i)->name))
 			return true;
 	return false;
 }
@@ -106,14 +106,16 @@ static size_t choose_devices(struct recording *recording, const struct command *
 
 	for (size_t i = 0; i < recording_count_devices(recording); i++) {
 		struct recorded_device *device = recording_get_device(recording, i);
-		bool can_serve = device->kind && device->kind != EMSTAR_REQUEST;
+		bool is_new_name = !i ||
+				   recording_get_device(recording, i - 1)->index != device->index;
+		bool can_serve = device->kind != EMSTAR_REQUEST;
 
 		device->wanted = selection_has(&command->selection, device->name) &&
 				 (can_serve || command->list || command->print);
-		if (device->wanted && strcmp(device->name, device->topic))
+		if (device->wanted && strcmp(device->name, device->topic) && is_new_name)
 			say_ratelimited("'%s' cannot be the name of its device, which is called %s",
 					device->topic, device->name);
-		count += device->wanted;
+		count += device->wanted && device->kind;
 	}
 	return count;
 }

@@ -68,9 +68,10 @@ struct servers *servers_new(struct recording *recording)
 		const struct recorded_device *device = recording_get_device(recording, i);
 		struct slot *slot = &servers->slots[device->index];
 
-		slot->has_several |= device->wanted && slot->first;
-		if (device->wanted && !slot->first)
-			slot->first = device;
+		if (!device->wanted || !device->kind)
+			continue;
+		slot->has_several = slot->first;
+		slot->first = slot->first ?: device;
 	}
 	return servers;
 }
@@ -316,4 +317,11 @@ int servers_open(struct servers *servers)
 		if (open_slot(&servers->slots[i]))
 			return EXIT_FAILURE;
 	return EXIT_SUCCESS;
+}
+
+void servers_end_unannounced(struct servers *servers)
+{
+	for (struct slot *slot = servers->slots; slot < servers->slots + servers->count; slot++)
+		if (slot->server && slot->device->kind == EMSTAR_STATUS && !slot->is_announced)
+			replace(servers, slot, NULL);
 }

@@ -20,6 +20,9 @@ void servers_rewind(struct servers *servers);
 /* Publishes that state, and creates the streams and frame devices that are yet to come. */
 int servers_open(struct servers *servers);
 
+/* Ends the statuses that are left from the last pass, and do not exist yet in this one. */
+void servers_end_unannounced(struct servers *servers);
+
 /* @time is that of the item's data, on the clock of emstar_now(). */
 int servers_play(struct servers *servers, const struct recorded_item *item, int64_t time);
 
