@@ -56,8 +56,8 @@ static struct device_entry *add_entry(struct catalogue *catalogue)
 {
 	struct device_entry *entry = new_array(1, sizeof(*entry));
 
-	catalogue->entries =
-		must(reallocarray(catalogue->entries, catalogue->count + 1, sizeof(entry)));
+	catalogue->entries = must(reallocarray(catalogue->entries, catalogue->count + 1,
+					       sizeof(struct device_entry *)));
 	catalogue->entries[catalogue->count++] = entry;
 	return entry;
 }
@@ -114,7 +114,7 @@ static size_t add_foreign_device(struct catalogue *catalogue, const struct mcap_
 	size_t taken = 1;
 
 	for (; taken < count && !foreign_compare(&sum, channels[taken]); taken++)
-		foreign_add_counts(&sum, channels[taken]);
+		foreign_add_counts(&sum.counts, &channels[taken]->counts);
 	for (size_t i = 0; i < taken; i++)
 		((struct channel_entry *)channels[i]->data)->entry = entry;
 	entry->is_foreign = true;
@@ -128,8 +128,8 @@ static struct channel_entry *add_channel_array(struct catalogue *catalogue, size
 {
 	struct channel_entry *channels = new_array(count, sizeof(*channels));
 
-	catalogue->channels =
-		must(reallocarray(catalogue->channels, catalogue->nr_files + 1, sizeof(channels)));
+	catalogue->channels = must(reallocarray(catalogue->channels, catalogue->nr_files + 1,
+						sizeof(struct channel_entry *)));
 	catalogue->channels[catalogue->nr_files++] = channels;
 	return channels;
 }
@@ -137,7 +137,8 @@ static struct channel_entry *add_channel_array(struct catalogue *catalogue, size
 int catalogue_add(struct catalogue *catalogue, struct mcap_file *file)
 {
 	struct channel_entry *channels = add_channel_array(catalogue, file->nr_channel_ids);
-	struct mcap_channel **foreign = new_array(file->nr_channel_ids, sizeof(*foreign));
+	struct mcap_channel **foreign = new_array(file->nr_channel_ids,
+						  sizeof(struct mcap_channel *));
 	size_t nr_foreign = 0;
 	int err = 0;
 
@@ -151,7 +152,7 @@ int catalogue_add(struct catalogue *catalogue, struct mcap_file *file)
 			err = 0;
 		}
 	}
-	qsort(foreign, nr_foreign, sizeof(*foreign), compare_foreign);
+	qsort(foreign, nr_foreign, sizeof(struct mcap_channel *), compare_foreign);
 	for (size_t i = 0; i < nr_foreign;)
 		i += add_foreign_device(catalogue, file, foreign + i, nr_foreign - i);
 	free(foreign);
@@ -185,7 +186,7 @@ void catalogue_finish(struct catalogue *catalogue)
 		return;
 	topics = new_array(catalogue->count, sizeof(*topics));
 	names = new_array(catalogue->count, sizeof(*names));
-	qsort(entries, catalogue->count, sizeof(*entries), compare_topics);
+	qsort(entries, catalogue->count, sizeof(struct device_entry *), compare_topics);
 	for (size_t i = 0; i < catalogue->count; i++) {
 		if (!i || entries[i]->is_foreign || compare_topics(&entries[i - 1], &entries[i]))
 			topics[count++] = entries[i]->device.topic;
@@ -194,7 +195,7 @@ void catalogue_finish(struct catalogue *catalogue)
 	choose_names(topics, names, count);
 	for (size_t i = 0; i < catalogue->count; i++)
 		entries[i]->device.name = must(strdup(names[entries[i]->device.index]));
-	qsort(entries, catalogue->count, sizeof(*entries), compare_names);
+	qsort(entries, catalogue->count, sizeof(struct device_entry *), compare_names);
 	while (count)
 		free(names[--count]);
 	free(names);

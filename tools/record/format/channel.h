@@ -57,10 +57,11 @@ void channel_put_metadata(struct emstar_buf *buf, const struct channel_info *inf
 			  const struct recorded_device *device);
 
 /*
- * Returns 0, -ENOENT if this program did not write @metadata, -EPROTO if a later release did, or
- * -EBADMSG. After success, @device has its @topic but no @name, and needs device_release().
+ * @all is a channel's metadata. Returns 0, -ENOENT if this program did not write it, -EPROTO if a
+ * later release did, or -EBADMSG. After success, @device has its @topic but no @name, and needs
+ * device_release().
  */
-int channel_parse_metadata(struct bytes metadata, struct channel_info *info,
+int channel_parse_metadata(struct bytes all, struct channel_info *info,
 			   struct recorded_device *device);
 
 /* Compares all that the metadata has of two devices. */

@@ -31,9 +31,10 @@ static enum decoded decode_foreign(const struct mcap_channel *source, struct byt
 				   struct emstar_buf *room, struct recorded_item *item)
 {
 	const struct device_entry *entry = ((struct channel_entry *)source->data)->entry;
+	const struct mcap_counts *counts = &source->counts;
 
 	/* The file has changed since it was scanned. */
-	if (data.len < source->min_len || data.len > source->max_len)
+	if (!counts->count || data.len < counts->min_len || data.len > counts->max_len)
 		return DECODED_MALFORMED;
 	data = foreign_convert(entry->layout, entry->device.schema, data, room);
 	item->type = RECORDED_RECORD;

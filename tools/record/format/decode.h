@@ -12,7 +12,7 @@ enum decoded {
 };
 
 /* Fills in all of @item but its @at. Its data may be in @room. */
-enum decoded decode_message(const struct mcap_channel *channel,
+enum decoded decode_message(const struct mcap_channel *source,
 			    const struct mcap_message_head *message, struct emstar_buf *room,
 			    struct recorded_item *item);
 

@@ -30,7 +30,7 @@ int foreign_compare(const struct mcap_channel *a, const struct mcap_channel *b)
 		       bytes_compare(a->schema->data, b->schema->data);
 }
 
-void foreign_add_counts(struct mcap_channel *sum, const struct mcap_channel *other)
+void foreign_add_counts(struct mcap_counts *sum, const struct mcap_counts *other)
 {
 	if (!other->count)
 		return;
@@ -49,6 +49,7 @@ struct cdr {
 	const char *data; /* NULL if the fields are only measured */
 	size_t offset;
 	bool is_swapped;
+	bool is_padded; /* the schema has fields for C's padding, so the offsets are the same */
 };
 
 static size_t scalar_size(uint32_t type)
@@ -64,7 +65,8 @@ static void copy_scalars(struct cdr *cdr, const struct emstar_field *field, char
 			 size_t at)
 {
 	size_t size = scalar_size(field->type), len = size * (field->count ?: 1);
-	size_t from = roundup(cdr->offset, size), swap = cdr->is_swapped ? size - 1 : 0;
+	size_t from = cdr->is_padded ? at : roundup(cdr->offset, size);
+	size_t swap = cdr->is_swapped ? size - 1 : 0;
 
 	cdr->offset = from + len;
 	for (size_t i = 0; cdr->data && i < len; i++) {
@@ -111,16 +113,16 @@ static enum layout choose_layout(const struct mcap_channel *channel,
 	size_t len;
 
 	/* The prefixes 0 and 1 are big- and little-endian CDR of the first version. */
-	if (!schema || !bytes_are(channel->encoding, "cdr") || channel->max_prefix > 1)
+	if (!schema || !bytes_are(channel->encoding, "cdr") || channel->counts.max_prefix > 1)
 		return LAYOUT_BYTES;
 	layout = names_padding(channel) ? LAYOUT_PADDED : LAYOUT_CDR;
-	if (!channel->count)
+	if (!channel->counts.count)
 		return layout;
 	/* No padding makes a structure this much larger, and measuring a large one takes time. */
-	if (schema->size / 16 > channel->min_len)
+	if (schema->size / 16 > channel->counts.min_len)
 		return LAYOUT_BYTES;
 	len = CDR_PREFIX_SIZE + (layout == LAYOUT_PADDED ? schema->size : measure(schema));
-	if (channel->min_len < len || channel->max_len > len + TRAILING_MAX)
+	if (channel->counts.min_len < len || channel->counts.max_len > len + TRAILING_MAX)
 		return LAYOUT_BYTES;
 	return layout;
 }
@@ -149,10 +151,10 @@ static char *new_type(const struct mcap_channel *channel)
 static size_t choose_ring_size(const struct mcap_channel *channel, size_t max_size,
 			       int64_t duration)
 {
-	uint64_t total = channel->total_len + RECORD_OVERHEAD * channel->count;
+	uint64_t total = channel->counts.total_len + RECORD_OVERHEAD * channel->counts.count;
 	uint64_t size = 2 * total / (duration / EMSTAR_SEC(1) + 1);
 
-	size = MAX(size, MIN(channel->count, 4) * (max_size + RECORD_OVERHEAD));
+	size = MAX(size, MIN(channel->counts.count, 4) * (max_size + RECORD_OVERHEAD));
 	size = MAX(size, MAX(max_size + RECORD_OVERHEAD, EMSTAR_RING_DEFAULT));
 	return MIN(size, RING_SIZE_MAX);
 }
@@ -167,7 +169,7 @@ enum layout foreign_describe(const struct mcap_channel *channel, const struct em
 	*device = (struct recorded_device){
 		.topic = must(strndup(topic.data + has_slash, topic.len - has_slash)),
 		.mode = 0666,
-		.max_size = layout == LAYOUT_BYTES ? MAX(channel->max_len, 1) : schema->size,
+		.max_size = layout == LAYOUT_BYTES ? MAX(channel->counts.max_len, 1) : schema->size,
 		.type = layout == LAYOUT_BYTES ? new_type(channel) : must(strdup("")),
 		.schema_text = must(strdup("")),
 		.schema = layout == LAYOUT_BYTES ? NULL : schema,
@@ -185,12 +187,11 @@ struct bytes foreign_convert(enum layout layout, const struct emstar_schema *sch
 
 	if (layout == LAYOUT_BYTES)
 		return message;
-	if (layout == LAYOUT_PADDED)
-		return (struct bytes){ message.data + CDR_PREFIX_SIZE, schema->size };
 	emstar_buf_reset(room);
 	structure = memset(must(emstar_buf_extend(room, schema->size)), 0, schema->size);
 	copy_fields(&(struct cdr){ message.data + CDR_PREFIX_SIZE, 0,
-				   message.data[1] != (BYTE_ORDER == LITTLE_ENDIAN) },
+				   message.data[1] != (BYTE_ORDER == LITTLE_ENDIAN),
+				   layout == LAYOUT_PADDED },
 		    schema, structure, 0);
 	return bytes_of_buf(room);
 }

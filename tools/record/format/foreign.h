@@ -17,7 +17,7 @@ enum layout {
 int foreign_compare(const struct mcap_channel *a, const struct mcap_channel *b);
 
 /* Adds the messages that @other has counted to those of @sum. */
-void foreign_add_counts(struct mcap_channel *sum, const struct mcap_channel *other);
+void foreign_add_counts(struct mcap_counts *sum, const struct mcap_counts *other);
 
 /*
  * Fills in a device for @channel, all but its name. @schema is the channel's, or NULL if that is

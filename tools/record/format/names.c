@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <search.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "cli/alloc.h"
@@ -62,6 +63,15 @@ static int compare_turns(const void *left, const void *right)
 	return a->is_changed - b->is_changed ?: (a > b) - (a < b);
 }
 
+/* Shortens the last part of @name, if the number would make it too long. */
+static char *with_number(const char *name, unsigned int number)
+{
+	const char *slash = strrchr(name, '/'), *part = slash ? slash + 1 : name;
+	size_t len = part - name + strnlen(part, NAME_MAX - snprintf(NULL, 0, "_%u", number));
+
+	return format_text("%.*s_%u", (int)len, name, number);
+}
+
 static void take_name(struct claim *claim, void **taken)
 {
 	struct claim *rival;
@@ -72,7 +82,7 @@ static void take_name(struct claim *claim, void **taken)
 		if (strcmp(name, rival->name))
 			claim->name = format_text("%s" INSIDE_DIRECTORY, name);
 		else
-			claim->name = format_text("%s_%u", name, ++rival->nr_rivals + 1);
+			claim->name = with_number(name, ++rival->nr_rivals + 1);
 		free(name);
 	}
 }
@@ -80,7 +90,7 @@ static void take_name(struct claim *claim, void **taken)
 void choose_names(const char *const *topics, char **names, size_t count)
 {
 	struct claim *claims = new_array(count, sizeof(*claims));
-	struct claim **turns = new_array(count, sizeof(*turns));
+	struct claim **turns = new_array(count, sizeof(struct claim *));
 	void *taken = NULL;
 
 	for (size_t i = 0; i < count; i++) {
@@ -88,7 +98,7 @@ void choose_names(const char *const *topics, char **names, size_t count)
 		claims[i].is_changed = strcmp(claims[i].name, topics[i]);
 		turns[i] = &claims[i];
 	}
-	qsort(turns, count, sizeof(*turns), compare_turns);
+	qsort(turns, count, sizeof(struct claim *), compare_turns);
 	for (size_t i = 0; i < count; i++)
 		take_name(turns[i], &taken);
 	for (size_t i = 0; i < count; i++)

@@ -113,8 +113,8 @@ static void place_part(struct recording *recording, struct part *part)
 		recording->duration = MAX(recording->duration, time_in(part, file->end_time));
 }
 
-/* Takes ownership of @path. A recorder may have been killed as it made a file of a ring. */
-static int add_part(struct recording *recording, char *path, bool may_be_empty)
+/* Takes ownership of @path. A crash can leave a ring a file that is empty, or has only zeros. */
+static int add_part(struct recording *recording, char *path, bool is_in_ring)
 {
 	struct part *part = &recording->parts[recording->nr_parts];
 	struct mcap_file *file = open_file(path);
@@ -126,10 +126,11 @@ static int add_part(struct recording *recording, char *path, bool may_be_empty)
 	}
 	*part = (struct part){ path, { file } };
 	recording->nr_parts++;
-	if (!file->size && !may_be_empty)
+	file->is_ours = is_in_ring;
+	if (!file->size && !is_in_ring)
 		return fail("cannot read %s: it is empty", path);
-	if (file->size && !mcap_scan(file))
-		return fail("cannot read %s: %s", path, file->damage ?: "it is not an MCAP file");
+	if (file->size && !mcap_scan(file) && !is_in_ring)
+		return fail("cannot read %s: %s", path, file->damage);
 	err = catalogue_add(&recording->catalogue, file);
 	if (err)
 		return fail("cannot read %s: %s", path,
@@ -269,6 +270,14 @@ static struct part *find_next_part(struct recording *recording, int64_t *at)
 	return next;
 }
 
+static bool is_damaged(const struct recording *recording)
+{
+	for (size_t i = 0; i < recording->nr_parts; i++)
+		if (recording->parts[i].reader.file->damage)
+			return true;
+	return false;
+}
+
 const struct recorded_item *recording_next(struct recording *recording)
 {
 	struct recorded_item *item = &recording->item;
@@ -289,10 +298,13 @@ const struct recorded_item *recording_next(struct recording *recording)
 		}
 		mcap_reader_advance(&part->reader);
 		recording->at = MAX(recording->at, at);
+		recording->duration = MAX(recording->duration, at);
 		item->at = recording->at;
 		if (result == DECODED_ITEM && item->device->wanted)
 			return item;
 	}
+	if (is_damaged(recording))
+		recording->duration = recording->at;
 	return NULL;
 }
 

@@ -130,7 +130,7 @@ uint64_t recording_get_size(const struct recording *recording);
 /* Returns the time of day at which it began, in nanoseconds since 1970. */
 int64_t recording_get_start(const struct recording *recording);
 
-/* Returns the time from its first item to its last. */
+/* Returns the time from its first item to its last. It shrinks if damage ends the reading. */
 int64_t recording_get_duration(const struct recording *recording);
 
 /*

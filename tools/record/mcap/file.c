@@ -23,9 +23,8 @@ struct mcap_file *mcap_file_new(FILE *stream, uint64_t size)
 
 void mcap_file_free(struct mcap_file *file)
 {
-	for (size_t id = 0; id < MCAP_NR_IDS; id++)
-		if (file->schemas[id])
-			free(file->schemas[id]);
+	for (size_t id = 0; id < file->nr_schema_ids; id++)
+		free(file->schemas[id]);
 	for (size_t id = 0; id < file->nr_channel_ids; id++)
 		free(file->channels[id]);
 	fclose(file->stream);
@@ -83,6 +82,7 @@ static const char *define_schema(struct mcap_file *file, uint16_t id, struct byt
 		return "has a false length";
 	}
 	file->schemas[id] = schema;
+	file->nr_schema_ids = MAX(file->nr_schema_ids, id + 1U);
 	return NULL;
 }
 
@@ -106,12 +106,30 @@ static const char *define_channel(struct mcap_file *file, uint16_t id, struct by
 	return NULL;
 }
 
-/* The order of a channel's metadata is free, so it is not compared. */
+/* The order of a channel's keys is free, and does not change this sum. */
+static uint32_t sum_metadata(struct bytes metadata)
+{
+	struct cursor cursor = { metadata };
+	uint32_t sum = 0;
+
+	while (cursor.rest.len && !cursor.overrun) {
+		const char *pair = cursor.rest.data;
+
+		take_counted(&cursor);
+		take_counted(&cursor);
+		sum += libdeflate_crc32(0, pair, cursor.rest.data - pair);
+	}
+	return sum;
+}
+
 static bool is_same_channel(const struct mcap_channel *channel, struct bytes content)
 {
+	size_t start = channel->metadata.data - channel->record.data;
+
 	return content.len == channel->record.len &&
-	       !memcmp(content.data, channel->record.data,
-		       channel->metadata.data - channel->record.data);
+	       !memcmp(content.data, channel->record.data, start) &&
+	       sum_metadata(channel->metadata) ==
+		       sum_metadata((struct bytes){ content.data + start, channel->metadata.len });
 }
 
 static const char *define(struct mcap_file *file, enum mcap_op op, uint16_t id,
@@ -153,20 +171,29 @@ bool mcap_file_check_message(struct mcap_file *file, uint64_t offset,
 	return true;
 }
 
-bool mcap_file_check_sum(struct mcap_file *file)
+bool mcap_file_sum(struct mcap_file *file, uint64_t start, uint64_t end, uint32_t *crc)
 {
 	char block[64 << 10];
-	uint32_t crc = 0;
 
-	if (!file->data_crc || file->damage)
-		return true;
-	for (uint64_t offset = 0; offset < file->data_end; offset += sizeof(block)) {
-		size_t len = MIN(sizeof(block), file->data_end - offset);
+	*crc = 0;
+	for (uint64_t offset = start; offset < end; offset += sizeof(block)) {
+		size_t len = MIN(sizeof(block), end - offset);
 
 		if (!mcap_file_read(file, offset, block, len))
 			return false;
-		crc = libdeflate_crc32(crc, block, len);
+		*crc = libdeflate_crc32(*crc, block, len);
 	}
+	return true;
+}
+
+bool mcap_file_check_sum(struct mcap_file *file)
+{
+	uint32_t crc;
+
+	if (!file->data_crc || file->damage)
+		return true;
+	if (!mcap_file_sum(file, 0, file->data_end, &crc))
+		return false;
 	return crc == file->data_crc ||
 	       mcap_file_damaged(file, file->data_end,
 				 "the checksum of all that comes before is wrong");

@@ -16,17 +16,29 @@ struct mcap_schema {
 };
 
 /**
+ * struct mcap_counts - what is known of some messages
+ * @count: how many there are
+ * @total_len: the length of them all
+ * @min_len: that of the shortest
+ * @max_len: that of the longest
+ * @max_prefix: the highest that their first two bytes are, as a big-endian number
+ */
+struct mcap_counts {
+	uint64_t count;
+	uint64_t total_len;
+	size_t min_len;
+	size_t max_len;
+	uint16_t max_prefix;
+};
+
+/**
  * struct mcap_channel - a channel
  * @record: the content of its record, into which the other bytes point
  * @schema: its schema, or NULL
  * @topic: its topic
  * @encoding: that of its messages
  * @metadata: its keys and values, each a counted string
- * @count: its messages. This and the next four are 0 in a file that was only skimmed.
- * @total_len: the length of them all
- * @min_len: that of the shortest
- * @max_len: that of the longest
- * @max_prefix: the highest that their first two bytes are, as a big-endian number
+ * @counts: its messages, unless the file was only skimmed
  * @wanted_from: the caller's: messages with an earlier log time are not read
  * @data: the caller's
  */
@@ -36,11 +48,7 @@ struct mcap_channel {
 	struct bytes topic;
 	struct bytes encoding;
 	struct bytes metadata;
-	uint64_t count;
-	uint64_t total_len;
-	size_t min_len;
-	size_t max_len;
-	uint16_t max_prefix;
+	struct mcap_counts counts;
 	uint64_t wanted_from;
 	void *data;
 };
@@ -69,11 +77,12 @@ struct mcap_span {
  * struct mcap_file - a file that is being read
  * @stream: the file
  * @size: its size when it was opened
- * @is_ours: its header names this program
+ * @is_ours: its header names this program. The caller may set it, for a file that has lost that.
  * @is_skimmed: it is laid out as this program does it, so mcap_scan() unpacked no chunk
  * @schemas: by id, or NULL
  * @channels: likewise
- * @nr_channel_ids: one more than the highest id of a channel
+ * @nr_schema_ids: one more than the highest id of a schema
+ * @nr_channel_ids: likewise of a channel
  * @definitions_size: the memory that the schemas and channels take
  * @spans: sorted by their start times
  * @nr_spans: how many
@@ -91,6 +100,7 @@ struct mcap_file {
 	bool is_skimmed;
 	struct mcap_schema *schemas[MCAP_NR_IDS];
 	struct mcap_channel *channels[MCAP_NR_IDS];
+	size_t nr_schema_ids;
 	size_t nr_channel_ids;
 	size_t definitions_size;
 	struct mcap_span *spans;
@@ -122,6 +132,9 @@ bool mcap_file_define(struct mcap_file *file, uint64_t offset, enum mcap_op op,
 /* Checks that a message is long enough, and has a channel. */
 bool mcap_file_check_message(struct mcap_file *file, uint64_t offset,
 			     const struct mcap_message_head *message);
+
+/* Computes the checksum of the bytes from @start up to @end. */
+bool mcap_file_sum(struct mcap_file *file, uint64_t start, uint64_t end, uint32_t *crc);
 
 /* Reads the whole data section, to compare its checksum. */
 bool mcap_file_check_sum(struct mcap_file *file);

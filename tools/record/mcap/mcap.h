@@ -7,7 +7,8 @@
 
 #include "wire.h"
 
-#define MCAP_MAGIC "\x89MCAP0\r\n"
+#define MCAP_MAGIC_STEM "\x89MCAP"
+#define MCAP_MAGIC MCAP_MAGIC_STEM "0\r\n"
 #define MCAP_MAGIC_SIZE 8
 
 /* The name of a file's writer starts with this, if it is this program. */

@@ -58,8 +58,7 @@ static bool is_unwanted(struct mcap_file *file, const struct mcap_span *span)
 }
 
 /* Leaves only the messages that are wanted, in their order. */
-static void select_messages(struct mcap_file *file, const struct mcap_span *span,
-			    struct mcap_loaded *loaded)
+static void select_messages(const struct mcap_file *file, struct mcap_loaded *loaded)
 {
 	bool is_sorted = true;
 	size_t count = 0;
@@ -68,11 +67,6 @@ static void select_messages(struct mcap_file *file, const struct mcap_span *span
 		const struct mcap_message_head *message = loaded->messages[i];
 		uint64_t time = time_of(message);
 
-		if (time < span->start_time || time > span->end_time) {
-			mcap_file_damaged(file, span->offset, "a chunk has false times");
-			count = 0;
-			break;
-		}
 		if (time < file->channels[le16toh(message->channel)]->wanted_from)
 			continue;
 		is_sorted &= !count || time_of(loaded->messages[count - 1]) <= time;
@@ -80,7 +74,8 @@ static void select_messages(struct mcap_file *file, const struct mcap_span *span
 	}
 	loaded->count = count;
 	if (!is_sorted)
-		qsort(loaded->messages, count, sizeof(*loaded->messages), compare_messages);
+		qsort(loaded->messages, count, sizeof(struct mcap_message_head *),
+		      compare_messages);
 }
 
 static void open_span(struct mcap_reader *reader, const struct mcap_span *span)
@@ -103,7 +98,9 @@ static void open_span(struct mcap_reader *reader, const struct mcap_span *span)
 	open = &reader->open[reader->nr_open++];
 	*open = (struct open_span){ span };
 	mcap_span_load(file, span, &open->loaded);
-	select_messages(file, span, &open->loaded);
+	if (!mcap_span_check_times(file, span, &open->loaded))
+		open->loaded.count = 0;
+	select_messages(file, &open->loaded);
 	reader->size += open->loaded.size;
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Goes through a file from its start. The summary is never used, since a recorder that is killed
+ * Goes through a file from its start. The index is never used, since a recorder that is killed
  * writes none. Of our own files, only the heads of the records need be read. Those of other writers
  * are unpacked, because their channels may be defined in any chunk, and a device can be made for a
  * channel only when the length of its longest message is known.
@@ -12,6 +12,7 @@
 #include "cli/alloc.h"
 #include "scan.h"
 #include "span.h"
+#include "summary.h"
 
 /* A run of records that are in no chunk is ended at this length. */
 #define RUN_SIZE (1 << 20)
@@ -25,7 +26,10 @@
  * @has_footer: it ends as a finished file does, so it is not cut off
  * @offset: where the present record starts
  * @in_chunk: the record before it was a chunk, or one of a chunk's indexes
+ * @has_channel: a channel has been defined outside the chunks
  * @run: the records before it that are in no span yet
+ * @last_size: the size of the last of those
+ * @unchecked: where the first records start that have no checksum of their own, or 0
  * @room: how many spans fit in the file's array
  */
 struct scan {
@@ -33,7 +37,10 @@ struct scan {
 	bool has_footer;
 	uint64_t offset;
 	bool in_chunk;
+	bool has_channel;
 	struct mcap_span run;
+	size_t last_size;
+	uint64_t unchecked;
 	size_t room;
 };
 
@@ -46,18 +53,17 @@ static void keep_span(struct scan *scan, const struct mcap_span *span)
 		file->spans = must(reallocarray(file->spans, scan->room, sizeof(*span)));
 	}
 	file->spans[file->nr_spans++] = *span;
-	file->end_time = MAX(file->end_time, span->end_time);
 }
 
-static void count_message(struct mcap_channel *channel, struct bytes data)
+static void count_message(struct mcap_counts *counts, struct bytes data)
 {
 	uint16_t prefix = __builtin_bswap16(take_number(&(struct cursor){ data }, 2));
 	size_t len = data.len;
 
-	channel->max_prefix = MAX(channel->max_prefix, prefix);
-	channel->min_len = channel->count++ ? MIN(channel->min_len, len) : len;
-	channel->max_len = MAX(channel->max_len, len);
-	channel->total_len += len;
+	counts->max_prefix = MAX(counts->max_prefix, prefix);
+	counts->min_len = counts->count++ ? MIN(counts->min_len, len) : len;
+	counts->max_len = MAX(counts->max_len, len);
+	counts->total_len += len;
 }
 
 /* Reads a span, to learn its times and what its channels have. */
@@ -66,14 +72,13 @@ static bool inspect(struct scan *scan, struct mcap_span span)
 	struct mcap_loaded loaded;
 	bool is_sound = mcap_span_load(scan->file, &span, &loaded);
 
-	span.start_time = UINT64_MAX;
-	span.end_time = 0;
+	if (!loaded.is_checked && !scan->unchecked)
+		scan->unchecked = span.offset;
+	mcap_span_set_times(&span, &loaded);
 	for (size_t i = 0; i < loaded.count; i++) {
 		const struct mcap_message_head *message = loaded.messages[i];
 
-		span.start_time = MIN(span.start_time, le64toh(message->log_time));
-		span.end_time = MAX(span.end_time, le64toh(message->log_time));
-		count_message(scan->file->channels[le16toh(message->channel)],
+		count_message(&scan->file->channels[le16toh(message->channel)]->counts,
 			      mcap_message_data(message));
 	}
 	if (loaded.count)
@@ -92,10 +97,13 @@ static bool end_run(struct scan *scan)
 
 static bool add_to_run(struct scan *scan, size_t size)
 {
+	if (scan->run.len >= RUN_SIZE && !end_run(scan))
+		return false;
 	if (!scan->run.len)
 		scan->run.offset = scan->offset;
 	scan->run.len += size;
-	return scan->run.len < RUN_SIZE || end_run(scan);
+	scan->last_size = size;
+	return true;
 }
 
 static bool add_chunk(struct scan *scan, uint64_t len, bool is_cut)
@@ -107,7 +115,7 @@ static bool add_chunk(struct scan *scan, uint64_t len, bool is_cut)
 
 	/* A program that has copied our header is likely to define its channels in chunks. */
 	if (!file->nr_spans)
-		file->is_skimmed = file->is_ours && file->nr_channel_ids;
+		file->is_skimmed = file->is_ours && scan->has_channel;
 	if (!file->is_skimmed || is_cut || len < sizeof(times))
 		return inspect(scan, span);
 	if (!mcap_file_read(file, span.offset, times, sizeof(times)))
@@ -129,6 +137,8 @@ static bool read_header(struct scan *scan, uint64_t len)
 	take_counted(&cursor);
 	take_number(&cursor, 4);
 	scan->file->is_ours = bytes_are(take_bytes(&cursor, strlen(MCAP_LIBRARY)), MCAP_LIBRARY);
+	if (scan->file->is_ours && scan->has_footer && scan->offset == MCAP_MAGIC_SIZE)
+		mcap_summary_load(scan->file);
 	return true;
 }
 
@@ -148,11 +158,9 @@ static bool read_data_end(struct scan *scan, uint64_t len)
 /* The file ends inside the present record, which has @left bytes of its content. */
 static bool end_early(struct scan *scan, enum mcap_op op, uint64_t left)
 {
-	if (!end_run(scan))
-		return false;
 	if (scan->has_footer)
 		return mcap_file_damaged(scan->file, scan->offset, "a record has a false length");
-	if (op == MCAP_CHUNK)
+	if (end_run(scan) && op == MCAP_CHUNK)
 		add_chunk(scan, left, true);
 	return false;
 }
@@ -160,6 +168,15 @@ static bool end_early(struct scan *scan, enum mcap_op op, uint64_t left)
 static bool is_loaded_whole(enum mcap_op op)
 {
 	return op == MCAP_SCHEMA || op == MCAP_CHANNEL || op == MCAP_MESSAGE || op == MCAP_CHUNK;
+}
+
+/* Any other record with one of these two ops would end the scan early, and in silence. */
+static bool is_false_end(const struct scan *scan, enum mcap_op op, uint64_t len)
+{
+	if (op == MCAP_DATA_END)
+		return scan->file->is_ours && len != sizeof(uint32_t);
+	return op == MCAP_FOOTER && scan->has_footer &&
+	       scan->offset + MCAP_FOOTER_SIZE + MCAP_MAGIC_SIZE != scan->file->size;
 }
 
 static bool check_head(struct scan *scan, enum mcap_op op, uint64_t len)
@@ -172,6 +189,9 @@ static bool check_head(struct scan *scan, enum mcap_op op, uint64_t len)
 	if (op == MCAP_MESSAGE_INDEX && !scan->in_chunk)
 		return mcap_file_damaged(file, scan->offset,
 					 "an index follows what is not a chunk");
+	if (is_false_end(scan, op, len))
+		return mcap_file_damaged(file, scan->offset, "a record claims to be the last");
+	scan->has_channel |= op == MCAP_CHANNEL;
 	scan->in_chunk = op == MCAP_CHUNK || op == MCAP_MESSAGE_INDEX;
 	/* No disk has a petabyte. */
 	if (len > (is_loaded_whole(op) ? RECORD_MAX : 1ULL << 50))
@@ -226,12 +246,75 @@ static bool scan_record(struct scan *scan)
 	return head.op != MCAP_DATA_END && head.op != MCAP_FOOTER;
 }
 
-static bool has_magic(struct mcap_file *file, uint64_t offset)
+/* A file that is cut off inside it has it too. */
+static bool has_magic(struct mcap_file *file, uint64_t offset, const char *wanted)
 {
+	size_t len = MIN(strlen(wanted), file->size - offset);
 	char magic[MCAP_MAGIC_SIZE];
 
-	return mcap_file_read(file, offset, magic, sizeof(magic)) &&
-	       !memcmp(magic, MCAP_MAGIC, sizeof(magic));
+	return mcap_file_read(file, offset, magic, len) && !memcmp(magic, wanted, len);
+}
+
+/* The spans are still in the order of the file. */
+static void drop_spans_from(struct mcap_file *file, uint64_t offset)
+{
+	while (file->nr_spans && file->spans[file->nr_spans - 1].offset >= offset)
+		file->nr_spans--;
+}
+
+/* A message that has been dropped must not decide its device's type. */
+static void count_again(struct scan *scan)
+{
+	struct mcap_file *file = scan->file;
+	size_t nr_spans = file->nr_spans;
+
+	for (size_t id = 0; id < file->nr_channel_ids; id++)
+		if (file->channels[id])
+			file->channels[id]->counts = (struct mcap_counts){};
+	file->nr_spans = 0;
+	for (size_t i = 0; i < nr_spans; i++)
+		inspect(scan, file->spans[i]);
+}
+
+/* The wrong byte may be in any record that no other checksum covers. */
+static void check_sum(struct scan *scan)
+{
+	if (mcap_file_check_sum(scan->file) || !scan->unchecked)
+		return;
+	mcap_file_damaged(scan->file, scan->unchecked,
+			  "the file's checksum is wrong, and the records from there on have none "
+			  "of their own");
+	drop_spans_from(scan->file, scan->unchecked);
+	count_again(scan);
+}
+
+static bool confirm_times(struct mcap_file *file, const struct mcap_span *span)
+{
+	struct mcap_loaded loaded;
+	bool is_sound = mcap_span_load(file, span, &loaded) &&
+			mcap_span_check_times(file, span, &loaded);
+
+	mcap_loaded_release(&loaded);
+	if (!is_sound)
+		drop_spans_from(file, span->offset);
+	return is_sound;
+}
+
+/* If either time were false, a replay might wait for years. Returns false after dropping spans. */
+static bool find_times(struct mcap_file *file)
+{
+	const struct mcap_span *first = file->spans, *last = first;
+
+	for (const struct mcap_span *span = first; span < file->spans + file->nr_spans; span++) {
+		first = span->start_time < first->start_time ? span : first;
+		last = span->end_time > last->end_time ? span : last;
+	}
+	if (file->is_skimmed &&
+	    (!confirm_times(file, first) || (last != first && !confirm_times(file, last))))
+		return false;
+	file->start_time = first->start_time;
+	file->end_time = last->end_time;
+	return true;
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -245,22 +328,27 @@ static int compare_spans(const void *left, const void *right)
 
 bool mcap_scan(struct mcap_file *file)
 {
-	struct scan scan = { file, .offset = MCAP_MAGIC_SIZE };
+	struct scan scan = { file, .offset = MIN(MCAP_MAGIC_SIZE, file->size) };
 
-	if (file->size < MCAP_MAGIC_SIZE || !has_magic(file, 0))
-		return false;
-	scan.has_footer = file->size > MCAP_FOOTER_SIZE &&
-			  has_magic(file, file->size - MCAP_MAGIC_SIZE);
+	if (!has_magic(file, 0, MCAP_MAGIC_STEM))
+		return mcap_file_damaged(file, 0, "it is not an MCAP file");
+	if (!has_magic(file, 0, MCAP_MAGIC))
+		return mcap_file_damaged(file, 0, "it is in a later version of MCAP, or damaged");
+	scan.has_footer = file->size >= 2 * MCAP_MAGIC_SIZE + MCAP_FOOTER_SIZE &&
+			  has_magic(file, file->size - MCAP_MAGIC_SIZE, MCAP_MAGIC);
 	while (scan_record(&scan))
 		;
+	/* What is no record may be so because the head of the one before it is wrong. */
+	if (scan.run.len && file->damage_offset == scan.offset)
+		scan.run.len -= scan.last_size;
 	end_run(&scan);
 	if (!scan.has_footer && !file->damage)
 		file->damage_offset = file->size;
 	if (!file->is_skimmed)
-		mcap_file_check_sum(file);
-	if (file->nr_spans) {
+		check_sum(&scan);
+	while (file->nr_spans && !find_times(file))
+		;
+	if (file->nr_spans)
 		qsort(file->spans, file->nr_spans, sizeof(*file->spans), compare_spans);
-		file->start_time = file->spans->start_time;
-	}
 	return true;
 }

@@ -5,8 +5,8 @@
 #include "file.h"
 
 /*
- * Finds the file's schemas, channels and spans, up to any damage. Returns false if the file is not
- * MCAP at all.
+ * Finds the file's schemas, channels and spans, up to any damage. Returns false, after noting
+ * damage, if the file is not MCAP at all.
  */
 bool mcap_scan(struct mcap_file *file);
 

@@ -118,8 +118,8 @@ static bool unpack(struct mcap_file *file, const struct mcap_span *span, const s
 					 "a chunk unpacks to %s than the %" PRIu64
 					 " bytes that it says",
 					 len < chunk->size ? "fewer" : "more", chunk->size);
-	if (len == chunk->size && chunk->crc &&
-	    chunk->crc != libdeflate_crc32(0, loaded->records, len))
+	loaded->is_checked = len == chunk->size && chunk->crc;
+	if (loaded->is_checked && chunk->crc != libdeflate_crc32(0, loaded->records, len))
 		return mcap_file_damaged(file, span->offset, "a chunk's checksum is wrong");
 	loaded->size = len;
 	return true;
@@ -168,7 +168,7 @@ bool mcap_span_load(struct mcap_file *file, const struct mcap_span *span,
 	if (!read_records(file, span, loaded))
 		return false;
 	loaded->messages = must(reallocarray(NULL, loaded->size / sizeof(**loaded->messages) + 1,
-					     sizeof(*loaded->messages)));
+					     sizeof(struct mcap_message_head *)));
 	cursor.rest = (struct bytes){ loaded->records, loaded->size };
 	while (cursor.rest.len) {
 		const char *record = take_bytes(&cursor, 1).data;
@@ -185,6 +185,28 @@ bool mcap_span_load(struct mcap_file *file, const struct mcap_span *span,
 			return false;
 	}
 	return true;
+}
+
+void mcap_span_set_times(struct mcap_span *span, const struct mcap_loaded *loaded)
+{
+	span->start_time = UINT64_MAX;
+	span->end_time = 0;
+	for (size_t i = 0; i < loaded->count; i++) {
+		uint64_t time = le64toh(loaded->messages[i]->log_time);
+
+		span->start_time = MIN(span->start_time, time);
+		span->end_time = MAX(span->end_time, time);
+	}
+}
+
+bool mcap_span_check_times(struct mcap_file *file, const struct mcap_span *span,
+			   const struct mcap_loaded *loaded)
+{
+	struct mcap_span found;
+
+	mcap_span_set_times(&found, loaded);
+	return (found.start_time == span->start_time && found.end_time == span->end_time) ||
+	       mcap_file_damaged(file, span->offset, "a chunk has false times");
 }
 
 void mcap_loaded_release(struct mcap_loaded *loaded)
