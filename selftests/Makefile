@@ -83,12 +83,17 @@ $(OUTPUT)/fuzz/mqtt_% $(OUTPUT)/fuzz/bridge_%: LIB_LDLIBS += $(MQTT_LDLIBS)
 
 bridge_parts := $(call objects,$(addprefix tools/bridge/,catalogue names sync))
 
-.SECONDARY: $(bridge_parts) $(system_parts)
+recording_parts := $(call objects,$(wildcard tools/record/format/*.c) \
+		   $(filter-out %/packer.c %/writer.c,$(wildcard tools/record/mcap/*.c)))
+
+$(OUTPUT)/fuzz/recording_%: LIB_LDLIBS += $(RECORD_LDLIBS)
+
+.SECONDARY: $(bridge_parts) $(recording_parts) $(system_parts)
 
 # $(call fuzzer_parts,NAME)
 fuzzer_parts = $(call objects,selftests/fuzz/fuzz.c) \
 	       $(if $(filter bridge_%,$(1)),$(bridge_parts)) \
-	       $(system_parts) \
+	       $(if $(filter recording,$(1)),$(recording_parts)) $(system_parts) \
 	       $(if $(filter bridge_% mqtt_%,$(1)),$(MQTT_STATIC)) $(LIB_STATIC)
 
 $(OUTPUT)/fuzz/%_fuzz: $(BUILD)/obj/selftests/fuzz/%_fuzz.o $$(call fuzzer_parts,$$*)
