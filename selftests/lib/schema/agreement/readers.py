@@ -8,11 +8,16 @@ import keyword
 import os
 import struct
 import subprocess
+import sys
+import tempfile
 from typing import Annotated
 
 import emstar
 from rig import PATIENCE, check, output
 from structures import VALUES
+
+sys.path.append("selftests/tools/record")
+import mcap_files
 
 BUILT = "build/selftests/lib/schema/agreement"
 
@@ -109,13 +114,6 @@ def by_command(cases):
         yield [round_reals(case.structure, value) for value in values]
 
 
-def without_padding(fields):
-    """For json.loads(). Padding must be zeros, and not what was in the writer's memory."""
-    padding = {name: item for name, item in fields.items() if name.startswith("emstar_padding_")}
-    check({name: [0] * len(item) for name, item in padding.items()}, padding)
-    return {name: item for name, item in fields.items() if name not in padding}
-
-
 def by_foxglove(cases):
     texts = {line["name"]: line["schema"]["msg"] for line in command(
         "describe", "--json", *(name for case in cases for name in (case.stream, case.status)))}
@@ -128,4 +126,15 @@ def by_foxglove(cases):
                           env=os.environ | {"NODE_PATH": "build/npm/node_modules"})
     if node.returncode:
         raise AssertionError(node.stderr)
-    return [json.loads(line, object_hook=without_padding) for line in node.stdout.splitlines()]
+    return [json.loads(line, object_hook=mcap_files.without_padding)
+            for line in node.stdout.splitlines()]
+
+
+def from_a_recording(cases):
+    with tempfile.TemporaryDirectory() as directory:
+        file = f"{directory}/cases.mcap"
+        output("emstar", "record", "--quiet", "--before", "1h", "--timeout", "0", "-o", file)
+        [messages] = mcap_files.read(file)
+    for case in cases:
+        yield [message["fields"] for name in (case.stream, case.status) for message in messages
+               if message["topic"] == f"/{name}"]

@@ -47,6 +47,10 @@ def foxglove_with_our_text_and_bytes():
     agree(64, readers.by_foxglove)
 
 
+def foxglove_with_a_recording():
+    agree(64, readers.from_a_recording)
+
+
 rig.main(
     c_with_the_same_structure,
     c_with_its_fields_in_another_order,
@@ -57,4 +61,5 @@ rig.main(
     numpy_with_its_fields_in_another_order,
     the_command,
     foxglove_with_our_text_and_bytes,
+    foxglove_with_a_recording,
 )
