@@ -4,15 +4,38 @@
 
 #include <emstar/device.h>
 
+#include "cli/alloc.h"
 #include "selection.h"
+
+/* Returns a copy of @path with a slash before each part, and no part that is empty or a dot. */
+static char *normalise(const char *path)
+{
+	char *copy = new_array(strlen(path) + 2, 1), *to = copy;
+
+	while (*path) {
+		size_t len = strcspn(path, "/");
+
+		if (len > 1 || (len && *path != '.')) {
+			*to++ = '/';
+			to = mempcpy(to, path, len);
+		}
+		path += len + !!path[len];
+	}
+	return copy;
+}
 
 const char *take_device_pattern(const char *text, void *to)
 {
-	size_t len = strlen(emstar_root());
+	char *root = normalise(emstar_root()), *path = normalise(text);
+	const char *below = path, *expected;
+	size_t len = strlen(root);
 
-	if (!strncmp(text, emstar_root(), len) && (!text[len] || text[len] == '/'))
-		text = text[len] && text[len + 1] ? text + len : "*";
-	return take_pattern(text + strspn(text, "/"), to);
+	if (*text == '/' && !strncmp(path, root, len) && (!path[len] || path[len] == '/'))
+		below += len;
+	expected = take_pattern(*below ? below + 1 : *text ? "*" : "", to);
+	free(root);
+	free(path);
+	return expected;
 }
 
 void selection_include(struct selection *selection, const struct verb *verb, char **words)
@@ -25,10 +48,26 @@ void selection_include(struct selection *selection, const struct verb *verb, cha
 	}
 }
 
+bool device_pattern_matches(const char *pattern, const char *name)
+{
+	size_t len = strlen(pattern);
+
+	return (!strncmp(pattern, name, len) && (!name[len] || name[len] == '/')) ||
+	       pattern_matches(pattern, name);
+}
+
+static bool any_matches(const struct patterns *patterns, const char *name)
+{
+	for (int i = 0; i < patterns->count; i++)
+		if (device_pattern_matches(patterns->pattern[i], name))
+			return true;
+	return false;
+}
+
 bool selection_has(const struct selection *selection, const char *name)
 {
-	return (!selection->included.count || patterns_match(&selection->included, name)) &&
-	       !patterns_match(&selection->excluded, name);
+	return (!selection->included.count || any_matches(&selection->included, name)) &&
+	       !any_matches(&selection->excluded, name);
 }
 
 void selection_release(struct selection *selection)

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 
-#include <aio.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,10 +10,9 @@
 #include "cli/alloc.h"
 #include "cli/output.h"
 #include "cli/text.h"
+#include "file.h"
 #include "output.h"
 #include "repeat.h"
-
-#define SYNC_INTERVAL EMSTAR_SEC(1)
 
 /* A finished file of a ring */
 struct old_file {
@@ -30,16 +28,15 @@ struct old_file {
  * @packer: packs the chunks that are given
  * @path: the present file, or the one that could not be made
  * @number: its number in a ring
- * @fd: the file, or -1
- * @writer: writes it
+ * @file: that file
  * @has_data: it has more than what it repeats
- * @is_private: only its owner can read it
- * @sync: the last request to bring it to the disk; none has been made if its fd is -1
- * @sync_due: when to make the next
  * @oldest: the list of a ring's finished files
  * @old_size: their size
  * @repeats: what the ring's next file has to start with
- * @error: the first failure, as a negative errno; -EMSGSIZE if a chunk does not fit in the ring
+ * @repeats_size: what the present file would take with nothing but that
+ * @error: the first failure, as a negative errno; -EMSGSIZE if the ring is too small
+ * @too_large: then, what does not fit in it
+ * @too_large_size: and its size
  * @must_be_private: set by output_make_private()
  * @size: for output_get_size()
  */
@@ -49,16 +46,15 @@ struct output {
 	struct mcap_packer *packer;
 	char *path;
 	uint64_t number;
-	int fd;
-	struct mcap_writer *writer;
+	struct output_file file;
 	bool has_data;
-	bool is_private;
-	struct aiocb sync;
-	int64_t sync_due;
 	struct old_file *oldest;
 	uint64_t old_size;
 	struct repeats repeats;
+	uint64_t repeats_size;
 	int error;
+	const char *too_large;
+	uint64_t too_large_size;
 	atomic_bool must_be_private;
 	_Atomic uint64_t size;
 };
@@ -70,8 +66,6 @@ struct output *output_new(const struct output_opts *opts, const struct channels 
 	output->opts = opts;
 	output->channels = channels;
 	output->packer = mcap_packer_new();
-	output->fd = -1;
-	output->sync.aio_fildes = -1;
 	return output;
 }
 
@@ -116,74 +110,26 @@ void output_free(struct output *output)
 	free(output);
 }
 
-static int open_file(struct output *output)
+static int open_next(struct output *output)
 {
 	const struct output_opts *opts = output->opts;
-	int flags = opts->force && !opts->max_size ? O_TRUNC : O_EXCL;
 
 	free(output->path);
 	output->path = opts->max_size ? ring_file_name(opts->path, ++output->number) :
 					must(strdup(opts->path));
-	output->fd = open(output->path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC | flags,
-			  output->must_be_private ? 0600 : 0666);
-	if (output->fd < 0)
-		return -errno;
-	output->writer = mcap_writer_new(output->fd, output->channels->by_id);
 	output->has_data = false;
-	output->is_private = false;
-	return mcap_writer_start(output->writer);
+	return file_open(&output->file, output->path, opts->force && !opts->max_size,
+			 output->must_be_private, output->channels->by_id);
 }
 
-/* A pipe or a terminal cannot be synchronised. */
-static int sync_error(int error)
+static int close_present(struct output *output)
 {
-	return error == EINVAL || error == EROFS ? 0 : -error;
-}
+	uint64_t size;
+	int err = file_close(&output->file, &size);
 
-/* Waits for the last request, if there is one. */
-static int finish_sync(struct output *output)
-{
-	const struct aiocb *sync = &output->sync;
-	int error;
-
-	if (sync->aio_fildes < 0)
-		return 0;
-	while ((error = aio_error(sync)) == EINPROGRESS)
-		aio_suspend(&sync, 1, NULL);
-	aio_return(&output->sync);
-	output->sync.aio_fildes = -1;
-	return sync_error(error);
-}
-
-/* A robot is often switched off with no warning. A slow disk must not delay the next chunk. */
-static int start_sync(struct output *output)
-{
-	int err;
-
-	if (emstar_now() < output->sync_due ||
-	    (output->sync.aio_fildes >= 0 && aio_error(&output->sync) == EINPROGRESS))
-		return 0;
-	err = finish_sync(output);
-	output->sync_due = emstar_now() + SYNC_INTERVAL;
-	output->sync = (struct aiocb){ .aio_fildes = output->fd,
-				       .aio_sigevent.sigev_notify = SIGEV_NONE };
-	if (aio_fsync(O_DSYNC, &output->sync))
-		output->sync.aio_fildes = -1;
+	add_old_file(output, must(strdup(output->path)), size);
+	output->size = output->old_size;
 	return err;
-}
-
-static int close_file(struct output *output)
-{
-	int err = mcap_writer_finish(output->writer), sync_err = finish_sync(output);
-
-	output->size = output->old_size + mcap_writer_get_size(output->writer);
-	mcap_writer_free(output->writer);
-	if (fdatasync(output->fd))
-		sync_err = sync_error(errno);
-	if (close(output->fd))
-		sync_err = -errno;
-	output->fd = -1;
-	return err ?: sync_err;
 }
 
 /* Adds the files of an earlier ring of this name to the list of old ones. */
@@ -203,27 +149,46 @@ static void find_old_files(struct output *output)
 	free(numbers);
 }
 
+static bool is_in_use(const struct output *output)
+{
+	for (const struct old_file *file = output->oldest; file; file = file->next)
+		if (file_is_in_use(file->path))
+			return true;
+	return file_is_in_use(output->opts->path);
+}
+
+static int delete_earlier(struct output *output)
+{
+	const struct output_opts *opts = output->opts;
+	struct stat status;
+
+	if (opts->max_size && !lstat(opts->path, &status) && S_ISREG(status.st_mode))
+		add_old_file(output, must(strdup(opts->path)), 0);
+	for (output->number = 0; output->oldest;)
+		if (delete_oldest(output))
+			return fail("cannot delete %s: %m", output->oldest->path);
+	return EXIT_SUCCESS;
+}
+
 /* A single file and a ring cannot share a name, since a replay would find only the file. */
 static int check_earlier(struct output *output)
 {
 	const struct output_opts *opts = output->opts;
 	struct stat status;
 
-	if (!opts->force && !lstat(opts->path, &status))
+	find_old_files(output);
+	if (is_in_use(output))
+		return fail("another recorder is writing %s; stop it, or choose another name",
+			    opts->path);
+	if (opts->force)
+		return delete_earlier(output);
+	if (!lstat(opts->path, &status))
 		return fail("%s exists; choose another name, or add --force to replace it",
 			    opts->path);
-	find_old_files(output);
-	if (output->oldest && !opts->force && !opts->resume)
+	if (output->oldest && !opts->resume)
 		return fail("%s exists; choose another name, or add --force to replace that ring%s",
 			    output->oldest->path,
 			    opts->max_size ? " or --resume to add to it" : "");
-	if (!opts->force)
-		return EXIT_SUCCESS;
-	if (opts->max_size && !lstat(opts->path, &status) && S_ISREG(status.st_mode))
-		add_old_file(output, must(strdup(opts->path)), 0);
-	for (output->number = 0; output->oldest;)
-		if (delete_oldest(output))
-			return fail("cannot delete %s: %m", output->oldest->path);
 	return EXIT_SUCCESS;
 }
 
@@ -233,87 +198,100 @@ int output_open(struct output *output)
 
 	if (check_earlier(output))
 		return EXIT_FAILURE;
-	err = open_file(output);
-	if (!err)
-		return EXIT_SUCCESS;
-	if (output->fd >= 0)
-		close_file(output);
-	return fail("cannot write %s: %s", output->path, strerror(-err));
+	err = open_next(output);
+	return err ? fail("cannot write %s: %s", output->path, strerror(-err)) : EXIT_SUCCESS;
 }
 
+static int refuse_size(struct output *output, const char *what, uint64_t size)
+{
+	output->too_large = what;
+	output->too_large_size = size;
+	return -EMSGSIZE;
+}
+
+/* Deletes old files until the ring has room for a present file of @size. */
 static int make_room(struct output *output, uint64_t size)
 {
-	int err = size > output->opts->max_size ? -EMSGSIZE : 0;
+	int err = 0;
 
-	while (!err && output->old_size + size > output->opts->max_size)
+	if (size > output->opts->max_size)
+		return refuse_size(output, "one frame or chunk, with the devices' descriptions",
+				   size);
+	while (!err && output->oldest && output->old_size + size > output->opts->max_size)
 		err = delete_oldest(output);
 	return err;
 }
 
-/* Some file systems have no permissions, and refuse. /dev/null must keep its own. */
-static void apply_privacy(struct output *output)
-{
-	struct stat status;
-
-	if (output->must_be_private && !output->is_private) {
-		if (!fstat(output->fd, &status) && S_ISREG(status.st_mode))
-			fchmod(output->fd, status.st_mode & S_IRWXU);
-		output->is_private = true;
-	}
-}
-
 static int write_chunk(struct output *output, const struct mcap_packed *chunk)
 {
-	int err = chunk ? 0 : -ENOMEM;
+	struct output_file *file = &output->file;
+	int err = 0;
 
-	if (!err && output->opts->max_size)
-		err = make_room(output, mcap_writer_predict_size(output->writer, chunk));
-	apply_privacy(output);
-	err = err ?: mcap_writer_add(output->writer, chunk);
-	output->size = output->old_size + mcap_writer_get_size(output->writer);
+	if (output->opts->max_size)
+		err = make_room(output, mcap_writer_predict_size(file->writer, chunk));
+	if (output->must_be_private)
+		file_make_private(file);
+	err = err ?: file_write(file, chunk);
+	output->size = output->old_size + mcap_writer_get_size(file->writer);
 	return err;
 }
 
-static int write_repeats(struct output *output, const struct mcap_packed *next)
+static int write_repeats(struct output *output, struct bytes records)
 {
 	struct mcap_packer *packer = mcap_packer_new();
-	struct emstar_buf *records = new_buf();
-	int err;
+	const struct mcap_packed *chunk = mcap_pack(packer, records);
+	int err = -ENOMEM;
 
-	repeats_put(&output->repeats, output->channels, next, records);
-	err = emstar_buf_error(records);
-	if (!err && emstar_buf_len(records))
-		err = write_chunk(output, mcap_pack(packer, bytes_of_buf(records)));
-	emstar_buf_free(records);
+	if (chunk) {
+		output->repeats_size = mcap_writer_predict_size(output->file.writer, chunk);
+		if (output->repeats_size > output->opts->max_size / 3)
+			err = refuse_size(output, "the devices' descriptions and values",
+					  output->repeats_size);
+		else
+			err = write_chunk(output, chunk);
+	}
 	mcap_packer_free(packer);
 	return err;
 }
 
 static int start_next_file(struct output *output, const struct mcap_packed *chunk)
 {
-	int err = close_file(output);
+	struct emstar_buf *records = new_buf();
+	int err = close_present(output) ?: make_room(output, chunk->bytes.len);
 
-	add_old_file(output, must(strdup(output->path)), output->size - output->old_size);
-	err = err ?: make_room(output, chunk->bytes.len);
-	return err ?: open_file(output) ?: write_repeats(output, chunk);
+	repeats_put(&output->repeats, output->channels, chunk, records);
+	err = err ?: emstar_buf_error(records) ?: open_next(output);
+	if (!err && emstar_buf_len(records))
+		err = write_repeats(output, bytes_of_buf(records));
+	emstar_buf_free(records);
+	return err;
+}
+
+/* With many devices a ring has fewer files, or it would hold little but what they repeat. */
+static bool needs_next_file(const struct output *output, const struct mcap_packed *chunk)
+{
+	uint64_t max_size = output->opts->max_size;
+	uint64_t file_size = MAX(max_size / RING_FILES, 4 * output->repeats_size);
+
+	return max_size && output->has_data &&
+	       mcap_writer_predict_size(output->file.writer, chunk) > MIN(file_size, max_size / 2);
 }
 
 static int write_records(struct output *output, struct bytes records)
 {
 	const struct mcap_packed *chunk = mcap_pack(output->packer, records);
-	uint64_t max_size = output->opts->max_size;
-	int err = 0;
+	int err;
 
-	if (chunk && max_size && output->has_data &&
-	    mcap_writer_predict_size(output->writer, chunk) > max_size / RING_FILES)
-		err = start_next_file(output, chunk);
+	if (!chunk)
+		return -ENOMEM;
+	err = needs_next_file(output, chunk) ? start_next_file(output, chunk) : 0;
 	err = err ?: write_chunk(output, chunk);
 	if (err)
 		return err;
 	output->has_data = true;
-	if (max_size)
+	if (output->opts->max_size)
 		repeats_update(&output->repeats, output->channels, chunk);
-	return start_sync(output);
+	return 0;
 }
 
 bool output_write(struct output *output, struct bytes records)
@@ -322,24 +300,33 @@ bool output_write(struct output *output, struct bytes records)
 	return !output->error;
 }
 
+static int report(const struct output *output, int err)
+{
+	const char *cure = output->opts->max_size ?
+				   "; make room, or lower --max-size" :
+				   "; make room, or keep only the newest data with --max-size";
+
+	if (err == -EMSGSIZE)
+		return fail("cannot go on recording: --max-size %s is too small, since a file of "
+			    "the ring needs %s for %s; allow %s, or record less",
+			    format_size(output->opts->max_size).text,
+			    format_size(output->too_large_size).text, output->too_large,
+			    format_size(RING_FILES * output->too_large_size).text);
+	return fail("cannot write %s: %s; the recording ends here, and what was written can be "
+		    "read%s",
+		    output->path, strerror(-err), err == -ENOSPC || err == -EDQUOT ? cure : "");
+}
+
 int output_close(struct output *output)
 {
-	int err = output->fd < 0 ? 0 : close_file(output);
+	bool is_open = output->file.writer;
+	int err = is_open ? close_present(output) : 0;
 
+	/* A recorder that is restarted again and again is not to fill its ring with such files. */
+	if (is_open && output->error && !output->has_data && output->opts->max_size)
+		unlink(output->path);
 	err = output->error ?: err;
-	if (err == -EMSGSIZE)
-		return fail(
-			"cannot go on recording: --max-size %s is too small for a single chunk; "
-			"allow several times the largest frame",
-			format_size(output->opts->max_size).text);
-	if (err)
-		return fail("cannot write %s: %s; the recording ends here, and its first %s can "
-			    "be read%s",
-			    output->path, strerror(-err), format_size(output->size).text,
-			    err == -ENOSPC || err == -EDQUOT ?
-				    "; make room, or keep only the newest data with --max-size" :
-				    "");
-	return EXIT_SUCCESS;
+	return err ? report(output, err) : EXIT_SUCCESS;
 }
 
 void output_make_private(struct output *output)
