@@ -1,9 +1,10 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Record, replay and record again. It starts a simulation on virtual time, where times are exact."""
+"""Record, replay and record again, in a simulation on virtual time, where times are exact."""
 
 import os
 import random
+import signal
 import sys
 import time
 
@@ -13,8 +14,8 @@ if "--inside" not in sys.argv:
                                   "--", sys.argv[0], "--inside"])
 
 sys.path.append("selftests/tools/record/guest")
-from recordings import Count, Image, freeze, main, printed, record, run, story
-from rig import check
+from recordings import Count, Image, freeze, listed, main, printed, record, run, start, story
+from rig import check, path
 
 import emstar
 
@@ -93,6 +94,37 @@ def records_arrive_with_their_spacing_even_if_the_recorder_was_late():
     check_gaps([pause * 1e9 for pause in pauses], [b - a for a, b in zip(times, times[1:])])
 
 
+def a_restart_that_is_seen_late_disturbs_no_spacing():
+    with emstar.Stream("a", str) as first, record("a.mcap") as recorder:
+        freeze(recorder)
+        time.sleep(1)
+        first.close()
+        with emstar.Stream("a", str) as a, emstar.Stream("b", str) as b:
+            for _ in range(4):
+                time.sleep(1)
+                a.append("x")
+                b.append("x")
+            time.sleep(1)
+            recorder.send_signal(signal.SIGCONT)
+            time.sleep(1)
+    for row in listed("a.mcap").values():
+        check_gaps([3e9], [row["last_ns"] - row["first_ns"]])
+    check(["gone", "up", *"xxxx"], story(printed("a.mcap", "a"))[:6])
+
+
+def a_loop_does_not_carry_a_late_status_into_its_next_pass():
+    with emstar.Status("early", "x"), record("a.mcap"):
+        time.sleep(1)
+        alarm = emstar.Status("alarm", "stop")
+        time.sleep(1)
+    alarm.close()
+    with start("replay", "--loop", "a.mcap"):
+        time.sleep(0.7)
+        for exists in False, True, False, True:
+            check((True, exists), (os.path.exists(path("early")), os.path.exists(path("alarm"))))
+            time.sleep(1)
+
+
 def a_part_starts_with_the_state_of_its_time():
     with (emstar.Status("v", 0) as status, emstar.Stream("s", Count) as stream,
           emstar.Status("ended", "x") as ended, record("a.mcap")):
@@ -126,17 +158,19 @@ def a_server_s_old_stamps_do_not_stretch_the_recording():
         for _ in range(5):
             time.sleep(1)
             stream.append("late", time=time.monotonic() - 3600)
-    start = time.monotonic()
+    began = time.monotonic()
     record_again()
-    assert 5 < time.monotonic() - start < 8
+    assert 5 < time.monotonic() - began < 8
     check_gaps([1e9] * 3, gaps(printed("b.mcap")))
-    assert all(line["time_ns"] < (start - 3500) * 1e9
+    assert all(line["time_ns"] < (began - 3500) * 1e9
                for line in printed("b.mcap") if "sequence" in line)
 
 
 main(
     the_payloads_their_order_and_their_spacing_are_the_same,
     records_arrive_with_their_spacing_even_if_the_recorder_was_late,
+    a_restart_that_is_seen_late_disturbs_no_spacing,
+    a_loop_does_not_carry_a_late_status_into_its_next_pass,
     a_part_starts_with_the_state_of_its_time,
     only_a_stream_that_has_just_begun_is_taken_whole,
     a_server_s_old_stamps_do_not_stretch_the_recording,

@@ -26,6 +26,7 @@
  * struct part - one file of a recording
  * @path: its name
  * @reader: the position in it
+ * @follows_gap: the ring lacks the file before it
  * @run: the run of the recorder that wrote it
  * @origin: a log time of that run
  * @origin_at: the time in the recording to which @origin corresponds
@@ -33,6 +34,7 @@
 struct part {
 	char *path;
 	struct mcap_reader reader;
+	bool follows_gap;
 	int64_t run;
 	uint64_t origin;
 	int64_t origin_at;
@@ -66,7 +68,7 @@ struct recording {
 static struct mcap_file *open_file(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct stat status;
+	struct stat status = {};
 
 	if (fd < 0) {
 		say("cannot open %s: %m", path);
@@ -74,7 +76,9 @@ static struct mcap_file *open_file(const char *path)
 	}
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
 		return mcap_file_new(must(fdopen(fd, "r")), status.st_size);
-	say("cannot read %s: it is not an ordinary file", path);
+	say("cannot read %s: %s", path,
+	    S_ISDIR(status.st_mode) ? "it is a directory; name an MCAP file in it" :
+				      "it is not an ordinary file");
 	close(fd);
 	return NULL;
 }
@@ -152,8 +156,11 @@ struct recording *recording_open(const char *path)
 	recording->parts = new_array(count ?: 1, sizeof(*recording->parts));
 	if (!count)
 		status = add_part(recording, must(strdup(path)), false);
-	for (size_t i = 0; i < count && !status; i++)
+	for (size_t i = 0; i < count && !status; i++) {
 		status = add_part(recording, ring_file_name(path, numbers[i]), true);
+		if (!status && i)
+			recording->parts[i].follows_gap = numbers[i] != numbers[i - 1] + 1;
+	}
 	free(numbers);
 	if (status) {
 		recording_close(recording);
@@ -335,7 +342,13 @@ int recording_report_damage(const struct recording *recording)
 {
 	int status = EXIT_SUCCESS;
 
-	for (size_t i = 0; i < recording->nr_parts; i++)
-		status |= report_damage(recording->parts[i].path, recording->parts[i].reader.file);
+	for (size_t i = 0; i < recording->nr_parts; i++) {
+		const struct part *part = &recording->parts[i];
+
+		if (part->follows_gap)
+			status = fail("the ring lacks the file before %s, and all that it held",
+				      part->path);
+		status |= report_damage(part->path, part->reader.file);
+	}
 	return status;
 }

@@ -240,16 +240,13 @@ static int write_repeats(struct output *output, struct bytes records)
 {
 	struct mcap_packer *packer = mcap_packer_new();
 	const struct mcap_packed *chunk = mcap_pack(packer, records);
-	int err = -ENOMEM;
+	int err = chunk ? write_chunk(output, chunk) : -ENOMEM;
 
-	if (chunk) {
+	if (!err)
 		output->repeats_size = mcap_writer_predict_size(output->file.writer, chunk);
-		if (output->repeats_size > output->opts->max_size / 3)
-			err = refuse_size(output, "the devices' descriptions and values",
-					  output->repeats_size);
-		else
-			err = write_chunk(output, chunk);
-	}
+	if (!err && output->repeats_size > output->opts->max_size / 3)
+		err = refuse_size(output, "the devices' descriptions and values",
+				  output->repeats_size);
 	mcap_packer_free(packer);
 	return err;
 }

@@ -15,14 +15,19 @@
 /* How many items are read between two looks at the clock, unless they are frames */
 #define ITEMS_PER_LOOK 1024
 
+/* How many items there are of one sort, and the times of the first and the last */
+struct series {
+	uint64_t count;
+	int64_t first_at;
+	int64_t last_at;
+};
+
 /**
  * struct summary - what a recording has of one name
  * @device: its last device, or NULL if it is not listed
  * @messages: its values, records or frames
  * @requests: the requests to it
  * @bytes: the length of all those, and of the replies
- * @first_at: the time of its first value, record, frame or request
- * @last_at: that of its last
  * @lost: the records, frames, requests and outcomes that were lost
  * @skipped: the values that were skipped
  * @missed: how many devices of this name could not be opened
@@ -30,11 +35,9 @@
  */
 struct summary {
 	const struct recorded_device *device;
-	uint64_t messages;
-	uint64_t requests;
+	struct series messages;
+	struct series requests;
 	uint64_t bytes;
-	int64_t first_at;
-	int64_t last_at;
 	uint64_t lost;
 	uint64_t skipped;
 	uint64_t missed;
@@ -43,18 +46,17 @@ struct summary {
 
 static void add_message(struct summary *summary, const struct recorded_item *item)
 {
+	struct series *series = item->type == RECORDED_REQUEST ? &summary->requests :
+								 &summary->messages;
+
 	if (is_other_view(item))
 		return;
 	summary->bytes += item->value.len + item->frame_len;
 	if (item->type == RECORDED_OUTCOME)
 		return;
-	if (!summary->messages && !summary->requests)
-		summary->first_at = item->at;
-	summary->last_at = item->at;
-	if (item->type == RECORDED_REQUEST)
-		summary->requests++;
-	else
-		summary->messages++;
+	if (!series->count++)
+		series->first_at = item->at;
+	series->last_at = item->at;
 }
 
 static void add_item(struct summary *summary, const struct recorded_item *item)
@@ -98,12 +100,17 @@ static uint64_t summarise(struct recording *recording, const struct replay_opts 
 	return count;
 }
 
-/* Returns 0 if there are too few to tell. */
-static double rate_of(const struct summary *summary)
+static const struct series *main_series(const struct summary *summary)
 {
-	int64_t span = summary->last_at - summary->first_at;
+	return summary->messages.count ? &summary->messages : &summary->requests;
+}
 
-	return span ? (summary->messages + summary->requests - 1) * 1e9 / span : 0;
+/* Returns 0 if there are too few to tell. */
+static double rate_of(const struct series *series)
+{
+	int64_t span = series->last_at - series->first_at;
+
+	return span ? (series->count - 1) * 1e9 / span : 0;
 }
 
 static const char *type_of(const struct recorded_device *device)
@@ -121,12 +128,12 @@ static uint64_t restarts_of(const struct summary *summary)
 static void add_row(struct table *table, const struct summary *summary)
 {
 	const struct recorded_device *device = summary->device;
-	double rate = rate_of(summary);
+	double rate = rate_of(main_series(summary));
 
 	table_add(table, "%s", device->name);
 	table_add(table, "%s", device->kind ? emstar_dev_kind_name(device->kind) : "missed");
-	table_add(table, "%" PRIu64, summary->messages);
-	table_add(table, "%" PRIu64, summary->requests);
+	table_add(table, "%" PRIu64, summary->messages.count);
+	table_add(table, "%" PRIu64, summary->requests.count);
 	if (rate)
 		table_add(table, "%.*f", rate < 1 ? 2 : rate < 100, rate);
 	else
@@ -140,19 +147,18 @@ static void add_row(struct table *table, const struct summary *summary)
 
 static void print_row_json(const struct summary *summary)
 {
+	const struct series *series = main_series(summary);
 	struct json_object *json = must(json_object_new_object());
 	const struct recorded_device *device = summary->device;
 
 	json_set(json, "name", json_name(device->name));
 	json_set(json, "kind", json_name(emstar_dev_kind_name(device->kind)));
 	json_set(json, "type", json_name(type_of(device)));
-	json_set_number(json, "messages", summary->messages);
-	json_set_number(json, "requests", summary->requests);
+	json_set_number(json, "messages", summary->messages.count);
+	json_set_number(json, "requests", summary->requests.count);
 	json_set_number(json, "bytes", summary->bytes);
-	json_set_duration(json, "first_ns",
-			  summary->messages || summary->requests ? summary->first_at : -1);
-	json_set_duration(json, "last_ns",
-			  summary->messages || summary->requests ? summary->last_at : -1);
+	json_set_duration(json, "first_ns", series->count ? series->first_at : -1);
+	json_set_duration(json, "last_ns", series->count ? series->last_at : -1);
 	json_set_number(json, "lost", summary->lost);
 	json_set_number(json, "skipped", summary->skipped);
 	json_set_number(json, "missed", summary->missed);
@@ -160,14 +166,26 @@ static void print_row_json(const struct summary *summary)
 	print_json(json);
 }
 
-static void print_heading(const struct recording *recording, const char *path, uint64_t count)
+static void print_heading(const struct recording *recording, const struct replay_opts *opts,
+			  uint64_t count)
 {
-	char *name = must(printable(path));
+	int64_t duration = MIN(opts->to, recording_get_duration(recording)) - opts->from;
+	int64_t start = emstar_time_add(recording_get_start(recording), opts->from);
+	char *name = must(printable(opts->path));
 
-	printf("%s: %" PRIu64 " message%s in %.3fs from %s, %s\n", name, count,
-	       count == 1 ? "" : "s", recording_get_duration(recording) / 1e9,
-	       format_time_of_day(recording_get_start(recording)).text,
-	       format_size(recording_get_size(recording)).text);
+	printf("%s: %" PRIu64 " message%s", name, count, count == 1 ? "" : "s");
+	if (recording_count_devices(recording))
+		printf(" in %.3fs from %s", duration / 1e9, format_time_of_day(start).text);
+	printf(", %s\n", format_size(recording_get_size(recording)).text);
+	free(name);
+}
+
+static void print_missed(const struct summary *summary)
+{
+	char *name = must(printable(summary->device->name));
+
+	printf("%s: %" PRIu64 " device%s of this name could not be opened or tapped\n", name,
+	       summary->missed, summary->missed == 1 ? "" : "s");
 	free(name);
 }
 
@@ -201,8 +219,11 @@ int list_recording(struct recording *recording, const struct replay_opts *opts)
 			add_row(table, summary);
 	}
 	if (!opts->json) {
-		print_heading(recording, opts->path, count);
+		print_heading(recording, opts, count);
 		table_print(table, stdout, UNLIMITED);
+		for (size_t i = 0; i < nr_devices; i++)
+			if (summaries[i].missed)
+				print_missed(&summaries[i]);
 	}
 	table_free(table);
 	free(summaries);

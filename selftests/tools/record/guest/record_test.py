@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import resource
+import select
 import signal
 import stat
 import subprocess
@@ -17,7 +18,7 @@ from dataclasses import dataclass
 sys.dont_write_bytecode = True
 from recordings import (NOBODY, Count, check_failure, freeze, listed, main, printed, record, run,
                         start, story, wait_for_clients, wait_for_story)
-from rig import PATIENCE, check, output, path, wait_until
+from rig import PATIENCE, check, output, path, serve, wait_until
 
 import emstar
 
@@ -70,6 +71,14 @@ def patterns_choose_the_devices():
         with record("a.mcap", "a", "*/x", path("c"), "--exclude", "a/y"):
             pass
     check(["a/x", "a/z/1", "b/x", "c"], list(listed("a.mcap")))
+
+
+def a_pattern_that_finds_nothing_is_reported():
+    with emstar.Status("g[1]", "x"), serve("request", "ask", "--", "cat"):
+        result = run("record", "-qt", "0", "-o", "a.mcap", "./g[1]", "typo")
+        check("emstar: no device matches 'typo', so the recording has none\n", result.stderr)
+        check(["g[1]"], list(listed("a.mcap")))
+        check_failure(run("record", "-o", "b.mcap", "ask"), "it is a request device; add --calls")
 
 
 def only_recent_records_are_taken_at_the_start():
@@ -132,6 +141,7 @@ def a_device_that_is_gone_at_once_is_reported():
         recorder.send_signal(signal.SIGCONT)
         wait_for_story("a.mcap", "brief", ["missed"])
     assert "brief: missed a device" in recorder.messages
+    assert "brief: 1 device of this name could not be" in run("replay", "-l", "a.mcap").stdout
 
 
 def a_stalled_disk_holds_up_no_reading():
@@ -150,6 +160,33 @@ def a_stalled_disk_holds_up_no_reading():
     check((100, 0), tuple(listed("a.mcap")["s"][key] for key in ("messages", "lost")))
 
 
+def a_second_signal_gives_up_on_a_stalled_disk():
+    os.mkfifo("disk")
+    with (open(os.open("disk", os.O_RDONLY | os.O_NONBLOCK)), emstar.Stream("s", bytes) as stream,
+          start("record", "-fo", "disk") as recorder):
+        wait_for_clients("s")
+        for _ in range(3):
+            stream.append(os.urandom(60000))
+        assert any(" to write; " in line for line in recorder.stderr)
+        recorder.terminate()
+        assert any("writing the last" in line for line in recorder.stderr)
+        recorder.terminate()
+        check(-signal.SIGTERM, recorder.wait(PATIENCE))
+
+
+def a_full_log_holds_up_no_reading():
+    reader, writer = os.pipe2(os.O_NONBLOCK)
+    with emstar.Stream("s", str) as stream, start("record", "-o", "a.mcap", stderr=writer):
+        wait_until(lambda: select.select([reader], [], [], 0)[0])
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                os.write(writer, b"x")
+        os.set_blocking(writer, True)
+        stream.skip(1)
+        stream.append("after a loss")
+        wait_for_story("a.mcap", "s", [("lost", 1), "after a loss"])
+
+
 def is_asleep(process):
     with open(f"/proc/{process.pid}/stat") as file:
         return file.read().rpartition(") ")[2].startswith("S")
@@ -165,6 +202,8 @@ def no_file_is_replaced_unasked():
     check(8, os.path.getsize("a.mcap"))
     check(0, run("record", "-t", "0", "-o", "a.mcap", "--force").returncode)
     check({}, listed("a.mcap"))
+    with record("a.mcap", "--force"):
+        check_failure(run("record", "-fo", "a.mcap"), "another recorder is writing a.mcap")
     check_failure(run("record", "-o", "none/a.mcap"), "none/a.mcap: No such file or directory")
 
 
@@ -231,12 +270,15 @@ main(
     print_gives_the_lines_of_watch,
     devices_that_come_restart_and_change_are_followed,
     patterns_choose_the_devices,
+    a_pattern_that_finds_nothing_is_reported,
     only_recent_records_are_taken_at_the_start,
     a_stopped_recorder_counts_what_it_has_lost,
     recorded_and_lost_add_up_to_a_flood,
     numbers_keep_all_their_bits,
     a_device_that_is_gone_at_once_is_reported,
     a_stalled_disk_holds_up_no_reading,
+    a_second_signal_gives_up_on_a_stalled_disk,
+    a_full_log_holds_up_no_reading,
     no_file_is_replaced_unasked,
     a_full_disk_leaves_a_finished_file,
     a_limit_on_the_size_of_files_is_an_error_too,

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 """emstar record --max-size."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -72,6 +73,42 @@ def a_resumed_ring_stays_within_the_size():
     check(list(range(1, 121)), numbers("a.mcap")[-120:])
 
 
+def a_ring_has_one_recorder_and_tells_of_a_missing_file():
+    with emstar.Stream("s", bytes) as stream, record("a.mcap", *RING):
+        check_failure(run("record", "-o", "a.mcap", *RING, "--resume"), "another recorder")
+        append(stream, 100)
+    os.remove("a.000002.mcap")
+    check_failure(run("replay", "--list", "a.mcap"), "lacks the file before a.000003.mcap")
+
+
+def many_devices_leave_room_for_data_or_are_refused():
+    with contextlib.ExitStack() as stack:
+        for n in range(20):
+            stack.enter_context(emstar.Status(f"v{n}", n))
+        stream = stack.enter_context(emstar.Stream("s", bytes, ring_size=4 << 20))
+        with record("a.mcap", *RING):
+            append(stream, 500)
+        assert len(numbers("a.mcap")) > 40
+        with start("record", "-o", "b.mcap", "--max-size", "100k") as recorder:
+            wait_until(lambda: append(stream, 10) or recorder.poll())
+            assert "for the devices' descriptions and values; allow" in recorder.stderr.read()
+
+
+def frames_that_wait_do_not_push_out_newer_data():
+    """The frames come far faster than they can be written, and are more than the ring holds."""
+    noise = os.urandom(1 << 20)
+    with (emstar.Stream("s", str) as stream,
+          emstar.FrameServer("f", max_size=16 << 20) as camera,
+          record("a.mcap", "--max-size", "16m")):
+        for n in range(150):
+            with camera.borrow() as loan:
+                loan.data[:len(noise)] = noise
+                loan.publish(b"", length=len(noise))
+            stream.append(str(n))
+            os.sched_yield()
+    check("149", story(printed("a.mcap", "s"))[-1])
+
+
 def a_frame_that_cannot_fit_is_an_error():
     with (emstar.FrameServer("f", max_size=2 * SIZE) as camera,
           start("record", "-o", "a.mcap", *RING) as recorder):
@@ -81,7 +118,7 @@ def a_frame_that_cannot_fit_is_an_error():
             loan.publish(b"")
         check(1, recorder.wait(PATIENCE))
         assert "--max-size 200KiB is too small" in recorder.stderr.read()
-    check(0, run("replay", "--list", "a.mcap").returncode)
+    assert all(run("replay", "--list", file).returncode == 0 for file in files())
 
 
 signal.alarm(4 * PATIENCE)
@@ -89,5 +126,8 @@ main(
     the_newest_data_is_kept_within_the_size,
     a_ring_is_resumed_or_replaced_only_when_asked,
     a_resumed_ring_stays_within_the_size,
+    a_ring_has_one_recorder_and_tells_of_a_missing_file,
+    many_devices_leave_room_for_data_or_are_refused,
+    frames_that_wait_do_not_push_out_newer_data,
     a_frame_that_cannot_fit_is_an_error,
 )
