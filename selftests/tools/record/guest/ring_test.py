@@ -95,18 +95,20 @@ def many_devices_leave_room_for_data_or_are_refused():
 
 
 def frames_that_wait_do_not_push_out_newer_data():
-    """The frames come far faster than they can be written, and are more than the ring holds."""
+    """The writing thread gets no CPU until far more has been read than the ring holds."""
     noise = os.urandom(1 << 20)
     with (emstar.Stream("s", str) as stream,
           emstar.FrameServer("f", max_size=16 << 20) as camera,
-          record("a.mcap", "--max-size", "16m")):
-        for n in range(150):
+          record("a.mcap", "--max-size", "16m") as recorder):
+        for priority, pid in enumerate((0, recorder.pid), 1):
+            os.sched_setscheduler(pid, os.SCHED_FIFO, os.sched_param(priority))
+        for n in range(50):
             with camera.borrow() as loan:
                 loan.data[:len(noise)] = noise
                 loan.publish(b"", length=len(noise))
             stream.append(str(n))
-            os.sched_yield()
-    check("149", story(printed("a.mcap", "s"))[-1])
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    check("49", story(printed("a.mcap", "s"))[-1])
 
 
 def a_frame_that_cannot_fit_is_an_error():
