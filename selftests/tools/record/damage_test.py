@@ -81,8 +81,9 @@ def another_file_cut_anywhere_plays_up_to_there():
 def check_flips(data):
     """Whatever is printed must be true, and nothing may be missing without an error."""
     _, whole, _ = played(data)
-    for at in places(data):
-        status, found, said = played(flipped(data, at, 1 << at % 8))
+    ops = [(start, bit) for _, start, _ in mcap.records(data) for bit in range(8)]
+    for at, bit in [(at, at % 8) for at in places(data)] + ops:
+        status, found, said = played(flipped(data, at, 1 << bit))
         check((at, [line for line in whole if line in found]), (at, found))
         assert (status == 1 and said) or (status == 0 and found == whole), (at, status, said)
 
@@ -123,6 +124,16 @@ def a_false_time_of_a_chunk_is_damage():
         status, found, said = played(OURS[:at] + struct.pack("<Q", time) + OURS[at + 8:], "--list")
         assert status == 1 and "false times" in said, said
         assert " 1 message in 0.000s " in found[0], found
+
+
+def a_false_length_cannot_hide_a_chunk():
+    records = list(mcap.records(OURS))
+    third_chunk = [start for op, start, _ in records if op == mcap.CHUNK][2]
+    for wanted in mcap.CHUNK, mcap.MESSAGE_INDEX:
+        at = next(start for op, start, _ in records if op == wanted)
+        status, _, said = played(OURS[:at + 1] + struct.pack("<Q", third_chunk - at - 9) +
+                                 OURS[at + 9:], program="emstar")
+        assert status == 1 and "has a false length" in said, said
 
 
 def check_refused(damage, phrase, most_mib=16):
@@ -212,6 +223,7 @@ run_cases(
     the_message_before_nonsense_is_not_trusted,
     the_list_checks_the_bytes_between_the_chunks,
     a_false_time_of_a_chunk_is_damage,
+    a_false_length_cannot_hide_a_chunk,
     false_lengths_are_refused,
     nonsense_is_refused,
     chunks_that_unpack_to_too_much_are_refused,

@@ -155,6 +155,21 @@ static bool read_data_end(struct scan *scan, uint64_t len)
 	return true;
 }
 
+/* A chunk with a wrong op would pass for an index, and a wrong length might leap over a chunk. */
+static bool check_index(struct scan *scan, uint64_t len)
+{
+	struct {
+		uint16_t channel;
+		uint32_t len;
+	} __attribute__((packed)) index = {};
+
+	if (!mcap_file_read(scan->file, scan->offset + sizeof(struct mcap_record_head), &index,
+			    MIN(len, sizeof(index))))
+		return false;
+	return len == sizeof(index) + le32toh(index.len) ||
+	       mcap_file_damaged(scan->file, scan->offset, "an index has a false length");
+}
+
 /* The file ends inside the present record, which has @left bytes of its content. */
 static bool end_early(struct scan *scan, enum mcap_op op, uint64_t left)
 {
@@ -217,6 +232,8 @@ static bool take_record(struct scan *scan, enum mcap_op op, uint64_t len)
 		return read_header(scan, len);
 	case MCAP_CHUNK:
 		return add_chunk(scan, len, false);
+	case MCAP_MESSAGE_INDEX:
+		return !file->is_skimmed || check_index(scan, len);
 	case MCAP_DATA_END:
 		return read_data_end(scan, len);
 	default:

@@ -82,7 +82,8 @@ static bool parse_chunk(struct mcap_file *file, const struct mcap_span *span, co
 	len = take_number(&cursor, 8);
 	chunk->packed = take_bytes(&cursor, span->is_cut ? MIN(len, cursor.rest.len) : len);
 
-	if (cursor.overrun && !span->is_cut)
+	/* Other writers may add to a record. In ours, the rest would be the records that follow. */
+	if (!span->is_cut && (cursor.overrun || (file->is_skimmed && cursor.rest.len)))
 		return mcap_file_damaged(file, span->offset, "a chunk has a false length");
 	/* Only its record's length can be wrong, if all its data is there. */
 	if (span->is_cut && !cursor.overrun && chunk->packed.len == len)
