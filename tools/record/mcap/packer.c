@@ -35,10 +35,12 @@ struct mcap_packer {
 	struct mcap_group *group_of[MCAP_NR_IDS]; /* by channel; all NULL between chunks */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared */
 #define for_each_message(message, records)                                           \
 	for (const struct mcap_message_head *message = (const void *)(records).data; \
 	     (const char *)(message) < (records).data + (records).len;               \
 	     (message) = (const void *)((const char *)(message) + mcap_message_size(message)))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct mcap_packer *mcap_packer_new(void)
 {
