@@ -125,13 +125,24 @@ char *replace_invalid_utf8(const char *text, size_t *len)
 	return copy;
 }
 
+char *text_cut_start(const char *text, size_t width)
+{
+	size_t full = text_width(text);
+
+	if (full <= width)
+		return must(strdup(text));
+	return format_text("~%s", text_skip(text, full - width + 1));
+}
+
 char *text_take_line(const char **rest, size_t width)
 {
 	const char *start = *rest, *end = text_skip(start, width ?: 1);
-	const char *space = *end ? memrchr(start + 1, ' ', end - start) : NULL;
+	const char *separator = memchr(start, '\n', end - start + 1);
 
-	*rest = space ? space + 1 : end;
-	return must(strndup(start, (space ?: end) - start));
+	if (!separator && *end)
+		separator = memrchr(start + 1, ' ', end - start);
+	*rest = separator ? separator + 1 : end;
+	return must(strndup(start, (separator ?: end) - start));
 }
 
 struct process_text format_process(const char *name, pid_t pid)

@@ -34,8 +34,14 @@ size_t text_width(const char *text);
 const char *text_skip(const char *text, size_t count);
 
 /*
- * Takes a line of at most @width characters from the printable text at *@rest. The line ends at a
- * space if it can. Returns a copy that the caller frees, or exits.
+ * Returns a copy of printable text, which the caller frees, or exits. If the text has more than
+ * @width characters, '~' replaces enough of its start to make it fit.
+ */
+char *text_cut_start(const char *text, size_t width);
+
+/*
+ * Takes a line of at most @width characters from the printable text at *@rest. The line ends at the
+ * first newline, or else at a space if it can. Returns a copy that the caller frees, or exits.
  */
 char *text_take_line(const char **rest, size_t width);
 

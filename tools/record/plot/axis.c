@@ -133,7 +133,7 @@ int axis_label_width(const struct axis *axis)
 	return width;
 }
 
-double axis_place(const struct axis *axis, long double value)
+double axis_position(const struct axis *axis, long double value)
 {
 	return fmin(fmax((value - axis->low) / (axis->high - axis->low), 0), 1);
 }

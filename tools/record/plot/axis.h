@@ -43,6 +43,6 @@ struct label axis_label(const struct axis *axis, int i);
 int axis_label_width(const struct axis *axis);
 
 /* Returns where @value is, from 0 at the low end to 1 at the high end. */
-double axis_place(const struct axis *axis, long double value);
+double axis_position(const struct axis *axis, long double value);
 
 #endif

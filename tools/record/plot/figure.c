@@ -26,11 +26,12 @@ static struct panel *find_or_add_panel(struct figure *figure, const struct serie
 
 static void add_line(struct figure *figure, const struct series *series, size_t columns)
 {
-	const struct chart *chart = figure->chart;
+	const struct dataset *dataset = figure->dataset;
 	struct panel *panel = find_or_add_panel(figure, series);
 	struct line *line = &panel->lines[panel->nr_lines++];
 
-	*line = (struct line){ series, trace_view(&series->trace, chart->from, chart->to, columns),
+	*line = (struct line){ series,
+			       trace_view(&series->trace, dataset->from, dataset->to, columns),
 			       INFINITY, -INFINITY };
 	for (size_t i = 0; i < line->trace.count; i++) {
 		line->low = fminl(line->low, line->trace.points[i].value);
@@ -52,11 +53,11 @@ static EMSTAR_PRINTF(2, 3) void note(struct figure *figure, const char *format, 
 }
 
 static void note_count(struct figure *figure, const char *name, uint64_t count, const char *noun,
-		       const char *fate)
+		       const char *suffix)
 {
 	if (count)
 		note(figure, "%s: %" PRIu64 " %s%s%s", name, count, noun, count == 1 ? "" : "s",
-		     fate);
+		     suffix);
 }
 
 static void note_source(struct figure *figure, const struct source *source)
@@ -65,8 +66,8 @@ static void note_source(struct figure *figure, const struct source *source)
 			   source->kind == EMSTAR_REQUEST ? "call" :
 							    "record";
 
-	if (source->absence)
-		note(figure, "%s", source->absence);
+	if (source->offline_reason)
+		note(figure, "%s", source->offline_reason);
 	note_count(figure, source->name, source->lost, noun, " lost");
 	note_count(figure, source->name, source->skipped, "value", " skipped");
 	note_count(figure, source->name, source->not_numbers, "non-numeric text", "");
@@ -76,34 +77,34 @@ static void note_source(struct figure *figure, const struct source *source)
 
 static void add_notes(struct figure *figure)
 {
-	const struct chart *chart = figure->chart;
+	const struct dataset *dataset = figure->dataset;
 
-	for (size_t i = 0; i < chart->nr_operands; i++) {
-		if (!chart->operands[i].source)
-			note(figure, "%s: no such device yet", chart->operands[i].text);
-		if (chart->operands[i].problem)
-			note(figure, "%s", chart->operands[i].problem);
+	for (size_t i = 0; i < dataset->nr_operands; i++) {
+		if (!dataset->operands[i].source)
+			note(figure, "%s: no such device yet", dataset->operands[i].text);
+		if (dataset->operands[i].error)
+			note(figure, "%s", dataset->operands[i].error);
 	}
-	for (size_t i = 0; i < chart->nr_sources; i++)
-		note_source(figure, &chart->sources[i]);
-	for (size_t i = 0; i < chart->nr_series; i++)
-		note_count(figure, chart->series[i].name, chart->series[i].not_finite,
+	for (size_t i = 0; i < dataset->nr_sources; i++)
+		note_source(figure, &dataset->sources[i]);
+	for (size_t i = 0; i < dataset->nr_series; i++)
+		note_count(figure, dataset->series[i].name, dataset->series[i].not_finite,
 			   "NaN or infinite value", "");
 }
 
-struct figure *figure_new(const struct chart *chart, size_t columns)
+struct figure *figure_new(const struct dataset *dataset, size_t columns)
 {
 	struct figure *figure = new_array(1, sizeof(*figure));
 
-	figure->chart = chart;
-	figure->from = chart->from;
-	figure->to = chart->to > chart->from ? chart->to : chart->from + EMSTAR_SEC(1);
+	figure->dataset = dataset;
+	figure->from = dataset->from;
+	figure->to = dataset->to > dataset->from ? dataset->to : dataset->from + EMSTAR_SEC(1);
 	figure->notes = new_buf();
 	/* The order is that of the command line, whichever device appeared first. */
-	for (size_t i = 0; i < chart->nr_operands; i++)
-		for (size_t n = 0; n < chart->nr_series; n++)
-			if (chart->series[n].operand == &chart->operands[i])
-				add_line(figure, &chart->series[n], columns);
+	for (size_t i = 0; i < dataset->nr_operands; i++)
+		for (size_t n = 0; n < dataset->nr_series; n++)
+			if (dataset->series[n].operand == &dataset->operands[i])
+				add_line(figure, &dataset->series[n], columns);
 	add_notes(figure);
 	return figure;
 }
@@ -119,12 +120,12 @@ void figure_free(struct figure *figure)
 
 struct axis figure_time_axis(const struct figure *figure, int steps)
 {
-	int64_t origin = figure->chart->sliding ? figure->to : 0;
+	int64_t origin = figure->dataset->sliding ? figure->to : 0;
 
 	return axis_for_times(figure->from - origin, figure->to - origin, steps);
 }
 
-double figure_place(const struct figure *figure, int64_t time)
+double figure_position(const struct figure *figure, int64_t time)
 {
 	return fmin((double)(time - figure->from) / (figure->to - figure->from), 1);
 }
@@ -176,9 +177,9 @@ char *figure_legend(const struct figure *figure, const struct line *line)
 	char *name = must(printable(line->series->name)), *text;
 
 	/* The newest value is padded, so that the legend keeps still. */
-	if (!trace->count || (figure->chart->sliding && !trace->open))
+	if (!trace->count || (figure->dataset->sliding && !trace->open))
 		text = format_text("%s (no value)", name);
-	else if (figure->chart->sliding)
+	else if (figure->dataset->sliding)
 		text = format_text("%s %-10s", name,
 				   format_value(line, trace->points[trace->count - 1].value).text);
 	else if (line->low == line->high)

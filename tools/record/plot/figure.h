@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Arranges a chart in panels, with a legend and notes. Both kinds of picture draw a figure. */
+/* Arranges a dataset in panels, with legends and notes, for terminal.c and svg.c to draw. */
 #ifndef RECORD_PLOT_FIGURE_H
 #define RECORD_PLOT_FIGURE_H
 
 #include "axis.h"
-#include "chart.h"
+#include "dataset.h"
 
 /**
  * struct line - a series, as it is drawn
@@ -30,7 +30,7 @@ struct panel {
 
 /**
  * struct figure - what a picture shows
- * @chart: borrowed
+ * @dataset: borrowed
  * @panels: from the top down
  * @nr_panels: how many
  * @from: the time of the left edge
@@ -39,7 +39,7 @@ struct panel {
  * @notes: lines of printable text, about losses and absent devices
  */
 struct figure {
-	const struct chart *chart;
+	const struct dataset *dataset;
 	struct panel panels[SERIES_MAX];
 	int nr_panels;
 	int64_t from;
@@ -49,18 +49,18 @@ struct figure {
 };
 
 /* @columns is how many points can be told apart across the picture. */
-struct figure *figure_new(const struct chart *chart, size_t columns);
+struct figure *figure_new(const struct dataset *dataset, size_t columns);
 void figure_free(struct figure *figure);
 
 struct axis figure_time_axis(const struct figure *figure, int steps);
 
 /* Returns where @time is, from 0 at the left edge to 1 at the right. */
-double figure_place(const struct figure *figure, int64_t time);
+double figure_position(const struct figure *figure, int64_t time);
 
 struct axis panel_axis(const struct panel *panel, int steps);
 
 /*
- * Returns the printable name of @line with its range, or with its newest value in a sliding chart.
+ * Returns the printable name of @line with its range, or with its newest value in a sliding dataset.
  * The caller frees it.
  */
 char *figure_legend(const struct figure *figure, const struct line *line);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Fills a chart from devices until it is told to stop, and may show it as it fills. */
+/* Fills a dataset from devices until it is told to stop, and may show it as it fills. */
 
 #include <string.h>
 #include <sys/param.h>
@@ -25,25 +25,25 @@ struct live {
 
 static void advance(struct live *live)
 {
-	struct chart *chart = live->readers.chart;
+	struct dataset *dataset = live->readers.dataset;
 
 	readers_update(&live->readers);
-	chart->to = emstar_now() - live->readers.start;
+	dataset->to = emstar_now() - live->readers.start;
 	if (live->options->window)
-		chart->from = chart->to - live->options->window;
+		dataset->from = dataset->to - live->options->window;
 }
 
-static int show(const struct chart *chart)
+static int show(const struct dataset *dataset)
 {
-	struct extent room = screen_size();
-	struct figure *figure = figure_new(chart, 2 * room.width);
-	char *text = plot_draw_text(figure, &room, false);
+	struct extent size = screen_size();
+	struct figure *figure = figure_new(dataset, 2 * size.width);
+	char *text = plot_draw_text(figure, &size, false);
 	int status;
 
 	if (text) {
 		status = screen_show_fitted(text);
 	} else {
-		text = format_text("too small:\nneeds %zux%zu", room.width, room.lines);
+		text = format_text("too small:\nneeds %zux%zu", size.width, size.lines);
 		status = screen_show(text);
 	}
 	free(text);
@@ -56,7 +56,7 @@ static int on_tick(struct emstar_event *event, void *data)
 	struct live *live = data;
 
 	advance(live);
-	if (live->options->on_screen && !live->readers.failure && show(live->readers.chart))
+	if (live->options->on_screen && !live->readers.failure && show(live->readers.dataset))
 		return quit(event, EXIT_FAILURE);
 	return EMSTAR_RENEW;
 }
@@ -105,21 +105,21 @@ static int collect(struct live *live)
 	return status == TIMED_OUT ? EXIT_SUCCESS : status ?: PLOT_QUIT;
 }
 
-int plot_read_live(struct chart *chart, const struct live_options *options)
+int plot_read_live(struct dataset *dataset, const struct live_options *options)
 {
-	struct live live = { { chart, new_loop(), emstar_now(), options->backlog }, options };
+	struct live live = { { dataset, new_loop(), emstar_now(), options->backlog }, options };
 	int status;
 
 	if (!live.readers.loop)
 		return EXIT_FAILURE;
-	chart->from = options->window ? -options->window : INT64_MIN;
-	chart->sliding = options->on_screen;
-	chart->caption = format_text("time since %s", format_time(live.readers.start).text);
+	dataset->from = options->window ? -options->window : INT64_MIN;
+	dataset->sliding = options->on_screen;
+	dataset->caption = format_text("time since %s", format_time(live.readers.start).text);
 	status = start(&live) ?: collect(&live);
 	screen_stop();
 	advance(&live);
-	if (!chart->sliding)
-		chart->from = MAX(chart->from, live.readers.earliest);
+	if (!dataset->sliding)
+		dataset->from = MAX(dataset->from, live.readers.earliest);
 	readers_release(&live.readers);
 	emstar_loop_free(live.readers.loop);
 	return status;

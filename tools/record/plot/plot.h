@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The parts of "emstar plot": two ways to fill a chart, and two ways to draw it. */
+/* The parts of "emstar plot": two ways to fill a dataset, and two ways to draw it. */
 #ifndef RECORD_PLOT_PLOT_H
 #define RECORD_PLOT_PLOT_H
 
@@ -14,7 +14,7 @@
  * @timeout: how long, or EMSTAR_FOREVER
  * @window: how much time to keep, or 0 for all
  * @backlog: how many of the records that a stream has already are read
- * @on_screen: show the chart as it fills
+ * @on_screen: show the dataset as it fills
  */
 struct live_options {
 	int64_t timeout;
@@ -23,17 +23,17 @@ struct live_options {
 	bool on_screen;
 };
 
-/* Those that return an int print the cause of a failure, and return an exit status. */
-int plot_read_live(struct chart *chart, const struct live_options *options);
+/* The two functions that read print the cause of a failure, and return an exit status. */
+int plot_read_live(struct dataset *dataset, const struct live_options *options);
 
-/* It reads from @chart->from to @chart->to. A damaged file sets *@damaged, and is no failure. */
-int plot_read_file(struct chart *chart, const char *path, bool *damaged);
+/* It reads from @dataset->from to @dataset->to. A damaged file sets *@damaged, and is no failure. */
+int plot_read_file(struct dataset *dataset, const char *path, bool *damaged);
 
 /*
  * Returns the picture as lines of text, which the caller frees. Unless it @may_scroll, it has no
- * more lines than @room. If it cannot fit, it returns NULL, and sets *@room to what it needs.
+ * more lines than @size. If it cannot fit, it returns NULL, and sets *@size to what it needs.
  */
-char *plot_draw_text(const struct figure *figure, struct extent *room, bool may_scroll);
+char *plot_draw_text(const struct figure *figure, struct extent *size, bool may_scroll);
 
 #define SVG_WIDTH 960
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * In "a.b.c", the device may be "a.b.c", "a.b" or "a". It is the longest of those that exists. If
- * none does, each gets a reader, and it is the first that appears.
+ * In the operand "a.b.c", the device may be "a.b.c", "a.b" or "a". If any of them exists at the
+ * start, the longest is the device. Otherwise a reader waits for each name. The first reader whose
+ * device appears gets the operand, and the others end if theirs appear later.
  */
 
 #include <errno.h>
@@ -27,9 +28,9 @@
  * @kind: the kind of device that @event reads
  * @late: the device that is there now, or comes next, was not there at the start
  * @since: no value of this device is drawn before this time
- * @sequence: the number of the last value, or 0 if the status has none
- * @lost: how many of the losses of @event have been counted
- * @lost_ahead: how many of those the next record will report again
+ * @sequence: the number of the last value or frame, or 0 if there is none
+ * @lost_counted: how many of the losses of @event have been added to the dataset
+ * @lost_before_record: how many of the losses of @event came before its last record or frame
  */
 struct reader {
 	char *name;
@@ -41,8 +42,8 @@ struct reader {
 	bool late;
 	int64_t since;
 	uint64_t sequence;
-	uint64_t lost;
-	uint64_t lost_ahead;
+	uint64_t lost_counted;
+	uint64_t lost_before_record;
 };
 
 static int subscribe(struct reader *reader, uint32_t kind);
@@ -52,7 +53,7 @@ static int64_t now(const struct reader *reader)
 	return emstar_now() - reader->set->start;
 }
 
-/* A server may give its data any time, but the future is not in the picture. */
+/* A server can put any time on its data. A time in the future counts as now. */
 static int64_t time_of(const struct reader *reader, int64_t time)
 {
 	return MIN(time - reader->set->start, now(reader));
@@ -65,98 +66,96 @@ static int on_value(struct emstar_event *event, const struct emstar_value *value
 	if (reader->sequence && value->sequence > reader->sequence)
 		reader->source->skipped += value->sequence - reader->sequence - 1;
 	reader->sequence = value->sequence;
-	chart_add(reader->set->chart, reader->source,
-		  MAX(time_of(reader, value->time), reader->since), value->data, value->len);
+	dataset_add(reader->set->dataset, reader->source,
+		    MAX(time_of(reader, value->time), reader->since), value->data, value->len);
 	return EMSTAR_RENEW;
 }
 
-static void add_record(struct reader *reader, const struct emstar_record *record)
+/* A loss can be seen twice: by update(), and then in the next record. So @total is cumulative. */
+static void count_losses(struct reader *reader, uint64_t total, int64_t time)
 {
-	struct readers *set = reader->set;
+	if (total <= reader->lost_counted)
+		return;
+	dataset_add_loss(reader->set->dataset, reader->source, time, total - reader->lost_counted);
+	reader->lost_counted = total;
+}
+
+static int on_record(struct emstar_event *event, const struct emstar_record *record, void *data)
+{
+	struct reader *reader = data;
 	int64_t time = time_of(reader, record->time);
-	uint64_t lost = record->lost - MIN(record->lost, reader->lost_ahead);
 
-	reader->lost += lost;
-	reader->lost_ahead = 0;
-	set->earliest = MIN(set->earliest, time);
-	chart_lose(set->chart, reader->source, time, lost);
-	chart_add(set->chart, reader->source, time, record->data, record->len);
-}
-
-static int on_record(struct emstar_event *event, const struct emstar_record *record, void *reader)
-{
-	add_record(reader, record);
+	reader->set->earliest = MIN(reader->set->earliest, time);
+	reader->lost_before_record += record->lost;
+	count_losses(reader, reader->lost_before_record, time);
+	dataset_add(reader->set->dataset, reader->source, time, record->data, record->len);
 	return EMSTAR_RENEW;
 }
 
+/* A frame from before the start is drawn only if old records were asked for. */
 static int on_frame(struct emstar_event *event, const struct emstar_frame *frame, void *data)
 {
 	struct reader *reader = data;
+	const struct emstar_record header = { frame->header, frame->header_len, .time = frame->time,
+					      .lost = frame->lost };
+	bool is_old = !reader->sequence && frame->time < reader->set->start;
 
-	if (frame->time >= reader->set->start || reader->set->backlog || reader->sequence)
-		add_record(reader,
-			   &(struct emstar_record){ frame->header, frame->header_len,
-						    .time = frame->time, .lost = frame->lost });
 	reader->sequence = frame->sequence;
-	return EMSTAR_RENEW;
+	return is_old && !reader->set->backlog ? EMSTAR_RENEW : on_record(event, &header, reader);
 }
 
 static void update(struct reader *reader)
 {
-	uint64_t lost = reader->kind == EMSTAR_FRAMES ?
-				emstar_frame_reader_get_lost(reader->event) :
-				emstar_follow_get_lost(reader->event);
-
-	if (lost > reader->lost) {
-		chart_lose(reader->set->chart, reader->source, now(reader), lost - reader->lost);
-		reader->lost_ahead += lost - reader->lost;
-		reader->lost = lost;
-	}
-	if (reader->kind == EMSTAR_STATUS && reader->sequence &&
-	    !emstar_watch_get_value(reader->event)) {
-		chart_break(reader->set->chart, reader->source, now(reader));
+	if (reader->kind == EMSTAR_FRAMES) {
+		count_losses(reader, emstar_frame_reader_get_lost(reader->event), now(reader));
+	} else if (reader->kind == EMSTAR_STREAM) {
+		count_losses(reader, emstar_follow_get_lost(reader->event), now(reader));
+	} else if (reader->sequence && !emstar_watch_get_value(reader->event)) {
+		dataset_break_lines(reader->set->dataset, reader->source, now(reader));
 		reader->sequence = 0;
 	}
 }
 
-static int give_up(struct reader *reader, const char *message)
+static int quit_with_error(struct reader *reader, const char *message)
 {
 	if (!reader->set->failure)
 		reader->set->failure = must(strdup(message));
 	return quit(reader->event, EXIT_FAILURE);
 }
 
-static void set_absence(struct source *source, const char *message)
+static void set_offline_reason(struct source *source, const char *message)
 {
-	free(source->absence);
-	source->absence = message ? must(strdup(message)) : NULL;
+	free(source->offline_reason);
+	source->offline_reason = message ? must(strdup(message)) : NULL;
 }
 
-/* Gives the device to the operands that wait for it. Returns whether any operand has it. */
-static bool claim(struct reader *reader)
+/* Makes this device the source of the operands that wait for it. Returns whether it has any. */
+static bool assign_operands(struct reader *reader)
 {
-	struct chart *chart = reader->set->chart;
+	struct dataset *dataset = reader->set->dataset;
 
-	for (size_t i = 0; i < chart->nr_operands; i++)
-		if (!chart->operands[i].source && operand_names(&chart->operands[i], reader->name))
-			chart_set_source(chart, &chart->operands[i], reader->name);
-	reader->source = chart_find_source(chart, reader->name);
+	for (size_t i = 0; i < dataset->nr_operands; i++)
+		if (!dataset->operands[i].source &&
+		    operand_has_device(&dataset->operands[i], reader->name))
+			dataset_set_source(dataset, &dataset->operands[i], reader->name);
+	reader->source = dataset_find_source(dataset, reader->name);
 	return reader->source;
 }
 
 static int on_up(struct reader *reader, const struct emstar_dev_info *info)
 {
-	struct chart *chart = reader->set->chart;
+	struct dataset *dataset = reader->set->dataset;
 
-	if (!claim(reader))
+	if (!assign_operands(reader))
 		return EMSTAR_DONE;
-	set_absence(reader->source, NULL);
+	set_offline_reason(reader->source, NULL);
 	reader->source->restarts += !!reader->source->kind;
-	reader->since = reader->late ? now(reader) : chart->sliding ? INT64_MIN : 0;
+	reader->since = reader->late ? now(reader) : dataset->sliding ? INT64_MIN : 0;
 	reader->sequence = 0;
-	reader->lost_ahead = 0;
-	chart_describe(chart, reader->source, info->kind, info->type, info->schema);
-	return chart_get_problem(chart) ? give_up(reader, chart_get_problem(chart)) : EMSTAR_RENEW;
+	reader->lost_before_record = reader->lost_counted;
+	dataset_describe(dataset, reader->source, info->kind, info->type, info->schema);
+	return dataset_get_error(dataset) ? quit_with_error(reader, dataset_get_error(dataset)) :
+					    EMSTAR_RENEW;
 }
 
 /* A device that cannot be opened counts as a status, so that a watch waits for it or says why. */
@@ -174,26 +173,28 @@ static uint32_t kind_of(const char *name)
 
 static bool is_whole_operand(const struct reader *reader)
 {
-	const struct chart *chart = reader->set->chart;
+	const struct dataset *dataset = reader->set->dataset;
 
-	for (size_t i = 0; i < chart->nr_operands; i++)
-		if (!chart->operands[i].source && !strcmp(chart->operands[i].text, reader->name))
+	for (size_t i = 0; i < dataset->nr_operands; i++)
+		if (!dataset->operands[i].source &&
+		    !strcmp(dataset->operands[i].text, reader->name))
 			return true;
 	return false;
 }
 
 /* A refusal ends the plot, unless the device has been read before and so may come back. */
-static int refuse(struct reader *reader, const char *message)
+static int note_refusal(struct reader *reader, const char *message)
 {
-	if (!claim(reader))
+	if (!assign_operands(reader))
 		return EMSTAR_DONE;
 	if (!reader->source->kind)
-		return give_up(reader, message);
-	set_absence(reader->source, message);
+		return quit_with_error(reader, message);
+	set_offline_reason(reader->source, message);
 	return EMSTAR_RENEW;
 }
 
-static int on_other_kind(struct reader *reader)
+/* Replaces the event, after a refusal has shown that the device is of another kind. */
+static int change_kind(struct reader *reader)
 {
 	uint32_t kind = kind_of(reader->name);
 	char *message;
@@ -208,7 +209,7 @@ static int on_other_kind(struct reader *reader)
 	message = format_text("%s is a request device, and has no value; record its requests with "
 			      "'emstar record --calls', and plot the file",
 			      reader->name);
-	verdict = refuse(reader, message);
+	verdict = note_refusal(reader, message);
 	free(message);
 	return verdict;
 }
@@ -222,18 +223,19 @@ static int on_report(struct emstar_event *event, const struct emstar_report *rep
 		return on_up(reader, report->info);
 	case EMSTAR_LINK_REFUSED:
 		if (report->error == -EMEDIUMTYPE)
-			return on_other_kind(reader);
+			return change_kind(reader);
+		/* A directory "a" is no reason to stop waiting for a device "a.b". */
 		if (report->error == -EISDIR && !reader->source && !is_whole_operand(reader))
 			return EMSTAR_RENEW;
-		return refuse(reader, report->message);
+		return note_refusal(reader, report->message);
 	case EMSTAR_LINK_MISSED:
-		if (claim(reader))
+		if (assign_operands(reader))
 			reader->source->missed++;
 		break;
 	case EMSTAR_LINK_LOST:
 		update(reader);
-		chart_break(reader->set->chart, reader->source, now(reader));
-		set_absence(reader->source, report->message);
+		dataset_break_lines(reader->set->dataset, reader->source, now(reader));
+		set_offline_reason(reader->source, report->message);
 		break;
 	}
 	reader->late = true;
@@ -248,7 +250,7 @@ static int subscribe(struct reader *reader, uint32_t kind)
 	int err;
 
 	reader->kind = kind;
-	reader->lost = 0;
+	reader->lost_counted = 0;
 	if (kind == EMSTAR_FRAMES)
 		err = emstar_frame_reader_add(loop,
 					      EMSTAR_OPTS(frame_reader, .name = reader->name,
@@ -286,7 +288,7 @@ static int add_reader(struct readers *set, const char *name)
 }
 
 /* Cuts the last ".FIELD" off @name. Returns false if it has none. */
-static bool shorten(char *name)
+static bool cut_last_field(char *name)
 {
 	char *dot = strrchr(name, '.');
 
@@ -305,28 +307,36 @@ static bool device_exists(const char *name)
 	       S_ISCHR(file.st_mode);
 }
 
-static int start_operand(struct readers *set, struct operand *operand)
+/* Returns the longest name in @operand that is a device, or NULL. The caller frees it. */
+static char *find_device(const char *operand)
 {
-	char *name = must(strdup(operand->text));
-	int status;
+	char *name = must(strdup(operand));
 
 	do {
 		if (device_exists(name))
-			chart_set_source(set->chart, operand, name);
-	} while (!operand->source && shorten(name));
-	if (!operand->source)
-		memcpy(name, operand->text, strlen(operand->text) + 1);
-	do {
+			return name;
+	} while (cut_last_field(name));
+	free(name);
+	return NULL;
+}
+
+static int start_operand(struct readers *set, struct operand *operand)
+{
+	char *device = find_device(operand->text), *name = device ?: must(strdup(operand->text));
+	int status = add_reader(set, name);
+
+	if (device)
+		dataset_set_source(set->dataset, operand, device);
+	while (!device && !status && cut_last_field(name))
 		status = add_reader(set, name);
-	} while (!status && !operand->source && shorten(name));
 	free(name);
 	return status;
 }
 
 int readers_start(struct readers *readers)
 {
-	for (size_t i = 0; i < readers->chart->nr_operands; i++)
-		if (start_operand(readers, &readers->chart->operands[i]))
+	for (size_t i = 0; i < readers->dataset->nr_operands; i++)
+		if (start_operand(readers, &readers->dataset->operands[i]))
 			return EXIT_FAILURE;
 	return EXIT_SUCCESS;
 }

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads the devices of a chart passively, waits for them, and goes on when they restart. */
+/* Reads the devices of a dataset passively, waits for them, and goes on when they restart. */
 #ifndef RECORD_PLOT_READER_H
 #define RECORD_PLOT_READER_H
 
 #include <emstar/loop.h>
 
-#include "chart.h"
+#include "dataset.h"
 
 /**
- * struct readers - the readers of a chart's devices
- * @chart: gets what they read
+ * struct readers - the readers of a dataset's devices
+ * @dataset: gets what they read
  * @loop: runs them
- * @start: the chart's times count from this one
+ * @start: the dataset's times count from this one
  * @backlog: how many of the records that a stream has at the start are read
  * @earliest: the time of the oldest record that was read, if that is below 0; otherwise 0
  * @failure: why they have quit the loop, or NULL. The caller prints it.
@@ -20,7 +20,7 @@
  * The caller sets the first four.
  */
 struct readers {
-	struct chart *chart;
+	struct dataset *dataset;
 	struct emstar_loop *loop;
 	int64_t start;
 	uint64_t backlog;

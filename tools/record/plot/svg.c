@@ -39,7 +39,7 @@ static const char *const shapes[] = {
 #define NR_STYLES (int)(sizeof(shapes) / sizeof(*shapes))
 
 /**
- * struct sheet - a picture that is being written
+ * struct svg_writer - a picture that is being written
  * @figure: what it shows
  * @to: gets its elements
  * @times: the time axis
@@ -48,7 +48,7 @@ static const char *const shapes[] = {
  * @height: that of the present panel
  * @values: the axis of the present panel
  */
-struct sheet {
+struct svg_writer {
 	const struct figure *figure;
 	FILE *to;
 	struct axis times;
@@ -73,229 +73,226 @@ static void write_escaped(FILE *to, const char *text)
 	}
 }
 
-/* If @text would run off the right edge, only its end is written. */
-static void write_text(const struct sheet *sheet, const char *class, double x, double y,
+/* Text with no anchor in @style starts at @x, and is cut if it would run off the right edge. */
+static void write_text(const struct svg_writer *svg, const char *class, double x, double y,
 		       const char *style, const char *text)
 {
-	size_t room = (SVG_WIDTH - x) / LETTER_WIDTH, width = text_width(text);
-	bool cut = width > room && !strstr(style, "anchor");
+	size_t width = (SVG_WIDTH - x) / LETTER_WIDTH;
+	char *cut = text_cut_start(text, strstr(style, "anchor") ? SIZE_MAX : width);
 
-	fprintf(sheet->to, "<text class=\"%s\" x=\"%.2f\" y=\"%.2f\" dy=\"4\" %s>%s", class, x, y,
-		style, cut ? "~" : "");
-	write_escaped(sheet->to, text_skip(text, cut ? width - room + 1 : 0));
-	fputs("</text>\n", sheet->to);
+	fprintf(svg->to, "<text class=\"%s\" x=\"%.2f\" y=\"%.2f\" dy=\"4\" %s>", class, x, y,
+		style);
+	write_escaped(svg->to, cut);
+	fputs("</text>\n", svg->to);
+	free(cut);
 }
 
-static void write_mark(const struct sheet *sheet, int pen, double x, double y)
+static void write_mark(const struct svg_writer *svg, int series_index, double x, double y)
 {
-	const char *colour = colours[pen % NR_STYLES];
+	const char *colour = colours[series_index % NR_STYLES];
 
-	fprintf(sheet->to, "<path d=\"M%.2f %.2f%sz\" fill=\"%s\" stroke=\"%s\"/>\n", x, y,
-		shapes[pen % NR_STYLES], pen < NR_STYLES ? colour : "white", colour);
-}
-
-static void write_rule(const struct sheet *sheet, const char *colour, double x, double y,
-		       char direction, int length)
-{
-	fprintf(sheet->to, "<path d=\"M%.2f %.2f%c%d\" stroke=\"%s\"/>\n", x, y, direction, length,
+	fprintf(svg->to, "<path d=\"M%.2f %.2f%sz\" fill=\"%s\" stroke=\"%s\"/>\n", x, y,
+		shapes[series_index % NR_STYLES], series_index < NR_STYLES ? colour : "white",
 		colour);
 }
 
-static void write_legend(struct sheet *sheet, const struct panel *panel)
+static void write_segment(const struct svg_writer *svg, const char *colour, double x, double y,
+			  char direction, int length)
 {
-	int x = sheet->left;
+	fprintf(svg->to, "<path d=\"M%.2f %.2f%c%d\" stroke=\"%s\"/>\n", x, y, direction, length,
+		colour);
+}
 
-	sheet->y += LINE_HEIGHT;
+static void write_legend(struct svg_writer *svg, const struct panel *panel)
+{
+	int x = svg->left;
+
+	svg->y += LINE_HEIGHT;
 	for (int i = 0; i < panel->nr_lines; i++) {
-		char *text = figure_legend(sheet->figure, &panel->lines[i]);
+		char *text = figure_legend(svg->figure, &panel->lines[i]);
 		int width = KEY_WIDTH + text_width(text) * LETTER_WIDTH;
 
 		if (i && x + width > RIGHT) {
-			x = sheet->left;
-			sheet->y += LINE_HEIGHT;
+			x = svg->left;
+			svg->y += LINE_HEIGHT;
 		}
-		write_rule(sheet, colours[i % NR_STYLES], x, sheet->y, 'h', KEY_WIDTH - 6);
+		write_segment(svg, colours[i % NR_STYLES], x, svg->y, 'h', KEY_WIDTH - 6);
 		if (panel->nr_lines > 1)
-			write_mark(sheet, i, x + (KEY_WIDTH - 6) / 2.0, sheet->y);
-		write_text(sheet, "legend", x + KEY_WIDTH, sheet->y, "", text);
+			write_mark(svg, i, x + (KEY_WIDTH - 6) / 2.0, svg->y);
+		write_text(svg, "legend", x + KEY_WIDTH, svg->y, "", text);
 		x += width + LETTER_WIDTH;
 		free(text);
 	}
-	sheet->y += LINE_HEIGHT * 2 / 3;
+	svg->y += LINE_HEIGHT * 2 / 3;
 }
 
-static double x_of(const struct sheet *sheet, double place)
+static double x_of(const struct svg_writer *svg, double position)
 {
-	return sheet->left + place * (RIGHT - sheet->left);
+	return svg->left + position * (RIGHT - svg->left);
 }
 
-static double x_of_tick(const struct sheet *sheet, int i)
+static double x_of_tick(const struct svg_writer *svg, int i)
 {
-	return x_of(sheet, axis_place(&sheet->times, axis_tick(&sheet->times, i)));
+	return x_of(svg, axis_position(&svg->times, axis_tick(&svg->times, i)));
 }
 
-static double x_of_time(const struct sheet *sheet, int64_t time)
+static double x_of_time(const struct svg_writer *svg, int64_t time)
 {
-	return x_of(sheet, figure_place(sheet->figure, time));
+	return x_of(svg, figure_position(svg->figure, time));
 }
 
-static double y_of(const struct sheet *sheet, long double value)
+static double y_of(const struct svg_writer *svg, long double value)
 {
-	return sheet->y + INSET +
-	       (1 - axis_place(&sheet->values, value)) * (sheet->height - 2 * INSET);
+	return svg->y + INSET +
+	       (1 - axis_position(&svg->values, value)) * (svg->height - 2 * INSET);
 }
 
-static void write_grid(const struct sheet *sheet)
+static void write_grid(const struct svg_writer *svg)
 {
-	for (int i = 0; i < sheet->times.ticks; i++)
-		write_rule(sheet, "#e4e4e4", x_of_tick(sheet, i), sheet->y, 'v', sheet->height);
-	for (int i = 0; i < sheet->values.ticks; i++) {
-		double y = y_of(sheet, axis_tick(&sheet->values, i));
+	for (int i = 0; i < svg->times.ticks; i++)
+		write_segment(svg, "#e4e4e4", x_of_tick(svg, i), svg->y, 'v', svg->height);
+	for (int i = 0; i < svg->values.ticks; i++) {
+		double y = y_of(svg, axis_tick(&svg->values, i));
 
-		write_rule(sheet, "#e4e4e4", sheet->left, y, 'h', RIGHT - sheet->left);
-		write_text(sheet, "value", sheet->left - 6, y, "text-anchor=\"end\"",
-			   axis_label(&sheet->values, i).text);
+		write_segment(svg, "#e4e4e4", svg->left, y, 'h', RIGHT - svg->left);
+		write_text(svg, "value", svg->left - 6, y, "text-anchor=\"end\"",
+			   axis_label(&svg->values, i).text);
 	}
-	fprintf(sheet->to,
+	fprintf(svg->to,
 		"<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" "
 		"stroke=\"#888\"/>\n",
-		sheet->left, sheet->y, RIGHT - sheet->left, sheet->height);
+		svg->left, svg->y, RIGHT - svg->left, svg->height);
 }
 
-static void write_unit(const struct sheet *sheet, const struct panel *panel)
+static void write_unit(const struct svg_writer *svg, const struct panel *panel)
 {
 	char *unit = must(printable(panel->unit));
 
 	if (*unit)
-		write_text(sheet, "unit", -(sheet->y + sheet->height / 2.0), BORDER,
+		write_text(svg, "unit", -(svg->y + svg->height / 2.0), BORDER,
 			   "transform=\"rotate(-90)\" text-anchor=\"middle\"", unit);
 	free(unit);
 }
 
 /* Writes the line that starts at point @i, and returns the index of the point after its end. */
-static size_t write_stretch(const struct sheet *sheet, const struct trace *trace, size_t i)
+static size_t write_polyline(const struct svg_writer *svg, const struct trace *trace, size_t i)
 {
-	fprintf(sheet->to, "<polyline%s points=\"",
-		trace_is_lone(trace, i) ? " stroke-width=\"5\"" : "");
+	fprintf(svg->to, "<polyline%s points=\"",
+		trace_is_isolated(trace, i) ? " stroke-width=\"5\"" : "");
 	/* The first point is there twice, since one point alone is not drawn. */
-	fprintf(sheet->to, "%.2f,%.2f", x_of_time(sheet, trace->points[i].time),
-		y_of(sheet, trace->points[i].value));
+	fprintf(svg->to, "%.2f,%.2f", x_of_time(svg, trace->points[i].time),
+		y_of(svg, trace->points[i].value));
 	do {
-		fprintf(sheet->to, " %.2f,%.2f", x_of_time(sheet, trace->points[i].time),
-			y_of(sheet, trace->points[i].value));
+		fprintf(svg->to, " %.2f,%.2f", x_of_time(svg, trace->points[i].time),
+			y_of(svg, trace->points[i].value));
 	} while (++i < trace->count && trace->points[i].joined);
-	fputs("\"/>\n", sheet->to);
+	fputs("\"/>\n", svg->to);
 	return i;
 }
 
-static void write_line(const struct sheet *sheet, const struct line *line, int pen)
+static void write_line(const struct svg_writer *svg, const struct line *line, int series_index)
 {
 	char *name = must(printable(line->series->name));
 
-	fprintf(sheet->to,
+	fprintf(svg->to,
 		"<g class=\"series\" fill=\"none\" stroke=\"%s\" stroke-width=\"1.5\" "
 		"stroke-linejoin=\"round\" stroke-linecap=\"round\"><title>",
-		colours[pen % NR_STYLES]);
-	write_escaped(sheet->to, name);
-	fputs("</title>\n", sheet->to);
+		colours[series_index % NR_STYLES]);
+	write_escaped(svg->to, name);
+	fputs("</title>\n", svg->to);
 	for (size_t i = 0; i < line->trace.count;)
-		i = write_stretch(sheet, &line->trace, i);
-	fputs("</g>\n", sheet->to);
+		i = write_polyline(svg, &line->trace, i);
+	fputs("</g>\n", svg->to);
 	free(name);
 }
 
-static void write_marks(const struct sheet *sheet, const struct panel *panel, int pen)
+static void write_marks(const struct svg_writer *svg, const struct panel *panel, int series_index)
 {
 	struct point mark;
 
 	for (int i = 0; i < MARKS; i++)
-		if (panel_mark(panel, pen, i, MARKS, &mark))
-			write_mark(sheet, pen, x_of_time(sheet, mark.time),
-				   y_of(sheet, mark.value));
+		if (panel_mark(panel, series_index, i, MARKS, &mark))
+			write_mark(svg, series_index, x_of_time(svg, mark.time),
+				   y_of(svg, mark.value));
 }
 
-static void choose_panel(struct sheet *sheet, const struct panel *panel)
+static void choose_panel(struct svg_writer *svg, const struct panel *panel)
 {
-	sheet->height = panel->boolean ? BOOLEAN_HEIGHT : MAX(400 / sheet->figure->nr_panels, 150);
-	sheet->values = panel_axis(panel, MIN(sheet->height / 24, 10));
+	svg->height = panel->boolean ? BOOLEAN_HEIGHT : MAX(400 / svg->figure->nr_panels, 150);
+	svg->values = panel_axis(panel, MIN(svg->height / 24, 10));
 }
 
-static void write_panel(struct sheet *sheet, const struct panel *panel)
+static void write_panel(struct svg_writer *svg, const struct panel *panel)
 {
-	choose_panel(sheet, panel);
-	fputs("<g class=\"panel\">\n", sheet->to);
-	write_legend(sheet, panel);
-	write_grid(sheet);
-	write_unit(sheet, panel);
+	choose_panel(svg, panel);
+	fputs("<g class=\"panel\">\n", svg->to);
+	write_legend(svg, panel);
+	write_grid(svg);
+	write_unit(svg, panel);
 	for (int i = 0; i < panel->nr_lines; i++)
-		write_line(sheet, &panel->lines[i], i);
+		write_line(svg, &panel->lines[i], i);
 	for (int i = 0; i < panel->nr_lines; i++)
-		write_marks(sheet, panel, i);
-	fputs("</g>\n", sheet->to);
-	sheet->y += sheet->height;
+		write_marks(svg, panel, i);
+	fputs("</g>\n", svg->to);
+	svg->y += svg->height;
 }
 
-static void write_time_axis(struct sheet *sheet)
+static void write_time_axis(struct svg_writer *svg)
 {
-	char *caption = must(printable(sheet->figure->chart->caption));
+	char *caption = must(printable(svg->figure->dataset->caption));
 
-	sheet->y += LINE_HEIGHT * 2 / 3;
-	for (int i = 0; i < sheet->times.ticks; i++)
-		write_text(sheet, "time", x_of_tick(sheet, i), sheet->y, "text-anchor=\"middle\"",
-			   axis_label(&sheet->times, i).text);
-	sheet->y += LINE_HEIGHT;
-	write_text(sheet, "caption", x_of(sheet, 0.5), sheet->y, "text-anchor=\"middle\"", caption);
+	svg->y += LINE_HEIGHT * 2 / 3;
+	for (int i = 0; i < svg->times.ticks; i++)
+		write_text(svg, "time", x_of_tick(svg, i), svg->y, "text-anchor=\"middle\"",
+			   axis_label(&svg->times, i).text);
+	svg->y += LINE_HEIGHT;
+	write_text(svg, "caption", x_of(svg, 0.5), svg->y, "text-anchor=\"middle\"", caption);
 	free(caption);
 }
 
-static void write_notes(struct sheet *sheet)
+static void write_notes(struct svg_writer *svg)
 {
-	char *notes = must(strdup(emstar_buf_data(sheet->figure->notes))), *next = notes;
+	for (const char *rest = emstar_buf_data(svg->figure->notes); *rest;) {
+		char *line = text_take_line(&rest, (RIGHT - svg->left) / LETTER_WIDTH);
 
-	for (const char *rest; (rest = strsep(&next, "\n"));) {
-		while (*rest) {
-			char *line = text_take_line(&rest, (RIGHT - sheet->left) / LETTER_WIDTH);
-
-			sheet->y += LINE_HEIGHT;
-			write_text(sheet, "note", sheet->left, sheet->y, "fill=\"#b00020\"", line);
-			free(line);
-		}
+		svg->y += LINE_HEIGHT;
+		write_text(svg, "note", svg->left, svg->y, "fill=\"#b00020\"", line);
+		free(line);
 	}
-	free(notes);
 }
 
-static void write_body(struct sheet *sheet)
+static void write_body(struct svg_writer *svg)
 {
-	const struct figure *figure = sheet->figure;
+	const struct figure *figure = svg->figure;
 
 	for (int i = 0; i < figure->nr_panels; i++) {
-		choose_panel(sheet, &figure->panels[i]);
-		sheet->left =
-			MAX(sheet->left,
-			    2 * BORDER + 6 + (LETTER_WIDTH + 1) * axis_label_width(&sheet->values));
+		choose_panel(svg, &figure->panels[i]);
+		svg->left =
+			MAX(svg->left,
+			    2 * BORDER + 6 + (LETTER_WIDTH + 1) * axis_label_width(&svg->values));
 	}
 	for (int i = 0; i < figure->nr_panels; i++)
-		write_panel(sheet, &figure->panels[i]);
-	write_time_axis(sheet);
-	write_notes(sheet);
-	sheet->y += BORDER;
+		write_panel(svg, &figure->panels[i]);
+	write_time_axis(svg);
+	write_notes(svg);
+	svg->y += BORDER;
 }
 
 void plot_draw_svg(const struct figure *figure, FILE *to)
 {
 	char *body = NULL;
 	size_t len;
-	struct sheet sheet = { figure, must(open_memstream(&body, &len)),
-			       figure_time_axis(figure, 10) };
+	struct svg_writer svg = { figure, must(open_memstream(&body, &len)),
+				  figure_time_axis(figure, 10) };
 
 	/* The height comes first in the file, but is known only at the end. */
-	write_body(&sheet);
-	fclose(sheet.to);
+	write_body(&svg);
+	fclose(svg.to);
 	fprintf(to,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
 		"viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"12\" fill=\"#222\">\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n%s</svg>\n",
-		SVG_WIDTH, sheet.y, SVG_WIDTH, sheet.y, (char *)must(body));
+		SVG_WIDTH, svg.y, SVG_WIDTH, svg.y, (char *)must(body));
 	free(body);
 }

@@ -76,7 +76,8 @@ static void forget_before(struct trace *trace, int64_t from)
 	memmove(trace->points, trace->points + first, trace->count * sizeof(*trace->points));
 }
 
-void trace_make_room(struct trace *trace, int64_t from)
+/* Makes room for two more points. */
+static void make_room(struct trace *trace, int64_t from)
 {
 	uint64_t span;
 
@@ -97,16 +98,18 @@ static void hold_until(struct trace *trace, int64_t time)
 		append(trace, time, trace->points[trace->count - 1].value, true);
 }
 
-void trace_add(struct trace *trace, int64_t time, long double value, bool held)
+void trace_add(struct trace *trace, int64_t time, long double value, bool held, int64_t keep_from)
 {
+	make_room(trace, keep_from);
 	hold_until(trace, time);
 	append(trace, time, value, trace->open);
 	trace->open = true;
 	trace->held = held;
 }
 
-void trace_break(struct trace *trace, int64_t time)
+void trace_break(struct trace *trace, int64_t time, int64_t keep_from)
 {
+	make_room(trace, keep_from);
 	hold_until(trace, time);
 	trace->open = false;
 }
@@ -142,7 +145,7 @@ struct trace trace_view(const struct trace *trace, int64_t from, int64_t to, siz
 	return view;
 }
 
-bool trace_is_lone(const struct trace *trace, size_t i)
+bool trace_is_isolated(const struct trace *trace, size_t i)
 {
 	const struct point *first = &trace->points[i], *end = trace->points + trace->count;
 

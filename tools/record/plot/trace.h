@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The course of one number over time, in bounded memory. */
+/* The values of one series over time, in bounded memory. */
 #ifndef RECORD_PLOT_TRACE_H
 #define RECORD_PLOT_TRACE_H
 
@@ -31,18 +31,18 @@ struct trace {
 	bool held;
 };
 
-/* Call it before each trace_add() or trace_break(). It may forget what was before @from. */
-void trace_make_room(struct trace *trace, int64_t from);
-
-/* A time before that of the last point counts as that time. */
-void trace_add(struct trace *trace, int64_t time, long double value, bool held);
-void trace_break(struct trace *trace, int64_t time);
+/*
+ * A @time before that of the last point counts as that time. If the trace is full, these drop the
+ * points before @keep_from.
+ */
+void trace_add(struct trace *trace, int64_t time, long double value, bool held, int64_t keep_from);
+void trace_break(struct trace *trace, int64_t time, int64_t keep_from);
 
 /* Returns a copy of the part from @from to @to, with enough points for a picture of @columns. */
 struct trace trace_view(const struct trace *trace, int64_t from, int64_t to, size_t columns);
 
 /* Whether no line leads to point @i or from it, or only one of no length */
-bool trace_is_lone(const struct trace *trace, size_t i);
+bool trace_is_isolated(const struct trace *trace, size_t i);
 
 void trace_release(struct trace *trace);
 

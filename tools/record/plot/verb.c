@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../mcap/mcap.h"
 #include "../verbs.h"
 #include "cli/alloc.h"
 #include "cli/output.h"
@@ -19,10 +20,7 @@
 /* Times are added and subtracted, so one that is meant as "for ever" is cut to this. */
 #define LONGEST (INT64_MAX / 4)
 
-#define MCAP_MAGIC "\x89MCAP"
-
-struct plot {
-	struct chart chart;
+struct plot_options {
 	struct live_options live;
 	const char *file;
 	const char *svg;
@@ -31,13 +29,14 @@ struct plot {
 	int64_t to;
 };
 
-/* This knows a recording under any name, and each file of a ring. */
+/* It tests the contents, so it also recognizes a link to a recording, or a file of a ring. */
 static bool is_recording(const char *path)
 {
-	char start[sizeof(MCAP_MAGIC)] = "";
+	char start[MCAP_MAGIC_SIZE];
 	struct stat info;
 	FILE *file = !stat(path, &info) && S_ISREG(info.st_mode) ? fopen(path, "re") : NULL;
-	bool found = file && fgets(start, sizeof(start), file) && !strcmp(start, MCAP_MAGIC);
+	bool found = file && fread(start, sizeof(start), 1, file) &&
+		     !memcmp(start, MCAP_MAGIC, sizeof(start));
 
 	if (file)
 		fclose(file);
@@ -45,24 +44,24 @@ static bool is_recording(const char *path)
 }
 
 /* Finds a wrong --svg before the data is collected, and not after. */
-static int check_svg(const struct plot *plot)
+static int check_svg(const struct plot_options *options)
 {
 	struct stat info;
 	char *copy;
 	int err;
 
-	if (!plot->svg || !strcmp(plot->svg, "-"))
+	if (!options->svg || !strcmp(options->svg, "-"))
 		return EXIT_SUCCESS;
-	if (is_recording(plot->svg) || (plot->file && !strcmp(plot->svg, plot->file)))
+	if (is_recording(options->svg) || (options->file && !strcmp(options->svg, options->file)))
 		return fail("will not overwrite the recording %s; give --svg another name",
-			    plot->svg);
-	copy = must(strdup(plot->svg));
-	if (!stat(plot->svg, &info))
-		err = S_ISDIR(info.st_mode) ? EISDIR : access(plot->svg, W_OK) ? errno : 0;
+			    options->svg);
+	copy = must(strdup(options->svg));
+	if (!stat(options->svg, &info))
+		err = S_ISDIR(info.st_mode) ? EISDIR : access(options->svg, W_OK) ? errno : 0;
 	else
 		err = errno != ENOENT || !*copy || access(dirname(copy), W_OK) ? errno : 0;
 	free(copy);
-	return err ? fail("cannot write %s: %s", plot->svg, strerror(err)) : EXIT_SUCCESS;
+	return err ? fail("cannot write %s: %s", options->svg, strerror(err)) : EXIT_SUCCESS;
 }
 
 static int write_svg(const struct figure *figure, const char *path)
@@ -87,124 +86,127 @@ static size_t size_from(const char *variable, size_t otherwise)
 }
 
 /* A line is left for the shell's prompt. */
-static struct extent room_for_text(void)
+static struct extent text_size(void)
 {
-	struct extent room = screen_size();
+	struct extent size = screen_size();
 
 	if (isatty(STDOUT_FILENO))
-		return (struct extent){ room.lines - 1, room.width };
-	return (struct extent){ size_from("LINES", room.lines), size_from("COLUMNS", room.width) };
+		return (struct extent){ size.lines - 1, size.width };
+	return (struct extent){ size_from("LINES", size.lines), size_from("COLUMNS", size.width) };
 }
 
-static int print_text(const struct figure *figure, struct extent room)
+static int print_text(const struct figure *figure, struct extent size)
 {
-	char *text = plot_draw_text(figure, &room, true);
+	char *text = plot_draw_text(figure, &size, true);
 
 	if (!text)
 		return fail("the plot needs %zu columns; widen the terminal, or use --svg",
-			    room.width);
+			    size.width);
 	fputs(text, stdout);
 	free(text);
 	return flush_output();
 }
 
-static int fail_empty(const struct plot *plot, const struct figure *figure)
+static int fail_empty(const struct plot_options *options, const struct figure *figure)
 {
 	const char *notes = emstar_buf_data(figure->notes);
 
 	for (const char *end; (end = strchr(notes, '\n')); notes = end + 1)
 		say("%.*s", (int)(end - notes), notes);
-	if (plot->file)
-		return fail("nothing to plot: %s has no such numbers%s", plot->file,
-			    plot->from > 0 || plot->to != NOT_GIVEN ? " in that time" : "");
+	if (options->file)
+		return fail("nothing to plot: %s has no such numbers%s", options->file,
+			    options->from > 0 || options->to != NOT_GIVEN ? " in that time" : "");
 	return fail("nothing to plot: no number has arrived; see what there is with 'emstar ls', "
 		    "or take a stream's earlier records with --last all");
 }
 
-static int draw(const struct plot *plot)
+static int draw(const struct dataset *dataset, const struct plot_options *options)
 {
-	struct extent room = room_for_text();
-	struct figure *figure = figure_new(&plot->chart, plot->svg ? SVG_WIDTH : 2 * room.width);
+	struct extent size = text_size();
+	struct figure *figure = figure_new(dataset, options->svg ? SVG_WIDTH : 2 * size.width);
 	int status;
 
 	if (!figure->has_points)
-		status = fail_empty(plot, figure);
+		status = fail_empty(options, figure);
 	else
-		status = plot->svg ? write_svg(figure, plot->svg) : print_text(figure, room);
+		status = options->svg ? write_svg(figure, options->svg) : print_text(figure, size);
 	figure_free(figure);
 	return status;
 }
 
-static int plot_file(struct plot *plot)
+static int plot_file(struct dataset *dataset, struct plot_options *options)
 {
 	bool damaged = false;
 
-	if (plot->live.timeout != NOT_GIVEN || plot->live.window || plot->last)
+	if (options->live.timeout != NOT_GIVEN || options->live.window || options->last)
 		usage_error(&plot_verb, "--timeout, --window and --last are for live devices; "
 					"with --file, use --from and --to");
-	plot->chart.from = MAX(plot->from, 0);
-	plot->chart.to = plot->to == NOT_GIVEN ? EMSTAR_FOREVER : plot->to;
-	if (plot->chart.to <= plot->chart.from)
+	dataset->from = MAX(options->from, 0);
+	dataset->to = options->to == NOT_GIVEN ? EMSTAR_FOREVER : options->to;
+	if (dataset->to <= dataset->from)
 		usage_error(&plot_verb, "--to must be later than --from");
-	if (check_svg(plot) || plot_read_file(&plot->chart, plot->file, &damaged))
+	if (check_svg(options) || plot_read_file(dataset, options->file, &damaged))
 		return EXIT_FAILURE;
-	return draw(plot) || damaged ? EXIT_FAILURE : EXIT_SUCCESS;
+	return draw(dataset, options) || damaged ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int plot_live(struct plot *plot)
+static int plot_live(struct dataset *dataset, struct plot_options *options)
 {
-	struct live_options *live = &plot->live;
+	struct live_options *live = &options->live;
 	const char *expected;
 	int status;
 
-	if (plot->from != NOT_GIVEN || plot->to != NOT_GIVEN)
+	if (options->from != NOT_GIVEN || options->to != NOT_GIVEN)
 		usage_error(&plot_verb, "--from and --to need --file");
-	live->on_screen = !plot->svg && screen_exists();
+	live->on_screen = !options->svg && screen_exists();
 	live->timeout = live->timeout == NOT_GIVEN ? EMSTAR_FOREVER : live->timeout;
 	live->window = MIN(live->window, LONGEST) ?: live->on_screen ? DEFAULT_WINDOW : 0;
-	expected = take_backlog(plot->last ?: live->window ? "all" : "0", &live->backlog);
+	expected = take_backlog(options->last ?: live->window ? "all" : "0", &live->backlog);
 	if (expected)
-		usage_error(&plot_verb, "--last takes %s, not '%s'", expected, plot->last);
-	status = check_svg(plot) ?: plot_read_live(&plot->chart, live);
-	return status == PLOT_QUIT ? EXIT_SUCCESS : status ?: draw(plot);
+		usage_error(&plot_verb, "--last takes %s, not '%s'", expected, options->last);
+	status = check_svg(options) ?: plot_read_live(dataset, live);
+	return status == PLOT_QUIT ? EXIT_SUCCESS : status ?: draw(dataset, options);
 }
 
-static void take_operands(struct chart *chart, struct words words)
+static void take_operands(struct dataset *dataset, struct words words)
 {
 	if (words.count > SERIES_MAX)
 		usage_error(&plot_verb, "a plot has at most %d series", SERIES_MAX);
 	for (int i = 0; i < words.count; i++) {
 		if (!*words.word[i])
 			usage_error(&plot_verb, "the name of the device is empty");
-		chart->operands[chart->nr_operands++].text = words.word[i];
+		dataset->operands[dataset->nr_operands++].text = words.word[i];
 	}
 }
 
 static int run_plot(int argc, char **argv)
 {
-	struct plot plot = { .live.timeout = NOT_GIVEN, .from = NOT_GIVEN, .to = NOT_GIVEN };
+	struct plot_options options = { .live.timeout = NOT_GIVEN,
+					.from = NOT_GIVEN,
+					.to = NOT_GIVEN };
 	const struct flag flags[] = {
-		{ "svg", 's', "FILE", take_text, &plot.svg,
+		{ "svg", 's', "FILE", take_text, &options.svg,
 		  "write the picture as SVG; - is standard output" },
-		{ "file", 'f', "FILE", take_text, &plot.file,
+		{ "file", 'f', "FILE", take_text, &options.file,
 		  "read a recording, and not the devices" },
-		{ "from", 0, "TIME", take_duration, &plot.from,
+		{ "from", 0, "TIME", take_duration, &options.from,
 		  "start this long after the recording began" },
-		{ "to", 0, "TIME", take_duration, &plot.to,
+		{ "to", 0, "TIME", take_duration, &options.to,
 		  "end this long after the recording began" },
-		{ "timeout", 't', "TIME", take_duration, &plot.live.timeout,
+		{ "timeout", 't', "TIME", take_duration, &options.live.timeout,
 		  "stop reading the devices after this long, and draw" },
-		{ "window", 'w', "TIME", take_deadline, &plot.live.window,
+		{ "window", 'w', "TIME", take_deadline, &options.live.window,
 		  "show only the newest data (default on a terminal: 10s)" },
-		{ "last", 'l', "N", take_text, &plot.last,
+		{ "last", 'l', "N", take_text, &options.last,
 		  "start with a stream's last N records, or all" },
 		{},
 	};
+	struct dataset dataset = {};
 	int status;
 
-	take_operands(&plot.chart, parse_args(&plot_verb, flags, argc, argv).operands);
-	status = plot.file ? plot_file(&plot) : plot_live(&plot);
-	chart_release(&plot.chart);
+	take_operands(&dataset, parse_args(&plot_verb, flags, argc, argv).operands);
+	status = options.file ? plot_file(&dataset, &options) : plot_live(&dataset, &options);
+	dataset_release(&dataset);
 	return status;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What the user has asked to plot, and all that has been collected for it. */
-#ifndef RECORD_PLOT_CHART_H
-#define RECORD_PLOT_CHART_H
+#ifndef RECORD_PLOT_DATASET_H
+#define RECORD_PLOT_DATASET_H
 
 #include <emstar/client.h>
 
@@ -19,7 +19,7 @@
  * @not_numbers: how many texts were not numbers
  * @missed: how often it came and went before it could be read
  * @restarts: how often it has come back
- * @absence: why it cannot be read now, or NULL
+ * @offline_reason: why it cannot be read now, or NULL
  */
 struct source {
 	char *name;
@@ -30,7 +30,7 @@ struct source {
 	uint64_t not_numbers;
 	uint64_t missed;
 	uint64_t restarts;
-	char *absence;
+	char *offline_reason;
 };
 
 /**
@@ -38,13 +38,13 @@ struct source {
  * @text: borrowed
  * @source: its device, or NULL while it is not known where the device's name ends
  * @matched: the device has had its fields at some time
- * @problem: why the device as it is now cannot be plotted, or NULL
+ * @error: why the device as it is now cannot be plotted, or NULL
  */
 struct operand {
 	const char *text;
 	struct source *source;
 	bool matched;
-	char *problem;
+	char *error;
 };
 
 /**
@@ -70,7 +70,7 @@ struct series {
 };
 
 /**
- * struct chart - the data of a plot
+ * struct dataset - the numbers that have been collected
  * @operands: what was asked for
  * @nr_operands: how many
  * @sources: their devices
@@ -82,7 +82,7 @@ struct series {
  * @sliding: @to is now, and the picture is redrawn as time passes
  * @caption: says what the times count from
  */
-struct chart {
+struct dataset {
 	struct operand operands[SERIES_MAX];
 	size_t nr_operands;
 	struct source sources[SERIES_MAX];
@@ -95,30 +95,30 @@ struct chart {
 	char *caption;
 };
 
-void chart_release(struct chart *chart);
+void dataset_release(struct dataset *dataset);
 
 /* Whether @operand is the name @device, alone or with a field */
-bool operand_names(const struct operand *operand, const char *device);
+bool operand_has_device(const struct operand *operand, const char *device);
 
 /* Returns NULL if no operand has been given that device. */
-struct source *chart_find_source(struct chart *chart, const char *device);
-void chart_set_source(struct chart *chart, struct operand *operand, const char *device);
+struct source *dataset_find_source(struct dataset *dataset, const char *device);
+void dataset_set_source(struct dataset *dataset, struct operand *operand, const char *device);
 
 /* Matches the operands with a device that has appeared. @type is its type tag, or "". */
-void chart_describe(struct chart *chart, struct source *source, uint32_t kind, const char *type,
-		    const struct emstar_schema *schema);
+void dataset_describe(struct dataset *dataset, struct source *source, uint32_t kind,
+		      const char *type, const struct emstar_schema *schema);
 
-/* Returns the problem of an operand that has never matched its device, or NULL. */
-const char *chart_get_problem(const struct chart *chart);
+/* Returns the error of an operand that has never matched its device, or NULL. */
+const char *dataset_get_error(const struct dataset *dataset);
 
 /* Adds a value, a record, a request or the header of a frame. */
-void chart_add(struct chart *chart, struct source *source, int64_t time, const void *data,
-	       size_t len);
+void dataset_add(struct dataset *dataset, struct source *source, int64_t time, const void *data,
+		 size_t len);
 
 /* Ends the lines of @source, so that the next point starts new ones. */
-void chart_break(struct chart *chart, const struct source *source, int64_t time);
+void dataset_break_lines(struct dataset *dataset, const struct source *source, int64_t time);
 
 /* Counts a loss, and breaks the lines there. @count may be 0. */
-void chart_lose(struct chart *chart, struct source *source, int64_t time, uint64_t count);
+void dataset_add_loss(struct dataset *dataset, struct source *source, int64_t time, uint64_t count);
 
 #endif
