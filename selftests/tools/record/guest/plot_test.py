@@ -9,6 +9,7 @@ import pty
 import re
 import select
 import signal
+import struct
 import subprocess
 import sys
 import tempfile
@@ -266,6 +267,15 @@ def lines_break_at_losses_and_restarts():
         check_eventful_life(Picture(finish(process)))
 
 
+def a_directory_does_not_end_the_wait_for_a_longer_name():
+    with serve("status", "d/other"), start("plot", "d.e.x", "d.e.y", "--svg", "-") as process:
+        settle(process)
+        with typed("stream", "d.e", "int8 x\nint8 y") as server:
+            send(server, "d.e", "x=1 y=2")
+            settle(process, "d.e")
+            check(["d.e.x (1)", "d.e.y (2)"], Picture(finish(process)).legend)
+
+
 def a_loss_after_the_last_record_is_counted_once():
     for after in [], ["x=2"]:
         with (
@@ -310,6 +320,15 @@ def text_fits_and_needs_no_colour():
     assert re.search(rf"10 ┤({BRAILLE}+\+)+{BRAILLE}+\n", text), text
     assert re.search(rf" 0 ┤({BRAILLE}+\*)+{BRAILLE}+\n", text), text
     assert re.search(r"(?s)\n10 \|\+{16}\n.*\n 0 \|\*{16}\n", plain.stdout), plain.stdout
+
+
+def long_names_are_cut_and_notes_are_wrapped():
+    name = "a_name_that_is_too_long"
+    with serve("stream", name) as server:
+        send(server, name, 1, "word", "nan")
+        text = plot(name, *NOW, env={**os.environ, "COLUMNS": "23"}).stdout.splitlines()
+    check("* ~that_is_too_long (1)", text[0])
+    check([name, ": 1 non-numeric text", name, ": 1 NaN or infinite", "value"], text[-5:])
 
 
 def mistakes_are_explained():
@@ -439,6 +458,50 @@ def a_part_of_a_recording_can_be_chosen():
     refused("give an earlier --from", "--file", "r.mcap", "t", "--from", "1h")
 
 
+def statuses_are_drawn_to_the_end_of_a_recording():
+    names = [f"t{n}" for n in range(8)]
+    with contextlib.ExitStack() as stack:
+        for name in names:
+            send(stack.enter_context(serve("status", name)), name, 1)
+        output("emstar", "record", "-qo", "end.mcap", "-t", "0.01")
+    drawn = picture("--file", "end.mcap", *names)
+    frame = drawn.root.find("{*}g/{*}rect")
+    ends = [line.get("points").split()[-1] for line in drawn.root.iterfind(".//{*}polyline")]
+    check([float(frame.get("x")) + float(frame.get("width"))] * len(names),
+          [float(point.split(",")[0]) for point in ends])
+
+
+def write_bag(name, *channels):
+    """A ROS 2 bag. A channel is a topic, a type, its definition, and a message for each second."""
+
+    def sized(text):
+        return struct.pack("<I", len(text)) + text.encode()
+
+    records = [(1, sized("ros2") + sized("test"))]
+    for n, (topic, kind, definition, messages) in enumerate(channels, 1):
+        records += [
+            (3, struct.pack("<H", n) + sized(kind) + sized("ros2msg") + sized(definition)),
+            (4, struct.pack("<HH", n, n) + sized(topic) + sized("cdr") + sized("")),
+            *((5, struct.pack("<HIQQ", n, i, i * 10**9, i * 10**9) + b"\0\1\0\0" + message)
+              for i, message in enumerate(messages, 1)),
+        ]
+    records += [(15, bytes(4)), (2, bytes(20))]
+    body = b"".join(struct.pack("<BQ", opcode, len(data)) + data for opcode, data in records)
+    Path(name).write_bytes(b"\x89MCAP0\r\n" + body + b"\x89MCAP0\r\n")
+
+
+def a_ros_bag_can_be_plotted():
+    write_bag(
+        "bag.mcap",
+        ("/goal", "test/msg/Goal", "float64 x", [struct.pack("<d", x) for x in (1, -2, 3)]),
+        ("/chatter", "std_msgs/msg/String", "string data", [b"\2\0\0\0a\0"]),
+    )
+    check([[1, -2, 3]], picture("--file", "bag.mcap", "/goal.x").values("goal.x"))
+    for name in "/chatter", "/chatter.data":
+        refused("chatter has binary data of the type std_msgs/msg/String, and no schema",
+                "--file", "bag.mcap", name)
+
+
 def a_recording_is_not_overwritten():
     with serve("status", "t") as server, record() as recorder:
         send(server, "t", 1)
@@ -488,15 +551,19 @@ main(
     small_changes_of_huge_numbers_show,
     spikes_survive_in_a_small_picture,
     lines_break_at_losses_and_restarts,
+    a_directory_does_not_end_the_wait_for_a_longer_name,
     a_loss_after_the_last_record_is_counted_once,
     frames_give_their_headers,
     names_and_units_stay_text,
     text_fits_and_needs_no_colour,
+    long_names_are_cut_and_notes_are_wrapped,
     mistakes_are_explained,
     the_live_view_follows_its_devices,
     the_live_view_gives_the_terminal_back,
     a_recording_gives_the_same_picture,
     a_part_of_a_recording_can_be_chosen,
+    statuses_are_drawn_to_the_end_of_a_recording,
+    a_ros_bag_can_be_plotted,
     a_recording_is_not_overwritten,
     nothing_is_drawn_between_the_runs_of_a_ring,
     recorded_requests_are_steps,
