@@ -143,22 +143,11 @@ static void add_data(struct file_reader *reader, struct source *source,
 		dataset_add(dataset, source, item->at, item->value.data, item->value.len);
 }
 
-/* A ring may hold several runs of the recorder, so even being present starts a new line. */
-static void add_start_or_end(struct file_reader *reader, struct source *source,
-			     const struct recorded_item *item)
-{
-	bool *has_ended = &reader->has_ended[source - reader->dataset->sources];
-
-	source->restarts += item->type == RECORDED_UP && *has_ended &&
-			    item->at >= reader->dataset->from;
-	*has_ended |= item->type == RECORDED_GONE;
-	dataset_break_lines(reader->dataset, source, item->at);
-}
-
 static void add_item(struct file_reader *reader, const struct recorded_item *item)
 {
 	struct dataset *dataset = reader->dataset;
 	struct source *source = dataset_find_source(dataset, item->device->name);
+	bool *has_ended = &reader->has_ended[source - dataset->sources];
 	bool of_calls = item->type == RECORDED_REQUEST || item->type == RECORDED_LOST_CALLS;
 	bool in_picture = item->at >= dataset->from;
 
@@ -182,10 +171,12 @@ static void add_item(struct file_reader *reader, const struct recorded_item *ite
 	case RECORDED_MISSED:
 		source->missed += in_picture;
 		break;
-	case RECORDED_PRESENT:
+	case RECORDED_PRESENT: /* A ring may hold several runs of the recorder. */
 	case RECORDED_UP:
 	case RECORDED_GONE:
-		add_start_or_end(reader, source, item);
+		source->restarts += item->type == RECORDED_UP && *has_ended && in_picture;
+		*has_ended |= item->type == RECORDED_GONE;
+		dataset_break_lines(dataset, source, item->at);
 		break;
 	case RECORDED_END:
 		if (recording_get_duration(reader->recording) - item->at > CLOSING_TIME)

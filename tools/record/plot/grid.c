@@ -5,12 +5,12 @@
 
 #include "cli/alloc.h"
 #include "grid.h"
-#include "dataset.h"
 
 /* The dots in a Braille character */
 #define ACROSS 2
 #define DOWN 4
 
+#define COLUMNS_PER_MARK 24
 #define NO_SERIES (-1)
 
 static const char symbols[] = "*+ox#@%&=$svzwnu";
@@ -24,35 +24,29 @@ struct cell {
 };
 
 struct grid {
+	const struct figure *figure;
+	const struct axis *axis;
 	int columns;
 	int rows;
-	struct terminal_style style;
 	struct cell cells[];
 };
-
-struct grid *grid_new(int columns, int rows, struct terminal_style style)
-{
-	struct grid *grid = new_array(1,
-				      sizeof(*grid) + (size_t)columns * rows * sizeof(struct cell));
-
-	*grid = (struct grid){ columns, rows, style };
-	return grid;
-}
-
-void grid_free(struct grid *grid)
-{
-	free(grid);
-}
 
 static int dot_x(int columns, double x)
 {
 	return lround(x * (columns * ACROSS - 1));
 }
 
-/* The ends of the axis are in the middle of the first row and of the last, beside their labels. */
-static int dot_y(const struct grid *grid, double y)
+static int x_of(const struct grid *grid, int64_t time)
 {
-	return DOWN / 2 + (int)floor((1 - y) * (grid->rows - 1) * DOWN - 0.01);
+	return dot_x(grid->columns, figure_position(grid->figure, time));
+}
+
+/* The ends of the axis are in the middle of the first row and of the last, beside their labels. */
+static int y_of(const struct grid *grid, long double value)
+{
+	double from_top = 1 - axis_position(grid->axis, value);
+
+	return DOWN / 2 + (int)floor(from_top * (grid->rows - 1) * DOWN - 0.01);
 }
 
 int grid_column(int columns, double x)
@@ -60,9 +54,9 @@ int grid_column(int columns, double x)
 	return dot_x(columns, x) / ACROSS;
 }
 
-int grid_row(const struct grid *grid, double y)
+int grid_row(const struct grid *grid, long double value)
 {
-	return dot_y(grid, y) / DOWN;
+	return y_of(grid, value) / DOWN;
 }
 
 static struct cell *set_dot(struct grid *grid, int series_index, int x, int y)
@@ -75,10 +69,11 @@ static struct cell *set_dot(struct grid *grid, int series_index, int x, int y)
 	return cell;
 }
 
-void grid_line(struct grid *grid, int series_index, struct position from, struct position to)
+/* Draws the line that leads to @point from the point before it. */
+static void draw_segment(struct grid *grid, int series_index, const struct point *point)
 {
-	int x = dot_x(grid->columns, from.x), width = dot_x(grid->columns, to.x) - x;
-	int y = dot_y(grid, from.y), height = dot_y(grid, to.y) - y;
+	int x = x_of(grid, point[-1].time), width = x_of(grid, point->time) - x;
+	int y = y_of(grid, point[-1].value), height = y_of(grid, point->value) - y;
 	int steps = MAX(abs(width), abs(height)) ?: 1;
 
 	for (int i = 0; i <= steps; i++)
@@ -86,9 +81,38 @@ void grid_line(struct grid *grid, int series_index, struct position from, struct
 			y + lround((double)height * i / steps));
 }
 
-void grid_mark(struct grid *grid, int series_index, struct position at)
+static void draw_mark(struct grid *grid, int series_index, const struct point *at)
 {
-	set_dot(grid, series_index, dot_x(grid->columns, at.x), dot_y(grid, at.y))->marked = true;
+	set_dot(grid, series_index, x_of(grid, at->time), y_of(grid, at->value))->marked = true;
+}
+
+static void draw_marks(struct grid *grid, const struct panel *panel, int series_index)
+{
+	const struct trace *trace = &panel->lines[series_index].trace;
+	int count = grid->columns / MAX(COLUMNS_PER_MARK, 2 * panel->nr_lines) ?: 1;
+	struct point mark;
+
+	for (size_t i = 0; i < trace->count; i++)
+		if (trace_is_isolated(trace, i))
+			draw_mark(grid, series_index, &trace->points[i]);
+	for (int i = 0; i < count; i++)
+		if (panel_mark(panel, series_index, i, count, &mark))
+			draw_mark(grid, series_index, &mark);
+}
+
+struct grid *grid_draw(const struct figure *figure, const struct panel *panel,
+		       const struct axis *axis, int columns, int rows)
+{
+	struct grid *grid = new_array(1, sizeof(*grid) + sizeof(struct cell) * columns * rows);
+
+	*grid = (struct grid){ figure, axis, columns, rows };
+	for (int n = 0; n < panel->nr_lines; n++)
+		for (size_t i = 1; i < panel->lines[n].trace.count; i++)
+			if (panel->lines[n].trace.points[i].joined)
+				draw_segment(grid, n, &panel->lines[n].trace.points[i]);
+	for (int n = 0; n < panel->nr_lines; n++)
+		draw_marks(grid, panel, n);
+	return grid;
 }
 
 static void set_colour(int series_index, struct terminal_style style, FILE *to)
@@ -116,7 +140,7 @@ static void print_cell(const struct cell *cell, struct terminal_style style, FIL
 		fprintf(to, "\xe2%c%c", 0xa0 | cell->dots >> 6, 0x80 | (cell->dots & 0x3f));
 }
 
-void grid_print_row(const struct grid *grid, int row, FILE *to)
+void grid_print_row(const struct grid *grid, int row, struct terminal_style style, FILE *to)
 {
 	const struct cell *cell = &grid->cells[(size_t)row * grid->columns];
 	const struct cell *end = cell + grid->columns;
@@ -127,12 +151,12 @@ void grid_print_row(const struct grid *grid, int row, FILE *to)
 	for (; cell < end; cell++) {
 		if (cell->dots && cell->series_index != series_index) {
 			series_index = cell->series_index;
-			set_colour(series_index, grid->style, to);
+			set_colour(series_index, style, to);
 		}
-		print_cell(cell, grid->style, to);
+		print_cell(cell, style, to);
 	}
 	if (series_index != NO_SERIES)
-		reset_colour(grid->style, to);
+		reset_colour(style, to);
 }
 
 void print_symbol(int series_index, struct terminal_style style, FILE *to)

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* A grid of characters to draw lines on, with Braille dots or in ASCII. */
+/* Draws the lines of one panel on a grid of characters, with Braille dots or in ASCII. */
 #ifndef RECORD_PLOT_GRID_H
 #define RECORD_PLOT_GRID_H
 
 #include <stdio.h>
 
-#include <emstar/base.h>
+#include "figure.h"
 
 /* What the terminal can show */
 struct terminal_style {
@@ -13,30 +13,20 @@ struct terminal_style {
 	bool colour;
 };
 
-/* From 0 to 1, rightwards and upwards */
-struct position {
-	double x;
-	double y;
-};
+/* Returns a grid with the lines of @panel, for the caller to free(). It borrows its arguments. */
+struct grid *grid_draw(const struct figure *figure, const struct panel *panel,
+		       const struct axis *axis, int columns, int rows);
 
-struct grid;
+/* Returns the row that shows @value. The top row is 0. */
+int grid_row(const struct grid *grid, long double value);
 
-struct grid *grid_new(int columns, int rows, struct terminal_style style);
-void grid_free(struct grid *grid);
-
-/* @series_index counts within the panel, and chooses the colour and the symbol. */
-void grid_line(struct grid *grid, int series_index, struct position from, struct position to);
-void grid_mark(struct grid *grid, int series_index, struct position at);
-
-/* Returns the row that shows the height @y. The top row is 0. */
-int grid_row(const struct grid *grid, double y);
-
-/* Returns the column that shows @x, in a grid of @columns. */
+/* Returns the column of a grid of @columns that shows @x, which runs from 0 to 1. */
 int grid_column(int columns, double x);
 
 /* It prints no newline. */
-void grid_print_row(const struct grid *grid, int row, FILE *to);
+void grid_print_row(const struct grid *grid, int row, struct terminal_style style, FILE *to);
 
+/* @series_index counts within the panel, and chooses the colour and the symbol. */
 void print_symbol(int series_index, struct terminal_style style, FILE *to);
 
 #endif

@@ -26,7 +26,7 @@ struct live_options {
 /* The two functions that read print the cause of a failure, and return an exit status. */
 int plot_read_live(struct dataset *dataset, const struct live_options *options);
 
-/* It reads from @dataset->from to @dataset->to. A damaged file sets *@damaged, and is no failure. */
+/* Reads from @dataset->from to @dataset->to. A damaged file sets *@damaged, and is no failure. */
 int plot_read_file(struct dataset *dataset, const char *path, bool *damaged);
 
 /*

@@ -15,7 +15,6 @@
 /* If the picture may scroll, a panel gets at least this many rows more than MIN_ROWS. */
 #define EXTRA_ROWS 2
 #define BOOLEAN_ROWS 2
-#define COLUMNS_PER_MARK 24
 
 /**
  * struct text_writer - a picture that is being written as text
@@ -105,70 +104,33 @@ static void print_legend(const struct text_writer *writer, const struct panel *p
 	fputc('\n', writer->to);
 }
 
-static struct position position_of(const struct text_writer *writer, int n,
-				   const struct point *point)
-{
-	return (struct position){ figure_position(writer->figure, point->time),
-				  axis_position(&writer->axes[n], point->value) };
-}
-
-static void draw_line(const struct text_writer *writer, struct grid *grid, int n, int series_index)
-{
-	const struct trace *trace = &writer->figure->panels[n].lines[series_index].trace;
-
-	for (size_t i = 1; i < trace->count; i++)
-		if (trace->points[i].joined)
-			grid_line(grid, series_index, position_of(writer, n, &trace->points[i - 1]),
-				  position_of(writer, n, &trace->points[i]));
-}
-
-static void draw_marks(const struct text_writer *writer, struct grid *grid, int n, int series_index)
-{
-	const struct panel *panel = &writer->figure->panels[n];
-	const struct trace *trace = &panel->lines[series_index].trace;
-	int count = (writer->width - writer->margin) / MAX(COLUMNS_PER_MARK, 2 * panel->nr_lines) ?:
-												    1;
-	struct point mark;
-
-	for (size_t i = 0; i < trace->count; i++)
-		if (trace_is_isolated(trace, i))
-			grid_mark(grid, series_index, position_of(writer, n, &trace->points[i]));
-	for (int i = 0; i < count; i++)
-		if (panel_mark(panel, series_index, i, count, &mark))
-			grid_mark(grid, series_index, position_of(writer, n, &mark));
-}
-
 static void print_row(const struct text_writer *writer, const struct grid *grid, int n, int row)
 {
 	const struct axis *axis = &writer->axes[n];
 	struct label label = {};
 
 	for (int i = 0; i < axis->ticks; i++)
-		if (grid_row(grid, axis_position(axis, axis_tick(axis, i))) == row)
+		if (grid_row(grid, axis_tick(axis, i)) == row)
 			label = axis_label(axis, i);
 	fprintf(writer->to, "%*s ", writer->margin - 2, label.text);
 	if (writer->style.unicode)
 		fputs(*label.text ? "┤" : "│", writer->to);
 	else
 		fputc('|', writer->to);
-	grid_print_row(grid, row, writer->to);
+	grid_print_row(grid, row, writer->style, writer->to);
 	fputc('\n', writer->to);
 }
 
 static void print_panel(const struct text_writer *writer, int n)
 {
 	const struct panel *panel = &writer->figure->panels[n];
-	struct grid *grid = grid_new(writer->width - writer->margin, writer->rows[n],
-				     writer->style);
+	struct grid *grid = grid_draw(writer->figure, panel, &writer->axes[n],
+				      writer->width - writer->margin, writer->rows[n]);
 
-	for (int series_index = 0; series_index < panel->nr_lines; series_index++)
-		draw_line(writer, grid, n, series_index);
-	for (int series_index = 0; series_index < panel->nr_lines; series_index++)
-		draw_marks(writer, grid, n, series_index);
 	print_legend(writer, panel);
 	for (int row = 0; row < writer->rows[n]; row++)
 		print_row(writer, grid, n, row);
-	grid_free(grid);
+	free(grid);
 }
 
 static int tick_column(const struct text_writer *writer, const struct axis *axis, int i)
