@@ -14,12 +14,6 @@
 /* How many devices an error lists */
 #define LISTED_MAX 30
 
-/*
- * A recorder that stops closes its devices one by one, so each has its own time of ending. One that
- * is this close to the end of the recording counts as being at the end.
- */
-#define CLOSING_TIME EMSTAR_MS(100)
-
 /**
  * struct file_reader - a recording that is being read
  * @dataset: gets its data
@@ -179,7 +173,7 @@ static void add_item(struct file_reader *reader, const struct recorded_item *ite
 		dataset_break_lines(dataset, source, item->at);
 		break;
 	case RECORDED_END:
-		if (recording_get_duration(reader->recording) - item->at > CLOSING_TIME)
+		if (item->at < recording_get_duration(reader->recording))
 			dataset_break_lines(dataset, source, item->at);
 		break;
 	default:

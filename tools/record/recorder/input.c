@@ -34,8 +34,7 @@ void source_introduce(struct source *source, int64_t time)
 static void warn_of_loss(struct input *input)
 {
 	static const char *const causes[NR_ROLES] = {
-		[ROLE_RECORD] = "records; unless they never reached its server, give the stream a "
-				"larger ring, or record less",
+		[ROLE_RECORD] = "records; unless its server declared a gap, enlarge its ring",
 		[ROLE_HEADER] = "frames; they came faster than they could be written",
 		[ROLE_REQUEST] = "requests or outcomes; they came before the tap, or too fast",
 	};

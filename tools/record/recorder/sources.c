@@ -87,21 +87,30 @@ static int64_t estimate_end(const struct source *source)
 	return has_successor ? source->recorder->caught_up : emstar_now();
 }
 
-/* Stores what is left of it, and then that it has gone or that the recording has ended. */
-static void finish_source(struct source *source, enum recorded_type last_event)
+/* Stores what is left of it. Returns @time, or a later one if that is needed to follow it all. */
+static int64_t drain_source(struct source *source, bool keeps_limit, int64_t time)
 {
-	int64_t time = last_event == RECORDED_GONE ? estimate_end(source) : emstar_now();
-
 	for_each_input(input, source) {
-		input_finish(input, last_event == RECORDED_GONE);
+		input_finish(input, keeps_limit);
 		time = MAX(time, input->min_log_time + 1);
 	}
+	return time;
+}
+
+static void close_source(struct source *source, enum recorded_type last_event, int64_t time)
+{
 	if (source->is_introduced) {
 		store_event(source->recorder, source->device, &(struct recorded_item){ last_event },
 			    time);
 		source->last_end = time;
 	}
 	remove_source(source);
+}
+
+/* Its device has ended. */
+static void end_source(struct source *source)
+{
+	close_source(source, RECORDED_GONE, drain_source(source, true, estimate_end(source)));
 }
 
 static void report(const char *name, enum emstar_action action, int err)
@@ -140,7 +149,7 @@ static void end_if_over(struct source *source)
 	for_each_input(input, source)
 		if (!input->has_ended)
 			return;
-	finish_source(source, RECORDED_GONE);
+	end_source(source);
 }
 
 static int on_ready(struct emstar_event *event, int fd, uint32_t revents, void *data)
@@ -243,7 +252,7 @@ static bool check_device(struct recorder *recorder, const char *name, bool creat
 		return true;
 	}
 	if (source)
-		finish_source(source, RECORDED_GONE);
+		end_source(source);
 	if (!err && emstar_client_get_info(probe)->kind == EMSTAR_REQUEST && !recorder->taps) {
 		emstar_client_close(probe);
 		return true;
@@ -354,8 +363,12 @@ void sources_retry(struct recorder *recorder)
 
 void sources_finish(struct recorder *recorder)
 {
+	int64_t time = emstar_now();
+
 	for_each_source(source, recorder)
-		finish_source(source, RECORDED_END);
+		time = drain_source(source, false, time);
+	for_each_source(source, recorder)
+		close_source(source, RECORDED_END, time);
 }
 
 void sources_release(struct recorder *recorder)
