@@ -26,6 +26,7 @@
  * struct part - one file of a recording
  * @path: its name
  * @reader: the position in it
+ * @follows_gap: the ring lacks the file before it
  * @run: the run of the recorder that wrote it
  * @origin: a log time of that run
  * @origin_at: the time in the recording to which @origin corresponds
@@ -33,6 +34,7 @@
 struct part {
 	char *path;
 	struct mcap_reader reader;
+	bool follows_gap;
 	int64_t run;
 	uint64_t origin;
 	int64_t origin_at;
@@ -66,7 +68,7 @@ struct recording {
 static struct mcap_file *open_file(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct stat status;
+	struct stat status = {};
 
 	if (fd < 0) {
 		say("cannot open %s: %m", path);
@@ -74,7 +76,9 @@ static struct mcap_file *open_file(const char *path)
 	}
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
 		return mcap_file_new(must(fdopen(fd, "r")), status.st_size);
-	say("cannot read %s: it is not an ordinary file", path);
+	say("cannot read %s: %s", path,
+	    S_ISDIR(status.st_mode) ? "it is a directory; name an MCAP file in it" :
+				      "it is not an ordinary file");
 	close(fd);
 	return NULL;
 }
@@ -113,8 +117,8 @@ static void place_part(struct recording *recording, struct part *part)
 		recording->duration = MAX(recording->duration, time_in(part, file->end_time));
 }
 
-/* Takes ownership of @path. A recorder may have been killed as it made a file of a ring. */
-static int add_part(struct recording *recording, char *path, bool may_be_empty)
+/* Takes ownership of @path. A crash can leave a ring a file that is empty, or has only zeros. */
+static int add_part(struct recording *recording, char *path, bool is_in_ring)
 {
 	struct part *part = &recording->parts[recording->nr_parts];
 	struct mcap_file *file = open_file(path);
@@ -126,10 +130,11 @@ static int add_part(struct recording *recording, char *path, bool may_be_empty)
 	}
 	*part = (struct part){ path, { file } };
 	recording->nr_parts++;
-	if (!file->size && !may_be_empty)
+	file->is_ours = is_in_ring;
+	if (!file->size && !is_in_ring)
 		return fail("cannot read %s: it is empty", path);
-	if (file->size && !mcap_scan(file))
-		return fail("cannot read %s: %s", path, file->damage ?: "it is not an MCAP file");
+	if (file->size && !mcap_scan(file) && !is_in_ring)
+		return fail("cannot read %s: %s", path, file->damage);
 	err = catalogue_add(&recording->catalogue, file);
 	if (err)
 		return fail("cannot read %s: %s", path,
@@ -151,8 +156,11 @@ struct recording *recording_open(const char *path)
 	recording->parts = new_array(count ?: 1, sizeof(*recording->parts));
 	if (!count)
 		status = add_part(recording, must(strdup(path)), false);
-	for (size_t i = 0; i < count && !status; i++)
+	for (size_t i = 0; i < count && !status; i++) {
 		status = add_part(recording, ring_file_name(path, numbers[i]), true);
+		if (!status && i)
+			recording->parts[i].follows_gap = numbers[i] != numbers[i - 1] + 1;
+	}
 	free(numbers);
 	if (status) {
 		recording_close(recording);
@@ -269,6 +277,14 @@ static struct part *find_next_part(struct recording *recording, int64_t *at)
 	return next;
 }
 
+static bool is_damaged(const struct recording *recording)
+{
+	for (size_t i = 0; i < recording->nr_parts; i++)
+		if (recording->parts[i].reader.file->damage)
+			return true;
+	return false;
+}
+
 const struct recorded_item *recording_next(struct recording *recording)
 {
 	struct recorded_item *item = &recording->item;
@@ -289,10 +305,13 @@ const struct recorded_item *recording_next(struct recording *recording)
 		}
 		mcap_reader_advance(&part->reader);
 		recording->at = MAX(recording->at, at);
+		recording->duration = MAX(recording->duration, at);
 		item->at = recording->at;
 		if (result == DECODED_ITEM && item->device->wanted)
 			return item;
 	}
+	if (is_damaged(recording))
+		recording->duration = recording->at;
 	return NULL;
 }
 
@@ -323,7 +342,13 @@ int recording_report_damage(const struct recording *recording)
 {
 	int status = EXIT_SUCCESS;
 
-	for (size_t i = 0; i < recording->nr_parts; i++)
-		status |= report_damage(recording->parts[i].path, recording->parts[i].reader.file);
+	for (size_t i = 0; i < recording->nr_parts; i++) {
+		const struct part *part = &recording->parts[i];
+
+		if (part->follows_gap)
+			status = fail("the ring lacks the file before %s, and all that it held",
+				      part->path);
+		status |= report_damage(part->path, part->reader.file);
+	}
 	return status;
 }
