@@ -38,7 +38,7 @@ static u32 wrap(const struct emstar_ring *ring, u32 offset)
 	return offset < ring->size ? offset : offset - ring->size;
 }
 
-static void copy_out(const struct emstar_ring *ring, u32 offset, void *to, u32 len)
+static __always_inline void copy_out(const struct emstar_ring *ring, u32 offset, void *to, u32 len)
 {
 	u32 first = min(len, ring->size - offset);
 
