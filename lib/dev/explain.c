@@ -367,6 +367,7 @@ static void explain_failure(struct emstar_failure *f)
 		[EMSTAR_ACTION_LIST] = "list",
 	};
 	const char *name = f->opts.name ? f->opts.name : emstar_root();
+	bool is_tap = f->opts.action == EMSTAR_ACTION_OPEN && f->client.flags & EMSTAR_CLIENT_TAP;
 
 	if (f->opts.action >= ARRAY_SIZE(verbs))
 		f->opts.action = 0;
@@ -379,8 +380,8 @@ static void explain_failure(struct emstar_failure *f)
 			verbs[f->opts.action]);
 		return;
 	}
-	emstar_failure_printf(f, "cannot %s %.*s%s: ", verbs[f->opts.action], NAME_SHOWN, name,
-			      strlen(name) > NAME_SHOWN ? "..." : "");
+	emstar_failure_printf(f, "cannot %s %.*s%s: ", is_tap ? "tap" : verbs[f->opts.action],
+			      NAME_SHOWN, name, strlen(name) > NAME_SHOWN ? "..." : "");
 	explain_cause(f);
 }
 

@@ -19,8 +19,11 @@
 #include "alloc.h"
 #include "new_devices.h"
 
-/* IN_ATTRIB reports a new mode or owner, which may make a directory possible to watch. */
-#define CHANGES (IN_CREATE | IN_ATTRIB | IN_ONLYDIR | IN_MASK_ADD)
+/*
+ * IN_ATTRIB reports a new mode or owner, which may make a directory possible to watch. Without
+ * IN_DELETE between them, inotify would merge the creations of a name that is used again.
+ */
+#define CHANGES (IN_CREATE | IN_DELETE | IN_ATTRIB | IN_ONLYDIR | IN_MASK_ADD)
 
 struct watch {
 	int wd; /* first, so that a pointer to an int can serve as a search key */

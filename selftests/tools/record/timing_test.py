@@ -46,8 +46,10 @@ def produce():
 
 def record_again(*arguments):
     with record("b.mcap", "--force"):
-        check(0, run("replay", "a.mcap", *arguments).returncode)
+        result = run("replay", "a.mcap", *arguments)
         time.sleep(1)
+    check(0, result.returncode)
+    return result
 
 
 def gaps(lines):
@@ -153,6 +155,77 @@ def only_a_stream_that_has_just_begun_is_taken_whole():
     check(["after"], story(printed("a.mcap", "old")))
 
 
+def a_young_stream_s_overwritten_records_are_lost():
+    with emstar.Stream("s", Count, ring_size=1024) as stream:
+        for n in range(100):
+            stream.append(Count(n))
+        time.sleep(0.3)
+        check(0, run("record", "-t", "0", "-o", "a.mcap").returncode)
+    row = listed("a.mcap")["s"]
+    check((True, 100), (row["lost"] > 0, row["messages"] + row["lost"]))
+
+
+def earlier_records_are_taken_when_asked_for():
+    with emstar.Stream("s", str) as stream:
+        for text in "old", "recent":
+            stream.append(text)
+            time.sleep(1000)
+        for before, expected in ("0", []), ("1500", ["recent"]), ("1h", ["old", "recent"]):
+            check(0, run("record", "-fo", "a.mcap", "--before", before, "-t", "0").returncode)
+            check(expected, story(printed("a.mcap")))
+
+
+def delayed_data_keeps_its_age_and_its_place():
+    for is_stopped in False, True:
+        with (emstar.Stream("imu", str) as imu, emstar.Stream("gps", str) as gps,
+              record("a.mcap", "--force") as recorder):
+            time.sleep(1)
+            if is_stopped:
+                freeze(recorder)
+            for _ in range(3):
+                imu.append("now")
+                time.sleep(0.02)
+                gps.append("delayed", time=time.monotonic() - 0.05)
+                time.sleep(0.08)
+        check(["now", "delayed"] * 3, story(printed("a.mcap")))
+        with start("replay", "a.mcap"), emstar.follow("gps") as records:
+            next(records)
+            check_gaps([50 * MILLISECOND], [(time.monotonic() - records.time) * 1e9])
+
+
+def readers_get_the_frames_and_the_gaps():
+    pictures = [os.urandom(size) for size in (300000, 0, 12)]
+    with (emstar.Stream("counts", Count) as counts,
+          emstar.FrameServer("camera", Image, max_size=400000) as camera, record("a.mcap")):
+        counts.append(Count(1))
+        counts.skip(5)
+        counts.append(Count(7))
+        for width, picture in enumerate(pictures):
+            with camera.borrow() as loan:
+                loan.data[:len(picture)] = picture
+                loan.publish(Image(width, 2, 6, "rgb8"), length=len(picture))
+    with (start("replay", "a.mcap") as replay,
+          emstar.frames("camera", in_order=True, hold=5) as frames,
+          emstar.follow("counts", on_loss=lambda count: None) as counts):
+        for width, picture in enumerate(pictures):
+            frame = next(frames)
+            check((width, picture), (frame.header.width, bytes(frame.data)))
+        check((1, 7, 5), (next(counts).n, next(counts).n, counts.lost))
+        check(0, replay.wait())
+        assert "the recorder had lost 5 more" in replay.stderr.read()
+
+
+def a_file_that_is_cut_off_plays_and_says_so():
+    with emstar.Stream("s", str) as stream, record("a.mcap"):
+        stream.append("kept")
+        time.sleep(1)
+        size = os.path.getsize("a.mcap")
+        stream.append("cut")
+    os.truncate("a.mcap", size + 30)
+    assert "a.mcap is cut off" in record_again().stderr
+    check(["up", "kept", "gone"], story(printed("b.mcap")))
+
+
 def a_server_s_old_stamps_do_not_stretch_the_recording():
     with emstar.Stream("s", str) as stream, record("a.mcap"):
         for _ in range(5):
@@ -173,5 +246,10 @@ main(
     a_loop_does_not_carry_a_late_status_into_its_next_pass,
     a_part_starts_with_the_state_of_its_time,
     only_a_stream_that_has_just_begun_is_taken_whole,
+    a_young_stream_s_overwritten_records_are_lost,
+    earlier_records_are_taken_when_asked_for,
+    delayed_data_keeps_its_age_and_its_place,
+    readers_get_the_frames_and_the_gaps,
+    a_file_that_is_cut_off_plays_and_says_so,
     a_server_s_old_stamps_do_not_stretch_the_recording,
 )

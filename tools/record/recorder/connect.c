@@ -10,6 +10,7 @@
 #include "../progress.h"
 #include "cli/alloc.h"
 #include "cli/output.h"
+#include "node_times.h"
 #include "source.h"
 
 /* Frames wait in the recorder's buffers until they are read. It holds about this much of them. */
@@ -86,6 +87,7 @@ static struct input *add_input(struct source *source, struct emstar_client *clie
 		.client = client,
 		.store = store_new(recorder, source->device, role, schema),
 		.next = source->is_late ? 1 : info->sequence + 1,
+		.first_new = source->is_late || role == ROLE_REQUEST ? 0 : info->sequence + 1,
 		.min_log_time = first_log_time(source, role),
 	};
 	return input;
@@ -119,6 +121,17 @@ static int connect_status(struct source *source, struct emstar_client *probe)
 	if (!err)
 		add_input(source, binary, ROLE_BINARY);
 	return err;
+}
+
+static void connect_stream(struct source *source, struct emstar_client *probe)
+{
+	struct input *input = add_input(source, probe, ROLE_RECORD);
+	int64_t creation = find_creation(probe);
+
+	if (!source->is_late && creation >= source->recorder->start - YOUNG_STREAM) {
+		input->next = 1;
+		input->min_log_time = MIN(input->min_log_time, creation);
+	}
 }
 
 static int connect_frames(struct source *source)
@@ -165,7 +178,7 @@ int source_connect(struct source *source, struct emstar_client *probe)
 	if (device->kind == EMSTAR_STATUS)
 		err = connect_status(source, probe);
 	else if (device->kind == EMSTAR_STREAM)
-		add_input(source, probe, ROLE_RECORD);
+		connect_stream(source, probe);
 	else
 		emstar_client_close(probe);
 	if (device->kind == EMSTAR_FRAMES)

@@ -80,14 +80,15 @@ static int finish_sync(struct output_file *file)
 }
 
 /* A robot is often switched off with no warning. A slow disk must not delay the next chunk. */
-static int start_sync(struct output_file *file)
+int file_sync(struct output_file *file)
 {
 	int err;
 
-	if (emstar_now() < file->sync_due ||
+	if (!file->is_dirty || emstar_now() < file->sync_due ||
 	    (file->is_syncing && aio_error(&file->sync) == EINPROGRESS))
 		return 0;
 	err = finish_sync(file);
+	file->is_dirty = false;
 	file->sync_due = emstar_now() + SYNC_INTERVAL;
 	file->sync = (struct aiocb){ .aio_fildes = file->fd,
 				     .aio_sigevent.sigev_notify = SIGEV_NONE };
@@ -97,7 +98,8 @@ static int start_sync(struct output_file *file)
 
 int file_write(struct output_file *file, const struct mcap_packed *chunk)
 {
-	return mcap_writer_add(file->writer, chunk) ?: start_sync(file);
+	file->is_dirty = true;
+	return mcap_writer_add(file->writer, chunk);
 }
 
 int file_close(struct output_file *file, uint64_t *size)

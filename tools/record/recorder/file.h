@@ -12,7 +12,8 @@
  * @fd: the file
  * @writer: writes it; NULL while no file is open
  * @is_private: only its owner can read it
- * @sync: the last request to bring it to the disk
+ * @is_dirty: it has been written since the last request to bring it to the disk
+ * @sync: that request
  * @is_syncing: that request's result has not been taken
  * @sync_due: when to make the next
  */
@@ -20,6 +21,7 @@ struct output_file {
 	int fd;
 	struct mcap_writer *writer;
 	bool is_private;
+	bool is_dirty;
 	struct aiocb sync;
 	bool is_syncing;
 	int64_t sync_due;
@@ -37,6 +39,9 @@ int file_open(struct output_file *file, const char *path, bool replace, bool is_
 void file_make_private(struct output_file *file);
 
 int file_write(struct output_file *file, const struct mcap_packed *chunk);
+
+/* Starts to bring what has been written to the disk, at most once a second. It does not wait. */
+int file_sync(struct output_file *file);
 
 /* Finishes and closes the file, even if it fails. Sets *@size to its size. */
 int file_close(struct output_file *file, uint64_t *size);

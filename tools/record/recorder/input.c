@@ -7,10 +7,11 @@
 
 #include "../progress.h"
 #include "cli/output.h"
+#include "node_times.h"
 #include "source.h"
 
-/* A stream that began no longer ago was started together with the recorder, and is taken whole. */
-#define YOUNG_STREAM EMSTAR_SEC(1)
+/* Data that is younger when it is read has no delay worth measuring. */
+#define PROMPT EMSTAR_MS(2)
 
 /*
  * Messages of equal log times keep their order only within a lane, so the event comes a nanosecond
@@ -65,15 +66,31 @@ static void store_loss(struct input *input, uint64_t count)
 	store_event(source->recorder, source->device, &event, input->min_log_time);
 }
 
+/* Call it with the time of the first data of each read. Returns the time now. */
+static int64_t begin_batch(struct input *input, int64_t time)
+{
+	int64_t now = emstar_now();
+
+	if (time < now - PROMPT)
+		measure_delay(input->client, &input->delay);
+	else
+		input->delay = 0;
+	return now;
+}
+
 /*
- * The log time is the data's own time, so the spacing is true however late the data is read. But
- * a server may stamp data with any time, and log times must stay close to the order of the file.
+ * The log time is when the data was published, however late it is read. Its own time may be any,
+ * but is as a rule that moment, or earlier by a sensor's steady delay.
  */
 static inline struct stamp place(struct input *input, uint64_t sequence, int64_t time, int64_t now)
 {
-	bool is_trusted = time <= now && time >= input->store.recorder->trusted_from;
+	int64_t published = MIN(time, now);
 
-	input->min_log_time = MAX(input->min_log_time, is_trusted ? time : now);
+	if (sequence >= input->first_new) {
+		published = MIN(published, now - input->delay) + input->delay;
+		published = MAX(published, input->store.recorder->caught_up);
+	}
+	input->min_log_time = MAX(input->min_log_time, published);
 	if (!input->source->is_introduced)
 		source_introduce(input->source, input->min_log_time);
 	return (struct stamp){ sequence, time, input->min_log_time };
@@ -98,7 +115,7 @@ static int read_value(struct input *input)
 
 	if (err)
 		return err;
-	stamp = place_next(input, value->sequence, value->time, emstar_now());
+	stamp = place_next(input, value->sequence, value->time, begin_batch(input, value->time));
 	store_data(&input->store, &stamp, (struct bytes){ value->data, value->len });
 	return 0;
 }
@@ -117,7 +134,7 @@ static int read_records(struct input *input)
 {
 	const struct emstar_record *record;
 	int err = emstar_client_next_record(input->client, &record);
-	int64_t now = emstar_now();
+	int64_t now = err ? 0 : begin_batch(input, record->time);
 
 	while (!err) {
 		if (!is_too_old(input, record)) {
@@ -141,7 +158,7 @@ static int read_frame(struct input *input)
 
 	if (err)
 		return err;
-	stamp = place_next(input, frame->sequence, frame->time, emstar_now());
+	stamp = place_next(input, frame->sequence, frame->time, begin_batch(input, frame->time));
 	store_frame(&input->store, &stamp, frame);
 	return 0;
 }

@@ -176,6 +176,9 @@ static int check_earlier(struct output *output)
 	const struct output_opts *opts = output->opts;
 	struct stat status;
 
+	if (opts->path[strlen(opts->path) - 1] == '/' ||
+	    (!stat(opts->path, &status) && S_ISDIR(status.st_mode)))
+		return fail("%s is a directory; name a file in it", opts->path);
 	find_old_files(output);
 	if (is_in_use(output))
 		return fail("another recorder is writing %s; stop it, or choose another name",
@@ -199,7 +202,10 @@ int output_open(struct output *output)
 	if (check_earlier(output))
 		return EXIT_FAILURE;
 	err = open_next(output);
-	return err ? fail("cannot write %s: %s", output->path, strerror(-err)) : EXIT_SUCCESS;
+	if (err)
+		return fail("cannot write %s: %s", output->path, strerror(-err));
+	output->size = output->old_size + mcap_writer_get_size(output->file.writer);
+	return EXIT_SUCCESS;
 }
 
 static int refuse_size(struct output *output, const char *what, uint64_t size)
@@ -291,9 +297,14 @@ static int write_records(struct output *output, struct bytes records)
 	return 0;
 }
 
-bool output_write(struct output *output, struct bytes records)
+void output_write(struct output *output, struct bytes records)
 {
 	output->error = output->error ?: write_records(output, records);
+}
+
+bool output_sync(struct output *output)
+{
+	output->error = output->error ?: file_sync(&output->file);
 	return !output->error;
 }
 

@@ -31,8 +31,11 @@ void output_free(struct output *output);
 /* Makes the first file. This and output_close() print any error, and return an exit status. */
 int output_open(struct output *output);
 
-/* Writes message records as a chunk. After a failure it writes no more, and returns false. */
-bool output_write(struct output *output, struct bytes records);
+/* Writes message records as a chunk. After a failure it writes no more. */
+void output_write(struct output *output, struct bytes records);
+
+/* Sees to it that the file reaches the disk. Call it often. Returns false after any failure. */
+bool output_sync(struct output *output);
 
 /* Finishes the file, after a failure too. */
 int output_close(struct output *output);

@@ -46,21 +46,31 @@ void queue_release(struct queue *queue)
 	}
 }
 
-/* Waits for a batch. Returns its lane, or NULL at the end. */
-static struct lane *wait_for_batch(struct queue *queue, struct batch **batch)
+/*
+ * Takes a batch and its lane. If there is none, it waits once, and may leave *@batch NULL. Returns
+ * false at the end.
+ */
+static bool wait_for_batch(struct queue *queue, struct lane **lane, struct batch **batch)
 {
-	struct lane *lane;
+	struct lane *small = &queue->lanes[LANE_SMALL], *frames = &queue->lanes[LANE_FRAMES];
+	bool should_continue;
 
 	pthread_mutex_lock(&queue->lock);
-	for (;;) {
-		lane = &queue->lanes[queue->lanes[LANE_SMALL].first ? LANE_SMALL : LANE_FRAMES];
-		if (lane->first || queue->is_closed)
-			break;
+	if (!small->first && !frames->first && !queue->is_closed)
 		pthread_cond_wait(&queue->changed, &queue->lock);
-	}
-	*batch = lane->first ? take_batch(lane) : NULL;
+	*lane = small->first ? small : frames;
+	*batch = (*lane)->first ? take_batch(*lane) : NULL;
+	should_continue = *batch || !queue->is_closed;
 	pthread_mutex_unlock(&queue->lock);
-	return *batch ? lane : NULL;
+	return should_continue;
+}
+
+static void write_batch(struct queue *queue, struct lane *lane, struct batch *batch)
+{
+	output_write(queue->output, (struct bytes){ batch->records, batch->len });
+	if (atomic_fetch_sub(&lane->size, batch->len) >= lane->size_max)
+		emstar_notify_raise(queue->has_room);
+	free(batch);
 }
 
 static void *write_batches(void *data)
@@ -71,12 +81,11 @@ static void *write_batches(void *data)
 
 	/* Waking this thread is not to take the CPU from the one that reads. */
 	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){});
-	while ((lane = wait_for_batch(queue, &batch))) {
-		if (!output_write(queue->output, (struct bytes){ batch->records, batch->len }))
+	while (wait_for_batch(queue, &lane, &batch)) {
+		if (batch)
+			write_batch(queue, lane, batch);
+		if (!output_sync(queue->output))
 			queue->has_failed = true;
-		if (atomic_fetch_sub(&lane->size, batch->len) >= lane->size_max)
-			emstar_notify_raise(queue->has_room);
-		free(batch);
 	}
 	return NULL;
 }
@@ -119,6 +128,8 @@ void queue_flush(struct queue *queue)
 {
 	for (int id = 0; id < NR_LANES; id++)
 		flush_lane(queue, &queue->lanes[id]);
+	/* Even with no batch, the last one may still have to reach the disk. */
+	pthread_cond_signal(&queue->changed);
 }
 
 void queue_close(struct queue *queue)

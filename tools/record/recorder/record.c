@@ -22,9 +22,6 @@
 /* No message waits longer than this before it goes to the writing thread. */
 #define FLUSH_INTERVAL EMSTAR_MS(250)
 
-/* Data is taken to be as old as it says, up to this age at its publication. */
-#define TRUSTED_AGE EMSTAR_SEC(1)
-
 #define BEFORE_MAX (1LL << 60)
 #define RING_SIZE_MIN (64 << 10)
 
@@ -56,10 +53,8 @@ static int on_prepare(struct emstar_event *event, void *data)
 	struct run *run = data;
 	struct recorder *recorder = &run->recorder;
 
-	if (!recorder->is_busy && !recorder->has_paused) {
+	if (!recorder->is_busy && !recorder->has_paused)
 		recorder->caught_up = run->round_start;
-		recorder->trusted_from = run->round_start - TRUSTED_AGE;
-	}
 	recorder->is_busy = false;
 	run->round_start = emstar_now();
 	return EMSTAR_RENEW;
@@ -182,6 +177,8 @@ static int record_until_end(struct run *run)
 	}
 	emstar_module_ready(recorder->loop);
 	status = run_loop(recorder->loop, run->timeout);
+	/* A few more rounds find the devices that appeared while the recorder was held up. */
+	run_loop(recorder->loop, 0);
 	sources_finish(recorder);
 	progress_clear();
 	finish_writing(&recorder->queue);
@@ -224,7 +221,7 @@ static void set_clocks(struct run *run)
 	recorder->channels.clock_offset = recorder->channels.run - recorder->start;
 	recorder->before = MIN(recorder->before, BEFORE_MAX);
 	recorder->begin = recorder->caught_up = recorder->start;
-	recorder->trusted_from = INT64_MIN;
+	run->round_start = recorder->start;
 	run->shown_at = recorder->start;
 }
 

@@ -42,7 +42,6 @@ struct totals {
  * @start: when the recorder started
  * @begin: the time of the first record, if that is earlier
  * @caught_up: a time before which all that was published has been read
- * @trusted_from: data that says that it is older was stamped by its server, and came just now
  * @is_busy: something has been read in this round
  * @totals: what has been recorded
  * @scratch: for making a message
@@ -64,7 +63,6 @@ struct recorder {
 	int64_t start;
 	int64_t begin;
 	int64_t caught_up;
-	int64_t trusted_from;
 	bool is_busy;
 	struct totals totals;
 	struct emstar_buf *scratch;

@@ -5,6 +5,9 @@
 
 #include "store.h"
 
+/* A stream that began no longer ago was started together with the recorder, and is taken whole. */
+#define YOUNG_STREAM EMSTAR_SEC(1)
+
 /* A status has a connection for each view, and any device may have a tap. */
 #define INPUTS_MAX 3
 
@@ -16,6 +19,8 @@
  * @store: where its data goes, or a tap's requests
  * @replies: where a tap's replies go
  * @next: the number that its next data should have; for a tap, how many losses have been stored
+ * @first_new: data with a lower number was there before the recorder started
+ * @delay: how old its data is when it is published, as last measured
  * @tap_lost: the losses that a tap's entries have told of
  * @min_log_time: its next message has no earlier log time
  * @has_ended: its device has ended, and all has been read
@@ -28,6 +33,8 @@ struct input {
 	struct store store;
 	struct store replies;
 	uint64_t next;
+	uint64_t first_new;
+	int64_t delay;
 	uint64_t tap_lost;
 	int64_t min_log_time;
 	bool has_ended;

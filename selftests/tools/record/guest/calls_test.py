@@ -78,7 +78,7 @@ def a_user_who_may_not_tap_gets_no_request():
         output("emstar", "call", "theirs", "password")
         output("emstar", "call", "mine", "hello")
         check(1, run("record", "-o", "b.mcap", "--calls", "theirs", **NOBODY).returncode)
-    assert "theirs: only root and its owner, user 0, may tap it" in recorder.messages
+    assert "cannot tap theirs: only root and its owner" in recorder.messages
     check(["missed"], story(printed("a.mcap", "theirs")))
     check(["hello", "hello"], story(printed("a.mcap", "mine"))[:2])
     check(["a.mcap"], os.listdir())

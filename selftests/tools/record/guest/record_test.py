@@ -12,7 +12,6 @@ import stat
 import subprocess
 import sys
 import threading
-import time
 from dataclasses import dataclass
 
 sys.dont_write_bytecode = True
@@ -81,15 +80,6 @@ def a_pattern_that_finds_nothing_is_reported():
         check_failure(run("record", "-o", "b.mcap", "ask"), "it is a request device; add --calls")
 
 
-def only_recent_records_are_taken_at_the_start():
-    with emstar.Stream("s", str) as stream:
-        stream.append("old", time=time.monotonic() - 3000)
-        stream.append("recent", time=time.monotonic() - 1000)
-        for before, expected in ("1", []), ("2000", ["recent"]), ("1h", ["old", "recent"]):
-            check(0, run("record", "-fo", "a.mcap", "--before", before, "-t", "0").returncode)
-            check(expected, story(printed("a.mcap")))
-
-
 def a_stopped_recorder_counts_what_it_has_lost():
     with (emstar.Stream("s", Count, ring_size=4096) as stream, emstar.Status("v", 0) as status,
           emstar.FrameServer("f", max_size=16) as camera, record("a.mcap") as recorder):
@@ -142,6 +132,19 @@ def a_device_that_is_gone_at_once_is_reported():
         wait_for_story("a.mcap", "brief", ["missed"])
     assert "brief: missed a device" in recorder.messages
     assert "brief: 1 device of this name could not be" in run("replay", "-l", "a.mcap").stdout
+
+
+def each_device_that_came_while_it_was_stopped_is_accounted_for():
+    with record("a.mcap") as recorder:
+        freeze(recorder)
+        for life in range(3):
+            emstar.Status("again", life).close()
+        with emstar.Status("again", "last"), emstar.Status("new/late", "x"):
+            recorder.terminate()
+            recorder.send_signal(signal.SIGCONT)
+            recorder.wait(PATIENCE)
+    check({"again": (1, 3), "new/late": (1, 0)},
+          {name: (row["messages"], row["missed"]) for name, row in listed("a.mcap").items()})
 
 
 def a_stalled_disk_holds_up_no_reading():
@@ -204,12 +207,13 @@ def no_file_is_replaced_unasked():
     check({}, listed("a.mcap"))
     with record("a.mcap", "--force"):
         check_failure(run("record", "-fo", "a.mcap"), "another recorder is writing a.mcap")
+    check_failure(run("record", "-fo", "./", "-s", "1m"), "./ is a directory")
     check_failure(run("record", "-o", "none/a.mcap"), "none/a.mcap: No such file or directory")
 
 
 def fill(file, cause, **options):
     """Returns the replay of a recording that has ended with this cause."""
-    with (emstar.Stream("s", bytes) as stream,
+    with (emstar.Stream("s", bytes, ring_size=32 << 20) as stream,
           start("record", "-o", file, "s", **options) as recorder):
         wait_for_clients("s")
         wait_until(lambda: stream.append(os.urandom(10000)) or recorder.poll() is not None)
@@ -271,11 +275,11 @@ main(
     devices_that_come_restart_and_change_are_followed,
     patterns_choose_the_devices,
     a_pattern_that_finds_nothing_is_reported,
-    only_recent_records_are_taken_at_the_start,
     a_stopped_recorder_counts_what_it_has_lost,
     recorded_and_lost_add_up_to_a_flood,
     numbers_keep_all_their_bits,
     a_device_that_is_gone_at_once_is_reported,
+    each_device_that_came_while_it_was_stopped_is_accounted_for,
     a_stalled_disk_holds_up_no_reading,
     a_second_signal_gives_up_on_a_stalled_disk,
     a_full_log_holds_up_no_reading,

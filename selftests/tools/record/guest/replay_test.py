@@ -10,28 +10,11 @@ import sys
 import time
 
 sys.dont_write_bytecode = True
-from recordings import (Count, Image, check_failure, listed, main, printed, record, run, start,
-                        story, wait_for_clients, wait_for_story)
+from recordings import (Count, Image, check_failure, listed, main, record, run, start,
+                        wait_for_story)
 from rig import PATIENCE, check, output, path, serve, value, wait_until
 
 import emstar
-
-PICTURES = [os.urandom(size) for size in (300000, 0, 12)]
-
-
-def record_each_kind(file):
-    with (emstar.Status("text", "one", passive=True), emstar.Status("typed", Count(1)),
-          emstar.Stream("counts", Count, ring_size=8192) as counts,
-          emstar.FrameServer("camera", Image, max_size=400000) as camera,
-          serve("request", "echo", "--", "cat"), record(file, "--calls")):
-        counts.append(Count(1))
-        counts.skip(5)
-        counts.append(Count(7))
-        for width, picture in enumerate(PICTURES):
-            with camera.borrow() as loan:
-                loan.data[:len(picture)] = picture
-                loan.publish(Image(width, 2, 6, "rgb8"), length=len(picture))
-        return describe()
 
 
 def describe():
@@ -42,26 +25,17 @@ def describe():
 
 
 def the_devices_are_as_they_were():
-    before = record_each_kind("a.mcap")
+    with (emstar.Status("text", "one", passive=True), emstar.Status("typed", Count(1)),
+          emstar.Stream("counts", Count, ring_size=8192),
+          emstar.FrameServer("camera", Image, max_size=400000),
+          serve("request", "echo", "--", "cat"), record("a.mcap", "--calls")):
+        before = describe()
     with start("replay", "a.mcap", "--delay", "1h"):
         wait_until(lambda: os.path.exists(path("text")) and os.path.exists(path("typed")))
         check(before, describe())
         check(b"n=1\n", value("typed"))
         check(1, emstar.get("typed").n)
         assert not os.path.exists(path("echo"))
-
-
-def readers_get_the_frames_and_the_gaps():
-    record_each_kind("a.mcap")
-    with start("replay", "a.mcap", "--delay", "2") as replay:
-        with (emstar.frames("camera", in_order=True, hold=5, timeout=PATIENCE) as frames,
-              emstar.follow("counts", timeout=PATIENCE, on_loss=lambda count: None) as counts):
-            for width, picture in enumerate(PICTURES):
-                frame = next(frames)
-                check((width, picture), (frame.header.width, bytes(frame.data)))
-            check((1, 7, 5), (next(counts).n, next(counts).n, counts.lost))
-        check(0, replay.wait(PATIENCE))
-        assert "the recorder had lost 5 more" in replay.stderr.read()
 
 
 def a_taken_name_stops_it_before_it_creates_anything():
@@ -102,21 +76,6 @@ def a_loop_keeps_its_devices():
         check(0, replay.wait(PATIENCE))
 
 
-def a_file_that_is_cut_off_plays_and_says_so():
-    with emstar.Stream("s", str) as stream, record("a.mcap"):
-        stream.append("kept")
-        wait_for_story("a.mcap", "s", ["kept"])
-        size = os.path.getsize("a.mcap")
-        stream.append("cut")
-    os.truncate("a.mcap", size + 30)
-    with record("b.mcap"), start("replay", "a.mcap", "--delay", "1") as replay:
-        wait_for_clients("s")
-        check(0, replay.wait(PATIENCE))
-        assert "a.mcap is cut off" in replay.stderr.read()
-    check(["up", "kept"], story(printed("b.mcap"))[:2])
-    check(1, listed("b.mcap")["s"]["messages"])
-
-
 def a_long_replay_shows_its_progress():
     with emstar.Stream("s", str) as stream:
         stream.append("long ago", time=time.monotonic() - 1000)
@@ -129,10 +88,8 @@ def a_long_replay_shows_its_progress():
 signal.alarm(4 * PATIENCE)
 main(
     the_devices_are_as_they_were,
-    readers_get_the_frames_and_the_gaps,
     a_taken_name_stops_it_before_it_creates_anything,
     an_old_value_stays_old,
     a_loop_keeps_its_devices,
-    a_file_that_is_cut_off_plays_and_says_so,
     a_long_replay_shows_its_progress,
 )
