@@ -2,7 +2,6 @@
 /* What export and import share: the options, the loop and the connection to the broker. */
 
 #include <string.h>
-#include <sys/resource.h>
 
 #include <emstar/module.h>
 #include <emstar/timer.h>
@@ -66,16 +65,6 @@ struct args bridge_parse(struct bridge *bridge, const struct verb *verb, struct 
 	return args;
 }
 
-/* Each device needs up to three fds. */
-static void allow_many_fds(void)
-{
-	struct rlimit limit;
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static int on_clean_up(struct emstar_event *timer, void *state)
 {
 	state_files_remove_unused(state);
@@ -87,7 +76,7 @@ int bridge_open(struct bridge *bridge, const char *direction, emstar_event_fn sh
 {
 	int err;
 
-	allow_many_fds();
+	raise_fd_limit();
 	bridge->loop = new_loop();
 	if (!bridge->loop)
 		return EXIT_FAILURE;

@@ -10,7 +10,7 @@
 /* Returns a new loop. On failure, prints the cause and returns NULL. */
 struct emstar_loop *new_loop(void);
 
-/* Allows as many fds as it may. Each device takes one, and there can be thousands. */
+/* Allows as many fds as it may. Each device takes one or more, and there can be thousands. */
 void raise_fd_limit(void);
 
 /*

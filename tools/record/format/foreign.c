@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "cli/alloc.h"
+#include "field.h"
 #include "foreign.h"
 #include "message.h"
 
@@ -52,19 +53,10 @@ struct cdr {
 	bool is_padded; /* the schema has fields for C's padding, so the offsets are the same */
 };
 
-static size_t scalar_size(uint32_t type)
-{
-	if (type == EMSTAR_FIELD_BOOL || type == EMSTAR_FIELD_CHAR)
-		return 1;
-	if (type >= EMSTAR_FIELD_FLOAT32)
-		return type == EMSTAR_FIELD_FLOAT32 ? 4 : 8;
-	return 1 << (type - EMSTAR_FIELD_INT8) / 2;
-}
-
 static void copy_scalars(struct cdr *cdr, const struct emstar_field *field, char *structure,
 			 size_t at)
 {
-	size_t size = scalar_size(field->type), len = size * (field->count ?: 1);
+	size_t size = element_size(field), len = size * (field->count ?: 1);
 	size_t from = cdr->is_padded ? at : roundup(cdr->offset, size);
 	size_t swap = cdr->is_swapped ? size - 1 : 0;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/text.h"
+#include "field.h"
 #include "message.h"
 
 #define SEPARATOR \
@@ -75,7 +76,7 @@ static bool find_dimension(const struct emstar_schema *schema, const char *heade
 	if (!field || field->count || field->type < EMSTAR_FIELD_INT8 ||
 	    field->type > EMSTAR_FIELD_UINT64)
 		return false;
-	size = 1 << (field->type - EMSTAR_FIELD_INT8) / 2;
+	size = element_size(field);
 	*dimension = take_number(&(struct cursor){ { header + field->offset, size } }, size);
 	return true;
 }

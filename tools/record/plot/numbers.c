@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "../format/field.h"
 #include "cli/alloc.h"
 #include "numbers.h"
 
@@ -17,27 +18,6 @@ struct search {
 	size_t found;
 	bool stopped;
 };
-
-static size_t element_size(const struct emstar_field *field)
-{
-	switch (field->type) {
-	case EMSTAR_FIELD_NESTED:
-		return field->nested->size;
-	case EMSTAR_FIELD_INT64:
-	case EMSTAR_FIELD_UINT64:
-	case EMSTAR_FIELD_FLOAT64:
-		return 8;
-	case EMSTAR_FIELD_INT32:
-	case EMSTAR_FIELD_UINT32:
-	case EMSTAR_FIELD_FLOAT32:
-		return 4;
-	case EMSTAR_FIELD_INT16:
-	case EMSTAR_FIELD_UINT16:
-		return 2;
-	default:
-		return 1;
-	}
-}
 
 static bool is_at_or_below(const char *path, const char *top)
 {

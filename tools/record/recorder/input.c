@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Reads the connections, gives each message its log time, and counts what is missing. */
 
-#include <errno.h>
-#include <inttypes.h>
 #include <sys/param.h>
 
 #include "../progress.h"
-#include "cli/output.h"
 #include "node_times.h"
 #include "source.h"
 
@@ -238,5 +235,4 @@ void input_finish(struct input *input, bool keeps_limit)
 	source_introduce(input->source, MAX(input->min_log_time, emstar_now()));
 	if (input->next <= newest)
 		store_loss(input, newest + 1 - input->next);
-	input->next = MAX(input->next, newest + 1);
 }

@@ -98,6 +98,13 @@ static int64_t due_time(const struct player *player)
 	return MAX(scheduled_time(player), last->time && wait >= WAIT_MIN ? last->time + wait : 0);
 }
 
+static void read_next(struct player *player)
+{
+	const struct recorded_item *item = recording_next(player->recording);
+
+	player->next = item && item->at <= player->opts->to ? item : NULL;
+}
+
 /* Plays the next item, as if it happened at @time, and reads another. */
 static int step(struct player *player, int64_t time)
 {
@@ -106,16 +113,14 @@ static int step(struct player *player, int64_t time)
 	if (item->device->kind && servers_play(player->servers, item, time - item->age))
 		return EXIT_FAILURE;
 	if (item->at >= player->opts->from) {
-		player->nr_messages += is_message(item) && !is_other_view(item) &&
-				       item->type < RECORDED_REQUEST;
+		player->nr_messages += item->type < RECORDED_REQUEST && !is_other_view(item);
 		player->nr_lost += item->type == RECORDED_LOST ? item->count : 0;
 		player->nr_missed += item->type == RECORDED_MISSED;
 		if (replaces_last(item))
 			player->last_changes[item->device->index] =
 				(struct last_change){ item->at, emstar_now() };
 	}
-	item = recording_next(player->recording);
-	player->next = item && item->at <= player->opts->to ? item : NULL;
+	read_next(player);
 	return EXIT_SUCCESS;
 }
 
@@ -137,9 +142,7 @@ static int start_pass(struct player *player, int64_t delay)
 	servers_rewind(player->servers);
 	for (size_t i = 0; i < recording_count_devices(player->recording); i++)
 		player->last_changes[i].time = 0;
-	player->next = recording_next(player->recording);
-	if (player->next && player->next->at > player->opts->to)
-		player->next = NULL;
+	read_next(player);
 	while (player->next && player->next->at < from)
 		if (step(player, now - (from - player->next->at)))
 			return EXIT_FAILURE;
