@@ -3,12 +3,12 @@
 obj-m := emstar.o
 
 emstar-y := $(addprefix kmod/, \
-	call.o client.o connection.o counter.o create.o cycle.o cycle_report.o deadline.o \
-	dependency.o device.o dir.o frame_copy.o frame_reader.o graph.o kind.o kind_frames.o \
-	kind_request.o kind_status.o kind_stream.o latch.o list_change.o listing.o main.o \
-	modification.o mount.o name.o node.o pool.o process.o queue.o quota.o receive.o \
-	refusal.o refusal_text.o registry.o reply.o request.o ring.o schema.o server.o snapshot.o \
-	tap.o tap_file.o trace.o value.o watchers.o write.o)
+	boost.o call.o client.o connection.o counter.o create.o cycle.o cycle_report.o deadline.o \
+	dependency.o device.o dir.o frame_copy.o frame_reader.o graph.o inherit.o kind.o \
+	kind_frames.o kind_request.o kind_status.o kind_stream.o latch.o list_change.o listing.o \
+	main.o modification.o mount.o name.o node.o owner.o pool.o process.o queue.o quota.o \
+	receive.o refusal.o refusal_text.o registry.o reply.o request.o ring.o schema.o server.o \
+	snapshot.o tap.o tap_file.o trace.o urgency.o value.o watchers.o write.o)
 
 # Distributions ship KUnit as a module, and their users should not load tests with emstar.
 ifeq ($(CONFIG_KUNIT),y)

@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 
 #include "connection.h"
+#include "inherit.h"
 #include "list_change.h"
 #include "refusal.h"
 #include "request.h"
@@ -50,6 +51,7 @@ static struct emstar_connection *connection_alloc(struct emstar_device *dev, str
 	conn->cred = get_cred(file->f_cred);
 	conn->memcg = get_mem_cgroup_from_mm(current->mm);
 	conn->connect_notice.type = EMSTAR_MESSAGE_CONNECT;
+	conn->connect_notice.priority = emstar_task_priority(current);
 	conn->disconnect_notice.type = EMSTAR_MESSAGE_DISCONNECT;
 	init_waitqueue_head(&conn->wait);
 	INIT_LIST_HEAD(&conn->in_watchers);
@@ -71,6 +73,16 @@ static void notify_server(struct emstar_connection *conn, struct emstar_item *no
 	emstar_connection_get(conn);
 	emstar_queue_add(&conn->dev->queue, &conn->subqueue, notice);
 	emstar_device_wake_server(conn->dev, false);
+}
+
+/* Makes sure that the next owner of a vacant device is told of the connection. */
+void emstar_connection_announce_again(struct emstar_connection *conn)
+{
+	if (conn->connect_notice.subqueue)
+		return;
+	conn->taken_over = true;
+	emstar_connection_get(conn);
+	emstar_queue_add_first(&conn->dev->queue, &conn->subqueue, &conn->connect_notice);
 }
 
 static void touch_lists(struct emstar_device *dev)
@@ -176,7 +188,7 @@ void emstar_connection_end(struct emstar_connection *conn)
 	 * closes leave nothing in the queue of a stopped server.
 	 */
 	if (conn->connect_notice.subqueue) {
-		emstar_queue_remove(&conn->connect_notice);
+		emstar_queue_remove(&dev->queue, &conn->connect_notice);
 		refcount_dec(&conn->refs);
 	} else if (dev->flags & EMSTAR_DEVICE_CONNECTIONS && !dev->ended) {
 		notify_server(conn, &conn->disconnect_notice);
@@ -230,7 +242,7 @@ void emstar_connection_disconnect(struct emstar_connection *conn)
  * Handles the close of a file whose non-blocking write is unanswered. That write has returned
  * success, so it must still reach the server. The connection stays attached, kept by the request's
  * reference, until emstar_request_finish() ends it. No one waits for the answer, so the edges are
- * cut now.
+ * cut now, and the request loses its priority.
  *
  * Returns the write's own edge, or NULL. The caller frees it, because the deadline thread may be
  * the one that frees the request, and that thread must not wait for the graph lock.
@@ -243,6 +255,7 @@ static struct emstar_dependency *linger(struct emstar_connection *conn)
 	emstar_dependency_cut(&conn->dependency);
 	emstar_dependency_cut(sender_edge);
 	write->sender_edge = NULL;
+	emstar_inherit_withdraw(write);
 	list_for_each_entry_safe(req, next, &conn->requests, node) {
 		if (req != write && req->state != EMSTAR_FINISHED)
 			emstar_request_abort(req, ENODEV, ECONNRESET);

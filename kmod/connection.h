@@ -67,6 +67,8 @@ struct emstar_connection {
 	bool room_wanted;
 	/* A frame waits, and the reader has found that it has no room to take it. */
 	bool full;
+	/* The connect notice is not the first that a server gets. */
+	bool taken_over;
 	u8 view;
 
 	struct emstar_subqueue subqueue;
@@ -92,6 +94,7 @@ int emstar_connections_init(size_t size);
 void emstar_connections_exit(void);
 
 struct emstar_connection *emstar_connection_open(struct emstar_device *dev, struct file *file);
+void emstar_connection_announce_again(struct emstar_connection *conn);
 void emstar_connection_end(struct emstar_connection *conn);
 void emstar_connection_end_with_device(struct emstar_connection *conn);
 void emstar_connection_disconnect(struct emstar_connection *conn);

@@ -13,6 +13,7 @@
 #include "kind.h"
 #include "mount.h"
 #include "node.h"
+#include "owner.h"
 #include "schema.h"
 
 #define DEVICE_FLAGS                                                                  \
@@ -43,7 +44,7 @@ static int may_replace(const struct path *dir, struct dentry *dentry)
 	struct emstar_device *old = emstar_node_device(d_inode(dentry));
 	int err;
 
-	if (!old || !emstar_device_is_abandoned(old, false))
+	if (!old || !emstar_owner_is_gone(old, false))
 		return -EEXIST;
 	err = inode_permission(&nop_mnt_idmap, d_inode(dir->dentry), MAY_WRITE | MAY_EXEC);
 	if (err)
@@ -53,7 +54,7 @@ static int may_replace(const struct path *dir, struct dentry *dentry)
 	err = security_path_unlink(dir, dentry);
 	if (err)
 		return err;
-	return emstar_device_is_abandoned(old, true) ? 0 : -EEXIST;
+	return emstar_owner_is_gone(old, true) ? 0 : -EEXIST;
 }
 
 /*
@@ -75,10 +76,8 @@ static struct dentry *claim_name(const struct path *dir, const char *name)
 			return dentry;
 
 		err = may_replace(dir, dentry);
-		if (!err) {
-			emstar_node_remove_device(dentry);
-			emstar_device_end(emstar_node_device(d_inode(dentry)));
-		}
+		if (!err)
+			emstar_node_destroy_device(dentry);
 		dput(dentry);
 		if (err)
 			return ERR_PTR(err);

@@ -85,13 +85,9 @@ static void arm_timer(struct emstar_deadlines *set, ktime_t time)
 	}
 }
 
-/*
- * The sender calls this, and its priority chooses the set. An inherited priority counts as real
- * time, and so does SCHED_DEADLINE.
- */
-void emstar_deadline_add(struct emstar_deadlines *sets, struct emstar_deadline *deadline)
+void emstar_deadline_add(struct emstar_deadlines *sets, struct emstar_deadline *deadline,
+			 bool real_time)
 {
-	bool real_time = READ_ONCE(current->prio) < MAX_RT_PRIO;
 	struct emstar_deadlines *set;
 
 	set = &sets[real_time ? EMSTAR_SENDER_REAL_TIME : EMSTAR_SENDER_ORDINARY];

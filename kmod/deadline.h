@@ -62,7 +62,8 @@ void emstar_deadline_threads_stop(void);
 /* @sets is an array with one element for each class of sender. */
 void emstar_deadlines_init(struct emstar_deadlines *sets, kthread_work_func_t expire, void *data);
 void emstar_deadlines_stop(struct emstar_deadlines *sets);
-void emstar_deadline_add(struct emstar_deadlines *sets, struct emstar_deadline *deadline);
+void emstar_deadline_add(struct emstar_deadlines *sets, struct emstar_deadline *deadline,
+			 bool real_time);
 void emstar_deadline_remove(struct emstar_deadline *deadline);
 
 /* For the work function: it removes the deadlines that are due, and then rearms the timer. */

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Creating, adopting and ending a device, and waiting under its lock. */
+/* Creating and ending a device, and waiting under its lock. */
 #include <linux/random.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 
 #include "connection.h"
-#include "cycle.h"
 #include "device.h"
+#include "inherit.h"
 #include "list_change.h"
-#include "refusal.h"
 #include "registry.h"
 #include "request.h"
 #include "schema.h"
@@ -82,13 +81,6 @@ int emstar_device_init_owner(struct emstar_device *dev)
 	return emstar_device_charge(dev, dev->kind->device_size + strlen(dev->path));
 }
 
-/* Counts the device into or out of those for which its owner waits for its descendants. */
-static void count_waiting(struct emstar_device *dev, long change)
-{
-	if (dev->flags & EMSTAR_DEVICE_WAITS_FOR_CHILDREN)
-		emstar_process_count_waiting(dev->owner, change);
-}
-
 /*
  * Called just before the node appears. No edge leads to the device yet, so its edge to its owner
  * cannot close a cycle.
@@ -99,28 +91,18 @@ void emstar_device_start(struct emstar_device *dev)
 	emstar_edge_link(&dev->to_owner, &dev->vertex, &dev->owner->vertex);
 	emstar_graph_unlock();
 
-	count_waiting(dev, 1);
+	emstar_device_count_waiting(dev, 1);
 	emstar_registry_add(dev);
 	emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
 }
 
-/*
- * All connections have ended, so the server's queue has only notices left. Each holds a reference
- * on the request or the connection that it is part of.
- */
+/* All connections have ended, so the server's queue has only notices left. */
 static void discard_notices(struct emstar_device *dev) __must_hold(&dev->lock)
 {
 	struct emstar_item *item;
 
 	while ((item = emstar_queue_peek(&dev->queue))) {
-		struct emstar_connection *conn = emstar_item_connection(item);
-		struct emstar_request *req = emstar_item_request(item);
-
-		emstar_queue_remove(item);
-		if (req)
-			emstar_request_put_locked(req);
-		else
-			emstar_connection_put(conn);
+		emstar_notice_discard(item);
 		emstar_device_cond_resched(dev);
 	}
 }
@@ -138,7 +120,7 @@ void emstar_device_end(struct emstar_device *dev)
 	if (!dev->ended) {
 		dev->ended = true;
 		emstar_edge_cut(&dev->to_owner);
-		count_waiting(dev, -1);
+		emstar_device_count_waiting(dev, -1);
 		if (dev->kind->end)
 			dev->kind->end(dev);
 		__wake_up(&dev->wait, TASK_NORMAL, 0, poll_to_key(EPOLLHUP));
@@ -186,94 +168,7 @@ void emstar_device_release_owner(struct emstar_device *dev)
 void emstar_device_free(struct emstar_device *dev)
 {
 	kfree(dev->path);
-	kfree(dev);
-}
-
-/*
- * Whether the device has ended or its owner is dead. If so and @will_replace is set, the device can
- * no longer be adopted, so the result stays true.
- */
-bool emstar_device_is_abandoned(struct emstar_device *dev, bool will_replace)
-{
-	bool abandoned;
-
-	emstar_device_lock(dev);
-	abandoned = dev->ended || !emstar_pid_is_alive(dev->owner->pid);
-	if (abandoned && will_replace)
-		dev->being_replaced = true;
-	emstar_device_unlock(dev);
-	return abandoned;
-}
-
-static int may_adopt(struct emstar_device *dev, struct emstar_process *new_owner, bool closes_cycle)
-{
-	if (dev->ended || dev->being_replaced)
-		return -ENODEV;
-	if (dev->owner != new_owner && dev->nr_delivered && emstar_pid_is_alive(dev->owner->pid))
-		return -EBUSY;
-	return closes_cycle ? -EDEADLK : 0;
-}
-
-static void abort_delivered(struct emstar_device *dev)
-{
-	struct emstar_connection *conn, *next_conn;
-	struct emstar_request *req, *next;
-
-	/* Finishing the request of a lingering connection takes that connection off the list. */
-	list_for_each_entry_safe(conn, next_conn, &dev->connections, in_device) {
-		list_for_each_entry_safe(req, next, &conn->requests, node) {
-			if (req->state == EMSTAR_DELIVERED)
-				emstar_request_finish(req, ECONNRESET, false);
-		}
-	}
-}
-
-static int try_adopt(struct emstar_device *dev, struct emstar_cycle *cycle)
-{
-	struct emstar_process *process = emstar_process_get_current();
-	int err;
-
-	if (!process)
-		return -ENOMEM;
-
-	emstar_graph_lock();
-	emstar_cycle_trace_adoption(cycle, process, dev);
-	emstar_device_lock(dev);
-	err = may_adopt(dev, process, cycle->length);
-	if (!err && dev->owner != process) {
-		emstar_edge_unlink(&dev->to_owner);
-		emstar_edge_link(&dev->to_owner, &dev->vertex, &process->vertex);
-		count_waiting(dev, -1);
-		swap(dev->owner, process);
-		count_waiting(dev, 1);
-		abort_delivered(dev);
-		if (dev->kind->adopt)
-			dev->kind->adopt(dev);
-		/* The old owner's threads must stop waiting. */
-		wake_up_all(&dev->wait);
-		emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
-		emstar_list_touch(dev, EMSTAR_LIST_CONNECTIONS);
-	}
-	/* The graph lock goes first: unlocking the device frees requests, which can take it. */
-	emstar_graph_unlock();
-	emstar_device_unlock(dev);
-
-	emstar_process_put(process);
-	return err;
-}
-
-int emstar_device_adopt(struct emstar_device *dev)
-{
-	struct emstar_refusal *refusal = emstar_refusal_alloc(dev);
-	int err = refusal ? try_adopt(dev, refusal->cycle) : -ENOMEM;
-
-	if (err == -EDEADLK)
-		emstar_refusal_record(refusal, dev, EMSTAR_TO_ADOPT);
-	else
-		emstar_refusal_free(refusal);
-	if (!err)
-		emstar_refusals_resolve(dev, EMSTAR_TO_ADOPT);
-	return err;
+	kfree_rcu(dev, rcu);
 }
 
 /* Fills in the result of EMSTAR_IOC_INFO. @conn is NULL for the server fd. */
@@ -308,13 +203,16 @@ void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, 
 	seq_printf(seq, "emstar-ended:\t%d\n", ended);
 }
 
-/* Freeing a request can sleep, so requests that were dropped under the lock are freed here. */
-void emstar_device_unlock_and_free(struct emstar_device *dev) __releases(&dev->lock)
+/* Changing a priority and freeing a request can sleep, so both wait until the lock is dropped. */
+void emstar_device_unlock_slow(struct emstar_device *dev) __releases(&dev->lock)
 {
 	struct llist_node *to_free = __llist_del_all(&dev->to_free);
 	struct emstar_request *req, *next;
 
-	spin_unlock(&dev->lock);
+	if (unlikely(dev->boost_changed))
+		emstar_inherit_unlock_and_update(dev);
+	else
+		spin_unlock(&dev->lock);
 
 	llist_for_each_entry_safe(req, next, to_free, in_to_free)
 		emstar_request_free(req);
@@ -347,6 +245,8 @@ int emstar_device_wait(struct emstar_device *dev, wait_queue_head_t *wq, unsigne
 
 	if (signal_pending_state(state, current))
 		return -ERESTARTSYS;
+	if (emstar_device_update_boost(dev))
+		return 0;
 
 	if (wq == &dev->wait)
 		prepare_to_wait_exclusive(wq, &wait, state);

@@ -25,6 +25,7 @@
 #define EMSTAR_POLLIN (EPOLLIN | EPOLLRDNORM)
 #define EMSTAR_POLLOUT (EPOLLOUT | EPOLLWRNORM)
 
+struct emstar_inheritor;
 struct emstar_listing;
 
 /* The current value of the text or binary view. In a list @snap is NULL: each reader makes one. */
@@ -71,6 +72,10 @@ struct emstar_device {
 	atomic64_t last_label;
 	/* Counts who needs the storage: the server file, and readers with unread data at the end */
 	refcount_t pins;
+	/* Ends the device when it has been vacant for @keep_time */
+	struct delayed_work vacancy_timer;
+	/* inherit.c takes the lock of a device on which it has no reference. */
+	struct rcu_head rcu;
 
 	/* Guards all below, and the state of the device's connections and requests */
 	spinlock_t lock;
@@ -81,8 +86,16 @@ struct emstar_device {
 	bool takes_lines;
 	/* For a list: someone has read it since it last changed. Also read without the lock. */
 	bool read_since_change;
+	/* The priority of @inheritor must be updated. Whoever sets this does so on unlocking. */
+	bool boost_changed;
 	/* Changing it takes the graph lock too. Do not use it once the device has ended. */
 	struct emstar_process *owner;
+	/* The thread of the owner that made EMSTAR_IOC_INHERIT, or NULL */
+	struct emstar_inheritor *inheritor;
+	/* The time from EMSTAR_IOC_KEEP, or 0; when the device last became vacant, and how often */
+	ktime_t keep_time;
+	ktime_t vacated;
+	unsigned int vacancies;
 	/* The bytes that are charged to @account */
 	long charged;
 
@@ -133,15 +146,13 @@ void emstar_device_release_owner(struct emstar_device *dev);
 void emstar_device_unpin(struct emstar_device *dev);
 void emstar_device_free(struct emstar_device *dev);
 
-int emstar_device_adopt(struct emstar_device *dev);
-bool emstar_device_is_abandoned(struct emstar_device *dev, bool will_replace);
 void emstar_device_describe(struct emstar_device *dev, struct emstar_connection *conn,
 			    struct emstar_ioc_info *info);
 void emstar_device_show_fdinfo(struct emstar_device *dev, struct seq_file *seq, const char *side,
 			       bool ended);
 bool emstar_type_is_valid(const char type[EMSTAR_TYPE_SIZE]);
 
-void emstar_device_unlock_and_free(struct emstar_device *dev) __releases(&dev->lock);
+void emstar_device_unlock_slow(struct emstar_device *dev) __releases(&dev->lock);
 void emstar_device_cond_resched(struct emstar_device *dev) __must_hold(&dev->lock);
 int emstar_device_wait(struct emstar_device *dev, wait_queue_head_t *wq, unsigned int state,
 		       ktime_t deadline) __must_hold(&dev->lock);
@@ -154,10 +165,35 @@ static inline void emstar_device_lock(struct emstar_device *dev) __acquires(&dev
 
 static inline void emstar_device_unlock(struct emstar_device *dev) __releases(&dev->lock)
 {
-	if (llist_empty(&dev->to_free))
+	if (llist_empty(&dev->to_free) && !dev->boost_changed)
 		spin_unlock(&dev->lock);
 	else
-		emstar_device_unlock_and_free(dev);
+		emstar_device_unlock_slow(dev);
+}
+
+/*
+ * Call this before sleeping. If the inheritor's priority is due to change, it drops the lock to do
+ * that and returns true, and the caller checks its condition again.
+ */
+static inline bool emstar_device_update_boost(struct emstar_device *dev) __must_hold(&dev->lock)
+{
+	if (likely(!dev->boost_changed))
+		return false;
+	emstar_device_unlock_slow(dev);
+	emstar_device_lock(dev);
+	return true;
+}
+
+/* Counts the device into or out of those for which its owner waits for its descendants. */
+static inline void emstar_device_count_waiting(struct emstar_device *dev, long change)
+{
+	if (dev->flags & EMSTAR_DEVICE_WAITS_FOR_CHILDREN)
+		emstar_process_count_waiting(dev->owner, change);
+}
+
+static inline bool emstar_device_is_vacant(const struct emstar_device *dev)
+{
+	return dev->owner == &emstar_no_process;
 }
 
 /*
@@ -188,7 +224,8 @@ static inline int emstar_put_features(u64 __user *features)
 			EMSTAR_FEATURE_PASSIVE_READERS | EMSTAR_FEATURE_REFUSALS |
 			EMSTAR_FEATURE_CHILDREN | EMSTAR_FEATURE_NAMES | EMSTAR_FEATURE_GAPS |
 			EMSTAR_FEATURE_TIMES | EMSTAR_FEATURE_SCHEMAS | EMSTAR_FEATURE_FRAMES |
-			EMSTAR_FEATURE_MAPPED | EMSTAR_FEATURE_TAPS;
+			EMSTAR_FEATURE_MAPPED | EMSTAR_FEATURE_TAPS | EMSTAR_FEATURE_PRIORITIES |
+			EMSTAR_FEATURE_KEEP;
 
 	return copy_to_user(features, &all, sizeof(all)) ? -EFAULT : 0;
 }

@@ -4,6 +4,7 @@
 #include <linux/seq_buf.h>
 #include <linux/sizes.h>
 
+#include "inherit.h"
 #include "listing.h"
 #include "refusal_text.h"
 #include "registry.h"
@@ -35,6 +36,15 @@ static u32 nr_buffers(struct emstar_device *dev, struct emstar_connection *conn)
 	return dev->kind->nr_buffers ? dev->kind->nr_buffers(dev, conn) : 0;
 }
 
+/* Writes "-" for a negative number. */
+static void show_optional(struct seq_buf *out, s64 number)
+{
+	if (number < 0)
+		seq_buf_printf(out, "\t-");
+	else
+		seq_buf_printf(out, "\t%lld", number);
+}
+
 static void show_device(struct seq_buf *out, struct emstar_device *dev)
 {
 	struct emstar_connection *conn;
@@ -53,13 +63,17 @@ static void show_device(struct seq_buf *out, struct emstar_device *dev)
 	if (dev->updated)
 		seq_buf_printf(out, "\t%lld", ktime_get() - dev->updated);
 	else
-		seq_buf_printf(out, "\t-");
+		show_optional(out, -1);
 	seq_buf_printf(out, "\t%llu\t%llu\t%llu\t%llu\t%llu", dev->updates, dev->requests,
 		       dev->failures, waiting, lost);
 	seq_buf_printf(out, "\t%u\t%ld", from_kuid_munged(current_user_ns(), dev->account->uid),
 		       dev->charged);
 	show_module(out, &owner);
-	seq_buf_printf(out, "\t%u\t%u\n", dev->max_size, nr_buffers(dev, NULL));
+	seq_buf_printf(out, "\t%u\t%u\t%u", dev->max_size, nr_buffers(dev, NULL),
+		       emstar_inherit_own_priority(dev));
+	show_optional(out, emstar_inherit_lent_priority(dev));
+	show_optional(out, emstar_device_is_vacant(dev) ? ktime_get() - dev->vacated : -1);
+	seq_buf_printf(out, "\n");
 }
 
 static const char *access_name(const struct emstar_connection *conn)
@@ -121,7 +135,7 @@ static void show_request(struct seq_buf *out, struct emstar_request *req, ktime_
 		       max_t(s64, req->deadline.time - now, 0), req->payload.len);
 	show_module(out, &sender);
 	show_module(out, &owner);
-	seq_buf_printf(out, "\n");
+	seq_buf_printf(out, "\t%u\n", req->item.priority);
 }
 
 static void show_requests(struct seq_buf *out, struct emstar_connection *conn)
@@ -140,7 +154,7 @@ const struct emstar_listing emstar_listings[EMSTAR_NR_LISTS] = {
 		.name = ".devices",
 		.columns = "name\tkind\tflags\ttype\tinstance\tpid\tcomm\tclients\tage\tupdates\t"
 			   "requests\tfailures\twaiting\tlost\tuid\tbytes\tmodule\tmax_size\t"
-			   "buffers",
+			   "buffers\tpriority\tboost\tvacant",
 		.show_device = show_device,
 	},
 	[EMSTAR_LIST_CONNECTIONS] = {
@@ -152,7 +166,7 @@ const struct emstar_listing emstar_listings[EMSTAR_NR_LISTS] = {
 	[EMSTAR_LIST_REQUESTS] = {
 		.name = ".requests",
 		.columns = "name\tconnection\tpid\tcomm\towner_pid\towner_comm\tstate\tage\tleft\t"
-			   "bytes\tmodule\towner_module",
+			   "bytes\tmodule\towner_module\tpriority",
 		.show_connection = show_requests,
 	},
 	[EMSTAR_LIST_REFUSALS] = {

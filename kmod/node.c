@@ -148,7 +148,7 @@ int emstar_node_make_device(struct dentry *dentry, umode_t mode, void *device)
 }
 
 /* Unlinks the device's node, if it is still linked. */
-void emstar_node_remove_device(struct dentry *dentry)
+static void unlink_device(struct dentry *dentry)
 {
 	struct inode *dir = d_inode(dentry->d_parent);
 	struct inode *inode = d_inode(dentry);
@@ -165,6 +165,13 @@ void emstar_node_remove_device(struct dentry *dentry)
 		fsnotify_unlink(dir, dentry);
 	}
 	inode_unlock(dir);
+}
+
+/* The node goes first, so that its name is free by the time that a client sees the end. */
+void emstar_node_destroy_device(struct dentry *dentry)
+{
+	unlink_device(dentry);
+	emstar_device_end(emstar_node_device(d_inode(dentry)));
 }
 
 void emstar_node_evict(struct inode *inode)

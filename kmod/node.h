@@ -15,7 +15,7 @@ void emstar_node_add(struct dentry *dentry, struct inode *inode);
 
 int emstar_node_make_list(struct super_block *sb, struct emstar_device *dev);
 int emstar_node_make_device(struct dentry *dentry, umode_t mode, void *device);
-void emstar_node_remove_device(struct dentry *dentry);
+void emstar_node_destroy_device(struct dentry *dentry);
 void emstar_node_evict(struct inode *inode);
 
 char *emstar_node_copy_name(u64 name);

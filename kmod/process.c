@@ -8,6 +8,8 @@
 /* A name is looked up under other spinlocks, so only this many generations are searched. */
 #define NAME_GENERATIONS 64
 
+struct emstar_process emstar_no_process = { .refs = 1 };
+
 static struct rb_root processes = RB_ROOT;
 /* The sum of ->nr_waiting over all processes. Also read without the lock. */
 static unsigned long nr_waiting;
@@ -68,6 +70,14 @@ struct emstar_process *emstar_process_get_current(void)
 	process = find_or_add(task_tgid(current), new);
 	if (process != new)
 		kfree(new);
+	return process;
+}
+
+struct emstar_process *emstar_process_get(struct emstar_process *process)
+{
+	spin_lock(&processes_lock);
+	process->refs++;
+	spin_unlock(&processes_lock);
 	return process;
 }
 

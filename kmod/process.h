@@ -23,7 +23,12 @@ struct emstar_process {
 	struct hlist_head names;
 	/* How many of its live devices have EMSTAR_DEVICE_WAITS_FOR_CHILDREN */
 	unsigned long nr_waiting;
+	/* Its threads that inherit priorities; see inherit.c */
+	struct hlist_head inheritors;
 };
+
+/* The owner of every vacant device. It has no pid, and no edge starts at it. */
+extern struct emstar_process emstar_no_process;
 
 /* A name from EMSTAR_IOC_NAME. It holds a reference on its process. */
 struct emstar_name {
@@ -44,6 +49,7 @@ struct emstar_identity {
 };
 
 struct emstar_process *emstar_process_get_current(void);
+struct emstar_process *emstar_process_get(struct emstar_process *process);
 void emstar_process_put(struct emstar_process *process);
 void emstar_process_count_waiting(struct emstar_process *process, long change);
 int emstar_process_get_waiting_ancestors(struct emstar_process *found[EMSTAR_ANCESTORS_MAX]);

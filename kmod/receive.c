@@ -44,7 +44,10 @@ static void write_header(struct message *msg)
 		.uid = is_host ? __kuid_val(cred->euid) : from_kuid_munged(ns, cred->euid),
 		.gid = is_host ? __kgid_val(cred->egid) : from_kgid_munged(ns, cred->egid),
 		.pid = pid_vnr(req ? req->sender : conn->opener->pid),
+		.priority = msg->item->rank,
 	};
+	if (type == EMSTAR_MESSAGE_CONNECT && conn->taken_over)
+		msg->header.flags = EMSTAR_MESSAGE_TAKEN_OVER;
 }
 
 static inline void release(struct message *msg)
@@ -55,29 +58,41 @@ static inline void release(struct message *msg)
 		emstar_connection_put(msg->conn);
 }
 
-/* The copy failed. Queues the message again, unless its request or the device has ended. */
-static void put_back(struct emstar_device *dev, struct message *msg)
+/*
+ * The copy failed. Queues the message again, unless its request or the device has ended. A vacancy
+ * replaces all notices, so it ends this one too.
+ */
+static void put_back(struct emstar_device *dev, struct message *msg, unsigned int vacancies)
 {
 	if (msg->header.type == EMSTAR_MESSAGE_REQUEST) {
 		if (msg->req->state == EMSTAR_DELIVERED)
 			emstar_request_undeliver(msg->req);
 		release(msg);
-	} else if (dev->ended) {
+	} else if (dev->ended || dev->vacancies != vacancies) {
 		release(msg);
 	} else {
-		emstar_queue_add_urgent(&dev->queue, &msg->conn->subqueue, msg->item);
+		emstar_queue_add_first(&dev->queue, &msg->conn->subqueue, msg->item);
 	}
 }
 
-static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg)
+/*
+ * A batch has one priority. So the server answers an urgent request before it handles others, and
+ * a request that is more urgent than the batch stays where EMSTAR_IOC_URGENCY shows it. *@priority
+ * is that of the batch, or negative for its first message.
+ */
+static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg, int *priority)
 	__must_hold(&dev->lock)
 {
 	struct emstar_payload *payload = NULL;
+	unsigned int vacancies = dev->vacancies;
 	struct message msg;
 	size_t size;
 	int err;
 
 	identify(&msg, emstar_queue_peek(&dev->queue));
+	if (*priority >= 0 && msg.item->rank != *priority)
+		return -EAGAIN;
+	*priority = msg.item->rank;
 	write_header(&msg);
 	size = EMSTAR_PACKED_SIZE(msg.header, msg.header.len);
 	if (size > arg->size)
@@ -94,7 +109,7 @@ static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg)
 	emstar_device_lock(dev);
 
 	if (err) {
-		put_back(dev, &msg);
+		put_back(dev, &msg, vacancies);
 		return err;
 	}
 	release(&msg);
@@ -106,12 +121,12 @@ static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg)
 /* Returns the number of messages stored, or an error if there were none. */
 int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool nowait)
 {
-	int count = 0, err;
+	int count = 0, priority = -1, err;
 
 	emstar_device_lock(dev);
 	while (!(err = emstar_device_may_serve(dev))) {
 		if (!emstar_queue_is_empty(&dev->queue)) {
-			err = receive_one(dev, arg);
+			err = receive_one(dev, arg, &priority);
 			if (!err && ++count == arg->max)
 				break;
 		} else if (count || nowait) {

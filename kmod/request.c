@@ -3,6 +3,7 @@
 #include <linux/hash.h>
 #include <linux/slab.h>
 
+#include "inherit.h"
 #include "list_change.h"
 #include "request.h"
 #include "tap.h"
@@ -75,6 +76,8 @@ void emstar_request_free(struct emstar_request *req)
 		emstar_dependency_free(req->sender_edge);
 		put_pid(req->sender);
 	}
+	if (unlikely(req->inheritor))
+		emstar_inheritor_put(req->inheritor);
 	emstar_account_release(req->conn->account, request_cost(req->payload.len) +
 							   emstar_payload_cost(req->reply.len));
 	emstar_payload_free(&req->payload);
@@ -98,11 +101,16 @@ static u64 next_label(struct emstar_device *dev)
 /* For a sender that did not open the connection */
 static int add_other_sender(struct emstar_request *req)
 {
+	int err;
+
 	get_pid(req->sender);
 	req->sender_edge = kzalloc(sizeof(*req->sender_edge), GFP_KERNEL_ACCOUNT);
 	if (!req->sender_edge)
 		return -ENOMEM;
-	return emstar_dependency_add(req->sender_edge, req->conn->dev, true);
+	err = emstar_dependency_add(req->sender_edge, req->conn->dev, true);
+	if (!err)
+		emstar_inherit_prepare(req, req->sender_edge->process);
+	return err;
 }
 
 /* The caller fills in the payload. @deadline is in the caller's time namespace, or 0. */
@@ -132,7 +140,11 @@ struct emstar_request *emstar_request_alloc(struct emstar_connection *conn,
 				     req->sent + min(dev->timeout, KTIME_MAX - req->sent);
 	req->item.type = EMSTAR_MESSAGE_REQUEST;
 
-	err = emstar_process_is_current(conn->opener) ? 0 : add_other_sender(req);
+	if (emstar_process_is_current(conn->opener)) {
+		emstar_inherit_prepare(req, conn->opener);
+		return req;
+	}
+	err = add_other_sender(req);
 	if (err) {
 		emstar_request_free(req);
 		return ERR_PTR(err);
@@ -254,7 +266,9 @@ int emstar_request_send(struct emstar_request *req, bool nowait)
 	was_idle = emstar_queue_is_empty(&dev->queue);
 	emstar_queue_add(&dev->queue, &conn->subqueue, &req->item);
 	rb_add(&req->by_label, &dev->labels, label_less);
-	emstar_deadline_add(dev->deadlines, &req->deadline);
+	emstar_deadline_add(dev->deadlines, &req->deadline, READ_ONCE(current->prio) < MAX_RT_PRIO);
+	if (unlikely(req->tracked))
+		emstar_inherit_add(req);
 	req->number = ++dev->requests;
 	trace_emstar_request(req);
 	if (unlikely(dev->nr_taps))
@@ -282,6 +296,8 @@ int emstar_request_wait(struct emstar_request *req, unsigned int state)
 
 	if (signal_pending_state(state, current))
 		return -ERESTARTSYS;
+	if (emstar_device_update_boost(dev))
+		return 0;
 
 	__add_wait_queue(&req->wait, &wait);
 	set_current_state(state);
@@ -310,7 +326,7 @@ void emstar_request_undeliver(struct emstar_request *req)
 
 	req->state = EMSTAR_QUEUED;
 	dev->nr_delivered--;
-	emstar_queue_add_urgent(&dev->queue, &req->conn->subqueue, &req->item);
+	emstar_queue_add_first(&dev->queue, &req->conn->subqueue, &req->item);
 	emstar_list_touch(dev, EMSTAR_LIST_REQUESTS);
 }
 
@@ -333,11 +349,13 @@ void emstar_request_finish(struct emstar_request *req, u32 error, bool sync)
 	lockdep_assert_held(&dev->lock);
 
 	if (req->state == EMSTAR_QUEUED) {
-		emstar_queue_remove(&req->item);
+		emstar_queue_remove(&dev->queue, &req->item);
 	} else {
 		req->outcome |= EMSTAR_OUTCOME_DELIVERED;
 		dev->nr_delivered--;
 	}
+	if (unlikely(req->tracked))
+		emstar_inherit_remove(req);
 	emstar_dependency_cut(req->sender_edge);
 	emstar_deadline_remove(&req->deadline);
 	req->state = EMSTAR_FINISHED;
@@ -382,7 +400,7 @@ void emstar_request_abort(struct emstar_request *req, u32 if_queued, u32 if_deli
 
 	if (dev->flags & EMSTAR_DEVICE_CANCELS && !dev->ended) {
 		emstar_request_get(req)->item.type = EMSTAR_MESSAGE_CANCEL;
-		emstar_queue_add_urgent(&dev->queue, &req->conn->subqueue, &req->item);
+		emstar_queue_add_first(&dev->queue, &req->conn->subqueue, &req->item);
 		emstar_device_wake_server(dev, false);
 	}
 	emstar_request_finish(req, if_delivered, false);
@@ -430,6 +448,19 @@ void emstar_request_retire(struct emstar_request *req)
 		emstar_connection_wake(conn, EMSTAR_POLLOUT);
 	}
 	emstar_request_put_locked(req);
+}
+
+/* Drops a queued notice, and its reference on the request or the connection that it is part of. */
+void emstar_notice_discard(struct emstar_item *notice)
+{
+	struct emstar_connection *conn = emstar_item_connection(notice);
+	struct emstar_request *req = emstar_item_request(notice);
+
+	emstar_queue_remove(&conn->dev->queue, notice);
+	if (req)
+		emstar_request_put_locked(req);
+	else
+		emstar_connection_put(conn);
 }
 
 /*

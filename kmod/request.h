@@ -49,10 +49,16 @@ struct emstar_request {
 	/* Counts the device's requests, from 1 */
 	u64 number;
 	ktime_t sent;
+	/* Holds a reference on the sending thread's, if that inherits priorities; or NULL */
+	struct emstar_inheritor *inheritor;
+	/* That thread's own priority. @item has the request's, which may be a lent one. */
+	u8 own_priority;
 
 	/* Under the device's lock */
-	enum emstar_request_state state;
 	bool awaited;
+	/* It has a priority or an inheritor, and inherit.c is keeping track of it. */
+	bool tracked;
+	enum emstar_request_state state;
 	/* In the server's queue: first as a request, and maybe later as its cancel notice */
 	struct emstar_item item;
 	union {
@@ -73,6 +79,8 @@ struct emstar_request {
 
 	/* Where its sender sleeps, so that an answer wakes no other thread */
 	wait_queue_head_t wait;
+	/* In a list of @inheritor while the request is @tracked */
+	struct list_head in_inheritor;
 	struct emstar_payload payload;
 	struct emstar_payload reply;
 };
@@ -102,6 +110,7 @@ void emstar_request_complete(struct emstar_request *req);
 void emstar_request_finish(struct emstar_request *req, u32 error, bool sync);
 void emstar_request_abort(struct emstar_request *req, u32 if_queued, u32 if_delivered);
 void emstar_request_retire(struct emstar_request *req);
+void emstar_notice_discard(struct emstar_item *notice);
 bool emstar_request_drop_orphans(struct emstar_connection *conn);
 
 static inline bool emstar_write_is_pending(const struct emstar_connection *conn)

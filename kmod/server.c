@@ -6,10 +6,12 @@
 #include "copy.h"
 #include "modification.h"
 #include "node.h"
+#include "owner.h"
 #include "receive.h"
 #include "reply.h"
 #include "schema.h"
 #include "server.h"
+#include "urgency.h"
 
 static int send_replies(struct emstar_device *dev, const struct emstar_ioc_serve *arg, bool sync)
 {
@@ -46,18 +48,21 @@ static int serve(struct file *file, const struct emstar_ioc_serve __user *uarg)
 	return ret < 0 && ret != -EFAULT && arg.nr_replies ? 0 : ret;
 }
 
-/* The node is removed first, so that its name is free by the time that a client sees the end. */
-static void destroy(struct emstar_device *dev)
-{
-	emstar_node_remove_device(dev->node.dentry);
-	emstar_device_end(dev);
-}
-
 static void take_lines(struct emstar_device *dev)
 {
 	emstar_device_lock(dev);
 	dev->takes_lines = true;
 	emstar_device_unlock(dev);
+}
+
+static int count_unanswered(struct emstar_device *dev)
+{
+	int count;
+
+	emstar_device_lock(dev);
+	count = dev->nr_delivered;
+	emstar_device_unlock(dev);
+	return count;
 }
 
 static noinline int put_info(struct emstar_device *dev, struct emstar_ioc_info __user *uinfo)
@@ -80,17 +85,25 @@ long emstar_server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	case EMSTAR_IOC_SERVE:
 		return serve(file, uarg);
 	case EMSTAR_IOC_ADOPT:
-		return arg ? -EINVAL : emstar_device_adopt(dev);
+		return arg ? -EINVAL : emstar_owner_adopt(dev);
 	case EMSTAR_IOC_DESTROY:
 		if (arg)
 			return -EINVAL;
-		destroy(dev);
+		emstar_node_destroy_device(dev->node.dentry);
 		return 0;
 	case EMSTAR_IOC_LINES:
 		if (arg)
 			return -EINVAL;
 		take_lines(dev);
 		return 0;
+	case EMSTAR_IOC_INHERIT:
+		return arg ? -EINVAL : emstar_owner_inherit(dev);
+	case EMSTAR_IOC_URGENCY:
+		return arg ? -EINVAL : emstar_urgency_open(dev);
+	case EMSTAR_IOC_KEEP:
+		return emstar_owner_keep(dev, uarg);
+	case EMSTAR_IOC_UNANSWERED:
+		return arg ? -EINVAL : count_unanswered(dev);
 	case EMSTAR_IOC_INFO:
 		return put_info(dev, uarg);
 	case EMSTAR_IOC_SCHEMA:
@@ -129,6 +142,13 @@ void emstar_server_show_fdinfo(struct seq_file *seq, struct file *file)
 	emstar_device_unlock(dev);
 }
 
+/* Runs at each close, and not only at the last. */
+int emstar_server_flush(struct file *file, fl_owner_t id)
+{
+	emstar_owner_close(file->private_data);
+	return 0;
+}
+
 int emstar_server_release(struct inode *inode, struct file *file)
 {
 	struct emstar_device *dev = file->private_data;
@@ -137,7 +157,9 @@ int emstar_server_release(struct inode *inode, struct file *file)
 	if (!dev)
 		return 0;
 
-	destroy(dev);
+	emstar_node_destroy_device(dev->node.dentry);
+	emstar_owner_release(dev);
+	emstar_urgency_free(dev);
 	emstar_modification_flush(dev);
 	emstar_device_release_owner(dev);
 	/* Use a copy, because dropping the dentry may free the device. */

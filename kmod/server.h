@@ -11,6 +11,7 @@
 /* clang-format off */
 #define EMSTAR_SERVER_FOPS				\
 	.owner = THIS_MODULE,				\
+	.flush = emstar_server_flush,			\
 	.release = emstar_server_release,		\
 	.poll = emstar_server_poll,			\
 	.compat_ioctl = compat_ptr_ioctl,		\
@@ -20,6 +21,7 @@
 long emstar_server_ioctl(struct file *file, unsigned int cmd, unsigned long arg);
 __poll_t emstar_server_poll(struct file *file, poll_table *wait);
 void emstar_server_show_fdinfo(struct seq_file *seq, struct file *file);
+int emstar_server_flush(struct file *file, fl_owner_t id);
 int emstar_server_release(struct inode *inode, struct file *file);
 
 #endif /* _EMSTAR_SERVER_H */

@@ -85,8 +85,8 @@ static void removal_keeps_the_turn(struct kunit *test)
 	add(f, 0, "abc");
 	add(f, 1, "m");
 	add(f, 2, "x");
-	emstar_queue_remove(item(f, 'a'));
-	emstar_queue_remove(item(f, 'm'));
+	emstar_queue_remove(&f->queue, item(f, 'a'));
+	emstar_queue_remove(&f->queue, item(f, 'm'));
 	KUNIT_EXPECT_NULL(test, item(f, 'a')->subqueue);
 	KUNIT_EXPECT_STREQ(test, take(f, 26), "bxc");
 }
@@ -97,8 +97,8 @@ static void an_urgent_item_passes_only_its_own_subqueue(struct kunit *test)
 
 	add(f, 0, "ab");
 	add(f, 1, "mn");
-	emstar_queue_add_urgent(&f->queue, &f->subqueues[1], item(f, 'u'));
-	emstar_queue_add_urgent(&f->queue, &f->subqueues[2], item(f, 'v'));
+	emstar_queue_add_first(&f->queue, &f->subqueues[1], item(f, 'u'));
+	emstar_queue_add_first(&f->queue, &f->subqueues[2], item(f, 'v'));
 	KUNIT_EXPECT_STREQ(test, take(f, 26), "auvbmn");
 }
 

@@ -31,13 +31,14 @@ TEST_F(lists, keep_their_columns_in_order)
 {
 	must(mount_emstar(SECOND_MOUNT, NULL));
 	EXPECT_STREQ("name\tkind\tflags\ttype\tinstance\tpid\tcomm\tclients\tage\tupdates\t"
-		     "requests\tfailures\twaiting\tlost\tuid\tbytes\tmodule\tmax_size\tbuffers\n",
+		     "requests\tfailures\twaiting\tlost\tuid\tbytes\tmodule\tmax_size\tbuffers\t"
+		     "priority\tboost\tvacant\n",
 		     read_file(SECOND_MOUNT "/.devices"));
 	EXPECT_STREQ("name\tid\tpid\tcomm\tuid\towner_pid\towner_comm\taccess\tedge\twaiting\t"
 		     "lost\tmodule\towner_module\tancestors\tbuffers\theld\n",
 		     read_file(SECOND_MOUNT "/.connections"));
 	EXPECT_STREQ("name\tconnection\tpid\tcomm\towner_pid\towner_comm\tstate\tage\tleft\t"
-		     "bytes\tmodule\towner_module\n",
+		     "bytes\tmodule\towner_module\tpriority\n",
 		     read_file(SECOND_MOUNT "/.requests"));
 	EXPECT_STREQ("name\tid\tpid\tcomm\tmodule\tuid\tsid\taction\tstate\tcount\tage\thops\t"
 		     "cycle\n",

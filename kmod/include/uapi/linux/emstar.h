@@ -53,6 +53,9 @@
 /* The earliest time that a status's value may be given */
 #define EMSTAR_TIME_MIN (-(1LL << 62))
 
+/* The highest priority of a request. The thread that enforces deadlines has the one above it. */
+#define EMSTAR_PRIORITY_MAX 98
+
 #define EMSTAR_TIMEOUT_DEFAULT 5000000000LL
 #define EMSTAR_ERRNO_MAX 511
 #define EMSTAR_TYPE_SIZE 32
@@ -296,7 +299,7 @@ struct emstar_ioc_name {
  * @flags: EMSTAR_DEVICE_*
  * @max_size: the longest value, request, reply, record or frame
  * @ring_size: 0 unless it is a stream
- * @owner: a pid in the caller's namespace; 0 if it is outside it, or the device has ended
+ * @owner: a pid in the caller's namespace; 0 if it is outside it, or the device is vacant or ended
  * @schema_len: the length of what EMSTAR_IOC_SCHEMA gives; 0 if the device has no schema
  * @type: the layout of the binary view, of the records, or of the frames' headers
  * @position: for a stream's reader, the sequence number of the next record that it is due to read.
@@ -586,6 +589,9 @@ enum emstar_message_type {
 	EMSTAR_MESSAGE_CANCEL = 4,
 };
 
+/* In a connect: an earlier owner of the device was told of this connection. */
+#define EMSTAR_MESSAGE_TAKEN_OVER (1 << 0)
+
 /**
  * struct emstar_ioc_message - what a server receives. Ids are in the receiver's namespaces.
  * @label: the request's label; 0 for a connect or a disconnect
@@ -596,7 +602,12 @@ enum emstar_message_type {
  * @uid: the effective uid of the connection's opener
  * @gid: its effective gid
  * @pid: the request's sender, or the connection's opener; 0 if it is outside the namespace
+ * @priority: the highest priority of this message and of those that its connection has queued
+ * @flags: EMSTAR_MESSAGE_TAKEN_OVER
  * @reserved: 0
+ *
+ * A request has the real-time priority of the thread that sent it, up to EMSTAR_PRIORITY_MAX, or
+ * else 0. A connect has that of the opener. A connection's messages stay in order.
  */
 struct emstar_ioc_message {
 	__u64 label;
@@ -607,7 +618,9 @@ struct emstar_ioc_message {
 	__u32 uid;
 	__u32 gid;
 	__s32 pid;
-	__u32 reserved;
+	__u8 priority;
+	__u8 flags;
+	__u16 reserved;
 };
 
 /*
@@ -640,7 +653,8 @@ struct emstar_ioc_reply {
 /**
  * struct emstar_ioc_serve - the argument of EMSTAR_IOC_SERVE, on a server fd
  * @replies: an array of struct emstar_ioc_reply
- * @buffer: out: packed struct emstar_ioc_message, one from each connection in turn
+ * @buffer: out: packed struct emstar_ioc_message, one from each connection in turn. They all have
+ *	    the same priority, which is the highest in the queue.
  * @nr_replies: the number of entries in @replies
  * @size: the room at @buffer, or 0 to receive nothing
  * @max: the most messages to take, or 0 for all that fit
@@ -900,6 +914,10 @@ struct emstar_ioc_take {
 #define EMSTAR_FEATURE_MAPPED (1ULL << 13)
 /* EMSTAR_O_TAP */
 #define EMSTAR_FEATURE_TAPS (1ULL << 14)
+/* Priorities of messages, EMSTAR_IOC_INHERIT, EMSTAR_IOC_URGENCY, and the lists' columns on them */
+#define EMSTAR_FEATURE_PRIORITIES (1ULL << 15)
+/* EMSTAR_IOC_KEEP, EMSTAR_IOC_UNANSWERED, and the column "vacant" of .devices */
+#define EMSTAR_FEATURE_KEEP (1ULL << 16)
 
 /* Any fd. Gives the EMSTAR_FEATURE_* bits, one for each addition to this interface. */
 #define EMSTAR_IOC_FEATURES _IOR(EMSTAR_IOC_MAGIC, 0x00, __u64)
@@ -913,8 +931,8 @@ struct emstar_ioc_take {
 #define EMSTAR_IOC_NAME _IOW(EMSTAR_IOC_MAGIC, 0x12, struct emstar_ioc_name)
 
 /*
- * Server fds. Any holder may publish values, append and destroy. Only the owner may serve, borrow
- * and exchange.
+ * Server fds. Any holder may publish values, append and destroy. Only the owner may serve, borrow,
+ * exchange, inherit and keep.
  */
 #define EMSTAR_IOC_PUBLISH _IOW(EMSTAR_IOC_MAGIC, 0x20, struct emstar_ioc_value)
 #define EMSTAR_IOC_APPEND _IOW(EMSTAR_IOC_MAGIC, 0x21, struct emstar_ioc_batch)
@@ -942,6 +960,31 @@ struct emstar_ioc_take {
  */
 #define EMSTAR_IOC_BORROW _IO(EMSTAR_IOC_MAGIC, 0x28)
 #define EMSTAR_IOC_EXCHANGE _IOW(EMSTAR_IOC_MAGIC, 0x29, struct emstar_ioc_exchange)
+/*
+ * From now on, the calling thread runs at least at the priority of the device's most urgent request
+ * that has not ended. The requests that the thread has in flight have that priority too. This lasts
+ * until another thread makes the same call, or the device changes its owner. Errors: EPERM, ENODEV,
+ * EDQUOT, ENOMEM, EAGAIN (the system has too many threads).
+ */
+#define EMSTAR_IOC_INHERIT _IO(EMSTAR_IOC_MAGIC, 0x2a)
+/*
+ * Returns a close-on-exec fd that can only be mapped: one page, read-only and shared. The page
+ * starts with a __u32, the priority of the next message to be received, or 0 if there is none. The
+ * mapping does not keep the device from ending. Errors: ENODEV, EDQUOT, ENOMEM, EMFILE.
+ */
+#define EMSTAR_IOC_URGENCY _IO(EMSTAR_IOC_MAGIC, 0x2b)
+/*
+ * Says that another process holds the fd for a successor. From now on, the device becomes vacant
+ * whenever its owner closes a copy of the fd, as it does when it dies. It then has no owner until
+ * EMSTAR_IOC_ADOPT. The requests that had been received end with ECONNRESET, and the queued ones
+ * wait. The queued notices are replaced by a connect for each connection.
+ *
+ * Takes the address of a positive time. The device ends when it has been vacant for that long.
+ * Errors: EINVAL, EPERM, ENODEV.
+ */
+#define EMSTAR_IOC_KEEP _IOW(EMSTAR_IOC_MAGIC, 0x2c, __s64)
+/* Returns the number of requests that have been received and have not ended. */
+#define EMSTAR_IOC_UNANSWERED _IO(EMSTAR_IOC_MAGIC, 0x2d)
 
 /* Client fds */
 #define EMSTAR_IOC_SELECT _IOW(EMSTAR_IOC_MAGIC, 0x30, struct emstar_ioc_select)
