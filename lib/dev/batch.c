@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * A request that arrives while a batch is being handled waits for the whole batch, because a
+ * An ordinary request that arrives while a batch is being handled waits for the whole batch, since a
  * message cannot be given back to the kernel. So the limit starts at 1, and doubles after each full
  * batch that was quick. After a slow batch it falls at once to the number of messages that would
  * have fitted in the time allowed.
@@ -23,6 +23,8 @@
  */
 static _Thread_local int64_t time_in_batches;
 
+static _Thread_local bool disabled;
+
 /*
  * A batch of one message is timed only while the limit is 1, so that the limit can grow. After
  * that, a single quick call does not read the clock.
@@ -43,6 +45,11 @@ void emstar_batch_init(struct emstar_batch *batch, int fd)
 void emstar_batch_set_fixed(struct emstar_batch *batch, unsigned int limit)
 {
 	*batch = (struct emstar_batch){ .limit = limit, .timed_from = UINT_MAX };
+}
+
+void emstar_batch_disable_for_thread(void)
+{
+	disabled = true;
 }
 
 void emstar_batch_time(struct emstar_batch *batch, unsigned int count)
@@ -72,5 +79,8 @@ void emstar_batch_adjust(struct emstar_batch *batch)
 	/* The poll() distinguishes other work from idle time. Only a slow server pays for it. */
 	if (full && slow && has_waiting(batch))
 		batch->left_waiting = now - time_in_batches;
-	set_limit(batch, fits < wanted ? MAX(fits, 1) : wanted);
+	if (disabled)
+		emstar_batch_set_fixed(batch, 1);
+	else
+		set_limit(batch, fits < wanted ? MAX(fits, 1) : wanted);
 }

@@ -22,6 +22,11 @@ struct emstar_batch {
 /* The limit adapts to the speed of the handler, unless emstar_batch_set_fixed() is called. */
 void emstar_batch_init(struct emstar_batch *batch, int fd);
 void emstar_batch_set_fixed(struct emstar_batch *batch, unsigned int limit);
+/*
+ * Makes every adaptive limit of this thread 1. An urgent request passes only the batch of its own
+ * device, so a thread that inherits priorities must hold no other.
+ */
+void emstar_batch_disable_for_thread(void);
 void emstar_batch_time(struct emstar_batch *batch, unsigned int count);
 void emstar_batch_adjust(struct emstar_batch *batch);
 

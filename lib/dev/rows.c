@@ -43,7 +43,8 @@ static bool parse_count(char *cell, void *member)
 	return (end != cell && !*end) || is_absent(cell);
 }
 
-static bool parse_time(char *cell, void *member)
+/* An int64_t, such as a time, that is -1 if it is absent */
+static bool parse_optional(char *cell, void *member)
 {
 	char *end;
 
@@ -145,7 +146,7 @@ static const struct emstar_column device_columns[] = {
 	COLUMN(device, pid, id),
 	COLUMN(device, comm, text),
 	COLUMN(device, clients, count),
-	COLUMN(device, age, time),
+	COLUMN(device, age, optional),
 	COLUMN(device, updates, count),
 	COLUMN(device, requests, count),
 	COLUMN(device, failures, count),
@@ -156,6 +157,9 @@ static const struct emstar_column device_columns[] = {
 	MODULE(device, module, comm),
 	COLUMN(device, max_size, count),
 	COLUMN(device, buffers, count),
+	COLUMN(device, priority, count),
+	COLUMN(device, boost, optional),
+	COLUMN(device, vacant, optional),
 	{ 0 },
 };
 
@@ -187,11 +191,12 @@ static const struct emstar_column request_columns[] = {
 	COLUMN(request, owner_pid, id),
 	COLUMN(request, owner_comm, text),
 	{ "state", offsetof(struct emstar_request_row, delivered), parse_state },
-	COLUMN(request, age, time),
-	COLUMN(request, left, time),
+	COLUMN(request, age, optional),
+	COLUMN(request, left, optional),
 	COLUMN(request, bytes, count),
 	MODULE(request, module, comm),
 	MODULE(request, owner_module, owner_comm),
+	COLUMN(request, priority, count),
 	{ 0 },
 };
 
@@ -206,7 +211,7 @@ static const struct emstar_column refusal_columns[] = {
 	COLUMN(refusal, action, action),
 	COLUMN(refusal, state, refusal_state),
 	COLUMN(refusal, count, count),
-	COLUMN(refusal, age, time),
+	COLUMN(refusal, age, optional),
 	COLUMN(refusal, hops, count),
 	{ "cycle", offsetof(struct emstar_refusal_cells, cycle), parse_cycle },
 	{ 0 },

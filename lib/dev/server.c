@@ -10,6 +10,7 @@
 #include "dev/path.h"
 #include "dev/server.h"
 
+#define LIBRARY_FLAGS (EMSTAR_DEV_LINES | EMSTAR_DEV_BYTES | EMSTAR_DEV_INHERIT)
 #define NOTICES_ROOM ((EMSTAR_BATCH_AUTO_MAX - 1) * sizeof(struct emstar_ioc_message))
 
 static int make_buffers(struct emstar_server *server)
@@ -29,7 +30,7 @@ static int make_buffers(struct emstar_server *server)
 	    emstar_server_frames_new(server->fd, info->max_size, &server->frames))
 		return -ENOMEM;
 	return emstar_inbox_init(&server->inbox, sizeof(struct emstar_ioc_message),
-				 writable ? room : notices);
+				 (writable ? room : notices) + EMSTAR_URGENT_ROOM);
 }
 
 static int attach(struct emstar_server *server, int fd)
@@ -37,6 +38,7 @@ static int attach(struct emstar_server *server, int fd)
 	int err = emstar_device_info_read(&server->device, fd);
 
 	emstar_server_clients_init(&server->clients);
+	emstar_server_priority_init(&server->priority);
 	if (err)
 		return err;
 	if (server->device.info.connection)
@@ -81,7 +83,7 @@ static int create_device(const struct emstar_server_opts *opts)
 	size_t text_len = opts->text && !opts->text_len ? strlen(opts->text) : opts->text_len;
 	struct emstar_ioc_create create = {
 		.kind = opts->kind,
-		.flags = (opts->flags & ~(EMSTAR_DEV_LINES | EMSTAR_DEV_BYTES)) |
+		.flags = (opts->flags & ~LIBRARY_FLAGS) |
 			 (opts->state_size ? EMSTAR_DEVICE_CONNECTIONS : 0),
 		.mode = opts->mode ? opts->mode : 0666,
 		.max_size = emstar_abi_len(opts->max_size),
@@ -138,8 +140,13 @@ static int create_and_wrap(const struct emstar_server_opts *opts, struct emstar_
 	int fd = create_device(opts);
 	int err = fd < 0 ? fd : emstar_server_wrap(fd, server);
 
-	if (err && fd >= 0)
+	if (!err && opts->flags & EMSTAR_DEV_INHERIT)
+		err = emstar_server_inherit(&(*server)->priority, fd);
+	if (err && fd >= 0) {
+		emstar_server_destroy(*server);
+		*server = NULL;
 		close(fd);
+	}
 	return err;
 }
 
@@ -195,7 +202,8 @@ int emstar_server_adopt(struct emstar_server *server)
 	server->pid = getpid();
 	if (loses_loans)
 		server->frames->nr_loans = 0;
-	return 0;
+	return server->priority.inheritor ? emstar_server_inherit(&server->priority, server->fd) :
+					    0;
 }
 
 int emstar_server_shutdown(struct emstar_server *server)
@@ -217,6 +225,7 @@ void emstar_server_destroy(struct emstar_server *server)
 			emstar_server_shutdown(server);
 		close(server->fd);
 	}
+	emstar_server_priority_release(&server->priority);
 	emstar_server_frames_free(server->frames);
 	emstar_server_clients_free(&server->clients);
 	emstar_server_types_free(server->types);

@@ -13,6 +13,7 @@
 #include "dev/outbox.h"
 #include "dev/server_clients.h"
 #include "dev/server_frames.h"
+#include "dev/server_priority.h"
 #include "dev/server_types.h"
 
 /* Functions that any thread may call use only the fd, ->counter, ->has_times and ->types. */
@@ -30,6 +31,7 @@ struct emstar_server {
 	struct emstar_outbox records;
 	struct emstar_server_frames *frames; /* NULL unless it is a frame device */
 	struct emstar_server_clients clients;
+	struct emstar_server_priority priority;
 	struct emstar_msg msg;
 	struct emstar_server_types *types; /* NULL if it has no schemas */
 };

@@ -24,20 +24,29 @@ static int exchange(struct emstar_server *server, struct emstar_ioc_serve serve)
 	return emstar_ioctl(server->fd, EMSTAR_IOC_SERVE, &serve);
 }
 
+/* A server that never holds a batch needs no mapping. */
+static void expect_batch(struct emstar_server *server, unsigned int count)
+{
+	if (count > 1 && !server->priority.tried_to_map)
+		emstar_server_map_urgency(&server->priority, server->fd);
+}
+
 static int receive(struct emstar_server *server, uint32_t flags)
 {
 	int count;
 
+	emstar_server_note_thread(&server->priority, server->fd);
 	emstar_batch_end(&server->batch);
 	count = exchange(server, (struct emstar_ioc_serve){
 					 .buffer = (uintptr_t)server->inbox.data,
-					 .size = server->inbox.size,
+					 .size = server->inbox.size - EMSTAR_URGENT_ROOM,
 					 .max = server->batch.limit,
 					 .flags = flags,
 				 });
 	emstar_batch_begin(&server->batch, count > 0 ? count : 0);
 	if (count <= 0)
 		return count ? count : -EAGAIN;
+	expect_batch(server, count);
 	emstar_inbox_filled(&server->inbox, count);
 	return 0;
 }
@@ -107,20 +116,21 @@ static const struct emstar_msg *take_typed_msg(struct emstar_server *server)
 }
 
 /* Returns NULL for a message to skip: its client has no state, or it does not fit the schema. */
-static const struct emstar_msg *take_msg(struct emstar_server *server)
+static const struct emstar_msg *make_msg(struct emstar_server *server,
+					 const struct emstar_ioc_message *message)
 {
-	const struct emstar_ioc_message *message = emstar_inbox_header(&server->inbox);
-
 	server->msg = (struct emstar_msg){
 		.label = { message->label },
 		.connection = message->connection,
 		.deadline = message->deadline,
-		.data = emstar_inbox_take(&server->inbox, sizeof(*message), message->len),
+		.data = message + 1,
 		.len = message->len,
 		.type = message->type,
 		.uid = message->uid,
 		.gid = message->gid,
 		.pid = message->pid,
+		.priority = message->priority,
+		.taken_over = message->flags & EMSTAR_MESSAGE_TAKEN_OVER,
 	};
 	if (emstar_server_clients_find_or_add(&server->clients, &server->msg))
 		return server->types ? take_typed_msg(server) : &server->msg;
@@ -129,27 +139,57 @@ static const struct emstar_msg *take_msg(struct emstar_server *server)
 	return NULL;
 }
 
-int emstar_server_step(struct emstar_server *server, const struct emstar_msg **msg)
+static inline const struct emstar_msg *take_msg(struct emstar_server *server)
 {
-	int err = server->inbox.count ? 0 : receive(server, EMSTAR_IOC_NOWAIT);
+	const struct emstar_ioc_message *message = emstar_inbox_header(&server->inbox);
 
+	emstar_inbox_take(&server->inbox, sizeof(*message), message->len);
+	return make_msg(server, message);
+}
+
+static const struct emstar_msg *take_most_urgent(struct emstar_server *server)
+{
+	struct emstar_ioc_message *message = emstar_server_receive_urgent(&server->inbox,
+									  server->fd);
+
+	if (!message)
+		return take_msg(server);
+	((char *)(message + 1))[message->len] = '\0';
+	return make_msg(server, message);
+}
+
+static inline int step(struct emstar_server *server, bool wait, const struct emstar_msg **msg)
+{
+	int err = 0;
+
+	if (!server->inbox.count) {
+		err = wait ? receive_waiting(server) : receive(server, EMSTAR_IOC_NOWAIT);
+	} else if (emstar_server_has_urgent(&server->priority, &server->inbox)) {
+		*msg = take_most_urgent(server);
+		return 0;
+	}
 	*msg = err ? NULL : take_msg(server);
 	return err;
 }
 
-static int step_waiting(struct emstar_server *server, const struct emstar_msg **msg)
+int emstar_server_step(struct emstar_server *server, const struct emstar_msg **msg)
 {
-	int err = server->inbox.count ? 0 : receive_waiting(server);
+	return step(server, false, msg);
+}
 
-	*msg = err ? NULL : take_msg(server);
-	return err;
+/* The answer to an urgent request must not wait for the rest of the batch. */
+static inline void finish_msg(struct emstar_server *server)
+{
+	if (server->msg.priority && server->inbox.count)
+		emstar_server_flush(server);
+	emstar_server_clients_remove_leaving(&server->clients);
 }
 
 int emstar_server_next(struct emstar_server *server, const struct emstar_msg **msg)
 {
 	int err;
 
-	emstar_server_clients_remove_leaving(&server->clients);
+	finish_msg(server);
 	do
 		err = emstar_server_step(server, msg);
 	while (!err && !*msg);
@@ -160,9 +200,9 @@ int emstar_server_wait(struct emstar_server *server, const struct emstar_msg **m
 {
 	int err;
 
-	emstar_server_clients_remove_leaving(&server->clients);
+	finish_msg(server);
 	do
-		err = step_waiting(server, msg);
+		err = step(server, true, msg);
 	while (!err && !*msg);
 	return err;
 }
@@ -183,6 +223,7 @@ int emstar_server_set_batch(struct emstar_server *server, unsigned int count)
 	if (count < 1 || count > EMSTAR_BATCH_MAX)
 		return -EINVAL;
 	emstar_batch_set_fixed(&server->batch, count);
+	expect_batch(server, count);
 	return 0;
 }
 

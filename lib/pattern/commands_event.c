@@ -80,7 +80,7 @@ int emstar_command_add(struct emstar_loop *loop, const struct emstar_command_opt
 
 	if (err)
 		return err;
-	if (opts.flags & ~EMSTAR_DEV_WAITS_FOR_CHILDREN)
+	if (opts.flags & ~EMSTAR_SERVE_FLAGS)
 		return -EINVAL;
 	return emstar_kind_add(loop, &command_kind, opts.name, opts.event, &opts, opts.data, ref);
 }

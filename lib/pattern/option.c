@@ -16,7 +16,8 @@ int emstar_option_read_opts(struct emstar_option_opts *opts, const struct emstar
 
 	if (err)
 		return err;
-	if (!opts->name || !*opts->name || opts->param.flags || opts->flags & ~EMSTAR_OPTION_SAVED)
+	if (!opts->name || !*opts->name || opts->param.flags ||
+	    opts->flags & ~(EMSTAR_OPTION_SAVED | EMSTAR_OPTION_INHERIT))
 		return -EINVAL;
 	return 0;
 }
@@ -329,7 +330,8 @@ int emstar_option_init(struct emstar_option *option, const struct emstar_option_
 		.size = sizeof(*device),
 		.name = opts->name,
 		.kind = EMSTAR_STATUS,
-		.flags = EMSTAR_DEV_PASSIVE | EMSTAR_DEV_WRITABLE,
+		.flags = EMSTAR_DEV_PASSIVE | EMSTAR_DEV_WRITABLE |
+			 (opts->flags & EMSTAR_OPTION_INHERIT ? EMSTAR_DEV_INHERIT : 0),
 		.text = emstar_buf_data(option->line),
 		/* Room for the longest value with spaces around it */
 		.max_size = 2 * EMSTAR_PARAM_TEXT_MAX,

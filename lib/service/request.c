@@ -97,7 +97,7 @@ int emstar_request_add(struct emstar_loop *loop, const struct emstar_request_opt
 		return err;
 	if (!opts.handler)
 		return emstar_log_bad_options(opts.name, -EINVAL, "it has no handler; give one");
-	if (opts.flags & ~(EMSTAR_DEV_LINES | EMSTAR_DEV_WAITS_FOR_CHILDREN))
+	if (opts.flags & ~(EMSTAR_DEV_LINES | EMSTAR_SERVE_FLAGS))
 		return emstar_log_bad_options(
 			opts.name, -EINVAL,
 			"a flag is not allowed here; a request device cannot be passive");

@@ -76,6 +76,14 @@ static int take_request(struct emstar_serve *serve, const struct emstar_msg *msg
 	return EMSTAR_DONE;
 }
 
+static inline void send_answers(struct emstar_serve *serve)
+{
+	if (emstar_should_continue(serve->event) && publish_changes(serve)) {
+		serve->queued = false;
+		emstar_server_flush(serve->server);
+	}
+}
+
 static void take_message(struct emstar_serve *serve)
 {
 	struct emstar_event *event = serve->event;
@@ -92,6 +100,9 @@ static void take_message(struct emstar_serve *serve)
 		emstar_apply_verdict(event,
 				     serve->notice(event, msg, emstar_event_get_data(event)));
 	}
+	/* The answer to an urgent request must not wait for the end of the round. */
+	if (msg && msg->priority)
+		send_answers(serve);
 	if (emstar_should_continue(event))
 		emstar_server_clients_remove_leaving(&serve->server->clients);
 }
@@ -135,11 +146,17 @@ static int round_ended(struct emstar_event *flush, void *data)
 
 	/* The rest of an interrupted batch has left the kernel, so no poll reports it. */
 	finish_batch(serve);
-	if (emstar_should_continue(serve->event) && publish_changes(serve)) {
-		serve->queued = false;
-		emstar_server_flush(serve->server);
-	}
+	send_answers(serve);
 	return EMSTAR_RENEW;
+}
+
+/* This also runs in the first round, as the loop may run in another thread than it was made in. */
+static int resumed(struct emstar_event *resume, void *data)
+{
+	struct emstar_serve *serve = data;
+
+	emstar_server_note_thread(&serve->server->priority, serve->server->fd);
+	return round_ended(resume, serve);
 }
 
 int emstar_serve_set_paused(struct emstar_serve *serve, bool paused)
@@ -173,7 +190,7 @@ static int listen_for_messages(struct emstar_serve *serve)
 
 	if (!err)
 		err = emstar_notify_add(loop,
-					EMSTAR_OPTS(notify, .event = child, .handler = round_ended,
+					EMSTAR_OPTS(notify, .event = child, .handler = resumed,
 						    .data = serve),
 					&serve->resume);
 	if (!err)
@@ -183,6 +200,8 @@ static int listen_for_messages(struct emstar_serve *serve)
 					&serve->flush);
 	if (err)
 		return err;
+	if (serve->server->priority.inheritor)
+		emstar_notify_raise(serve->resume);
 	return emstar_fd_add(loop,
 			     EMSTAR_OPTS(fd, .event = child,
 					 .fd = emstar_server_get_fd(serve->server),

@@ -32,6 +32,9 @@ struct emstar_serve {
 	.timeout = (opts)->timeout, .mode = (opts)->mode, .dir_mode = (opts)->dir_mode, \
 	.state_size = (opts)->state_size, .forget = (opts)->forget
 
+/* The flags that every event allows whose device can take requests */
+#define EMSTAR_SERVE_FLAGS (EMSTAR_DEV_WAITS_FOR_CHILDREN | EMSTAR_DEV_INHERIT)
+
 #define EMSTAR_BAD_FLAGS "a flag is not allowed here; to take writes, give a write handler"
 
 int emstar_serve_init(struct emstar_serve *serve, struct emstar_event *event);

@@ -404,7 +404,7 @@ int emstar_status_add(struct emstar_loop *loop, const struct emstar_status_opts 
 	mistake = find_view_error(&opts);
 	if (mistake)
 		return emstar_log_bad_options(opts.name, -EINVAL, mistake);
-	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_BYTES | EMSTAR_DEV_WAITS_FOR_CHILDREN))
+	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_BYTES | EMSTAR_SERVE_FLAGS))
 		return emstar_log_bad_options(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
 	if (opts.text_interval < 0)
 		return emstar_log_bad_options(opts.name, -EINVAL,

@@ -145,7 +145,7 @@ int emstar_stream_add(struct emstar_loop *loop, const struct emstar_stream_opts 
 
 	if (err)
 		return err;
-	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_LINES | EMSTAR_DEV_WAITS_FOR_CHILDREN))
+	if (opts.flags & ~(EMSTAR_DEV_PASSIVE | EMSTAR_DEV_LINES | EMSTAR_SERVE_FLAGS))
 		return emstar_log_bad_options(opts.name, -EINVAL, EMSTAR_BAD_FLAGS);
 	if (opts.max_size && opts.record_size)
 		return emstar_log_bad_options(opts.name, -EINVAL,

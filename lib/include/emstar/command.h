@@ -89,7 +89,8 @@ EMSTAR_EXPORT const struct emstar_scalar *emstar_args_get(const struct emstar_ar
  * @dir_mode: the same for the directories that have to be created; 0 means 0777
  * @batch: the most requests to take in one round, as in &struct emstar_request_opts: up to 1,024,
  *         or 0 to adapt to the handlers' speed, from 1 to 64
- * @flags: EMSTAR_DEV_WAITS_FOR_CHILDREN if other processes are run to answer commands; or 0
+ * @flags: EMSTAR_DEV_WAITS_FOR_CHILDREN if other processes are run to answer commands, and
+ *         EMSTAR_DEV_INHERIT for real-time callers
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
  */

@@ -49,9 +49,12 @@ enum emstar_dev_kind {
  *                    a line end, the second write does not count as a request. A status and a
  *                    command device have this flag by default.
  * @EMSTAR_DEV_BYTES: a status whose writes are binary, so that every write is a request
+ * @EMSTAR_DEV_INHERIT: the thread that serves the device runs at the real-time priority of its most
+ *                      urgent caller, until that request has ended. That thread is the one that
+ *                      created the device, or that last ran its loop or asked for its messages.
  *
- * EMSTAR_DEV_LINES and EMSTAR_DEV_BYTES are only for creating a device, and are not reported in
- * &struct emstar_dev_info.
+ * EMSTAR_DEV_LINES, EMSTAR_DEV_BYTES and EMSTAR_DEV_INHERIT are only for creating a device, and are
+ * not reported in &struct emstar_dev_info.
  */
 enum emstar_dev_flags {
 	EMSTAR_DEV_PASSIVE = 1 << 0,
@@ -61,6 +64,7 @@ enum emstar_dev_flags {
 	EMSTAR_DEV_WAITS_FOR_CHILDREN = 1 << 4,
 	EMSTAR_DEV_LINES = 1 << 16,
 	EMSTAR_DEV_BYTES = 1 << 17,
+	EMSTAR_DEV_INHERIT = 1 << 18,
 };
 
 /**
@@ -89,7 +93,8 @@ enum emstar_access {
  * @type: names the layout of the binary view, the records or the headers of frames; or is empty
  * @kind: an &enum emstar_dev_kind
  * @flags: a set of &enum emstar_dev_flags
- * @owner_pid: the server; 0 if the device has ended or the pid is outside this namespace
+ * @owner_pid: the server; 0 if it is outside this pid namespace, or the device has ended or is
+ *             vacant
  * @schema: the schema of those, as they are on the device; or NULL
  * @request_schema: likewise of its requests
  * @reply_schema: likewise of its replies

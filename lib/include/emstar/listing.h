@@ -45,12 +45,17 @@ enum emstar_listing_kind {
  * @lost: records or frames lost, over all readers
  * @kind: an &enum emstar_dev_kind, or 0 for a kind that this library does not know
  * @flags: EMSTAR_DEV_PASSIVE and EMSTAR_DEV_WRITABLE
- * @pid: its owner
+ * @pid: its owner; 0 while it is vacant
  * @uid: the user whose quota it counts against
  * @bytes: how much of that quota it takes
  * @module: its owner's module
  * @max_size: its longest value, request, reply, record or frame
  * @buffers: for frames, how many buffers of that size it has, with those of its readers
+ * @vacant: how long it has been kept without a server, or -1 if it has one
+ * @boost: the priority that its serving thread has inherited now, which may be 0; or -1 without
+ *         EMSTAR_DEV_INHERIT
+ * @priority: that thread's own real-time priority, or 0. Without EMSTAR_DEV_INHERIT, it is that of
+ *            the owner's first thread.
  */
 struct emstar_device_row {
 	const char *name;
@@ -72,6 +77,9 @@ struct emstar_device_row {
 	const char *module;
 	uint64_t max_size;
 	uint64_t buffers;
+	int64_t vacant;
+	int64_t boost;
+	uint64_t priority;
 };
 
 /**
@@ -128,6 +136,7 @@ struct emstar_connection_row {
  * @delivered: whether the server has received it
  * @module: the sender's module
  * @owner_module: the module of the device's owner
+ * @priority: its real-time priority, which its sender may have inherited; or 0
  */
 struct emstar_request_row {
 	const char *name;
@@ -142,6 +151,7 @@ struct emstar_request_row {
 	bool delivered;
 	const char *module;
 	const char *owner_module;
+	uint64_t priority;
 };
 
 /**

@@ -44,9 +44,11 @@ typedef int (*emstar_change_fn)(struct emstar_event *event, const struct emstar_
 /**
  * enum emstar_option_flags - how an option behaves
  * @EMSTAR_OPTION_SAVED: each change is saved, and is restored after a restart
+ * @EMSTAR_OPTION_INHERIT: as EMSTAR_DEV_INHERIT
  */
 enum emstar_option_flags {
 	EMSTAR_OPTION_SAVED = 1 << 0,
+	EMSTAR_OPTION_INHERIT = 1 << 1,
 };
 
 /**

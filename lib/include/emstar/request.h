@@ -66,8 +66,8 @@ typedef int (*emstar_notice_fn)(struct emstar_event *event, const struct emstar_
  * @batch: the most requests to take in one round, up to 1,024. With 0 the number adapts to the
  *         handler's speed, from 1 to 64: it is as many as the handler can serve in a millisecond
  *         or, if longer, in the time for which other events kept requests waiting.
- * @flags: EMSTAR_DEV_LINES if the requests are text, and EMSTAR_DEV_WAITS_FOR_CHILDREN if other
- *         processes are run to answer them
+ * @flags: EMSTAR_DEV_LINES if the requests are text, EMSTAR_DEV_WAITS_FOR_CHILDREN if other
+ *         processes are run to answer them, and EMSTAR_DEV_INHERIT for real-time callers
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
  * @request_schema: if not NULL, @handler gets every request as this structure; see

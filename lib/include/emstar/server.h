@@ -122,6 +122,8 @@ enum emstar_msg_type {
  *         messages from that client, and the client's requests fail with ENOMEM.
  * @schema: for emstar_msg_has_field()
  * @absent: likewise
+ * @priority: the real-time priority with which the message was queued, or 0
+ * @taken_over: in a connect, the client was already connected to an earlier process of this module
  */
 struct emstar_msg {
 	struct emstar_label label;
@@ -136,6 +138,8 @@ struct emstar_msg {
 	void *state;
 	const struct emstar_schema *schema;
 	const uint8_t *absent;
+	uint32_t priority;
+	bool taken_over;
 };
 
 /**
@@ -163,7 +167,8 @@ EMSTAR_EXPORT bool emstar_msg_has_field(const struct emstar_msg *msg, const char
  * * -EMSGSIZE: a size or the first value is too large
  * * -EOPNOTSUPP: a time was given, and the loaded module lacks EMSTAR_FEATURE_TIMES; or a schema,
  *   and it lacks EMSTAR_FEATURE_SCHEMAS. With such a module, schema_text is ignored. Or the kind is
- *   EMSTAR_FRAMES, and it lacks EMSTAR_FEATURE_FRAMES.
+ *   EMSTAR_FRAMES, and it lacks EMSTAR_FEATURE_FRAMES. Or EMSTAR_DEV_INHERIT was given, and it lacks
+ *   EMSTAR_FEATURE_PRIORITIES.
  * * -ENOSPC, -EDQUOT, -EMFILE, -ENOMEM
  */
 EMSTAR_EXPORT int emstar_server_create(const struct emstar_server_opts *opts,
@@ -452,7 +457,8 @@ EMSTAR_EXPORT void *emstar_server_get_state(const struct emstar_server *server,
  * new client waits until the whole batch is done. So by default the size adapts to the server's
  * speed, from 1 to 64: it is as many messages as the server can handle in a millisecond or, if
  * longer, in the time for which other work kept messages waiting. A batch is done when the server
- * is flushed, or asks for the next batch.
+ * is flushed, or asks for the next batch. A real-time request passes a batch of any size. In a
+ * thread that has a device with EMSTAR_DEV_INHERIT, the default size is 1.
  *
  * Return: 0 or -EINVAL.
  */

@@ -48,8 +48,8 @@ typedef int (*emstar_write_fn)(struct emstar_event *event, const struct emstar_m
  * @dir_mode: the same for the directories that have to be created; 0 means 0777
  * @batch: the most writes to take in one round, as in &struct emstar_request_opts
  * @flags: EMSTAR_DEV_PASSIVE if clients that only read should not depend on this process,
- *         EMSTAR_DEV_BYTES if what clients write is not text, and EMSTAR_DEV_WAITS_FOR_CHILDREN if
- *         other processes are run to answer writes
+ *         EMSTAR_DEV_BYTES if what clients write is not text, EMSTAR_DEV_WAITS_FOR_CHILDREN if
+ *         other processes are run to answer writes, and EMSTAR_DEV_INHERIT for real-time writers
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
  * @text_interval: if not 0, the least time between publications of the text view. The binary view

@@ -27,8 +27,8 @@ EMSTAR_BEGIN_DECLS
  * @dir_mode: the same for the directories that have to be created; 0 means 0777
  * @batch: the most writes to take in one round, as in &struct emstar_request_opts
  * @flags: EMSTAR_DEV_PASSIVE if clients that only read should not depend on this process,
- *         EMSTAR_DEV_LINES if what clients write is text, and EMSTAR_DEV_WAITS_FOR_CHILDREN if
- *         other processes are run to answer writes
+ *         EMSTAR_DEV_LINES if what clients write is text, EMSTAR_DEV_WAITS_FOR_CHILDREN if
+ *         other processes are run to answer writes, and EMSTAR_DEV_INHERIT for real-time writers
  * @state_size: if not 0, the bytes of state to keep for each client; see &struct emstar_msg
  * @forget: if not NULL, cleans up a client's state
  * @schema: if not NULL, the structure of every record; see &struct emstar_server_opts

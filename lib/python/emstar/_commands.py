@@ -52,7 +52,7 @@ class CommandServer(Device):
 
     def __init__(self, name: Name, commands: Iterable[Callable[..., object]], *,
                  cancel: bool = False, mode: int | None = None, timeout: float | None = None,
-                 max_size: int | None = None) -> None:
+                 max_size: int | None = None, inherit: bool = False) -> None:
         self._commands = [(function, _read_function(function)) for function in commands]
         self._table = (c.command * (len(self._commands) + 1))()
         for entry, (function, params) in zip(self._table, self._commands):
@@ -69,7 +69,7 @@ class CommandServer(Device):
         opts = c.server_opts(kind=c.REQUEST, text=lib.emstar_commands_get_usage(self._parser),
                              schema_text=lib.emstar_commands_get_schema_text(self._parser))
         super().__init__(name, opts, self._run, str, mode=mode, timeout=timeout, max_size=max_size,
-                         cancel=cancel)
+                         cancel=cancel, inherit=inherit)
 
     def _decode(self, msg: c.msg) -> c.msg:
         return msg

@@ -36,6 +36,8 @@ class Request:
         self.connection: int = msg.connection
         #: When the caller stops waiting, on the clock of time.monotonic()
         self.deadline: float = msg.deadline / 1e9
+        #: The caller's real-time priority, or 0
+        self.priority: int = msg.priority
         self._device = device
         self._label = c.label(msg.label.value)
 
@@ -86,7 +88,7 @@ class Device(Closable):
 
     def __init__(self, name: Name, opts: c.server_opts, handler: Callable[[Any], Any] | None,
                  request: Any, *, mode: int | None, timeout: float | None, max_size: int | None,
-                 cancel: bool = False) -> None:
+                 cancel: bool = False, inherit: bool = False) -> None:
         self.name = os.fspath(name)
         self._handler = handler
         self._request_cls = request
@@ -106,7 +108,7 @@ class Device(Closable):
         opts.request_schema = schema_of(self._request_type)
         if handler:
             opts.flags |= c.DEV_WRITABLE | (c.DEV_BYTES if request is bytes else c.DEV_LINES)
-            opts.flags |= c.DEV_CANCELS * bool(cancel)
+            opts.flags |= c.DEV_CANCELS * bool(cancel) | c.DEV_INHERIT * bool(inherit)
         check(lib.emstar_server_create(ctypes.byref(opts), ctypes.byref(self._server)), self.name,
               c.ACTION_CREATE, server=ctypes.pointer(opts))
         _open_devices.add(self)

@@ -35,7 +35,7 @@ class Option(Closable, Generic[T]):
                  max: float | None = None, choices: Sequence[str] | None = None,
                  help: str | None = None, on_change: Callable[[T], object] | None = None,
                  saved: bool = False, directory: Name | None = None,
-                 mode: int | None = None) -> None:
+                 mode: int | None = None, inherit: bool = False) -> None:
         if inspect.iscoroutinefunction(on_change):
             raise TypeError("on_change must answer at once, so it cannot be a coroutine function")
         self.name = os.fspath(name)
@@ -49,7 +49,7 @@ class Option(Closable, Generic[T]):
                              change=address_of(self._callback) if on_change else None,
                              directory=c_string(directory) if directory else None,
                              mode=in_range("mode", mode or 0, 32),
-                             flags=c.OPTION_SAVED * bool(saved))
+                             flags=c.OPTION_SAVED * bool(saved) | c.OPTION_INHERIT * bool(inherit))
         self._loop = Loop(self.name)
         code = lib.emstar_option_add(self._loop.handle, ctypes.byref(opts),
                                      ctypes.byref(self._loop.event))

@@ -21,13 +21,13 @@ class Status(Device, Generic[T]):
     `value` is the first one: an instance of a dataclass, text, a number or bytes. To start with no
     value, give the dataclass itself. `on_write` gets each write, as a `request`, which is a
     dataclass, str or bytes; it needs asyncio, and refuses a write as a RequestServer's handler
-    does. Any thread may publish.
+    does. `inherit` is as for a RequestServer too. Any thread may publish.
     """
 
     def __init__(self, name: Name, value: T | type[T], *,
                  on_write: Callable[[Any], object] | None = None, request: type = str,
                  passive: bool = False, mode: int | None = None, timeout: float | None = None,
-                 max_size: int | None = None) -> None:
+                 max_size: int | None = None, inherit: bool = False) -> None:
         cls = value if isinstance(value, type) else type(value)
         self._type = type_of(cls) if dataclasses.is_dataclass(cls) else None
         self._is_bytes = cls in (bytes, bytearray, memoryview)
@@ -40,7 +40,7 @@ class Status(Device, Generic[T]):
         if not self._type:
             opts.text, opts.text_len = first, len(first)
         super().__init__(name, opts, on_write, request, mode=mode, timeout=timeout,
-                         max_size=max_size)
+                         max_size=max_size, inherit=inherit)
 
     def publish(self, value: T, *, time: float | None = None) -> None:
         """Publishes a value now. `time`, from time.monotonic(), is when it arose, if earlier."""
@@ -63,14 +63,14 @@ class Stream(Device, Generic[T]):
     def __init__(self, name: Name, type: type[T], *, ring_size: int | None = None,
                  on_write: Callable[[Any], object] | None = None, request: type = str,
                  passive: bool = False, mode: int | None = None, timeout: float | None = None,
-                 max_size: int | None = None) -> None:
+                 max_size: int | None = None, inherit: bool = False) -> None:
         self._type = type_of(type)
         opts = c.server_opts(kind=c.STREAM, flags=c.DEV_PASSIVE * bool(passive),
                              ring_size=in_range("ring_size", ring_size or 0, 32),
                              schema=schema_of(self._type),
                              type=BYTES_TAG if type is bytes else None)
         super().__init__(name, opts, on_write, request, mode=mode, timeout=timeout,
-                         max_size=max_size)
+                         max_size=max_size, inherit=inherit)
 
     def append(self, record: T, *, time: float | None = None) -> None:
         """Appends a record now. It never waits for a reader. `time` is as for Status.publish()."""
@@ -91,18 +91,19 @@ class RequestServer(Device):
 
     `handler` is a function or a coroutine function. It gets a `request` and returns a `reply`, each
     a dataclass, str or bytes. It refuses by raising OSError or ValueError, whose text the caller
-    gets. With `cancel`, a coroutine is cancelled when its caller stops waiting.
+    gets. With `cancel`, a coroutine is cancelled when its caller stops waiting. With
+    `inherit`, asyncio's thread runs at the real-time priority of its most urgent caller.
     """
 
     def __init__(self, name: Name, handler: Callable[[Any], object], *, request: type = str,
                  reply: type = str, usage: str | None = None, cancel: bool = False,
                  mode: int | None = None, timeout: float | None = None,
-                 max_size: int | None = None) -> None:
+                 max_size: int | None = None, inherit: bool = False) -> None:
         self._reply_type = type_of(reply)
         opts = c.server_opts(kind=c.REQUEST, text=as_line(usage) if usage else None,
                              reply_schema=schema_of(self._reply_type))
         super().__init__(name, opts, handler, request, mode=mode, timeout=timeout,
-                         max_size=max_size, cancel=cancel)
+                         max_size=max_size, cancel=cancel, inherit=inherit)
 
     def _encode_reply(self, reply: Any) -> bytes:
         if reply is None and not self._reply_type:

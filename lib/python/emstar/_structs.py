@@ -12,6 +12,7 @@ EXPLAIN_SIZE = 2048
 STATUS, REQUEST, STREAM, FRAMES = 1, 2, 3, 4
 ACCESS_READ, ACCESS_WRITE, ACCESS_CALL = 1, 2, 3
 DEV_PASSIVE, DEV_WRITABLE, DEV_CANCELS, DEV_LINES, DEV_BYTES = 1, 2, 8, 1 << 16, 1 << 17
+DEV_INHERIT, OPTION_INHERIT = 1 << 18, 1 << 1
 CLIENT_PASSIVE, CLIENT_ANY_SCHEMA, CLIENT_MAPPED, CLIENT_IN_ORDER = 1, 2, 4, 8
 ACTION_OPEN, ACTION_READ, ACTION_CALL, ACTION_CREATE, ACTION_PUBLISH = 1, 2, 3, 4, 5
 RESULT_PROGRESS, RESULT_DELIVERED, RESULT_ANSWERED = 1, 2, 4
@@ -112,7 +113,8 @@ class collected(ctypes.Structure):
 class msg(ctypes.Structure):
     _fields_ = [("label", label), ("connection", c_uint64), ("deadline", c_int64),
                 ("data", c_void_p), ("len", c_size_t), *_members(c_uint32, "type uid gid"),
-                ("pid", c_int), *_members(c_void_p, "state schema absent")]
+                ("pid", c_int), *_members(c_void_p, "state schema absent"),
+                ("priority", c_uint32), ("taken_over", c_bool)]
 
 
 class client_opts(Opts):
