@@ -91,7 +91,7 @@ static void removal_keeps_the_turn(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, take(f, 26), "bxc");
 }
 
-static void an_urgent_item_passes_only_its_own_subqueue(struct kunit *test)
+static void an_item_put_first_passes_only_its_own_subqueue(struct kunit *test)
 {
 	struct fixture *f = test->priv;
 
@@ -102,12 +102,45 @@ static void an_urgent_item_passes_only_its_own_subqueue(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, take(f, 26), "auvbmn");
 }
 
+static void an_urgent_item_hurries_those_before_it(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	u32 urgency;
+
+	emstar_queue_show_urgency(&f->queue, &urgency);
+	item(f, 'n')->priority = 9;
+	item(f, 'x')->priority = 5;
+	add(f, 0, "ab");
+	add(f, 2, "x");
+	add(f, 1, "mno");
+	KUNIT_EXPECT_EQ(test, urgency, 9);
+	KUNIT_EXPECT_STREQ(test, take(f, 2), "mn");
+	KUNIT_EXPECT_EQ(test, urgency, 5);
+	KUNIT_EXPECT_STREQ(test, take(f, 26), "xaob");
+	KUNIT_EXPECT_EQ(test, urgency, 0);
+}
+
+static void a_change_of_priority_moves_the_subqueue(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+
+	add(f, 0, "ab");
+	add(f, 1, "mno");
+	emstar_queue_set_priority(&f->queue, item(f, 'o'), 7);
+	emstar_queue_add_first(&f->queue, &f->subqueues[1], item(f, 'u'));
+	KUNIT_EXPECT_STREQ(test, take(f, 2), "um");
+	emstar_queue_set_priority(&f->queue, item(f, 'o'), 0);
+	KUNIT_EXPECT_STREQ(test, take(f, 26), "anbo");
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(an_empty_queue_gives_nothing),
 	KUNIT_CASE(subqueues_take_turns_and_keep_their_order),
 	KUNIT_CASE(a_latecomer_waits_one_turn),
 	KUNIT_CASE(removal_keeps_the_turn),
-	KUNIT_CASE(an_urgent_item_passes_only_its_own_subqueue),
+	KUNIT_CASE(an_item_put_first_passes_only_its_own_subqueue),
+	KUNIT_CASE(an_urgent_item_hurries_those_before_it),
+	KUNIT_CASE(a_change_of_priority_moves_the_subqueue),
 	{},
 };
 

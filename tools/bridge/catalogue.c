@@ -65,7 +65,7 @@ struct json_object *entry_write(const struct entry *entry)
 	json_set_bool(json, "passive", info->flags & EMSTAR_DEV_PASSIVE);
 	json_set_bool(json, "writable", info->flags & EMSTAR_DEV_WRITABLE);
 	json_set_number(json, "max_size", info->max_size);
-	json_set_duration(json, "timeout_ns", info->timeout);
+	json_set_optional(json, "timeout_ns", info->timeout);
 	if (info->ring_size)
 		json_set_number(json, "ring_size", info->ring_size);
 	if (*info->type)

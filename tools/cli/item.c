@@ -216,7 +216,7 @@ struct json_object *item_to_json(const struct item *item)
 		json_set(json, "time_ns", must(json_object_new_int64(item->value.time)));
 	}
 	if (item->kind == EMSTAR_FRAMES) {
-		json_set_duration(json, "age_ns", item->age);
+		json_set_optional(json, "age_ns", item->age);
 		json_set_number(json, "length", item->frame_len);
 		json_set_number(json, "skipped", item->skipped);
 	}

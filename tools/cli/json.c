@@ -46,9 +46,9 @@ void json_set_number(struct json_object *object, const char *key, uint64_t numbe
 	json_set(object, key, must(json_object_new_uint64(number)));
 }
 
-void json_set_duration(struct json_object *object, const char *key, int64_t ns)
+void json_set_optional(struct json_object *object, const char *key, int64_t number)
 {
-	json_set(object, key, ns < 0 ? NULL : must(json_object_new_int64(ns)));
+	json_set(object, key, number < 0 ? NULL : must(json_object_new_int64(number)));
 }
 
 void json_set_bool(struct json_object *object, const char *key, bool truth)
@@ -79,7 +79,7 @@ struct json_object *json_device(const struct emstar_device_row *row, const char 
 	json_set_number(json, "instance", row->instance);
 	json_set_process(json, row->pid, row->comm, row->module);
 	json_set_number(json, "clients", row->clients);
-	json_set_duration(json, "age_ns", row->age);
+	json_set_optional(json, "age_ns", row->age);
 	json_set_number(json, "updates", row->updates);
 	json_set_number(json, "requests", row->requests);
 	json_set_number(json, "failures", row->failures);
@@ -89,5 +89,8 @@ struct json_object *json_device(const struct emstar_device_row *row, const char 
 	json_set(json, "max_size",
 		 row->max_size ? must(json_object_new_uint64(row->max_size)) : NULL);
 	json_set_number(json, "buffers", row->buffers);
+	json_set_number(json, "priority", row->priority);
+	json_set_optional(json, "boost", row->boost);
+	json_set_optional(json, "vacant_ns", row->vacant);
 	return json;
 }

@@ -20,7 +20,8 @@ void json_set(struct json_object *object, const char *key, struct json_object *v
 void json_push(struct json_object *array, struct json_object *value);
 
 void json_set_number(struct json_object *object, const char *key, uint64_t number);
-void json_set_duration(struct json_object *object, const char *key, int64_t ns); /* null if < 0 */
+void json_set_optional(struct json_object *object, const char *key,
+		       int64_t number); /* null if < 0 */
 void json_set_bool(struct json_object *object, const char *key, bool truth);
 void json_set_process(struct json_object *object, pid_t pid, const char *comm, const char *module);
 

@@ -153,6 +153,12 @@ struct process_text format_process(const char *name, pid_t pid)
 	return result;
 }
 
+struct process_text format_owner(const struct emstar_device_row *row)
+{
+	return row->vacant < 0 ? format_process(row->module, row->pid) :
+				 (struct process_text){ "-" };
+}
+
 struct duration_text format_duration(int64_t ns)
 {
 	static const struct {

@@ -9,7 +9,7 @@
 #include <stdarg.h>
 #include <sys/types.h>
 
-#include <emstar/base.h>
+#include <emstar/listing.h>
 
 /*
  * These return a string that the caller frees, or NULL if memory has run out. Control characters
@@ -51,6 +51,8 @@ struct process_text {
 
 /* Formats a process as "gps[20]". The name is not escaped: use printable() for that. */
 struct process_text format_process(const char *name, pid_t pid);
+/* The same for a device's owner, or "-" if the device is vacant */
+struct process_text format_owner(const struct emstar_device_row *row);
 
 struct duration_text {
 	char text[24];

@@ -99,7 +99,7 @@ static void list_as_table(const struct selection *selection, bool is_long)
 	while ((row = next_row(selection, &index))) {
 		table_add(table, "%s%s", selection->prefix, row->name);
 		table_add(table, "%s", emstar_dev_kind_name(row->kind));
-		table_add(table, "%s", format_process(row->module, row->pid).text);
+		table_add(table, "%s", format_owner(row).text);
 		table_add(table, "%" PRIu64, row->clients);
 		table_add(table, "%s", row->age < 0 ? "-" : format_duration(row->age).text);
 		table_add(table, "%s", *row->type ? row->type : "-");

@@ -95,7 +95,7 @@ static struct json_object *refusal_as_json(const struct emstar_refusal_row *row)
 	json_set(json, "action", json_name(action_name(row)));
 	json_set(json, "state", json_name(refusal_state_name(row)));
 	json_set_number(json, "count", row->count);
-	json_set_duration(json, "age_ns", row->age);
+	json_set_optional(json, "age_ns", row->age);
 	json_set_number(json, "hops", row->hops);
 	json_set(json, "cycle", cycle_as_json(row));
 	json_set(json, "cure", json_name(cure));

@@ -113,7 +113,7 @@ void check_print_file(const struct system *system)
 
 static void set_time(struct json_object *json, const char *key, int64_t ns)
 {
-	json_set_duration(json, key, ns && ns != EMSTAR_FOREVER ? ns : -1);
+	json_set_optional(json, key, ns && ns != EMSTAR_FOREVER ? ns : -1);
 }
 
 static void set_lists(struct json_object *json, const struct system *system,

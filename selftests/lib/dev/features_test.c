@@ -284,4 +284,20 @@ TEST(an_older_module_has_options_and_commands_with_no_description_and_no_warning
 	EXPECT_STREQ("", logged);
 }
 
+TEST(a_server_that_cannot_inherit_is_not_created)
+{
+	struct emstar_server *server;
+
+	rig_mount();
+	emstar_log_set_sink(keep_log, NULL);
+	hidden_features = EMSTAR_FEATURE_PRIORITIES;
+	EXPECT_EQ(-EOPNOTSUPP,
+		  emstar_server_create(EMSTAR_OPTS(server, .name = "r", .kind = EMSTAR_REQUEST,
+						   .flags = EMSTAR_DEV_INHERIT),
+				       &server));
+	EXPECT_EQ(NULL, server);
+	EXPECT_NE(NULL, strstr(logged, "EMSTAR_FEATURE_PRIORITIES"));
+	EXPECT_EQ(-1, access(RIG_ROOT "/r", F_OK));
+}
+
 TEST_HARNESS_MAIN

@@ -31,7 +31,7 @@ static int compare_instances(const void *left, const void *right)
 /* A device with a higher severity is shown nearer to the top. */
 static int severity(const struct device_activity *entry)
 {
-	if (proc_is_halted(entry->owner_state))
+	if (proc_is_halted(entry->owner_state) || entry->row->vacant >= 0)
 		return 2;
 	return entry->stale || entry->rates.lost > 0 || entry->rates.failures > 0;
 }
@@ -184,13 +184,18 @@ int activity_sample(struct activity *activity)
 	gather_lossy(activity);
 	count_frames(activity);
 	free(activity->stalls);
-	activity->stalls = stalls_find(activity->requests, now, &activity->nr_stalls);
+	activity->stalls = stalls_find(activity->requests, activity->devices, now,
+				       &activity->nr_stalls);
+	free(activity->real_time);
+	activity->real_time = priorities_find(activity->devices, activity->requests,
+					      &activity->nr_real_time);
 	return 0;
 }
 
 void activity_release(struct activity *activity)
 {
 	free(activity->lossy);
+	free(activity->real_time);
 	free(activity->stalls);
 	free(activity->entries);
 	refusals_release(&activity->refusals);

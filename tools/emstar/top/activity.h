@@ -3,6 +3,7 @@
 #define TOP_ACTIVITY_H
 
 #include "../refusals.h"
+#include "priorities.h"
 #include "stalls.h"
 
 struct counters {
@@ -55,6 +56,8 @@ struct device_activity {
  * @nr_entries: how many
  * @stalls: the waiting requests, longest wait first
  * @nr_stalls: how many
+ * @real_time: the servers that have to do with real time, the highest priority first
+ * @nr_real_time: how many
  * @lossy: the connections that have lost records or frames, worst first
  * @nr_lossy: how many
  * @nr_frame_devices: how many of @entries are frame devices
@@ -71,6 +74,8 @@ struct activity {
 	size_t nr_entries;
 	struct stall *stalls;
 	size_t nr_stalls;
+	struct server_priority *real_time;
+	size_t nr_real_time;
 	struct emstar_connection_row *lossy;
 	size_t nr_lossy;
 	size_t nr_frame_devices;

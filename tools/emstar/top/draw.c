@@ -13,6 +13,8 @@
 /* The most processes to name between a caller and the cause of its wait */
 #define HOPS_SHOWN 8
 
+#define NO_SERVER "no server"
+
 /* A table takes up to this many lines, with the empty one before it, even if it is given fewer. */
 #define TABLE_LINES_MIN 4
 
@@ -40,6 +42,8 @@ static void add_number(struct table *table, double number, bool applies)
 
 static struct process_text owner_of(const struct stall *stall)
 {
+	if (stall->vacant)
+		return (struct process_text){ NO_SERVER };
 	return format_process(stall->oldest->owner_module, stall->oldest->owner_pid);
 }
 
@@ -135,6 +139,42 @@ static struct table *lossy_table(const struct activity *activity)
 	return table;
 }
 
+static void add_priority(struct table *table, int64_t priority)
+{
+	if (priority < 0)
+		table_add(table, "-");
+	else
+		table_add(table, "%" PRId64, priority);
+}
+
+static struct table *real_time_table(const struct activity *activity)
+{
+	static const struct column columns[] = {
+		{ "REAL TIME", .cut = CUT_START },
+		{ "OWN", true },
+		{ "LENT", true },
+		{ "MOST URGENT CALLER", .cut = CUT_END },
+		{},
+	};
+	struct table *table = table_new(columns);
+
+	for (size_t i = 0; i < activity->nr_real_time; i++) {
+		const struct server_priority *server = &activity->real_time[i];
+		const struct emstar_request_row *row = server->urgent;
+
+		add_process(table, server->device->module, server->device->pid);
+		add_priority(table, server->own);
+		add_priority(table, server->boost);
+		if (row)
+			table_add(table, "%s at %" PRIu64 " on %s",
+				  format_process(row->module, row->pid).text, row->priority,
+				  row->name);
+		else
+			table_add(table, "-");
+	}
+	return table;
+}
+
 static struct table *frames_table(const struct activity *activity)
 {
 	static const struct column columns[] = {
@@ -187,13 +227,17 @@ static struct table *readers_table(const struct activity *activity)
 
 static const char *note(const struct device_activity *entry)
 {
+	if (entry->row->vacant >= 0)
+		return NO_SERVER;
 	if (proc_is_halted(entry->owner_state))
 		return proc_state_name(entry->owner_state);
 	if (entry->stale)
 		return "stale";
 	if (entry->rates.lost > 0)
 		return "losing";
-	return entry->rates.failures > 0 ? "failing" : "-";
+	if (entry->rates.failures > 0)
+		return "failing";
+	return entry->row->boost > (int64_t)entry->row->priority ? "boosted" : "-";
 }
 
 static struct table *devices_table(const struct activity *activity)
@@ -217,7 +261,7 @@ static struct table *devices_table(const struct activity *activity)
 		const struct emstar_device_row *row = entry->row;
 
 		table_add(table, "%s", row->name);
-		add_process(table, row->module, row->pid);
+		table_add(table, "%s", format_owner(row).text);
 		table_add(table, "%" PRIu64, row->clients);
 		add_number(table, entry->rates.updates, row->kind != EMSTAR_REQUEST);
 		add_number(table, entry->rates.requests, row->flags & EMSTAR_DEV_WRITABLE);
@@ -304,8 +348,11 @@ static size_t lines_for_table(const struct activity *activity, size_t lines, siz
 }
 
 /* These tables show no trouble, so each is left out if the devices would have no room after it. */
-static void draw_frames(const struct activity *activity, FILE *to, struct extent *room)
+static void draw_details(const struct activity *activity, FILE *to, struct extent *room)
 {
+	if (activity->nr_real_time && room->lines / 2 >= TABLE_LINES_MIN)
+		draw_table(real_time_table(activity), to, room,
+			   lines_for_table(activity, room->lines, room->lines / 3));
 	if (activity->nr_frame_devices && room->lines / 2 >= TABLE_LINES_MIN)
 		draw_table(frames_table(activity), to, room,
 			   lines_for_table(activity, room->lines, room->lines / 2) / 2);
@@ -329,6 +376,6 @@ void top_draw(const struct activity *activity, FILE *to, struct extent room)
 	if (activity->nr_lossy)
 		draw_table(lossy_table(activity), to, &room,
 			   lines_for_table(activity, room.lines, room.lines / 3));
-	draw_frames(activity, to, &room);
+	draw_details(activity, to, &room);
 	draw_table(devices_table(activity), to, &room, room.lines);
 }

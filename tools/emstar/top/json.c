@@ -63,11 +63,27 @@ static struct json_object *stall_as_json(const struct stall *stall)
 
 	json_set_number(json, "requests", stall->count);
 	json_set_number(json, "delivered", stall->delivered);
-	json_set_duration(json, "age_ns", row->age);
-	json_set_duration(json, "left_ns", stall_time_left(stall));
+	json_set_optional(json, "age_ns", row->age);
+	json_set_optional(json, "left_ns", stall_time_left(stall));
 	chain = add_array(json, "chain");
 	for (; stall; stall = stall->next)
 		json_push(chain, hop_as_json(stall));
+	return json;
+}
+
+static struct json_object *real_time_as_json(const struct server_priority *server)
+{
+	const struct emstar_request_row *row = server->urgent;
+	struct json_object *json = must(json_object_new_object()), *caller = NULL;
+
+	json_set_process(json, server->device->pid, server->device->comm, server->device->module);
+	json_set_number(json, "priority", server->own);
+	json_set_optional(json, "boost", server->boost);
+	if (row) {
+		caller = process_at(row->name, row->pid, row->comm, row->module);
+		json_set_number(caller, "priority", row->priority);
+	}
+	json_set(json, "caller", caller);
 	return json;
 }
 
@@ -108,6 +124,9 @@ void top_print_json(const struct activity *activity)
 	array = add_array(json, "losing");
 	for (size_t i = 0; i < activity->nr_lossy; i++)
 		json_push(array, lossy_as_json(&activity->lossy[i]));
+	array = add_array(json, "real_time");
+	for (size_t i = 0; i < activity->nr_real_time; i++)
+		json_push(array, real_time_as_json(&activity->real_time[i]));
 	add_readers(add_array(json, "readers"), activity->connections);
 	array = add_array(json, "devices");
 	for (size_t i = 0; i < activity->nr_entries; i++)

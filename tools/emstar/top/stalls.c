@@ -88,7 +88,19 @@ static void link_stall(struct stall *stall, const struct stall *all,
 			stall->next = &all[i];
 }
 
-struct stall *stalls_find(const struct emstar_listing *requests, int64_t read_at, size_t *count)
+static bool is_vacant(const struct emstar_listing *devices,
+		      const struct emstar_request_row *request)
+{
+	const struct emstar_device_row *row;
+
+	for (size_t i = 0; !request->owner_pid && (row = emstar_listing_device(devices, i)); i++)
+		if (row->vacant >= 0 && !strcmp(row->name, request->name))
+			return true;
+	return false;
+}
+
+struct stall *stalls_find(const struct emstar_listing *requests,
+			  const struct emstar_listing *devices, int64_t read_at, size_t *count)
 {
 	size_t nr_requests = emstar_listing_count(requests);
 	struct stall *stalls = new_array(nr_requests, sizeof(*stalls));
@@ -101,6 +113,7 @@ struct stall *stalls_find(const struct emstar_listing *requests, int64_t read_at
 	ancestries = new_array(*count, sizeof(*ancestries));
 	for (size_t i = 0; i < *count; i++) {
 		stalls[i].owner_state = proc_read(stalls[i].oldest->owner_pid).state;
+		stalls[i].vacant = is_vacant(devices, stalls[i].oldest);
 		read_ancestry(&ancestries[i], stalls[i].oldest->pid);
 	}
 	for (size_t i = 0; i < *count; i++)

@@ -157,8 +157,8 @@ static void print_row_json(const struct summary *summary)
 	json_set_number(json, "messages", summary->messages.count);
 	json_set_number(json, "requests", summary->requests.count);
 	json_set_number(json, "bytes", summary->bytes);
-	json_set_duration(json, "first_ns", series->count ? series->first_at : -1);
-	json_set_duration(json, "last_ns", series->count ? series->last_at : -1);
+	json_set_optional(json, "first_ns", series->count ? series->first_at : -1);
+	json_set_optional(json, "last_ns", series->count ? series->last_at : -1);
 	json_set_number(json, "lost", summary->lost);
 	json_set_number(json, "skipped", summary->skipped);
 	json_set_number(json, "missed", summary->missed);
