@@ -56,6 +56,12 @@ struct emstar_deadline {
 	struct emstar_deadlines *set;
 };
 
+/* An inherited priority counts as real time, and so does SCHED_DEADLINE. */
+static inline bool emstar_runs_real_time(void)
+{
+	return READ_ONCE(current->prio) < MAX_RT_PRIO;
+}
+
 int emstar_deadline_threads_start(void);
 void emstar_deadline_threads_stop(void);
 

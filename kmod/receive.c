@@ -118,6 +118,22 @@ static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg, 
 	return 0;
 }
 
+/*
+ * A real-time server may keep the thread that ends ordinary requests from running. So it ends the
+ * next request itself if that is late, and then returns true.
+ */
+static bool expire_next(struct emstar_device *dev) __must_hold(&dev->lock)
+{
+	struct emstar_item *item = emstar_queue_peek(&dev->queue);
+	struct emstar_request *req = emstar_item_request(item);
+
+	if (item->type != EMSTAR_MESSAGE_REQUEST || req->deadline.time > ktime_get())
+		return false;
+	emstar_request_finish(req, ETIME, false);
+	emstar_device_cond_resched(dev);
+	return true;
+}
+
 /* Returns the number of messages stored, or an error if there were none. */
 int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool nowait)
 {
@@ -126,6 +142,8 @@ int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool
 	emstar_device_lock(dev);
 	while (!(err = emstar_device_may_serve(dev))) {
 		if (!emstar_queue_is_empty(&dev->queue)) {
+			if (unlikely(emstar_runs_real_time()) && expire_next(dev))
+				continue;
 			err = receive_one(dev, arg, &priority);
 			if (!err && ++count == arg->max)
 				break;

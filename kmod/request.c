@@ -266,7 +266,7 @@ int emstar_request_send(struct emstar_request *req, bool nowait)
 	was_idle = emstar_queue_is_empty(&dev->queue);
 	emstar_queue_add(&dev->queue, &conn->subqueue, &req->item);
 	rb_add(&req->by_label, &dev->labels, label_less);
-	emstar_deadline_add(dev->deadlines, &req->deadline, READ_ONCE(current->prio) < MAX_RT_PRIO);
+	emstar_deadline_add(dev->deadlines, &req->deadline, emstar_runs_real_time());
 	if (unlikely(req->tracked))
 		emstar_inherit_add(req);
 	req->number = ++dev->requests;

@@ -109,4 +109,32 @@ TEST_F(starved, the_deadline_needs_no_ordinary_thread)
 	EXPECT_GT(20, tries);
 }
 
+static long do_submit_briefly(struct step *step)
+{
+	struct emstar_ioc_submission entry = { .deadline = step->label };
+
+	return flight_submit(step->fd, &entry, 1, 0);
+}
+
+/* On its one CPU, the server gives the ordinary thread for deadlines no time. */
+TEST(a_real_time_server_receives_no_request_that_is_late)
+{
+	struct message message;
+	struct peer client;
+	int64_t deadline;
+	int server, fd;
+
+	enter_sandbox();
+	stay_on_one_cpu();
+	peer_fork(&client);
+	server = must(create_request("dev"));
+	fd = must(peer_open(&client, "dev", O_RDWR));
+	take_priority(SPINNER);
+	deadline = now() + MS(200);
+	must(peer_do(&client, do_submit_briefly, fd, .label = deadline));
+	while (now() <= deadline)
+		continue;
+	EXPECT_EQ(-EAGAIN, receive(server, EMSTAR_IOC_NOWAIT, &message));
+}
+
 TEST_HARNESS_MAIN

@@ -46,9 +46,8 @@ static int ignore_write(struct emstar_event *event, const struct emstar_msg *msg
 	return EMSTAR_RENEW;
 }
 
-static int print_nothing(struct emstar_event *event, struct emstar_buf *text, void *data)
+static void print_nothing(struct emstar_event *event, struct emstar_buf *text, void *data)
 {
-	return EMSTAR_RENEW;
 }
 
 static int ignore_command(struct emstar_event *event, const struct emstar_args *args,
