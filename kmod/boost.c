@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * The boosted thread holds an rt_mutex for good, and a kernel thread sleeps waiting for it. When we
- * change the waiter's priority, the scheduler's priority inheritance passes that on. The waiter
- * does not run for this.
+ * change the waiter's priority, the scheduler's priority inheritance passes that on. Once the
+ * waiter has started and gone to sleep, it does not run for this.
  *
  * Changing the thread's policy directly would be shorter, but wrong in several ways. A change that
  * the thread or root made meanwhile could be lost. Children would inherit the priority. The thread

@@ -51,6 +51,12 @@ void emstar_deadline_threads_stop(void)
 		kthread_destroy_worker(workers[i]);
 }
 
+/* For other short work that no thread may delay */
+struct kthread_worker *emstar_real_time_worker(void)
+{
+	return workers[EMSTAR_SENDER_REAL_TIME];
+}
+
 static struct emstar_deadline *deadline_of(const struct rb_node *node)
 {
 	return rb_entry_safe(node, struct emstar_deadline, in_tree);

@@ -64,6 +64,7 @@ static inline bool emstar_runs_real_time(void)
 
 int emstar_deadline_threads_start(void);
 void emstar_deadline_threads_stop(void);
+struct kthread_worker *emstar_real_time_worker(void);
 
 /* @sets is an array with one element for each class of sender. */
 void emstar_deadlines_init(struct emstar_deadlines *sets, kthread_work_func_t expire, void *data);

@@ -80,7 +80,7 @@ struct emstar_device {
 	/* Guards all below, and the state of the device's connections and requests */
 	spinlock_t lock;
 	bool ended;
-	/* A new device is taking its name, so it can no longer be adopted. */
+	/* A new device is taking its name, or its vacancy has expired. It cannot be adopted. */
 	bool being_replaced;
 	/* See EMSTAR_IOC_LINES. */
 	bool takes_lines;
@@ -88,6 +88,8 @@ struct emstar_device {
 	bool read_since_change;
 	/* The priority of @inheritor must be updated. Whoever sets this does so on unlocking. */
 	bool boost_changed;
+	/* It is charged for an inheritor, even while it has none. */
+	bool has_inherited;
 	/* Changing it takes the graph lock too. Do not use it once the device has ended. */
 	struct emstar_process *owner;
 	/* The thread of the owner that made EMSTAR_IOC_INHERIT, or NULL */

@@ -6,7 +6,8 @@
  * comes back round to keep itself up.
  *
  * Requests are counted under their device's lock. A priority can be changed only where sleeping is
- * allowed, so the thread that changed a count makes the update when it drops that lock.
+ * allowed, so the thread that changed a count makes the update when it drops that lock. If the
+ * inheritor could keep that thread from running, the real-time kernel thread makes it too.
  *
  * The order of locks is update_lock, a device's lock, an inheritor's lock.
  */
@@ -18,8 +19,9 @@
 #define NR_PRIORITIES (EMSTAR_PRIORITY_MAX + 1)
 
 struct emstar_inheritor {
-	/* Held by each device, each request that it has sent, and a thread about to update it */
+	/* Held by each device, each request that it has sent, and whoever is to update it */
 	refcount_t refs;
+	struct kthread_work lower;
 	struct rcu_head rcu;
 
 	/* Under update_lock. When it has no device left, it loses @process and @boost. */
@@ -63,12 +65,23 @@ struct emstar_inheritor *emstar_inheritor_get_current(struct emstar_process *pro
 	return inheritor;
 }
 
-/* Counts a request into or out of those that its device's inheritor serves. */
-static void count(struct emstar_request *req, int change)
+static u8 highest_counted(struct emstar_inheritor *inheritor)
 {
-	struct emstar_device *dev = req->conn->dev;
+	/* With no bit set, the result is the size. */
+	return find_last_bit(inheritor->counted, NR_PRIORITIES) % NR_PRIORITIES;
+}
+
+static void lower_soon(struct emstar_inheritor *inheritor)
+{
+	refcount_inc(&inheritor->refs);
+	if (!kthread_queue_work(emstar_real_time_worker(), &inheritor->lower))
+		refcount_dec(&inheritor->refs);
+}
+
+/* Counts a request of @priority into or out of those that the device's inheritor serves. */
+static void count(struct emstar_device *dev, u8 priority, int change)
+{
 	struct emstar_inheritor *server = dev->inheritor;
-	u8 priority = req->item.priority;
 
 	lockdep_assert_held(&dev->lock);
 
@@ -77,6 +90,9 @@ static void count(struct emstar_request *req, int change)
 	spin_lock(&server->lock);
 	server->counts[priority] += change;
 	__assign_bit(priority, server->counted, server->counts[priority]);
+	if (change < 0 && server->boost.task != current && highest_counted(server) < server->lent &&
+	    emstar_task_priority(current) <= server->lent)
+		lower_soon(server);
 	spin_unlock(&server->lock);
 	dev->boost_changed = true;
 }
@@ -92,9 +108,9 @@ static void set_priority(struct emstar_request *req, u8 priority)
 		emstar_deadline_remove(&req->deadline);
 		emstar_deadline_add(dev->deadlines, &req->deadline, true);
 	}
-	count(req, -1);
+	count(dev, priority, 1);
+	count(dev, req->item.priority, -1);
 	emstar_queue_set_priority(&dev->queue, &req->item, priority);
-	count(req, 1);
 }
 
 /* Gives a tracked request its priority, once it is queued. */
@@ -118,7 +134,7 @@ void emstar_inherit_remove(struct emstar_request *req)
 	struct emstar_inheritor *sender = req->inheritor;
 
 	req->tracked = false;
-	count(req, -1);
+	count(req->conn->dev, req->item.priority, -1);
 	if (sender) {
 		spin_lock(&sender->lock);
 		list_del(&req->in_inheritor);
@@ -188,11 +204,11 @@ out:
 /* Sets ->lent from the counts, and passes a change on. */
 static void recount(struct emstar_inheritor *inheritor, struct list_head *due)
 {
-	unsigned long highest;
 	LIST_HEAD(stale);
+	u8 highest;
 
 	spin_lock(&inheritor->lock);
-	highest = find_last_bit(inheritor->counted, NR_PRIORITIES) % NR_PRIORITIES;
+	highest = highest_counted(inheritor);
 	if (highest != inheritor->lent)
 		list_splice_init(&inheritor->sent, &stale);
 	WRITE_ONCE(inheritor->lent, highest);
@@ -221,6 +237,20 @@ static void update(struct emstar_inheritor *first)
 	emstar_boost_set(&first->boost, first->lent);
 }
 
+static void update_and_put(struct emstar_inheritor *inheritor)
+{
+	rt_mutex_lock(&update_lock);
+	if (inheritor->nr_devices)
+		update(inheritor);
+	rt_mutex_unlock(&update_lock);
+	emstar_inheritor_put(inheritor);
+}
+
+static void lower(struct kthread_work *work)
+{
+	update_and_put(container_of(work, struct emstar_inheritor, lower));
+}
+
 /* Drops the device's lock, under which ->boost_changed was set. */
 void emstar_inherit_unlock_and_update(struct emstar_device *dev) __releases(&dev->lock)
 {
@@ -229,12 +259,7 @@ void emstar_inherit_unlock_and_update(struct emstar_device *dev) __releases(&dev
 	dev->boost_changed = false;
 	refcount_inc(&inheritor->refs);
 	spin_unlock(&dev->lock);
-
-	rt_mutex_lock(&update_lock);
-	if (inheritor->nr_devices)
-		update(inheritor);
-	rt_mutex_unlock(&update_lock);
-	emstar_inheritor_put(inheritor);
+	update_and_put(inheritor);
 }
 
 /* The new inheritor takes over the caller's reference on @process. */
@@ -249,6 +274,7 @@ static struct emstar_inheritor *create(struct emstar_process *process)
 		return ERR_PTR(err);
 	}
 	refcount_set(&inheritor->refs, 1);
+	kthread_init_work(&inheritor->lower, lower);
 	inheritor->nr_devices = 1;
 	inheritor->process = process;
 	INIT_LIST_HEAD(&inheritor->in_update);
@@ -312,7 +338,7 @@ static void count_all(struct emstar_device *dev, int change)
 	list_for_each_entry(conn, &dev->connections, in_device) {
 		list_for_each_entry(req, &conn->requests, node) {
 			if (req->tracked)
-				count(req, change);
+				count(dev, req->item.priority, change);
 		}
 	}
 }

@@ -36,27 +36,43 @@ bool emstar_owner_is_gone(struct emstar_device *dev, bool will_replace)
 	return gone;
 }
 
-/* As emstar_inherit_replace(). The device has been charged for a @new one. */
-static struct emstar_inheritor *replace_inheritor(struct emstar_device *dev,
-						  struct emstar_inheritor *new)
+/*
+ * Each device that has inherited pays for one kernel thread from then on. The limits on processes
+ * do not see that thread, so there is one on the number of such devices.
+ */
+static int pay_for_inheritor(struct emstar_device *dev)
 {
-	if (dev->inheritor)
-		emstar_device_charge(dev, -(long)EMSTAR_BOOST_COST);
-	return emstar_inherit_replace(dev, new);
+	if (dev->has_inherited)
+		return 0;
+	if (!atomic_add_unless(&dev->account->inheriting, 1, EMSTAR_INHERITING_MAX))
+		return -EAGAIN;
+	if (emstar_device_charge(dev, EMSTAR_BOOST_COST)) {
+		atomic_dec(&dev->account->inheriting);
+		return -EDQUOT;
+	}
+	dev->has_inherited = true;
+	return 0;
 }
 
 int emstar_owner_inherit(struct emstar_device *dev)
 {
-	struct emstar_inheritor *inheritor = emstar_inheritor_join();
+	struct emstar_inheritor *inheritor;
 	int err;
 
+	emstar_device_lock(dev);
+	err = emstar_device_may_serve(dev) ?: pay_for_inheritor(dev);
+	emstar_device_unlock(dev);
+	if (err)
+		return err;
+
+	inheritor = emstar_inheritor_join();
 	if (IS_ERR(inheritor))
 		return PTR_ERR(inheritor);
 
 	emstar_device_lock(dev);
-	err = emstar_device_may_serve(dev) ?: emstar_device_charge(dev, EMSTAR_BOOST_COST);
+	err = emstar_device_may_serve(dev);
 	if (!err) {
-		inheritor = replace_inheritor(dev, inheritor);
+		inheritor = emstar_inherit_replace(dev, inheritor);
 		emstar_list_touch(dev, EMSTAR_LIST_DEVICES);
 	}
 	emstar_device_unlock(dev);
@@ -82,7 +98,7 @@ static void abort_delivered(struct emstar_device *dev)
 /* Needs the graph's lock and the device's. */
 static struct former change_owner(struct emstar_device *dev, struct emstar_process *process)
 {
-	struct former former = { dev->owner, replace_inheritor(dev, NULL) };
+	struct former former = { dev->owner, emstar_inherit_replace(dev, NULL) };
 
 	emstar_edge_unlink(&dev->to_owner);
 	emstar_edge_link(&dev->to_owner, &dev->vertex, &process->vertex);
@@ -264,7 +280,9 @@ void emstar_owner_release(struct emstar_device *dev)
 		cancel_delayed_work_sync(&dev->vacancy_timer);
 
 	emstar_device_lock(dev);
-	inheritor = replace_inheritor(dev, NULL);
+	inheritor = emstar_inherit_replace(dev, NULL);
 	emstar_device_unlock(dev);
 	emstar_inheritor_leave(inheritor);
+	if (dev->has_inherited)
+		atomic_dec(&dev->account->inheriting);
 }

@@ -64,6 +64,7 @@ void emstar_accounts_free(struct emstar_mount *mount)
 		WARN_ON_ONCE(atomic_long_read(&account->tapped));
 		WARN_ON_ONCE(atomic_long_read(&account->frames_served));
 		WARN_ON_ONCE(atomic_long_read(&account->frames_held));
+		WARN_ON_ONCE(atomic_read(&account->inheriting));
 		kfree(account);
 	}
 	xa_destroy(&mount->accounts);

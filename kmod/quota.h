@@ -29,6 +29,8 @@ struct emstar_account {
 	/* As @served and @held, for the buffers of frames, which have a quota of their own */
 	atomic_long_t frames_served;
 	atomic_long_t frames_held;
+	/* How many of its devices have paid for a thread to inherit priorities */
+	atomic_t inheriting;
 };
 
 struct emstar_account *emstar_account_current(struct emstar_mount *mount);

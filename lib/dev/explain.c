@@ -286,6 +286,8 @@ static const struct cause {
 	{ CREATE, EMSGSIZE, .text =
 	  "a size is too large; a ring has 64 MiB at most, max_size is 1 MiB at most, and the first "
 	  "value must fit in max_size" },
+	{ CREATE, EAGAIN, .text =
+	  "at most 256 devices of one user may inherit priorities; leave that flag out of some" },
 	{ CREATE | PUBLISH, EOPNOTSUPP, .text =
 	  "the loaded emstar.ko is too old for that; load the one of this release" },
 	{ PUBLISH, EMSGSIZE, .text =

@@ -275,6 +275,22 @@ TEST_F(inherit, it_is_charged_to_the_server_once)
 	EXPECT_STREQ("-", list_text(".devices", "two", "boost"));
 }
 
+TEST_F(inherit, a_user_has_a_limited_number_of_such_devices)
+{
+	char name[16];
+	int fd = -1;
+
+	for (int i = 1; i <= EMSTAR_INHERITING_MAX; i++) {
+		snprintf(name, sizeof(name), "%d", i);
+		fd = must(create_request(name));
+		ASSERT_EQ(i < EMSTAR_INHERITING_MAX ? 0 : -EAGAIN,
+			  sys(ioctl(fd, EMSTAR_IOC_INHERIT, 0)));
+	}
+	EXPECT_EQ(0, inherit(self->server, self->remote.fd));
+	must(peer_close(self->server, self->remote.fd));
+	EXPECT_EQ(0, sys(ioctl(fd, EMSTAR_IOC_INHERIT, 0)));
+}
+
 #define LINKS 3
 
 /* Each peer serves a device and has the next one open. The test is the client of the first. */

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* A real-time sender's deadline holds while a thread of lower priority never gives up the CPU. */
+/* What holds for real-time threads on one CPU, while ordinary threads do not get to run. */
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "flight.h"
 #include "kselftest_harness.h"
+#include "priorities.h"
 
 #define SPINNER 50
 #define SENDER 90
@@ -16,11 +16,6 @@ struct progress {
 
 static struct progress *progress;
 
-static void take_priority(int priority)
-{
-	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ priority }));
-}
-
 static long do_create(struct step *step)
 {
 	return create_with("dev", (struct emstar_ioc_create){ .kind = EMSTAR_KIND_REQUEST,
@@ -29,7 +24,7 @@ static long do_create(struct step *step)
 
 static long do_spin(struct step *step)
 {
-	take_priority(SPINNER);
+	set_priority(0, SPINNER);
 	progress->spinning = true;
 	while (!progress->done)
 		continue;
@@ -95,7 +90,7 @@ TEST_F(starved, the_deadline_needs_no_ordinary_thread)
 	peer_fork(&ordinary);
 	must(peer_do(&server, do_create));
 	fd = must(open("dev", O_RDWR));
-	take_priority(SENDER);
+	set_priority(0, SENDER);
 	peer_begin(&ordinary, do_notice_throttling);
 	peer_begin(&server, do_spin);
 	wait_until(progress->spinning && progress->ordinary_ran);
@@ -107,6 +102,67 @@ TEST_F(starved, the_deadline_needs_no_ordinary_thread)
 	}
 	progress->done = true;
 	EXPECT_GT(20, tries);
+}
+
+static long do_answer_for_ever(struct step *step)
+{
+	while (!do_answer(step))
+		continue;
+	return -1;
+}
+
+TEST_F(starved, a_server_that_inherits_needs_no_ordinary_thread)
+{
+	struct peer spinner, ordinary, server;
+	int server_fd, fd, tries = 0;
+
+	peer_fork(&spinner);
+	peer_fork(&ordinary);
+	peer_fork(&server);
+	server_fd = must(peer_create_request(&server, "dev"));
+	must(peer_do(&server, do_ioctl, server_fd, EMSTAR_IOC_INHERIT));
+	fd = must(open("dev", O_RDWR));
+	set_priority(0, SENDER);
+	peer_begin(&server, do_answer_for_ever, server_fd);
+	peer_begin(&ordinary, do_notice_throttling);
+	peer_begin(&spinner, do_spin);
+	wait_until(progress->spinning && progress->ordinary_ran);
+
+	for (int in_a_row = 0; in_a_row < 10 && ++tries < 30;) {
+		progress->ordinary_ran = false;
+		EXPECT_LE(0, variant->ask(fd));
+		in_a_row = progress->ordinary_ran ? 0 : in_a_row + 1;
+	}
+	progress->done = true;
+	EXPECT_GT(30, tries);
+}
+
+static long do_receive_and_look(struct step *step)
+{
+	must(do_receive(step));
+	return running_priority(getpid());
+}
+
+/* The cancel notice wakes the server, which would then keep the ordinary canceller from running. */
+TEST(a_server_is_lowered_before_it_can_starve_the_canceller)
+{
+	struct remote remote;
+	uint64_t label;
+	int fd;
+
+	enter_sandbox();
+	stay_on_one_cpu();
+	remote_start(&remote, EMSTAR_KIND_REQUEST, EMSTAR_DEVICE_CANCELS);
+	must(peer_do(&remote.peer, do_ioctl, remote.fd, EMSTAR_IOC_INHERIT));
+	fd = must(open("dev", O_RDWR));
+	label = send_at(SENDER, fd, "ask");
+	remote_await(&remote);
+	wait_until(running_priority(remote.peer.pid) == SENDER);
+
+	peer_begin(&remote.peer, do_receive_and_look, remote.fd);
+	ASSERT_TRUE(peer_blocks(&remote.peer));
+	must(flight_cancel(fd, label));
+	EXPECT_EQ(0, peer_finish(&remote.peer));
 }
 
 static long do_submit_briefly(struct step *step)
@@ -129,7 +185,7 @@ TEST(a_real_time_server_receives_no_request_that_is_late)
 	peer_fork(&client);
 	server = must(create_request("dev"));
 	fd = must(peer_open(&client, "dev", O_RDWR));
-	take_priority(SPINNER);
+	set_priority(0, SPINNER);
 	deadline = now() + MS(200);
 	must(peer_do(&client, do_submit_briefly, fd, .label = deadline));
 	while (now() <= deadline)

@@ -169,6 +169,7 @@ EMSTAR_EXPORT bool emstar_msg_has_field(const struct emstar_msg *msg, const char
  *   and it lacks EMSTAR_FEATURE_SCHEMAS. With such a module, schema_text is ignored. Or the kind is
  *   EMSTAR_FRAMES, and it lacks EMSTAR_FEATURE_FRAMES. Or EMSTAR_DEV_INHERIT was given, and it lacks
  *   EMSTAR_FEATURE_PRIORITIES.
+ * * -EAGAIN: this user has 256 devices with EMSTAR_DEV_INHERIT already
  * * -ENOSPC, -EDQUOT, -EMFILE, -ENOMEM
  */
 EMSTAR_EXPORT int emstar_server_create(const struct emstar_server_opts *opts,

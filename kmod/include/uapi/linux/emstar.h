@@ -55,6 +55,8 @@
 
 /* The highest priority of a request. The thread that enforces deadlines has the one above it. */
 #define EMSTAR_PRIORITY_MAX 98
+/* The most devices of one user in a mount that have had EMSTAR_IOC_INHERIT */
+#define EMSTAR_INHERITING_MAX 256
 
 #define EMSTAR_TIMEOUT_DEFAULT 5000000000LL
 #define EMSTAR_ERRNO_MAX 511
@@ -962,9 +964,10 @@ struct emstar_ioc_take {
 #define EMSTAR_IOC_EXCHANGE _IOW(EMSTAR_IOC_MAGIC, 0x29, struct emstar_ioc_exchange)
 /*
  * From now on, the calling thread runs at least at the priority of the device's most urgent request
- * that has not ended. The requests that the thread has in flight have that priority too. This lasts
- * until another thread makes the same call, or the device changes its owner. Errors: EPERM, ENODEV,
- * EDQUOT, ENOMEM, EAGAIN (the system has too many threads).
+ * that has not ended. The requests that the thread sends from now on follow that priority while
+ * they are in flight. This lasts until another thread makes the same call, or the device changes
+ * its owner. Errors: EPERM, ENODEV, EDQUOT, ENOMEM, EAGAIN (EMSTAR_INHERITING_MAX, or the system
+ * has too many threads).
  */
 #define EMSTAR_IOC_INHERIT _IO(EMSTAR_IOC_MAGIC, 0x2a)
 /*
