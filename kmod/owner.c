@@ -6,6 +6,7 @@
  * serve it, it is part of no cycle, and its owner counts as dead.
  */
 #include "boost.h"
+#include "compat.h"
 #include "cycle.h"
 #include "inherit.h"
 #include "list_change.h"
