@@ -48,6 +48,7 @@ extern const char __executable_start[], etext[];
 
 static struct {
 	atomic_long calls, bytes; /* of the heap, whoever asked */
+	atomic_long frees, mappings;
 	atomic_long countdown; /* the allocation that takes it from 1 to 0 fails */
 	atomic_bool lasting; /* and so do all after it */
 	atomic_long failures, thread_failures;
@@ -175,6 +176,7 @@ UNCHECKED void *reallocarray(void *ptr, size_t nmemb, size_t size)
 
 UNCHECKED void free(void *ptr)
 {
+	allocator.frees += ptr != NULL;
 	if (ptr)
 		swap_block(ptr, NULL);
 	HEAP(free)(ptr);
@@ -223,6 +225,7 @@ UNCHECKED void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t 
 	void *memory = must_fail(CALLER) ? MAP_FAILED :
 					   NEXT(mmap)(addr, len, prot, flags, fd, offset);
 
+	allocator.mappings++;
 	return memory == MAP_FAILED ? memory : track(CALLER, memory);
 }
 

@@ -5,7 +5,7 @@
 
 # The folders of the library's tests: those that run anywhere, and those that need the module.
 library=(lib/{base,include,loop,loop/backend,loop/events,pattern,module,schema,task})
-library_devices=(lib/{dev,service} lib/{include,loop/events,pattern,module,schema,task}/guest)
+library_devices=(lib/{dev,service} lib/{base,include,loop/events,pattern,module,schema,task}/guest)
 
 # The exceptions are lists of patterns, for what follows selftests/ in a program's name.
 

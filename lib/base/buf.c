@@ -7,6 +7,8 @@
 
 #include <emstar/buf.h>
 
+#include "base/memory.h"
+
 #define FIRST_ROOM 127
 #define LARGEST (SIZE_MAX / 4)
 
@@ -26,7 +28,7 @@ static int set_room(struct emstar_buf *buf, size_t room)
 		room = buf->limit;
 	data = realloc(buf->data, room + 1);
 	if (!data)
-		return -ENOMEM;
+		return emstar_check_lock_limit(-ENOMEM);
 	buf->data = data;
 	buf->room = room;
 	return 0;
@@ -55,7 +57,7 @@ int emstar_buf_new(size_t limit, struct emstar_buf **bufp)
 
 	*bufp = NULL;
 	if (!buf)
-		return -ENOMEM;
+		return emstar_check_lock_limit(-ENOMEM);
 	buf->limit = limit && limit < LARGEST ? limit : LARGEST;
 	if (set_room(buf, FIRST_ROOM)) {
 		free(buf);
@@ -64,6 +66,11 @@ int emstar_buf_new(size_t limit, struct emstar_buf **bufp)
 	set_len(buf, 0);
 	*bufp = buf;
 	return 0;
+}
+
+int emstar_buf_reserve(struct emstar_buf *buf, size_t len)
+{
+	return emstar_should_reserve() && len > buf->room ? set_room(buf, len) : 0;
 }
 
 void emstar_buf_free(struct emstar_buf *buf)

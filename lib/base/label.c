@@ -8,6 +8,8 @@
 
 #include <emstar/label.h>
 
+#include "base/memory.h"
+
 #define NO_SLOT UINT32_MAX
 
 struct slot {
@@ -97,7 +99,7 @@ int emstar_labels_add(struct emstar_labels *labels, void *object, struct emstar_
 	if (!labels || !object)
 		return -EINVAL;
 	if (labels->free == NO_SLOT && add_free_slot(labels))
-		return -ENOMEM;
+		return emstar_check_lock_limit(-ENOMEM);
 	*label = label_of(labels, labels->free);
 	slot = &labels->slots[labels->free];
 	slot->object = object;

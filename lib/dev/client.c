@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/opts.h"
 #include "dev/client.h"
 #include "dev/client_frames.h"
@@ -105,7 +106,7 @@ static int wrap(int fd, struct emstar_client **clientp)
 	*clientp = err ? NULL : client;
 	if (err)
 		emstar_client_close(client);
-	return err;
+	return emstar_check_lock_limit(err);
 }
 
 int emstar_client_wrap(int fd, struct emstar_client **clientp)
@@ -206,7 +207,7 @@ static int match_schemas(struct emstar_client *client, const struct emstar_clien
 		client->plain_len = in->from->size;
 	if (err || !opts->request_schema || client->tap)
 		return err;
-	return emstar_buf_new(0, &client->encoded);
+	return emstar_buf_new(0, &client->encoded) ?: emstar_client_reserve_encoded(client);
 }
 
 static int choose_view(struct emstar_client *client, const char *type)
@@ -308,7 +309,7 @@ int emstar_client_open(const struct emstar_client_opts *given, struct emstar_cli
 		emstar_client_close(client);
 	else
 		*clientp = client;
-	return err == -ENODEV ? -ENOENT : err;
+	return err == -ENODEV ? -ENOENT : emstar_check_lock_limit(err);
 }
 
 int emstar_client_disconnect(struct emstar_client *client)

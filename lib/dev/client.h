@@ -78,6 +78,9 @@ const char *emstar_client_find_bad_option(const struct emstar_client_opts *opts)
 /* Replaces client->data, whose contents are lost. */
 int emstar_client_reserve(struct emstar_client *client, size_t size);
 
+/* With locked memory, sizes client->encoded. Returns 0 or -ENOMEM. */
+int emstar_client_reserve_encoded(struct emstar_client *client);
+
 /*
  * Puts in the empty @buf the request that the device is to get for the text of its fields. Returns
  * as emstar_schema_scan() does. Fields that only the client's own schema has are dropped.

@@ -2,7 +2,9 @@
 /* What a client sends: blocking calls and submitted requests. */
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "dev/client.h"
+#include "schema/request.h"
 #include "schema/value_scan.h"
 
 /* The most submissions in one system call. They go on the stack, which may be a task's. */
@@ -67,6 +69,13 @@ static int call_encoded(struct emstar_client *client, const void *request, size_
 		return err;
 	decode_reply(client, client->types.in.data, result);
 	return result->error;
+}
+
+int emstar_client_reserve_encoded(struct emstar_client *client)
+{
+	size_t each = emstar_request_size_with_trailer(client->types.out.to);
+
+	return emstar_buf_reserve(client->encoded, MIN(CHUNK * each, emstar_batch_room(each)));
 }
 
 static int call_typed(struct emstar_client *client, const void *request, size_t len,

@@ -97,7 +97,7 @@ int emstar_client_frames_init(struct emstar_client *client)
 	client->frames = frames_new(client, (err ? EMSTAR_HOLD_MAX : arg.hold) + 1);
 	emstar_device_info_read(&client->device, client->fd);
 	client->position = client->device.position;
-	return client->frames ? 0 : -ENOMEM;
+	return client->frames ? emstar_mappings_reserve(&client->frames->mappings) : -ENOMEM;
 }
 
 /* Takes @count from the slot's references. Returns true if that has released the frame. */

@@ -2,11 +2,15 @@
 /* A buffer can be more than 2 GiB into the file, also for a 32-bit program. */
 #define _FILE_OFFSET_BITS 64
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include <linux/emstar.h>
+
+#include "base/memory.h"
 #include "dev/mappings.h"
 
 void emstar_mappings_init(struct emstar_mappings *mappings, int fd, int protection, size_t max_size,
@@ -73,5 +77,35 @@ void *emstar_mappings_add(struct emstar_mappings *mappings, uint32_t number)
 	if (address)
 		return address;
 	unmap(mappings, false);
-	return map(mappings, number);
+	address = map(mappings, number);
+	if (!address)
+		emstar_check_lock_limit(-ENOMEM);
+	return address;
+}
+
+/* Fills in the page tables. Returns false, and unmaps it, if no buffer has the number. */
+static bool populate(struct emstar_mappings *mappings, uint32_t number)
+{
+	if (!madvise(mappings->addresses[number], mappings->size, MADV_POPULATE_READ))
+		return true;
+	munmap(mappings->addresses[number], mappings->size);
+	mappings->addresses[number] = NULL;
+	return false;
+}
+
+/* Buffers get the lowest free numbers, but a reader that leaves makes a gap of those it paid for. */
+int emstar_mappings_reserve(struct emstar_mappings *mappings)
+{
+	uint32_t gap = 0;
+
+	if (!emstar_should_reserve())
+		return 0;
+	if (!make_room(mappings, EMSTAR_BUFFERS_MAX))
+		return -ENOMEM;
+	for (uint32_t i = 0; i < EMSTAR_BUFFERS_MAX && gap <= EMSTAR_HOLD_MAX; i++) {
+		if (!emstar_mappings_add(mappings, i))
+			return -ENOMEM;
+		gap = populate(mappings, i) ? 0 : gap + 1;
+	}
+	return 0;
 }

@@ -21,6 +21,9 @@ void emstar_mappings_init(struct emstar_mappings *mappings, int fd, int protecti
 void emstar_mappings_release(struct emstar_mappings *mappings);
 void *emstar_mappings_add(struct emstar_mappings *mappings, uint32_t number);
 
+/* With locked memory, maps the buffers that the device has now. Returns 0 or -ENOMEM. */
+int emstar_mappings_reserve(struct emstar_mappings *mappings);
+
 /* Returns NULL if the buffer cannot be mapped. */
 static inline void *emstar_mappings_get(struct emstar_mappings *mappings, uint32_t number)
 {

@@ -5,6 +5,7 @@
 #include <emstar/explain.h>
 #include <emstar/log.h>
 
+#include "base/memory.h"
 #include "base/opts.h"
 #include "dev/features.h"
 #include "dev/path.h"
@@ -57,7 +58,7 @@ int emstar_server_wrap(int fd, struct emstar_server **serverp)
 	*serverp = err ? NULL : server;
 	if (err)
 		emstar_server_destroy(server);
-	return err;
+	return emstar_check_lock_limit(err);
 }
 
 /* Text that no conversion rests on, such as an option's, is left out if the module is too old. */
@@ -165,9 +166,11 @@ int emstar_server_create(const struct emstar_server_opts *given, struct emstar_s
 	err = emstar_server_types_new(&opts, &types, NULL) ?: create_and_wrap(&opts, server);
 	if (err) {
 		emstar_server_types_free(types);
-		return err;
+		return emstar_check_lock_limit(err);
 	}
 	(*server)->types = types;
+	if ((*server)->frames)
+		emstar_server_frames_dirty((*server)->frames, opts.borrow);
 	if (has_text_requests(&opts))
 		emstar_server_take_lines(*server);
 	(*server)->owns_fd = true;

@@ -54,8 +54,8 @@ static inline bool emstar_server_has_room_for_reply(const struct emstar_server *
 
 	/* Only a server that has had requests in text may have to print a reply. */
 	if (emstar_server_has_typed_replies(server))
-		len = types->text_requests ? server->device.info.max_size :
-					     MAX(len, types->out.to->size);
+		len = types->has_had_text_request ? server->device.info.max_size :
+						    MAX(len, types->out.to->size);
 	return emstar_outbox_has_room(&server->replies, len);
 }
 

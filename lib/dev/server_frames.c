@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/fork.h"
+#include "base/memory.h"
 #include "dev/server.h"
 
 /* With a NULL @address, this finds a buffer that the user has not borrowed. */
@@ -28,7 +29,17 @@ int emstar_server_frames_new(int fd, size_t max_size, struct emstar_server_frame
 	(*frames)->forks = emstar_forks;
 	emstar_mappings_init(&(*frames)->mappings, fd, PROT_READ | PROT_WRITE, max_size,
 			     is_borrowed);
-	return 0;
+	return emstar_mappings_reserve(&(*frames)->mappings);
+}
+
+/* They have the first numbers. Any other may go at any time, and then a write raises SIGBUS. */
+void emstar_server_frames_dirty(struct emstar_server_frames *frames, size_t borrow)
+{
+	const struct emstar_mappings *mappings = &frames->mappings;
+
+	for (size_t i = 0; i <= (borrow ?: 1) && i < mappings->count; i++)
+		if (mappings->addresses[i])
+			emstar_dirty_pages(mappings->addresses[i], mappings->size);
 }
 
 void emstar_server_frames_free(struct emstar_server_frames *frames)

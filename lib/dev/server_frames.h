@@ -21,6 +21,8 @@ struct emstar_server_frames {
 };
 
 int emstar_server_frames_new(int fd, size_t max_size, struct emstar_server_frames **frames);
+/* With locked memory, prepares the buffers that the server pays for to be written. */
+void emstar_server_frames_dirty(struct emstar_server_frames *frames, size_t borrow);
 void emstar_server_frames_free(struct emstar_server_frames *frames);
 
 #endif

@@ -2,7 +2,9 @@
 /* Setting up the types of a server, and converting its values. */
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "dev/abi.h"
+#include "dev/server_typed_request.h"
 #include "dev/server_types.h"
 #include "schema/msg_print.h"
 #include "schema/request.h"
@@ -157,6 +159,15 @@ static void set_properties(struct emstar_server_types *types, struct emstar_serv
 	}
 }
 
+static int reserve(struct emstar_server_types *types, size_t max_size)
+{
+	if (!emstar_should_reserve())
+		return 0;
+	if (emstar_buf_reserve(types->text, max_size))
+		return -ENOMEM;
+	return types->in.to ? emstar_typed_request_reserve(types, max_size) : 0;
+}
+
 static int init_types(struct emstar_server_types *types, struct emstar_server_opts *opts,
 		      struct emstar_buf *why)
 {
@@ -169,6 +180,7 @@ static int init_types(struct emstar_server_types *types, struct emstar_server_op
 	err = err ?: init_incoming(types);
 	err = err ?: set_max_size(types, opts, why);
 	err = err ?: emstar_buf_new(opts->max_size ?: EMSTAR_SIZE_DEFAULT, &types->text);
+	err = err ?: reserve(types, opts->max_size ?: EMSTAR_SIZE_DEFAULT);
 	err = err ?: set_usage(types, opts);
 	err = err ?: set_first_value(types, opts, why);
 	if (!err)
@@ -209,6 +221,7 @@ void emstar_server_types_free(struct emstar_server_types *types)
 	emstar_buf_free(types->usage);
 	emstar_buf_free(types->scanned);
 	emstar_buf_free(types->text);
+	emstar_scan_room_release(&types->scan_room);
 	free(types->request);
 	free(types->bytes);
 	free(types->text_requests);

@@ -9,6 +9,7 @@
 
 #include "dev/schemas.h"
 #include "schema/convert.h"
+#include "schema/value_scan.h"
 
 struct emstar_text_request;
 
@@ -22,6 +23,7 @@ struct emstar_server_types {
 	/* For the receiving thread: the request in the server's layout, and as it was scanned */
 	char *request;
 	struct emstar_buf *scanned;
+	struct emstar_scan_room scan_room; /* only with locked memory */
 
 	/* Any thread may publish and reply, so this guards the rest. */
 	pthread_mutex_t lock;
@@ -30,6 +32,7 @@ struct emstar_server_types {
 	/* The unanswered requests that came as text, and so get text as their reply */
 	struct emstar_text_request *text_requests;
 	size_t nr_text_requests, text_requests_room;
+	bool has_had_text_request;
 };
 
 /*

@@ -2,6 +2,7 @@
 /* Composite events, which own child events and the state of their kind. */
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/opts.h"
 #include "loop/core.h"
 
@@ -121,7 +122,7 @@ int emstar_composite_add(struct emstar_loop *loop, const struct emstar_composite
 
 	composite = calloc(1, sizeof(*composite) + kind.state_size);
 	if (!composite)
-		return -ENOMEM;
+		return emstar_check_lock_limit(-ENOMEM);
 	err = emstar_event_init(&composite->event, loop, &opts.event, ref);
 	if (err) {
 		free(composite);
@@ -133,7 +134,7 @@ int emstar_composite_add(struct emstar_loop *loop, const struct emstar_composite
 	composite->kind = kind;
 	composite->holds = 1;
 	emstar_list_init(&composite->children);
-	return kind.init ? run_init(composite, opts.arg) : 0;
+	return kind.init ? emstar_check_lock_limit(run_init(composite, opts.arg)) : 0;
 }
 
 void *emstar_composite_get_state(const struct emstar_event *event,

@@ -9,6 +9,7 @@
 
 #include <emstar/log.h>
 
+#include "base/memory.h"
 #include "loop/core.h"
 
 static const struct emstar_event_ops *const ops[] = {
@@ -55,7 +56,7 @@ int emstar_event_set_extra(struct emstar_event *event, const char *name,
 	if (name || free_data) {
 		extra = malloc(sizeof(*extra) + size);
 		if (!extra)
-			return -ENOMEM;
+			return emstar_check_lock_limit(-ENOMEM);
 		extra->free_data = free_data;
 		extra->has_name = name;
 		if (name)
@@ -133,7 +134,7 @@ int emstar_event_new(struct emstar_loop *loop, enum emstar_event_type type,
 		return err;
 	event = emstar_pool_get(pool_for(loop, type));
 	if (!event)
-		return -ENOMEM;
+		return emstar_check_lock_limit(-ENOMEM);
 	err = emstar_event_init(event, loop, opts, ref);
 	if (err) {
 		emstar_pool_put(pool_for(loop, type), event);

@@ -6,6 +6,7 @@
 #include <emstar/log.h>
 #include <emstar/stats.h>
 
+#include "base/memory.h"
 #include "base/opts.h"
 #include "loop/core.h"
 #include "loop/kind.h"
@@ -47,7 +48,7 @@ int emstar_loop_new(const struct emstar_loop_opts *given, struct emstar_loop **l
 		return -EINVAL;
 	loop = calloc(1, sizeof(*loop));
 	if (!loop)
-		return -ENOMEM;
+		return emstar_check_lock_limit(-ENOMEM);
 	loop_init(loop);
 	emstar_clocks_init(&loop->clocks, opts.flags & EMSTAR_LOOP_VIRTUAL_CLOCK);
 
@@ -60,7 +61,7 @@ int emstar_loop_new(const struct emstar_loop_opts *given, struct emstar_loop **l
 		emstar_loop_free(loop);
 	else
 		*loopp = loop;
-	return err;
+	return emstar_check_lock_limit(err);
 }
 
 void emstar_loop_free(struct emstar_loop *loop)

@@ -5,14 +5,18 @@
  */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include <emstar/log.h>
 #include <emstar/stats.h>
 
+#include "base/memory.h"
 #include "base/opts.h"
 #include "loop/core.h"
 
 #define MAX_NAMES 1024
+/* With locked memory, the bytes that are set aside for rows: enough for about 200 names */
+#define RESERVED_ROOM 16384
 #define DEFAULT_SLOW EMSTAR_MS(100)
 
 /* For "%" PRId64 ".%03d", which unlike %f does not depend on the locale. */
@@ -22,6 +26,8 @@ struct emstar_stats {
 	int64_t slow;
 	size_t len;
 	struct emstar_stats_row *rows[MAX_NAMES + 1]; /* sorted; each name follows its row */
+	size_t room_size, room_used;
+	_Alignas(struct emstar_stats_row) char room[];
 };
 
 /* The index of the first row that is not before @name. */
@@ -47,12 +53,29 @@ static struct emstar_stats_row *find(const struct emstar_stats *stats, const cha
 	return at < stats->len && !strcmp(stats->rows[at]->name, name) ? stats->rows[at] : NULL;
 }
 
+static struct emstar_stats_row *new_row(struct emstar_stats *stats, size_t name_size)
+{
+	size_t size = roundup(sizeof(struct emstar_stats_row) + name_size,
+			      _Alignof(struct emstar_stats_row));
+
+	if (size > stats->room_size - stats->room_used)
+		return calloc(1, size);
+	stats->room_used += size;
+	return (struct emstar_stats_row *)(stats->room + stats->room_used - size);
+}
+
+static void free_row(struct emstar_stats *stats, struct emstar_stats_row *row)
+{
+	if ((uintptr_t)row - (uintptr_t)stats->room >= stats->room_size)
+		free(row);
+}
+
 static struct emstar_stats_row *insert(struct emstar_stats *stats, const char *name)
 {
 	size_t size = strlen(name) + 1, at = lower_bound(stats, name);
 	struct emstar_stats_row *row;
 
-	row = stats->len <= MAX_NAMES ? calloc(1, sizeof(*row) + size) : NULL;
+	row = stats->len <= MAX_NAMES ? new_row(stats, size) : NULL;
 	if (!row)
 		return NULL;
 	row->name = memcpy(row + 1, name, size);
@@ -104,6 +127,7 @@ int emstar_stats_fire(struct emstar_event *event, int (*fire)(struct emstar_even
 
 int emstar_stats_start(struct emstar_loop *loop, const struct emstar_stats_opts *given)
 {
+	size_t room_size = emstar_should_reserve() ? RESERVED_ROOM : 0;
 	struct emstar_stats_opts opts;
 	struct emstar_stats *stats;
 	int err = emstar_opts_read(&opts, given);
@@ -112,9 +136,10 @@ int emstar_stats_start(struct emstar_loop *loop, const struct emstar_stats_opts 
 		return err;
 	if (!loop || opts.slow < 0)
 		return -EINVAL;
-	stats = calloc(1, sizeof(*stats));
+	stats = calloc(1, sizeof(*stats) + room_size);
 	if (!stats)
-		return -ENOMEM;
+		return emstar_check_lock_limit(-ENOMEM);
+	stats->room_size = room_size;
 	stats->slow = opts.slow ? opts.slow : DEFAULT_SLOW;
 	emstar_stats_stop(loop);
 	loop->stats = stats;
@@ -126,7 +151,7 @@ void emstar_stats_stop(struct emstar_loop *loop)
 	if (!loop || !loop->stats)
 		return;
 	for (size_t i = 0; i < loop->stats->len; i++)
-		free(loop->stats->rows[i]);
+		free_row(loop->stats, loop->stats->rows[i]);
 	free(loop->stats);
 	loop->stats = NULL;
 }

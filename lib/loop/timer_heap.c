@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "loop/events/timer.h"
 
 #define ARITY 4
@@ -156,7 +157,7 @@ int emstar_heap_reserve(struct emstar_heap *heap)
 			return -ENOMEM;
 		entries = reallocarray(heap->entries, room, sizeof(*entries));
 		if (!entries)
-			return -ENOMEM;
+			return emstar_check_lock_limit(-ENOMEM);
 		heap->entries = entries;
 		heap->room = room;
 	}

@@ -7,6 +7,7 @@
 
 #include <emstar/log.h>
 
+#include "base/memory.h"
 #include "pattern/commands.h"
 #include "pattern/describe.h"
 
@@ -108,7 +109,7 @@ static int add_param(struct emstar_commands *commands, const struct emstar_comma
 		return log_table_error(command, param,
 				       "its name is repeated or is not a plain word");
 	text = &commands->texts[index];
-	if (!*text && emstar_buf_new(0, text))
+	if ((!*text && emstar_buf_new(0, text)) || emstar_param_reserve(param, *text))
 		return -ENOMEM;
 	err = emstar_param_check(param, *text);
 	if (!err && param->initial)
@@ -138,6 +139,12 @@ static int add_command(struct emstar_commands *commands, const struct emstar_com
 	return emstar_buf_error(commands->usage);
 }
 
+int emstar_commands_reserve(struct emstar_commands *commands, size_t max_size)
+{
+	return emstar_buf_reserve(commands->word, max_size) ?:
+		       emstar_buf_reserve(commands->reply, max_size);
+}
+
 int emstar_commands_new(const struct emstar_command *table, struct emstar_commands **commandsp)
 {
 	struct emstar_commands *commands;
@@ -154,6 +161,7 @@ int emstar_commands_new(const struct emstar_command *table, struct emstar_comman
 	    emstar_buf_new(EMSTAR_SIZE_MAX, &commands->reply) ||
 	    emstar_buf_new(0, &commands->schema_text))
 		err = -ENOMEM;
+	err = err ?: emstar_commands_reserve(commands, EMSTAR_SIZE_DEFAULT);
 	for (; !err && table->name; table++)
 		err = add_command(commands, table);
 	err = err ?: emstar_describe_commands(commands->schema_text, commands->table);

@@ -28,6 +28,9 @@ const struct emstar_param *emstar_command_find_param(const struct emstar_command
 /* Adds a line such as "boost minutes=INTEGER [reason=TEXT]". */
 void emstar_command_synopsis(const struct emstar_command *command, struct emstar_buf *buf);
 
+/* With locked memory, makes room for requests and replies of @max_size bytes. 0 or -ENOMEM. */
+int emstar_commands_reserve(struct emstar_commands *commands, size_t max_size);
+
 /* Parses a request and calls its handler. Returns as an emstar_request_fn does. */
 int emstar_commands_run(struct emstar_commands *commands, struct emstar_event *event,
 			const struct emstar_msg *msg, struct emstar_buf *reply, void *data);

@@ -2,6 +2,7 @@
 /* The command event, which serves a table of commands as a request device in a loop. */
 #include <errno.h>
 
+#include "base/memory.h"
 #include "base/opts.h"
 #include "pattern/commands.h"
 #include "service/kind.h"
@@ -41,6 +42,8 @@ static int command_init(struct emstar_event *event, void *state, const void *arg
 		err = emstar_serve_buf_new(opts->max_size, &serve->reply);
 	if (!err)
 		err = emstar_commands_new(opts->commands, &command->commands);
+	if (!err)
+		err = emstar_buf_reserve(command->commands->word, opts->max_size);
 	if (err)
 		return err;
 	device.text = emstar_commands_get_usage(command->commands);

@@ -47,6 +47,10 @@ static void take_request(const struct emstar_msg *msg, void *data)
 int emstar_commands_serve(struct emstar_commands *commands, struct emstar_server *server,
 			  void *data)
 {
+	int err = emstar_commands_reserve(commands, server->device.info.max_size);
+
+	if (err)
+		return err;
 	emstar_server_take_lines(server);
 	return emstar_process_requests(server, take_request,
 				       &(struct service){ commands, server, data });

@@ -283,6 +283,9 @@ static int allocate(struct emstar_option *option, const struct emstar_option_opt
 	    emstar_buf_new(0, &option->text) || emstar_buf_new(0, &option->offer) ||
 	    emstar_buf_new(0, &option->line) || emstar_buf_new(0, &option->schema_text))
 		return -ENOMEM;
+	if (emstar_param_reserve(param, option->text) ||
+	    emstar_param_reserve(param, option->offer) || emstar_param_reserve(param, option->line))
+		return -ENOMEM;
 	return 0;
 }
 

@@ -11,6 +11,7 @@
 #include <emstar/notify.h>
 
 #include "base/list.h"
+#include "base/memory.h"
 #include "pattern/option.h"
 #include "service/kind.h"
 #include "service/serve.h"
@@ -32,6 +33,7 @@ struct option {
 	int verdict; /* what the last call of ->change returned */
 	struct emstar_list queue; /* the changes; only the first can be under way in ->core */
 	size_t nr_changes;
+	struct change *reserved; /* with locked memory, used for a change to an empty queue */
 	struct emstar_event *notify; /* raised when the first change can go on */
 	struct emstar_event *workers; /* exists, with its thread, only while saving */
 	bool has_job; /* if so, the job owns the next two fields and core.store */
@@ -46,7 +48,8 @@ static struct change *first_change(const struct option *option)
 
 static int add_change(struct option *option, struct emstar_text text, struct emstar_cont cont)
 {
-	struct change *change = malloc(sizeof(*change) + text.len);
+	bool fits = option->reserved && !option->nr_changes && text.len <= EMSTAR_PARAM_TEXT_MAX;
+	struct change *change = fits ? option->reserved : malloc(sizeof(*change) + text.len);
 
 	if (!change)
 		return -ENOMEM;
@@ -67,7 +70,8 @@ static struct emstar_cont remove_change(struct option *option)
 	option->queue.next = change->link.next;
 	emstar_list_remove(&change->link);
 	option->nr_changes--;
-	free(change);
+	if (change != option->reserved)
+		free(change);
 	return cont;
 }
 
@@ -226,6 +230,14 @@ static int take_write(struct emstar_serve *serve, const struct emstar_msg *msg)
 	return option->verdict == EMSTAR_RENEW ? EMSTAR_RENEW : EMSTAR_DONE;
 }
 
+static int reserve_change(struct option *option)
+{
+	if (!emstar_should_reserve())
+		return 0;
+	option->reserved = malloc(sizeof(*option->reserved) + EMSTAR_PARAM_TEXT_MAX);
+	return option->reserved ? 0 : -ENOMEM;
+}
+
 static int option_init(struct emstar_event *event, void *state, const void *arg)
 {
 	const struct emstar_option_opts *opts = arg;
@@ -241,7 +253,7 @@ static int option_init(struct emstar_event *event, void *state, const void *arg)
 	option->core.data = option;
 	option->serve.request = saved ? queue_write : take_write;
 	option->serve.batch = saved ? 1 : 0;
-	err = emstar_serve_init(&option->serve, event);
+	err = emstar_serve_init(&option->serve, event) ?: reserve_change(option);
 	if (!err)
 		err = emstar_notify_add(emstar_event_get_loop(event),
 					EMSTAR_OPTS(notify, .event.parent = event,
@@ -292,6 +304,7 @@ static void option_release(void *state)
 
 	while (option->nr_changes)
 		remove_change(option);
+	free(option->reserved);
 	emstar_serve_release(&option->serve);
 	emstar_option_release(&option->core);
 }

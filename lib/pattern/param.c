@@ -5,8 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/real.h"
 #include "pattern/param.h"
+
+#define CAUSE_ROOM 256
 
 /* Words for false and true alternate, and the first two are the usual spellings. */
 #define BOOLEANS "false|true|no|yes|n|y|off|on|0|1"
@@ -182,6 +185,14 @@ static int read_value(const struct emstar_param *param, struct emstar_text text,
 	if (param->type == EMSTAR_PARAM_REAL && memchr(text.data, ',', text.len))
 		emstar_buf_puts(buf, "; write it with a decimal point and no commas");
 	return err;
+}
+
+int emstar_param_reserve(const struct emstar_param *param, struct emstar_buf *buf)
+{
+	size_t rules = strlen(param->choices ?: "") + strlen(param->min ?: "") +
+		       strlen(param->max ?: "");
+
+	return emstar_buf_reserve(buf, EMSTAR_PARAM_TEXT_MAX + rules + CAUSE_ROOM);
 }
 
 int emstar_param_read(const struct emstar_param *param, struct emstar_text text,

@@ -25,4 +25,7 @@ struct emstar_text emstar_param_next_choice(const char **list);
 /* Adds a phrase such as "an integer, from 1 to 10". */
 void emstar_param_describe(const struct emstar_param *param, struct emstar_buf *buf);
 
+/* With locked memory, makes room in @buf for any value of @param, or for why it is refused. */
+int emstar_param_reserve(const struct emstar_param *param, struct emstar_buf *buf);
+
 #endif

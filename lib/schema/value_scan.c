@@ -511,35 +511,62 @@ static int scan(struct scanner *s, const struct emstar_scan_opts *opts)
 	return complete(s, opts->schema, NULL);
 }
 
-static int scan_checked(const struct emstar_scan_opts *opts, const struct emstar_schema *known,
-			struct emstar_buf *out)
+/* The value, then ->given, then ->absent */
+static size_t value_room(const struct emstar_schema *schema)
+{
+	return 2 * schema->size + emstar_schema_count_optional(schema);
+}
+
+int emstar_scan_room_init(struct emstar_scan_room *room, const struct emstar_schema *schema)
+{
+	*room = (struct emstar_scan_room){ .value = malloc(value_room(schema)) };
+	return room->value ? emstar_buf_new(0, &room->string) : -ENOMEM;
+}
+
+void emstar_scan_room_release(struct emstar_scan_room *room)
+{
+	emstar_buf_free(room->string);
+	free(room->value);
+}
+
+static int scan_checked(const struct emstar_scan_room *room, const struct emstar_scan_opts *opts,
+			const struct emstar_schema *known, struct emstar_buf *out)
 {
 	size_t size = opts->schema->size, nr_optional = emstar_schema_count_optional(opts->schema);
 	struct scanner s = {
 		.text = { opts->text ?: "", opts->text ? opts->len : 0 },
 		.flags = opts->flags,
 		.known = known,
-		.value = calloc(2 * size + nr_optional, 1),
+		.value = memset(room->value, 0, 2 * size),
+		.given = (bool *)room->value + size,
+		.absent = memset(room->value + 2 * size, 1, nr_optional),
+		.string = room->string,
 		.why = out,
 	};
-	int err = s.value ? emstar_buf_new(0, &s.string) : -ENOMEM;
+	int err = scan(&s, opts) ?: emstar_buf_append(out, s.value, size);
 
-	if (!err) {
-		s.given = (bool *)s.value + size;
-		s.absent = memset(s.value + 2 * size, 1, nr_optional);
-		err = scan(&s, opts) ?: emstar_buf_append(out, s.value, size);
-	}
-	if (!err && s.flags & EMSTAR_SCAN_REQUEST)
-		err = emstar_request_finish(out, opts->schema,
-					    memchr(s.absent, 1, nr_optional) ? s.absent : NULL);
-	emstar_buf_free(s.string);
-	free(s.value);
+	if (err || !(s.flags & EMSTAR_SCAN_REQUEST))
+		return err;
+	return emstar_request_finish(out, opts->schema,
+				     memchr(s.absent, 1, nr_optional) ? s.absent : NULL);
+}
+
+int emstar_schema_scan_in(const struct emstar_scan_room *room, const struct emstar_scan_opts *opts,
+			  struct emstar_buf *value)
+{
+	locale_t old = emstar_enter_c_locale();
+	int err;
+
+	emstar_buf_reset(value);
+	err = scan_checked(room, opts, NULL, value);
+	emstar_leave_c_locale(old);
 	return err;
 }
 
 int emstar_schema_scan_known(const struct emstar_scan_opts *given,
 			     const struct emstar_schema *known, struct emstar_buf *value)
 {
+	struct emstar_scan_room room = {};
 	struct emstar_scan_opts opts;
 	struct emstar_schema *copy;
 	int err = emstar_opts_read(&opts, given);
@@ -549,8 +576,11 @@ int emstar_schema_scan_known(const struct emstar_scan_opts *given,
 	if (err || opts.flags & ~(size_t)EMSTAR_SCAN_REQUEST)
 		return err ?: -EINVAL;
 	old = emstar_enter_c_locale();
-	err = emstar_schema_check(&opts.schema, &copy, value) ?: scan_checked(&opts, known, value);
+	err = emstar_schema_check(&opts.schema, &copy, value);
+	err = err ?: emstar_scan_room_init(&room, opts.schema);
+	err = err ?: scan_checked(&room, &opts, known, value);
 	emstar_leave_c_locale(old);
+	emstar_scan_room_release(&room);
 	emstar_schema_free(copy);
 	return err;
 }

@@ -19,8 +19,10 @@
 #include <emstar/notify.h>
 #include <emstar/timer.h>
 
+#include "base/memory.h"
 #include "base/opts.h"
 #include "dev/client.h"
+#include "schema/request.h"
 #include "service/exit_hook.h"
 #include "service/kind.h"
 #include "service/link.h"
@@ -34,6 +36,8 @@
 /* The most calls that go in one system call */
 #define BATCH 128
 
+#define IN_FLIGHT_DEFAULT 4
+
 struct caller {
 	struct emstar_link link;
 	struct emstar_event *notify; /* raised for calls that wait for the end of the round */
@@ -45,6 +49,7 @@ struct caller {
 	struct emstar_list spare;
 	size_t bytes; /* in unfinished requests */
 	size_t room; /* bytes allocated for requests, including those of spare calls */
+	bool has_reserved;
 };
 
 struct call {
@@ -63,6 +68,7 @@ struct call {
 	bool has_cause; /* ->encoded has the cause of ->error */
 	int error; /* set if the call has failed, and its timer has yet to report that */
 	bool cancelled;
+	bool is_reserved; /* it has room for any request, and is used before the other spares */
 };
 
 #define to_call(ptr) emstar_container_of(ptr, struct call, node)
@@ -92,11 +98,14 @@ static int64_t time_left(const struct call *call)
 static void recycle(struct call *call)
 {
 	struct caller *caller = call->caller;
+	bool is_first_choice = call->is_reserved || !caller->has_reserved;
 
 	emstar_labels_retire(caller->labels, call->you);
 	emstar_timer_reset(call->timer, EMSTAR_FOREVER);
-	move_to(&caller->spare, call);
+	move_to(is_first_choice ? &caller->spare : caller->spare.next, call);
 	caller->bytes -= call->len;
+	if (call->is_reserved)
+		return;
 	if (caller->room > ROOM_MAX) {
 		caller->room -= call->room;
 		free(call->request);
@@ -299,10 +308,97 @@ static void caller_ready(struct emstar_link *link, uint32_t revents)
 	}
 }
 
+static int add_spare(struct caller *caller)
+{
+	struct emstar_event *event = caller->link.event;
+	struct call *call = calloc(1, sizeof(*call));
+	int err;
+
+	if (!call)
+		return -ENOMEM;
+	err = emstar_timer_add(emstar_event_get_loop(event),
+			       EMSTAR_OPTS(timer, .event = { .parent = event },
+					   .interval = EMSTAR_FOREVER, .handler = on_timer,
+					   .data = call),
+			       &call->timer);
+	if (err) {
+		free(call);
+		return err;
+	}
+	call->caller = caller;
+	emstar_list_append(&caller->spare, &call->node);
+	return 0;
+}
+
+static int grow_request(struct call *call, size_t len)
+{
+	void *room = realloc(call->request, len);
+
+	if (!room)
+		return emstar_check_lock_limit(-ENOMEM);
+	call->caller->room += len - call->room;
+	call->request = room;
+	call->room = len;
+	return 0;
+}
+
+/* Makes room for the longest request that the present device takes. */
+static int reserve_request(struct call *call)
+{
+	const struct emstar_link *link = &call->caller->link;
+	const struct emstar_conversion *out = &link->client->types.out;
+	size_t len = out->from ? out->from->size : link->info->max_size;
+	int err = len > call->room ? grow_request(call, len) : 0;
+
+	if (err || !out->from)
+		return err;
+	if (!call->encoded && emstar_buf_new(0, &call->encoded))
+		return -ENOMEM;
+	return emstar_buf_reserve(call->encoded, emstar_request_size_with_trailer(out->to));
+}
+
+/* No call has been sent on a new connection. */
+static int reserve_requests(struct caller *caller)
+{
+	struct emstar_list *lists[] = { &caller->failed, &caller->waiting, &caller->spare };
+	int err = 0;
+
+	for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); i++)
+		for (struct emstar_list *node = lists[i]->next; node != lists[i] && !err;
+		     node = node->next)
+			err = to_call(node)->is_reserved ? reserve_request(to_call(node)) : 0;
+	return err;
+}
+
+/* If this fails, which is logged, each call grows when it has to. */
+static void caller_opened(struct emstar_link *link)
+{
+	reserve_requests(to_caller(link));
+}
+
+/* A label is taken for each call and then retired, which leaves room in the table. */
+static int reserve_calls(struct caller *caller, size_t count)
+{
+	struct emstar_label label = EMSTAR_LABEL_NIL;
+	int err;
+
+	caller->has_reserved = true;
+	for (size_t i = 0; i < count; i++) {
+		err = add_spare(caller) ?: emstar_labels_add(caller->labels, caller, &label);
+		if (err)
+			return err;
+		to_call(caller->spare.prev)->is_reserved = true;
+	}
+	for (label = EMSTAR_LABEL_NIL; emstar_labels_next(caller->labels, &label);)
+		emstar_labels_retire(caller->labels, label);
+	return caller->link.client ? reserve_requests(caller) : 0;
+}
+
 static const struct emstar_link_ops caller_ops = {
 	.access = EMSTAR_ACCESS_CALL,
 	.events = POLLPRI | POLLRDHUP,
 	.ready = caller_ready,
+	.opened = caller_opened,
 	.connected = submit_waiting,
 	.refused = fail_on_cycle,
 };
@@ -359,7 +455,10 @@ static int caller_init(struct emstar_event *event, void *state, const void *arg)
 				EMSTAR_OPTS(notify, .event = { .parent = event },
 					    .handler = round_ended, .data = &caller->link),
 				&caller->notify);
-	return err ?: emstar_labels_new(&caller->labels);
+	err = err ?: emstar_labels_new(&caller->labels);
+	if (err || !emstar_should_reserve())
+		return err;
+	return reserve_calls(caller, opts->in_flight ?: IN_FLIGHT_DEFAULT);
 }
 
 static void cancel_all(struct emstar_list *calls, bool call_back)
@@ -416,42 +515,16 @@ int emstar_call_add(struct emstar_loop *loop, const struct emstar_call_opts *giv
 
 	if (err)
 		return err;
+	if (opts.in_flight > EMSTAR_FLIGHT_REQUESTS)
+		return emstar_log_bad_options(opts.name, -EINVAL,
+					      "in_flight is over the limit of 1024; lower it");
 	return emstar_kind_add(loop, &caller_kind, opts.name, opts.event, &opts, opts.data, ref);
-}
-
-static int add_spare(struct caller *caller)
-{
-	struct emstar_event *event = caller->link.event;
-	struct call *call = calloc(1, sizeof(*call));
-	int err;
-
-	if (!call)
-		return -ENOMEM;
-	err = emstar_timer_add(emstar_event_get_loop(event),
-			       EMSTAR_OPTS(timer, .event = { .parent = event },
-					   .interval = EMSTAR_FOREVER, .handler = on_timer,
-					   .data = call),
-			       &call->timer);
-	if (err) {
-		free(call);
-		return err;
-	}
-	call->caller = caller;
-	emstar_list_append(&caller->spare, &call->node);
-	return 0;
 }
 
 static int copy_request(struct call *call, const void *request, size_t len)
 {
-	if (len > call->room) {
-		void *room = realloc(call->request, len);
-
-		if (!room)
-			return -ENOMEM;
-		call->caller->room += len - call->room;
-		call->request = room;
-		call->room = len;
-	}
+	if (len > call->room && grow_request(call, len))
+		return -ENOMEM;
 	if (len)
 		memcpy(call->request, request, len);
 	call->len = len;

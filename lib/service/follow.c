@@ -8,6 +8,7 @@
 #include <emstar/log.h>
 #include <emstar/timer.h>
 
+#include "base/memory.h"
 #include "base/opts.h"
 #include "dev/client.h"
 #include "service/kind.h"
@@ -42,6 +43,18 @@ static void count_lost(struct follow *follow, uint64_t count)
 	follow->trailing = 0;
 }
 
+/* Makes room for all that one read can give. If that fails, the batch grows when it has to. */
+static void reserve_batch(struct follow *follow)
+{
+	const struct emstar_client *client = follow->link.client;
+	const struct emstar_conversion *in = &client->types.in.conversion;
+	size_t shortest = EMSTAR_PACKED_SIZE(struct emstar_ioc_record, in->to ? in->from->size : 1);
+	size_t count = client->records.size / shortest;
+	size_t len = in->to ? count * in->to->size : client->records.size;
+
+	emstar_check_lock_limit(emstar_record_batch_reserve(&follow->batch, count, len));
+}
+
 static void find_start(struct emstar_link *link)
 {
 	struct follow *follow = to_follow(link);
@@ -59,6 +72,13 @@ static void find_start(struct emstar_link *link)
 	}
 	follow->backlog = EMSTAR_BACKLOG_FROM_FIRST;
 	follow->unread = 0;
+}
+
+static void follow_opened(struct emstar_link *link)
+{
+	if (to_follow(link)->batch_handler && emstar_should_reserve())
+		reserve_batch(to_follow(link));
+	find_start(link);
 }
 
 /*
@@ -209,7 +229,7 @@ static const struct emstar_link_ops follow_ops = {
 	.access = EMSTAR_ACCESS_READ,
 	.events = POLLIN,
 	.ready = follow_ready,
-	.opened = find_start,
+	.opened = follow_opened,
 };
 
 static int follow_init(struct emstar_event *event, void *state, const void *arg)

@@ -39,6 +39,13 @@ int emstar_record_batch_grow(struct emstar_record_batch *batch, size_t len)
 	return err;
 }
 
+int emstar_record_batch_reserve(struct emstar_record_batch *batch, size_t count, size_t len)
+{
+	int err = len > batch->room ? grow_data(batch, len) : 0;
+
+	return !err && count > batch->capacity ? grow_arrays(batch, count) : err;
+}
+
 void emstar_record_batch_release(struct emstar_record_batch *batch)
 {
 	free((void *)batch->records.data);

@@ -15,6 +15,8 @@ struct emstar_record_batch {
 
 /* Makes room for one more record of @len bytes. Returns 0 or -ENOMEM. */
 int emstar_record_batch_grow(struct emstar_record_batch *batch, size_t len);
+/* Makes room for @count records of @len bytes in all. Returns 0 or -ENOMEM. */
+int emstar_record_batch_reserve(struct emstar_record_batch *batch, size_t count, size_t len);
 void emstar_record_batch_release(struct emstar_record_batch *batch);
 
 static inline int emstar_record_batch_add(struct emstar_record_batch *batch,

@@ -13,6 +13,7 @@
 #include <emstar/log.h>
 #include <emstar/notify.h>
 
+#include "base/memory.h"
 #include "dev/server.h"
 #include "loop/core.h"
 #include "service/kind.h"
@@ -249,7 +250,9 @@ void emstar_serve_release(struct emstar_serve *serve)
 /* Makes a buffer whose limit is that of a device with the option @max_size. */
 int emstar_serve_buf_new(size_t max_size, struct emstar_buf **buf)
 {
-	return emstar_buf_new(max_size ?: EMSTAR_SIZE_DEFAULT, buf);
+	size_t limit = max_size ?: EMSTAR_SIZE_DEFAULT;
+
+	return emstar_buf_new(limit, buf) ?: emstar_buf_reserve(*buf, limit);
 }
 
 /* Adds a final newline to text that is not empty and lacks one. Returns the buffer's error. */

@@ -10,6 +10,7 @@
 #include <emstar/status.h>
 #include <emstar/timer.h>
 
+#include "base/memory.h"
 #include "base/opts.h"
 #include "dev/server.h"
 #include "service/exit_hook.h"
@@ -310,6 +311,14 @@ static int add_text_timer(struct status *status, const struct emstar_status_opts
 				&status->text_timer);
 }
 
+static int add_binary(struct status *status, const struct emstar_status_opts *opts)
+{
+	if (!opts->schema)
+		return emstar_serve_buf_new(opts->max_size, &status->binary);
+	return emstar_buf_new(EMSTAR_SIZE_MAX, &status->binary) ?:
+		       emstar_buf_reserve(status->binary, status->value_size);
+}
+
 static int status_init(struct emstar_event *event, void *state, const void *arg)
 {
 	const struct emstar_status_opts *opts = arg;
@@ -335,8 +344,7 @@ static int status_init(struct emstar_event *event, void *state, const void *arg)
 	emstar_exit_hook_add(&status->exit, event, on_process_exit);
 	err = emstar_serve_buf_new(opts->max_size, &status->text);
 	if (!err && (opts->pack || opts->value))
-		err = emstar_serve_buf_new(opts->schema ? EMSTAR_SIZE_MAX : opts->max_size,
-					   &status->binary);
+		err = add_binary(status, opts);
 	if (!err && opts->text_interval)
 		err = add_text_timer(status, opts);
 	if (!err)

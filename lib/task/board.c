@@ -6,6 +6,7 @@
 
 #include <emstar/log.h>
 
+#include "base/memory.h"
 #include "base/opts.h"
 #include "base/thread.h"
 #include "loop/core.h"
@@ -88,14 +89,14 @@ int emstar_board_new(const struct emstar_board_opts *given, struct emstar_board 
 	size = sizeof(*board) + (1 + opts.secondaries) * sizeof(board->executors[0]);
 	board = aligned_alloc(EMSTAR_CACHE_LINE, size);
 	if (!board)
-		return -ENOMEM;
+		return emstar_check_lock_limit(-ENOMEM);
 	memset(board, 0, size);
 	board->opts = opts;
 
 	err = board_init(board);
 	if (err) {
 		board_release(board);
-		return err;
+		return emstar_check_lock_limit(err);
 	}
 	if (opts.flags & EMSTAR_BOARD_REPORT_OVERFLOW)
 		emstar_overflow_install();
@@ -151,7 +152,7 @@ static int start_threads(struct emstar_board *board)
 	pthread_mutex_unlock(&board->lock);
 	if (err)
 		join_threads(board, count);
-	return err;
+	return emstar_check_thread_limit(err);
 }
 
 int emstar_board_start(struct emstar_board *board)

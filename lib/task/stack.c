@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "task/stack.h"
 
 #if __has_include(<valgrind/memcheck.h>)
@@ -37,7 +38,7 @@ struct emstar_slab {
 	struct emstar_slab *next;
 	char *memory;
 	unsigned int used;
-	struct emstar_stack stacks[SLAB_STACKS];
+	struct emstar_stack stacks[];
 };
 
 static atomic_size_t nr_mapped_guards;
@@ -52,6 +53,8 @@ void emstar_stacks_init(struct emstar_stacks *stacks, size_t size)
 	size_t page = sysconf(_SC_PAGESIZE);
 
 	*stacks = (struct emstar_stacks){ .size = (size + page - 1) / page * page };
+	/* Locked stacks take memory even while they are unused. */
+	stacks->per_slab = emstar_should_reserve() ? 1 : SLAB_STACKS;
 	emstar_list_init(&stacks->warm);
 	emstar_list_init(&stacks->cold);
 	emstar_list_init(&stacks->mapped_guards);
@@ -65,7 +68,7 @@ void emstar_stacks_clear(struct emstar_stacks *stacks)
 		stacks->slabs = slab->next;
 		while (slab->used--)
 			VALGRIND_STACK_DEREGISTER(slab->stacks[slab->used].valgrind_id);
-		munmap(slab->memory, SLAB_STACKS * stride(stacks));
+		munmap(slab->memory, stacks->per_slab * stride(stacks));
 		free(slab);
 	}
 	nr_mapped_guards -= stacks->nr_mapped_guards;
@@ -77,9 +80,9 @@ static int add_slab(struct emstar_stacks *stacks)
 	struct emstar_slab *slab;
 	size_t size;
 
-	if (__builtin_mul_overflow(stride(stacks), SLAB_STACKS, &size))
+	if (__builtin_mul_overflow(stride(stacks), stacks->per_slab, &size))
 		return -ENOMEM;
-	slab = malloc(sizeof(*slab));
+	slab = malloc(sizeof(*slab) + stacks->per_slab * sizeof(*slab->stacks));
 	if (!slab)
 		return -ENOMEM;
 	slab->memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
@@ -118,7 +121,8 @@ static struct emstar_stack *make_stack(struct emstar_stacks *stacks)
 	struct emstar_stack *stack;
 	char *guard;
 
-	if ((!stacks->slabs || stacks->slabs->used == SLAB_STACKS) && add_slab(stacks))
+	if ((!stacks->slabs || stacks->slabs->used == stacks->per_slab) &&
+	    emstar_check_lock_limit(add_slab(stacks)))
 		return NULL;
 	guard = stacks->slabs->memory + stacks->slabs->used * stride(stacks);
 	stack = &stacks->slabs->stacks[stacks->slabs->used++];

@@ -22,6 +22,7 @@ struct emstar_stack {
 /* One thread's pool. */
 struct emstar_stacks {
 	size_t size;
+	unsigned int per_slab;
 	struct emstar_slab *slabs;
 	struct emstar_list warm, cold; /* free stacks: with their pages, and without */
 	struct emstar_list mapped_guards; /* oldest first */

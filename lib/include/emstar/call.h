@@ -17,6 +17,9 @@ EMSTAR_BEGIN_DECLS
  *                  the server's by name
  * @reply_schema: if not NULL, successful replies come as this structure
  * @flags: EMSTAR_CLIENT_ANY_SCHEMA, or 0
+ * @in_flight: after emstar_lock_memory(), how many unfinished calls to make room for, up to 1,024;
+ *             0 means 4. Each takes the size of @request_schema, or else the device's max_size.
+ *             Further calls work, but may allocate.
  */
 struct emstar_call_opts {
 	size_t size;
@@ -27,6 +30,7 @@ struct emstar_call_opts {
 	const struct emstar_schema *request_schema;
 	const struct emstar_schema *reply_schema;
 	size_t flags;
+	size_t in_flight;
 };
 
 /**

@@ -27,6 +27,7 @@
 #include <emstar/log.h>
 #include <emstar/logger.h>
 #include <emstar/loop.h>
+#include <emstar/memory.h>
 #include <emstar/module.h>
 #include <emstar/notify.h>
 #include <emstar/option.h>

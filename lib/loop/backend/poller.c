@@ -9,6 +9,7 @@
 
 #include <emstar/log.h>
 
+#include "base/memory.h"
 #include "loop/backend/poller.h"
 
 #define SPACES " \t\r\n"
@@ -105,7 +106,7 @@ static int apply(struct emstar_poller *poller, int fd, uint32_t events,
 /* Wait for @events on @fd, as well as for any from before. The caller then sets the owner. */
 int emstar_poller_add(struct emstar_poller *poller, int fd, uint32_t events)
 {
-	int err = (size_t)fd < poller->nr_slots ? 0 : grow(poller, fd);
+	int err = (size_t)fd < poller->nr_slots ? 0 : emstar_check_lock_limit(grow(poller, fd));
 
 	return err ? err :
 		     apply(poller, fd, poller->slots[fd].events | events, poller->backend->add);

@@ -20,6 +20,7 @@
 
 #include <emstar/log.h>
 
+#include "base/memory.h"
 #include "base/sanitizer.h"
 #include "loop/backend/poller.h"
 
@@ -70,6 +71,8 @@ static int open_ring(struct uring *uring)
 	uring->open = true;
 	if (__tsan_acquire)
 		__tsan_acquire(&ring_handover);
+	emstar_dirty_pages(uring->ring.sq.ring_ptr, uring->ring.sq.ring_sz);
+	emstar_dirty_pages(uring->ring.sq.sqes, SQ_ENTRIES * sizeof(*uring->ring.sq.sqes));
 	if (uring->signal_fd >= 0)
 		err = io_uring_register_eventfd(&uring->ring, uring->signal_fd);
 	if (err)

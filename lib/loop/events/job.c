@@ -10,6 +10,7 @@
 #include <emstar/notify.h>
 
 #include "base/list.h"
+#include "base/memory.h"
 #include "base/opts.h"
 #include "base/thread.h"
 #include "loop/kind.h"
@@ -111,7 +112,7 @@ static int add_thread(struct workers *workers)
 	int err = emstar_thread_start(&workers->threads[workers->nr_threads], work, workers);
 
 	workers->nr_threads += !err;
-	return err;
+	return emstar_check_thread_limit(err);
 }
 
 /* Delivers the oldest report or result. The continuation may do anything, even end the pool. */

@@ -169,7 +169,8 @@ class frame_reader_opts(Opts):
 
 
 class call_opts(Opts):
-    _fields_ = [*_EVENT, *_members(c_void_p, "report data"), *_SCHEMAS[1:], ("flags", c_size_t)]
+    _fields_ = [*_EVENT, *_members(c_void_p, "report data"), *_SCHEMAS[1:],
+                *_members(c_size_t, "flags in_flight")]
 
 
 class param(ctypes.Structure):
