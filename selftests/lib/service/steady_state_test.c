@@ -639,7 +639,8 @@ static void compare(struct __test_metadata *_metadata, struct run *run, const ch
 	run->locks = false;
 	ASSERT_EQ(0, rig_join(rig_fork(run_module, run)));
 	EXPECT_EQ(parts[first].allocates, run->allocations > 0);
-	if (parts[first].allocates)
+	/* What one part allocates may happen to fit in pages that have been used. */
+	if (run->count > 1)
 		EXPECT_LT(0, run->faults);
 }
 
