@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <emstar/log.h>
@@ -116,6 +117,8 @@ int emstar_lock_memory(void)
 		grow_stack();
 	if (mlockall(MCL_CURRENT | MCL_FUTURE))
 		return refuse(-errno);
+	/* While khugepaged merges pages, locked or not, an access to them faults and waits. */
+	prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L);
 	keep_heap();
 	set_thread_stacks();
 	/* mlockall() leaves out the kernel's page with the time. */

@@ -14,7 +14,8 @@ EMSTAR_BEGIN_DECLS
  *
  * Call this first in main(), before emstar_module_run() and before starting any thread. It locks
  * the process's present and future memory, with EMSTAR_LOCKED_STACK more bytes of the main thread's
- * stack. With glibc, it also makes malloc() use one heap and never shrink it.
+ * stack. It turns off transparent huge pages, which children inherit. With glibc, it also makes
+ * malloc() use one heap and never shrink it.
  *
  * From then on, each event, client and server gets buffers for its longest message when it is made
  * or connects, and not when it first needs them. The default size of a new thread's stack becomes

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What emstar_lock_memory() locks, and how it and later functions report RLIMIT_MEMLOCK. */
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "lib/service/ears.h"
@@ -96,6 +97,7 @@ TEST(the_stack_and_a_freed_heap_stay_in_memory)
 	use_heap();
 	ASSERT_EQ(0, faults_in(use_heap));
 	ASSERT_LT(1024, locked_kib());
+	ASSERT_EQ(1, prctl(PR_GET_THP_DISABLE, 0L, 0L, 0L, 0L));
 	ASSERT_EQ(0, emstar_lock_memory());
 	ASSERT_STREQ("", logged);
 }
