@@ -21,6 +21,8 @@ static int make_buffers(struct emstar_server *server)
 	size_t room = emstar_batch_room(info->max_size);
 	size_t notices = info->flags & EMSTAR_DEV_CONNECTIONS ? NOTICES_ROOM : 0;
 
+	if (emstar_should_reserve() && (writable || notices))
+		emstar_server_map_urgency(&server->priority, server->fd);
 	if (writable && emstar_outbox_init(&server->replies, sizeof(struct emstar_ioc_reply),
 					   info->kind == EMSTAR_REQUEST ? room : 0))
 		return -ENOMEM;

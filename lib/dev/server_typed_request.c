@@ -1,46 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
-#include <linux/emstar.h>
-
-#include "base/memory.h"
 #include "dev/server_typed_request.h"
 #include "schema/request.h"
-
-#define CAUSE_ROOM 1024
-
-struct emstar_text_request {
-	uint64_t label;
-	int64_t deadline;
-};
-
-static int set_room(struct emstar_server_types *types, size_t room)
-{
-	struct emstar_text_request *requests = reallocarray(types->text_requests, room,
-							    sizeof(*requests));
-
-	if (!requests)
-		return -ENOMEM;
-	types->text_requests = requests;
-	types->text_requests_room = room;
-	return 0;
-}
-
-int emstar_typed_request_reserve(struct emstar_server_types *types, size_t max_size)
-{
-	const struct emstar_schema *schema = types->in.from;
-	/* The cause of a refusal may list the fields. */
-	size_t cause = emstar_buf_len(types->schema_text) + CAUSE_ROOM;
-
-	if (emstar_scan_room_init(&types->scan_room, schema) ||
-	    emstar_buf_reserve(types->scan_room.string, max_size) ||
-	    emstar_buf_reserve(types->scanned,
-			       MAX(emstar_request_size_with_trailer(schema), cause)))
-		return -ENOMEM;
-	return types->device.part[EMSTAR_PART_REPLY] ? set_room(types, EMSTAR_FLIGHT_REQUESTS) : 0;
-}
 
 /* A server need not answer a request that is late, so those are dropped when room is short. */
 static int make_room(struct emstar_server_types *types)
@@ -53,7 +16,14 @@ static int make_room(struct emstar_server_types *types)
 		if (requests[i].deadline > emstar_time_add(now, -EMSTAR_SEC(1)))
 			requests[kept++] = requests[i];
 	types->nr_text_requests = kept;
-	return 2 * kept + 8 > types->text_requests_room ? set_room(types, 2 * kept + 8) : 0;
+	if (2 * kept + 8 <= types->text_requests_room)
+		return 0;
+	requests = reallocarray(requests, 2 * kept + 8, sizeof(*requests));
+	if (!requests)
+		return -ENOMEM;
+	types->text_requests = requests;
+	types->text_requests_room = 2 * kept + 8;
+	return 0;
 }
 
 static int remember_text_request(struct emstar_server_types *types, const struct emstar_msg *msg)

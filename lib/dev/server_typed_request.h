@@ -18,7 +18,4 @@ int emstar_typed_reply_encode(struct emstar_server_types *types, struct emstar_l
 /* Call this with the lock held, when a request has been answered or cancelled. */
 void emstar_typed_request_forget(struct emstar_server_types *types, struct emstar_label label);
 
-/* Makes room for requests in text of up to @max_size bytes. Returns 0 or -ENOMEM. */
-int emstar_typed_request_reserve(struct emstar_server_types *types, size_t max_size);
-
 #endif

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Setting up the types of a server, and converting its values. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "dev/abi.h"
-#include "dev/server_typed_request.h"
 #include "dev/server_types.h"
 #include "schema/msg_print.h"
 #include "schema/request.h"
 
+#define CAUSE_ROOM 1024
 #define USAGE "Write the fields of a request as NAME=VALUE words, or as a JSON object.\n"
 
 static const struct emstar_sides sides = { "the server", "the device" };
@@ -159,13 +160,30 @@ static void set_properties(struct emstar_server_types *types, struct emstar_serv
 	}
 }
 
+static int reserve_for_text_requests(struct emstar_server_types *types, size_t max_size)
+{
+	size_t request = emstar_request_size_with_trailer(types->in.from);
+	/* The cause of a refusal may list the fields. */
+	size_t cause = emstar_buf_len(types->schema_text) + CAUSE_ROOM;
+
+	if (emstar_scan_room_init(&types->scan_room, types->in.from) ||
+	    emstar_buf_reserve(types->scan_room.string, max_size) ||
+	    emstar_buf_reserve(types->scanned, MAX(request, cause)))
+		return -ENOMEM;
+	if (!types->device.part[EMSTAR_PART_REPLY])
+		return 0;
+	types->text_requests_room = EMSTAR_FLIGHT_REQUESTS;
+	types->text_requests = calloc(types->text_requests_room, sizeof(*types->text_requests));
+	return types->text_requests ? 0 : -ENOMEM;
+}
+
 static int reserve(struct emstar_server_types *types, size_t max_size)
 {
 	if (!emstar_should_reserve())
 		return 0;
 	if (emstar_buf_reserve(types->text, max_size))
 		return -ENOMEM;
-	return types->in.to ? emstar_typed_request_reserve(types, max_size) : 0;
+	return types->in.to ? reserve_for_text_requests(types, max_size) : 0;
 }
 
 static int init_types(struct emstar_server_types *types, struct emstar_server_opts *opts,

@@ -11,7 +11,10 @@
 #include "schema/convert.h"
 #include "schema/value_scan.h"
 
-struct emstar_text_request;
+struct emstar_text_request {
+	uint64_t label;
+	int64_t deadline;
+};
 
 struct emstar_server_types {
 	struct emstar_schemas own, device;
