@@ -163,17 +163,9 @@ static bool limit_applies(void)
 	return false;
 }
 
-int emstar_check_lock_limit(int error)
+void emstar_log_lock_limit(void)
 {
-	if (error == -ENOMEM && is_locked && !has_logged_limit && limit_applies() &&
+	if (is_locked && !has_logged_limit && limit_applies() &&
 	    !atomic_exchange(&has_logged_limit, true))
 		log_limit("out of locked memory");
-	return error;
-}
-
-int emstar_check_thread_limit(int error)
-{
-	if (error == -EAGAIN)
-		emstar_check_lock_limit(-ENOMEM);
-	return error;
 }

@@ -3,6 +3,8 @@
 #ifndef EMSTAR_BASE_MEMORY_H
 #define EMSTAR_BASE_MEMORY_H
 
+#include <errno.h>
+
 #include <emstar/buf.h>
 #include <emstar/memory.h>
 
@@ -18,10 +20,24 @@ bool emstar_should_reserve(void);
  */
 void emstar_dirty_pages(void *mapping, size_t len);
 
-/* Returns @error. If that is -ENOMEM and RLIMIT_MEMLOCK can be the cause, logs the remedy, once. */
-int emstar_check_lock_limit(int error);
+/* If memory is locked and RLIMIT_MEMLOCK applies, logs how to raise it, once. */
+void emstar_log_lock_limit(void);
+
+/* Returns @error, after logging the limit if that can be the cause. */
+static inline int emstar_check_lock_limit(int error)
+{
+	if (error == -ENOMEM)
+		emstar_log_lock_limit();
+	return error;
+}
+
 /* The same for starting a thread, which fails with -EAGAIN if its stack cannot be mapped. */
-int emstar_check_thread_limit(int error);
+static inline int emstar_check_thread_limit(int error)
+{
+	if (error == -EAGAIN)
+		emstar_log_lock_limit();
+	return error;
+}
 
 /* If emstar_should_reserve(), makes room for @len bytes or the buffer's limit. 0 or -ENOMEM. */
 int emstar_buf_reserve(struct emstar_buf *buf, size_t len);

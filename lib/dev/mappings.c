@@ -79,7 +79,7 @@ void *emstar_mappings_add(struct emstar_mappings *mappings, uint32_t number)
 	unmap(mappings, false);
 	address = map(mappings, number);
 	if (!address)
-		emstar_check_lock_limit(-ENOMEM);
+		emstar_log_lock_limit();
 	return address;
 }
 
