@@ -71,6 +71,7 @@ static void print_module(struct emstar_buf *file, const struct system *system,
 	print_time(file, "start-timeout", module->start_timeout);
 	print_time(file, "stop-timeout", module->stop_timeout);
 	print_time(file, "watchdog", module->watchdog);
+	emstar_buf_printf(file, "\nkeep-devices = %s", module->keep_devices ? "yes" : "no");
 	if (module->user)
 		print_word(file, "\nuser =", module->user);
 	print_word(file, "\ndirectory =", module->directory);

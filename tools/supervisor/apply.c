@@ -12,6 +12,7 @@
 static bool start_or_stop(struct unit *unit)
 {
 	if (unit_must_stop(unit)) {
+		store_review(unit);
 		if (!unit->order.dependents_to_stop || !unit_is_running(unit))
 			unit_stop(unit);
 		return false;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -123,7 +124,7 @@ static bool read_report(struct unit *unit)
 	if (len < 0)
 		return false;
 	if (!len) {
-		notify_read(unit);
+		notify_drain(unit);
 		attempt_close(unit);
 		unit_on_ended(unit);
 		return false;
@@ -193,16 +194,21 @@ int attempt_open(struct unit *unit)
 		.state = unit->supervisor->state,
 		.output = -1,
 		.reports = -1,
+		.stored = -1,
 	};
 	int ret;
 
 	unit->attempt = (struct attempt){ .reports.fd = -1, .output.fd = -1, .notify.fd = -1 };
-	ret = open_channels(unit, &launch) ?:
+	ret = open_channels(unit, &launch)	   ?:
+		      store_pass_on(unit, &launch) ?:
 		      spawner_start_keeper(&unit->supervisor->spawner, &launch);
 	if (launch.output >= 0)
 		close(launch.output);
 	if (launch.reports >= 0)
 		close(launch.reports);
+	if (launch.stored >= 0)
+		close(launch.stored);
+	free(launch.stored_names);
 	if (ret < 0)
 		return ret;
 	unit->attempt.keeper = ret;

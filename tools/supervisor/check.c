@@ -93,6 +93,7 @@ static void print_module(const struct system *system, const struct module *modul
 	printf("\nrestart = %s", restart_names[module->restart]);
 	print_time("watchdog", module->watchdog);
 	print_time("stop-timeout", module->stop_timeout);
+	printf("\nkeep-devices = %s", module->keep_devices ? "yes" : "no");
 	if (module->user)
 		print_word("\nuser = ", module->user);
 	print_word("\ndirectory = ", module->directory);
@@ -153,6 +154,7 @@ void check_print_json(const struct system *system)
 		set_time(json, "start_timeout_ns", module->start_timeout);
 		set_time(json, "watchdog_ns", module->watchdog);
 		set_time(json, "stop_timeout_ns", module->stop_timeout);
+		json_set_bool(json, "keep_devices", module->keep_devices);
 		json_set(json, "user", json_name(module->user));
 		json_set(json, "directory", json_name(module->directory));
 		json_set(json, "output", json_name(output_names[module->output]));

@@ -2,6 +2,7 @@
 /* Sets up a module's process (session, user, directory, environment) and executes its program. */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -14,7 +15,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "fd_passing.h"
 #include "keeper.h"
+
+#define LISTEN_FDS_START 3
 
 static bool has_variable(const struct module *module, const char *start)
 {
@@ -88,6 +92,32 @@ static int set_number(const char *name, int64_t number)
 	return setenv(name, text, 1);
 }
 
+/* The protocol has 0 for no limit. */
+static int set_time_limit(const char *name, int64_t ns, int divisor)
+{
+	return set_number(name, ns == EMSTAR_FOREVER ? 0 : ns / 1000 / divisor);
+}
+
+static int describe_store(const struct launch *launch)
+{
+	const struct module *module = launch->module;
+
+	if (unsetenv("LISTEN_FDS") || unsetenv("LISTEN_PID") || unsetenv("LISTEN_PIDFDID") ||
+	    unsetenv("LISTEN_FDNAMES") ||
+	    set_number("FDSTORE", module->keep_devices ? STORE_MAX : 0))
+		return -1;
+	if (!module->keep_devices)
+		return unsetenv("EMSTAR_KEEP_USEC") ?: unsetenv("EMSTAR_DRAIN_USEC");
+	if (set_time_limit("EMSTAR_KEEP_USEC", module->start_timeout, 1) ||
+	    set_time_limit("EMSTAR_DRAIN_USEC", module->stop_timeout, 2))
+		return -1;
+	if (!launch->stored_count)
+		return 0;
+	return set_number("LISTEN_FDS", launch->stored_count) ||
+	       set_number("LISTEN_PID", getpid()) ||
+	       setenv("LISTEN_FDNAMES", launch->stored_names, 1);
+}
+
 static int set_environment(const struct launch *launch)
 {
 	const struct module *module = launch->module;
@@ -98,7 +128,7 @@ static int set_environment(const struct launch *launch)
 	for (char **each = module->env; *each; each++)
 		if (putenv(*each))
 			return -1;
-	if (setenv("NOTIFY_SOCKET", launch->notify, 1))
+	if (setenv("NOTIFY_SOCKET", launch->notify, 1) || describe_store(launch))
 		return -1;
 	if (!module->watchdog)
 		return unsetenv("WATCHDOG_USEC") ?: unsetenv("WATCHDOG_PID");
@@ -186,6 +216,26 @@ static void exec_in_path(char **argv, int fd)
 		fail_on_search(fd, argv[0], search);
 }
 
+/* Gives the stored fds the numbers from 3 on. Returns the new number of @fd, the reports' pipe. */
+static int receive_stored_fds(int count, int fd)
+{
+	int end = LISTEN_FDS_START + count, fds[MESSAGE_FDS_MAX], got;
+	int socket = fcntl(STORED_FD, F_DUPFD_CLOEXEC, end);
+	int moved = fcntl(fd, F_DUPFD_CLOEXEC, end);
+
+	if (socket < 0 || moved < 0)
+		keeper_fail(fd, "make room for its stored fds");
+	close(STORED_FD);
+	for (int each = LISTEN_FDS_START; each < end; each++)
+		close(each);
+	for (; count > 0; count -= got) {
+		got = fds_receive(socket, fds);
+		if (got <= 0)
+			keeper_fail(moved, "receive its stored fds");
+	}
+	return moved;
+}
+
 void exec_module(const struct launch *launch, int fd)
 {
 	const struct module *module = launch->module;
@@ -195,6 +245,8 @@ void exec_module(const struct launch *launch, int fd)
 
 	setsid();
 	reset_signals();
+	if (launch->stored_count)
+		fd = receive_stored_fds(launch->stored_count, fd);
 	if (setrlimit(RLIMIT_NOFILE, &launch->files))
 		keeper_fail(fd, "set its limit on fds");
 	if (setenv("STATE_DIRECTORY", launch->state.directory, 1))

@@ -164,7 +164,9 @@ static void arrange_fds(const struct launch *launch)
 	if (dup2(launch->output, STDOUT_FILENO) < 0 || dup2(launch->output, STDERR_FILENO) < 0 ||
 	    dup2(launch->reports, REPORTS_FD) < 0 || fcntl(REPORTS_FD, F_SETFD, FD_CLOEXEC))
 		keeper_fail(launch->reports, "set up its fds");
-	closefrom(REPORTS_FD + 1);
+	if (launch->stored >= 0 && dup2(launch->stored, STORED_FD) < 0)
+		keeper_fail(REPORTS_FD, "set up its fds");
+	closefrom(launch->stored < 0 ? STORED_FD : STORED_FD + 1);
 	close(STDIN_FILENO);
 	if (open("/dev/null", O_RDONLY) < 0)
 		keeper_fail(REPORTS_FD, "open /dev/null");
@@ -202,6 +204,8 @@ static void fork_module(struct keeper *keeper, const struct launch *launch)
 	if (!keeper->pid)
 		exec_module(launch, ends[1]);
 	close(ends[1]);
+	if (launch->stored_count)
+		close(STORED_FD);
 	keeper->exec_pipe = ends[0];
 }
 

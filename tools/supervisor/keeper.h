@@ -15,6 +15,13 @@
 
 #define CAUSE_SIZE 1008
 
+/* The size of an fd store. Its names always fit $LISTEN_FDNAMES, which Linux limits to 128 KiB. */
+#define STORE_MAX 500
+#define STORE_NAME_MAX 255
+
+/* Where the child of a keeper finds the socket @stored of its launch */
+#define STORED_FD 4
+
 /* The signals that control a keeper. It ignores them unless the supervisor sent them. */
 enum keeper_signal {
 	KEEPER_TERMINATE = SIGUSR1,
@@ -52,6 +59,10 @@ struct keeper_report {
  * @notify: its $NOTIFY_SOCKET
  * @output: the terminal or the pipe for its output
  * @reports: the pipe for its keeper's reports, which is closed when all its processes have ended
+ * @stored: a socket in which the fds of its store wait, or -1 if there are none. Only the module's
+ *          process receives them, so the spawner and the keeper never have copies.
+ * @stored_count: how many fds wait there
+ * @stored_names: their names, separated by colons; or NULL
  */
 struct launch {
 	const struct module *module;
@@ -60,6 +71,9 @@ struct launch {
 	char notify[NOTIFY_NAME_SIZE];
 	int output;
 	int reports;
+	int stored;
+	int stored_count;
+	char *stored_names;
 };
 
 /* Writes @launch to a memfd for launch_unpack(). Returns the fd, or a negative errno. */

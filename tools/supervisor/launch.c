@@ -17,7 +17,7 @@
 
 struct header {
 	struct launch launch; /* its pointers and fds are not valid in the keeper */
-	int64_t watchdog;
+	struct module module; /* nor are its pointers */
 	size_t arguments;
 	size_t variables;
 };
@@ -39,12 +39,13 @@ static void put_string(struct emstar_buf *buf, const char *string)
 static int put_launch(struct emstar_buf *buf, const struct launch *launch)
 {
 	const struct module *module = launch->module;
-	struct header header = { *launch, module->watchdog, count_strings(module->argv),
+	struct header header = { *launch, *module, count_strings(module->argv),
 				 count_strings(module->env) };
 
 	emstar_buf_append(buf, &header, sizeof(header));
 	put_string(buf, launch->state.directory);
 	put_string(buf, launch->state.for_users);
+	put_string(buf, launch->stored_names ?: "");
 	put_string(buf, module->name);
 	put_string(buf, module->directory);
 	put_string(buf, module->user ?: "");
@@ -114,9 +115,15 @@ int launch_unpack(int fd, struct launch *launch, struct module *module)
 	next = (char *)(header + 1);
 	*launch = header->launch;
 	launch->module = module;
-	*module = (struct module){ .watchdog = header->watchdog };
+	*module = (struct module){
+		.start_timeout = header->module.start_timeout,
+		.stop_timeout = header->module.stop_timeout,
+		.watchdog = header->module.watchdog,
+		.keep_devices = header->module.keep_devices,
+	};
 	launch->state.directory = take_string(&next);
 	launch->state.for_users = take_string(&next);
+	launch->stored_names = take_string(&next);
 	module->name = take_string(&next);
 	module->directory = take_string(&next);
 	module->user = take_string(&next);

@@ -13,10 +13,28 @@
 #include <unistd.h>
 
 #include "cli/proc.h"
+#include "fd_passing.h"
 #include "supervisor.h"
 
 #define MESSAGE_MAX 4096
 #define MESSAGES_PER_ROUND 16
+
+/* A datagram. An fd that has been stored is replaced by -1. */
+struct message {
+	char text[MESSAGE_MAX + 1];
+	int flags;
+	struct ucred sender;
+	int fds[MESSAGE_FDS_MAX];
+	size_t fd_count;
+};
+
+/* What the lines of one message ask of the fd store */
+struct store_request {
+	bool add;
+	bool remove;
+	bool no_poll;
+	const char *name;
+};
 
 int notify_open(char name[NOTIFY_NAME_SIZE])
 {
@@ -89,40 +107,117 @@ static void handle_line(struct unit *unit, const char *line, pid_t sender)
 		extend(unit, line + strlen(extend_key));
 }
 
-/* Returns whether there was a message. */
-static bool read_message(struct unit *unit)
+static bool is_fd_name(const char *name)
 {
-	/* This fits only the credentials, so the kernel closes any fds that were sent too. */
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
-	char text[MESSAGE_MAX + 1], *rest = text;
-	struct msghdr message = {
-		.msg_iov = &(struct iovec){ text, MESSAGE_MAX },
+	for (const char *at = name; *at; at++)
+		if (*at < ' ' || *at > '~' || *at == ':')
+			return false;
+	return *name && strlen(name) <= STORE_NAME_MAX;
+}
+
+static void parse_store_line(struct store_request *request, const char *line)
+{
+	static const char name_key[] = "FDNAME=";
+
+	if (!strcmp(line, "FDSTORE=1"))
+		request->add = true;
+	else if (!strcmp(line, "FDSTOREREMOVE=1"))
+		request->remove = true;
+	else if (!strcmp(line, "FDPOLL=0"))
+		request->no_poll = true;
+	else if (!strncmp(line, name_key, strlen(name_key)) && !request->name)
+		request->name = line + strlen(name_key);
+}
+
+static void handle_store_request(struct unit *unit, const struct store_request *request,
+				 struct message *message)
+{
+	bool is_named = request->name && is_fd_name(request->name);
+	const char *name = is_named ? request->name : "stored";
+
+	if (!is_named && (request->remove || (request->add && request->name)))
+		unit_say(unit, "%s: FDNAME takes 1 to %d printable ASCII characters other than ':'",
+			 request->remove ? "ignoring FDSTOREREMOVE=1" : "naming an fd 'stored'",
+			 STORE_NAME_MAX);
+	if (request->remove && is_named)
+		store_remove(unit, name);
+	if (request->remove || !request->add)
+		return;
+	for (size_t i = 0; i < message->fd_count; i++)
+		if (store_add(unit, message->fds[i], name, !request->no_poll))
+			message->fds[i] = -1;
+	if (message->flags & MSG_CTRUNC)
+		store_report_loss(unit, name, STORE_NO_FDS);
+}
+
+static void handle_message(struct unit *unit, struct message *message)
+{
+	struct store_request request = {};
+
+	for (char *line, *rest = message->text; (line = strsep(&rest, "\r\n"));) {
+		handle_line(unit, line, message->sender.pid);
+		parse_store_line(&request, line);
+	}
+	handle_store_request(unit, &request, message);
+}
+
+/* Returns whether there was a message. */
+static bool receive(int fd, struct message *message)
+{
+	_Alignas(struct cmsghdr) char
+		control[CMSG_SPACE(sizeof(message->sender)) + CMSG_SPACE(sizeof(message->fds))];
+	struct msghdr header = {
+		.msg_iov = &(struct iovec){ message->text, MESSAGE_MAX },
 		.msg_iovlen = 1,
 		.msg_control = control,
 		.msg_controllen = sizeof(control),
 	};
-	ssize_t len = recvmsg(unit->attempt.notify.fd, &message, MSG_CMSG_CLOEXEC);
-	struct cmsghdr *header;
-	struct ucred sender;
+	ssize_t len = recvmsg(fd, &header, MSG_CMSG_CLOEXEC);
 
 	if (len < 0)
 		return false;
-	header = CMSG_FIRSTHDR(&message);
-	if (!header || header->cmsg_type != SCM_CREDENTIALS || message.msg_flags & MSG_TRUNC)
-		return true;
-	memcpy(&sender, CMSG_DATA(header), sizeof(sender));
-	if (!is_from_module(&unit->attempt, &sender))
-		return true;
+	message->text[len] = '\0';
+	message->flags = header.msg_flags;
+	message->sender.pid = 0;
+	message->fd_count = 0;
+	for (struct cmsghdr *part = CMSG_FIRSTHDR(&header); part;
+	     part = CMSG_NXTHDR(&header, part)) {
+		if (part->cmsg_type == SCM_CREDENTIALS) {
+			memcpy(&message->sender, CMSG_DATA(part), sizeof(message->sender));
+		} else if (part->cmsg_type == SCM_RIGHTS) {
+			message->fd_count = (part->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+			memcpy(message->fds, CMSG_DATA(part), message->fd_count * sizeof(int));
+		}
+	}
+	return header.msg_controllen;
+}
 
-	text[len] = '\0';
-	while (rest)
-		handle_line(unit, strsep(&rest, "\r\n"), sender.pid);
+/* Returns whether there was a message. Closing the fds that are not stored answers BARRIER=1. */
+static bool read_message(struct unit *unit)
+{
+	struct message message;
+
+	if (!unit->attempt.pid || !receive(unit->attempt.notify.fd, &message))
+		return false;
+	if (!(message.flags & MSG_TRUNC) && is_from_module(&unit->attempt, &message.sender))
+		handle_message(unit, &message);
+	for (size_t i = 0; i < message.fd_count; i++)
+		if (message.fds[i] >= 0)
+			close(message.fds[i]);
 	return true;
 }
 
 void notify_read(struct unit *unit)
 {
-	for (int i = 0; unit->attempt.pid && i < MESSAGES_PER_ROUND; i++)
+	for (int i = 0; i < MESSAGES_PER_ROUND; i++)
 		if (!read_message(unit))
 			return;
+}
+
+void notify_drain(struct unit *unit)
+{
+	/* This refuses new messages, so that a stranger cannot keep the loop going. */
+	shutdown(unit->attempt.notify.fd, SHUT_RD);
+	while (read_message(unit))
+		;
 }

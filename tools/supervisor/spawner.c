@@ -8,13 +8,13 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "fd_passing.h"
 #include "spawner.h"
 
 #define SOCKET_FD 3
@@ -24,55 +24,9 @@ enum {
 	FD_LAUNCH,
 	FD_OUTPUT,
 	FD_REPORTS,
+	FD_STORED, /* left out if the store is empty */
 	FD_COUNT
 };
-
-struct request {
-	struct msghdr message;
-	struct iovec data;
-	char byte;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(FD_COUNT * sizeof(int))];
-};
-
-static void request_init(struct request *request)
-{
-	*request = (struct request){
-		.message = { .msg_iov = &request->data,
-			     .msg_iovlen = 1,
-			     .msg_control = request->control,
-			     .msg_controllen = sizeof(request->control) },
-		.data = { &request->byte, 1 },
-	};
-}
-
-static bool send_request(int socket, const int fds[FD_COUNT])
-{
-	struct request request;
-	struct cmsghdr *header;
-
-	request_init(&request);
-	header = CMSG_FIRSTHDR(&request.message);
-	header->cmsg_level = SOL_SOCKET;
-	header->cmsg_type = SCM_RIGHTS;
-	header->cmsg_len = CMSG_LEN(FD_COUNT * sizeof(int));
-	memcpy(CMSG_DATA(header), fds, FD_COUNT * sizeof(int));
-	return TEMP_FAILURE_RETRY(sendmsg(socket, &request.message, MSG_NOSIGNAL)) > 0;
-}
-
-static bool receive_request(int fds[FD_COUNT])
-{
-	struct request request;
-	struct cmsghdr *header;
-
-	request_init(&request);
-	if (TEMP_FAILURE_RETRY(recvmsg(SOCKET_FD, &request.message, 0)) <= 0)
-		return false;
-	header = CMSG_FIRSTHDR(&request.message);
-	if (!header || header->cmsg_len != CMSG_LEN(FD_COUNT * sizeof(int)))
-		return false;
-	memcpy(fds, CMSG_DATA(header), FD_COUNT * sizeof(int));
-	return true;
-}
 
 static void answer(pid_t result)
 {
@@ -104,12 +58,13 @@ static noreturn void become_keeper(const int fds[FD_COUNT], pid_t supervisor)
 		keeper_fail(fds[FD_REPORTS], "read its settings");
 	launch.output = fds[FD_OUTPUT];
 	launch.reports = fds[FD_REPORTS];
+	launch.stored = launch.stored_count ? fds[FD_STORED] : -1;
 	keeper_run(&launch, supervisor);
 }
 
 static noreturn void serve_requests(int socket, pid_t supervisor)
 {
-	int fds[FD_COUNT];
+	int fds[MESSAGE_FDS_MAX];
 	sigset_t all;
 
 	/* Keepers inherit this mask. They need it, as a signal may come before they have run. */
@@ -121,7 +76,7 @@ static noreturn void serve_requests(int socket, pid_t supervisor)
 		_exit(EXIT_FAILURE);
 	closefrom(SOCKET_FD + 1);
 
-	while (receive_request(fds)) {
+	while (fds_receive(SOCKET_FD, fds) > 0) {
 		pid_t pid = fork_sibling();
 
 		if (!pid)
@@ -171,7 +126,7 @@ static pid_t request_keeper(struct spawner *spawner, const int fds[FD_COUNT])
 		return result;
 	kill(spawner->pid, SIGCONT);
 	errno = EPIPE;
-	if (send_request(spawner->socket, fds) &&
+	if (!fds_send(spawner->socket, fds, fds[FD_STORED] < 0 ? FD_STORED : FD_COUNT) &&
 	    TEMP_FAILURE_RETRY(recv(spawner->socket, &result, sizeof(result), 0)) > 0)
 		return result;
 	result = -errno;
@@ -185,6 +140,7 @@ pid_t spawner_start_keeper(struct spawner *spawner, const struct launch *launch)
 		[FD_LAUNCH] = launch_pack(launch),
 		[FD_OUTPUT] = launch->output,
 		[FD_REPORTS] = launch->reports,
+		[FD_STORED] = launch->stored,
 	};
 	pid_t result;
 

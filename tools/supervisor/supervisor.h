@@ -42,6 +42,7 @@ struct channel {
  * @stop_requested: the supervisor has asked it to stop, so its end is not a failure
  * @terminated: it has been sent SIGTERM, SIGABRT or SIGKILL
  * @killed: it has been sent SIGKILL
+ * @has_lost_fd: it has sent an fd that could not be stored, and that has been logged
  * @aborted_at: when it was sent SIGABRT, or 0
  * @failure: what run/status shows in place of @status, or NULL
  * @ready_at: when it became ready, or 0
@@ -61,6 +62,7 @@ struct attempt {
 	bool stop_requested;
 	bool terminated;
 	bool killed;
+	bool has_lost_fd;
 	int64_t aborted_at;
 	const char *failure;
 	int64_t ready_at;
@@ -70,6 +72,20 @@ struct attempt {
 	struct emstar_event *device;
 	char line[OUTPUT_LINE_MAX + 2];
 	size_t line_len;
+};
+
+/**
+ * struct fd_store - store.c's data for a unit
+ * @first: the fds, the oldest first
+ * @count: how many there are
+ * @timer: runs from the end of a run until the module is ready again; or NULL
+ * @is_overdue: @timer has expired, so nothing is kept until the module has been ready
+ */
+struct fd_store {
+	struct stored_fd *first;
+	size_t count;
+	struct emstar_event *timer;
+	bool is_overdue;
 };
 
 enum order_queue {
@@ -148,6 +164,7 @@ enum progress {
  * @last_line: the LOG column of run/status, unless there is a @refusal
  * @refusal: a summary of its newest refusal that stands, which refusals.c owns; or NULL
  * @cause: a message that says why it last ended without being asked to
+ * @store: the fds that it keeps for its next run
  * @attempt: the present run
  */
 struct unit {
@@ -171,6 +188,7 @@ struct unit {
 	char last_line[LAST_LINE_MAX + 1];
 	const char *refusal;
 	char cause[CAUSE_SIZE];
+	struct fd_store store;
 	struct attempt attempt;
 };
 
@@ -200,6 +218,7 @@ struct refusal_watch {
  * @units: one for each module of @system, in the same order
  * @next: a system that comes into force once the outdated units have stopped, or NULL
  * @files: the limit on fds that modules get
+ * @stored_fds: how many fds the stores of all units hold
  * @state: where modules save their options
  * @spawner: forks the keepers
  * @order: what is to start and stop
@@ -224,6 +243,7 @@ struct supervisor {
 	struct unit **units;
 	struct system *next;
 	struct rlimit files;
+	size_t stored_fds;
 	struct state state;
 	struct spawner spawner;
 	struct system_order order;
@@ -374,6 +394,33 @@ void attempt_read_pending(struct unit *unit);
 /* Returns a new socket, with its $NOTIFY_SOCKET in @name; or a negative errno. */
 int notify_open(char name[NOTIFY_NAME_SIZE]);
 void notify_read(struct unit *unit);
+
+/* Reads every message that is left at the end of a run. */
+void notify_drain(struct unit *unit);
+
+/* store.c: the fds that a module keeps for its next run */
+
+#define STORE_NO_FDS \
+	"the supervisor is short of fds; raise its hard RLIMIT_NOFILE (ulimit -Hn, LimitNOFILE=)"
+
+/* Returns whether the store has taken ownership of @fd. */
+bool store_add(struct unit *unit, int fd, const char *name, bool ends_on_hangup);
+void store_remove(struct unit *unit, const char *name);
+void store_clear(struct unit *unit);
+
+/* Logs that an fd was not stored, once in a run. */
+void store_report_loss(struct unit *unit, const char *name, const char *cause);
+
+/*
+ * Fills in the stored fds of @launch. Returns 0 or a negative errno. In either case, the caller
+ * must close ->stored and free ->stored_names.
+ */
+int store_pass_on(struct unit *unit, struct launch *launch);
+
+void store_on_ready(struct unit *unit);
+
+/* Empties the store of a unit that is not running, if no run is coming for it in time. */
+void store_review(struct unit *unit);
 
 /* terminal.c */
 

@@ -122,6 +122,7 @@ void unit_on_ready(struct unit *unit)
 	unit_say(unit, "ready");
 	unit->attempt.ready_at = emstar_now();
 	restart_forget_failures(unit);
+	store_on_ready(unit);
 	set_state(unit, UNIT_READY, unit->module->watchdog ?: EMSTAR_FOREVER);
 }
 
@@ -201,6 +202,7 @@ void unit_on_ended(struct unit *unit)
 	set_state(unit, next, next == UNIT_BACKOFF ? unit->delay : EMSTAR_FOREVER);
 	unit->restart_requested = false;
 	restart_record_outcome(unit);
+	store_review(unit);
 }
 
 static void report_not_ready(struct unit *unit)
@@ -284,6 +286,7 @@ void unit_free(struct unit *unit)
 	if (unit_is_running(unit))
 		attempt_close(unit);
 	refusals_forget(unit);
+	store_clear(unit);
 	emstar_event_destroy(unit->timer);
 	emstar_event_destroy(unit->log);
 	free(unit);

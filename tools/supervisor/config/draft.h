@@ -9,7 +9,7 @@
 #include "cli/args.h"
 #include "system.h"
 
-#define SECTION_KEYS 11
+#define SECTION_KEYS 12
 
 /* Quotes text from the file in a message. It is cut short so that the rest of the message fits. */
 #define QUOTED "'%.255s'"

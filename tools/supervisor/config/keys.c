@@ -197,6 +197,15 @@ static bool set_output(const struct setting *setting)
 	return true;
 }
 
+static bool set_keep_devices(const struct setting *setting)
+{
+	if (is_word(setting, "yes") || is_word(setting, "true") || is_word(setting, "on"))
+		setting->module->keep_devices = true;
+	else if (!is_word(setting, "no") && !is_word(setting, "false") && !is_word(setting, "off"))
+		return fail_expected(setting, "yes or no");
+	return true;
+}
+
 static bool is_variable(const char *text)
 {
 	const char *end = text;
@@ -249,6 +258,7 @@ static const struct key {
 	{ "restart", set_restart, false },
 	{ "watchdog", set_watchdog, false },
 	{ "stop-timeout", set_stop_timeout, false },
+	{ "keep-devices", set_keep_devices, false },
 	{ "user", set_user, false },
 	{ "directory", set_directory, false },
 	{ "output", set_output, false },
@@ -287,7 +297,7 @@ static bool set_key(struct draft *draft, const struct key *key, const char *valu
 
 bool section_set(struct draft *draft, const char *key, const char *value)
 {
-	char known[128], *end = known;
+	char known[256], *end = known;
 
 	for (int i = 0; i < SECTION_KEYS; i++)
 		if (!strcasecmp(key, keys[i].name))

@@ -90,5 +90,6 @@ bool system_same_module(const struct system *system_a, const struct module *a,
 	       a->restart == b->restart && a->start_timeout == b->start_timeout &&
 	       a->stop_timeout == b->stop_timeout && a->watchdog == b->watchdog &&
 	       same_text(a->user, b->user) && same_text(a->directory, b->directory) &&
-	       a->output == b->output && same_texts(a->env, b->env);
+	       a->output == b->output && a->keep_devices == b->keep_devices &&
+	       same_texts(a->env, b->env);
 }

@@ -54,6 +54,7 @@ struct module_list {
  * @user: a name or a number, which has not been looked up; or NULL
  * @directory: its working directory, absolute; by default the one that holds the file
  * @output: what its standard output and error are
+ * @keep_devices: it has an fd store
  * @env: "NAME=value", each name once, sorted by name and ended by NULL; never NULL itself
  */
 struct module {
@@ -71,6 +72,7 @@ struct module {
 	char *user;
 	char *directory;
 	enum module_output output;
+	bool keep_devices;
 	char **env;
 };
 

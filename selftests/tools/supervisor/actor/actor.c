@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -26,6 +27,12 @@ static const char *name;
 static sigset_t signals;
 static bool lingers;
 static int journal;
+
+/* The fds that go with each notice */
+static int attached[253];
+static size_t attached_count;
+
+static void take_step(const char *step);
 
 static void note(enum deed deed)
 {
@@ -71,12 +78,26 @@ static void notify(const char *text)
 	const char *path = variable("NOTIFY_SOCKET");
 	size_t len = strnlen(path, sizeof(address.sun_path));
 	int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+	size_t size = attached_count * sizeof(int);
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(attached))] = {};
+	struct msghdr message = {
+		.msg_name = &address,
+		.msg_namelen = offsetof(struct sockaddr_un, sun_path) + len,
+		.msg_iov = &(struct iovec){ (char *)text, strlen(text) },
+		.msg_iovlen = 1,
+		.msg_control = control,
+		.msg_controllen = size ? CMSG_SPACE(size) : 0,
+	};
+	struct cmsghdr *header = (struct cmsghdr *)control;
 
 	memcpy(address.sun_path, path, len);
 	if (*path == '@')
 		address.sun_path[0] = '\0';
-	if (sendto(fd, text, strlen(text), 0, (struct sockaddr *)&address,
-		   offsetof(struct sockaddr_un, sun_path) + len) < 0)
+	header->cmsg_len = CMSG_LEN(size);
+	header->cmsg_level = SOL_SOCKET;
+	header->cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(header), attached, size);
+	if (sendmsg(fd, &message, 0) < 0)
 		warn("%s", path);
 	close(fd);
 }
@@ -117,16 +138,82 @@ static void step_exit(const char *status)
 	leave((int)strtol(status, NULL, 10));
 }
 
-/* Fails in this many of its first lives. */
-static void step_fail(const char *times)
+static long count_lives(void)
 {
 	struct entry entry;
 	long lives = 0;
 
 	for (off_t at = 0; pread(journal, &entry, sizeof(entry), at) > 0; at += sizeof(entry))
 		lives += entry.deed == STARTED && strcmp(entry.name, name) == 0;
-	if (lives <= strtol(times, NULL, 10))
+	return lives;
+}
+
+/* Fails in this many of its first lives. */
+static void step_fail(const char *times)
+{
+	if (count_lives() <= strtol(times, NULL, 10))
 		leave(1);
+}
+
+/* `in=2:STEP` takes the step only in the second life. */
+static void step_in(const char *text)
+{
+	char *colon;
+
+	if (strtol(text, &colon, 10) == count_lives())
+		take_step(colon + 1);
+}
+
+/* Replaces the attached fds with this many memfds, named kept-1, kept-2 and so on. */
+static void step_attach(const char *count)
+{
+	static int made;
+	char label[32];
+
+	while (attached_count)
+		close(attached[--attached_count]);
+	while (attached_count < strtoul(count, NULL, 10)) {
+		snprintf(label, sizeof(label), "kept-%d", ++made);
+		attached[attached_count++] = memfd_create(label, 0);
+	}
+}
+
+/* Attaches the write end of a new pipe, and returns the read end. */
+static int attach_pipe(void)
+{
+	int ends[2];
+
+	step_attach("0");
+	if (pipe(ends))
+		err(BROKEN, "pipe");
+	attached[attached_count++] = ends[1];
+	return ends[0];
+}
+
+static void step_attach_broken(const char *unused)
+{
+	close(attach_pipe());
+}
+
+/* A notice whose lines are separated by commas */
+static void step_send(const char *text)
+{
+	char *lines = strdupa(text);
+
+	for (char *comma = lines; (comma = strchr(comma, ','));)
+		*comma = '\n';
+	notify(lines);
+}
+
+static void step_barrier(const char *unused)
+{
+	int end = attach_pipe();
+
+	notify("BARRIER=1");
+	step_attach("0");
+	if (read(end, &(char){ 0 }, 1))
+		err(BROKEN, "barrier");
+	close(end);
 }
 
 /* Until the cue. */
@@ -221,11 +308,16 @@ static const struct {
 	const char *name;
 	void (*take)(const char *argument);
 } steps[] = {
-	{ "ready", step_ready },   { "notify", notify },      { "wait", step_wait },
-	{ "linger", step_linger }, { "exit", step_exit },     { "fail", step_fail },
-	{ "feed", step_feed },	   { "flood", step_flood },   { "fork", step_fork },
-	{ "say", step_say },	   { "helper", step_helper }, { "print", step_print },
-	{ "count", step_count },   { "raise", step_raise },   { "ignore", step_ignore },
+	{ "ready", step_ready },   { "notify", notify },
+	{ "wait", step_wait },	   { "linger", step_linger },
+	{ "exit", step_exit },	   { "fail", step_fail },
+	{ "feed", step_feed },	   { "flood", step_flood },
+	{ "fork", step_fork },	   { "say", step_say },
+	{ "helper", step_helper }, { "print", step_print },
+	{ "count", step_count },   { "raise", step_raise },
+	{ "ignore", step_ignore }, { "in", step_in },
+	{ "attach", step_attach }, { "attach-broken", step_attach_broken },
+	{ "send", step_send },	   { "barrier", step_barrier },
 };
 
 /* A step is NAME or NAME=ARGUMENT. */
