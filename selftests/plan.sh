@@ -36,7 +36,7 @@ alone=(
 	# It changes a setting of the kernel.
 	tools/emstar/doctor_test.sh
 	# They take a CPU with a real-time priority.
-	kmod/real_time_test lib/service/brief_stream_test
+	kmod/real_time_test lib/service/brief_stream_test tools/supervisor/guest/resources_test.sh
 	# Their races need both CPUs.
 	kmod/storm_test lib/dev/mapped_test
 )

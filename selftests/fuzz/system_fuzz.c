@@ -53,6 +53,21 @@ static void print_time(struct emstar_buf *file, const char *key, int64_t ns)
 		emstar_buf_printf(file, "\n%s = %" PRId64 "us", key, ns / 1000);
 }
 
+static void print_process(struct emstar_buf *file, const struct process_settings *process)
+{
+	emstar_buf_printf(file, "\npriority = %d", process->priority);
+	if (process->has_nice)
+		emstar_buf_printf(file, "\nnice = %d", process->nice);
+	if (CPU_COUNT(&process->cpus))
+		emstar_buf_printf(file, "\ncpus = %s", format_cpus(&process->cpus).text);
+	for (int i = 0; i < LIMIT_KINDS; i++) {
+		REQUIRE(process->limits[i].rlim_cur <= process->limits[i].rlim_max);
+		if (process->has_limit[i])
+			emstar_buf_printf(file, "\nlimit-%s = %s", limit_kinds[i].name,
+					  format_limit(&limit_kinds[i], &process->limits[i]).text);
+	}
+}
+
 static void print_module(struct emstar_buf *file, const struct system *system,
 			 const struct module *module)
 {
@@ -74,6 +89,9 @@ static void print_module(struct emstar_buf *file, const struct system *system,
 	emstar_buf_printf(file, "\nkeep-devices = %s", module->keep_devices ? "yes" : "no");
 	if (module->user)
 		print_word(file, "\nuser =", module->user);
+	for (char **group = module->groups; *group; group++)
+		print_word(file, "\ngroups =", *group);
+	print_process(file, &module->process);
 	print_word(file, "\ndirectory =", module->directory);
 	emstar_buf_printf(file, "\noutput = %s",
 			  module->output == OUTPUT_PIPE ? "pipe" : "terminal");

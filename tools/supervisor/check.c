@@ -79,6 +79,20 @@ static void print_variable(const char *variable)
 	print_quoted(value);
 }
 
+static void print_process(const struct process_settings *process)
+{
+	if (process->priority)
+		printf("\npriority = %d", process->priority);
+	if (process->has_nice)
+		printf("\nnice = %d", process->nice);
+	if (CPU_COUNT(&process->cpus))
+		printf("\ncpus = %s", format_cpus(&process->cpus).text);
+	for (int i = 0; i < LIMIT_KINDS; i++)
+		if (process->has_limit[i])
+			printf("\n" LIMIT_KEY_PREFIX "%s = %s", limit_kinds[i].name,
+			       format_limit(&limit_kinds[i], &process->limits[i]).text);
+}
+
 static void print_module(const struct system *system, const struct module *module)
 {
 	printf("[%s]\nexec =", module->name);
@@ -96,6 +110,9 @@ static void print_module(const struct system *system, const struct module *modul
 	printf("\nkeep-devices = %s", module->keep_devices ? "yes" : "no");
 	if (module->user)
 		print_word("\nuser = ", module->user);
+	for (char **group = module->groups; *group; group++)
+		print_word(group == module->groups ? "\ngroups = " : " ", *group);
+	print_process(&module->process);
 	print_word("\ndirectory = ", module->directory);
 	printf("\noutput = %s", output_names[module->output]);
 	for (char **variable = module->env; *variable; variable++)
@@ -140,6 +157,51 @@ static void set_lists(struct json_object *json, const struct system *system,
 	json_set(json, "env", env);
 }
 
+static struct json_object *json_groups(char *const *groups)
+{
+	struct json_object *list = must(json_object_new_array());
+
+	for (; *groups; groups++)
+		json_push(list, json_name(*groups));
+	return list;
+}
+
+static struct json_object *json_cpus(const cpu_set_t *cpus)
+{
+	struct json_object *list = CPU_COUNT(cpus) ? must(json_object_new_array()) : NULL;
+
+	for (int cpu = 0; list && cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, cpus))
+			json_push(list, must(json_object_new_int(cpu)));
+	return list;
+}
+
+static struct json_object *json_number_if(bool is_set, int64_t number)
+{
+	return is_set ? must(json_object_new_int64(number)) : NULL;
+}
+
+static void set_process(struct json_object *json, const struct process_settings *process)
+{
+	struct json_object *limits = must(json_object_new_object());
+
+	for (int i = 0; i < LIMIT_KINDS; i++) {
+		rlim_t soft = process->limits[i].rlim_cur, hard = process->limits[i].rlim_max;
+		struct json_object *limit;
+
+		if (!process->has_limit[i])
+			continue;
+		limit = must(json_object_new_object());
+		json_set(limit, "soft", json_number_if(soft != RLIM_INFINITY, (int64_t)soft));
+		json_set(limit, "hard", json_number_if(hard != RLIM_INFINITY, (int64_t)hard));
+		json_set(limits, limit_kinds[i].name, limit);
+	}
+	json_set(json, "priority", json_number_if(process->priority, process->priority));
+	json_set(json, "nice", json_number_if(process->has_nice, process->nice));
+	json_set(json, "cpus", json_cpus(&process->cpus));
+	json_set(json, "limits", limits);
+}
+
 void check_print_json(const struct system *system)
 {
 	for (size_t i = 0; i < system->count; i++) {
@@ -158,6 +220,8 @@ void check_print_json(const struct system *system)
 		json_set(json, "user", json_name(module->user));
 		json_set(json, "directory", json_name(module->directory));
 		json_set(json, "output", json_name(output_names[module->output]));
+		json_set(json, "groups", json_groups(module->groups));
+		set_process(json, &module->process);
 		print_json(json);
 	}
 }

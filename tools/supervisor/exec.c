@@ -6,6 +6,7 @@
 #include <grp.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <paths.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -28,40 +29,19 @@ static bool has_variable(const struct module *module, const char *start)
 	return false;
 }
 
-/* The caller has set the supplementary groups. */
-static int change_user(const struct launch *launch, uid_t uid, gid_t gid)
-{
-	if (setgid(gid))
-		return -1;
-	if (!has_variable(launch->module, "STATE_DIRECTORY=") &&
-	    state_give_to_user(&launch->state, uid))
-		return -1;
-	return setuid(uid);
-}
-
 /* A number that belongs to no account is used as both the uid and the gid. */
-static int become_uid(const struct launch *launch, uid_t uid)
+static int take_groups(const struct passwd *account, uid_t uid)
 {
-	if (uid == geteuid())
-		return 0;
-	return setgroups(0, NULL) ?: change_user(launch, uid, uid);
+	gid_t gid = account ? account->pw_gid : uid;
+
+	return (account ? initgroups(getenv("USER"), gid) : setgroups(0, NULL)) ?: setgid(gid);
 }
 
-static int become_account(const struct launch *launch, const struct passwd *account)
-{
-	uid_t uid = account->pw_uid;
-	gid_t gid = account->pw_gid;
-
-	if (setenv("HOME", account->pw_dir, 1) || setenv("USER", account->pw_name, 1) ||
-	    setenv("LOGNAME", account->pw_name, 1))
-		return -1;
-	if (uid == geteuid())
-		return 0;
-	return initgroups(getenv("USER"), gid) ?: change_user(launch, uid, gid);
-}
-
-/* Fails with an errno of 0 if there is no such user. */
-static int become_user(const struct launch *launch, const char *user)
+/*
+ * Does all that a change of user takes except setuid(), and stores the user in *@uid. Fails with an
+ * errno of 0 if there is no such user.
+ */
+static int prepare_user(const struct launch *launch, const char *user, uid_t *uid)
 {
 	unsigned long long number = strtoull(user, NULL, 10);
 	bool is_number = !user[strspn(user, "0123456789")] && number < (uid_t)-1;
@@ -70,10 +50,37 @@ static int become_user(const struct launch *launch, const char *user)
 	errno = 0;
 	if (!account && !is_number)
 		return -1;
+	*uid = account ? account->pw_uid : number;
 	/* The user must own the output, or a script could not open /dev/stderr. */
-	if (fchown(STDOUT_FILENO, account ? account->pw_uid : number, -1))
+	if (fchown(STDOUT_FILENO, *uid, -1))
 		return -1;
-	return account ? become_account(launch, account) : become_uid(launch, number);
+	if (account && (setenv("HOME", account->pw_dir, 1) || setenv("USER", account->pw_name, 1) ||
+			setenv("LOGNAME", account->pw_name, 1)))
+		return -1;
+	if (*uid == geteuid())
+		return 0;
+	if (take_groups(account, *uid))
+		return -1;
+	if (has_variable(launch->module, "STATE_DIRECTORY="))
+		return 0;
+	return state_give_to_user(&launch->state, *uid);
+}
+
+/* The resources are set while the process still has the supervisor's privileges. */
+static void set_user_and_resources(const struct launch *launch, int fd)
+{
+	const struct module *module = launch->module;
+	uid_t uid = geteuid();
+
+	if (module->user && prepare_user(launch, module->user, &uid))
+		keeper_fail(fd, "become user %s", module->user);
+	resources_apply(module, fd);
+	if (uid != geteuid() && setuid(uid))
+		keeper_fail(fd, "become user %s", module->user);
+	/* The supervisor has this for the key "groups". With it, a module could join any group. */
+	if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_IS_SET, (long)CAP_SETGID, 0L, 0L) > 0 &&
+	    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_LOWER, (long)CAP_SETGID, 0L, 0L))
+		keeper_fail(fd, "give up CAP_SETGID");
 }
 
 /* No one looks at this terminal or types on it, so ask programs not to use colours or a pager. */
@@ -251,8 +258,7 @@ void exec_module(const struct launch *launch, int fd)
 		keeper_fail(fd, "set its limit on fds");
 	if (setenv("STATE_DIRECTORY", launch->state.directory, 1))
 		keeper_fail(fd, "set its environment");
-	if (module->user && become_user(launch, module->user))
-		keeper_fail(fd, "become user %s", module->user);
+	set_user_and_resources(launch, fd);
 	/* This comes after the change of user, which would clear it. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (chdir(module->directory))

@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -68,6 +69,35 @@ static void signal_group(pid_t leader, int signo)
 }
 
 /*
+ * Kills a child, and returns whether it could. A thread has to run in order to exit. Linux keeps
+ * some CPU time for ordinary threads, but none for a real-time thread behind a more urgent one that
+ * spins, so this makes the child's threads ordinary.
+ */
+static bool kill_child(pid_t pid)
+{
+	struct dirent *entry;
+	char path[32];
+	DIR *threads;
+
+	if (kill(pid, SIGKILL))
+		return false;
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = opendir(path);
+	if (!threads)
+		return true;
+	while ((entry = readdir(threads))) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		/* The flag is set because it would take a privilege to clear it. */
+		if (tid > 0 && sched_getscheduler(tid) > SCHED_OTHER)
+			sched_setscheduler(tid, SCHED_OTHER | SCHED_RESET_ON_FORK,
+					   &(struct sched_param){});
+	}
+	closedir(threads);
+	return true;
+}
+
+/*
  * Kills each child and its process group, and returns whether any child was killed. Not every
  * kernel has /proc/PID/task/TID/children, so this tests each process in /proc with waitid(). The
  * pid of a child cannot be reused before the keeper reaps it.
@@ -87,7 +117,7 @@ static bool kill_children(void)
 		if (pid <= 0 || waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT))
 			continue;
 		kill(-pid, SIGKILL);
-		killed |= !kill(pid, SIGKILL);
+		killed |= kill_child(pid);
 	}
 	closedir(proc);
 	return killed;
@@ -97,7 +127,7 @@ static bool kill_children(void)
 static void kill_tree(struct keeper *keeper)
 {
 	kill(-keeper->pid, SIGKILL);
-	if (!keeper->reaped && !kill(keeper->pid, SIGKILL))
+	if (!keeper->reaped && kill_child(keeper->pid))
 		keeper->reaped = waitpid(keeper->pid, &keeper->status, 0) > 0;
 	if (!reap(keeper, WNOHANG))
 		return;

@@ -103,6 +103,9 @@ noreturn void keeper_fail_with(int fd, const char *format, ...) EMSTAR_PRINTF(2,
  */
 noreturn void keeper_fail(int fd, const char *format, ...) EMSTAR_PRINTF(2, 3);
 
+/* Applies @groups and @process of @module to the caller. On failure, reports to @fd and exits. */
+void resources_apply(const struct module *module, int fd);
+
 /*
  * Sets up a keeper's child and executes the module's program. It writes its reports to @fd, which
  * is closed on exec. Only the last report counts, since an error can follow KEEPER_STARTED.

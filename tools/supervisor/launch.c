@@ -20,6 +20,7 @@ struct header {
 	struct module module; /* nor are its pointers */
 	size_t arguments;
 	size_t variables;
+	size_t groups;
 };
 
 static size_t count_strings(char *const *strings)
@@ -40,7 +41,7 @@ static int put_launch(struct emstar_buf *buf, const struct launch *launch)
 {
 	const struct module *module = launch->module;
 	struct header header = { *launch, *module, count_strings(module->argv),
-				 count_strings(module->env) };
+				 count_strings(module->env), count_strings(module->groups) };
 
 	emstar_buf_append(buf, &header, sizeof(header));
 	put_string(buf, launch->state.directory);
@@ -52,6 +53,8 @@ static int put_launch(struct emstar_buf *buf, const struct launch *launch)
 	for (char **each = module->argv; *each; each++)
 		put_string(buf, *each);
 	for (char **each = module->env; *each; each++)
+		put_string(buf, *each);
+	for (char **each = module->groups; *each; each++)
 		put_string(buf, *each);
 	return emstar_buf_error(buf);
 }
@@ -119,6 +122,7 @@ int launch_unpack(int fd, struct launch *launch, struct module *module)
 		.start_timeout = header->module.start_timeout,
 		.stop_timeout = header->module.stop_timeout,
 		.watchdog = header->module.watchdog,
+		.process = header->module.process,
 		.keep_devices = header->module.keep_devices,
 	};
 	launch->state.directory = take_string(&next);
@@ -131,5 +135,6 @@ int launch_unpack(int fd, struct launch *launch, struct module *module)
 		module->user = NULL;
 	module->argv = take_strings(&next, header->arguments);
 	module->env = take_strings(&next, header->variables);
-	return module->argv && module->env ? 0 : -1;
+	module->groups = take_strings(&next, header->groups);
+	return module->argv && module->env && module->groups ? 0 : -1;
 }

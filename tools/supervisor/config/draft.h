@@ -9,7 +9,7 @@
 #include "cli/args.h"
 #include "system.h"
 
-#define SECTION_KEYS 12
+#define SECTION_KEYS 16
 
 /* Quotes text from the file in a message. It is cut short so that the rest of the message fits. */
 #define QUOTED "'%.255s'"
@@ -24,7 +24,7 @@ struct system_block {
 	max_align_t bytes[];
 };
 
-/* One word from the value of "needs" or "env", with the line that it is on */
+/* One word from the value of "needs", "groups" or "env", with the line that it is on */
 struct word_entry {
 	struct word_entry *next;
 	char *text;
@@ -43,7 +43,9 @@ struct word_list {
  * @next: the next section in the file
  * @needs: the names of the modules that it needs, which may be unknown or repeated
  * @variables: "NAME=value"
+ * @groups: names and numbers, which may be repeated
  * @key_lines: for each key, the line that set it, or 0
+ * @limit_lines: likewise for each limit
  * @visit: its state in the depth-first search that finds the start order
  * @needed_by: while it is ON_PATH, the previous section on the search's path
  * @current_need: while it is ON_PATH, the need that the search is following
@@ -54,7 +56,9 @@ struct section {
 	struct section *next;
 	struct word_list needs;
 	struct word_list variables;
+	struct word_list groups;
 	int key_lines[SECTION_KEYS];
+	int limit_lines[LIMIT_KINDS];
 	enum {
 		UNSEEN,
 		ON_PATH,

@@ -7,28 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "draft.h"
-
-/* A "key = value" line. @key has its standard spelling, and @word is @value split into words. */
-struct setting {
-	struct draft *draft;
-	struct module *module;
-	const char *key;
-	const char *value;
-	char **word;
-	int count;
-};
-
-static bool fail_expected(const struct setting *setting, const char *what)
-{
-	return draft_fail(setting->draft, "'%s' takes %s, not " QUOTED, setting->key, what,
-			  setting->value);
-}
-
-static bool is_word(const struct setting *setting, const char *word)
-{
-	return setting->count == 1 && !strcasecmp(setting->word[0], word);
-}
+#include "setting.h"
 
 static char *append_components(char *to, const char *path)
 {
@@ -73,52 +52,60 @@ static bool set_exec(const struct setting *setting)
 	char **argv = setting->word;
 
 	if (!*argv[0])
-		return fail_expected(setting, "a program and its arguments");
+		return setting_fail(setting, "a program and its arguments");
 	if (strchr(argv[0], '/'))
 		argv[0] = absolute_path(setting->draft, argv[0]);
 	setting->module->argv = argv;
 	return argv[0];
 }
 
-static bool set_needs(const struct setting *setting)
+static bool append_names(const struct setting *setting, struct word_list *list)
 {
-	struct draft *draft = setting->draft;
-
 	for (int i = 0; i < setting->count; i++)
 		for (char *name, *rest = setting->word[i]; (name = strsep(&rest, ", \t"));)
-			if (*name && !word_list_append(draft, &draft->last->needs, name))
+			if (*name && !word_list_append(setting->draft, list, name))
 				return false;
 	return true;
+}
+
+static bool set_needs(const struct setting *setting)
+{
+	return append_names(setting, &setting->draft->last->needs);
+}
+
+static bool set_groups(const struct setting *setting)
+{
+	return append_names(setting, &setting->draft->last->groups);
 }
 
 static bool set_ready(const struct setting *setting)
 {
 	struct module *module = setting->module;
 
-	if (is_word(setting, "notify")) {
+	if (setting_is(setting, "notify")) {
 		module->ready = READY_NOTIFY;
-	} else if (is_word(setting, "started")) {
+	} else if (setting_is(setting, "started")) {
 		module->ready = READY_STARTED;
 	} else if (setting->count == 2 && !strcasecmp(setting->word[0], "device") &&
 		   *setting->word[1]) {
 		module->ready = READY_DEVICE;
 		module->ready_device = setting->word[1];
 	} else {
-		return fail_expected(setting, "notify, started or device NAME");
+		return setting_fail(setting, "notify, started or device NAME");
 	}
 	return true;
 }
 
 static bool set_restart(const struct setting *setting)
 {
-	if (is_word(setting, "always"))
+	if (setting_is(setting, "always"))
 		setting->module->restart = RESTART_ALWAYS;
-	else if (is_word(setting, "on-failure"))
+	else if (setting_is(setting, "on-failure"))
 		setting->module->restart = RESTART_ON_FAILURE;
-	else if (is_word(setting, "never"))
+	else if (setting_is(setting, "never"))
 		setting->module->restart = RESTART_NEVER;
 	else
-		return fail_expected(setting, "always, on-failure or never");
+		return setting_fail(setting, "always, on-failure or never");
 	return true;
 }
 
@@ -137,13 +124,14 @@ static bool parse_time(const struct setting *setting, int64_t *ns)
 
 static bool set_time(const struct setting *setting, int64_t *ns, int64_t none)
 {
-	if (is_word(setting, "none") || is_word(setting, "never") || is_word(setting, "off")) {
+	if (setting_is(setting, "none") || setting_is(setting, "never") ||
+	    setting_is(setting, "off")) {
 		*ns = none;
 		return true;
 	}
 	if (!parse_time(setting, ns))
-		return fail_expected(setting, "a time such as 5s or 500ms (the units are ms, s, m "
-					      "and h), or none");
+		return setting_fail(setting, "a time such as 5s or 500ms (the units are ms, s, m "
+					     "and h), or none");
 	if (!*ns && !none)
 		return true;
 	if (*ns < EMSTAR_MS(1) || *ns > EMSTAR_SEC(3600) * SYSTEM_HOURS_MAX)
@@ -173,7 +161,7 @@ static bool set_watchdog(const struct setting *setting)
 static bool set_user(const struct setting *setting)
 {
 	if (setting->count > 1 || !*setting->word[0])
-		return fail_expected(setting, "one name or number");
+		return setting_fail(setting, "one name or number");
 	setting->module->user = setting->word[0];
 	return true;
 }
@@ -181,28 +169,29 @@ static bool set_user(const struct setting *setting)
 static bool set_directory(const struct setting *setting)
 {
 	if (setting->count > 1 || !*setting->word[0])
-		return fail_expected(setting, "one path, in quotes if it has spaces");
+		return setting_fail(setting, "one path, in quotes if it has spaces");
 	setting->module->directory = absolute_path(setting->draft, setting->word[0]);
 	return setting->module->directory;
 }
 
 static bool set_output(const struct setting *setting)
 {
-	if (is_word(setting, "terminal"))
+	if (setting_is(setting, "terminal"))
 		setting->module->output = OUTPUT_TERMINAL;
-	else if (is_word(setting, "pipe"))
+	else if (setting_is(setting, "pipe"))
 		setting->module->output = OUTPUT_PIPE;
 	else
-		return fail_expected(setting, "terminal or pipe");
+		return setting_fail(setting, "terminal or pipe");
 	return true;
 }
 
 static bool set_keep_devices(const struct setting *setting)
 {
-	if (is_word(setting, "yes") || is_word(setting, "true") || is_word(setting, "on"))
+	if (setting_is(setting, "yes") || setting_is(setting, "true") || setting_is(setting, "on"))
 		setting->module->keep_devices = true;
-	else if (!is_word(setting, "no") && !is_word(setting, "false") && !is_word(setting, "off"))
-		return fail_expected(setting, "yes or no");
+	else if (!setting_is(setting, "no") && !setting_is(setting, "false") &&
+		 !setting_is(setting, "off"))
+		return setting_fail(setting, "yes or no");
 	return true;
 }
 
@@ -260,6 +249,10 @@ static const struct key {
 	{ "stop-timeout", set_stop_timeout, false },
 	{ "keep-devices", set_keep_devices, false },
 	{ "user", set_user, false },
+	{ "groups", set_groups, true },
+	{ "priority", set_priority, false },
+	{ "nice", set_nice, false },
+	{ "cpus", set_cpus, false },
 	{ "directory", set_directory, false },
 	{ "output", set_output, false },
 	{ "env", set_env, true },
@@ -278,34 +271,56 @@ void section_set_defaults(struct draft *draft)
 	module->directory = draft->directory;
 }
 
-static bool set_key(struct draft *draft, const struct key *key, const char *value)
+/* Fills in @setting for a line with the key @name, whose first use is recorded at @line. */
+static bool read_setting(struct draft *draft, const char *name, bool is_list, int *line,
+			 struct setting *setting)
 {
-	int *line = &draft->last->key_lines[key - keys];
 	struct words words;
 
-	if (*line && !key->list)
-		return draft_fail(draft, "'%s' is repeated: it is also on line %d", key->name,
-				  *line);
+	if (*line && !is_list)
+		return draft_fail(draft, "'%s' is repeated: it is also on line %d", name, *line);
 	*line = draft->line;
-	if (!split_words(draft, value, &words))
+	if (!split_words(draft, setting->value, &words))
 		return false;
-	if (!words.count && !key->list)
-		return draft_fail(draft, "'%s' has no value", key->name);
-	return key->set(&(struct setting){ draft, &draft->last->module, key->name, value,
-					   words.word, words.count });
+	if (!words.count && !is_list)
+		return draft_fail(draft, "'%s' has no value", name);
+	setting->key = name;
+	setting->word = words.word;
+	setting->count = words.count;
+	return true;
+}
+
+static bool fail_unknown_key(struct draft *draft, const char *key)
+{
+	char known[512], *end = known;
+
+	for (int i = 0; i < SECTION_KEYS; i++)
+		end = stpcpy(stpcpy(end, keys[i].name), ", ");
+	end = stpcpy(end, "and " LIMIT_KEY_PREFIX " followed by one of ");
+	for (int i = 0; i < LIMIT_KINDS; i++)
+		end = stpcpy(stpcpy(end, i ? ", " : ""), limit_kinds[i].name);
+	return draft_fail(draft, "unknown key " QUOTED ": the keys are %s", key, known);
 }
 
 bool section_set(struct draft *draft, const char *key, const char *value)
 {
-	char known[256], *end = known;
+	struct section *section = draft->last;
+	struct setting setting = { .draft = draft, .module = &section->module, .value = value };
+	char name[32];
 
 	for (int i = 0; i < SECTION_KEYS; i++)
 		if (!strcasecmp(key, keys[i].name))
-			return set_key(draft, &keys[i], value);
-
-	for (int i = 0; i < SECTION_KEYS; i++)
-		end = stpcpy(stpcpy(end, i ? ", " : ""), keys[i].name);
-	return draft_fail(draft, "unknown key " QUOTED ": the keys are %s", key, known);
+			return read_setting(draft, keys[i].name, keys[i].list,
+					    &section->key_lines[i], &setting) &&
+			       keys[i].set(&setting);
+	for (int i = 0; i < LIMIT_KINDS; i++) {
+		snprintf(name, sizeof(name), LIMIT_KEY_PREFIX "%s", limit_kinds[i].name);
+		if (!strcasecmp(key, name))
+			return read_setting(draft, name, false, &section->limit_lines[i],
+					    &setting) &&
+			       set_limit(&setting, i);
+	}
+	return fail_unknown_key(draft, key);
 }
 
 /* Compares by name. The '=' is included, so that a name does not match a longer one. */
@@ -327,19 +342,48 @@ static bool fail_set_twice(struct draft *draft, char *text)
 	return draft_fail(draft, "the variable " QUOTED " is set twice", text);
 }
 
+/* Returns the words in an array that ends with NULL. */
+static char **sort_words(struct draft *draft, const struct word_list *list,
+			 int (*compare)(const void *a, const void *b))
+{
+	char **words = draft_alloc(draft, (list->count + 1) * sizeof(*words));
+	size_t count = 0;
+
+	if (!words)
+		return NULL;
+	for (const struct word_entry *entry = list->first; entry; entry = entry->next)
+		words[count++] = entry->text;
+	qsort(words, count, sizeof(*words), compare);
+	return words;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool gather_groups(struct draft *draft)
+{
+	char **groups = sort_words(draft, &draft->last->groups, compare_names);
+	size_t count = 0;
+
+	if (!groups)
+		return false;
+	for (char **each = groups; *each; each++)
+		if (!count || strcmp(*each, groups[count - 1]))
+			groups[count++] = *each;
+	groups[count] = NULL;
+	draft->last->module.groups = groups;
+	return true;
+}
+
 static bool gather_variables(struct draft *draft)
 {
-	const struct word_list *variables = &draft->last->variables;
-	char **env = draft_alloc(draft, (variables->count + 1) * sizeof(*env));
-	size_t count = 0;
+	char **env = sort_words(draft, &draft->last->variables, compare_variables);
 
 	if (!env)
 		return false;
-	for (const struct word_entry *variable = variables->first; variable;
-	     variable = variable->next)
-		env[count++] = variable->text;
-	qsort(env, count, sizeof(*env), compare_variables);
-	for (size_t i = 1; i < count; i++)
+	for (size_t i = 1; i < draft->last->variables.count; i++)
 		if (!compare_variables(&env[i - 1], &env[i]))
 			return fail_set_twice(draft, env[i]);
 	draft->last->module.env = env;
@@ -351,7 +395,7 @@ bool section_finish(struct draft *draft)
 	const struct module *module = &draft->last->module;
 
 	if (module->argv)
-		return gather_variables(draft);
+		return gather_variables(draft) && gather_groups(draft);
 	draft->line = module->line;
 	return draft_fail(draft, "module '%s' has no 'exec'", module->name);
 }

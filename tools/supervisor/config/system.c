@@ -61,6 +61,14 @@ static bool same_texts(char *const *a, char *const *b)
 	return false;
 }
 
+static bool same_process(const struct process_settings *a, const struct process_settings *b)
+{
+	return a->priority == b->priority && a->has_nice == b->has_nice && a->nice == b->nice &&
+	       CPU_EQUAL(&a->cpus, &b->cpus) &&
+	       !memcmp(a->has_limit, b->has_limit, sizeof(a->has_limit)) &&
+	       !memcmp(a->limits, b->limits, sizeof(a->limits));
+}
+
 static int compare_indices(const void *a, const void *b)
 {
 	size_t left = *(const size_t *)a, right = *(const size_t *)b;
@@ -91,5 +99,6 @@ bool system_same_module(const struct system *system_a, const struct module *a,
 	       a->stop_timeout == b->stop_timeout && a->watchdog == b->watchdog &&
 	       same_text(a->user, b->user) && same_text(a->directory, b->directory) &&
 	       a->output == b->output && a->keep_devices == b->keep_devices &&
-	       same_texts(a->env, b->env);
+	       same_texts(a->env, b->env) && same_texts(a->groups, b->groups) &&
+	       same_process(&a->process, &b->process);
 }

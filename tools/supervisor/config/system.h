@@ -5,6 +5,8 @@
 
 #include <emstar/base.h>
 
+#include "process.h"
+
 #define SYSTEM_FILE_MAX (16 << 20)
 #define SYSTEM_LINE_MAX (1 << 20)
 #define SYSTEM_MODULES_MAX 65536
@@ -52,6 +54,8 @@ struct module_list {
  * @stop_timeout: likewise
  * @watchdog: nanoseconds, at least a millisecond; 0 for no watchdog
  * @user: a name or a number, which has not been looked up; or NULL
+ * @groups: likewise, each once, sorted and ended by NULL; never NULL itself
+ * @process: its scheduling and its limits
  * @directory: its working directory, absolute; by default the one that holds the file
  * @output: what its standard output and error are
  * @keep_devices: it has an fd store
@@ -70,6 +74,8 @@ struct module {
 	int64_t stop_timeout;
 	int64_t watchdog;
 	char *user;
+	char **groups;
+	struct process_settings process;
 	char *directory;
 	enum module_output output;
 	bool keep_devices;
@@ -105,8 +111,8 @@ const struct module *system_find(const struct system *system, const char *name);
 
 /*
  * Returns whether @a of @system_a and @b of @system_b have the same definition. It ignores
- * spelling, comments, the position in the file, the dependents, and the order of keys, needs and
- * variables.
+ * spelling, comments, the position in the file, the dependents, and the order of keys, needs,
+ * groups and variables.
  */
 bool system_same_module(const struct system *system_a, const struct module *a,
 			const struct system *system_b, const struct module *b);

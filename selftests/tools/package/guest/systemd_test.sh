@@ -126,5 +126,34 @@ an_orderly_stop_may_outlast_the_units_limit() {
 	test -e "$home/var/emstar/robot/parked"
 }
 
+# proc_of NAME FILE: of the module's process.
+proc_of() {
+	in_systemd cat "/proc/$(awk -v name="$1" '$1 == name { print $3 }' "$EMSTAR_ROOT/run/status")/$2"
+}
+
+the_unit_allows_scheduling_and_groups_and_modules_get_no_capability() {
+	start <<-'EOF'
+		[arm]
+		exec = sleep 1000
+		ready = started
+		priority = 99
+		nice = -20
+		cpus = 0
+		groups = 4321
+		limit-memlock = 1G:unlimited
+		limit-core = unlimited
+		limit-nofile = 100000
+	EOF
+	assert_eq 'all modules are ready' "$(shown StatusText)"
+	assert_eq '-20 99 1' "$(proc_of arm stat | cut -d ' ' -f 19,40,41)"
+	proc_of arm status | tr -s '\t ' ' ' >"$tmp/status"
+	grep -q '^Uid: 65534 ' "$tmp/status"
+	grep -q '^Groups:.* 4321 ' "$tmp/status"
+	grep -qx 'Cpus_allowed_list: 0' "$tmp/status"
+	assert_eq 3 "$(grep -cx 'Cap\(Prm\|Eff\|Amb\): 0*' "$tmp/status")"
+	assert_contains 'Max locked memory 1073741824 unlimited' "$(proc_of arm limits | tr -s ' ')"
+}
+
 tap_main starting_ends_though_a_module_is_never_ready_and_reloading_works \
-	only_the_module_that_was_killed_for_memory_restarts an_orderly_stop_may_outlast_the_units_limit
+	only_the_module_that_was_killed_for_memory_restarts an_orderly_stop_may_outlast_the_units_limit \
+	the_unit_allows_scheduling_and_groups_and_modules_get_no_capability

@@ -133,6 +133,61 @@ bad_values_are_named() {
 	done
 }
 
+bad_scheduling_and_limits_are_named() {
+	bad_key "'keep-devices' takes yes or no, not 'always'" 'keep-devices = always'
+	for value in 100 -1 high 1.5 '1 2' 'rr:5' "''"; do
+		bad_key "'priority' takes a real-time priority from 1 to 99" "priority = $value"
+	done
+	for value in 20 -21 - 0x1; do
+		bad_key "'nice' takes a whole number from -20 to 19" "nice = $value"
+	done
+	for value in 3-1 -1 1- 0x3 1024 0-7:2 1.2 '0;1' , all 1-2-3 "''"; do
+		bad_key "'cpus' takes a list such as 0,2-3" "cpus = $value"
+	done
+	for value in -1 1.5 1,5M 64Q 1e3 0x10 M .M : 1: :1 1:2:3 '1 2' none 99999999999G; do
+		bad_key "'limit-memlock' takes a size such as" "limit-memlock = $value"
+	done
+	bad_key "'limit-nofile' takes a whole number, or" 'limit-nofile = 4k'
+	bad_key "'limit-nice' takes a whole number from 0 to 40" 'limit-nice = -5'
+	bad_key "'limit-rtprio' takes a whole number from 0 to 99" 'limit-rtprio = 100'
+	bad_key "'limit-cpu' takes a time in whole seconds" 'limit-cpu = 500ms'
+	bad_key "'limit-rttime' takes a time with a unit" 'limit-rttime = 200000'
+	bad_key "'limit-core' takes SOFT:HARD with SOFT no higher" 'limit-core = unlimited:1G'
+	bad_key "unknown key 'limit-files'" 'limit-files = 1'
+	assert_contains 'limit- followed by one of as, core,' "$err"
+	bad "3: 'limit-as' is repeated: it is also on line 2" '[a]\nlimit-as = 1G\nLIMIT-AS = 2G'
+}
+
+scheduling_and_limits_are_shown() {
+	cat >"$tmp/s.ini" <<-'EOF'
+		[a]
+		exec = a
+		limit-rttime = 0.2s:1000ms
+		limit-memlock = 65536 KiB:infinity
+		cpus = 3, 0 2
+		nice = -5
+		priority = 50
+		groups = video, 20
+		keep-devices = yes
+	EOF
+	run emstar run --check --verbose "$tmp/s.ini"
+	assert_contains 'keep-devices = yes
+groups = 20 video
+priority = 50
+nice = -5
+cpus = 0,2-3
+limit-memlock = 64M:unlimited
+limit-rttime = 200ms:1s' "$out"
+	run emstar run --check --json "$tmp/s.ini"
+	assert_contains '"keep_devices":true,' "$out"
+	assert_contains '"groups":["20","video"],"priority":50,"nice":-5,"cpus":[0,2,3],' "$out"
+	assert_contains '"limits":{"memlock":{"soft":67108864,"hard":null},' "$out"
+	assert_contains '"rttime":{"soft":200000,"hard":1000000}}' "$out"
+	check '[a]\nexec = a'
+	run emstar run --check --json "$tmp/s.ini"
+	assert_contains '"groups":[],"priority":null,"nice":null,"cpus":null,"limits":{}' "$out"
+}
+
 variables_that_a_comma_joins_are_refused() {
 	for line in 'A="1",B="2"' "A='1',B=2" 'A=1,B="2"' '"A=1","B=2"' 'C=3 A="x=1",B="2"' \
 		'A=1,B=2,C="x y"'; do
@@ -221,4 +276,5 @@ tap_main the_order_is_the_files_with_needs_first line_ends_and_marks_make_no_dif
 	long_names_and_lines_are_whole names_are_safe_for_devices bad_structure_is_named \
 	bad_values_are_named unknown_modules_and_cycles_are_named limits_are_exact \
 	variables_that_a_comma_joins_are_refused a_variable_that_names_itself_is_pointed_out \
-	each_module_can_be_shown_as_it_was_understood
+	each_module_can_be_shown_as_it_was_understood bad_scheduling_and_limits_are_named \
+	scheduling_and_limits_are_shown

@@ -170,6 +170,11 @@ TEST(spelling_is_no_change)
 	EXPECT_TRUE(same("", "restart = always\nwatchdog = 0\nstop-timeout = 10 # as ever"));
 	EXPECT_TRUE(same("needs = x, y", "needs = y\nneeds = x y"));
 	EXPECT_TRUE(same("env = A=1 B=2", "env = B=2\nenv = 'A=1'"));
+	EXPECT_TRUE(same("", "keep-devices = No\npriority = none\ngroups ="));
+	EXPECT_TRUE(same("cpus = 0,2-4", "cpus = 4 0, 2 - 3,"));
+	EXPECT_TRUE(same("groups = a, b", "groups = b\ngroups = a b"));
+	EXPECT_TRUE(same("limit-as = 1.5G", "Limit-AS = 1536 MiB : 1610612736"));
+	EXPECT_TRUE(same("limit-cpu = 120:infinity", "limit-cpu = 2 min:Unlimited"));
 	EXPECT_TRUE(same("watchdog = 4.1s", "watchdog = 4100ms"));
 	EXPECT_TRUE(same("exec = /bin/a b", "exec = /bin/./a  'b'"));
 }
@@ -196,6 +201,19 @@ TEST(each_key_is_a_change)
 		"env = A=1",
 		"env = A=2",
 		"output = pipe",
+		"keep-devices = yes",
+		"groups = a",
+		"groups = a b",
+		"priority = 1",
+		"priority = 2",
+		"nice = 0",
+		"nice = 1",
+		"cpus = 0",
+		"cpus = 1023",
+		"limit-core = 0",
+		"limit-core = 0:1",
+		"limit-core = 1",
+		"limit-stack = 1",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
