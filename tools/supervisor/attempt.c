@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include <emstar/fd.h>
-#include <emstar/link.h>
 
 #include "console.h"
 #include "supervisor.h"
@@ -70,29 +69,6 @@ static int on_notify(struct emstar_event *event, int fd, uint32_t revents, void 
 	return EMSTAR_RENEW;
 }
 
-static int on_device(struct emstar_event *event, const struct emstar_report *report, void *data)
-{
-	if (report->news != EMSTAR_LINK_UP)
-		return EMSTAR_RENEW;
-	unit_on_ready(data);
-	return EMSTAR_DONE;
-}
-
-static int await_device(struct unit *unit)
-{
-	int err = emstar_link_add(unit->supervisor->loop,
-				  EMSTAR_OPTS(link, .name = unit->module->ready_device,
-					      .flags = EMSTAR_LINK_OBSERVE, .report = on_device,
-					      .data = unit),
-				  &unit->attempt.device);
-
-	/*
-	 * -ENOTTY means no mount, which the library has logged. The module may still be useful
-	 * until its start-timeout, so let it run.
-	 */
-	return err == -ENOTTY ? 0 : err;
-}
-
 /*
  * The notify socket is not read before this, because checking who sent a message needs the module's
  * user. Earlier messages wait in the socket.
@@ -108,7 +84,7 @@ static void on_started(struct unit *unit, const struct keeper_report *report)
 
 	err = channel_listen(unit, &unit->attempt.notify, on_notify);
 	if (!err && unit->module->ready == READY_DEVICE)
-		err = await_device(unit);
+		err = ready_device_await(unit);
 	if (!err)
 		return;
 	snprintf(cause, sizeof(cause), "cannot wait for it to be ready: %s", strerror(-err));
@@ -243,6 +219,7 @@ void attempt_close(struct unit *unit)
 	}
 	attempt->pid = 0;
 	emstar_event_destroy(attempt->device);
+	emstar_event_destroy(attempt->recheck);
 	channel_close(&attempt->notify);
 	channel_close(&attempt->output);
 	channel_close(&attempt->reports);

@@ -50,6 +50,8 @@ struct channel {
  * @output: its standard output and error
  * @notify: its notify socket
  * @device: for "ready = device", the event that waits for that device
+ * @recheck: while that device is vacant, the timer that checks it again
+ * @recheck_interval: the present interval of @recheck
  * @line: output that is not yet a whole line; fits the longest line and its CRLF
  * @line_len: the number of bytes in @line
  */
@@ -70,6 +72,8 @@ struct attempt {
 	struct channel output;
 	struct channel notify;
 	struct emstar_event *device;
+	struct emstar_event *recheck;
+	int64_t recheck_interval;
 	char line[OUTPUT_LINE_MAX + 2];
 	size_t line_len;
 };
@@ -421,6 +425,11 @@ void store_on_ready(struct unit *unit);
 
 /* Empties the store of a unit that is not running, if no run is coming for it in time. */
 void store_review(struct unit *unit);
+
+/* ready_device.c */
+
+/* Calls unit_on_ready() once the device has a server. Returns 0 or a negative errno. */
+int ready_device_await(struct unit *unit);
 
 /* terminal.c */
 
