@@ -191,7 +191,7 @@ modules_are_killed_though_a_real_time_one_spins() {
 
 # has_spun PID: for half a second.
 has_spun() {
-	[ "$(cut -d ' ' -f 14 "/proc/$1/stat")" -gt 50 ]
+	awk '{ exit $14 + $15 < 50 }' "/proc/$1/stat"
 }
 
 tap_main settings_reach_a_module_of_another_user_and_no_other_process each_limit_has_its_key \
