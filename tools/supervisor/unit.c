@@ -214,7 +214,8 @@ static void report_not_ready(struct unit *unit)
 	if (!unit->attempt.pid) {
 		cause = "its program has not been executed";
 	} else if (module->ready == READY_DEVICE) {
-		cause = unit->attempt.recheck ? "it has not taken over the kept device " : "there is no device ";
+		cause = unit->attempt.recheck ? "it has not taken over the kept device " :
+						"there is no device ";
 		device = module->ready_device;
 	}
 	report_cause(unit, "not ready after %s: %s%s", format_duration(module->start_timeout).text,

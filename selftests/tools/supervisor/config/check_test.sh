@@ -141,7 +141,7 @@ bad_scheduling_and_limits_are_named() {
 	for value in 20 -21 - 0x1; do
 		bad_key "'nice' takes a whole number from -20 to 19" "nice = $value"
 	done
-	for value in 3-1 -1 1- 0x3 1024 0-7:2 1.2 '0;1' , all 1-2-3 "''"; do
+	for value in 3-1 -1 1- 0x3 1024 0-7:2 1.2 '0;1' ',' all 1-2-3 "''"; do
 		bad_key "'cpus' takes a list such as 0,2-3" "cpus = $value"
 	done
 	for value in -1 1.5 1,5M 64Q 1e3 0x10 M .M : 1: :1 1:2:3 '1 2' none 99999999999G; do
