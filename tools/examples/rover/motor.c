@@ -68,6 +68,7 @@ static int start(struct emstar_loop *loop, struct emstar_event *module, void *da
 		err = emstar_request_add(loop,
 					 EMSTAR_OPTS(request, .name = "motor/drive",
 						     .handler = on_drive, .data = motor,
+						     .flags = EMSTAR_DEV_INHERIT,
 						     .request_schema = &drive_schema,
 						     .reply_schema = &motor_state_schema),
 					 NULL);
