@@ -81,7 +81,14 @@ static int add_schema(struct emstar_ioc_create *create, const struct emstar_serv
 	return 0;
 }
 
-static int create_device(const struct emstar_server_opts *opts)
+static bool has_text_requests(const struct emstar_server_opts *opts)
+{
+	bool is_text = opts->kind == EMSTAR_STATUS && !(opts->flags & EMSTAR_DEV_BYTES);
+
+	return opts->flags & EMSTAR_DEV_LINES || (is_text && opts->flags & EMSTAR_DEV_WRITABLE);
+}
+
+static int create_device(const struct emstar_server_opts *opts, struct emstar_keep *keep)
 {
 	size_t text_len = opts->text && !opts->text_len ? strlen(opts->text) : opts->text_len;
 	struct emstar_ioc_create create = {
@@ -117,7 +124,7 @@ static int create_device(const struct emstar_server_opts *opts)
 	if (!err && create.kind == EMSTAR_KIND_FRAMES)
 		err = emstar_feature_check(dir, EMSTAR_FEATURE_FRAMES);
 	err = err ?: add_schema(&create, opts, dir);
-	fd = err ?: emstar_ioctl(dir, EMSTAR_IOC_CREATE, &create);
+	fd = err ?: emstar_keep_open(keep, &(struct emstar_creation){ dir, path, &create, has_text_requests(opts) });
 	close(dir);
 	return fd;
 }
@@ -131,16 +138,10 @@ void emstar_server_take_lines(struct emstar_server *server)
 		emstar_ioctl(server->fd, EMSTAR_IOC_LINES, NULL);
 }
 
-static bool has_text_requests(const struct emstar_server_opts *opts)
-{
-	bool is_text = opts->kind == EMSTAR_STATUS && !(opts->flags & EMSTAR_DEV_BYTES);
-
-	return opts->flags & EMSTAR_DEV_LINES || (is_text && opts->flags & EMSTAR_DEV_WRITABLE);
-}
-
 static int create_and_wrap(const struct emstar_server_opts *opts, struct emstar_server **server)
 {
-	int fd = create_device(opts);
+	struct emstar_keep keep = { 0 };
+	int fd = create_device(opts, &keep);
 	int err = fd < 0 ? fd : emstar_server_wrap(fd, server);
 
 	if (!err && opts->flags & EMSTAR_DEV_INHERIT)
@@ -149,6 +150,10 @@ static int create_and_wrap(const struct emstar_server_opts *opts, struct emstar_
 		emstar_server_destroy(*server);
 		*server = NULL;
 		close(fd);
+	}
+	if (!err) {
+		(*server)->keep = keep;
+		emstar_keep_add(&(*server)->keep, fd);
 	}
 	return err;
 }
@@ -216,6 +221,16 @@ int emstar_server_shutdown(struct emstar_server *server)
 	return emstar_ioctl(server->fd, EMSTAR_IOC_DESTROY, NULL);
 }
 
+bool emstar_server_leave(struct emstar_server *server)
+{
+	return emstar_keep_leave(&server->keep);
+}
+
+bool emstar_server_is_leaving(struct emstar_server *server)
+{
+	return emstar_keep_would_stay(&server->keep);
+}
+
 void emstar_server_destroy(struct emstar_server *server)
 {
 	if (!server)
@@ -226,7 +241,8 @@ void emstar_server_destroy(struct emstar_server *server)
 	}
 	if (server->owns_fd) {
 		/* Only the kernel knows whether another process has adopted the device. */
-		if (emstar_server_get_info(server)->owner_pid == getpid())
+		if (!emstar_keep_release(&server->keep) &&
+		    emstar_server_get_info(server)->owner_pid == getpid())
 			emstar_server_shutdown(server);
 		close(server->fd);
 	}

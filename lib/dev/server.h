@@ -10,6 +10,7 @@
 
 #include "dev/batch.h"
 #include "dev/inbox.h"
+#include "dev/keep.h"
 #include "dev/outbox.h"
 #include "dev/server_clients.h"
 #include "dev/server_frames.h"
@@ -34,6 +35,7 @@ struct emstar_server {
 	struct emstar_server_priority priority;
 	struct emstar_msg msg;
 	struct emstar_server_types *types; /* NULL if it has no schemas */
+	struct emstar_keep keep;
 };
 
 /* Whether the values, records or replies that the server sends have a schema. */

@@ -36,6 +36,8 @@ static int receive(struct emstar_server *server, uint32_t flags)
 	int count;
 
 	emstar_server_note_thread(&server->priority, server->fd);
+	if (emstar_keep_is_leaving(&server->keep))
+		return emstar_server_flush(server) ?: flags & EMSTAR_IOC_NOWAIT ? -EAGAIN : -ESHUTDOWN;
 	emstar_batch_end(&server->batch);
 	count = exchange(server, (struct emstar_ioc_serve){
 					 .buffer = (uintptr_t)server->inbox.data,
@@ -164,7 +166,8 @@ static inline int step(struct emstar_server *server, bool wait, const struct ems
 
 	if (!server->inbox.count) {
 		err = wait ? receive_waiting(server) : receive(server, EMSTAR_IOC_NOWAIT);
-	} else if (emstar_server_has_urgent(&server->priority, &server->inbox)) {
+	} else if (emstar_server_has_urgent(&server->priority, &server->inbox) &&
+		   !emstar_keep_is_leaving(&server->keep)) {
 		*msg = take_most_urgent(server);
 		return 0;
 	}

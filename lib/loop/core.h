@@ -107,6 +107,7 @@ struct emstar_loop {
 
 	/* Shared with other threads and with signal handlers: see wake.c. */
 	atomic_bool closing;
+	atomic_bool has_quit; /* and has not been run since */
 	_Atomic(struct emstar_post *) new_posts; /* posted, newest first */
 	_Atomic(struct emstar_notify *) new_raises; /* raised, newest first */
 	_Atomic uint64_t quit;

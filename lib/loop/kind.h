@@ -14,6 +14,7 @@ struct emstar_loop_context;
 struct emstar_loop_context *emstar_loop_get_context(const struct emstar_loop *loop);
 void emstar_loop_set_context(struct emstar_loop *loop, struct emstar_loop_context *context,
 			     void (*on_quit)(struct emstar_loop_context *context));
+bool emstar_loop_is_ending(const struct emstar_loop *loop);
 void emstar_loop_claim(struct emstar_loop *loop);
 bool emstar_loop_is_claimed_here(const struct emstar_loop *loop);
 

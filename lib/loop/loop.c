@@ -227,6 +227,7 @@ int emstar_loop_run_once(struct emstar_loop *loop, int64_t timeout)
 		limit = emstar_time_add(emstar_loop_now(loop), timeout);
 
 	emstar_loop_claim(loop);
+	atomic_store_explicit(&loop->has_quit, false, memory_order_relaxed);
 	loop->callbacks++;
 	do {
 		served = run_round(loop, limit);
@@ -269,10 +270,12 @@ void emstar_loop_quit(struct emstar_loop *loop, int code)
 
 bool emstar_loop_take_quit(struct emstar_loop *loop, int *code)
 {
-	uint64_t request = atomic_load(&loop->quit) ? atomic_exchange(&loop->quit, 0) : 0;
+	uint64_t request;
 
-	if (!request)
+	if (!atomic_load(&loop->quit))
 		return false;
+	loop->has_quit = true;
+	request = atomic_exchange(&loop->quit, 0);
 	if (code)
 		*code = (int)(uint32_t)request;
 	if (loop->on_quit && !loop->callbacks && !emstar_loop_forked(loop)) {
@@ -281,6 +284,12 @@ bool emstar_loop_take_quit(struct emstar_loop *loop, int *code)
 		loop->callbacks--;
 	}
 	return true;
+}
+
+/* Whether the loop is about to quit, has quit, or is being freed. Any thread may ask. */
+bool emstar_loop_is_ending(const struct emstar_loop *loop)
+{
+	return loop->quit || loop->has_quit || loop->closing;
 }
 
 struct emstar_loop_context *emstar_loop_get_context(const struct emstar_loop *loop)

@@ -13,6 +13,7 @@
 #include <emstar/stats.h>
 
 #include "base/opts.h"
+#include "dev/keep.h"
 #include "module/module.h"
 #include "service/kind.h"
 
@@ -25,6 +26,7 @@ struct module {
 	int name_fd; /* from emstar_name_process(); negative if that failed */
 	emstar_shutdown_fn shutdown;
 	struct emstar_watchdog watchdog;
+	struct emstar_drain drain;
 	bool owns_stats;
 	bool stopping;
 	bool interrupted; /* a SIGINT has come */
@@ -47,21 +49,26 @@ static bool begin_stopping(struct module *module)
 	return true;
 }
 
-static void stop(struct module *module)
+static void shut_down(struct emstar_drain *drain)
 {
+	struct module *module = emstar_container_of(drain, struct module, drain);
 	struct emstar_event *event = module->event;
 	int verdict = EMSTAR_DONE;
 
 	emstar_composite_hold(event);
-	if (begin_stopping(module)) {
-		if (module->shutdown)
-			verdict = module->shutdown(event, emstar_event_get_data(event));
-		if (verdict < 0)
-			emstar_log(EMSTAR_LOG_ERROR, "the shutdown failed: %s", strerror(-verdict));
-		if (verdict != EMSTAR_DEFER && !emstar_loop_is_inherited(module->loop))
-			emstar_loop_quit(module->loop, verdict < 0);
-	}
+	if (module->shutdown)
+		verdict = module->shutdown(event, emstar_event_get_data(event));
+	if (verdict < 0)
+		emstar_log(EMSTAR_LOG_ERROR, "the shutdown failed: %s", strerror(-verdict));
+	if (verdict != EMSTAR_DEFER && !emstar_loop_is_inherited(module->loop))
+		emstar_loop_quit(module->loop, verdict < 0);
 	emstar_composite_drop(event);
+}
+
+static void stop(struct module *module)
+{
+	if (begin_stopping(module))
+		emstar_drain_start(&module->drain, module->event);
 }
 
 /*
@@ -134,6 +141,11 @@ static void add_devices(struct module *module, uint64_t flags)
 		add_device(module, "loop", emstar_stats_device_add);
 }
 
+static bool is_ending(const void *loop)
+{
+	return emstar_loop_is_ending(loop);
+}
+
 static int module_init(struct emstar_event *event, void *state, const void *arg)
 {
 	struct module *module = state, *none = NULL;
@@ -146,6 +158,8 @@ static int module_init(struct emstar_event *event, void *state, const void *arg)
 	module->event = event;
 	module->loop = emstar_event_get_loop(event);
 	module->shutdown = start->opts.shutdown;
+	module->drain.done = shut_down;
+	emstar_keep_set_test(is_ending, module->loop);
 	module->name = strdup(start->args.name);
 	if (!module->name)
 		return -ENOMEM;
@@ -167,6 +181,17 @@ static int module_init(struct emstar_event *event, void *state, const void *arg)
 	module->name_fd = emstar_name_process(module->name);
 	add_devices(module, start->opts.flags);
 	return 0;
+}
+
+static void module_stop(struct emstar_event *event, void *state)
+{
+	struct module *module = state;
+
+	if (atomic_load(&current) != module)
+		return;
+	if (emstar_loop_is_ending(module->loop))
+		emstar_keep_stop();
+	emstar_keep_set_test(NULL, NULL);
 }
 
 static void module_destroy(struct emstar_event *event, void *state)
@@ -195,6 +220,7 @@ static const struct emstar_event_kind module_kind = {
 	.name = "module",
 	.state_size = sizeof(struct module),
 	.init = module_init,
+	.stop = module_stop,
 	.destroy = module_destroy,
 	.release = module_release,
 };
@@ -255,6 +281,7 @@ int emstar_module_finish(struct emstar_event *event, int code)
 	if (emstar_loop_is_inherited(module->loop))
 		return -ECHILD;
 	emstar_loop_quit(module->loop, code);
+	emstar_event_destroy(module->drain.timer);
 	begin_stopping(module);
 	return 0;
 }

@@ -27,6 +27,16 @@ struct emstar_watchdog {
 /* Adds a child to @module, if the supervisor has asked this process for a watchdog. */
 int emstar_watchdog_start(struct emstar_watchdog *watchdog, struct emstar_event *module);
 
+/* drain.c */
+struct emstar_drain {
+	void (*done)(struct emstar_drain *drain); /* set by the caller */
+	struct emstar_event *timer; /* a child of the module, while it waits */
+	int64_t deadline;
+};
+
+/* Calls ->done once no kept device has an unanswered request, which may be at once. */
+void emstar_drain_start(struct emstar_drain *drain, struct emstar_event *module);
+
 /* abort.c: makes SIGABRT report the running handler, unless the program handles that signal. */
 void emstar_abort_report_start(struct emstar_loop *loop);
 void emstar_abort_report_stop(void);

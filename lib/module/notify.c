@@ -1,108 +1,61 @@
 // SPDX-License-Identifier: MIT
 /* What a module tells its supervisor, in systemd's notify protocol. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <emstar/log.h>
 #include <emstar/timer.h>
 
+#include "base/supervisor.h"
+#include "dev/keep.h"
 #include "module/module.h"
 
 #define MIN_INTERVAL EMSTAR_MS(1)
-
-static const char *variable(const char *name)
-{
-	const char *value = secure_getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
-/* Returns the length of the address, which includes a final NUL only if it is a path. */
-static int parse_address(const char *name, struct sockaddr_un *address)
-{
-	bool abstract = name[0] == '@';
-	size_t len = strlen(name) + !abstract;
-
-	if (!abstract && name[0] != '/')
-		return -EAFNOSUPPORT;
-	if (len > sizeof(address->sun_path))
-		return -ENAMETOOLONG;
-	address->sun_family = AF_UNIX;
-	memcpy(address->sun_path, name, len);
-	if (abstract)
-		address->sun_path[0] = '\0';
-	return (int)(offsetof(struct sockaddr_un, sun_path) + len);
-}
-
-static int send_state(const char *state, int flags)
-{
-	const char *name = variable("NOTIFY_SOCKET");
-	struct sockaddr_un address;
-	int fd, len, err = 0;
-
-	if (!name)
-		return 0;
-	len = parse_address(name, &address);
-	if (len < 0)
-		return len;
-	fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	if (fd < 0)
-		return -errno;
-	if (TEMP_FAILURE_RETRY(sendto(fd, state, strlen(state), MSG_NOSIGNAL | flags,
-				      (const struct sockaddr *)&address, len)) < 0)
-		err = -errno;
-	close(fd);
-	return err;
-}
 
 /* -EAGAIN is not logged: a full socket only means that the supervisor is behind. */
 static int log_send_error(const char *state, int err)
 {
 	if (err && err != -EAGAIN)
 		emstar_log(EMSTAR_LOG_WARNING, "cannot send %s to $NOTIFY_SOCKET, %s: %s", state,
-			   variable("NOTIFY_SOCKET"), strerror(-err));
+			   emstar_supervisor_text("NOTIFY_SOCKET"), strerror(-err));
 	return err;
 }
 
 int emstar_module_ready(struct emstar_loop *loop)
 {
-	return loop ? log_send_error("READY=1", send_state("READY=1", 0)) : -EINVAL;
+	if (!loop)
+		return -EINVAL;
+	emstar_keep_ready();
+	return log_send_error("READY=1", emstar_supervisor_send("READY=1", -1, EMSTAR_FOREVER));
+}
+
+static bool has_line(const char *lines, const char *line)
+{
+	for (const char *at = lines; (at = strstr(at, line)); at++)
+		if ((at == lines || at[-1] == '\n') && strchr("\n", at[strlen(line)]))
+			return true;
+	return false;
 }
 
 int emstar_module_notify(const char *state)
 {
-	return state ? log_send_error(state, send_state(state, MSG_DONTWAIT)) : -EINVAL;
+	if (!state)
+		return -EINVAL;
+	if (has_line(state, "STOPPING=1"))
+		emstar_keep_stop();
+	return log_send_error(state, emstar_supervisor_send(state, -1, 0));
 }
 
 /* A supervisor that does not read must not block the loop, so after -EAGAIN try again soon. */
 static int feed(struct emstar_event *timer, void *data)
 {
 	struct emstar_watchdog *watchdog = data;
-	int err = send_state("WATCHDOG=1", MSG_DONTWAIT);
+	int err = emstar_supervisor_send("WATCHDOG=1", -1, 0);
 
 	if (err != watchdog->logged)
 		watchdog->logged = log_send_error("WATCHDOG=1", err);
 	return emstar_timer_renew(timer, watchdog->interval / (err == -EAGAIN ? 8 : 1));
-}
-
-/* Leaves *@number alone if the variable is unset. A value that is too large becomes ULLONG_MAX. */
-static bool read_number(const char *name, unsigned long long *number)
-{
-	const char *text = variable(name);
-
-	if (!text)
-		return true;
-	if (text[strspn(text, "0123456789")]) {
-		emstar_log(EMSTAR_LOG_WARNING, "no watchdog: $%s is '%s', which is not a number",
-			   name, text);
-		return false;
-	}
-	*number = strtoull(text, NULL, 10);
-	return true;
 }
 
 /* The time between feedings, or 0 for none */
@@ -110,8 +63,8 @@ static int64_t feeding_interval(void)
 {
 	unsigned long long self = getpid(), pid = self, usec = 0;
 
-	if (!variable("NOTIFY_SOCKET") || !read_number("WATCHDOG_PID", &pid) || pid != self ||
-	    !read_number("WATCHDOG_USEC", &usec) || !usec || usec > INT64_MAX / EMSTAR_US(1))
+	if (!emstar_supervisor_text("NOTIFY_SOCKET") || !emstar_supervisor_number("WATCHDOG_PID", &pid, "no watchdog") || pid != self ||
+	    !emstar_supervisor_number("WATCHDOG_USEC", &usec, "no watchdog") || !usec || usec > INT64_MAX / EMSTAR_US(1))
 		return 0;
 	return EMSTAR_US(usec) / 2 > MIN_INTERVAL ? EMSTAR_US(usec) / 2 : MIN_INTERVAL;
 }

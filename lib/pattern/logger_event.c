@@ -16,7 +16,11 @@ static int logger_init(struct emstar_event *event, void *state, const void *arg)
 
 static void logger_destroy(struct emstar_event *event, void *state)
 {
-	emstar_log_stream_close(state);
+	struct emstar_log_stream *stream = state;
+
+	if (stream->server && emstar_loop_is_ending(emstar_event_get_loop(event)))
+		emstar_server_leave(stream->server);
+	emstar_log_stream_close(stream);
 }
 
 static const struct emstar_event_kind logger_kind = {

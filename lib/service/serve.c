@@ -95,6 +95,9 @@ static void take_message(struct emstar_serve *serve)
 		emstar_log(EMSTAR_LOG_ERROR, "%s: ended, as its requests cannot be received: %s",
 			   emstar_event_get_name(event), strerror(-err));
 		emstar_event_destroy(event);
+	} else if (err && emstar_keep_is_leaving(&serve->server->keep)) {
+		/* The requests that wait for the next process keep the fd readable. */
+		emstar_event_pause(serve->poll);
 	} else if (msg && msg->type == EMSTAR_MSG_REQUEST) {
 		emstar_apply_verdict(event, take_request(serve, msg));
 	} else if (msg && serve->notice) {
@@ -234,7 +237,10 @@ void emstar_serve_destroy(struct emstar_serve *serve)
 	if (serve->server && !emstar_loop_is_inherited(emstar_event_get_loop(serve->event))) {
 		publish_changes(serve);
 		emstar_server_flush(serve->server);
-		emstar_server_shutdown(serve->server);
+		if (emstar_loop_is_ending(emstar_event_get_loop(serve->event)))
+			emstar_server_leave(serve->server);
+		if (!emstar_keep_release(&serve->server->keep))
+			emstar_server_shutdown(serve->server);
 		emstar_server_clients_remove_all(&serve->server->clients);
 	}
 	emstar_loop_context_put(serve->context);

@@ -22,6 +22,8 @@ EMSTAR_BEGIN_DECLS
  *   module with a watchdog catches that signal, unless the program has set its own action for it.
  *   The module prints the name of the stuck handler on standard error, and is then killed by the
  *   signal.
+ * * With a supervisor that keeps devices across restarts, a stop that loses no request. The module
+ *   takes no more requests, and answers those that it has, before its shutdown handler is called.
  * * The arguments --name NAME, --log-level LEVEL, --verbose, --version and --help.
  */
 
@@ -133,6 +135,8 @@ EMSTAR_EXPORT const char *emstar_module_get_name(const struct emstar_event *even
  * of a datagram socket, or '@' and an abstract name. If it is unset or empty, or the program is
  * set-user-ID, there is nothing to do. The call blocks only while that socket is full.
  *
+ * Devices that were kept from the module's last process, and have not been created again, end now.
+ *
  * Return: 0; -EINVAL if @loop is NULL; or, with a warning in the log, -EAFNOSUPPORT for another
  * form of address, -ENAMETOOLONG, or an error of socket(2) or sendto(2).
  */
@@ -142,7 +146,8 @@ EMSTAR_EXPORT int emstar_module_ready(struct emstar_loop *loop);
  * emstar_module_notify() - send the supervisor, if there is one, other lines of the notify protocol
  * @state: one or more lines, such as "STATUS=calibrating" or "EXTEND_TIMEOUT_USEC=5000000"
  *
- * This uses the same socket as emstar_module_ready(), but never blocks.
+ * This uses the same socket as emstar_module_ready(), but never blocks. The line "STOPPING=1" also
+ * does what emstar_server_leave() does, to all the devices of the process.
  *
  * Return: 0; -EINVAL if @state is NULL; -EAGAIN if the socket is full, and nothing was sent; or an
  * error of emstar_module_ready(), with a warning in the log.
@@ -154,6 +159,7 @@ EMSTAR_EXPORT int emstar_module_notify(const char *state);
  * @event: the module event, or NULL
  *
  * This sends "STOPPING=1" and calls the shutdown handler, unless the module is already stopping.
+ * If a kept device has unanswered requests, the handler is called later, when those have ended.
  *
  * Return: 0, -ECHILD, -ENOENT or -EINVAL.
  */

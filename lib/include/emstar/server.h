@@ -205,7 +205,7 @@ EMSTAR_EXPORT int emstar_server_adopt(struct emstar_server *server);
  * In the process that owns the device, queued records and replies are sent and the device ends now,
  * even if a child still has the fd. A child that inherited the server sends nothing, and closes
  * only its own copy. For a server from emstar_server_wrap(), what is queued is sent, but the fd
- * stays open and the device does not end.
+ * stays open and the device does not end. Nor does it end if emstar_server_is_leaving().
  */
 EMSTAR_EXPORT void emstar_server_destroy(struct emstar_server *server);
 
@@ -219,6 +219,33 @@ EMSTAR_EXPORT void emstar_server_destroy(struct emstar_server *server);
  * Return: 0, or -EBADF if the fd has been closed.
  */
 EMSTAR_EXPORT int emstar_server_shutdown(struct emstar_server *server);
+
+/**
+ * emstar_server_leave() - leave a kept device to the module's next process
+ * @server: the server
+ *
+ * A device is kept if the supervisor holds it across restarts; see docs/restarts.md. From now on
+ * this server takes no more messages from the kernel. After those that it already holds,
+ * emstar_server_next() returns -EAGAIN even if the fd is readable, and emstar_server_wait() returns
+ * -ESHUTDOWN. The server can still reply and publish, and emstar_server_destroy() does not end the
+ * device. When a module stops or sends "STOPPING=1", all its kept devices are left in this way.
+ *
+ * Context: Any thread.
+ * Return: Whether the device is kept. If it is not, nothing changes.
+ */
+EMSTAR_EXPORT bool emstar_server_leave(struct emstar_server *server);
+
+/**
+ * emstar_server_is_leaving() - ask whether the device is left to the module's next process
+ * @server: the server
+ *
+ * If so, stop polling its fd once emstar_server_next() has returned -EAGAIN.
+ *
+ * Context: Any thread.
+ * Return: True for a kept device after emstar_server_leave(), and while the module is stopping or
+ * its loop has quit.
+ */
+EMSTAR_EXPORT bool emstar_server_is_leaving(struct emstar_server *server);
 
 /**
  * emstar_server_get_fd() - get the fd, to poll for POLLIN

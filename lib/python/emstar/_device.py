@@ -119,6 +119,9 @@ class Device(Closable):
     def __repr__(self) -> str:
         return f"<emstar.{type(self).__name__} {self.name!r}>"
 
+    def _leave(self) -> None:
+        self._use(lib.emstar_server_leave)
+
     def close(self) -> None:
         """Ends the device. Handlers that are still running are cancelled."""
         with self._in_use():
@@ -131,7 +134,8 @@ class Device(Closable):
                 self._asyncio.remove_reader(self._fd)
                 for task in list(self._tasks.values()):
                     self._asyncio.call_soon_threadsafe(task.cancel)
-            lib.emstar_server_shutdown(self._server)
+            if not lib.emstar_server_is_leaving(self._server):
+                lib.emstar_server_shutdown(self._server)
 
     @contextlib.contextmanager
     def _in_use(self) -> Iterator[None]:
@@ -169,7 +173,10 @@ class Device(Closable):
             if self._use(lib.emstar_server_has_msg) != 1:
                 break
         self._use(lib.emstar_server_flush)
-        if code not in (0, -errno.EAGAIN) and not self._closed:
+        if code == -errno.EAGAIN and self._use(lib.emstar_server_is_leaving) == 1:
+            # The requests that wait for the next process keep the fd readable.
+            asyncio.get_running_loop().remove_reader(self._fd)
+        elif code not in (0, -errno.EAGAIN) and not self._closed:
             log.error("%s: ended, as its requests cannot be received: %s", self.name,
                       os.strerror(-code))
             self.close()

@@ -10,7 +10,7 @@ import select
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from . import _structs as c
 from ._errors import make_error
@@ -20,10 +20,23 @@ _Self = TypeVar("_Self", bound="Closable")
 
 #: Whether this code runs in the loop of emstar.run()
 in_module = contextvars.ContextVar("emstar.in_module", default=False)
+#: The task of the coroutine that emstar.run() runs
+main_task: "contextvars.ContextVar[asyncio.Task[Any] | None]" = contextvars.ContextVar(
+    "emstar.main_task", default=None)
+
+
+def _in_main_task() -> bool:
+    try:
+        return main_task.get() is not None and main_task.get() is asyncio.current_task()
+    except RuntimeError:
+        return False
 
 
 class Closable:
     """Works in `with` and `async with`."""
+
+    def _leave(self) -> None:
+        """The module is failing, so a kept device is to wait for its next process."""
 
     def close(self) -> None:
         raise NotImplementedError
@@ -32,13 +45,15 @@ class Closable:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if any(exception[:1]) and _in_main_task():
+            self._leave()
         self.close()
 
     async def __aenter__(self: _Self) -> _Self:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        self.close()
+        self.__exit__(*exception)
 
 
 def running_loop(what: str) -> asyncio.AbstractEventLoop:
@@ -106,13 +121,18 @@ class Loop:
             if self.closed and not self._users:
                 self._free()
 
+    def quit(self) -> None:
+        """A kept device whose event is destroyed after this waits for the next process."""
+        with self, self.lock:
+            if self._pid == os.getpid():
+                lib.emstar_loop_quit(self.handle, 0)
+
     def close(self) -> None:
         with self, self.lock:
             self.closed = True
             lib.emstar_event_destroy(self.event)
-            if self._pid == os.getpid():
-                # This makes the fd readable, which wakes those who wait.
-                lib.emstar_loop_quit(self.handle, 0)
+            # This makes the fd readable, which wakes those who wait.
+            self.quit()
 
     def run_once(self) -> bool:
         """Runs one round without waiting, and returns whether it had any work."""

@@ -16,7 +16,7 @@ from pathlib import Path
 from . import _structs as c
 from ._errors import make_error
 from ._library import c_string, decode, encode, lib
-from ._loop import Loop, in_module
+from ._loop import Loop, in_module, main_task
 
 _LEVELS = [(logging.CRITICAL, c.LOG_CRIT), (logging.ERROR, c.LOG_ERROR),
            (logging.WARNING, c.LOG_WARNING), (logging.INFO, c.LOG_INFO)]
@@ -67,7 +67,7 @@ class Module:
                              usage=c_string(usage) if usage else None, flags=c.MODULE_NO_SIGNALS)
         self._loop = Loop("the module")
         self._task: asyncio.Future[object] | None = None
-        #: Whether the module has been asked to stop
+        #: Whether the module's coroutine has been cancelled because the module is to stop
         self.stopping = False
         code = lib.emstar_module_add(self._loop.handle, ctypes.byref(opts),
                                      ctypes.byref(self._loop.event))
@@ -95,16 +95,31 @@ class Module:
         lib.emstar_module_notify(encode(state))
 
     def stop(self) -> None:
-        """Does what SIGTERM does: cancels the module's coroutine, once."""
+        """Does what SIGTERM does: cancels the module's coroutine, once.
+
+        If its devices are kept, the requests that they have received are answered first.
+        """
         with self._loop.lock:
-            if self.stopping or self._loop.closed:
-                return
-            self.stopping = True
             lib.emstar_module_stop(self._loop.event)
-            # The loop goes on, since the watchdog does not wait for the coroutine to clean up.
-            lib.emstar_loop_take_quit(self._loop.handle, None)
-        assert self._task
-        self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+            self._cancel_after_quit()
+
+    def _cancel_after_quit(self) -> None:
+        # The loop goes on, since the watchdog does not wait for the coroutine to clean up.
+        if self.stopping or self._loop.closed:
+            return
+        if lib.emstar_loop_take_quit(self._loop.handle, None):
+            self.stopping = True
+            assert self._task
+            self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+
+    def _step(self) -> None:
+        with self._loop, self._loop.lock:
+            self._loop.run_once_locked()
+            self._cancel_after_quit()
+
+    async def _run_main(self, main: Callable[["Module"], Awaitable[object]]) -> None:
+        main_task.set(asyncio.current_task())
+        await main(self)
 
     async def _run(self, main: Callable[["Module"], Awaitable[object]]) -> None:
         loop = asyncio.get_running_loop()
@@ -113,13 +128,15 @@ class Module:
         # asyncio hears of the signal through its wake-up fd. This runs even if its loop is blocked.
         signal.signal(signal.SIGINT, _allow_interrupt)
         in_module.set(True)
-        self._task = asyncio.ensure_future(main(self))
-        with self._loop.driven(loop, self._loop.run_once):
+        self._task = asyncio.ensure_future(self._run_main(main))
+        with self._loop.driven(loop, self._step):
             try:
                 await self._task
             except asyncio.CancelledError:
                 if not self.stopping:
                     raise
+            finally:
+                self._loop.quit()
 
 
 def run(main: Callable[[Module], Awaitable[object]], *, name: str | None = None,

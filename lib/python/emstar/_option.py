@@ -80,6 +80,9 @@ class Option(Closable, Generic[T]):
         if refusal and not isinstance(refusal, Exception):
             raise refusal
 
+    def _leave(self) -> None:
+        self._loop.quit()
+
     def close(self) -> None:
         """Ends the device, after any save that is under way."""
         self._loop.close()

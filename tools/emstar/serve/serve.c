@@ -3,12 +3,12 @@
 
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <emstar/module.h>
 
 #include "cli/alloc.h"
 #include "cli/loop.h"
+#include "cli/output.h"
 #include "serve.h"
 
 #define MAX_SIZE_LIMIT (1 << 20)
@@ -117,29 +117,43 @@ static void free_dependencies(struct serve_common *common)
 	}
 }
 
-/* Without a name of its own, every server would be listed as "emstar". */
-static const char *module_name(const struct serve_common *common)
+static int on_shutdown(struct emstar_event *module, void *stopped)
 {
-	const char *given = getenv("EMSTAR_NAME");
+	*(bool *)stopped = true;
+	return EMSTAR_DONE;
+}
 
-	return given && *given ? given : common->name;
+/* The module also gives the process a name. Otherwise every server would be listed as "emstar". */
+static int add_module(struct serve_common *common, bool *stopped, struct emstar_event **module)
+{
+	int err = emstar_module_add(common->loop,
+				    EMSTAR_OPTS(module, .name = common->name,
+						.shutdown = on_shutdown, .data = stopped,
+						.flags = EMSTAR_MODULE_NO_LOGGER | EMSTAR_MODULE_NO_STATS | EMSTAR_MODULE_NO_SIGNALS),
+				    module);
+
+	return err ? fail("%s: cannot start: %s", common->name, strerror(-err)) : EXIT_SUCCESS;
 }
 
 int serve(struct serve_common *common, int (*create)(void *data), void *data)
 {
-	int name_fd = emstar_name_process(module_name(common));
+	struct emstar_event *module = NULL;
 	int status = EXIT_FAILURE;
+	bool stopped = false;
 
 	common->loop = new_loop();
 	quit_on_signals(common->loop);
-	if (common->loop && !create_with_mode(common, create, data) &&
-	    !connect_dependencies(common))
+	if (common->loop && !add_module(common, &stopped, &module) &&
+	    !create_with_mode(common, create, data) && !connect_dependencies(common))
+		status = run_loop(common->loop, EMSTAR_FOREVER);
+	/* If the device is kept, the requests that have been received are still answered. */
+	if (!status)
+		emstar_module_stop(module);
+	while (!status && !stopped)
 		status = run_loop(common->loop, EMSTAR_FOREVER);
 
 	quit_on_signals(NULL);
 	emstar_loop_free(common->loop);
 	free_dependencies(common);
-	if (name_fd >= 0)
-		close(name_fd);
 	return status;
 }
