@@ -143,6 +143,12 @@ $(OUTPUT)/tools/supervisor/robot: $(call objects,selftests/tools/supervisor/robo
 				  $(LIB_STATIC)
 	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm
 
+# The module of the tests of restarts
+all: $(if $(SANITIZE),,$(OUTPUT)/lib/module/counter)
+
+$(OUTPUT)/lib/module/counter: $(call objects,selftests/lib/module/counter/counter.c) $(LIB_STATIC)
+	$(call announce,LD) $(link) -o $@ $^ -Wl,--as-needed $(LIB_LDLIBS) -lm
+
 # The servers and clients that the bridge's tests run on simulated nodes
 workload := $(OUTPUT)/tools/bridge/network/workload
 

@@ -17,6 +17,7 @@ kernel_independent=(lib/task/{mixed,process}_test)
 not_simulated=(
 	kmod/{compat,hot_path,suspend,uring}_test tools/package/guest/systemd_test.sh
 	lib/schema/agreement/compat_test.py tools/examples/webcam_test.py
+	tools/package/guest/systemd_restart_test.py
 )
 
 # Only the stock kernels have device cgroups and a security module.
@@ -26,6 +27,7 @@ stock_only=(kmod/passive_confined_test)
 machine_dependent=(
 	tools/package/guest/systemd_test.sh tools/examples/demo_test.sh
 	lib/schema/agreement/compat_test.py tools/examples/webcam_test.py
+	tools/package/guest/systemd_restart_test.py
 )
 
 # These run with no other program beside them.
@@ -33,6 +35,8 @@ alone=(
 	# They freeze, trace or measure the whole machine, or share the names of cgroups.
 	kmod/{cgroup,refusal_flood,stuck,suspend,trace}_test lib/service/memory_test
 	kmod/{frame_failure,frame_size,mapping}_test
+	# Its systemd would share the cgroups of another.
+	tools/package/guest/systemd_restart_test.py
 	# It changes a setting of the kernel.
 	tools/emstar/doctor_test.sh
 	# They take a CPU with a real-time priority.
@@ -47,6 +51,7 @@ longest=(
 	tools/supervisor/config/growth_test.sh lib/task/{mixed,process}_test
 	tools/supervisor/{restart,report,load}_test docs/code_test.py lib/loop/growth_test.sh
 	lib/mqtt/pool_test 'tools/sim/*' tools/record/{damage,memory}_test.py
+	tools/supervisor/guest/kept_devices_test.py
 	'tools/bridge/*' tools/supervisor/guest/run_test.sh tools/examples/sample_test.sh
 	kmod/clients/languages_test.py docs/guest/session_test.py "${machine_dependent[@]}"
 	lib/service/{restart,link}_test lib/pattern/guest/option_save_test lib/loop/events/file_test

@@ -294,6 +294,12 @@ void source_forget(struct source *source)
 	source_put(source);
 }
 
+/* A vacant device has no owner either, so its pid does not tell. */
+static bool has_ended(const struct emstar_client *client)
+{
+	return poll(&(struct pollfd){ .fd = emstar_client_get_fd(client) }, 1, 0) > 0;
+}
+
 void source_end(struct source *source)
 {
 	source_update(source);
@@ -305,7 +311,7 @@ void source_end(struct source *source)
 		source_forget(source);
 		return;
 	}
-	source->count->has_ended = !emstar_client_get_info(source->readers[0].client)->owner_pid;
+	source->count->has_ended = has_ended(source->readers[0].client);
 	copy_remaining_records(source);
 	reader_close(&source->readers[0]);
 	unmap_count(source);

@@ -1,0 +1,252 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""Modules that keep their devices under `emstar run`, and what their clients see."""
+
+import contextlib
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+sys.dont_write_bytecode = True
+sys.path += ["selftests/tools", "selftests/lib/module/counter", "lib/python"]
+
+import emstar
+import scenes
+from rig import PATIENCE, check, main, output, path, value, wait_until
+from scenes import C, PYTHON, cat, instances, row, running, table, write
+
+KEEP = "keep-devices = yes\n"
+
+
+class Supervised(scenes.System):
+    def configure(self, command, keys=KEEP):
+        (self.folder / "system.ini").write_text(f"[counter]\nexec = {self.gate} {command}\n{keys}")
+
+    def pid(self):
+        _, state, pid = value("run/status").splitlines()[1].split()[:3]
+        return int(pid) if state == b"ready" else None
+
+    def tell(self, command):
+        with open(path("run/control"), "w") as control:
+            print(command, file=control)
+
+    def restart(self):
+        self.tell("restart counter")
+
+    def stop(self):
+        self.tell("stop counter")
+
+    def upgrade(self, command):
+        self.configure(command)
+        with self.replacing():
+            self.tell("reload")
+
+
+@contextlib.contextmanager
+def supervise(command=C, keys=KEEP):
+    with tempfile.TemporaryDirectory() as folder:
+        system = Supervised(folder)
+        system.configure(command, keys)
+        with (system.folder / "log").open("w") as log, subprocess.Popen(
+                ["emstar", "run", system.folder / "system.ini"], stderr=log, stdout=log,
+                env=os.environ | system.environment) as supervisor:
+            try:
+                wait_until(lambda: os.path.exists(path("run/control")) and system.pid())
+                yield system
+            except Exception:
+                print(*("# " + line for line in system.log().splitlines()[-20:]), sep="\n")
+                raise
+            finally:
+                supervisor.terminate()
+    check({}, instances())
+
+
+def a_c_module_restarts_a_thousand_times_unseen():
+    with supervise() as system:
+        scenes.restart_in_good_order(system, 1000)
+
+
+def a_python_module_restarts_unseen():
+    with supervise(PYTHON) as system:
+        scenes.restart_in_good_order(system, 20)
+
+
+def a_kill_fails_only_what_was_delivered():
+    for command in C, PYTHON:
+        with supervise(command) as system:
+            scenes.kill_with_requests_of_each_stage(system)
+
+
+def no_request_runs_twice_after_kills_under_load():
+    for command in C, PYTHON:
+        with supervise(command) as system:
+            scenes.kill_under_load(system, 5)
+
+
+def a_module_that_fails_keeps_its_devices_but_not_one_that_it_destroyed():
+    for command in C, PYTHON:
+        with supervise(command) as system:
+            before = instances()
+            check(0, write("drop"))
+            check(None, row("counter/extra"))
+            with system.replacing():
+                write("quit")
+            after = instances()
+            assert before.pop("counter/extra") != after.pop("counter/extra")
+            check(before, after)
+
+
+def stopping_ends_the_devices():
+    with supervise() as system:
+        scenes.stop_ends_the_devices(system)
+
+
+def without_the_key_a_restart_ends_the_devices():
+    for command in C, PYTHON:
+        with supervise(command, "") as system:
+            scenes.restart_ends_the_devices(system)
+
+
+def a_device_with_other_properties_or_no_use_ends():
+    with supervise() as system:
+        for variant, exists in ("large", True), ("plain", False):
+            before = instances()
+            with cat(system, "counter/extra") as reader:
+                system.upgrade(f"{C} {variant}")
+                reader.process.wait(PATIENCE)
+            after = instances()
+            check(exists, "counter/extra" in after)
+            assert before.pop("counter/extra") != after.pop("counter/extra", None)
+            check(before, after)
+        assert "counter/extra is created anew: its properties have changed" in system.log()
+
+
+def the_devices_end_if_the_module_does_not_come_back():
+    with supervise(keys=KEEP + "start-timeout = 2s\n") as system, cat(system) as reader:
+        with system.closed():
+            os.kill(system.pid(), signal.SIGKILL)
+            reader.process.wait(PATIENCE)
+            wait_until(lambda: not instances())
+
+
+def a_stop_gives_up_on_a_request_and_leaves_the_queued_ones():
+    def is_stopping():
+        return b"stopping" in value("run/status")
+
+    for command in C, PYTHON:
+        with (
+            supervise(command, KEEP + "stop-timeout = 6s\n") as system, cat(system) as reader,
+            ThreadPoolExecutor() as pool,
+        ):
+            held = pool.submit(write, "hold")
+            wait_until(reader.lines)
+            with system.replacing() as pid:
+                os.kill(pid, signal.SIGTERM)
+                wait_until(is_stopping)
+                queued = pool.submit(write, 2)
+                wait_until(lambda: len(table(".requests")) == 2)
+                with system.closed():
+                    check(errno.ECONNRESET, held.result(PATIENCE))
+                    check((["hold"], False), (reader.lines(), queued.done()))
+                system.tell("start counter")
+            check(0, queued.result(PATIENCE))
+            assert "stopping with requests unanswered" in system.log()
+
+
+def a_server_is_told_of_the_connections_that_it_takes_over():
+    with supervise() as system, emstar.Client("counter/session") as old:
+        check(["new 1", "new 2"], [old.call("x"), old.call("x")])
+        with system.replacing():
+            system.restart()
+        check("old 1", old.call("x"))
+        with ThreadPoolExecutor() as pool:
+            with system.vacant():
+                late = pool.submit(output, "emstar", "call", "counter/session", "x")
+                wait_until(lambda: table(".requests"))
+            check(b"new 1\n", late.result(PATIENCE))
+        check("old 1", old.call("x"))
+
+
+def readers_go_on_whether_they_came_before_or_during_the_vacancy():
+    def open_readers():
+        return [stack.enter_context(each) for each in (
+            emstar.mapped("counter/count"), emstar.follow("counter/events", timeout=PATIENCE),
+            emstar.frames("counter/frames", in_order=True, timeout=PATIENCE))]
+
+    with supervise() as system, contextlib.ExitStack() as stack:
+        early = open_readers()
+        check([0, 0], [write(2), write("frame")])
+        check("2", next(early[1]))
+        held = next(early[2])
+        with system.vacant():
+            late = open_readers()
+            check(["1"] * 3, [early[0].value, late[0].value, emstar.get("counter/count")])
+            check(b"1\n", output("emstar", "get", "counter/count"))
+        check("0", early[0].value)
+        check([0, 0, 0], [write(4), write(6), write("frame")])
+        for count, events, frames in early, late:
+            check(("2", "4", "6", 0), (count.value, next(events), next(events), events.lost))
+            frame = next(frames)
+            frame = next(frames) if frame.sequence == held.sequence else frame
+            check((b"2", held.sequence + 1), (bytes(frame.data), frame.sequence))
+        check(b"1", bytes(held.data))
+
+
+def watch_and_record_see_one_device():
+    with supervise() as system, contextlib.ExitStack() as stack:
+        file = str(system.folder / "all.mcap")
+        check(0, write(2))
+        with system.vacant():
+            watch = stack.enter_context(running("emstar", "watch", "-j", "-n2", "counter/events",
+                                                stdout=subprocess.PIPE))
+            record = stack.enter_context(running("emstar", "record", "-qo", file, "counter/events"))
+            wait_until(lambda: {str(watch.pid), str(record.pid)}
+                       <= {each["pid"] for each in table(".connections")})
+            for verb in "ls", "graph", "top":
+                assert b"counter" in output("emstar", verb, "--json", *["-n1"] * (verb == "top"))
+        with system.replacing():
+            system.restart()
+        check(0, write(4))
+        lines = [json.loads(line) for line in watch.communicate(timeout=PATIENCE)[0].splitlines()]
+        check(["up", "record", "record"], [line["event"] for line in lines])
+        record.send_signal(signal.SIGINT)
+        check(0, record.wait(PATIENCE))
+        lines = [json.loads(line) for line in output("emstar", "replay", "-p", file).splitlines()]
+        check([2], [line["sequence"] for line in lines if line["event"] == "record"])
+
+
+def emstar_serve_answers_before_it_restarts():
+    script = "cd $COUNTER_FOLDER; touch begun; until [ -e go ]; do sleep 0.02; done; cat"
+    with supervise(f"emstar serve request -t 60s counter/echo -- sh -c '{script}'") as system:
+        before = instances()
+        with ThreadPoolExecutor() as pool, system.replacing():
+            reply = pool.submit(output, "emstar", "call", "counter/echo", "hello")
+            wait_until((system.folder / "begun").exists)
+            system.restart()
+            wait_until(lambda: b"stopping" in value("run/status"))
+            (system.folder / "go").touch()
+            check(b"hello\n", reply.result(PATIENCE))
+        check(before, instances())
+
+
+def a_child_of_the_module_keeps_nothing_and_says_so():
+    with supervise(f"sh -c '{C}; exit'") as system:
+        wait_until(lambda: "in a wrapper script, start it with exec" in system.log())
+        scenes.restart_ends_the_devices(system)
+
+
+main(a_c_module_restarts_a_thousand_times_unseen, a_python_module_restarts_unseen,
+     a_kill_fails_only_what_was_delivered, no_request_runs_twice_after_kills_under_load,
+     a_module_that_fails_keeps_its_devices_but_not_one_that_it_destroyed,
+     stopping_ends_the_devices, without_the_key_a_restart_ends_the_devices,
+     a_device_with_other_properties_or_no_use_ends,
+     the_devices_end_if_the_module_does_not_come_back,
+     a_stop_gives_up_on_a_request_and_leaves_the_queued_ones,
+     a_server_is_told_of_the_connections_that_it_takes_over,
+     readers_go_on_whether_they_came_before_or_during_the_vacancy, watch_and_record_see_one_device,
+     emstar_serve_answers_before_it_restarts, a_child_of_the_module_keeps_nothing_and_says_so)
