@@ -115,7 +115,9 @@ static int describe_store(const struct launch *launch)
 		return -1;
 	if (!module->keep_devices)
 		return unsetenv("EMSTAR_KEEP_USEC") ?: unsetenv("EMSTAR_DRAIN_USEC");
-	if (set_time_limit("EMSTAR_KEEP_USEC", module->start_timeout, 1) ||
+	/* This tells the module from its children, even while the store is empty. */
+	if (set_number("SYSTEMD_EXEC_PID", getpid()) ||
+	    set_time_limit("EMSTAR_KEEP_USEC", module->start_timeout, 1) ||
 	    set_time_limit("EMSTAR_DRAIN_USEC", module->stop_timeout, 2))
 		return -1;
 	if (!launch->stored_count)
