@@ -298,7 +298,9 @@ void source_forget(struct source *source)
 /* A vacant device has no owner either, so its pid does not tell. */
 static bool has_ended(const struct emstar_client *client)
 {
-	return poll(&(struct pollfd){ .fd = emstar_client_get_fd(client) }, 1, 0) > 0;
+	struct pollfd fd = { .fd = emstar_client_get_fd(client), .events = POLLRDHUP };
+
+	return poll(&fd, 1, 0) > 0 && fd.revents & POLLRDHUP;
 }
 
 void source_end(struct source *source)

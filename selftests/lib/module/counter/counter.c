@@ -5,7 +5,8 @@
  * A number that is written to NAME/count adds one to its value, and is appended to NAME/events.
  * An odd number is handled a little later. "hold" is appended and never answered, "drop" destroys
  * NAME/extra, "quit" ends the module with an error, and "frame" publishes one on NAME/frames.
- * NAME/session tells each client about its connection. The count is saved only at the shutdown.
+ * NAME/session tells each client about its connection. NAME/gain is a saved option. The count is
+ * saved only at the shutdown.
  *
  * The arguments "large" and "plain" change NAME/extra's size, and leave it out.
  */
@@ -151,6 +152,7 @@ static int start(struct emstar_loop *loop, struct emstar_event *module, void *da
 	err = err ?: emstar_status_add(loop, EMSTAR_OPTS(status, .name = "counter/count", .print = print_total, .write = on_write, .timeout = EMSTAR_SEC(60)), &counter.count);
 	err = err ?: emstar_frames_add(loop, EMSTAR_OPTS(frames, .name = "counter/frames", .max_size = 32), &counter.frames);
 	err = err ?: emstar_request_add(loop, EMSTAR_OPTS(request, .name = "counter/session", .handler = on_session, .notice = on_notice, .state_size = sizeof(struct session), .timeout = EMSTAR_SEC(60)), NULL);
+	err = err ?: emstar_option_add(loop, EMSTAR_OPTS(option, .name = "counter/gain", .param = { .type = EMSTAR_PARAM_INT, .initial = "1" }, .directory = getenv("COUNTER_FOLDER"), .flags = EMSTAR_OPTION_SAVED), NULL);
 	return err ?: add_extra(loop);
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""The count, the events and the extra device of counter.c, and an option, as a Python module."""
+"""counter.c as a Python module, without the frames and the sessions."""
 
 import asyncio
 import os
@@ -38,8 +38,8 @@ async def main(module):
     with (
         emstar.Stream("counter/events", str, ring_size=4 << 20) as events,
         emstar.Status("counter/count", total, on_write=on_write, timeout=60) as count,
+        emstar.Option("counter/gain", 1, saved=True, directory=FILE.parent),
         emstar.Stream("counter/extra", str) as extra,
-        emstar.Option("counter/gain", 1),
     ):
         try:
             module.ready()

@@ -128,7 +128,10 @@ class Cat:
 @contextlib.contextmanager
 def cat(system, name="counter/events"):
     file = system.folder / name.replace("/", ".")
-    with file.open("w") as out, running("cat", path(name), stdout=out) as process:
+    with (
+        file.open("w") as out,
+        running("cat", path(name), stdout=out, stderr=subprocess.DEVNULL) as process,
+    ):
         wait_until(lambda: any(each["pid"] == str(process.pid) for each in table(".connections")))
         yield Cat(process, file)
 

@@ -274,6 +274,34 @@ TEST_F(keep, a_program_with_no_loop_says_that_it_is_stopping)
 	ASSERT_EQ(1, store.count);
 }
 
+static int refuse(struct emstar_event *event, const struct emstar_msg *msg, void *data)
+{
+	rig_fail(__FILE__, __LINE__, "a request was received");
+}
+
+static void stop_and_run(void)
+{
+	struct emstar_loop *loop;
+
+	RIG_CHECK(!emstar_loop_new(NULL, &loop));
+	RIG_CHECK(!emstar_stream_add(loop, EMSTAR_OPTS(stream, .name = "a", .write = refuse), NULL));
+	emstar_module_notify("STOPPING=1");
+	emstar_loop_run_once(loop, 0);
+	RIG_CHECK(!emstar_loop_run_once(loop, 0));
+	emstar_loop_free(loop);
+}
+
+TEST_F(keep, a_waiting_request_does_not_keep_a_stopping_loop_awake)
+{
+	int fd;
+
+	ASSERT_EQ(0, run(stop_and_run));
+	fd = open(RIG_ROOT "/a", O_WRONLY | O_NONBLOCK);
+	ASSERT_EQ(1, write(fd, "x", 1));
+	ASSERT_EQ(0, run(stop_and_run));
+	ASSERT_EQ(0, rig_peek(fd, POLLOUT));
+}
+
 static void destroy_around_a_quit(void)
 {
 	struct emstar_server *early, *late;
@@ -432,7 +460,7 @@ TEST_F(keep, a_device_that_was_vacant_for_too_long_is_created_anew)
 	client = rig_open("a", 0);
 	setenv("EMSTAR_KEEP_USEC", "1000", 1);
 	ASSERT_EQ(0, run(create_wanted));
-	ASSERT_TRUE(rig_poll(emstar_client_get_fd(client), 0) & POLLHUP);
+	ASSERT_TRUE(rig_poll(emstar_client_get_fd(client), POLLRDHUP) & POLLRDHUP);
 	setenv("EMSTAR_KEEP_USEC", "0", 1);
 	ASSERT_EQ(0, run(create_wanted));
 	ASSERT_NE(0, instance("a"));

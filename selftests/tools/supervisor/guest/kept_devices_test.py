@@ -76,6 +76,25 @@ def a_python_module_restarts_unseen():
         scenes.restart_in_good_order(system, 20)
 
 
+def a_saved_option_loses_no_write():
+    def restart(times):
+        for _ in range(times):
+            with system.replacing():
+                system.restart()
+
+    for command, times in (C, 50), (PYTHON, 5):
+        with (
+            supervise(command) as system, ThreadPoolExecutor() as pool,
+            open(path("counter/gain"), "wb", buffering=0) as gain,
+        ):
+            restarts, number = pool.submit(restart, times), 1
+            while not restarts.done():
+                number += 1
+                gain.write(b"%d\n" % number)
+                check(number, int(value("counter/gain")))
+            restarts.result()
+
+
 def a_kill_fails_only_what_was_delivered():
     for command in C, PYTHON:
         with supervise(command) as system:
@@ -213,7 +232,7 @@ def watch_and_record_see_one_device():
             system.restart()
         check(0, write(4))
         lines = [json.loads(line) for line in watch.communicate(timeout=PATIENCE)[0].splitlines()]
-        check(["up", "record", "record"], [line["event"] for line in lines])
+        check(["record", "record"], [line["event"] for line in lines])
         record.send_signal(signal.SIGINT)
         check(0, record.wait(PATIENCE))
         lines = [json.loads(line) for line in output("emstar", "replay", "-p", file).splitlines()]
@@ -227,7 +246,7 @@ def emstar_serve_answers_before_it_restarts():
         with ThreadPoolExecutor() as pool, system.replacing():
             reply = pool.submit(output, "emstar", "call", "counter/echo", "hello")
             wait_until((system.folder / "begun").exists)
-            system.restart()
+            pool.submit(system.restart)
             wait_until(lambda: b"stopping" in value("run/status"))
             (system.folder / "go").touch()
             check(b"hello\n", reply.result(PATIENCE))
@@ -241,7 +260,8 @@ def a_child_of_the_module_keeps_nothing_and_says_so():
 
 
 main(a_c_module_restarts_a_thousand_times_unseen, a_python_module_restarts_unseen,
-     a_kill_fails_only_what_was_delivered, no_request_runs_twice_after_kills_under_load,
+     a_saved_option_loses_no_write, a_kill_fails_only_what_was_delivered,
+     no_request_runs_twice_after_kills_under_load,
      a_module_that_fails_keeps_its_devices_but_not_one_that_it_destroyed,
      stopping_ends_the_devices, without_the_key_a_restart_ends_the_devices,
      a_device_with_other_properties_or_no_use_ends,
