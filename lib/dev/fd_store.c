@@ -54,7 +54,8 @@ static int send_named(const char *lines, const char *name, int fd)
 	snprintf(state, sizeof(state), "%s\nFDNAME=%s", lines, name);
 	err = emstar_supervisor_send(state, fd, EMSTAR_MS(TIMEOUT_MS));
 	if (err)
-		emstar_log(EMSTAR_LOG_WARNING, "cannot reach the fd store at $NOTIFY_SOCKET, %s: %s",
+		emstar_log(EMSTAR_LOG_WARNING,
+			   "cannot reach the fd store at $NOTIFY_SOCKET, %s: %s",
 			   emstar_supervisor_text("NOTIFY_SOCKET"),
 			   err == -EAGAIN ? "the supervisor does not read it" : strerror(-err));
 	return err;

@@ -96,9 +96,8 @@ static void end_inherited(struct emstar_keep *old)
 
 static struct emstar_keep *find_path(struct emstar_list *list, const char *name)
 {
-	for_each(at, list)
-		if (!memcmp(to_keep(at)->name, name, EMSTAR_KEEP_PATH_LEN))
-			return to_keep(at);
+	for_each(at, list) if (!memcmp(to_keep(at)->name, name,
+				       EMSTAR_KEEP_PATH_LEN)) return to_keep(at);
 	return NULL;
 }
 
@@ -160,9 +159,10 @@ static void report_other_process(void)
 	const char *size = emstar_supervisor_text("FDSTORE");
 
 	if (size && strcmp(size, "0") != 0 && !atomic_flag_test_and_set(&reported))
-		emstar_log(EMSTAR_LOG_NOTICE,
-			   "devices are not kept: the supervisor did not start this process itself; "
-			   "in a wrapper script, start it with exec");
+		emstar_log(
+			EMSTAR_LOG_NOTICE,
+			"devices are not kept: the supervisor did not start this process itself; "
+			"in a wrapper script, start it with exec");
 }
 
 int emstar_keep_open(struct emstar_keep *keep, const struct emstar_creation *creation)
@@ -215,10 +215,11 @@ void emstar_keep_add(struct emstar_keep *keep, int fd)
 		keep->is_leaving = store.is_stopping;
 		emstar_list_append(&store.kept, &keep->node);
 		if (store.nr_kept++ == store.size)
-			emstar_log(EMSTAR_LOG_WARNING,
-				   "only %llu devices are kept, as the fd store has no room for more; "
-				   "under systemd, raise FileDescriptorStoreMax=",
-				   store.size);
+			emstar_log(
+				EMSTAR_LOG_WARNING,
+				"only %llu devices are kept, as the fd store has no room for more; "
+				"under systemd, raise FileDescriptorStoreMax=",
+				store.size);
 	}
 	unlock();
 }
@@ -272,9 +273,8 @@ static void end_unwanted(void)
 		end_inherited(to_keep(at));
 	}
 	/* Those may have taken the room that the new ones needed. */
-	for_each(at, &store.kept)
-		if (!to_keep(at)->is_taken_over)
-			emstar_fd_store_add(to_keep(at)->name, to_keep(at)->fd);
+	for_each(at, &store.kept) if (!to_keep(at)->is_taken_over)
+		emstar_fd_store_add(to_keep(at)->name, to_keep(at)->fd);
 }
 
 void emstar_keep_ready(void)
@@ -294,8 +294,7 @@ void emstar_keep_stop(void)
 	if (!lock())
 		return;
 	store.is_stopping = true;
-	for_each(at, &store.kept)
-		to_keep(at)->is_leaving = true;
+	for_each(at, &store.kept) to_keep(at)->is_leaving = true;
 	unlock();
 }
 

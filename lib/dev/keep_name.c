@@ -56,10 +56,10 @@ static uint64_t hash_properties(const struct emstar_creation *creation)
 	const struct emstar_ioc_create *arg = creation->arg;
 	size_t usage_len = arg->kind == EMSTAR_KIND_STATUS ? 0 : arg->value.text_len;
 	const uint64_t numbers[] = {
-		arg->kind,	arg->flags,	arg->mode & ~read_umask(),
-		arg->max_size,	arg->ring_size, arg->timeout,
-		arg->borrow,	usage_len,	arg->schema_len,
-		geteuid(),	getegid(),	creation->takes_lines,
+		arg->kind,     arg->flags,     arg->mode & ~read_umask(),
+		arg->max_size, arg->ring_size, arg->timeout,
+		arg->borrow,   usage_len,      arg->schema_len,
+		geteuid(),     getegid(),      creation->takes_lines,
 	};
 	uint64_t sum = hash(HASH_START, numbers, sizeof(numbers));
 

@@ -124,7 +124,9 @@ static int create_device(const struct emstar_server_opts *opts, struct emstar_ke
 	if (!err && create.kind == EMSTAR_KIND_FRAMES)
 		err = emstar_feature_check(dir, EMSTAR_FEATURE_FRAMES);
 	err = err ?: add_schema(&create, opts, dir);
-	fd = err ?: emstar_keep_open(keep, &(struct emstar_creation){ dir, path, &create, has_text_requests(opts) });
+	fd = err   ?:
+		     emstar_keep_open(keep, &(struct emstar_creation){ dir, path, &create,
+								       has_text_requests(opts) });
 	close(dir);
 	return fd;
 }

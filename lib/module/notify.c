@@ -63,8 +63,10 @@ static int64_t feeding_interval(void)
 {
 	unsigned long long self = getpid(), pid = self, usec = 0;
 
-	if (!emstar_supervisor_text("NOTIFY_SOCKET") || !emstar_supervisor_number("WATCHDOG_PID", &pid, "no watchdog") || pid != self ||
-	    !emstar_supervisor_number("WATCHDOG_USEC", &usec, "no watchdog") || !usec || usec > INT64_MAX / EMSTAR_US(1))
+	if (!emstar_supervisor_text("NOTIFY_SOCKET") ||
+	    !emstar_supervisor_number("WATCHDOG_PID", &pid, "no watchdog") || pid != self ||
+	    !emstar_supervisor_number("WATCHDOG_USEC", &usec, "no watchdog") || !usec ||
+	    usec > INT64_MAX / EMSTAR_US(1))
 		return 0;
 	return EMSTAR_US(usec) / 2 > MIN_INTERVAL ? EMSTAR_US(usec) / 2 : MIN_INTERVAL;
 }

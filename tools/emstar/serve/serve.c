@@ -126,11 +126,12 @@ static int on_shutdown(struct emstar_event *module, void *stopped)
 /* The module also gives the process a name. Otherwise every server would be listed as "emstar". */
 static int add_module(struct serve_common *common, bool *stopped, struct emstar_event **module)
 {
-	int err = emstar_module_add(common->loop,
-				    EMSTAR_OPTS(module, .name = common->name,
-						.shutdown = on_shutdown, .data = stopped,
-						.flags = EMSTAR_MODULE_NO_LOGGER | EMSTAR_MODULE_NO_STATS | EMSTAR_MODULE_NO_SIGNALS),
-				    module);
+	int err = emstar_module_add(
+		common->loop,
+		EMSTAR_OPTS(module, .name = common->name, .shutdown = on_shutdown, .data = stopped,
+			    .flags = EMSTAR_MODULE_NO_LOGGER | EMSTAR_MODULE_NO_STATS |
+				     EMSTAR_MODULE_NO_SIGNALS),
+		module);
 
 	return err ? fail("%s: cannot start: %s", common->name, strerror(-err)) : EXIT_SUCCESS;
 }

@@ -75,8 +75,9 @@ static int publish_frame(void)
 	void *frame;
 	int err = emstar_frames_borrow(counter.frames, &frame);
 
-	return err ?: emstar_frames_publish(counter.frames, frame,
-					    sprintf(frame, "%ld", counter.total), NULL, 0, 0);
+	return err   ?:
+		       emstar_frames_publish(counter.frames, frame,
+					     sprintf(frame, "%ld", counter.total), NULL, 0, 0);
 }
 
 static int on_write(struct emstar_event *event, const struct emstar_msg *msg, void *data)
@@ -117,7 +118,8 @@ static int save(struct emstar_event *module, void *data)
 {
 	FILE *file = fopen(counter.file, "w");
 
-	return file && fprintf(file, "%ld\n", counter.total) > 0 && !fclose(file) ? EMSTAR_DONE : -EIO;
+	return file && fprintf(file, "%ld\n", counter.total) > 0 && !fclose(file) ? EMSTAR_DONE :
+										    -EIO;
 }
 
 static void load(void)
@@ -139,7 +141,8 @@ static int add_extra(struct emstar_loop *loop)
 
 	if (!strcmp(counter.variant, "plain"))
 		return 0;
-	return emstar_stream_add(loop, EMSTAR_OPTS(stream, .name = "counter/extra", .max_size = size),
+	return emstar_stream_add(loop,
+				 EMSTAR_OPTS(stream, .name = "counter/extra", .max_size = size),
 				 &counter.extra);
 }
 
@@ -148,11 +151,34 @@ static int start(struct emstar_loop *loop, struct emstar_event *module, void *da
 	int err;
 
 	load();
-	err = emstar_stream_add(loop, EMSTAR_OPTS(stream, .name = "counter/events", .ring_size = 4 << 20), &counter.events);
-	err = err ?: emstar_status_add(loop, EMSTAR_OPTS(status, .name = "counter/count", .print = print_total, .write = on_write, .timeout = EMSTAR_SEC(60)), &counter.count);
-	err = err ?: emstar_frames_add(loop, EMSTAR_OPTS(frames, .name = "counter/frames", .max_size = 32), &counter.frames);
-	err = err ?: emstar_request_add(loop, EMSTAR_OPTS(request, .name = "counter/session", .handler = on_session, .notice = on_notice, .state_size = sizeof(struct session), .timeout = EMSTAR_SEC(60)), NULL);
-	err = err ?: emstar_option_add(loop, EMSTAR_OPTS(option, .name = "counter/gain", .param = { .type = EMSTAR_PARAM_INT, .initial = "1" }, .directory = getenv("COUNTER_FOLDER"), .flags = EMSTAR_OPTION_SAVED), NULL);
+	err = emstar_stream_add(loop,
+				EMSTAR_OPTS(stream, .name = "counter/events", .ring_size = 4 << 20),
+				&counter.events);
+	err = err   ?:
+		      emstar_status_add(loop,
+					EMSTAR_OPTS(status, .name = "counter/count",
+						    .print = print_total, .write = on_write,
+						    .timeout = EMSTAR_SEC(60)),
+					&counter.count);
+	err = err   ?:
+		      emstar_frames_add(
+			      loop, EMSTAR_OPTS(frames, .name = "counter/frames", .max_size = 32),
+			      &counter.frames);
+	err = err   ?:
+		      emstar_request_add(loop,
+					 EMSTAR_OPTS(request, .name = "counter/session",
+						     .handler = on_session, .notice = on_notice,
+						     .state_size = sizeof(struct session),
+						     .timeout = EMSTAR_SEC(60)),
+					 NULL);
+	err = err   ?:
+		      emstar_option_add(loop,
+					EMSTAR_OPTS(option, .name = "counter/gain",
+						    .param = { .type = EMSTAR_PARAM_INT,
+							       .initial = "1" },
+						    .directory = getenv("COUNTER_FOLDER"),
+						    .flags = EMSTAR_OPTION_SAVED),
+					NULL);
 	return err ?: add_extra(loop);
 }
 

@@ -284,7 +284,8 @@ static void stop_and_run(void)
 	struct emstar_loop *loop;
 
 	RIG_CHECK(!emstar_loop_new(NULL, &loop));
-	RIG_CHECK(!emstar_stream_add(loop, EMSTAR_OPTS(stream, .name = "a", .write = refuse), NULL));
+	RIG_CHECK(
+		!emstar_stream_add(loop, EMSTAR_OPTS(stream, .name = "a", .write = refuse), NULL));
 	emstar_module_notify("STOPPING=1");
 	emstar_loop_run_once(loop, 0);
 	RIG_CHECK(!emstar_loop_run_once(loop, 0));
