@@ -20,7 +20,7 @@ an_exporter_that_starts_during_a_vacancy_loses_nothing() {
 	wait_until test -c "$EMSTAR_ROOT/log"
 	put 1 log
 	touch "$tmp/closed"
-	emstar call run/control restart log
+	spawn emstar call -t 60s run/control restart log
 	wait_until is_vacant
 
 	start_export --allow-calls log log

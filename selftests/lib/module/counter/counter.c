@@ -174,7 +174,7 @@ static int start(struct emstar_loop *loop, struct emstar_event *module, void *da
 	err = err   ?:
 		      emstar_option_add(loop,
 					EMSTAR_OPTS(option, .name = "counter/gain",
-						    .param = { .type = EMSTAR_PARAM_INT,
+						    .param = { .type = EMSTAR_PARAM_INTEGER,
 							       .initial = "1" },
 						    .directory = getenv("COUNTER_FOLDER"),
 						    .flags = EMSTAR_OPTION_SAVED),

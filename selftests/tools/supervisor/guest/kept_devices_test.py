@@ -219,7 +219,6 @@ def readers_go_on_whether_they_came_before_or_during_the_vacancy():
 def watch_and_record_see_one_device():
     with supervise() as system, contextlib.ExitStack() as stack:
         file = str(system.folder / "all.mcap")
-        check(0, write(2))
         with system.vacant():
             watch = stack.enter_context(running("emstar", "watch", "-j", "-n2", "counter/events",
                                                 stdout=subprocess.PIPE))
@@ -228,6 +227,7 @@ def watch_and_record_see_one_device():
                        <= {each["pid"] for each in table(".connections")})
             for verb in "ls", "graph", "top":
                 assert b"counter" in output("emstar", verb, "--json", *["-n1"] * (verb == "top"))
+        check(0, write(2))
         with system.replacing():
             system.restart()
         check(0, write(4))
@@ -236,7 +236,7 @@ def watch_and_record_see_one_device():
         record.send_signal(signal.SIGINT)
         check(0, record.wait(PATIENCE))
         lines = [json.loads(line) for line in output("emstar", "replay", "-p", file).splitlines()]
-        check([2], [line["sequence"] for line in lines if line["event"] == "record"])
+        check([1, 2], [line["sequence"] for line in lines if line["event"] == "record"])
 
 
 def emstar_serve_answers_before_it_restarts():
