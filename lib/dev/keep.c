@@ -14,7 +14,6 @@
 #define VACANCY_DEFAULT EMSTAR_SEC(30)
 
 #define to_keep(ptr) emstar_container_of(ptr, struct emstar_keep, node)
-#define for_each(at, list) for (struct emstar_list *at = (list)->next; at != (list); at = at->next)
 
 static struct {
 	pid_t pid; /* the process that may use the store, or 0; set once */
@@ -96,8 +95,9 @@ static void end_inherited(struct emstar_keep *old)
 
 static struct emstar_keep *find_path(struct emstar_list *list, const char *name)
 {
-	for_each(at, list) if (!memcmp(to_keep(at)->name, name,
-				       EMSTAR_KEEP_PATH_LEN)) return to_keep(at);
+	for (struct emstar_list *at = list->next; at != list; at = at->next)
+		if (!memcmp(to_keep(at)->name, name, EMSTAR_KEEP_PATH_LEN))
+			return to_keep(at);
 	return NULL;
 }
 
@@ -273,8 +273,9 @@ static void end_unwanted(void)
 		end_inherited(to_keep(at));
 	}
 	/* Those may have taken the room that the new ones needed. */
-	for_each(at, &store.kept) if (!to_keep(at)->is_taken_over)
-		emstar_fd_store_add(to_keep(at)->name, to_keep(at)->fd);
+	for (struct emstar_list *at = store.kept.next; at != &store.kept; at = at->next)
+		if (!to_keep(at)->is_taken_over)
+			emstar_fd_store_add(to_keep(at)->name, to_keep(at)->fd);
 }
 
 void emstar_keep_ready(void)
@@ -294,7 +295,8 @@ void emstar_keep_stop(void)
 	if (!lock())
 		return;
 	store.is_stopping = true;
-	for_each(at, &store.kept) to_keep(at)->is_leaving = true;
+	for (struct emstar_list *at = store.kept.next; at != &store.kept; at = at->next)
+		to_keep(at)->is_leaving = true;
 	unlock();
 }
 
@@ -313,7 +315,7 @@ bool emstar_keep_has_unanswered(void)
 
 	if (!lock())
 		return false;
-	for_each(at, &store.kept)
+	for (struct emstar_list *at = store.kept.next; at != &store.kept; at = at->next)
 		found = found || emstar_ioctl(to_keep(at)->fd, EMSTAR_IOC_UNANSWERED, NULL) > 0;
 	unlock();
 	return found;

@@ -66,7 +66,7 @@ class Module:
                              version=c_string(version) if version else None,
                              usage=c_string(usage) if usage else None, flags=c.MODULE_NO_SIGNALS)
         self._loop = Loop("the module")
-        self._task: asyncio.Future[object] | None = None
+        self._task: asyncio.Task[None] | None = None
         #: Whether the module's coroutine has been cancelled because the module is to stop
         self.stopping = False
         code = lib.emstar_module_add(self._loop.handle, ctypes.byref(opts),

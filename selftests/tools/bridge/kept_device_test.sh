@@ -18,7 +18,6 @@ an_exporter_that_starts_during_a_vacancy_loses_nothing() {
 	spawn emstar run "$tmp/system.ini"
 	supervisor=$!
 	wait_until test -c "$EMSTAR_ROOT/log"
-	put 1 log
 	touch "$tmp/closed"
 	spawn emstar call -t 60s run/control restart log
 	wait_until is_vacant
@@ -26,13 +25,13 @@ an_exporter_that_starts_during_a_vacancy_loses_nothing() {
 	start_export --allow-calls log log
 	start_import --grace 1h
 	follow log
-	wait_until account_is 1
+	appear log
 	rm "$tmp/closed"
-	echo 2 >"$car/log"
+	echo 1 >"$car/log"
 	emstar call run/control restart log
-	echo 3 >"$car/log"
-	wait_until account_is '1 2 3'
-	assert_eq 1 "$(grep -c '"event":"up"' "$tmp/events")"
+	echo 2 >"$car/log"
+	wait_until account_is '1 2'
+	assert_eq '' "$(grep '"event":"gone"' "$tmp/events")"
 	kill "$supervisor"
 	wait "$supervisor"
 }

@@ -190,7 +190,9 @@ def kill_under_load(system, times):
 
     def keep_writing(first):
         with open(path("counter/count"), "wb") as device:
-            for number in itertools.takewhile(lambda _: not done.is_set(), itertools.count(first, 4)):
+            for number in itertools.count(first, 4):
+                if done.is_set():
+                    return
                 results[number] = write(number, device.fileno())
 
     with cat(system) as reader, ThreadPoolExecutor() as pool:
