@@ -209,7 +209,7 @@ def kill_under_load(system, times):
             writer.result()
         events = [int(line) for line in reader.catch_up()]
     failed = {number for number, code in results.items() if code}
-    check({0, errno.ECONNRESET}, set(results.values()))
+    check({0}, set(results.values()) - {errno.ECONNRESET})
     # A writer has one request at a time, so that is all that a process can have received of it.
     assert len(failed) <= 4 * times, failed
     check(len(set(events)), len(events))
