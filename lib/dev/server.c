@@ -103,6 +103,7 @@ static int create_device(const struct emstar_server_opts *opts, struct emstar_ke
 		.borrow = emstar_abi_len(opts->borrow),
 		.time = opts->time,
 	};
+	struct emstar_creation creation;
 	char path[PATH_MAX];
 	const char *leaf;
 	int err, dir, fd;
@@ -124,9 +125,8 @@ static int create_device(const struct emstar_server_opts *opts, struct emstar_ke
 	if (!err && create.kind == EMSTAR_KIND_FRAMES)
 		err = emstar_feature_check(dir, EMSTAR_FEATURE_FRAMES);
 	err = err ?: add_schema(&create, opts, dir);
-	fd = err   ?:
-		     emstar_keep_open(keep, &(struct emstar_creation){ dir, path, &create,
-								       has_text_requests(opts) });
+	creation = (struct emstar_creation){ dir, path, &create, has_text_requests(opts) };
+	fd = err ?: emstar_keep_open(keep, &creation);
 	close(dir);
 	return fd;
 }

@@ -37,9 +37,7 @@ static int receive(struct emstar_server *server, uint32_t flags)
 
 	emstar_server_note_thread(&server->priority, server->fd);
 	if (emstar_keep_is_leaving(&server->keep))
-		return emstar_server_flush(server)	 ?:
-			       flags & EMSTAR_IOC_NOWAIT ? -EAGAIN :
-							   -ESHUTDOWN;
+		return emstar_server_flush(server) ?: (flags ? -EAGAIN : -ESHUTDOWN);
 	emstar_batch_end(&server->batch);
 	count = exchange(server, (struct emstar_ioc_serve){
 					 .buffer = (uintptr_t)server->inbox.data,
