@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include <emstar/log.h>
@@ -21,7 +23,7 @@ static struct {
 	struct emstar_list inherited; /* not yet asked for; each is allocated */
 	struct emstar_list kept; /* each is a part of a server */
 	unsigned long long size, nr_kept;
-	bool knows_size, is_stopping;
+	bool knows_size, holds_values, is_stopping;
 	bool (*is_ending)(const void *data);
 	const void *data;
 } store = {
@@ -129,15 +131,54 @@ static int take_over(const char *name, const char *path)
 	return -ENOENT;
 }
 
-/* As at creation, a view that is not given becomes empty. */
-static int publish_first_value(int fd, const struct emstar_ioc_create *arg)
+/* The bytes follow the structure. As at creation, a view that is not given becomes empty. */
+static struct emstar_ioc_value_at *copy_first_value(const struct emstar_ioc_create *arg)
 {
-	struct emstar_ioc_value_at first = { .value = arg->value, .time = arg->time };
+	const struct emstar_ioc_value *value = &arg->value;
+	struct emstar_ioc_value_at *first;
+	char *text, *binary;
+
+	first = malloc(sizeof(*first) + value->text_len + value->binary_len);
+	if (!first)
+		return NULL;
+	text = (char *)(first + 1);
+	binary = text + value->text_len;
+	if (value->text_len)
+		memcpy(text, (const void *)(uintptr_t)value->text, value->text_len);
+	if (value->binary_len)
+		memcpy(binary, (const void *)(uintptr_t)value->binary, value->binary_len);
+	*first = (struct emstar_ioc_value_at){
+		.value = emstar_abi_value(text, value->text_len, arg->type[0] ? binary : NULL,
+					  value->binary_len),
+		.time = arg->time ?: emstar_now(),
+	};
+	return first;
+}
+
+/* ->first is cleared last, so that another thread's publication cannot come before this one. */
+static void publish_first(struct emstar_keep *keep)
+{
+	struct emstar_ioc_value_at *first = keep->first;
+	int err = first ? emstar_ioctl(keep->fd, EMSTAR_IOC_PUBLISH_AT, first) : 0;
+
+	if (err && err != -ENODEV)
+		emstar_log(EMSTAR_LOG_ERROR, "a kept status still has its old value: %s",
+			   strerror(-err));
+	keep->first = NULL;
+	free(first);
+}
+
+/* A value that cannot be published is refused now, as it would be at creation. */
+static int set_first_value(struct emstar_keep *keep, const struct emstar_ioc_create *arg)
+{
+	size_t longest = MAX(arg->value.text_len, arg->value.binary_len);
 
 	if (arg->kind != EMSTAR_KIND_STATUS)
 		return 0;
-	first.value.views |= EMSTAR_VALUE_TEXT | (arg->type[0] ? EMSTAR_VALUE_BINARY : 0);
-	return emstar_ioctl(fd, EMSTAR_IOC_PUBLISH_AT, &first);
+	if (longest > (arg->max_size ?: EMSTAR_SIZE_DEFAULT))
+		return -EMSGSIZE;
+	keep->first = copy_first_value(arg);
+	return keep->first ? 0 : -ENOMEM;
 }
 
 /* The size is asked for only now, so that a process with no devices never has to ask. */
@@ -181,7 +222,7 @@ int emstar_keep_open(struct emstar_keep *keep, const struct emstar_creation *cre
 	if (fd < 0)
 		return emstar_ioctl(creation->dir, EMSTAR_IOC_CREATE, (void *)creation->arg);
 	keep->is_taken_over = true;
-	err = publish_first_value(fd, creation->arg);
+	err = set_first_value(keep, creation->arg);
 	if (err)
 		close(fd);
 	return err ?: fd;
@@ -208,9 +249,9 @@ void emstar_keep_add(struct emstar_keep *keep, int fd)
 		unlist(ended);
 	}
 	limit = emstar_keep_read_limit("EMSTAR_KEEP_USEC", VACANCY_DEFAULT);
+	keep->fd = fd;
 	if (!emstar_ioctl(fd, EMSTAR_IOC_KEEP, &limit) &&
 	    (keep->is_taken_over || !emstar_fd_store_add(keep->name, fd))) {
-		keep->fd = fd;
 		keep->is_kept = true;
 		keep->is_leaving = store.is_stopping;
 		emstar_list_append(&store.kept, &keep->node);
@@ -221,17 +262,47 @@ void emstar_keep_add(struct emstar_keep *keep, int fd)
 				"under systemd, raise FileDescriptorStoreMax=",
 				store.size);
 	}
+	if (!store.holds_values || !keep->is_kept)
+		publish_first(keep);
 	unlock();
 }
 
-bool emstar_keep_leave(struct emstar_keep *keep)
+bool emstar_keep_hold_values(void)
+{
+	bool holds;
+
+	if (!lock())
+		return false;
+	holds = store.holds_values = !emstar_list_empty(&store.inherited);
+	unlock();
+	return holds;
+}
+
+void emstar_keep_publish_values(void)
+{
+	if (!lock())
+		return;
+	store.holds_values = false;
+	for (struct emstar_list *at = store.kept.next; at != &store.kept; at = at->next)
+		publish_first(to_keep(at));
+	unlock();
+}
+
+void emstar_keep_publish_first(struct emstar_keep *keep)
+{
+	if (lock()) {
+		publish_first(keep);
+		unlock();
+	}
+}
+
+void emstar_keep_leave(struct emstar_keep *keep)
 {
 	if (*keep->name && lock()) {
 		if (keep->is_kept)
 			keep->is_leaving = true;
 		unlock();
 	}
-	return keep->is_leaving;
 }
 
 static bool would_stay(const struct emstar_keep *keep)
@@ -280,6 +351,7 @@ static void end_unwanted(void)
 
 void emstar_keep_ready(void)
 {
+	emstar_keep_publish_values();
 	if (!lock())
 		return;
 	if (!store.is_stopping && !emstar_list_empty(&store.inherited))
@@ -319,4 +391,22 @@ bool emstar_keep_has_unanswered(void)
 		found = found || emstar_ioctl(to_keep(at)->fd, EMSTAR_IOC_UNANSWERED, NULL) > 0;
 	unlock();
 	return found;
+}
+
+int64_t emstar_keep_get_patience(void)
+{
+	int64_t patience = EMSTAR_FOREVER;
+	struct emstar_ioc_info info;
+
+	if (!lock())
+		return patience;
+	for (struct emstar_list *at = store.kept.next; at != &store.kept; at = at->next) {
+		struct pollfd queued = { .fd = to_keep(at)->fd, .events = POLLIN };
+
+		if (poll(&queued, 1, 0) > 0 && queued.revents & POLLIN &&
+		    !emstar_ioctl(queued.fd, EMSTAR_IOC_INFO, &info))
+			patience = MIN(patience, info.timeout / 2);
+	}
+	unlock();
+	return patience;
 }

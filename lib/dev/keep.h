@@ -13,6 +13,8 @@ struct emstar_keep {
 	atomic_bool is_leaving; /* the server receives no more, and the device is to outlive it */
 	bool is_kept; /* it is in the store, and ->node is in the process's list */
 	bool is_taken_over;
+	/* A status's first value, while the last process's is still shown; or NULL */
+	_Atomic(struct emstar_ioc_value_at *) first;
 	int fd;
 	struct emstar_list node;
 	char name[EMSTAR_KEEP_NAME_LEN + 1]; /* empty if the process keeps no devices */
@@ -30,8 +32,18 @@ void emstar_keep_init(void);
 int emstar_keep_open(struct emstar_keep *keep, const struct emstar_creation *creation);
 void emstar_keep_add(struct emstar_keep *keep, int fd);
 
-/* Sets ->is_leaving if the device is kept, and returns whether it is. */
-bool emstar_keep_leave(struct emstar_keep *keep);
+/*
+ * A module that fails as it starts must not make its statuses look fresh. So between these two
+ * calls, a status that is taken over keeps its old value. The first call returns false if there is
+ * nothing to take over.
+ */
+bool emstar_keep_hold_values(void);
+void emstar_keep_publish_values(void);
+/* Call this before publishing, if ->first is set. */
+void emstar_keep_publish_first(struct emstar_keep *keep);
+
+/* Sets ->is_leaving if the device is kept. */
+void emstar_keep_leave(struct emstar_keep *keep);
 
 /* Whether emstar_keep_release() would return true now */
 bool emstar_keep_would_stay(struct emstar_keep *keep);
@@ -53,6 +65,9 @@ void emstar_keep_set_test(bool (*is_ending)(const void *data), const void *data)
 
 /* Whether a kept device has a request that has been received and has not ended */
 bool emstar_keep_has_unanswered(void);
+
+/* Half the shortest timeout of the kept devices that have a message queued; or EMSTAR_FOREVER */
+int64_t emstar_keep_get_patience(void);
 
 /* Reads a variable that holds microseconds, or 0 for no limit. */
 int64_t emstar_keep_read_limit(const char *variable, int64_t fallback);

@@ -151,6 +151,7 @@ static int create_and_wrap(const struct emstar_server_opts *opts, struct emstar_
 	if (err && fd >= 0) {
 		emstar_server_destroy(*server);
 		*server = NULL;
+		free(keep.first);
 		close(fd);
 	}
 	if (!err) {
@@ -223,11 +224,6 @@ int emstar_server_shutdown(struct emstar_server *server)
 	return emstar_ioctl(server->fd, EMSTAR_IOC_DESTROY, NULL);
 }
 
-bool emstar_server_leave(struct emstar_server *server)
-{
-	return emstar_keep_leave(&server->keep);
-}
-
 bool emstar_server_is_leaving(struct emstar_server *server)
 {
 	return emstar_keep_would_stay(&server->keep);
@@ -248,6 +244,7 @@ void emstar_server_destroy(struct emstar_server *server)
 			emstar_server_shutdown(server);
 		close(server->fd);
 	}
+	free(server->keep.first);
 	emstar_server_priority_release(&server->priority);
 	emstar_server_frames_free(server->frames);
 	emstar_server_clients_free(&server->clients);

@@ -7,6 +7,8 @@ static int send_value(struct emstar_server *server, struct emstar_ioc_value valu
 	struct emstar_ioc_value_at arg = { .value = value, .time = time };
 	int err = time ? emstar_server_check_times(server) : 0;
 
+	if (server->keep.first)
+		emstar_keep_publish_first(&server->keep);
 	if (!err)
 		err = emstar_ioctl(server->fd, time ? EMSTAR_IOC_PUBLISH_AT : EMSTAR_IOC_PUBLISH,
 				   &arg);

@@ -3,6 +3,8 @@
  * Waits for the answers to the requests that a stopping module has received. Any thread may send
  * an answer, and a request may also end by itself, so a timer asks the kernel.
  */
+#include <sys/param.h>
+
 #include <emstar/log.h>
 #include <emstar/timer.h>
 
@@ -15,12 +17,19 @@
 static int check(struct emstar_event *timer, void *data)
 {
 	struct emstar_drain *drain = data;
+	int64_t now = emstar_now();
 
 	if (emstar_keep_has_unanswered()) {
-		if (emstar_now() < drain->deadline)
+		/* The queued requests need the rest of their time for the next process to start. */
+		drain->give_way = MIN(drain->give_way,
+				      emstar_time_add(now, emstar_keep_get_patience()));
+		if (now < MIN(drain->deadline, drain->give_way))
 			return EMSTAR_RENEW;
-		emstar_log(EMSTAR_LOG_WARNING,
-			   "stopping with requests unanswered, as $EMSTAR_DRAIN_USEC has passed");
+		emstar_log(EMSTAR_LOG_WARNING, "stopping with requests unanswered, as %s",
+			   now < drain->deadline ?
+				   "others have been queued for half of their device's timeout" :
+				   "the time for them is up; raise stop-timeout in the system "
+				   "file, or $EMSTAR_DRAIN_USEC under systemd");
 	}
 	drain->done(drain);
 	return EMSTAR_DONE;
@@ -35,6 +44,7 @@ void emstar_drain_start(struct emstar_drain *drain, struct emstar_event *module)
 	};
 
 	if (emstar_keep_has_unanswered()) {
+		drain->give_way = EMSTAR_FOREVER;
 		drain->deadline = emstar_time_add(
 			emstar_now(), emstar_keep_read_limit("EMSTAR_DRAIN_USEC", LIMIT_DEFAULT));
 		if (!emstar_timer_add(emstar_event_get_loop(module),

@@ -11,6 +11,7 @@
 #include <emstar/logger.h>
 #include <emstar/signal.h>
 #include <emstar/stats.h>
+#include <emstar/timer.h>
 
 #include "base/opts.h"
 #include "dev/keep.h"
@@ -146,6 +147,25 @@ static bool is_ending(const void *loop)
 	return emstar_loop_is_ending(loop);
 }
 
+static int publish_values(struct emstar_event *timer, void *data)
+{
+	emstar_keep_publish_values();
+	return EMSTAR_DONE;
+}
+
+/* They are held until the module is ready, or its loop runs, since it may never say so. */
+static int hold_values(struct module *module)
+{
+	const struct emstar_event_opts event = { .parent = module->event,
+						 .priority = EMSTAR_PRIORITY_HIGHEST };
+
+	if (!emstar_keep_hold_values())
+		return 0;
+	return emstar_timer_add(
+		module->loop,
+		EMSTAR_OPTS(timer, .event = event, .interval = 1, .handler = publish_values), NULL);
+}
+
 static int module_init(struct emstar_event *event, void *state, const void *arg)
 {
 	struct module *module = state, *none = NULL;
@@ -166,7 +186,7 @@ static int module_init(struct emstar_event *event, void *state, const void *arg)
 	if (!(start->opts.flags & EMSTAR_MODULE_NO_SIGNALS))
 		err = stop_on(module, SIGTERM) ?: stop_on(module, SIGINT);
 	if (!err)
-		err = emstar_watchdog_start(&module->watchdog, event);
+		err = emstar_watchdog_start(&module->watchdog, event) ?: hold_values(module);
 	if (!err && !(start->opts.flags & EMSTAR_MODULE_NO_STATS)) {
 		err = emstar_stats_start(module->loop, NULL);
 		module->owns_stats = !err;
@@ -191,6 +211,8 @@ static void module_stop(struct emstar_event *event, void *state)
 		return;
 	if (emstar_loop_is_ending(module->loop))
 		emstar_keep_stop();
+	else
+		emstar_keep_publish_values();
 	emstar_keep_set_test(NULL, NULL);
 }
 

@@ -32,6 +32,7 @@ struct emstar_drain {
 	void (*done)(struct emstar_drain *drain); /* set by the caller */
 	struct emstar_event *timer; /* a child of the module, while it waits */
 	int64_t deadline;
+	int64_t give_way; /* an earlier time, if queued requests are at risk */
 };
 
 /* Calls ->done once no kept device has an unanswered request, which may be at once. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A logger as an event: the log stream, with the option for its level as a child. */
+#include "dev/server.h"
 #include "pattern/logger.h"
 #include "service/kind.h"
 
@@ -19,7 +20,7 @@ static void logger_destroy(struct emstar_event *event, void *state)
 	struct emstar_log_stream *stream = state;
 
 	if (stream->server && emstar_loop_is_ending(emstar_event_get_loop(event)))
-		emstar_server_leave(stream->server);
+		emstar_keep_leave(&stream->server->keep);
 	emstar_log_stream_close(stream);
 }
 

@@ -238,7 +238,7 @@ void emstar_serve_destroy(struct emstar_serve *serve)
 		publish_changes(serve);
 		emstar_server_flush(serve->server);
 		if (emstar_loop_is_ending(emstar_event_get_loop(serve->event)))
-			emstar_server_leave(serve->server);
+			emstar_keep_leave(&serve->server->keep);
 		if (!emstar_keep_release(&serve->server->keep))
 			emstar_server_shutdown(serve->server);
 		emstar_server_clients_remove_all(&serve->server->clients);

@@ -84,7 +84,7 @@ mqtt_has_no_accidental_circle() {
 the_command_has_no_accidental_circle() {
 	find_uses tools/cli tools/supervisor tools/record tools/emstar
 	# A unit starts an attempt, whose fds report back to the unit.
-	no_circle_but 'tools/supervisor/(attempt|notify|unit)'
+	no_circle_but 'tools/supervisor/(attempt|notify|ready_device|unit)'
 }
 
 the_module_has_no_accidental_circle() {

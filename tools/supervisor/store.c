@@ -24,6 +24,8 @@
 #define FDS_PER_MODULE 4
 #define FDS_SPARE 64
 
+#define SHORTEST_RUN EMSTAR_SEC(1)
+
 #define QUOTE(text) #text
 #define TEXT_OF(macro) QUOTE(macro)
 
@@ -172,7 +174,7 @@ static void close_all(struct unit *unit)
 		remove_at(unit, &unit->store.first);
 }
 
-void store_on_ready(struct unit *unit)
+static void stop_timer(struct unit *unit)
 {
 	emstar_event_destroy(unit->store.timer);
 	unit->store.is_overdue = false;
@@ -181,7 +183,7 @@ void store_on_ready(struct unit *unit)
 void store_clear(struct unit *unit)
 {
 	close_all(unit);
-	store_on_ready(unit);
+	stop_timer(unit);
 }
 
 static bool has_successor(const struct unit *unit)
@@ -232,4 +234,21 @@ void store_review(struct unit *unit)
 	unit_say(unit, "no longer keeping its devices: it has not been ready for %s",
 		 format_duration(unit->module->start_timeout).text);
 	close_all(unit);
+}
+
+/* A module that does not itself say that it is ready counts as ready even if it fails at once. */
+static bool came_back(const struct unit *unit)
+{
+	const struct attempt *attempt = &unit->attempt;
+
+	return attempt->ready_at &&
+	       (unit->module->ready == READY_NOTIFY || attempt->stop_requested ||
+		emstar_now() - attempt->ready_at >= SHORTEST_RUN);
+}
+
+void store_on_ended(struct unit *unit)
+{
+	if (came_back(unit))
+		stop_timer(unit);
+	store_review(unit);
 }

@@ -421,7 +421,7 @@ void store_report_loss(struct unit *unit, const char *name, const char *cause);
  */
 int store_pass_on(struct unit *unit, struct launch *launch);
 
-void store_on_ready(struct unit *unit);
+void store_on_ended(struct unit *unit);
 
 /* Empties the store of a unit that is not running, if no run is coming for it in time. */
 void store_review(struct unit *unit);

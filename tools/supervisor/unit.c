@@ -122,7 +122,6 @@ void unit_on_ready(struct unit *unit)
 	unit_say(unit, "ready");
 	unit->attempt.ready_at = emstar_now();
 	restart_forget_failures(unit);
-	store_on_ready(unit);
 	set_state(unit, UNIT_READY, unit->module->watchdog ?: EMSTAR_FOREVER);
 }
 
@@ -202,7 +201,7 @@ void unit_on_ended(struct unit *unit)
 	set_state(unit, next, next == UNIT_BACKOFF ? unit->delay : EMSTAR_FOREVER);
 	unit->restart_requested = false;
 	restart_record_outcome(unit);
-	store_review(unit);
+	store_on_ended(unit);
 }
 
 static void report_not_ready(struct unit *unit)

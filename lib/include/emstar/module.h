@@ -147,7 +147,7 @@ EMSTAR_EXPORT int emstar_module_ready(struct emstar_loop *loop);
  * @state: one or more lines, such as "STATUS=calibrating" or "EXTEND_TIMEOUT_USEC=5000000"
  *
  * This uses the same socket as emstar_module_ready(), but never blocks. The line "STOPPING=1" also
- * does what emstar_server_leave() does, to all the devices of the process.
+ * leaves the kept devices to the next process; see emstar_server_is_leaving().
  *
  * Return: 0; -EINVAL if @state is NULL; -EAGAIN if the socket is full, and nothing was sent; or an
  * error of emstar_module_ready(), with a warning in the log.

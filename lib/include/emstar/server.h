@@ -221,29 +221,17 @@ EMSTAR_EXPORT void emstar_server_destroy(struct emstar_server *server);
 EMSTAR_EXPORT int emstar_server_shutdown(struct emstar_server *server);
 
 /**
- * emstar_server_leave() - leave a kept device to the module's next process
- * @server: the server
- *
- * A device is kept if the supervisor holds it across restarts; see docs/restarts.md. From now on
- * this server takes no more messages from the kernel. After those that it already holds,
- * emstar_server_next() returns -EAGAIN even if the fd is readable, and emstar_server_wait() returns
- * -ESHUTDOWN. The server can still reply and publish, and emstar_server_destroy() does not end the
- * device. When a module stops or sends "STOPPING=1", all its kept devices are left in this way.
- *
- * Context: Any thread.
- * Return: Whether the device is kept. If it is not, nothing changes.
- */
-EMSTAR_EXPORT bool emstar_server_leave(struct emstar_server *server);
-
-/**
  * emstar_server_is_leaving() - ask whether the device is left to the module's next process
  * @server: the server
  *
- * If so, stop polling its fd once emstar_server_next() has returned -EAGAIN.
+ * A device is kept if the supervisor holds it across restarts; see docs/restarts.md. Once the module
+ * stops or sends "STOPPING=1", such a device takes no more messages from the kernel. After those
+ * that it already holds, emstar_server_next() returns -EAGAIN even if the fd is readable, so stop
+ * polling it then. emstar_server_wait() returns -ESHUTDOWN. The server can still reply and publish,
+ * and emstar_server_destroy() does not end the device.
  *
  * Context: Any thread.
- * Return: True for a kept device after emstar_server_leave(), and while the module is stopping or
- * its loop has quit.
+ * Return: True for a kept device while the module is stopping or its loop has quit.
  */
 EMSTAR_EXPORT bool emstar_server_is_leaving(struct emstar_server *server);
 

@@ -19,8 +19,9 @@ from ._codec import Type, schema_of, type_of
 from ._errors import Error, check
 from ._library import as_line, bytes_of, c_string, duration, encode, from_line, in_range, lib
 from ._link import Name, log
-from ._loop import Closable, running_loop
+from ._loop import running_loop
 from ._params import scalar_text
+from ._served import Served, end_postponed
 
 _ERRNO_MAX = 511
 
@@ -83,7 +84,7 @@ def to_bytes(own: Type | None, value: Any, device: str) -> bytes:
 _open_devices: set["Device"] = set()
 
 
-class Device(Closable):
+class Device(Served):
     """A device that this process serves. close() may come from any thread or signal handler."""
 
     def __init__(self, name: Name, opts: c.server_opts, handler: Callable[[Any], Any] | None,
@@ -98,7 +99,7 @@ class Device(Closable):
         self._lock = threading.RLock()
         self._server = ctypes.c_void_p()
         self._pid = os.getpid()
-        self._closed = False
+        self._closed = self._ended = False
         #: The server is freed only while nothing uses it.
         self._users = 0
 
@@ -109,6 +110,7 @@ class Device(Closable):
         if handler:
             opts.flags |= c.DEV_WRITABLE | (c.DEV_BYTES if request is bytes else c.DEV_LINES)
             opts.flags |= c.DEV_CANCELS * bool(cancel) | c.DEV_INHERIT * bool(inherit)
+        end_postponed(self.name)
         check(lib.emstar_server_create(ctypes.byref(opts), ctypes.byref(self._server)), self.name,
               c.ACTION_CREATE, server=ctypes.pointer(opts))
         _open_devices.add(self)
@@ -119,14 +121,9 @@ class Device(Closable):
     def __repr__(self) -> str:
         return f"<emstar.{type(self).__name__} {self.name!r}>"
 
-    def _leave(self) -> None:
-        self._use(lib.emstar_server_leave)
-
-    def close(self) -> None:
-        """Ends the device. Handlers that are still running are cancelled."""
+    def _stop(self) -> None:
         with self._in_use():
             was_closed, self._closed = self._closed, True
-            _open_devices.discard(self)
             # A forked child shares the device, and asyncio's epoll instance, with its parent.
             if was_closed or self._pid != os.getpid():
                 return
@@ -134,6 +131,13 @@ class Device(Closable):
                 self._asyncio.remove_reader(self._fd)
                 for task in list(self._tasks.values()):
                     self._asyncio.call_soon_threadsafe(task.cancel)
+
+    def _end(self) -> None:
+        with self._in_use():
+            was_ended, self._ended = self._ended, True
+            _open_devices.discard(self)
+            if was_ended or self._pid != os.getpid():
+                return
             if not lib.emstar_server_is_leaving(self._server):
                 lib.emstar_server_shutdown(self._server)
 
@@ -146,7 +150,7 @@ class Device(Closable):
         finally:
             with self._lock:
                 self._users -= 1
-                if self._closed and not self._users:
+                if self._ended and not self._users:
                     server, self._server.value = self._server.value, None
                     self._destroy(server)
 

@@ -83,7 +83,6 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "server_give_back": (c_int, _P, _P),
     "server_has_msg": (c_bool, _P),
     "server_is_leaving": (c_bool, _P),
-    "server_leave": (c_bool, _P),
     "server_next": (c_int, _P, _P),
     "server_progress": (c_int, _P, c.label, c_char_p, c_size_t),
     "server_publish_at": (c_int, _P, c_char_p, c_size_t, c_char_p, c_size_t, c_int64),

@@ -10,7 +10,7 @@ import select
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from . import _structs as c
 from ._errors import make_error
@@ -20,23 +20,10 @@ _Self = TypeVar("_Self", bound="Closable")
 
 #: Whether this code runs in the loop of emstar.run()
 in_module = contextvars.ContextVar("emstar.in_module", default=False)
-#: The task of the coroutine that emstar.run() runs
-main_task: "contextvars.ContextVar[asyncio.Task[Any] | None]" = contextvars.ContextVar(
-    "emstar.main_task", default=None)
-
-
-def _in_main_task() -> bool:
-    try:
-        return main_task.get() is not None and main_task.get() is asyncio.current_task()
-    except RuntimeError:
-        return False
 
 
 class Closable:
     """Works in `with` and `async with`."""
-
-    def _leave(self) -> None:
-        """The module is failing, so a kept device is to wait for its next process."""
 
     def close(self) -> None:
         raise NotImplementedError
@@ -45,15 +32,13 @@ class Closable:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if any(exception[:1]) and _in_main_task():
-            self._leave()
         self.close()
 
     async def __aenter__(self: _Self) -> _Self:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        self.__exit__(*exception)
+        self.close()
 
 
 def running_loop(what: str) -> asyncio.AbstractEventLoop:

@@ -16,7 +16,8 @@ from pathlib import Path
 from . import _structs as c
 from ._errors import make_error
 from ._library import c_string, decode, encode, lib
-from ._loop import Loop, in_module, main_task
+from ._loop import Loop, in_module
+from ._served import end_postponed
 
 _LEVELS = [(logging.CRITICAL, c.LOG_CRIT), (logging.ERROR, c.LOG_ERROR),
            (logging.WARNING, c.LOG_WARNING), (logging.INFO, c.LOG_INFO)]
@@ -66,7 +67,7 @@ class Module:
                              version=c_string(version) if version else None,
                              usage=c_string(usage) if usage else None, flags=c.MODULE_NO_SIGNALS)
         self._loop = Loop("the module")
-        self._task: asyncio.Task[None] | None = None
+        self._task: asyncio.Future[object] | None = None
         #: Whether the module's coroutine has been cancelled because the module is to stop
         self.stopping = False
         code = lib.emstar_module_add(self._loop.handle, ctypes.byref(opts),
@@ -117,10 +118,6 @@ class Module:
             self._loop.run_once_locked()
             self._cancel_after_quit()
 
-    async def _run_main(self, main: Callable[["Module"], Awaitable[object]]) -> None:
-        main_task.set(asyncio.current_task())
-        await main(self)
-
     async def _run(self, main: Callable[["Module"], Awaitable[object]]) -> None:
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGTERM, self.stop)
@@ -128,7 +125,7 @@ class Module:
         # asyncio hears of the signal through its wake-up fd. This runs even if its loop is blocked.
         signal.signal(signal.SIGINT, _allow_interrupt)
         in_module.set(True)
-        self._task = asyncio.ensure_future(self._run_main(main))
+        self._task = asyncio.ensure_future(main(self))
         with self._loop.driven(loop, self._step):
             try:
                 await self._task
@@ -154,4 +151,5 @@ def run(main: Callable[[Module], Awaitable[object]], *, name: str | None = None,
         with _logging_to_device():
             asyncio.run(module._run(main))
     finally:
+        end_postponed()
         module._loop.close()

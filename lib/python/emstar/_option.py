@@ -14,8 +14,9 @@ from ._device import errno_of
 from ._errors import check, make_error
 from ._library import address_of, c_string, in_range, lib
 from ._link import Name, log
-from ._loop import Closable, Loop, running_loop
+from ._loop import Loop, running_loop
 from ._params import Param, find_flaw, from_scalar, make_param, scalar_text
+from ._served import Served, end_postponed
 
 T = TypeVar("T", bool, int, float, str)
 
@@ -23,7 +24,7 @@ _CHANGE_FN = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.POINTER(c.sc
                               ctypes.c_void_p)
 
 
-class Option(Closable, Generic[T]):
+class Option(Served, Generic[T]):
     """A typed setting, served by asyncio. Its type is that of its `default`.
 
     `on_change` gets each value, the first included, before it takes effect, and may refuse it by
@@ -50,6 +51,7 @@ class Option(Closable, Generic[T]):
                              directory=c_string(directory) if directory else None,
                              mode=in_range("mode", mode or 0, 32),
                              flags=c.OPTION_SAVED * bool(saved) | c.OPTION_INHERIT * bool(inherit))
+        end_postponed(self.name)
         self._loop = Loop(self.name)
         code = lib.emstar_option_add(self._loop.handle, ctypes.byref(opts),
                                      ctypes.byref(self._loop.event))
@@ -80,13 +82,11 @@ class Option(Closable, Generic[T]):
         if refusal and not isinstance(refusal, Exception):
             raise refusal
 
-    def _leave(self) -> None:
-        self._loop.quit()
-
-    def close(self) -> None:
-        """Ends the device, after any save that is under way."""
-        self._loop.close()
+    def _stop(self) -> None:
         self._driver.close()
+
+    def _end(self) -> None:
+        self._loop.close()
 
     def _event(self) -> ctypes.c_void_p:
         if self._loop.closed:

@@ -254,6 +254,14 @@ TEST_F(run, a_crash_loop_loses_the_store_after_the_start_timeout)
 	EXPECT_TRUE(eventually(kept_by(supervisor) == 0));
 }
 
+TEST_F(run, so_does_one_whose_runs_count_as_ready_once_they_are_started)
+{
+	add_actor("a", STORE_ONE "in=1:wait exit=1", KEEP "ready = started\nstart-timeout = 1s");
+	launch();
+	ASSERT_TRUE(says(ALL_READY) && cue("a"));
+	EXPECT_TRUE(says(OVERDUE));
+}
+
 TEST_F(run, waiting_for_a_need_loses_the_store_but_being_ready_again_does_not)
 {
 	add_actor("base", "in=1:ready", "");

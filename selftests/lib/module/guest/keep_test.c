@@ -368,6 +368,47 @@ TEST_F(keep, a_failed_start_ends_nothing)
 	ASSERT_TRUE(instance("a") && instance("s") && instance("m/log") && instance("m/loop"));
 }
 
+static enum {
+	FAILS,
+	PUBLISHES_AND_FAILS,
+	GETS_READY,
+	RUNS_ITS_LOOP
+} conduct;
+
+static void start_module_with_status(void)
+{
+	struct emstar_server *server;
+	struct emstar_loop *loop;
+
+	RIG_CHECK(!emstar_loop_new(NULL, &loop));
+	RIG_CHECK(!emstar_module_add(loop, EMSTAR_OPTS(module, .name = "m"), NULL));
+	server = rig_create(wanted);
+	if (conduct == PUBLISHES_AND_FAILS)
+		RIG_CHECK(!emstar_server_publish(server, "own", 3));
+	if (conduct == GETS_READY)
+		RIG_CHECK(!emstar_module_ready(loop));
+	if (conduct == RUNS_ITS_LOOP)
+		RIG_CHECK(emstar_loop_run_once(loop, EMSTAR_FOREVER) > 0);
+}
+
+TEST_F(keep, a_module_that_fails_as_it_starts_does_not_refresh_a_status)
+{
+	const char *const firsts[] = { "fails", "publishes", "ready", "runs" };
+	const char *const shown[] = { "old", "own", "ready", "runs" };
+	const uint64_t sequences[] = { 1, 3, 4, 5 };
+	const struct emstar_value *value;
+
+	wanted = DEVICE(.kind = EMSTAR_STATUS, .text = "old");
+	ASSERT_EQ(0, run(create_wanted));
+	for (conduct = FAILS; conduct <= RUNS_ITS_LOOP; conduct++) {
+		wanted = DEVICE(.kind = EMSTAR_STATUS, .text = firsts[conduct]);
+		ASSERT_EQ(0, run(start_module_with_status));
+		ASSERT_EQ(0, emstar_client_get_value(rig_open("a", 0), &value));
+		EXPECT_STREQ(shown[conduct], value->data);
+		EXPECT_EQ(sequences[conduct], value->sequence);
+	}
+}
+
 static void act_in_a_fork(void *server)
 {
 	emstar_server_destroy(server);
@@ -472,7 +513,7 @@ static const char *expected;
 
 static void expect_no_keeping(void)
 {
-	RIG_CHECK(!emstar_server_leave(status("a")));
+	RIG_CHECK(!emstar_server_is_leaving(status("a")));
 	RIG_CHECK(expected ? strstr(logged, expected) != NULL : !*logged);
 }
 

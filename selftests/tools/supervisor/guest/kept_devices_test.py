@@ -120,6 +120,69 @@ def a_module_that_fails_keeps_its_devices_but_not_one_that_it_destroyed():
             check(before, after)
 
 
+PYTHON_ENDINGS = """
+import asyncio, os, pathlib, emstar
+
+cue = pathlib.Path(os.environ["COUNTER_FOLDER"], "cue")
+
+async def serve(module):
+    with emstar.Stream("counter/inner", str), emstar.Option("counter/option", 1):
+        module.ready()
+        while not cue.exists():
+            await asyncio.sleep(0.01)
+        how = cue.read_text()
+        cue.unlink()
+        if how != "return":
+            raise KeyError(how)
+
+async def main(module):
+    outer = emstar.Stream("counter/outer", str)
+    try:
+        await asyncio.gather(serve(module))
+    except KeyError as error:
+        if error.args == ("raise",):
+            outer.close()
+            raise
+        await asyncio.Future()
+
+emstar.run(main)
+"""
+
+
+def a_python_module_keeps_what_it_closes_only_if_it_then_ends():
+    def cue(how):
+        (system.folder / "next").write_text(how)
+        (system.folder / "next").rename(system.folder / "cue")
+
+    with tempfile.NamedTemporaryFile("w") as program:
+        program.write(PYTHON_ENDINGS)
+        program.flush()
+        with supervise(f"{sys.executable} {program.name}") as system:
+            before = instances()
+            for how in "raise", "return":
+                with system.replacing():
+                    cue(how)
+                check(before, instances())
+            cue("go on")
+            del before["counter/inner"], before["counter/option"]
+            wait_until(lambda: instances() == before)
+
+
+def a_long_request_gives_way_to_those_that_are_queued():
+    with (
+        supervise(keys=KEEP + "stop-timeout = none\n") as system, cat(system) as reader,
+        ThreadPoolExecutor() as pool,
+    ):
+        held = pool.submit(write, "hold")
+        wait_until(reader.lines)
+        with system.replacing():
+            pool.submit(system.restart)
+            wait_until(lambda: b"stopping" in value("run/status"))
+            output("emstar", "set", "--timeout", str(PATIENCE), "counter/gain", "7")
+        check(errno.ECONNRESET, held.result(PATIENCE))
+        assert "others have been queued for half" in system.log()
+
+
 def stopping_ends_the_devices():
     with supervise() as system:
         scenes.stop_ends_the_devices(system)
@@ -263,6 +326,8 @@ main(a_c_module_restarts_a_thousand_times_unseen, a_python_module_restarts_unsee
      a_saved_option_loses_no_write, a_kill_fails_only_what_was_delivered,
      no_request_runs_twice_after_kills_under_load,
      a_module_that_fails_keeps_its_devices_but_not_one_that_it_destroyed,
+     a_python_module_keeps_what_it_closes_only_if_it_then_ends,
+     a_long_request_gives_way_to_those_that_are_queued,
      stopping_ends_the_devices, without_the_key_a_restart_ends_the_devices,
      a_device_with_other_properties_or_no_use_ends,
      the_devices_end_if_the_module_does_not_come_back,
