@@ -12,7 +12,7 @@ find_kernel() {
 	local path
 
 	case $1 in
-	6.1 | 6.12)
+	6.1 | 6.12 | rt)
 		"$vm/packages" "$1"
 		path=$("$vm/cache" "$1")
 		use_image "$path"/boot/vmlinuz-*
@@ -23,7 +23,7 @@ find_kernel() {
 		[[ $release == 7.3* ]] || say "the debug kernel is $release: 7.3 could not be had"
 		;;
 	*)
-		[[ -e $1 ]] || die "no kernel '$1': give 6.1, 6.12, debug, or a path"
+		[[ -e $1 ]] || die "no kernel '$1': give 6.1, 6.12, rt, debug, or a path"
 		path=$(realpath -s "$1")
 		if [[ -d $path ]]; then use_tree "$path"; else use_image "$(realpath "$path")"; fi
 		;;
