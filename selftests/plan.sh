@@ -30,6 +30,12 @@ machine_dependent=(
 	tools/package/guest/systemd_restart_test.py
 )
 
+# What `make test` runs on PREEMPT_RT: priorities, deadlines, adoption and keeping.
+real_time=(
+	kmod/{real_time,priority,inherit,deadline,expiry,adopt,keep}_test
+	lib/{dev,service}/priority_test
+)
+
 # These run with no other program beside them.
 alone=(
 	# They freeze, trace or measure the whole machine, or share the names of cgroups.
@@ -42,7 +48,7 @@ alone=(
 	# They take a CPU with a real-time priority.
 	kmod/real_time_test lib/service/brief_stream_test tools/supervisor/guest/resources_test.sh
 	# Their races need both CPUs.
-	kmod/storm_test lib/dev/mapped_test
+	kmod/storm_test lib/dev/mapped_test 'torture/*'
 )
 
 # These start first, in this order, so that no stage ends by waiting for one long program.
@@ -183,6 +189,16 @@ plan_6.12() {
 plan_debug() {
 	tests build kmod | except "${stock_only[@]}"
 	[[ ! $full ]] || tests build "${library_devices[@]}"
+}
+
+# Only the debug kernel can inject faults.
+plan_rt() {
+	if [[ $full ]]; then
+		tests build kmod "${library_devices[@]}"
+	else
+		tests build kmod "${library_devices[@]}" | only "${real_time[@]}"
+	fi
+	scripts torture | except torture/faults_test.sh
 }
 
 plan_torture() { scripts torture; }
