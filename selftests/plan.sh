@@ -48,7 +48,9 @@ alone=(
 	# They take a CPU with a real-time priority.
 	kmod/real_time_test lib/service/brief_stream_test tools/supervisor/guest/resources_test.sh
 	# Their races need both CPUs.
-	kmod/storm_test lib/dev/mapped_test 'torture/*'
+	kmod/storm_test lib/dev/mapped_test
+	# The torture loads both CPUs, and looks at all the kernel's threads.
+	'torture/*'
 )
 
 # These start first, in this order, so that no stage ends by waiting for one long program.

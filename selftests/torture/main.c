@@ -4,6 +4,7 @@
  * Gives the parts a round each in turn, with a new mount and the next seed, until the time is up
  * or one fails. Each round has a line before it and a line after it.
  */
+#include <glob.h>
 #include <sched.h>
 #include <sys/wait.h>
 
@@ -20,6 +21,7 @@ static const struct part {
 } parts[] = {
 	{ "model", model_run },
 	{ "abuse", abuse_run },
+	{ "priorities", priorities_run },
 	{ "faults", faults_run, true },
 };
 
@@ -54,6 +56,32 @@ static _Noreturn void run_part(const struct part *part, uint64_t seed, int64_t e
 	_exit(0);
 }
 
+static bool has_lending_threads(void)
+{
+	static const char prefix[] = "emstar-pi/";
+	bool found = false;
+	glob_t paths;
+
+	check(!glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &paths), "/proc shows no process");
+	for (size_t i = 0; i < paths.gl_pathc; i++)
+		found |= !strncmp(open_and_read(paths.gl_pathv[i], O_RDONLY), prefix,
+				  strlen(prefix));
+	globfree(&paths);
+	return found;
+}
+
+/* The kernel's threads cannot be seen from the part's pid namespace. */
+static void check_no_lending_thread(void)
+{
+	for (int64_t end = now() + FOREVER; has_lending_threads(); usleep(10000)) {
+		if (now() > end) {
+			dprintf(STDERR_FILENO, "broken: a thread emstar-pi/* is left\n");
+			score->failures++;
+			return;
+		}
+	}
+}
+
 static void run_round(const struct part *part, uint64_t seed, long seconds)
 {
 	int status;
@@ -65,6 +93,7 @@ static void run_round(const struct part *part, uint64_t seed, long seconds)
 	must(wait(&status));
 	if (status && !score->failures)
 		score->failures++;
+	check_no_lending_thread();
 	dprintf(STDOUT_FILENO, "\t%ld operations, %ld failures\n", score->operations,
 		score->failures);
 	if (score->failures)
@@ -91,7 +120,8 @@ int main(int argc, char **argv)
 	bool resumes = argc == 3 && !strcmp(argv[1], "resume");
 
 	if (argc < 4 && !resumes) {
-		fprintf(stderr, "usage: %s SEED SECONDS model|abuse|faults...\n", argv[0]);
+		fprintf(stderr, "usage: %s SEED SECONDS model|abuse|priorities|faults...\n",
+			argv[0]);
 		return 2;
 	}
 	score = share(SCORE_FD, sizeof(*score), !resumes);

@@ -28,6 +28,7 @@ extern struct score *score;
 /* The parts. Each runs in a sandbox, until @end, and leaves no process behind. */
 void model_run(uint64_t seed, int64_t end);
 void abuse_run(uint64_t seed, int64_t end);
+void priorities_run(uint64_t seed, int64_t end);
 void faults_run(uint64_t seed, int64_t end);
 
 /* Where a process of the model goes on after an exec */
@@ -57,6 +58,10 @@ void catch_signals(void);
 
 /* Kills a child, which must still be running and must then die. */
 void put_down(pid_t pid);
+
+/* Opens a thread's stat in /proc. The priority there is -1 - P if it runs at P, else 20 + nice. */
+int open_stat(pid_t pid, pid_t tid);
+int effective_priority(int stat);
 
 /* chance.c: each thread has its own sequence */
 

@@ -18,6 +18,7 @@
 #define FRAME_SERVERS_FD 140
 #define FRAME_CLIENTS_FD 150
 #define TAPS_FD 160
+#define URGENCIES_FD 170
 #define NR_FDS 4
 
 #define HONEST_NAME "honest"
@@ -43,7 +44,7 @@ void playground_meddle(void);
 /* ioctls.c */
 
 struct tally {
-	atomic_bool worked[40], failed[40];
+	atomic_bool worked[48], failed[48];
 };
 
 void abuse_ioctl(struct tally *tally);
@@ -70,6 +71,17 @@ void abuse_mapping(void);
 
 /* Takes pages away from the mappings of the other threads. */
 void mappings_meddle(void);
+
+/* priorities.c */
+
+/* Lets the processes that the caller starts take real-time priorities. */
+void priorities_permit(void);
+
+/* Makes an ioctl at a real-time priority. */
+void abuse_priority(struct tally *tally);
+
+/* Starts a thread that inherits, maps what a server can map, and exits. */
+void abuse_inheritance(struct tally *tally);
 
 /* camera.c: another user's frames, which the abusers read too. */
 

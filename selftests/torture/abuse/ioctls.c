@@ -236,6 +236,11 @@ static uint64_t for_release(void)
 	return place(&(uint64_t){ any_sequence() }, sizeof(uint64_t));
 }
 
+static uint64_t for_keep(void)
+{
+	return place(&(int64_t){ one_in(4) ? INT64_MAX : MS(below(200)) }, sizeof(int64_t));
+}
+
 static uint64_t for_output(void)
 {
 	return place(NULL, sizeof(struct emstar_ioc_info));
@@ -272,6 +277,10 @@ static const struct ioctl {
 	IOCTL(SERVE, for_serve, SERVERS_FD, 1),
 	IOCTL(ADOPT, for_nothing, SERVERS_FD, 5),
 	IOCTL(DESTROY, for_nothing, SERVERS_FD, 20),
+	IOCTL(INHERIT, for_nothing, SERVERS_FD, 3),
+	IOCTL(URGENCY, for_nothing, SERVERS_FD, 5),
+	IOCTL(KEEP, for_keep, SERVERS_FD, 10),
+	IOCTL(UNANSWERED, for_nothing, SERVERS_FD, 3),
 	/* Client fds */
 	IOCTL(INFO, for_output, CLIENTS_FD, 2),
 	IOCTL(SCHEMA, for_schema, CLIENTS_FD, 2),
@@ -292,6 +301,7 @@ static const struct ioctl {
 	IOCTL(EXCHANGE, for_exchange, FRAME_SERVERS_FD, 1),
 	IOCTL(ADOPT, for_nothing, FRAME_SERVERS_FD, 10),
 	IOCTL(DESTROY, for_nothing, FRAME_SERVERS_FD, 20),
+	IOCTL(KEEP, for_keep, FRAME_SERVERS_FD, 20),
 	IOCTL(RESERVE, for_reserve, FRAME_CLIENTS_FD, 1),
 	IOCTL(TAKE, for_take, FRAME_CLIENTS_FD, 1),
 	IOCTL(RELEASE, for_release, FRAME_CLIENTS_FD, 1),
@@ -333,6 +343,8 @@ void abuse_ioctl(struct tally *tally)
 		lent = result;
 	if (number == EMSTAR_IOC_NAME)
 		keep_fd(result, NAMES_FD);
+	if (number == EMSTAR_IOC_URGENCY)
+		keep_fd(result, URGENCIES_FD);
 }
 
 const char *untried_ioctl(const struct tally *tally)

@@ -25,6 +25,10 @@ static _Noreturn void *keep_abusing(void *none)
 			abuse_file();
 		else if (one_in(6))
 			abuse_mapping();
+		else if (one_in(200))
+			abuse_inheritance(&arena->tally);
+		else if (one_in(8))
+			abuse_priority(&arena->tally);
 		else
 			abuse_ioctl(&arena->tally);
 	}
@@ -48,7 +52,7 @@ static void be_an_abuser(void)
 	}
 }
 
-/* Gives each request back as its reply. */
+/* Gives each request back as its reply, at the priority of the abusers that call it. */
 static void be_the_server(void)
 {
 	static _Alignas(8) char buffer[sizeof(struct emstar_ioc_message) + EMSTAR_SIZE_DEFAULT];
@@ -58,6 +62,7 @@ static void be_the_server(void)
 	struct emstar_ioc_serve args = { (uintptr_t)&reply, (uintptr_t)buffer, 0, sizeof(buffer),
 					 1 };
 
+	allow(ioctl(fd, EMSTAR_IOC_INHERIT, 0));
 	for (;;) {
 		check(allow(ioctl(fd, EMSTAR_IOC_SERVE, &args)) == 1, "the server got no message");
 		check(!reply.result || reply.result == ESTALE, "a reply gave %u", reply.result);
@@ -115,6 +120,16 @@ static void await_honest_work(void)
 	}
 }
 
+/* Its honest client goes on calling it, and is ordinary. */
+static void await_ordinary(pid_t server)
+{
+	int stat = open_stat(server, server);
+
+	for (int64_t end = now() + FOREVER; effective_priority(stat) < 0; usleep(10000))
+		check(now() < end, "the honest server keeps a dead abuser's priority");
+	close(stat);
+}
+
 /* Mostly the abusers have room for their frames, and at times less than they already use. */
 static void vary_frame_quota(int64_t duration)
 {
@@ -142,6 +157,7 @@ void abuse_run(uint64_t seed, int64_t end)
 	await_honest_work();
 	limit_frames(FRAME_QUOTA);
 
+	priorities_permit();
 	abusers[1] = start(BOB, be_an_abuser);
 	for (int i = 0; (untried = untried_ioctl(&arena->tally)) || now() < end; i ^= 1) {
 		check(now() < end + 4 * FOREVER, "%s never both worked and failed", untried);
@@ -152,6 +168,7 @@ void abuse_run(uint64_t seed, int64_t end)
 		abusers[!i] = 0;
 	}
 	put_down(abusers[0] ?: abusers[1]);
+	await_ordinary(server);
 	put_down(client);
 	put_down(server);
 	put_down(viewer);

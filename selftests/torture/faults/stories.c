@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* With those in mapped.c, these reach each allocation and user copy of a loaded module. */
 #include <dirent.h>
+#include <sys/mman.h>
 
 #include "faults.h"
 #include "kmod/taps.h"
@@ -413,6 +414,21 @@ static void of_a_server(void)
 	peer_kill(&client);
 }
 
+static void of_a_kept_inheritor(void)
+{
+	int server = must(create_request("dev"));
+	int urgency = attempt(ioctl(server, EMSTAR_IOC_URGENCY, 0));
+	void *page = (void *)attempt((long)mmap(NULL, PAGE, PROT_READ, MAP_SHARED, urgency, 0));
+
+	attempt(ioctl(server, EMSTAR_IOC_INHERIT, 0));
+	check(!list_number(".devices", "dev", "boost"), "a device does not inherit");
+	attempt(ioctl(server, EMSTAR_IOC_KEEP, &(int64_t){ INT64_MAX }));
+	attempt(close(must(dup(server))));
+	check(!info_of(server).owner, "a kept device did not become vacant");
+	attempt(ioctl(server, EMSTAR_IOC_ADOPT, 0));
+	must(munmap(page, PAGE));
+}
+
 void (*const stories[])(void) = {
 	of_a_mount,
 	of_a_status,
@@ -432,5 +448,6 @@ void (*const stories[])(void) = {
 	of_a_refused_adoption,
 	of_a_descendant,
 	of_a_tap,
+	of_a_kept_inheritor,
 	NULL,
 };
