@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The benchmark's programs, one for each folder. They and the peers are all linked dynamically.
 
-BENCHES := $(addprefix $(BUILD)/bench/,bridge devices growth library memory recording shared)
+BENCHES := $(addprefix $(BUILD)/bench/,bridge devices growth library memory priority recording shared)
 
 bench_objects = $(call objects,$(sort $(wildcard tools/bench/*.c tools/bench/$(1)/*.c)))
 
@@ -17,6 +17,7 @@ $(BUILD)/bench/growth: $(call bench_objects,growth)
 $(BUILD)/bench/library: $(call bench_objects,library)
 $(BUILD)/bench/library: peers = -lev -luv -lsystemd $(call glib_flags,--libs,glib-2.0)
 $(BUILD)/bench/memory: $(call bench_objects,memory)
+$(BUILD)/bench/priority: $(call bench_objects,priority)
 $(BUILD)/bench/recording: $(call bench_objects,recording)
 $(BUILD)/bench/recording: peers = -lzstd -ljson-c -lm
 $(BUILD)/bench/shared: $(call bench_objects,shared)
