@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* When a server runs at the priority of its callers, and that it always gets its own back. */
-#include <glob.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -27,20 +26,10 @@ static int start_server(struct peer *peer, const char *name)
 
 static bool has_kernel_thread(pid_t tid)
 {
-	bool found = false;
 	char name[32];
-	glob_t paths;
 
-	snprintf(name, sizeof(name), "emstar-pi/%d\n", tid);
-	must(-glob("/proc/[0-9]*/comm", 0, NULL, &paths));
-	for (size_t i = 0; i < paths.gl_pathc; i++) {
-		int fd = open(paths.gl_pathv[i], O_RDONLY);
-
-		found |= !strcmp(read_text(fd, sizeof(name)), name);
-		close(fd);
-	}
-	globfree(&paths);
-	return found;
+	snprintf(name, sizeof(name), "emstar-pi/%d", tid);
+	return find_named(name);
 }
 
 /* A peer serves "dev" and inherits. The test is its client. */

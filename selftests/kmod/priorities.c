@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include <fnmatch.h>
+#include <glob.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +30,23 @@ int running_priority(pid_t tid)
 	int priority = scheduler_priority(tid);
 
 	return priority < 0 ? -1 - priority : 0;
+}
+
+pid_t find_named(const char *pattern)
+{
+	pid_t found = 0;
+	glob_t paths;
+
+	must(-glob("/proc/[0-9]*/comm", 0, NULL, &paths));
+	for (size_t i = 0; i < paths.gl_pathc; i++) {
+		char name[64] = "";
+
+		sscanf(open_and_read(paths.gl_pathv[i], O_RDONLY), "%63[^\n]", name);
+		if (!fnmatch(pattern, name, 0))
+			found = (pid_t)strtol(paths.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+	}
+	globfree(&paths);
+	return found;
 }
 
 uint64_t send_at(int priority, int fd, const char *text)

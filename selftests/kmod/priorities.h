@@ -14,6 +14,9 @@ int running_priority(pid_t tid);
 /* The same number as ps(1) shows under "priority", which for an ordinary thread is 20 + nice */
 int scheduler_priority(pid_t tid);
 
+/* A thread of the kernel or a process whose name matches the shell @pattern, or 0 */
+pid_t find_named(const char *pattern);
+
 /* Submits @text with the caller at @priority, and then makes the caller ordinary. */
 uint64_t send_at(int priority, int fd, const char *text);
 

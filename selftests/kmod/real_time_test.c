@@ -143,6 +143,17 @@ static long do_receive_and_look(struct step *step)
 	return running_priority(getpid());
 }
 
+/* Gives the module's real-time thread the CPUs of @model. */
+static void move_module_thread(pid_t model)
+{
+	pid_t thread = find_named("emstar-rt");
+	cpu_set_t cpus;
+
+	must(thread - 1);
+	must(sched_getaffinity(model, sizeof(cpus), &cpus));
+	must(sched_setaffinity(thread, sizeof(cpus), &cpus));
+}
+
 /* The cancel notice wakes the server, which would then keep the ordinary canceller from running. */
 TEST(a_server_is_lowered_before_it_can_starve_the_canceller)
 {
@@ -161,8 +172,11 @@ TEST(a_server_is_lowered_before_it_can_starve_the_canceller)
 
 	peer_begin(&remote.peer, do_receive_and_look, remote.fd);
 	ASSERT_TRUE(peer_blocks(&remote.peer));
-	must(flight_cancel(fd, label));
+	/* On another CPU, where PREEMPT_RT would wake it, it would race with the server's look. */
+	move_module_thread(getpid());
+	EXPECT_EQ(0, flight_cancel(fd, label));
 	EXPECT_EQ(0, peer_finish(&remote.peer));
+	move_module_thread(getppid());
 }
 
 static long do_submit_briefly(struct step *step)
