@@ -5,8 +5,6 @@
 
 #include "torture.h"
 
-#define STAT_PRIORITY 18
-
 struct score *score;
 
 void *share(int fd, size_t size, bool fresh)
@@ -84,25 +82,4 @@ void put_down(pid_t pid)
 	}
 	check(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL,
 	      "process %d ended by itself, with wait status %#x", pid, status);
-}
-
-int open_stat(pid_t pid, pid_t tid)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", pid, tid);
-	return must(open(path, O_RDONLY));
-}
-
-int effective_priority(int stat)
-{
-	char text[512] = "";
-	const char *field;
-
-	must(pread(stat, text, sizeof(text) - 1, 0));
-	field = strrchr(text, ')');
-	for (int i = 2; field && i < STAT_PRIORITY; i++)
-		field = strchr(field + 1, ' ');
-	check(field, "a thread's stat has no priority");
-	return (int)strtol(field, NULL, 10);
 }

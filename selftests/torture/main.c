@@ -4,10 +4,10 @@
  * Gives the parts a round each in turn, with a new mount and the next seed, until the time is up
  * or one fails. Each round has a line before it and a line after it.
  */
-#include <glob.h>
 #include <sched.h>
 #include <sys/wait.h>
 
+#include "kmod/priorities.h"
 #include "torture.h"
 
 #define LONGEST_ROUND 15
@@ -56,24 +56,10 @@ static _Noreturn void run_part(const struct part *part, uint64_t seed, int64_t e
 	_exit(0);
 }
 
-static bool has_lending_threads(void)
-{
-	static const char prefix[] = "emstar-pi/";
-	bool found = false;
-	glob_t paths;
-
-	check(!glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &paths), "/proc shows no process");
-	for (size_t i = 0; i < paths.gl_pathc; i++)
-		found |= !strncmp(open_and_read(paths.gl_pathv[i], O_RDONLY), prefix,
-				  strlen(prefix));
-	globfree(&paths);
-	return found;
-}
-
 /* The kernel's threads cannot be seen from the part's pid namespace. */
 static void check_no_lending_thread(void)
 {
-	for (int64_t end = now() + FOREVER; has_lending_threads(); usleep(10000)) {
+	for (int64_t end = now() + FOREVER; find_named("emstar-pi/*"); usleep(10000)) {
 		if (now() > end) {
 			dprintf(STDERR_FILENO, "broken: a thread emstar-pi/* is left\n");
 			score->failures++;

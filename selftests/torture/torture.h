@@ -59,10 +59,6 @@ void catch_signals(void);
 /* Kills a child, which must still be running and must then die. */
 void put_down(pid_t pid);
 
-/* Opens a thread's stat in /proc. The priority there is -1 - P if it runs at P, else 20 + nice. */
-int open_stat(pid_t pid, pid_t tid);
-int effective_priority(int stat);
-
 /* chance.c: each thread has its own sequence */
 
 void chance_seed(uint64_t seed, uint64_t stream);

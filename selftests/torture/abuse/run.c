@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "abuse.h"
+#include "kmod/priorities.h"
 
 #define NR_THREADS 2
 #define LIFE MS(2000)
@@ -123,11 +124,8 @@ static void await_honest_work(void)
 /* Its honest client goes on calling it, and is ordinary. */
 static void await_ordinary(pid_t server)
 {
-	int stat = open_stat(server, server);
-
-	for (int64_t end = now() + FOREVER; effective_priority(stat) < 0; usleep(10000))
+	for (int64_t end = now() + FOREVER; running_priority(server); usleep(10000))
 		check(now() < end, "the honest server keeps a dead abuser's priority");
-	close(stat);
 }
 
 /* Mostly the abusers have room for their frames, and at times less than they already use. */

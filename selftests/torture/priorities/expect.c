@@ -79,11 +79,11 @@ static const struct thread *find_difference(const char *step)
 	{
 		int expected, least, has;
 
-		if (!thread->stat)
+		if (!thread->is_watched)
 			continue;
 		expected = expected_priority(thread);
 		least = MIN(expected, thread->checked);
-		has = effective_priority(thread->stat);
+		has = scheduler_priority(thread->peer.pid);
 		check(!least || has <= as_in_stat(thread, least),
 		      "after '%s' a thread of level %d has %d in its stat, and needs %d", step,
 		      thread->process->level, has, as_in_stat(thread, least));
@@ -101,9 +101,9 @@ static bool remember(const char *step)
 	{
 		int priority = expected_priority(thread);
 
-		if (thread->stat)
+		if (thread->is_watched)
 			check_own_scheduling(thread, step);
-		has_lowered |= thread->stat && priority < thread->checked;
+		has_lowered |= thread->is_watched && priority < thread->checked;
 		thread->checked = priority;
 	}
 	return has_lowered;
@@ -122,7 +122,7 @@ bool check_priorities(const char *step)
 	}
 	while ((thread = find_difference(step))) {
 		check(now() < end, "after '%s' a thread of level %d keeps %d in its stat, not %d",
-		      step, thread->process->level, effective_priority(thread->stat),
+		      step, thread->process->level, scheduler_priority(thread->peer.pid),
 		      as_in_stat(thread, expected_priority(thread)));
 		usleep(500);
 	}

@@ -10,7 +10,7 @@
 #ifndef SELFTESTS_TORTURE_PRIORITIES_H
 #define SELFTESTS_TORTURE_PRIORITIES_H
 
-#include "kmod/flight.h"
+#include "kmod/priorities.h"
 #include "torture/torture.h"
 
 #define NR_LEVELS 4
@@ -37,8 +37,8 @@ struct thread {
 	struct peer peer;
 	struct process *process;
 	struct scheduling own;
-	/* Its file in /proc, or 0 if it has never inherited and so is not looked at */
-	int stat;
+	/* The checks look only at threads that could have been raised. */
+	bool is_watched;
 	bool is_blocked;
 	/* Its real-time priority at the last check */
 	int checked;
@@ -107,9 +107,6 @@ long process_take_step(struct process *process, const struct step *step);
 /* Ordinary or real time. With @may_reserve, it is at times SCHED_DEADLINE. */
 struct scheduling any_scheduling(bool may_reserve);
 void set_scheduling(pid_t tid, struct scheduling scheduling);
-
-/* Makes the checks look at @thread. */
-void thread_watch(struct thread *thread);
 
 /* What sched_getattr(2) gives */
 struct scheduling reported_scheduling(const struct thread *thread);

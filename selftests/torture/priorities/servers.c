@@ -21,7 +21,7 @@ void device_inherit(struct device *device, struct thread *thread)
 {
 	must(peer_do(&thread->peer, do_ioctl, device->fd, EMSTAR_IOC_INHERIT));
 	device->inheritor = thread;
-	thread_watch(thread);
+	thread->is_watched = true;
 }
 
 static void owner_left(struct device *device)

@@ -65,12 +65,9 @@ bool step_storm(void)
 
 	for_each(thread, threads)
 	{
-		struct process *process = thread->process;
-
 		if (!thread->peer.pid)
 			thread_start(thread);
-		if (process->level)
-			thread_watch(thread);
+		thread->is_watched = thread->process->level;
 	}
 	for_each(thread, threads)
 	{

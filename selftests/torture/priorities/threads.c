@@ -60,14 +60,11 @@ void thread_start(struct thread *thread)
 	thread->peer.orders = move_fd(&first->peer, started.fd);
 	thread->peer.results = move_fd(&first->peer, (int)started.arg);
 	thread->peer.pid = (pid_t)peer_finish(&thread->peer);
-	if (lent_priority(first))
-		thread_watch(thread);
+	thread->is_watched = lent_priority(first);
 }
 
 static void forget(struct thread *thread)
 {
-	if (thread->stat)
-		close(thread->stat);
 	*thread = (struct thread){ .process = thread->process };
 }
 
@@ -140,12 +137,6 @@ void set_scheduling(pid_t tid, struct scheduling scheduling)
 {
 	scheduling.size = sizeof(scheduling);
 	wait_until(!allow(syscall(SYS_sched_setattr, tid, &scheduling, 0), EBUSY));
-}
-
-void thread_watch(struct thread *thread)
-{
-	if (!thread->stat)
-		thread->stat = open_stat(thread->process->threads->peer.pid, thread->peer.pid);
 }
 
 struct scheduling reported_scheduling(const struct thread *thread)
