@@ -106,7 +106,9 @@ long process_take_step(struct process *process, const struct step *step);
 
 /* Ordinary or real time. With @may_reserve, it is at times SCHED_DEADLINE. */
 struct scheduling any_scheduling(bool may_reserve);
-void set_scheduling(pid_t tid, struct scheduling scheduling);
+
+/* Returns what it has set, which is SCHED_FIFO if the kernel has no room for SCHED_DEADLINE. */
+struct scheduling set_scheduling(pid_t tid, struct scheduling scheduling);
 
 /* What sched_getattr(2) gives */
 struct scheduling reported_scheduling(const struct thread *thread);

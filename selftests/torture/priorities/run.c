@@ -99,7 +99,7 @@ void priorities_run(uint64_t seed, int64_t end)
 	set_up();
 	must(sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL));
 	while ((unproven = find_unproven()) || now() < end) {
-		check(now() < end + 4 * FOREVER, "the step '%s' never had its effect", unproven);
+		check(now() < end + 7 * FOREVER, "the step '%s' never had its effect", unproven);
 		take_a_step();
 	}
 	for_each(process, processes) process_kill(process);

@@ -236,7 +236,7 @@ static void change_scheduling(struct thread *thread)
 	thread->own = any_scheduling(!thread->process->level && thread != thread->process->threads);
 	if (thread->process->level && one_in(2))
 		thread->own = (struct scheduling){};
-	set_scheduling(thread->peer.pid, thread->own);
+	thread->own = set_scheduling(thread->peer.pid, thread->own);
 }
 
 /* Half of the changes are to clients. */

@@ -80,7 +80,7 @@ bool step_storm(void)
 	for_each(thread, threads)
 	{
 		peer_finish(&thread->peer);
-		set_scheduling(thread->peer.pid, thread->own);
+		thread->own = set_scheduling(thread->peer.pid, thread->own);
 	}
 	check_priorities("a storm");
 

@@ -132,11 +132,14 @@ struct scheduling any_scheduling(bool may_reserve)
 				    .priority = one_in(2) ? one_of(priorities) : 1 + below(99) };
 }
 
-/* The kernel takes a while to free the time that SCHED_DEADLINE has reserved for other threads. */
-void set_scheduling(pid_t tid, struct scheduling scheduling)
+struct scheduling set_scheduling(pid_t tid, struct scheduling scheduling)
 {
 	scheduling.size = sizeof(scheduling);
-	wait_until(!allow(syscall(SYS_sched_setattr, tid, &scheduling, 0), EBUSY));
+	if (allow(syscall(SYS_sched_setattr, tid, &scheduling, 0), EBUSY)) {
+		scheduling = (struct scheduling){ sizeof(scheduling), SCHED_FIFO, .priority = 99 };
+		allow(syscall(SYS_sched_setattr, tid, &scheduling, 0));
+	}
+	return scheduling;
 }
 
 struct scheduling reported_scheduling(const struct thread *thread)
