@@ -53,11 +53,11 @@ static void move_back(struct emstar_queue *queue, struct emstar_subqueue *subque
 static void update_ranks(struct emstar_queue *queue, struct emstar_item *item)
 {
 	struct emstar_subqueue *subqueue = item->subqueue;
-	u8 rank = list_is_last(&item->node, &subqueue->items) ? 0 :
-								list_next_entry(item, node)->rank;
+	u8 rank = 0;
 
-	list_for_each_entry_from_reverse(item, &subqueue->items, node)
-	{
+	if (!list_is_last(&item->node, &subqueue->items))
+		rank = list_next_entry(item, node)->rank;
+	list_for_each_entry_from_reverse(item, &subqueue->items, node) {
 		rank = max(rank, item->priority);
 		if (item->rank == rank)
 			return;
@@ -115,14 +115,6 @@ void emstar_queue_remove(struct emstar_queue *queue, struct emstar_item *item)
 	emstar_queue_set_priority(queue, item, 0);
 	unlink(item);
 	item->priority = priority;
-}
-
-struct emstar_item *emstar_queue_peek(struct emstar_queue *queue)
-{
-	struct emstar_subqueue *subqueue;
-
-	subqueue = list_first_entry_or_null(&queue->subqueues, struct emstar_subqueue, in_queue);
-	return subqueue ? list_first_entry(&subqueue->items, struct emstar_item, node) : NULL;
 }
 
 /* Removes the item that emstar_queue_peek() gives, and ends the turn of its subqueue. */

@@ -43,8 +43,15 @@ void emstar_queue_add_first(struct emstar_queue *queue, struct emstar_subqueue *
 void emstar_queue_remove(struct emstar_queue *queue, struct emstar_item *item);
 void emstar_queue_set_priority(struct emstar_queue *queue, struct emstar_item *item, u8 priority);
 void emstar_queue_show_urgency(struct emstar_queue *queue, u32 *urgency);
-struct emstar_item *emstar_queue_peek(struct emstar_queue *queue);
 struct emstar_item *emstar_queue_take(struct emstar_queue *queue);
+
+static inline struct emstar_item *emstar_queue_peek(struct emstar_queue *queue)
+{
+	struct emstar_subqueue *subqueue;
+
+	subqueue = list_first_entry_or_null(&queue->subqueues, struct emstar_subqueue, in_queue);
+	return subqueue ? list_first_entry(&subqueue->items, struct emstar_item, node) : NULL;
+}
 
 static inline bool emstar_queue_is_empty(const struct emstar_queue *queue)
 {

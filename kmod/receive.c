@@ -6,6 +6,7 @@
  * request is kept by its connection, and gets a reference when it is taken.
  */
 #include <linux/cred.h>
+#include <linux/pid_namespace.h>
 
 #include "receive.h"
 #include "request.h"
@@ -19,6 +20,13 @@ struct message {
 	struct emstar_request *req;
 };
 
+/* What the messages of one call share */
+struct batch {
+	struct pid_namespace *pid_ns;
+	/* Negative before the first message */
+	int priority;
+};
+
 static void identify(struct message *msg, struct emstar_item *item)
 {
 	msg->item = item;
@@ -26,7 +34,7 @@ static void identify(struct message *msg, struct emstar_item *item)
 	msg->req = emstar_item_request(item);
 }
 
-static void write_header(struct message *msg)
+static void write_header(struct message *msg, const struct batch *batch)
 {
 	struct emstar_connection *conn = msg->conn;
 	struct emstar_request *req = msg->req;
@@ -43,7 +51,7 @@ static void write_header(struct message *msg)
 		.len = type == EMSTAR_MESSAGE_REQUEST ? req->payload.len : 0,
 		.uid = is_host ? __kuid_val(cred->euid) : from_kuid_munged(ns, cred->euid),
 		.gid = is_host ? __kgid_val(cred->egid) : from_kgid_munged(ns, cred->egid),
-		.pid = pid_vnr(req ? req->sender : conn->opener->pid),
+		.pid = pid_nr_ns(req ? req->sender : conn->opener->pid, batch->pid_ns),
 		.priority = msg->item->rank,
 	};
 	if (type == EMSTAR_MESSAGE_CONNECT && conn->taken_over)
@@ -77,10 +85,9 @@ static void put_back(struct emstar_device *dev, struct message *msg, unsigned in
 
 /*
  * A batch has one priority. So the server answers an urgent request before it handles others, and
- * a request that is more urgent than the batch stays where EMSTAR_IOC_URGENCY shows it. *@priority
- * is that of the batch, or negative for its first message.
+ * a request that is more urgent than the batch stays where EMSTAR_IOC_URGENCY shows it.
  */
-static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg, int *priority)
+static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg, struct batch *batch)
 	__must_hold(&dev->lock)
 {
 	struct emstar_payload *payload = NULL;
@@ -90,10 +97,12 @@ static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg, 
 	int err;
 
 	identify(&msg, emstar_queue_peek(&dev->queue));
-	if (*priority >= 0 && msg.item->rank != *priority)
-		return -EAGAIN;
-	*priority = msg.item->rank;
-	write_header(&msg);
+	if (msg.item->rank != batch->priority) {
+		if (batch->priority >= 0)
+			return -EAGAIN;
+		batch->priority = msg.item->rank;
+	}
+	write_header(&msg, batch);
 	size = EMSTAR_PACKED_SIZE(msg.header, msg.header.len);
 	if (size > arg->size)
 		return -EMSGSIZE;
@@ -137,14 +146,15 @@ static bool expire_next(struct emstar_device *dev) __must_hold(&dev->lock)
 /* Returns the number of messages stored, or an error if there were none. */
 int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool nowait)
 {
-	int count = 0, priority = -1, err;
+	struct batch batch = { .pid_ns = task_active_pid_ns(current), .priority = -1 };
+	int count = 0, err;
 
 	emstar_device_lock(dev);
 	while (!(err = emstar_device_may_serve(dev))) {
 		if (!emstar_queue_is_empty(&dev->queue)) {
 			if (unlikely(emstar_runs_real_time()) && expire_next(dev))
 				continue;
-			err = receive_one(dev, arg, &priority);
+			err = receive_one(dev, arg, &batch);
 			if (!err && ++count == arg->max)
 				break;
 		} else if (count || nowait) {

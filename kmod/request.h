@@ -61,15 +61,6 @@ struct emstar_request {
 	enum emstar_request_state state;
 	/* In the server's queue: first as a request, and maybe later as its cancel notice */
 	struct emstar_item item;
-	union {
-		/* In one of the connection's lists */
-		struct list_head node;
-		/* In the device's to_free, once it has no references */
-		struct llist_node in_to_free;
-	};
-	struct rb_node by_label;
-	/* Its time is fixed once the request is sent. */
-	struct emstar_deadline deadline;
 
 	/* Fixed once it is finished, as is @reply */
 	u32 error;
@@ -79,6 +70,16 @@ struct emstar_request {
 
 	/* Where its sender sleeps, so that an answer wakes no other thread */
 	wait_queue_head_t wait;
+	/* These four are under the device's lock, and are set when they are first needed. */
+	union {
+		/* In one of the connection's lists */
+		struct list_head node;
+		/* In the device's to_free, once it has no references */
+		struct llist_node in_to_free;
+	};
+	struct rb_node by_label;
+	/* Its time is fixed once the request is sent. */
+	struct emstar_deadline deadline;
 	/* In a list of @inheritor while the request is @tracked */
 	struct list_head in_inheritor;
 	struct emstar_payload payload;

@@ -61,8 +61,6 @@ bool emstar_server_clients_find_or_add(struct emstar_server_clients *clients,
 {
 	struct emstar_client_state *client;
 
-	if (!clients->state_size)
-		return true;
 	client = msg->type == EMSTAR_MSG_CONNECT ? add(clients, msg->connection) :
 						   find(clients, msg->connection);
 	if (!client)

@@ -22,8 +22,8 @@ void emstar_server_clients_init(struct emstar_server_clients *clients);
 void *emstar_server_clients_get_state(const struct emstar_server_clients *clients,
 				      uint64_t connection);
 /*
- * Sets msg->state, which is allocated for a connect message. Returns false if the client has no
- * state, because that allocation failed.
+ * For a server that keeps state: sets msg->state, which is allocated for a connect message. Returns
+ * false if the client has no state, because that allocation failed.
  */
 bool emstar_server_clients_find_or_add(struct emstar_server_clients *clients,
 				       struct emstar_msg *msg);

@@ -118,8 +118,8 @@ static const struct emstar_msg *take_typed_msg(struct emstar_server *server)
 }
 
 /* Returns NULL for a message to skip: its client has no state, or it does not fit the schema. */
-static const struct emstar_msg *make_msg(struct emstar_server *server,
-					 const struct emstar_ioc_message *message)
+static inline const struct emstar_msg *make_msg(struct emstar_server *server,
+						const struct emstar_ioc_message *message)
 {
 	server->msg = (struct emstar_msg){
 		.label = { message->label },
@@ -134,7 +134,8 @@ static const struct emstar_msg *make_msg(struct emstar_server *server,
 		.priority = message->priority,
 		.taken_over = message->flags & EMSTAR_MESSAGE_TAKEN_OVER,
 	};
-	if (emstar_server_clients_find_or_add(&server->clients, &server->msg))
+	if (!server->clients.state_size ||
+	    emstar_server_clients_find_or_add(&server->clients, &server->msg))
 		return server->types ? take_typed_msg(server) : &server->msg;
 	if (server->msg.type == EMSTAR_MSG_REQUEST)
 		send_now(server->fd, server->msg.label, -ENOMEM, NULL, 0, 0);
@@ -185,7 +186,8 @@ static inline void finish_msg(struct emstar_server *server)
 {
 	if (server->msg.priority && server->inbox.count)
 		emstar_server_flush(server);
-	emstar_server_clients_remove_leaving(&server->clients);
+	if (server->clients.leaving)
+		emstar_server_clients_remove_leaving(&server->clients);
 }
 
 int emstar_server_next(struct emstar_server *server, const struct emstar_msg **msg)
