@@ -23,8 +23,8 @@ struct message {
 /* What the messages of one call share */
 struct batch {
 	struct pid_namespace *pid_ns;
-	/* Negative before the first message */
-	int priority;
+	int count;
+	u8 priority;
 };
 
 static void identify(struct message *msg, struct emstar_item *item)
@@ -86,6 +86,8 @@ static void put_back(struct emstar_device *dev, struct message *msg, unsigned in
 /*
  * A batch has one priority. So the server answers an urgent request before it handles others, and
  * a request that is more urgent than the batch stays where EMSTAR_IOC_URGENCY shows it.
+ *
+ * Returns -ETIME if it has ended a late request instead.
  */
 static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg, struct batch *batch)
 	__must_hold(&dev->lock)
@@ -97,10 +99,14 @@ static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg, 
 	int err;
 
 	identify(&msg, emstar_queue_peek(&dev->queue));
-	if (msg.item->rank != batch->priority) {
-		if (batch->priority >= 0)
-			return -EAGAIN;
-		batch->priority = msg.item->rank;
+	if (msg.item->rank != batch->priority && batch->count)
+		return -EAGAIN;
+	batch->priority = msg.item->rank;
+	/* A real-time server may keep the thread that ends ordinary requests from running. */
+	if (unlikely(emstar_runs_real_time()) && msg.item->type == EMSTAR_MESSAGE_REQUEST &&
+	    msg.req->deadline.time <= ktime_get()) {
+		emstar_request_finish(msg.req, ETIME, false);
+		return -ETIME;
 	}
 	write_header(&msg, batch);
 	size = EMSTAR_PACKED_SIZE(msg.header, msg.header.len);
@@ -127,37 +133,23 @@ static int receive_one(struct emstar_device *dev, struct emstar_ioc_serve *arg, 
 	return 0;
 }
 
-/*
- * A real-time server may keep the thread that ends ordinary requests from running. So it ends the
- * next request itself if that is late, and then returns true.
- */
-static bool expire_next(struct emstar_device *dev) __must_hold(&dev->lock)
-{
-	struct emstar_item *item = emstar_queue_peek(&dev->queue);
-	struct emstar_request *req = emstar_item_request(item);
-
-	if (item->type != EMSTAR_MESSAGE_REQUEST || req->deadline.time > ktime_get())
-		return false;
-	emstar_request_finish(req, ETIME, false);
-	emstar_device_cond_resched(dev);
-	return true;
-}
-
 /* Returns the number of messages stored, or an error if there were none. */
 int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool nowait)
 {
-	struct batch batch = { .pid_ns = task_active_pid_ns(current), .priority = -1 };
-	int count = 0, err;
+	struct batch batch = { .pid_ns = task_active_pid_ns(current) };
+	int err;
 
 	emstar_device_lock(dev);
 	while (!(err = emstar_device_may_serve(dev))) {
 		if (!emstar_queue_is_empty(&dev->queue)) {
-			if (unlikely(emstar_runs_real_time()) && expire_next(dev))
-				continue;
 			err = receive_one(dev, arg, &batch);
-			if (!err && ++count == arg->max)
+			if (!err && ++batch.count == arg->max)
 				break;
-		} else if (count || nowait) {
+			if (unlikely(err == -ETIME)) {
+				emstar_device_cond_resched(dev);
+				continue;
+			}
+		} else if (batch.count || nowait) {
 			err = -EAGAIN;
 		} else {
 			err = emstar_device_wait(dev, &dev->wait, TASK_INTERRUPTIBLE, KTIME_MAX);
@@ -172,5 +164,5 @@ int emstar_receive(struct emstar_device *dev, struct emstar_ioc_serve *arg, bool
 	if (!emstar_queue_is_empty(&dev->queue) && !dev->ended)
 		emstar_device_wake_server(dev, false);
 	emstar_device_unlock(dev);
-	return count ?: err;
+	return batch.count ?: err;
 }

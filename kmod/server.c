@@ -65,6 +65,19 @@ static int count_unanswered(struct emstar_device *dev)
 	return count;
 }
 
+static int count_queued(struct emstar_device *dev)
+{
+	struct emstar_connection *conn;
+	int count = 0;
+
+	emstar_device_lock(dev);
+	list_for_each_entry(conn, &dev->connections, in_device)
+		count += conn->nr_unfinished;
+	count -= dev->nr_delivered;
+	emstar_device_unlock(dev);
+	return count;
+}
+
 static noinline int put_info(struct emstar_device *dev, struct emstar_ioc_info __user *uinfo)
 {
 	struct emstar_ioc_info info;
@@ -104,6 +117,8 @@ long emstar_server_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return emstar_owner_keep(dev, uarg);
 	case EMSTAR_IOC_UNANSWERED:
 		return arg ? -EINVAL : count_unanswered(dev);
+	case EMSTAR_IOC_QUEUED:
+		return arg ? -EINVAL : count_queued(dev);
 	case EMSTAR_IOC_INFO:
 		return put_info(dev, uarg);
 	case EMSTAR_IOC_SCHEMA:

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -155,12 +154,25 @@ static struct emstar_ioc_value_at *copy_first_value(const struct emstar_ioc_crea
 	return first;
 }
 
-/* ->first is cleared last, so that another thread's publication cannot come before this one. */
+static uint64_t read_sequence(int fd)
+{
+	struct emstar_ioc_info info = { 0 };
+
+	emstar_ioctl(fd, EMSTAR_IOC_INFO, &info);
+	return info.sequence;
+}
+
+/*
+ * ->first is cleared last, so that another thread's publication cannot come before this one. That
+ * of a forked child can, and is then the newer.
+ */
 static void publish_first(struct emstar_keep *keep)
 {
 	struct emstar_ioc_value_at *first = keep->first;
-	int err = first ? emstar_ioctl(keep->fd, EMSTAR_IOC_PUBLISH_AT, first) : 0;
+	int err = 0;
 
+	if (first && read_sequence(keep->fd) == keep->old_sequence)
+		err = emstar_ioctl(keep->fd, EMSTAR_IOC_PUBLISH_AT, first);
 	if (err && err != -ENODEV)
 		emstar_log(EMSTAR_LOG_ERROR, "a kept status still has its old value: %s",
 			   strerror(-err));
@@ -222,6 +234,7 @@ int emstar_keep_open(struct emstar_keep *keep, const struct emstar_creation *cre
 	if (fd < 0)
 		return emstar_ioctl(creation->dir, EMSTAR_IOC_CREATE, (void *)creation->arg);
 	keep->is_taken_over = true;
+	keep->old_sequence = read_sequence(fd);
 	err = set_first_value(keep, creation->arg);
 	if (err)
 		close(fd);
@@ -265,6 +278,17 @@ void emstar_keep_add(struct emstar_keep *keep, int fd)
 	if (!store.holds_values || !keep->is_kept)
 		publish_first(keep);
 	unlock();
+}
+
+bool emstar_keep_is_used(void)
+{
+	bool is_used;
+
+	if (!lock())
+		return false;
+	is_used = store.nr_kept;
+	unlock();
+	return is_used;
 }
 
 bool emstar_keep_hold_values(void)
@@ -400,13 +424,10 @@ int64_t emstar_keep_get_patience(void)
 
 	if (!lock())
 		return patience;
-	for (struct emstar_list *at = store.kept.next; at != &store.kept; at = at->next) {
-		struct pollfd queued = { .fd = to_keep(at)->fd, .events = POLLIN };
-
-		if (poll(&queued, 1, 0) > 0 && queued.revents & POLLIN &&
-		    !emstar_ioctl(queued.fd, EMSTAR_IOC_INFO, &info))
+	for (struct emstar_list *at = store.kept.next; at != &store.kept; at = at->next)
+		if (emstar_ioctl(to_keep(at)->fd, EMSTAR_IOC_QUEUED, NULL) > 0 &&
+		    !emstar_ioctl(to_keep(at)->fd, EMSTAR_IOC_INFO, &info))
 			patience = MIN(patience, info.timeout / 2);
-	}
 	unlock();
 	return patience;
 }

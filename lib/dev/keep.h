@@ -15,6 +15,7 @@ struct emstar_keep {
 	bool is_taken_over;
 	/* A status's first value, while the last process's is still shown; or NULL */
 	_Atomic(struct emstar_ioc_value_at *) first;
+	uint64_t old_sequence; /* of that last value */
 	int fd;
 	struct emstar_list node;
 	char name[EMSTAR_KEEP_NAME_LEN + 1]; /* empty if the process keeps no devices */
@@ -31,6 +32,9 @@ void emstar_keep_init(void);
 /* Takes over the device or else creates it, and returns its fd. Then call emstar_keep_add(). */
 int emstar_keep_open(struct emstar_keep *keep, const struct emstar_creation *creation);
 void emstar_keep_add(struct emstar_keep *keep, int fd);
+
+/* Whether the process has a kept device */
+bool emstar_keep_is_used(void);
 
 /*
  * A module that fails as it starts must not make its statuses look fresh. So between these two
@@ -66,7 +70,7 @@ void emstar_keep_set_test(bool (*is_ending)(const void *data), const void *data)
 /* Whether a kept device has a request that has been received and has not ended */
 bool emstar_keep_has_unanswered(void);
 
-/* Half the shortest timeout of the kept devices that have a message queued; or EMSTAR_FOREVER */
+/* Half the shortest timeout of the kept devices that have a request queued; or EMSTAR_FOREVER */
 int64_t emstar_keep_get_patience(void);
 
 /* Reads a variable that holds microseconds, or 0 for no limit. */

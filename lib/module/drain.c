@@ -21,8 +21,9 @@ static int check(struct emstar_event *timer, void *data)
 
 	if (emstar_keep_has_unanswered()) {
 		/* The queued requests need the rest of their time for the next process to start. */
-		drain->give_way = MIN(drain->give_way,
-				      emstar_time_add(now, emstar_keep_get_patience()));
+		int64_t limit = emstar_time_add(now, emstar_keep_get_patience());
+
+		drain->give_way = limit == EMSTAR_FOREVER ? limit : MIN(drain->give_way, limit);
 		if (now < MIN(drain->deadline, drain->give_way))
 			return EMSTAR_RENEW;
 		emstar_log(EMSTAR_LOG_WARNING, "stopping with requests unanswered, as %s",

@@ -19,6 +19,7 @@
 #include "service/kind.h"
 
 #define NO_DEVICES (EMSTAR_MODULE_NO_LOGGER | EMSTAR_MODULE_NO_STATS)
+#define HOLD_TIME EMSTAR_SEC(1)
 
 struct module {
 	struct emstar_event *event;
@@ -153,17 +154,15 @@ static int publish_values(struct emstar_event *timer, void *data)
 	return EMSTAR_DONE;
 }
 
-/* They are held until the module is ready, or its loop runs, since it may never say so. */
+/* They are held until the module is ready, or has run for a while, since it may never say so. */
 static int hold_values(struct module *module)
 {
-	const struct emstar_event_opts event = { .parent = module->event,
-						 .priority = EMSTAR_PRIORITY_HIGHEST };
-
 	if (!emstar_keep_hold_values())
 		return 0;
-	return emstar_timer_add(
-		module->loop,
-		EMSTAR_OPTS(timer, .event = event, .interval = 1, .handler = publish_values), NULL);
+	return emstar_timer_add(module->loop,
+				EMSTAR_OPTS(timer, .event.parent = module->event,
+					    .interval = HOLD_TIME, .handler = publish_values),
+				NULL);
 }
 
 static int module_init(struct emstar_event *event, void *state, const void *arg)
@@ -280,6 +279,11 @@ bool emstar_module_is_stopping(const struct emstar_event *event)
 	const struct module *module = emstar_composite_get_state(event, &module_kind);
 
 	return module && module->stopping;
+}
+
+bool emstar_module_keeps_devices(void)
+{
+	return emstar_keep_is_used();
 }
 
 int emstar_module_stop(struct emstar_event *event)

@@ -234,12 +234,16 @@ static int round_ended(struct emstar_event *notify, void *data)
  */
 static void publish_last(struct status *status)
 {
-	if (!status->serve.server)
+	struct emstar_server *server = status->serve.server;
+
+	/* A module that fails as it starts leaves a kept status as it found it. */
+	if (!server || (server->keep.first && emstar_server_is_leaving(server))) {
+		emstar_list_remove(&status->held_change.node);
 		return;
+	}
 	if (status->printing || !emstar_list_empty(&status->change.node)) {
 		emstar_list_remove(&status->held_change.node);
-		emstar_server_publish_views(status->serve.server, "", 0, status->binary ? "" : NULL,
-					    0);
+		emstar_server_publish_views(server, "", 0, status->binary ? "" : NULL, 0);
 		emstar_log(EMSTAR_LOG_WARNING, "%s: ended with a change unpublished, so %s",
 			   status->name,
 			   "its last value is empty; publish it, or quit the loop, before it ends");

@@ -77,7 +77,9 @@ TEST_F(kept, a_death_fails_what_was_received_and_leaves_the_rest)
 
 	flight_send(self->fd, "second");
 	remote_await(&self->old);
+	must(open("dev", O_RDONLY));
 	EXPECT_EQ(1, ioctl(self->next.fd, EMSTAR_IOC_UNANSWERED, 0));
+	EXPECT_EQ(1, ioctl(self->next.fd, EMSTAR_IOC_QUEUED, 0));
 	peer_kill(&self->old.peer);
 
 	done = flight_take(self->fd);
@@ -88,7 +90,7 @@ TEST_F(kept, a_death_fails_what_was_received_and_leaves_the_rest)
 
 	flight_send(self->fd, "third");
 	must(adopt(&self->next));
-	EXPECT_STREQ("taken:1 second third", take_all(&self->next));
+	EXPECT_STREQ("taken:1 connect:2 second third", take_all(&self->next));
 }
 
 TEST_F(kept, the_value_stays_and_the_lists_show_no_server)

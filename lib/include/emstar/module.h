@@ -155,6 +155,14 @@ EMSTAR_EXPORT int emstar_module_ready(struct emstar_loop *loop);
 EMSTAR_EXPORT int emstar_module_notify(const char *state);
 
 /**
+ * emstar_module_keeps_devices() - ask whether the supervisor keeps this process's devices
+ *
+ * Context: Any thread.
+ * Return: True if at least one of its present devices would outlast a restart.
+ */
+EMSTAR_EXPORT bool emstar_module_keeps_devices(void);
+
+/**
  * emstar_module_stop() - begin to stop a module, as SIGTERM does
  * @event: the module event, or NULL
  *

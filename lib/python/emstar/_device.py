@@ -213,7 +213,8 @@ class Device(Served):
         except Exception as error:
             self._refuse(request, error)
         except asyncio.CancelledError:
-            self._send(request, -errno.ECANCELED, b"")
+            if self._use(lib.emstar_server_is_leaving) != 1:
+                self._send(request, -errno.ECANCELED, b"")
             raise
         else:
             self._answer(request, reply)

@@ -62,6 +62,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "loop_take_quit": (c_bool, _P, _P),
     "module_add": (c_int, _P, _P, _P),
     "module_get_name": (c_char_p, _P),
+    "module_keeps_devices": (c_bool,),
     "module_notify": (c_int, c_char_p),
     "module_ready": (c_int, _P),
     "module_stop": (c_int, _P),

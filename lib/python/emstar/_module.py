@@ -114,6 +114,8 @@ class Module:
             self._task.get_loop().call_soon_threadsafe(self._task.cancel)
 
     def _step(self) -> None:
+        if self._task and self._task.done():
+            return
         with self._loop, self._loop.lock:
             self._loop.run_once_locked()
             self._cancel_after_quit()

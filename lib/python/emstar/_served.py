@@ -1,24 +1,19 @@
 # SPDX-License-Identifier: MIT
-"""When a device that this process serves ends, if its supervisor may be keeping it.
+"""When a device that this process serves ends, if its supervisor keeps it.
 
 A `with` statement or an exception closes a device before anyone can tell whether the module is
 ending. If it is, a kept device has to stay. So such a close ends the device a moment later.
 """
 
 import asyncio
-import os
 import sys
 
+from ._library import lib
 from ._loop import Closable, in_module
 
 _DELAY = 0.1
 
 _postponed: dict[str, "Served"] = {}
-
-
-def _may_be_kept() -> bool:
-    return (in_module.get() and os.environ.get("FDSTORE") != "0"
-            and os.environ.get("SYSTEMD_EXEC_PID") == str(os.getpid()))
 
 
 def end_postponed(name: str | None = None) -> None:
@@ -45,7 +40,7 @@ class Served(Closable):
     def _close(self, may_be_ending: bool) -> None:
         self._stop()
         loop = asyncio._get_running_loop()
-        if may_be_ending and loop and _may_be_kept():
+        if may_be_ending and loop and in_module.get() and lib.emstar_module_keeps_devices():
             end_postponed(self.name)
             _postponed[self.name] = self
             loop.call_soon_threadsafe(loop.call_later, _DELAY, self._end_if_postponed)

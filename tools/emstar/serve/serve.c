@@ -3,7 +3,6 @@
 
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <emstar/module.h>
 
@@ -137,14 +136,6 @@ static int add_module(struct serve_common *common, bool *stopped, struct emstar_
 	return err ? fail("%s: cannot start: %s", common->name, strerror(-err)) : EXIT_SUCCESS;
 }
 
-/* The supervisor would take STOPPING=1 from a script's helper for that of the whole script. */
-static bool is_main_process(void)
-{
-	const char *pid = getenv("SYSTEMD_EXEC_PID");
-
-	return pid && strtol(pid, NULL, 10) == getpid();
-}
-
 int serve(struct serve_common *common, int (*create)(void *data), void *data)
 {
 	struct emstar_event *module = NULL;
@@ -157,7 +148,7 @@ int serve(struct serve_common *common, int (*create)(void *data), void *data)
 	    !create_with_mode(common, create, data) && !connect_dependencies(common))
 		status = run_loop(common->loop, EMSTAR_FOREVER);
 	/* If the device is kept, the requests that have been received are still answered. */
-	if (!status && is_main_process()) {
+	if (!status && emstar_module_keeps_devices()) {
 		emstar_module_stop(module);
 		while (!status && !stopped)
 			status = run_loop(common->loop, EMSTAR_FOREVER);

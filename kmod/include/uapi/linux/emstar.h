@@ -918,7 +918,7 @@ struct emstar_ioc_take {
 #define EMSTAR_FEATURE_TAPS (1ULL << 14)
 /* Priorities of messages, EMSTAR_IOC_INHERIT, EMSTAR_IOC_URGENCY, and the lists' columns on them */
 #define EMSTAR_FEATURE_PRIORITIES (1ULL << 15)
-/* EMSTAR_IOC_KEEP, EMSTAR_IOC_UNANSWERED, and the column "vacant" of .devices */
+/* EMSTAR_IOC_KEEP, EMSTAR_IOC_UNANSWERED, EMSTAR_IOC_QUEUED, and the column "vacant" of .devices */
 #define EMSTAR_FEATURE_KEEP (1ULL << 16)
 
 /* Any fd. Gives the EMSTAR_FEATURE_* bits, one for each addition to this interface. */
@@ -988,6 +988,8 @@ struct emstar_ioc_take {
 #define EMSTAR_IOC_KEEP _IOW(EMSTAR_IOC_MAGIC, 0x2c, __s64)
 /* Returns the number of requests that have been received and have not ended. */
 #define EMSTAR_IOC_UNANSWERED _IO(EMSTAR_IOC_MAGIC, 0x2d)
+/* Returns the number of requests that wait to be received. */
+#define EMSTAR_IOC_QUEUED _IO(EMSTAR_IOC_MAGIC, 0x2e)
 
 /* Client fds */
 #define EMSTAR_IOC_SELECT _IOW(EMSTAR_IOC_MAGIC, 0x30, struct emstar_ioc_select)

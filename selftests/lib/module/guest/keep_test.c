@@ -372,41 +372,89 @@ static enum {
 	FAILS,
 	PUBLISHES_AND_FAILS,
 	GETS_READY,
-	RUNS_ITS_LOOP
+	RUNS_ITS_LOOP,
+	FORKS
 } conduct;
+
+static void publish_in_child(void *server)
+{
+	RIG_CHECK(!emstar_server_publish(server, "child", 5));
+}
 
 static void start_module_with_status(void)
 {
+	uint64_t sequence;
 	struct emstar_server *server;
 	struct emstar_loop *loop;
 
 	RIG_CHECK(!emstar_loop_new(NULL, &loop));
 	RIG_CHECK(!emstar_module_add(loop, EMSTAR_OPTS(module, .name = "m"), NULL));
 	server = rig_create(wanted);
+	sequence = emstar_server_get_info(server)->sequence;
 	if (conduct == PUBLISHES_AND_FAILS)
 		RIG_CHECK(!emstar_server_publish(server, "own", 3));
 	if (conduct == GETS_READY)
 		RIG_CHECK(!emstar_module_ready(loop));
-	if (conduct == RUNS_ITS_LOOP)
+	while (conduct == RUNS_ITS_LOOP && emstar_server_get_info(server)->sequence == sequence)
 		RIG_CHECK(emstar_loop_run_once(loop, EMSTAR_FOREVER) > 0);
+	if (conduct == FORKS)
+		RIG_CHECK(!rig_join(rig_fork(publish_in_child, server)) &&
+			  !emstar_module_ready(loop));
 }
 
 TEST_F(keep, a_module_that_fails_as_it_starts_does_not_refresh_a_status)
 {
-	const char *const firsts[] = { "fails", "publishes", "ready", "runs" };
-	const char *const shown[] = { "old", "own", "ready", "runs" };
-	const uint64_t sequences[] = { 1, 3, 4, 5 };
+	const char *const firsts[] = { "fails", "publishes", "ready", "runs", "forks" };
+	const char *const shown[] = { "old", "own", "ready", "runs", "child" };
+	const uint64_t sequences[] = { 1, 3, 4, 5, 6 };
 	const struct emstar_value *value;
 
 	wanted = DEVICE(.kind = EMSTAR_STATUS, .text = "old");
 	ASSERT_EQ(0, run(create_wanted));
-	for (conduct = FAILS; conduct <= RUNS_ITS_LOOP; conduct++) {
+	for (conduct = FAILS; conduct <= FORKS; conduct++) {
 		wanted = DEVICE(.kind = EMSTAR_STATUS, .text = firsts[conduct]);
 		ASSERT_EQ(0, run(start_module_with_status));
 		ASSERT_EQ(0, emstar_client_get_value(rig_open("a", 0), &value));
 		EXPECT_STREQ(shown[conduct], value->data);
 		EXPECT_EQ(sequences[conduct], value->sequence);
 	}
+}
+
+static void print_name(struct emstar_event *event, struct emstar_buf *text, void *name)
+{
+	emstar_buf_puts(text, name);
+}
+
+static int notify_status(struct emstar_loop *loop, struct emstar_event *module, void *name)
+{
+	static struct emstar_event *event;
+
+	RIG_CHECK(!emstar_status_add(
+		loop, EMSTAR_OPTS(status, .name = "a", .print = print_name, .data = name), &event));
+	emstar_status_notify(event);
+	return strcmp(name, "good") ? -EIO : emstar_module_stop(module);
+}
+
+static void run_well(void)
+{
+	RIG_CHECK(!emstar_module_run(EMSTAR_OPTS(module, .name = "m", .data = "good"),
+				     notify_status));
+}
+
+static void notify_and_fail(void)
+{
+	RIG_CHECK(emstar_module_run(EMSTAR_OPTS(module, .name = "m", .data = "bad"),
+				    notify_status) == 1);
+}
+
+TEST_F(keep, a_change_that_a_failed_start_left_unpublished_does_not_empty_a_status)
+{
+	const struct emstar_value *value;
+
+	ASSERT_EQ(0, run(run_well));
+	ASSERT_EQ(0, run(notify_and_fail));
+	ASSERT_EQ(0, emstar_client_get_value(rig_open("a", 0), &value));
+	EXPECT_STREQ("good\n", value->data);
 }
 
 static void act_in_a_fork(void *server)

@@ -168,6 +168,32 @@ def a_python_module_keeps_what_it_closes_only_if_it_then_ends():
             wait_until(lambda: instances() == before)
 
 
+PYTHON_FAILING = """
+import asyncio, os, pathlib, emstar
+
+async def main(module):
+    failing = pathlib.Path(os.environ["COUNTER_FOLDER"], "fail").exists()
+    with emstar.Status("counter/count", "bad" if failing else "good"):
+        if failing:
+            raise KeyError
+        module.ready()
+        await asyncio.Future()
+
+emstar.run(main)
+"""
+
+
+def a_python_module_that_fails_as_it_starts_refreshes_no_status():
+    with tempfile.NamedTemporaryFile("w") as program:
+        program.write(PYTHON_FAILING)
+        program.flush()
+        with supervise(f"{sys.executable} {program.name}") as system:
+            (system.folder / "fail").touch()
+            os.kill(system.pid(), signal.SIGKILL)
+            wait_until(lambda: system.log().count("exited with status 1") >= 2)
+            check((b"good\n", "1"), (value("counter/count"), row("counter/count")["updates"]))
+
+
 def a_long_request_gives_way_to_those_that_are_queued():
     with (
         supervise(keys=KEEP + "stop-timeout = none\n") as system, cat(system) as reader,
@@ -327,6 +353,7 @@ main(a_c_module_restarts_a_thousand_times_unseen, a_python_module_restarts_unsee
      no_request_runs_twice_after_kills_under_load,
      a_module_that_fails_keeps_its_devices_but_not_one_that_it_destroyed,
      a_python_module_keeps_what_it_closes_only_if_it_then_ends,
+     a_python_module_that_fails_as_it_starts_refreshes_no_status,
      a_long_request_gives_way_to_those_that_are_queued,
      stopping_ends_the_devices, without_the_key_a_restart_ends_the_devices,
      a_device_with_other_properties_or_no_use_ends,
