@@ -59,7 +59,7 @@ longest=(
 	tools/supervisor/config/growth_test.sh lib/task/{mixed,process}_test
 	tools/supervisor/{restart,report,load}_test docs/code_test.py lib/loop/growth_test.sh
 	lib/mqtt/pool_test 'tools/sim/*' tools/record/{damage,memory}_test.py
-	tools/supervisor/guest/kept_devices_test.py
+	tools/supervisor/guest/many_restarts_test.py
 	'tools/bridge/*' tools/supervisor/guest/run_test.sh tools/examples/sample_test.sh
 	kmod/clients/languages_test.py docs/guest/session_test.py "${machine_dependent[@]}"
 	lib/service/{restart,link}_test lib/pattern/guest/option_save_test lib/loop/events/file_test

@@ -19,61 +19,7 @@ import emstar
 import scenes
 from rig import PATIENCE, check, main, output, path, value, wait_until
 from scenes import C, PYTHON, cat, instances, row, running, table, write
-
-KEEP = "keep-devices = yes\n"
-
-
-class Supervised(scenes.System):
-    def configure(self, command, keys=KEEP):
-        (self.folder / "system.ini").write_text(f"[counter]\nexec = {self.gate} {command}\n{keys}")
-
-    def pid(self):
-        _, state, pid = value("run/status").splitlines()[1].split()[:3]
-        return int(pid) if state == b"ready" else None
-
-    def tell(self, command):
-        with open(path("run/control"), "w") as control:
-            print(command, file=control)
-
-    def restart(self):
-        self.tell("restart counter")
-
-    def stop(self):
-        self.tell("stop counter")
-
-    def upgrade(self, command):
-        self.configure(command)
-        with self.replacing():
-            self.tell("reload")
-
-
-@contextlib.contextmanager
-def supervise(command=C, keys=KEEP):
-    with tempfile.TemporaryDirectory() as folder:
-        system = Supervised(folder)
-        system.configure(command, keys)
-        with (system.folder / "log").open("w") as log, subprocess.Popen(
-                ["emstar", "run", system.folder / "system.ini"], stderr=log, stdout=log,
-                env=os.environ | system.environment) as supervisor:
-            try:
-                wait_until(lambda: os.path.exists(path("run/control")) and system.pid())
-                yield system
-            except Exception:
-                print(*("# " + line for line in system.log().splitlines()[-20:]), sep="\n")
-                raise
-            finally:
-                supervisor.terminate()
-    check({}, instances())
-
-
-def a_c_module_restarts_a_thousand_times_unseen():
-    with supervise() as system:
-        scenes.restart_in_good_order(system, 1000)
-
-
-def a_python_module_restarts_unseen():
-    with supervise(PYTHON) as system:
-        scenes.restart_in_good_order(system, 20)
+from supervised import KEEP, supervise
 
 
 def a_saved_option_loses_no_write():
@@ -348,8 +294,7 @@ def a_child_of_the_module_keeps_nothing_and_says_so():
         scenes.restart_ends_the_devices(system)
 
 
-main(a_c_module_restarts_a_thousand_times_unseen, a_python_module_restarts_unseen,
-     a_saved_option_loses_no_write, a_kill_fails_only_what_was_delivered,
+main(a_saved_option_loses_no_write, a_kill_fails_only_what_was_delivered,
      no_request_runs_twice_after_kills_under_load,
      a_module_that_fails_keeps_its_devices_but_not_one_that_it_destroyed,
      a_python_module_keeps_what_it_closes_only_if_it_then_ends,
